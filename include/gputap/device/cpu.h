@@ -1,0 +1,127 @@
+/* The primitives under the lane protocol, for CPU threads on 64-bit Linux. */
+#ifndef GPUTAP_DEVICE_CPU_H
+#define GPUTAP_DEVICE_CPU_H
+
+#include <time.h>
+
+#include "layout.h"
+
+/* Strict C11 hides these functions, and a header must not choose its includer's feature macros. */
+extern int gt_libc_clock_gettime(int clock, struct timespec *now) __asm__("clock_gettime");
+extern int gt_libc_nanosleep(const struct timespec *length,
+                             struct timespec *left) __asm__("nanosleep");
+
+#define GT_CLOCK_MONOTONIC 1
+
+GT_INLINE gt_u64 gt_timer(void)
+{
+    struct timespec now;
+    gt_libc_clock_gettime(GT_CLOCK_MONOTONIC, &now);
+    return (gt_u64)now.tv_sec * 1000000000ull + (gt_u64)now.tv_nsec;
+}
+
+GT_INLINE gt_u64 gt_cycle_counter(void)
+{
+#ifdef __x86_64__
+    return __builtin_ia32_rdtsc();
+#else
+    return gt_timer();
+#endif
+}
+
+GT_INLINE void gt_nap(void)
+{
+    struct timespec length = {0, 20000};
+    gt_libc_nanosleep(&length, &length);
+}
+
+GT_INLINE void gt_store(gt_u64 *word, gt_u64 value)
+{
+    __atomic_store_n(word, value, __ATOMIC_RELAXED);
+}
+
+GT_INLINE void gt_store_record(gt_u64 address, gt_u64 first, gt_u64 second)
+{
+    gt_store((gt_u64 *)address, first);
+    gt_store((gt_u64 *)address + 1, second);
+}
+
+GT_INLINE gt_u64 gt_next_slot(gt_u64 cursor)
+{
+    return cursor >> 32 << 32 | (gt_u32)(cursor + sizeof(struct gt_record));
+}
+
+GT_INLINE void gt_store_release(gt_u64 *word, gt_u64 value)
+{
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
+GT_INLINE gt_u64 gt_load(const gt_u64 *word)
+{
+    return __atomic_load_n(word, __ATOMIC_RELAXED);
+}
+
+GT_INLINE gt_u64 gt_load_acquire(const gt_u64 *word)
+{
+    return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+
+GT_INLINE void gt_fence(void)
+{
+#ifdef __SANITIZE_THREAD__ /* GCC warns of fences there, and only atomics are ordered by this one \
+                            */
+    gt_u64 word = 0;
+    __atomic_fetch_add(&word, 0, __ATOMIC_SEQ_CST);
+#else
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+#endif
+}
+
+GT_INLINE gt_u64 gt_fetch_add(gt_u64 *word, gt_u64 amount)
+{
+    return __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
+}
+
+GT_INLINE bool gt_try_lock(gt_u64 *word)
+{
+    return __atomic_exchange_n(word, 1, __ATOMIC_ACQUIRE) == 0;
+}
+
+/* Each thread is a block and a warp of its own, outside any grid, and moves between cores. */
+GT_INLINE gt_u64 gt_block_index(void)
+{
+    return 0;
+}
+
+GT_INLINE gt_u64 gt_block_count(void)
+{
+    return 0;
+}
+
+GT_INLINE gt_u32 gt_thread_index(void)
+{
+    return 0;
+}
+
+GT_INLINE gt_u32 gt_warp_threads(void)
+{
+    return 1;
+}
+
+GT_INLINE gt_u32 gt_sm_number(void)
+{
+    return 0;
+}
+
+GT_INLINE gt_u64 gt_launch_number(void)
+{
+    return 0;
+}
+
+GT_INLINE gt_u32 gt_pin_word(gt_u32 word)
+{
+    __asm__ volatile("" : "+r"(word) : : "memory");
+    return word;
+}
+
+#endif

@@ -1,0 +1,43 @@
+/* device.h under GPUTAP_DISABLE: every macro leaves its arguments' side effects and no more. */
+#ifndef GPUTAP_DEVICE_DISABLED_H
+#define GPUTAP_DEVICE_DISABLED_H
+
+#include "target.h"
+
+typedef struct gt_lane {
+    char unused;
+} gt_lane;
+
+#ifdef __cplusplus
+#define GT_ZERO(type) (type())
+#else
+#define GT_ZERO(type) ((type){0})
+#endif
+
+#define GT_DISCARD2(a, b) ((void)(a), (void)(b))
+#define GT_DISCARD3(a, b, c) (GT_DISCARD2(a, b), (void)(c))
+
+#define gt_lane_open_as(tap, writes, name) (GT_DISCARD3(tap, writes, name), GT_ZERO(gt_lane))
+#define GT_CLOSE(lane) ((void)(lane))
+#define GT_NOW() ((gt_time)0)
+#define GT_SPAN(lane, site, start) GT_DISCARD3(lane, site, start)
+#define GT_SPAN_VALUE(lane, site, start, value) (GT_DISCARD3(lane, site, start), (void)(value))
+#define GT_BEGIN(lane, site) GT_DISCARD2(lane, site)
+#define GT_BEGIN_VALUE(lane, site, value) GT_DISCARD3(lane, site, value)
+#define GT_END(lane, site) GT_DISCARD2(lane, site)
+#define GT_END_FAILED(lane, site) GT_DISCARD2(lane, site)
+#define GT_CYCLES() GT_ZERO(gt_cycles)
+#define GT_CYCLE_SPAN(lane, site, start) GT_DISCARD3(lane, site, start)
+#define GT_COUNTER(lane, site, value) GT_DISCARD3(lane, site, value)
+#define GT_MARK(lane, site) GT_DISCARD2(lane, site)
+#define GT_SEND(lane, site, id, bytes, priority) \
+    (GT_DISCARD3(lane, site, id), GT_DISCARD2(bytes, priority))
+#define GT_RECEIVE(lane, site, id, bytes, priority) GT_SEND(lane, site, id, bytes, priority)
+#define GT_TAG(lane, operation, channel) GT_DISCARD3(lane, operation, channel)
+#define GT_ROLE(lane, role) GT_DISCARD2(lane, role)
+#define GT_ONE_IN(lane, period) GT_DISCARD2(lane, period)
+#define GT_EVERY(lane) ((void)(lane))
+#define GT_PIN(variable) ((void)(variable))
+#define GT_SCOPE(lane, site) GT_DISCARD2(lane, site)
+
+#endif

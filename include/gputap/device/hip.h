@@ -1,0 +1,145 @@
+/* The primitives under the lane protocol, for AMD GPUs. Compiler builtins only, so that neither
+ * the HIP headers nor the device libraries are needed. */
+#ifndef GPUTAP_DEVICE_HIP_H
+#define GPUTAP_DEVICE_HIP_H
+
+#include "layout.h"
+
+/* Naming the address space gives global_ rather than flat_ instructions. */
+#define GT_GLOBAL_WORD(address) ((__attribute__((address_space(1))) gt_u64 *)(gt_u64)(address))
+
+GT_INLINE gt_u64 gt_timer(void)
+{
+#if defined(__GFX11__) || defined(__GFX12__)
+    return __builtin_amdgcn_s_sendmsg_rtnl(0x83); /* MSG_RTN_GET_REALTIME */
+#else
+    return __builtin_amdgcn_s_memrealtime();
+#endif
+}
+
+GT_INLINE gt_u64 gt_cycle_counter(void)
+{
+#if defined(__GFX11__) || defined(__GFX12__)
+    return gt_timer(); /* gfx11's cycle counter has 20 bits, and wraps within a millisecond */
+#else
+    return __builtin_amdgcn_s_memtime();
+#endif
+}
+
+GT_INLINE void gt_store(gt_u64 *word, gt_u64 value)
+{
+    __atomic_store_n(GT_GLOBAL_WORD(word), value, __ATOMIC_RELAXED);
+}
+
+/* A plain store could stay in L2 until the kernel ends, and a volatile one stalls the wave. */
+GT_INLINE void gt_store_record(gt_u64 address, gt_u64 first, gt_u64 second)
+{
+    __atomic_store_n(GT_GLOBAL_WORD(address), first, __ATOMIC_RELAXED);
+    __atomic_store_n(GT_GLOBAL_WORD(address) + 1, second, __ATOMIC_RELAXED);
+}
+
+GT_INLINE gt_u64 gt_next_slot(gt_u64 cursor)
+{
+    return cursor >> 32 << 32 | (gt_u32)(cursor + sizeof(struct gt_record));
+}
+
+GT_INLINE void gt_store_release(gt_u64 *word, gt_u64 value)
+{
+    __atomic_store_n(GT_GLOBAL_WORD(word), value, __ATOMIC_RELEASE);
+}
+
+GT_INLINE gt_u64 gt_load(const gt_u64 *word)
+{
+    return __atomic_load_n(GT_GLOBAL_WORD(word), __ATOMIC_RELAXED);
+}
+
+GT_INLINE gt_u64 gt_load_acquire(const gt_u64 *word)
+{
+    return __atomic_load_n(GT_GLOBAL_WORD(word), __ATOMIC_ACQUIRE);
+}
+
+GT_INLINE void gt_fence(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
+}
+
+/* Device memory only. */
+GT_INLINE gt_u64 gt_fetch_add(gt_u64 *word, gt_u64 amount)
+{
+    return __hip_atomic_fetch_add(GT_GLOBAL_WORD(word), amount, __ATOMIC_RELAXED,
+                                  __HIP_MEMORY_SCOPE_AGENT);
+}
+
+/* Device memory only. */
+GT_INLINE bool gt_try_lock(gt_u64 *word)
+{
+    return __hip_atomic_exchange(GT_GLOBAL_WORD(word), 1ull, __ATOMIC_ACQUIRE,
+                                 __HIP_MEMORY_SCOPE_AGENT) == 0;
+}
+
+GT_INLINE void gt_nap(void)
+{
+    __builtin_amdgcn_s_sleep(64);
+}
+
+/* The grid's size is in threads, and its last block may be partial. */
+#define GT_BLOCKS_ALONG(axis) \
+    ((__builtin_amdgcn_grid_size_##axis() - 1ull) / __builtin_amdgcn_workgroup_size_##axis() + 1)
+
+GT_INLINE gt_u64 gt_block_index(void)
+{
+    gt_u64 row =
+        __builtin_amdgcn_workgroup_id_y() + GT_BLOCKS_ALONG(y) * __builtin_amdgcn_workgroup_id_z();
+    return __builtin_amdgcn_workgroup_id_x() + GT_BLOCKS_ALONG(x) * row;
+}
+
+GT_INLINE gt_u64 gt_block_count(void)
+{
+    return GT_BLOCKS_ALONG(x) * GT_BLOCKS_ALONG(y) * GT_BLOCKS_ALONG(z);
+}
+
+GT_INLINE gt_u32 gt_thread_index(void)
+{
+    gt_u32 row = __builtin_amdgcn_workitem_id_y() +
+                 __builtin_amdgcn_workgroup_size_y() * __builtin_amdgcn_workitem_id_z();
+    return __builtin_amdgcn_workitem_id_x() + __builtin_amdgcn_workgroup_size_x() * row;
+}
+
+GT_INLINE gt_u32 gt_warp_threads(void)
+{
+    return __builtin_amdgcn_wavefrontsize();
+}
+
+#define GT_HARDWARE_FIELD(id, offset, bits) \
+    __builtin_amdgcn_s_getreg((id) | (offset) << 6 | ((bits) - 1) << 11)
+
+/* Tells compute units apart (on RDNA, workgroup processors); the numbers are not dense. */
+GT_INLINE gt_u32 gt_sm_number(void)
+{
+#if defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__) || defined(__gfx950__)
+    /* XCC_ID above the CU, shader array and shader engine fields of HW_ID. */
+    return (GT_HARDWARE_FIELD(20, 0, 4) << 8 | GT_HARDWARE_FIELD(4, 8, 8)) + 1;
+#elif defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
+    /* The shader engine, shader array and WGP fields of HW_ID1. */
+    return (GT_HARDWARE_FIELD(23, 18, 3) << 5 | GT_HARDWARE_FIELD(23, 16, 1) << 4 |
+            GT_HARDWARE_FIELD(23, 10, 4)) +
+           1;
+#else
+    return GT_HARDWARE_FIELD(4, 8, 8) + 1;
+#endif
+}
+
+GT_INLINE gt_u64 gt_launch_number(void)
+{
+    return 0;
+}
+
+GT_INLINE gt_u32 gt_pin_word(gt_u32 word)
+{
+#ifdef __HIP_DEVICE_COMPILE__
+    asm volatile("" : "+v"(word) : : "memory");
+#endif
+    return word;
+}
+
+#endif
