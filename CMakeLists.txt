@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.21)
+project(gputap VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "A live tracer and flight recorder for persistent GPU kernels")
+
+option(GPUTAP_CUDA "Build the demo kernels for CUDA, if nvcc is found" ON)
+option(GPUTAP_HIP "Build the demo kernels for HIP, if a HIP compiler is found" ON)
+option(GPUTAP_TESTS "Build the tests and benchmarks" OFF)
+option(GPUTAP_WERROR "Make compiler warnings errors" OFF)
+set(GPUTAP_SANITIZE "" CACHE STRING "What to pass to -fsanitize=, such as thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+
+include(GNUInstallDirs)
+include(cmake/Flags.cmake)
+include(cmake/GpuCompilers.cmake)
+
+# The build tree has the installed layout, so that the program finds its modules in both.
+set(GPUTAP_MODULE_DIR ${CMAKE_INSTALL_LIBDIR}/gputap)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_BINDIR})
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${CMAKE_INSTALL_LIBDIR})
+
+add_subdirectory(kernels)
+add_subdirectory(host)
+include(cmake/Install.cmake)
+
+if(GPUTAP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

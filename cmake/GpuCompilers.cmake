@@ -1,0 +1,62 @@
+# Finds the GPU compilers, which are needed only for the demo kernels and the tests. Sets
+# GPUTAP_CUDA_COMMAND and GPUTAP_HIP_COMMAND, each a compiler with its flags, or leaves it unset.
+#
+# They run as custom commands: the kernels are .c files that three compilers share, and
+# enable_language(HIP) fails with Debian's packages.
+
+set(GPUTAP_CUDA_ARCHITECTURES "70;75;80;90;100" CACHE STRING
+  "Machine code for those that nvcc knows, and PTX for the last")
+set(GPUTAP_HIP_ARCHITECTURES "gfx90a;gfx942;gfx1100" CACHE STRING "AMD GPUs to compile for")
+
+if(GPUTAP_CUDA)
+  find_program(GPUTAP_NVCC nvcc HINTS ENV CUDA_HOME PATH_SUFFIXES bin PATHS /usr/local/cuda)
+endif()
+
+if(GPUTAP_CUDA AND GPUTAP_NVCC)
+  execute_process(COMMAND ${GPUTAP_NVCC} --list-gpu-arch OUTPUT_VARIABLE known)
+  set(GPUTAP_CUDA_COMMAND ${GPUTAP_NVCC} -x cu -O3 -Xcompiler=-fPIC,-fvisibility=hidden)
+  foreach(architecture IN LISTS GPUTAP_CUDA_ARCHITECTURES)
+    if(known MATCHES "compute_${architecture}\n")
+      list(APPEND GPUTAP_CUDA_COMMAND -gencode=arch=compute_${architecture},code=sm_${architecture})
+      set(newest ${architecture})
+    endif()
+  endforeach()
+  list(APPEND GPUTAP_CUDA_COMMAND -gencode=arch=compute_${newest},code=compute_${newest}
+    -Wno-deprecated-gpu-targets)
+  if(GPUTAP_WERROR)
+    list(APPEND GPUTAP_CUDA_COMMAND -Werror=all-warnings)
+  endif()
+
+  file(REAL_PATH ${GPUTAP_NVCC} nvcc)
+  cmake_path(GET nvcc PARENT_PATH nvcc_folder)
+  find_library(GPUTAP_CUDA_RUNTIME cudart_static HINTS ${nvcc_folder}/.. PATH_SUFFIXES lib64 lib)
+endif()
+
+if(GPUTAP_CUDA_COMMAND AND GPUTAP_CUDA_RUNTIME)
+  message(STATUS "gputap: CUDA kernels are built with ${GPUTAP_NVCC}")
+else()
+  unset(GPUTAP_CUDA_COMMAND)
+  message(NOTICE "gputap: leaving out the CUDA demo kernels and their tests (no CUDA toolkit, or "
+    "GPUTAP_CUDA is off). The library still traces CUDA kernels built elsewhere.")
+endif()
+
+if(GPUTAP_HIP)
+  find_path(GPUTAP_HIP_INCLUDE hip/hip_runtime.h HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES include)
+  find_library(GPUTAP_HIP_RUNTIME amdhip64 HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES lib)
+  find_program(GPUTAP_HIP_CLANG NAMES amdclang++ clang++-21 clang++-20 clang++-19
+    HINTS ENV ROCM_PATH /opt/rocm PATH_SUFFIXES bin llvm/bin)
+endif()
+
+if(GPUTAP_HIP AND GPUTAP_HIP_INCLUDE AND GPUTAP_HIP_RUNTIME AND GPUTAP_HIP_CLANG)
+  cmake_path(GET GPUTAP_HIP_INCLUDE PARENT_PATH rocm)
+  list(TRANSFORM GPUTAP_HIP_ARCHITECTURES PREPEND --offload-arch= OUTPUT_VARIABLE targets)
+  set(GPUTAP_HIP_COMMAND ${GPUTAP_HIP_CLANG} -x hip -O3 --rocm-path=${rocm} -nogpulib ${targets}
+    -fPIC -fvisibility=hidden -Wall -Wextra)
+  if(GPUTAP_WERROR)
+    list(APPEND GPUTAP_HIP_COMMAND -Werror)
+  endif()
+  message(STATUS "gputap: HIP kernels are built with ${GPUTAP_HIP_CLANG}")
+else()
+  message(NOTICE "gputap: leaving out the HIP demo kernels and their tests (no HIP headers and "
+    "clang 19 or later, or GPUTAP_HIP is off). The library still traces HIP kernels built elsewhere.")
+endif()

@@ -1,0 +1,33 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(GPUTAP_LIBRARIES REQUIRED IMPORTED_TARGET libcjson libzstd zlib)
+
+# Everything below the command line. The program and the tests link it whole, private parts too.
+file(GLOB sources CONFIGURE_DEPENDS
+  base/*.c event/*.c backend/*.c source/*.c analysis/*.c format/*.c runtime/*.c)
+add_library(gputap_core OBJECT ${sources})
+target_include_directories(gputap_core PUBLIC . ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(gputap_core PRIVATE GPUTAP_VERSION="${PROJECT_VERSION}")
+target_link_libraries(gputap_core PUBLIC
+  PkgConfig::GPUTAP_LIBRARIES Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_library(gputap SHARED)
+add_library(gputap::gputap ALIAS gputap)
+target_link_libraries(gputap PRIVATE gputap_core)
+target_include_directories(gputap INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+set_target_properties(gputap PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
+
+# Never unloaded: its thread and its exit and fork handlers would outlive a dlclose.
+target_link_options(gputap PRIVATE
+  LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/gputap.map)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(RELATIVE_PATH modules_from_program ${CMAKE_INSTALL_FULL_BINDIR}
+  ${CMAKE_INSTALL_FULL_LIBDIR}/gputap)
+add_executable(gputap_program ${cli_sources})
+target_compile_definitions(gputap_program PRIVATE
+  GPUTAP_MODULES_FROM_PROGRAM="${modules_from_program}")
+target_link_libraries(gputap_program PRIVATE gputap_core gputap_kernels)
+set_target_properties(gputap_program PROPERTIES OUTPUT_NAME gputap)

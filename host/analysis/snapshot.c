@@ -1,0 +1,167 @@
+/* Ordering a snapshot's rows, and handing them out. */
+#include "analysis/snapshot.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/findings.h"
+#include "base/status.h"
+
+const char *snapshot_name(gt_snapshot *snapshot, const char *text)
+{
+    const char *name = text_intern(&snapshot->names, text);
+    snapshot->failed |= text && !name;
+    return name;
+}
+
+void *snapshot_add_sized(gt_snapshot *snapshot, struct vector *rows, const void *row, size_t size)
+{
+    void *added = vector_reach_sized(rows, rows->count, size);
+    snapshot->failed |= !added;
+    return added ? memcpy(added, row, size) : NULL;
+}
+
+/* The first of the comparisons that is not a tie. */
+#define FIRST_OF(...) first_of((const int[]){__VA_ARGS__}, COUNT_OF(((const int[]){__VA_ARGS__})))
+
+static int first_of(const int *orders, size_t count)
+{
+    size_t i = 0;
+    while (i + 1 < count && orders[i] == 0)
+        i++;
+    return orders[i];
+}
+
+static int by_total(const void *left, const void *right)
+{
+    const struct gt_statistics *a = left;
+    const struct gt_statistics *b = right;
+    return FIRST_OF(COMPARE(b->total_ns, a->total_ns), text_compare(a->name, b->name),
+                    text_compare(a->kernel, b->kernel));
+}
+
+/* Brings together the lanes of a kernel's role, and within them the sites of each lane. */
+static int by_key(const void *left, const void *right)
+{
+    const struct statistics_row *x = left;
+    const struct statistics_row *y = right;
+    const struct gt_statistics *a = &x->row;
+    const struct gt_statistics *b = &y->row;
+    return FIRST_OF(COMPARE(a->rank, b->rank), COMPARE(x->process, y->process),
+                    text_compare(a->kernel, b->kernel), COMPARE(a->device, b->device),
+                    COMPARE(a->tap, b->tap), text_compare(a->role, b->role),
+                    COMPARE(a->lane, b->lane), a->lane < 0 ? COMPARE(a->sm, b->sm) : 0,
+                    text_compare(a->name, b->name), COMPARE(a->other_values, b->other_values),
+                    COMPARE(a->value, b->value));
+}
+
+static int by_duration(const void *left, const void *right)
+{
+    const struct gt_instance *a = left;
+    const struct gt_instance *b = right;
+    return FIRST_OF(COMPARE(b->duration_ns, a->duration_ns), COMPARE(a->start_ns, b->start_ns));
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct process *a = &((const struct rank_row *)left)->process;
+    const struct process *b = &((const struct rank_row *)right)->process;
+    return FIRST_OF(COMPARE(a->rank, b->rank), text_compare(a->file, b->file));
+}
+
+static int by_cost(const void *left, const void *right)
+{
+    const struct gt_finding *a = left;
+    const struct gt_finding *b = right;
+    return FIRST_OF(COMPARE(b->cost_ns, a->cost_ns), COMPARE(a->rank, b->rank));
+}
+
+gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
+{
+    if (!snapshot || snapshot->failed)
+        goto out_of_memory;
+
+    for (int table = 0; table < SNAPSHOT_TABLES; table++) {
+        bool whole_sites = table == GT_BY_SITE || table == GT_MESSAGE_LATENCY;
+        vector_sort(&snapshot->tables[table], struct statistics_row,
+                    whole_sites ? by_total : by_key);
+    }
+    vector_sort(&snapshot->open, struct gt_instance, by_duration);
+    vector_sort(&snapshot->slowest, struct gt_instance, by_duration);
+    vector_sort(&snapshot->ranks, struct rank_row, by_rank);
+
+    if (findings)
+        findings_derive(snapshot);
+    vector_sort(&snapshot->findings, struct gt_finding, by_cost);
+    if (!snapshot->failed)
+        return GT_OK;
+
+out_of_memory:
+    gt_snapshot_free(snapshot);
+    return FAIL_NO_MEMORY();
+}
+
+void gt_snapshot_free(gt_snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+
+    for (int table = 0; table < SNAPSHOT_TABLES; table++)
+        vector_free(&snapshot->tables[table]);
+    vector_free(&snapshot->open);
+    vector_free(&snapshot->slowest);
+    vector_free(&snapshot->counters);
+    vector_free(&snapshot->devices);
+    vector_free(&snapshot->ranks);
+    vector_free(&snapshot->collectives);
+    vector_free(&snapshot->findings);
+    table_free(&snapshot->names);
+    free(snapshot);
+}
+
+const struct gt_statistics *gt_snapshot_row(const gt_snapshot *snapshot, gt_table table,
+                                            size_t index)
+{
+    if (!snapshot || (unsigned)table >= SNAPSHOT_TABLES)
+        return NULL;
+    return (const void *)vector_get(&snapshot->tables[table], struct statistics_row, index);
+}
+
+const struct gt_instance *gt_snapshot_open(const gt_snapshot *snapshot, size_t index)
+{
+    return snapshot ? vector_get(&snapshot->open, struct gt_instance, index) : NULL;
+}
+
+const struct gt_instance *gt_snapshot_slowest(const gt_snapshot *snapshot, size_t index)
+{
+    return snapshot ? vector_get(&snapshot->slowest, struct gt_instance, index) : NULL;
+}
+
+const struct gt_counter *gt_snapshot_counter(const gt_snapshot *snapshot, size_t index)
+{
+    return snapshot ? vector_get(&snapshot->counters, struct gt_counter, index) : NULL;
+}
+
+const struct gt_device_info *gt_snapshot_device(const gt_snapshot *snapshot, size_t index)
+{
+    return snapshot ? vector_get(&snapshot->devices, struct gt_device_info, index) : NULL;
+}
+
+const struct gt_finding *gt_snapshot_finding(const gt_snapshot *snapshot, size_t index)
+{
+    return snapshot ? vector_get(&snapshot->findings, struct gt_finding, index) : NULL;
+}
+
+const struct gt_loss *gt_snapshot_loss(const gt_snapshot *snapshot)
+{
+    return snapshot ? &snapshot->loss : NULL;
+}
+
+const struct gt_statistics *gt_snapshot_find(const gt_snapshot *snapshot, const char *name)
+{
+    const struct gt_statistics *row;
+    for (size_t index = 0; (row = gt_snapshot_row(snapshot, GT_BY_SITE, index)); index++)
+        if (!text_compare(row->name, name))
+            break;
+    return row;
+}

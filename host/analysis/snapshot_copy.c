@@ -1,0 +1,311 @@
+/* Copying the statistics and the catalog into a snapshot's rows. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "analysis/snapshot.h"
+#include "event/words.h"
+
+struct copier {
+    gt_snapshot *snapshot;
+    const struct statistics *statistics;
+    const struct catalog *catalog;
+    struct vector claims; /* uint64_t, by track */
+    int64_t coarsest_step_ns;
+};
+
+static uint64_t saturated(uint128 value)
+{
+    return value > UINT64_MAX ? UINT64_MAX : (uint64_t)value;
+}
+
+static const char *kernel_of(struct copier *copier, const struct site *site)
+{
+    return site->origin == ORIGIN_DEVICE ? snapshot_name(copier->snapshot, site->group) : NULL;
+}
+
+static void set_figures(struct gt_statistics *row, const struct summary *summary)
+{
+    const struct moments *moments = &summary->moments;
+    row->count = moments->count;
+    row->failures = moments->failures;
+    row->total_ns = saturated(moments->total);
+    row->min_ns = (uint64_t)moments->min;
+    row->max_ns = (uint64_t)moments->max;
+    row->mean_ns = moments_mean(moments);
+    row->stddev_ns = moments_deviation(moments);
+    row->p50_ns = (uint64_t)summary_percentile(summary, 500);
+    row->p90_ns = (uint64_t)summary_percentile(summary, 900);
+    row->p99_ns = (uint64_t)summary_percentile(summary, 990);
+    row->p999_ns = (uint64_t)summary_percentile(summary, 999);
+    row->bytes = moments->bytes;
+    row->cycles = moments->cycles;
+    row->first_ns = moments->first_ns;
+    row->last_ns = moments->last_ns;
+}
+
+static void set_device(const struct copier *copier, struct statistics_row *out, uint32_t number)
+{
+    const struct device *device = catalog_device(copier->catalog, number);
+    if (device) {
+        out->process = device->key.process;
+        out->row.device = device->key.ordinal;
+        out->row.rank = catalog_process(copier->catalog, out->process)->rank;
+    }
+}
+
+static void set_lane(struct copier *copier, struct statistics_row *out, const struct cell *cell)
+{
+    const struct track *track = catalog_track(copier->catalog, (uint32_t)cell->key.value);
+    const uint64_t *claims = vector_get(&copier->claims, uint64_t, cell->key.value);
+
+    set_device(copier, out, track->device);
+    out->row.tap = track->tap;
+    out->row.lane = (int64_t)track->number;
+    out->row.block = cell->place.block;
+    out->row.thread = cell->place.thread;
+    out->row.sm = cell->place.sm;
+    out->row.role = snapshot_name(copier->snapshot, track->role);
+    out->row.claims = claims ? *claims : 0;
+}
+
+static gt_table set_key(struct copier *copier, struct statistics_row *out, const struct cell *cell,
+                        bool message)
+{
+    switch (cell->key.scope) {
+    case SCOPE_SITE:
+        return message ? GT_MESSAGE_LATENCY : GT_BY_SITE;
+    case SCOPE_LANE:
+        set_lane(copier, out, cell);
+        return GT_BY_LANE;
+    case SCOPE_SM:
+        set_device(copier, out, (uint32_t)cell->key.device);
+        out->row.sm = (int64_t)cell->key.value;
+        return GT_BY_SM;
+    default:
+        out->row.value = cell->key.value;
+        out->row.other_values = cell->key.scope == SCOPE_OTHER_VALUES;
+        return message ? GT_MESSAGE_LATENCY_BY_PRIORITY : GT_BY_VALUE;
+    }
+}
+
+static void copy_cell(struct copier *copier, const struct cell *cell)
+{
+    gt_snapshot *snapshot = copier->snapshot;
+    const struct site *site = catalog_site(copier->catalog, cell->key.site);
+    const struct moments *moments = &cell->summary.moments;
+    if (!event_has_duration(site->kind) || moments->count == 0)
+        return;
+
+    bool on_device = site->origin == ORIGIN_DEVICE;
+    struct statistics_row out = {
+        .row =
+            {
+                .name = snapshot_name(snapshot, site->name),
+                .kind = origin_words[site->origin],
+                .kernel = kernel_of(copier, site),
+                .category = on_device ? NULL : snapshot_name(snapshot, site->group),
+                .type = snapshot_name(snapshot, site->type),
+                .direction = direction_words[site->direction],
+                .site_class = site->site_class,
+                .rank = -1,
+                .device = -1,
+                .tap = -1,
+                .lane = -1,
+                .block = -1,
+                .thread = -1,
+                .sm = -1,
+                .recorded = snapshot->live ? 0 : moments->count - cell->digested,
+            },
+    };
+
+    set_figures(&out.row, &cell->summary);
+    if (site->kind == EVENT_SPAN && out.row.total_ns)
+        out.row.bytes_per_second = 1e9 * (double)moments->bytes / (double)moments->total;
+
+    /* Spans read back from an export have no device, and no record of their nesting. */
+    if (on_device && site->kind == EVENT_SPAN && copier->snapshot->devices.count) {
+        out.row.has_self_time = true;
+        out.row.self_ns = saturated(moments->total - moments->nested);
+        out.row.below_timer_step =
+            !moments->cycles && (int64_t)out.row.p50_ns < copier->coarsest_step_ns;
+    }
+
+    gt_table table = set_key(copier, &out, cell, site->kind == EVENT_DELIVERY);
+    snapshot_add(snapshot, &snapshot->tables[table], out);
+}
+
+static void copy_instance(struct copier *copier, struct vector *rows, const struct instance *span)
+{
+    const struct site *site = catalog_site(copier->catalog, span->site);
+    const struct track *track = catalog_track(copier->catalog, span->track);
+    char track_name[256];
+    catalog_describe_track(track, track_name, sizeof track_name);
+
+    struct gt_instance row = {
+        .name = snapshot_name(copier->snapshot, site->name),
+        .kind = origin_words[site->origin],
+        .kernel = kernel_of(copier, site),
+        .track = snapshot_name(copier->snapshot, track_name),
+        .rank = catalog_process(copier->catalog, track->process)->rank,
+        .lane = track->origin == ORIGIN_DEVICE ? (int64_t)track->number : -1,
+        .block = span->place.block,
+        .sm = span->place.sm,
+        .start_ns = span->time_ns,
+        .duration_ns = (uint64_t)span->duration_ns,
+        .value = span->value,
+        .has_value = span->has_value,
+    };
+    snapshot_add(copier->snapshot, rows, row);
+}
+
+static void copy_counter(struct copier *copier, const struct site *site,
+                         const struct moments *moments)
+{
+    struct gt_counter row = {
+        .name = snapshot_name(copier->snapshot, site->name),
+        .kind = kind_words[site->kind],
+        .kernel = kernel_of(copier, site),
+        .count = moments->count,
+        .bytes = moments->bytes,
+        .min = moments->min,
+        .max = moments->max,
+        .last = moments->last_value,
+        .mean = moments_mean(moments),
+    };
+    snapshot_add(copier->snapshot, &copier->snapshot->counters, row);
+}
+
+/* NCCL names its kernels after the function. Longer names come before those that they contain. */
+static const char *collective_of(const char *kernel)
+{
+    static const char *const functions[] = {"AllReduce", "ReduceScatter", "AllGather", "AllToAll",
+                                            "Broadcast", "SendRecv",      "Reduce"};
+    for (size_t i = 0; i < COUNT_OF(functions); i++)
+        if (strstr(kernel, functions[i]))
+            return functions[i];
+    return kernel;
+}
+
+static void add_collective(gt_snapshot *snapshot, const struct site *site,
+                           const struct moments *moments)
+{
+    struct collective_row fresh = {.name = snapshot_name(snapshot, collective_of(site->name))};
+    struct collective_row *row = NULL;
+    vector_each (&snapshot->collectives, struct collective_row, known)
+        row = known->name == fresh.name ? known : row;
+    if (!row && !(row = snapshot_add(snapshot, &snapshot->collectives, fresh)))
+        return;
+
+    row->count += moments->count;
+    row->bytes += moments->bytes;
+    row->total_ns += saturated(moments->total);
+}
+
+static void copy_site(struct copier *copier, const struct site_statistics *statistics)
+{
+    const struct site *site = catalog_site(copier->catalog, statistics->whole.key.site);
+    const struct moments *moments = &statistics->whole.summary.moments;
+    if (moments->count == 0 || site->kind == EVENT_CLAIM)
+        return;
+
+    if (event_has_duration(site->kind))
+        copy_cell(copier, &statistics->whole);
+    else
+        copy_counter(copier, site, moments);
+
+    if (site->activity == ACTIVITY_COMMUNICATION)
+        add_collective(copier->snapshot, site, moments);
+    for (size_t i = 0; site->kind == EVENT_SPAN && i < statistics->slowest_count; i++)
+        copy_instance(copier, &copier->snapshot->slowest, &statistics->slowest[i]);
+}
+
+static void copy_breakdowns(struct copier *copier)
+{
+    const struct table *cells = &copier->statistics->cells;
+
+    for (uint32_t number = 0; number < table_count(cells); number++) {
+        const struct cell *cell = table_row(cells, number);
+        if (cell->key.scope != SCOPE_LANE ||
+            catalog_site(copier->catalog, cell->key.site)->kind != EVENT_CLAIM)
+            continue;
+
+        uint64_t *claims = vector_reach(&copier->claims, uint64_t, cell->key.value);
+        if (claims)
+            *claims = cell->summary.moments.count;
+        copier->snapshot->failed |= !claims;
+    }
+
+    for (uint32_t number = 0; number < table_count(cells); number++)
+        copy_cell(copier, table_row(cells, number));
+    vector_free(&copier->claims);
+}
+
+static void copy_device(struct copier *copier, const struct device *device)
+{
+    struct gt_device_info row = {
+        .backend = backend_words[device->key.backend],
+        .name = snapshot_name(copier->snapshot, device->name),
+        .uuid = snapshot_name(copier->snapshot, device->uuid),
+        .pci_address = snapshot_name(copier->snapshot, device->pci_address),
+        .rank = catalog_process(copier->catalog, device->key.process)->rank,
+        .ordinal = device->key.ordinal,
+        .timer_step_ns = device->timer_step_ns,
+        .clock_error_ns = device->clock_error_ns,
+        .worst_clock_error_ns = device->worst_clock_error_ns,
+        .clock_resets = device->clock_resets,
+    };
+    snapshot_add(copier->snapshot, &copier->snapshot->devices, row);
+
+    /* A CPU's step is only the cost of reading its clock. */
+    if (device->key.backend != GT_BACKEND_CPU)
+        copier->coarsest_step_ns = MAX(copier->coarsest_step_ns, device->timer_step_ns);
+}
+
+static void copy_rank(struct copier *copier, struct gpu_time *gpu_time, uint32_t number)
+{
+    gt_snapshot *snapshot = copier->snapshot;
+    struct rank_row row = {.process = *catalog_process(copier->catalog, number)};
+    row.process.file = snapshot_name(snapshot, row.process.file);
+    row.process.host = snapshot_name(snapshot, row.process.host);
+    row.process.program = snapshot_name(snapshot, row.process.program);
+    row.process.job = snapshot_name(snapshot, row.process.job);
+    row.process.settings = snapshot_name(snapshot, row.process.settings);
+
+    row.has_gpu = gpu_time && row.process.has_gpu_activity;
+    if (row.has_gpu) {
+        snapshot->failed |= !gpu_time_breakdown(gpu_time, number, &row.gpu);
+        const struct site *top = catalog_site(copier->catalog, row.gpu.top_site);
+        row.top_kernel = top ? snapshot_name(snapshot, top->name) : NULL;
+    }
+    snapshot_add(snapshot, &snapshot->ranks, row);
+}
+
+gt_snapshot *snapshot_copy(const struct statistics *statistics, struct gpu_time *gpu_time,
+                           bool breakdowns)
+{
+    gt_snapshot *snapshot = calloc(1, sizeof *snapshot);
+    if (!snapshot)
+        return NULL;
+
+    const struct catalog *catalog = statistics->catalog;
+    struct copier copier = {.snapshot = snapshot, .statistics = statistics, .catalog = catalog};
+    snapshot->live = !gpu_time;
+    snapshot->has_breakdowns = breakdowns;
+    memcpy(snapshot->tallies, statistics->tallies, sizeof snapshot->tallies);
+
+    for (uint32_t number = 0; number < table_count(&catalog->devices); number++)
+        copy_device(&copier, catalog_device(catalog, number));
+    for (uint32_t number = 0; number < table_count(&catalog->processes); number++)
+        copy_rank(&copier, gpu_time, number);
+
+    vector_each (&statistics->sites, struct site_statistics *, site)
+        if (*site)
+            copy_site(&copier, *site);
+    vector_each (&statistics->open, const struct vector, spans)
+        vector_each (spans, const struct instance, span)
+            copy_instance(&copier, &snapshot->open, span);
+
+    if (breakdowns)
+        copy_breakdowns(&copier);
+    return snapshot;
+}

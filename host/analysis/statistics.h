@@ -1,0 +1,54 @@
+/* The sink that keeps statistics by site, value, lane and SM, with the losses and open spans. */
+#ifndef ANALYSIS_STATISTICS_H
+#define ANALYSIS_STATISTICS_H
+
+#include "event/catalog.h"
+#include "event/sink.h"
+
+enum {
+    STATISTICS_MAX_CELLS = 1 << 18, /* of the breakdowns, together */
+    STATISTICS_MAX_VALUES = 1024    /* of one site */
+};
+
+struct cell {
+    struct cell_key key;
+    struct place place;
+    uint64_t digested; /* of the count, what came in digests rather than as events */
+    struct summary summary;
+};
+
+struct site_statistics {
+    /* For the batch being added. */
+    uint64_t batch;
+    struct cell *lane;
+    struct cell *sm;
+    struct moments moments;
+
+    int64_t slowest_floor_ns;
+    struct cell whole;
+    uint32_t value_count;
+    size_t slowest_count;
+    struct instance slowest[SLOWEST_KEPT];
+};
+
+struct statistics {
+    struct sink sink;
+    const struct catalog *catalog;
+    uint64_t batches;
+    struct vector sites; /* struct site_statistics *, by site; NULL for one not seen */
+    struct table cells;  /* struct cell */
+    struct vector open;  /* for each process, a vector of struct instance */
+    uint64_t tallies[TALLIES];
+};
+
+void statistics_init(struct statistics *statistics, const struct catalog *catalog);
+void statistics_free(struct statistics *statistics);
+
+/* What is open stays so. */
+void statistics_clear(struct statistics *statistics);
+
+/* Pass each summary that has anything in it to `sink` as a digest, and empty it. */
+void statistics_move_sites(struct statistics *statistics, struct sink *sink);
+void statistics_move_cells(struct statistics *statistics, struct sink *sink);
+
+#endif

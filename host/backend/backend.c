@@ -1,0 +1,48 @@
+/* Choosing a back end, and what the back ends share. */
+#include "backend/backend.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static const struct backend *const by_preference[] = {&cuda_backend, &hip_backend, &cpu_backend};
+
+gt_status backend_open(struct backend_device *device, gt_backend id, int ordinal)
+{
+    for (size_t i = 0; i < COUNT_OF(by_preference); i++) {
+        if (id != GT_BACKEND_DEFAULT && id != by_preference[i]->id)
+            continue;
+
+        *device = (struct backend_device){.backend = by_preference[i]};
+        gt_status status = device->backend->open(device, ordinal);
+        if (status != GT_ERROR_UNAVAILABLE || id != GT_BACKEND_DEFAULT)
+            return status;
+    }
+    return FAIL(GT_ERROR_INVALID_ARGUMENT, "backend is %d: expected a gt_backend", (int)id);
+}
+
+gt_status backend_map_pages(struct backend_memory *memory)
+{
+    void *pages = mmap(NULL, memory->shared_bytes, PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED)
+        return FAIL(GT_ERROR_NO_MEMORY, "cannot map %zu bytes for the rings: %s",
+                    memory->shared_bytes, strerror(errno));
+
+    memory->shared = pages;
+    return GT_OK;
+}
+
+void backend_unmap_pages(struct backend_memory *memory)
+{
+    if (memory->shared)
+        munmap(memory->shared, memory->shared_bytes);
+}
+
+void backend_set_uuid(struct backend_device *device, const unsigned char uuid[16])
+{
+    char *out = device->uuid;
+    for (int i = 0; i < 16; i++)
+        out += snprintf(out, 4, "%s%02x", i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", uuid[i]);
+}

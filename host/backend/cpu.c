@@ -1,0 +1,61 @@
+/* The CPU back end: lanes are written by this process's threads, on its own clock. */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/backend.h"
+
+static gt_status cpu_open(struct backend_device *device, int ordinal)
+{
+    if (ordinal > 0)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "there is no device %d: the CPU back end has one",
+                    ordinal);
+
+    long cores = sysconf(_SC_NPROCESSORS_ONLN);
+    device->default_lanes = (uint32_t)MAX(2 * cores, 64);
+    device->ns_per_tick = 1;
+    strcpy(device->name, "CPU threads");
+    return GT_OK;
+}
+
+static void cpu_close(struct backend_device *device)
+{
+    (void)device;
+}
+
+static gt_status cpu_allocate(struct backend_device *device, struct backend_memory *memory)
+{
+    (void)device;
+    memory->local_address = (uintptr_t)aligned_alloc(64, (memory->local_bytes + 63) / 64 * 64);
+    if (!memory->local_address)
+        return FAIL_NO_MEMORY();
+
+    gt_status status = backend_map_pages(memory);
+    memory->shared_address = (uintptr_t)memory->shared;
+    return status;
+}
+
+static gt_status cpu_upload(struct backend_device *device, const struct backend_memory *memory,
+                            const void *contents)
+{
+    (void)device;
+    memcpy((void *)memory->local_address, contents, memory->local_bytes);
+    return GT_OK;
+}
+
+static void cpu_release(struct backend_device *device, struct backend_memory *memory)
+{
+    (void)device;
+    backend_unmap_pages(memory);
+    free((void *)memory->local_address);
+}
+
+const struct backend cpu_backend = {
+    .id = GT_BACKEND_CPU,
+    .uses_host_clock = true,
+    .open = cpu_open,
+    .close = cpu_close,
+    .allocate = cpu_allocate,
+    .upload = cpu_upload,
+    .release = cpu_release,
+};

@@ -1,0 +1,160 @@
+/* The CUDA back end, through the driver API. */
+#include "backend/backend.h"
+#include "backend/cuda_api.h"
+#include "backend/library.h"
+
+static struct functions {
+    CUDA_FUNCTIONS(LIBRARY_POINTER)
+} cuda;
+
+static const struct library_symbol symbols[] = {CUDA_FUNCTIONS(LIBRARY_SYMBOL)};
+
+static struct library driver = {
+    .description = "NVIDIA's CUDA driver",
+    .file_names = (const char *const[]){"libcuda.so.1", NULL},
+    .symbols = symbols,
+    .symbol_count = COUNT_OF(symbols),
+    .functions = &cuda,
+};
+
+static bool succeeded(int result, const char *function)
+{
+    if (result != 0) {
+        const char *text = NULL;
+        cuda.cuGetErrorString(result, &text);
+        set_error("%s failed: %s (CUDA error %d)", function, text ? text : "unknown", result);
+    }
+    return result == 0;
+}
+
+#define CALL(function, ...) succeeded(cuda.function(__VA_ARGS__), #function)
+
+static void leave_context(void)
+{
+    void *left;
+    cuda.cuCtxPopCurrent_v2(&left);
+}
+
+static bool describe(struct backend_device *device, int handle)
+{
+    int sms;
+    int threads_per_sm;
+    int warp_threads;
+    unsigned char uuid[16];
+    if (!CALL(cuDeviceGetName, device->name, sizeof device->name, handle) ||
+        !CALL(cuDeviceGetAttribute, &sms, CUDA_ATTRIBUTE_SM_COUNT, handle) ||
+        !CALL(cuDeviceGetAttribute, &threads_per_sm, CUDA_ATTRIBUTE_THREADS_PER_SM, handle) ||
+        !CALL(cuDeviceGetAttribute, &warp_threads, CUDA_ATTRIBUTE_WARP_SIZE, handle))
+        return false;
+
+    if (cuda.cuDeviceGetUuid_v2(uuid, handle) == 0)
+        backend_set_uuid(device, uuid);
+    cuda.cuDeviceGetPCIBusId(device->pci_address, sizeof device->pci_address, handle);
+
+    device->default_lanes = (uint32_t)(sms * (threads_per_sm / warp_threads));
+    device->ns_per_tick = 1;
+    return true;
+}
+
+/* Uses the thread's current context if it is on the right device, and otherwise the device's
+ * primary one, which is what the runtime API and PyTorch use. */
+static gt_status cuda_open(struct backend_device *device, int ordinal)
+{
+    gt_status status = library_load(&driver);
+    if (status != GT_OK)
+        return status;
+
+    int count = 0;
+    if (!CALL(cuInit, 0) || !CALL(cuDeviceGetCount, &count))
+        return FAIL(GT_ERROR_UNAVAILABLE, "no usable NVIDIA GPU: %s", gt_last_error());
+    if (count == 0)
+        return FAIL(GT_ERROR_UNAVAILABLE, "the CUDA driver sees no GPU");
+    if (ordinal >= count)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "there is no device %d: CUDA sees %d", ordinal,
+                    count);
+
+    int current = CURRENT_DEVICE;
+    if (!CALL(cuCtxGetCurrent, &device->context) ||
+        (device->context && !CALL(cuCtxGetDevice, &current)))
+        return GT_ERROR_DRIVER;
+
+    int handle;
+    device->ordinal = ordinal == CURRENT_DEVICE ? MAX(current, 0) : ordinal;
+    if (!CALL(cuDeviceGet, &handle, device->ordinal) || !describe(device, handle))
+        return GT_ERROR_DRIVER;
+
+    device->owns_context = handle != current;
+    if (device->owns_context && !CALL(cuDevicePrimaryCtxRetain, &device->context, handle))
+        return GT_ERROR_DRIVER;
+    return GT_OK;
+}
+
+static void cuda_close(struct backend_device *device)
+{
+    int handle;
+    if (device->owns_context && cuda.cuDeviceGet(&handle, device->ordinal) == 0)
+        cuda.cuDevicePrimaryCtxRelease_v2(handle);
+}
+
+/* The rings are our own pages, registered. Memory from cuMemHostAlloc would vanish under the
+ * polling thread when the job resets the device or CUDA shuts down at exit. */
+static gt_status cuda_allocate(struct backend_device *device, struct backend_memory *memory)
+{
+    gt_status status = backend_map_pages(memory);
+    if (status != GT_OK)
+        return status;
+    if (!CALL(cuCtxPushCurrent_v2, device->context))
+        return GT_ERROR_DRIVER;
+
+    unsigned long long shared = 0;
+    unsigned long long local = 0;
+    bool done = CALL(cuMemHostRegister_v2, memory->shared, memory->shared_bytes,
+                     CUDA_REGISTER_PORTABLE | CUDA_REGISTER_DEVICE_MAP) &&
+                CALL(cuMemHostGetDevicePointer_v2, &shared, memory->shared, 0) &&
+                CALL(cuMemAlloc_v2, &local, memory->local_bytes);
+    memory->shared_address = shared;
+    memory->local_address = local;
+
+    leave_context();
+    return done ? GT_OK : GT_ERROR_DRIVER;
+}
+
+/* On a stream of its own: the default one would wait for the job's kernels. */
+static gt_status cuda_upload(struct backend_device *device, const struct backend_memory *memory,
+                             const void *contents)
+{
+    if (!CALL(cuCtxPushCurrent_v2, device->context))
+        return GT_ERROR_DRIVER;
+
+    void *stream;
+    bool done = CALL(cuStreamCreate, &stream, CUDA_STREAM_NON_BLOCKING);
+    if (done) {
+        done = CALL(cuMemcpyHtoDAsync_v2, memory->local_address, contents, memory->local_bytes,
+                    stream) &&
+               CALL(cuStreamSynchronize, stream);
+        cuda.cuStreamDestroy_v2(stream);
+    }
+
+    leave_context();
+    return done ? GT_OK : GT_ERROR_DRIVER;
+}
+
+static void cuda_release(struct backend_device *device, struct backend_memory *memory)
+{
+    if (memory->shared && cuda.cuCtxPushCurrent_v2(device->context) == 0) {
+        if (memory->local_address)
+            cuda.cuMemFree_v2(memory->local_address);
+        cuda.cuMemHostUnregister(memory->shared);
+        leave_context();
+    }
+    backend_unmap_pages(memory);
+}
+
+const struct backend cuda_backend = {
+    .id = GT_BACKEND_CUDA,
+    .open = cuda_open,
+    .close = cuda_close,
+    .allocate = cuda_allocate,
+    .upload = cuda_upload,
+    .release = cuda_release,
+};

@@ -1,0 +1,47 @@
+/* Opening a vendor's library at run time. */
+#include "backend/library.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <string.h>
+
+static void *open_any(const char *const *file_names, int flags)
+{
+    void *handle = NULL;
+    for (; *file_names && !handle; file_names++)
+        handle = dlopen(*file_names, RTLD_NOW | RTLD_LOCAL | flags);
+    return handle;
+}
+
+static gt_status resolve(struct library *library)
+{
+    void *handle = open_any(library->file_names, RTLD_NOLOAD);
+    if (!handle)
+        handle = open_any(library->file_names, 0);
+    if (!handle) /* once more, so that dlerror speaks of the usual name */
+        handle = dlopen(library->file_names[0], RTLD_NOW | RTLD_LOCAL);
+    if (!handle)
+        return FAIL(GT_ERROR_UNAVAILABLE, "%s is missing: %s", library->description, dlerror());
+
+    for (size_t i = 0; i < library->symbol_count; i++) {
+        void *function = dlsym(handle, library->symbols[i].name);
+        if (!function)
+            return FAIL(GT_ERROR_UNAVAILABLE, "%s is too old: it has no %s", library->description,
+                        library->symbols[i].name);
+        memcpy((char *)library->functions + library->symbols[i].offset, (void *)&function,
+               sizeof function);
+    }
+
+    library->loaded = true;
+    return GT_OK;
+}
+
+gt_status library_load(struct library *library)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&lock);
+    gt_status status = library->loaded ? GT_OK : resolve(library);
+    pthread_mutex_unlock(&lock);
+    return status;
+}

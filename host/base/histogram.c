@@ -1,0 +1,65 @@
+/* A log-linear histogram in pages. */
+#include "base/histogram.h"
+
+#include <stdlib.h>
+
+#include "base/status.h"
+
+void histogram_add_to_new_page(struct histogram *histogram, uint32_t bucket, uint64_t count)
+{
+    uint64_t *page = calloc(HISTOGRAM_PAGE_BUCKETS, sizeof *page);
+    if (!page) {
+        SAY_ONCE("out of memory: percentiles leave some spans out");
+        return;
+    }
+
+    page[bucket % HISTOGRAM_PAGE_BUCKETS] = count;
+    histogram->pages[bucket / HISTOGRAM_PAGE_BUCKETS] = page;
+}
+
+uint64_t histogram_next(const struct histogram *histogram, uint32_t *bucket)
+{
+    for (uint32_t next = *bucket; next < HISTOGRAM_BUCKETS; next++) {
+        const uint64_t *page = histogram->pages[next / HISTOGRAM_PAGE_BUCKETS];
+        if (!page) {
+            next |= HISTOGRAM_PAGE_BUCKETS - 1;
+        } else if (page[next % HISTOGRAM_PAGE_BUCKETS]) {
+            *bucket = next;
+            return page[next % HISTOGRAM_PAGE_BUCKETS];
+        }
+    }
+    return 0;
+}
+
+static int64_t middle_of(uint32_t bucket)
+{
+    uint32_t shift = MAX(bucket / HISTOGRAM_PAGE_BUCKETS, 1) - 1;
+    int64_t low = (int64_t)(bucket - shift * HISTOGRAM_PAGE_BUCKETS) << shift;
+    return low + (INT64_C(1) << shift) / 2;
+}
+
+int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank)
+{
+    uint64_t count;
+    for (uint32_t bucket = 0; (count = histogram_next(histogram, &bucket)); bucket++) {
+        if (rank <= count)
+            return middle_of(bucket);
+        rank -= count;
+    }
+    return INT64_MAX;
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from)
+{
+    uint64_t count;
+    for (uint32_t bucket = 0; (count = histogram_next(from, &bucket)); bucket++)
+        histogram_add(into, bucket, count);
+}
+
+void histogram_free(struct histogram *histogram)
+{
+    for (size_t page = 0; page < HISTOGRAM_PAGES; page++) {
+        free(histogram->pages[page]);
+        histogram->pages[page] = NULL;
+    }
+}

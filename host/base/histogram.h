@@ -1,0 +1,50 @@
+/* A histogram with 64 buckets to each power of two, so that a bucket's middle is within 0.8% of
+ * anything in it. Each power's buckets are a page, allocated when first used. */
+#ifndef BASE_HISTOGRAM_H
+#define BASE_HISTOGRAM_H
+
+#include "base/macros.h"
+
+enum {
+    HISTOGRAM_PAGE_BITS = 6,
+    HISTOGRAM_PAGE_BUCKETS = 1 << HISTOGRAM_PAGE_BITS,
+    HISTOGRAM_PAGES = 64 - HISTOGRAM_PAGE_BITS,
+    HISTOGRAM_BUCKETS = HISTOGRAM_PAGES * HISTOGRAM_PAGE_BUCKETS
+};
+
+struct histogram {
+    uint64_t *pages[HISTOGRAM_PAGES];
+};
+
+/* `value` is not negative. Values below 128 have a bucket each. */
+static inline uint32_t histogram_bucket(int64_t value)
+{
+    uint64_t bits = (uint64_t)value;
+    uint32_t shift =
+        63 - HISTOGRAM_PAGE_BITS - (uint32_t)__builtin_clzll(bits | HISTOGRAM_PAGE_BUCKETS);
+    return shift * HISTOGRAM_PAGE_BUCKETS + (uint32_t)(bits >> shift);
+}
+
+void histogram_add_to_new_page(struct histogram *histogram, uint32_t bucket, uint64_t count);
+
+static inline void histogram_add(struct histogram *histogram, uint32_t bucket, uint64_t count)
+{
+    uint64_t *page = histogram->pages[bucket / HISTOGRAM_PAGE_BUCKETS];
+    if (LIKELY(page))
+        page[bucket % HISTOGRAM_PAGE_BUCKETS] += count;
+    else
+        histogram_add_to_new_page(histogram, bucket, count);
+}
+
+/* Moves *bucket up to the next one in use, and returns its count; 0 past the last. */
+uint64_t histogram_next(const struct histogram *histogram, uint32_t *bucket);
+
+/* The middle of the bucket that holds the value of that rank, counted from 1. */
+int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank);
+
+void histogram_merge(struct histogram *into, const struct histogram *from);
+
+/* Leaves it empty and usable. */
+void histogram_free(struct histogram *histogram);
+
+#endif

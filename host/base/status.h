@@ -1,0 +1,29 @@
+/* Saying what went wrong: to the caller, or on stderr when there is no caller to tell. */
+#ifndef BASE_STATUS_H
+#define BASE_STATUS_H
+
+#include <gputap/host/types.h>
+
+#include "base/macros.h"
+
+void set_error(const char *format, ...) PRINTF_LIKE(1);
+
+/* Sets the text of gt_last_error, which may be among the arguments, and yields `status`. */
+#define FAIL(status, ...) (set_error(__VA_ARGS__), (status))
+#define FAIL_NO_MEMORY() FAIL(GT_ERROR_NO_MEMORY, "out of memory")
+
+/* One line on stderr, with control characters made visible. */
+void say(const char *format, ...) PRINTF_LIKE(1);
+
+#define SAY_ONCE(...)                                            \
+    do {                                                         \
+        static bool said;                                        \
+        if (!__atomic_exchange_n(&said, true, __ATOMIC_RELAXED)) \
+            say(__VA_ARGS__);                                    \
+    } while (0)
+
+/* Copies a caller's option struct, which starts with its size, into one of this version's size.
+ * NULL gives all zeros. */
+gt_status options_copy(void *copy, size_t copy_size, const void *options, const char *type_name);
+
+#endif

@@ -1,0 +1,29 @@
+/* A hash table whose rows never move, and are numbered in the order they were added. */
+#ifndef BASE_TABLE_H
+#define BASE_TABLE_H
+
+#include "base/vector.h"
+
+/* A row starts with its key. Keys are compared as bytes, so they must have no padding. */
+struct table {
+    struct vector entries;
+    uint32_t *slots; /* a row's number + 1, or 0 */
+    size_t slot_count;
+};
+
+uint64_t hash_bytes(const void *bytes, size_t size);
+
+/* These return a row's number, or NONE. table_intern adds a zeroed row if the key is new. */
+uint32_t table_find(const struct table *table, const void *key, size_t key_size);
+uint32_t table_intern(struct table *table, const void *key, size_t key_size, size_t row_size);
+
+/* NULL for NONE. */
+void *table_row(const struct table *table, uint32_t number);
+void table_free(struct table *table);
+
+static inline uint32_t table_count(const struct table *table)
+{
+    return (uint32_t)table->entries.count;
+}
+
+#endif

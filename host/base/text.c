@@ -1,0 +1,193 @@
+/* UTF-8, the pool of names, and numbers as text. */
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+
+size_t utf8_length(const char *text, size_t size)
+{
+    const unsigned char *bytes = (const unsigned char *)text;
+    unsigned lead = bytes[0];
+    if (lead < 0x80)
+        return 1;
+
+    size_t length = 2 + (lead >= 0xe0) + (lead >= 0xf0);
+    if (lead < 0xc2 || lead > 0xf4 || length > size)
+        return 0;
+
+    uint32_t code_point = lead & (0x7fU >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80)
+            return 0;
+        code_point = code_point << 6 | (bytes[i] & 0x3f);
+    }
+
+    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    bool surrogate = code_point >= 0xd800 && code_point < 0xe000;
+    return code_point < least[length] || code_point > 0x10ffff || surrogate ? 0 : length;
+}
+
+size_t utf8_write(char *out, uint32_t code_point)
+{
+    size_t length = 1 + (code_point >= 0x80) + (code_point >= 0x800) + (code_point >= 0x10000);
+    for (size_t i = length - 1; i > 0; i--, code_point >>= 6)
+        out[i] = (char)(0x80 | (code_point & 0x3f));
+    out[0] = (char)(length == 1 ? code_point : (0xff00U >> length | code_point));
+    return length;
+}
+
+static size_t valid_prefix(const char *text, size_t size)
+{
+    size_t valid = 0;
+    for (size_t length; valid < size && text[valid]; valid += length) {
+        length = utf8_length(text + valid, size - valid);
+        if (!length)
+            break;
+    }
+    return valid;
+}
+
+const char *text_intern_sized(struct table *pool, const char *text, size_t size)
+{
+    if (!text)
+        return NULL;
+
+    size = MIN(size, NAME_MAX_BYTES);
+    uint32_t known = table_find(pool, text, size);
+    if (known != NONE)
+        return table_row(pool, known);
+
+    struct buffer clean = {0};
+    buffer_reserve(&clean, size);
+    for (size_t done = 0; done < size; done++) {
+        size_t valid = valid_prefix(text + done, size - done);
+        buffer_append(&clean, text + done, valid);
+        done += valid;
+        if (done < size)
+            buffer_append(&clean, REPLACEMENT_CHARACTER, strlen(REPLACEMENT_CHARACTER));
+    }
+
+    uint32_t added =
+        clean.failed ? NONE : table_intern(pool, clean.bytes, clean.size, clean.size + 1);
+    buffer_free(&clean);
+    return table_row(pool, added);
+}
+
+const char *text_intern(struct table *pool, const char *text)
+{
+    return text ? text_intern_sized(pool, text, strlen(text)) : NULL;
+}
+
+bool utf8_is_control(const char *character)
+{
+    const unsigned char *bytes = (const unsigned char *)character;
+    return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+void text_for_terminal(char *out, size_t out_size, const char *text)
+{
+    size_t used = 0;
+    for (size_t left = strlen(text); left > 0 && used + 4 < out_size;) {
+        size_t length = utf8_length(text, left);
+        if (length && !utf8_is_control(text)) {
+            memcpy(out + used, text, length);
+            used += length;
+        } else {
+            used += (size_t)snprintf(out + used, 5, "\\x%02x", (unsigned char)*text);
+            length = 1;
+        }
+        text += length;
+        left -= length;
+    }
+    out[used] = '\0';
+}
+
+bool text_ends_with(const char *text, const char *ending)
+{
+    size_t length = strlen(text);
+    return length >= strlen(ending) && !strcasecmp(text + length - strlen(ending), ending);
+}
+
+int text_compare(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);
+}
+
+/* Three significant digits, in the largest of the units (each 1000 of the last) that fits. */
+static struct short_text in_units(double value, const char *const *units, size_t unit_count)
+{
+    size_t unit = 0;
+    for (; unit + 1 < unit_count && value >= 999.5; unit++)
+        value /= 1000;
+
+    struct short_text result;
+    int decimals = unit == 0 ? 0 : (value < 99.95) + (value < 9.995);
+    snprintf(result.text, sizeof result.text, "%.*f %s", decimals, value, units[unit]);
+    return result;
+}
+
+struct short_text text_of_ns(double ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    return in_units(ns, units, COUNT_OF(units));
+}
+
+struct short_text text_of_bytes(double bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB", "PB"};
+    return in_units(bytes, units, COUNT_OF(units));
+}
+
+struct short_text text_of_count(uint64_t count)
+{
+    char digits[24];
+    int left = snprintf(digits, sizeof digits, "%" PRIu64, count);
+
+    struct short_text result = {0};
+    char *out = result.text;
+    for (const char *digit = digits; *digit; digit++) {
+        *out++ = *digit;
+        if (--left > 0 && left % 3 == 0)
+            *out++ = ',';
+    }
+    return result;
+}
+
+/* glibc hands out one static object for the "C" locale, so this allocates nothing. */
+static locale_t enter_c_locale(void)
+{
+    return uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+}
+
+static void leave_c_locale(locale_t before)
+{
+    locale_t entered = uselocale(before);
+    if (entered != before)
+        freelocale(entered);
+}
+
+struct short_text text_of_double(double value)
+{
+    struct short_text result;
+    locale_t before = enter_c_locale();
+    snprintf(result.text, sizeof result.text, "%.15g", value);
+    if (strtod(result.text, NULL) != value)
+        snprintf(result.text, sizeof result.text, "%.17g", value);
+    leave_c_locale(before);
+    return result;
+}
+
+bool text_to_double(const char *text, double *value)
+{
+    char *end;
+    locale_t before = enter_c_locale();
+    *value = strtod(text, &end);
+    leave_c_locale(before);
+    return end != text && !*end && isfinite(*value);
+}

@@ -1,0 +1,12 @@
+/* Starting gputap's own threads. */
+#ifndef BASE_THREAD_H
+#define BASE_THREAD_H
+
+#include <pthread.h>
+
+#include "base/status.h"
+
+/* The thread blocks every signal, so that the job's handlers never run on it. */
+gt_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);
+
+#endif

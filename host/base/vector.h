@@ -1,0 +1,29 @@
+/* A growable array of any type. All zeros is an empty one. */
+#ifndef BASE_VECTOR_H
+#define BASE_VECTOR_H
+
+#include "base/macros.h"
+
+struct vector {
+    void *items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Returns item `index`, first adding zeroed items up to it if need be. NULL if memory ran out. */
+void *vector_reach_sized(struct vector *vector, size_t index, size_t item_size);
+void vector_sort_sized(struct vector *vector, size_t item_size,
+                       int (*compare)(const void *, const void *));
+void vector_free(struct vector *vector);
+
+#define vector_reach(vector, type, index) ((type *)vector_reach_sized(vector, index, sizeof(type)))
+#define vector_push(vector, type) vector_reach(vector, type, (vector)->count)
+#define vector_at(vector, type, index) ((type *)(vector)->items + (index))
+#define vector_get(vector, type, index) \
+    ((index) < (vector)->count ? vector_at(vector, type, index) : NULL)
+#define vector_sort(vector, type, compare) vector_sort_sized(vector, sizeof(type), compare)
+#define vector_each(vector, type, item)                                                         \
+    for (type *item = (vector)->items; item && item < vector_at(vector, type, (vector)->count); \
+         item++)
+
+#endif

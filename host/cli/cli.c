@@ -1,0 +1,82 @@
+/* Options, errors and inputs, as every command has them. */
+#include "cli/cli.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "format/traces.h"
+
+int cli_bad_usage(const struct command *command, const char *format, ...)
+{
+    char message[512];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+
+    say("%s", message);
+    fprintf(stderr, "usage: gputap %s %s\n", command->name, command->arguments);
+    return EXIT_UNUSABLE;
+}
+
+int cli_failed(void)
+{
+    say("%s", gt_last_error());
+    return EXIT_UNUSABLE;
+}
+
+int cli_next_option(const struct command *command, int argc, char **argv, const char *letters,
+                    const struct option *options)
+{
+    char all_letters[32];
+    snprintf(all_letters, sizeof all_letters, ":h%s", letters);
+
+    int letter = getopt_long(argc, argv, all_letters, options, NULL);
+    if (letter == 'h' || (letter == '?' && !strcmp(argv[optind - 1], "--help"))) {
+        printf("usage: gputap %s %s\n\n%s\n\n%s", command->name, command->arguments,
+               command->summary, command->details);
+        exit(EXIT_SUCCESS);
+    }
+
+    if (letter == ':')
+        exit(cli_bad_usage(command, "%s needs a value", argv[optind - 1]));
+    if (letter == '?' && strncmp(argv[optind - 1], "--", 2) != 0)
+        exit(cli_bad_usage(command, "unknown option -%c", optopt));
+    if (letter == '?')
+        exit(cli_bad_usage(command, "unknown option %s", argv[optind - 1]));
+    return letter;
+}
+
+struct damage {
+    struct sink sink;
+    const struct catalog *catalog;
+};
+
+static void warn_of_damage(struct sink *sink, enum tally tally, uint64_t amount)
+{
+    const struct catalog *catalog = CONTAINER_OF(sink, struct damage, sink)->catalog;
+    if (tally == TALLY_DAMAGED_CHUNKS)
+        say("%s: %" PRIu64 " damaged chunk%s left out",
+            catalog_process(catalog, table_count(&catalog->processes) - 1)->file, amount,
+            amount == 1 ? " is" : "s are");
+}
+
+gt_status cli_read_inputs(char **paths, int count, struct catalog *catalog, struct sink *sink)
+{
+    struct damage damage = {{.tally = warn_of_damage, .next = sink}, catalog};
+
+    gt_status status = GT_OK;
+    for (int i = 0; i < count && status == GT_OK; i++)
+        status = traces_read(paths[i], catalog, &damage.sink);
+
+    for (uint32_t number = 0; status == GT_OK && number < table_count(&catalog->processes);
+         number++) {
+        const struct process *process = catalog_process(catalog, number);
+        if (process->unfinished)
+            say("%s has no end: it is read as far as it goes", process->file);
+    }
+    return status;
+}

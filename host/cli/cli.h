@@ -1,0 +1,36 @@
+/* The commands of `gputap`, and what they share. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include <getopt.h>
+
+#include "base/status.h"
+#include "event/catalog.h"
+#include "event/sink.h"
+
+enum { EXIT_UNUSABLE = 2 /* bad usage or input */ };
+
+struct command {
+    const char *name;
+    const char *arguments;
+    const char *summary;
+    const char *details;
+    int (*run)(const struct command *command, int argc, char **argv);
+};
+
+extern const struct command demo_command;
+extern const struct command report_command;
+extern const struct command export_command;
+
+/* As getopt_long, but it deals with --help and with mistakes itself, and exits. */
+int cli_next_option(const struct command *command, int argc, char **argv, const char *letters,
+                    const struct option *options);
+
+/* These print to stderr, and return EXIT_UNUSABLE. */
+int cli_bad_usage(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
+int cli_failed(void);
+
+/* Reads each input in turn, and warns of damage. */
+gt_status cli_read_inputs(char **paths, int count, struct catalog *catalog, struct sink *sink);
+
+#endif

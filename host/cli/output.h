@@ -1,0 +1,22 @@
+/* An output file that appears whole or not at all. */
+#ifndef CLI_OUTPUT_H
+#define CLI_OUTPUT_H
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/status.h"
+
+struct output {
+    FILE *stream;
+    const char *path;
+    char temporary[PATH_MAX + 32]; /* empty when writing in place */
+};
+
+/* "-" is standard output, and a name ending in .gz is compressed. */
+gt_status output_open(struct output *output, const char *path);
+
+/* Keeps the file if `status`, which is returned, is GT_OK and the writing went well. */
+gt_status output_close(struct output *output, gt_status status);
+
+#endif

@@ -1,0 +1,90 @@
+/* `gputap report`: statistics and findings from traces. */
+#include "format/report.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+static unsigned table_bit(const char *word)
+{
+    static const char *const words[SNAPSHOT_TABLES] = {
+        [GT_BY_VALUE] = "value",
+        [GT_BY_LANE] = "lane",
+        [GT_BY_SM] = "sm",
+        [GT_MESSAGE_LATENCY_BY_PRIORITY] = "priority",
+    };
+
+    for (unsigned table = 0; table < SNAPSHOT_TABLES; table++)
+        if (words[table] && !strcasecmp(word, words[table]))
+            return 1U << table;
+    return 0;
+}
+
+static gt_status analyse(char **paths, int count, gt_snapshot **snapshot)
+{
+    struct catalog catalog = {0};
+    struct statistics statistics;
+    struct gpu_time gpu_time;
+    statistics_init(&statistics, &catalog);
+    gpu_time_init(&gpu_time, &catalog);
+    statistics.sink.next = &gpu_time.sink;
+
+    gt_status status = cli_read_inputs(paths, count, &catalog, &statistics.sink);
+    if (status == GT_OK) {
+        *snapshot = snapshot_copy(&statistics, &gpu_time, true);
+        status = snapshot_finish(*snapshot, true);
+    }
+
+    gpu_time_free(&gpu_time);
+    statistics_free(&statistics);
+    catalog_free(&catalog);
+    return status;
+}
+
+static int run(const struct command *command, int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"all", no_argument, NULL, 'a'},
+        {"by", required_argument, NULL, 'b'},
+        {0},
+    };
+
+    bool json = false;
+    struct report_options text = {.top = REPORT_DEFAULT_TOP};
+    for (int letter; (letter = cli_next_option(command, argc, argv, "", options)) != -1;) {
+        if (letter == 'j')
+            json = true;
+        else if (letter == 'a')
+            text.top = 0;
+        else if (table_bit(optarg))
+            text.tables |= table_bit(optarg);
+        else
+            return cli_bad_usage(command, "--by is \"%s\": expected value, lane, sm or priority",
+                                 optarg);
+    }
+    if (optind == argc)
+        return cli_bad_usage(command, "no input is named");
+
+    gt_snapshot *snapshot;
+    if (analyse(argv + optind, argc - optind, &snapshot) != GT_OK)
+        return cli_failed();
+
+    gt_status status =
+        json ? gt_snapshot_write_json(snapshot, stdout) : report_write_text(snapshot, text, stdout);
+    gt_snapshot_free(snapshot);
+    return status == GT_OK ? EXIT_SUCCESS : cli_failed();
+}
+
+const struct command report_command = {
+    .name = "report",
+    .arguments = "[--json] [--all] [--by KEY]... INPUT...",
+    .summary = "Prints statistics and findings.",
+    .details = "An INPUT is a .gtap file, a Chrome or PyTorch trace (.json, .json.gz), or a folder "
+               "of them.\n\n"
+               "  --json    Print everything, as JSON.\n"
+               "  --all     Print every row, not only the first 15 of each table.\n"
+               "  --by KEY  Add a table by value, lane, sm or priority.\n",
+    .run = run,
+};

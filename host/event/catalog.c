@@ -1,0 +1,114 @@
+/* The tables of sites, tracks, devices and processes. */
+#include "event/catalog.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+_Static_assert(sizeof(struct site) == 32 && sizeof(struct track) == 40, "keys have no padding");
+
+struct process_row {
+    uint32_t number;
+    struct process process;
+};
+
+static uint32_t intern_within(struct table *table, const void *key, size_t size, uint32_t limit)
+{
+    if (table_count(table) >= limit)
+        return table_find(table, key, size);
+    return table_intern(table, key, size, size);
+}
+
+/* Once a table is full its names are only looked up, so that the pool stops growing as well. */
+static bool intern_name(struct catalog *catalog, const char **name, bool full)
+{
+    if (!*name)
+        return true;
+
+    *name = full ? table_row(&catalog->names, table_find(&catalog->names, *name, strlen(*name)))
+                 : text_intern(&catalog->names, *name);
+    return *name != NULL;
+}
+
+uint32_t catalog_add_site(struct catalog *catalog, struct site site)
+{
+    bool full = table_count(&catalog->sites) >= CATALOG_MAX_SITES;
+    if (!site.name || !intern_name(catalog, &site.name, full) ||
+        !intern_name(catalog, &site.group, full) || !intern_name(catalog, &site.type, full))
+        return NONE;
+    return intern_within(&catalog->sites, &site, sizeof site, CATALOG_MAX_SITES);
+}
+
+uint32_t catalog_add_track(struct catalog *catalog, struct track track)
+{
+    bool full = table_count(&catalog->tracks) >= CATALOG_MAX_TRACKS;
+    if (!intern_name(catalog, &track.name, full) || !intern_name(catalog, &track.role, full))
+        return NONE;
+    return intern_within(&catalog->tracks, &track, sizeof track, CATALOG_MAX_TRACKS);
+}
+
+uint32_t catalog_add_device(struct catalog *catalog, struct device device)
+{
+    uint32_t number = table_find(&catalog->devices, &device.key, sizeof device.key);
+    if (number != NONE)
+        return number;
+
+    number = table_intern(&catalog->devices, &device.key, sizeof device.key, sizeof device);
+    if (number != NONE) {
+        device.name = text_intern(&catalog->names, device.name);
+        device.uuid = text_intern(&catalog->names, device.uuid);
+        device.pci_address = text_intern(&catalog->names, device.pci_address);
+        *catalog_device(catalog, number) = device;
+    }
+    return number;
+}
+
+uint32_t catalog_add_process(struct catalog *catalog)
+{
+    uint32_t number = table_count(&catalog->processes);
+    return table_intern(&catalog->processes, &number, sizeof number, sizeof(struct process_row));
+}
+
+const struct site *catalog_site(const struct catalog *catalog, uint32_t site)
+{
+    return table_row(&catalog->sites, site);
+}
+
+const struct track *catalog_track(const struct catalog *catalog, uint32_t track)
+{
+    return table_row(&catalog->tracks, track);
+}
+
+struct device *catalog_device(const struct catalog *catalog, uint32_t device)
+{
+    return table_row(&catalog->devices, device);
+}
+
+struct process *catalog_process(const struct catalog *catalog, uint32_t process)
+{
+    return &((struct process_row *)table_row(&catalog->processes, process))->process;
+}
+
+void catalog_describe_track(const struct track *track, char *out, size_t out_size)
+{
+    const char *name = track->name ? track->name : "";
+    if (track->origin != ORIGIN_DEVICE) {
+        snprintf(out, out_size, "%s", name);
+        return;
+    }
+
+    char tap[24] = "";
+    if (track->tap)
+        snprintf(tap, sizeof tap, " of tap %" PRIu32, track->tap);
+    snprintf(out, out_size, "%s%slane %" PRIu64 "%s%s%s%s", name, *name ? " " : "", track->number,
+             tap, track->role ? " (" : "", track->role ? track->role : "", track->role ? ")" : "");
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    table_free(&catalog->names);
+    table_free(&catalog->sites);
+    table_free(&catalog->tracks);
+    table_free(&catalog->devices);
+    table_free(&catalog->processes);
+}

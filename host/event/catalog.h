@@ -1,0 +1,109 @@
+/* What the numbers in events stand for: sites, tracks, devices and processes.
+ *
+ * Sources add to a catalog and sinks read it, all on one thread. Its strings are interned, and its
+ * entries never move. */
+#ifndef EVENT_CATALOG_H
+#define EVENT_CATALOG_H
+
+#include <gputap/host/span.h>
+
+#include "base/text.h"
+#include "event/event.h"
+
+enum { CATALOG_MAX_SITES = 1 << 20, CATALOG_MAX_TRACKS = 1 << 20 };
+
+/* These three are stored in traces. */
+enum origin {
+    ORIGIN_DEVICE, /* inside a kernel: its track is a lane */
+    ORIGIN_HOST,   /* a thread */
+    ORIGIN_GPU,    /* a stream */
+    ORIGINS
+};
+
+/* How a span keeps a GPU busy, if it does. */
+enum activity {
+    ACTIVITY_NONE,
+    ACTIVITY_COMPUTE,
+    ACTIVITY_COMMUNICATION,
+    ACTIVITY_MEMORY,
+    ACTIVITIES
+};
+
+/* Equal sites of different processes are one site. */
+struct site {
+    const char *name;
+    const char *group; /* a device site's kernel, or a category */
+    const char *type;  /* of the operation */
+    uint8_t kind;
+    uint8_t origin;
+    uint8_t site_class;
+    uint8_t activity;
+    uint8_t level;
+    uint8_t direction;
+    uint8_t padding[2];
+};
+
+struct track {
+    const char *name; /* a lane's kernel, or the thread's or stream's own */
+    const char *role;
+    uint64_t number; /* of the lane, thread or stream */
+    uint32_t process;
+    uint32_t device; /* or NONE */
+    uint32_t tap;    /* tells apart taps that are open together */
+    uint32_t origin;
+};
+
+struct device {
+    struct device_key {
+        uint32_t process;
+        uint32_t backend;
+        int64_t ordinal;
+    } key;
+    const char *name;
+    const char *uuid;
+    const char *pci_address;
+    int64_t timer_step_ns; /* -1 until measured, like the errors */
+    int64_t clock_error_ns;
+    int64_t worst_clock_error_ns;
+    uint64_t clock_resets;
+};
+
+/* Filled in as it becomes known, which in an imported trace may be after the events. */
+struct process {
+    const char *file;
+    const char *host;
+    const char *program;
+    const char *job;
+    const char *settings;
+    int64_t rank;
+    int64_t pid;
+    int64_t epoch_offset_ns; /* wall-clock time less the events' time; 0 if unknown */
+    bool has_gpu_activity;   /* kernels and copies were being recorded, if there were any */
+    bool unfinished;         /* the trace has no proper end */
+};
+
+struct catalog {
+    struct table names;
+    struct table sites;
+    struct table tracks;
+    struct table devices;
+    struct table processes;
+};
+
+/* These intern the strings, and return the entry's number, or NONE at a limit. */
+uint32_t catalog_add_site(struct catalog *catalog, struct site site);
+uint32_t catalog_add_track(struct catalog *catalog, struct track track);
+uint32_t catalog_add_device(struct catalog *catalog, struct device device);
+uint32_t catalog_add_process(struct catalog *catalog);
+
+const struct site *catalog_site(const struct catalog *catalog, uint32_t site);
+const struct track *catalog_track(const struct catalog *catalog, uint32_t track);
+struct device *catalog_device(const struct catalog *catalog, uint32_t device);
+struct process *catalog_process(const struct catalog *catalog, uint32_t process);
+
+/* "decode lane 3 (loader)", "thread 41 (python)". */
+void catalog_describe_track(const struct track *track, char *out, size_t out_size);
+
+void catalog_free(struct catalog *catalog);
+
+#endif

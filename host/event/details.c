@@ -1,0 +1,46 @@
+/* Packing and unpacking an event's arguments. */
+#include "event/details.h"
+
+#include <string.h>
+
+static uint8_t *pack_text(uint8_t *out, const char *text, size_t most)
+{
+    text = text ? text : "";
+    size_t size = strnlen(text, most);
+    while (size > 0 && (text[size] & 0xc0) == 0x80)
+        size--;
+    return mempcpy(varint_write(out, size), text, size);
+}
+
+size_t detail_pack(uint8_t *out, enum detail_type type, const char *key, uint64_t bits,
+                   const char *string)
+{
+    uint8_t *end = pack_text(varint_write(out, type), key, DETAIL_KEY_BYTES);
+    end = type == DETAIL_STRING ? pack_text(end, string, DETAIL_STRING_BYTES)
+                                : varint_write(end, bits);
+    return (size_t)(end - out);
+}
+
+struct reader details_of(const struct batch *batch, const struct event *event)
+{
+    if (!event->details)
+        return (struct reader){0};
+
+    size_t offset = event->details - 1;
+    struct reader rest = {batch->details.next + offset, batch->details.left - offset, false};
+    return reader_blob(&rest);
+}
+
+bool details_next(struct reader *details, struct detail *detail)
+{
+    if (!details->left)
+        return false;
+
+    *detail = (struct detail){.type = (enum detail_type)reader_uint_to(details, DETAIL_STRING)};
+    detail->key = reader_blob(details);
+    if (detail->type == DETAIL_STRING)
+        detail->string = reader_blob(details);
+    else
+        detail->bits = reader_uint(details);
+    return !details->failed;
+}

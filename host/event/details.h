@@ -1,0 +1,31 @@
+/* An event's typed arguments, packed into bytes: for each, a type, a key and a value. */
+#ifndef EVENT_DETAILS_H
+#define EVENT_DETAILS_H
+
+#include "event/event.h"
+
+/* Stored in traces. */
+enum detail_type { DETAIL_INT, DETAIL_UINT, DETAIL_DOUBLE, DETAIL_BOOL, DETAIL_STRING };
+
+/* Longer keys and strings are cut. */
+enum {
+    DETAIL_KEY_BYTES = 128,
+    DETAIL_STRING_BYTES = 1024,
+    DETAIL_MAX_BYTES = DETAIL_KEY_BYTES + DETAIL_STRING_BYTES + 3 * VARINT_MAX_BYTES
+};
+
+struct detail {
+    enum detail_type type;
+    struct reader key;
+    struct reader string;
+    uint64_t bits; /* of a number or a truth value */
+};
+
+/* `out` has DETAIL_MAX_BYTES. Returns how many were written. */
+size_t detail_pack(uint8_t *out, enum detail_type type, const char *key, uint64_t bits,
+                   const char *string);
+
+struct reader details_of(const struct batch *batch, const struct event *event);
+bool details_next(struct reader *details, struct detail *detail);
+
+#endif

@@ -1,0 +1,101 @@
+/* The one event model. Sources make batches of these, and sinks take them. */
+#ifndef EVENT_EVENT_H
+#define EVENT_EVENT_H
+
+#include "base/buffer.h"
+
+/* The numbers in this file are stored in traces: add to the ends, and never renumber. */
+enum event_kind {
+    EVENT_SPAN,
+    EVENT_DELIVERY, /* a message's flight, from its send to its receipt; `value` is its priority */
+    EVENT_COUNTER,  /* `value` is signed */
+    EVENT_MARK,
+    EVENT_SEND, /* `id`, `bytes`, and the priority in `value` */
+    EVENT_RECEIVE,
+    EVENT_LOG,   /* inside the span `id`; `value` is its gt_level */
+    EVENT_CLAIM, /* a writer took up the lane; `value` is the driver's number for the launch */
+    EVENT_KINDS
+};
+
+enum event_flags {
+    EVENT_HAS_VALUE = 1,
+    EVENT_FAILED = 2,
+    EVENT_IN_CYCLES = 4, /* `bytes` holds cycles */
+    EVENT_HAS_CHANNEL = 8
+};
+
+/* Times lie within this of zero, so that differences never overflow. It is the year 2116. */
+#define EVENT_TIME_LIMIT_NS (INT64_MAX / 2)
+
+struct event {
+    int64_t time_ns; /* the start, on its process's clock */
+    int64_t duration_ns;
+    int64_t nested_ns; /* the part of a device span that other spans, or a gap, account for */
+    uint64_t value;
+    uint64_t bytes;
+    uint64_t id; /* joins events: a host operation, a message, a launch and its kernel */
+    uint32_t site;
+    uint32_t channel;
+    uint32_t details; /* 1 + the offset of its blob in the batch's details, or 0 */
+    uint8_t kind;     /* always its site's */
+    uint8_t flags;
+};
+
+_Static_assert(sizeof(struct event) == 64, "an event fills one cache line");
+
+static inline bool event_has_duration(unsigned kind)
+{
+    return kind <= EVENT_DELIVERY;
+}
+
+/* Where a lane's writer runs. -1 where that does not apply. */
+struct place {
+    int64_t block;
+    int32_t thread;
+    int32_t sm;
+};
+
+#define NOWHERE ((struct place){-1, -1, -1})
+
+enum { BATCH_EVENTS = 256 };
+
+/* Up to BATCH_EVENTS events of one track, valid during the call that passes them. */
+struct batch {
+    const struct event *events;
+    size_t count;
+    uint32_t track;
+    struct place place;
+    int64_t clock_error_ns;
+    struct reader details;
+};
+
+/* A span with its whereabouts, outside any batch. If it is open, its duration is its age. */
+struct instance {
+    int64_t time_ns;
+    int64_t duration_ns;
+    uint64_t value;
+    struct place place;
+    uint32_t site;
+    uint32_t track;
+    bool has_value;
+};
+
+/* In the order of struct gt_loss, which says what they count. */
+enum tally {
+    TALLY_DELIVERED,
+    TALLY_DROPPED,
+    TALLY_INVALID,
+    TALLY_UNCLAIMED,
+    TALLY_SAMPLED_OUT,
+    TALLY_PAUSED,
+    TALLY_SKIPPED_ITERATIONS,
+    TALLY_UNPAIRED,
+    TALLY_UNMATCHED_MESSAGES,
+    TALLY_WAITED_NS,
+    TALLY_OVER_LIMIT,
+    TALLY_DAMAGED_CHUNKS,
+    TALLY_IGNORED_EVENTS,
+    TALLIES
+};
+
+#endif

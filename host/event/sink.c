@@ -1,0 +1,80 @@
+/* Passing things down a chain of sinks. */
+#include "event/sink.h"
+
+void sink_events(struct sink *chain, const struct batch *batch)
+{
+    for (struct sink *sink = chain; sink && batch->count; sink = sink->next)
+        if (sink->events)
+            sink->events(sink, batch);
+}
+
+void sink_tally(struct sink *chain, enum tally tally, uint64_t amount)
+{
+    for (struct sink *sink = chain; sink && amount; sink = sink->next)
+        if (sink->tally)
+            sink->tally(sink, tally, amount);
+}
+
+void sink_open_spans(struct sink *chain, uint32_t process, const struct vector *spans)
+{
+    for (struct sink *sink = chain; sink; sink = sink->next)
+        if (sink->open_spans)
+            sink->open_spans(sink, process, spans);
+}
+
+void sink_digest(struct sink *chain, const struct digest *digest)
+{
+    for (struct sink *sink = chain; sink; sink = sink->next)
+        if (sink->digest)
+            sink->digest(sink, digest);
+}
+
+void instances_add(struct vector *instances, const struct instance *instance)
+{
+    if (instance->site == NONE || instance->track == NONE)
+        return;
+
+    struct instance *added = vector_push(instances, struct instance);
+    if (added)
+        *added = *instance;
+}
+
+void batcher_add(struct batcher *batcher, uint32_t track, const struct event *event,
+                 const struct buffer *details)
+{
+    if (track == NONE || event->site == NONE) {
+        sink_tally(batcher->sink, TALLY_OVER_LIMIT, 1);
+        return;
+    }
+
+    if (batcher->batch.track != track || batcher->batch.count == BATCH_EVENTS)
+        batcher_flush(batcher);
+
+    struct event *added = &batcher->events[batcher->batch.count++];
+    *added = *event;
+    added->details = 0;
+    batcher->batch.track = track;
+
+    if (details && details->size) {
+        added->details = (uint32_t)batcher->details.size + 1;
+        buffer_put_blob(&batcher->details, details->bytes, details->size);
+        if (batcher->details.failed)
+            added->details = 0;
+    }
+}
+
+void batcher_flush(struct batcher *batcher)
+{
+    batcher->batch.events = batcher->events;
+    batcher->batch.place = NOWHERE;
+    batcher->batch.details = (struct reader){batcher->details.bytes, batcher->details.size, false};
+    sink_events(batcher->sink, &batcher->batch);
+
+    batcher->batch.count = 0;
+    buffer_clear(&batcher->details);
+}
+
+void batcher_free(struct batcher *batcher)
+{
+    buffer_free(&batcher->details);
+}

@@ -1,0 +1,54 @@
+/* The interfaces between sources and sinks. Neither side knows more of the other than this. */
+#ifndef EVENT_SINK_H
+#define EVENT_SINK_H
+
+#include "base/vector.h"
+#include "event/summary.h"
+
+/* Any of the functions may be NULL. Sinks form a chain, and each gets everything. */
+struct sink {
+    void (*events)(struct sink *sink, const struct batch *batch);
+    void (*tally)(struct sink *sink, enum tally tally, uint64_t amount);
+    /* Replaces the list of the process's open spans (struct instance). */
+    void (*open_spans)(struct sink *sink, uint32_t process, const struct vector *spans);
+    /* Statistics of events that will not be passed one by one. */
+    void (*digest)(struct sink *sink, const struct digest *digest);
+    struct sink *next;
+};
+
+void sink_events(struct sink *chain, const struct batch *batch);
+void sink_tally(struct sink *chain, enum tally tally, uint64_t amount);
+void sink_open_spans(struct sink *chain, uint32_t process, const struct vector *spans);
+void sink_digest(struct sink *chain, const struct digest *digest);
+
+/* Leaves out one whose site or track did not fit the catalog. */
+void instances_add(struct vector *instances, const struct instance *instance);
+
+/* How soon a source wants to be drained again. */
+enum pressure { PRESSURE_IDLE, PRESSURE_LIGHT, PRESSURE_HEAVY };
+
+/* A live source. Only the polling thread calls it. */
+struct source {
+    /* A thorough drain also collects counts of losses, and leaves nothing that has arrived. */
+    enum pressure (*drain)(struct source *source, bool thorough);
+    /* Appends a struct instance for each. */
+    void (*list_open)(struct source *source, struct vector *spans);
+    void (*pause)(struct source *source, bool paused);
+    struct source *next;
+};
+
+/* Gathers single events into batches, for sources whose events come in no order of track. */
+struct batcher {
+    struct sink *sink;
+    struct batch batch;
+    struct buffer details;
+    struct event events[BATCH_EVENTS];
+};
+
+/* `details` may be NULL. */
+void batcher_add(struct batcher *batcher, uint32_t track, const struct event *event,
+                 const struct buffer *details);
+void batcher_flush(struct batcher *batcher);
+void batcher_free(struct batcher *batcher);
+
+#endif

@@ -1,0 +1,61 @@
+/* Merging statistics, and reading figures from them. */
+#include "event/summary.h"
+
+#include <math.h>
+
+void moments_merge(struct moments *into, const struct moments *from)
+{
+    if (from->count == 0)
+        return;
+    if (into->count == 0) {
+        *into = *from;
+        return;
+    }
+
+    if (from->last_ns >= into->last_ns) {
+        into->last_ns = from->last_ns;
+        into->last_value = from->last_value;
+    }
+    into->first_ns = MIN(into->first_ns, from->first_ns);
+    into->min = MIN(into->min, from->min);
+    into->max = MAX(into->max, from->max);
+
+    into->count += from->count;
+    into->total += from->total;
+    into->squares += from->squares;
+    into->nested += from->nested;
+    into->failures += from->failures;
+    into->bytes += from->bytes;
+    into->cycles += from->cycles;
+}
+
+double moments_mean(const struct moments *moments)
+{
+    return (double)(int128)moments->total / (double)moments->count;
+}
+
+/* Squares are taken about the mean's whole part in integers, so nothing cancels in floating point.
+ */
+double moments_deviation(const struct moments *moments)
+{
+    uint128 whole = moments->total / moments->count;
+    uint128 rest = moments->total % moments->count;
+    uint128 about_whole = moments->squares - whole * (whole * moments->count + 2 * rest);
+
+    double count = (double)moments->count;
+    double fraction = (double)rest / count;
+    return sqrt(fmax((double)about_whole / count - fraction * fraction, 0));
+}
+
+int64_t summary_percentile(const struct summary *summary, unsigned per_mille)
+{
+    uint64_t rank = (uint64_t)(((uint128)summary->moments.count * per_mille + 999) / 1000);
+    int64_t middle = histogram_at_rank(&summary->histogram, rank);
+    return CLAMP(middle, summary->moments.min, summary->moments.max);
+}
+
+void summary_clear(struct summary *summary)
+{
+    summary->moments = (struct moments){0};
+    histogram_free(&summary->histogram);
+}

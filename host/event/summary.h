@@ -1,0 +1,82 @@
+/* Statistics in a form that merges exactly, which is how a trace covers the spans it sampled out.
+ */
+#ifndef EVENT_SUMMARY_H
+#define EVENT_SUMMARY_H
+
+#include "base/histogram.h"
+#include "event/event.h"
+
+/* Of durations or, for a counter, of its values. The wide sums wrap only after centuries of a
+ * whole GPU's time, and make the deviation exact. */
+struct moments {
+    uint128 total; /* two's complement */
+    uint128 squares;
+    uint128 nested;
+    uint64_t count;
+    int64_t min;
+    int64_t max;
+    int64_t first_ns;
+    int64_t last_ns;
+    int64_t last_value;
+    uint64_t failures;
+    uint64_t bytes;
+    uint64_t cycles;
+};
+
+#define NO_MOMENTS     \
+    ((struct moments){ \
+        .min = INT64_MAX, .max = INT64_MIN, .first_ns = INT64_MAX, .last_ns = INT64_MIN})
+
+static inline void moments_add(struct moments *moments, const struct event *event, int64_t amount)
+{
+    moments->count++;
+    moments->total += (uint128)(int128)amount;
+    moments->squares += (uint128)((int128)amount * amount);
+    moments->min = MIN(moments->min, amount);
+    moments->max = MAX(moments->max, amount);
+    moments->first_ns = MIN(moments->first_ns, event->time_ns);
+    moments->last_ns = MAX(moments->last_ns, event->time_ns + event->duration_ns);
+
+    if (UNLIKELY((uint64_t)event->nested_ns | event->bytes | event->flags)) {
+        moments->nested += (uint64_t)event->nested_ns;
+        moments->failures += (event->flags & EVENT_FAILED) != 0;
+        *(event->flags & EVENT_IN_CYCLES ? &moments->cycles : &moments->bytes) += event->bytes;
+    }
+}
+
+/* `into` may be all zeros. */
+void moments_merge(struct moments *into, const struct moments *from);
+double moments_mean(const struct moments *moments);
+double moments_deviation(const struct moments *moments);
+
+/* All zeros is an empty one. */
+struct summary {
+    struct moments moments;
+    struct histogram histogram;
+};
+
+/* By nearest rank. */
+int64_t summary_percentile(const struct summary *summary, unsigned per_mille);
+void summary_clear(struct summary *summary);
+
+/* Stored in traces. */
+enum scope { SCOPE_SITE, SCOPE_VALUE, SCOPE_OTHER_VALUES, SCOPE_LANE, SCOPE_SM, SCOPES };
+
+struct cell_key {
+    uint32_t site;
+    uint32_t scope;
+    uint64_t value;  /* the value, the lane's track, or the SM */
+    uint64_t device; /* of the SM */
+};
+
+enum { SLOWEST_KEPT = 5 };
+
+struct digest {
+    struct cell_key key;
+    const struct summary *summary;
+    struct place place;             /* of a lane */
+    const struct instance *slowest; /* of a site, longest first */
+    size_t slowest_count;
+};
+
+#endif

@@ -1,0 +1,26 @@
+/* The word for each value of the enumerations. */
+#include "event/words.h"
+
+const char *const kind_words[] = {"span", "delivery", "counter", "mark",
+                                  "send", "receive",  "event",   "claim"};
+
+const char *const origin_words[] = {"device", "host", "gpu"};
+
+const char *const tally_words[] = {"delivered",          "dropped",     "invalid",
+                                   "unclaimed",          "sampled_out", "paused",
+                                   "skipped_iterations", "unpaired",    "unmatched_messages",
+                                   "waited_ns",          "over_limit",  "damaged_chunks",
+                                   "ignored_events"};
+
+const char *const level_words[] = {NULL, "trace", "debug", "info", "warning", "error", "critical"};
+
+const char *const backend_words[] = {"auto", "cpu", "cuda", "hip"};
+
+const char *const site_class_words[] = {"work", "wait", "idle"};
+
+const char *const operation_words[] = {"user",          "module_load",      "module_compile",
+                                       "kernel_launch", "memory_transfer",  "synchronization",
+                                       "runtime_init",  "runtime_shutdown", "collective"};
+
+const char *const direction_words[] = {
+    NULL, "host_to_device", "device_to_host", "device_to_device", "peer_to_peer", "host_to_host"};

@@ -1,0 +1,24 @@
+/* The word for each value of the enumerations, as reports and settings spell it. */
+#ifndef EVENT_WORDS_H
+#define EVENT_WORDS_H
+
+#include "event/catalog.h"
+
+enum {
+    LEVELS = GT_LEVEL_CRITICAL + 1,
+    BACKENDS = GT_BACKEND_HIP + 1,
+    SITE_CLASSES = GT_SITE_IDLE + 1,
+    OPERATION_TYPES = GT_OPERATION_COLLECTIVE + 1,
+    DIRECTIONS = GT_HOST_TO_HOST + 1
+};
+
+extern const char *const kind_words[EVENT_KINDS];
+extern const char *const origin_words[ORIGINS];
+extern const char *const tally_words[TALLIES];
+extern const char *const level_words[LEVELS];
+extern const char *const backend_words[BACKENDS];
+extern const char *const site_class_words[SITE_CLASSES];
+extern const char *const operation_words[OPERATION_TYPES];
+extern const char *const direction_words[DIRECTIONS];
+
+#endif

@@ -1,0 +1,61 @@
+/* The numbers of the .gtap format, which docs/trace-format.md describes. */
+#ifndef FORMAT_GTAP_H
+#define FORMAT_GTAP_H
+
+#include <zlib.h>
+
+#include "base/macros.h"
+
+#define GTAP_MAGIC "\x89GTAP\r\n\x1a"
+#define GTAP_CHUNK_MARK "\x89GTC"
+
+enum {
+    GTAP_VERSION = 1,
+    GTAP_MAGIC_BYTES = 8,
+    GTAP_HEADER_BYTES = 16, /* magic, version, checksum */
+    GTAP_CHUNK_MARK_BYTES = 4,
+    GTAP_CHUNK_HEADER_BYTES = 20, /* mark, packed size, size, their checksum, its own checksum */
+    GTAP_MAX_CHUNK_BYTES = 64 << 20
+};
+
+enum gtap_item {
+    GTAP_PROCESS = 1,
+    GTAP_DEVICE,
+    GTAP_SITE,
+    GTAP_TRACK,
+    GTAP_EVENTS,
+    GTAP_DIGEST,
+    GTAP_TALLY,
+    GTAP_OPEN_SPANS,
+    GTAP_END,
+    GTAP_ITEMS
+};
+
+/* Which of an event's optional fields follow it, in this order. */
+enum gtap_field {
+    GTAP_HAS_NESTED = 1,
+    GTAP_HAS_FLAGS = 2,
+    GTAP_HAS_VALUE = 4,
+    GTAP_HAS_BYTES = 8,
+    GTAP_HAS_ID = 16,
+    GTAP_HAS_CHANNEL = 32,
+    GTAP_HAS_DETAILS = 64
+};
+
+static inline void gtap_put_u32(uint8_t *out, uint32_t value)
+{
+    for (int byte = 0; byte < 4; byte++)
+        out[byte] = (uint8_t)(value >> 8 * byte);
+}
+
+static inline uint32_t gtap_u32(const uint8_t *in)
+{
+    return in[0] | (uint32_t)in[1] << 8 | (uint32_t)in[2] << 16 | (uint32_t)in[3] << 24;
+}
+
+static inline uint32_t gtap_checksum(const uint8_t *bytes, size_t size)
+{
+    return (uint32_t)crc32_z(0, bytes, size);
+}
+
+#endif

@@ -1,0 +1,292 @@
+/* Reading the items of a .gtap chunk. gtap_encoder.c is its mirror. A checksum says nothing of who
+ * wrote the chunk, so every number is checked before it is used. */
+#include "format/gtap_decoder.h"
+
+#include "event/words.h"
+#include "format/gtap.h"
+
+static const char *get_text(struct gtap_decoder *decoder, struct reader *in)
+{
+    if (!reader_uint_to(in, 1))
+        return NULL;
+    struct reader blob = reader_blob(in);
+    return text_intern_sized(&decoder->catalog->names, (const char *)blob.next, blob.left);
+}
+
+static uint128 get_wide(struct reader *in)
+{
+    uint64_t low = reader_uint(in);
+    return (uint128)reader_uint(in) << 64 | low;
+}
+
+static uint8_t get_choice(struct reader *in, unsigned choices)
+{
+    return (uint8_t)reader_uint_to(in, choices - 1);
+}
+
+static int64_t within(struct reader *in, int64_t value, int64_t least, int64_t most)
+{
+    in->failed |= value < least || value > most;
+    return CLAMP(value, least, most);
+}
+
+static int64_t get_time(struct reader *in)
+{
+    return within(in, reader_int(in), -EVENT_TIME_LIMIT_NS, EVENT_TIME_LIMIT_NS);
+}
+
+static struct place get_place(struct reader *in)
+{
+    struct place place = {.block = reader_int(in)};
+    place.thread = (int32_t)reader_int(in);
+    place.sm = (int32_t)reader_int(in);
+    return place;
+}
+
+static uint32_t look_up(struct reader *in, const struct vector *numbers, uint64_t in_file)
+{
+    const uint32_t *number = vector_get(numbers, uint32_t, in_file);
+    in->failed |= !number || !*number;
+    return number ? *number - 1 : NONE;
+}
+
+static void define(struct reader *in, struct vector *numbers, uint64_t in_file, uint32_t number)
+{
+    uint32_t *entry = vector_reach(numbers, uint32_t, in_file);
+    if (entry)
+        *entry = number + 1;
+    in->failed |= !entry || number == NONE;
+}
+
+static void read_process(struct gtap_decoder *decoder, struct reader *in)
+{
+    struct process *process = catalog_process(decoder->catalog, decoder->process);
+    process->rank = reader_int(in);
+    process->pid = reader_int(in);
+    process->epoch_offset_ns = within(in, reader_int(in), 0, EVENT_TIME_LIMIT_NS);
+    process->has_gpu_activity = reader_uint(in);
+    process->host = get_text(decoder, in);
+    process->program = get_text(decoder, in);
+    process->job = get_text(decoder, in);
+
+    const char *settings = get_text(decoder, in);
+    process->settings = settings ? settings : process->settings;
+}
+
+static void read_device(struct gtap_decoder *decoder, struct reader *in)
+{
+    uint64_t in_file = reader_uint_to(in, UINT16_MAX);
+    struct device device = {.key = {decoder->process, get_choice(in, BACKENDS)}};
+    device.key.ordinal = reader_int(in);
+    device.name = get_text(decoder, in);
+    device.uuid = get_text(decoder, in);
+    device.pci_address = get_text(decoder, in);
+    device.timer_step_ns = reader_int(in);
+    device.clock_error_ns = reader_int(in);
+    device.worst_clock_error_ns = reader_int(in);
+    device.clock_resets = reader_uint(in);
+
+    uint32_t number = in->failed ? NONE : catalog_add_device(decoder->catalog, device);
+    if (number != NONE)
+        *catalog_device(decoder->catalog, number) = device;
+    define(in, &decoder->devices, in_file, number);
+}
+
+static void read_site(struct gtap_decoder *decoder, struct reader *in)
+{
+    uint64_t in_file = reader_uint_to(in, CATALOG_MAX_SITES);
+    struct site site = {.name = get_text(decoder, in)};
+    site.group = get_text(decoder, in);
+    site.type = get_text(decoder, in);
+    site.kind = get_choice(in, EVENT_KINDS);
+    site.origin = get_choice(in, ORIGINS);
+    site.site_class = get_choice(in, SITE_CLASSES);
+    site.activity = get_choice(in, ACTIVITIES);
+    site.level = get_choice(in, LEVELS);
+    site.direction = get_choice(in, DIRECTIONS);
+
+    if (!in->failed)
+        define(in, &decoder->sites, in_file, catalog_add_site(decoder->catalog, site));
+}
+
+static void read_track(struct gtap_decoder *decoder, struct reader *in)
+{
+    uint64_t in_file = reader_uint_to(in, CATALOG_MAX_TRACKS);
+    struct track track = {.name = get_text(decoder, in), .process = decoder->process};
+    track.role = get_text(decoder, in);
+    track.number = reader_uint_to(in, INT64_MAX);
+    uint64_t device = reader_uint(in);
+    track.device = device ? look_up(in, &decoder->devices, device - 1) : NONE;
+    track.tap = (uint32_t)reader_uint_to(in, UINT32_MAX);
+    track.origin = get_choice(in, ORIGINS);
+
+    if (!in->failed)
+        define(in, &decoder->tracks, in_file, catalog_add_track(decoder->catalog, track));
+}
+
+static uint64_t get_if(struct reader *in, unsigned fields, enum gtap_field field)
+{
+    return fields & field ? reader_uint(in) : 0;
+}
+
+/* Details stay where they are in the item, which is what the batch is given. */
+static struct event get_event(struct gtap_decoder *decoder, struct reader *in,
+                              const struct event *previous, const uint8_t *item)
+{
+    struct event event = {.site = look_up(in, &decoder->sites, reader_uint(in))};
+    unsigned fields = get_choice(in, 2 * GTAP_HAS_DETAILS);
+
+    uint64_t time_ns =
+        (uint64_t)(previous->time_ns + previous->duration_ns) + (uint64_t)reader_int(in);
+    event.time_ns = within(in, (int64_t)time_ns, -EVENT_TIME_LIMIT_NS, EVENT_TIME_LIMIT_NS);
+    event.duration_ns =
+        (int64_t)reader_uint_to(in, (uint64_t)(EVENT_TIME_LIMIT_NS - event.time_ns));
+    event.nested_ns =
+        within(in, (int64_t)get_if(in, fields, GTAP_HAS_NESTED), 0, event.duration_ns);
+    event.flags = (uint8_t)get_if(in, fields, GTAP_HAS_FLAGS);
+    event.value = get_if(in, fields, GTAP_HAS_VALUE);
+    event.bytes = get_if(in, fields, GTAP_HAS_BYTES);
+    event.id = previous->id + (fields & GTAP_HAS_ID ? (uint64_t)reader_int(in) : 0);
+    event.channel = (uint32_t)get_if(in, fields, GTAP_HAS_CHANNEL);
+
+    if (fields & GTAP_HAS_DETAILS) {
+        event.details = (uint32_t)(in->next - item) + 1;
+        reader_blob(in);
+    }
+    if (!in->failed)
+        event.kind = catalog_site(decoder->catalog, event.site)->kind;
+    return event;
+}
+
+static void read_events(struct gtap_decoder *decoder, struct reader *in)
+{
+    static const struct event nothing;
+    struct batch batch = {.events = decoder->events, .details = *in};
+    batch.track = look_up(in, &decoder->tracks, reader_uint(in));
+    batch.place = get_place(in);
+    batch.clock_error_ns = get_time(in);
+    batch.count = reader_uint_to(in, BATCH_EVENTS);
+
+    for (size_t i = 0; i < batch.count && !in->failed; i++)
+        decoder->events[i] =
+            get_event(decoder, in, i ? &decoder->events[i - 1] : &nothing, batch.details.next);
+    if (!in->failed)
+        sink_events(decoder->sink, &batch);
+}
+
+static void get_instances(struct gtap_decoder *decoder, struct reader *in, struct vector *spans)
+{
+    spans->count = 0;
+    for (uint64_t left = reader_uint(in); left > 0 && !in->failed; left--) {
+        struct instance span = {.site = look_up(in, &decoder->sites, reader_uint(in))};
+        span.track = look_up(in, &decoder->tracks, reader_uint(in));
+        span.place = get_place(in);
+        span.time_ns = get_time(in);
+        span.duration_ns = (int64_t)reader_uint_to(in, INT64_MAX);
+        span.has_value = reader_uint(in);
+        span.value = reader_uint(in);
+        if (!in->failed)
+            instances_add(spans, &span);
+    }
+}
+
+static void get_summary(struct reader *in, struct summary *summary)
+{
+    struct moments *moments = &summary->moments;
+    moments->count = reader_uint(in);
+    moments->total = get_wide(in);
+    moments->squares = get_wide(in);
+    moments->nested = get_wide(in);
+    moments->min = reader_int(in);
+    moments->max = reader_int(in);
+    moments->first_ns = get_time(in);
+    moments->last_ns = get_time(in);
+    moments->last_value = reader_int(in);
+    moments->failures = reader_uint(in);
+    moments->bytes = reader_uint(in);
+    moments->cycles = reader_uint(in);
+
+    for (uint64_t bucket = 0, count; (count = reader_uint(in)); bucket++) {
+        bucket += reader_uint_to(in, HISTOGRAM_BUCKETS);
+        in->failed |= bucket >= HISTOGRAM_BUCKETS;
+        if (in->failed)
+            return;
+        histogram_add(&summary->histogram, (uint32_t)bucket, count);
+    }
+}
+
+static void read_digest(struct gtap_decoder *decoder, struct reader *in)
+{
+    struct summary summary = {0};
+    struct digest digest = {.key.site = look_up(in, &decoder->sites, reader_uint(in)),
+                            .summary = &summary};
+    struct cell_key *key = &digest.key;
+
+    key->scope = get_choice(in, SCOPES);
+    key->value = reader_uint(in);
+    uint64_t device = reader_uint(in);
+    if (key->scope == SCOPE_LANE)
+        key->value = look_up(in, &decoder->tracks, key->value);
+    if (key->scope == SCOPE_SM)
+        key->device = look_up(in, &decoder->devices, device);
+
+    digest.place = get_place(in);
+    get_summary(in, &summary);
+    get_instances(decoder, in, &decoder->instances);
+    digest.slowest = decoder->instances.items;
+    digest.slowest_count = decoder->instances.count;
+
+    if (!in->failed)
+        sink_digest(decoder->sink, &digest);
+    summary_clear(&summary);
+}
+
+static void read_tally(struct gtap_decoder *decoder, struct reader *in)
+{
+    uint64_t tally = reader_uint(in);
+    uint64_t amount = reader_uint(in);
+    if (tally < TALLIES)
+        sink_tally(decoder->sink, (enum tally)tally, amount);
+}
+
+static void read_open_spans(struct gtap_decoder *decoder, struct reader *in)
+{
+    get_instances(decoder, in, &decoder->open_spans);
+}
+
+static void read_end(struct gtap_decoder *decoder, struct reader *in)
+{
+    (void)in;
+    decoder->saw_end = true;
+}
+
+/* Unknown items, and bytes past the known fields of an item, are from a later gputap. */
+bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk)
+{
+    static void (*const readers[GTAP_ITEMS])(struct gtap_decoder *, struct reader *) = {
+        [GTAP_PROCESS] = read_process, [GTAP_DEVICE] = read_device,
+        [GTAP_SITE] = read_site,       [GTAP_TRACK] = read_track,
+        [GTAP_EVENTS] = read_events,   [GTAP_DIGEST] = read_digest,
+        [GTAP_TALLY] = read_tally,     [GTAP_OPEN_SPANS] = read_open_spans,
+        [GTAP_END] = read_end,
+    };
+
+    while (chunk.left > 0) {
+        uint64_t type = reader_uint(&chunk);
+        struct reader item = reader_blob(&chunk);
+        if (!item.failed && type < GTAP_ITEMS && readers[type])
+            readers[type](decoder, &item);
+        if (item.failed)
+            return false;
+    }
+    return true;
+}
+
+void gtap_decoder_free(struct gtap_decoder *decoder)
+{
+    vector_free(&decoder->sites);
+    vector_free(&decoder->tracks);
+    vector_free(&decoder->devices);
+    vector_free(&decoder->open_spans);
+    vector_free(&decoder->instances);
+}

@@ -1,0 +1,28 @@
+/* Turns the items of .gtap chunks into catalog entries and calls of a sink. */
+#ifndef FORMAT_GTAP_DECODER_H
+#define FORMAT_GTAP_DECODER_H
+
+#include "event/catalog.h"
+#include "event/sink.h"
+
+struct gtap_decoder {
+    struct catalog *catalog;
+    struct sink *sink;
+    uint32_t process;
+    bool saw_end;
+
+    /* From the file's numbers to the catalog's, + 1. */
+    struct vector sites;
+    struct vector tracks;
+    struct vector devices;
+
+    struct vector open_spans; /* the latest list */
+    struct vector instances;
+    struct event events[BATCH_EVENTS];
+};
+
+/* Returns false if an item makes no sense; the items before it have been passed on. */
+bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk);
+void gtap_decoder_free(struct gtap_decoder *decoder);
+
+#endif

@@ -1,0 +1,308 @@
+/* Writing the items of a .gtap chunk. gtap_decoder.c is its mirror. */
+#include "format/gtap_encoder.h"
+
+#include <string.h>
+
+#include "event/details.h"
+#include "format/gtap.h"
+
+enum {
+    CHUNK_BYTES = 1 << 20,
+    EVENT_MAX_BYTES = 10 * VARINT_MAX_BYTES,
+    MAX_OPEN_SPANS = 1 << 18 /* keeps their item within a chunk's limit */
+};
+
+static struct gtap_encoder *encoder_of(struct sink *sink)
+{
+    return CONTAINER_OF(sink, struct gtap_encoder, sink);
+}
+
+static void put_text(struct buffer *out, const char *text)
+{
+    buffer_put_uint(out, text != NULL);
+    if (text)
+        buffer_put_blob(out, text, strlen(text));
+}
+
+static void put_wide(struct buffer *out, uint128 value)
+{
+    buffer_put_uint(out, (uint64_t)value);
+    buffer_put_uint(out, (uint64_t)(value >> 64));
+}
+
+static void put_place(struct buffer *out, struct place place)
+{
+    buffer_put_int(out, place.block);
+    buffer_put_int(out, place.thread);
+    buffer_put_int(out, place.sm);
+}
+
+static void add_item(struct gtap_encoder *encoder, enum gtap_item type, struct buffer *item)
+{
+    buffer_put_uint(&encoder->chunk, type);
+    buffer_put_blob(&encoder->chunk, item->bytes, item->size);
+    encoder->chunk.failed |= item->failed;
+    encoder->encoded_bytes += item->size;
+    buffer_clear(item);
+}
+
+static void define_process(struct gtap_encoder *encoder)
+{
+    const struct process *process = catalog_process(encoder->catalog, encoder->process);
+    struct buffer *out = &encoder->definition;
+
+    buffer_put_int(out, process->rank);
+    buffer_put_int(out, process->pid);
+    buffer_put_int(out, process->epoch_offset_ns);
+    buffer_put_uint(out, process->has_gpu_activity);
+    put_text(out, process->host);
+    put_text(out, process->program);
+    put_text(out, process->job);
+    put_text(out, encoder->chunk_number == 1 ? process->settings : NULL);
+    add_item(encoder, GTAP_PROCESS, out);
+}
+
+static void define_device(struct gtap_encoder *encoder, uint32_t number)
+{
+    const struct device *device = catalog_device(encoder->catalog, number);
+    struct buffer *out = &encoder->definition;
+
+    buffer_put_uint(out, number);
+    buffer_put_uint(out, device->key.backend);
+    buffer_put_int(out, device->key.ordinal);
+    put_text(out, device->name);
+    put_text(out, device->uuid);
+    put_text(out, device->pci_address);
+    buffer_put_int(out, device->timer_step_ns);
+    buffer_put_int(out, device->clock_error_ns);
+    buffer_put_int(out, device->worst_clock_error_ns);
+    buffer_put_uint(out, device->clock_resets);
+    add_item(encoder, GTAP_DEVICE, out);
+}
+
+/* A chunk stands alone, so it repeats whatever it refers to. */
+static void begin_item(struct gtap_encoder *encoder)
+{
+    if (encoder->chunk.size >= CHUNK_BYTES)
+        gtap_encoder_cut(encoder);
+    if (encoder->chunk.size == 0) {
+        encoder->chunk_number++;
+        encoder->devices_defined = 0;
+        define_process(encoder);
+    }
+
+    while (encoder->devices_defined < table_count(&encoder->catalog->devices))
+        define_device(encoder, encoder->devices_defined++);
+}
+
+static bool needs_defining(struct gtap_encoder *encoder, struct vector *chunks, uint32_t number)
+{
+    uint64_t *latest = vector_get(chunks, uint64_t, number);
+    if (LIKELY(latest && *latest == encoder->chunk_number))
+        return false;
+
+    latest = vector_reach(chunks, uint64_t, number);
+    if (latest)
+        *latest = encoder->chunk_number;
+    return true;
+}
+
+static uint32_t use_site(struct gtap_encoder *encoder, uint32_t number)
+{
+    if (!needs_defining(encoder, &encoder->site_chunks, number))
+        return number;
+
+    const struct site *site = catalog_site(encoder->catalog, number);
+    struct buffer *out = &encoder->definition;
+    buffer_put_uint(out, number);
+    put_text(out, site->name);
+    put_text(out, site->group);
+    put_text(out, site->type);
+    buffer_put_uint(out, site->kind);
+    buffer_put_uint(out, site->origin);
+    buffer_put_uint(out, site->site_class);
+    buffer_put_uint(out, site->activity);
+    buffer_put_uint(out, site->level);
+    buffer_put_uint(out, site->direction);
+    add_item(encoder, GTAP_SITE, out);
+    return number;
+}
+
+static uint32_t use_track(struct gtap_encoder *encoder, uint32_t number)
+{
+    if (!needs_defining(encoder, &encoder->track_chunks, number))
+        return number;
+
+    const struct track *track = catalog_track(encoder->catalog, number);
+    struct buffer *out = &encoder->definition;
+    buffer_put_uint(out, number);
+    put_text(out, track->name);
+    put_text(out, track->role);
+    buffer_put_uint(out, track->number);
+    buffer_put_uint(out, track->device + 1);
+    buffer_put_uint(out, track->tap);
+    buffer_put_uint(out, track->origin);
+    add_item(encoder, GTAP_TRACK, out);
+    return number;
+}
+
+static uint8_t *write_if(uint8_t *out, uint8_t *fields, enum gtap_field field, uint64_t value)
+{
+    if (LIKELY(!value))
+        return out;
+    *fields |= (uint8_t)field;
+    return varint_write(out, value);
+}
+
+static void put_event(struct gtap_encoder *encoder, const struct batch *batch,
+                      const struct event *event, const struct event *previous)
+{
+    uint32_t site = use_site(encoder, event->site);
+    uint8_t *start = buffer_reserve(&encoder->item, EVENT_MAX_BYTES);
+    if (!start)
+        return;
+
+    uint8_t *fields = varint_write(start, site);
+    *fields = event->details ? GTAP_HAS_DETAILS : 0;
+
+    uint8_t *out = varint_write(fields + 1,
+                                zigzag(event->time_ns - previous->time_ns - previous->duration_ns));
+    out = varint_write(out, (uint64_t)event->duration_ns);
+    out = write_if(out, fields, GTAP_HAS_NESTED, (uint64_t)event->nested_ns);
+    out = write_if(out, fields, GTAP_HAS_FLAGS, event->flags);
+    out = write_if(out, fields, GTAP_HAS_VALUE, event->value);
+    out = write_if(out, fields, GTAP_HAS_BYTES, event->bytes);
+    out = write_if(out, fields, GTAP_HAS_ID, zigzag((int64_t)(event->id - previous->id)));
+    out = write_if(out, fields, GTAP_HAS_CHANNEL, event->channel);
+    encoder->item.size += (size_t)(out - start);
+
+    if (event->details) {
+        struct reader details = details_of(batch, event);
+        buffer_put_blob(&encoder->item, details.next, details.left);
+    }
+}
+
+static void take_events(struct sink *sink, const struct batch *batch)
+{
+    static const struct event nothing;
+    struct gtap_encoder *encoder = encoder_of(sink);
+
+    begin_item(encoder);
+    buffer_put_uint(&encoder->item, use_track(encoder, batch->track));
+    put_place(&encoder->item, batch->place);
+    buffer_put_int(&encoder->item, batch->clock_error_ns);
+    buffer_put_uint(&encoder->item, batch->count);
+    for (size_t i = 0; i < batch->count; i++)
+        put_event(encoder, batch, &batch->events[i], i ? &batch->events[i - 1] : &nothing);
+    add_item(encoder, GTAP_EVENTS, &encoder->item);
+}
+
+static void put_instances(struct gtap_encoder *encoder, const struct instance *spans, size_t count)
+{
+    struct buffer *out = &encoder->item;
+    buffer_put_uint(out, count);
+    for (size_t i = 0; i < count; i++) {
+        buffer_put_uint(out, use_site(encoder, spans[i].site));
+        buffer_put_uint(out, use_track(encoder, spans[i].track));
+        put_place(out, spans[i].place);
+        buffer_put_int(out, spans[i].time_ns);
+        buffer_put_uint(out, (uint64_t)spans[i].duration_ns);
+        buffer_put_uint(out, spans[i].has_value);
+        buffer_put_uint(out, spans[i].value);
+    }
+}
+
+static void put_summary(struct buffer *out, const struct summary *summary)
+{
+    const struct moments *moments = &summary->moments;
+    buffer_put_uint(out, moments->count);
+    put_wide(out, moments->total);
+    put_wide(out, moments->squares);
+    put_wide(out, moments->nested);
+    buffer_put_int(out, moments->min);
+    buffer_put_int(out, moments->max);
+    buffer_put_int(out, moments->first_ns);
+    buffer_put_int(out, moments->last_ns);
+    buffer_put_int(out, moments->last_value);
+    buffer_put_uint(out, moments->failures);
+    buffer_put_uint(out, moments->bytes);
+    buffer_put_uint(out, moments->cycles);
+
+    uint64_t count;
+    for (uint32_t bucket = 0, from = 0; (count = histogram_next(&summary->histogram, &bucket));
+         from = ++bucket) {
+        buffer_put_uint(out, count);
+        buffer_put_uint(out, bucket - from);
+    }
+    buffer_put_uint(out, 0);
+}
+
+static void take_digest(struct sink *sink, const struct digest *digest)
+{
+    struct gtap_encoder *encoder = encoder_of(sink);
+    struct buffer *out = &encoder->item;
+    const struct cell_key *key = &digest->key;
+
+    begin_item(encoder);
+    buffer_put_uint(out, use_site(encoder, key->site));
+    buffer_put_uint(out, key->scope);
+    buffer_put_uint(out, key->scope == SCOPE_LANE ? use_track(encoder, (uint32_t)key->value)
+                                                  : key->value);
+    buffer_put_uint(out, key->device);
+    put_place(out, digest->place);
+    put_summary(out, digest->summary);
+    put_instances(encoder, digest->slowest, digest->slowest_count);
+    add_item(encoder, GTAP_DIGEST, out);
+}
+
+static void take_tally(struct sink *sink, enum tally tally, uint64_t amount)
+{
+    struct gtap_encoder *encoder = encoder_of(sink);
+    begin_item(encoder);
+    buffer_put_uint(&encoder->item, tally);
+    buffer_put_uint(&encoder->item, amount);
+    add_item(encoder, GTAP_TALLY, &encoder->item);
+}
+
+static void take_open_spans(struct sink *sink, uint32_t process, const struct vector *spans)
+{
+    (void)process;
+    struct gtap_encoder *encoder = encoder_of(sink);
+    begin_item(encoder);
+    put_instances(encoder, spans->items, MIN(spans->count, MAX_OPEN_SPANS));
+    add_item(encoder, GTAP_OPEN_SPANS, &encoder->item);
+}
+
+void gtap_encoder_init(struct gtap_encoder *encoder, const struct catalog *catalog,
+                       uint32_t process, struct gtap_file *file)
+{
+    *encoder = (struct gtap_encoder){
+        .sink = {.events = take_events,
+                 .tally = take_tally,
+                 .open_spans = take_open_spans,
+                 .digest = take_digest},
+        .catalog = catalog,
+        .process = process,
+        .file = file,
+    };
+    begin_item(encoder);
+    gtap_encoder_cut(encoder);
+}
+
+void gtap_encoder_cut(struct gtap_encoder *encoder)
+{
+    if (encoder->chunk.size)
+        gtap_file_append(encoder->file, &encoder->chunk);
+}
+
+void gtap_encoder_end(struct gtap_encoder *encoder)
+{
+    begin_item(encoder);
+    add_item(encoder, GTAP_END, &encoder->item);
+    gtap_encoder_cut(encoder);
+
+    buffer_free(&encoder->item);
+    buffer_free(&encoder->definition);
+    vector_free(&encoder->site_chunks);
+    vector_free(&encoder->track_chunks);
+}

@@ -1,0 +1,34 @@
+/* The sink that encodes what it is given as the items of a .gtap chunk. */
+#ifndef FORMAT_GTAP_ENCODER_H
+#define FORMAT_GTAP_ENCODER_H
+
+#include "event/catalog.h"
+#include "event/sink.h"
+#include "format/gtap_file.h"
+
+struct gtap_encoder {
+    struct sink sink;
+    const struct catalog *catalog;
+    uint32_t process;
+    struct gtap_file *file;
+
+    struct buffer chunk;
+    struct buffer item;
+    struct buffer definition;
+    uint64_t chunk_number; /* from 1 */
+    uint64_t encoded_bytes;
+    uint32_t devices_defined;
+    struct vector site_chunks; /* uint64_t: the latest chunk that defines each */
+    struct vector track_chunks;
+};
+
+void gtap_encoder_init(struct gtap_encoder *encoder, const struct catalog *catalog,
+                       uint32_t process, struct gtap_file *file);
+
+/* Hands the chunk, if there is one, to the file. A full chunk goes by itself. */
+void gtap_encoder_cut(struct gtap_encoder *encoder);
+
+/* Marks the trace as complete, and frees the encoder. */
+void gtap_encoder_end(struct gtap_encoder *encoder);
+
+#endif

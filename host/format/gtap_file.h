@@ -1,0 +1,29 @@
+/* Compresses chunks and appends them to a trace file, on a thread of its own, so that a slow disk
+ * never holds up the polling thread. */
+#ifndef FORMAT_GTAP_FILE_H
+#define FORMAT_GTAP_FILE_H
+
+#include "base/buffer.h"
+#include "base/status.h"
+
+struct gtap_file;
+
+/* If another process is writing to `path`, this one adds its id to the name. */
+gt_status gtap_file_open(const char *path, struct gtap_file **out);
+
+/* Takes the buffer, and leaves an empty one. */
+void gtap_file_append(struct gtap_file *file, struct buffer *chunk);
+
+struct gtap_file_state {
+    uint64_t written_bytes;
+    uint64_t waiting_bytes;
+    bool failed;
+};
+
+struct gtap_file_state gtap_file_state(struct gtap_file *file);
+
+/* Both wait until everything appended has been written. */
+gt_status gtap_file_wait(struct gtap_file *file);
+void gtap_file_close(struct gtap_file *file);
+
+#endif

@@ -1,0 +1,139 @@
+/* Finding the sound chunks of a .gtap file. */
+#include "format/gtap_reader.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "format/gtap.h"
+#include "format/gtap_decoder.h"
+
+struct gtap_reader {
+    struct input *input;
+    ZSTD_DCtx *decompressor;
+    struct buffer chunk;
+    uint64_t sound_chunks;
+    uint64_t damaged_chunks;
+    struct gtap_decoder decoder;
+};
+
+/* A header that fails its checksum says nothing, and the chunks are tried as this version's. */
+static gt_status read_header(struct gtap_reader *reader)
+{
+    struct input *input = reader->input;
+    if (input_have(input, GTAP_HEADER_BYTES) < GTAP_HEADER_BYTES)
+        return FAIL(GT_ERROR_FORMAT, "%s: the trace is cut off within its header", input->path);
+
+    const uint8_t *header = input->next;
+    input->next += GTAP_HEADER_BYTES;
+    if (gtap_u32(header + 12) != gtap_checksum(header, 12))
+        reader->damaged_chunks++;
+    else if (gtap_u32(header + 8) > GTAP_VERSION)
+        return FAIL(GT_ERROR_FORMAT,
+                    "%s: the trace is in format version %" PRIu32 ", and gputap %s reads up to "
+                    "version %d: upgrade gputap",
+                    input->path, gtap_u32(header + 8), gt_version(), GTAP_VERSION);
+    return GT_OK;
+}
+
+static bool is_chunk_header(const uint8_t *header)
+{
+    return !memcmp(header, GTAP_CHUNK_MARK, GTAP_CHUNK_MARK_BYTES) &&
+           gtap_u32(header + 16) == gtap_checksum(header, 16) &&
+           gtap_u32(header + 8) <= GTAP_MAX_CHUNK_BYTES &&
+           gtap_u32(header + 4) <= ZSTD_COMPRESSBOUND(GTAP_MAX_CHUNK_BYTES);
+}
+
+static bool unpack(struct gtap_reader *reader, const uint8_t *header)
+{
+    const uint8_t *packed = header + GTAP_CHUNK_HEADER_BYTES;
+    size_t packed_size = gtap_u32(header + 4);
+    size_t size = gtap_u32(header + 8);
+    if (gtap_u32(header + 12) != gtap_checksum(packed, packed_size))
+        return false;
+
+    uint8_t *out = buffer_reserve(&reader->chunk, size);
+    return out && ZSTD_decompressDCtx(reader->decompressor, out, size, packed, packed_size) == size;
+}
+
+static void note_damage(struct gtap_reader *reader)
+{
+    /* The lost chunk may have closed any of them. */
+    reader->decoder.open_spans.count = 0;
+    reader->damaged_chunks++;
+}
+
+/* After damage, the next chunk is found by its mark. A last chunk that is not all there is not
+ * damage: its writer is at work, or was killed. */
+static void read_chunks(struct gtap_reader *reader)
+{
+    struct input *input = reader->input;
+    bool searching = false;
+
+    while (input_have(input, GTAP_CHUNK_HEADER_BYTES) >= GTAP_CHUNK_HEADER_BYTES) {
+        bool has_header = is_chunk_header(input->next);
+        size_t whole = GTAP_CHUNK_HEADER_BYTES + gtap_u32(input->next + 4);
+        if (has_header && input_have(input, whole) < whole)
+            return;
+
+        if (has_header && unpack(reader, input->next)) {
+            struct reader chunk = {reader->chunk.bytes, gtap_u32(input->next + 8), false};
+            if (gtap_decode_chunk(&reader->decoder, chunk))
+                reader->sound_chunks++;
+            else
+                note_damage(reader);
+            input->next += whole;
+            searching = false;
+        } else {
+            if (has_header || !searching)
+                note_damage(reader);
+            input->next++;
+            searching = true;
+        }
+    }
+}
+
+static gt_status read_trace(struct gtap_reader *reader)
+{
+    struct gtap_decoder *decoder = &reader->decoder;
+    gt_status status = read_header(reader);
+    if (status != GT_OK)
+        return status;
+
+    decoder->process = catalog_add_process(decoder->catalog);
+    if (decoder->process == NONE || !reader->decompressor)
+        return FAIL_NO_MEMORY();
+
+    read_chunks(reader);
+    if (reader->input->status != GT_OK)
+        return reader->input->status;
+    if (reader->sound_chunks == 0)
+        return FAIL(GT_ERROR_FORMAT, "%s: the trace has no sound chunk", reader->input->path);
+
+    struct process *process = catalog_process(decoder->catalog, decoder->process);
+    process->file = text_intern(&decoder->catalog->names, reader->input->path);
+    process->unfinished = !decoder->saw_end;
+    sink_tally(decoder->sink, TALLY_DAMAGED_CHUNKS, reader->damaged_chunks);
+    sink_open_spans(decoder->sink, decoder->process, &decoder->open_spans);
+    return GT_OK;
+}
+
+gt_status gtap_read(struct input *input, struct catalog *catalog, struct sink *sink)
+{
+    struct gtap_reader *reader = calloc(1, sizeof *reader);
+    if (!reader)
+        return FAIL_NO_MEMORY();
+
+    reader->input = input;
+    reader->decompressor = ZSTD_createDCtx();
+    reader->decoder.catalog = catalog;
+    reader->decoder.sink = sink;
+    gt_status status = read_trace(reader);
+
+    gtap_decoder_free(&reader->decoder);
+    buffer_free(&reader->chunk);
+    ZSTD_freeDCtx(reader->decompressor);
+    free(reader);
+    return status;
+}

@@ -1,0 +1,39 @@
+/* Reading a file as a stream, whether or not it is gzipped. */
+#ifndef FORMAT_INPUT_H
+#define FORMAT_INPUT_H
+
+#include <zlib.h>
+
+#include "base/buffer.h"
+#include "base/status.h"
+
+struct input {
+    const char *path;
+    const uint8_t *next; /* the bytes at hand */
+    const uint8_t *end;
+
+    gzFile file;
+    struct buffer window;
+    bool ended;
+    bool cut_off;     /* the gzip stream stops short */
+    gt_status status; /* of reading; gt_last_error says more */
+    int utf16;        /* 0, or which byte of a unit is the high one, + 1 */
+};
+
+gt_status input_open(struct input *input, const char *path);
+void input_close(struct input *input);
+
+/* Skips a byte-order mark, and from then on gives UTF-8 even if the file is UTF-16. No more than
+ * two bytes may have been asked for before. */
+void input_start_text(struct input *input);
+
+size_t input_refill(struct input *input, size_t wanted);
+
+/* Returns how many bytes are at hand: `wanted` or more, unless the file ends. May move them. */
+static inline size_t input_have(struct input *input, size_t wanted)
+{
+    size_t at_hand = (size_t)(input->end - input->next);
+    return LIKELY(at_hand >= wanted) ? at_hand : input_refill(input, wanted);
+}
+
+#endif

@@ -1,0 +1,80 @@
+/* The categories of PyTorch's profiler, old and new, and the names within them. */
+#include "format/kineto.h"
+
+#include <string.h>
+
+#include "event/words.h"
+
+static const struct category {
+    const char *name;
+    enum activity activity;
+    gt_operation_type type;
+} gpu_categories[] = {
+    {"kernel", ACTIVITY_COMPUTE, GT_OPERATION_KERNEL_LAUNCH},
+    {"Kernel", ACTIVITY_COMPUTE, GT_OPERATION_KERNEL_LAUNCH},
+    {"gpu_memcpy", ACTIVITY_MEMORY, GT_OPERATION_MEMORY_TRANSFER},
+    {"Memcpy", ACTIVITY_MEMORY, GT_OPERATION_MEMORY_TRANSFER},
+    {"gpu_memset", ACTIVITY_MEMORY, GT_OPERATION_MEMORY_TRANSFER},
+    {"Memset", ACTIVITY_MEMORY, GT_OPERATION_MEMORY_TRANSFER},
+    {"cuda_sync", ACTIVITY_NONE, GT_OPERATION_SYNCHRONIZATION},
+    {"gpu_user_annotation", ACTIVITY_NONE, GT_OPERATION_USER},
+};
+
+struct clue {
+    const char *part; /* of the name */
+    uint8_t meaning;
+};
+
+static const struct clue runtime_calls[] = {
+    {"Launch", GT_OPERATION_KERNEL_LAUNCH},
+    {"Memcpy", GT_OPERATION_MEMORY_TRANSFER},
+    {"Memset", GT_OPERATION_MEMORY_TRANSFER},
+    {"Synchronize", GT_OPERATION_SYNCHRONIZATION},
+    {"ModuleLoad", GT_OPERATION_MODULE_LOAD},
+    {"LibraryLoad", GT_OPERATION_MODULE_LOAD},
+    {NULL, GT_OPERATION_USER},
+};
+
+static const struct clue directions[] = {
+    {"HtoD", GT_HOST_TO_DEVICE}, {"DtoH", GT_DEVICE_TO_HOST}, {"DtoD", GT_DEVICE_TO_DEVICE},
+    {"PtoP", GT_PEER_TO_PEER},   {"HtoH", GT_HOST_TO_HOST},   {NULL, GT_DIRECTION_UNKNOWN},
+};
+
+static uint8_t meaning_of(const char *name, const struct clue *clue)
+{
+    while (clue->part && !strstr(name, clue->part))
+        clue++;
+    return clue->meaning;
+}
+
+static struct site gpu_site(struct site site, const struct category *category)
+{
+    site.origin = ORIGIN_GPU;
+    site.activity = (uint8_t)category->activity;
+    site.type = operation_words[category->type];
+
+    if (site.activity == ACTIVITY_MEMORY)
+        site.direction = meaning_of(site.name, directions);
+    if (site.activity == ACTIVITY_COMPUTE &&
+        (strcasestr(site.name, "nccl") || strcasestr(site.name, "rccl"))) {
+        site.activity = ACTIVITY_COMMUNICATION;
+        site.type = operation_words[GT_OPERATION_COLLECTIVE];
+    }
+    return site;
+}
+
+struct site kineto_site(const char *category, const char *name)
+{
+    struct site site = {.name = name, .group = *category ? category : NULL, .origin = ORIGIN_HOST};
+    for (size_t i = 0; i < COUNT_OF(gpu_categories); i++)
+        if (!strcmp(category, gpu_categories[i].name))
+            return gpu_site(site, &gpu_categories[i]);
+
+    if (!strcmp(category, origin_words[ORIGIN_DEVICE])) /* in gputap's own exports */
+        return (struct site){.name = name, .origin = ORIGIN_DEVICE};
+
+    bool is_call = !strcmp(category, "cuda_runtime") || !strcmp(category, "cuda_driver") ||
+                   !strcmp(category, "Runtime");
+    site.type = operation_words[is_call ? meaning_of(name, runtime_calls) : GT_OPERATION_USER];
+    return site;
+}

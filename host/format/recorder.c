@@ -1,0 +1,126 @@
+/* Deciding what goes into the trace, and when. */
+#include "format/recorder.h"
+
+#include <string.h>
+
+/* Beyond this much unwritten, events go to the statistics alone; beyond twice, nothing is added. */
+static const uint64_t BACKLOG_BYTES = 64 << 20;
+/* Before compression. Thousands of lanes would otherwise outweigh the timeline. */
+static const double BREAKDOWN_BYTES_PER_S = 256e3;
+
+static struct recorder *recorder_of(struct sink *sink)
+{
+    return CONTAINER_OF(sink, struct recorder, sink);
+}
+
+static void take_events(struct sink *sink, const struct batch *batch)
+{
+    struct recorder *recorder = recorder_of(sink);
+    if (!recorder->timeline_closed && sampler_keeps_all(&recorder->sampler)) {
+        sink_events(&recorder->encoder.sink, batch);
+        return;
+    }
+
+    struct batch kept = *batch;
+    struct batch rest = *batch;
+    kept.events = recorder->kept;
+    rest.events = recorder->rest;
+    kept.count = rest.count = 0;
+    uint64_t sampled_out = 0;
+
+    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
+        if (!recorder->timeline_closed && sampler_keeps(&recorder->sampler, event)) {
+            recorder->kept[kept.count++] = *event;
+        } else {
+            recorder->rest[rest.count++] = *event;
+            sampled_out += event->kind == EVENT_SPAN;
+        }
+    }
+
+    sink_events(&recorder->encoder.sink, &kept);
+    sink_events(&recorder->left_out.sink, &rest);
+    sink_tally(sink, TALLY_SAMPLED_OUT, sampled_out);
+}
+
+static void take_tally(struct sink *sink, enum tally tally, uint64_t amount)
+{
+    recorder_of(sink)->left_out.tallies[tally] += amount;
+}
+
+gt_status recorder_open(struct recorder *recorder, const struct recorder_options *options,
+                        const struct catalog *catalog, uint32_t process)
+{
+    *recorder = (struct recorder){
+        .sink = {.events = take_events, .tally = take_tally},
+        .limit_bytes = options->limit_bytes,
+    };
+
+    gt_status status = gtap_file_open(options->path, &recorder->file);
+    if (status != GT_OK)
+        return status;
+
+    sampler_init(&recorder->sampler, options->sampler, clock_now_ns());
+    statistics_init(&recorder->left_out, catalog);
+    gtap_encoder_init(&recorder->encoder, catalog, process, recorder->file);
+
+    /* From here on, a killed job leaves a file that opens. */
+    gtap_file_wait(recorder->file);
+    return GT_OK;
+}
+
+void recorder_tick(struct recorder *recorder, int64_t now_ns)
+{
+    sampler_tick(&recorder->sampler, now_ns);
+
+    struct gtap_file_state state = gtap_file_state(recorder->file);
+    bool at_limit = state.written_bytes >= recorder->limit_bytes;
+    bool behind = state.waiting_bytes > BACKLOG_BYTES;
+    recorder->timeline_closed = at_limit || behind || state.failed;
+
+    if (at_limit)
+        SAY_ONCE(
+            "the trace has reached its size limit: from here it takes statistics but no timeline");
+    if (behind)
+        SAY_ONCE("the disk is not keeping up: some events are in the statistics but not on the "
+                 "timeline");
+}
+
+static void write_breakdowns(struct recorder *recorder, bool whole)
+{
+    int64_t now_ns = clock_now_ns();
+    if (!whole && now_ns < recorder->breakdowns_due_ns)
+        return;
+
+    uint64_t before = recorder->encoder.encoded_bytes;
+    statistics_move_cells(&recorder->left_out, &recorder->encoder.sink);
+    double bytes = (double)(recorder->encoder.encoded_bytes - before);
+    recorder->breakdowns_due_ns = now_ns + (int64_t)(bytes / BREAKDOWN_BYTES_PER_S * NS_PER_S);
+}
+
+void recorder_checkpoint(struct recorder *recorder, const struct vector *open_spans, bool whole)
+{
+    if (!whole && gtap_file_state(recorder->file).waiting_bytes > 2 * BACKLOG_BYTES)
+        return;
+
+    struct sink *encoder = &recorder->encoder.sink;
+    statistics_move_sites(&recorder->left_out, encoder);
+    write_breakdowns(recorder, whole);
+
+    for (enum tally tally = 0; tally < TALLIES; tally++)
+        sink_tally(encoder, tally, recorder->left_out.tallies[tally]);
+    memset(recorder->left_out.tallies, 0, sizeof recorder->left_out.tallies);
+
+    if (open_spans->count || recorder->had_open_spans)
+        sink_open_spans(encoder, recorder->encoder.process, open_spans);
+    recorder->had_open_spans = open_spans->count > 0;
+
+    gtap_encoder_cut(&recorder->encoder);
+}
+
+void recorder_close(struct recorder *recorder)
+{
+    gtap_encoder_end(&recorder->encoder);
+    gtap_file_close(recorder->file);
+    statistics_free(&recorder->left_out);
+    sampler_free(&recorder->sampler);
+}

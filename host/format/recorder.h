@@ -1,0 +1,47 @@
+/* The sink that records a trace: the events that the sampler keeps, and exact statistics of the
+ * rest, so that reading it back gives the statistics of everything. */
+#ifndef FORMAT_RECORDER_H
+#define FORMAT_RECORDER_H
+
+#include "analysis/sampler.h"
+#include "analysis/statistics.h"
+#include "base/clock.h"
+#include "format/gtap_encoder.h"
+
+/* With a poller's tick and a write on top, this is what a killed job's trace can lack. */
+#define RECORDER_CHECKPOINT_NS (100 * NS_PER_MS)
+
+struct recorder_options {
+    const char *path;
+    uint64_t limit_bytes;
+    struct sampler_options sampler;
+};
+
+/* It also tells the sinks after it in the chain how many spans were sampled out. */
+struct recorder {
+    struct sink sink;
+    struct gtap_file *file;
+    struct gtap_encoder encoder;
+    struct sampler sampler;
+    struct statistics left_out;
+    uint64_t limit_bytes;
+    bool timeline_closed;
+    bool had_open_spans;
+    int64_t breakdowns_due_ns;
+
+    struct event kept[BATCH_EVENTS];
+    struct event rest[BATCH_EVENTS];
+};
+
+gt_status recorder_open(struct recorder *recorder, const struct recorder_options *options,
+                        const struct catalog *catalog, uint32_t process);
+void recorder_tick(struct recorder *recorder, int64_t now_ns);
+
+/* Sends everything so far on its way to the file. Unless `whole`, statistics by lane, SM and value
+ * may be held back to keep the file small. */
+void recorder_checkpoint(struct recorder *recorder, const struct vector *open_spans, bool whole);
+
+/* Follows a whole checkpoint. */
+void recorder_close(struct recorder *recorder);
+
+#endif

@@ -1,0 +1,239 @@
+/* The JSON report. docs/report.md describes it; its fields are only ever added to. */
+#include <errno.h>
+#include <string.h>
+
+#include "event/words.h"
+#include "format/json_writer.h"
+#include "format/report.h"
+
+enum { SCHEMA = 1 };
+
+static void write_key(struct json_writer *json, const struct gt_statistics *row, gt_table table)
+{
+    json_string(json, "name", row->name);
+    json_string(json, "kind", row->kind);
+    json_string(json, "kernel", row->kernel);
+    json_string(json, "category", row->category);
+    json_string(json, "type", row->type);
+    json_string(json, "direction", row->direction);
+
+    if (row->other_values)
+        json_bool(json, "other_values", true);
+    else if (table == GT_BY_VALUE || table == GT_MESSAGE_LATENCY_BY_PRIORITY)
+        json_uint(json, table == GT_BY_VALUE ? "value" : "priority", row->value);
+
+    json_index(json, "rank", row->rank);
+    json_index(json, "device", row->device);
+    json_index(json, "tap", row->tap);
+    json_index(json, "lane", row->lane);
+    json_index(json, "block", row->block);
+    json_index(json, "thread", row->thread);
+    json_index(json, "sm", row->sm);
+    json_string(json, "role", row->role);
+    if (table == GT_BY_LANE)
+        json_uint(json, "claims", row->claims);
+}
+
+static void write_figures(struct json_writer *json, const struct gt_statistics *row, bool live)
+{
+    json_uint(json, "count", row->count);
+    if (!live)
+        json_uint(json, "recorded", row->recorded);
+    json_uint(json, "failures", row->failures);
+    json_uint(json, "total_ns", row->total_ns);
+    json_uint(json, "min_ns", row->min_ns);
+    json_uint(json, "max_ns", row->max_ns);
+    json_double(json, "mean_ns", row->mean_ns);
+    json_double(json, "stddev_ns", row->stddev_ns);
+    json_uint(json, "p50_ns", row->p50_ns);
+    json_uint(json, "p90_ns", row->p90_ns);
+    json_uint(json, "p99_ns", row->p99_ns);
+    json_uint(json, "p999_ns", row->p999_ns);
+
+    if (row->has_self_time) {
+        json_string(json, "class", site_class_words[row->site_class]);
+        json_uint(json, "self_ns", row->self_ns);
+    }
+    if (row->bytes)
+        json_uint(json, "bytes", row->bytes);
+    if (row->bytes_per_second > 0)
+        json_double(json, "bytes_per_second", row->bytes_per_second);
+    if (row->cycles)
+        json_uint(json, "cycles", row->cycles);
+    if (row->below_timer_step)
+        json_bool(json, "below_timer_step", true);
+}
+
+static void write_table(struct json_writer *json, const char *key, const gt_snapshot *snapshot,
+                        gt_table table)
+{
+    json_open(json, key, '[');
+    vector_each (&snapshot->tables[table], const struct statistics_row, entry) {
+        json_open(json, NULL, '{');
+        write_key(json, &entry->row, table);
+        write_figures(json, &entry->row, snapshot->live);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_instances(struct json_writer *json, const char *key, const struct vector *rows,
+                            const char *duration_key)
+{
+    json_open(json, key, '[');
+    vector_each (rows, const struct gt_instance, row) {
+        json_open(json, NULL, '{');
+        json_string(json, "name", row->name);
+        json_string(json, "kind", row->kind);
+        json_string(json, "kernel", row->kernel);
+        json_int(json, "rank", row->rank);
+        json_index(json, "lane", row->lane);
+        json_index(json, "block", row->block);
+        json_index(json, "sm", row->sm);
+        json_string(json, "track", row->track);
+        json_int(json, "start_ns", row->start_ns);
+        json_uint(json, duration_key, row->duration_ns);
+        if (row->has_value)
+            json_uint(json, "value", row->value);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_counter(struct json_writer *json, const void *item)
+{
+    const struct gt_counter *row = item;
+    json_string(json, "name", row->name);
+    json_string(json, "kind", row->kind);
+    json_string(json, "kernel", row->kernel);
+    json_uint(json, "count", row->count);
+    if (row->bytes)
+        json_uint(json, "bytes", row->bytes);
+
+    if (row->kind == kind_words[EVENT_COUNTER]) {
+        json_int(json, "min", row->min);
+        json_int(json, "max", row->max);
+        json_double(json, "mean", row->mean);
+        json_int(json, "last", row->last);
+    }
+}
+
+static void write_collective(struct json_writer *json, const void *item)
+{
+    const struct collective_row *row = item;
+    json_string(json, "name", row->name);
+    json_uint(json, "count", row->count);
+    if (row->bytes)
+        json_uint(json, "bytes", row->bytes);
+    json_uint(json, "total_ns", row->total_ns);
+}
+
+static void write_rank(struct json_writer *json, const void *item)
+{
+    const struct rank_row *row = item;
+    json_int(json, "rank", row->process.rank);
+    json_string(json, "file", row->process.file);
+    json_string(json, "host", row->process.host);
+    json_index(json, "pid", row->process.pid);
+    json_string(json, "program", row->process.program);
+    json_string(json, "job", row->process.job);
+    json_string(json, "settings", row->process.settings);
+    if (row->process.file)
+        json_bool(json, "complete", !row->process.unfinished);
+    if (!row->has_gpu)
+        return;
+
+    json_open(json, "gpu", '{');
+    json_uint(json, "kernels", row->gpu.kernels);
+    json_int(json, "span_ns", row->gpu.span_ns);
+    json_int(json, "busy_ns", row->gpu.busy_ns);
+    json_int(json, "idle_ns", row->gpu.idle_ns);
+    json_int(json, "compute_ns", row->gpu.compute_ns);
+    json_int(json, "communication_ns", row->gpu.communication_ns);
+    json_int(json, "memory_ns", row->gpu.memory_ns);
+    json_int(json, "exposed_communication_ns", row->gpu.exposed_communication_ns);
+    json_close(json, '}');
+}
+
+static void write_device(struct json_writer *json, const void *item)
+{
+    const struct gt_device_info *row = item;
+    json_int(json, "rank", row->rank);
+    json_string(json, "backend", row->backend);
+    json_int(json, "device", row->ordinal);
+    json_string(json, "name", row->name);
+    json_string(json, "uuid", row->uuid);
+    json_string(json, "pci_address", row->pci_address);
+    json_index(json, "timer_step_ns", row->timer_step_ns);
+    json_index(json, "clock_error_ns", row->clock_error_ns);
+    json_index(json, "worst_clock_error_ns", row->worst_clock_error_ns);
+    json_uint(json, "clock_resets", row->clock_resets);
+}
+
+static void write_finding(struct json_writer *json, const void *item)
+{
+    const struct gt_finding *row = item;
+    json_string(json, "id", row->id);
+    json_string(json, "severity", row->severity);
+    json_index(json, "rank", row->rank);
+    json_string(json, "kernel", row->kernel);
+    json_string(json, "site", row->site);
+    json_index(json, "lane", row->lane);
+    json_uint(json, "cost_ns", row->cost_ns);
+    json_string(json, "evidence", row->evidence);
+    json_string(json, "advice", row->advice);
+}
+
+static void write_rows(struct json_writer *json, const char *key, const struct vector *rows,
+                       size_t row_size, void (*write_row)(struct json_writer *, const void *))
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < rows->count; i++) {
+        json_open(json, NULL, '{');
+        write_row(json, (const char *)rows->items + i * row_size);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+gt_status report_finish(FILE *out)
+{
+    if (fflush(out) != 0 || ferror(out))
+        return FAIL(GT_ERROR_SYSTEM, "cannot write the output: %s", strerror(errno));
+    return GT_OK;
+}
+
+gt_status gt_snapshot_write_json(const gt_snapshot *snapshot, FILE *out)
+{
+    if (!snapshot || !out)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "the snapshot or the stream is NULL");
+
+    struct json_writer *json = &(struct json_writer){.out = out};
+    json_open(json, NULL, '{');
+    json_int(json, "schema", SCHEMA);
+
+    json_open(json, "loss", '{');
+    for (int tally = 0; tally < TALLIES; tally++)
+        json_uint(json, tally_words[tally], snapshot->tallies[tally]);
+    json_close(json, '}');
+
+    write_rows(json, "findings", &snapshot->findings, sizeof(struct gt_finding), write_finding);
+    write_rows(json, "ranks", &snapshot->ranks, sizeof(struct rank_row), write_rank);
+    write_rows(json, "devices", &snapshot->devices, sizeof(struct gt_device_info), write_device);
+    write_table(json, "spans", snapshot, GT_BY_SITE);
+    write_instances(json, "open_spans", &snapshot->open, "age_ns");
+    write_rows(json, "collectives", &snapshot->collectives, sizeof(struct collective_row),
+               write_collective);
+    write_table(json, "messages", snapshot, GT_MESSAGE_LATENCY);
+    write_rows(json, "counters", &snapshot->counters, sizeof(struct gt_counter), write_counter);
+    write_instances(json, "slowest", &snapshot->slowest, "duration_ns");
+
+    if (snapshot->has_breakdowns) {
+        write_table(json, "spans_by_value", snapshot, GT_BY_VALUE);
+        write_table(json, "spans_by_lane", snapshot, GT_BY_LANE);
+        write_table(json, "spans_by_sm", snapshot, GT_BY_SM);
+        write_table(json, "messages_by_priority", snapshot, GT_MESSAGE_LATENCY_BY_PRIORITY);
+    }
+    json_close(json, '}');
+    return report_finish(out);
+}

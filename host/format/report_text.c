@@ -1,0 +1,318 @@
+/* The text report: findings first, then the figures behind them, then what is missing. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "event/words.h"
+#include "format/report.h"
+#include "format/text_table.h"
+
+enum { SLOWEST_SHOWN = 5, LINE_BYTES = 1024 };
+
+struct report {
+    const gt_snapshot *snapshot;
+    size_t top;
+    FILE *out;
+};
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static void time_cell(struct text_table *table, double ns)
+{
+    text_table_cell(table, text_of_ns(ns).text);
+}
+
+static void index_cell(struct text_table *table, int64_t index)
+{
+    if (index >= 0)
+        text_table_cellf(table, "%" PRId64, index);
+    else
+        text_table_cell(table, NULL);
+}
+
+static void rank_cell(const struct report *report, struct text_table *table, int64_t rank)
+{
+    index_cell(table, report->snapshot->ranks.count > 1 ? rank : -1);
+}
+
+static void write_devices(const struct report *report)
+{
+    size_t shown = 0;
+    vector_each (&report->snapshot->devices, const struct gt_device_info, device) {
+        char line[LINE_BYTES];
+        int used = snprintf(line, sizeof line, "Rank %" PRId64 ": %.200s", device->rank,
+                            or_empty(device->name));
+        if (device->backend != backend_words[GT_BACKEND_CPU] && device->worst_clock_error_ns >= 0)
+            snprintf(line + used, sizeof line - (size_t)used,
+                     " (%s device %" PRId64 "), timer step %s, clock error at most %s%s",
+                     device->backend, device->ordinal,
+                     device->timer_step_ns < 0 ? "unknown"
+                                               : text_of_ns((double)device->timer_step_ns).text,
+                     text_of_ns((double)device->worst_clock_error_ns).text,
+                     device->clock_resets ? "; a clock jumped, so spans open then are wrong" : "");
+        if (report->top == 0 || shown++ < report->top || device->clock_resets)
+            text_paragraph(report->out, 0, line);
+    }
+}
+
+static void write_findings(const struct report *report)
+{
+    const gt_snapshot *snapshot = report->snapshot;
+    bool any = snapshot->findings.count > 0;
+    fprintf(report->out, "%s%s\n", snapshot->devices.count ? "\n" : "",
+            any ? "Findings" : "No findings.");
+
+    size_t number = 0;
+    vector_each (&snapshot->findings, const struct gt_finding, finding) {
+        if (report->top && number == report->top) {
+            fprintf(report->out, "  and %zu more\n", snapshot->findings.count - number);
+            break;
+        }
+
+        fprintf(report->out, "  %zu. %s (%s), costing %s", ++number, finding->id, finding->severity,
+                text_of_ns((double)finding->cost_ns).text);
+        if (snapshot->ranks.count > 1)
+            fprintf(report->out, " on rank %" PRId64, finding->rank);
+        fputc('\n', report->out);
+        text_paragraph(report->out, 5, finding->evidence);
+        text_paragraph(report->out, 5, finding->advice);
+    }
+}
+
+static void write_gpu_time(const struct report *report)
+{
+    struct text_table table = {.title = "GPU time", .alignments = "rrrrrrrrr"};
+    text_table_headings(&table,
+                        (const char *const[]){"rank", "kernels", "span", "busy", "idle", "compute",
+                                              "communication", "exposed", "memory"});
+
+    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
+        if (!rank->has_gpu || !text_table_wants_row(&table, report->top))
+            continue;
+
+        const struct gpu_breakdown *gpu = &rank->gpu;
+        const int64_t times_ns[] = {gpu->span_ns,          gpu->busy_ns,
+                                    gpu->idle_ns,          gpu->compute_ns,
+                                    gpu->communication_ns, gpu->exposed_communication_ns,
+                                    gpu->memory_ns};
+        index_cell(&table, rank->process.rank);
+        text_table_cell(&table, text_of_count(gpu->kernels).text);
+        for (size_t i = 0; i < COUNT_OF(times_ns); i++)
+            time_cell(&table, (double)times_ns[i]);
+    }
+    text_table_print(&table, report->out);
+}
+
+static void key_cell(const struct report *report, struct text_table *table,
+                     const struct gt_statistics *row, gt_table which)
+{
+    char rank[32] = "";
+    if (report->snapshot->ranks.count > 1)
+        snprintf(rank, sizeof rank, "rank %" PRId64 " ", row->rank);
+
+    if (which == GT_BY_LANE)
+        text_table_cellf(table, "%slane %" PRId64 "%s%s", rank, row->lane, row->role ? " " : "",
+                         or_empty(row->role));
+    else if (which == GT_BY_SM)
+        text_table_cellf(table, "%sdevice %" PRId64 " SM %" PRId64, rank, row->device, row->sm);
+    else if (row->other_values)
+        text_table_cell(table, "others");
+    else if (which == GT_BY_VALUE || which == GT_MESSAGE_LATENCY_BY_PRIORITY)
+        text_table_cellf(table, "%" PRIu64, row->value);
+    else
+        text_table_cell(table, NULL);
+}
+
+static void notes_cell(struct text_table *table, const struct gt_statistics *row)
+{
+    char failures[48] = "";
+    char rate[48] = "";
+    if (row->failures)
+        snprintf(failures, sizeof failures, ", %s failed", text_of_count(row->failures).text);
+    if (row->bytes_per_second > 0)
+        snprintf(rate, sizeof rate, ", %s/s", text_of_bytes(row->bytes_per_second).text);
+
+    char notes[LINE_BYTES];
+    snprintf(notes, sizeof notes, "%s%s%s%s%s%s%s", row->site_class ? ", " : "",
+             row->site_class ? site_class_words[row->site_class] : "", row->direction ? ", " : "",
+             or_empty(row->direction), rate, failures,
+             row->below_timer_step ? ", below timer step" : "");
+    text_table_cell(table, *notes ? notes + 2 : NULL);
+}
+
+/* `kind` is NULL for rows of any. */
+static size_t write_spans(const struct report *report, const char *title, gt_table which,
+                          const char *kind)
+{
+    struct text_table table = {.title = title, .alignments = "lllrrrrrrrl"};
+    text_table_headings(&table, (const char *const[]){"kernel", "", "name", "count", "total",
+                                                      "self", "mean", "p50", "p99", "max", ""});
+
+    vector_each (&report->snapshot->tables[which], const struct statistics_row, entry) {
+        const struct gt_statistics *row = &entry->row;
+        if ((kind && row->kind != kind) || !text_table_wants_row(&table, report->top))
+            continue;
+
+        text_table_cell(&table, row->kernel);
+        key_cell(report, &table, row, which);
+        text_table_cell(&table, row->name);
+        text_table_cell(&table, text_of_count(row->count).text);
+        time_cell(&table, (double)row->total_ns);
+        text_table_cell(&table, row->has_self_time ? text_of_ns((double)row->self_ns).text : NULL);
+        time_cell(&table, row->mean_ns);
+        time_cell(&table, (double)row->p50_ns);
+        time_cell(&table, (double)row->p99_ns);
+        time_cell(&table, (double)row->max_ns);
+        notes_cell(&table, row);
+    }
+    return text_table_print(&table, report->out);
+}
+
+static void write_instances(const struct report *report, const char *title, const char *duration,
+                            const struct vector *rows, size_t top)
+{
+    struct text_table table = {.title = title, .alignments = "lrrlrrr"};
+    text_table_headings(
+        &table, (const char *const[]){"name", duration, "rank", "where", "block", "SM", "value"});
+
+    vector_each (rows, const struct gt_instance, row) {
+        bool elsewhere = rows == &report->snapshot->slowest && row->lane < 0;
+        if (elsewhere || !text_table_wants_row(&table, top))
+            continue;
+
+        text_table_cell(&table, row->name);
+        time_cell(&table, (double)row->duration_ns);
+        rank_cell(report, &table, row->rank);
+        text_table_cell(&table, row->track);
+        index_cell(&table, row->block);
+        index_cell(&table, row->sm);
+        text_table_cell(&table, row->has_value ? text_of_count(row->value).text : NULL);
+    }
+
+    /* The slowest are a selection already. */
+    if (rows == &report->snapshot->slowest)
+        table.hidden_rows = 0;
+    text_table_print(&table, report->out);
+}
+
+static void write_counters(const struct report *report)
+{
+    struct text_table table = {.title = "Counters and instants", .alignments = "lllrrrrr"};
+    text_table_headings(&table, (const char *const[]){"kernel", "name", "kind", "count", "min",
+                                                      "mean", "max", "last"});
+
+    vector_each (&report->snapshot->counters, const struct gt_counter, row) {
+        if (!text_table_wants_row(&table, report->top))
+            continue;
+
+        text_table_cell(&table, row->kernel);
+        text_table_cell(&table, row->name);
+        text_table_cell(&table, row->kind);
+        text_table_cell(&table, text_of_count(row->count).text);
+        if (row->kind == kind_words[EVENT_COUNTER]) {
+            text_table_cellf(&table, "%" PRId64, row->min);
+            text_table_cellf(&table, "%.2f", row->mean);
+            text_table_cellf(&table, "%" PRId64, row->max);
+            text_table_cellf(&table, "%" PRId64, row->last);
+        } else {
+            for (int column = 0; column < 4; column++)
+                text_table_cell(&table, NULL);
+        }
+    }
+    text_table_print(&table, report->out);
+}
+
+static void write_losses(const struct report *report)
+{
+    static const char *const meanings[TALLIES] = {
+        [TALLY_DROPPED] =
+            "records dropped at a full ring (see GPUTAP_LANE_RECORDS and GPUTAP_WHEN_FULL)",
+        [TALLY_INVALID] =
+            "invalid records: a stray store, or a span given a start that is no GT_NOW",
+        [TALLY_UNCLAIMED] = "writers found no free lane (see GPUTAP_LANES, and close lanes)",
+        [TALLY_SAMPLED_OUT] = "spans are in the statistics but not on the timeline",
+        [TALLY_PAUSED] = "records left out while tracing was disabled",
+        [TALLY_SKIPPED_ITERATIONS] = "iterations skipped by GT_ONE_IN; figures are not scaled up",
+        [TALLY_UNPAIRED] = "begins and ends without their other half",
+        [TALLY_UNMATCHED_MESSAGES] = "sends and receives without their other end",
+        [TALLY_WAITED_NS] = "that writers waited for room, which lengthens the spans open then",
+        [TALLY_OVER_LIMIT] = "events missing from a table that was full",
+        [TALLY_DAMAGED_CHUNKS] = "damaged chunks of the trace",
+        [TALLY_IGNORED_EVENTS] = "entries ignored: never timed, incomplete, or of a kind not read",
+    };
+
+    bool any = false;
+    for (int tally = 0; tally < TALLIES; tally++) {
+        uint64_t amount = report->snapshot->tallies[tally];
+        if (!meanings[tally] || !amount)
+            continue;
+
+        fprintf(
+            report->out, "%s  %s %s\n", any ? "" : "\nLeft out\n",
+            (tally == TALLY_WAITED_NS ? text_of_ns((double)amount) : text_of_count(amount)).text,
+            meanings[tally]);
+        any = true;
+    }
+
+    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
+        if (!rank->process.unfinished)
+            continue;
+
+        char line[LINE_BYTES];
+        snprintf(line, sizeof line,
+                 "whatever followed the end of %s: it is still being written, was cut off, or its "
+                 "process was killed",
+                 rank->process.file);
+        fputs(any ? "" : "\nLeft out\n", report->out);
+        text_paragraph(report->out, 2, line);
+        any = true;
+    }
+
+    if (!any)
+        fputs("\nNothing was lost or left out.\n", report->out);
+}
+
+size_t report_write_stages(const gt_snapshot *snapshot, const char *title, FILE *out)
+{
+    struct report report = {snapshot, REPORT_DEFAULT_TOP, out};
+    return write_spans(&report, title, GT_BY_SITE, origin_words[ORIGIN_DEVICE]);
+}
+
+gt_status report_write_text(const gt_snapshot *snapshot, struct report_options options, FILE *out)
+{
+    static const char *const breakdown_titles[SNAPSHOT_TABLES] = {
+        [GT_BY_VALUE] = "By value",
+        [GT_BY_LANE] = "By lane",
+        [GT_BY_SM] = "By SM",
+        [GT_MESSAGE_LATENCY_BY_PRIORITY] = "Message latency by priority",
+    };
+    const struct report *report = &(struct report){snapshot, options.top, out};
+
+    write_devices(report);
+    write_findings(report);
+    write_instances(report, "Open spans", "age", &snapshot->open, options.top);
+    write_gpu_time(report);
+    write_spans(report, "Inside kernels", GT_BY_SITE, origin_words[ORIGIN_DEVICE]);
+    write_spans(report, "On the GPU", GT_BY_SITE, origin_words[ORIGIN_GPU]);
+    write_spans(report, "On the host", GT_BY_SITE, origin_words[ORIGIN_HOST]);
+    write_spans(report, "Message latency", GT_MESSAGE_LATENCY, NULL);
+
+    for (gt_table table = 0; (int)table < SNAPSHOT_TABLES; table++)
+        if (breakdown_titles[table] && (options.tables >> table & 1))
+            write_spans(report, breakdown_titles[table], table, NULL);
+
+    write_counters(report);
+    write_instances(report, "Slowest spans inside kernels", "took", &snapshot->slowest,
+                    MIN(options.top, SLOWEST_SHOWN));
+    write_losses(report);
+    return report_finish(out);
+}
+
+gt_status gt_snapshot_write_text(const gt_snapshot *snapshot, FILE *out)
+{
+    if (!snapshot || !out)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "the snapshot or the stream is NULL");
+    return report_write_text(snapshot, (struct report_options){.top = REPORT_DEFAULT_TOP}, out);
+}

@@ -1,0 +1,71 @@
+/* Reading this process's identity from its environment. */
+#include "runtime/identity.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+
+/* Innermost launcher first: torchrun may run under mpirun, and either under srun. */
+static const char *const rank_variables[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                             "PMI_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
+
+static const char *const job_variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID",
+                                            "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE"};
+
+/* These variables are not ours, so one that holds something else is passed over. */
+int64_t identity_launcher_rank(void)
+{
+    for (size_t i = 0; i < COUNT_OF(rank_variables); i++) {
+        const char *text = getenv(rank_variables[i]);
+        char *end;
+        long rank = text ? strtol(text, &end, 10) : -1;
+        if (rank >= 0 && rank <= INT32_MAX && end != text && !*end)
+            return rank;
+    }
+    return 0;
+}
+
+void identity_fill(struct process *process, struct catalog *catalog, int64_t rank)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+
+    process->rank = rank;
+    process->pid = getpid();
+    process->host = text_intern(&catalog->names, host);
+    process->program = text_intern(&catalog->names, program_invocation_short_name);
+    process->epoch_offset_ns = MAX(clock_read_ns(CLOCK_REALTIME) - clock_now_ns(), 0);
+
+    for (size_t i = 0; i < COUNT_OF(job_variables) && !process->job; i++)
+        process->job = text_intern(&catalog->names, getenv(job_variables[i]));
+}
+
+gt_status identity_expand(const struct process *process, const char *pattern, struct buffer *path)
+{
+    for (const char *next = pattern; *next; next++) {
+        char part[HOST_NAME_MAX + 1] = {*next};
+        if (*next == '%') {
+            next++;
+            if (*next == 'p' || *next == 'r')
+                snprintf(part, sizeof part, "%" PRId64,
+                         *next == 'p' ? process->pid : process->rank);
+            else if (*next == 'h')
+                snprintf(part, sizeof part, "%s", process->host ? process->host : "");
+            else if (*next != '%')
+                return FAIL(
+                    GT_ERROR_INVALID_ARGUMENT,
+                    "the trace path (GPUTAP_TRACE) is \"%s\": expected p, r, h or %% after each %%",
+                    pattern);
+        }
+        buffer_append(path, part, strlen(part));
+    }
+
+    buffer_terminate(path);
+    return path->failed ? FAIL_NO_MEMORY() : GT_OK;
+}

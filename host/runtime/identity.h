@@ -1,0 +1,16 @@
+/* Who this process is: its rank, host and job, and the trace path made from them. */
+#ifndef RUNTIME_IDENTITY_H
+#define RUNTIME_IDENTITY_H
+
+#include "base/status.h"
+#include "event/catalog.h"
+
+/* The rank that torchrun, MPI or Slurm gave this process, or 0. */
+int64_t identity_launcher_rank(void);
+
+void identity_fill(struct process *process, struct catalog *catalog, int64_t rank);
+
+/* Replaces %p, %r, %h and %%. */
+gt_status identity_expand(const struct process *process, const char *pattern, struct buffer *path);
+
+#endif

@@ -1,0 +1,140 @@
+/* Wiring the sources to the sinks. */
+#include "runtime/pipeline.h"
+
+#include <stdlib.h>
+
+#include "runtime/identity.h"
+
+void pipeline_list_open(struct pipeline *pipeline)
+{
+    pipeline->open_spans.count = 0;
+    vector_each (&pipeline->left_open, const struct instance, span)
+        instances_add(&pipeline->open_spans, span);
+    for (struct source *source = pipeline->poller.sources; source; source = source->next)
+        source->list_open(source, &pipeline->open_spans);
+}
+
+void pipeline_checkpoint(struct pipeline *pipeline, bool whole)
+{
+    if (pipeline->recording) {
+        pipeline_list_open(pipeline);
+        recorder_checkpoint(&pipeline->recorder, &pipeline->open_spans, whole);
+    }
+}
+
+static void tick(struct poller *poller, int64_t now_ns)
+{
+    struct pipeline *pipeline = CONTAINER_OF(poller, struct pipeline, poller);
+    if (!pipeline->recording)
+        return;
+
+    recorder_tick(&pipeline->recorder, now_ns);
+    if (now_ns >= pipeline->next_checkpoint_ns) {
+        pipeline_checkpoint(pipeline, false);
+        pipeline->next_checkpoint_ns = now_ns + RECORDER_CHECKPOINT_NS;
+    }
+}
+
+/* A path that cannot be written costs the trace, not the job. */
+static gt_status start_recording(struct pipeline *pipeline, const struct gt_config *settings)
+{
+    const struct process *process = catalog_process(&pipeline->catalog, pipeline->process);
+    struct buffer path = {0};
+    gt_status status = identity_expand(process, settings->trace, &path);
+
+    struct recorder_options options = {
+        .path = buffer_text(&path),
+        .limit_bytes = settings->trace_limit_bytes,
+        .sampler =
+            {
+                .rate = settings->sample_rate,
+                .budget = settings->sample_budget,
+                .keep_outliers = settings->keep_outliers == GT_ON,
+                .seed = (uint64_t)(clock_now_ns() ^ process->pid),
+            },
+    };
+    if (status == GT_OK) {
+        pipeline->recording = recorder_open(&pipeline->recorder, &options, &pipeline->catalog,
+                                            pipeline->process) == GT_OK;
+        if (!pipeline->recording)
+            say("no trace is being recorded: %s", gt_last_error());
+    }
+
+    buffer_free(&path);
+    return status;
+}
+
+static void free_pipeline(struct pipeline *pipeline)
+{
+    host_threads_close(&pipeline->host_threads);
+    if (pipeline->recording)
+        recorder_close(&pipeline->recorder);
+    messages_free(&pipeline->messages);
+    statistics_free(&pipeline->statistics);
+    vector_free(&pipeline->open_spans);
+    vector_free(&pipeline->left_open);
+    catalog_free(&pipeline->catalog);
+    free(pipeline);
+}
+
+static gt_status connect_parts(struct pipeline *pipeline, const struct gt_config *settings,
+                               const char *settings_text)
+{
+    struct catalog *catalog = &pipeline->catalog;
+    pipeline->process = catalog_add_process(catalog);
+    if (pipeline->process == NONE)
+        return FAIL_NO_MEMORY();
+
+    struct process *process = catalog_process(catalog, pipeline->process);
+    identity_fill(process, catalog, (int64_t)settings->rank);
+    process->settings = text_intern(&catalog->names, settings_text);
+
+    gt_status status = settings->trace ? start_recording(pipeline, settings) : GT_OK;
+    if (status != GT_OK)
+        return status;
+
+    statistics_init(&pipeline->statistics, catalog);
+    pipeline->recorder.sink.next = &pipeline->statistics.sink;
+    messages_init(&pipeline->messages, catalog,
+                  pipeline->recording ? &pipeline->recorder.sink : &pipeline->statistics.sink);
+
+    gt_set_level(settings->level);
+    status = gt_set_categories(settings->categories);
+
+    int64_t wait_ms =
+        settings->when_full == GT_WHEN_FULL_WAIT ? (int64_t)settings->wait_timeout_ms : 0;
+    host_threads_open(&pipeline->host_threads, catalog, &pipeline->messages.sink, pipeline->process,
+                      settings->host_ring_bytes, wait_ms * NS_PER_MS);
+    poller_add(&pipeline->poller, &pipeline->host_threads.source);
+    pipeline->poller.tick = tick;
+    return status;
+}
+
+gt_status pipeline_start(const struct gt_config *settings, const char *settings_text,
+                         struct pipeline **out)
+{
+    struct pipeline *pipeline = calloc(1, sizeof *pipeline);
+    if (!pipeline)
+        return FAIL_NO_MEMORY();
+
+    gt_status status = connect_parts(pipeline, settings, settings_text);
+    if (status == GT_OK)
+        status = poller_start(&pipeline->poller);
+
+    if (status == GT_OK)
+        *out = pipeline;
+    else
+        free_pipeline(pipeline);
+    return status;
+}
+
+void pipeline_stop(struct pipeline *pipeline)
+{
+    poller_stop(&pipeline->poller);
+
+    struct source *threads = &pipeline->host_threads.source;
+    threads->drain(threads, true);
+    messages_give_up(&pipeline->messages);
+    pipeline_checkpoint(pipeline, true);
+    free_pipeline(pipeline);
+}

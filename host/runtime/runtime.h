@@ -1,0 +1,28 @@
+/* The process's one runtime, and the lock under which the public calls use it. */
+#ifndef RUNTIME_RUNTIME_H
+#define RUNTIME_RUNTIME_H
+
+#include "runtime/pipeline.h"
+#include "runtime/settings.h"
+
+struct runtime {
+    unsigned users; /* gt_init calls not yet matched */
+    struct settings settings;
+    struct pipeline *pipeline; /* NULL when tracing is not enabled */
+    struct gt_tap *taps;       /* open or closed, until freed */
+};
+
+struct runtime *runtime_lock(void);
+void runtime_unlock(void);
+
+/* As runtime_lock, but fails, unlocked, outside gt_init and gt_shutdown. */
+gt_status runtime_enter(struct runtime **entered);
+
+/* Has the trace ended at exit, before whatever registered itself up to now is torn down. */
+void runtime_end_at_exit(void);
+
+/* tap.c: both with the lock held. The second is for a forked child, which has no polling thread. */
+void taps_close_all(struct runtime *runtime);
+void taps_disown_all(struct runtime *runtime);
+
+#endif

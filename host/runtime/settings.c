@@ -1,0 +1,364 @@
+/* The table of settings. Every source is turned into text, so that one parser checks them all. */
+#include "runtime/settings.h"
+
+#include <cJSON.h>
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/rings.h"
+#include "event/words.h"
+#include "format/input.h"
+#include "runtime/identity.h"
+
+enum type { TEXT, SHARE, NUMBER, POWER_OF_TWO, INDEX, SWITCH, CHOICE };
+
+enum { LABEL_BYTES = 512, CONFIG_FILE_BYTES = 1 << 20 };
+
+static const char *const when_full_words[] = {NULL, "drop", "wait"};
+
+#define FIELD(name) #name, offsetof(struct gt_config, name)
+
+static const struct setting {
+    const char *key; /* in capitals after GPUTAP_, the variable */
+    size_t offset;
+    enum type type;
+    const char *fallback; /* NULL leaves it zero */
+    uint64_t least;
+    uint64_t most;
+    const char *const *words; /* of a choice, from `least` to `most` */
+} table[] = {
+    {FIELD(config), TEXT, NULL, 0, 0, NULL},
+    {FIELD(enable), SWITCH, "on", 0, 0, NULL},
+    {FIELD(trace), TEXT, NULL, 0, 0, NULL},
+    {FIELD(trace_limit_bytes), NUMBER, "4G", 1 << 16, INT64_MAX, NULL},
+    {FIELD(sample_rate), SHARE, "1", 0, 0, NULL},
+    {FIELD(sample_budget), NUMBER, NULL, 0, INT64_MAX, NULL},
+    {FIELD(keep_outliers), SWITCH, "off", 0, 0, NULL},
+    {FIELD(level), CHOICE, "info", GT_LEVEL_TRACE, GT_LEVEL_CRITICAL, level_words},
+    {FIELD(categories), TEXT, NULL, 0, 0, NULL},
+    {FIELD(backend), CHOICE, "auto", GT_BACKEND_DEFAULT, GT_BACKEND_HIP, backend_words},
+    {FIELD(lanes), NUMBER, NULL, 1, RINGS_MAX_LANES, NULL},
+    {FIELD(lane_records), POWER_OF_TWO, NULL, GT_MIN_RING_RECORDS, RINGS_MAX_RECORDS, NULL},
+    {FIELD(host_ring_bytes), POWER_OF_TWO, "4M", 1 << 14, 1 << 30, NULL},
+    {FIELD(when_full), CHOICE, "drop", GT_WHEN_FULL_DROP, GT_WHEN_FULL_WAIT, when_full_words},
+    {FIELD(wait_timeout_ms), NUMBER, "1000", 1, 3600000, NULL},
+    {FIELD(rank), INDEX, NULL, 0, INT32_MAX, NULL},
+};
+
+#define EACH_SETTING(row) \
+    for (const struct setting *row = table; (row) < table + COUNT_OF(table); (row)++)
+
+static const struct setting *find(const char *key, size_t length)
+{
+    EACH_SETTING (row)
+        if (strlen(row->key) == length && !strncasecmp(row->key, key, length))
+            return row;
+    return NULL;
+}
+
+static void describe_expected(const struct setting *row, char *out, size_t size)
+{
+    if (row->type == TEXT) {
+        snprintf(out, size, "a string");
+    } else if (row->type == SHARE) {
+        snprintf(out, size, "a number from 0 to 1, such as 0.25");
+    } else if (row->type == SWITCH) {
+        snprintf(out, size, "1 or 0 (or on, off, true, false, yes, no)");
+    } else if (row->type == CHOICE) {
+        size_t used = 0;
+        for (uint64_t i = row->least; i <= row->most; i++)
+            used += (size_t)snprintf(out + used, size - used, "%s%s",
+                                     i == row->least ? "one of " : ", ", row->words[i]);
+    } else {
+        snprintf(out, size, "%s from %" PRIu64 " to %" PRIu64,
+                 row->type == POWER_OF_TWO ? "a power of two" : "a whole number", row->least,
+                 row->most);
+    }
+}
+
+static gt_status reject(const struct setting *row, const char *label, const char *text)
+{
+    char expected[LABEL_BYTES];
+    describe_expected(row, expected, sizeof expected);
+    return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s is \"%.100s\": expected %s", label, text, expected);
+}
+
+static bool number_fits(const struct setting *row, uint64_t number)
+{
+    return number >= row->least && number <= row->most &&
+           (row->type != POWER_OF_TWO || !(number & (number - 1)));
+}
+
+/* K, M and G are powers of 1024. */
+static bool parse_number(const char *text, uint64_t *number)
+{
+    static const char suffixes[] = "KMG";
+
+    char *end;
+    errno = 0;
+    *number = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)*text) || errno)
+        return false;
+
+    const char *suffix = *end ? strchr(suffixes, toupper((unsigned char)*end)) : NULL;
+    if (!suffix)
+        return !*end;
+    return !end[1] && !__builtin_mul_overflow(*number, 1U << 10 * (suffix - suffixes + 1), number);
+}
+
+static bool parse_word(const char *text, const char *const *words, uint64_t least, uint64_t most,
+                       uint64_t *index)
+{
+    for (*index = least; *index <= most; ++*index)
+        if (!strcasecmp(text, words[*index]))
+            return true;
+    return false;
+}
+
+static bool parse(const struct setting *row, const char *text, void *field)
+{
+    static const char *const switch_words[] = {"1", "0", "on", "off", "true", "false", "yes", "no"};
+    uint64_t number;
+    double share;
+
+    switch (row->type) {
+    case SHARE:
+        if (!text_to_double(text, &share) || share < 0 || share > 1)
+            return false;
+        *(double *)field = share;
+        return true;
+    case SWITCH:
+        if (!parse_word(text, switch_words, 0, COUNT_OF(switch_words) - 1, &number))
+            return false;
+        *(gt_switch *)field = number % 2 ? GT_OFF : GT_ON;
+        return true;
+    case CHOICE:
+        if (!parse_word(text, row->words, row->least, row->most, &number))
+            return false;
+        *(unsigned *)field = (unsigned)number;
+        return true;
+    default:
+        if (!parse_number(text, &number) || !number_fits(row, number))
+            return false;
+        *(uint64_t *)field = number;
+        return true;
+    }
+}
+
+static gt_status set(struct settings *settings, const struct setting *row, const char *label,
+                     const char *text)
+{
+    void *field = (char *)&settings->values + row->offset;
+    char **copy = vector_push(&settings->strings, char *);
+    if (!copy || !(*copy = strdup(text)))
+        return FAIL_NO_MEMORY();
+
+    /* Env files leave spaces and carriage returns around values. */
+    char *trimmed = *copy + strspn(*copy, " \t");
+    for (size_t length = strlen(trimmed); length && strchr(" \t\r\n", trimmed[length - 1]);)
+        trimmed[--length] = '\0';
+
+    if (row->type == TEXT)
+        *(const char **)field = *trimmed ? trimmed : NULL;
+    else if (!parse(row, trimmed, field))
+        return reject(row, label, text);
+    return GT_OK;
+}
+
+/* NULL if the field is zero. */
+static const char *field_text(const struct setting *row, const struct gt_config *config,
+                              struct short_text *space)
+{
+    const void *field = (const char *)config + row->offset;
+    if (row->type == TEXT)
+        return *(const char *const *)field;
+    if (row->type == SHARE) {
+        double share = *(const double *)field;
+        *space = text_of_double(share == GT_SAMPLE_NONE ? 0 : share);
+        return share == 0 ? NULL : space->text;
+    }
+
+    bool is_word = row->type == SWITCH || row->type == CHOICE;
+    uint64_t number = is_word ? *(const unsigned *)field : *(const uint64_t *)field;
+    if (number == 0)
+        return NULL;
+    if (row->type == SWITCH && number <= GT_OFF)
+        return number == GT_ON ? "on" : "off";
+    if (row->type == CHOICE && number <= row->most)
+        return row->words[number];
+
+    snprintf(space->text, sizeof space->text, "%" PRIu64, number - (row->type == INDEX));
+    return space->text;
+}
+
+static gt_status apply_struct(struct settings *settings, const struct gt_config *config)
+{
+    struct gt_config copy;
+    gt_status status = options_copy(&copy, sizeof copy, config, "gt_config");
+
+    EACH_SETTING (row) {
+        struct short_text space;
+        const char *text = field_text(row, &copy, &space);
+        char label[LABEL_BYTES];
+        snprintf(label, sizeof label, "gt_config.%s", row->key);
+
+        if (status == GT_OK && (text || row->fallback))
+            status = set(settings, row, label, text ? text : row->fallback);
+    }
+    return status;
+}
+
+static gt_status apply_member(struct settings *settings, const char *path, const cJSON *member)
+{
+    char label[LABEL_BYTES];
+    snprintf(label, sizeof label, "%s: \"%s\"", path, member->string);
+
+    const struct setting *row = find(member->string, strlen(member->string));
+    if (!row || row == table)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s is not a setting that a file can have", label);
+    if (cJSON_IsNull(member))
+        return GT_OK;
+    if (cJSON_IsString(member))
+        return set(settings, row, label, member->valuestring);
+
+    char *printed = cJSON_PrintUnformatted(member);
+    if (!printed)
+        return FAIL_NO_MEMORY();
+    gt_status status =
+        row->type == TEXT ? reject(row, label, printed) : set(settings, row, label, printed);
+    cJSON_free(printed);
+    return status;
+}
+
+static gt_status apply_json(struct settings *settings, const char *path, const char *text)
+{
+    const char *end = text;
+    cJSON *root = cJSON_ParseWithOpts(text, &end, true);
+    if (!cJSON_IsObject(root)) {
+        size_t line = 1;
+        for (const char *next = text; !root && next < end; next++)
+            line += *next == '\n';
+        cJSON_Delete(root);
+        return FAIL(
+            GT_ERROR_INVALID_ARGUMENT,
+            "%s: line %zu: expected a JSON object of settings, with no comments or trailing commas",
+            path, line);
+    }
+
+    gt_status status = GT_OK;
+    for (const cJSON *member = root->child; member && status == GT_OK; member = member->next)
+        status = apply_member(settings, path, member);
+    cJSON_Delete(root);
+    return status;
+}
+
+static gt_status apply_file(struct settings *settings, const char *path)
+{
+    struct input input;
+    if (input_open(&input, path) != GT_OK)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "cannot read the configuration file %s",
+                    gt_last_error());
+
+    input_start_text(&input);
+    size_t size = input_have(&input, CONFIG_FILE_BYTES);
+    char *text = strndup((const char *)input.next, size);
+
+    gt_status status = input.status;
+    if (status == GT_OK && size >= CONFIG_FILE_BYTES)
+        status =
+            FAIL(GT_ERROR_INVALID_ARGUMENT, "%s: a configuration file must be under 1 MiB", path);
+    if (status == GT_OK)
+        status = text ? apply_json(settings, path, text) : FAIL_NO_MEMORY();
+
+    free(text);
+    input_close(&input);
+    return status;
+}
+
+/* An empty variable counts as unset. */
+static gt_status apply_variables(struct settings *settings, const struct setting *only)
+{
+    static const char prefix[] = "GPUTAP_";
+
+    gt_status status = GT_OK;
+    for (char **entry = environ; entry && *entry && status == GT_OK; entry++) {
+        const char *value = strchr(*entry, '=');
+        if (!value || !value[1] || strncmp(*entry, prefix, strlen(prefix)) != 0)
+            continue;
+
+        char name[LABEL_BYTES];
+        snprintf(name, sizeof name, "%.*s", (int)(value - *entry), *entry);
+        const struct setting *row = find(name + strlen(prefix), strlen(name) - strlen(prefix));
+        if (row && (!only || row == only))
+            status = set(settings, row, name, value + 1);
+        else if (!row && !only)
+            say("%s is not a setting, and is ignored", name);
+    }
+    return status;
+}
+
+static bool is_off(const struct settings *settings)
+{
+    return settings->values.enable == GT_OFF;
+}
+
+gt_status settings_load(struct settings *settings, const struct gt_config *config)
+{
+    *settings = (struct settings){.values.rank = (uint64_t)identity_launcher_rank()};
+
+    /* GPUTAP_ENABLE=0 must work whatever else is wrong. */
+    gt_status status = apply_variables(settings, find("enable", strlen("enable")));
+    if (status == GT_OK && is_off(settings))
+        return GT_OK;
+
+    if (status == GT_OK)
+        status = apply_struct(settings, config);
+    if (status == GT_OK)
+        status = apply_variables(settings, find("config", strlen("config")));
+    if (status == GT_OK && settings->values.config)
+        status = apply_file(settings, settings->values.config);
+    if (status == GT_OK)
+        status = apply_variables(settings, NULL);
+
+    if (status != GT_OK)
+        settings_free(settings);
+    return status;
+}
+
+void settings_free(struct settings *settings)
+{
+    vector_each (&settings->strings, char *, string)
+        free(*string);
+    vector_free(&settings->strings);
+}
+
+void settings_describe(const struct settings *settings, char *out, size_t out_size)
+{
+    struct gt_config config = settings->values;
+    config.rank = GT_INDEX(config.rank);
+    config.sample_rate = config.sample_rate == 0 ? GT_SAMPLE_NONE : config.sample_rate;
+
+    size_t used = 0;
+    EACH_SETTING (row) {
+        struct short_text space;
+        const char *text = field_text(row, &config, &space);
+        if (text && used < out_size)
+            used += (size_t)snprintf(out + used, out_size - used, "%s%s=%s", used ? " " : "",
+                                     row->key, text);
+    }
+}
+
+gt_status settings_check_number(const char *key, const char *label, uint64_t number)
+{
+    const struct setting *row = find(key, strlen(key));
+    if (number == 0 || number_fits(row, number))
+        return GT_OK;
+
+    struct short_text text;
+    snprintf(text.text, sizeof text.text, "%" PRIu64, number);
+    return reject(row, label, text.text);
+}

@@ -1,0 +1,265 @@
+/* Opening, closing and freeing taps. */
+#include <stdlib.h>
+
+#include "event/words.h"
+#include "runtime/runtime.h"
+#include "source/lanes.h"
+
+enum { MAX_LEFT_OPEN = 1 << 16 };
+
+struct gt_tap {
+    struct rings rings;   /* all zeros when tracing is not enabled */
+    struct source *lanes; /* NULL once closed */
+    uint32_t number;
+    bool disowned; /* its memory is the parent process's */
+    struct gt_tap *next;
+};
+
+struct request {
+    struct pipeline *pipeline;
+    struct gt_tap *tap;
+    const struct gt_tap_options *options;
+    gt_status status;
+};
+
+static gt_status check_names(const struct gt_tap_options *options)
+{
+    if (options->site_count > GT_SITE_OVERFLOW || options->role_count > GT_SITE_OVERFLOW)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT,
+                    "gt_tap_options has %u sites and %u roles: expected at most %u of each",
+                    options->site_count, options->role_count, GT_SITE_OVERFLOW);
+    if (options->role_count && !options->role_names)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "gt_tap_options has a role_count but no role_names");
+
+    for (uint32_t site = 0; options->site_classes && site < options->site_count; site++)
+        if ((unsigned)options->site_classes[site] >= SITE_CLASSES)
+            return FAIL(GT_ERROR_INVALID_ARGUMENT,
+                        "gt_tap_options.site_classes[%u] is %d: expected a gt_site_class", site,
+                        (int)options->site_classes[site]);
+    return GT_OK;
+}
+
+static gt_status complete_options(struct gt_tap_options *options,
+                                  const struct gt_tap_options *given,
+                                  const struct gt_config *settings)
+{
+    gt_status status = options_copy(options, sizeof *options, given, "gt_tap_options");
+    if (status == GT_OK)
+        status = settings_check_number("lanes", "gt_tap_options.lanes", options->lanes);
+    if (status == GT_OK)
+        status = settings_check_number("lane_records", "gt_tap_options.lane_records",
+                                       options->lane_records);
+    if (status == GT_OK)
+        status = settings_check_number("when_full", "gt_tap_options.when_full", options->when_full);
+    if (status == GT_OK && options->device > INT32_MAX)
+        status = FAIL(GT_ERROR_INVALID_ARGUMENT,
+                      "gt_tap_options.device is %u: expected GT_INDEX(ordinal)", options->device);
+    if (status == GT_OK)
+        status = check_names(options);
+
+    options->backend = options->backend ? options->backend : settings->backend;
+    options->lanes = options->lanes ? options->lanes : (uint32_t)settings->lanes;
+    options->lane_records =
+        options->lane_records ? options->lane_records : (uint32_t)settings->lane_records;
+    options->when_full = options->when_full ? options->when_full : settings->when_full;
+    options->wait_timeout_ms =
+        options->wait_timeout_ms ? options->wait_timeout_ms : (uint32_t)settings->wait_timeout_ms;
+    return status;
+}
+
+static gt_status map_rings(struct gt_tap *tap, const struct gt_tap_options *options)
+{
+    static pthread_once_t after_hip = PTHREAD_ONCE_INIT;
+
+    struct backend_device device;
+    gt_status status = backend_open(&device, options->backend, (int)options->device - 1);
+    if (status != GT_OK)
+        return status;
+
+    bool waits = options->when_full == GT_WHEN_FULL_WAIT;
+    status = rings_map(&tap->rings, &device,
+                       (struct rings_options){
+                           .lanes = options->lanes,
+                           .records = options->lane_records,
+                           .wait_ns = waits ? options->wait_timeout_ms * NS_PER_MS : 0,
+                       });
+
+    /* HIP owns the rings' pages, so polling has to stop before HIP's own exit handlers run. */
+    if (device.backend->id == GT_BACKEND_HIP)
+        pthread_once(&after_hip, runtime_end_at_exit);
+    return status;
+}
+
+static void unmap_and_free(struct gt_tap *tap)
+{
+    if (tap->rings.lanes && !tap->disowned)
+        rings_unmap(&tap->rings);
+    free(tap);
+}
+
+/* Taps opened one after another share a number, and so the statistics of their lanes. */
+static uint32_t lowest_free_number(const struct runtime *runtime)
+{
+    uint32_t number = 0;
+    for (const struct gt_tap *tap = runtime->taps; tap;) {
+        bool taken = tap->lanes && tap->number == number;
+        number += taken;
+        tap = taken ? runtime->taps : tap->next;
+    }
+    return number;
+}
+
+static void attach(void *argument)
+{
+    struct request *request = argument;
+    struct pipeline *pipeline = request->pipeline;
+    struct gt_tap *tap = request->tap;
+
+    struct lanes_setup setup = {
+        .rings = &tap->rings,
+        .names = request->options,
+        .catalog = &pipeline->catalog,
+        .sink = &pipeline->messages.sink,
+        .now_ns = clock_now_ns,
+        .process = pipeline->process,
+        .tap = tap->number,
+    };
+    request->status = lanes_open(&setup, &tap->lanes);
+    if (request->status == GT_OK) {
+        tap->lanes->pause(tap->lanes, pipeline->paused);
+        poller_add(&pipeline->poller, tap->lanes);
+    }
+}
+
+static gt_status enlist(struct gt_tap *tap, const struct gt_tap_options *options)
+{
+    struct runtime *runtime;
+    gt_status status = runtime_enter(&runtime);
+    if (status != GT_OK)
+        return status;
+
+    struct request request = {runtime->pipeline, tap, options, GT_OK};
+    tap->number = lowest_free_number(runtime);
+    if (runtime->pipeline && tap->rings.lanes)
+        poller_call(&runtime->pipeline->poller, attach, &request);
+
+    if (request.status == GT_OK) {
+        tap->next = runtime->taps;
+        runtime->taps = tap;
+    }
+    runtime_unlock();
+    return request.status == GT_OK ? GT_OK : FAIL_NO_MEMORY();
+}
+
+/* The lock is not held while the driver is called, since that may wait for the device. */
+gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
+{
+    if (!tap)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "gt_tap_open: the result's pointer is NULL");
+    *tap = NULL;
+
+    struct runtime *runtime;
+    gt_status status = runtime_enter(&runtime);
+    if (status != GT_OK)
+        return status;
+
+    struct gt_tap_options completed = {0};
+    bool enabled = runtime->pipeline != NULL;
+    if (enabled)
+        status = complete_options(&completed, options, &runtime->settings.values);
+    runtime_unlock();
+    if (status != GT_OK)
+        return status;
+
+    struct gt_tap *opened = calloc(1, sizeof *opened);
+    if (!opened)
+        return FAIL_NO_MEMORY();
+
+    if (enabled)
+        status = map_rings(opened, &completed);
+    if (status == GT_OK)
+        status = enlist(opened, &completed);
+
+    if (status == GT_OK)
+        *tap = opened;
+    else
+        unmap_and_free(opened);
+    return status;
+}
+
+gt_device gt_tap_device(const gt_tap *tap)
+{
+    return tap && tap->rings.lanes ? rings_handle(&tap->rings) : (gt_device){0};
+}
+
+/* What is open now stays in the reports: it may be why the job is giving up. */
+static void detach(void *argument)
+{
+    struct request *request = argument;
+    struct source *lanes = request->tap->lanes;
+    struct vector *left_open = &request->pipeline->left_open;
+
+    if (left_open->count < MAX_LEFT_OPEN)
+        lanes->list_open(lanes, left_open);
+    poller_remove(&request->pipeline->poller, lanes);
+    lanes_close(lanes);
+    request->tap->lanes = NULL;
+}
+
+static void close_tap(struct runtime *runtime, struct gt_tap *tap)
+{
+    if (tap->lanes)
+        poller_call(&runtime->pipeline->poller, detach,
+                    &(struct request){.pipeline = runtime->pipeline, .tap = tap});
+}
+
+/* The link that points to the tap, which is NULL if the tap is not one of ours. */
+static struct gt_tap **link_to(struct runtime *runtime, const struct gt_tap *tap)
+{
+    struct gt_tap **link = &runtime->taps;
+    while (*link && *link != tap)
+        link = &(*link)->next;
+    return link;
+}
+
+static gt_status close_and_maybe_unlist(gt_tap *tap, bool unlist)
+{
+    struct runtime *runtime = runtime_lock();
+    struct gt_tap **link = link_to(runtime, tap);
+    bool known = *link != NULL;
+    if (known)
+        close_tap(runtime, tap);
+    if (known && unlist)
+        *link = tap->next;
+    runtime_unlock();
+
+    return known || !tap ? GT_OK
+                         : FAIL(GT_ERROR_INVALID_ARGUMENT, "the tap has been freed already");
+}
+
+gt_status gt_tap_close(gt_tap *tap)
+{
+    return close_and_maybe_unlist(tap, false);
+}
+
+gt_status gt_tap_free(gt_tap *tap)
+{
+    gt_status status = close_and_maybe_unlist(tap, true);
+    if (status == GT_OK && tap)
+        unmap_and_free(tap);
+    return status;
+}
+
+void taps_close_all(struct runtime *runtime)
+{
+    for (struct gt_tap *tap = runtime->taps; tap; tap = tap->next)
+        close_tap(runtime, tap);
+}
+
+void taps_disown_all(struct runtime *runtime)
+{
+    for (struct gt_tap *tap = runtime->taps; tap; tap = tap->next) {
+        tap->lanes = NULL;
+        tap->disowned = true;
+    }
+}

@@ -1,0 +1,94 @@
+/* Each host thread's ring: written by that thread, and read by the polling thread. */
+#ifndef SOURCE_HOST_RING_H
+#define SOURCE_HOST_RING_H
+
+#include "source/host_sites.h"
+
+enum host_record_type {
+    HOST_PAD, /* to the ring's end; only `size` and `type` are there */
+    HOST_BEGIN,
+    HOST_END,     /* `amount` is the start, so that no loss can make a duration wrong */
+    HOST_DETAIL,  /* a packed detail follows */
+    HOST_VALUE,   /* in `amount` */
+    HOST_BYTES,   /* in `amount` */
+    HOST_FAIL,    /* a packed detail may follow */
+    HOST_LOG,     /* the level in `amount`, and a packed detail */
+    HOST_MESSAGE, /* bytes in `amount`, priority in `small` */
+};
+
+struct host_record {
+    uint16_t size; /* with what follows, before rounding up to 8 */
+    uint16_t type;
+    uint32_t small; /* of HOST_END: whether the begin was written */
+    struct host_site *site;
+    uint64_t id; /* a span's id starts with the number of the ring that it began in */
+    int64_t time_ns;
+    uint64_t amount;
+};
+
+enum { HOST_ID_RING_SHIFT = 40 };
+
+struct host_ring {
+    /* The writer's. */
+    uint64_t head; /* atomic, like the three below */
+    uint64_t dropped;
+    uint64_t paused;
+    uint64_t dropped_ends;
+    uint64_t known_tail;
+    uint64_t next_id;
+    bool gave_up;
+    struct host_site_cache cache;
+
+    /* Fixed. */
+    uint8_t *bytes;
+    size_t size;
+    uint64_t number;
+    int64_t thread_id;
+    char thread_name[16];
+    struct host_ring *next; /* under the list's lock */
+
+    /* The polling thread's. */
+    uint64_t tail; /* atomic */
+    bool exited;   /* atomic, and set by the writer */
+    uint64_t dropped_seen;
+    uint64_t paused_seen;
+    uint64_t dropped_ends_seen;
+    uint32_t track; /* + 1 */
+    struct vector open;
+};
+
+enum host_state { HOST_OFF, HOST_ON, HOST_PAUSED };
+
+/* Atomic. */
+extern enum host_state host_state;
+
+/* The settings are for rings made from now on. What an earlier session left unread is dropped. */
+void host_rings_start(size_t ring_bytes, int64_t wait_ns);
+
+/* The calling thread's ring, or NULL if it cannot have one. */
+struct host_ring *host_ring_mine(void);
+
+/* Returns false if the record was dropped. */
+bool host_ring_write(struct host_ring *ring, struct host_record record, const void *rest,
+                     size_t rest_size);
+
+static inline void host_ring_count(uint64_t *counter)
+{
+    __atomic_store_n(counter, *counter + 1, __ATOMIC_RELAXED);
+}
+
+static inline size_t host_record_stride(const struct host_record *record)
+{
+    return (record->size + (size_t)7) & ~(size_t)7;
+}
+
+/* For the polling thread, which alone removes rings and so may walk the list without the lock. */
+struct host_ring *host_rings_first(void);
+void host_rings_remove(struct host_ring *ring);
+
+/* Around a fork. The child keeps no ring. */
+void host_rings_lock(void);
+void host_rings_unlock(void);
+void host_rings_forget(void);
+
+#endif

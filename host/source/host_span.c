@@ -1,0 +1,275 @@
+/* The calls in <gputap/host/span.h>, each of which writes to the calling thread's ring. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "event/details.h"
+#include "event/words.h"
+#include "source/host_ring.h"
+
+enum { SPAN_BEGIN_WRITTEN = 1 };
+
+static enum host_state current_state(void)
+{
+    return __atomic_load_n(&host_state, __ATOMIC_ACQUIRE);
+}
+
+static gt_level level_or_default(gt_level level)
+{
+    return level > GT_LEVEL_DEFAULT && (unsigned)level < LEVELS ? level : GT_LEVEL_INFO;
+}
+
+static bool level_passes(gt_level level)
+{
+    return level >= __atomic_load_n(&host_least_level, __ATOMIC_RELAXED);
+}
+
+static const char *type_word(gt_operation_type type)
+{
+    return operation_words[(unsigned)type < OPERATION_TYPES ? type : GT_OPERATION_USER];
+}
+
+/* Returns NULL unless something new at this site is to be traced. */
+static struct host_site *admit(struct site site, struct host_ring **ring)
+{
+    enum host_state state = current_state();
+    site.level = (uint8_t)level_or_default(site.level);
+    *ring = state != HOST_OFF && level_passes(site.level) ? host_ring_mine() : NULL;
+    if (!*ring)
+        return NULL;
+
+    site.name = site.name ? site.name : "(unnamed)";
+    site.origin = ORIGIN_HOST;
+    struct host_site *found = host_sites_find(&(*ring)->cache, &site);
+    if (found && state == HOST_PAUSED) {
+        host_ring_count(&(*ring)->paused);
+        return NULL;
+    }
+    return found;
+}
+
+static gt_span begin(struct site site)
+{
+    struct host_ring *ring;
+    struct host_site *found = admit(site, &ring);
+    if (!found)
+        return (gt_span){0};
+
+    /* The count wraps within its own bits, so that the ring's number stays. */
+    uint64_t count_mask = (UINT64_C(1) << HOST_ID_RING_SHIFT) - 1;
+    ring->next_id = (ring->next_id & ~count_mask) | ((ring->next_id + 1) & count_mask);
+
+    gt_span span = {.site = found, .id = ring->next_id, .start_ns = clock_now_ns()};
+    struct host_record record = {
+        .type = HOST_BEGIN, .site = found, .id = span.id, .time_ns = span.start_ns};
+    span.flags = host_ring_write(ring, record, NULL, 0) ? SPAN_BEGIN_WRITTEN : 0;
+    return span;
+}
+
+static bool is_traced(gt_span span)
+{
+    return span.site && current_state() != HOST_OFF;
+}
+
+/* With the begin dropped, the polling thread has nowhere to keep what is added to the span. */
+static void write_for(gt_span span, struct host_record record, const void *rest, size_t rest_size)
+{
+    struct host_ring *ring = is_traced(span) ? host_ring_mine() : NULL;
+    if (!ring)
+        return;
+
+    record.site = span.site;
+    record.id = span.id;
+    if ((span.flags & SPAN_BEGIN_WRITTEN) || record.type == HOST_END || record.type == HOST_LOG)
+        host_ring_write(ring, record, rest, rest_size);
+    else
+        host_ring_count(&ring->dropped);
+}
+
+static void write_with_detail(gt_span span, struct host_record record, enum detail_type type,
+                              const char *key, uint64_t bits, const char *string)
+{
+    uint8_t packed[DETAIL_MAX_BYTES];
+    if (is_traced(span))
+        write_for(span, record, packed, detail_pack(packed, type, key, bits, string));
+}
+
+static void set_detail(gt_span span, enum detail_type type, const char *key, uint64_t bits)
+{
+    write_with_detail(span, (struct host_record){.type = HOST_DETAIL}, type, key, bits, NULL);
+}
+
+gt_span gt_span_begin_at(const char *name, const char *category, gt_level level,
+                         gt_operation_type type)
+{
+    return begin((struct site){
+        .name = name, .group = category, .type = type_word(type), .level = (uint8_t)level});
+}
+
+static bool take_options(void *copy, size_t size, const void *options, const char *type_name)
+{
+    if (options_copy(copy, size, options, type_name) == GT_OK)
+        return true;
+    SAY_ONCE("a span is not traced: %s", gt_last_error());
+    return false;
+}
+
+gt_span gt_span_begin(const struct gt_span_options *options)
+{
+    struct gt_span_options copy;
+    if (!take_options(&copy, sizeof copy, options, "gt_span_options"))
+        return (gt_span){0};
+
+    return begin((struct site){
+        .name = copy.name,
+        .group = copy.category,
+        .type = copy.type_name ? copy.type_name : type_word(copy.type),
+        .level = (uint8_t)copy.level,
+    });
+}
+
+void gt_span_end(gt_span span)
+{
+    if (!span.site)
+        return;
+
+    struct host_record record = {
+        .type = HOST_END,
+        .small = span.flags & SPAN_BEGIN_WRITTEN,
+        .time_ns = clock_now_ns(),
+        .amount = (uint64_t)span.start_ns,
+    };
+    write_for(span, record, NULL, 0);
+}
+
+uint64_t gt_span_id(gt_span span)
+{
+    return span.id;
+}
+
+void gt_span_set_int(gt_span span, const char *key, int64_t value)
+{
+    set_detail(span, DETAIL_INT, key, (uint64_t)value);
+}
+
+void gt_span_set_uint(gt_span span, const char *key, uint64_t value)
+{
+    set_detail(span, DETAIL_UINT, key, value);
+}
+
+void gt_span_set_double(gt_span span, const char *key, double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    set_detail(span, DETAIL_DOUBLE, key, bits);
+}
+
+void gt_span_set_bool(gt_span span, const char *key, bool value)
+{
+    set_detail(span, DETAIL_BOOL, key, value);
+}
+
+void gt_span_set_string(gt_span span, const char *key, const char *value)
+{
+    write_with_detail(span, (struct host_record){.type = HOST_DETAIL}, DETAIL_STRING, key, 0,
+                      value);
+}
+
+void gt_span_set_value(gt_span span, uint64_t value)
+{
+    write_for(span, (struct host_record){.type = HOST_VALUE, .amount = value}, NULL, 0);
+}
+
+void gt_span_set_bytes(gt_span span, uint64_t bytes)
+{
+    write_for(span, (struct host_record){.type = HOST_BYTES, .amount = bytes}, NULL, 0);
+}
+
+void gt_span_fail(gt_span span, const char *reason)
+{
+    struct host_record record = {.type = HOST_FAIL};
+    if (reason)
+        write_with_detail(span, record, DETAIL_STRING, "error", 0, reason);
+    else
+        write_for(span, record, NULL, 0);
+}
+
+void gt_span_event(gt_span span, gt_level level, const char *message)
+{
+    level = level_or_default(level);
+    if (!span.site || !level_passes(level))
+        return;
+
+    struct host_record record = {.type = HOST_LOG, .time_ns = clock_now_ns(), .amount = level};
+    write_with_detail(span, record, DETAIL_STRING, "message", 0, message);
+}
+
+gt_span gt_launch_begin(const struct gt_launch *launch)
+{
+    static const char *const grid_keys[] = {"grid_x", "grid_y", "grid_z"};
+    static const char *const block_keys[] = {"block_x", "block_y", "block_z"};
+
+    struct gt_launch copy;
+    if (!take_options(&copy, sizeof copy, launch, "gt_launch"))
+        return (gt_span){0};
+
+    gt_span span = GT_HOST_BEGIN_AS(copy.kernel, GT_OPERATION_KERNEL_LAUNCH);
+    for (size_t axis = 0; axis < COUNT_OF(grid_keys); axis++) {
+        if (copy.grid[axis])
+            gt_span_set_uint(span, grid_keys[axis], copy.grid[axis]);
+        if (copy.block[axis])
+            gt_span_set_uint(span, block_keys[axis], copy.block[axis]);
+    }
+    gt_span_set_uint(span, "shared_bytes", copy.shared_bytes);
+    gt_span_set_uint(span, "stream", copy.stream);
+    return span;
+}
+
+void gt_launch_advance(gt_span launch, gt_launch_stage stage)
+{
+    if (!launch.site || (stage != GT_LAUNCH_SUBMITTED && stage != GT_LAUNCH_RUNNING))
+        return;
+
+    bool running = stage == GT_LAUNCH_RUNNING;
+    gt_span_set_int(launch, running ? "running_after_ns" : "submitted_after_ns",
+                    clock_now_ns() - launch.start_ns);
+    gt_span_event(launch, GT_LEVEL_INFO, running ? "running" : "submitted");
+}
+
+gt_span gt_transfer_begin(const char *name, gt_direction direction, uint64_t bytes)
+{
+    gt_span span = begin((struct site){
+        .name = name,
+        .type = type_word(GT_OPERATION_MEMORY_TRANSFER),
+        .direction = (uint8_t)((unsigned)direction < DIRECTIONS ? direction : GT_DIRECTION_UNKNOWN),
+    });
+    gt_span_set_bytes(span, bytes);
+    return span;
+}
+
+static void write_message(enum event_kind kind, const char *name, uint64_t id, uint64_t bytes,
+                          uint32_t priority)
+{
+    struct host_ring *ring;
+    struct host_site *site = admit((struct site){.name = name, .kind = (uint8_t)kind}, &ring);
+    if (!site)
+        return;
+
+    struct host_record record = {.type = HOST_MESSAGE,
+                                 .small = priority,
+                                 .site = site,
+                                 .id = id,
+                                 .time_ns = clock_now_ns(),
+                                 .amount = bytes};
+    host_ring_write(ring, record, NULL, 0);
+}
+
+void gt_message_send(const char *name, uint64_t id, uint64_t bytes, uint32_t priority)
+{
+    write_message(EVENT_SEND, name, id, bytes, priority);
+}
+
+void gt_message_receive(const char *name, uint64_t id, uint64_t bytes, uint32_t priority)
+{
+    write_message(EVENT_RECEIVE, name, id, bytes, priority);
+}

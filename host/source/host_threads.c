@@ -1,0 +1,314 @@
+/* Turning the records of host threads into events. */
+#include "source/host_threads.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "source/host_ring.h"
+
+/* Past this, a thread's oldest open spans are forgotten, though their ends still count. */
+enum { MAX_OPEN = 4096, MAX_DETAILS_BYTES = 16384 };
+
+struct open_span {
+    struct event event;
+    struct buffer details;
+};
+
+static struct host_threads *threads_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct host_threads, source);
+}
+
+static uint32_t site_number(struct host_threads *threads, struct host_site *site, bool as_log)
+{
+    if (site->session != threads->session) {
+        site->session = threads->session;
+        site->numbers[0] = site->numbers[1] = NONE;
+    }
+
+    if (site->numbers[as_log] == NONE) {
+        struct site entry = site->site;
+        entry.kind = as_log ? EVENT_LOG : entry.kind;
+        site->numbers[as_log] = catalog_add_site(threads->catalog, entry);
+    }
+    return site->numbers[as_log];
+}
+
+static uint32_t track_number(struct host_threads *threads, struct host_ring *ring)
+{
+    if (!ring->track) {
+        char name[64];
+        snprintf(name, sizeof name, "thread %" PRId64 " (%s)", ring->thread_id, ring->thread_name);
+        struct track track = {.name = name,
+                              .number = (uint64_t)ring->thread_id,
+                              .process = threads->process,
+                              .device = NONE,
+                              .origin = ORIGIN_HOST};
+        ring->track = catalog_add_track(threads->catalog, track) + 1;
+    }
+    return ring->track - 1;
+}
+
+static struct open_span *find_open(const struct host_ring *ring, uint64_t id)
+{
+    for (size_t above = ring->open.count; above > 0; above--) {
+        struct open_span *span = vector_at(&ring->open, struct open_span, above - 1);
+        if (span->event.id == id)
+            return span;
+    }
+    return NULL;
+}
+
+static void forget_open(struct host_ring *ring, struct open_span *first, size_t count)
+{
+    if (count == 0)
+        return;
+
+    for (size_t i = 0; i < count; i++)
+        buffer_free(&first[i].details);
+    ring->open.count -= count;
+
+    size_t after = (size_t)(vector_at(&ring->open, struct open_span, ring->open.count) - first);
+    if (after)
+        memmove(first, first + count, after * sizeof *first);
+}
+
+static void forget_all_open(void)
+{
+    for (struct host_ring *ring = host_rings_first(); ring; ring = ring->next)
+        forget_open(ring, ring->open.items, ring->open.count);
+}
+
+static void emit(struct host_threads *threads, struct host_ring *ring, const struct event *event,
+                 const struct buffer *details)
+{
+    if (threads->paused)
+        sink_tally(threads->batcher.sink, TALLY_PAUSED, 1);
+    else
+        batcher_add(&threads->batcher, track_number(threads, ring), event, details);
+}
+
+static void take_addition(struct host_threads *threads, struct open_span *span,
+                          const struct host_record *record)
+{
+    size_t rest_size = record->size - sizeof *record;
+    if (!span || span->details.size + rest_size > MAX_DETAILS_BYTES)
+        sink_tally(threads->batcher.sink, TALLY_OVER_LIMIT, 1);
+    else
+        buffer_append(&span->details, record + 1, rest_size);
+
+    if (span && record->type == HOST_VALUE) {
+        span->event.value = record->amount;
+        span->event.flags |= EVENT_HAS_VALUE;
+    }
+    if (span && record->type == HOST_BYTES)
+        span->event.bytes = record->amount;
+    if (span && record->type == HOST_FAIL)
+        span->event.flags |= EVENT_FAILED;
+}
+
+static void take_begin(struct host_threads *threads, struct host_ring *ring, struct event event)
+{
+    if (ring->open.count == MAX_OPEN) {
+        forget_open(ring, ring->open.items, MAX_OPEN / 4);
+        sink_tally(threads->batcher.sink, TALLY_OVER_LIMIT, MAX_OPEN / 4);
+    }
+
+    struct open_span *span = vector_push(&ring->open, struct open_span);
+    if (span)
+        span->event = event;
+}
+
+static void take_end(struct host_threads *threads, struct host_ring *ring, struct event event,
+                     const struct host_record *record)
+{
+    struct open_span *span = record->small ? find_open(ring, record->id) : NULL;
+    if (span)
+        event = span->event;
+
+    event.time_ns = (int64_t)record->amount;
+    event.duration_ns = MAX(record->time_ns - event.time_ns, 0);
+    emit(threads, ring, &event, span ? &span->details : NULL);
+    forget_open(ring, span, span != NULL);
+}
+
+static void take_record(struct host_threads *threads, struct host_ring *ring,
+                        const struct host_record *record)
+{
+    struct event event = {
+        .time_ns = record->time_ns,
+        .id = record->id,
+        .site = site_number(threads, record->site, record->type == HOST_LOG),
+        .kind = record->site->site.kind,
+    };
+
+    switch (record->type) {
+    case HOST_BEGIN:
+        take_begin(threads, ring, event);
+        break;
+    case HOST_END:
+        take_end(threads, ring, event, record);
+        break;
+    case HOST_LOG:
+        event.kind = EVENT_LOG;
+        event.value = record->amount;
+        emit(threads, ring, &event,
+             &(struct buffer){.bytes = (uint8_t *)(record + 1),
+                              .size = record->size - sizeof *record});
+        break;
+    case HOST_MESSAGE:
+        event.value = record->small;
+        event.bytes = record->amount;
+        emit(threads, ring, &event, NULL);
+        break;
+    default:
+        take_addition(threads, find_open(ring, record->id), record);
+    }
+}
+
+static void tally_change(struct host_threads *threads, enum tally tally, const uint64_t *counter,
+                         uint64_t *seen)
+{
+    uint64_t count = __atomic_load_n(counter, __ATOMIC_RELAXED);
+    sink_tally(threads->batcher.sink, tally, count - *seen);
+    *seen = count;
+}
+
+/* Returns the bytes taken. */
+static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+    uint64_t first = ring->tail;
+    uint64_t delivered = 0;
+
+    for (uint64_t tail = first; tail != head;) {
+        const struct host_record *record = (const void *)(ring->bytes + (tail & (ring->size - 1)));
+        size_t stride = host_record_stride(record);
+        tail += stride;
+        if (record->type == HOST_PAD)
+            continue;
+
+        delivered++;
+        if (record->type == HOST_MESSAGE || record->id >> HOST_ID_RING_SHIFT == ring->number)
+            take_record(threads, ring, record);
+        else
+            buffer_append(&threads->deferred, record, stride);
+        __atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
+    }
+
+    sink_tally(threads->batcher.sink, TALLY_DELIVERED, delivered);
+    tally_change(threads, TALLY_DROPPED, &ring->dropped, &ring->dropped_seen);
+    tally_change(threads, TALLY_PAUSED, &ring->paused, &ring->paused_seen);
+    return head - first;
+}
+
+/* A span is shown on the thread that began it or, if that ring is gone, on a track of its own. */
+static void take_due(struct host_threads *threads)
+{
+    for (size_t offset = 0; offset < threads->due.size;) {
+        const struct host_record *record = (const void *)(threads->due.bytes + offset);
+        offset += host_record_stride(record);
+
+        struct host_ring *ring = host_rings_first();
+        while (ring && ring->number != record->id >> HOST_ID_RING_SHIFT)
+            ring = ring->next;
+        if (ring)
+            take_record(threads, ring, record);
+        else if (record->type == HOST_END || record->type == HOST_LOG)
+            take_record(threads, &(struct host_ring){.thread_name = "exited"}, record);
+    }
+    buffer_clear(&threads->due);
+}
+
+/* A record about another thread's span waits for the next round, by when its begin has been read.
+ */
+static enum pressure drain_round(struct host_threads *threads)
+{
+    struct buffer empty = threads->due;
+    threads->due = threads->deferred;
+    threads->deferred = empty;
+
+    enum pressure pressure = PRESSURE_IDLE;
+    for (struct host_ring *ring = host_rings_first(), *next; ring; ring = next) {
+        next = ring->next;
+        bool exited = __atomic_load_n(&ring->exited, __ATOMIC_ACQUIRE);
+        uint64_t dropped_ends = __atomic_load_n(&ring->dropped_ends, __ATOMIC_RELAXED);
+
+        uint64_t taken = drain_ring(threads, ring);
+        if (taken)
+            pressure = taken > ring->size / 64 ? PRESSURE_HEAVY : MAX(pressure, PRESSURE_LIGHT);
+
+        /* There is no telling which span has ended, so none may be called open. */
+        if (dropped_ends != ring->dropped_ends_seen)
+            forget_all_open();
+        ring->dropped_ends_seen = dropped_ends;
+
+        if (exited && ring->open.count == 0)
+            host_rings_remove(ring);
+    }
+
+    take_due(threads);
+    batcher_flush(&threads->batcher);
+    return pressure;
+}
+
+static enum pressure drain(struct source *source, bool thorough)
+{
+    struct host_threads *threads = threads_of(source);
+    enum pressure pressure = drain_round(threads);
+    if (thorough && threads->deferred.size)
+        drain_round(threads);
+    return pressure;
+}
+
+static void list_open(struct source *source, struct vector *spans)
+{
+    int64_t now_ns = clock_now_ns();
+    for (struct host_ring *ring = host_rings_first(); ring; ring = ring->next) {
+        vector_each (&ring->open, const struct open_span, open) {
+            struct instance span = {
+                .time_ns = open->event.time_ns,
+                .duration_ns = now_ns - open->event.time_ns,
+                .value = open->event.value,
+                .has_value = open->event.flags & EVENT_HAS_VALUE,
+                .place = NOWHERE,
+                .site = open->event.site,
+                .track = track_number(threads_of(source), ring),
+            };
+            instances_add(spans, &span);
+        }
+    }
+}
+
+static void set_paused(struct source *source, bool paused)
+{
+    threads_of(source)->paused = paused;
+    __atomic_store_n(&host_state, paused ? HOST_PAUSED : HOST_ON, __ATOMIC_RELEASE);
+}
+
+void host_threads_open(struct host_threads *threads, struct catalog *catalog, struct sink *sink,
+                       uint32_t process, size_t ring_bytes, int64_t wait_ns)
+{
+    static uint64_t sessions;
+
+    *threads = (struct host_threads){
+        .source = {.drain = drain, .list_open = list_open, .pause = set_paused},
+        .catalog = catalog,
+        .process = process,
+        .session = ++sessions,
+        .batcher.sink = sink,
+    };
+    host_rings_start(ring_bytes, wait_ns);
+    set_paused(&threads->source, false);
+}
+
+void host_threads_close(struct host_threads *threads)
+{
+    __atomic_store_n(&host_state, HOST_OFF, __ATOMIC_RELEASE);
+    forget_all_open();
+    buffer_free(&threads->deferred);
+    buffer_free(&threads->due);
+    batcher_free(&threads->batcher);
+}

@@ -1,0 +1,46 @@
+/* Turns the small numbers and kernel names in a tap's records into catalog entries. */
+#ifndef SOURCE_LANE_NAMES_H
+#define SOURCE_LANE_NAMES_H
+
+#include <gputap/device/layout.h>
+#include <gputap/gputap.h>
+
+#include "event/catalog.h"
+
+enum { LANE_SITES = GT_SITE_OVERFLOW + 1, LANE_MAX_KERNELS = 1024 };
+
+/* Allocated zeroed, so only the pages of sites in use are ever touched. */
+struct kernel_sites {
+    const char *name;
+    uint32_t numbers[EVENT_KINDS][LANE_SITES]; /* the catalog's number + 1 */
+};
+
+struct lane_names {
+    struct catalog *catalog;
+    struct vector sites; /* struct named_site */
+    struct vector roles; /* const char * */
+    struct table kernels;
+    struct kernel_sites *unnamed;
+};
+
+gt_status lane_names_init(struct lane_names *names, struct catalog *catalog,
+                          const struct gt_tap_options *options);
+void lane_names_free(struct lane_names *names);
+
+/* Past the limit, kernels share the unnamed one. */
+struct kernel_sites *lane_names_kernel(struct lane_names *names, const char *name);
+
+/* `role` is as in records: 0 for none, which gives NULL. */
+const char *lane_names_role(struct lane_names *names, uint32_t role);
+
+uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kernel,
+                             enum event_kind kind, uint32_t site);
+
+static inline uint32_t lane_names_site(struct lane_names *names, struct kernel_sites *kernel,
+                                       enum event_kind kind, uint32_t site)
+{
+    uint32_t known = kernel->numbers[kind][site];
+    return LIKELY(known) ? known - 1 : lane_names_add_site(names, kernel, kind, site);
+}
+
+#endif

@@ -1,0 +1,266 @@
+/* Going round a tap's lanes: finding those in use, giving each its turn, and counting losses. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "source/lane.h"
+
+/* How far outside the tap's life, beyond the clock's error, a stamp is still believed. */
+static const int64_t STAMP_SLACK_NS = NS_PER_S;
+
+static struct lanes *lanes_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct lanes, source);
+}
+
+int64_t lanes_look_at_clock(struct lanes *lanes)
+{
+    int64_t now_ns = lanes->setup.now_ns();
+    __atomic_store_n(&rings_board(lanes->setup.rings)->beacon, (gt_u64)now_ns, __ATOMIC_RELAXED);
+
+    struct clock_view *view = &lanes->view;
+    if (!lanes->clock.started) {
+        *view = (struct clock_view){.earliest_ticks = INT64_MAX, .latest_ticks = INT64_MAX};
+        return now_ns;
+    }
+
+    view->origin = clock_fit_near(&lanes->clock, now_ns);
+    view->ns_per_tick = lanes->clock.ns_per_tick;
+
+    double slack_ns =
+        (double)(STAMP_SLACK_NS + clock_fit_error_ns(&lanes->clock, view->origin.ticks));
+    double age_ns = (double)(now_ns - lanes->opened_ns);
+    view->latest_ticks = view->origin.ticks + (int64_t)(slack_ns / view->ns_per_tick);
+    view->earliest_ticks = view->origin.ticks - (int64_t)((age_ns + slack_ns) / view->ns_per_tick);
+    return now_ns;
+}
+
+static int64_t error_at_ns(const struct lanes *lanes, int64_t ns)
+{
+    return clock_fit_error_ns(&lanes->clock, clock_fit_near(&lanes->clock, ns).ticks);
+}
+
+/* The release pairs with the writer's acquire of the tail: these slots have been read. */
+static void publish_tail(const struct lanes *lanes, struct gt_mailbox *mailbox, uint64_t tail)
+{
+    __atomic_store_n(&mailbox->tail, tail | (lanes->paused ? GT_TAIL_PAUSED : 0), __ATOMIC_RELEASE);
+}
+
+void lanes_flush(struct lanes *lanes, struct lane *lane)
+{
+    struct batch batch = {
+        .events = lanes->events,
+        .count = lanes->event_count,
+        .track = lane->claim.track,
+        .place = lane->claim.place,
+    };
+    lanes->event_count = 0;
+    publish_tail(lanes, lane->mailbox, lane->tail);
+    if (batch.count == 0 || lanes->paused)
+        return;
+
+    struct device *device = catalog_device(lanes->setup.catalog, lanes->device);
+    batch.clock_error_ns = MAX(error_at_ns(lanes, batch.events[0].time_ns),
+                               error_at_ns(lanes, batch.events[batch.count - 1].time_ns));
+    device->worst_clock_error_ns = MAX(device->worst_clock_error_ns, batch.clock_error_ns);
+    sink_events(lanes->setup.sink, &batch);
+}
+
+static void find_new_lanes(struct lanes *lanes)
+{
+    const struct rings *rings = lanes->setup.rings;
+    const gt_u64 *flags = rings_used_flags(rings);
+
+    for (uint32_t index = 0; lanes->used.count < rings->lanes && index < rings->lanes; index++) {
+        if (lanes->is_used[index] || !__atomic_load_n(&flags[index], __ATOMIC_RELAXED))
+            continue;
+
+        struct lane *lane = calloc(1, sizeof *lane);
+        struct lane **entry = lane ? vector_push(&lanes->used, struct lane *) : NULL;
+        if (!entry) {
+            free(lane);
+            SAY_ONCE("out of memory: some lanes are not being read");
+            return;
+        }
+
+        *entry = lane;
+        lane->index = index;
+        lane->mailbox = rings_mailbox(rings, index);
+        lane->next_place = NOWHERE;
+        lane_forget_claim(lanes, lane);
+        lanes->is_used[index] = true;
+    }
+}
+
+/* How far a sealed count is ahead of `seen`; 0 if it is behind, unwritten or spoiled. */
+static uint64_t count_ahead(const gt_u64 *word, uint64_t seen)
+{
+    gt_u64 sealed = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+    uint64_t ahead = (sealed - seen) & GT_COUNT_MASK;
+    return sealed == GT_SEAL(sealed) && ahead <= GT_COUNT_MASK / 2 ? ahead : 0;
+}
+
+static uint64_t count_take(const gt_u64 *word, uint64_t *seen)
+{
+    uint64_t ahead = count_ahead(word, *seen);
+    *seen += ahead;
+    return ahead;
+}
+
+static void read_mailbox(struct lanes *lanes, struct lane *lane)
+{
+    struct gt_mailbox *mailbox = lane->mailbox;
+
+    /* The acquire pairs with gt_vouch. */
+    uint64_t unread = count_ahead(&mailbox->head, lane->tail);
+    if (unread <= lanes->setup.rings->records)
+        lane->vouched = lane->tail + unread;
+
+    double waited_ticks = (double)count_take(&mailbox->waited_ticks, &lane->waited_ticks);
+    lanes->tallies[TALLY_WAITED_NS] += (uint64_t)(waited_ticks * lanes->clock.ns_per_tick);
+    lanes->tallies[TALLY_DROPPED] += count_take(&mailbox->dropped, &lane->dropped);
+    lanes->tallies[TALLY_PAUSED] += count_take(&mailbox->paused, &lane->paused);
+
+    /* Mends a tail that a stray store has hit. */
+    publish_tail(lanes, mailbox, lane->tail);
+}
+
+static void read_board(struct lanes *lanes)
+{
+    const struct gt_board *board = rings_board(lanes->setup.rings);
+    for (size_t i = 0; i < GT_UNCLAIMED_WORDS; i++)
+        lanes->tallies[TALLY_UNCLAIMED] += count_take(&board->unclaimed[i], &lanes->unclaimed);
+
+    struct device *device = catalog_device(lanes->setup.catalog, lanes->device);
+    int64_t step_ticks = (int64_t)count_ahead(&board->timer_step, 0);
+    if (step_ticks) {
+        lanes->clock.step_ticks = step_ticks;
+        device->timer_step_ns = (int64_t)((double)step_ticks * lanes->clock.nominal_ns_per_tick);
+    }
+
+    if (lanes->clock.started)
+        device->clock_error_ns = error_at_ns(lanes, lanes->setup.now_ns());
+    device->clock_resets = MAX(device->clock_resets, lanes->clock.resets);
+}
+
+static enum pressure drain(struct source *source, bool thorough)
+{
+    struct lanes *lanes = lanes_of(source);
+    find_new_lanes(lanes);
+    lanes_look_at_clock(lanes);
+
+    uint64_t most_taken = 0;
+    vector_each (&lanes->used, struct lane *, entry) {
+        struct lane *lane = *entry;
+        if (thorough)
+            read_mailbox(lanes, lane);
+
+        uint64_t before = lane->tail;
+        lane_decode(lanes, lane);
+        most_taken = MAX(most_taken, lane->tail - before);
+    }
+
+    if (thorough)
+        read_board(lanes);
+    for (enum tally tally = 0; tally < TALLIES; tally++)
+        sink_tally(lanes->setup.sink, tally, lanes->tallies[tally]);
+    memset(lanes->tallies, 0, sizeof lanes->tallies);
+
+    if (most_taken == 0)
+        return PRESSURE_IDLE;
+    return most_taken < lanes->setup.rings->records / 16 ? PRESSURE_LIGHT : PRESSURE_HEAVY;
+}
+
+/* In a gap, any of a lane's spans may have ended unseen, so none is listed. */
+static void list_open(struct source *source, struct vector *spans)
+{
+    struct lanes *lanes = lanes_of(source);
+    int64_t now_ns = lanes_look_at_clock(lanes);
+
+    vector_each (&lanes->used, struct lane *, entry) {
+        struct lane *lane = *entry;
+        for (uint32_t depth = 0; !lane->claim.in_gap && depth < lane->claim.depth; depth++) {
+            const struct frame *frame = &lane->frames[depth];
+            int64_t start_ns = view_time_ns(&lanes->view, frame->start_ticks);
+            struct instance span = {
+                .time_ns = start_ns,
+                .duration_ns = MAX(now_ns - start_ns, 0),
+                .value = frame->value,
+                .has_value = frame->has_value,
+                .place = lane->claim.place,
+                .site = lane_names_site(&lanes->names, lane->claim.kernel, EVENT_SPAN, frame->site),
+                .track = lane->claim.track,
+            };
+            instances_add(spans, &span);
+        }
+    }
+}
+
+static void set_paused(struct source *source, bool paused)
+{
+    struct lanes *lanes = lanes_of(source);
+    if (lanes->paused == paused)
+        return;
+    lanes->paused = paused;
+
+    for (uint32_t index = 0; index < lanes->setup.rings->lanes; index++)
+        if (!lanes->is_used[index])
+            publish_tail(lanes, rings_mailbox(lanes->setup.rings, index), 0);
+    vector_each (&lanes->used, struct lane *, entry)
+        publish_tail(lanes, (*entry)->mailbox, (*entry)->tail);
+}
+
+static void lanes_free(struct lanes *lanes)
+{
+    vector_each (&lanes->used, struct lane *, entry)
+        free(*entry);
+    vector_free(&lanes->used);
+    lane_names_free(&lanes->names);
+    free(lanes->is_used);
+    free(lanes);
+}
+
+static uint32_t add_device(const struct lanes_setup *setup)
+{
+    const struct backend_device *device = &setup->rings->device;
+    return catalog_add_device(setup->catalog,
+                              (struct device){
+                                  .key = {setup->process, device->backend->id, device->ordinal},
+                                  .name = device->name,
+                                  .uuid = *device->uuid ? device->uuid : NULL,
+                                  .pci_address = *device->pci_address ? device->pci_address : NULL,
+                                  .timer_step_ns = -1,
+                                  .clock_error_ns = -1,
+                                  .worst_clock_error_ns = -1,
+                              });
+}
+
+gt_status lanes_open(const struct lanes_setup *setup, struct source **source)
+{
+    struct lanes *lanes = calloc(1, sizeof *lanes);
+    if (!lanes)
+        return FAIL_NO_MEMORY();
+
+    lanes->source = (struct source){.drain = drain, .list_open = list_open, .pause = set_paused};
+    lanes->setup = *setup;
+    lanes->device = add_device(setup);
+    lanes->is_used = calloc(setup->rings->lanes, 1);
+    if (lanes->device == NONE || !lanes->is_used ||
+        lane_names_init(&lanes->names, setup->catalog, setup->names) != GT_OK) {
+        lanes_free(lanes);
+        return FAIL_NO_MEMORY();
+    }
+
+    const struct backend_device *device = &setup->rings->device;
+    clock_fit_init(&lanes->clock, device->ns_per_tick, device->backend->uses_host_clock);
+    lanes->opened_ns = setup->now_ns();
+    lanes_look_at_clock(lanes);
+
+    *source = &lanes->source;
+    return GT_OK;
+}
+
+void lanes_close(struct source *source)
+{
+    set_paused(source, true);
+    lanes_free(lanes_of(source));
+}

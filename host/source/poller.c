@@ -1,0 +1,120 @@
+/* The polling thread's loop, and its back-off. */
+#include "source/poller.h"
+
+#include "base/clock.h"
+
+/* A trickle is left to gather into batches; silence doubles the sleep up to the longest. */
+static const int64_t SHORTEST_SLEEP_NS = 20 * NS_PER_US;
+static const int64_t LONGEST_SLEEP_NS = NS_PER_MS;
+
+static enum pressure drain_all(struct poller *poller, bool thorough)
+{
+    enum pressure highest = PRESSURE_IDLE;
+    for (struct source *source = poller->sources; source; source = source->next) {
+        enum pressure pressure = source->drain(source, thorough);
+        highest = MAX(highest, pressure);
+    }
+    return highest;
+}
+
+/* Sleeps unless there is a call, and runs it if there is. Returns false when it is time to stop. */
+static bool rest(struct poller *poller, int64_t sleep_ns)
+{
+    pthread_mutex_lock(&poller->lock);
+    if (sleep_ns && !poller->call && !poller->stopping) {
+        struct timespec until = clock_timespec(clock_now_ns() + sleep_ns);
+        pthread_cond_timedwait(&poller->changed, &poller->lock, &until);
+    }
+
+    if (poller->call) {
+        drain_all(poller, true);
+        poller->call(poller->argument);
+        poller->call = NULL;
+        pthread_cond_broadcast(&poller->changed);
+    }
+
+    bool going = !poller->stopping;
+    pthread_mutex_unlock(&poller->lock);
+    return going;
+}
+
+static void *run(void *argument)
+{
+    struct poller *poller = argument;
+    int64_t next_tick_ns = 0;
+    int64_t sleep_ns = 0;
+
+    while (rest(poller, sleep_ns)) {
+        bool ticks = clock_now_ns() >= next_tick_ns;
+        enum pressure pressure = drain_all(poller, ticks);
+        if (ticks) {
+            int64_t now_ns = clock_now_ns();
+            poller->tick(poller, now_ns);
+            next_tick_ns = now_ns + POLLER_TICK_NS;
+        }
+
+        if (pressure == PRESSURE_IDLE)
+            sleep_ns = CLAMP(2 * sleep_ns, SHORTEST_SLEEP_NS, LONGEST_SLEEP_NS);
+        else
+            sleep_ns = pressure == PRESSURE_LIGHT ? SHORTEST_SLEEP_NS : 0;
+    }
+    return NULL;
+}
+
+static void destroy(struct poller *poller)
+{
+    pthread_cond_destroy(&poller->changed);
+    pthread_mutex_destroy(&poller->lock);
+}
+
+gt_status poller_start(struct poller *poller)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&poller->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&poller->lock, NULL);
+
+    gt_status status = thread_start(&poller->thread, "gputap-poll", run, poller);
+    if (status != GT_OK)
+        destroy(poller);
+    return status;
+}
+
+void poller_stop(struct poller *poller)
+{
+    pthread_mutex_lock(&poller->lock);
+    poller->stopping = true;
+    pthread_cond_broadcast(&poller->changed);
+    pthread_mutex_unlock(&poller->lock);
+
+    pthread_join(poller->thread, NULL);
+    destroy(poller);
+}
+
+void poller_call(struct poller *poller, void (*call)(void *), void *argument)
+{
+    pthread_mutex_lock(&poller->lock);
+    poller->call = call;
+    poller->argument = argument;
+    pthread_cond_broadcast(&poller->changed);
+
+    while (poller->call)
+        pthread_cond_wait(&poller->changed, &poller->lock);
+    pthread_mutex_unlock(&poller->lock);
+}
+
+void poller_add(struct poller *poller, struct source *source)
+{
+    source->next = poller->sources;
+    poller->sources = source;
+}
+
+void poller_remove(struct poller *poller, struct source *source)
+{
+    struct source **link = &poller->sources;
+    while (*link != source)
+        link = &(*link)->next;
+    *link = source->next;
+}

@@ -1,0 +1,35 @@
+/* The polling thread. It alone touches the sources, the sinks and the catalog, so they need no
+ * locks: other threads ask it to run a function. It makes no GPU call. */
+#ifndef SOURCE_POLLER_H
+#define SOURCE_POLLER_H
+
+#include "base/thread.h"
+#include "event/sink.h"
+
+struct poller {
+    struct source *sources;
+    /* Called about every POLLER_TICK_NS, after a thorough drain. */
+    void (*tick)(struct poller *poller, int64_t now_ns);
+
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    void (*call)(void *argument);
+    void *argument;
+    bool stopping;
+};
+
+#define POLLER_TICK_NS (10 * NS_PER_MS)
+
+gt_status poller_start(struct poller *poller);
+void poller_stop(struct poller *poller);
+
+/* Runs `call` on the polling thread, after it has drained all that had arrived, and waits for it.
+ * One caller at a time. */
+void poller_call(struct poller *poller, void (*call)(void *), void *argument);
+
+/* On the polling thread. */
+void poller_add(struct poller *poller, struct source *source);
+void poller_remove(struct poller *poller, struct source *source);
+
+#endif

@@ -1,0 +1,102 @@
+/* gputap on the host: starting it, and opening taps for kernels to write to.
+ *
+ * Every function may be called from any thread. Option structs start with their own size, so that
+ * they can grow, and a field left at zero means the default. */
+#ifndef GPUTAP_GPUTAP_H
+#define GPUTAP_GPUTAP_H
+
+#include "host/snapshot.h"
+#include "host/span.h"
+#include "host/types.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* For fields in which 0 is a real value as well as the mark of the default. */
+#define GT_INDEX(number) ((number) + 1u)
+#define GT_SAMPLE_NONE (-1.0)
+
+typedef enum gt_switch { GT_SWITCH_DEFAULT = 0, GT_ON = 1, GT_OFF = 2 } gt_switch;
+
+typedef enum gt_when_full {
+    GT_WHEN_FULL_DEFAULT = 0,
+    GT_WHEN_FULL_DROP = 1,
+    GT_WHEN_FULL_WAIT = 2
+} gt_when_full;
+
+/* docs/configuration.md describes each field. The JSON file overrides these, and GPUTAP_*
+ * variables override both. */
+struct gt_config {
+    size_t size;
+    const char *config;
+    const char *trace;
+    const char *categories;
+    double sample_rate; /* GT_SAMPLE_NONE keeps no span */
+    uint64_t sample_budget;
+    uint64_t trace_limit_bytes;
+    uint64_t host_ring_bytes;
+    uint64_t lanes;
+    uint64_t lane_records;
+    uint64_t wait_timeout_ms;
+    uint64_t rank; /* GT_INDEX(rank) */
+    gt_switch enable;
+    gt_switch keep_outliers;
+    gt_level level;
+    gt_backend backend;
+    gt_when_full when_full;
+    uint32_t reserved;
+};
+
+/* Counted: the first gt_init's configuration holds, and the last gt_shutdown ends the trace.
+ * `config` may be NULL. Shutting down closes open taps, and never waits for a device. */
+GT_API gt_status gt_init(const struct gt_config *config);
+GT_API gt_status gt_shutdown(void);
+
+/* Pauses and resumes tracing. Whatever was written before the call is treated as it was then. */
+GT_API gt_status gt_disable(void);
+GT_API gt_status gt_enable(void);
+
+/* Forgets the live statistics and losses so far. The trace file keeps them. */
+GT_API gt_status gt_clear(void);
+
+/* Drains what has arrived, and returns once it is in the trace file. */
+GT_API gt_status gt_flush(void);
+
+typedef struct gt_tap gt_tap;
+
+/* Zero fields fall back on the configuration, and then on what fits the device. */
+struct gt_tap_options {
+    size_t size;
+    gt_backend backend;
+    uint32_t lanes;
+    const char *const *site_names; /* copied, like the other arrays */
+    uint32_t site_count;
+    gt_when_full when_full;
+    const gt_site_class *site_classes; /* site_count of them; NULL: all are work */
+    const char *const *role_names;
+    uint32_t role_count;
+    uint32_t device;       /* GT_INDEX(ordinal); by default the current device */
+    uint32_t lane_records; /* a power of two, 64 or more */
+    uint32_t wait_timeout_ms;
+};
+
+/* May wait for the device: call it before the launch or graph capture. `options` may be NULL.
+ * On failure *tap is NULL, which the three calls below accept. */
+GT_API gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap);
+
+/* The kernel's argument. */
+GT_API gt_device gt_tap_device(const gt_tap *tap);
+
+/* Drains what has arrived, and stops listening. A kernel that still runs is unharmed. */
+GT_API gt_status gt_tap_close(gt_tap *tap);
+
+/* Closes the tap and frees its memory, which may wait for the device. No kernel or graph may use
+ * its gt_device afterwards. */
+GT_API gt_status gt_tap_free(gt_tap *tap);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

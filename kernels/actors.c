@@ -1,0 +1,219 @@
+/* Actors that pass messages: a dispatcher hands out ranges of numbers, workers count the primes in
+ * them, and a collector adds up the answers. */
+#include <stdlib.h>
+
+#include "portable.h"
+
+enum { WORKERS = 4, DEPTH = 8, RANGE = 1024, RANGES = 1024, URGENT_EVERY = 8 };
+enum { REQUEST, ANSWER, BACKLOG, BLOCKED, IDLE, COUNT_PRIMES, COLLECT };
+enum { DISPATCHER, WORKER, COLLECTOR };
+
+#define NO_MORE (~0ULL)
+
+struct message {
+    gt_u64 number; /* of the request, or NO_MORE */
+    gt_u64 primes;
+};
+
+/* From one actor to one other. */
+struct mailbox {
+    gt_u64 sent;
+    gt_u64 taken;
+    struct message messages[DEPTH];
+};
+
+struct actors {
+    struct control control;
+    gt_u64 checksum;
+    gt_u64 found[WORKERS]; /* primes, ever */
+    struct mailbox requests[WORKERS];
+    struct mailbox answers[WORKERS];
+};
+
+struct actor {
+    struct actors *state;
+    const gt_u64 *request;
+    gt_lane *lane;
+};
+
+ANYWHERE unsigned range_start(gt_u64 number)
+{
+    return scramble(number) % RANGES * RANGE;
+}
+
+/* `position` counts the messages that have been through this mailbox. */
+DEVICE bool post(struct actor actor, struct mailbox *mailbox, gt_u64 position, unsigned site,
+                 struct message message)
+{
+    GT_BEGIN(*actor.lane, BLOCKED);
+    bool ready = position < DEPTH ||
+                 await(&mailbox->taken, position + 1 - DEPTH, &actor.state->control, actor.request);
+    GT_END(*actor.lane, BLOCKED);
+    if (!ready)
+        return false;
+
+    if (gt_block_leader())
+        mailbox->messages[position % DEPTH] = message;
+    if (message.number != NO_MORE)
+        GT_SEND(*actor.lane, site, 2 * message.number + site, sizeof message,
+                message.number % URGENT_EVERY == 0);
+    signal_others(&mailbox->sent);
+    return true;
+}
+
+DEVICE struct message take(struct actor actor, struct mailbox *mailbox, gt_u64 position,
+                           unsigned site)
+{
+    struct message message = {NO_MORE, 0};
+
+    GT_BEGIN(*actor.lane, IDLE);
+    if (await(&mailbox->sent, position + 1, &actor.state->control, actor.request))
+        message = mailbox->messages[position % DEPTH];
+    GT_END(*actor.lane, IDLE);
+
+    if (message.number != NO_MORE)
+        GT_RECEIVE(*actor.lane, site, 2 * message.number + site, sizeof message,
+                   message.number % URGENT_EVERY == 0);
+    signal_others(&mailbox->taken);
+    return message;
+}
+
+DEVICE void dispatch(struct actor actor)
+{
+    struct actors *state = actor.state;
+    struct message message = {0, 0};
+    bool going = true;
+
+    gt_u64 number = 0;
+    for (; going && !should_stop(number, &state->control, actor.request); number++) {
+        struct mailbox *mailbox = &state->requests[number % WORKERS];
+        GT_COUNTER(*actor.lane, BACKLOG, (gt_i64)(number / WORKERS - gt_load(&mailbox->taken)));
+        message.number = number;
+        going = post(actor, mailbox, number / WORKERS, REQUEST, message);
+    }
+    gt_store(&state->control.rounds, number);
+
+    message.number = NO_MORE;
+    for (gt_u64 end = number + WORKERS; going && number < end; number++)
+        going = post(actor, &state->requests[number % WORKERS], number / WORKERS, REQUEST, message);
+}
+
+DEVICE bool is_prime(unsigned number)
+{
+    for (unsigned divisor = 2; divisor * divisor <= number; divisor += 1 + (divisor > 2))
+        if (number % divisor == 0)
+            return false;
+    return number >= 2;
+}
+
+DEVICE void work(struct actor actor, unsigned worker)
+{
+    struct actors *state = actor.state;
+    gt_u64 found_before = 0;
+
+    for (gt_u64 position = 0;; position++) {
+        struct message message = take(actor, &state->requests[worker], position, REQUEST);
+
+        if (message.number != NO_MORE) {
+            gt_time start = GT_NOW();
+            gt_u64 found = 0;
+            EACH_THREAD (i, RANGE)
+                found += is_prime(range_start(message.number) + i);
+            gt_fetch_add(&state->found[worker], found);
+            barrier();
+            GT_SPAN(*actor.lane, COUNT_PRIMES, start);
+
+            message.primes = from_leader(gt_load(&state->found[worker])) - found_before;
+            found_before += message.primes;
+        }
+
+        if (!post(actor, &state->answers[worker], position, ANSWER, message) ||
+            message.number == NO_MORE)
+            return;
+    }
+}
+
+/* Goes round the workers as the dispatcher did, until each has said that there is no more. */
+DEVICE void collect(struct actor actor)
+{
+    struct actors *state = actor.state;
+    for (gt_u64 number = 0, finished = 0; finished < WORKERS; number++) {
+        struct message message =
+            take(actor, &state->answers[number % WORKERS], number / WORKERS, ANSWER);
+        if (message.number == NO_MORE) {
+            finished++;
+            continue;
+        }
+
+        gt_cycles start = GT_CYCLES();
+        if (gt_block_leader())
+            state->checksum += (message.number + 1) * message.primes;
+        GT_CYCLE_SPAN(*actor.lane, COLLECT, start);
+    }
+}
+
+KERNEL actors(gt_device tap, void *memory, const gt_u64 *request)
+{
+    gt_lane lane = gt_lane_open(tap, gt_block_leader());
+    struct actor actor = {(struct actors *)memory, request, &lane};
+    unsigned block = block_index();
+    unsigned role = (block > 0) + (block > WORKERS);
+
+    GT_ROLE(lane, role);
+    if (role == DISPATCHER)
+        dispatch(actor);
+    else if (role == WORKER)
+        work(actor, block - 1);
+    else
+        collect(actor);
+    GT_CLOSE(lane);
+}
+
+/* By a sieve, where the kernel divides. */
+static bool check(const void *memory)
+{
+    const struct actors *state = (const struct actors *)memory;
+    const size_t numbers = (size_t)RANGES * RANGE;
+    bool *composite = (bool *)calloc(numbers, sizeof *composite);
+    if (!composite)
+        return false;
+
+    gt_u64 primes[RANGES] = {0};
+    for (size_t number = 2; number < numbers; number++) {
+        if (composite[number])
+            continue;
+        primes[number / RANGE]++;
+        for (size_t multiple = number * number; multiple < numbers; multiple += number)
+            composite[multiple] = true;
+    }
+    free(composite);
+
+    gt_u64 checksum = 0;
+    for (gt_u64 number = 0; number < state->control.rounds; number++)
+        checksum += (number + 1) * primes[range_start(number) / RANGE];
+    return checksum == state->checksum;
+}
+
+static const char *const sites[] = {"request", "answer",       "backlog", "blocked",
+                                    "idle",    "count_primes", "collect"};
+
+static const gt_site_class classes[] = {GT_SITE_WORK, GT_SITE_WORK, GT_SITE_WORK, GT_SITE_WAIT,
+                                        GT_SITE_IDLE, GT_SITE_WORK, GT_SITE_WORK};
+
+static const char *const roles[] = {"dispatcher", "worker", "collector"};
+
+DEFINE_WORKLOAD(actors_workload) = {
+    .name = "actors",
+    .round_name = "requests",
+    .site_names = sites,
+    .site_classes = classes,
+    .site_count = COUNT(sites),
+    .role_names = roles,
+    .role_count = COUNT(roles),
+    .blocks = WORKERS + 2,
+    .needs_all_blocks = true,
+    .kernel = actors,
+    .memory_bytes = sizeof(struct actors),
+    .prepare = NULL,
+    .check = check,
+};

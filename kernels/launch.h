@@ -1,0 +1,26 @@
+/* Launching a workload's kernel. launch_cpu.c and launch_gpu.cu each provide this. */
+#ifndef KERNELS_LAUNCH_H
+#define KERNELS_LAUNCH_H
+
+#include "workload.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct launch;
+
+/* Returns NULL, with the reason in run->error, if the kernel could not be started. */
+struct launch *launch_start(const struct workload *workload, struct workload_run *run,
+                            void *memory);
+bool launch_is_running(struct launch *launch);
+void launch_request(struct launch *launch, enum request request);
+
+/* Waits for the kernel, brings its memory back, and frees the launch. */
+bool launch_finish(struct launch *launch);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

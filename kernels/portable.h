@@ -1,0 +1,143 @@
+/* What lets one kernel source compile as CUDA, as HIP and as C. On the CPU a block is one thread.
+ */
+#ifndef KERNELS_PORTABLE_H
+#define KERNELS_PORTABLE_H
+
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#endif
+
+#include <gputap/device.h>
+#include <math.h>
+
+#include "workload.h"
+
+#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+#if defined(__CUDACC__) || defined(__HIP__)
+
+#define KERNEL static __global__ void
+#define DEVICE static __device__ inline
+#define ANYWHERE static __host__ __device__ inline
+#define SHARED __shared__
+
+enum { BLOCK_THREADS = 64 };
+
+DEVICE unsigned block_index(void)
+{
+    return (unsigned)gt_block_index();
+}
+
+#else
+
+#include <sched.h>
+
+#define KERNEL static void
+#define DEVICE static inline
+#define ANYWHERE static inline
+#define SHARED
+
+enum { BLOCK_THREADS = 1 };
+
+unsigned block_index(void);
+
+#endif
+
+#if defined(__CUDACC__)
+
+#define barrier() __syncthreads()
+#define relax() __nanosleep(100)
+#define exponential(x) __expf(x)
+#define square_root(x) sqrtf(x)
+
+#elif defined(__HIP__)
+
+/* Builtins, so that no device library is needed. */
+DEVICE void barrier(void)
+{
+    __builtin_amdgcn_fence(__ATOMIC_RELEASE, "workgroup");
+    __builtin_amdgcn_s_barrier();
+    __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "workgroup");
+}
+
+#define relax() __builtin_amdgcn_s_sleep(2)
+#define exponential(x) __builtin_expf(x)
+#define square_root(x) __builtin_sqrtf(x)
+
+#else
+
+#define barrier() ((void)0)
+#define relax() sched_yield()
+#define exponential(x) expf(x)
+#define square_root(x) sqrtf(x)
+
+#endif
+
+/* Shares out a loop among the block's threads. */
+#define EACH_THREAD(index, count) \
+    for (unsigned index = gt_thread_index(); (index) < (count); (index) += BLOCK_THREADS)
+
+/* Adds to a counter once everything that the block has written is there to see. */
+DEVICE void signal_others(gt_u64 *counter)
+{
+    barrier();
+    if (gt_block_leader()) {
+#if defined(__CUDACC__)
+        __threadfence();
+        atomicAdd(counter, 1ULL);
+#else
+        __atomic_fetch_add(counter, 1, __ATOMIC_RELEASE);
+#endif
+    }
+}
+
+/* The leader's value, in every thread of the block. */
+DEVICE gt_u64 from_leader(gt_u64 value)
+{
+    SHARED gt_u64 shared;
+    barrier();
+    if (BLOCK_THREADS == 1 || gt_block_leader())
+        shared = value;
+    barrier();
+    return shared;
+}
+
+/* Waits until the counter, which pairs with signal_others, reaches `goal`. Returns false if the
+ * host aborts the kernel first. */
+DEVICE bool await(const gt_u64 *counter, gt_u64 goal, struct control *control,
+                  const gt_u64 *request)
+{
+    bool reached = true;
+    for (unsigned spins = 1; gt_block_leader() && reached && gt_load_acquire(counter) < goal;
+         spins++) {
+        relax();
+        reached = spins % 1024 != 0 || gt_load(request) != REQUEST_ABORT;
+    }
+
+    if (!reached)
+        gt_store(&control->aborted, 1);
+    return from_leader(reached);
+}
+
+/* For the one block that decides: whether round number `round` is to be left undone. */
+DEVICE bool should_stop(gt_u64 round, const struct control *control, const gt_u64 *request)
+{
+    return from_leader(gt_block_leader() && (round >= control->max_rounds ||
+                                             (round > 0 && gt_load(request) != REQUEST_NONE)));
+}
+
+/* Well-mixed bits, for making up inputs. */
+ANYWHERE gt_u32 scramble(gt_u64 seed)
+{
+    seed = (seed + 1) * 0x9e3779b97f4a7c15ULL;
+    return (gt_u32)((seed ^ seed >> 29) * 0xbf58476d1ce4e5b9ULL >> 32);
+}
+
+/* HIP would put a copy of each constant on the device, where host functions cannot be named. */
+#ifdef __HIP_DEVICE_COMPILE__
+#define DEFINE_WORKLOAD(name) __attribute__((unused)) static struct workload name##_on_device
+#else
+#define DEFINE_WORKLOAD(name) const struct workload name
+#endif
+
+#endif
