@@ -12,6 +12,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
 
+find_package(Threads REQUIRED)
 include(GNUInstallDirs)
 include(cmake/Flags.cmake)
 include(cmake/GpuCompilers.cmake)

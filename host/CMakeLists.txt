@@ -1,4 +1,3 @@
-find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(GPUTAP_LIBRARIES REQUIRED IMPORTED_TARGET libcjson libzstd zlib)
 

@@ -3,7 +3,6 @@ set(kernels decode.c allreduce.c actors.c)
 add_library(gputap_kernels_host OBJECT run.c decode_reference.c)
 target_include_directories(gputap_kernels_host PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 
-find_package(Threads REQUIRED)
 add_library(gputap_kernels STATIC ${kernels} launch_cpu.c)
 target_link_libraries(gputap_kernels PUBLIC gputap_kernels_host Threads::Threads m)
 

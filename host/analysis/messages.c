@@ -123,6 +123,9 @@ static void take_end(struct messages *messages, struct end end)
 static void take_events(struct sink *sink, const struct batch *batch)
 {
     struct messages *messages = CONTAINER_OF(sink, struct messages, sink);
+    if (batch->plain)
+        return;
+
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         if (event->kind != EVENT_SEND && event->kind != EVENT_RECEIVE)
             continue;

@@ -4,6 +4,29 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { CACHED_TRACKS = 1 << 14, CACHED_SITES = 16 };
+
+/* The cells of a site for one track and SM. */
+struct places {
+    struct cell *lane;
+    struct cell *sm;
+    uint32_t site; /* + 1 */
+    uint32_t track;
+    int32_t sm_number;
+    bool lacks_cell;
+};
+
+/* One site's events in the batch being added. */
+struct run {
+    int64_t *end;
+    const struct event *first;
+    const struct event *last;
+    struct site_statistics *site;
+    struct places places;
+    struct moments moments;
+    int64_t durations_ns[BATCH_EVENTS];
+};
+
 static struct statistics *statistics_of(struct sink *sink)
 {
     return CONTAINER_OF(sink, struct statistics, sink);
@@ -11,6 +34,9 @@ static struct statistics *statistics_of(struct sink *sink)
 
 static struct site_statistics *add_site(struct statistics *statistics, uint32_t number)
 {
+    if (!vector_reach(&statistics->runs_by_site, struct run *, number))
+        return NULL;
+
     struct site_statistics **entry =
         vector_reach(&statistics->sites, struct site_statistics *, number);
     if (entry && !*entry && (*entry = calloc(1, sizeof **entry))) {
@@ -29,17 +55,30 @@ static struct cell *find_cell(struct statistics *statistics, struct cell_key key
                                     : table_find(cells, &key, sizeof key));
 }
 
-static struct cell *value_cell(struct statistics *statistics, struct site_statistics *site,
-                               uint64_t value)
+static struct cell *find_value_cell(struct statistics *statistics, struct site_statistics *site,
+                                    uint64_t value)
 {
     struct cell_key key = {.site = site->whole.key.site, .scope = SCOPE_VALUE, .value = value};
     uint32_t cells_before = table_count(&statistics->cells);
     struct cell *cell = find_cell(statistics, key, site->value_count < STATISTICS_MAX_VALUES);
     site->value_count += table_count(&statistics->cells) - cells_before;
-    if (cell)
-        return cell;
-    return find_cell(statistics, (struct cell_key){.site = key.site, .scope = SCOPE_OTHER_VALUES},
-                     true);
+    if (!cell)
+        return find_cell(statistics,
+                         (struct cell_key){.site = key.site, .scope = SCOPE_OTHER_VALUES}, true);
+
+    struct cell **shortcut = value < STATISTICS_MAX_VALUES
+                                 ? vector_reach(&site->small_values, struct cell *, value)
+                                 : NULL;
+    if (shortcut)
+        *shortcut = cell;
+    return cell;
+}
+
+static inline struct cell *value_cell(struct statistics *statistics, struct site_statistics *site,
+                                      uint64_t value)
+{
+    struct cell **shortcut = vector_get(&site->small_values, struct cell *, value);
+    return shortcut && *shortcut ? *shortcut : find_value_cell(statistics, site, value);
 }
 
 static void offer_slowest(struct site_statistics *site, const struct instance *instance)
@@ -57,53 +96,106 @@ static void offer_slowest(struct site_statistics *site, const struct instance *i
         site->slowest_floor_ns = site->slowest[SLOWEST_KEPT - 1].duration_ns;
 }
 
-/* A site's moments are gathered over the batch, and only then merged into its lane and SM. */
-static struct site_statistics *enter_batch(struct statistics *statistics, const struct batch *batch,
-                                           const struct event *event)
+static struct places look_up_places(struct statistics *statistics, const struct batch *batch,
+                                    const struct event *event)
 {
-    struct site_statistics *site = add_site(statistics, event->site);
-    if (!site)
-        return NULL;
-
-    site->batch = statistics->batches;
-    site->moments = NO_MOMENTS;
-    site->lane = site->sm = NULL;
-
+    struct places places = {
+        .site = event->site + 1, .track = batch->track, .sm_number = batch->place.sm};
     const struct track *track = catalog_track(statistics->catalog, batch->track);
     if (track->origin != ORIGIN_DEVICE || (event->kind != EVENT_SPAN && event->kind != EVENT_CLAIM))
-        return site;
+        return places;
 
-    site->lane =
-        find_cell(statistics, (struct cell_key){event->site, SCOPE_LANE, batch->track, 0}, true);
-    if (site->lane)
-        site->lane->place = batch->place;
-    if (batch->place.sm >= 0 && event->kind == EVENT_SPAN)
-        site->sm = find_cell(
-            statistics,
-            (struct cell_key){event->site, SCOPE_SM, (uint64_t)batch->place.sm, track->device},
-            true);
-    return site;
+    struct cell_key lane = {event->site, SCOPE_LANE, batch->track, 0};
+    struct cell_key sm = {event->site, SCOPE_SM, (uint64_t)batch->place.sm, track->device};
+    places.lane = find_cell(statistics, lane, true);
+    if (event->kind == EVENT_SPAN) {
+        places.sm = batch->place.sm >= 0 ? find_cell(statistics, sm, true) : NULL;
+        places.lacks_cell = !places.lane || (!places.sm && batch->place.sm >= 0);
+    }
+    return places;
 }
 
-static void leave_batch(struct statistics *statistics, const struct batch *batch,
-                        struct site_statistics *site)
+static struct places find_places(struct statistics *statistics, const struct batch *batch,
+                                 const struct event *event)
 {
-    moments_merge(&site->whole.summary.moments, &site->moments);
-    if (site->lane)
-        moments_merge(&site->lane->summary.moments, &site->moments);
-    if (site->sm)
-        moments_merge(&site->sm->summary.moments, &site->moments);
+    size_t index = (size_t)batch->track % CACHED_TRACKS * CACHED_SITES + event->site % CACHED_SITES;
+    struct places *cached = vector_get(&statistics->places, struct places, index);
+    if (!cached && !(cached = vector_reach(&statistics->places, struct places, index)))
+        return look_up_places(statistics, batch, event);
 
-    bool lacks_cell = !site->lane || (!site->sm && batch->place.sm >= 0);
-    if (UNLIKELY(lacks_cell && table_count(&statistics->cells) >= STATISTICS_MAX_CELLS)) {
-        const struct site *entry = catalog_site(statistics->catalog, site->whole.key.site);
-        if (entry->origin == ORIGIN_DEVICE && entry->kind == EVENT_SPAN)
-            statistics->tallies[TALLY_OVER_LIMIT] += site->moments.count;
+    if (cached->track != batch->track || cached->site != event->site + 1 ||
+        cached->sm_number != batch->place.sm)
+        *cached = look_up_places(statistics, batch, event);
+    return *cached;
+}
+
+/* These are the drain's inner loops. A batch is sorted into one run of
+ * durations for each site, so that a site's cells are looked up once and its sums stay in
+ * registers. What few events have (values, bytes, nesting, failures) is added in a pass of its own.
+ */
+
+static struct run *start_run(struct statistics *statistics, const struct batch *batch,
+                             const struct event *event)
+{
+    struct site_statistics *site = add_site(statistics, event->site);
+    struct run *run = site ? &statistics->runs[statistics->run_count++] : NULL;
+    if (!run) {
+        statistics->tallies[TALLY_OVER_LIMIT]++;
+        return NULL;
+    }
+
+    *vector_at(&statistics->runs_by_site, struct run *, event->site) = run;
+    run->site = site;
+    run->places = find_places(statistics, batch, event);
+    __builtin_prefetch(run->places.lane, 1);
+    run->first = event;
+    run->end = run->durations_ns;
+    return run;
+}
+
+static struct run *run_of(const struct statistics *statistics, const struct event *event)
+{
+    struct run **run = vector_get(&statistics->runs_by_site, struct run *, event->site);
+    return run ? *run : NULL;
+}
+
+static void sort_into_runs(struct statistics *statistics, const struct batch *batch)
+{
+    for (const struct event *event = batch->events, *end = event + batch->count; event < end;
+         event++) {
+        struct run *run = run_of(statistics, event);
+        if (UNLIKELY(!run) && !(run = start_run(statistics, batch, event)))
+            continue;
+
+        *run->end++ = event->duration_ns;
+        run->last = event;
     }
 }
 
+static void sum_durations(struct run *run)
+{
+    struct moments moments = NO_MOMENTS;
+    for (const int64_t *duration = run->durations_ns; duration < run->end; duration++)
+        moments_add_duration(&moments, *duration);
+
+    moments.first_ns = run->first->time_ns;
+    moments.last_ns = run->last->time_ns + run->last->duration_ns;
+    run->moments = moments;
+}
+
+static void count_durations(const struct run *run)
+{
+    struct histogram *const histograms[] = {
+        &run->site->whole.summary.histogram,
+        run->places.lane ? &run->places.lane->summary.histogram : NULL,
+        run->places.sm ? &run->places.sm->summary.histogram : NULL,
+    };
+    histogram_add_many(histograms, COUNT_OF(histograms), run->durations_ns, run->moments.count,
+                       run->moments.min, run->moments.max);
+}
+
 static void add_by_value(struct statistics *statistics, struct site_statistics *site,
-                         const struct event *event, uint32_t bucket)
+                         const struct event *event)
 {
     struct cell *cell = value_cell(statistics, site, event->value);
     if (!cell)
@@ -111,67 +203,79 @@ static void add_by_value(struct statistics *statistics, struct site_statistics *
 
     if (cell->summary.moments.count == 0)
         cell->summary.moments = NO_MOMENTS;
-    moments_add(&cell->summary.moments, event, event->duration_ns);
-    histogram_add(&cell->summary.histogram, bucket, 1);
+    moments_add_duration(&cell->summary.moments, event->duration_ns);
+    moments_add_rest(&cell->summary.moments, event);
+    histogram_add(&cell->summary.histogram, histogram_bucket(event->duration_ns), 1);
 }
 
-static void add_span(struct statistics *statistics, const struct batch *batch,
-                     struct site_statistics *site, const struct event *event)
+static void add_rest(struct statistics *statistics, const struct batch *batch)
 {
-    moments_add(&site->moments, event, event->duration_ns);
+    for (const struct event *event = batch->events, *end = event + batch->count; event < end;
+         event++) {
+        struct run *run = run_of(statistics, event);
+        if (!run)
+            continue;
 
-    uint32_t bucket = histogram_bucket(event->duration_ns);
-    histogram_add(&site->whole.summary.histogram, bucket, 1);
-    if (site->lane)
-        histogram_add(&site->lane->summary.histogram, bucket, 1);
-    if (site->sm)
-        histogram_add(&site->sm->summary.histogram, bucket, 1);
+        if (!event_has_duration(event->kind)) {
+            moments_add_instant(&run->moments, event);
+            continue;
+        }
 
-    if (event->flags & EVENT_HAS_VALUE)
-        add_by_value(statistics, site, event, bucket);
-    if (UNLIKELY(event->duration_ns > site->slowest_floor_ns))
-        offer_slowest(site, &(struct instance){event->time_ns, event->duration_ns, event->value,
-                                               batch->place, event->site, batch->track,
-                                               event->flags & EVENT_HAS_VALUE});
+        moments_add_rest(&run->moments, event);
+        if (event->flags & EVENT_HAS_VALUE)
+            add_by_value(statistics, run->site, event);
+        if (event->duration_ns > run->site->slowest_floor_ns)
+            offer_slowest(run->site,
+                          &(struct instance){event->time_ns, event->duration_ns, event->value,
+                                             batch->place, event->site, batch->track,
+                                             event->flags & EVENT_HAS_VALUE});
+    }
 }
 
-static void add_instant(struct site_statistics *site, const struct event *event)
+static void finish_run(struct statistics *statistics, const struct batch *batch,
+                       const struct run *run)
 {
-    int64_t amount = event->kind == EVENT_COUNTER ? (int64_t)event->value : 0;
-    if (event->time_ns >= site->moments.last_ns)
-        site->moments.last_value = amount;
-    moments_add(&site->moments, event, amount);
+    struct site_statistics *site = run->site;
+    *vector_at(&statistics->runs_by_site, struct run *, site->whole.key.site) = NULL;
+
+    moments_merge(&site->whole.summary.moments, &run->moments);
+    if (run->places.sm)
+        moments_merge(&run->places.sm->summary.moments, &run->moments);
+    if (run->places.lane) {
+        moments_merge(&run->places.lane->summary.moments, &run->moments);
+        run->places.lane->place = batch->place;
+    }
+    if (run->places.lacks_cell)
+        statistics->tallies[TALLY_OVER_LIMIT] += run->moments.count;
 }
 
 static void take_events(struct sink *sink, const struct batch *batch)
 {
     struct statistics *statistics = statistics_of(sink);
-    struct site_statistics *entered[BATCH_EVENTS];
-    size_t entered_count = 0;
-    uint64_t this_batch = ++statistics->batches;
-
-    for (const struct event *event = batch->events, *end = event + batch->count; event < end;
-         event++) {
-        struct site_statistics **known =
-            vector_get(&statistics->sites, struct site_statistics *, event->site);
-        struct site_statistics *site = known ? *known : NULL;
-        if (UNLIKELY(!site || site->batch != this_batch)) {
-            site = enter_batch(statistics, batch, event);
-            if (!site) {
-                statistics->tallies[TALLY_OVER_LIMIT]++;
-                continue;
-            }
-            entered[entered_count++] = site;
-        }
-
-        if (LIKELY(event_has_duration(event->kind)))
-            add_span(statistics, batch, site, event);
-        else
-            add_instant(site, event);
+    if (!statistics->runs && !(statistics->runs = malloc(BATCH_EVENTS * sizeof(struct run)))) {
+        statistics->tallies[TALLY_OVER_LIMIT] += batch->count;
+        return;
     }
 
-    for (size_t i = 0; i < entered_count; i++)
-        leave_batch(statistics, batch, entered[i]);
+    statistics->run_count = 0;
+    sort_into_runs(statistics, batch);
+    const struct run *end = statistics->runs + statistics->run_count;
+
+    bool has_rest = !batch->plain;
+    for (struct run *run = statistics->runs; run < end; run++) {
+        if (event_has_duration(run->first->kind)) {
+            sum_durations(run);
+            count_durations(run);
+            has_rest |= run->moments.max > run->site->slowest_floor_ns;
+        } else {
+            run->moments = NO_MOMENTS;
+        }
+    }
+
+    if (has_rest)
+        add_rest(statistics, batch);
+    for (const struct run *run = statistics->runs; run < end; run++)
+        finish_run(statistics, batch, run);
 }
 
 static void take_digest(struct sink *sink, const struct digest *digest)
@@ -260,10 +364,14 @@ void statistics_clear(struct statistics *statistics)
     statistics_move_sites(statistics, NULL);
     statistics_move_cells(statistics, NULL);
 
-    vector_each (&statistics->sites, struct site_statistics *, site)
+    vector_each (&statistics->sites, struct site_statistics *, site) {
+        if (*site)
+            vector_free(&(*site)->small_values);
         free(*site);
+    }
     vector_free(&statistics->sites);
     table_free(&statistics->cells);
+    vector_free(&statistics->places);
     memset(statistics->tallies, 0, sizeof statistics->tallies);
 }
 
@@ -273,4 +381,6 @@ void statistics_free(struct statistics *statistics)
     vector_each (&statistics->open, struct vector, open)
         vector_free(open);
     vector_free(&statistics->open);
+    vector_free(&statistics->runs_by_site);
+    free(statistics->runs);
 }

@@ -18,15 +18,10 @@ struct cell {
 };
 
 struct site_statistics {
-    /* For the batch being added. */
-    uint64_t batch;
-    struct cell *lane;
-    struct cell *sm;
-    struct moments moments;
-
     int64_t slowest_floor_ns;
     struct cell whole;
     uint32_t value_count;
+    struct vector small_values; /* struct cell *, by value */
     size_t slowest_count;
     struct instance slowest[SLOWEST_KEPT];
 };
@@ -34,11 +29,16 @@ struct site_statistics {
 struct statistics {
     struct sink sink;
     const struct catalog *catalog;
-    uint64_t batches;
     struct vector sites; /* struct site_statistics *, by site; NULL for one not seen */
     struct table cells;  /* struct cell */
     struct vector open;  /* for each process, a vector of struct instance */
     uint64_t tallies[TALLIES];
+
+    /* For adding a batch. */
+    struct run *runs;
+    size_t run_count;
+    struct vector places;       /* a cache of lookups in `cells` */
+    struct vector runs_by_site; /* struct run * */
 };
 
 void statistics_init(struct statistics *statistics, const struct catalog *catalog);

@@ -2,6 +2,7 @@
 #include "base/histogram.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/status.h"
 
@@ -15,6 +16,41 @@ void histogram_add_to_new_page(struct histogram *histogram, uint32_t bucket, uin
 
     page[bucket % HISTOGRAM_PAGE_BUCKETS] = count;
     histogram->pages[bucket / HISTOGRAM_PAGE_BUCKETS] = page;
+}
+
+static void add_page(struct histogram *histogram, uint32_t page, const uint64_t *restrict counts)
+{
+    histogram_add(histogram, page * HISTOGRAM_PAGE_BUCKETS, 0);
+    uint64_t *restrict totals = histogram->pages[page];
+    if (totals)
+        for (size_t i = 0; i < HISTOGRAM_PAGE_BUCKETS; i++)
+            totals[i] += counts[i];
+}
+
+/* Many values close together are counted once, and then added to each histogram by the page. */
+void histogram_add_many(struct histogram *const *histograms, size_t histogram_count,
+                        const int64_t *values, size_t count, int64_t least, int64_t most)
+{
+    enum { MOST_PAGES = 4, LEAST_VALUES_A_PAGE = 24 };
+    uint32_t first_page = histogram_bucket(least) / HISTOGRAM_PAGE_BUCKETS;
+    size_t pages = histogram_bucket(most) / HISTOGRAM_PAGE_BUCKETS - first_page + 1;
+
+    if (pages > MOST_PAGES || count < pages * LEAST_VALUES_A_PAGE) {
+        for (size_t which = 0; which < histogram_count; which++)
+            for (size_t i = 0; histograms[which] && i < count; i++)
+                histogram_add(histograms[which], histogram_bucket(values[i]), 1);
+        return;
+    }
+
+    uint64_t counts[MOST_PAGES * HISTOGRAM_PAGE_BUCKETS];
+    memset(counts, 0, pages * HISTOGRAM_PAGE_BUCKETS * sizeof counts[0]);
+    for (size_t i = 0; i < count; i++)
+        counts[histogram_bucket(values[i]) - first_page * HISTOGRAM_PAGE_BUCKETS]++;
+
+    for (size_t which = 0; which < histogram_count; which++)
+        for (size_t page = 0; histograms[which] && page < pages; page++)
+            add_page(histograms[which], first_page + (uint32_t)page,
+                     &counts[page * HISTOGRAM_PAGE_BUCKETS]);
 }
 
 uint64_t histogram_next(const struct histogram *histogram, uint32_t *bucket)
@@ -34,8 +70,8 @@ uint64_t histogram_next(const struct histogram *histogram, uint32_t *bucket)
 static int64_t middle_of(uint32_t bucket)
 {
     uint32_t shift = MAX(bucket / HISTOGRAM_PAGE_BUCKETS, 1) - 1;
-    int64_t low = (int64_t)(bucket - shift * HISTOGRAM_PAGE_BUCKETS) << shift;
-    return low + (INT64_C(1) << shift) / 2;
+    uint64_t low = (uint64_t)(bucket - shift * HISTOGRAM_PAGE_BUCKETS) << shift;
+    return (int64_t)MIN(low + (UINT64_C(1) << shift) / 2, INT64_MAX);
 }
 
 int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank)

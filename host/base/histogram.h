@@ -8,7 +8,7 @@
 enum {
     HISTOGRAM_PAGE_BITS = 6,
     HISTOGRAM_PAGE_BUCKETS = 1 << HISTOGRAM_PAGE_BITS,
-    HISTOGRAM_PAGES = 64 - HISTOGRAM_PAGE_BITS,
+    HISTOGRAM_PAGES = 65 - HISTOGRAM_PAGE_BITS, /* the last is for what rounds up to 2^63 */
     HISTOGRAM_BUCKETS = HISTOGRAM_PAGES * HISTOGRAM_PAGE_BUCKETS
 };
 
@@ -16,13 +16,17 @@ struct histogram {
     uint64_t *pages[HISTOGRAM_PAGES];
 };
 
-/* `value` is not negative. Values below 128 have a bucket each. */
+/* `value` is not negative. Values below 128 have a bucket each. From 64 up, the bucket is a
+ * double's exponent and first six bits, which is quicker to get than a count of leading zeros. */
 static inline uint32_t histogram_bucket(int64_t value)
 {
-    uint64_t bits = (uint64_t)value;
-    uint32_t shift =
-        63 - HISTOGRAM_PAGE_BITS - (uint32_t)__builtin_clzll(bits | HISTOGRAM_PAGE_BUCKETS);
-    return shift * HISTOGRAM_PAGE_BUCKETS + (uint32_t)(bits >> shift);
+    union {
+        double real;
+        uint64_t bits;
+    } converted = {.real = (double)value};
+    uint32_t bucket = (uint32_t)(converted.bits >> (52 - HISTOGRAM_PAGE_BITS)) -
+                      (1022 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS;
+    return value < HISTOGRAM_PAGE_BUCKETS ? (uint32_t)value : bucket;
 }
 
 void histogram_add_to_new_page(struct histogram *histogram, uint32_t bucket, uint64_t count);
@@ -35,6 +39,10 @@ static inline void histogram_add(struct histogram *histogram, uint32_t bucket, u
     else
         histogram_add_to_new_page(histogram, bucket, count);
 }
+
+/* Adds values from `least` to `most` to each of several histograms, of which any may be NULL. */
+void histogram_add_many(struct histogram *const *histograms, size_t histogram_count,
+                        const int64_t *values, size_t count, int64_t least, int64_t most);
 
 /* Moves *bucket up to the next one in use, and returns its count; 0 past the last. */
 uint64_t histogram_next(const struct histogram *histogram, uint32_t *bucket);

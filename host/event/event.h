@@ -57,7 +57,7 @@ struct place {
 
 #define NOWHERE ((struct place){-1, -1, -1})
 
-enum { BATCH_EVENTS = 256 };
+enum { BATCH_EVENTS = 1024 };
 
 /* Up to BATCH_EVENTS events of one track, valid during the call that passes them. */
 struct batch {
@@ -67,6 +67,10 @@ struct batch {
     struct place place;
     int64_t clock_error_ns;
     struct reader details;
+
+    /* A promise that lets sinks skip work: there are only spans, one after another in time, with no
+     * nesting, value, bytes or failure. */
+    bool plain;
 };
 
 /* A span with its whereabouts, outside any batch. If it is open, its duration is its age. */

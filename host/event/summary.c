@@ -3,6 +3,19 @@
 
 #include <math.h>
 
+void moments_add_instant(struct moments *moments, const struct event *event)
+{
+    int64_t value = event->kind == EVENT_COUNTER ? (int64_t)event->value : 0;
+    if (event->time_ns >= moments->last_ns)
+        moments->last_value = value;
+
+    moments->count++;
+    moments->total += (uint128)(int128)value;
+    moments->min = MIN(moments->min, value);
+    moments->max = MAX(moments->max, value);
+    moments_add_rest(moments, event);
+}
+
 void moments_merge(struct moments *into, const struct moments *from)
 {
     if (from->count == 0)

@@ -27,22 +27,29 @@ struct moments {
     ((struct moments){ \
         .min = INT64_MAX, .max = INT64_MIN, .first_ns = INT64_MAX, .last_ns = INT64_MIN})
 
-static inline void moments_add(struct moments *moments, const struct event *event, int64_t amount)
+/* Adding a span takes both of these. */
+static inline void moments_add_duration(struct moments *moments, int64_t duration_ns)
 {
     moments->count++;
-    moments->total += (uint128)(int128)amount;
-    moments->squares += (uint128)((int128)amount * amount);
-    moments->min = MIN(moments->min, amount);
-    moments->max = MAX(moments->max, amount);
+    moments->total += (uint64_t)duration_ns;
+    moments->squares += (uint128)(uint64_t)duration_ns * (uint64_t)duration_ns;
+    moments->min = MIN(moments->min, duration_ns);
+    moments->max = MAX(moments->max, duration_ns);
+}
+
+static inline void moments_add_rest(struct moments *moments, const struct event *event)
+{
     moments->first_ns = MIN(moments->first_ns, event->time_ns);
     moments->last_ns = MAX(moments->last_ns, event->time_ns + event->duration_ns);
 
-    if (UNLIKELY((uint64_t)event->nested_ns | event->bytes | event->flags)) {
+    if ((uint64_t)event->nested_ns | event->bytes | (event->flags & EVENT_FAILED)) {
         moments->nested += (uint64_t)event->nested_ns;
         moments->failures += (event->flags & EVENT_FAILED) != 0;
         *(event->flags & EVENT_IN_CYCLES ? &moments->cycles : &moments->bytes) += event->bytes;
     }
 }
+
+void moments_add_instant(struct moments *moments, const struct event *event);
 
 /* `into` may be all zeros. */
 void moments_merge(struct moments *into, const struct moments *from);

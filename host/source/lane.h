@@ -31,7 +31,6 @@ struct claim {
     uint32_t role;
     uint32_t track; /* NONE until the first event in this role */
     uint32_t depth;
-    uint8_t tag_flags;
     bool in_gap;
 
     /* The cycle counter's rate is measured against the timer. */
@@ -94,8 +93,15 @@ struct lanes {
     uint64_t tallies[TALLIES];
     int64_t newest_ticks;
     size_t event_count;
+    size_t plain_count; /* of them, as struct batch means it */
     struct event events[BATCH_EVENTS];
 };
+
+static inline uint32_t label_of(uint64_t first, uint64_t second)
+{
+    return (uint32_t)(first >> GT_PAYLOAD_BITS & GT_HALF_LABEL_MASK) |
+           (uint32_t)(second >> GT_PAYLOAD_BITS & GT_HALF_LABEL_MASK) << GT_HALF_LABEL_BITS;
+}
 
 static inline int64_t view_unwrap(const struct clock_view *view, uint64_t stamp)
 {

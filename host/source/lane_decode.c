@@ -1,12 +1,14 @@
 /* Reading one lane's ring, and turning its records into events. Nothing in the ring is trusted. */
 #include <string.h>
 
-#include "source/lane.h"
+#include "source/plain_spans.h"
 
 /* A GT_SPAN's start is its user's to supply, and may precede the tap, but not by more than this. */
 static const double START_SLACK_NS = 3600e9;
 /* Over this long, even a 1 us timer gives the cycle counter's rate to 0.1%. */
 static const int64_t CYCLE_BASELINE_NS = NS_PER_MS;
+
+enum { SPAN_ENDING_KINDS = 1 << GT_RECORD_SPAN | 1 << GT_RECORD_SPAN_VALUE | 1 << GT_RECORD_END };
 
 struct record {
     uint32_t kind;
@@ -26,17 +28,22 @@ static inline bool load_record(const struct gt_record *slot, uint64_t lap, struc
     uint64_t first = __atomic_load_n(&slot->first, __ATOMIC_RELAXED);
     uint64_t second = __atomic_load_n(&slot->second, __ATOMIC_RELAXED);
 
-    uint32_t label = (uint32_t)(first >> GT_PAYLOAD_BITS & GT_HALF_LABEL_MASK) |
-                     (uint32_t)(second >> GT_PAYLOAD_BITS & GT_HALF_LABEL_MASK)
-                         << GT_HALF_LABEL_BITS;
+    uint32_t label = label_of(first, second);
     *record = (struct record){label >> GT_SITE_BITS, label & GT_SITE_OVERFLOW,
                               first & GT_PAYLOAD_MASK, second & GT_PAYLOAD_MASK};
     return first >> GT_LAP_SHIFT == lap && second >> GT_LAP_SHIFT == lap;
 }
 
+static void tag_event(struct event *event, const struct claim *claim)
+{
+    event->id = claim->operation;
+    event->channel = claim->channel;
+    event->flags |= EVENT_HAS_CHANNEL;
+}
+
 /* Returns NULL if the catalog is full. There is always room for one more event. */
-static struct event *add_event(struct lanes *lanes, struct lane *lane, enum event_kind kind,
-                               uint32_t site, int64_t start_ticks, int64_t end_ticks)
+static inline struct event *add_event(struct lanes *lanes, struct lane *lane, enum event_kind kind,
+                                      uint32_t site, int64_t start_ticks, int64_t end_ticks)
 {
     const struct claim *claim = &lane->claim;
     uint32_t number = lane_names_site(&lanes->names, claim->kernel, kind, site);
@@ -50,12 +57,11 @@ static struct event *add_event(struct lanes *lanes, struct lane *lane, enum even
     *event = (struct event){
         .time_ns = view_time_ns(&lanes->view, end_ticks) - duration_ns,
         .duration_ns = duration_ns,
-        .id = claim->operation,
         .site = number,
-        .channel = claim->channel,
         .kind = (uint8_t)kind,
-        .flags = claim->tag_flags,
     };
+    if (claim->operation)
+        tag_event(event, claim);
     return event;
 }
 
@@ -84,14 +90,19 @@ static void start_track(struct lanes *lanes, struct lane *lane, int64_t ticks)
         event->value = claim->launch;
 }
 
-static struct event *add_span(struct lanes *lanes, struct lane *lane, uint32_t site,
-                              int64_t start_ticks, int64_t end_ticks, int64_t covered)
+static inline struct event *add_span(struct lanes *lanes, struct lane *lane, uint32_t site,
+                                     int64_t start_ticks, int64_t end_ticks, int64_t covered)
 {
     int64_t own_ticks = self_time_add(&lane->self_time, start_ticks, end_ticks, covered);
     struct event *event = add_event(lanes, lane, EVENT_SPAN, site, start_ticks, end_ticks);
     if (event)
         event->nested_ns = view_length_ns(&lanes->view, end_ticks - start_ticks - own_ticks);
     return event;
+}
+
+static void count_if_plain(struct lanes *lanes, const struct event *event)
+{
+    lanes->plain_count += event && !event->nested_ns && !(event->flags & ~EVENT_HAS_CHANNEL);
 }
 
 static void set_value(struct event *event, uint64_t value)
@@ -116,6 +127,7 @@ static enum verdict take_span(struct lanes *lanes, struct lane *lane, const stru
     struct event *event = add_span(lanes, lane, record->site, start_ticks, end_ticks, 0);
     if (event && record->kind == GT_RECORD_SPAN_VALUE)
         set_value(event, lane->extra_narrow);
+    count_if_plain(lanes, event);
     return VERDICT_DELIVERED;
 }
 
@@ -215,6 +227,7 @@ static enum verdict take_end(struct lanes *lanes, struct lane *lane, const struc
         set_value(event, frame.value);
     if (event && record->first == 1)
         event->flags |= EVENT_FAILED;
+    count_if_plain(lanes, event);
     return VERDICT_DELIVERED;
 }
 
@@ -293,58 +306,39 @@ static void step_over(struct lanes *lanes, struct lane *lane, struct gt_record *
     lane_abandon_spans(lanes, lane, UINT64_MAX);
     lane->has_extra = false;
     lane->claim.operation = 0;
-    lane->claim.channel = 0;
-    lane->claim.tag_flags = 0;
 }
 
-/* The usual records, closed spans of known sites with nothing inside them, in a loop that keeps
- * its state in registers. It does what take_record would, and stops at anything else. */
 static void take_plain_spans(struct lanes *lanes, struct lane *lane, uint32_t ring_records)
 {
     const struct claim *claim = &lane->claim;
-    const struct clock_view view = lanes->view;
-    const uint32_t *sites = claim->kernel->numbers[EVENT_SPAN];
-    const struct gt_record *slots = slot_at(lane, lane->tail, ring_records);
-    const uint64_t lap = GT_LAP(lane->tail, ring_records);
-    const struct event blank = {
-        .id = claim->operation, .channel = claim->channel, .flags = claim->tag_flags};
-
-    struct event *events = &lanes->events[lanes->event_count];
-    struct coverage now = lane->self_time.now;
-    size_t most =
-        MIN(ring_records - (lane->tail & (ring_records - 1)), BATCH_EVENTS - lanes->event_count);
-    if (claim->track == NONE || now.time < view.earliest_ticks)
+    if (claim->track == NONE || lane->self_time.now.time < lanes->view.earliest_ticks)
         return;
 
-    size_t taken = 0;
-    for (uint64_t top = lane->self_time.top; taken < most; taken++) {
-        struct record record;
-        if (!load_record(&slots[taken], lap, &record) || record.kind != GT_RECORD_SPAN)
-            break;
+    const struct gt_record *first_slot = slot_at(lane, lane->tail, ring_records);
+    struct event *first_event = &lanes->events[lanes->event_count];
+    struct plain_spans spans = {
+        .slot = first_slot,
+        .end = first_slot + MIN(ring_records - (lane->tail & (ring_records - 1)),
+                                BATCH_EVENTS - lanes->event_count),
+        .event = first_event,
+        .lap = GT_LAP(lane->tail, ring_records),
+        .sites = claim->kernel->numbers[EVENT_SPAN],
+        .view = &lanes->view,
+        .self_time = &lane->self_time,
+    };
+    plain_spans_decode(&spans);
+    if (spans.slot == first_slot)
+        return;
 
-        int64_t end = view_unwrap(&view, record.second);
-        int64_t length = (int64_t)((record.second - record.first) & GT_PAYLOAD_MASK);
-        if (end > view.latest_ticks || end - length < now.time || !sites[record.site])
-            break;
+    for (struct event *event = first_event; claim->operation && event < spans.event; event++)
+        tag_event(event, claim);
 
-        lane->self_time.history[(top + taken) % SELF_TIME_HISTORY] =
-            (struct coverage){end - length, now.covered};
-        now = (struct coverage){end, now.covered + length};
-
-        struct event *event = &events[taken];
-        *event = blank;
-        event->duration_ns = view_length_ns(&view, length);
-        event->time_ns = view_time_ns(&view, end) - event->duration_ns;
-        event->site = sites[record.site] - 1;
-    }
-
-    lane->self_time.now = now;
-    lane->self_time.top += taken;
+    size_t taken = (size_t)(spans.slot - first_slot);
     lane->tail += taken;
-    lanes->event_count += taken;
     lanes->tallies[lanes->paused ? TALLY_PAUSED : TALLY_DELIVERED] += taken;
-    if (taken)
-        lanes->newest_ticks = now.time;
+    lanes->event_count += (size_t)(spans.event - first_event);
+    lanes->plain_count += spans.any_value ? 0 : (size_t)(spans.event - first_event);
+    lanes->newest_ticks = lane->self_time.now.time;
 }
 
 /* Returns false if the next record has not arrived. */
@@ -368,7 +362,7 @@ static bool take_next(struct lanes *lanes, struct lane *lane, uint32_t ring_reco
     else if (verdict != VERDICT_PROTOCOL)
         lanes->tallies[TALLY_INVALID]++;
 
-    if (arrived && record.kind == GT_RECORD_SPAN)
+    if (verdict == VERDICT_DELIVERED && (SPAN_ENDING_KINDS >> record.kind & 1))
         take_plain_spans(lanes, lane, ring_records);
     return true;
 }

@@ -84,8 +84,7 @@ static void take_role(struct lanes *lanes, struct lane *lane, uint64_t role)
 static void take_tag(struct claim *claim, uint64_t first, uint64_t second)
 {
     claim->operation = wide_of(first, second);
-    claim->channel = claim->operation ? (uint32_t)second : 0;
-    claim->tag_flags = claim->operation ? EVENT_HAS_CHANNEL : 0;
+    claim->channel = (uint32_t)second;
 }
 
 static void take_skipped(struct lanes *lanes, struct lane *lane, uint64_t skipped)

@@ -52,8 +52,9 @@ void lanes_flush(struct lanes *lanes, struct lane *lane)
         .count = lanes->event_count,
         .track = lane->claim.track,
         .place = lane->claim.place,
+        .plain = lanes->plain_count == lanes->event_count,
     };
-    lanes->event_count = 0;
+    lanes->event_count = lanes->plain_count = 0;
     publish_tail(lanes, lane->mailbox, lane->tail);
     if (batch.count == 0 || lanes->paused)
         return;

@@ -1,0 +1,146 @@
+/* Decoding plain spans four at a time, with the same results as plain_spans.c. */
+#include "source/plain_spans.h"
+
+/* ThreadSanitizer cannot know that each aligned 8 bytes of a vector load is one access. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2")))
+#define ALL(value) _mm256_set1_epi64x((long long)(value))
+
+enum { WIDTH = 4, IN_ORDER = 0xd8, ONE_PLACE_UP = 0x93 };
+
+/* Added to 1.5 * 2^52, an integer nearer zero than this is a double's low bits. */
+static const int64_t CONVERTIBLE = INT64_C(1) << 51;
+
+_Static_assert(offsetof(struct event, duration_ns) == 8 && offsetof(struct event, site) == 48 &&
+                   EVENT_SPAN == 0,
+               "events are stored as two vectors");
+
+/* As view_length_ns. AVX2 has no conversion between 64-bit integers and doubles. */
+AVX2 static inline __m256i to_ns(__m256i ticks, __m256d ns_per_tick)
+{
+    const __m256d bias = _mm256_set1_pd(0x1.8p52);
+    __m256d real = _mm256_sub_pd(
+        _mm256_castsi256_pd(_mm256_add_epi64(ticks, _mm256_castpd_si256(bias))), bias);
+    real =
+        _mm256_round_pd(_mm256_mul_pd(real, ns_per_tick), _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC);
+    return _mm256_sub_epi64(_mm256_castpd_si256(_mm256_add_pd(real, bias)),
+                            _mm256_castpd_si256(bias));
+}
+
+AVX2 static inline void store_event(struct event *event, __m128i time_and_duration, uint32_t site)
+{
+    _mm256_storeu_si256((__m256i *)event, _mm256_zextsi128_si256(time_and_duration));
+    _mm256_storeu_si256((__m256i *)event + 1, _mm256_setzero_si256());
+    event->site = site;
+}
+
+/* Only the newest spans can matter to the history, so it is brought up to date afterwards. */
+static void add_to_history(struct self_time *self_time, const int64_t *starts, const int64_t *ends,
+                           size_t count, int64_t total, int64_t origin)
+{
+    self_time->top += count;
+    self_time->now = (struct coverage){origin + ends[count - 1], self_time->now.covered + total};
+
+    int64_t covered = self_time->now.covered;
+    for (size_t back = 1; back <= MIN(count, SELF_TIME_HISTORY); back++) {
+        covered -= ends[count - back] - starts[count - back];
+        self_time->history[(self_time->top - back) % SELF_TIME_HISTORY] =
+            (struct coverage){origin + starts[count - back], covered};
+    }
+}
+
+/* Ticks here count from the view's origin. */
+AVX2 static void decode(struct plain_spans *spans)
+{
+    const struct clock_view view = *spans->view;
+    const struct gt_record *slots = spans->slot;
+    const uint32_t *sites = spans->sites;
+    const size_t most = (size_t)(spans->end - slots);
+    const __m256i payload = ALL(GT_PAYLOAD_MASK);
+    const __m256i half_range = ALL(INT64_C(1) << (GT_PAYLOAD_BITS - 1));
+    const __m256i unwrapper = _mm256_sub_epi64(half_range, ALL(view.origin.ticks));
+    const __m256i latest = ALL(view.latest_ticks - view.origin.ticks);
+    const __m256i first_top = ALL(spans->lap);
+    const __m256i second_top = ALL(spans->lap << 4 | GT_RECORD_SPAN);
+    const __m256d ns_per_tick = _mm256_set1_pd(view.ns_per_tick);
+
+    int64_t starts[BATCH_EVENTS];
+    int64_t ends[BATCH_EVENTS];
+    __m256i previous_end = ALL(spans->self_time->now.time - view.origin.ticks);
+    __m256i total = _mm256_setzero_si256();
+    struct event *event = spans->event;
+
+    size_t done = 0;
+    for (; done + WIDTH <= most; done += WIDTH, event += WIDTH) {
+        __builtin_prefetch(&slots[done + PLAIN_SPANS_AHEAD]);
+
+        /* Volatile, so that the writer's memory is read once. */
+        __m256i low = *(const volatile __m256i_u *)&slots[done];
+        __m256i high = *(const volatile __m256i_u *)&slots[done + 2];
+        __m256i first = _mm256_permute4x64_epi64(_mm256_unpacklo_epi64(low, high), IN_ORDER);
+        __m256i second = _mm256_permute4x64_epi64(_mm256_unpackhi_epi64(low, high), IN_ORDER);
+
+        __m256i end = _mm256_sub_epi64(_mm256_add_epi64(second, unwrapper) & payload, half_range);
+        __m256i length = _mm256_sub_epi64(second, first) & payload;
+        __m256i start = _mm256_sub_epi64(end, length);
+        __m256i rotated = _mm256_permute4x64_epi64(end, ONE_PLACE_UP);
+
+        __m256i wrong = (_mm256_srli_epi64(first, GT_LAP_SHIFT) ^ first_top) |
+                        (_mm256_srli_epi64(second, GT_LAP_SHIFT - 4) ^ second_top) |
+                        _mm256_cmpgt_epi64(end, latest) |
+                        _mm256_cmpgt_epi64(_mm256_blend_epi32(rotated, previous_end, 3), start);
+        if (!_mm256_testz_si256(wrong, wrong))
+            break;
+
+        __m256i site = (_mm256_srli_epi64(first, GT_PAYLOAD_BITS) & ALL(GT_HALF_LABEL_MASK)) |
+                       (_mm256_srli_epi64(second, GT_PAYLOAD_BITS - GT_HALF_LABEL_BITS) &
+                        ALL(GT_SITE_OVERFLOW & ~GT_HALF_LABEL_MASK));
+        uint32_t numbers[WIDTH] = {sites[site[0]], sites[site[1]], sites[site[2]], sites[site[3]]};
+        if (!numbers[0] || !numbers[1] || !numbers[2] || !numbers[3])
+            break;
+
+        previous_end = rotated;
+        total = _mm256_add_epi64(total, length);
+        _mm256_storeu_si256((__m256i *)&starts[done], start);
+        _mm256_storeu_si256((__m256i *)&ends[done], end);
+
+        __m256i duration_ns = to_ns(length, ns_per_tick);
+        __m256i time_ns = _mm256_sub_epi64(
+            _mm256_add_epi64(ALL(view.origin.ns), to_ns(end, ns_per_tick)), duration_ns);
+        __m256i even = _mm256_unpacklo_epi64(time_ns, duration_ns);
+        __m256i odd = _mm256_unpackhi_epi64(time_ns, duration_ns);
+        store_event(&event[0], _mm256_castsi256_si128(even), numbers[0] - 1);
+        store_event(&event[1], _mm256_castsi256_si128(odd), numbers[1] - 1);
+        store_event(&event[2], _mm256_extracti128_si256(even, 1), numbers[2] - 1);
+        store_event(&event[3], _mm256_extracti128_si256(odd, 1), numbers[3] - 1);
+    }
+
+    if (done)
+        add_to_history(spans->self_time, starts, ends, done,
+                       total[0] + total[1] + total[2] + total[3], view.origin.ticks);
+    spans->slot += done;
+    spans->event = event;
+}
+
+void plain_spans_decode_wide(struct plain_spans *spans)
+{
+    /* Every time that the loop accepts lies in this range, so its ticks and nanoseconds convert. */
+    int64_t from = MIN(spans->self_time->now.time, spans->view->origin.ticks);
+    double range = (double)(spans->view->latest_ticks - from) * MAX(spans->view->ns_per_tick, 1);
+
+    if (spans->end - spans->slot >= WIDTH && range < (double)CONVERTIBLE &&
+        __builtin_cpu_supports("avx2"))
+        decode(spans);
+}
+
+#else
+
+void plain_spans_decode_wide(struct plain_spans *spans)
+{
+    (void)spans;
+}
+
+#endif

@@ -1,0 +1,101 @@
+/* The test rig around the real lane source and statistics. */
+#include "support/rig.h"
+
+#include <stdlib.h>
+
+struct simulation simulation;
+struct rig rig;
+
+static void require(gt_status status)
+{
+    if (status != GT_OK) {
+        say("%s", gt_last_error());
+        abort();
+    }
+}
+
+static int64_t simulated_now_ns(void)
+{
+    return simulation.now_ns;
+}
+
+static void keep_events(struct sink *sink, const struct batch *batch)
+{
+    (void)sink;
+    rig.clock_error_ns = batch->clock_error_ns;
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->events[i].kind != EVENT_CLAIM)
+            *vector_push(&rig.events, struct event) = batch->events[i];
+}
+
+void rig_open(struct rig_options options)
+{
+    double ns_per_tick = options.ns_per_tick > 0 ? options.ns_per_tick : 1;
+    simulation = (struct simulation){
+        .now_ns = 1000 * NS_PER_S,
+        .ticks_per_ns = 1 / ns_per_tick,
+        .step_ticks = 1,
+        .cycles_per_ns = 2,
+        .nap_ns = NS_PER_MS,
+    };
+
+    rig = (struct rig){.backend = cpu_backend, .keeper.events = keep_events};
+    rig.backend.uses_host_clock = options.ns_per_tick == 0;
+
+    struct backend_device device;
+    require(backend_open(&device, GT_BACKEND_CPU, CURRENT_DEVICE));
+    device.backend = &rig.backend;
+    device.ns_per_tick = ns_per_tick;
+    require(rings_map(&rig.rings, &device, options.rings));
+    rig.device = rings_handle(&rig.rings);
+
+    statistics_init(&rig.statistics, &rig.catalog);
+    rig.statistics.sink.next = options.keeps_no_events ? NULL : &rig.keeper;
+    messages_init(&rig.messages, &rig.catalog, &rig.statistics.sink);
+
+    struct lanes_setup setup = {
+        .rings = &rig.rings,
+        .names = &options.names,
+        .catalog = &rig.catalog,
+        .sink = &rig.messages.sink,
+        .now_ns = simulated_now_ns,
+        .process = catalog_add_process(&rig.catalog),
+    };
+    require(lanes_open(&setup, &rig.lanes));
+}
+
+void rig_close(void)
+{
+    lanes_close(rig.lanes);
+    rings_unmap(&rig.rings);
+    gt_snapshot_free(rig.snapshot);
+    messages_free(&rig.messages);
+    statistics_free(&rig.statistics);
+    vector_free(&rig.events);
+    catalog_free(&rig.catalog);
+}
+
+void rig_drain(void)
+{
+    rig.lanes->drain(rig.lanes, true);
+}
+
+const gt_snapshot *rig_snapshot(void)
+{
+    rig_drain();
+
+    struct vector open = {0};
+    rig.lanes->list_open(rig.lanes, &open);
+    sink_open_spans(&rig.statistics.sink, 0, &open);
+    vector_free(&open);
+
+    gt_snapshot_free(rig.snapshot);
+    rig.snapshot = snapshot_copy(&rig.statistics, NULL, true);
+    require(snapshot_finish(rig.snapshot, true));
+    return rig.snapshot;
+}
+
+struct gt_record *rig_slot(uint32_t lane, uint64_t position)
+{
+    return (struct gt_record *)(rings_mailbox(&rig.rings, lane) + 1) + position % rig.rings.records;
+}

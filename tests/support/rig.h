@@ -1,0 +1,62 @@
+/* A tap and its statistics with no polling thread: the test writes, moves time and drains. */
+#ifndef SUPPORT_RIG_H
+#define SUPPORT_RIG_H
+
+#include "analysis/messages.h"
+#include "analysis/snapshot.h"
+#include "source/lanes.h"
+#include "support/simulated_device.h"
+
+struct rig_options {
+    struct rings_options rings;
+    struct gt_tap_options names;
+    double ns_per_tick; /* 0 for a timer that is the host's clock */
+    bool keeps_no_events;
+};
+
+struct rig {
+    struct catalog catalog;
+    struct backend backend;
+    struct rings rings;
+    struct source *lanes;
+    gt_device device;
+
+    struct messages messages;
+    struct statistics statistics;
+    struct sink keeper;
+    struct vector events;   /* struct event; claims are left out */
+    int64_t clock_error_ns; /* of the latest batch */
+    gt_snapshot *snapshot;
+};
+
+/* There is one rig at a time. Opening it resets the simulation. */
+extern struct rig rig;
+
+void rig_open(struct rig_options options);
+void rig_close(void);
+void rig_drain(void);
+
+/* Drains first. Valid until the next call. */
+const gt_snapshot *rig_snapshot(void);
+
+struct gt_record *rig_slot(uint32_t lane, uint64_t position);
+
+static inline const struct event *rig_event(size_t index)
+{
+    return vector_get(&rig.events, struct event, index);
+}
+
+static inline uint64_t rig_tally(enum tally tally)
+{
+    return rig.statistics.tallies[tally];
+}
+
+/* A GT_SPAN that lasts that long. */
+static inline void rig_span(gt_lane *lane, gt_u32 site, int64_t ns)
+{
+    gt_time start = GT_NOW();
+    simulation.now_ns += ns;
+    GT_SPAN(*lane, site, start);
+}
+
+#endif
