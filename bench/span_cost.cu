@@ -6,7 +6,9 @@ enum { STAGE = 3 };
 /* Volatile, so that the work is the same in every variant and stays where it is written. */
 static __device__ __forceinline__ float work(float value)
 {
+#ifdef __CUDA_ARCH__
     asm volatile("ex2.approx.ftz.f32 %0, %0;" : "+f"(value));
+#endif
     return value;
 }
 

@@ -133,7 +133,7 @@ KERNEL allreduce(gt_device tap, void *memory, const gt_u64 *request)
 static bool check(const void *memory)
 {
     const struct allreduce *state = (const struct allreduce *)memory;
-    bool right = state->wrong_values == 0;
+    bool right = state->wrong_values == 0 && state->control.rounds == state->last_round[0];
 
     for (unsigned block = 0; block < CHANNELS * RANKS; block++) {
         unsigned channel = block / RANKS;

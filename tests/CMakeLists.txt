@@ -1,2 +1,63 @@
+enable_language(CXX)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
 add_library(test_rig STATIC support/rig.c)
 target_include_directories(test_rig PUBLIC . ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/include)
+
+function(add_unit_test name source)
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE gputap_core gputap_kernels test_rig PkgConfig::CMOCKA)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${name} COMMAND test_${name})
+endfunction()
+
+# Each file is a test program, named after its folder and itself.
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  analysis/*.c backend/*.c device/*.c device/*.cpp format/*.c kernels/*.c runtime/*.c source/*.c)
+foreach(source IN LISTS sources)
+  string(REGEX REPLACE "(.*)/(.*)\\..*" "\\1_\\2" name ${source})
+  add_unit_test(${name} ${source})
+endforeach()
+
+add_unit_test(device_macros_disabled device/macros.c)
+target_compile_definitions(test_device_macros_disabled PRIVATE GPUTAP_DISABLE)
+
+add_executable(traced_job cli/traced_job.c)
+target_link_libraries(traced_job PRIVATE gputap)
+set_target_properties(traced_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
+list(JOIN GPUTAP_CUDA_COMMAND " " cuda_command)
+list(JOIN GPUTAP_HIP_COMMAND " " hip_command)
+
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+if(GPUTAP_SANITIZE)
+  # A program built the ordinary way cannot load a sanitized library.
+  list(REMOVE_ITEM scripts package/test_install.py)
+endif()
+
+foreach(script IN LISTS scripts)
+  string(REGEX REPLACE "(.*)/test_(.*)\\.py" "\\1_\\2" name ${script})
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${script}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT TEST_BUILD=${PROJECT_BINARY_DIR}
+    "TEST_CUDA_COMMAND=${cuda_command}" "TEST_HIP_COMMAND=${hip_command}")
+endforeach()
+
+# Its promise is about time, so it gets the machine to itself.
+set_tests_properties(cli_killed PROPERTIES RUN_SERIAL ON)
+
+if(GPUTAP_CUDA_COMMAND)
+  find_program(GPUTAP_NVDISASM nvdisasm HINTS ${nvcc_folder})
+endif()
+if(GPUTAP_CUDA_COMMAND AND GPUTAP_NVDISASM)
+  add_test(NAME device_instruction_count
+    COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/bench/count_instructions.py
+      --nvcc ${GPUTAP_NVCC} --nvdisasm ${GPUTAP_NVDISASM})
+else()
+  message(NOTICE "gputap: leaving out the count of SASS instructions (no nvcc or no nvdisasm).")
+endif()
+
+add_executable(example_threads ${PROJECT_SOURCE_DIR}/examples/threads.c)
+target_link_libraries(example_threads PRIVATE gputap Threads::Threads)

@@ -62,6 +62,14 @@ static int by_duration(const void *left, const void *right)
     return FIRST_OF(COMPARE(b->duration_ns, a->duration_ns), COMPARE(a->start_ns, b->start_ns));
 }
 
+static int by_kind_and_name(const void *left, const void *right)
+{
+    const struct gt_counter *a = left;
+    const struct gt_counter *b = right;
+    return FIRST_OF(text_compare(a->kind, b->kind), text_compare(a->kernel, b->kernel),
+                    text_compare(a->name, b->name));
+}
+
 static int by_rank(const void *left, const void *right)
 {
     const struct process *a = &((const struct rank_row *)left)->process;
@@ -88,6 +96,7 @@ gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
     }
     vector_sort(&snapshot->open, struct gt_instance, by_duration);
     vector_sort(&snapshot->slowest, struct gt_instance, by_duration);
+    vector_sort(&snapshot->counters, struct gt_counter, by_kind_and_name);
     vector_sort(&snapshot->ranks, struct rank_row, by_rank);
 
     if (findings)

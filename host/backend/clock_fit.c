@@ -121,9 +121,6 @@ static void tighten_upper(struct clock_fit *fit, struct clock_point upper)
 
 void clock_fit_echo(struct clock_fit *fit, int64_t ticks, int64_t beacon_ns, int64_t arrival_ns)
 {
-    if (fit->exact)
-        return;
-
     struct clock_point lower = {ticks, beacon_ns - step_ns(fit)};
     struct clock_point upper = {ticks, arrival_ns};
     if (!fit->started) {

@@ -34,6 +34,8 @@ struct clock_fit {
 };
 
 void clock_fit_init(struct clock_fit *fit, double nominal_ns_per_tick, bool exact);
+
+/* Not for an exact clock. */
 void clock_fit_echo(struct clock_fit *fit, int64_t ticks, int64_t beacon_ns, int64_t arrival_ns);
 void clock_fit_arrival(struct clock_fit *fit, int64_t ticks, int64_t arrival_ns);
 

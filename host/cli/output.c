@@ -2,6 +2,7 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -34,9 +35,12 @@ gt_status output_open(struct output *output, const char *path)
         return GT_OK;
 
     /* A rename would replace a link, a pipe or a device with a plain file. */
+    if (!realpath(path, output->target))
+        snprintf(output->target, sizeof output->target, "%s", path);
     struct stat about;
-    if (lstat(path, &about) != 0 || S_ISREG(about.st_mode))
-        snprintf(output->temporary, sizeof output->temporary, "%s.%d.part", path, (int)getpid());
+    if (stat(path, &about) != 0 || S_ISREG(about.st_mode))
+        snprintf(output->temporary, sizeof output->temporary, "%s.%d.part", output->target,
+                 (int)getpid());
 
     const char *written = *output->temporary ? output->temporary : path;
     output->stream = text_ends_with(path, ".gz") ? open_gzip(written) : fopen(written, "w");
@@ -48,7 +52,7 @@ gt_status output_close(struct output *output, gt_status status)
     bool written = !ferror(output->stream);
     written = fclose(output->stream) == 0 && written;
     if (status == GT_OK &&
-        (!written || (*output->temporary && rename(output->temporary, output->path) != 0)))
+        (!written || (*output->temporary && rename(output->temporary, output->target) != 0)))
         status = FAIL(GT_ERROR_SYSTEM, "%s: %s", output->path, strerror(errno));
 
     if (status != GT_OK && *output->temporary)

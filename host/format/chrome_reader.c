@@ -263,10 +263,11 @@ static gt_status read_trace(struct chrome_reader *reader)
             read_top_member(reader);
     }
 
-    if (json->input->status != GT_OK)
-        return json->input->status;
     if (json_peek(json) && reader->saw_entry)
         json->expected = "the end of the file";
+    input_check_rest(json->input);
+    if (json->input->status != GT_OK)
+        return json->input->status;
     if (json->expected)
         return FAIL(GT_ERROR_FORMAT, "%s: line %" PRIu64 ": not JSON: expected %s", path,
                     json->line, json->expected);

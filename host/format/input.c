@@ -94,6 +94,12 @@ size_t input_refill(struct input *input, size_t wanted)
     return window->size;
 }
 
+void input_check_rest(struct input *input)
+{
+    while (!gzdirect(input->file) && input_have(input, 1))
+        input->next = input->end;
+}
+
 void input_start_text(struct input *input)
 {
     if (input_have(input, 2) < 2)

@@ -27,6 +27,9 @@ void input_close(struct input *input);
  * two bytes may have been asked for before. */
 void input_start_text(struct input *input);
 
+/* For when the content makes no sense: reads a gzip stream to its checksum, which may say why. */
+void input_check_rest(struct input *input);
+
 size_t input_refill(struct input *input, size_t wanted);
 
 /* Returns how many bytes are at hand: `wanted` or more, unless the file ends. May move them. */

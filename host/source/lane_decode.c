@@ -381,8 +381,10 @@ void lane_decode(struct lanes *lanes, struct lane *lane)
     if (lane->tail == first)
         return;
 
-    int64_t now_ns = lanes_look_at_clock(lanes);
-    if (lanes->newest_ticks != INT64_MIN)
-        clock_fit_arrival(&lanes->clock, lanes->newest_ticks, now_ns);
+    /* The batch's error bound is that of the fit which mapped it, so the fit moves only after. */
+    int64_t arrival_ns = lanes->setup.now_ns();
     lanes_flush(lanes, lane);
+    if (lanes->newest_ticks != INT64_MIN)
+        clock_fit_arrival(&lanes->clock, lanes->newest_ticks, arrival_ns);
+    lanes_look_at_clock(lanes);
 }

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-struct simulation simulation;
+_Thread_local struct simulation simulation;
 struct rig rig;
 
 static void require(gt_status status)
@@ -73,6 +73,15 @@ void rig_close(void)
     statistics_free(&rig.statistics);
     vector_free(&rig.events);
     catalog_free(&rig.catalog);
+    rig.lanes = NULL;
+}
+
+int close_rig(void **state)
+{
+    (void)state;
+    if (rig.lanes)
+        rig_close();
+    return 0;
 }
 
 void rig_drain(void)

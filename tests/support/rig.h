@@ -36,6 +36,9 @@ void rig_open(struct rig_options options);
 void rig_close(void);
 void rig_drain(void);
 
+/* As a cmocka teardown. */
+int close_rig(void **state);
+
 /* Drains first. Valid until the next call. */
 const gt_snapshot *rig_snapshot(void);
 

@@ -35,12 +35,12 @@ struct simulation {
     void (*on_nap)(void);
 };
 
-extern struct simulation simulation;
+extern _Thread_local struct simulation simulation;
 
 GT_INLINE gt_u64 gt_timer(void)
 {
-    gt_u64 ticks =
-        simulation.first_ticks + (gt_u64)((double)simulation.now_ns * simulation.ticks_per_ns);
+    int64_t gained = (int64_t)((double)simulation.now_ns * (simulation.ticks_per_ns - 1));
+    gt_u64 ticks = simulation.first_ticks + (gt_u64)(simulation.now_ns + gained);
     return ticks - ticks % simulation.step_ticks;
 }
 

@@ -130,25 +130,29 @@ GT_INLINE gt_u32 gt_read_room(struct gt_lane_state *state)
     return used <= ring_records - wanted ? ring_records - (gt_u32)used - GT_RESERVED_RECORDS : 0;
 }
 
-GT_INLINE gt_u32 gt_wait_for_room(struct gt_lane_state *state)
+/* Reads the room and, if the tap says so, waits for some. A ring may be full because the host is
+ * stuck at a spoiled slot, so each look that finds it so vouches for what has been written. */
+GT_INLINE gt_u32 gt_find_room(struct gt_lane_state *state)
 {
     gt_u64 wait_ticks = gt_directory_of(state)->wait_ticks;
-    if (wait_ticks == 0 || state->gave_up || (state->tail & GT_TAIL_PAUSED))
-        return 0;
-
-    gt_vouch(state);
-    gt_u64 start = gt_timer();
-    gt_u64 waited;
+    gt_u64 waited = 0;
     gt_u32 room;
-    do {
-        gt_nap();
-        waited = gt_timer() - start;
-        room = gt_read_room(state);
-    } while (!room && waited < wait_ticks && !(state->tail & GT_TAIL_PAUSED));
 
-    state->gave_up = !room;
-    state->waited_ticks += waited;
-    gt_store(&gt_mailbox_of(state)->waited_ticks, GT_SEAL(state->waited_ticks));
+    for (;; gt_nap(), waited = gt_timer() - state->tail_time) {
+        room = gt_read_room(state);
+        if (room)
+            break;
+
+        gt_vouch(state);
+        state->gave_up |= waited >= wait_ticks;
+        if (state->gave_up || (state->tail & GT_TAIL_PAUSED))
+            break;
+    }
+
+    if (waited) {
+        state->waited_ticks += waited;
+        gt_store(&gt_mailbox_of(state)->waited_ticks, GT_SEAL(state->waited_ticks));
+    }
     return room;
 }
 
@@ -194,12 +198,9 @@ GT_INLINE struct gt_window gt_grant(struct gt_lane_state *state, gt_u32 room, gt
 GT_INLINE struct gt_window gt_leave_out(struct gt_lane_state *state, gt_u32 records,
                                         gt_u64 site_bit)
 {
-    if (!state->in_gap) {
-        if (gt_announced(state))
-            gt_append(state, gt_note(GT_NOTE_GAP, 0, gt_timer()));
-        gt_vouch(state);
-        state->in_gap = 1;
-    }
+    if (!state->in_gap && gt_announced(state))
+        gt_append(state, gt_note(GT_NOTE_GAP, 0, gt_timer()));
+    state->in_gap = 1;
     state->lost_sites |= site_bit;
 
     if (state->tail & GT_TAIL_PAUSED) {
@@ -219,14 +220,14 @@ GT_COLD struct gt_window gt_refill(struct gt_lane_state *state, gt_u32 left_byte
     state->window_end -= left_bytes / GT_RECORD_BYTES;
 
     /* Reading the tail is a round trip over the bus: too dear for each record left out. */
-    if (state->in_gap && gt_timer() - state->tail_time < gt_directory_of(state)->retry_ticks)
-        return gt_leave_out(state, records, site_bit);
-
-    state->tail_time = gt_timer();
-    gt_u32 room = gt_read_room(state);
-    if (!room)
-        room = gt_wait_for_room(state);
-    return room ? gt_grant(state, room, records) : gt_leave_out(state, records, site_bit);
+    gt_u64 now = gt_timer();
+    if (!state->in_gap || now - state->tail_time >= gt_directory_of(state)->retry_ticks) {
+        state->tail_time = now;
+        gt_u32 room = gt_find_room(state);
+        if (room)
+            return gt_grant(state, room, records);
+    }
+    return gt_leave_out(state, records, site_bit);
 }
 
 #endif

@@ -1,0 +1,65 @@
+/* Traces a GPU kernel, and prints the report.
+ *
+ *     nvcc -arch=native kernel.cu $(pkg-config --cflags --libs gputap)
+ *     hipcc kernel.cu $(pkg-config --cflags --libs gputap) */
+#ifdef __HIP__
+#include <hip/hip_runtime.h>
+#define cudaDeviceSynchronize hipDeviceSynchronize
+#endif
+
+#include <gputap/device.h>
+#include <gputap/gputap.h>
+#include <stdio.h>
+
+enum { PREPARE, ITERATE };
+
+__device__ float result;
+
+__global__ void worker(gt_device tap, int tasks)
+{
+    gt_lane lane = gt_lane_open(tap, gt_warp_leader());
+    float value = 0.5F;
+
+    for (int task = 0; task < tasks; task++) {
+        gt_time start = GT_NOW();
+        value = value * 0.5F + 0.1F;
+        GT_PIN(value);
+        GT_SPAN(lane, PREPARE, start);
+
+        GT_SCOPE(lane, ITERATE);
+        GT_PIN(value);
+        for (int i = 0; i < 10000; i++)
+            value = 3.9F * value * (1 - value);
+        GT_PIN(value);
+    }
+    result = value;
+}
+
+int main()
+{
+    static const char *const sites[] = {"prepare", "iterate"};
+    gt_tap_options options = {};
+    options.size = sizeof options;
+    options.site_names = sites;
+    options.site_count = 2;
+
+    gt_tap *tap;
+    if (gt_init(nullptr) != GT_OK || gt_tap_open(&options, &tap) != GT_OK) {
+        fprintf(stderr, "%s\n", gt_last_error());
+        return 1;
+    }
+
+    worker<<<8, 128>>>(gt_tap_device(tap), 1000);
+    int failed = cudaDeviceSynchronize();
+    if (failed)
+        fprintf(stderr, "the kernel did not run: error %d\n", failed);
+
+    gt_snapshot *snapshot;
+    gt_snapshot_take(GT_SNAPSHOT_ALL, &snapshot);
+    gt_snapshot_write_text(snapshot, stdout);
+    gt_snapshot_free(snapshot);
+
+    gt_tap_free(tap);
+    gt_shutdown();
+    return failed != 0;
+}

@@ -1,0 +1,36 @@
+"""Includes point downward only, and sources and sinks do not know each other."""
+
+import re
+import unittest
+
+from support import ROOT
+
+LEVELS = {
+    "base": 0,
+    "event": 1,
+    "analysis": 2,
+    "backend": 2,
+    "source": 3,
+    "format": 3,
+    "runtime": 4,
+    "cli": 5,
+}
+
+
+def is_allowed(layer, included):
+    if (layer, included) in (("source", "analysis"), ("format", "backend")):
+        return False
+    return layer == included or LEVELS[included] < LEVELS[layer]
+
+
+class Layers(unittest.TestCase):
+    def test_every_include_is_allowed(self):
+        includes = [
+            (path, included)
+            for path in ROOT.glob("host/*/*.[ch]")
+            for included in re.findall(r'#include "([^/"]+)/', path.read_text())
+        ]
+        self.assertGreater(len(includes), 100)
+        self.assertEqual(
+            [pair for pair in includes if not is_allowed(pair[0].parent.name, pair[1])], []
+        )

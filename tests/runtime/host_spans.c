@@ -1,0 +1,229 @@
+/* Host spans, from the call to the statistics. cli/test_export.py follows their arguments. */
+#include <gputap/device.h>
+
+#include "runtime/runtime.h"
+#include "support/live.h"
+
+enum { THREADS = 8, SPANS_EACH = 250000 / LOAD_DIVISOR };
+
+static int clean_up(void **state)
+{
+    (void)state;
+    return gt_shutdown();
+}
+
+static void *write_nested(void *unused)
+{
+    for (int i = 0; i < SPANS_EACH; i++) {
+        gt_span outer = GT_HOST_BEGIN("outer");
+        gt_span_end(GT_HOST_BEGIN("inner"));
+        gt_span_set_bytes(outer, 3);
+        gt_span_end(outer);
+    }
+    return unused;
+}
+
+TEST(threads_that_wait_and_then_exit_lose_nothing)
+{
+    assert_ok(gt_init(CONFIG(.when_full = GT_WHEN_FULL_WAIT, .wait_timeout_ms = 60000,
+                             .host_ring_bytes = 1 << 16)));
+    on_threads(THREADS, write_nested, NULL);
+
+    assert_int_equal(count_of(look(), "inner"), THREADS * SPANS_EACH);
+    assert_int_equal(gt_snapshot_find(latest_snapshot, "outer")->bytes, 3 * THREADS * SPANS_EACH);
+    assert_string_equal(gt_snapshot_find(latest_snapshot, "outer")->kind, "host");
+    assert_null(gt_snapshot_open(latest_snapshot, 0));
+}
+
+static void write_unread(void *unused)
+{
+    on_threads(1, write_nested, unused);
+}
+
+TEST(a_full_ring_drops_counts_and_leaves_nothing_open)
+{
+    assert_ok(gt_init(CONFIG(.host_ring_bytes = 1 << 14)));
+    poller_call(&runtime_lock()->pipeline->poller, write_unread, NULL);
+    runtime_unlock();
+
+    const struct gt_loss *loss = gt_snapshot_loss(look());
+    assert_true(loss->dropped > SPANS_EACH);
+    assert_int_equal(loss->delivered + loss->dropped, 5 * SPANS_EACH);
+    assert_null(gt_snapshot_open(latest_snapshot, 0));
+}
+
+static void *finish_span(void *span)
+{
+    gt_span_fail(*(gt_span *)span, "elsewhere");
+    gt_span_end(*(gt_span *)span);
+    return NULL;
+}
+
+static void *begin_span(void *span)
+{
+    *(gt_span *)span = GT_HOST_BEGIN("handed");
+    return NULL;
+}
+
+TEST(a_span_may_end_on_another_thread)
+{
+    assert_ok(gt_init(NULL));
+    gt_span span = GT_HOST_BEGIN("handed");
+    assert_string_equal(gt_snapshot_open(look(), 0)->name, "handed");
+    on_threads(1, finish_span, &span);
+
+    for (int i = 0; i < 50; i++) {
+        on_threads(1, begin_span, &span);
+        finish_span(&span);
+    }
+
+    assert_int_equal(count_of(look(), "handed"), 51);
+    assert_int_equal(gt_snapshot_find(latest_snapshot, "handed")->failures, 51);
+    assert_null(gt_snapshot_open(latest_snapshot, 0));
+}
+
+static bool is_traced(const char *category, gt_level level)
+{
+    gt_span span = GT_HOST_BEGIN_IN("probe", category, level);
+    gt_span_end(span);
+
+    bool traced = count_of(look(), "probe");
+    assert_int_equal(traced, gt_span_id(span) != 0);
+    assert_ok(gt_clear());
+    return traced;
+}
+
+TEST(levels_and_categories_filter_at_run_time)
+{
+    assert_ok(gt_init(CONFIG(.categories = "io, net")));
+    assert_true(is_traced("io", GT_LEVEL_INFO));
+    assert_true(is_traced("net", GT_LEVEL_ERROR));
+    assert_false(is_traced("io", GT_LEVEL_DEBUG));
+    assert_false(is_traced("i", GT_LEVEL_INFO));
+    assert_false(is_traced(NULL, GT_LEVEL_INFO));
+
+    assert_ok(gt_set_level(GT_LEVEL_TRACE));
+    assert_ok(gt_set_categories("-net"));
+    assert_true(is_traced("io", GT_LEVEL_DEBUG));
+    assert_true(is_traced(NULL, GT_LEVEL_TRACE));
+    assert_false(is_traced("net", GT_LEVEL_ERROR));
+    assert_int_equal(gt_set_level(99), GT_ERROR_INVALID_ARGUMENT);
+}
+
+TEST(events_have_a_level_of_their_own)
+{
+    assert_ok(gt_init(NULL));
+    gt_span span = GT_HOST_BEGIN("step");
+    gt_span_event(span, GT_LEVEL_DEBUG, "quiet");
+    gt_span_event(span, GT_LEVEL_WARNING, "loud");
+    gt_span_end(span);
+
+    assert_string_equal(gt_snapshot_counter(look(), 0)->kind, "event");
+    assert_int_equal(gt_snapshot_counter(latest_snapshot, 0)->count, 1);
+}
+
+TEST(every_operation_has_a_type)
+{
+    static const char *const words[] = {"user",          "module_load",      "module_compile",
+                                        "kernel_launch", "memory_transfer",  "synchronization",
+                                        "runtime_init",  "runtime_shutdown", "collective"};
+    assert_ok(gt_init(NULL));
+    for (int type = 0; type <= GT_OPERATION_COLLECTIVE; type++)
+        gt_span_end(GT_HOST_BEGIN_AS(words[type], type));
+    gt_span_end(gt_span_begin(&(struct gt_span_options){
+        .size = sizeof(struct gt_span_options), .name = "mine", .type_name = "tokenize"}));
+    gt_span_end(
+        gt_launch_begin(&(struct gt_launch){.size = sizeof(struct gt_launch), .kernel = "gemm"}));
+
+    look();
+    for (int type = 0; type <= GT_OPERATION_COLLECTIVE; type++)
+        assert_string_equal(gt_snapshot_find(latest_snapshot, words[type])->type, words[type]);
+    assert_string_equal(gt_snapshot_find(latest_snapshot, "mine")->type, "tokenize");
+    assert_string_equal(gt_snapshot_find(latest_snapshot, "gemm")->type, "kernel_launch");
+}
+
+TEST(transfers_have_a_direction_bytes_and_throughput)
+{
+    assert_ok(gt_init(NULL));
+    for (int i = 0; i < 4; i++)
+        gt_span_end(gt_transfer_begin("weights", GT_HOST_TO_DEVICE, 1 << 20));
+
+    const struct gt_statistics *row = gt_snapshot_find(look(), "weights");
+    assert_string_equal(row->type, "memory_transfer");
+    assert_string_equal(row->direction, "host_to_device");
+    assert_int_equal(row->bytes, 4 << 20);
+    assert_near(row->bytes_per_second * (double)row->total_ns / 1e9, 4 << 20, 1e-3);
+}
+
+TEST(a_host_message_meets_its_receive_in_a_kernel)
+{
+    gt_tap *tap;
+    assert_ok(gt_init(NULL));
+    assert_ok(gt_tap_open(CPU_TAP(.lanes = 1), &tap));
+    gt_lane lane = gt_lane_open(gt_tap_device(tap), true);
+
+    int64_t before_ns = clock_now_ns();
+    gt_message_send("request", 42, 128, 2);
+    clock_sleep_ns(NS_PER_MS);
+    GT_RECEIVE(lane, 0, 42, 128, 2);
+    int64_t after_ns = clock_now_ns();
+
+    const struct gt_statistics *row = gt_snapshot_row(look(), GT_MESSAGE_LATENCY, 0);
+    assert_string_equal(row->name, "request");
+    assert_in_range(row->total_ns, NS_PER_MS, after_ns - before_ns);
+    assert_ok(gt_tap_free(tap));
+}
+
+TEST(names_are_copied_so_a_buffer_can_be_reused)
+{
+    char name[16];
+    assert_ok(gt_init(NULL));
+    for (int i = 0; i < 2000; i++) {
+        snprintf(name, sizeof name, "name %d", i % 1000);
+        gt_span_end(GT_HOST_BEGIN(name));
+    }
+    gt_span_end(GT_HOST_BEGIN("bad \xff byte"));
+
+    assert_int_equal(count_of(look(), "name 0"), 2);
+    assert_int_equal(count_of(latest_snapshot, "name 999"), 2);
+    assert_int_equal(count_of(latest_snapshot, "bad " REPLACEMENT_CHARACTER " byte"), 1);
+}
+
+static void *restart_often(void *unused)
+{
+    for (int i = 0; i < 20; i++) {
+        assert_ok(gt_init(NULL));
+        assert_ok(gt_shutdown());
+    }
+    return unused;
+}
+
+TEST(spans_may_race_with_init_and_shutdown)
+{
+    pthread_t restarter;
+    assert_int_equal(pthread_create(&restarter, NULL, restart_often, NULL), 0);
+    on_threads(2, write_nested, NULL);
+    pthread_join(restarter, NULL);
+
+    assert_ok(gt_init(NULL));
+    gt_span_end(GT_HOST_BEGIN("inner"));
+    assert_int_equal(count_of(look(), "inner"), 1);
+    assert_null(gt_snapshot_open(latest_snapshot, 0));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(threads_that_wait_and_then_exit_lose_nothing, clean_up),
+        cmocka_unit_test_teardown(a_full_ring_drops_counts_and_leaves_nothing_open, clean_up),
+        cmocka_unit_test_teardown(a_span_may_end_on_another_thread, clean_up),
+        cmocka_unit_test_teardown(levels_and_categories_filter_at_run_time, clean_up),
+        cmocka_unit_test_teardown(events_have_a_level_of_their_own, clean_up),
+        cmocka_unit_test_teardown(every_operation_has_a_type, clean_up),
+        cmocka_unit_test_teardown(transfers_have_a_direction_bytes_and_throughput, clean_up),
+        cmocka_unit_test_teardown(a_host_message_meets_its_receive_in_a_kernel, clean_up),
+        cmocka_unit_test_teardown(names_are_copied_so_a_buffer_can_be_reused, clean_up),
+        cmocka_unit_test_teardown(spans_may_race_with_init_and_shutdown, clean_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

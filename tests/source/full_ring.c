@@ -1,0 +1,188 @@
+/* What a writer does when its ring is full or paused, and what the host makes of the gap. */
+#include "support/rig.h"
+#include "support/test.h"
+
+enum { OUTER, INNER, RECORDS = 64 };
+
+static gt_lane open_rig(int64_t wait_ns)
+{
+    rig_open((struct rig_options){.rings = {1, RECORDS, wait_ns}});
+    return gt_lane_open(rig.device, true);
+}
+
+static void write_spans(gt_lane *lane, int count)
+{
+    for (int i = 0; i < count; i++)
+        rig_span(lane, INNER, 10);
+}
+
+static void catch_up(void)
+{
+    rig_drain();
+    simulation.now_ns += RINGS_RETRY_NS;
+}
+
+TEST(full_ring_drops_and_counts_before_the_lane_closes)
+{
+    gt_lane lane = open_rig(0);
+    int64_t start_ns = simulation.now_ns;
+    write_spans(&lane, 1000);
+    rig_drain();
+
+    assert_int_equal(simulation.now_ns - start_ns, 10000);
+    assert_in_range(rig.events.count, RECORDS / 2, RECORDS);
+    assert_int_equal(rig_tally(TALLY_DELIVERED), rig.events.count);
+    assert_int_equal(rig_tally(TALLY_DROPPED), 1000 - rig.events.count);
+}
+
+TEST(a_writer_in_a_gap_leaves_the_tail_alone_for_a_while)
+{
+    gt_lane lane = open_rig(0);
+    write_spans(&lane, 100);
+    rig_drain();
+    size_t before = rig.events.count;
+
+    write_spans(&lane, 10);
+    catch_up();
+    assert_int_equal(rig.events.count, before);
+
+    write_spans(&lane, 10);
+    rig_drain();
+    assert_int_equal(rig.events.count, before + 10);
+}
+
+TEST(a_span_whose_end_was_dropped_is_not_called_open)
+{
+    gt_lane lane = open_rig(0);
+    GT_BEGIN(lane, OUTER);
+    write_spans(&lane, 100);
+    GT_END(lane, OUTER);
+    assert_null(gt_snapshot_open(rig_snapshot(), 0));
+
+    catch_up();
+    write_spans(&lane, 1);
+    assert_null(gt_snapshot_open(rig_snapshot(), 0));
+    assert_null(gt_snapshot_find(rig.snapshot, "site 0"));
+}
+
+TEST(a_span_around_a_gap_survives_it_without_taking_its_time)
+{
+    gt_lane lane = open_rig(0);
+    GT_BEGIN(lane, OUTER);
+    write_spans(&lane, 100);
+    catch_up();
+    write_spans(&lane, 1);
+    assert_string_equal(gt_snapshot_open(rig_snapshot(), 0)->name, "site 0");
+
+    GT_END(lane, OUTER);
+    const struct gt_statistics *outer = gt_snapshot_find(rig_snapshot(), "site 0");
+    assert_int_equal(outer->total_ns, 1010 + RINGS_RETRY_NS);
+    assert_int_equal(outer->self_ns, 0);
+}
+
+TEST(a_role_and_a_tag_set_in_a_gap_hold_after_it)
+{
+    gt_lane lane = open_rig(0);
+    GT_TAG(lane, 1, 1);
+    write_spans(&lane, 100);
+    GT_TAG(lane, 2, 5);
+    GT_ROLE(lane, 4);
+    catch_up();
+    write_spans(&lane, 1);
+
+    assert_string_equal(gt_snapshot_row(rig_snapshot(), GT_BY_LANE, 1)->role, "role 4");
+    assert_int_equal(rig_event(rig.events.count - 1)->id, 2);
+    assert_int_equal(rig_event(rig.events.count - 1)->channel, 5);
+}
+
+TEST(a_claim_of_a_full_ring_is_announced_later)
+{
+    gt_lane lane = open_rig(0);
+    write_spans(&lane, 100);
+    GT_CLOSE(lane);
+
+    lane = gt_lane_open_as(rig.device, true, "late");
+    rig_span(&lane, OUTER, 1);
+    catch_up();
+    rig_span(&lane, OUTER, 2);
+
+    const struct gt_statistics *row = gt_snapshot_find(rig_snapshot(), "site 0");
+    assert_string_equal(row->kernel, "late");
+    assert_int_equal(row->total_ns, 2);
+    assert_int_equal(rig_tally(TALLY_DELIVERED) + rig_tally(TALLY_DROPPED), 102);
+}
+
+TEST(waiting_loses_nothing_and_stays_out_of_the_spans)
+{
+    gt_lane lane = open_rig(NS_PER_S);
+    simulation.on_nap = rig_drain;
+    for (int i = 0; i < 500; i++) {
+        write_spans(&lane, 1);
+        GT_BEGIN(lane, INNER);
+        simulation.now_ns += 10;
+        GT_END(lane, INNER);
+    }
+
+    const struct gt_statistics *row = gt_snapshot_find(rig_snapshot(), "site 1");
+    assert_int_equal(row->count, 1000);
+    assert_int_equal(row->max_ns, 10);
+    assert_int_equal(rig_tally(TALLY_DROPPED), 0);
+    assert_true(rig_tally(TALLY_WAITED_NS) >= 10 * (uint64_t)simulation.nap_ns);
+}
+
+TEST(a_dead_host_costs_one_timeout_until_the_tail_moves)
+{
+    gt_lane lane = open_rig(NS_PER_S);
+    int64_t start_ns = simulation.now_ns;
+    write_spans(&lane, 100000);
+    assert_int_equal(simulation.now_ns - start_ns, NS_PER_S + 1000000);
+
+    catch_up();
+    start_ns = simulation.now_ns;
+    write_spans(&lane, 100000);
+    assert_int_equal(simulation.now_ns - start_ns, NS_PER_S + 1000000);
+
+    rig_drain();
+    assert_int_equal(rig_tally(TALLY_DELIVERED) + rig_tally(TALLY_DROPPED), 200000);
+    assert_int_equal(rig_tally(TALLY_WAITED_NS), 2 * NS_PER_S);
+}
+
+TEST(a_pause_holds_on_the_host_at_once_and_on_the_writer_within_a_window)
+{
+    rig_open((struct rig_options){.rings = {1, 8 * GT_WINDOW_RECORDS, NS_PER_S}});
+    gt_lane lane = gt_lane_open(rig.device, true);
+    write_spans(&lane, 3);
+    rig_drain();
+
+    rig.lanes->pause(rig.lanes, true);
+    write_spans(&lane, 5000);
+    catch_up();
+    assert_int_equal(rig.events.count, 3);
+    assert_int_equal(rig_tally(TALLY_PAUSED), 5000);
+    assert_int_equal(rings_mailbox(&rig.rings, 0)->paused & GT_COUNT_MASK,
+                     5003 - GT_WINDOW_RECORDS);
+
+    rig.lanes->pause(rig.lanes, false);
+    write_spans(&lane, 4);
+    rig_drain();
+    assert_int_equal(rig.events.count, 7);
+    assert_int_equal(rig_tally(TALLY_DROPPED) + rig_tally(TALLY_WAITED_NS), 0);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(full_ring_drops_and_counts_before_the_lane_closes, close_rig),
+        cmocka_unit_test_teardown(a_writer_in_a_gap_leaves_the_tail_alone_for_a_while, close_rig),
+        cmocka_unit_test_teardown(a_span_whose_end_was_dropped_is_not_called_open, close_rig),
+        cmocka_unit_test_teardown(a_span_around_a_gap_survives_it_without_taking_its_time,
+                                  close_rig),
+        cmocka_unit_test_teardown(a_role_and_a_tag_set_in_a_gap_hold_after_it, close_rig),
+        cmocka_unit_test_teardown(a_claim_of_a_full_ring_is_announced_later, close_rig),
+        cmocka_unit_test_teardown(waiting_loses_nothing_and_stays_out_of_the_spans, close_rig),
+        cmocka_unit_test_teardown(a_dead_host_costs_one_timeout_until_the_tail_moves, close_rig),
+        cmocka_unit_test_teardown(
+            a_pause_holds_on_the_host_at_once_and_on_the_writer_within_a_window, close_rig),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

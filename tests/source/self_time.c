@@ -1,0 +1,101 @@
+/* Self time, against a count of the instants that no earlier span had covered. */
+#include "base/random.h"
+#include "support/rig.h"
+#include "support/test.h"
+
+enum { INSTANTS = 1 << 16 };
+
+static uint64_t seed;
+static int64_t first_ns;
+static bool covered[INSTANTS];
+static int64_t expected_ns[INSTANTS];
+static size_t span_count;
+
+static void write_tree(gt_lane *lane, int depth)
+{
+    bool closed = random_below(&seed, 3);
+    int64_t start_ns = simulation.now_ns;
+    if (!closed)
+        GT_BEGIN(*lane, depth);
+
+    for (uint64_t children = depth < 3 ? random_below(&seed, 8) : 0; children > 0; children--) {
+        simulation.now_ns += (int64_t)random_below(&seed, 3);
+        write_tree(lane, depth + 1);
+    }
+    simulation.now_ns += (int64_t)random_below(&seed, 5);
+
+    if (closed)
+        GT_SPAN(*lane, depth, (gt_time)start_ns);
+    else
+        GT_END(*lane, depth);
+
+    expected_ns[span_count] = 0;
+    for (int64_t instant = start_ns - first_ns; instant < simulation.now_ns - first_ns; instant++) {
+        expected_ns[span_count] += !covered[instant];
+        covered[instant] = true;
+    }
+    span_count++;
+}
+
+TEST(random_trees_are_exact)
+{
+    for (seed = 0; seed < 50;) {
+        uint64_t next_seed = seed + 1;
+        rig_open((struct rig_options){.rings = {1, 1 << 15, 0}});
+        gt_lane lane = gt_lane_open(rig.device, true);
+        first_ns = simulation.now_ns;
+        span_count = 0;
+        memset(covered, 0, sizeof covered);
+
+        for (int tree = 0; tree < 20; tree++)
+            write_tree(&lane, 0);
+        rig_drain();
+
+        assert_int_equal(rig.events.count, span_count);
+        for (size_t i = 0; i < span_count; i++)
+            assert_int_equal(rig_event(i)->duration_ns - rig_event(i)->nested_ns, expected_ns[i]);
+        rig_close();
+        seed = next_seed;
+    }
+}
+
+/* Each round is a stray span, and then one around 1000 others with 3 ns between them. */
+static const struct gt_statistics *outer_of_many(bool closed)
+{
+    rig_open((struct rig_options){.rings = {1, 1 << 15, 0}});
+    gt_lane lane = gt_lane_open(rig.device, true);
+
+    for (int round = 0; round < 10; round++) {
+        rig_span(&lane, 2, 50);
+        gt_time start = GT_NOW();
+        if (!closed)
+            GT_BEGIN(lane, 0);
+        for (int i = 0; i < 1000; i++, simulation.now_ns += 3)
+            rig_span(&lane, 1, 10);
+        if (closed)
+            GT_SPAN(lane, 0, start);
+        else
+            GT_END(lane, 0);
+    }
+    return gt_snapshot_find(rig_snapshot(), "site 0");
+}
+
+TEST(begin_and_end_around_many_spans_is_exact)
+{
+    assert_int_equal(outer_of_many(false)->self_ns, 10 * 3000);
+}
+
+TEST(closed_span_around_many_gets_no_more_than_its_due)
+{
+    assert_in_range(outer_of_many(true)->self_ns, 10 * (3000 - 50), 10 * 3000);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(random_trees_are_exact, close_rig),
+        cmocka_unit_test_teardown(begin_and_end_around_many_spans_is_exact, close_rig),
+        cmocka_unit_test_teardown(closed_span_around_many_gets_no_more_than_its_due, close_rig),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

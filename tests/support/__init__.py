@@ -1,0 +1,49 @@
+"""What the Python tests share. CTest says where the build and the GPU compilers are."""
+
+import json
+import os
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build/check"))
+GPUTAP = BUILD / "bin/gputap"
+JOB = BUILD / "tests/traced_job"
+
+
+class Case(unittest.TestCase):
+    maxDiff = None
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory(prefix="gputap test ")
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def run_program(self, *command, status=0, **variables):
+        done = subprocess.run(
+            command,
+            cwd=self.folder,
+            env={**os.environ, **variables},
+            capture_output=True,
+            encoding="utf-8",
+            timeout=500,
+        )
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done
+
+    def gputap(self, *arguments, **options):
+        return self.run_program(GPUTAP, *arguments, **options)
+
+    def report(self, *inputs):
+        return json.loads(self.gputap("report", "--json", *inputs).stdout)
+
+    def record(self, mode="once", trace="job.gtap", **variables):
+        self.run_program(JOB, mode, GPUTAP_TRACE=trace, **variables)
+        return trace
+
+
+def named(rows, name):
+    (row,) = (row for row in rows if row["name"] == name)
+    return row

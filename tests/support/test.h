@@ -1,0 +1,51 @@
+/* cmocka, and a few more assertions. */
+#ifndef SUPPORT_TEST_H
+#define SUPPORT_TEST_H
+
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+#include <cmocka.h>
+#ifdef __cplusplus
+}
+#endif
+
+#define TEST(name) static void name(__attribute__((unused)) void **state)
+
+#define assert_ok(call)                                 \
+    do {                                                \
+        if ((call) != GT_OK)                            \
+            fail_msg("%s: %s", #call, gt_last_error()); \
+    } while (0)
+
+#define assert_near(value, expected, tolerance)                                                \
+    do {                                                                                       \
+        double got_ = (double)(value);                                                         \
+        if (!(fabs(got_ - (double)(expected)) <= (double)(tolerance)))                         \
+            fail_msg("%s is %.17g, not within %g of %.17g", #value, got_, (double)(tolerance), \
+                     (double)(expected));                                                      \
+    } while (0)
+
+#define assert_contains(text, part)                      \
+    do {                                                 \
+        if (!strstr(text, part))                         \
+            fail_msg("\"%s\" lacks \"%s\"", text, part); \
+    } while (0)
+
+/* Sanitizers slow the code down many times over, so the largest loads are cut for them. */
+#if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)
+#define LOAD_DIVISOR 25
+#else
+#define LOAD_DIVISOR 1
+#endif
+
+#endif
