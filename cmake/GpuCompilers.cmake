@@ -36,8 +36,11 @@ if(GPUTAP_CUDA_COMMAND AND GPUTAP_CUDA_RUNTIME)
   message(STATUS "gputap: CUDA kernels are built with ${GPUTAP_NVCC}")
 else()
   unset(GPUTAP_CUDA_COMMAND)
-  message(NOTICE "gputap: leaving out the CUDA demo kernels and their tests (no CUDA toolkit, or "
-    "GPUTAP_CUDA is off). The library still traces CUDA kernels built elsewhere.")
+endif()
+
+if(GPUTAP_CUDA AND NOT GPUTAP_CUDA_COMMAND)
+  message(NOTICE "gputap: no CUDA toolkit, so the CUDA demo kernels and their tests are left out. "
+    "The library's CUDA back end needs none, and is built.")
 endif()
 
 if(GPUTAP_HIP)
@@ -56,7 +59,7 @@ if(GPUTAP_HIP AND GPUTAP_HIP_INCLUDE AND GPUTAP_HIP_RUNTIME AND GPUTAP_HIP_CLANG
     list(APPEND GPUTAP_HIP_COMMAND -Werror)
   endif()
   message(STATUS "gputap: HIP kernels are built with ${GPUTAP_HIP_CLANG}")
-else()
-  message(NOTICE "gputap: leaving out the HIP demo kernels and their tests (no HIP headers and "
-    "clang 19 or later, or GPUTAP_HIP is off). The library still traces HIP kernels built elsewhere.")
+elseif(GPUTAP_HIP)
+  message(NOTICE "gputap: no HIP toolkit (its headers, and clang 19 or later), so the HIP demo "
+    "kernels and their tests are left out. The library's HIP back end needs none, and is built.")
 endif()

@@ -55,7 +55,7 @@ if(GPUTAP_CUDA_COMMAND AND GPUTAP_NVDISASM)
   add_test(NAME device_instruction_count
     COMMAND Python3::Interpreter -B ${PROJECT_SOURCE_DIR}/bench/count_instructions.py
       --nvcc ${GPUTAP_NVCC} --nvdisasm ${GPUTAP_NVDISASM})
-else()
+elseif(GPUTAP_CUDA)
   message(NOTICE "gputap: leaving out the count of SASS instructions (no nvcc or no nvdisasm).")
 endif()
 

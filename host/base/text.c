@@ -153,7 +153,8 @@ struct short_text text_of_count(uint64_t count)
     char *out = result.text;
     for (const char *digit = digits; *digit; digit++) {
         *out++ = *digit;
-        if (--left > 0 && left % 3 == 0)
+        left--;
+        if (left > 0 && left % 3 == 0)
             *out++ = ',';
     }
     return result;

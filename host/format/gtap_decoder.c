@@ -76,7 +76,8 @@ static void read_process(struct gtap_decoder *decoder, struct reader *in)
 static void read_device(struct gtap_decoder *decoder, struct reader *in)
 {
     uint64_t in_file = reader_uint_to(in, UINT16_MAX);
-    struct device device = {.key = {decoder->process, get_choice(in, BACKENDS)}};
+    struct device device = {
+        .key = {.process = decoder->process, .backend = get_choice(in, BACKENDS)}};
     device.key.ordinal = reader_int(in);
     device.name = get_text(decoder, in);
     device.uuid = get_text(decoder, in);

@@ -82,7 +82,8 @@ static bool is_same(const struct site *a, const struct site *b)
 /* The cache is searched by content, not by pointer: a buffer may be reused for another name. */
 struct host_site *host_sites_find(struct host_site_cache *cache, const struct site *site)
 {
-    uint64_t hash = hash_bytes(site->name, strlen(site->name)) + site->kind + 8U * site->direction;
+    uint64_t hash = hash_bytes(site->name, strlen(site->name)) + site->kind +
+                    (uint64_t)EVENT_KINDS * site->direction;
     struct host_site **slot = &cache->slots[hash % HOST_SITE_CACHE_SLOTS];
 
     if (UNLIKELY(!*slot || !is_same(&(*slot)->site, site))) {

@@ -23,8 +23,6 @@ GT_INLINE int use_every_macro(gt_device tap, bool writes)
     gt_time start = GT_NOW();
     gt_cycles cycles = GT_CYCLES();
     double pinned = 1.5;
-    (void)start; /* nvcc does not count a use at the end of a comma expression */
-    (void)cycles;
 
     GT_ROLE(LANE, COUNTED(0));
     GT_TAG(LANE, COUNTED(1), COUNTED(2));

@@ -1,8 +1,6 @@
 /* Recording and reading back: whole, sampled, cut off and damaged. */
 #include "format/gtap.h"
 
-#include <unistd.h>
-
 #include "base/random.h"
 #include "format/recorder.h"
 #include "format/traces.h"
@@ -164,18 +162,15 @@ static struct buffer record_small_trace(void)
     stop_recording();
 
     struct buffer bytes = {0};
-    FILE *file = fopen(PATH, "r");
-    bytes.size = fread(buffer_reserve(&bytes, 1 << 16), 1, 1 << 16, file);
-    fclose(file);
+    gzFile file = gzopen(PATH, "r");
+    bytes.size = gzfread(buffer_reserve(&bytes, 1 << 16), 1, 1 << 16, file);
+    gzclose(file);
     return bytes;
 }
 
 static gt_snapshot *read_bytes(const uint8_t *bytes, size_t size)
 {
-    unlink(PATH);
-    FILE *file = fopen(PATH, "w");
-    fwrite(bytes, 1, size, file);
-    fclose(file);
+    write_whole_file(PATH, bytes, size);
     return read_back();
 }
 

@@ -25,15 +25,7 @@ static gt_status load(const struct gt_config *config)
     return settings_load(&settings, config);
 }
 
-static void write_file_sized(const char *text, size_t size)
-{
-    FILE *file = fopen(FILE_NAME, "w");
-    assert_non_null(file);
-    fwrite(text, 1, size, file);
-    fclose(file);
-}
-
-#define write_file(text) write_file_sized(text, sizeof(text) - 1)
+#define write_file(text) write_whole_file(FILE_NAME, text, sizeof(text) - 1)
 
 TEST(defaults)
 {
@@ -196,7 +188,7 @@ TEST(a_bad_struct_or_file_is_named)
         {"{\"trace\": 5}", "expected a string"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        write_file_sized(cases[i][0], strlen(cases[i][0]));
+        write_whole_file(FILE_NAME, cases[i][0], strlen(cases[i][0]));
         assert_int_equal(load(CONFIG(.config = FILE_NAME)), GT_ERROR_INVALID_ARGUMENT);
         assert_contains(gt_last_error(), cases[i][1]);
     }

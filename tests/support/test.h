@@ -5,6 +5,7 @@
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -40,6 +41,14 @@ extern "C" {
         if (!strstr(text, part))                         \
             fail_msg("\"%s\" lacks \"%s\"", text, part); \
     } while (0)
+
+static inline void write_whole_file(const char *path, const void *bytes, size_t size)
+{
+    remove(path);
+    FILE *file = fopen(path, "w");
+    bool written = file && fwrite(bytes, 1, size, file) == size;
+    assert_true(file && fclose(file) == 0 && written);
+}
 
 /* Sanitizers slow the code down many times over, so the largest loads are cut for them. */
 #if defined(__SANITIZE_THREAD__) || defined(__SANITIZE_ADDRESS__)

@@ -14,14 +14,25 @@ typedef struct gt_lane {
 #define GT_ZERO(type) ((type){0})
 #endif
 
-#define GT_DISCARD2(a, b) ((void)(a), (void)(b))
-#define GT_DISCARD3(a, b, c) (GT_DISCARD2(a, b), (void)(c))
+#if defined(__CUDACC__) && !defined(GPUTAP_TARGET_CPU)
+/* nvcc calls a variable unused if it is only cast to void in a comma expression. */
+template <typename Any>
+GT_INLINE void gt_discard(const Any &)
+{
+}
+#define GT_DISCARD(a) gt_discard(a)
+#else
+#define GT_DISCARD(a) ((void)(a))
+#endif
+
+#define GT_DISCARD2(a, b) (GT_DISCARD(a), GT_DISCARD(b))
+#define GT_DISCARD3(a, b, c) (GT_DISCARD2(a, b), GT_DISCARD(c))
 
 #define gt_lane_open_as(tap, writes, name) (GT_DISCARD3(tap, writes, name), GT_ZERO(gt_lane))
-#define GT_CLOSE(lane) ((void)(lane))
+#define GT_CLOSE(lane) GT_DISCARD(lane)
 #define GT_NOW() ((gt_time)0)
 #define GT_SPAN(lane, site, start) GT_DISCARD3(lane, site, start)
-#define GT_SPAN_VALUE(lane, site, start, value) (GT_DISCARD3(lane, site, start), (void)(value))
+#define GT_SPAN_VALUE(lane, site, start, value) (GT_DISCARD3(lane, site, start), GT_DISCARD(value))
 #define GT_BEGIN(lane, site) GT_DISCARD2(lane, site)
 #define GT_BEGIN_VALUE(lane, site, value) GT_DISCARD3(lane, site, value)
 #define GT_END(lane, site) GT_DISCARD2(lane, site)
@@ -36,8 +47,8 @@ typedef struct gt_lane {
 #define GT_TAG(lane, operation, channel) GT_DISCARD3(lane, operation, channel)
 #define GT_ROLE(lane, role) GT_DISCARD2(lane, role)
 #define GT_ONE_IN(lane, period) GT_DISCARD2(lane, period)
-#define GT_EVERY(lane) ((void)(lane))
-#define GT_PIN(variable) ((void)(variable))
+#define GT_EVERY(lane) GT_DISCARD(lane)
+#define GT_PIN(variable) GT_DISCARD(variable)
 #define GT_SCOPE(lane, site) GT_DISCARD2(lane, site)
 
 #endif
