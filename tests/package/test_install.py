@@ -56,9 +56,7 @@ class Installed(Case):
     def test_the_c_example_runs(self):
         source = ROOT / "examples/threads.c"
         self.run_program("cc", "-std=c11", *STRICT, source, *self.cflags, *self.libs, "-pthread")
-        done = self.run_program(
-            "./a.out", LD_LIBRARY_PATH=str(self.library.parent), GPUTAP_TRACE="example.gtap"
-        )
+        done = self.run_program("./a.out", GPUTAP_TRACE="example.gtap")
 
         self.assertIn("The slowest stage of worker is", done.stdout)
         self.assertEqual(named(self.report("example.gtap")["spans"], "mma")["count"], 4000)
