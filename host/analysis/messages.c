@@ -37,21 +37,32 @@ static struct bucket *bucket_of(struct waiting_room *room, uint64_t id)
     return &room->buckets[hash_bytes(&id, sizeof id) % MESSAGES_WAITING];
 }
 
-/* Takes out the oldest end with this id, unless it is of the kind given. */
-static struct end *take_oldest(struct waiting_room *room, uint64_t id, unsigned unless_kind)
+/* The link to the oldest end with this id; *previous is the end before it in the list. */
+static uint32_t *find_link(struct waiting_room *room, uint64_t id, uint32_t *previous)
 {
-    struct bucket *bucket = bucket_of(room, id);
-    uint32_t *link = &bucket->first;
-    uint32_t previous = 0;
-    for (; *link && room->ends[*link - 1].id != id; link = &room->ends[previous - 1].next)
-        previous = *link;
-    if (!*link || room->ends[*link - 1].kind == unless_kind)
-        return NULL;
+    uint32_t *link = &bucket_of(room, id)->first;
+    for (*previous = 0; *link && room->ends[*link - 1].id != id;
+         link = &room->ends[*previous - 1].next)
+        *previous = *link;
+    return link;
+}
 
+static const struct end *oldest(struct waiting_room *room, uint64_t id)
+{
+    uint32_t link = *find_link(room, id, &(uint32_t){0});
+    return link ? &room->ends[link - 1] : NULL;
+}
+
+/* There must be one. It stays readable until the next is added. */
+static const struct end *take_oldest(struct waiting_room *room, uint64_t id)
+{
+    uint32_t previous;
+    uint32_t *link = find_link(room, id, &previous);
     struct end *end = &room->ends[*link - 1];
+
     *link = end->next;
     if (!end->next)
-        bucket->last = previous;
+        bucket_of(room, id)->last = previous;
     end->waiting = false;
     return end;
 }
@@ -61,7 +72,7 @@ static void add_waiting(struct messages *messages, struct end end)
     struct waiting_room *room = messages->room;
     uint32_t place = (uint32_t)(room->added++ % MESSAGES_WAITING);
     if (room->ends[place].waiting) {
-        take_oldest(room, room->ends[place].id, EVENT_KINDS);
+        take_oldest(room, room->ends[place].id);
         sink_tally(messages->sink.next, TALLY_UNMATCHED_MESSAGES, 1);
     }
 
@@ -98,26 +109,69 @@ static void deliver(struct messages *messages, const struct end *send, const str
     batcher_add(&messages->batcher, receive->track, &event, NULL);
 }
 
-static void take_end(struct messages *messages, struct end end)
+static bool may_precede(const struct end *send, const struct end *receive)
 {
-    const struct end *other;
-    while ((other = take_oldest(messages->room, end.id, end.kind))) {
-        const struct end *send = end.kind == EVENT_SEND ? &end : other;
-        const struct end *receive = end.kind == EVENT_SEND ? other : &end;
-        if (receive->time_ns + receive->error_ns + send->error_ns >= send->time_ns) {
-            deliver(messages, send, receive);
-            return;
-        }
+    return send->time_ns <= receive->time_ns + receive->error_ns + send->error_ns;
+}
 
-        /* Received before it was sent: the receive belongs to an earlier send, which was lost. */
-        sink_tally(messages->sink.next, TALLY_UNMATCHED_MESSAGES, 1);
-        if (end.kind == EVENT_RECEIVE) {
-            end = *send;
-            end.next = 0;
+/* Whether the id of `event`, a send, is sent again later in its batch, by that time. */
+static bool is_resent_in_batch(const struct batch *batch, const struct event *event,
+                               int64_t time_ns)
+{
+    for (const struct event *later = event + 1;
+         later < batch->events + batch->count && later->time_ns <= time_ns; later++)
+        if (later->kind == EVENT_SEND && later->id == event->id)
+            return true;
+    return false;
+}
+
+/* An id that is used again pairs in order. But one lost receive would shift every later pair, so
+ * once anything has been lost, a receive takes the latest send before it. */
+static void take_receive(struct messages *messages, const struct end *receive)
+{
+    const struct end *send = NULL;
+    for (const struct end *next;
+         (next = oldest(messages->room, receive->id)) && next->kind == EVENT_SEND;) {
+        if (send ? !messages->any_lost || next->time_ns > receive->time_ns
+                 : !may_precede(next, receive))
             break;
-        }
+        sink_tally(messages->sink.next, TALLY_UNMATCHED_MESSAGES, send != NULL);
+        send = take_oldest(messages->room, receive->id);
     }
-    add_waiting(messages, end);
+
+    const struct end *waiting = oldest(messages->room, receive->id);
+    if (send)
+        deliver(messages, send, receive);
+    else if (waiting && waiting->kind == EVENT_SEND) /* all later, so its own was lost */
+        sink_tally(messages->sink.next, TALLY_UNMATCHED_MESSAGES, 1);
+    else
+        add_waiting(messages, *receive);
+}
+
+static void take_send(struct messages *messages, const struct end *send, const struct batch *batch,
+                      const struct event *event)
+{
+    const struct end *receive;
+    while ((receive = oldest(messages->room, send->id)) && receive->kind == EVENT_RECEIVE &&
+           !may_precede(send, receive)) {
+        take_oldest(messages->room, send->id);
+        sink_tally(messages->sink.next, TALLY_UNMATCHED_MESSAGES, 1);
+    }
+
+    if (!receive || receive->kind == EVENT_SEND)
+        add_waiting(messages, *send);
+    else if (messages->any_lost && is_resent_in_batch(batch, event, receive->time_ns))
+        sink_tally(messages->sink.next, TALLY_UNMATCHED_MESSAGES, 1);
+    else
+        deliver(messages, send, take_oldest(messages->room, send->id));
+}
+
+static void take_tally(struct sink *sink, enum tally tally, uint64_t amount)
+{
+    (void)amount;
+    if (tally == TALLY_DROPPED || tally == TALLY_INVALID || tally == TALLY_PAUSED ||
+        tally == TALLY_SKIPPED_ITERATIONS)
+        CONTAINER_OF(sink, struct messages, sink)->any_lost = true;
 }
 
 static void take_events(struct sink *sink, const struct batch *batch)
@@ -134,16 +188,20 @@ static void take_events(struct sink *sink, const struct batch *batch)
             return;
         }
 
-        take_end(messages, (struct end){
-                               .id = event->id,
-                               .bytes = event->bytes,
-                               .time_ns = event->time_ns,
-                               .error_ns = batch->clock_error_ns,
-                               .priority = (uint32_t)event->value,
-                               .site = event->site,
-                               .track = batch->track,
-                               .kind = event->kind,
-                           });
+        struct end end = {
+            .id = event->id,
+            .bytes = event->bytes,
+            .time_ns = event->time_ns,
+            .error_ns = batch->clock_error_ns,
+            .priority = (uint32_t)event->value,
+            .site = event->site,
+            .track = batch->track,
+            .kind = event->kind,
+        };
+        if (event->kind == EVENT_SEND)
+            take_send(messages, &end, batch, event);
+        else
+            take_receive(messages, &end);
     }
     batcher_flush(&messages->batcher);
 }
@@ -151,7 +209,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
 void messages_init(struct messages *messages, struct catalog *catalog, struct sink *next)
 {
     *messages = (struct messages){
-        .sink = {.events = take_events, .next = next},
+        .sink = {.events = take_events, .tally = take_tally, .next = next},
         .catalog = catalog,
         .batcher.sink = next,
     };

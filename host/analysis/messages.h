@@ -14,6 +14,7 @@ struct messages {
     struct catalog *catalog;
     struct waiting_room *room;    /* made at the first message */
     struct vector delivery_sites; /* by the send's site: the delivery's + 1 */
+    bool any_lost;
     struct batcher batcher;
 };
 

@@ -8,10 +8,23 @@ static const double LEAST_SHARE =
     0.05; /* of the busiest lane's lifetime that evening out would save */
 static const double MOST_LOST = 0.01; /* of the records; beyond it, a lane may only seem light */
 
+/* A lane that is in the middle of a stage has been working since its last span ended. */
+static struct lane_totals totals_so_far(struct lane_rows lane)
+{
+    struct lane_totals totals = lane_rows_totals(lane);
+    struct open_work open = lane.first->open;
+    if (open.until_ns != open.since_ns && open.until_ns > totals.last_ns) {
+        totals.self_ns[GT_SITE_WORK] +=
+            (double)(open.until_ns - MAX(open.since_ns, totals.last_ns));
+        totals.last_ns = open.until_ns;
+    }
+    return totals;
+}
+
 /* Work is taken for each claim, since a lane that more writers used in turn is not a busier one. */
 static double work_ns(struct lane_rows lane)
 {
-    return lane_rows_totals(lane).self_ns[GT_SITE_WORK] / (double)MAX(lane.first->row.claims, 1);
+    return totals_so_far(lane).self_ns[GT_SITE_WORK] / (double)MAX(lane.first->row.claims, 1);
 }
 
 static struct lane_rows find_busiest(struct lane_rows role)
@@ -59,7 +72,8 @@ static void report(gt_snapshot *snapshot, const char *id, struct lane_rows busie
                  "%s of %s worked for %s, most of all in %.200s, against a mean of %s "
                  "on the %zu other %.200s%slane%s.",
                  row->lane, place, row->kernel ? row->kernel : "the kernel",
-                 text_of_ns(work_ns(busiest) * claims).text, finding.site,
+                 text_of_ns(work_ns(busiest) * claims).text,
+                 finding.site ? finding.site : "a span that is still open",
                  text_of_ns(peer_mean_ns * claims).text, peers, row->role ? row->role : "",
                  row->role ? " " : "", peers == 1 ? "" : "s");
 }
@@ -68,12 +82,12 @@ static void report(gt_snapshot *snapshot, const char *id, struct lane_rows busie
 static void check_role(gt_snapshot *snapshot, const char *id, struct lane_rows role)
 {
     struct lane_rows busiest = find_busiest(role);
-    struct lane_totals its = lane_rows_totals(busiest);
+    struct lane_totals its = totals_so_far(busiest);
 
     size_t peers = 0;
     double peer_sum_ns = 0;
     for (struct lane_rows lane; lane_rows_next(&role, SAME_LANE, &lane);) {
-        struct lane_totals totals = lane_rows_totals(lane);
+        struct lane_totals totals = totals_so_far(lane);
         if (lane.first != busiest.first && totals.first_ns < its.last_ns &&
             totals.last_ns > its.first_ns) {
             peers++;

@@ -89,6 +89,15 @@ gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
     if (!snapshot || snapshot->failed)
         goto out_of_memory;
 
+    vector_each (&snapshot->tables[GT_BY_LANE], struct statistics_row, lane) {
+        const struct track_facts *facts =
+            vector_get(&snapshot->tracks, struct track_facts, lane->track);
+        if (facts) {
+            lane->row.claims = facts->claims;
+            lane->open = facts->open;
+        }
+    }
+
     for (int table = 0; table < SNAPSHOT_TABLES; table++) {
         bool whole_sites = table == GT_BY_SITE || table == GT_MESSAGE_LATENCY;
         vector_sort(&snapshot->tables[table], struct statistics_row,
@@ -123,6 +132,7 @@ void gt_snapshot_free(gt_snapshot *snapshot)
     vector_free(&snapshot->devices);
     vector_free(&snapshot->ranks);
     vector_free(&snapshot->collectives);
+    vector_free(&snapshot->tracks);
     vector_free(&snapshot->findings);
     table_free(&snapshot->names);
     free(snapshot);

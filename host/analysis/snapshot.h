@@ -23,17 +23,31 @@ struct collective_row {
     uint64_t total_ns;
 };
 
+/* A lane's innermost open span, if it is work; else all zeros. */
+struct open_work {
+    int64_t since_ns;
+    int64_t until_ns;
+};
+
+struct track_facts {
+    uint64_t claims;
+    struct open_work open;
+};
+
 /* A lane's row has more to its key than the public struct shows. */
 struct statistics_row {
     struct gt_statistics row;
     uint32_t process;
+    uint32_t track;
+    struct open_work open; /* of the lane */
 };
 
 struct gt_snapshot {
     struct table names;
     bool live;
     bool has_breakdowns;
-    bool failed; /* memory ran out */
+    int64_t coarsest_step_ns; /* of the GPUs' timers */
+    bool failed;              /* memory ran out */
 
     union {
         struct gt_loss loss;
@@ -46,6 +60,7 @@ struct gt_snapshot {
     struct vector devices;                 /* struct gt_device_info */
     struct vector ranks;                   /* struct rank_row */
     struct vector collectives;             /* struct collective_row */
+    struct vector tracks;                  /* struct track_facts, by track */
     struct vector findings;                /* struct gt_finding */
 };
 
@@ -53,8 +68,12 @@ _Static_assert(sizeof(struct gt_loss) == TALLIES * sizeof(uint64_t), "one field 
 
 /* The part that needs the statistics to stand still. `gpu_time` is NULL for a live snapshot.
  * Returns NULL if memory ran out. */
-gt_snapshot *snapshot_copy(const struct statistics *statistics, struct gpu_time *gpu_time,
-                           bool breakdowns);
+gt_snapshot *snapshot_copy(const struct statistics *statistics, struct gpu_time *gpu_time);
+
+/* Adds the breakdowns, from cell number `first`. A live snapshot takes a few at a time, so that the
+ * rings are drained in between. Returns whether there are more. */
+bool snapshot_copy_cells(gt_snapshot *snapshot, const struct statistics *statistics, uint32_t first,
+                         uint32_t count);
 
 /* The rest, which any thread can do: sorting, and the findings if asked for. Frees the snapshot
  * if it fails. */

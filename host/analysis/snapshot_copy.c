@@ -9,8 +9,6 @@ struct copier {
     gt_snapshot *snapshot;
     const struct statistics *statistics;
     const struct catalog *catalog;
-    struct vector claims; /* uint64_t, by track */
-    int64_t coarsest_step_ns;
 };
 
 static uint64_t saturated(uint128 value)
@@ -56,7 +54,6 @@ static void set_device(const struct copier *copier, struct statistics_row *out, 
 static void set_lane(struct copier *copier, struct statistics_row *out, const struct cell *cell)
 {
     const struct track *track = catalog_track(copier->catalog, (uint32_t)cell->key.value);
-    const uint64_t *claims = vector_get(&copier->claims, uint64_t, cell->key.value);
 
     set_device(copier, out, track->device);
     out->row.tap = track->tap;
@@ -65,7 +62,7 @@ static void set_lane(struct copier *copier, struct statistics_row *out, const st
     out->row.thread = cell->place.thread;
     out->row.sm = cell->place.sm;
     out->row.role = snapshot_name(copier->snapshot, track->role);
-    out->row.claims = claims ? *claims : 0;
+    out->track = (uint32_t)cell->key.value;
 }
 
 static gt_table set_key(struct copier *copier, struct statistics_row *out, const struct cell *cell,
@@ -127,7 +124,7 @@ static void copy_cell(struct copier *copier, const struct cell *cell)
         out.row.has_self_time = true;
         out.row.self_ns = saturated(moments->total - moments->nested);
         out.row.below_timer_step =
-            !moments->cycles && (int64_t)out.row.p50_ns < copier->coarsest_step_ns;
+            !moments->cycles && (int64_t)out.row.p50_ns < copier->snapshot->coarsest_step_ns;
     }
 
     gt_table table = set_key(copier, &out, cell, site->kind == EVENT_DELIVERY);
@@ -219,25 +216,43 @@ static void copy_site(struct copier *copier, const struct site_statistics *stati
         copy_instance(copier, &copier->snapshot->slowest, &statistics->slowest[i]);
 }
 
-static void copy_breakdowns(struct copier *copier)
+static struct track_facts *facts_of(gt_snapshot *snapshot, uint64_t track)
 {
-    const struct table *cells = &copier->statistics->cells;
+    struct track_facts *facts = vector_reach(&snapshot->tracks, struct track_facts, track);
+    snapshot->failed |= !facts;
+    return facts;
+}
 
-    for (uint32_t number = 0; number < table_count(cells); number++) {
-        const struct cell *cell = table_row(cells, number);
-        if (cell->key.scope != SCOPE_LANE ||
-            catalog_site(copier->catalog, cell->key.site)->kind != EVENT_CLAIM)
-            continue;
+/* A lane's spans come outermost first. */
+static void copy_open(struct copier *copier, const struct instance *span)
+{
+    copy_instance(copier, &copier->snapshot->open, span);
 
-        uint64_t *claims = vector_reach(&copier->claims, uint64_t, cell->key.value);
-        if (claims)
-            *claims = cell->summary.moments.count;
-        copier->snapshot->failed |= !claims;
+    bool works = catalog_site(copier->catalog, span->site)->site_class == GT_SITE_WORK;
+    struct track_facts *facts = facts_of(copier->snapshot, span->track);
+    if (facts)
+        facts->open = works ? (struct open_work){span->time_ns, span->time_ns + span->duration_ns}
+                            : (struct open_work){0};
+}
+
+bool snapshot_copy_cells(gt_snapshot *snapshot, const struct statistics *statistics, uint32_t first,
+                         uint32_t count)
+{
+    struct copier copier = {snapshot, statistics, statistics->catalog};
+    uint32_t end = (uint32_t)MIN((uint64_t)first + count, table_count(&statistics->cells));
+    snapshot->has_breakdowns = true;
+
+    for (uint32_t number = first; number < end; number++) {
+        const struct cell *cell = table_row(&statistics->cells, number);
+        copy_cell(&copier, cell);
+
+        bool counts_claims = cell->key.scope == SCOPE_LANE &&
+                             catalog_site(copier.catalog, cell->key.site)->kind == EVENT_CLAIM;
+        struct track_facts *facts = counts_claims ? facts_of(snapshot, cell->key.value) : NULL;
+        if (facts)
+            facts->claims = cell->summary.moments.count;
     }
-
-    for (uint32_t number = 0; number < table_count(cells); number++)
-        copy_cell(copier, table_row(cells, number));
-    vector_free(&copier->claims);
+    return end < table_count(&statistics->cells);
 }
 
 static void copy_device(struct copier *copier, const struct device *device)
@@ -258,7 +273,8 @@ static void copy_device(struct copier *copier, const struct device *device)
 
     /* A CPU's step is only the cost of reading its clock. */
     if (device->key.backend != GT_BACKEND_CPU)
-        copier->coarsest_step_ns = MAX(copier->coarsest_step_ns, device->timer_step_ns);
+        copier->snapshot->coarsest_step_ns =
+            MAX(copier->snapshot->coarsest_step_ns, device->timer_step_ns);
 }
 
 static void copy_rank(struct copier *copier, struct gpu_time *gpu_time, uint32_t number)
@@ -280,8 +296,7 @@ static void copy_rank(struct copier *copier, struct gpu_time *gpu_time, uint32_t
     snapshot_add(snapshot, &snapshot->ranks, row);
 }
 
-gt_snapshot *snapshot_copy(const struct statistics *statistics, struct gpu_time *gpu_time,
-                           bool breakdowns)
+gt_snapshot *snapshot_copy(const struct statistics *statistics, struct gpu_time *gpu_time)
 {
     gt_snapshot *snapshot = calloc(1, sizeof *snapshot);
     if (!snapshot)
@@ -290,7 +305,6 @@ gt_snapshot *snapshot_copy(const struct statistics *statistics, struct gpu_time 
     const struct catalog *catalog = statistics->catalog;
     struct copier copier = {.snapshot = snapshot, .statistics = statistics, .catalog = catalog};
     snapshot->live = !gpu_time;
-    snapshot->has_breakdowns = breakdowns;
     memcpy(snapshot->tallies, statistics->tallies, sizeof snapshot->tallies);
 
     for (uint32_t number = 0; number < table_count(&catalog->devices); number++)
@@ -303,9 +317,6 @@ gt_snapshot *snapshot_copy(const struct statistics *statistics, struct gpu_time 
             copy_site(&copier, *site);
     vector_each (&statistics->open, const struct vector, spans)
         vector_each (spans, const struct instance, span)
-            copy_instance(&copier, &snapshot->open, span);
-
-    if (breakdowns)
-        copy_breakdowns(&copier);
+            copy_open(&copier, span);
     return snapshot;
 }

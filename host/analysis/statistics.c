@@ -350,19 +350,18 @@ void statistics_move_sites(struct statistics *statistics, struct sink *sink)
     }
 }
 
-void statistics_move_cells(struct statistics *statistics, struct sink *sink)
+void statistics_move_cell(struct statistics *statistics, uint32_t number, struct sink *sink)
 {
-    for (uint32_t number = 0; number < table_count(&statistics->cells); number++) {
-        struct cell *cell = table_row(&statistics->cells, number);
-        if (cell->summary.moments.count)
-            move_cell(cell, sink, NULL);
-    }
+    struct cell *cell = table_row(&statistics->cells, number);
+    if (cell->summary.moments.count)
+        move_cell(cell, sink, NULL);
 }
 
 void statistics_clear(struct statistics *statistics)
 {
     statistics_move_sites(statistics, NULL);
-    statistics_move_cells(statistics, NULL);
+    for (uint32_t number = 0; number < table_count(&statistics->cells); number++)
+        statistics_move_cell(statistics, number, NULL);
 
     vector_each (&statistics->sites, struct site_statistics *, site) {
         if (*site)

@@ -49,6 +49,6 @@ void statistics_clear(struct statistics *statistics);
 
 /* Pass each summary that has anything in it to `sink` as a digest, and empty it. */
 void statistics_move_sites(struct statistics *statistics, struct sink *sink);
-void statistics_move_cells(struct statistics *statistics, struct sink *sink);
+void statistics_move_cell(struct statistics *statistics, uint32_t number, struct sink *sink);
 
 #endif

@@ -29,6 +29,7 @@ struct backend_memory {
     /* The device's own memory. */
     size_t local_bytes;
     uint64_t local_address;
+    uint64_t local_id; /* the driver's, where it has one */
 };
 
 struct backend {

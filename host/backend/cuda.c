@@ -1,4 +1,6 @@
 /* The CUDA back end, through the driver API. */
+#include <sys/mman.h>
+
 #include "backend/backend.h"
 #include "backend/cuda_api.h"
 #include "backend/library.h"
@@ -96,6 +98,13 @@ static void cuda_close(struct backend_device *device)
         cuda.cuDevicePrimaryCtxRelease_v2(handle);
 }
 
+static uint64_t buffer_id(unsigned long long address)
+{
+    unsigned long long id = 0;
+    cuda.cuPointerGetAttribute(&id, CUDA_POINTER_BUFFER_ID, address);
+    return id;
+}
+
 /* The rings are our own pages, registered. Memory from cuMemHostAlloc would vanish under the
  * polling thread when the job resets the device or CUDA shuts down at exit. */
 static gt_status cuda_allocate(struct backend_device *device, struct backend_memory *memory)
@@ -103,6 +112,9 @@ static gt_status cuda_allocate(struct backend_device *device, struct backend_mem
     gt_status status = backend_map_pages(memory);
     if (status != GT_OK)
         return status;
+
+    /* A fork would copy the pinned pages or, on older kernels, move ours away from the GPU. */
+    madvise(memory->shared, memory->shared_bytes, MADV_DONTFORK);
     if (!CALL(cuCtxPushCurrent_v2, device->context))
         return GT_ERROR_DRIVER;
 
@@ -114,6 +126,7 @@ static gt_status cuda_allocate(struct backend_device *device, struct backend_mem
                 CALL(cuMemAlloc_v2, &local, memory->local_bytes);
     memory->shared_address = shared;
     memory->local_address = local;
+    memory->local_id = done ? buffer_id(local) : 0;
 
     leave_context();
     return done ? GT_OK : GT_ERROR_DRIVER;
@@ -142,7 +155,8 @@ static gt_status cuda_upload(struct backend_device *device, const struct backend
 static void cuda_release(struct backend_device *device, struct backend_memory *memory)
 {
     if (memory->shared && cuda.cuCtxPushCurrent_v2(device->context) == 0) {
-        if (memory->local_address)
+        /* After a device reset, the address may be one of the job's own allocations. */
+        if (memory->local_address && buffer_id(memory->local_address) == memory->local_id)
             cuda.cuMemFree_v2(memory->local_address);
         cuda.cuMemHostUnregister(memory->shared);
         leave_context();

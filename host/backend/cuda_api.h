@@ -9,6 +9,7 @@ enum {
     CUDA_ATTRIBUTE_WARP_SIZE = 10,
     CUDA_ATTRIBUTE_SM_COUNT = 16,
     CUDA_ATTRIBUTE_THREADS_PER_SM = 39,
+    CUDA_POINTER_BUFFER_ID = 7,
     CUDA_REGISTER_PORTABLE = 1,
     CUDA_REGISTER_DEVICE_MAP = 2,
     CUDA_STREAM_NON_BLOCKING = 1
@@ -34,6 +35,7 @@ enum {
     X(cuMemHostUnregister, void *memory)                                                       \
     X(cuMemHostGetDevicePointer_v2, unsigned long long *address, void *memory, unsigned flags) \
     X(cuMemAlloc_v2, unsigned long long *address, size_t bytes)                                \
+    X(cuPointerGetAttribute, void *value, int attribute, unsigned long long address)           \
     X(cuMemFree_v2, unsigned long long address)                                                \
     X(cuMemcpyHtoDAsync_v2, unsigned long long address, const void *from, size_t bytes,        \
       void *stream)                                                                            \

@@ -53,9 +53,13 @@ static gt_status describe(struct backend_device *device)
 
     int timer_khz = 0;
     if (!CALL(hipDeviceGetAttribute, &timer_khz, HIP_ATTRIBUTE_WALL_CLOCK_KHZ, ordinal) ||
-        timer_khz <= 0)
-        return FAIL(GT_ERROR_DRIVER, "this HIP runtime does not give the rate of the GPU's timer "
-                                     "(hipDeviceAttributeWallClockRate): use a newer ROCm");
+        timer_khz <= 0) {
+        set_error("AMD's HIP runtime here does not give the rate of the GPU's timer "
+                  "(hipDeviceAttributeWallClockRate): use a newer ROCm");
+        SAY_ONCE("%s",
+                 gt_last_error()); /* the default back end would pass over the GPU in silence */
+        return GT_ERROR_UNAVAILABLE;
+    }
 
     unsigned char uuid[16];
     if (CALL(hipDeviceGetUuid, uuid, ordinal))

@@ -32,7 +32,9 @@ static gt_status analyse(char **paths, int count, gt_snapshot **snapshot)
 
     gt_status status = cli_read_inputs(paths, count, &catalog, &statistics.sink);
     if (status == GT_OK) {
-        *snapshot = snapshot_copy(&statistics, &gpu_time, true);
+        *snapshot = snapshot_copy(&statistics, &gpu_time);
+        if (*snapshot)
+            snapshot_copy_cells(*snapshot, &statistics, 0, UINT32_MAX);
         status = snapshot_finish(*snapshot, true);
     }
 

@@ -61,6 +61,11 @@ static void define(struct reader *in, struct vector *numbers, uint64_t in_file, 
 static void read_process(struct gtap_decoder *decoder, struct reader *in)
 {
     struct process *process = catalog_process(decoder->catalog, decoder->process);
+    /* A process that calls gt_init again goes on after the end that it wrote. */
+    if (decoder->saw_end)
+        decoder->open_spans.count = 0;
+    decoder->saw_end = false;
+
     process->rank = reader_int(in);
     process->pid = reader_int(in);
     process->epoch_offset_ns = within(in, reader_int(in), 0, EVENT_TIME_LIMIT_NS);
@@ -183,7 +188,8 @@ static void get_instances(struct gtap_decoder *decoder, struct reader *in, struc
         span.track = look_up(in, &decoder->tracks, reader_uint(in));
         span.place = get_place(in);
         span.time_ns = get_time(in);
-        span.duration_ns = (int64_t)reader_uint_to(in, INT64_MAX);
+        span.duration_ns =
+            (int64_t)reader_uint_to(in, (uint64_t)(EVENT_TIME_LIMIT_NS - span.time_ns));
         span.has_value = reader_uint(in);
         span.value = reader_uint(in);
         if (!in->failed)

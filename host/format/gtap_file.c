@@ -2,22 +2,22 @@
 #include "format/gtap_file.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 #include <zstd.h>
 
-#include "base/text.h"
+#include "base/clock.h"
 #include "base/thread.h"
 #include "base/vector.h"
 #include "format/gtap.h"
+#include "format/gtap_path.h"
 
 enum { COMPRESSION_LEVEL = 1 };
+
+static const int64_t STALL_NS = 5 * NS_PER_S;
 
 struct gtap_file {
     char path[PATH_MAX];
@@ -26,6 +26,8 @@ struct gtap_file {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
+    pthread_cond_t progressed;
+    uint64_t stalled_at; /* finished_chunks + 1, when a wait last gave up */
     struct vector queue; /* struct buffer */
     struct gtap_file_state state;
     uint64_t appended_chunks;
@@ -103,16 +105,18 @@ static void write_queue(struct gtap_file *file)
         file->state.waiting_bytes -= size;
         file->state.written_bytes = file->written_bytes;
         file->state.failed = file->error != 0;
+        pthread_cond_broadcast(&file->progressed);
     }
 
     vector_free(&queue);
-    pthread_cond_broadcast(&file->changed);
 }
 
 static void *run(void *argument)
 {
     struct gtap_file *file = argument;
-    write_header(file);
+    file->written_bytes = (uint64_t)MAX(lseek(file->descriptor, 0, SEEK_CUR), 0);
+    if (file->written_bytes == 0)
+        write_header(file);
 
     pthread_mutex_lock(&file->lock);
     while (file->queue.count || !file->closing) {
@@ -125,51 +129,6 @@ static void *run(void *argument)
     return NULL;
 }
 
-static void make_folders(char *path)
-{
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        mkdir(path, 0777);
-        *slash = '/';
-    }
-}
-
-/* Truncates only once the lock is held. A pipe with no reader fails rather than blocks. */
-static int open_unshared(const char *path)
-{
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
-    if (descriptor < 0)
-        return -1;
-
-    struct stat about;
-    bool regular = fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode);
-    bool taken = regular && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
-    if (taken || (regular && ftruncate(descriptor, 0) != 0) || fcntl(descriptor, F_SETFL, 0) != 0) {
-        int error = errno;
-        close(descriptor);
-        errno = error;
-        return -1;
-    }
-    return descriptor;
-}
-
-static gt_status open_path(struct gtap_file *file, const char *path)
-{
-    if (snprintf(file->path, sizeof file->path, "%s", path) >= (int)sizeof file->path)
-        return FAIL(GT_ERROR_SYSTEM, "%.100s...: %s", path, strerror(ENAMETOOLONG));
-
-    make_folders(file->path);
-    file->descriptor = open_unshared(path);
-    if (file->descriptor < 0 && errno == EWOULDBLOCK) {
-        size_t stem = strlen(path) - (text_ends_with(path, ".gtap") ? strlen(".gtap") : 0);
-        snprintf(file->path + stem, sizeof file->path - stem, ".%d.gtap", (int)getpid());
-        say("another process is recording to %s, so this one uses %s", path, file->path);
-        file->descriptor = open_unshared(file->path);
-    }
-    return file->descriptor < 0 ? FAIL(GT_ERROR_SYSTEM, "%s: %s", file->path, strerror(errno))
-                                : GT_OK;
-}
-
 static void free_file(struct gtap_file *file)
 {
     if (file->descriptor >= 0) {
@@ -177,6 +136,7 @@ static void free_file(struct gtap_file *file)
         close(file->descriptor);
     }
     pthread_cond_destroy(&file->changed);
+    pthread_cond_destroy(&file->progressed);
     pthread_mutex_destroy(&file->lock);
     ZSTD_freeCCtx(file->compressor);
     buffer_free(&file->packed);
@@ -193,9 +153,11 @@ gt_status gtap_file_open(const char *path, struct gtap_file **out)
     file->descriptor = -1;
     pthread_mutex_init(&file->lock, NULL);
     pthread_cond_init(&file->changed, NULL);
+    pthread_cond_init(&file->progressed, NULL);
     file->compressor = ZSTD_createCCtx();
 
-    gt_status status = file->compressor ? open_path(file, path) : FAIL_NO_MEMORY();
+    gt_status status =
+        file->compressor ? gtap_path_open(path, file->path, &file->descriptor) : FAIL_NO_MEMORY();
     if (status == GT_OK)
         status = thread_start(&file->thread, "gputap-write", run, file);
 
@@ -232,24 +194,49 @@ struct gtap_file_state gtap_file_state(struct gtap_file *file)
     return state;
 }
 
-gt_status gtap_file_wait(struct gtap_file *file)
+/* Returns false if the file has taken nothing for a while, now or in an earlier wait. */
+static bool catch_up(struct gtap_file *file)
 {
     pthread_mutex_lock(&file->lock);
-    for (uint64_t goal = file->appended_chunks; file->finished_chunks < goal;)
-        pthread_cond_wait(&file->changed, &file->lock);
-    bool failed = file->state.failed;
-    pthread_mutex_unlock(&file->lock);
+    uint64_t goal = file->appended_chunks;
 
-    return failed ? FAIL(GT_ERROR_SYSTEM, "%s could not be written in full", file->path) : GT_OK;
+    while (file->finished_chunks < goal && file->stalled_at != file->finished_chunks + 1) {
+        uint64_t before = file->finished_chunks;
+        struct timespec until = clock_timespec(clock_read_ns(CLOCK_REALTIME) + STALL_NS);
+        if (pthread_cond_timedwait(&file->progressed, &file->lock, &until) &&
+            file->finished_chunks == before)
+            file->stalled_at = before + 1;
+    }
+
+    bool caught_up = file->finished_chunks >= goal;
+    pthread_mutex_unlock(&file->lock);
+    return caught_up;
+}
+
+gt_status gtap_file_wait(struct gtap_file *file)
+{
+    if (!catch_up(file) || gtap_file_state(file).failed)
+        return FAIL(GT_ERROR_SYSTEM, "%s could not be written in full", file->path);
+    return GT_OK;
 }
 
 void gtap_file_close(struct gtap_file *file)
 {
+    bool caught_up = catch_up(file);
+
     pthread_mutex_lock(&file->lock);
     file->closing = true;
     pthread_cond_broadcast(&file->changed);
     pthread_mutex_unlock(&file->lock);
 
+    /* A thread that is stuck in a write keeps its memory, and is left to finish if it ever can. */
+    if (!caught_up) {
+        say("%s takes no more data, so the trace lacks its end", file->path);
+        pthread_detach(file->thread);
+        return;
+    }
+
     pthread_join(file->thread, NULL);
+    gtap_path_remember(file->descriptor);
     free_file(file);
 }

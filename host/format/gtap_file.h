@@ -8,7 +8,6 @@
 
 struct gtap_file;
 
-/* If another process is writing to `path`, this one adds its id to the name. */
 gt_status gtap_file_open(const char *path, struct gtap_file **out);
 
 /* Takes the buffer, and leaves an empty one. */
@@ -22,7 +21,7 @@ struct gtap_file_state {
 
 struct gtap_file_state gtap_file_state(struct gtap_file *file);
 
-/* Both wait until everything appended has been written. */
+/* Both wait until everything appended has been written, but not for a file that has stalled. */
 gt_status gtap_file_wait(struct gtap_file *file);
 void gtap_file_close(struct gtap_file *file);
 

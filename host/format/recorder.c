@@ -5,8 +5,9 @@
 
 /* Beyond this much unwritten, events go to the statistics alone; beyond twice, nothing is added. */
 static const uint64_t BACKLOG_BYTES = 64 << 20;
-/* Before compression. Thousands of lanes would otherwise outweigh the timeline. */
-static const double BREAKDOWN_BYTES_PER_S = 256e3;
+/* The most that a checkpoint writes, before compression, and looks at. Thousands of lanes would
+ * otherwise outweigh the timeline, and hold up the drain. */
+enum { BREAKDOWN_BYTES = 32 << 10, BREAKDOWN_CELLS = 8192 };
 
 static struct recorder *recorder_of(struct sink *sink)
 {
@@ -87,14 +88,15 @@ void recorder_tick(struct recorder *recorder, int64_t now_ns)
 
 static void write_breakdowns(struct recorder *recorder, bool whole)
 {
-    int64_t now_ns = clock_now_ns();
-    if (!whole && now_ns < recorder->breakdowns_due_ns)
-        return;
+    uint32_t cells = table_count(&recorder->left_out.cells);
+    uint64_t until_bytes = recorder->encoder.encoded_bytes + BREAKDOWN_BYTES;
 
-    uint64_t before = recorder->encoder.encoded_bytes;
-    statistics_move_cells(&recorder->left_out, &recorder->encoder.sink);
-    double bytes = (double)(recorder->encoder.encoded_bytes - before);
-    recorder->breakdowns_due_ns = now_ns + (int64_t)(bytes / BREAKDOWN_BYTES_PER_S * NS_PER_S);
+    for (uint32_t done = 0; done < cells; done++) {
+        if (!whole && (done == BREAKDOWN_CELLS || recorder->encoder.encoded_bytes >= until_bytes))
+            break;
+        recorder->next_cell = (recorder->next_cell + 1) % cells;
+        statistics_move_cell(&recorder->left_out, recorder->next_cell, &recorder->encoder.sink);
+    }
 }
 
 void recorder_checkpoint(struct recorder *recorder, const struct vector *open_spans, bool whole)

@@ -27,7 +27,7 @@ struct recorder {
     uint64_t limit_bytes;
     bool timeline_closed;
     bool had_open_spans;
-    int64_t breakdowns_due_ns;
+    uint32_t next_cell; /* the breakdowns are written in turn */
 
     struct event kept[BATCH_EVENTS];
     struct event rest[BATCH_EVENTS];

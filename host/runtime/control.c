@@ -5,14 +5,20 @@
 #include "backend/rings.h"
 #include "runtime/runtime.h"
 
+/* About a millisecond of the polling thread's time. */
+enum { CELLS_AT_A_TIME = 512 };
+
 struct request {
     struct pipeline *pipeline;
     bool flag;
+    bool again; /* set by the call, to be run once more after another drain */
+    bool then_wait_for_file;
     gt_snapshot *snapshot;
+    uint32_t next_cell;
 };
 
 /* Does nothing, and leaves request->pipeline NULL, when tracing is not enabled. */
-static gt_status ask(void (*call)(void *), struct request *request, bool then_wait_for_file)
+static gt_status ask(void (*call)(void *), struct request *request)
 {
     struct runtime *runtime;
     gt_status status = runtime_enter(&runtime);
@@ -20,9 +26,11 @@ static gt_status ask(void (*call)(void *), struct request *request, bool then_wa
         return status;
 
     struct pipeline *pipeline = request->pipeline = runtime->pipeline;
-    if (pipeline)
+    for (request->again = pipeline != NULL; pipeline && request->again;) {
+        request->again = false;
         poller_call(&pipeline->poller, call, request);
-    if (pipeline && pipeline->recording && then_wait_for_file)
+    }
+    if (pipeline && pipeline->recording && request->then_wait_for_file)
         status = gtap_file_wait(pipeline->recorder.file);
 
     runtime_unlock();
@@ -39,12 +47,12 @@ static void set_paused(void *argument)
 
 gt_status gt_disable(void)
 {
-    return ask(set_paused, &(struct request){.flag = true}, false);
+    return ask(set_paused, &(struct request){.flag = true});
 }
 
 gt_status gt_enable(void)
 {
-    gt_status status = ask(set_paused, &(struct request){.flag = false}, false);
+    gt_status status = ask(set_paused, &(struct request){.flag = false});
 
     /* By then every paused writer is due to look at its tail, so no later record is left out. */
     clock_sleep_ns(2 * RINGS_RETRY_NS);
@@ -59,7 +67,7 @@ static void clear(void *argument)
 
 gt_status gt_clear(void)
 {
-    return ask(clear, &(struct request){0}, false);
+    return ask(clear, &(struct request){0});
 }
 
 static void flush(void *argument)
@@ -69,7 +77,7 @@ static void flush(void *argument)
 
 gt_status gt_flush(void)
 {
-    return ask(flush, &(struct request){0}, true);
+    return ask(flush, &(struct request){.then_wait_for_file = true});
 }
 
 static void copy(void *argument)
@@ -77,9 +85,17 @@ static void copy(void *argument)
     struct request *request = argument;
     struct pipeline *pipeline = request->pipeline;
 
-    pipeline_list_open(pipeline);
-    sink_open_spans(&pipeline->statistics.sink, pipeline->process, &pipeline->open_spans);
-    request->snapshot = snapshot_copy(&pipeline->statistics, NULL, request->flag);
+    if (!request->snapshot) {
+        pipeline_list_open(pipeline);
+        sink_open_spans(&pipeline->statistics.sink, pipeline->process, &pipeline->open_spans);
+        request->snapshot = snapshot_copy(&pipeline->statistics, NULL);
+    }
+
+    if (request->snapshot && request->flag) {
+        request->again = snapshot_copy_cells(request->snapshot, &pipeline->statistics,
+                                             request->next_cell, CELLS_AT_A_TIME);
+        request->next_cell += CELLS_AT_A_TIME;
+    }
 }
 
 gt_status gt_snapshot_take(unsigned parts, gt_snapshot **snapshot)
@@ -89,7 +105,7 @@ gt_status gt_snapshot_take(unsigned parts, gt_snapshot **snapshot)
     *snapshot = NULL;
 
     struct request request = {.flag = parts & GT_SNAPSHOT_ALL};
-    gt_status status = ask(copy, &request, false);
+    gt_status status = ask(copy, &request);
     if (status != GT_OK)
         return status;
 

@@ -22,6 +22,12 @@ static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;
 static _Thread_local struct host_ring *mine;
 
+uint32_t *host_additions_under_way(uint64_t id)
+{
+    static uint32_t counts[4096];
+    return &counts[(id + (id >> HOST_ID_RING_SHIFT) * 613) % COUNT_OF(counts)];
+}
+
 void host_rings_lock(void)
 {
     pthread_mutex_lock(&lock);
@@ -141,6 +147,9 @@ bool host_ring_write(struct host_ring *ring, struct host_record record, const vo
             host_ring_count(&ring->dropped_ends);
         return false;
     }
+
+    if (host_record_is_addition(&record) && host_record_is_foreign(&record, ring))
+        __atomic_fetch_add(host_additions_under_way(record.id), 1, __ATOMIC_RELAXED);
 
     if (pad) {
         struct host_record filler = {.size = (uint16_t)pad, .type = HOST_PAD};

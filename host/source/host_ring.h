@@ -7,13 +7,14 @@
 enum host_record_type {
     HOST_PAD, /* to the ring's end; only `size` and `type` are there */
     HOST_BEGIN,
-    HOST_END,     /* `amount` is the start, so that no loss can make a duration wrong */
-    HOST_DETAIL,  /* a packed detail follows */
-    HOST_VALUE,   /* in `amount` */
-    HOST_BYTES,   /* in `amount` */
-    HOST_FAIL,    /* a packed detail may follow */
-    HOST_LOG,     /* the level in `amount`, and a packed detail */
-    HOST_MESSAGE, /* bytes in `amount`, priority in `small` */
+    HOST_END,      /* `amount` is the start, so that no loss can make a duration wrong */
+    HOST_DETAIL,   /* a packed detail follows */
+    HOST_VALUE,    /* in `amount` */
+    HOST_BYTES,    /* in `amount` */
+    HOST_FAIL,     /* a packed detail may follow */
+    HOST_LOG,      /* the level in `amount`, and a packed detail */
+    HOST_HELD_END, /* an end that the polling thread has held back for a round */
+    HOST_MESSAGE,  /* bytes in `amount`, priority in `small` */
 };
 
 struct host_record {
@@ -56,6 +57,21 @@ struct host_ring {
     uint32_t track; /* + 1 */
     struct vector open;
 };
+
+/* How many additions to spans, made on threads other than theirs, have yet to be applied. Atomic,
+ * and shared by spans whose ids collide. A span's end is held back while its count is not 0. */
+uint32_t *host_additions_under_way(uint64_t id);
+
+static inline bool host_record_is_addition(const struct host_record *record)
+{
+    return record->type >= HOST_DETAIL && record->type <= HOST_FAIL;
+}
+
+static inline bool host_record_is_foreign(const struct host_record *record,
+                                          const struct host_ring *ring)
+{
+    return record->type != HOST_MESSAGE && record->id >> HOST_ID_RING_SHIFT != ring->number;
+}
 
 enum host_state { HOST_OFF, HOST_ON, HOST_PAUSED };
 

@@ -3,13 +3,14 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "source/host_ring.h"
 
 /* Past this, a thread's oldest open spans are forgotten, though their ends still count. */
-enum { MAX_OPEN = 4096, MAX_DETAILS_BYTES = 16384 };
+enum { MAX_OPEN = 4096, MAX_ORPHANED_THREADS = 256, MAX_DETAILS_BYTES = 16384 };
 
 struct open_span {
     struct event event;
@@ -149,6 +150,7 @@ static void take_record(struct host_threads *threads, struct host_ring *ring,
         take_begin(threads, ring, event);
         break;
     case HOST_END:
+    case HOST_HELD_END:
         take_end(threads, ring, event, record);
         break;
     case HOST_LOG:
@@ -176,6 +178,13 @@ static void tally_change(struct host_threads *threads, enum tally tally, const u
     *seen = count;
 }
 
+static bool must_wait(const struct host_record *record, const struct host_ring *ring)
+{
+    return host_record_is_foreign(record, ring) ||
+           (record->type == HOST_END &&
+            __atomic_load_n(host_additions_under_way(record->id), __ATOMIC_RELAXED));
+}
+
 /* Returns the bytes taken. */
 static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
 {
@@ -191,7 +200,7 @@ static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
             continue;
 
         delivered++;
-        if (record->type == HOST_MESSAGE || record->id >> HOST_ID_RING_SHIFT == ring->number)
+        if (!must_wait(record, ring))
             take_record(threads, ring, record);
         else
             buffer_append(&threads->deferred, record, stride);
@@ -208,18 +217,42 @@ static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
 static void take_due(struct host_threads *threads)
 {
     for (size_t offset = 0; offset < threads->due.size;) {
-        const struct host_record *record = (const void *)(threads->due.bytes + offset);
+        struct host_record *record = (void *)(threads->due.bytes + offset);
         offset += host_record_stride(record);
+
+        /* What was added before the end has been read by now, but may not be due until next time.
+         */
+        uint32_t *under_way = host_additions_under_way(record->id);
+        if (record->type == HOST_END && __atomic_load_n(under_way, __ATOMIC_RELAXED)) {
+            record->type = HOST_HELD_END;
+            buffer_append(&threads->deferred, record, host_record_stride(record));
+            continue;
+        }
+        if (host_record_is_addition(record))
+            __atomic_fetch_sub(under_way, 1, __ATOMIC_RELAXED);
 
         struct host_ring *ring = host_rings_first();
         while (ring && ring->number != record->id >> HOST_ID_RING_SHIFT)
             ring = ring->next;
         if (ring)
             take_record(threads, ring, record);
-        else if (record->type == HOST_END || record->type == HOST_LOG)
+        else if (!host_record_is_addition(record))
             take_record(threads, &(struct host_ring){.thread_name = "exited"}, record);
     }
     buffer_clear(&threads->due);
+}
+
+/* An exited thread's open spans may yet be ended by another, so the newest are kept. */
+static void retire(struct host_threads *threads, struct host_ring *ring, size_t *orphans)
+{
+    free(ring->bytes);
+    ring->bytes = NULL;
+    if (ring->open.count > 0 && ++*orphans <= MAX_ORPHANED_THREADS)
+        return;
+
+    sink_tally(threads->batcher.sink, TALLY_OVER_LIMIT, ring->open.count);
+    forget_open(ring, ring->open.items, ring->open.count);
+    host_rings_remove(ring);
 }
 
 /* A record about another thread's span waits for the next round, by when its begin has been read.
@@ -231,6 +264,7 @@ static enum pressure drain_round(struct host_threads *threads)
     threads->deferred = empty;
 
     enum pressure pressure = PRESSURE_IDLE;
+    size_t orphans = 0;
     for (struct host_ring *ring = host_rings_first(), *next; ring; ring = next) {
         next = ring->next;
         bool exited = __atomic_load_n(&ring->exited, __ATOMIC_ACQUIRE);
@@ -245,8 +279,8 @@ static enum pressure drain_round(struct host_threads *threads)
             forget_all_open();
         ring->dropped_ends_seen = dropped_ends;
 
-        if (exited && ring->open.count == 0)
-            host_rings_remove(ring);
+        if (exited)
+            retire(threads, ring, &orphans);
     }
 
     take_due(threads);
@@ -258,7 +292,7 @@ static enum pressure drain(struct source *source, bool thorough)
 {
     struct host_threads *threads = threads_of(source);
     enum pressure pressure = drain_round(threads);
-    if (thorough && threads->deferred.size)
+    for (int more = 2; thorough && threads->deferred.size && more > 0; more--)
         drain_round(threads);
     return pressure;
 }

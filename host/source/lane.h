@@ -95,6 +95,8 @@ struct lanes {
     size_t event_count;
     size_t plain_count; /* of them, as struct batch means it */
     struct event events[BATCH_EVENTS];
+    int64_t plain_starts[BATCH_EVENTS];
+    int64_t plain_ends[BATCH_EVENTS];
 };
 
 static inline uint32_t label_of(uint64_t first, uint64_t second)
@@ -127,6 +129,9 @@ void lanes_flush(struct lanes *lanes, struct lane *lane);
 
 /* lane_decode.c: takes records until one has not arrived or the lane has had its turn. */
 void lane_decode(struct lanes *lanes, struct lane *lane);
+
+/* lane_decode.c: makes the track for the lane's kernel and role, once it has something to show. */
+void lane_start_track(struct lanes *lanes, struct lane *lane, int64_t ticks);
 
 enum verdict {
     VERDICT_DELIVERED,

@@ -65,7 +65,7 @@ static inline struct event *add_event(struct lanes *lanes, struct lane *lane, en
     return event;
 }
 
-static void start_track(struct lanes *lanes, struct lane *lane, int64_t ticks)
+void lane_start_track(struct lanes *lanes, struct lane *lane, int64_t ticks)
 {
     struct claim *claim = &lane->claim;
     claim->track = catalog_add_track(lanes->setup.catalog,
@@ -124,7 +124,8 @@ static enum verdict take_span(struct lanes *lanes, struct lane *lane, const stru
     if (!believe_start(lanes, start_ticks))
         return VERDICT_INVALID;
 
-    struct event *event = add_span(lanes, lane, record->site, start_ticks, end_ticks, 0);
+    struct event *event =
+        add_span(lanes, lane, record->site, start_ticks, end_ticks, SELF_TIME_UNKNOWN);
     if (event && record->kind == GT_RECORD_SPAN_VALUE)
         set_value(event, lane->extra_narrow);
     count_if_plain(lanes, event);
@@ -166,11 +167,11 @@ static enum verdict take_cycle_span(struct lanes *lanes, struct lane *lane,
     bool leaf = start_ticks + lanes->clock.step_ticks >= previous_end;
     if (leaf)
         self_time_add(&lane->self_time, MAX(start_ticks, previous_end),
-                      MAX(end_ticks, previous_end), 0);
+                      MAX(end_ticks, previous_end), SELF_TIME_UNKNOWN);
 
     struct event *event =
         leaf ? add_event(lanes, lane, EVENT_SPAN, record->site, start_ticks, end_ticks)
-             : add_span(lanes, lane, record->site, start_ticks, end_ticks, 0);
+             : add_span(lanes, lane, record->site, start_ticks, end_ticks, SELF_TIME_UNKNOWN);
     if (event) {
         event->duration_ns =
             MAX((int64_t)(length_ticks * lanes->view.ns_per_tick + 0.5), event->nested_ns);
@@ -267,7 +268,7 @@ static enum verdict take_record(struct lanes *lanes, struct lane *lane, const st
     lane->has_extra = false;
     lanes->newest_ticks = ticks;
     if (lane->claim.track == NONE)
-        start_track(lanes, lane, ticks);
+        lane_start_track(lanes, lane, ticks);
 
     switch (record->kind) {
     case GT_RECORD_SPAN:
@@ -324,7 +325,9 @@ static void take_plain_spans(struct lanes *lanes, struct lane *lane, uint32_t ri
         .lap = GT_LAP(lane->tail, ring_records),
         .sites = claim->kernel->numbers[EVENT_SPAN],
         .view = &lanes->view,
-        .self_time = &lane->self_time,
+        .reached = lane->self_time.now.time,
+        .starts = lanes->plain_starts,
+        .ends = lanes->plain_ends,
     };
     plain_spans_decode(&spans);
     if (spans.slot == first_slot)
@@ -334,10 +337,12 @@ static void take_plain_spans(struct lanes *lanes, struct lane *lane, uint32_t ri
         tag_event(event, claim);
 
     size_t taken = (size_t)(spans.slot - first_slot);
+    size_t count = (size_t)(spans.event - first_event);
+    self_time_add_plain(&lane->self_time, lanes->plain_starts, lanes->plain_ends, count);
     lane->tail += taken;
     lanes->tallies[lanes->paused ? TALLY_PAUSED : TALLY_DELIVERED] += taken;
-    lanes->event_count += (size_t)(spans.event - first_event);
-    lanes->plain_count += spans.any_value ? 0 : (size_t)(spans.event - first_event);
+    lanes->event_count += count;
+    lanes->plain_count += spans.any_value ? 0 : count;
     lanes->newest_ticks = lane->self_time.now.time;
 }
 

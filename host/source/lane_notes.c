@@ -81,6 +81,8 @@ static void take_role(struct lanes *lanes, struct lane *lane, uint64_t role)
     lanes_flush(lanes, lane);
     lane->claim.role = (uint32_t)role;
     lane->claim.track = NONE;
+    if (lane->claim.depth > 0)
+        lane_start_track(lanes, lane, lane->frames[0].start_ticks);
 }
 
 static void take_tag(struct claim *claim, uint64_t first, uint64_t second)

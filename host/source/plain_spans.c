@@ -63,9 +63,9 @@ void plain_spans_decode(struct plain_spans *spans)
     const struct clock_view view = *spans->view;
     const struct gt_record *slot = spans->slot;
     struct event *event = spans->event;
-    struct self_time *self_time = spans->self_time;
-    struct coverage now = self_time->now;
-    uint64_t top = self_time->top;
+    int64_t reached = spans->reached;
+    int64_t *starts = spans->starts;
+    int64_t *ends = spans->ends;
 
     for (; slot < spans->end; event++) {
         struct span span;
@@ -74,13 +74,11 @@ void plain_spans_decode(struct plain_spans *spans)
 
         int64_t end = view_unwrap(&view, span.end);
         int64_t length = (int64_t)((span.end - span.start) & GT_PAYLOAD_MASK);
-        if (!taken || end > view.latest_ticks || end - length < now.time ||
-            !spans->sites[span.site])
+        if (!taken || end > view.latest_ticks || end - length < reached || !spans->sites[span.site])
             break;
 
-        self_time->history[top++ % SELF_TIME_HISTORY] =
-            (struct coverage){end - length, now.covered};
-        now = (struct coverage){end, now.covered + length};
+        *starts++ = end - length;
+        *ends++ = reached = end;
         slot += taken;
         spans->any_value |= span.has_value;
 
@@ -94,8 +92,9 @@ void plain_spans_decode(struct plain_spans *spans)
         };
     }
 
-    self_time->now = now;
-    self_time->top = top;
+    spans->reached = reached;
+    spans->starts = starts;
+    spans->ends = ends;
     spans->slot = slot;
     spans->event = event;
 }

@@ -15,7 +15,11 @@ struct plain_spans {
     uint64_t lap;
     const uint32_t *sites;
     const struct clock_view *view;
-    struct self_time *self_time; /* whose time is no earlier than the view believes */
+    int64_t reached; /* the latest end, and no earlier than the view believes */
+
+    /* In ticks, one for each event; these move up too. */
+    int64_t *starts;
+    int64_t *ends;
 };
 
 void plain_spans_decode(struct plain_spans *spans);

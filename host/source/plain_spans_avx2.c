@@ -37,21 +37,6 @@ AVX2 static inline void store_event(struct event *event, __m128i time_and_durati
     event->site = site;
 }
 
-/* Only the newest spans can matter to the history, so it is brought up to date afterwards. */
-static void add_to_history(struct self_time *self_time, const int64_t *starts, const int64_t *ends,
-                           size_t count, int64_t total, int64_t origin)
-{
-    self_time->top += count;
-    self_time->now = (struct coverage){origin + ends[count - 1], self_time->now.covered + total};
-
-    int64_t covered = self_time->now.covered;
-    for (size_t back = 1; back <= MIN(count, SELF_TIME_HISTORY); back++) {
-        covered -= ends[count - back] - starts[count - back];
-        self_time->history[(self_time->top - back) % SELF_TIME_HISTORY] =
-            (struct coverage){origin + starts[count - back], covered};
-    }
-}
-
 /* Ticks here count from the view's origin. */
 AVX2 static void decode(struct plain_spans *spans)
 {
@@ -66,11 +51,11 @@ AVX2 static void decode(struct plain_spans *spans)
     const __m256i first_top = ALL(spans->lap);
     const __m256i second_top = ALL(spans->lap << 4 | GT_RECORD_SPAN);
     const __m256d ns_per_tick = _mm256_set1_pd(view.ns_per_tick);
+    const __m256i origin = ALL(view.origin.ticks);
 
-    int64_t starts[BATCH_EVENTS];
-    int64_t ends[BATCH_EVENTS];
-    __m256i previous_end = ALL(spans->self_time->now.time - view.origin.ticks);
-    __m256i total = _mm256_setzero_si256();
+    int64_t *starts = spans->starts;
+    int64_t *ends = spans->ends;
+    __m256i previous_end = ALL(spans->reached - view.origin.ticks);
     struct event *event = spans->event;
 
     size_t done = 0;
@@ -103,9 +88,8 @@ AVX2 static void decode(struct plain_spans *spans)
             break;
 
         previous_end = rotated;
-        total = _mm256_add_epi64(total, length);
-        _mm256_storeu_si256((__m256i *)&starts[done], start);
-        _mm256_storeu_si256((__m256i *)&ends[done], end);
+        _mm256_storeu_si256((__m256i *)&starts[done], _mm256_add_epi64(start, origin));
+        _mm256_storeu_si256((__m256i *)&ends[done], _mm256_add_epi64(end, origin));
 
         __m256i duration_ns = to_ns(length, ns_per_tick);
         __m256i time_ns = _mm256_sub_epi64(
@@ -118,9 +102,9 @@ AVX2 static void decode(struct plain_spans *spans)
         store_event(&event[3], _mm256_extracti128_si256(odd, 1), numbers[3] - 1);
     }
 
-    if (done)
-        add_to_history(spans->self_time, starts, ends, done,
-                       total[0] + total[1] + total[2] + total[3], view.origin.ticks);
+    spans->reached = previous_end[0] + view.origin.ticks;
+    spans->starts += done;
+    spans->ends += done;
     spans->slot += done;
     spans->event = event;
 }
@@ -128,7 +112,7 @@ AVX2 static void decode(struct plain_spans *spans)
 void plain_spans_decode_wide(struct plain_spans *spans)
 {
     /* Every time that the loop accepts lies in this range, so its ticks and nanoseconds convert. */
-    int64_t from = MIN(spans->self_time->now.time, spans->view->origin.ticks);
+    int64_t from = MIN(spans->reached, spans->view->origin.ticks);
     double range = (double)(spans->view->latest_ticks - from) * MAX(spans->view->ns_per_tick, 1);
 
     if (spans->end - spans->slot >= WIDTH && range < (double)CONVERTIBLE &&

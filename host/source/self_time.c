@@ -1,44 +1,109 @@
-/* The self time of a span that has others inside it. */
+/* The history of a lane's covered time, and the self time of a span with others inside it. */
 #include "source/self_time.h"
+
+#include <string.h>
+
+/* Thinning leaves at least this much room, if need be by merging the very oldest stretches. */
+enum { LEAST_ROOM = 32 };
 
 void self_time_reset(struct self_time *self, int64_t time)
 {
-    self->now = self->floor = (struct coverage){time, 0};
-    self->top = self->bottom = 0;
+    self->now = (struct coverage){time, 0};
+    self->count = 0;
 }
 
-static struct coverage newest(const struct self_time *self)
+/* How far a stretch that starts at `from` may reach and still be an eighth of its age. */
+static int64_t reach(int64_t from, int64_t now)
 {
-    return self->history[(self->top - 1) % SELF_TIME_HISTORY];
+    return from + (now - from) / 9;
 }
 
-int64_t self_time_add_outer(struct self_time *self, int64_t start, int64_t end,
-                            int64_t covered_at_start)
+static void thin(struct self_time *self, int64_t now)
 {
-    if (self->top - self->bottom > SELF_TIME_HISTORY)
-        self->bottom = self->top - SELF_TIME_HISTORY;
-
-    struct coverage inner = self->now;
-    for (; self->top > self->bottom && newest(self).time >= start; self->top--)
-        inner = newest(self);
-
-    bool forgotten = self->top == self->bottom;
-    int64_t before;
-    if (forgotten) {
-        before = MAX(inner.covered - (inner.time - start), covered_at_start);
-        if (self->floor.time <= start)
-            before = MAX(before, self->floor.covered);
-    } else {
-        before = newest(self).covered + (start - newest(self).time);
+    size_t kept = 1;
+    for (size_t i = 1; i < self->count; i++) {
+        bool is_old = i + SELF_TIME_EXACT + 1 < self->count;
+        if (is_old && self->history[i + 1].time <= reach(self->history[kept - 1].time, now)) {
+            self->merged[kept - 1] = true;
+        } else {
+            self->history[kept] = self->history[i];
+            self->merged[kept++] = self->merged[i];
+        }
     }
-    before = MIN(before, inner.covered);
 
+    self->count = MIN(kept, SELF_TIME_HISTORY - LEAST_ROOM);
+    size_t excess = kept - self->count;
+    if (excess) {
+        memmove(&self->history[1], &self->history[1 + excess],
+                (self->count - 1) * sizeof self->history[0]);
+        memmove(&self->merged[1], &self->merged[1 + excess], self->count - 1);
+        self->merged[0] = true;
+    }
+}
+
+static inline void push(struct self_time *self, struct coverage start)
+{
+    if (UNLIKELY(self->count == SELF_TIME_HISTORY))
+        thin(self, start.time);
+    self->history[self->count] = start;
+    self->merged[self->count++] = false;
+}
+
+/* Forgets the starts from `time` on, and returns how much was covered by then. */
+static int64_t rewind_to(struct self_time *self, int64_t time, int64_t known)
+{
+    struct coverage after = self->now;
+    while (self->count > 0 && self->history[self->count - 1].time >= time)
+        after = self->history[--self->count];
+    if (self->count == 0 || after.time == time)
+        return after.covered;
+
+    struct coverage before = self->history[self->count - 1];
+    if (!self->merged[self->count - 1])
+        return MIN(before.covered + (time - before.time), after.covered);
+    if (known != SELF_TIME_UNKNOWN)
+        return CLAMP(known, before.covered, after.covered);
+
+    double share = (double)(time - before.time) / (double)(after.time - before.time);
+    return before.covered + (int64_t)(share * (double)(after.covered - before.covered));
+}
+
+int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_t covered_at_start)
+{
+    int64_t before =
+        start < self->now.time ? rewind_to(self, start, covered_at_start) : self->now.covered;
     int64_t until = MAX(end, self->now.time);
     int64_t own = (until - start) - (self->now.covered - before);
 
-    self->history[self->top++ % SELF_TIME_HISTORY] = (struct coverage){start, before};
+    push(self, (struct coverage){start, before});
     self->now = (struct coverage){until, before + (until - start)};
-    if (forgotten)
-        self->floor = self->now;
     return CLAMP(own, 0, end - start);
+}
+
+/* Starts that would be thinned out at once are not pushed. */
+void self_time_add_plain(struct self_time *self, const int64_t *starts, const int64_t *ends,
+                         size_t count)
+{
+    int64_t covered = self->now.covered;
+    int64_t now = ends[count - 1];
+    size_t old = count > SELF_TIME_EXACT + 1 ? count - SELF_TIME_EXACT - 1 : 0;
+
+    for (size_t i = 0; i < count;) {
+        size_t first = i++;
+        push(self, (struct coverage){starts[first], covered});
+        covered += ends[first] - starts[first];
+
+        if (i < old) {
+            for (int64_t limit = reach(starts[first], now); i < old && starts[i + 1] <= limit; i++)
+                covered += ends[i] - starts[i];
+            self->merged[self->count - 1] = i > first + 1;
+        }
+    }
+    self->now = (struct coverage){now, covered};
+}
+
+void self_time_skip_to(struct self_time *self, int64_t time)
+{
+    if (time > self->now.time)
+        self_time_add(self, self->now.time, time, SELF_TIME_UNKNOWN);
 }

@@ -1,15 +1,18 @@
 /* Works out how much of each span on a lane is its own, rather than that of spans inside it.
  *
  * Spans arrive in the order that they end, and a GT_SPAN gives no notice that it has begun. So the
- * lane keeps a running total of covered time, and its value at the start of each recent outermost
- * span. Each instant goes to the first span that ends over it, so self times add up to the union.
- */
+ * lane keeps a running total of covered time, and its value at the start of past outermost spans.
+ * Each instant goes to the first span that ends over it, so self times add up to the union.
+ *
+ * The newest SELF_TIME_EXACT starts are all kept. Older ones are thinned, so that no merged stretch
+ * is longer than an eighth of its age: a span that began within one is off by an eighth of its
+ * length at worst, and by next to nothing if the stretch was evenly covered. */
 #ifndef SOURCE_SELF_TIME_H
 #define SOURCE_SELF_TIME_H
 
 #include "base/macros.h"
 
-enum { SELF_TIME_HISTORY = 64 };
+enum { SELF_TIME_EXACT = 64, SELF_TIME_HISTORY = 256, SELF_TIME_UNKNOWN = -1 };
 
 struct coverage {
     int64_t time;
@@ -18,35 +21,22 @@ struct coverage {
 
 struct self_time {
     struct coverage now;
-    struct coverage floor; /* for spans that began before the history */
-    uint64_t top;
-    uint64_t bottom;
+    size_t count;
     struct coverage history[SELF_TIME_HISTORY];
+    bool merged[SELF_TIME_HISTORY]; /* several spans lie between this start and the next */
 };
 
 void self_time_reset(struct self_time *self, int64_t time);
 
-/* `covered_at_start` is now.covered as it was when the span began, or 0 if that is unknown. A span
- * around more than SELF_TIME_HISTORY others needs it, and without it may get too little. */
-int64_t self_time_add_outer(struct self_time *self, int64_t start, int64_t end,
-                            int64_t covered_at_start);
+/* Returns the span's own time. `covered_at_start` is now.covered as it was when the span began,
+ * which makes the result exact, or SELF_TIME_UNKNOWN. */
+int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_t covered_at_start);
 
-static inline int64_t self_time_add(struct self_time *self, int64_t start, int64_t end,
-                                    int64_t covered_at_start)
-{
-    if (UNLIKELY(start < self->now.time))
-        return self_time_add_outer(self, start, end, covered_at_start);
-
-    self->history[self->top++ % SELF_TIME_HISTORY] = (struct coverage){start, self->now.covered};
-    self->now = (struct coverage){end, self->now.covered + (end - start)};
-    return end - start;
-}
+/* For spans that follow now.time and each other, and so are all their own. */
+void self_time_add_plain(struct self_time *self, const int64_t *starts, const int64_t *ends,
+                         size_t count);
 
 /* Gives a stretch that was not traced to no span. */
-static inline void self_time_skip_to(struct self_time *self, int64_t time)
-{
-    if (time > self->now.time)
-        self_time_add(self, self->now.time, time, 0);
-}
+void self_time_skip_to(struct self_time *self, int64_t time);
 
 #endif

@@ -138,6 +138,23 @@ TEST(lanes_are_not_compared_when_many_records_were_dropped)
     assert_null(finding("lane_imbalance"));
 }
 
+TEST(a_lane_deep_in_an_open_stage_is_working_and_one_in_an_open_wait_is_not)
+{
+    for (gt_u32 site = MMA; site <= WAIT; site++) {
+        open_rig(4096);
+        gt_lane stuck = gt_lane_open(rig.device, true);
+        gt_lane healthy = gt_lane_open(rig.device, true);
+        rig_span(&stuck, MMA, 100);
+        GT_BEGIN(stuck, site);
+
+        simulation.now_ns = start_ns;
+        for (int i = 0; i < ROUNDS; i++)
+            rig_span(&healthy, MMA, 100);
+        assert_int_equal(finding("lane_imbalance") != NULL, site == WAIT);
+        rig_close();
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -149,6 +166,8 @@ int main(void)
                                   close_rig),
         cmocka_unit_test_teardown(a_lane_that_more_writers_used_in_turn_is_not_busier, close_rig),
         cmocka_unit_test_teardown(lanes_are_not_compared_when_many_records_were_dropped, close_rig),
+        cmocka_unit_test_teardown(
+            a_lane_deep_in_an_open_stage_is_working_and_one_in_an_open_wait_is_not, close_rig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

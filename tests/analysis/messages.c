@@ -87,6 +87,25 @@ TEST(sends_that_are_never_received_are_counted_and_not_kept)
     assert_int_equal(rig_tally(TALLY_UNMATCHED_MESSAGES), MESSAGES_WAITING + 999);
 }
 
+TEST(a_lost_receive_does_not_shift_later_pairs_of_its_id)
+{
+    for (int sender = 0; sender < 2; sender++) {
+        open_rig();
+        sink_tally(&rig.messages.sink, TALLY_DROPPED, 2);
+        for (int i = 0; i < 50; i++, simulation.now_ns += 10000) {
+            GT_SEND(lanes[sender], 0, 7, 1, 0);
+            simulation.now_ns += 40;
+            if (i != 3)
+                GT_RECEIVE(lanes[1 - sender], 0, 7, 1, 0);
+        }
+
+        assert_int_equal(latency()->count, 49);
+        assert_int_equal(latency()->max_ns, 40);
+        assert_int_equal(rig_tally(TALLY_UNMATCHED_MESSAGES), 1);
+        rig_close();
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -95,6 +114,7 @@ int main(void)
         cmocka_unit_test_teardown(a_receive_never_pairs_with_a_later_send, close_rig),
         cmocka_unit_test_teardown(sends_that_are_never_received_are_counted_and_not_kept,
                                   close_rig),
+        cmocka_unit_test_teardown(a_lost_receive_does_not_shift_later_pairs_of_its_id, close_rig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

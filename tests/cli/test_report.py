@@ -1,6 +1,8 @@
 """`gputap report` on recordings, and what it says of bad input."""
 
+import contextlib
 import gzip
+import os
 
 from support import JOB, Case, named
 
@@ -72,6 +74,26 @@ class Report(Case):
             (line,) = self.run_program(JOB, "once", GPUTAP_TRACE=path).stderr.splitlines()
             self.assertIn(path, line)
             self.assertIn(cause, line)
+
+    def test_a_second_gt_init_adds_to_the_trace_but_a_second_run_replaces_it(self):
+        self.record()
+        report = self.report(self.record("twice"))
+        self.assertEqual(named(report["spans"], "tick")["count"], 1000)
+        self.assertEqual(named(report["spans"], "again")["count"], 1)
+        self.assertEqual(
+            (report["ranks"][0]["complete"], report["loss"]["damaged_chunks"]), (True, 0)
+        )
+
+    def test_a_file_that_takes_nothing_does_not_hang_the_job(self):
+        os.mkfifo(self.folder / "pipe")
+        pipe = os.open(self.folder / "pipe", os.O_RDWR | os.O_NONBLOCK)
+        self.addCleanup(os.close, pipe)
+        with contextlib.suppress(BlockingIOError):
+            while os.write(pipe, b"x" * 4096):
+                pass
+
+        done = self.run_program(JOB, "once", GPUTAP_TRACE="pipe")
+        self.assertIn("pipe takes no more data", done.stderr)
 
     def test_a_mistyped_variable_is_mentioned(self):
         done = self.run_program(JOB, "once", GPUTAP_SAMPLERATE="0.5")

@@ -67,5 +67,7 @@ int main(int argc, char **argv)
     write_everything(&lane);
     GT_CLOSE(lane);
 
+    if (!strcmp(argv[1], "twice") && gt_shutdown() == GT_OK && gt_init(NULL) == GT_OK)
+        gt_span_end(GT_HOST_BEGIN("again"));
     return !strcmp(argv[1], "no-shutdown") ? 0 : (int)gt_shutdown();
 }

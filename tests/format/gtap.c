@@ -16,6 +16,7 @@ static struct vector chunk_ends; /* long */
 
 static void start_recording(double rate, uint64_t limit_bytes)
 {
+    remove(PATH);
     rig_open((struct rig_options){.rings = {4, 4096, 0}});
     catalog_process(&rig.catalog, 0)->rank = 6;
 
@@ -57,7 +58,9 @@ static gt_snapshot *read_back(void)
 
     gt_snapshot *snapshot = NULL;
     if (traces_read(PATH, &catalog, &statistics.sink) == GT_OK) {
-        snapshot = snapshot_copy(&statistics, &gpu_time, true);
+        snapshot = snapshot_copy(&statistics, &gpu_time);
+        if (snapshot)
+            snapshot_copy_cells(snapshot, &statistics, 0, UINT32_MAX);
         assert_ok(snapshot_finish(snapshot, true));
     }
 

@@ -211,6 +211,50 @@ TEST(spans_may_race_with_init_and_shutdown)
     assert_null(gt_snapshot_open(latest_snapshot, 0));
 }
 
+static void *add_to_spans(void *spans)
+{
+    for (gt_span *span = spans; span < (gt_span *)spans + 200; span++) {
+        gt_span_fail(*span, NULL);
+        gt_span_set_bytes(*span, 5);
+    }
+    return NULL;
+}
+
+static void begin_share_and_end(void *unused)
+{
+    (void)unused;
+    gt_span spans[200];
+    for (size_t i = 0; i < COUNT_OF(spans); i++)
+        spans[i] = GT_HOST_BEGIN("shared");
+    on_threads(1, add_to_spans, spans);
+    for (size_t i = 0; i < COUNT_OF(spans); i++)
+        gt_span_end(spans[i]);
+}
+
+/* Once beside the polling thread, and once with all of it waiting for a single drain. */
+TEST(what_another_thread_adds_reaches_the_span)
+{
+    assert_ok(gt_init(NULL));
+    begin_share_and_end(NULL);
+    poller_call(&runtime_lock()->pipeline->poller, begin_share_and_end, NULL);
+    runtime_unlock();
+
+    assert_int_equal(gt_snapshot_find(look(), "shared")->failures, 400);
+    assert_int_equal(gt_snapshot_find(latest_snapshot, "shared")->bytes, 2000);
+}
+
+TEST(threads_that_exit_with_a_span_open_are_kept_only_up_to_a_limit)
+{
+    gt_span span;
+    assert_ok(gt_init(NULL));
+    for (int i = 0; i < 300; i++)
+        on_threads(1, begin_span, &span);
+
+    assert_non_null(gt_snapshot_open(look(), 255));
+    assert_null(gt_snapshot_open(latest_snapshot, 256));
+    assert_int_equal(gt_snapshot_loss(latest_snapshot)->over_limit, 44);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -224,6 +268,9 @@ int main(void)
         cmocka_unit_test_teardown(a_host_message_meets_its_receive_in_a_kernel, clean_up),
         cmocka_unit_test_teardown(names_are_copied_so_a_buffer_can_be_reused, clean_up),
         cmocka_unit_test_teardown(spans_may_race_with_init_and_shutdown, clean_up),
+        cmocka_unit_test_teardown(what_another_thread_adds_reaches_the_span, clean_up),
+        cmocka_unit_test_teardown(threads_that_exit_with_a_span_open_are_kept_only_up_to_a_limit,
+                                  clean_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

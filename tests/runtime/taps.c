@@ -256,6 +256,26 @@ TEST(a_forked_child_is_untraced_and_leaves_the_parent_alone)
     assert_ok(gt_tap_free(tap));
 }
 
+TEST(a_snapshot_copied_in_pieces_has_every_lane)
+{
+    enum { LANES = 1500 };
+    gt_tap *tap;
+    assert_ok(gt_init(NULL));
+    assert_ok(gt_tap_open(CPU_TAP(.lanes = LANES, .lane_records = 64), &tap));
+    for (int i = 0; i < LANES; i++) {
+        gt_lane lane = gt_lane_open(gt_tap_device(tap), true);
+        write_spans(&lane, 2);
+    }
+
+    look();
+    for (size_t i = 0; i < LANES; i++) {
+        assert_int_equal(gt_snapshot_row(latest_snapshot, GT_BY_LANE, i)->lane, i);
+        assert_int_equal(gt_snapshot_row(latest_snapshot, GT_BY_LANE, i)->claims, 1);
+    }
+    assert_null(gt_snapshot_row(latest_snapshot, GT_BY_LANE, LANES));
+    assert_ok(gt_tap_free(tap));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -270,6 +290,7 @@ int main(void)
         cmocka_unit_test_teardown(when_not_enabled_every_call_succeeds_with_no_thread_and_no_ring,
                                   clean_up),
         cmocka_unit_test_teardown(a_forked_child_is_untraced_and_leaves_the_parent_alone, clean_up),
+        cmocka_unit_test_teardown(a_snapshot_copied_in_pieces_has_every_lane, clean_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -377,6 +377,14 @@ TEST(thousands_of_lanes_are_all_drained)
     assert_int_equal(gt_snapshot_slowest(rig.snapshot, 1)->lane, LANES - 2);
 }
 
+TEST(a_change_of_role_leaves_open_spans_listed)
+{
+    gt_lane lane = open_rig(0);
+    GT_BEGIN(lane, WAIT);
+    GT_ROLE(lane, 0);
+    assert_string_equal(gt_snapshot_open(rig_snapshot(), 0)->track, "worker lane 0 (loader)");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -401,6 +409,7 @@ int main(void)
         cmocka_unit_test_teardown(writers_beyond_the_lanes_are_inert_and_counted, close_rig),
         cmocka_unit_test_teardown(a_foreign_handle_gives_an_inert_lane, close_rig),
         cmocka_unit_test_teardown(thousands_of_lanes_are_all_drained, close_rig),
+        cmocka_unit_test_teardown(a_change_of_role_leaves_open_spans_listed, close_rig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -85,9 +85,37 @@ TEST(begin_and_end_around_many_spans_is_exact)
     assert_int_equal(outer_of_many(false)->self_ns, 10 * 3000);
 }
 
-TEST(closed_span_around_many_gets_no_more_than_its_due)
+TEST(closed_span_around_many_is_close)
 {
-    assert_in_range(outer_of_many(true)->self_ns, 10 * (3000 - 50), 10 * 3000);
+    assert_near(outer_of_many(true)->self_ns, 10 * 3000, 10 * 50);
+}
+
+/* The same site waits long before the outer span, and briefly within it. */
+TEST(long_spans_before_a_closed_span_are_not_taken_for_its_children)
+{
+    const int children[] = {50, 100, 1000, 20000};
+    for (size_t i = 0; i < 2 * COUNT_OF(children); i++) {
+        bool works_first = i % 2;
+        rig_open((struct rig_options){.rings = {1, 1 << 18, 0}, .keeps_no_events = true});
+        gt_lane lane = gt_lane_open(rig.device, true);
+
+        for (int round = 0; round < 5; round++) {
+            rig_span(&lane, 1, 10 * NS_PER_MS);
+            rig_span(&lane, 2, NS_PER_MS);
+
+            gt_time start = GT_NOW();
+            simulation.now_ns += works_first ? 8 * NS_PER_MS : 0;
+            for (int child = 0; child < children[i / 2]; child++) {
+                rig_span(&lane, 1, 100);
+                simulation.now_ns += works_first ? 0 : 8 * NS_PER_MS / children[i / 2];
+            }
+            GT_SPAN(lane, 0, start);
+        }
+
+        assert_near(gt_snapshot_find(rig_snapshot(), "site 0")->self_ns, 40 * NS_PER_MS,
+                    0.01 * 40 * NS_PER_MS);
+        rig_close();
+    }
 }
 
 int main(void)
@@ -95,7 +123,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(random_trees_are_exact, close_rig),
         cmocka_unit_test_teardown(begin_and_end_around_many_spans_is_exact, close_rig),
-        cmocka_unit_test_teardown(closed_span_around_many_gets_no_more_than_its_due, close_rig),
+        cmocka_unit_test_teardown(closed_span_around_many_is_close, close_rig),
+        cmocka_unit_test_teardown(long_spans_before_a_closed_span_are_not_taken_for_its_children,
+                                  close_rig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,89 @@
+/* Opening a trace's path without destroying a recording that is in use or was just made. */
+#include "format/gtap_path.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/text.h"
+
+/* A file as this process left it. */
+struct finished {
+    int64_t pid;
+    uint64_t device;
+    uint64_t inode;
+    int64_t size;
+};
+
+static struct table finished_files;
+
+static struct finished identify(const struct stat *about)
+{
+    return (struct finished){getpid(), about->st_dev, about->st_ino, about->st_size};
+}
+
+void gtap_path_remember(int descriptor)
+{
+    struct stat about;
+    if (fstat(descriptor, &about) == 0) {
+        struct finished file = identify(&about);
+        table_intern(&finished_files, &file, sizeof file, sizeof file);
+    }
+}
+
+static bool find_start(int descriptor, const struct stat *about)
+{
+    struct finished file = identify(about);
+    if (table_find(&finished_files, &file, sizeof file) != NONE)
+        return lseek(descriptor, 0, SEEK_END) >= 0;
+    return ftruncate(descriptor, 0) == 0;
+}
+
+static void make_folders(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+}
+
+/* Truncates only once the lock is held. A pipe with no reader fails rather than blocks. */
+static int open_unshared(const char *path)
+{
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (descriptor < 0)
+        return -1;
+
+    struct stat about;
+    bool regular = fstat(descriptor, &about) == 0 && S_ISREG(about.st_mode);
+    bool taken = regular && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (taken || (regular && !find_start(descriptor, &about)) ||
+        fcntl(descriptor, F_SETFL, 0) != 0) {
+        int error = errno;
+        close(descriptor);
+        errno = error;
+        return -1;
+    }
+    return descriptor;
+}
+
+gt_status gtap_path_open(const char *path, char used[PATH_MAX], int *descriptor)
+{
+    if (snprintf(used, PATH_MAX, "%s", path) >= (int)PATH_MAX)
+        return FAIL(GT_ERROR_SYSTEM, "%.100s...: %s", path, strerror(ENAMETOOLONG));
+
+    make_folders(used);
+    *descriptor = open_unshared(path);
+    if (*descriptor < 0 && errno == EWOULDBLOCK) {
+        size_t stem = strlen(path) - (text_ends_with(path, ".gtap") ? strlen(".gtap") : 0);
+        snprintf(used + stem, PATH_MAX - stem, ".%d.gtap", (int)getpid());
+        say("another process is recording to %s, so this one uses %s", path, used);
+        *descriptor = open_unshared(used);
+    }
+    return *descriptor < 0 ? FAIL(GT_ERROR_SYSTEM, "%s: %s", used, strerror(errno)) : GT_OK;
+}

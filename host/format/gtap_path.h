@@ -1,0 +1,16 @@
+/* Opening the path of a trace. One thread at a time. */
+#ifndef FORMAT_GTAP_PATH_H
+#define FORMAT_GTAP_PATH_H
+
+#include <limits.h>
+
+#include "base/status.h"
+
+/* Makes the folders, locks the file and empties it. If another process is writing to it, this one
+ * adds its id to the name. If this process finished it earlier, it is opened at its end. */
+gt_status gtap_path_open(const char *path, char used[PATH_MAX], int *descriptor);
+
+/* Call once the trace is finished. */
+void gtap_path_remember(int descriptor);
+
+#endif
