@@ -134,6 +134,14 @@ static struct places find_places(struct statistics *statistics, const struct bat
  * registers. What few events have (values, bytes, nesting, failures) is added in a pass of its own.
  */
 
+/* As far as the pages of durations up to a tenth of a second. */
+static void prefetch_cell(const struct cell *cell)
+{
+    for (size_t offset = 0; cell && offset < offsetof(struct cell, summary.histogram.pages[22]);
+         offset += 64)
+        __builtin_prefetch((const char *)cell + offset, 1);
+}
+
 static struct run *start_run(struct statistics *statistics, const struct batch *batch,
                              const struct event *event)
 {
@@ -147,7 +155,8 @@ static struct run *start_run(struct statistics *statistics, const struct batch *
     *vector_at(&statistics->runs_by_site, struct run *, event->site) = run;
     run->site = site;
     run->places = find_places(statistics, batch, event);
-    __builtin_prefetch(run->places.lane, 1);
+    prefetch_cell(run->places.lane);
+    prefetch_cell(run->places.sm);
     run->first = event;
     run->end = run->durations_ns;
     return run;
@@ -181,6 +190,11 @@ static void sum_durations(struct run *run)
     moments.first_ns = run->first->time_ns;
     moments.last_ns = run->last->time_ns + run->last->duration_ns;
     run->moments = moments;
+
+    if (run->places.lane)
+        histogram_prefetch(&run->places.lane->summary.histogram, moments.min, moments.max);
+    if (run->places.sm)
+        histogram_prefetch(&run->places.sm->summary.histogram, moments.min, moments.max);
 }
 
 static void count_durations(const struct run *run)
@@ -194,25 +208,29 @@ static void count_durations(const struct run *run)
                        run->moments.min, run->moments.max);
 }
 
-static void add_by_value(struct statistics *statistics, struct site_statistics *site,
-                         const struct event *event)
+/* Returns the histogram that the event is still to be counted in, or NULL. */
+static struct histogram *add_by_value(struct statistics *statistics, struct site_statistics *site,
+                                      const struct event *event)
 {
     struct cell *cell = value_cell(statistics, site, event->value);
     if (!cell)
-        return;
+        return NULL;
 
     if (cell->summary.moments.count == 0)
         cell->summary.moments = NO_MOMENTS;
     moments_add_duration(&cell->summary.moments, event->duration_ns);
     moments_add_rest(&cell->summary.moments, event);
-    histogram_add(&cell->summary.histogram, histogram_bucket(event->duration_ns), 1);
+    return &cell->summary.histogram;
 }
 
 static void add_rest(struct statistics *statistics, const struct batch *batch)
 {
-    for (const struct event *event = batch->events, *end = event + batch->count; event < end;
-         event++) {
+    struct histogram *by_value[BATCH_EVENTS];
+
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct event *event = &batch->events[i];
         struct run *run = run_of(statistics, event);
+        by_value[i] = NULL;
         if (!run)
             continue;
 
@@ -223,13 +241,18 @@ static void add_rest(struct statistics *statistics, const struct batch *batch)
 
         moments_add_rest(&run->moments, event);
         if (event->flags & EVENT_HAS_VALUE)
-            add_by_value(statistics, run->site, event);
+            by_value[i] = add_by_value(statistics, run->site, event);
         if (event->duration_ns > run->site->slowest_floor_ns)
             offer_slowest(run->site,
                           &(struct instance){event->time_ns, event->duration_ns, event->value,
                                              batch->place, event->site, batch->track,
                                              event->flags & EVENT_HAS_VALUE});
     }
+
+    /* In a short loop of their own, these cache misses overlap. */
+    for (size_t i = 0; i < batch->count; i++)
+        if (by_value[i])
+            histogram_add(by_value[i], histogram_bucket(batch->events[i].duration_ns), 1);
 }
 
 static void finish_run(struct statistics *statistics, const struct batch *batch,
@@ -265,12 +288,16 @@ static void take_events(struct sink *sink, const struct batch *batch)
     for (struct run *run = statistics->runs; run < end; run++) {
         if (event_has_duration(run->first->kind)) {
             sum_durations(run);
-            count_durations(run);
             has_rest |= run->moments.max > run->site->slowest_floor_ns;
         } else {
             run->moments = NO_MOMENTS;
         }
     }
+
+    /* With thousands of lanes their buckets are not in the cache, so all are asked for first. */
+    for (const struct run *run = statistics->runs; run < end; run++)
+        if (event_has_duration(run->first->kind))
+            count_durations(run);
 
     if (has_rest)
         add_rest(statistics, batch);

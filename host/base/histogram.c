@@ -18,39 +18,61 @@ void histogram_add_to_new_page(struct histogram *histogram, uint32_t bucket, uin
     histogram->pages[bucket / HISTOGRAM_PAGE_BUCKETS] = page;
 }
 
-static void add_page(struct histogram *histogram, uint32_t page, const uint64_t *restrict counts)
+/* Wider ranges than this are not worth taking as a whole. */
+enum { RANGE_BUCKETS = 256, BUCKETS_A_LINE = 8 };
+
+void histogram_prefetch(const struct histogram *histogram, int64_t least, int64_t most)
 {
-    histogram_add(histogram, page * HISTOGRAM_PAGE_BUCKETS, 0);
-    uint64_t *restrict totals = histogram->pages[page];
-    if (totals)
-        for (size_t i = 0; i < HISTOGRAM_PAGE_BUCKETS; i++)
-            totals[i] += counts[i];
+    uint32_t first = histogram_bucket(least) / BUCKETS_A_LINE * BUCKETS_A_LINE;
+    uint32_t last = MIN(histogram_bucket(most), first + RANGE_BUCKETS);
+    for (uint32_t bucket = first; bucket <= last; bucket += BUCKETS_A_LINE) {
+        const uint64_t *page = histogram->pages[bucket / HISTOGRAM_PAGE_BUCKETS];
+        if (page)
+            __builtin_prefetch(&page[bucket % HISTOGRAM_PAGE_BUCKETS], 1);
+    }
 }
 
-/* Many values close together are counted once, and then added to each histogram by the page. */
+/* `first` and `end` are multiples of BUCKETS_A_LINE, so no line straddles two pages. */
+static void add_range(struct histogram *histogram, uint32_t first, uint32_t end,
+                      const uint64_t *restrict counts)
+{
+    for (uint32_t bucket = first; bucket < end;
+         bucket += BUCKETS_A_LINE, counts += BUCKETS_A_LINE) {
+        uint64_t *const *page = &histogram->pages[bucket / HISTOGRAM_PAGE_BUCKETS];
+        if (UNLIKELY(!*page))
+            histogram_add_to_new_page(histogram, bucket, 0);
+        if (UNLIKELY(!*page))
+            continue;
+
+        uint64_t *restrict totals = *page + bucket % HISTOGRAM_PAGE_BUCKETS;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BUCKETS_A_LINE; i++)
+            totals[i] += counts[i];
+    }
+}
+
+/* Many values close together are counted once, and then added to each histogram as a range. */
 void histogram_add_many(struct histogram *const *histograms, size_t histogram_count,
                         const int64_t *values, size_t count, int64_t least, int64_t most)
 {
-    enum { MOST_PAGES = 4, LEAST_VALUES_A_PAGE = 24 };
-    uint32_t first_page = histogram_bucket(least) / HISTOGRAM_PAGE_BUCKETS;
-    size_t pages = histogram_bucket(most) / HISTOGRAM_PAGE_BUCKETS - first_page + 1;
+    uint32_t first = histogram_bucket(least) / BUCKETS_A_LINE * BUCKETS_A_LINE;
+    uint32_t end = (histogram_bucket(most) / BUCKETS_A_LINE + 1) * BUCKETS_A_LINE;
 
-    if (pages > MOST_PAGES || count < pages * LEAST_VALUES_A_PAGE) {
+    if (end - first > RANGE_BUCKETS || count < (end - first) / 3) {
         for (size_t which = 0; which < histogram_count; which++)
             for (size_t i = 0; histograms[which] && i < count; i++)
                 histogram_add(histograms[which], histogram_bucket(values[i]), 1);
         return;
     }
 
-    uint64_t counts[MOST_PAGES * HISTOGRAM_PAGE_BUCKETS];
-    memset(counts, 0, pages * HISTOGRAM_PAGE_BUCKETS * sizeof counts[0]);
+    uint64_t counts[RANGE_BUCKETS];
+    memset(counts, 0, (end - first) * sizeof counts[0]);
     for (size_t i = 0; i < count; i++)
-        counts[histogram_bucket(values[i]) - first_page * HISTOGRAM_PAGE_BUCKETS]++;
+        counts[histogram_bucket(values[i]) - first]++;
 
     for (size_t which = 0; which < histogram_count; which++)
-        for (size_t page = 0; histograms[which] && page < pages; page++)
-            add_page(histograms[which], first_page + (uint32_t)page,
-                     &counts[page * HISTOGRAM_PAGE_BUCKETS]);
+        if (histograms[which])
+            add_range(histograms[which], first, end, counts);
 }
 
 uint64_t histogram_next(const struct histogram *histogram, uint32_t *bucket)

@@ -93,7 +93,9 @@ struct lanes {
     uint64_t tallies[TALLIES];
     int64_t newest_ticks;
     size_t event_count;
-    size_t plain_count; /* of them, as struct batch means it */
+    size_t plain_count;   /* of them, as struct batch means it */
+    size_t bounded_count; /* of them, those that error_ns covers */
+    int64_t error_ns;
     struct event events[BATCH_EVENTS];
     int64_t plain_starts[BATCH_EVENTS];
     int64_t plain_ends[BATCH_EVENTS];
@@ -124,6 +126,9 @@ static inline int64_t view_time_ns(const struct clock_view *view, int64_t ticks)
 
 /* lanes.c: reads the host's clock, publishes it as the beacon, and renews the view. */
 int64_t lanes_look_at_clock(struct lanes *lanes);
+/* lanes.c: notes the error bound of the events so far. Call it before the fit that mapped them
+ * moves. */
+void lanes_bound_events(struct lanes *lanes);
 /* lanes.c: passes on the events gathered from this lane. */
 void lanes_flush(struct lanes *lanes, struct lane *lane);
 

@@ -24,15 +24,14 @@ static uint64_t wide_of(uint64_t first, uint64_t second)
     return first | second >> 32 << GT_PAYLOAD_BITS;
 }
 
-static enum verdict take_echo(struct lanes *lanes, struct lane *lane, uint64_t beacon,
-                              uint64_t stamp)
+static enum verdict take_echo(struct lanes *lanes, uint64_t beacon, uint64_t stamp)
 {
     int64_t now_ns = lanes_look_at_clock(lanes);
     int64_t beacon_ns = now_ns - (int64_t)(((uint64_t)now_ns - beacon) & GT_PAYLOAD_MASK);
 
     /* A stray store may have hit the beacon itself, which only wastes this echo. */
     if (beacon_ns >= lanes->opened_ns && !lanes->clock.exact) {
-        lanes_flush(lanes, lane);
+        lanes_bound_events(lanes);
         clock_fit_echo(&lanes->clock, view_unwrap(&lanes->view, stamp), beacon_ns, now_ns);
         lanes_look_at_clock(lanes);
     }
@@ -150,7 +149,7 @@ enum verdict lane_take_note(struct lanes *lanes, struct lane *lane, uint32_t not
     case GT_NOTE_PAD:
         return VERDICT_PROTOCOL;
     case GT_NOTE_ECHO:
-        return take_echo(lanes, lane, first, second);
+        return take_echo(lanes, first, second);
     case GT_NOTE_NAME:
         take_name_half(lane, first);
         take_name_half(lane, second);

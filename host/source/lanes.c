@@ -45,23 +45,36 @@ static void publish_tail(const struct lanes *lanes, struct gt_mailbox *mailbox, 
     __atomic_store_n(&mailbox->tail, tail | (lanes->paused ? GT_TAIL_PAUSED : 0), __ATOMIC_RELEASE);
 }
 
+void lanes_bound_events(struct lanes *lanes)
+{
+    if (lanes->bounded_count == lanes->event_count)
+        return;
+
+    int64_t first_ns = error_at_ns(lanes, lanes->events[lanes->bounded_count].time_ns);
+    int64_t last_ns = error_at_ns(lanes, lanes->events[lanes->event_count - 1].time_ns);
+    lanes->error_ns = MAX(lanes->error_ns, MAX(first_ns, last_ns));
+    lanes->bounded_count = lanes->event_count;
+}
+
 void lanes_flush(struct lanes *lanes, struct lane *lane)
 {
+    lanes_bound_events(lanes);
     struct batch batch = {
         .events = lanes->events,
         .count = lanes->event_count,
         .track = lane->claim.track,
         .place = lane->claim.place,
+        .clock_error_ns = lanes->error_ns,
         .plain = lanes->plain_count == lanes->event_count,
     };
-    lanes->event_count = lanes->plain_count = 0;
+    lanes->event_count = lanes->plain_count = lanes->bounded_count = 0;
+    lanes->error_ns = 0;
+
     publish_tail(lanes, lane->mailbox, lane->tail);
     if (batch.count == 0 || lanes->paused)
         return;
 
     struct device *device = catalog_device(lanes->setup.catalog, lanes->device);
-    batch.clock_error_ns = MAX(error_at_ns(lanes, batch.events[0].time_ns),
-                               error_at_ns(lanes, batch.events[batch.count - 1].time_ns));
     device->worst_clock_error_ns = MAX(device->worst_clock_error_ns, batch.clock_error_ns);
     sink_events(lanes->setup.sink, &batch);
 }

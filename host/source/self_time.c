@@ -84,19 +84,37 @@ int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_
 void self_time_add_plain(struct self_time *self, const int64_t *starts, const int64_t *ends,
                          size_t count)
 {
+    enum { STRIDE = 4 };
     int64_t covered = self->now.covered;
     int64_t now = ends[count - 1];
-    size_t old = count > SELF_TIME_EXACT + 1 ? count - SELF_TIME_EXACT - 1 : 0;
+    size_t old = count > SELF_TIME_EXACT + STRIDE ? count - SELF_TIME_EXACT - STRIDE : 0;
 
-    for (size_t i = 0; i < count;) {
+    size_t i = 0;
+    while (i < old) {
         size_t first = i++;
         push(self, (struct coverage){starts[first], covered});
         covered += ends[first] - starts[first];
 
-        if (i < old) {
-            for (int64_t limit = reach(starts[first], now); i < old && starts[i + 1] <= limit; i++)
-                covered += ends[i] - starts[i];
-            self->merged[self->count - 1] = i > first + 1;
+        for (int64_t limit = reach(starts[first], now); i < old && starts[i + STRIDE] <= limit;
+             i += STRIDE)
+#pragma GCC unroll 4
+            for (size_t next = 0; next < STRIDE; next++)
+                covered += ends[i + next] - starts[i + next];
+        self->merged[self->count - 1] = i > first + 1;
+    }
+
+    /* Thinning leaves room for LEAST_ROOM at a time. */
+    while (i < count) {
+        size_t more = MIN(count - i, LEAST_ROOM);
+        if (self->count + more > SELF_TIME_HISTORY)
+            thin(self, starts[i]);
+
+        struct coverage *added = &self->history[self->count];
+        memset(&self->merged[self->count], false, more);
+        self->count += more;
+        for (size_t end = i + more; i < end; i++) {
+            *added++ = (struct coverage){starts[i], covered};
+            covered += ends[i] - starts[i];
         }
     }
     self->now = (struct coverage){now, covered};
