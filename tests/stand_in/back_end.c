@@ -1,0 +1,151 @@
+/* A real GPU back end against its stand-in, which this program is linked with so that the back end
+ * finds it loaded. The lanes are written by the CPU build of the protocol, on the device's timer.
+ */
+#include "base/clock.h"
+#include "stand_in.h"
+#include "support/live.h"
+#include "support/simulated_device.h"
+
+static const bool is_cuda = BACKEND == GT_BACKEND_CUDA;
+
+static int clean_up(void **state)
+{
+    (void)state;
+    gt_shutdown();
+    for (size_t i = 0; i < STAND_IN_BLOCKS; i++)
+        assert_null(stand_in.blocks[i].bytes);
+    assert_int_equal(stand_in.references, 0);
+    return 0;
+}
+
+static gt_status open_tap(uint32_t device, gt_tap **tap)
+{
+    return gt_tap_open(&(struct gt_tap_options){.size = sizeof(struct gt_tap_options),
+                                                .backend = BACKEND,
+                                                .device = device,
+                                                .lane_records = 4096},
+                       tap);
+}
+
+static gt_lane open_lane(const gt_tap *tap)
+{
+    gt_device device = gt_tap_device(tap);
+    assert_int_equal(device.backend, BACKEND);
+    device.backend = GT_BACKEND_CPU;
+
+    simulation = (struct simulation){
+        .now_ns = clock_now_ns(),
+        .first_ticks = UINT64_C(1800000000000000000),
+        .ticks_per_ns = is_cuda ? 1 : 0.1,
+        .step_ticks = 1,
+        .sm_number = 1,
+    };
+    return gt_lane_open(device, true);
+}
+
+TEST(spans_arrive_live_in_nanoseconds_and_nothing_waits_for_the_kernel)
+{
+    gt_tap *tap;
+    stand_in.device = 0;
+    assert_ok(gt_init(NULL));
+    assert_ok(open_tap(0, &tap));
+
+    stand_in.kernel_running = true;
+    uint64_t calls = stand_in.calls;
+    gt_lane lane = open_lane(tap);
+    int64_t start_ns = simulation.now_ns;
+    for (int i = 0; i < 500; i++) {
+        gt_time start = GT_NOW();
+        simulation.now_ns += 1000;
+        GT_SPAN(lane, 0, start);
+    }
+
+    const struct gt_statistics *row = gt_snapshot_find(look(), "site 0");
+    assert_int_equal(row->count, 500);
+    assert_near(row->total_ns, 500 * 1000, 10);
+    assert_near(row->first_ns, start_ns,
+                gt_snapshot_device(latest_snapshot, 0)->worst_clock_error_ns);
+
+    assert_ok(gt_tap_close(tap));
+    assert_ok(gt_shutdown());
+    assert_int_equal(stand_in.calls, calls);
+
+    stand_in.kernel_running = false;
+    assert_ok(gt_tap_free(tap));
+}
+
+TEST(a_tap_is_on_the_current_or_the_named_device_and_leaves_the_current_one)
+{
+    const struct {
+        int current;
+        uint32_t asked;
+        int expected;
+    } cases[] = {{1, 0, 1}, {1, GT_INDEX(0), 0}, {0, GT_INDEX(1), 1}, {is_cuda ? -1 : 0, 0, 0}};
+
+    for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
+        gt_tap *tap;
+        stand_in.device = cases[i].current;
+        assert_ok(gt_init(NULL));
+        assert_ok(open_tap(cases[i].asked, &tap));
+
+        const struct gt_directory *directory = (const void *)gt_tap_device(tap).directory;
+        assert_int_equal(stand_in_find(directory, sizeof *directory)->device, cases[i].expected);
+        assert_int_equal(directory->lanes,
+                         STAND_IN_SMS * STAND_IN_THREADS_PER_SM / (is_cuda ? 32 : 64));
+        assert_int_equal(directory->retry_ticks, is_cuda ? 100000 : 10000);
+
+        const struct gt_device_info *info = gt_snapshot_device(look(), 0);
+        assert_int_equal(info->ordinal, cases[i].expected);
+        assert_string_equal(info->pci_address, cases[i].expected ? "0000:01:00.0" : "0000:00:00.0");
+        assert_string_equal(info->uuid, cases[i].expected ? "a1a1a1a1-a1a1-a1a1-a1a1-a1a1a1a1a1a1"
+                                                          : "a0a0a0a0-a0a0-a0a0-a0a0-a0a0a0a0a0a0");
+
+        assert_ok(gt_tap_free(tap));
+        assert_int_equal(stand_in.device, cases[i].current);
+        assert_ok(gt_shutdown());
+    }
+}
+
+TEST(a_device_that_is_not_there_is_named)
+{
+    gt_tap *tap;
+    assert_ok(gt_init(NULL));
+    assert_int_equal(open_tap(GT_INDEX(2), &tap), GT_ERROR_INVALID_ARGUMENT);
+    assert_contains(gt_last_error(), "there is no device 2");
+}
+
+/* Some calls, such as the one for the UUID, may fail without harm. */
+TEST(whichever_call_fails_nothing_is_left_behind)
+{
+    int failures = 0;
+    for (int call = 1; stand_in.failing_call == 0; call++) {
+        gt_tap *tap;
+        stand_in.device = 0;
+        stand_in.failing_call = call;
+        assert_ok(gt_init(NULL));
+
+        if (open_tap(GT_INDEX(1), &tap) != GT_OK) {
+            assert_true(strstr(gt_last_error(), "out of memory") ||
+                        strstr(gt_last_error(), "timer"));
+            failures++;
+        }
+        assert_ok(gt_tap_free(tap));
+        assert_int_equal(stand_in.device, 0);
+        clean_up(NULL);
+    }
+    stand_in.failing_call = 0;
+    assert_true(failures > 10);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(spans_arrive_live_in_nanoseconds_and_nothing_waits_for_the_kernel,
+                                  clean_up),
+        cmocka_unit_test_teardown(
+            a_tap_is_on_the_current_or_the_named_device_and_leaves_the_current_one, clean_up),
+        cmocka_unit_test_teardown(a_device_that_is_not_there_is_named, clean_up),
+        cmocka_unit_test_teardown(whichever_call_fails_nothing_is_left_behind, clean_up),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
