@@ -6,7 +6,8 @@
 #include "support/live.h"
 #include "support/simulated_device.h"
 
-static const bool is_cuda = BACKEND == GT_BACKEND_CUDA;
+static const gt_backend backend = BACKEND;
+#define IS_CUDA (backend == GT_BACKEND_CUDA)
 
 static int clean_up(void **state)
 {
@@ -36,7 +37,7 @@ static gt_lane open_lane(const gt_tap *tap)
     simulation = (struct simulation){
         .now_ns = clock_now_ns(),
         .first_ticks = UINT64_C(1800000000000000000),
-        .ticks_per_ns = is_cuda ? 1 : 0.1,
+        .ticks_per_ns = IS_CUDA ? 1 : 0.1,
         .step_ticks = 1,
         .sm_number = 1,
     };
@@ -80,7 +81,7 @@ TEST(a_tap_is_on_the_current_or_the_named_device_and_leaves_the_current_one)
         int current;
         uint32_t asked;
         int expected;
-    } cases[] = {{1, 0, 1}, {1, GT_INDEX(0), 0}, {0, GT_INDEX(1), 1}, {is_cuda ? -1 : 0, 0, 0}};
+    } cases[] = {{1, 0, 1}, {1, GT_INDEX(0), 0}, {0, GT_INDEX(1), 1}, {IS_CUDA ? -1 : 0, 0, 0}};
 
     for (size_t i = 0; i < sizeof cases / sizeof cases[0]; i++) {
         gt_tap *tap;
@@ -91,8 +92,8 @@ TEST(a_tap_is_on_the_current_or_the_named_device_and_leaves_the_current_one)
         const struct gt_directory *directory = (const void *)gt_tap_device(tap).directory;
         assert_int_equal(stand_in_find(directory, sizeof *directory)->device, cases[i].expected);
         assert_int_equal(directory->lanes,
-                         STAND_IN_SMS * STAND_IN_THREADS_PER_SM / (is_cuda ? 32 : 64));
-        assert_int_equal(directory->retry_ticks, is_cuda ? 100000 : 10000);
+                         STAND_IN_SMS * STAND_IN_THREADS_PER_SM / (IS_CUDA ? 32 : 64));
+        assert_int_equal(directory->retry_ticks, IS_CUDA ? 100000 : 10000);
 
         const struct gt_device_info *info = gt_snapshot_device(look(), 0);
         assert_int_equal(info->ordinal, cases[i].expected);

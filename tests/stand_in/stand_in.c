@@ -14,21 +14,20 @@ static struct {
     size_t size;
 } copy;
 
-void stand_in_require(bool condition, const char *function, const char *rule)
+void stand_in_fault(const char *function, const char *rule)
 {
-    if (!condition) {
-        fprintf(stderr, "stand-in: %s broke the rule: %s\n", function, rule);
-        abort();
-    }
+    fprintf(stderr, "stand-in: %s broke the rule: %s\n", function, rule);
+    abort();
 }
 
 void stand_in_enter_undo(const char *function, bool waits_for_kernels)
 {
     char thread[16];
     pthread_getname_np(pthread_self(), thread, sizeof thread);
-    stand_in_require(strncmp(thread, "gputap-", 7) != 0, function, "no call from gputap's threads");
-    stand_in_require(!waits_for_kernels || !stand_in.kernel_running, function,
-                     "no waiting beside a running kernel");
+    if (strncmp(thread, "gputap-", strlen("gputap-")) == 0)
+        stand_in_fault(function, "no call from gputap's threads");
+    if (waits_for_kernels && stand_in.kernel_running)
+        stand_in_fault(function, "no waiting beside a running kernel");
 
     stand_in.calls++;
 }
@@ -36,7 +35,9 @@ void stand_in_enter_undo(const char *function, bool waits_for_kernels)
 bool stand_in_enter(const char *function, bool waits_for_kernels)
 {
     stand_in_enter_undo(function, waits_for_kernels);
-    return stand_in.failing_call > 0 && --stand_in.failing_call == 0;
+    if (stand_in.failing_call == 0)
+        return false;
+    return --stand_in.failing_call == 0;
 }
 
 void stand_in_add(void *bytes, size_t size, int device)

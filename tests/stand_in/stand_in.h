@@ -37,7 +37,7 @@ __attribute__((visibility("default"))) extern struct stand_in stand_in;
 bool stand_in_enter(const char *function, bool waits_for_kernels);
 /* For a call that undoes another, which is never made to fail. */
 void stand_in_enter_undo(const char *function, bool waits_for_kernels);
-void stand_in_require(bool condition, const char *function, const char *rule);
+_Noreturn void stand_in_fault(const char *function, const char *rule);
 void stand_in_add(void *bytes, size_t size, int device);
 __attribute__((visibility("default"))) struct stand_in_block *stand_in_find(const void *bytes,
                                                                             size_t size);
@@ -46,6 +46,6 @@ __attribute__((visibility("default"))) struct stand_in_block *stand_in_find(cons
 void stand_in_queue_copy(void *to, const void *from, size_t size);
 void stand_in_finish_copy(void);
 
-#define REQUIRE(condition) stand_in_require(condition, __func__, #condition)
+#define REQUIRE(condition) ((condition) ? (void)0 : stand_in_fault(__func__, #condition))
 
 #endif
