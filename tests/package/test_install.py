@@ -1,5 +1,6 @@
 """Programs built against the installed package, after it has been moved."""
 
+import ctypes
 import os
 import re
 import shlex
@@ -13,6 +14,7 @@ from support import BUILD, ROOT, Case, named
 
 CUDA = shlex.split(os.environ.get("TEST_CUDA_COMMAND", ""))
 HIP = shlex.split(os.environ.get("TEST_HIP_COMMAND", ""))
+NVRTC = sorted(Path(CUDA[0]).resolve().parents[1].glob("lib*/libnvrtc.so.*")) if CUDA else []
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 
 UNTRACED = "float twice(float *value) { return *value *= 2; }"
@@ -107,6 +109,28 @@ class Installed(Case):
     @unittest.skipUnless(CUDA, "there is no CUDA toolkit")
     def test_kernels_compile_for_nvidia(self):
         self.compile_for_gpu(CUDA)
+
+    @unittest.skipUnless(NVRTC, "there is no NVRTC")
+    def test_kernels_compile_at_run_time(self):
+        for builtins in NVRTC[0].parent.glob("libnvrtc-builtins.so.*"):
+            ctypes.CDLL(builtins)
+        nvrtc = ctypes.CDLL(NVRTC[0])
+        source = ROOT / "tests/device/every_macro.cu"
+
+        for flags in ([], ["-DGPUTAP_DISABLE"]):
+            options = [*flags, "-arch=sm_90", f"-I{source.parent}", *self.cflags]
+            array = (ctypes.c_char_p * len(options))(*map(str.encode, options))
+            program = ctypes.c_void_p()
+            nvrtc.nvrtcCreateProgram(
+                ctypes.byref(program), source.read_bytes(), None, 0, None, None
+            )
+            status = nvrtc.nvrtcCompileProgram(program, len(options), array)
+
+            size = ctypes.c_size_t()
+            nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+            log = ctypes.create_string_buffer(size.value)
+            nvrtc.nvrtcGetProgramLog(program, log)
+            self.assertEqual((status, log.value.decode()), (0, ""))
 
     @unittest.skipUnless(HIP, "there is no HIP compiler")
     def test_kernels_compile_for_amd(self):

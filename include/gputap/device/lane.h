@@ -200,9 +200,9 @@ GT_INLINE void gt_pin_bytes(void *value, gt_u32 bytes)
     for (gt_u32 offset = 0; offset < bytes; offset += 4) {
         gt_u32 length = bytes - offset < 4 ? bytes - offset : 4;
         gt_u32 word = 0;
-        __builtin_memcpy(&word, (char *)value + offset, length);
+        GT_MEMCPY(&word, (char *)value + offset, length);
         word = gt_pin_word(word);
-        __builtin_memcpy((char *)value + offset, &word, length);
+        GT_MEMCPY((char *)value + offset, &word, length);
     }
 }
 

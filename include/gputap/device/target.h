@@ -35,6 +35,12 @@
 #define GT_NO_UNROLL
 #endif
 
+#ifdef __CUDACC_RTC__
+#define GT_MEMCPY memcpy
+#else
+#define GT_MEMCPY __builtin_memcpy
+#endif
+
 #include GT_TARGET_HEADER
 
 #endif
