@@ -119,6 +119,18 @@ out_of_memory:
     return FAIL_NO_MEMORY();
 }
 
+gt_status snapshot_take_whole(const struct statistics *statistics, struct gpu_time *gpu_time,
+                              gt_snapshot **out)
+{
+    gt_snapshot *snapshot = snapshot_copy(statistics, gpu_time);
+    if (snapshot)
+        snapshot_copy_cells(snapshot, statistics, 0, UINT32_MAX);
+
+    gt_status status = snapshot_finish(snapshot, true);
+    *out = status == GT_OK ? snapshot : NULL;
+    return status;
+}
+
 void gt_snapshot_free(gt_snapshot *snapshot)
 {
     if (!snapshot)

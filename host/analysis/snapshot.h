@@ -79,6 +79,10 @@ bool snapshot_copy_cells(gt_snapshot *snapshot, const struct statistics *statist
  * if it fails. */
 gt_status snapshot_finish(gt_snapshot *snapshot, bool findings);
 
+/* All three steps at once, for statistics that nothing is adding to. */
+gt_status snapshot_take_whole(const struct statistics *statistics, struct gpu_time *gpu_time,
+                              gt_snapshot **out);
+
 /* These two note a failure in the snapshot, and return NULL. */
 const char *snapshot_name(gt_snapshot *snapshot, const char *text);
 void *snapshot_add_sized(gt_snapshot *snapshot, struct vector *rows, const void *row, size_t size);

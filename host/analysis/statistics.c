@@ -129,11 +129,6 @@ static struct places find_places(struct statistics *statistics, const struct bat
     return *cached;
 }
 
-/* These are the drain's inner loops. A batch is sorted into one run of
- * durations for each site, so that a site's cells are looked up once and its sums stay in
- * registers. What few events have (values, bytes, nesting, failures) is added in a pass of its own.
- */
-
 /* As far as the pages of durations up to a tenth of a second. */
 static void prefetch_cell(const struct cell *cell)
 {
@@ -272,6 +267,9 @@ static void finish_run(struct statistics *statistics, const struct batch *batch,
         statistics->tallies[TALLY_OVER_LIMIT] += run->moments.count;
 }
 
+/* A batch is sorted into one run of durations for each site, so that a site's cells are looked up
+ * once and its sums stay in registers. What few events have (values, bytes, nesting, failures) is
+ * added in a pass of its own. */
 static void take_events(struct sink *sink, const struct batch *batch)
 {
     struct statistics *statistics = statistics_of(sink);

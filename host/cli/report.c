@@ -31,12 +31,8 @@ static gt_status analyse(char **paths, int count, gt_snapshot **snapshot)
     statistics.sink.next = &gpu_time.sink;
 
     gt_status status = cli_read_inputs(paths, count, &catalog, &statistics.sink);
-    if (status == GT_OK) {
-        *snapshot = snapshot_copy(&statistics, &gpu_time);
-        if (*snapshot)
-            snapshot_copy_cells(*snapshot, &statistics, 0, UINT32_MAX);
-        status = snapshot_finish(*snapshot, true);
-    }
+    if (status == GT_OK)
+        status = snapshot_take_whole(&statistics, &gpu_time, snapshot);
 
     gpu_time_free(&gpu_time);
     statistics_free(&statistics);

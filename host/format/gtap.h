@@ -11,7 +11,6 @@
 
 enum {
     GTAP_VERSION = 1,
-    GTAP_MAGIC_BYTES = 8,
     GTAP_HEADER_BYTES = 16, /* magic, version, checksum */
     GTAP_CHUNK_MARK_BYTES = 4,
     GTAP_CHUNK_HEADER_BYTES = 20, /* mark, packed size, size, their checksum, its own checksum */

@@ -114,7 +114,8 @@ static void write_queue(struct gtap_file *file)
 static void *run(void *argument)
 {
     struct gtap_file *file = argument;
-    file->written_bytes = (uint64_t)MAX(lseek(file->descriptor, 0, SEEK_CUR), 0);
+    off_t position = lseek(file->descriptor, 0, SEEK_CUR); /* -1 in a pipe */
+    file->written_bytes = (uint64_t)MAX(position, 0);
     if (file->written_bytes == 0)
         write_header(file);
 

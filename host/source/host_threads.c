@@ -220,8 +220,7 @@ static void take_due(struct host_threads *threads)
         struct host_record *record = (void *)(threads->due.bytes + offset);
         offset += host_record_stride(record);
 
-        /* What was added before the end has been read by now, but may not be due until next time.
-         */
+        /* What was added before the end has been read by now, but may not be due yet. */
         uint32_t *under_way = host_additions_under_way(record->id);
         if (record->type == HOST_END && __atomic_load_n(under_way, __ATOMIC_RELAXED)) {
             record->type = HOST_HELD_END;
@@ -255,8 +254,7 @@ static void retire(struct host_threads *threads, struct host_ring *ring, size_t 
     host_rings_remove(ring);
 }
 
-/* A record about another thread's span waits for the next round, by when its begin has been read.
- */
+/* A record about another thread's span waits a round, by when its begin has been read. */
 static enum pressure drain_round(struct host_threads *threads)
 {
     struct buffer empty = threads->due;

@@ -57,12 +57,8 @@ static gt_snapshot *read_back(void)
     gpu_time_init(&gpu_time, &catalog);
 
     gt_snapshot *snapshot = NULL;
-    if (traces_read(PATH, &catalog, &statistics.sink) == GT_OK) {
-        snapshot = snapshot_copy(&statistics, &gpu_time);
-        if (snapshot)
-            snapshot_copy_cells(snapshot, &statistics, 0, UINT32_MAX);
-        assert_ok(snapshot_finish(snapshot, true));
-    }
+    if (traces_read(PATH, &catalog, &statistics.sink) == GT_OK)
+        assert_ok(snapshot_take_whole(&statistics, &gpu_time, &snapshot));
 
     statistics_free(&statistics);
     catalog_free(&catalog);

@@ -99,10 +99,7 @@ const gt_snapshot *rig_snapshot(void)
     vector_free(&open);
 
     gt_snapshot_free(rig.snapshot);
-    rig.snapshot = snapshot_copy(&rig.statistics, NULL);
-    if (rig.snapshot)
-        snapshot_copy_cells(rig.snapshot, &rig.statistics, 0, UINT32_MAX);
-    require(snapshot_finish(rig.snapshot, true));
+    require(snapshot_take_whole(&rig.statistics, NULL, &rig.snapshot));
     return rig.snapshot;
 }
 
