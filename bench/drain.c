@@ -10,7 +10,7 @@
 #include "figures.h"
 #include "piped_rig.h"
 
-enum { ROUNDS = 11, LEAST_RECORDS_A_ROUND = 1 << 19 };
+enum { ROUNDS = 11, LEAST_RECORDS_A_ROUND = 1 << 19, LEAST_RECORDS_A_SITE = 192 };
 
 enum shape { CLOSED, IN_ANY_ORDER, BEGIN_END, WITH_VALUE };
 enum extra { MONITOR, NO_MONITOR, RECORDING, WRITING };
@@ -37,9 +37,12 @@ static const struct scenario {
     {"16,384 lanes", 16384, 8, 8, .shape = CLOSED},
     {"10 sites", 1024, 10, 10, .shape = CLOSED},
     {"10,000 sites, 10 a lane", 1024, 10000, 10, .shape = CLOSED},
+    {"1,024 lanes, each with 100 sites", 1024, 100, 100, .shape = CLOSED},
+    {"8 lanes, each with 30 sites", 8, 30, 30, .shape = CLOSED},
     {"8 lanes, each with 100 sites", 8, 100, 100, .shape = CLOSED},
     {"8 lanes, each with 1,000 sites", 8, 1000, 1000, .shape = CLOSED},
     {"8 lanes, each with 10,000 sites", 8, 10000, 10000, .shape = CLOSED},
+    {"10,000 sites each, in any order", 8, 10000, 10000, .shape = IN_ANY_ORDER},
 };
 
 static uint64_t seed = 1;
@@ -101,7 +104,8 @@ static void drain(struct piped_rig *piped)
         gtap_file_wait(piped->pipeline->recorder.file);
 }
 
-/* In millions of records a second. */
+/* In millions of records a second. A round is long enough that spans which are held are added
+ * within it, and the last of them at its end. */
 static double time_round(struct piped_rig *piped, void (*take)(struct piped_rig *))
 {
     const struct scenario *scenario = piped->data;
@@ -109,14 +113,19 @@ static double time_round(struct piped_rig *piped, void (*take)(struct piped_rig 
         scenario->extra == WRITING ? CLOCK_PROCESS_CPUTIME_ID : CLOCK_THREAD_CPUTIME_ID;
     uint64_t records = 0;
     int64_t took_ns = 0;
-    for (; records < LEAST_RECORDS_A_ROUND;
-         records += (uint64_t)piped->lane_count * fill_records()) {
+    uint64_t least_records =
+        MAX(LEAST_RECORDS_A_ROUND,
+            (uint64_t)scenario->lanes * scenario->sites_a_lane * LEAST_RECORDS_A_SITE);
+    while (records < least_records) {
+        records += (uint64_t)piped->lane_count * fill_records();
         for (uint32_t lane = 0; lane < piped->lane_count; lane++)
             fill_lane(&piped->lanes[lane], lane, scenario);
         spans_a_lane += fill_records();
 
         int64_t start_ns = clock_read_ns(clock);
         take(piped);
+        if (take == drain && records >= least_records)
+            statistics_settle(&piped->pipeline->statistics);
         took_ns += clock_read_ns(clock) - start_ns;
 
         rig_drain();
@@ -124,6 +133,8 @@ static double time_round(struct piped_rig *piped, void (*take)(struct piped_rig 
             gtap_file_wait(piped->pipeline->recorder.file);
     }
 
+    if (take != drain)
+        statistics_settle(&piped->pipeline->statistics);
     piped->written += records;
     return 1e3 * (double)records / (double)took_ns;
 }

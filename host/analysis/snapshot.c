@@ -169,10 +169,10 @@ static void take_profiles(gt_snapshot *snapshot, const struct from_files *files)
     }
 }
 
-gt_status snapshot_take_whole(const struct statistics *statistics,
-                              const struct operations *operations, const struct from_files *files,
-                              gt_snapshot **out)
+gt_status snapshot_take_whole(struct statistics *statistics, const struct operations *operations,
+                              const struct from_files *files, gt_snapshot **out)
 {
+    statistics_settle(statistics);
     gt_snapshot *snapshot = snapshot_copy(statistics, !files);
     if (snapshot && files)
         take_profiles(snapshot, files);

@@ -187,9 +187,8 @@ struct from_files {
 };
 
 /* All the steps at once, for sinks that nothing is adding to. The second and third may be NULL. */
-gt_status snapshot_take_whole(const struct statistics *statistics,
-                              const struct operations *operations, const struct from_files *files,
-                              gt_snapshot **out);
+gt_status snapshot_take_whole(struct statistics *statistics, const struct operations *operations,
+                              const struct from_files *files, gt_snapshot **out);
 
 /* Steps of those, in critical_path.c and snapshot_totals.c. */
 void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,

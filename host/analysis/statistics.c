@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/statistics_held.h"
+
 static struct statistics *statistics_of(struct sink *sink)
 {
     return CONTAINER_OF(sink, struct statistics, sink);
@@ -38,8 +40,7 @@ static void take_digest(struct sink *sink, const struct digest *digest)
 
     cell->place = digest->place;
     cell->digested += digest->summary->moments.count - digest->recorded;
-    moments_merge(&cell->summary.moments, &digest->summary->moments);
-    histogram_merge(&cell->summary.histogram, &digest->summary->histogram);
+    summary_merge(&cell->summary, digest->summary);
     for (size_t i = 0; i < digest->slowest_count; i++)
         statistics_offer_slowest(site, &digest->slowest[i]);
 }
@@ -137,6 +138,7 @@ void statistics_move_cell(struct statistics *statistics, uint32_t number, struct
 
 void statistics_move_all(struct statistics *statistics, struct sink *sink)
 {
+    statistics_settle(statistics);
     statistics_move_sites(statistics, sink);
     for (uint32_t number = 0; number < table_count(&statistics->cells); number++)
         statistics_move_cell(statistics, number, sink);
@@ -148,6 +150,7 @@ void statistics_move_all(struct statistics *statistics, struct sink *sink)
 
 void statistics_clear(struct statistics *statistics)
 {
+    held_free(statistics);
     statistics_move_all(statistics, NULL);
     vector_each (&statistics->sites, struct site_statistics *, site) {
         if (*site)

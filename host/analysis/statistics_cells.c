@@ -27,18 +27,21 @@ static struct cell *find_cell(struct statistics *statistics, struct cell_key key
                                     : table_find(cells, &key, sizeof key));
 }
 
-struct breakdown statistics_breakdown(struct statistics *statistics, struct cell_key key)
+struct breakdown statistics_lane_cells(struct statistics *statistics, uint64_t track)
 {
-    if (key.scope == SCOPE_LANE)
-        return (struct breakdown){
-            vector_reach(&statistics->cells_by_track, struct sparse, key.value), key};
+    return (struct breakdown){vector_reach(&statistics->cells_by_track, struct sparse, track),
+                              {.scope = SCOPE_LANE, .value = track}};
+}
 
+struct breakdown statistics_sm_cells(struct statistics *statistics, uint64_t sm, uint64_t device)
+{
     struct table *sms = &statistics->cells_by_sm;
-    struct sm_key sm_key = {key.value, key.device};
-    struct sm_cells *sm =
-        table_row(sms, has_room(statistics) ? table_intern(sms, &sm_key, sizeof sm_key, sizeof *sm)
-                                            : table_find(sms, &sm_key, sizeof sm_key));
-    return (struct breakdown){sm ? &sm->cells : NULL, key};
+    struct sm_key key = {sm, device};
+    struct sm_cells *row =
+        table_row(sms, has_room(statistics) ? table_intern(sms, &key, sizeof key, sizeof *row)
+                                            : table_find(sms, &key, sizeof key));
+    return (struct breakdown){row ? &row->cells : NULL,
+                              {.scope = SCOPE_SM, .value = sm, .device = device}};
 }
 
 struct cell *breakdown_add(struct statistics *statistics, const struct breakdown *breakdown,
@@ -57,7 +60,9 @@ struct cell *statistics_cell(struct statistics *statistics, struct cell_key key)
     if (key.scope != SCOPE_LANE && key.scope != SCOPE_SM)
         return find_cell(statistics, key, has_room(statistics) || key.scope == SCOPE_OTHER_VALUES);
 
-    struct breakdown breakdown = statistics_breakdown(statistics, key);
+    struct breakdown breakdown = key.scope == SCOPE_LANE
+                                     ? statistics_lane_cells(statistics, key.value)
+                                     : statistics_sm_cells(statistics, key.value, key.device);
     return breakdown_cell(statistics, &breakdown, key.site);
 }
 

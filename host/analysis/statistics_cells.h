@@ -24,7 +24,8 @@ struct cell *statistics_cell(struct statistics *statistics, struct cell_key key)
 struct cell *statistics_value_cell(struct statistics *statistics, struct site_statistics *site,
                                    uint64_t value);
 
-struct breakdown statistics_breakdown(struct statistics *statistics, struct cell_key key);
+struct breakdown statistics_lane_cells(struct statistics *statistics, uint64_t track);
+struct breakdown statistics_sm_cells(struct statistics *statistics, uint64_t sm, uint64_t device);
 struct cell *breakdown_add(struct statistics *statistics, const struct breakdown *breakdown,
                            uint32_t site);
 

@@ -44,7 +44,7 @@ static inline void histogram_prefetch_bucket(const struct histogram *histogram, 
 {
     const uint64_t *page = histogram->pages[bucket / HISTOGRAM_PAGE_BUCKETS];
     if (page)
-        __builtin_prefetch(&page[bucket % HISTOGRAM_PAGE_BUCKETS], 1);
+        PREFETCH(&page[bucket % HISTOGRAM_PAGE_BUCKETS], 1);
 }
 
 /* Moves *bucket up to the next one in use, and returns its count; 0 past the last. */

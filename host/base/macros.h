@@ -19,6 +19,14 @@
 #define INTERNAL __attribute__((visibility("hidden"))) /* spares a variable's users a load */
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 
+/* With the arguments of __builtin_prefetch. GCC takes that to have no effect, and would delete the
+ * calls of a function that does nothing else. */
+#define PREFETCH(...)                    \
+    do {                                 \
+        __builtin_prefetch(__VA_ARGS__); \
+        __asm__ volatile("");            \
+    } while (0)
+
 /* An index that names nothing. */
 #define NONE UINT32_MAX
 

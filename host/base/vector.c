@@ -3,16 +3,28 @@
 
 #include <stdlib.h>
 
+static bool grow_past(struct vector *vector, size_t index, size_t item_size)
+{
+    size_t capacity = MAX(index + 8, 2 * vector->capacity);
+    void *items = reallocarray(vector->items, capacity, item_size);
+    if (!items)
+        return false;
+
+    vector->items = items;
+    vector->capacity = capacity;
+    return true;
+}
+
+bool vector_reserve_sized(struct vector *vector, size_t more, size_t item_size)
+{
+    return vector->count + more <= vector->capacity ||
+           grow_past(vector, vector->count + more, item_size);
+}
+
 void *vector_reach_sized(struct vector *vector, size_t index, size_t item_size)
 {
-    if (index >= vector->capacity) {
-        size_t capacity = MAX(index + 8, 2 * vector->capacity);
-        void *items = reallocarray(vector->items, capacity, item_size);
-        if (!items)
-            return NULL;
-        vector->items = items;
-        vector->capacity = capacity;
-    }
+    if (index >= vector->capacity && !grow_past(vector, index, item_size))
+        return NULL;
 
     char *items = vector->items;
     if (index >= vector->count) {

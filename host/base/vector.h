@@ -14,6 +14,9 @@ struct vector {
 
 /* Returns item `index`, first adding zeroed items up to it if need be. NULL if memory ran out. */
 void *vector_reach_sized(struct vector *vector, size_t index, size_t item_size);
+/* Makes room for `more` items after the last, without adding any. Returns false if memory ran out.
+ */
+bool vector_reserve_sized(struct vector *vector, size_t more, size_t item_size);
 void vector_sort_sized(struct vector *vector, size_t item_size,
                        int (*compare)(const void *, const void *));
 void vector_free(struct vector *vector);
@@ -26,6 +29,7 @@ static inline void *vector_append_sized(struct vector *vector, const void *item,
 }
 
 #define vector_reach(vector, type, index) ((type *)vector_reach_sized(vector, index, sizeof(type)))
+#define vector_reserve(vector, type, more) vector_reserve_sized(vector, more, sizeof(type))
 #define vector_push(vector, type) vector_reach(vector, type, (vector)->count)
 #define vector_at(vector, type, index) ((type *)(vector)->items + (index))
 #define vector_get(vector, type, index) \

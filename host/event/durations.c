@@ -1,8 +1,6 @@
 /* Loops for the compiler to vectorise, each built for the base instruction set and for AVX2. */
 #include "event/durations.h"
 
-#include <string.h>
-
 #if defined(__x86_64__)
 #define WIDE __attribute__((target("avx2")))
 #define HAS_WIDE __builtin_cpu_supports("avx2")
@@ -109,9 +107,13 @@ BUILT_TWICE void count_all(struct durations durations, struct histogram *const *
         return;
     }
 
+    /* Volatile, or it would be a string instruction, which takes longer to start than this takes.
+     */
     uint64_t counts[RANGE_BUCKETS];
-    for (uint32_t done = 0; done < end - first; done += HISTOGRAM_PAGE_BUCKETS / 4)
-        memset(&counts[done], 0, HISTOGRAM_PAGE_BUCKETS / 4 * sizeof counts[0]);
+    for (uint32_t done = 0; done < end - first; done += BUCKETS_A_LINE) {
+        ((volatile half_line *)&counts[done])[0] = (half_line){0};
+        ((volatile half_line *)&counts[done])[1] = (half_line){0};
+    }
 #pragma GCC unroll 4
     for (size_t i = 0; i < durations.count; i++)
         counts[offsets[i]]++;

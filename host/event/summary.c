@@ -71,6 +71,12 @@ int64_t summary_percentile(const struct summary *summary, unsigned per_mille)
     return CLAMP(middle, summary->moments.min, summary->moments.max);
 }
 
+void summary_merge(struct summary *into, const struct summary *from)
+{
+    moments_merge(&into->moments, &from->moments);
+    histogram_merge(&into->histogram, &from->histogram);
+}
+
 void summary_clear(struct summary *summary)
 {
     summary->moments = (struct moments){0};

@@ -65,6 +65,7 @@ struct summary {
 
 /* By nearest rank. */
 int64_t summary_percentile(const struct summary *summary, unsigned per_mille);
+void summary_merge(struct summary *into, const struct summary *from);
 void summary_clear(struct summary *summary);
 
 /* Stored in traces. */

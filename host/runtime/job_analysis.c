@@ -63,6 +63,7 @@ static void make_share(struct job *job, size_t index, struct buffer *share)
     struct statistics statistics;
     struct share_writer writer;
     statistics_init(&statistics, &catalog);
+    statistics.holds = true;
     share_writer_init(&writer);
 
     /* The file's own digests, losses and notes come out of the statistics with the rest. */
@@ -117,6 +118,7 @@ static void start(struct analysis *analysis)
 {
     *analysis = (struct analysis){0};
     statistics_init(&analysis->statistics, &analysis->catalog);
+    analysis->statistics.holds = true;
     operations_init(&analysis->operations, &analysis->catalog, OPERATIONS_FULL_HISTORY);
     analysis->operations.sink.next = &analysis->statistics.sink;
 }
@@ -136,6 +138,7 @@ static gt_status conclude(struct analysis *analysis, gt_status status, gt_snapsh
 {
     const struct job_request *request = analysis->job.request;
     status = job_close(&analysis->job, &analysis->catalog, status);
+    statistics_settle(&analysis->statistics);
     if (status == GT_OK && window_is_set(&request->window) && !analysis->statistics.sites.count)
         status = FAIL(GT_ERROR_INVALID_ARGUMENT, "no event lies in that window%s",
                       window_has_steps(&request->window)

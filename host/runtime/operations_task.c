@@ -53,7 +53,7 @@ static void look_at_trace(int64_t now_ns, int64_t until_ns)
 {
     struct look look = {runtime_lock()->pipeline, now_ns, until_ns, {.until_ns = 0}};
     if (look.pipeline) {
-        poller_call(&look.pipeline->poller, look_on_poller, &look);
+        pipeline_call_settled(look.pipeline, look_on_poller, &look);
         traced_record(&task.traced, now_ns);
     }
     runtime_unlock();

@@ -51,6 +51,29 @@ void pipeline_dump(struct pipeline *pipeline, const char *reason)
     notes_deliver(&pipeline->messages.sink, pipeline->process);
 }
 
+struct reading {
+    struct statistics *statistics;
+    void (*call)(void *);
+    void *argument;
+    size_t next;
+    bool is_done;
+};
+
+static void settle_then_call(void *argument)
+{
+    struct reading *reading = argument;
+    reading->is_done = !statistics_settle_some(reading->statistics, &reading->next);
+    if (reading->is_done)
+        reading->call(reading->argument);
+}
+
+void pipeline_call_settled(struct pipeline *pipeline, void (*call)(void *), void *argument)
+{
+    struct reading reading = {&pipeline->statistics, call, argument, .is_done = false};
+    while (!reading.is_done)
+        poller_call(&pipeline->poller, settle_then_call, &reading);
+}
+
 gt_snapshot *pipeline_copy(struct pipeline *pipeline, const struct thresholds *thresholds,
                            unsigned parts)
 {
@@ -215,6 +238,7 @@ static gt_status connect_parts(struct pipeline *pipeline, const struct gt_config
         return status;
 
     statistics_init(&pipeline->statistics, catalog);
+    pipeline->statistics.holds = true;
     operations_init(&pipeline->operations, catalog, OPERATIONS_LIVE_HISTORY);
     type_time_init(&pipeline->type_time, catalog, TYPE_TIME_LIVE_INTERVALS);
     traffic_init(&pipeline->traffic, catalog);

@@ -62,6 +62,10 @@ void pipeline_stop(struct pipeline *pipeline);
  * Tracing goes on. It takes no lock and waits a limited time, so it is safe in a signal handler. */
 void pipeline_seal(void);
 
+/* As poller_call, for one that reads the statistics. The spans that those hold back are added
+ * first, a few at a time, so that the rings are drained in between. */
+void pipeline_call_settled(struct pipeline *pipeline, void (*call)(void *), void *argument);
+
 /* These run on the polling thread. */
 /* Passes on the operations that have ended, without holding them for late spans. */
 void pipeline_finish_joins(struct pipeline *pipeline);

@@ -12,6 +12,7 @@ struct request {
     struct pipeline *pipeline;
     const struct thresholds *thresholds;
     bool again; /* set by the call, to be run once more after another drain */
+    bool reads_statistics;
     bool then_wait_for_file;
     unsigned parts;
     gt_snapshot *snapshot;
@@ -27,7 +28,10 @@ static void call_poller(struct runtime *runtime, void (*call)(void *), struct re
     struct pipeline *pipeline = request->pipeline = runtime->pipeline;
     for (request->again = pipeline != NULL; pipeline && request->again;) {
         request->again = false;
-        poller_call(&pipeline->poller, call, request);
+        if (request->reads_statistics && !request->snapshot)
+            pipeline_call_settled(pipeline, call, request);
+        else
+            poller_call(&pipeline->poller, call, request);
     }
 }
 
@@ -128,7 +132,7 @@ gt_status gt_snapshot_take(unsigned parts, gt_snapshot **snapshot)
     *snapshot = NULL;
 
     collectors_run(COLLECT_ENDED);
-    struct request request = {.parts = parts & GT_SNAPSHOT_ALL};
+    struct request request = {.reads_statistics = true, .parts = parts & GT_SNAPSHOT_ALL};
     gt_status status = ask(copy, &request);
     if (status != GT_OK)
         return status;
@@ -142,7 +146,8 @@ gt_status gt_snapshot_take(unsigned parts, gt_snapshot **snapshot)
 
 gt_status runtime_observe(bool findings, struct workload *workload)
 {
-    struct request request = {.parts = findings ? GT_SNAPSHOT_ALL : 0, .workload = workload};
+    struct request request = {
+        .reads_statistics = true, .parts = findings ? GT_SNAPSHOT_ALL : 0, .workload = workload};
     call_poller(runtime_lock(), copy, &request);
     runtime_unlock();
     if (!request.pipeline)

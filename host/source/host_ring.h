@@ -196,7 +196,7 @@ static inline void host_prefetch_to_write(uintptr_t address)
 #ifdef __x86_64__
     __asm__("prefetchw (%0)" : : "r"(address));
 #else
-    __builtin_prefetch((void *)address, 1);
+    PREFETCH((void *)address, 1);
 #endif
 }
 

@@ -52,6 +52,7 @@ struct lane {
     bool has_extra;
     uint32_t extra_narrow;
     uint64_t extra_wide;
+    struct self_time self_time; /* a short turn needs only its start, and what is above */
 
     /* The mailbox's counts, as last read. */
     uint64_t dropped;
@@ -64,8 +65,14 @@ struct lane {
     struct place next_place;
     uint64_t next_launch;
 
-    struct self_time self_time;
     struct frame frames[LANE_MAX_DEPTH];
+};
+
+/* All that it takes to see that a lane has nothing new. */
+struct used_lane {
+    const struct gt_record *slot; /* at its tail */
+    uint64_t lap;
+    struct lane *lane;
 };
 
 /* The clock mapping as of a moment ago. A stamp is unwrapped to the ticks nearest `origin`. */
@@ -76,12 +83,18 @@ struct clock_view {
     int64_t latest_ticks;
 };
 
+enum { PLAIN_ROOM_SPANS = 4 * BATCH_EVENTS };
+
 /* Where plain_spans.c puts what it decodes. */
 struct plain_room {
-    _Alignas(64) int64_t starts[BATCH_EVENTS]; /* in ticks */
-    int64_t lengths[BATCH_EVENTS];
+    /* In ticks, of the spans that the lane's self time has yet to hear of. It takes several
+     * batches' for little more than one's. */
+    _Alignas(64) int64_t starts[PLAIN_ROOM_SPANS];
+    int64_t lengths[PLAIN_ROOM_SPANS];
+
     uint64_t values[BATCH_EVENTS]; /* with PLAIN_SPANS_HAS_VALUE, or 0 */
     struct columns columns;
+    size_t start_count;
 };
 
 struct lanes {
@@ -91,7 +104,7 @@ struct lanes {
     uint32_t device;
     bool paused;
 
-    struct vector used; /* struct lane *, in the order first claimed */
+    struct vector used; /* struct used_lane, in the order first claimed */
     uint8_t *is_used;
     uint64_t unclaimed;
 
@@ -143,7 +156,8 @@ static inline int64_t view_time_ns(const struct clock_view *view, int64_t ticks)
     return view->origin.ns + view_length_ns(view, ticks - view->origin.ticks);
 }
 
-/* lanes.c: reads the host's clock, publishes it as the beacon, and renews the view. */
+/* lanes.c: publishes the time as the beacon, and renews the view. The second reads the clock. */
+void lanes_set_time(struct lanes *lanes, int64_t now_ns);
 int64_t lanes_look_at_clock(struct lanes *lanes);
 /* lanes.c: notes the error bound of the events so far. Call it before the fit that mapped them
  * moves. */

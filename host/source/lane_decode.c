@@ -8,6 +8,9 @@ static const double START_SLACK_NS = 3600e9;
 /* Over this long, even a 1 us timer gives the cycle counter's rate to 0.1%. */
 static const int64_t CYCLE_BASELINE_NS = NS_PER_MS;
 
+/* Passing on so few takes too little time to read the clock again. */
+enum { SHORT_TURN_RECORDS = 8 };
+
 /* After these, a plain span may well follow. */
 enum {
     BETWEEN_SPANS =
@@ -342,15 +345,29 @@ static void keep_plain_spans(struct lanes *lanes, const struct claim *claim,
     }
 }
 
+/* Before anything else uses the lane's self time. */
+static void cover_plain_spans(struct plain_room *room, struct lane *lane)
+{
+    if (room->start_count)
+        self_time_add_plain(&lane->self_time, room->starts, room->lengths, room->start_count);
+    room->start_count = 0;
+}
+
 /* Returns true if it stopped only for the end of the ring or of the batch. */
 static bool take_plain_spans(struct lanes *lanes, struct lane *lane, uint32_t ring_records)
 {
+    struct plain_room *room = &lanes->plain;
+    if (room->start_count > PLAIN_ROOM_SPANS - BATCH_EVENTS)
+        cover_plain_spans(room, lane);
+
+    size_t last = room->start_count - 1;
+    int64_t reached =
+        room->start_count ? room->starts[last] + room->lengths[last] : lane->self_time.now.time;
     const struct claim *claim = &lane->claim;
     const struct gt_record *first_slot = lane_slot(lane, lane->tail, ring_records);
     uint64_t lap = GT_LAP(lane->tail, ring_records);
     if (__atomic_load_n(&first_slot->first, __ATOMIC_RELAXED) >> GT_LAP_SHIFT != lap ||
-        claim->track == NONE || lane->has_extra ||
-        lane->self_time.now.time < lanes->view.earliest_ticks)
+        claim->track == NONE || lane->has_extra || reached < lanes->view.earliest_ticks)
         return false;
 
     size_t first = lanes->event_count;
@@ -361,8 +378,8 @@ static bool take_plain_spans(struct lanes *lanes, struct lane *lane, uint32_t ri
         .lap = lap,
         .sites = claim->kernel->numbers[EVENT_SPAN],
         .view = &lanes->view,
-        .reached = lane->self_time.now.time,
-        .room = &lanes->plain,
+        .reached = reached,
+        .room = room,
         .count = first,
     };
     plain_spans_decode(&spans);
@@ -370,13 +387,11 @@ static bool take_plain_spans(struct lanes *lanes, struct lane *lane, uint32_t ri
         return false;
 
     keep_plain_spans(lanes, claim, &spans);
-    self_time_add_plain(&lane->self_time, &lanes->plain.starts[first], &lanes->plain.lengths[first],
-                        spans.count - first);
 
     size_t taken = (size_t)(spans.slot - first_slot);
     lane->tail += taken;
     lanes->tallies[lanes->paused ? TALLY_PAUSED : TALLY_DELIVERED] += taken;
-    lanes->newest_ticks = lane->self_time.now.time;
+    lanes->newest_ticks = spans.reached;
     return spans.slot == spans.end;
 }
 
@@ -384,6 +399,8 @@ static bool take_plain_spans(struct lanes *lanes, struct lane *lane, uint32_t ri
 static bool take_next(struct lanes *lanes, struct lane *lane, uint32_t ring_records,
                       bool *may_be_plain)
 {
+    cover_plain_spans(&lanes->plain, lane);
+
     struct gt_record *slot = lane_slot(lane, lane->tail, ring_records);
     struct record record;
     bool arrived = load_record(slot, GT_LAP(lane->tail, ring_records), &record);
@@ -425,11 +442,13 @@ void lane_decode(struct lanes *lanes, struct lane *lane)
 
     if (lane->tail == first)
         return;
+    cover_plain_spans(&lanes->plain, lane);
 
     /* The batch's error bound is that of the fit which mapped it, so the fit moves only after. */
     int64_t arrival_ns = lanes->setup.now_ns();
     lanes_flush(lanes, lane);
     if (lanes->newest_ticks != INT64_MIN)
         clock_fit_arrival(&lanes->clock, lanes->newest_ticks, arrival_ns);
-    lanes_look_at_clock(lanes);
+    lanes_set_time(lanes,
+                   lane->tail - first < SHORT_TURN_RECORDS ? arrival_ns : lanes->setup.now_ns());
 }

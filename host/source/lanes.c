@@ -7,20 +7,21 @@
 /* How far outside the tap's life, beyond the clock's error, a stamp is still believed. */
 static const int64_t STAMP_SLACK_NS = NS_PER_S;
 
+enum { GROUP_LANES = 32 };
+
 static struct lanes *lanes_of(struct source *source)
 {
     return CONTAINER_OF(source, struct lanes, source);
 }
 
-int64_t lanes_look_at_clock(struct lanes *lanes)
+void lanes_set_time(struct lanes *lanes, int64_t now_ns)
 {
-    int64_t now_ns = lanes->setup.now_ns();
     __atomic_store_n(&rings_board(lanes->setup.rings)->beacon, (gt_u64)now_ns, __ATOMIC_RELAXED);
 
     struct clock_view *view = &lanes->view;
     if (!lanes->clock.started) {
         *view = (struct clock_view){.earliest_ticks = INT64_MAX, .latest_ticks = INT64_MAX};
-        return now_ns;
+        return;
     }
 
     view->origin = clock_fit_near(&lanes->clock, now_ns);
@@ -31,6 +32,12 @@ int64_t lanes_look_at_clock(struct lanes *lanes)
     double age_ns = (double)(now_ns - lanes->opened_ns);
     view->latest_ticks = view->origin.ticks + (int64_t)(slack_ns / view->ns_per_tick);
     view->earliest_ticks = view->origin.ticks - (int64_t)((age_ns + slack_ns) / view->ns_per_tick);
+}
+
+int64_t lanes_look_at_clock(struct lanes *lanes)
+{
+    int64_t now_ns = lanes->setup.now_ns();
+    lanes_set_time(lanes, now_ns);
     return now_ns;
 }
 
@@ -92,6 +99,13 @@ void lanes_flush(struct lanes *lanes, struct lane *lane)
     sink_events(lanes->setup.sink, &batch);
 }
 
+static struct used_lane used_lane_of(const struct lanes *lanes, struct lane *lane)
+{
+    uint32_t records = lanes->setup.rings->records;
+    return (struct used_lane){lane_slot(lane, lane->tail, records), GT_LAP(lane->tail, records),
+                              lane};
+}
+
 static void find_new_lanes(struct lanes *lanes)
 {
     const struct rings *rings = lanes->setup.rings;
@@ -102,19 +116,19 @@ static void find_new_lanes(struct lanes *lanes)
             continue;
 
         struct lane *lane = calloc(1, sizeof *lane);
-        struct lane **entry = lane ? vector_push(&lanes->used, struct lane *) : NULL;
-        if (!entry) {
+        struct used_lane *used = lane ? vector_push(&lanes->used, struct used_lane) : NULL;
+        if (!used) {
             free(lane);
             SAY_ONCE("out of memory: some lanes are not being read");
             return;
         }
 
-        *entry = lane;
         lane->index = index;
         lane->mailbox = rings_mailbox(rings, index);
         lane->next_place = NOWHERE;
         lane_forget_claim(lanes, lane);
         lanes->is_used[index] = true;
+        *used = used_lane_of(lanes, lane);
     }
 }
 
@@ -181,14 +195,51 @@ static bool stays_awake_for_echo(struct lanes *lanes)
     return echo_watch_update(&lanes->echo_watch, news, now_ns);
 }
 
-/* Most turns are short, and begin with misses: the lane's state, and then its next slot. */
-static void prefetch_after(const struct lanes *lanes, struct lane *const *entry)
+/* Lists the lanes that have a record, or all of them. No load here waits for another. */
+static size_t find_due(struct used_lane *first, size_t count, bool all, struct used_lane **due)
 {
-    struct lane *const *end = vector_at(&lanes->used, struct lane *, lanes->used.count);
-    if (end - entry > 4) {
-        __builtin_prefetch(entry[4]);
-        __builtin_prefetch(lane_slot(entry[2], entry[2]->tail, lanes->setup.rings->records));
+    size_t due_count = 0;
+    for (struct used_lane *used = first; used < first + count; used++) {
+        uint64_t half = __atomic_load_n(&used->slot->first, __ATOMIC_RELAXED);
+        due[due_count] = used;
+        due_count += all | (half >> GT_LAP_SHIFT == used->lap);
     }
+    return due_count;
+}
+
+/* Most turns are short, and would be mostly misses: the lane's state, then what that points to. */
+static void prefetch_due(struct used_lane *const *due, size_t count, bool thorough)
+{
+    for (size_t i = 0; i < count; i++)
+        for (size_t offset = 0; offset < offsetof(struct lane, self_time.history); offset += 64)
+            PREFETCH((const char *)due[i]->lane + offset);
+
+    for (size_t i = 0; i < count; i++) {
+        const struct lane *lane = due[i]->lane;
+        PREFETCH(&lane->mailbox->tail, 1);
+        PREFETCH(due[i]->slot + 4);
+        if (thorough) {
+            PREFETCH(&lane->mailbox->head);
+            PREFETCH(&lane->dropped);
+        } else {
+            self_time_prefetch(&lane->self_time);
+        }
+    }
+}
+
+/* Returns how many records it took. */
+static uint64_t give_turn(struct lanes *lanes, struct used_lane *used, bool thorough)
+{
+    struct lane *lane = used->lane;
+    if (thorough)
+        read_mailbox(lanes, lane);
+
+    uint64_t before = lane->tail;
+    lane_decode(lanes, lane);
+    uint64_t taken = lane->tail - before;
+    lanes->echo_news.due |= taken && lane->tail + taken + taken / 2 >= lane->echo_due;
+    *used = used_lane_of(lanes, lane);
+    return taken;
 }
 
 static enum pressure drain(struct source *source, bool thorough)
@@ -198,17 +249,15 @@ static enum pressure drain(struct source *source, bool thorough)
     lanes_look_at_clock(lanes);
 
     uint64_t most_taken = 0;
-    vector_each (&lanes->used, struct lane *, entry) {
-        struct lane *lane = *entry;
-        prefetch_after(lanes, entry);
-        if (thorough)
-            read_mailbox(lanes, lane);
-
-        uint64_t before = lane->tail;
-        lane_decode(lanes, lane);
-        uint64_t taken = lane->tail - before;
-        most_taken = MAX(most_taken, taken);
-        lanes->echo_news.due |= taken && lane->tail + taken + taken / 2 >= lane->echo_due;
+    for (size_t done = 0; done < lanes->used.count; done += GROUP_LANES) {
+        struct used_lane *due[GROUP_LANES];
+        size_t count = find_due(vector_at(&lanes->used, struct used_lane, done),
+                                MIN(lanes->used.count - done, GROUP_LANES), thorough, due);
+        prefetch_due(due, count, thorough);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t taken = give_turn(lanes, due[i], thorough);
+            most_taken = MAX(most_taken, taken);
+        }
     }
 
     if (thorough)
@@ -230,8 +279,8 @@ static void list_open(struct source *source, struct vector *spans)
     struct lanes *lanes = lanes_of(source);
     int64_t now_ns = lanes_look_at_clock(lanes);
 
-    vector_each (&lanes->used, struct lane *, entry) {
-        struct lane *lane = *entry;
+    vector_each (&lanes->used, const struct used_lane, used) {
+        const struct lane *lane = used->lane;
         for (uint32_t depth = 0; !lane->claim.in_gap && depth < lane->claim.depth; depth++) {
             const struct frame *frame = &lane->frames[depth];
             int64_t start_ns = view_time_ns(&lanes->view, frame->start_ticks);
@@ -259,14 +308,14 @@ static void set_paused(struct source *source, bool paused)
     for (uint32_t index = 0; index < lanes->setup.rings->lanes; index++)
         if (!lanes->is_used[index])
             publish_tail(lanes, rings_mailbox(lanes->setup.rings, index), 0);
-    vector_each (&lanes->used, struct lane *, entry)
-        publish_tail(lanes, (*entry)->mailbox, (*entry)->tail);
+    vector_each (&lanes->used, const struct used_lane, used)
+        publish_tail(lanes, used->lane->mailbox, used->lane->tail);
 }
 
 static void lanes_free(struct lanes *lanes)
 {
-    vector_each (&lanes->used, struct lane *, entry)
-        free(*entry);
+    vector_each (&lanes->used, const struct used_lane, used)
+        free(used->lane);
     vector_free(&lanes->used);
     lane_names_free(&lanes->names);
     free(lanes->is_used);

@@ -66,6 +66,7 @@ void plain_spans_decode_singly(struct plain_spans *spans)
     struct plain_room *room = given.room;
     int64_t reached = given.reached;
     size_t count = given.count;
+    size_t start_count = room->start_count;
 
     for (; slot < given.end; count++) {
         struct span span;
@@ -80,8 +81,8 @@ void plain_spans_decode_singly(struct plain_spans *spans)
         reached = end;
         slot += taken;
         spans->any_value |= span.has_value;
-        room->starts[count] = end - length;
-        room->lengths[count] = length;
+        room->starts[start_count] = end - length;
+        room->lengths[start_count++] = length;
         room->values[count] = span.has_value ? PLAIN_SPANS_HAS_VALUE | span.value : 0;
 
         int64_t duration_ns = view_length_ns(&view, length);
@@ -93,6 +94,7 @@ void plain_spans_decode_singly(struct plain_spans *spans)
     spans->reached = reached;
     spans->slot = slot;
     spans->count = count;
+    room->start_count = start_count;
 }
 
 /* Vectors are not worth setting up for a trickle. */

@@ -8,7 +8,7 @@
 /* Far ahead, and so only as near as the second cache. */
 static inline void plain_spans_prefetch(const struct gt_record *slot)
 {
-    __builtin_prefetch(slot + 512, 0, 2);
+    PREFETCH(slot + 512, 0, 2);
 }
 
 #define PLAIN_SPANS_HAS_VALUE (UINT64_C(1) << 32)

@@ -47,6 +47,8 @@ AVX2 static void decode(struct plain_spans *spans)
     const __m256i origin = ALL(view.origin.ticks);
 
     struct plain_room *room = spans->room;
+    int64_t *starts = &room->starts[room->start_count];
+    int64_t *lengths = &room->lengths[room->start_count];
     __m256i previous_end = ALL(spans->reached - view.origin.ticks);
 
     size_t done = 0;
@@ -81,8 +83,8 @@ AVX2 static void decode(struct plain_spans *spans)
             break;
 
         previous_end = rotated;
-        store(&room->starts[at], _mm256_add_epi64(start, origin));
-        store(&room->lengths[at], length);
+        store(&starts[done], _mm256_add_epi64(start, origin));
+        store(&lengths[done], length);
 
         __m256i duration_ns = to_ns(length, ns_per_tick);
         __m256i end_ns = _mm256_add_epi64(ALL(view.origin.ns), to_ns(end, ns_per_tick));
@@ -94,6 +96,7 @@ AVX2 static void decode(struct plain_spans *spans)
     spans->reached = previous_end[0] + view.origin.ticks;
     spans->slot += done;
     spans->count += done;
+    room->start_count += done;
 }
 
 bool plain_spans_decode_avx2(struct plain_spans *spans)

@@ -46,6 +46,8 @@ AVX512 static void decode(struct plain_spans *spans)
     const __m512d ns_per_tick = _mm512_set1_pd(view.ns_per_tick);
 
     struct plain_room *room = spans->room;
+    int64_t *starts = &room->starts[room->start_count];
+    int64_t *lengths = &room->lengths[room->start_count];
     __m512i previous_end = ALL(spans->reached - view.origin.ticks);
 
     size_t done = 0;
@@ -78,8 +80,8 @@ AVX512 static void decode(struct plain_spans *spans)
             break;
 
         previous_end = end;
-        _mm512_storeu_si512(&room->starts[at], start + ALL(view.origin.ticks));
-        _mm512_storeu_si512(&room->lengths[at], length);
+        _mm512_storeu_si512(&starts[done], start + ALL(view.origin.ticks));
+        _mm512_storeu_si512(&lengths[done], length);
 
         __m512i duration_ns = to_ns(length, ns_per_tick);
         __m512i end_ns = ALL(view.origin.ns) + to_ns(end, ns_per_tick);
@@ -92,6 +94,7 @@ AVX512 static void decode(struct plain_spans *spans)
     spans->reached = previous_end[WIDTH - 1] + view.origin.ticks;
     spans->slot += done;
     spans->count += done;
+    room->start_count += done;
 }
 
 /* CPUs from before VBMI2 slow the whole core down after a 512-bit multiplication. */

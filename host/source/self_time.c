@@ -95,7 +95,6 @@ int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_
 static inline int64_t sum(const int64_t *lengths, size_t count)
 {
     int64_t total = 0;
-#pragma GCC unroll 16
     for (size_t i = 0; i < count; i++)
         total += lengths[i];
     return total;

@@ -37,6 +37,12 @@ int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_
 void self_time_add_plain(struct self_time *self, const int64_t *starts, const int64_t *lengths,
                          size_t count);
 
+static inline void self_time_prefetch(const struct self_time *self)
+{
+    PREFETCH(self->history + self->count, 1);
+    PREFETCH(self->merged + self->count, 1);
+}
+
 /* Gives a stretch that was not traced to no span. */
 void self_time_skip_to(struct self_time *self, int64_t time);
 

@@ -16,7 +16,7 @@ static const struct work {
     bool is_mixed; /* with values, nesting and counters */
 } works[] = {{1, true, 1, false},    {7, true, 1, false},  {7, false, 1, false},
              {7, true, 12, false},   {7, true, 22, false}, {300, true, 1, false},
-             {300, false, 8, false}, {7, true, 4, true}};
+             {300, false, 8, false}, {7, true, 4, true},   {300, true, 4, true}};
 
 static void write_work(const struct work *work, size_t spans_a_batch)
 {

@@ -59,6 +59,7 @@ static void compare_with(bool (*decode)(struct plain_spans *spans), size_t width
             ring, ring + RECORDS, LAP, sites, &view, view.earliest_ticks, .room = &rooms[0]};
         struct plain_spans single = wide;
         single.room = &rooms[1];
+        rooms[0].start_count = rooms[1].start_count = 0;
         if (!decode(&wide)) {
             puts("this CPU or build has no such vectors");
             skip();
@@ -69,6 +70,7 @@ static void compare_with(bool (*decode)(struct plain_spans *spans), size_t width
         plain_spans_decode_singly(&single);
         assert_int_equal(single.count, sound);
         assert_int_equal(wide.count, sound);
+        assert_int_equal(rooms[0].start_count, sound);
         assert_int_equal(wide.reached, single.reached);
         for (size_t i = 0; i < sound; i++) {
             assert_int_equal(rooms[0].starts[i], rooms[1].starts[i]);

@@ -118,6 +118,32 @@ TEST(long_spans_before_a_closed_span_are_not_taken_for_its_children)
     }
 }
 
+/* One turn takes many batches, and wraps round the ring. */
+TEST(the_last_spans_of_a_long_turn_are_exact_and_the_rest_all_count)
+{
+    rig_open((struct rig_options){.rings = {1, 1 << 14, 0}, .keeps_no_events = true});
+    gt_lane lane = gt_lane_open(rig.device, true);
+    int64_t gaps_ns[2] = {0};
+
+    for (int spans = 4000; spans < 12000; spans += 333) {
+        gt_time start = 0;
+        GT_BEGIN(lane, 1);
+        for (int left = spans; left > 0; left--) {
+            start = left == 60 ? GT_NOW() : start;
+            int64_t gap_ns = (int64_t)random_below(&seed, 50);
+            simulation.now_ns += gap_ns;
+            gaps_ns[left > 60] += gap_ns;
+            rig_span(&lane, 2, 1 + (int64_t)random_below(&seed, 50));
+        }
+        GT_SPAN(lane, 0, start);
+        GT_END(lane, 1);
+        rig_drain();
+    }
+
+    assert_int_equal(gt_snapshot_find(rig_snapshot(), "site 0")->self_ns, gaps_ns[0]);
+    assert_int_equal(gt_snapshot_find(rig_snapshot(), "site 1")->self_ns, gaps_ns[1]);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +151,8 @@ int main(void)
         cmocka_unit_test_teardown(begin_and_end_around_many_spans_is_exact, close_rig),
         cmocka_unit_test_teardown(closed_span_around_many_is_close, close_rig),
         cmocka_unit_test_teardown(long_spans_before_a_closed_span_are_not_taken_for_its_children,
+                                  close_rig),
+        cmocka_unit_test_teardown(the_last_spans_of_a_long_turn_are_exact_and_the_rest_all_count,
                                   close_rig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,19 @@
+/* Spans that wait to be added to the statistics.
+ *
+ * A lane that goes through many sites gives each only a span or two in a batch, and adding those
+ * would miss the cache in three cells. So its spans are held, in a bin for each range of sites,
+ * until the bin has enough to make long runs or the statistics are to be read. Adding a bin takes
+ * under 0.1 ms, which the rings can wait. */
+#ifndef ANALYSIS_STATISTICS_HELD_H
+#define ANALYSIS_STATISTICS_HELD_H
+
+#include "analysis/statistics.h"
+
+/* Holds what it can of a lane's batch: short spans with no value, bytes, nesting or failure.
+ * Returns the rest, valid until the next call. */
+struct batch held_add(struct statistics *statistics, const struct batch *batch);
+
+/* Without adding them. */
+void held_free(struct statistics *statistics);
+
+#endif

@@ -1,0 +1,195 @@
+/* Spans that the statistics hold back, against the same spans added one at a time. */
+#include "analysis/statistics_cells.h"
+#include "base/clock.h"
+#include "base/random.h"
+#include "support/test.h"
+
+enum { SITES = 200, LANES = 3 };
+
+static struct catalog catalog;
+static struct statistics held;
+static struct statistics single;
+static uint64_t seed;
+static int64_t now_ns;
+
+static int start(void **state)
+{
+    (void)state;
+    seed = 1;
+    catalog_add_process(&catalog);
+    for (uint32_t lane = 0; lane < LANES; lane++)
+        catalog_add_track(&catalog, (struct track){.number = lane, .origin = ORIGIN_DEVICE});
+    for (int site = 0; site < SITES; site++) {
+        char name[16];
+        snprintf(name, sizeof name, "stage %d", site);
+        catalog_add_site(&catalog, (struct site){.name = name, .origin = ORIGIN_DEVICE});
+    }
+
+    statistics_init(&held, &catalog);
+    statistics_init(&single, &catalog);
+    held.holds = true;
+    return 0;
+}
+
+static int stop(void **state)
+{
+    (void)state;
+    statistics_free(&held);
+    statistics_free(&single);
+    catalog_free(&catalog);
+    catalog = (struct catalog){0};
+    return 0;
+}
+
+/* Site 0 has many times its share, and a few spans are too long to hold. */
+static struct event random_span(bool is_plain)
+{
+    struct event span = {
+        .time_ns = now_ns,
+        .duration_ns = (int64_t)random_below(&seed, random_below(&seed, 999) ? 1 << 17 : 1 << 29),
+        .site = random_below(&seed, 4) ? (uint32_t)random_below(&seed, SITES) : 0};
+    now_ns += span.duration_ns;
+
+    uint64_t oddity = is_plain ? UINT64_MAX : random_below(&seed, 20);
+    span.nested_ns = oddity == 0 ? span.duration_ns / 2 : 0;
+    span.bytes = oddity == 1 ? 64 : 0;
+    span.flags = oddity == 2 ? EVENT_FAILED : oddity == 3 ? EVENT_HAS_VALUE : 0;
+    return span;
+}
+
+static void pass_batch(uint32_t lane, int32_t sm, size_t count, bool is_plain)
+{
+    static struct columns columns;
+    static struct event events[BATCH_EVENTS];
+    struct batch batch = {.count = 1, .track = lane, .place = {sm, 0, sm}};
+    for (size_t i = 0; i < count; i++) {
+        events[i] = random_span(is_plain);
+        columns.times_ns[i] = events[i].time_ns;
+        columns.durations_ns[i] = events[i].duration_ns;
+        columns.sites[i] = events[i].site;
+        batch.events = &events[i];
+        sink_events(&single.sink, &batch);
+    }
+
+    batch.events = events;
+    batch.columns = is_plain ? &columns : NULL;
+    batch.plain = is_plain;
+    batch.count = count;
+    sink_events(&held.sink, &batch);
+}
+
+static uint64_t count_of(struct statistics *statistics, uint32_t site)
+{
+    return statistics_site(statistics, site)->whole.summary.moments.count;
+}
+
+static void hold_some(void)
+{
+    pass_batch(0, 0, BATCH_EVENTS, true);
+    pass_batch(0, 0, BATCH_EVENTS, true);
+    assert_true(count_of(&held, 0) < count_of(&single, 0));
+}
+
+static size_t compared;
+
+static void compare_digest(struct sink *sink, const struct digest *digest)
+{
+    (void)sink;
+    compared++;
+    const struct site_statistics *site = statistics_site(&single, digest->key.site);
+    const struct cell *cell =
+        digest->key.scope == SCOPE_SITE ? &site->whole : statistics_cell(&single, digest->key);
+    assert_memory_equal(&digest->summary->moments, &cell->summary.moments, sizeof(struct moments));
+    assert_true(place_is_same(digest->place, cell->place));
+
+    uint32_t theirs = 0;
+    for (uint32_t ours = 0;; ours++, theirs++) {
+        uint64_t count = histogram_next(&digest->summary->histogram, &ours);
+        assert_int_equal(count, histogram_next(&cell->summary.histogram, &theirs));
+        assert_int_equal(ours, theirs);
+        if (!count)
+            break;
+    }
+
+    assert_int_equal(digest->slowest_count, cell == &site->whole ? site->slowest_count : 0);
+    for (size_t i = 0; i < digest->slowest_count; i++) {
+        assert_int_equal(digest->slowest[i].duration_ns, site->slowest[i].duration_ns);
+        assert_int_equal(digest->slowest[i].time_ns, site->slowest[i].time_ns);
+        assert_int_equal(digest->slowest[i].track, site->slowest[i].track);
+        assert_true(place_is_same(digest->slowest[i].place, site->slowest[i].place));
+    }
+}
+
+static struct sink comparer = {.digest = compare_digest};
+
+static void expect_the_same(void)
+{
+    compared = 0;
+    statistics_settle(&held);
+    statistics_pass(&held, &comparer);
+    assert_true(compared >= SITES / 2);
+}
+
+/* First the lanes move between SMs, and then the clock steps back. */
+TEST(every_cell_is_as_if_nothing_had_been_held)
+{
+    int32_t sms[LANES] = {0};
+    for (int round = 1; round <= 400; round++) {
+        uint32_t lane = (uint32_t)random_below(&seed, LANES);
+        sms[lane] += round <= 200 && random_below(&seed, 20) == 0;
+        now_ns -= round > 200 && random_below(&seed, 20) == 0 ? NS_PER_S : 0;
+        size_t count = random_below(&seed, 4) ? BATCH_EVENTS : 1 + random_below(&seed, 500);
+        pass_batch(lane, sms[lane], count, random_below(&seed, 4));
+
+        if (round % 200 == 0) {
+            expect_the_same();
+            assert_int_equal(compared, SITES + table_count(&single.cells));
+        }
+    }
+}
+
+TEST(a_lanes_place_is_its_latest)
+{
+    hold_some();
+    pass_batch(0, 1, 3, true);
+    expect_the_same();
+}
+
+TEST(moving_all_takes_what_is_held)
+{
+    hold_some();
+    compared = 0;
+    statistics_move_all(&held, &comparer);
+    assert_int_equal(compared, SITES + table_count(&single.cells));
+}
+
+TEST(a_lane_that_fell_silent_holds_again)
+{
+    for (int round = 0; round < 2; round++) {
+        hold_some();
+        statistics_settle(&held);
+        statistics_settle(&held);
+        assert_int_equal(count_of(&held, 0), count_of(&single, 0));
+    }
+}
+
+TEST(clearing_forgets_what_is_held_and_the_slowest)
+{
+    hold_some();
+    statistics_clear(&held);
+    statistics_clear(&single);
+    hold_some();
+    expect_the_same();
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(every_cell_is_as_if_nothing_had_been_held, start, stop),
+        cmocka_unit_test_setup_teardown(a_lanes_place_is_its_latest, start, stop),
+        cmocka_unit_test_setup_teardown(moving_all_takes_what_is_held, start, stop),
+        cmocka_unit_test_setup_teardown(a_lane_that_fell_silent_holds_again, start, stop),
+        cmocka_unit_test_setup_teardown(clearing_forgets_what_is_held_and_the_slowest, start, stop),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
