@@ -9,7 +9,7 @@
 #include "figures.h"
 #include "runtime/runtime.h"
 
-enum { MOST_LANES = 1024, SITES = 8, RUNS = 5 };
+enum { MAX_LANES = 1024, SITES = 8, RUNS = 5 };
 
 static const int64_t RUN_NS = 400 * NS_PER_MS;
 
@@ -22,8 +22,8 @@ static const struct scenario {
     {"8 lanes, 5 million spans a second", 8, 200, "under 100"},
     {"132 lanes, 1 million spans a second", 132, 1000, "under 100"},
     {"132 lanes, 5 million spans a second", 132, 200, "under 100"},
-    {"1,024 lanes, 1 million spans a second", MOST_LANES, 1000, "under 100"},
-    {"1,024 lanes, 5 million spans a second", MOST_LANES, 200, NULL},
+    {"1,024 lanes, 1 million spans a second", MAX_LANES, 1000, "under 100"},
+    {"1,024 lanes, 5 million spans a second", MAX_LANES, 200, NULL},
 };
 
 static struct histogram ages;
@@ -68,7 +68,7 @@ static void write_spans(gt_lane *lanes, const struct scenario *scenario)
 /* The first pass makes the lanes' statistics, and is not counted. */
 static void run(const struct scenario *scenario)
 {
-    static gt_lane lanes[MOST_LANES];
+    static gt_lane lanes[MAX_LANES];
     struct gt_tap_options options = {.size = sizeof options,
                                      .backend = GT_BACKEND_CPU,
                                      .lanes = scenario->lanes,

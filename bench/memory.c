@@ -12,7 +12,7 @@
 enum { WRITERS = 4, SHORT_ROUNDS = 500000 };
 enum { OUTER, INNER, MESSAGE };
 
-static const double MOST_GROWTH = 1.05;
+static const double MAX_GROWTH = 1.05;
 
 struct writer {
     gt_device tap;
@@ -90,5 +90,5 @@ int main(void)
     printf("  %9d rounds  %6.1f MiB\n", WRITERS * SHORT_ROUNDS, brief);
     printf("  %9d rounds  %6.1f MiB  (%.2f times)\n", 10 * WRITERS * SHORT_ROUNDS, longer,
            longer / brief);
-    return brief > 0 && longer > 0 && longer < MOST_GROWTH * brief ? EXIT_SUCCESS : EXIT_FAILURE;
+    return brief > 0 && longer > 0 && longer < MAX_GROWTH * brief ? EXIT_SUCCESS : EXIT_FAILURE;
 }

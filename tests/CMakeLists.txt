@@ -1,3 +1,6 @@
+include_directories(.)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_library(test_rig STATIC support/rig.c)
 target_include_directories(test_rig PUBLIC . ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/include)
 
@@ -8,7 +11,6 @@ set_target_properties(shifted_clock PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_
 function(add_unit_test name source)
   add_executable(test_${name} ${source})
   target_link_libraries(test_${name} PRIVATE gputap_core gputap_kernels test_rig found::cmocka)
-  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
@@ -47,31 +49,33 @@ foreach(backend IN LISTS GPUTAP_GPU_BACKENDS)
   target_link_libraries(test_backend_${backend} PRIVATE stand_in_${backend})
 endforeach()
 
-# The build compares the back ends' declarations with the vendors' headers, and a test with others.
+# The build compares gputap's own declarations with the headers.
+function(compare_declarations name)
+  add_library(vendor_api_${name} OBJECT ${PROJECT_SOURCE_DIR}/tests/vendor_api/${name}.cpp)
+  target_compile_features(vendor_api_${name} PRIVATE cxx_std_17)
+  target_compile_definitions(vendor_api_${name} PRIVATE __HIP_PLATFORM_AMD__ OMPI_SKIP_MPICXX)
+  target_include_directories(vendor_api_${name} PRIVATE
+    ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(vendor_api_${name} SYSTEM PRIVATE ${ARGN})
+endfunction()
+
 foreach(backend IN LISTS GPUTAP_GPU_BACKENDS)
   string(TOUPPER ${backend} capitals)
-  add_library(vendor_api_${backend} OBJECT vendor_api/${backend}.cpp)
-  target_compile_features(vendor_api_${backend} PRIVATE cxx_std_17)
-  target_compile_definitions(vendor_api_${backend} PRIVATE __HIP_PLATFORM_AMD__)
-  target_include_directories(vendor_api_${backend} PRIVATE ${PROJECT_SOURCE_DIR}/host)
-  target_include_directories(vendor_api_${backend} SYSTEM PRIVATE ${GPUTAP_${capitals}_INCLUDE})
+  compare_declarations(${backend} ${GPUTAP_${capitals}_INCLUDE})
 endforeach()
 
 foreach(job traced_job joined_job ending_job)
   add_executable(${job} cli/${job}.c)
   target_link_libraries(${job} PRIVATE gputap Threads::Threads)
-  set_target_properties(${job} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()
 
 add_subdirectory(doctor)
 # It has the private parts too, so that it can post any note.
 add_executable(scripted_job cli/scripted_job.c)
 target_link_libraries(scripted_job PRIVATE gputap_core)
-set_target_properties(scripted_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(every_item package/every_item.c)
 target_link_libraries(every_item PRIVATE gputap_core)
-set_target_properties(every_item PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_subdirectory(fuzz)
 add_subdirectory(inject)
@@ -82,7 +86,6 @@ if(TARGET gputap_mpi)
   set(mpiexec ${MPIEXEC_EXECUTABLE})
   add_executable(mpi_job mpi/job.c mpi/job_calls.c mpi/job_communicators.c)
   target_link_libraries(mpi_job PRIVATE MPI::MPI_C Threads::Threads)
-  set_target_properties(mpi_job PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
 
 find_package(Python3 3.10 REQUIRED COMPONENTS Interpreter)
@@ -104,8 +107,9 @@ endif()
 
 foreach(script IN LISTS scripts)
   string(REGEX REPLACE "(.*)/test_(.*)\\.py" "\\1_\\2" name ${script})
-  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${script}
+  add_test(NAME ${name} COMMAND Python3::Interpreter -B -m support.run ${script}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_property(TEST ${name} PROPERTY SKIP_RETURN_CODE 77)
   set_property(TEST ${name} PROPERTY ENVIRONMENT TEST_BUILD=${PROJECT_BINARY_DIR}
     "TEST_CUDA_COMMAND=${cuda_command}" "TEST_HIP_COMMAND=${hip_command}"
     TEST_NVDISASM=${GPUTAP_NVDISASM} TEST_CUDA_INCLUDE=${GPUTAP_CUDA_INCLUDE}

@@ -5,7 +5,7 @@
 #include "results.h"
 #include "workload.h"
 
-enum { RING_RECORDS = 1 << 16, MOST_TURNS = RING_RECORDS / 4, BASELINE_EVENTS = RING_RECORDS };
+enum { RING_RECORDS = 1 << 16, MAX_TURNS = RING_RECORDS / 4, BASELINE_EVENTS = RING_RECORDS };
 
 static const char *const tracer_names[] = {"untraced", "GT_SPAN", "GT_BEGIN + GT_END", "baseline"};
 
@@ -41,7 +41,7 @@ void bench_cycles(struct scale scale)
                                          "Cycles added by a span around a load",
                                          "Cycles added by a span around a system fence"};
     gt_tap *tap = bench_open_tap((struct gt_tap_options){.lanes = 1, .lane_records = RING_RECORDS});
-    struct loop loop = {.blocks = 1, .warps = 1, .turns = MOST_TURNS / scale.divisor, .work = 8};
+    struct loop loop = {.blocks = 1, .warps = 1, .turns = MAX_TURNS / scale.divisor, .work = 8};
 
     for (loop.neighbour = 0; loop.neighbour < NEIGHBOURS; loop.neighbour++) {
         for (int repeat = -1; repeat < scale.repeats; repeat++) {
@@ -71,7 +71,7 @@ void bench_loop_slowdown(struct scale scale)
         bench_open_tap((struct gt_tap_options){.lanes = blocks, .lane_records = RING_RECORDS});
 
     for (uint32_t work = 256; work <= 16384; work *= 8) {
-        uint32_t turns = MAX(MOST_TURNS * 256 / work / scale.divisor, 1);
+        uint32_t turns = MAX(MAX_TURNS * 256 / work / scale.divisor, 1);
         struct loop loop = {.blocks = blocks, .warps = 4, .turns = turns, .work = work};
 
         for (int repeat = 0; repeat < scale.repeats; repeat++) {

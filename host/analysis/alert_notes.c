@@ -1,20 +1,15 @@
 /* Joining the notes on an episode's beginning, course and end. */
 #include "analysis/alert_notes.h"
 
-#include <cjson/cJSON.h>
 #include <stdio.h>
 
+#include "base/json_members.h"
 #include "base/text.h"
-
-static const char *text_of(const cJSON *object, const char *key)
-{
-    return cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(object, key));
-}
 
 /* 0 if it is absent or out of range. */
 static double number_of(const cJSON *object, const char *key)
 {
-    double number = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(object, key));
+    double number = member_number(object, key);
     return number > 0 && number < 0x1p62 ? number : 0;
 }
 
@@ -22,11 +17,11 @@ static void begin(const cJSON *note, int64_t time_ns, struct table *names, struc
 {
     struct episode episode = {
         .number = (uint64_t)number_of(note, "episode"),
-        .name = text_intern(names, text_of(note, "name")),
-        .kind = text_intern(names, text_of(note, "kind")),
-        .kernel = text_intern(names, text_of(note, "kernel")),
-        .advice = text_intern(names, text_of(note, "advice")),
-        .of_throughput = !text_compare(text_of(note, "metric"), "throughput"),
+        .name = text_intern(names, member_text_or_null(note, "name")),
+        .kind = text_intern(names, member_text_or_null(note, "kind")),
+        .kernel = text_intern(names, member_text_or_null(note, "kernel")),
+        .advice = text_intern(names, member_text_or_null(note, "advice")),
+        .of_throughput = !text_compare(member_text_or_null(note, "metric"), "throughput"),
         .time_ns = time_ns,
         .expected = number_of(note, "expected"),
         .actual = number_of(note, "actual"),
@@ -57,7 +52,7 @@ void alert_notes_read(const struct notes *notes, struct table *names, struct vec
     size_t first = episodes->count;
     vector_each (&notes->kinds[NOTE_ALERT], const struct kept_note, kept) {
         cJSON *note = cJSON_Parse(kept->json);
-        if (!text_compare(text_of(note, "state"), "degraded"))
+        if (!text_compare(member_text_or_null(note, "state"), "degraded"))
             begin(note, kept->time_ns, names, episodes);
         else
             update(note, true, episodes, first);
@@ -70,6 +65,17 @@ void alert_notes_read(const struct notes *notes, struct table *names, struct vec
     for (const cJSON *row = rows ? rows->child : NULL; row; row = row->next)
         update(row, false, episodes, first);
     cJSON_Delete(note);
+}
+
+void alert_notes_read_standing(const struct notes *notes, struct table *names,
+                               struct vector *episodes)
+{
+    size_t kept = episodes->count;
+    alert_notes_read(notes, names, episodes);
+    for (size_t i = kept; i < episodes->count; i++)
+        if (!vector_at(episodes, struct episode, i)->ended)
+            *vector_at(episodes, struct episode, kept++) = *vector_at(episodes, struct episode, i);
+    episodes->count = kept;
 }
 
 void episode_describe(const struct episode *episode, char *out, size_t size)

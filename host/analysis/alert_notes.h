@@ -25,6 +25,10 @@ struct episode {
  * that makes no sense is passed over. */
 void alert_notes_read(const struct notes *notes, struct table *names, struct vector *episodes);
 
+/* Likewise, but only those that have not ended. */
+void alert_notes_read_standing(const struct notes *notes, struct table *names,
+                               struct vector *episodes);
+
 /* "mma in decode took 2.00 ms, against a baseline of 1.00 ms: 2.0 times as long". */
 void episode_describe(const struct episode *episode, char *out, size_t size);
 

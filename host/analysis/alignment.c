@@ -1,4 +1,6 @@
-/* In a collective where the ranks meet, they end at about one time, which gives an offset. And none
+/* Working out the offsets between ranks' clocks.
+ *
+ * In a collective where the ranks meet, they end at about one time, which gives an offset. And none
  * can end before all have started, which bounds it. */
 #include "analysis/alignment.h"
 
@@ -11,8 +13,8 @@
 enum { SAMPLES = 31 };
 
 struct pairing {
-    const struct stream *own;
-    const struct stream *known; /* of a rank that is aligned already */
+    const struct strand *own;
+    const struct strand *known; /* of a rank that is aligned already */
     const struct alignment *known_alignment;
 };
 
@@ -63,11 +65,11 @@ static struct alignment *alignment_of(const struct ranks *ranks, const struct ra
 static bool align_with(const struct ranks *ranks, const struct rank *rank, const struct rank *known)
 {
     struct alignment best = {0};
-    vector_each (&rank->streams, const struct stream *, stream) {
-        struct pairing pairing = {*stream, rank_match(ranks, known, rank, *stream),
+    vector_each (&rank->strands, const struct strand *, strand) {
+        struct pairing pairing = {*strand, rank_match(ranks, known, rank, *strand),
                                   alignment_of(ranks, known)};
         struct alignment found = {.source = CLOCK_FROM_COLLECTIVES};
-        if ((*stream)->function->meets && pairing.known && measure(pairing, false, &found.first) &&
+        if ((*strand)->function->meets && pairing.known && measure(pairing, false, &found.first) &&
             measure(pairing, true, &found.latest) &&
             (!best.source || alignment_error_ns(&found) < alignment_error_ns(&best)))
             best = found;

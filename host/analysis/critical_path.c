@@ -19,13 +19,13 @@ struct crossing {
     enum { UNSEEN, UNDER_WAY, MEASURED, COUNTED } state;
 };
 
-struct known_stream {
-    struct stream_name {
+struct known_strand {
+    struct strand_name {
         uint64_t communicator;
         const char *function;
         uint64_t process;
     } key;
-    const struct stream *stream;
+    const struct strand *strand;
 };
 
 struct last_comer {
@@ -43,7 +43,7 @@ struct search {
     gt_snapshot *snapshot;
     const struct catalog *catalog;
     struct crossing **crossings; /* by process and link */
-    struct table streams;
+    struct table strands;
     struct table last_comers;
 };
 
@@ -78,19 +78,19 @@ static int64_t own_ns(const struct search *search, struct place_on_path place)
     return total_ns;
 }
 
-static void list_streams(struct search *search, const struct ranks *ranks)
+static void list_strands(struct search *search, const struct ranks *ranks)
 {
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
-            vector_each (&rank->streams, const struct stream *, stream) {
-                struct stream_name key = {communicator->id,
-                                          snapshot_name(search->snapshot, (*stream)->key.name),
+            vector_each (&rank->strands, const struct strand *, strand) {
+                struct strand_name key = {communicator->id,
+                                          snapshot_name(search->snapshot, (*strand)->key.name),
                                           rank->member->key.process};
-                struct known_stream *known =
-                    table_row(&search->streams,
-                              table_intern(&search->streams, &key, sizeof key, sizeof *known));
+                struct known_strand *known =
+                    table_row(&search->strands,
+                              table_intern(&search->strands, &key, sizeof key, sizeof *known));
                 if (known && !communicator->repeats_a_rank)
-                    known->stream = *stream;
+                    known->strand = *strand;
             }
         }
     }
@@ -103,18 +103,18 @@ static struct last_comer *last_comer_to(struct search *search, struct place_on_p
     if (!link->sequence)
         return NULL;
 
-    struct stream_name name = {
+    struct strand_name name = {
         link->communicator,
         snapshot_name(search->snapshot,
                       profile_text(profile_of(search, place.process), link->function)),
         place.process};
-    const struct known_stream *known =
-        table_row(&search->streams, table_find(&search->streams, &name, sizeof name));
-    if (!known || !known->stream || !known->stream->history.added)
+    const struct known_strand *known =
+        table_row(&search->strands, table_find(&search->strands, &name, sizeof name));
+    if (!known || !known->strand || !known->strand->history.added)
         return NULL;
 
     struct meeting_key key = {name.communicator, name.function,
-                              link->sequence + (uint64_t)known->stream->shift};
+                              link->sequence + (uint64_t)known->strand->shift};
     return table_row(&search->last_comers, table_intern(&search->last_comers, &key, sizeof key,
                                                         sizeof(struct last_comer)));
 }
@@ -264,7 +264,7 @@ void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,
     }
 
     if (ready && whole) {
-        list_streams(&search, &ranks);
+        list_strands(&search, &ranks);
         find_crossings(&search);
         follow(&search);
     }
@@ -273,7 +273,7 @@ void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,
     for (size_t process = 0; search.crossings && process < processes; process++)
         free(search.crossings[process]);
     free((void *)search.crossings);
-    table_free(&search.streams);
+    table_free(&search.strands);
     table_free(&search.last_comers);
     ranks_free(&ranks);
 }

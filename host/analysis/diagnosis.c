@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/findings.h"
 #include "base/compare.h"
 
 #define ADD(diagnosis, rows, type, ...)        \
@@ -154,7 +155,7 @@ gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapsho
 {
     *diagnosis = (struct diagnosis){.snapshot = snapshot};
     vector_each (&snapshot->findings, const struct gt_finding, finding)
-        if (!strcmp(finding->id, "hang") || !strcmp(finding->id, "collective_mismatch"))
+        if (finding_can_stop_job(finding))
             ADD(diagnosis, &diagnosis->findings, struct gt_finding, *finding);
 
     const struct standings *standings = &snapshot->standings;

@@ -1,4 +1,6 @@
-/* A row has changed if it matters, has moved by the threshold, and has moved by more than noise. */
+/* Finding the rows that changed between two runs.
+ *
+ * A row has changed if it matters, has moved by the threshold, and has moved by more than noise. */
 #include "analysis/diff.h"
 
 #include <math.h>

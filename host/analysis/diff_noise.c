@@ -6,9 +6,9 @@
 
 #include "base/compare.h"
 
-enum { LEAST_BLOCKS = 4, LEAST_ROWS = 8, MOST_ROWS = 256, MOST_FREEDOM = 200 };
+enum { LEAST_BLOCKS = 4, LEAST_ROWS = 8, MAX_ROWS = 256, MAX_FREEDOM = 200 };
 
-static const double MOST_CORRELATION = 0.8;
+static const double MAX_CORRELATION = 0.8;
 
 /* Of a mean. */
 struct spread {
@@ -43,7 +43,7 @@ static struct spread spread_of_pulls(const double *pulls, size_t count)
     }
 
     double blocks = (double)count;
-    double correlation = squares > 0 ? CLAMP(products / squares, 0, MOST_CORRELATION) : 0;
+    double correlation = squares > 0 ? CLAMP(products / squares, 0, MAX_CORRELATION) : 0;
     return (struct spread){squares * blocks / (blocks - 1) * (1 + correlation) / (1 - correlation),
                            blocks - 1};
 }
@@ -131,13 +131,13 @@ static double deviation_of(const double *values, size_t count, double *distances
 
 double shifts_scatter(const struct shift *shifts, size_t count)
 {
-    count = MIN(count, MOST_ROWS);
+    count = MIN(count, MAX_ROWS);
     double *distances = count >= LEAST_ROWS ? malloc(count * count * sizeof *distances) : NULL;
     if (!distances)
         return 0;
 
-    double sizes[MOST_ROWS];
-    double errors[MOST_ROWS];
+    double sizes[MAX_ROWS];
+    double errors[MAX_ROWS];
     for (size_t i = 0; i < count; i++) {
         sizes[i] = shifts[i].size;
         errors[i] = shifts[i].error;
@@ -175,8 +175,8 @@ static double chance_within(double angle, int freedom)
 double shift_margin(struct shift shift, double scatter, double probability)
 {
     struct spread spread = sum_of((struct spread){shift.error * shift.error, shift.freedom},
-                                  (struct spread){scatter * scatter, MOST_FREEDOM});
-    int freedom = (int)CLAMP(spread.freedom, 1, MOST_FREEDOM);
+                                  (struct spread){scatter * scatter, MAX_FREEDOM});
+    int freedom = (int)CLAMP(spread.freedom, 1, MAX_FREEDOM);
 
     double low = 0;
     double high = M_PI_2;

@@ -111,6 +111,15 @@ const struct kernel_row *findings_kernel(const gt_snapshot *snapshot, struct lan
     return NULL;
 }
 
+const struct stage_row *findings_longest_stage(const struct kernel_row *kernel,
+                                               gt_site_class site_class)
+{
+    for (size_t i = 0; kernel && i < kernel->stages.count; i++)
+        if (vector_at(&kernel->stages, struct stage_row, i)->site_class == site_class)
+            return vector_at(&kernel->stages, struct stage_row, i);
+    return NULL;
+}
+
 const struct gt_statistics *findings_largest_of_type(const gt_snapshot *snapshot,
                                                      gt_operation_type type)
 {

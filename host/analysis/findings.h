@@ -37,8 +37,14 @@ double findings_waits_ns(const gt_snapshot *snapshot, int64_t rank, const char *
 
 /* These return NULL if there is none. */
 const struct kernel_row *findings_kernel(const gt_snapshot *snapshot, struct lane_rows kernel);
+/* NULL if there is none, or no kernel. */
+const struct stage_row *findings_longest_stage(const struct kernel_row *kernel,
+                                               gt_site_class site_class);
 const struct gt_statistics *findings_largest_of_type(const gt_snapshot *snapshot,
                                                      gt_operation_type type);
+
+/* Whether it is of a kind that can bring a job to a stop. */
+bool finding_can_stop_job(const struct gt_finding *finding);
 
 /* "rank 2 (host node7, GPU 1 at 0000:3b:00.0)". */
 struct rank_name {

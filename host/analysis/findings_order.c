@@ -75,10 +75,14 @@ static bool is_of_lanes(const gt_snapshot *snapshot, const struct gt_finding *fi
     return finding->kernel || (row && row->has_self_time);
 }
 
+bool finding_can_stop_job(const struct gt_finding *finding)
+{
+    return !strcmp(finding->id, "hang") || !strcmp(finding->id, "collective_mismatch");
+}
+
 static bool is_standstill(const struct gt_finding *finding)
 {
-    return !strcmp(finding->severity, "critical") &&
-           (!strcmp(finding->id, "hang") || !strcmp(finding->id, "collective_mismatch"));
+    return !strcmp(finding->severity, "critical") && finding_can_stop_job(finding);
 }
 
 static bool matters(const struct gt_finding *finding)

@@ -66,17 +66,15 @@ int64_t intervals_total_ns(const struct intervals *intervals)
     return total_ns;
 }
 
+static int ends_by(const void *interval, const void *time_ns)
+{
+    return ((const struct interval *)interval)->end_ns <= *(const int64_t *)time_ns ? -1 : 1;
+}
+
 int64_t intervals_within_ns(const struct intervals *intervals, int64_t start_ns, int64_t end_ns)
 {
     const struct interval *items = intervals->items.items;
-    size_t low = 0;
-    for (size_t high = intervals->items.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (items[middle].end_ns <= start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = vector_count_before(&intervals->items, struct interval, &start_ns, ends_by);
 
     int64_t total_ns = 0;
     for (; low < intervals->items.count && items[low].start_ns < end_ns; low++)

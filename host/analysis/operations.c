@@ -73,34 +73,34 @@ static void *row_of(struct operations *operations, struct table *table, const vo
     return row;
 }
 
-static struct stream *stream_of(struct operations *operations, const struct operation *operation)
+static struct strand *strand_of(struct operations *operations, const struct operation *operation)
 {
     const struct site *site = catalog_site(operations->catalog, operation->site);
     const struct function *function = function_named(site->name);
-    struct stream_key key = {site->name, site->group, operation->member,
+    struct strand_key key = {site->name, site->group, operation->member,
                              function->counterpart ? operation->peer : -1};
-    if (table_count(&operations->streams) >= OPERATIONS_MAX_PEERS &&
-        table_find(&operations->streams, &key, sizeof key) == NONE)
+    if (table_count(&operations->strands) >= OPERATIONS_MAX_PEERS &&
+        table_find(&operations->strands, &key, sizeof key) == NONE)
         key.peer = -1;
 
-    struct stream *stream =
-        row_of(operations, &operations->streams, &key, sizeof key, sizeof *stream);
-    if (stream)
-        stream->function = function;
-    return stream;
+    struct strand *strand =
+        row_of(operations, &operations->strands, &key, sizeof key, sizeof *strand);
+    if (strand)
+        strand->function = function;
+    return strand;
 }
 
-static bool is_numbered(const struct stream *stream, const struct operation *operation)
+static bool is_numbered(const struct strand *strand, const struct operation *operation)
 {
-    return operation->sequence && (!stream->function->counterpart || stream->key.peer >= 0);
+    return operation->sequence && (!strand->function->counterpart || strand->key.peer >= 0);
 }
 
 /* Past the limit, a new signature is NONE, which is not compared. */
-static struct history_entry entry_of(struct operations *operations, const struct stream *stream,
+static struct history_entry entry_of(struct operations *operations, const struct strand *strand,
                                      const struct operation *operation)
 {
     struct signature key = {operation->datatype, operation->count,
-                            stream->function->counterpart ? -1 : operation->peer};
+                            strand->function->counterpart ? -1 : operation->peer};
     return (struct history_entry){
         .sequence = operation->sequence,
         .end_ns = operation->start_ns + operation->duration_ns,
@@ -192,19 +192,19 @@ static void take_operation(struct sink *sink, const struct operation *operation)
         return;
     }
 
-    struct stream *stream = stream_of(operations, operation);
-    if (!stream)
+    struct strand *strand = strand_of(operations, operation);
+    if (!strand)
         return;
 
     const struct member *member = catalog_member(operations->catalog, operation->member);
-    struct totals totals = totals_of(operation, stream->function, member->size);
-    totals_merge(&stream->totals, &totals);
-    stream->has_unnumbered |= !is_numbered(stream, operation);
-    if (is_numbered(stream, operation))
-        history_add(&stream->history, entry_of(operations, stream, operation),
+    struct totals totals = totals_of(operation, strand->function, member->size);
+    totals_merge(&strand->totals, &totals);
+    strand->has_unnumbered |= !is_numbered(strand, operation);
+    if (is_numbered(strand, operation))
+        history_add(&strand->history, entry_of(operations, strand, operation),
                     operations->history_length);
 
-    struct size_key key = {stream->key.name, stream->key.category, power_of_two_from(totals.bytes)};
+    struct size_key key = {strand->key.name, strand->key.category, power_of_two_from(totals.bytes)};
     struct size_row *row = row_of(operations, &operations->sizes, &key, sizeof key, sizeof *row);
     if (row) {
         row->of_kernels = member->numbering != NUMBERING_RECORDED;
@@ -212,18 +212,18 @@ static void take_operation(struct sink *sink, const struct operation *operation)
     }
 }
 
-static void add_stream_sums(struct operations *operations, const struct operation_sums *sums)
+static void add_strand_sums(struct operations *operations, const struct operation_sums *sums)
 {
-    struct stream_key key = {sums->name, sums->category, sums->member, (int32_t)sums->peer};
-    struct stream *stream =
-        row_of(operations, &operations->streams, &key, sizeof key, sizeof *stream);
-    if (!stream)
+    struct strand_key key = {sums->name, sums->category, sums->member, (int32_t)sums->peer};
+    struct strand *strand =
+        row_of(operations, &operations->strands, &key, sizeof key, sizeof *strand);
+    if (!strand)
         return;
 
-    stream->function = function_named(sums->name);
-    stream->history.highest = MAX(stream->history.highest, sums->highest);
-    stream->has_unnumbered |= sums->has_unnumbered;
-    totals_merge(&stream->totals, &sums->totals);
+    strand->function = function_named(sums->name);
+    strand->history.highest = MAX(strand->history.highest, sums->highest);
+    strand->has_unnumbered |= sums->has_unnumbered;
+    totals_merge(&strand->totals, &sums->totals);
 }
 
 static void add_part_sums(struct operations *operations, const struct operation_sums *sums)
@@ -246,7 +246,7 @@ static void take_sums(struct sink *sink, const struct operation_sums *sums)
 {
     struct operations *operations = operations_of(sink);
     if (sums->kind != SUMS_OF_SIZE) {
-        (sums->kind == SUMS_OF_PART ? add_part_sums : add_stream_sums)(operations, sums);
+        (sums->kind == SUMS_OF_PART ? add_part_sums : add_strand_sums)(operations, sums);
         return;
     }
 
@@ -258,13 +258,13 @@ static void take_sums(struct sink *sink, const struct operation_sums *sums)
 
 void operations_pass_sums(const struct operations *operations, struct sink *sink)
 {
-    table_each (&operations->streams, const struct stream, stream)
-        sink_sums(sink, &(struct operation_sums){SUMS_OF_STREAM, stream->key.name,
-                                                 stream->key.category, .member = stream->key.member,
-                                                 .site = NONE, .peer = (uint32_t)stream->key.peer,
-                                                 .totals = stream->totals,
-                                                 .highest = stream->history.highest,
-                                                 .has_unnumbered = stream->has_unnumbered});
+    table_each (&operations->strands, const struct strand, strand)
+        sink_sums(sink, &(struct operation_sums){SUMS_OF_STRAND, strand->key.name,
+                                                 strand->key.category, .member = strand->key.member,
+                                                 .site = NONE, .peer = (uint32_t)strand->key.peer,
+                                                 .totals = strand->totals,
+                                                 .highest = strand->history.highest,
+                                                 .has_unnumbered = strand->has_unnumbered});
     table_each (&operations->sizes, const struct size_row, row)
         sink_sums(sink,
                   &(struct operation_sums){SUMS_OF_SIZE, row->key.name, row->key.category,
@@ -279,27 +279,27 @@ void operations_pass_sums(const struct operations *operations, struct sink *sink
 static void forget_open(struct operations *operations, uint32_t process)
 {
     size_t kept = 0;
-    vector_each (&operations->with_open, struct stream *, stream) {
-        if (catalog_member(operations->catalog, (*stream)->key.member)->key.process == process)
-            (*stream)->open.count = 0;
+    vector_each (&operations->with_open, struct strand *, strand) {
+        if (catalog_member(operations->catalog, (*strand)->key.member)->key.process == process)
+            (*strand)->open.count = 0;
         else
-            *vector_at(&operations->with_open, struct stream *, kept++) = *stream;
+            *vector_at(&operations->with_open, struct strand *, kept++) = *strand;
     }
     operations->with_open.count = kept;
 }
 
-static void add_open(struct operations *operations, struct stream *stream,
+static void add_open(struct operations *operations, struct strand *strand,
                      const struct operation *operation)
 {
-    struct stream **listed =
-        stream->open.count ? NULL : vector_push(&operations->with_open, struct stream *);
+    struct strand **listed =
+        strand->open.count ? NULL : vector_push(&operations->with_open, struct strand *);
     if (listed)
-        *listed = stream;
+        *listed = strand;
 
     struct history_entry *entry =
-        listed || stream->open.count ? vector_push(&stream->open, struct history_entry) : NULL;
+        listed || strand->open.count ? vector_push(&strand->open, struct history_entry) : NULL;
     if (entry)
-        *entry = entry_of(operations, stream, operation);
+        *entry = entry_of(operations, strand, operation);
 }
 
 static void take_open(struct sink *sink, uint32_t process, const struct vector *open)
@@ -308,11 +308,11 @@ static void take_open(struct sink *sink, uint32_t process, const struct vector *
     forget_open(operations, process);
 
     vector_each (open, const struct operation, operation) {
-        struct stream *stream = stream_of(operations, operation);
-        if (stream && is_numbered(stream, operation))
-            add_open(operations, stream, operation);
-        else if (stream)
-            stream->has_unnumbered = true;
+        struct strand *strand = strand_of(operations, operation);
+        if (strand && is_numbered(strand, operation))
+            add_open(operations, strand, operation);
+        else if (strand)
+            strand->has_unnumbered = true;
     }
 }
 
@@ -328,11 +328,11 @@ void operations_init(struct operations *operations, const struct catalog *catalo
 
 void operations_clear(struct operations *operations)
 {
-    table_each (&operations->streams, struct stream, stream) {
-        uint64_t highest = stream->history.highest;
-        history_free(&stream->history);
-        stream->history.highest = highest;
-        stream->totals = (struct totals){0};
+    table_each (&operations->strands, struct strand, strand) {
+        uint64_t highest = strand->history.highest;
+        history_free(&strand->history);
+        strand->history.highest = highest;
+        strand->totals = (struct totals){0};
     }
     table_free(&operations->sizes);
     table_free(&operations->parts);
@@ -341,10 +341,10 @@ void operations_clear(struct operations *operations)
 void operations_forget(struct operations *operations, uint32_t process)
 {
     take_open(&operations->sink, process, &(struct vector){0});
-    table_each (&operations->streams, struct stream, stream) {
-        if (catalog_member(operations->catalog, stream->key.member)->key.process == process) {
-            history_free(&stream->history);
-            stream->totals = (struct totals){0};
+    table_each (&operations->strands, struct strand, strand) {
+        if (catalog_member(operations->catalog, strand->key.member)->key.process == process) {
+            history_free(&strand->history);
+            strand->totals = (struct totals){0};
         }
     }
     table_each (&operations->parts, struct part_row, part)
@@ -355,9 +355,9 @@ void operations_forget(struct operations *operations, uint32_t process)
 void operations_free(struct operations *operations)
 {
     operations_clear(operations);
-    table_each (&operations->streams, struct stream, stream)
-        vector_free(&stream->open);
-    table_free(&operations->streams);
+    table_each (&operations->strands, struct strand, strand)
+        vector_free(&strand->open);
+    table_free(&operations->strands);
     table_free(&operations->signatures);
     vector_free(&operations->with_open);
     vector_free(&operations->scratch);

@@ -6,6 +6,7 @@
 #include <gputap/host/analysis.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/table.h"
 
 typedef uint32_t profile_name; /* 0 for none */
@@ -82,6 +83,9 @@ enum profile_table {
 };
 
 struct profile {
+    /* In a gap up to this long, the host was only getting to its next launch. */
+#define SHORT_GAP_NS (200 * NS_PER_US)
+
     struct profile_figures {
         int64_t first_ns;
         int64_t wall_ns;

@@ -1,6 +1,7 @@
 /* Grouping members into communicators, and giving each its global rank. */
 #include "analysis/ranks.h"
 
+#include "analysis/thresholds.h"
 #include <string.h>
 
 static int by_communicator_and_rank(const void *left, const void *right)
@@ -106,16 +107,17 @@ static bool number_globally(struct ranks *ranks)
 
 bool ranks_arrange(struct ranks *ranks, const struct operations *operations)
 {
-    *ranks = (struct ranks){.operations = operations, .long_wait_ns = LONG_WAIT_NS};
+    *ranks = (struct ranks){.operations = operations,
+                            .long_wait_ns = (float)(DEFAULT_THRESHOLDS.hang_seconds * 1e9)};
     if (!list_ranks(ranks) || !list_communicators(ranks) || !number_globally(ranks))
         return false;
 
-    table_each (&operations->streams, const struct stream, stream) {
-        struct rank *rank = *vector_at(&ranks->by_member, struct rank *, stream->key.member);
-        const struct stream **listed = vector_push(&rank->streams, const struct stream *);
+    table_each (&operations->strands, const struct strand, strand) {
+        struct rank *rank = *vector_at(&ranks->by_member, struct rank *, strand->key.member);
+        const struct strand **listed = vector_push(&rank->strands, const struct strand *);
         if (!listed)
             return false;
-        *listed = stream;
+        *listed = strand;
     }
     return true;
 }
@@ -123,10 +125,15 @@ bool ranks_arrange(struct ranks *ranks, const struct operations *operations)
 void ranks_free(struct ranks *ranks)
 {
     vector_each (&ranks->all, struct rank, rank)
-        vector_free(&rank->streams);
+        vector_free(&rank->strands);
     vector_free(&ranks->all);
     vector_free(&ranks->by_member);
     vector_free(&ranks->communicators);
+}
+
+static int compare_to_number(const void *rank, const void *number)
+{
+    return COMPARE(((const struct rank *)rank)->member->key.rank, *(const int64_t *)number);
 }
 
 const struct rank *communicator_rank(const struct communicator *communicator, int64_t rank)
@@ -135,61 +142,55 @@ const struct rank *communicator_rank(const struct communicator *communicator, in
         communicator->ranks[rank].member->key.rank == rank)
         return &communicator->ranks[rank];
 
-    size_t low = 0;
-    for (size_t high = communicator->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (communicator->ranks[middle].member->key.rank < rank)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = sorted_count_before(communicator->ranks, communicator->count,
+                                     sizeof *communicator->ranks, &rank, compare_to_number);
     return low < communicator->count && communicator->ranks[low].member->key.rank == rank
                ? &communicator->ranks[low]
                : NULL;
 }
 
-const struct stream *rank_match(const struct ranks *ranks, const struct rank *other,
-                                const struct rank *own, const struct stream *stream)
+const struct strand *rank_match(const struct ranks *ranks, const struct rank *other,
+                                const struct rank *own, const struct strand *strand)
 {
-    struct stream_key key = stream->key;
+    struct strand_key key = strand->key;
     key.member = other->number;
 
-    const char *counterpart = stream->function->counterpart;
+    const char *counterpart = strand->function->counterpart;
     if (counterpart) {
         const struct table *names = &ranks->operations->catalog->names;
         key.name = table_row(names, table_find(names, counterpart, strlen(counterpart)));
         key.peer = (int32_t)own->member->key.rank;
     }
 
-    const struct table *streams = &ranks->operations->streams;
-    uint32_t number = table_find(streams, &key, sizeof key);
+    const struct table *strands = &ranks->operations->strands;
+    uint32_t number = table_find(strands, &key, sizeof key);
     if (number == NONE && counterpart) {
         key.peer = -1;
-        number = table_find(streams, &key, sizeof key);
+        number = table_find(strands, &key, sizeof key);
     }
-    return table_row(streams, number);
+    return table_row(strands, number);
 }
 
-const struct history_entry *stream_find(const struct stream *stream, uint64_t sequence)
+const struct history_entry *strand_find(const struct strand *strand, uint64_t sequence)
 {
-    if (!stream)
+    if (!strand)
         return NULL;
 
-    const struct history_entry *finished = history_find(&stream->history, sequence);
+    const struct history_entry *finished = history_find(&strand->history, sequence);
     if (!finished)
-        vector_each (&stream->open, const struct history_entry, entry)
+        vector_each (&strand->open, const struct history_entry, entry)
             if (entry->sequence == sequence)
                 return entry;
     return finished;
 }
 
-bool stream_has_entered(const struct stream *stream, uint64_t sequence)
+bool strand_has_entered(const struct strand *strand, uint64_t sequence)
 {
-    if (!stream)
+    if (!strand)
         return false;
 
-    bool entered = stream->history.highest >= sequence;
-    vector_each (&stream->open, const struct history_entry, entry)
+    bool entered = strand->history.highest >= sequence;
+    vector_each (&strand->open, const struct history_entry, entry)
         entered |= entry->sequence >= sequence;
     return entered;
 }

@@ -4,8 +4,6 @@
 
 #include "analysis/operations.h"
 
-#define LONG_WAIT_NS 5e9F
-
 /* A member of a communicator whose trace is here. */
 struct rank {
     uint32_t number; /* in the catalog */
@@ -13,7 +11,7 @@ struct rank {
     const struct process *process;
     const struct device *device; /* or NULL */
     int64_t global;
-    struct vector streams; /* const struct stream * */
+    struct vector strands; /* const struct strand * */
 };
 
 struct communicator {
@@ -53,14 +51,14 @@ static inline bool rank_is_same(const struct rank *a, const struct rank *b)
 /* These return NULL if there is none. */
 const struct rank *communicator_rank(const struct communicator *communicator, int64_t rank);
 
-/* The other rank's stream that matches this one of `own`: the same function, or a pair's other end,
- * which may be in the stream for unknown peers. */
-const struct stream *rank_match(const struct ranks *ranks, const struct rank *other,
-                                const struct rank *own, const struct stream *stream);
+/* The other rank's strand that matches this one of `own`: the same function, or a pair's other end,
+ * which may be in the strand for unknown peers. */
+const struct strand *rank_match(const struct ranks *ranks, const struct rank *other,
+                                const struct rank *own, const struct strand *strand);
 
 /* A finished or open operation. */
-const struct history_entry *stream_find(const struct stream *stream, uint64_t sequence);
-bool stream_has_entered(const struct stream *stream, uint64_t sequence);
+const struct history_entry *strand_find(const struct strand *strand, uint64_t sequence);
+bool strand_has_entered(const struct strand *strand, uint64_t sequence);
 
 #define communicator_each(communicator, each)             \
     for (const struct rank *each = (communicator)->ranks; \

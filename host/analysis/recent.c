@@ -12,7 +12,7 @@ static struct recent *recent_of(struct sink *sink)
     return CONTAINER_OF(sink, struct recent, sink);
 }
 
-/* From 1, so that a new series' zero is before everything. */
+/* From 1, so that a new trail's zero is before everything. */
 static int64_t second_of(int64_t time_ns)
 {
     return MAX(time_ns, 0) / NS_PER_S + 1;
@@ -26,38 +26,38 @@ void amount_add(struct amount *into, struct amount more, double factor)
     into->bytes += more.bytes * factor;
 }
 
-static void series_add(struct series *series, int64_t end_ns, struct amount amount, bool dated)
+static void trail_add(struct trail *trail, int64_t end_ns, struct amount amount, bool dated)
 {
-    if (!series)
+    if (!trail)
         return;
-    amount_add(&series->total, amount, 1);
+    amount_add(&trail->total, amount, 1);
 
     int64_t second = second_of(end_ns);
-    if (!dated || second <= series->newest_s - RECENT_SECONDS)
+    if (!dated || second <= trail->newest_s - RECENT_SECONDS)
         return;
 
-    series->newest_s = MAX(series->newest_s, second - RECENT_SECONDS);
-    while (series->newest_s < second)
-        series->seconds[++series->newest_s % RECENT_SECONDS] = (struct amount){0};
-    amount_add(&series->seconds[second % RECENT_SECONDS], amount, 1);
+    trail->newest_s = MAX(trail->newest_s, second - RECENT_SECONDS);
+    while (trail->newest_s < second)
+        trail->seconds[++trail->newest_s % RECENT_SECONDS] = (struct amount){0};
+    amount_add(&trail->seconds[second % RECENT_SECONDS], amount, 1);
 }
 
-struct amount series_second(const struct series *series, int64_t now_ns, int age_s)
+struct amount trail_second(const struct trail *trail, int64_t now_ns, int age_s)
 {
     int64_t second = second_of(now_ns) - age_s;
     bool kept =
-        second > 0 && second <= series->newest_s && second > series->newest_s - RECENT_SECONDS;
-    return kept ? series->seconds[second % RECENT_SECONDS] : (struct amount){0};
+        second > 0 && second <= trail->newest_s && second > trail->newest_s - RECENT_SECONDS;
+    return kept ? trail->seconds[second % RECENT_SECONDS] : (struct amount){0};
 }
 
-double recent_rate(const struct recent *recent, const struct series *series, int64_t now_ns,
+double recent_rate(const struct recent *recent, const struct trail *trail, int64_t now_ns,
                    bool whole, struct amount *into)
 {
-    struct amount sum = whole ? series->total : (struct amount){0};
+    struct amount sum = whole ? trail->total : (struct amount){0};
     int64_t since_ns = recent->first_ns;
     if (!whole) {
         for (int age_s = 0; age_s < RECENT_RATE_SECONDS; age_s++)
-            amount_add(&sum, series_second(series, now_ns, age_s), 1);
+            amount_add(&sum, trail_second(trail, now_ns, age_s), 1);
         since_ns = MAX(since_ns, recent->undated_until_ns);
         since_ns = MAX(since_ns, (second_of(now_ns) - RECENT_RATE_SECONDS) * NS_PER_S);
     }
@@ -68,7 +68,7 @@ double recent_rate(const struct recent *recent, const struct series *series, int
 }
 
 /* NULL if that period has been passed. */
-static struct summary *summary_at(struct site_series *site, int64_t end_ns)
+static struct summary *summary_at(struct site_trail *site, int64_t end_ns)
 {
     int64_t period = second_of(end_ns) / RECENT_PERIOD_SECONDS;
     if (period > site->periods[period % 2]) {
@@ -78,12 +78,11 @@ static struct summary *summary_at(struct site_series *site, int64_t end_ns)
     return period == site->periods[period % 2] ? &site->summaries[period % 2] : NULL;
 }
 
-void recent_durations(const struct site_series *site, int64_t now_ns, struct summary *into)
+void recent_durations(const struct site_trail *site, int64_t now_ns, struct summary *into)
 {
     for (int i = 0; i < 2; i++) {
         if (site->periods[i] + 1 >= second_of(now_ns) / RECENT_PERIOD_SECONDS) {
-            moments_merge(&into->moments, &site->summaries[i].moments);
-            histogram_merge(&into->histogram, &site->summaries[i].histogram);
+            summary_merge(into, &site->summaries[i]);
         }
     }
 }
@@ -107,12 +106,12 @@ static double work_ns(const struct site *site, double self_ns)
 static void take_events(struct sink *sink, const struct batch *batch)
 {
     struct recent *recent = recent_of(sink);
-    struct series *lane = catalog_track(recent->catalog, batch->track)->origin == ORIGIN_DEVICE
-                              ? row_of(&recent->lanes, batch->track, sizeof *lane)
-                              : NULL;
+    struct trail *lane = catalog_track(recent->catalog, batch->track)->origin == ORIGIN_DEVICE
+                             ? row_of(&recent->lanes, batch->track, sizeof *lane)
+                             : NULL;
 
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
-        struct site_series *site =
+        struct site_trail *site =
             event->kind == EVENT_SPAN ? row_of(&recent->sites, event->site, sizeof *site) : NULL;
         if (!site)
             continue;
@@ -120,12 +119,12 @@ static void take_events(struct sink *sink, const struct batch *batch)
         int64_t end_ns = event->time_ns + event->duration_ns;
         struct amount amount = {1, 1, (double)event->duration_ns, 0};
         cover(recent, event->time_ns, end_ns);
-        series_add(&site->series, end_ns, amount, true);
-        series_add(&recent->spans, end_ns, amount, true);
+        trail_add(&site->trail, end_ns, amount, true);
+        trail_add(&recent->spans, end_ns, amount, true);
 
         amount.ns = work_ns(catalog_site(recent->catalog, event->site),
                             (double)(event->duration_ns - event->nested_ns));
-        series_add(lane, end_ns, amount, true);
+        trail_add(lane, end_ns, amount, true);
 
         struct summary *summary = summary_at(site, end_ns);
         if (summary) {
@@ -153,44 +152,43 @@ static void take_digest(struct sink *sink, const struct digest *digest)
     /* Lanes' digests are written in turn, so a long one is only late. */
     if (digest->key.scope == SCOPE_LANE) {
         amount.ns = work_ns(described, (double)moments->total - (double)moments->nested);
-        series_add(row_of(&recent->lanes, (uint32_t)digest->key.value, sizeof(struct series)),
-                   moments->last_ns, amount, dated);
+        trail_add(row_of(&recent->lanes, (uint32_t)digest->key.value, sizeof(struct trail)),
+                  moments->last_ns, amount, dated);
     }
 
-    struct site_series *site = digest->key.scope == SCOPE_SITE
-                                   ? row_of(&recent->sites, digest->key.site, sizeof *site)
-                                   : NULL;
+    struct site_trail *site = digest->key.scope == SCOPE_SITE
+                                  ? row_of(&recent->sites, digest->key.site, sizeof *site)
+                                  : NULL;
     if (!site)
         return;
 
-    series_add(&site->series, moments->last_ns, amount, dated);
-    series_add(&recent->spans, moments->last_ns, amount, dated);
+    trail_add(&site->trail, moments->last_ns, amount, dated);
+    trail_add(&recent->spans, moments->last_ns, amount, dated);
     struct summary *summary = dated ? summary_at(site, moments->last_ns) : NULL;
     if (summary) {
-        moments_merge(&summary->moments, moments);
-        histogram_merge(&summary->histogram, &digest->summary->histogram);
+        summary_merge(summary, digest->summary);
     }
     if (!dated)
         recent->undated_until_ns = MAX(recent->undated_until_ns, moments->last_ns);
 }
 
-static struct series *function_of(struct recent *recent, struct function_key key)
+static struct trail *function_of(struct recent *recent, struct function_key key)
 {
     struct table *table = &recent->collectives;
-    struct function_series *row =
+    struct function_trail *row =
         table_row(table, table_intern(table, &key, sizeof key, sizeof *row));
-    return row ? &row->series : NULL;
+    return row ? &row->trail : NULL;
 }
 
 static void take_sums(struct sink *sink, const struct operation_sums *sums)
 {
     const struct totals *totals = &sums->totals;
-    if (sums->kind == SUMS_OF_STREAM && totals->count)
-        series_add(function_of(recent_of(sink), (struct function_key){sums->name, sums->category}),
-                   0,
-                   (struct amount){totals->count, totals->timed, (double)totals->total_ns,
-                                   (double)totals->bytes},
-                   false);
+    if (sums->kind == SUMS_OF_STRAND && totals->count)
+        trail_add(function_of(recent_of(sink), (struct function_key){sums->name, sums->category}),
+                  0,
+                  (struct amount){totals->count, totals->timed, (double)totals->total_ns,
+                                  (double)totals->bytes},
+                  false);
 }
 
 static void take_operation(struct sink *sink, const struct operation *operation)
@@ -205,11 +203,11 @@ static void take_operation(struct sink *sink, const struct operation *operation)
     int64_t duration_ns = timed ? operation->duration_ns : 0;
     int64_t end_ns = sum_ns(MAX(operation->start_ns, 0), MAX(duration_ns, 0));
     cover(recent, operation->start_ns, end_ns);
-    series_add(function_of(recent, (struct function_key){site->name, site->group}), end_ns,
-               (struct amount){1, timed, (double)duration_ns,
-                               (double)operation_whole_bytes(operation, function_named(site->name),
-                                                             member->size)},
-               true);
+    trail_add(function_of(recent, (struct function_key){site->name, site->group}), end_ns,
+              (struct amount){1, timed, (double)duration_ns,
+                              (double)operation_whole_bytes(operation, function_named(site->name),
+                                                            member->size)},
+              true);
 }
 
 /* A lane that is stuck in its first span has ended none. */
@@ -220,7 +218,7 @@ static void take_open_spans(struct sink *sink, uint32_t process, const struct ve
     vector_each (spans, const struct instance, span) {
         cover(recent, span->time_ns, span->time_ns);
         if (catalog_track(recent->catalog, span->track)->origin == ORIGIN_DEVICE)
-            row_of(&recent->lanes, span->track, sizeof(struct series));
+            row_of(&recent->lanes, span->track, sizeof(struct trail));
     }
 }
 
@@ -239,7 +237,7 @@ void recent_init(struct recent *recent, const struct catalog *catalog)
 
 void recent_free(struct recent *recent)
 {
-    table_each (&recent->sites, struct site_series, site) {
+    table_each (&recent->sites, struct site_trail, site) {
         summary_clear(&site->summaries[0]);
         summary_clear(&site->summaries[1]);
     }

@@ -19,35 +19,35 @@ struct amount {
     double bytes;
 };
 
-/* Things count in the second in which they ended. */
-struct series {
+/* The recent past of one site, lane or function. Things count in the second in which they ended. */
+struct trail {
     uint32_t key; /* the site, or the lane's track */
     int64_t newest_s;
     struct amount seconds[RECENT_SECONDS];
     struct amount total;
 };
 
-struct site_series {
-    struct series series;
+struct site_trail {
+    struct trail trail;
     int64_t periods[2]; /* which ones the summaries are of */
     struct summary summaries[2];
 };
 
-struct function_series {
+struct function_trail {
     struct function_key {
         const char *name;
         const char *category;
     } key;
-    struct series series;
+    struct trail trail;
 };
 
 struct recent {
     struct sink sink;
     const struct catalog *catalog;
-    struct table sites;       /* struct site_series */
-    struct table lanes;       /* struct series, of self time at work */
-    struct table collectives; /* struct function_series */
-    struct series spans;      /* all of them */
+    struct table sites;       /* struct site_trail */
+    struct table lanes;       /* struct trail, of self time at work */
+    struct table collectives; /* struct function_trail */
+    struct trail spans;       /* all of them */
 
     /* Of all that was seen. The first is INT64_MAX until there is something. */
     int64_t first_ns;
@@ -61,14 +61,14 @@ void recent_free(struct recent *recent);
 void amount_add(struct amount *into, struct amount more, double factor);
 
 /* What ended `age_s` whole seconds before the second of `now_ns`. */
-struct amount series_second(const struct series *series, int64_t now_ns, int age_s);
+struct amount trail_second(const struct trail *trail, int64_t now_ns, int age_s);
 
 /* Returns the count for each second, over the last few or the whole run. It adds that time's
  * amount to `into`: the counts whole, and the time and bytes for each second. */
-double recent_rate(const struct recent *recent, const struct series *series, int64_t now_ns,
+double recent_rate(const struct recent *recent, const struct trail *trail, int64_t now_ns,
                    bool whole, struct amount *into);
 
 /* Merges in the durations of the last one to two periods. */
-void recent_durations(const struct site_series *site, int64_t now_ns, struct summary *into);
+void recent_durations(const struct site_trail *site, int64_t now_ns, struct summary *into);
 
 #endif

@@ -1,4 +1,6 @@
-/* Ranks that meet in a collective end it together. So if two ranks' operations are paired rightly,
+/* Bringing imported ranks' numbers for their collectives into step.
+ *
+ * Ranks that meet in a collective end it together. So if two ranks' operations are paired rightly,
  * their ends differ by a constant, whatever their clocks say. */
 #include "analysis/renumbering.h"
 
@@ -101,47 +103,47 @@ static struct fit best_fit(struct side own, struct side reference)
     return best;
 }
 
-static void apply(struct stream *stream, struct fit fit, size_t history_length)
+static void apply(struct strand *strand, struct fit fit, size_t history_length)
 {
     if (fit.shift == 0 && isfinite(fit.scatter_ns))
         return;
 
     struct history renumbered = {0};
-    history_each (&stream->history, sequence) {
-        const struct history_entry *found = history_find(&stream->history, sequence);
+    history_each (&strand->history, sequence) {
+        const struct history_entry *found = history_find(&strand->history, sequence);
         if (found && isfinite(fit.scatter_ns) && (int64_t)sequence + fit.shift > 0) {
             struct history_entry entry = *found;
             entry.sequence += (uint64_t)fit.shift;
             history_add(&renumbered, entry, history_length);
         }
     }
-    history_free(&stream->history);
-    stream->history = renumbered;
-    stream->shift = fit.shift;
-    stream->has_unnumbered = true;
+    history_free(&strand->history);
+    strand->history = renumbered;
+    strand->shift = fit.shift;
+    strand->has_unnumbered = true;
 }
 
 /* The profiler's own sequences have gaps, and compare with no count from a trace's start. */
-static bool renumber_stream(const struct ranks *ranks, const struct rank *rank,
-                            const struct rank *first, const struct stream *stream)
+static bool renumber_strand(const struct ranks *ranks, const struct rank *rank,
+                            const struct rank *first, const struct strand *strand)
 {
-    const struct stream *known = rank_match(ranks, first, rank, stream);
+    const struct strand *known = rank_match(ranks, first, rank, strand);
     bool by_order = rank->member->numbering == NUMBERING_BY_ORDER;
     bool alike = rank->member->numbering == first->member->numbering;
-    if (!stream->history.added || (alike && !by_order))
+    if (!strand->history.added || (alike && !by_order))
         return true;
 
     struct fit fit = {0, INFINITY};
     if (alike && known && known->history.added)
-        fit = best_fit((struct side){&stream->history, (double)rank->process->epoch_offset_ns},
+        fit = best_fit((struct side){&strand->history, (double)rank->process->epoch_offset_ns},
                        (struct side){&known->history, (double)first->process->epoch_offset_ns});
-    apply((struct stream *)stream, fit, ranks->operations->history_length);
+    apply((struct strand *)strand, fit, ranks->operations->history_length);
     return isfinite(fit.scatter_ns) || !known;
 }
 
 void renumber_imported(const struct ranks *ranks)
 {
-    const struct stream *misfit = NULL;
+    const struct strand *misfit = NULL;
     const struct rank *misfit_rank = NULL;
 
     vector_each (&ranks->communicators, const struct communicator, communicator) {
@@ -150,9 +152,9 @@ void renumber_imported(const struct ranks *ranks)
                 rank->member->numbering == NUMBERING_RECORDED)
                 continue;
 
-            vector_each (&rank->streams, const struct stream *, stream) {
-                if (!renumber_stream(ranks, rank, communicator->ranks, *stream) && !misfit) {
-                    misfit = *stream;
+            vector_each (&rank->strands, const struct strand *, strand) {
+                if (!renumber_strand(ranks, rank, communicator->ranks, *strand) && !misfit) {
+                    misfit = *strand;
                     misfit_rank = rank;
                 }
             }

@@ -17,11 +17,11 @@ struct description {
 };
 
 static struct gt_finding finding_of(const struct check *check, const struct rank *blamed,
-                                    const struct stream *stream, float cost_ns)
+                                    const struct strand *strand, float cost_ns)
 {
     struct gt_finding finding = findings_blame(check->snapshot, check->id, blamed);
     finding.severity = "critical";
-    finding.site = snapshot_name(check->snapshot, stream->key.name);
+    finding.site = snapshot_name(check->snapshot, strand->key.name);
     finding.cost_ns = (uint64_t)MAX(cost_ns, 0);
     finding.advice = blame_texts[BLAME_MISMATCH].remedy;
     return finding;
@@ -84,49 +84,49 @@ static void report_difference(const struct check *check, struct stuck one, const
 
     findings_add(
         check->snapshot,
-        finding_of(check, counts[0] == counts[1] ? NULL : ranks[odd], one.stream, longest_ns),
+        finding_of(check, counts[0] == counts[1] ? NULL : ranks[odd], one.strand, longest_ns),
         "In %s on communicator %" PRIx64 ", %s gave %s, and %s gave %s.",
-        operation_name(one.stream, one.entry->sequence).text, check->communicator->id,
+        operation_name(one.strand, one.entry->sequence).text, check->communicator->id,
         findings_name_rank(ranks[odd], false).text, describe(check, signatures[odd]).text, others,
         describe(check, signatures[!odd]).text);
 }
 
 /* Returns the first sequence in which the two differ, or 0. */
-static uint64_t first_difference(const struct stream *own, const struct stream *other)
+static uint64_t first_difference(const struct strand *own, const struct strand *other)
 {
     history_each (&own->history, sequence)
-        if (differ(history_find(&own->history, sequence), stream_find(other, sequence)))
+        if (differ(history_find(&own->history, sequence), strand_find(other, sequence)))
             return sequence;
 
     vector_each (&own->open, const struct history_entry, entry)
-        if (differ(entry, stream_find(other, entry->sequence)))
+        if (differ(entry, strand_find(other, entry->sequence)))
             return entry->sequence;
     return 0;
 }
 
 /* Once ranks are out of step every later call may differ, so only the first is reported. */
-static void check_stream(const struct check *check, const struct rank *rank,
-                         const struct stream *stream)
+static void check_strand(const struct check *check, const struct rank *rank,
+                         const struct strand *strand)
 {
-    struct stuck first = {rank, stream, NULL};
+    struct stuck first = {rank, strand, NULL};
     const struct rank *first_other = NULL;
 
     /* A pair has one other end, among what may be thousands of ranks. */
     struct communicator others = *check->communicator;
-    if (stream->function->counterpart) {
-        others.ranks = (struct rank *)communicator_rank(&others, stream->key.peer);
+    if (strand->function->counterpart) {
+        others.ranks = (struct rank *)communicator_rank(&others, strand->key.peer);
         if (!others.ranks)
             return;
         others.count = 1;
     }
 
     communicator_each (&others, other) {
-        const struct stream *theirs = other > rank && stuck_needs(first, other)
-                                          ? rank_match(check->ranks, other, rank, stream)
+        const struct strand *theirs = other > rank && stuck_needs(first, other)
+                                          ? rank_match(check->ranks, other, rank, strand)
                                           : NULL;
-        uint64_t sequence = theirs ? first_difference(stream, theirs) : 0;
+        uint64_t sequence = theirs ? first_difference(strand, theirs) : 0;
         if (sequence && (!first.entry || sequence < first.entry->sequence)) {
-            first.entry = stream_find(stream, sequence);
+            first.entry = strand_find(strand, sequence);
             first_other = other;
         }
     }
@@ -143,12 +143,12 @@ static void check_functions(const struct check *check)
 {
     size_t waiting;
     struct stuck most = stuck_on_most(check->ranks, check->communicator, &waiting);
-    if (!most.rank || most.stream->function->counterpart)
+    if (!most.rank || most.strand->function->counterpart)
         return;
 
     communicator_each (check->communicator, rank) {
         struct stuck own = stuck_on_rank(check->ranks, check->communicator, rank);
-        if (!own.rank || own.stream->function->counterpart ||
+        if (!own.rank || own.strand->function->counterpart ||
             stuck_was_entered_by(check->ranks, most, rank) ||
             stuck_was_entered_by(check->ranks, own, most.rank))
             continue;
@@ -156,24 +156,24 @@ static void check_functions(const struct check *check)
         check->snapshot->has_stuck_mismatch = true;
         findings_add(
             check->snapshot,
-            finding_of(check, waiting > 1 ? rank : NULL, most.stream, most.entry->duration_ns),
+            finding_of(check, waiting > 1 ? rank : NULL, most.strand, most.entry->duration_ns),
             "On communicator %" PRIx64 ", %s entered %s, while %zu other rank%s waited %s in %s.",
             check->communicator->id, findings_name_rank(rank, false).text,
-            operation_name(own.stream, own.entry->sequence).text, waiting,
+            operation_name(own.strand, own.entry->sequence).text, waiting,
             waiting == 1 ? " has" : "s have", text_of_ns(most.entry->duration_ns).text,
-            operation_name(most.stream, most.entry->sequence).text);
+            operation_name(most.strand, most.entry->sequence).text);
     }
 }
 
 /* A function is checked from the first rank that has called it, and a pair from its lower end. */
 static bool is_first_with(const struct check *check, const struct rank *rank,
-                          const struct stream *stream)
+                          const struct strand *strand)
 {
-    if (stream->function->counterpart)
+    if (strand->function->counterpart)
         return true;
 
     for (const struct rank *before = check->communicator->ranks; before < rank; before++)
-        if (rank_match(check->ranks, before, rank, stream))
+        if (rank_match(check->ranks, before, rank, strand))
             return false;
     return true;
 }
@@ -191,8 +191,8 @@ void collective_mismatch_across_ranks(gt_snapshot *snapshot, const char *id,
 
         check_functions(&check);
         communicator_each (communicator, rank)
-            vector_each (&rank->streams, const struct stream *, stream)
-                if (is_first_with(&check, rank, *stream))
-                    check_stream(&check, rank, *stream);
+            vector_each (&rank->strands, const struct strand *, strand)
+                if (is_first_with(&check, rank, *strand))
+                    check_strand(&check, rank, *strand);
     }
 }

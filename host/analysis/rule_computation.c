@@ -4,40 +4,6 @@
 #include "analysis/findings.h"
 #include "base/saturate.h"
 
-struct stage {
-    const char *name;
-    double self_ns;
-    uint64_t count;
-    double total_ns;
-};
-
-static struct stage slowest_stage(gt_snapshot *snapshot, struct lane_rows kernel)
-{
-    struct table stages = {0};
-    struct stage slowest = {0};
-
-    for (const struct statistics_row *next = kernel.first; next != kernel.end; next++) {
-        const struct gt_statistics *row = &next->row;
-        if (row->site_class != GT_SITE_WORK)
-            continue;
-
-        struct stage *stage = table_row(&stages, table_intern(&stages, (const void *)&row->name,
-                                                              sizeof row->name, sizeof *stage));
-        snapshot->failed |= !stage;
-        if (!stage)
-            break;
-
-        stage->self_ns += (double)row->self_ns;
-        stage->total_ns += (double)row->total_ns;
-        stage->count += row->count;
-        if (stage->self_ns > slowest.self_ns)
-            slowest = *stage;
-    }
-
-    table_free(&stages);
-    return slowest;
-}
-
 /* Its failures and its slow runs, which belong to no one rank. */
 static double explained_ns(const gt_snapshot *snapshot, struct lane_rows kernel, const char *stage)
 {
@@ -52,13 +18,10 @@ static double explained_ns(const gt_snapshot *snapshot, struct lane_rows kernel,
 /* The cost is what remains of the stage's time on an average lane, of those that run it. */
 void computation_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)
 {
-    struct stage stage = slowest_stage(snapshot, kernel);
-    if (!stage.name)
+    const struct stage_row *stage =
+        findings_longest_stage(findings_kernel(snapshot, kernel), GT_SITE_WORK);
+    if (!stage || !stage->self_ns)
         return;
-
-    double lanes = 0;
-    for (const struct statistics_row *next = kernel.first; next != kernel.end; next++)
-        lanes += next->row.name == stage.name;
 
     struct lane_totals totals = lane_rows_totals(kernel);
     const double *by_class = totals.self_ns;
@@ -73,20 +36,20 @@ void computation_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_ro
                         "more lanes share it, and what depends on it starts sooner."
                       : "Speed up this stage first. Spans inside it will show where its time goes.",
         .kernel = kernel.first->row.kernel,
-        .site = stage.name,
+        .site = stage->name,
         .rank = kernel.first->row.rank,
         .lane = -1,
         .channel = -1,
-        .cost_ns =
-            saturate(stage.self_ns / MAX(lanes, 1) - explained_ns(snapshot, kernel, stage.name)),
+        .cost_ns = saturate((double)stage->self_ns / (double)stage->lanes -
+                            explained_ns(snapshot, kernel, stage->name)),
     };
     findings_add(
         snapshot, finding,
         "The slowest stage of %s is %.200s: %.0f%% of the work, in %s spans of %s on average. "
         "Lanes spend %.0f%% of their time in spans working, %.0f%% waiting and %.0f%% idle.",
-        finding.kernel ? finding.kernel : "the kernel", stage.name,
-        100 * stage.self_ns / by_class[GT_SITE_WORK], text_of_count(stage.count).text,
-        text_of_ns(stage.total_ns / (double)stage.count).text,
+        finding.kernel ? finding.kernel : "the kernel", stage->name,
+        100 * (double)stage->self_ns / by_class[GT_SITE_WORK], text_of_count(stage->count).text,
+        text_of_ns(stage->total_ns / (double)stage->count).text,
         100 * by_class[GT_SITE_WORK] / traced_ns, 100 * by_class[GT_SITE_WAIT] / traced_ns,
         100 * by_class[GT_SITE_IDLE] / traced_ns);
 }

@@ -1,14 +1,11 @@
 /* The `error_rate` finding: an operation that often fails. */
 #include "analysis/findings.h"
 
-/* A call or two may be a probe, which is meant to fail. */
-enum { LEAST_SPANS = 5 };
-
 void error_rate_at_site(gt_snapshot *snapshot, const char *id, const struct statistics_row *site)
 {
     const struct gt_statistics *row = &site->row;
     double rate = (double)row->failures / (double)row->count;
-    if (row->count < LEAST_SPANS || rate <= snapshot->thresholds.error_rate)
+    if (row->count < LEAST_FOR_ERRORS || rate <= snapshot->thresholds.error_rate)
         return;
 
     struct gt_finding finding = findings_blame(snapshot, id, NULL);

@@ -5,6 +5,7 @@
 
 #include "analysis/findings.h"
 #include "analysis/wait_graph.h"
+#include "base/saturate.h"
 
 struct sentence {
     char text[512];
@@ -22,7 +23,7 @@ static struct sentence describe_wait(const struct blockage *blockage)
     struct sentence out;
     snprintf(out.text, sizeof out.text, "%s waited %s in %s on communicator %" PRIx64 ". ", who,
              text_of_ns(stuck.entry->duration_ns).text,
-             operation_name(stuck.stream, stuck.entry->sequence).text,
+             operation_name(stuck.strand, stuck.entry->sequence).text,
              blockage->key.communicator->id);
     return out;
 }
@@ -46,7 +47,7 @@ static struct sentence describe_cause(const struct wait_graph *graph, const stru
                  blame_texts[waiter->cause].phrase, text_of_ns(waiter->earlier_ns).text);
     else if (waiter->cause == BLAME_DEADLOCK && own)
         snprintf(out.text, sizeof out.text, "is itself waiting, in %s on communicator %" PRIx64 ".",
-                 operation_name(own->blockage->longest.stream, own->blockage->key.sequence).text,
+                 operation_name(own->blockage->longest.strand, own->blockage->key.sequence).text,
                  own->blockage->key.communicator->id);
     else if (blockage && has_only_queued(graph, waiter, blockage))
         snprintf(out.text, sizeof out.text, "has queued it, but its GPU has not started it.");
@@ -80,7 +81,7 @@ static void report_rank(gt_snapshot *snapshot, const char *id, const struct wait
     struct gt_finding finding = finding_of(snapshot, id, &waiter->rank, longest);
     finding.advice = blame_texts[waiter->cause].remedy;
     if (!longest)
-        finding.cost_ns = (uint64_t)MIN(waiter->earlier_ns, 0x1p62);
+        finding.cost_ns = saturate(waiter->earlier_ns);
 
     const struct gt_loss *loss = &snapshot->loss;
     findings_add(

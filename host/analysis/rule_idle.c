@@ -42,44 +42,6 @@ void synchronization_on_rank(gt_snapshot *snapshot, const char *id, const struct
                  text_of_ns((double)figures->wait.ns).text);
 }
 
-/* Waits that an earlier finding explains are not counted again. */
-void synchronization_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)
-{
-    const struct kernel_row *row = findings_kernel(snapshot, kernel);
-    if (!row || row->time.wall_ns <= 0)
-        return;
-
-    const struct gt_kernel_time *time = &row->time;
-    double cost_ns = (double)time->wait_ns / (double)time->lanes -
-                     findings_waits_ns(snapshot, time->rank, time->kernel);
-    if (cost_ns <= snapshot->thresholds.lane_wait * (double)time->wall_ns)
-        return;
-
-    const struct stage_row *stage = NULL;
-    vector_each (&row->stages, const struct stage_row, next)
-        stage = stage || next->site_class != GT_SITE_WAIT ? stage : next;
-    if (!stage)
-        return;
-
-    struct gt_finding finding = findings_blame(snapshot, id, NULL);
-    finding.severity = "warning";
-    finding.rank = time->rank;
-    finding.kernel = time->kernel;
-    finding.site = stage->name;
-    finding.cost_ns = saturate(cost_ns);
-    finding.advice =
-        "Spinning is not work. Give lanes something to do meanwhile: prefetch or "
-        "double-buffer, wait for single dependencies rather than at a barrier, or split "
-        "the stage that they wait for over more lanes.";
-    findings_add(snapshot, finding,
-                 "The %s lanes of %.200s wait for %.0f%% of its %s and work for %.0f%%. %.200s is "
-                 "%.0f%% of the waiting.",
-                 text_of_count(time->lanes).text, time->kernel ? time->kernel : "the kernel",
-                 100 * (double)time->wait_ns / (double)time->lanes / (double)time->wall_ns,
-                 text_of_ns((double)time->wall_ns).text, 100 * time->efficiency, stage->name,
-                 100 * (double)stage->self_ns / (double)time->wait_ns);
-}
-
 void launch_bound_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
     const struct profile_figures *figures = &rank->profile.figures;
@@ -141,9 +103,9 @@ void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const stru
     char gaps[128] = "";
     char suspects[600] = "";
     if (figures->long_gaps)
-        snprintf(gaps, sizeof gaps, " %s gap%s of over 200 us account%s for %s.",
+        snprintf(gaps, sizeof gaps, " %s gap%s of over %.0f us account%s for %s.",
                  text_of_count(figures->long_gaps).text, figures->long_gaps == 1 ? "" : "s",
-                 figures->long_gaps == 1 ? "s" : "",
+                 (double)SHORT_GAP_NS / NS_PER_US, figures->long_gaps == 1 ? "s" : "",
                  text_of_ns((double)figures->idle_long_ns).text);
     list_suspects(&rank->profile, suspects, sizeof suspects);
 

@@ -6,7 +6,7 @@
 
 static const double LEAST_RATIO = 1.25; /* of the busiest lane's work to its peers' mean */
 static const double LEAST_SHARE = 0.05; /* of its lifetime, that evening out would save */
-static const double MOST_LOST = 0.01;   /* of the records; beyond it, a lane may only seem light */
+static const double MAX_LOST = 0.01;    /* of the records; beyond it, a lane may only seem light */
 
 /* A lane that is in the middle of a stage has been working since its last span ended. */
 static struct lane_totals totals_so_far(struct lane_rows lane)
@@ -111,7 +111,7 @@ void lane_imbalance_in_kernel(gt_snapshot *snapshot, const char *id, struct lane
 {
     const struct gt_loss *loss = &snapshot->loss;
     if ((double)(loss->dropped + loss->invalid + loss->over_limit) >
-        MOST_LOST * (double)loss->delivered)
+        MAX_LOST * (double)loss->delivered)
         return;
 
     for (struct lane_rows role; lane_rows_next(&kernel, SAME_ROLE, &role);)

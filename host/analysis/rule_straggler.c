@@ -23,7 +23,7 @@ struct lateness {
 struct comparison {
     const struct ranks *ranks;
     struct lateness *lateness; /* by place in ranks->all */
-    const struct stream **streams;
+    const struct strand **strands;
     const struct history_entry **entries;
     float *sorted_ns;
 };
@@ -50,7 +50,7 @@ static void compare_one(struct comparison *comparison, const struct communicator
 {
     for (size_t i = 0; i < communicator->count; i++) {
         const struct history_entry *entry =
-            history_find(&comparison->streams[i]->history, sequence);
+            history_find(&comparison->strands[i]->history, sequence);
         if (!entry || entry->duration_ns < 0)
             return;
         comparison->entries[i] = entry;
@@ -74,16 +74,16 @@ static void compare_one(struct comparison *comparison, const struct communicator
 
 /* The first of each function is left out: it waits for the ranks to start up. */
 static void compare_function(struct comparison *comparison, const struct communicator *communicator,
-                             const struct stream *stream)
+                             const struct strand *strand)
 {
     for (size_t i = 0; i < communicator->count; i++) {
-        comparison->streams[i] =
-            rank_match(comparison->ranks, &communicator->ranks[i], communicator->ranks, stream);
-        if (!comparison->streams[i])
+        comparison->strands[i] =
+            rank_match(comparison->ranks, &communicator->ranks[i], communicator->ranks, strand);
+        if (!comparison->strands[i])
             return;
     }
 
-    history_each (&stream->history, sequence)
+    history_each (&strand->history, sequence)
         if (sequence > 1)
             compare_one(comparison, communicator, sequence);
 }
@@ -95,9 +95,9 @@ static double wall_ns(const struct lateness *lateness)
 
 static void compare_ranks(struct comparison *comparison, const struct communicator *communicator)
 {
-    vector_each (&communicator->ranks->streams, const struct stream *, stream)
-        if ((*stream)->function->meets)
-            compare_function(comparison, communicator, *stream);
+    vector_each (&communicator->ranks->strands, const struct strand *, strand)
+        if ((*strand)->function->meets)
+            compare_function(comparison, communicator, *strand);
 
     communicator_each (communicator, rank) {
         struct lateness *lateness = lateness_of(comparison, rank);
@@ -148,8 +148,8 @@ static double time_in_pairs_ns(const struct ranks *ranks, const struct rank *ran
     vector_each (&ranks->all, const struct rank, same) {
         if (!rank_is_same(rank, same))
             continue;
-        vector_each (&same->streams, const struct stream *, stream)
-            total_ns += (*stream)->function->counterpart ? (double)(*stream)->totals.total_ns : 0;
+        vector_each (&same->strands, const struct strand *, strand)
+            total_ns += (*strand)->function->counterpart ? (double)(*strand)->totals.total_ns : 0;
     }
     return total_ns;
 }
@@ -215,17 +215,17 @@ void straggler_across_ranks(gt_snapshot *snapshot, const char *id, const struct 
     struct comparison comparison = {
         .ranks = ranks,
         .lateness = calloc(count, sizeof(struct lateness)),
-        .streams = (const struct stream **)calloc(count, sizeof(void *)),
+        .strands = (const struct strand **)calloc(count, sizeof(void *)),
         .entries = (const struct history_entry **)calloc(count, sizeof(void *)),
         .sorted_ns = calloc(count, sizeof(float)),
     };
-    if (comparison.lateness && comparison.streams && comparison.entries && comparison.sorted_ns)
+    if (comparison.lateness && comparison.strands && comparison.entries && comparison.sorted_ns)
         find(snapshot, id, &comparison);
     else
         snapshot->failed = true;
 
     free(comparison.lateness);
-    free((void *)comparison.streams);
+    free((void *)comparison.strands);
     free((void *)comparison.entries);
     free(comparison.sorted_ns);
 }

@@ -25,6 +25,9 @@ struct stage_row {
     const char *name;
     gt_site_class site_class;
     uint64_t self_ns;
+    uint64_t lanes; /* that run it */
+    uint64_t count;
+    double total_ns;
 };
 
 struct kernel_row {

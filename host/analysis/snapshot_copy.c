@@ -243,8 +243,7 @@ static void copy_types(struct copier *copier)
         snapshot->failed |= !sum;
         if (sum) {
             sum->recorded += snapshot->live ? 0 : cell->summary.moments.count - cell->digested;
-            moments_merge(&sum->summary.moments, &cell->summary.moments);
-            histogram_merge(&sum->summary.histogram, &cell->summary.histogram);
+            summary_merge(&sum->summary, &cell->summary);
         }
     }
 

@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "analysis/findings.h"
+#include "base/saturate.h"
 
 static int64_t measured_ns(struct measured measured)
 {
-    return measured.any ? (int64_t)fmin(measured.total_ns, 0x1p62) : -1;
+    return measured.any ? saturate(measured.total_ns) : -1;
 }
 
 static struct collective_row row_of(gt_snapshot *snapshot, const char *name, const char *category,
@@ -61,7 +62,7 @@ static void copy_sizes(gt_snapshot *snapshot, const struct operations *operation
     table_free(&functions);
 }
 
-static uint64_t matched(const struct stream *sends, const struct stream *receives)
+static uint64_t matched(const struct strand *sends, const struct strand *receives)
 {
     return receives ? MIN(sends->history.added, receives->history.added) : 0;
 }
@@ -69,18 +70,18 @@ static uint64_t matched(const struct stream *sends, const struct stream *receive
 /* A pair is listed by its sender or, if that has sent nothing, by its receiver. */
 static void copy_pair(gt_snapshot *snapshot, const struct ranks *ranks,
                       const struct communicator *communicator, const struct rank *rank,
-                      const struct stream *stream)
+                      const struct strand *strand)
 {
-    const struct rank *peer = communicator_rank(communicator, stream->key.peer);
-    const struct stream *other = peer ? rank_match(ranks, peer, rank, stream) : NULL;
+    const struct rank *peer = communicator_rank(communicator, strand->key.peer);
+    const struct strand *other = peer ? rank_match(ranks, peer, rank, strand) : NULL;
     other = other && other->key.peer >= 0 ? other : NULL;
-    bool sends = strcmp(stream->function->name, "Send") == 0;
+    bool sends = strcmp(strand->function->name, "Send") == 0;
     if (!sends && other)
         return;
 
     const struct totals *none = &(struct totals){0};
-    const struct totals *sent = sends ? &stream->totals : none;
-    const struct totals *received = !sends ? &stream->totals : other ? &other->totals : none;
+    const struct totals *sent = sends ? &strand->totals : none;
+    const struct totals *received = !sends ? &strand->totals : other ? &other->totals : none;
     int64_t peer_rank = peer ? peer->global : -1;
     struct pair_row row = {
         .communicator = communicator->id,
@@ -88,9 +89,9 @@ static void copy_pair(gt_snapshot *snapshot, const struct ranks *ranks,
         .to = sends ? peer_rank : rank->global,
         .sends = sent->count,
         .receives = received->count,
-        .matched = stream->has_unnumbered || (other && other->has_unnumbered)
+        .matched = strand->has_unnumbered || (other && other->has_unnumbered)
                        ? -1
-                       : (int64_t)matched(stream, other),
+                       : (int64_t)matched(strand, other),
         .send_ns = sent->timed ? (int64_t)sent->total_ns : -1,
         .receive_ns = received->timed ? (int64_t)received->total_ns : -1,
     };
@@ -112,18 +113,18 @@ static void copy_communicator(gt_snapshot *snapshot, const struct ranks *ranks,
                                     where.gpu};
         snapshot_add(snapshot, &snapshot->members, member);
 
-        vector_each (&rank->streams, const struct stream *, listed) {
-            const struct stream *stream = *listed;
+        vector_each (&rank->strands, const struct strand *, listed) {
+            const struct strand *strand = *listed;
             struct collective_row row =
-                row_of(snapshot, stream->key.name, stream->key.category, &stream->totals);
+                row_of(snapshot, strand->key.name, strand->key.category, &strand->totals);
             row.communicator = communicator->id;
             row.communicator_rank = rank->member->key.rank;
             row.rank = rank->global;
-            row.peer = stream->key.peer;
-            if (stream->totals.count)
+            row.peer = strand->key.peer;
+            if (strand->totals.count)
                 snapshot_add(snapshot, &snapshot->collectives_by_rank, row);
-            if (stream->function->counterpart && stream->key.peer >= 0)
-                copy_pair(snapshot, ranks, communicator, rank, stream);
+            if (strand->function->counterpart && strand->key.peer >= 0)
+                copy_pair(snapshot, ranks, communicator, rank, strand);
         }
     }
 }

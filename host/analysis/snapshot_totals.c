@@ -10,6 +10,11 @@ struct summed {
     int32_t device;
     gt_site_class site_class;
     double ns;
+
+    /* Of a stage. */
+    uint64_t lanes;
+    uint64_t count;
+    double total_ns;
 };
 
 enum { KEY_BYTES = offsetof(struct summed, ns) };
@@ -18,8 +23,13 @@ static void add_to(gt_snapshot *snapshot, struct table *sums, struct summed more
 {
     struct summed *sum = table_row(sums, table_intern(sums, &more, KEY_BYTES, sizeof more));
     snapshot->failed |= !sum;
-    if (sum)
-        sum->ns += more.ns;
+    if (!sum)
+        return;
+
+    sum->ns += more.ns;
+    sum->lanes++;
+    sum->count += more.count;
+    sum->total_ns += more.total_ns;
 }
 
 static int by_self_time(const void *left, const void *right)
@@ -34,12 +44,17 @@ static void add_stages(gt_snapshot *snapshot, struct kernel_row *kernel, struct 
 {
     struct table stages = {0};
     for (const struct statistics_row *next = rows.first; next != rows.end; next++)
-        add_to(
-            snapshot, &stages,
-            (struct summed){{next->row.name}, 0, next->row.site_class, (double)next->row.self_ns});
+        add_to(snapshot, &stages,
+               (struct summed){{next->row.name},
+                               0,
+                               next->row.site_class,
+                               (double)next->row.self_ns,
+                               .count = next->row.count,
+                               .total_ns = (double)next->row.total_ns});
 
     table_each (&stages, const struct summed, stage) {
-        struct stage_row row = {stage->name, stage->site_class, saturate(stage->ns)};
+        struct stage_row row = {stage->name,  stage->site_class, saturate(stage->ns),
+                                stage->lanes, stage->count,      stage->total_ns};
         snapshot_add(snapshot, &kernel->stages, row);
     }
     vector_sort(&kernel->stages, struct stage_row, by_self_time);

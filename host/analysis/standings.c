@@ -1,43 +1,16 @@
-/* Copying the graph of waits into a snapshot, and the words for its causes. */
+/* Copying the graph of waits into a snapshot. */
 #include "analysis/standings.h"
 
 #include <stdlib.h>
 
 #include "analysis/findings.h"
 #include "analysis/wait_graph.h"
-
-const struct blame_text blame_texts[BLAMES] = {
-    [BLAME_ABSENT] = {"absent", "keeps others waiting",
-                      "Look at that rank's log and call stack: it may have crashed, run out of "
-                      "data, or taken another branch."},
-    [BLAME_DIED] = {"died", "died first",
-                    "Look at the end of that rank's log, for a core file, and in its host's dmesg "
-                    "for the out-of-memory killer or a GPU's Xid error."},
-    [BLAME_STOPPED] = {"stopped", "has stopped, but its trace is still held open",
-                       "Look at that process: a signal or a debugger may have stopped it, its disk "
-                       "may have stalled, or it may have died and left children."},
-    [BLAME_EXITED] = {"exited", "exited while others waited for it",
-                      "Look at the end of that rank's log: it may have met an exception, or run "
-                      "out of data before the others."},
-    [BLAME_MISMATCH] = {"mismatch", "called something other than its peers did",
-                        "Every rank must call the same collectives in the same order, with the "
-                        "same count, type and root. Look for a branch or a shape that depends on "
-                        "the rank's own data."},
-    [BLAME_DEADLOCK] = {"deadlock", "is in a circle of waits",
-                        "Issue the operations of all communicators in one order on every rank, and "
-                        "group each send with the receive that it crosses."},
-    [BLAME_NO_TRACE] = {"no_trace", "has no trace here, and the waits lead to it",
-                        "Fetch that rank's trace and look again. If it has none, see whether it "
-                        "started, and whether its host is up."},
-    [BLAME_STUCK_LANE] = {"stuck_lane", "has a lane that is stuck inside a kernel",
-                          "Look at what that site waits for, and at the lane that should supply "
-                          "it."},
-};
+#include "base/saturate.h"
 
 static struct named_operation name_operation(gt_snapshot *snapshot, const struct rank *rank,
-                                             const struct stream *stream, uint64_t sequence)
+                                             const struct strand *strand, uint64_t sequence)
 {
-    return (struct named_operation){snapshot_name(snapshot, stream->key.name),
+    return (struct named_operation){snapshot_name(snapshot, strand->key.name),
                                     snapshot_name(snapshot, rank->member->name),
                                     rank->member->key.communicator, sequence - 1};
 }
@@ -46,14 +19,14 @@ static struct named_operation last_finished(gt_snapshot *snapshot, const struct 
 {
     struct stuck last = {0};
     vector_each (&waiter->members, const struct rank *, rank) {
-        vector_each (&(*rank)->streams, const struct stream *, stream) {
-            const struct history *history = &(*stream)->history;
+        vector_each (&(*rank)->strands, const struct strand *, strand) {
+            const struct history *history = &(*strand)->history;
             const struct history_entry *entry = history_find(history, history->highest);
             if (entry && (!last.entry || entry->end_ns > last.entry->end_ns))
-                last = (struct stuck){*rank, *stream, entry};
+                last = (struct stuck){*rank, *strand, entry};
         }
     }
-    return last.entry ? name_operation(snapshot, last.rank, last.stream, last.entry->sequence)
+    return last.entry ? name_operation(snapshot, last.rank, last.strand, last.entry->sequence)
                       : (struct named_operation){0};
 }
 
@@ -71,7 +44,7 @@ static enum life life_of(const struct waiter *waiter)
 
 static int64_t whole_ns(double ns)
 {
-    return (int64_t)MIN(ns, 0x1p62);
+    return saturate(ns);
 }
 
 static void copy_waiter(gt_snapshot *snapshot, const struct waiter *waiter)
@@ -95,7 +68,7 @@ static void copy_waiter(gt_snapshot *snapshot, const struct waiter *waiter)
     const struct stay *stay = waiter->via ? waiter->via : waiter_longest_stay(waiter);
     if (stay) {
         const struct blockage *blockage = stay->blockage;
-        row.wait = name_operation(snapshot, blockage->longest.rank, blockage->longest.stream,
+        row.wait = name_operation(snapshot, blockage->longest.rank, blockage->longest.strand,
                                   blockage->key.sequence);
         row.wait_ns = whole_ns(stay->ns);
         row.first_awaited = blockage->first_awaited;

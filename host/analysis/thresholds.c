@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include <stdlib.h>
 
 #define ROW(name, value) {#name, offsetof(struct thresholds, name)},
 #define LISTED(name, value) " " #name
@@ -59,4 +60,10 @@ gt_status thresholds_parse(struct thresholds *thresholds, const char *list, cons
         next += length;
     }
     return status;
+}
+
+gt_status thresholds_parse_variable(struct thresholds *thresholds)
+{
+    static const char name[] = "GPUTAP_THRESHOLDS";
+    return thresholds_parse(thresholds, getenv(name), name);
 }

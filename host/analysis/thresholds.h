@@ -20,6 +20,9 @@
     X(computation, 0.5)              \
     X(hang_seconds, 5)
 
+/* Runs, before an error rate counts. A call or two may be a probe, which is meant to fail. */
+enum { LEAST_FOR_ERRORS = 5 };
+
 #define THRESHOLD_FIELD(name, value) double name;
 #define THRESHOLD_DEFAULT(name, value) value,
 
@@ -31,5 +34,8 @@ struct thresholds {
 
 /* Changes those in a list such as "gpu_busy=0.5,error_rate=1%", which may be NULL. */
 gt_status thresholds_parse(struct thresholds *thresholds, const char *list, const char *label);
+
+/* Likewise, from GPUTAP_THRESHOLDS. */
+gt_status thresholds_parse_variable(struct thresholds *thresholds);
 
 #endif

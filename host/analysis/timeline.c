@@ -1,40 +1,21 @@
 /* Sorting events into a process's timeline. */
 #include "analysis/timeline.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "analysis/step.h"
 #include "event/calls.h"
 #include "event/details.h"
 
 /* Of each kind. Lanes' spans are kept past the first few only once there has been a message. */
-enum { MOST_SLICES = 1 << 23, LANE_SPANS_UNASKED = 1 << 16 };
+enum { MAX_SLICES = 1 << 23, LANE_SPANS_UNASKED = 1 << 16 };
 
 enum site_kind { UNSEEN, OTHER, WORK, WAIT, CALL, HOST, STEP, LANE, CLAIM, SEND, RECEIVE };
 
 static struct timelines *timelines_of(struct sink *sink)
 {
     return CONTAINER_OF(sink, struct timelines, sink);
-}
-
-bool is_step(const char *name, const char *step_name, int64_t *number)
-{
-    static const char *const usual[] = {"ProfilerStep", "step", "train_step", "iteration"};
-
-    for (size_t i = 0; i < (step_name ? 1 : COUNT_OF(usual)); i++) {
-        const char *stem = step_name ? step_name : usual[i];
-        if (strncasecmp(name, stem, strlen(stem)) != 0)
-            continue;
-
-        const char *rest = name + strlen(stem);
-        const char *digits = rest + strspn(rest, " #_-:");
-        char *end;
-        *number = isdigit((unsigned char)*digits) ? strtoll(digits, &end, 10) : -1;
-        if (*number < 0 ? !*rest : !*end && *number < INT64_MAX)
-            return true;
-    }
-    return false;
 }
 
 static enum site_kind classify(const struct site *site, const char *step_name)
@@ -75,7 +56,7 @@ static struct timeline *timeline_of(struct timelines *timelines, uint32_t proces
 
 static void keep(struct timeline *timeline, struct vector *list, const void *item, size_t size)
 {
-    timeline->too_long |= list->count == MOST_SLICES;
+    timeline->too_long |= list->count == MAX_SLICES;
     if (!timeline->too_long)
         timeline->failed |= !vector_append_sized(list, item, size);
 }
@@ -158,7 +139,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
             break;
         case CLAIM:
             slice.id = event->value;
-            if (timeline->claims.count < MOST_SLICES / 8)
+            if (timeline->claims.count < MAX_SLICES / 8)
                 KEEP(timeline, claims, slice);
             break;
         case SEND:
@@ -251,21 +232,8 @@ void timelines_analyse(struct timelines *timelines, uint32_t process, struct pro
     }
 
     timeline->catalog = timelines->catalog;
-    timeline->steps_before = catalog_process(timeline->catalog, process)->steps_before;
-    timeline_find_running(timeline);
-    if (timelines->sampled || timeline->too_long) {
-        profile->figures.timeline = timelines->sampled ? TIMELINE_SAMPLED : TIMELINE_TOO_LONG;
-    } else if (timeline_link(timeline)) {
-        profile->figures.has_gpu = catalog_process(timeline->catalog, process)->has_gpu_activity;
-        timeline_gpu_time(timeline, profile);
-        timeline_idle(timeline, profile);
-        timeline_patterns(timeline, profile);
-        timeline_launches(timeline, profile);
-        if (!timeline_message_path(timeline, profile))
-            timeline_path(timeline, profile);
-    }
-
-    profile->failed |= timeline->failed;
+    timeline_analyse(timeline, catalog_process(timeline->catalog, process), timelines->sampled,
+                     profile);
     free_timeline(timeline);
 }
 

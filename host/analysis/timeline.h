@@ -80,14 +80,8 @@ void timelines_init(struct timelines *timelines, const struct catalog *catalog,
 void timelines_analyse(struct timelines *timelines, uint32_t process, struct profile *profile);
 void timelines_free(struct timelines *timelines);
 
-/* Whether a host span of this name is a step. `number` is then the one in its name, or -1. */
-bool is_step(const char *name, const char *step_name, int64_t *number);
-
-/* The step's number + 1, or 0 if it has none. */
-static inline uint64_t step_id(const struct event *event, int64_t number)
-{
-    return (event->flags & EVENT_HAS_VALUE ? event->value : (uint64_t)number) + 1;
-}
+void timeline_analyse(struct timeline *timeline, const struct process *process, bool sampled,
+                      struct profile *profile);
 
 /* The steps of the analysis, in order, each in the file of its name; the first is with
  * the launches. */
@@ -131,6 +125,21 @@ static inline int64_t work_launched_ns(const struct timeline *timeline, const st
 {
     const struct slice *call = timeline_call(timeline, work->call);
     return call ? MIN(call->end_ns, work->slice.start_ns) : INT64_MIN;
+}
+
+/* The length of a union whose intervals come in order of their starts. */
+struct sweep {
+    bool any;
+    int64_t reached_ns;
+    int64_t total_ns;
+};
+
+static inline void sweep_add(struct sweep *sweep, const struct slice *slice)
+{
+    int64_t from_ns = sweep->any ? MAX(sweep->reached_ns, slice->start_ns) : slice->start_ns;
+    sweep->total_ns += MAX(slice->end_ns - from_ns, 0);
+    sweep->reached_ns = MAX(from_ns, slice->end_ns);
+    sweep->any = true;
 }
 
 /* Time summed by site: a vector of int64_t. */

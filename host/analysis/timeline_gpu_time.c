@@ -3,28 +3,13 @@
 #include "analysis/timeline.h"
 #include "base/histogram.h"
 
-enum { MOST_STEP_ROWS = 1000 };
+enum { MAX_STEP_ROWS = 1000 };
 
 enum {
     COMPUTE = 1 << ACTIVITY_COMPUTE,
     COMMUNICATION = 1 << ACTIVITY_COMMUNICATION,
     MEMORY = 1 << ACTIVITY_MEMORY
 };
-
-/* The length of a union whose intervals come in order of their starts. */
-struct sweep {
-    bool any;
-    int64_t reached_ns;
-    int64_t total_ns;
-};
-
-static void sweep_add(struct sweep *sweep, const struct slice *slice)
-{
-    int64_t from_ns = sweep->any ? MAX(sweep->reached_ns, slice->start_ns) : slice->start_ns;
-    sweep->total_ns += MAX(slice->end_ns - from_ns, 0);
-    sweep->reached_ns = MAX(from_ns, slice->end_ns);
-    sweep->any = true;
-}
 
 enum { ANY, OF_COMPUTE, OF_COMMUNICATION, OF_MEMORY, OF_KERNELS, UNIONS };
 static const unsigned union_activities[UNIONS] = {COMPUTE | COMMUNICATION | MEMORY, COMPUTE,
@@ -64,7 +49,7 @@ static struct gt_gpu_time time_of(const struct work_sums *sums)
 /* A step has the work that was launched in it, however much later that ran. */
 static void add_steps(struct timeline *timeline, struct profile *profile)
 {
-    size_t rows = MIN(timeline->steps.count, MOST_STEP_ROWS);
+    size_t rows = MIN(timeline->steps.count, MAX_STEP_ROWS);
     const struct slice *steps = timeline->steps.items;
     struct vector by_step = {0};
     profile->figures.steps = timeline->steps.count;

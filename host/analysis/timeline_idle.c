@@ -4,14 +4,11 @@
 #include "base/clock.h"
 #include "event/words.h"
 
-/* Up to this, the host was only getting to its next launch. */
-static const int64_t SHORT_GAP_NS = 200 * NS_PER_US;
-
 static const int64_t LAUNCH_DELAY_NS = 20 * NS_PER_US;
 
-struct stream {
+struct swept_stream {
     struct stream_row row;
-    int64_t reached_ns;
+    struct sweep busy;
 };
 
 struct idling {
@@ -45,23 +42,22 @@ static void add_streams(struct timeline *timeline, struct profile *profile)
 {
     struct vector streams = {0};
     vector_each (&timeline->works, const struct work, work) {
-        struct stream *stream = vector_reach(&streams, struct stream, work->slice.track);
+        struct swept_stream *stream =
+            vector_reach(&streams, struct swept_stream, work->slice.track);
         timeline->failed |= !stream;
         if (!stream)
             break;
 
-        if (stream->row.operations++ == 0)
-            stream->reached_ns = work->slice.start_ns;
-        if (work->slice.start_ns > stream->reached_ns)
-            split_gap(timeline, work, stream->reached_ns, &stream->row.idle);
-        stream->row.busy_ns +=
-            MAX(work->slice.end_ns - MAX(stream->reached_ns, work->slice.start_ns), 0);
-        stream->reached_ns = MAX(stream->reached_ns, work->slice.end_ns);
+        if (stream->busy.any && work->slice.start_ns > stream->busy.reached_ns)
+            split_gap(timeline, work, stream->busy.reached_ns, &stream->row.idle);
+        sweep_add(&stream->busy, &work->slice);
+        stream->row.operations++;
+        stream->row.busy_ns = stream->busy.total_ns;
     }
 
     double busy_ns = 0;
     for (uint32_t track = 0; track < streams.count; track++) {
-        struct stream_row *row = &vector_at(&streams, struct stream, track)->row;
+        struct stream_row *row = &vector_at(&streams, struct swept_stream, track)->row;
         if (!row->operations)
             continue;
         row->name = profile_add_name(profile, catalog_track(timeline->catalog, track)->name);

@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/id_map.h"
 
-enum { MOST_ROWS = 256, LOOKED_AT = 256 };
+enum { MAX_ROWS = 256, LOOKED_AT = 256 };
 
 /* Lanes and the vendor's records have clocks of their own, and a lane's is loose at its launch. */
 static const int64_t CLOCK_SLACK_NS = 2 * NS_PER_MS;
@@ -59,7 +59,7 @@ static void add_claim(const struct timeline *timeline, struct profile *profile, 
     struct vector *table = &profile->tables[PROFILE_LAUNCHES];
     size_t number = (size_t)id_map_find(rows, (uintptr_t)work);
 
-    if (!number && table->count < MOST_ROWS &&
+    if (!number && table->count < MAX_ROWS &&
         profile_add(
             profile, PROFILE_LAUNCHES,
             &(struct launch_row){
@@ -99,16 +99,15 @@ void timeline_find_running(struct timeline *timeline)
             id_map_add(&claimed, (uintptr_t)work, work);
     }
 
-    size_t kept = 0;
     vector_each (&timeline->launched, const struct work, work) {
         bool overdue = work == timeline->launched.items &&
                        work->slice.end_ns - work->slice.start_ns > OVERDUE_NS;
         struct work *running = overdue || id_map_find(&claimed, (uintptr_t)work)
                                    ? vector_push(&timeline->works, struct work)
                                    : NULL;
-        *(running ? running : vector_at(&timeline->launched, struct work, kept++)) = *work;
+        if (running)
+            *running = *work;
     }
-    timeline->launched.count = kept;
     id_map_free(&claimed);
 }
 

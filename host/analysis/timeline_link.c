@@ -52,16 +52,8 @@ static int by_stream_and_id(const void *left, const void *right)
 /* The stream's last work from before that call, or its first from after it. */
 static uint32_t next_to(const struct links *links, uint64_t stream, uint64_t call, bool after)
 {
-    const struct placed *all = links->by_id.items;
     struct placed key = {stream, call, 0};
-    size_t low = 0;
-    for (size_t high = links->by_id.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (by_stream_and_id(&all[middle], &key) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = vector_count_before(&links->by_id, struct placed, &key, by_stream_and_id);
 
     const struct placed *found = vector_get(&links->by_id, struct placed, low - !after);
     return found && found->stream == stream ? found->work : NONE;

@@ -78,16 +78,8 @@ static void flatten(struct walk *walk, struct vector *spans)
 /* Of slices by track and start: how many come before that time on that track. */
 static size_t place_of(const struct vector *sorted, uint32_t track, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = sorted->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        const struct slice *slice = vector_at(sorted, struct slice, middle);
-        if (slice->track < track || (slice->track == track && slice->start_ns < time_ns))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    struct slice key = {.start_ns = time_ns, .end_ns = INT64_MAX, .track = track};
+    return vector_count_before(sorted, struct slice, &key, slices_by_track);
 }
 
 static const struct slice *before_place(const struct vector *sorted, size_t place, uint32_t track)

@@ -29,18 +29,14 @@ void slices_keep_outermost(struct vector *slices)
     slices->count = kept;
 }
 
+static int starts_before(const void *slice, const void *time_ns)
+{
+    return COMPARE(((const struct slice *)slice)->start_ns, *(const int64_t *)time_ns);
+}
+
 size_t slices_before(const struct vector *sorted, size_t item_size, int64_t time_ns)
 {
-    size_t low = 0;
-    for (size_t high = sorted->count; low < high;) {
-        size_t middle = (low + high) / 2;
-        const struct slice *slice = (const void *)((char *)sorted->items + middle * item_size);
-        if (slice->start_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return sorted_count_before(sorted->items, sorted->count, item_size, &time_ns, starts_before);
 }
 
 void timeline_add_time(struct timeline *timeline, struct vector *by_site, uint32_t site, int64_t ns)

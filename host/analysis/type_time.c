@@ -6,7 +6,7 @@
 #include "analysis/intervals.h"
 #include "event/words.h"
 
-enum { MOST_COVERS = 4096 };
+enum { MAX_COVERS = 4096 };
 
 struct cover {
     struct cover_key {
@@ -32,7 +32,7 @@ static struct cover *cover_of(struct type_time *type_time, struct cover_key key)
 {
     struct table *covers = &type_time->covers;
     return table_row(
-        covers, table_intern_within(covers, &key, sizeof key, sizeof(struct cover), MOST_COVERS));
+        covers, table_intern_within(covers, &key, sizeof key, sizeof(struct cover), MAX_COVERS));
 }
 
 static void add_to_covers(struct type_time *type_time, const struct batch *batch, uint32_t process)

@@ -7,7 +7,7 @@
 #define SETTLED_NS 0.5e9F
 
 /* Each stuck operation is looked for on every rank, among its open ones. */
-enum { MOST_LOOKS = 1 << 24 };
+enum { MAX_LOOKS = 1 << 24 };
 
 static void add_stay(struct wait_graph *graph, const struct communicator *communicator,
                      struct stuck stuck)
@@ -18,8 +18,8 @@ static void add_stay(struct wait_graph *graph, const struct communicator *commun
     if (!(ns >= graph->ranks->long_wait_ns || (ns >= SETTLED_NS && waiter->earlier_ns == 0)))
         return;
 
-    struct blockage_key key = {communicator, stuck.stream->key.name, stuck.entry->sequence,
-                               stuck.stream->function->counterpart ? stuck.stream : NULL};
+    struct blockage_key key = {communicator, stuck.strand->key.name, stuck.entry->sequence,
+                               stuck.strand->function->counterpart ? stuck.strand : NULL};
     struct table *all = &graph->blockages;
     struct blockage *blockage =
         table_row(all, table_intern(all, &key, sizeof key, sizeof *blockage));
@@ -41,12 +41,12 @@ static void add_stays(struct wait_graph *graph, const struct communicator *commu
     if (rank->member->numbering != NUMBERING_RECORDED)
         return;
 
-    vector_each (&rank->streams, const struct stream *, stream) {
-        struct stuck aborted = stuck_until_abort(graph->ranks, communicator, rank, *stream);
+    vector_each (&rank->strands, const struct strand *, strand) {
+        struct stuck aborted = stuck_until_abort(graph->ranks, communicator, rank, *strand);
         if (aborted.rank)
             add_stay(graph, communicator, aborted);
-        vector_each (&(*stream)->open, const struct history_entry, entry)
-            add_stay(graph, communicator, (struct stuck){rank, *stream, entry});
+        vector_each (&(*strand)->open, const struct history_entry, entry)
+            add_stay(graph, communicator, (struct stuck){rank, *strand, entry});
     }
 }
 
@@ -140,10 +140,10 @@ void wait_graph_link(struct wait_graph *graph)
     table_each (&graph->blockages, struct blockage, blockage) {
         blockage->untraced = -1;
         looks += (blockage->key.end ? 1 : blockage->key.communicator->count) +
-                 blockage->longest.stream->open.count;
-        if (!graph->failed && looks <= MOST_LOOKS)
+                 blockage->longest.strand->open.count;
+        if (!graph->failed && looks <= MAX_LOOKS)
             find_absent(graph, blockage);
     }
-    if (looks > MOST_LOOKS)
+    if (looks > MAX_LOOKS)
         SAY_ONCE("so many operations are stuck that only the first are searched for absent ranks");
 }

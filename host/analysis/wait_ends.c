@@ -8,6 +8,9 @@
 static const double MARGIN_NS = 0.6e9;
 static const double QUIET_MARGIN_NS = 1e9;
 
+/* One that still holds its trace open may only be slow to write it. */
+static const double HELD_MARGIN_NS = 5e9;
+
 /* Allowed for the wall clocks of different hosts, where no operation tells. */
 static const double WALL_ERROR_NS = 1.5e9;
 enum { COMPARED_OPERATIONS = 8 };
@@ -19,14 +22,14 @@ static double wall_ns(const struct rank *rank, const struct history_entry *entry
 
 /* How far apart two ranks' wall clocks put the ends of their latest operations, at the least; -1 if
  * they share none. A receive may rightly end long after its send. */
-static double skew_ns(const struct rank *rank, const struct stream *stream,
-                      const struct rank *other, const struct stream *theirs)
+static double skew_ns(const struct rank *rank, const struct strand *strand,
+                      const struct rank *other, const struct strand *theirs)
 {
-    bool receives = !text_compare(stream->function->name, "Recv");
-    uint64_t highest = MIN(stream->history.highest, theirs->history.highest);
+    bool receives = !text_compare(strand->function->name, "Recv");
+    uint64_t highest = MIN(strand->history.highest, theirs->history.highest);
     double least_ns = -1;
     for (uint64_t back = 0; back < MIN(highest, COMPARED_OPERATIONS); back++) {
-        const struct history_entry *a = history_find(&stream->history, highest - back);
+        const struct history_entry *a = history_find(&strand->history, highest - back);
         const struct history_entry *b = history_find(&theirs->history, highest - back);
         if (!a || !b || a->duration_ns < 0 || b->duration_ns < 0)
             continue;
@@ -45,17 +48,17 @@ static double wall_error_between_hosts_ns(const struct ranks *ranks)
     double most_ns = -1;
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
-            vector_each (&rank->streams, const struct stream *, stream) {
-                const struct function *function = (*stream)->function;
+            vector_each (&rank->strands, const struct strand *, strand) {
+                const struct function *function = (*strand)->function;
                 const struct rank *other = function->meets ? communicator->ranks : NULL;
                 if (!text_compare(function->name, "Recv"))
-                    other = communicator_rank(communicator, (*stream)->key.peer);
+                    other = communicator_rank(communicator, (*strand)->key.peer);
 
-                const struct stream *theirs = other && other->process->host != rank->process->host
-                                                  ? rank_match(ranks, other, rank, *stream)
+                const struct strand *theirs = other && other->process->host != rank->process->host
+                                                  ? rank_match(ranks, other, rank, *strand)
                                                   : NULL;
                 if (theirs)
-                    most_ns = fmax(most_ns, skew_ns(rank, *stream, other, theirs));
+                    most_ns = fmax(most_ns, skew_ns(rank, *strand, other, theirs));
             }
         }
     }
@@ -104,7 +107,7 @@ static bool may_have_died(const struct waiter *waiter)
 static double sure_end_ns(const struct wait_graph *graph, const struct waiter *waiter)
 {
     return waiter->ended_ns + graph->margin_ns + (waiter->rank.member ? 0 : QUIET_MARGIN_NS) +
-           (waiter->rank.process->is_held ? LONG_WAIT_NS : 0);
+           (waiter->rank.process->is_held ? HELD_MARGIN_NS : 0);
 }
 
 /* They are those before the first clear gap, if they are no majority: a job that is killed whole

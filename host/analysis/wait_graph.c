@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 /* It keeps the sums on ranks from a file in range. */
-enum { MOST_RANKS = 1 << 24, MOST_SIBLINGS = 1024 };
+enum { MAX_RANKS = 1 << 24, MAX_SIBLINGS = 1024 };
 
 struct numbered_waiter {
     int64_t rank;
@@ -45,7 +45,7 @@ struct waiter *wait_graph_add(struct wait_graph *graph, struct rank rank)
     *slot = waiter;
     graph->repeats_a_rank |= row->waiter && row->waiter->rank.process != rank.process;
     row->waiter = row->waiter ? row->waiter : waiter;
-    if (rank.global < MOST_RANKS)
+    if (rank.global < MAX_RANKS)
         graph->size = MAX(graph->size, rank.global + 1);
     return waiter;
 }
@@ -86,7 +86,7 @@ static void extend_size(struct wait_graph *graph, const struct communicator *com
 
     struct spacing spacing = wait_graph_spacing(graph, communicator);
     int64_t last = spacing.first + spacing.stride * ((int64_t)communicator->size - 1);
-    graph->size = CLAMP(last + 1, graph->size, MOST_RANKS);
+    graph->size = CLAMP(last + 1, graph->size, MAX_RANKS);
 }
 
 /* `siblings` are the process's ranks so far. Each member is compared with them all. */
@@ -95,7 +95,7 @@ static void add_member(struct wait_graph *graph, struct vector *siblings, const 
     struct waiter *waiter = NULL;
     waiters_each (siblings, sibling)
         waiter = !waiter && rank_is_same(&sibling->rank, rank) ? sibling : waiter;
-    if (!waiter && (waiter = wait_graph_add(graph, *rank)) && siblings->count < MOST_SIBLINGS)
+    if (!waiter && (waiter = wait_graph_add(graph, *rank)) && siblings->count < MAX_SIBLINGS)
         wait_graph_append(graph, siblings, waiter);
 
     struct waiter **slot = vector_reach(&graph->by_member, struct waiter *, rank->number);
@@ -106,7 +106,7 @@ static void add_member(struct wait_graph *graph, struct vector *siblings, const 
     *slot = waiter;
     waiter->rank.device = waiter->rank.device ? waiter->rank.device : rank->device;
     wait_graph_append(graph, &waiter->members, rank);
-    graph->size = CLAMP((int64_t)rank->member->size, graph->size, MOST_RANKS);
+    graph->size = CLAMP((int64_t)rank->member->size, graph->size, MAX_RANKS);
 }
 
 void wait_graph_start(struct wait_graph *graph, const struct ranks *ranks)

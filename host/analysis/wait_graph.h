@@ -32,7 +32,7 @@ struct blockage {
         const struct communicator *communicator;
         const char *name;
         uint64_t sequence;
-        const struct stream *end; /* of a send or receive; else NULL */
+        const struct strand *end; /* of a send or receive; else NULL */
     } key;
     struct stuck longest;
     struct vector waiters;     /* struct waiter * */

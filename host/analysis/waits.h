@@ -6,16 +6,16 @@
 
 struct stuck {
     const struct rank *rank; /* NULL if there is none */
-    const struct stream *stream;
+    const struct strand *strand;
     const struct history_entry *entry;
 };
 
 struct stuck stuck_on_rank(const struct ranks *ranks, const struct communicator *communicator,
                            const struct rank *rank);
 
-/* The stream's last operation, if that was a long wait which only an abort can have ended. */
+/* The strand's last operation, if that was a long wait which only an abort can have ended. */
 struct stuck stuck_until_abort(const struct ranks *ranks, const struct communicator *communicator,
-                               const struct rank *rank, const struct stream *stream);
+                               const struct rank *rank, const struct strand *strand);
 
 /* The operation that most of the communicator's ranks are stuck in, with the longest wait in it. */
 struct stuck stuck_on_most(const struct ranks *ranks, const struct communicator *communicator,
@@ -39,6 +39,6 @@ struct operation_name {
     char text[160];
 };
 
-struct operation_name operation_name(const struct stream *stream, uint64_t sequence);
+struct operation_name operation_name(const struct strand *strand, uint64_t sequence);
 
 #endif

@@ -1,6 +1,7 @@
 /* Finding a window's bounds, and cutting events to them. */
 #include "analysis/window.h"
 
+#include "analysis/step.h"
 #include "analysis/timeline.h"
 #include "event/calls.h"
 

@@ -27,22 +27,21 @@ static bool counter_is_invariant(void)
 #endif
 }
 
-/* The kernel gives the counter up if it differs between CPUs, or drifts. */
-static bool kernel_trusts_counter(void)
+struct short_text clock_source(void)
 {
+    struct short_text name = {""};
     FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
-    if (!file)
-        return false;
-
-    char name[8];
-    bool trusts = fgets(name, sizeof name, file) && strcmp(name, "tsc\n") == 0;
-    fclose(file);
-    return trusts;
+    if (file && fgets(name.text, sizeof name.text, file))
+        name.text[strcspn(name.text, "\n")] = '\0';
+    if (file)
+        fclose(file);
+    return name;
 }
 
+/* The kernel gives the counter up if it differs between CPUs, or drifts. */
 void quick_clocks_start(void)
 {
-    __atomic_store_n(&uses_counter, counter_is_invariant() && kernel_trusts_counter(),
+    __atomic_store_n(&uses_counter, counter_is_invariant() && !strcmp(clock_source().text, "tsc"),
                      __ATOMIC_RELAXED);
 }
 

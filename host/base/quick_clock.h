@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/macros.h"
+#include "base/text.h"
 
 enum {
     QUICK_CLOCK_WINDOW_TICKS = 1 << 18, /* 0.1 ms at 2.6 GHz */
@@ -68,5 +69,8 @@ static inline int64_t quick_clock_now_ns(struct quick_clock *clock)
     int64_t now_ns;
     return quick_clock_try(clock, &now_ns) ? now_ns : quick_clock_true_ns(clock);
 }
+
+/* The name of the kernel's, or "". */
+struct short_text clock_source(void);
 
 #endif

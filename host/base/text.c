@@ -115,6 +115,21 @@ bool text_ends_with(const char *text, const char *ending)
     return length >= strlen(ending) && !strcasecmp(text + length - strlen(ending), ending);
 }
 
+const char *text_of_variable(const char *name)
+{
+    const char *text = getenv(name);
+    return text && *text ? text : NULL;
+}
+
+uint64_t text_hash_all(const char *const *texts, size_t count, size_t most_bytes)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < count; i++)
+        hash = hash * 0x9e3779b97f4a7c15U +
+               hash_bytes(texts[i], texts[i] ? strnlen(texts[i], most_bytes) : 0);
+    return hash;
+}
+
 int text_compare(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) : (a != NULL) - (b != NULL);

@@ -35,6 +35,12 @@ void text_for_terminal(char *out, size_t out_size, const char *text);
 /* Whatever the case. */
 bool text_ends_with(const char *text, const char *ending);
 
+/* From the environment. NULL if it is empty, as if unset. */
+const char *text_of_variable(const char *name);
+
+/* Of the texts together. NULL is as "", and only the first `most_bytes` of each count. */
+uint64_t text_hash_all(const char *const *texts, size_t count, size_t most_bytes);
+
 /* As strcmp, with NULL first. */
 int text_compare(const char *a, const char *b);
 

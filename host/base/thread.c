@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +42,20 @@ static void *run_as_ours(void *argument)
     return result;
 }
 
+sigset_t signals_block_all(void)
+{
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    return before;
+}
+
+void signals_restore(const sigset_t *before)
+{
+    pthread_sigmask(SIG_SETMASK, before, NULL);
+}
+
 gt_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)
 {
     struct start *start = malloc(sizeof *start);
@@ -50,12 +63,9 @@ gt_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *)
         return FAIL_NO_MEMORY();
     *start = (struct start){run, argument};
 
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    sigset_t before = signals_block_all();
     int error = pthread_create(thread, NULL, run_as_ours, start);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    signals_restore(&before);
 
     if (error) {
         free(start);

@@ -3,8 +3,13 @@
 #define BASE_THREAD_H
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "base/status.h"
+
+/* On the calling thread. The second takes what the first returned. */
+sigset_t signals_block_all(void);
+void signals_restore(const sigset_t *before);
 
 /* The thread blocks every signal, so that the job's handlers never run on it. */
 gt_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument);

@@ -28,6 +28,22 @@ static inline void *vector_append_sized(struct vector *vector, const void *item,
     return added ? memcpy(added, item, item_size) : NULL;
 }
 
+/* Of sorted items: how many come before the key, as `compare(item, key)` has it. */
+static inline size_t sorted_count_before(const void *items, size_t count, size_t item_size,
+                                         const void *key,
+                                         int (*compare)(const void *, const void *))
+{
+    size_t low = 0;
+    for (size_t high = count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare((const char *)items + middle * item_size, key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
 #define vector_reach(vector, type, index) ((type *)vector_reach_sized(vector, index, sizeof(type)))
 #define vector_reserve(vector, type, more) vector_reserve_sized(vector, more, sizeof(type))
 #define vector_push(vector, type) vector_reach(vector, type, (vector)->count)
@@ -35,6 +51,8 @@ static inline void *vector_append_sized(struct vector *vector, const void *item,
 #define vector_get(vector, type, index) \
     ((index) < (vector)->count ? vector_at(vector, type, index) : NULL)
 #define vector_sort(vector, type, compare) vector_sort_sized(vector, sizeof(type), compare)
+#define vector_count_before(vector, type, key, compare) \
+    sorted_count_before((vector)->items, (vector)->count, sizeof(type), key, compare)
 #define vector_each(vector, type, item)                                                         \
     for (type *item = (vector)->items; item && item < vector_at(vector, type, (vector)->count); \
          item++)

@@ -4,6 +4,7 @@
 #include <sys/timex.h>
 
 #include "base/clock.h"
+#include "base/quick_clock.h"
 #include "base/text.h"
 #include "cli/checks.h"
 
@@ -29,13 +30,7 @@ static double reading_cost_ns(void)
 
 void probe_clock(struct check *check)
 {
-    char source[64] = "";
-    FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
-    if (file && fgets(source, sizeof source, file))
-        source[strcspn(source, "\n")] = '\0';
-    if (file)
-        fclose(file);
-
+    struct short_text source = clock_source();
     struct timespec step = {0};
     clock_getres(CLOCK_MONOTONIC, &step);
     int64_t step_ns = step.tv_sec * NS_PER_S + step.tv_nsec;
@@ -49,7 +44,7 @@ void probe_clock(struct check *check)
                  "offered; dmesg says why it was not chosen.";
     check_set(check, remedy ? CHECK_WARNING : CHECK_OK, remedy,
               "CLOCK_MONOTONIC%s%s has a resolution of %s, and a reading takes %s.",
-              *source ? " from " : "", source, text_of_ns((double)step_ns).text,
+              *source.text ? " from " : "", source.text, text_of_ns((double)step_ns).text,
               text_of_ns(cost_ns).text);
 }
 

@@ -7,6 +7,7 @@
 
 #include "backend/backend.h"
 #include "cli/checks.h"
+#include "runtime/sources.h"
 #include "source/cupti.h"
 
 static const char INJECTION[] = "CUDA_INJECTION64_PATH";
@@ -110,7 +111,7 @@ void probe_cupti(struct check *check)
         check_set(check, CHECK_FAILED, install,
                   "This CUPTI is of CUDA %d, and the driver only of CUDA %d.", toolkit_of(version),
                   driver_major);
-    else if (tool && *tool && !strstr(tool, "gputap"))
+    else if (sources_names_other_tool(tool))
         check_set(check, CHECK_FAILED, release, "%s names another tool, %s.", INJECTION, tool);
     else if (cupti_try() != GT_OK)
         check_set(check, CHECK_FAILED, strstr(gt_last_error(), "profiler") ? release : install,

@@ -11,6 +11,7 @@
 
 #include "cli/checks.h"
 #include "cli/cli.h"
+#include "runtime/sources.h"
 #include "source/nccl_interface.h"
 
 /* Versions, as ncclGetVersion gives them. */
@@ -115,7 +116,7 @@ void probe_plugin(struct check *check)
     }
 
     const char *named = getenv("NCCL_PROFILER_PLUGIN");
-    if (named && *named && !strstr(named, "gputap"))
+    if (sources_names_other_tool(named))
         check_set(check, CHECK_WARNING, "Unset it: NCCL takes only one plugin.",
                   "NCCL_PROFILER_PLUGIN names another tool, %s.", named);
     else if (named && strchr(named, '/') && !dlopen(named, RTLD_NOW))

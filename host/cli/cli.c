@@ -34,8 +34,11 @@ int cli_next_option(const struct command *command, int argc, char **argv, const 
     snprintf(all_letters, sizeof all_letters, "%s:h%s", *letters == '+' ? "+" : "",
              letters + (*letters == '+'));
 
+    /* Within a cluster of letters, optind stays where it is. */
+    int before = optind;
     int letter = getopt_long(argc, argv, all_letters, options, NULL);
-    if (letter == 'h' || (letter == '?' && !strcmp(argv[optind - 1], "--help"))) {
+    bool is_long = letter == '?' && optind > before && !strncmp(argv[optind - 1], "--", 2);
+    if (letter == 'h' || (is_long && !strcmp(argv[optind - 1], "--help"))) {
         printf("usage: gputap %s %s\n\n%s\n\n%s", command->name, command->arguments,
                command->summary, command->details);
         exit(EXIT_SUCCESS);
@@ -43,7 +46,7 @@ int cli_next_option(const struct command *command, int argc, char **argv, const 
 
     if (letter == ':')
         exit(cli_bad_usage(command, "%s needs a value", argv[optind - 1]));
-    if (letter == '?' && strncmp(argv[optind - 1], "--", 2) != 0)
+    if (letter == '?' && !is_long)
         exit(cli_bad_usage(command, "unknown option -%c", optopt));
     if (letter == '?')
         exit(cli_bad_usage(command, "unknown option %s", argv[optind - 1]));

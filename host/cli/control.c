@@ -224,10 +224,11 @@ const struct command control_command = {
     .name = "control",
     .arguments = "[--timeout SECONDS] TRACE_OR_FOLDER... ORDER",
     .summary = "Gives an order to a running job of yours.",
-    .details = "  dump            Writes each lane's open spans and last records into the trace.\n"
-               "  pause, resume   Stops and restarts tracing. The job itself runs on.\n"
-               "  rate SHARE      Sets the share of events kept on the timeline, 0 to 1.\n"
-               "  nccl-mask MASK  Sets the events that NCCL reports: a number, all, or initial.\n\n"
-               "It waits 5 s for answers, and exits 1 unless every running process obeyed.\n",
+    .details =
+        "  dump            Writes each lane's open spans and last records into the trace.\n"
+        "  pause, resume   Stops and restarts tracing. The job itself runs on.\n"
+        "  rate SHARE      Sets the share of events kept on the timeline, 0 to 1.\n"
+        "  nccl-mask MASK  Sets the events that NCCL reports: a number, all, or initial.\n\n"
+        "It waits 5 s for answers, and exits 1 unless some process ran and all that did obeyed.\n",
     .run = run,
 };

@@ -205,11 +205,11 @@ static int parse(const struct command *command, int argc, char **argv, struct de
         if (letter != 'b')
             continue;
 
-        for (demo->backend = 0; strcasecmp(optarg, backend_words[demo->backend]) != 0;
-             demo->backend++)
-            if (demo->backend + 1 == BACKENDS)
-                return cli_bad_usage(
-                    command, "--backend is \"%s\": expected auto, cpu, cuda or hip", optarg);
+        uint32_t backend = words_find(backend_words, BACKENDS, optarg);
+        if (backend == BACKENDS)
+            return cli_bad_usage(command, "--backend is \"%s\": expected auto, cpu, cuda or hip",
+                                 optarg);
+        demo->backend = backend;
     }
 
     if (argc - optind > 1)

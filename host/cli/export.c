@@ -3,16 +3,15 @@
 #include <string.h>
 
 #include "cli/request.h"
+#include "event/words.h"
 
 static bool find_format(const char *word, gt_format *format)
 {
     static const char *const words[] = {[GT_FORMAT_CHROME] = "chrome",
                                         [GT_FORMAT_PERFETTO] = "perfetto",
                                         [GT_FORMAT_PROMETHEUS] = "prometheus"};
-    for (*format = 0; *format < COUNT_OF(words); ++*format)
-        if (words[*format] && !strcasecmp(word, words[*format]))
-            return true;
-    return false;
+    *format = words_find(words, COUNT_OF(words), word);
+    return *format < COUNT_OF(words);
 }
 
 static int run(const struct command *command, int argc, char **argv)
@@ -49,10 +48,11 @@ static int run(const struct command *command, int argc, char **argv)
 
 const struct command export_command = {
     .name = "export",
-    .arguments = "--format chrome|perfetto|prometheus -o FILE [WINDOW] INPUT...",
+    .arguments = "[--format chrome|perfetto|prometheus] -o FILE [WINDOW] INPUT...",
     .summary = "Writes traces out for other tools.",
     .details =
         "  --format chrome      Chrome's JSON, which Perfetto, chrome://tracing and gputap open.\n"
+        "                       This is the default.\n"
         "  --format perfetto    Perfetto's own format, which is smaller.\n"
         "  --format prometheus  The totals, as metrics in Prometheus's text format.\n"
         "  -o FILE              Where to write: - is standard output, and .gz "

@@ -8,10 +8,4 @@
 const struct job_peers *peers_join(void);
 void peers_leave(void);
 
-/* What lib/gputap/report-mpi.so exports, as gputap_peers. */
-struct peers_module {
-    bool (*join)(struct job_peers *peers);
-    void (*leave)(void);
-};
-
 #endif

@@ -6,6 +6,7 @@
 
 #include "cli/peers.h"
 #include "cli/request.h"
+#include "event/words.h"
 
 static unsigned table_bit(const char *word)
 {
@@ -21,10 +22,8 @@ static unsigned table_bit(const char *word)
         [REPORT_BY_STEP] = "step",
     };
 
-    for (unsigned table = 0; table < REPORT_TABLES; table++)
-        if (words[table] && !strcasecmp(word, words[table]))
-            return 1U << table;
-    return 0;
+    uint32_t table = words_find(words, REPORT_TABLES, word);
+    return table < REPORT_TABLES ? 1U << table : 0;
 }
 
 /* The page needs every event in one place, so it is left to the first rank. */

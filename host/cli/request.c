@@ -19,7 +19,7 @@ struct job_request request_of(char **paths, int count)
 struct thresholds request_thresholds(void)
 {
     struct thresholds thresholds = DEFAULT_THRESHOLDS;
-    if (thresholds_parse(&thresholds, getenv("GPUTAP_THRESHOLDS"), "GPUTAP_THRESHOLDS") != GT_OK)
+    if (thresholds_parse_variable(&thresholds) != GT_OK)
         exit(cli_failed());
     return thresholds;
 }

@@ -14,11 +14,12 @@ enum { OPTION_FROM = 256, OPTION_TO, OPTION_STEPS, OPTION_STEP_NAME, OPTION_THRE
         "step-name", required_argument, NULL, OPTION_STEP_NAME                                  \
     }
 
-#define WINDOW_HELP                                                                     \
-    "\nA WINDOW limits what is read:\n"                                                 \
-    "  --from TIME, --to TIME  Since each rank's first event, such as 1.5s or 200ms.\n" \
-    "  --steps FIRST[:LAST]    By their numbers; either end may be left out.\n"         \
-    "  --step-name NAME        The span that marks a step, if not ProfilerStep or step.\n"
+#define WINDOW_HELP                                                                      \
+    "\nA WINDOW limits what is read:\n"                                                  \
+    "  --from TIME, --to TIME  Since each rank's first event, such as 1.5s or 200ms.\n"  \
+    "  --steps FIRST[:LAST]    By their numbers; either end may be left out.\n"          \
+    "  --step-name NAME        The span that marks a step, if not ProfilerStep, step,\n" \
+    "                          train_step or iteration.\n"
 
 /* With the default thresholds, and progress if stderr is a terminal. */
 struct job_request request_of(char **paths, int count);

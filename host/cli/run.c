@@ -18,15 +18,9 @@
 
 static const char PRELOAD[] = "libgputap-preload.so";
 
-static const char *variable(const char *name)
-{
-    const char *text = getenv(name);
-    return text && *text ? text : NULL;
-}
-
 static void add_to_list(const char *name, const char *item, bool first)
 {
-    const char *rest = variable(name);
+    const char *rest = text_of_variable(name);
     char *list;
     if (asprintf(&list, "%s%s%s", first || !rest ? item : rest, rest ? ":" : "",
                  !rest ? "" : (first ? rest : item)) < 0)
@@ -39,17 +33,17 @@ static void add_to_list(const char *name, const char *item, bool first)
  * this is such a rank. */
 static bool name_run(char *run, size_t size)
 {
-    const char *job = variable("PMIX_NAMESPACE");
+    const char *job = text_of_variable("PMIX_NAMESPACE");
     const char *step = NULL;
     char agent[32];
     snprintf(agent, sizeof agent, "%d", (int)getppid());
 
-    if (variable("TORCHELASTIC_RUN_ID")) {
-        job = variable("TORCHELASTIC_RUN_ID");
-        step = strcmp(job, "none") == 0 ? agent : variable("TORCHELASTIC_RESTART_COUNT");
-    } else if (!job && variable("SLURM_STEP_ID")) {
-        job = variable("SLURM_JOB_ID");
-        step = variable("SLURM_STEP_ID");
+    if (text_of_variable("TORCHELASTIC_RUN_ID")) {
+        job = text_of_variable("TORCHELASTIC_RUN_ID");
+        step = strcmp(job, "none") == 0 ? agent : text_of_variable("TORCHELASTIC_RESTART_COUNT");
+    } else if (!job && text_of_variable("SLURM_STEP_ID")) {
+        job = text_of_variable("SLURM_JOB_ID");
+        step = text_of_variable("SLURM_STEP_ID");
     }
 
     /* An allocation's shell has a launcher's variables too, for all that is run in it. */
@@ -70,7 +64,7 @@ static bool name_run(char *run, size_t size)
 /* torchrun's id may be the same in a later run, whose traces are to replace these. */
 static void identify_run(const char *name, bool is_rank, char *id, size_t size)
 {
-    if (is_rank && variable("TORCHELASTIC_RUN_ID"))
+    if (is_rank && text_of_variable("TORCHELASTIC_RUN_ID"))
         snprintf(id, size, "%s.%d", name, (int)getppid());
     else
         snprintf(id, size, "%s", name);
@@ -90,13 +84,14 @@ static gt_status make_pattern(const char *path, struct buffer *pattern)
 
     struct stat about;
     if (text_ends_with(path, "/") || (stat(path, &about) == 0 && S_ISDIR(about.st_mode))) {
-        const char *file = &"/rank-%r.gtap"[text_ends_with(path, "/")];
+        const char *file = &RUN_FILE_IN_FOLDER[text_ends_with(path, "/")];
         buffer_append(pattern, file, strlen(file));
     }
     buffer_terminate(pattern);
 
     struct buffer expanded = {0};
-    gt_status status = identity_expand(&(struct process){0}, buffer_text(pattern), &expanded);
+    gt_status status =
+        identity_expand(&(struct process){0}, buffer_text(pattern), TRACE_PATH_LABEL, &expanded);
     buffer_free(&expanded);
     return pattern->failed ? FAIL_NO_MEMORY() : status;
 }

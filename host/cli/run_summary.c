@@ -12,7 +12,7 @@
 #include "format/report.h"
 
 /* Beyond this, the job would be kept waiting for its summary. */
-enum { MOST_BYTES = 64 << 20 };
+enum { MAX_BYTES = 64 << 20 };
 
 /* Also fits the names that processes take when theirs is in use. */
 static void make_glob(const char *pattern, struct buffer *out)
@@ -60,7 +60,7 @@ static void write_command(const char *pattern, const struct vector *paths, size_
     const char *slash = strrchr(first, '/');
     fputs("  gputap report", stderr);
 
-    if (slash && !others && text_ends_with(pattern, "/rank-%r.gtap") &&
+    if (slash && !others && text_ends_with(pattern, RUN_FILE_IN_FOLDER) &&
         strchr(pattern, '%') > strrchr(pattern, '/')) {
         write_word(first, (size_t)(slash - first));
     } else {
@@ -75,7 +75,7 @@ static void write_figures(const struct vector *paths)
 {
     gt_snapshot *snapshot;
     struct job_request request = request_of(paths->items, (int)paths->count);
-    thresholds_parse(&request.thresholds, getenv("GPUTAP_THRESHOLDS"), "GPUTAP_THRESHOLDS");
+    thresholds_parse_variable(&request.thresholds);
     if (job_analyse(&request, &snapshot) != GT_OK) {
         cli_failed();
         return;
@@ -109,7 +109,7 @@ void run_summary(const char *pattern, const char *run, bool others_go_on)
         say("no trace was recorded: it takes a use of CUDA, HIP, NVTX, NCCL, MPI or gputap, and a "
             "path that can be written");
     } else {
-        if (!others_go_on && bytes <= MOST_BYTES)
+        if (!others_go_on && bytes <= MAX_BYTES)
             write_figures(&paths);
         if (others_go_on)
             say("rank 0 has ended. Once all have, see the report with:");

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "cli/request.h"
+#include "event/words.h"
 #include "format/report.h"
 
 enum { PLAIN_COLUMNS = 200 };
@@ -90,13 +91,11 @@ static const char *take_option(struct choices *choices, int letter)
         choices->plain = true;
         return text_to_whole(optarg, &choices->frames) ? NULL : "a whole number";
     case 's':
-        for (view->sort = 0; view->sort < TOP_SORTS; view->sort++)
-            if (!strcmp(optarg, top_sort_words[view->sort]))
-                return NULL;
-        return "total, rate, mean, p99, count or name";
+        view->sort = words_find(top_sort_words, TOP_SORTS, optarg);
+        return view->sort < TOP_SORTS ? NULL : "total, rate, mean, p99, count or name";
     case 'v':
         for (view->section = 0; view->section <= TOP_SECTIONS; view->section++)
-            if (!strcmp(optarg, top_section_name(view->section)))
+            if (!strcasecmp(optarg, top_section_name(view->section)))
                 return NULL;
         return "all, alerts, spans, collectives, lanes, open, ranks, active or log";
     default:

@@ -8,7 +8,7 @@
 #include "cli/top.h"
 #include "format/latest_notes.h"
 
-enum { LABEL_COLUMNS = 24, LANES_IN_GROUP = 8, MOST_IN_LINE = 256, MOST_OPEN = 2000 };
+enum { LABEL_COLUMNS = 24, LANES_IN_GROUP = 8, MAX_IN_LINE = 256, MAX_OPEN = 2000 };
 
 static const int64_t STILL_NS = 2 * NS_PER_S;
 
@@ -50,19 +50,19 @@ static struct vector lanes_of(const struct top_frame *frame, const struct watche
 
     struct vector lanes = {0};
     int64_t now_ns = watched_now_ns(file);
-    table_each (&file->recent.lanes, const struct series, series) {
+    table_each (&file->recent.lanes, const struct trail, trail) {
         struct lane *lane = vector_push(&lanes, struct lane);
         if (!lane)
             continue;
 
         struct amount rate = {0};
         struct amount lately = {0};
-        recent_rate(&file->recent, series, now_ns, frame->whole, &rate);
-        recent_rate(&file->recent, series, now_ns, false, &lately);
+        recent_rate(&file->recent, trail, now_ns, frame->whole, &rate);
+        recent_rate(&file->recent, trail, now_ns, false, &lately);
         const struct innermost *row =
-            table_row(&open, table_find(&open, &series->key, sizeof series->key));
+            table_row(&open, table_find(&open, &trail->key, sizeof trail->key));
         *lane = (struct lane){
-            catalog_track(catalog, series->key), rate.count ? rate.ns / 1e9 : NAN,
+            catalog_track(catalog, trail->key), rate.count ? rate.ns / 1e9 : NAN,
             row && (row->span->stuck_ns || (!lately.count && row->span->duration_ns >= STILL_NS)) &&
                 catalog_site(catalog, row->span->site)->site_class != GT_SITE_IDLE};
     }
@@ -77,9 +77,9 @@ static const struct lane *add_map_line(struct top_frame *frame, const char *labe
                                        const struct lane *lane, const struct lane *end)
 {
     size_t room = MAX(frame->view->columns, LABEL_COLUMNS + 20) - LABEL_COLUMNS - 9;
-    size_t most = MIN(room / (LANES_IN_GROUP + 1) * LANES_IN_GROUP, MOST_IN_LINE);
+    size_t most = MIN(room / (LANES_IN_GROUP + 1) * LANES_IN_GROUP, MAX_IN_LINE);
     const struct track *first = lane->track;
-    char bars[4 * MOST_IN_LINE] = "";
+    char bars[4 * MAX_IN_LINE] = "";
     char *out = bars;
     bool any_still = false;
 
@@ -161,7 +161,7 @@ void top_open(struct top_frame *frame)
         char track[256];
         catalog_describe_track(catalog_track(catalog, span->track), track, sizeof track);
         if (!top_matches(frame, "%s rank %" PRId64 " %s", name ? name : "", open->rank, track) ||
-            !text_table_wants_row(&table, MOST_OPEN))
+            !text_table_wants_row(&table, MAX_OPEN))
             continue;
 
         text_table_cell(&table, name);
@@ -207,8 +207,8 @@ static void add_rank(const struct top_frame *frame, const struct watched *file,
     struct amount spans = {0};
     struct amount collectives = {0};
     double rate = recent_rate(recent, &recent->spans, now_ns, frame->whole, &spans);
-    table_each (&recent->collectives, const struct function_series, each)
-        recent_rate(recent, &each->series, now_ns, frame->whole, &collectives);
+    table_each (&recent->collectives, const struct function_trail, each)
+        recent_rate(recent, &each->trail, now_ns, frame->whole, &collectives);
     text_table_cell(table, is_current ? top_text_of_rate(rate).text : NULL);
     top_cell_share(table, is_current && collectives.timed ? collectives.ns / 1e9 : NAN);
 

@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/alert_notes.h"
 #include "cli/top.h"
 #include "format/latest_notes.h"
 
-enum { MOST_LOGGED = 200 };
+enum { MAX_LOGGED = 200 };
 
 static enum top_style style_of(const char *severity)
 {
@@ -21,11 +22,13 @@ static const char *advice(const struct top_frame *frame, const char *text)
     return frame->view->section && text ? text : "";
 }
 
+/* A degradation that stands is left to add_standing, which is up to date. */
 static void add_findings(struct top_frame *frame, enum top_style style, size_t most)
 {
     const struct gt_finding *finding;
     for (size_t i = 0; most && (finding = gt_snapshot_finding(frame->watch->snapshot, i)); i++) {
-        if (style_of(finding->severity) == style) {
+        bool is_standing = style == STYLE_WARNING && !strcmp(finding->id, "degradation");
+        if (style_of(finding->severity) == style && !is_standing) {
             top_add_wrapped(frame, style, "%s: %s %s", finding->id, finding->evidence,
                             advice(frame, finding->advice));
             most--;
@@ -36,21 +39,23 @@ static void add_findings(struct top_frame *frame, enum top_style style, size_t m
 static void add_standing(struct top_frame *frame, const struct watched *file)
 {
     int64_t rank = watched_process(file)->rank;
-    const cJSON *note;
-
-    cJSON *alerts = standing_alerts(watched_notes(file));
-    cJSON_ArrayForEach (note, alerts) {
-        bool is_rate = !strcmp(member_text(note, "metric"), "throughput");
+    struct table names = {0};
+    struct vector episodes = {0};
+    alert_notes_read_standing(watched_notes(file), &names, &episodes);
+    for (size_t above = episodes.count; above > 0; above--) {
+        const struct episode *episode = vector_at(&episodes, struct episode, above - 1);
+        bool is_rate = episode->of_throughput;
         struct short_text (*text_of)(double) = is_rate ? top_text_of_rate : text_of_ns;
         top_add_wrapped(frame, STYLE_WARNING,
                         "degradation: On rank %" PRId64 ", %s %s %s%s, not %s. %s", rank,
-                        member_text(note, "name"), is_rate ? "does" : "takes",
-                        text_of(member_number(note, "actual")).text, is_rate ? " a second" : "",
-                        text_of(member_number(note, "expected")).text,
-                        advice(frame, member_text(note, "advice")));
+                        episode->name, is_rate ? "does" : "takes", text_of(episode->actual).text,
+                        is_rate ? " a second" : "", text_of(episode->expected).text,
+                        advice(frame, episode->advice));
     }
-    cJSON_Delete(alerts);
+    vector_free(&episodes);
+    table_free(&names);
 
+    const cJSON *note;
     cJSON *failures = standing_failures(watched_notes(file));
     cJSON_ArrayForEach (note, failures)
         top_add_wrapped(frame, style_of(member_text(note, "severity")),
@@ -153,7 +158,7 @@ static struct vector log_entries(const struct watch *watch)
 void top_log(struct top_frame *frame)
 {
     struct vector entries = log_entries(frame->watch);
-    for (size_t i = 0; i < entries.count && frame->lines.count <= MOST_LOGGED; i++) {
+    for (size_t i = 0; i < entries.count && frame->lines.count <= MAX_LOGGED; i++) {
         const struct entry *entry = vector_at(&entries, struct entry, i);
         cJSON *note = cJSON_Parse(entry->json);
         const char *level = member_text(note, "level");

@@ -6,7 +6,9 @@
 #include "cli/top.h"
 #include "event/words.h"
 
-const char *const top_sort_words[] = {"total", "rate", "mean", "p99", "count", "name"};
+const char *const top_sort_words[] = {
+    [SORT_TOTAL] = "total", [SORT_RATE] = "rate",   [SORT_MEAN] = "mean",
+    [SORT_P99] = "p99",     [SORT_COUNT] = "count", [SORT_NAME] = "name"};
 
 struct row {
     struct row_key {
@@ -22,8 +24,8 @@ struct row {
     double order; /* the greatest comes first */
 };
 
-static struct row *add_series(struct top_frame *frame, struct table *rows, struct row_key key,
-                              const struct watched *file, const struct series *series)
+static struct row *add_trail(struct top_frame *frame, struct table *rows, struct row_key key,
+                             const struct watched *file, const struct trail *trail)
 {
     if (!top_matches(frame, "%s %s", key.name ? key.name : "", key.where ? key.where : ""))
         return NULL;
@@ -32,11 +34,11 @@ static struct row *add_series(struct top_frame *frame, struct table *rows, struc
         return NULL;
 
     int64_t now_ns = watched_now_ns(file);
-    amount_add(&row->total, series->total, 1);
+    amount_add(&row->total, trail->total, 1);
     if (top_is_current(frame, file)) {
-        row->rate += recent_rate(&file->recent, series, now_ns, frame->whole, &row->per_second);
+        row->rate += recent_rate(&file->recent, trail, now_ns, frame->whole, &row->per_second);
         for (int age_s = 0; age_s < RECENT_SECONDS; age_s++)
-            amount_add(&row->seconds[age_s], series_second(series, now_ns, age_s), 1);
+            amount_add(&row->seconds[age_s], trail_second(trail, now_ns, age_s), 1);
     }
     return row;
 }
@@ -77,8 +79,11 @@ static struct vector sorted(const struct top_frame *frame, const struct table *r
 {
     struct vector list = {0};
     table_each (rows, struct row, row) {
-        const double orders[TOP_SORTS] = {row->total.ns, row->rate, mean_of_row(frame, row),
-                                          percentile_ns(row, 990), (double)row->total.count};
+        const double orders[TOP_SORTS] = {[SORT_TOTAL] = row->total.ns,
+                                          [SORT_RATE] = row->rate,
+                                          [SORT_MEAN] = mean_of_row(frame, row),
+                                          [SORT_P99] = percentile_ns(row, 990),
+                                          [SORT_COUNT] = (double)row->total.count};
         row->order = fmax(orders[frame->view->sort], -1);
         struct row **listed = vector_push(&list, struct row *);
         if (listed)
@@ -103,23 +108,22 @@ static void cell_trend(struct text_table *table, const struct row *row)
 
 static void gather_spans(struct top_frame *frame, const struct watched *file, struct table *rows)
 {
-    table_each (&file->recent.sites, const struct site_series, series) {
-        const struct site *site = catalog_site(&frame->watch->catalog, series->series.key);
+    table_each (&file->recent.sites, const struct site_trail, trail) {
+        const struct site *site = catalog_site(&frame->watch->catalog, trail->trail.key);
         struct site_statistics **all =
-            vector_get(&file->statistics.sites, struct site_statistics *, series->series.key);
+            vector_get(&file->statistics.sites, struct site_statistics *, trail->trail.key);
         struct row_key key = {site->name, site->group && *site->group ? site->group
                                                                       : origin_words[site->origin]};
-        struct row *row = all && *all ? add_series(frame, rows, key, file, &series->series) : NULL;
+        struct row *row = all && *all ? add_trail(frame, rows, key, file, &trail->trail) : NULL;
         if (!row)
             continue;
 
         const struct summary *whole = &(*all)->whole.summary;
         row->failures += whole->moments.failures;
         if (frame->whole) {
-            moments_merge(&row->durations.moments, &whole->moments);
-            histogram_merge(&row->durations.histogram, &whole->histogram);
+            summary_merge(&row->durations, whole);
         } else if (top_is_current(frame, file)) {
-            recent_durations(series, watched_now_ns(file), &row->durations);
+            recent_durations(trail, watched_now_ns(file), &row->durations);
         }
     }
 }
@@ -165,9 +169,9 @@ void top_collectives(struct top_frame *frame)
 {
     struct table rows = {0};
     EACH_WATCHED (frame->watch, file) {
-        table_each (&file->recent.collectives, const struct function_series, each)
-            add_series(frame, &rows, (struct row_key){each->key.name, each->key.category}, file,
-                       &each->series);
+        table_each (&file->recent.collectives, const struct function_trail, each)
+            add_trail(frame, &rows, (struct row_key){each->key.name, each->key.category}, file,
+                      &each->trail);
     }
 
     struct text_table table = {

@@ -65,6 +65,9 @@ struct track {
 /* A track with this role is known by its number, and takes the name that it was last added with. */
 #define THREAD_ROLE "thread"
 
+/* Traces tell NCCL's tracks by this start of their names, and by their member in `tap`. */
+#define NCCL_TRACK_PREFIX "NCCL "
+
 static inline bool track_is_stream(const struct track *track)
 {
     return track->origin != ORIGIN_DEVICE && !text_compare(track->role, STREAM_ROLE);

@@ -4,10 +4,8 @@
 
 #include "base/vector.h"
 #include "event/note.h"
-#include "event/operation.h"
+#include "event/operation_sums.h"
 #include "event/summary.h"
-
-struct operation_sums;
 
 /* Any of the functions may be NULL. Sinks form a chain, and each gets everything. */
 struct sink {

@@ -1,7 +1,7 @@
 /* Holding each track's spans until there are enough. */
 #include "event/small_batches.h"
 
-enum { SMALL = BATCH_EVENTS / 8, MOST_HELD = 1 << 18 };
+enum { SMALL = BATCH_EVENTS / 8, MAX_HELD = 1 << 18 };
 
 struct held_span {
     int64_t time_ns;
@@ -87,7 +87,7 @@ void small_batches_pass(struct small_batches *batches, struct sink *sink, const 
             small_batches_flush(batches, sink);
         sink_events(sink, batch);
     }
-    if (batches->held_spans > MOST_HELD)
+    if (batches->held_spans > MAX_HELD)
         small_batches_flush(batches, sink);
 }
 

@@ -4,7 +4,7 @@
 #include <math.h>
 
 /* A file's counts may be anything. Below this, none wraps round to 0 and is divided by. */
-static const uint64_t MOST_COUNTED = UINT64_C(1) << 62;
+static const uint64_t MAX_COUNTED = UINT64_C(1) << 62;
 
 void moments_add_instant(struct moments *moments, const struct event *event)
 {
@@ -25,7 +25,7 @@ void moments_merge(struct moments *into, const struct moments *from)
         return;
     if (into->count == 0) {
         *into = *from;
-        into->count = MIN(from->count, MOST_COUNTED);
+        into->count = MIN(from->count, MAX_COUNTED);
         return;
     }
 
@@ -37,7 +37,7 @@ void moments_merge(struct moments *into, const struct moments *from)
     into->min = MIN(into->min, from->min);
     into->max = MAX(into->max, from->max);
 
-    into->count = (uint64_t)MIN((uint128)into->count + from->count, MOST_COUNTED);
+    into->count = (uint64_t)MIN((uint128)into->count + from->count, MAX_COUNTED);
     into->total += from->total;
     into->squares += from->squares;
     into->nested += from->nested;

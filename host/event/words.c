@@ -1,6 +1,8 @@
 /* The word for each value of the enumerations. */
 #include "event/words.h"
 
+#include <strings.h>
+
 const char *const kind_words[] = {"span", "delivery", "counter", "mark",
                                   "send", "receive",  "event",   "claim"};
 
@@ -34,3 +36,13 @@ const char *const operation_words[] = {"user",
 
 const char *const direction_words[] = {
     NULL, "host_to_device", "device_to_host", "device_to_device", "peer_to_peer", "host_to_host"};
+
+const char *const throttle_words[] = {"power", "heat", "hardware"};
+
+uint32_t words_find(const char *const *words, size_t count, const char *word)
+{
+    uint32_t index = 0;
+    while (index < count && !(words[index] && strcasecmp(words[index], word) == 0))
+        index++;
+    return index;
+}

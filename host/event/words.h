@@ -23,5 +23,9 @@ extern const char *const backend_words[BACKENDS];
 extern const char *const site_class_words[SITE_CLASSES];
 extern const char *const operation_words[OPERATION_TYPES];
 extern const char *const direction_words[DIRECTIONS];
+extern const char *const throttle_words[3]; /* by the number of the GT_THROTTLED_BY_ bit */
+
+/* The index of the word, whatever its case; or `count` if there is none. Any word may be NULL. */
+uint32_t words_find(const char *const *words, size_t count, const char *word);
 
 #endif

@@ -95,7 +95,7 @@ static void open_event(struct json_writer *json, const char *phase, const struct
 
 static void write_arguments(struct json_writer *json, const struct placed *placed)
 {
-    struct argument arguments[EXPORT_MAX_ARGUMENTS];
+    struct export_argument arguments[EXPORT_MAX_ARGUMENTS];
     size_t count = export_arguments(placed, arguments);
 
     /* A user's argument may have the name of one of ours. */
@@ -103,7 +103,8 @@ static void write_arguments(struct json_writer *json, const struct placed *place
         json_uint(json, "own_args", count);
 
     json_open(json, "args", '{');
-    for (const struct argument *argument = arguments; argument < arguments + count; argument++) {
+    for (const struct export_argument *argument = arguments; argument < arguments + count;
+         argument++) {
         if (argument->type == DETAIL_STRING)
             json_string(json, argument->key, argument->string);
         else if (argument->type == DETAIL_BOOL)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "analysis/alert_notes.h"
 #include "format/doctor.h"
 #include "format/latest_notes.h"
 
@@ -9,8 +10,7 @@ enum { LAST_ERRORS = 3 };
 
 static const char *text_of(struct remarks *remarks, const cJSON *note, const char *key)
 {
-    return text_intern(&remarks->texts,
-                       cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(note, key)));
+    return text_intern(&remarks->texts, member_text_or_null(note, key));
 }
 
 static void add(struct remarks *remarks, enum remark_kind kind, struct remark remark)
@@ -42,33 +42,41 @@ static void gather_errors(struct remarks *remarks, const struct rank_row *rank)
     }
 }
 
-static const char *describe_alert(struct remarks *remarks, const cJSON *note)
+/* The newest first. */
+static void gather_alerts(struct remarks *remarks, const struct rank_row *rank)
 {
-    const char *metric = text_of(remarks, note, "metric");
-    double factor = member_number(note, "factor");
-    char message[128];
-    snprintf(message, sizeof message, "Its %.32s is %.3g times worse than its baseline.",
-             metric ? metric : "time", factor);
-    return isnan(factor) ? NULL : text_intern(&remarks->texts, message);
+    struct vector episodes = {0};
+    alert_notes_read_standing(&rank->notes, &remarks->texts, &episodes);
+    for (size_t above = episodes.count; above > 0; above--) {
+        const struct episode *episode = vector_at(&episodes, struct episode, above - 1);
+        char message[128];
+        snprintf(message, sizeof message, "Its %s is %.3g times worse than its baseline.",
+                 episode->of_throughput ? "throughput" : "duration", episode->factor);
+        add(remarks, REMARK_ALERT,
+            (struct remark){.rank = rank->process.rank,
+                            .time_ns = episode->time_ns,
+                            .name = episode->name,
+                            .message = text_intern(&remarks->texts, message),
+                            .remedy = episode->advice});
+    }
+    vector_free(&episodes);
 }
 
-/* Deletes the notes. */
-static void gather_standing(struct remarks *remarks, const struct rank_row *rank,
-                            enum remark_kind kind, cJSON *notes)
+static void gather_failures(struct remarks *remarks, const struct rank_row *rank)
 {
-    bool is_alert = kind == REMARK_ALERT;
+    cJSON *notes = standing_failures(&rank->notes);
     for (const cJSON *note = notes ? notes->child : NULL; note; note = note->next) {
         struct remark remark = {
             .rank = rank->process.rank,
             .time_ns =
                 (int64_t)fmin(fmax(member_number(note, "time_ns"), 0), (double)EVENT_TIME_LIMIT_NS),
             .name = text_of(remarks, note, "name"),
-            .severity = is_alert ? NULL : text_of(remarks, note, "severity"),
-            .message = is_alert ? describe_alert(remarks, note) : text_of(remarks, note, "message"),
-            .remedy = text_of(remarks, note, is_alert ? "advice" : "remedy"),
+            .severity = text_of(remarks, note, "severity"),
+            .message = text_of(remarks, note, "message"),
+            .remedy = text_of(remarks, note, "remedy"),
         };
         if (remark.name)
-            add(remarks, kind, remark);
+            add(remarks, REMARK_DIAGNOSTIC, remark);
     }
     cJSON_Delete(notes);
 }
@@ -78,8 +86,8 @@ void remarks_gather(struct remarks *remarks, const gt_snapshot *snapshot)
     *remarks = (struct remarks){0};
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
         gather_errors(remarks, rank);
-        gather_standing(remarks, rank, REMARK_DIAGNOSTIC, standing_failures(&rank->notes));
-        gather_standing(remarks, rank, REMARK_ALERT, standing_alerts(&rank->notes));
+        gather_failures(remarks, rank);
+        gather_alerts(remarks, rank);
     }
 }
 

@@ -5,7 +5,7 @@
 #include "format/doctor.h"
 #include "format/text_table.h"
 
-enum { MOST_CULPRITS = 8, MOST_SPANS = 5, MOST_GROUPS = 24, MOST_RANGES = 12, MOST_REMARKS = 5 };
+enum { MAX_CULPRITS = 8, MAX_SPANS = 5, MAX_GROUPS = 24, MAX_RANGES = 12, MAX_REMARKS = 5 };
 
 static const char *const life_phrases[LIVES] = {"with no trace", "running", "finished", "killed",
                                                 "died first"};
@@ -39,8 +39,8 @@ static struct phrase name_ranks(const struct rank_set *set, bool starts_sentence
     struct buffer text = {0};
     struct phrase out;
     int used = snprintf(out.text, sizeof out.text, "%cank%s %.300s", starts_sentence ? 'R' : 'r',
-                        set->count == 1 ? "" : "s", rank_set_text(set, MOST_RANGES, &text));
-    if (set->ranges.count > MOST_RANGES)
+                        set->count == 1 ? "" : "s", rank_set_text(set, MAX_RANGES, &text));
+    if (set->ranges.count > MAX_RANGES)
         snprintf(out.text + used, sizeof out.text - (size_t)used, " (%" PRIu64 " in all)",
                  set->count);
     buffer_free(&text);
@@ -85,7 +85,7 @@ static void write_last_doings(const gt_snapshot *snapshot, const struct remarks 
 
     size_t index = 0;
     vector_each (&snapshot->open, const struct gt_instance, span)
-        if (span->rank == rank && !is_past(out, 2, index++, MOST_SPANS, count))
+        if (span->rank == rank && !is_past(out, 2, index++, MAX_SPANS, count))
             line(out, 2, "Open for %s: %.200s%s%.200s", text_of_ns((double)span->duration_ns).text,
                  span->name, span->track && *span->track ? ", on " : "",
                  span->track ? span->track : "");
@@ -196,7 +196,7 @@ static void write_remarks(const char *title, const struct vector *remarks, FILE 
         char others[48] = "";
         if (row->count > 1)
             snprintf(others, sizeof others, " and %zu more", row->count - 1);
-        if (!is_past(out, 2, row_number, MOST_REMARKS, table_count(&names)))
+        if (!is_past(out, 2, row_number, MAX_REMARKS, table_count(&names)))
             line(out, 2, "%.200s, on rank %" PRId64 "%s: %.500s %.500s", row->name,
                  row->first->rank, others, row->first->message ? row->first->message : "",
                  row->first->remedy ? row->first->remedy : "");
@@ -211,7 +211,7 @@ gt_status doctor_write_text(const struct diagnosis *diagnosis, FILE *out)
     write_verdict(diagnosis, out);
 
     const struct vector *culprits = &diagnosis->culprits;
-    for (size_t i = 0; i < culprits->count && !is_past(out, 0, i, MOST_CULPRITS, culprits->count);
+    for (size_t i = 0; i < culprits->count && !is_past(out, 0, i, MAX_CULPRITS, culprits->count);
          i++)
         write_culprit(diagnosis->snapshot, &remarks, vector_at(culprits, struct culprit, i), out);
     write_findings(diagnosis, out);
@@ -223,7 +223,7 @@ gt_status doctor_write_text(const struct diagnosis *diagnosis, FILE *out)
     if (says_more)
         fputs("\nRanks by state\n", out);
     for (size_t i = 0;
-         says_more && i < groups->count && !is_past(out, 2, i, MOST_GROUPS, groups->count); i++)
+         says_more && i < groups->count && !is_past(out, 2, i, MAX_GROUPS, groups->count); i++)
         write_group(*vector_at(groups, struct rank_group *, i), out);
 
     write_remarks("Failing diagnostics", &remarks.kinds[REMARK_DIAGNOSTIC], out);

@@ -133,22 +133,23 @@ const char *export_category(const struct site *site)
     return site->group && site->origin != ORIGIN_DEVICE ? site->group : origin_words[site->origin];
 }
 
-static void add_number(struct argument **next, bool applies, const char *key, uint64_t value)
+static void add_number(struct export_argument **next, bool applies, const char *key, uint64_t value)
 {
     if (applies)
-        *(*next)++ = (struct argument){key, DETAIL_UINT, value, NULL};
+        *(*next)++ = (struct export_argument){key, DETAIL_UINT, value, NULL};
 }
 
-static void add_word(struct argument **next, const char *key, const char *word)
+static void add_word(struct export_argument **next, const char *key, const char *word)
 {
     if (word)
-        *(*next)++ = (struct argument){key, DETAIL_STRING, 0, word};
+        *(*next)++ = (struct export_argument){key, DETAIL_STRING, 0, word};
 }
 
-size_t export_arguments(const struct placed *placed, struct argument out[EXPORT_MAX_ARGUMENTS])
+size_t export_arguments(const struct placed *placed,
+                        struct export_argument out[EXPORT_MAX_ARGUMENTS])
 {
     const struct spooled *event = placed->event;
-    struct argument *next = out;
+    struct export_argument *next = out;
     bool is_message =
         event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE || event->kind == EVENT_DELIVERY;
     bool is_open = event->key.duration_ns == SPOOL_OPEN;
@@ -167,7 +168,7 @@ size_t export_arguments(const struct placed *placed, struct argument out[EXPORT_
     add_number(&next, event->place.sm >= 0, "sm", (uint64_t)event->place.sm);
 
     if (event->flags & EVENT_FAILED)
-        *next++ = (struct argument){"failed", DETAIL_BOOL, true, NULL};
+        *next++ = (struct export_argument){"failed", DETAIL_BOOL, true, NULL};
     if (event->kind == EVENT_LOG && event->value < LEVELS)
         add_word(&next, "level", level_words[event->value]);
     add_word(&next, "type", placed->site->type);

@@ -33,7 +33,7 @@ gt_status export_visit(struct exporter *exporter, struct row_visitor *visitor);
 enum { EXPORT_MAX_ARGUMENTS = 16 };
 
 /* What an event's own fields say, before its details. */
-struct argument {
+struct export_argument {
     const char *key;
     enum detail_type type;
     uint64_t bits;
@@ -41,7 +41,8 @@ struct argument {
 };
 
 /* Returns how many. */
-size_t export_arguments(const struct placed *placed, struct argument out[EXPORT_MAX_ARGUMENTS]);
+size_t export_arguments(const struct placed *placed,
+                        struct export_argument out[EXPORT_MAX_ARGUMENTS]);
 const char *export_category(const struct site *site);
 
 #endif

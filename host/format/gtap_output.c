@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "format/gtap.h"
+#include <string.h>
 
 enum {
     COMPRESSION_LEVEL = 1,
@@ -81,12 +82,20 @@ void gtap_output_write(struct gtap_output *output, const uint8_t *bytes, size_t 
     }
 }
 
-static void write_header(struct gtap_output *output)
+void gtap_make_header(uint8_t header[GTAP_HEADER_BYTES])
 {
-    uint8_t header[GTAP_HEADER_BYTES] = GTAP_MAGIC;
+    memcpy(header, GTAP_MAGIC, sizeof GTAP_MAGIC - 1);
     gtap_put_u32(header + 8, GTAP_VERSION);
     gtap_put_u32(header + 12, gtap_checksum(header, 12));
-    gtap_output_write(output, header, sizeof header);
+}
+
+void gtap_make_chunk_header(uint8_t *out, size_t packed_size, size_t size)
+{
+    gtap_put_u32(out, gtap_u32((const uint8_t *)GTAP_CHUNK_MARK));
+    gtap_put_u32(out + 4, (uint32_t)packed_size);
+    gtap_put_u32(out + 8, (uint32_t)size);
+    gtap_put_u32(out + 12, gtap_checksum(out + GTAP_CHUNK_HEADER_BYTES, packed_size));
+    gtap_put_u32(out + 16, gtap_checksum(out, 16));
 }
 
 /* Each large plane starts a block of the frame, and so gets a code table of its own. Returns the
@@ -112,8 +121,11 @@ static size_t pack(ZSTD_CCtx *compressor, const struct buffer *chunk, ZSTD_outBu
 
 void gtap_output_write_chunk(struct gtap_output *output, const struct buffer *chunk)
 {
-    if (output->written_bytes == 0)
-        write_header(output);
+    if (output->written_bytes == 0) {
+        uint8_t header[GTAP_HEADER_BYTES];
+        gtap_make_header(header);
+        gtap_output_write(output, header, sizeof header);
+    }
     if (output->error)
         return;
 
@@ -128,11 +140,7 @@ void gtap_output_write_chunk(struct gtap_output *output, const struct buffer *ch
         return;
     }
 
-    gtap_put_u32(out, gtap_u32((const uint8_t *)GTAP_CHUNK_MARK));
-    gtap_put_u32(out + 4, (uint32_t)size);
-    gtap_put_u32(out + 8, (uint32_t)chunk->size);
-    gtap_put_u32(out + 12, gtap_checksum(out + GTAP_CHUNK_HEADER_BYTES, size));
-    gtap_put_u32(out + 16, gtap_checksum(out, 16));
+    gtap_make_chunk_header(out, size, chunk->size);
     gtap_output_write(output, out, GTAP_CHUNK_HEADER_BYTES + size);
 }
 

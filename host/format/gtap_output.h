@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "base/buffer.h"
+#include "format/gtap.h"
 
 struct gtap_output {
     int descriptor;
@@ -16,6 +17,10 @@ struct gtap_output {
     uint64_t written_bytes;
     int error; /* the first; nothing is written after it */
 };
+
+void gtap_make_header(uint8_t header[GTAP_HEADER_BYTES]);
+/* The packed bytes are already in place, after it. */
+void gtap_make_chunk_header(uint8_t *out, size_t packed_size, size_t size);
 
 /* Takes the descriptor, at its position. */
 void gtap_output_init(struct gtap_output *output, int descriptor, const char *path);

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "format/gtap_peek.h"
 
-enum { MOST_NAMES = 1000 };
+enum { MAX_NAMES = 1000 };
 
 /* A file as this process left it. */
 struct finished {
@@ -98,7 +98,7 @@ gt_status gtap_path_open(const char *path, const char *run, char used[PATH_MAX],
 
     /* An id comes again after an exec, and on other hosts. */
     size_t stem = strlen(path) - (text_ends_with(path, ".gtap") ? strlen(".gtap") : 0);
-    for (int name = 1; *descriptor < 0 && errno == EWOULDBLOCK && name <= MOST_NAMES; name++) {
+    for (int name = 1; *descriptor < 0 && errno == EWOULDBLOCK && name <= MAX_NAMES; name++) {
         snprintf(used + stem, PATH_MAX - stem, name == 1 ? ".%d.gtap" : ".%d-%d.gtap",
                  (int)getpid(), name);
         *descriptor = open_unshared(used, run);

@@ -11,7 +11,7 @@
 #include "format/gtap_decoder.h"
 
 /* At six bytes a span, this leaves each a twentieth of a bit: only a made-up clock is so even. */
-enum { MOST_UNPACKING = 1000 };
+enum { MAX_UNPACKING = 1000 };
 
 struct gtap_reader {
     struct input *input;
@@ -87,7 +87,7 @@ static bool is_within_limits(struct gtap_reader *reader, size_t ahead_bytes)
     uint64_t packed_bytes =
         input->packed_bytes > 0 ? (uint64_t)input->packed_bytes : reader->read_bytes + ahead_bytes;
     return input_check_growth(input, packed_bytes,
-                              reader->worked_bytes + reader->decoder.note_bytes, MOST_UNPACKING);
+                              reader->worked_bytes + reader->decoder.note_bytes, MAX_UNPACKING);
 }
 
 /* A chunk that there was no memory for is not damaged. errno is cleared before each. */

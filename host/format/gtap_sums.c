@@ -124,7 +124,7 @@ struct operation_sums gtap_get_sums(struct reader *in, struct catalog *catalog)
 {
     struct operation_sums sums = {0};
     code_sums(&(struct coder){.in = in, .names = &catalog->names}, &sums);
-    in->failed |= !sums.name || (sums.kind == SUMS_OF_STREAM && sums.member == NONE) ||
+    in->failed |= !sums.name || (sums.kind == SUMS_OF_STRAND && sums.member == NONE) ||
                   (sums.kind == SUMS_OF_PART && sums.member == NONE &&
                    sums.part.key.channel == NONE && sums.site == NONE);
     return sums;

@@ -10,7 +10,7 @@
 enum {
     READ_BYTES = READ_AHEAD_BLOCK_BYTES,
     ALLOWED_MIB = 128,
-    MOST_INFLATION = 250 /* deflate can reach 1,032 */
+    MAX_INFLATION = 250 /* deflate can reach 1,032 */
 };
 
 static const uint8_t nothing[INPUT_PADDING_BYTES];
@@ -65,7 +65,7 @@ static size_t read_bytes(struct input *input, uint8_t *out)
         input->read_bytes += (size_t)got;
         if (input->packed_bytes > 0)
             input_check_growth(input, (uint64_t)input->packed_bytes, input->read_bytes,
-                               MOST_INFLATION);
+                               MAX_INFLATION);
         return (size_t)got;
     }
 

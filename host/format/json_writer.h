@@ -27,8 +27,10 @@ void json_bool(struct json_writer *json, const char *key, bool value);
 /* JSON has no infinity or NaN, so those become strings. */
 void json_double(struct json_writer *json, const char *key, double value);
 
-/* Left out if negative, which is how rows say that an index does not apply. */
+/* Left out if negative, which is how rows say that an index does not apply, or that a figure
+ * was not measured. */
 void json_index(struct json_writer *json, const char *key, int64_t index);
+void json_measured(struct json_writer *json, const char *key, double value);
 
 /* Nanoseconds as microseconds, exactly. */
 void json_microseconds(struct json_writer *json, const char *key, int64_t ns);

@@ -101,15 +101,8 @@ static int by_track_and_start(const void *left, const void *right)
 /* The last to start on the launch's thread before it, if that had not ended. */
 static struct kineto_span *span_around(const struct vector *sorted, const struct launch *launch)
 {
-    struct kineto_span key = {.start_ns = launch->time_ns, .track = launch->track};
-    size_t low = 0;
-    for (size_t high = sorted->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (by_track_and_start(vector_at(sorted, struct kineto_span, middle), &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    struct kineto_span after = {.start_ns = launch->time_ns + 1, .track = launch->track};
+    size_t low = vector_count_before(sorted, struct kineto_span, &after, by_track_and_start);
 
     struct kineto_span *span = low ? vector_at(sorted, struct kineto_span, low - 1) : NULL;
     bool is_around = span && span->track == launch->track &&

@@ -7,13 +7,13 @@
 enum { MAX_WORLD_SIZE = 1 << 20 };
 
 /* One that runs collectives. */
-struct stream {
+struct collective_stream {
     uint32_t track;
     uint32_t group; /* + 1: the one that its kernels name; NONE if they name several */
 };
 
-struct series {
-    struct series_key {
+struct counter {
+    struct counter_key {
         uint32_t group;
         uint32_t site;
     } key;
@@ -21,9 +21,10 @@ struct series {
     uint64_t last_sequence;
 };
 
-static struct stream *stream_of(struct table *streams, uint32_t track)
+static struct collective_stream *stream_of(struct table *streams, uint32_t track)
 {
-    return table_row(streams, table_intern(streams, &track, sizeof track, sizeof(struct stream)));
+    return table_row(streams,
+                     table_intern(streams, &track, sizeof track, sizeof(struct collective_stream)));
 }
 
 /* PyTorch gives each process group a stream. Their numbers may differ between ranks, so the group
@@ -33,7 +34,7 @@ static uint32_t group_for_stream(struct kineto_collectives *collectives,
 {
     uint64_t number = catalog_track(collectives->catalog, track)->number;
     uint64_t id = 1;
-    table_each (streams, const struct stream, other)
+    table_each (streams, const struct collective_stream, other)
         id += catalog_track(collectives->catalog, other->track)->number < number;
 
     uint32_t added =
@@ -51,7 +52,7 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
     enum { MAX_STREAMS = 1024 };
     struct table streams = {0};
     vector_each (&collectives->kernels, const struct kineto_span, kernel) {
-        struct stream *stream = stream_of(&streams, kernel->track);
+        struct collective_stream *stream = stream_of(&streams, kernel->track);
         if (stream && kernel->call.group && kernel->call.group != stream->group)
             stream->group = stream->group ? NONE : kernel->call.group;
     }
@@ -60,7 +61,8 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
     const struct table *ordered =
         table_count(&streams) <= MAX_STREAMS ? &streams : &(struct table){0};
     vector_each (&collectives->kernels, struct kineto_span, kernel) {
-        struct stream *stream = kernel->call.group ? NULL : stream_of(&streams, kernel->track);
+        struct collective_stream *stream =
+            kernel->call.group ? NULL : stream_of(&streams, kernel->track);
         if (stream && (!stream->group || stream->group == NONE))
             stream->group = group_for_stream(collectives, ordered, kernel->track, job);
         if (stream)
@@ -81,10 +83,10 @@ static uint32_t site_of(struct catalog *catalog, const struct kineto_span *kerne
                                                    .activity = ACTIVITY_COMMUNICATION});
 }
 
-static struct series *series_of(struct table *all, const struct kineto_span *kernel)
+static struct counter *counter_of(struct table *all, const struct kineto_span *kernel)
 {
-    struct series_key key = {kernel->call.group, kernel->site};
-    return table_row(all, table_intern(all, &key, sizeof key, sizeof(struct series)));
+    struct counter_key key = {kernel->call.group, kernel->site};
+    return table_row(all, table_intern(all, &key, sizeof key, sizeof(struct counter)));
 }
 
 static bool meets(const struct catalog *catalog, const struct kineto_span *kernel)
@@ -99,15 +101,15 @@ static void survey(struct kineto_collectives *collectives, struct table *all)
     vector_each (&collectives->kernels, struct kineto_span, kernel) {
         kernel->site = site_of(collectives->catalog, kernel);
         struct kineto_group *group = table_row(&collectives->groups, kernel->call.group - 1);
-        struct series *series = series_of(all, kernel);
-        if (!group || !series)
+        struct counter *counter = counter_of(all, kernel);
+        if (!group || !counter)
             continue;
 
         uint32_t gpu = catalog_track(collectives->catalog, kernel->track)->tap;
         group->gpu = !group->gpu || group->gpu == gpu ? gpu : NONE;
         group->lacks_sequences |=
-            meets(collectives->catalog, kernel) && kernel->call.sequence <= series->last_sequence;
-        series->last_sequence = kernel->call.sequence;
+            meets(collectives->catalog, kernel) && kernel->call.sequence <= counter->last_sequence;
+        counter->last_sequence = kernel->call.sequence;
     }
 }
 
@@ -143,8 +145,8 @@ static void pass_operation(struct kineto_collectives *collectives, struct table 
 {
     const struct kineto_call *call = &kernel->call;
     const struct kineto_group *group = table_row(&collectives->groups, call->group - 1);
-    struct series *series = series_of(all, kernel);
-    if (!group || !series || group->member == NONE) {
+    struct counter *counter = counter_of(all, kernel);
+    if (!group || !counter || group->member == NONE) {
         sink_tally(collectives->sink, TALLY_OVER_LIMIT, 1);
         return;
     }
@@ -170,7 +172,7 @@ static void pass_operation(struct kineto_collectives *collectives, struct table 
     const struct process *process = catalog_process(collectives->catalog, collectives->process);
     if (process->import.rank_source != RANK_MISSING && group->gpu != NONE &&
         meets(collectives->catalog, kernel))
-        operation.sequence = group->lacks_sequences ? ++series->count : call->sequence;
+        operation.sequence = group->lacks_sequences ? ++counter->count : call->sequence;
     sink_operation(collectives->sink, &operation);
 }
 
@@ -188,10 +190,10 @@ void kineto_collectives_finish(struct kineto_collectives *collectives, struct ki
     kineto_collectives_join(collectives);
     give_groups(collectives, job);
 
-    struct table all_series = {0};
-    survey(collectives, &all_series);
+    struct table all_counter = {0};
+    survey(collectives, &all_counter);
     add_members(collectives);
     vector_each (&collectives->kernels, const struct kineto_span, kernel)
-        pass_operation(collectives, &all_series, kernel);
-    table_free(&all_series);
+        pass_operation(collectives, &all_counter, kernel);
+    table_free(&all_counter);
 }

@@ -157,10 +157,11 @@ static void put_number(struct buffer *annotation, enum detail_type type, uint64_
 static void put_annotations(struct perfetto_writer *writer, const struct placed *placed)
 {
     struct buffer *annotation = &writer->annotation;
-    struct argument arguments[EXPORT_MAX_ARGUMENTS];
+    struct export_argument arguments[EXPORT_MAX_ARGUMENTS];
     size_t count = export_arguments(placed, arguments);
 
-    for (const struct argument *argument = arguments; argument < arguments + count; argument++) {
+    for (const struct export_argument *argument = arguments; argument < arguments + count;
+         argument++) {
         proto_uint(annotation, ANNOTATION_NAME_IID,
                    intern(writer, INTERNED_ANNOTATION_NAMES, argument->key));
         if (argument->type == DETAIL_STRING)

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/alert_notes.h"
 #include "event/words.h"
 #include "format/latest_notes.h"
 #include "format/prometheus_series.h"
@@ -135,20 +136,21 @@ static void write_findings(const struct writer *writer, const gt_snapshot *snaps
 
 static void write_monitor(const struct writer *writer, const gt_snapshot *snapshot)
 {
-    size_t degraded = 0;
+    struct table names = {0};
+    struct vector episodes = {0};
     size_t failing = 0;
     bool diagnosed = false;
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
-        cJSON *alerts = standing_alerts(&rank->notes);
+        alert_notes_read_standing(&rank->notes, &names, &episodes);
         cJSON *diagnostics = standing_failures(&rank->notes);
-        degraded += (size_t)cJSON_GetArraySize(alerts);
         failing += (size_t)cJSON_GetArraySize(diagnostics);
         diagnosed |= notes_latest(&rank->notes, NOTE_DIAGNOSTIC) != NULL;
-        cJSON_Delete(alerts);
         cJSON_Delete(diagnostics);
     }
 
-    write_gauge(writer, "alerts", "Slowdowns that have not ended.", (double)degraded);
+    write_gauge(writer, "alerts", "Slowdowns that have not ended.", (double)episodes.count);
+    vector_free(&episodes);
+    table_free(&names);
     if (diagnosed)
         write_gauge(writer, "failing_diagnostics", "Diagnostics whose latest result is a failure.",
                     (double)failing);

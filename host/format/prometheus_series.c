@@ -51,12 +51,12 @@ static bool add_row(struct prometheus_labels *known, enum series_group group, co
         return false;
 
     series->rows += strcmp(labels, OTHERS) == 0 ? 2 : 1;
-    for (int i = 0; i < MOST_FIGURES; i++)
+    for (int i = 0; i < MAX_FIGURES; i++)
         series->figures[i] += figures[i];
     return true;
 }
 
-#define FIGURES(...) ((const double[MOST_FIGURES]){__VA_ARGS__})
+#define FIGURES(...) ((const double[MAX_FIGURES]){__VA_ARGS__})
 
 bool prometheus_gather(const gt_snapshot *snapshot, struct prometheus_labels *labels)
 {

@@ -4,7 +4,7 @@
 
 #include "format/prometheus.h"
 
-enum { VALUE_BYTES = 128, LABELS_BYTES = 5 * VALUE_BYTES, MOST_FIGURES = 8 };
+enum { VALUE_BYTES = 128, LABELS_BYTES = 5 * VALUE_BYTES, MAX_FIGURES = 8 };
 
 enum { SPAN_COUNT, SPAN_SECONDS, SPAN_FAILURES, SPAN_BYTES, SPAN_P50, SPAN_P90, SPAN_P99 };
 enum { COUNTER_COUNT, COUNTER_LAST };
@@ -13,7 +13,7 @@ enum { COLLECTIVE_COUNT, COLLECTIVE_BYTES, COLLECTIVE_TIMED, COLLECTIVE_SECONDS 
 struct metric_series {
     char labels[LABELS_BYTES];
     size_t rows; /* of the snapshot, added into it */
-    double figures[MOST_FIGURES];
+    double figures[MAX_FIGURES];
 };
 
 /* Sets the figures of the series in `labels`. Returns false if memory ran out. */

@@ -9,7 +9,7 @@
 #include "format/latest_notes.h"
 #include "format/text_table.h"
 
-enum { MOST_NAMES = 100 };
+enum { MAX_NAMES = 100 };
 
 struct failure {
     cJSON *worst;
@@ -42,7 +42,7 @@ static cJSON *add(struct vector *failures, cJSON *note, int64_t rank)
     }
 
     struct failure *added =
-        failures->count < MOST_NAMES ? vector_push(failures, struct failure) : NULL;
+        failures->count < MAX_NAMES ? vector_push(failures, struct failure) : NULL;
     if (added)
         *added = (struct failure){note, rank, 1};
     return added ? NULL : note;

@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_NESTED = 16 };
+enum { MAX_NESTED = 16 };
 
 static const char *const keys[NOTE_KINDS] = {"log",    "alerts",      "operations",
                                              "states", "diagnostics", "dumps"};
@@ -22,7 +22,7 @@ static void write_value(struct json_writer *json, const char *key, const cJSON *
         json_int(json, key, (int64_t)number);
     } else if (cJSON_IsNumber(value)) {
         json_double(json, key, number);
-    } else if ((cJSON_IsObject(value) || cJSON_IsArray(value)) && depth < MOST_NESTED) {
+    } else if ((cJSON_IsObject(value) || cJSON_IsArray(value)) && depth < MAX_NESTED) {
         json_open(json, key, cJSON_IsObject(value) ? '{' : '[');
         for (const cJSON *part = value->child; part; part = part->next)
             write_value(json, part->string, part, depth + 1);

@@ -2,7 +2,7 @@
 #include "event/words.h"
 #include "format/report_time.h"
 
-enum { MOST_PATH_ENTRIES = 100 };
+enum { MAX_PATH_ENTRIES = 100 };
 
 const char *const path_part_words[] = {"compute", "communication", "memory",          "host",
                                        "launch",  "gaps",          "synchronization", "messages",
@@ -178,7 +178,7 @@ static void write_path(struct json_writer *json, const gt_snapshot *snapshot)
     json_close(json, '}');
 
     struct vector longest = snapshot->path;
-    longest.count = MIN(longest.count, MOST_PATH_ENTRIES);
+    longest.count = MIN(longest.count, MAX_PATH_ENTRIES);
     report_json_rows(json, "ranks", &snapshot->path_ranks, sizeof(struct gt_path_entry),
                      write_path_rank);
     report_json_rows(json, "longest", &longest, sizeof(struct gt_path_entry), write_path_entry);

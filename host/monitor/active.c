@@ -11,7 +11,7 @@
 #include "base/options.h"
 #include "event/words.h"
 
-enum { MOST_ACTIVE = 4096, MOST_RANKS = 1 << 16 };
+enum { MAX_ACTIVE = 4096, MAX_RANKS = 1 << 16 };
 
 /* Reading the resident size twice would be felt in anything shorter. */
 static const int64_t WORTH_MEASURING_NS = 2 * NS_PER_MS;
@@ -77,7 +77,7 @@ static struct active *make_active(const struct gt_op_options *options)
                       options->expected_ns ? (int64_t)MIN(options->expected_ns, INT64_MAX) : -1,
                   .done = -1,
                   .ranks = options->ranks,
-                  .rank_count = MIN(options->rank_count, MOST_RANKS),
+                  .rank_count = MIN(options->rank_count, MAX_RANKS),
                   .metadata = options->metadata,
                   .metadata_count = options->metadata_count},
         .has_own_expectation = options->expected_ns != 0,
@@ -106,7 +106,7 @@ static bool admit(struct active *active, double *usual_ns)
     const struct series *series = series_find(&named);
     *usual_ns = series && series->time.samples ? series->time.usual.average : -1;
 
-    bool has_room = core->counters.active < MOST_ACTIVE;
+    bool has_room = core->counters.active < MAX_ACTIVE;
     core->counters.untracked += !has_room;
     core_unlock();
 
@@ -150,7 +150,7 @@ gt_op gt_op_begin(const struct gt_op_options *options)
     if (!active)
         return (gt_op){0};
     if (!admit(active, &usual_ns)) {
-        SAY_ONCE("more than %d operations are active: further ones are not monitored", MOST_ACTIVE);
+        SAY_ONCE("more than %d operations are active: further ones are not monitored", MAX_ACTIVE);
         free_active(active);
         return (gt_op){0};
     }

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "monitor/json_line.h"
 
-enum { MOST_PENDING = 4096, MOST_KEPT = 100 };
+enum { MAX_PENDING = 4096, MAX_KEPT = 100 };
 
 static const char *const state_words[] = {"degraded", "recovered", "reset"};
 
@@ -54,7 +54,7 @@ static void free_all(struct vector *changes)
 
 void alerts_queue(const struct series *series, enum episode_state state)
 {
-    if (pending.count < MOST_PENDING)
+    if (pending.count < MAX_PENDING)
         add(&pending, (struct change){.alert = series->alert,
                                       .state = state,
                                       .episode = series->episode,
@@ -110,7 +110,7 @@ static void explain_and_keep(struct change *change)
     struct series_name named = {alert->name, alert->kind, alert->kernel, NULL};
     alert_explain(alert, series_find(&named), change->slow_since_ns);
 
-    if (kept.count == MOST_KEPT) {
+    if (kept.count == MAX_KEPT) {
         struct change oldest = take_oldest(&kept);
         pieces_free(&oldest.pieces);
     }
@@ -143,7 +143,7 @@ static bool deliver_one(int64_t traced_until_ns)
 
 void alerts_deliver(int64_t traced_until_ns)
 {
-    for (int i = 0; i < MOST_PENDING && deliver_one(traced_until_ns);)
+    for (int i = 0; i < MAX_PENDING && deliver_one(traced_until_ns);)
         i++;
 }
 

@@ -15,7 +15,7 @@ static const double ENOUGH_CONFIDENCE = 0.3;
 
 /* Evidence is a log-likelihood ratio, so noise alone reaches this about once in e^22 samples. */
 static const double ENOUGH_EVIDENCE = 22;
-static const double MOST_FROM_A_SAMPLE = 2;
+static const double MAX_FROM_A_SAMPLE = 2;
 
 static const double LEAST_NOISE = 0.01;
 
@@ -84,7 +84,7 @@ static void judge(struct baseline *baseline, double logarithm, double limit)
     double noise = MAX(sqrt(baseline->usual.variance), LEAST_NOISE);
     double allowed = 0.75 * MAX(limit, noise);
     double weight = 2 * allowed * (logarithm - reference - allowed) / (noise * noise);
-    weight = CLAMP(weight, -2 * MOST_FROM_A_SAMPLE, MOST_FROM_A_SAMPLE);
+    weight = CLAMP(weight, -2 * MAX_FROM_A_SAMPLE, MAX_FROM_A_SAMPLE);
     baseline->evidence = CLAMP(baseline->evidence + weight, 0, ENOUGH_EVIDENCE);
 
     if (baseline->degraded) {

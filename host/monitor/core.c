@@ -10,7 +10,7 @@
 #include "monitor/log.h"
 #include "monitor/series.h"
 
-enum { MOST_KEPT = 1 << 20, LEAST_CONFIDENT_AFTER = 10 };
+enum { MAX_KEPT = 1 << 20, LEAST_CONFIDENT_AFTER = 10 };
 
 #define DEFAULT_OPTIONS                         \
     {.size = sizeof(struct gt_monitor_options), \
@@ -76,7 +76,7 @@ static void overlay(struct gt_monitor_options *into, const struct gt_monitor_opt
 
 static const char *complaint_about(const struct gt_monitor_options *options)
 {
-    if (options->log_entries > MOST_KEPT || options->history_samples > MOST_KEPT)
+    if (options->log_entries > MAX_KEPT || options->history_samples > MAX_KEPT)
         return "log_entries and history_samples are at most 1048576";
     if (options->confident_after && options->confident_after < LEAST_CONFIDENT_AFTER)
         return "confident_after is at least 10";

@@ -8,7 +8,7 @@
 static const double COSTLY_SHARE = 0.01;
 
 /* Of each sort. The rest are only counted. */
-enum { MOST_NAMED = 2 };
+enum { MAX_NAMED = 2 };
 
 static size_t judge_alerts(int64_t since_ns, struct gt_diagnostic *result)
 {
@@ -19,7 +19,7 @@ static size_t judge_alerts(int64_t since_ns, struct gt_diagnostic *result)
     size_t count = 0;
     for (size_t left = gt_rows_count(rows); left > 0; left--) {
         const struct gt_alert *alert = gt_rows_alert(rows, left - 1);
-        if (alert->time_ns >= since_ns && count++ < MOST_NAMED)
+        if (alert->time_ns >= since_ns && count++ < MAX_NAMED)
             diagnostic_failf(result, GT_LEVEL_WARNING, alert->advice,
                              "%.80s became %.1f times worse.", alert->name, alert->factor);
     }
@@ -38,7 +38,7 @@ static size_t judge_operations(int64_t since_ns, struct gt_diagnostic *result)
     const struct gt_op_statistics *row;
     for (size_t i = 0; (row = gt_rows_statistics(rows, i)); i++) {
         bool held_back = row->bottleneck && strcmp(row->bottleneck, "compute") != 0;
-        if (!(held_back || row->degraded) || count++ >= MOST_NAMED)
+        if (!(held_back || row->degraded) || count++ >= MAX_NAMED)
             continue;
 
         if (held_back)
@@ -55,10 +55,8 @@ static size_t judge_operations(int64_t since_ns, struct gt_diagnostic *result)
 
 static gt_level level_of(const char *severity)
 {
-    for (gt_level level = GT_LEVEL_WARNING; level <= GT_LEVEL_CRITICAL; level++)
-        if (!strcmp(level_words[level], severity))
-            return level;
-    return GT_LEVEL_INFO;
+    uint32_t level = words_find(level_words, LEVELS, severity);
+    return level < LEVELS ? level : GT_LEVEL_INFO;
 }
 
 /* Findings cover the whole run, so one counts only while its cost still grows. */
@@ -75,7 +73,7 @@ static size_t judge_findings(const struct evidence *evidence, double window_ns,
         if (level == GT_LEVEL_INFO || cost_ns < COSTLY_SHARE * window_ns)
             continue;
 
-        if (count++ < MOST_NAMED)
+        if (count++ < MAX_NAMED)
             diagnostic_failf(result, level, finding->advice, "%s%s%.80s cost %s.", finding->id,
                              finding->site ? " at " : "", finding->site ? finding->site : "",
                              text_of_ns(cost_ns).text);

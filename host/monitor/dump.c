@@ -6,7 +6,7 @@
 #include "event/words.h"
 #include "monitor/json_line.h"
 
-enum { MOST_TRACKS = 2048, MOST_COLLECTIVES = 1024 };
+enum { MAX_TRACKS = 2048, MAX_COLLECTIVES = 1024 };
 
 /* A track's open spans, which are listed together. */
 struct listed {
@@ -104,10 +104,10 @@ static void write_tracks(struct json_writer *json, const struct watchdog *watchd
     json_open(json, "tracks", '[');
     for (enum standing standing = STUCK; standing < SILENT; standing++)
         for (uint32_t track = 0; track < tracks; track++)
-            if (standing_of(watchdog, track, &by_track[track]) == standing && count++ < MOST_TRACKS)
+            if (standing_of(watchdog, track, &by_track[track]) == standing && count++ < MAX_TRACKS)
                 write_track(json, watchdog, track, &by_track[track], open->now_ns);
     json_close(json, ']');
-    json_uint(json, "tracks_left_out", count - MIN(count, MOST_TRACKS));
+    json_uint(json, "tracks_left_out", count - MIN(count, MAX_TRACKS));
     free(by_track);
 }
 
@@ -117,7 +117,7 @@ static void write_collectives(struct json_writer *json, const struct catalog *ca
     size_t count = 0;
     json_open(json, "collectives", '[');
     vector_each (operations, const struct operation, operation) {
-        if (operation->member == NONE || count++ >= MOST_COLLECTIVES)
+        if (count++ >= MAX_COLLECTIVES)
             continue;
 
         char communicator[24];

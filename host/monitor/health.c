@@ -41,9 +41,8 @@ struct round {
     struct gt_diagnostic results[DIAGNOSTICS_BUILT_IN + DIAGNOSTICS_OF_USERS];
 };
 
-static void forget_history(int64_t now_ns)
+static void forget_history(void)
 {
-    kept.since_ns = now_ns;
     kept.counters = (struct health_counters){0};
     kept.latest_round = 0;
 }
@@ -66,7 +65,7 @@ void health_start(const struct monitor_setup *setup, struct health_sources sourc
         .began_stamp_ns = stamp_ns,
     };
     snprintf(current.trace, sizeof current.trace, "%s", stamp_ns < 0 ? "" : setup->trace);
-    forget_history(now_ns);
+    forget_history();
     pthread_mutex_unlock(&keeping);
 }
 
@@ -81,7 +80,7 @@ void health_forget(void)
 {
     keeping = probing = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     current.number = 0;
-    forget_history(0);
+    forget_history();
     user_diagnostics_forget();
     gpus_forget();
 }
@@ -237,7 +236,7 @@ gt_status gt_health_clear(void)
     }
 
     pthread_mutex_lock(&keeping);
-    forget_history(now_ns);
+    forget_history();
     pthread_mutex_unlock(&keeping);
     return GT_OK;
 }

@@ -22,7 +22,6 @@ struct health_counters {
 };
 
 struct health_history {
-    int64_t since_ns; /* the start, or the last clear */
     struct health_counters counters;
     size_t latest_round; /* how many results it gave */
 

@@ -93,9 +93,9 @@ static void write_gpu(struct json_writer *json, const struct gt_gpu_state *gpu)
     json_index(json, "temperature_celsius", gpu->temperature_celsius);
     if (gpu->throttled_by >= 0) {
         json_open(json, "throttled_by", '[');
-        json_string(json, NULL, gpu->throttled_by & GT_THROTTLED_BY_POWER ? "power" : NULL);
-        json_string(json, NULL, gpu->throttled_by & GT_THROTTLED_BY_HEAT ? "heat" : NULL);
-        json_string(json, NULL, gpu->throttled_by & GT_THROTTLED_BY_HARDWARE ? "hardware" : NULL);
+        for (size_t bit = 0; bit < COUNT_OF(throttle_words); bit++)
+            if (gpu->throttled_by >> bit & 1)
+                json_string(json, NULL, throttle_words[bit]);
         json_close(json, ']');
     }
     json_index(json, "ecc_corrected", gpu->ecc_corrected);

@@ -103,9 +103,9 @@ static void write_gpu(FILE *out, const struct gt_gpu_state *gpu)
     add(&line, "MHz", (double)gpu->clock_mhz, COUNT);
     add(&line, "memory MHz", (double)gpu->memory_clock_mhz, COUNT);
     add(&line, "Celsius", (double)gpu->temperature_celsius, COUNT);
-    add_text(&line, "slowed by", throttled_by & GT_THROTTLED_BY_POWER ? "power" : NULL);
-    add_text(&line, "slowed by", throttled_by & GT_THROTTLED_BY_HEAT ? "heat" : NULL);
-    add_text(&line, "slowed by", throttled_by & GT_THROTTLED_BY_HARDWARE ? "hardware" : NULL);
+    for (size_t bit = 0; bit < COUNT_OF(throttle_words); bit++)
+        if (throttled_by >> bit & 1)
+            add_text(&line, "slowed by", throttle_words[bit]);
     add(&line, "ECC corrected", (double)gpu->ecc_corrected, COUNT);
     add(&line, "uncorrected", (double)gpu->ecc_uncorrected, COUNT);
 

@@ -15,7 +15,7 @@
 #include "base/text.h"
 #include "format/gtap_peek.h"
 
-enum { ALL_WATCH_UP_TO = 64, WATCHERS = 4, MOST_RANKS = 1 << 20 };
+enum { ALL_WATCH_UP_TO = 64, WATCHERS = 4, MAX_RANKS = 1 << 20 };
 
 enum life { MISSING, FINISHED, FAILED, ACTIVE };
 
@@ -158,7 +158,7 @@ static void count_ranks(const struct seen *ranks, struct gt_group_state *group)
 
 void heartbeats_look(const struct heartbeats *heartbeats, struct gt_group_state *group)
 {
-    if (group->rank < 0 || group->rank >= group->size || group->size > MOST_RANKS)
+    if (group->rank < 0 || group->rank >= group->size || group->size > MAX_RANKS)
         return;
 
     struct look look = {

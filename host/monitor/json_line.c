@@ -28,9 +28,3 @@ void json_line_post(struct json_line *line, enum note_kind kind)
         notes_post(kind, line->text, line->size);
     free(line->text);
 }
-
-void json_measured(struct json_writer *json, const char *key, double value)
-{
-    if (value >= 0)
-        json_double(json, key, value);
-}

@@ -19,7 +19,4 @@ bool json_line_close(struct json_line *line);
 /* Closes, posts and frees. */
 void json_line_post(struct json_line *line, enum note_kind kind);
 
-/* Left out if negative, which is how the monitor says that a figure was not measured. */
-void json_measured(struct json_writer *json, const char *key, double value);
-
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "event/words.h"
 
 static const int64_t WINDOW_NS = 300 * NS_PER_S;
@@ -12,10 +13,7 @@ static const int64_t SPACING_NS = 5 * NS_PER_S; /* so that the marks span the wi
 static uint64_t key_of(const struct gt_finding *finding)
 {
     const char *parts[] = {finding->id, finding->kernel, finding->site};
-    uint64_t key = 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        key = key * 31 + (parts[i] ? hash_bytes(parts[i], strlen(parts[i])) : 0);
-    return key;
+    return text_hash_all(parts, COUNT_OF(parts), NAME_MAX_BYTES);
 }
 
 struct lookback_mark lookback_mark_of(const struct workload *workload, int64_t now_ns)

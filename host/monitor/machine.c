@@ -13,7 +13,7 @@
 /* The kernel counts CPU time in hundredths of a second. */
 static const int64_t SHORTEST_INTERVAL_NS = 200 * NS_PER_MS;
 
-enum { SECTOR_BYTES = 512, MOST_FIELDS = 10 };
+enum { SECTOR_BYTES = 512, MAX_FIELDS = 10 };
 
 /* Returns whether the line had that many numbers. */
 static bool read_fields(const char *text, double *fields, int count)
@@ -79,7 +79,7 @@ static void read_network(struct machine_reading *reading, const char *text)
     for (const char *line = text; line; line = system_text_next_line(line)) {
         const char *name = line + strspn(line, " ");
         const char *end = name + strcspn(name, ":\n");
-        double fields[MOST_FIELDS];
+        double fields[MAX_FIELDS];
         if (*end == ':' && strncmp(name, "lo:", 3) != 0 && read_fields(end + 1, fields, SENT + 1))
             add_bytes(reading->network_bytes, fields[RECEIVED], fields[SENT]);
     }
@@ -96,7 +96,7 @@ static void read_disks(struct machine_reading *reading, const char *text, const 
         char device[PATH_MAX];
         snprintf(device, sizeof device, "%s/sys/block/%.*s/device", root, length, name);
 
-        double fields[MOST_FIELDS];
+        double fields[MAX_FIELDS];
         if (read_fields(name + length, fields, WRITTEN + 1) && access(device, F_OK) == 0)
             add_bytes(reading->disk_bytes, fields[READ] * SECTOR_BYTES,
                       fields[WRITTEN] * SECTOR_BYTES);

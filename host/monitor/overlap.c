@@ -5,7 +5,7 @@
 #include "monitor/active.h"
 
 /* Reached only if the monitor's thread is held up. */
-enum { MOST_INTERVALS = 1 << 18 };
+enum { MAX_INTERVALS = 1 << 18 };
 
 static struct overlap *overlap_of(struct sink *sink)
 {
@@ -31,9 +31,9 @@ static void add_span(struct overlap *overlap, uint32_t site_number, int64_t star
         return;
 
     struct intervals *busy = &overlap->busy[copies ? BUSY_TRANSFER : BUSY_GPU];
-    if (busy->items.count < MOST_INTERVALS)
+    if (busy->items.count < MAX_INTERVALS)
         intervals_add(busy, start_ns, start_ns + duration_ns);
-    overlap->incomplete |= busy->failed || busy->items.count >= MOST_INTERVALS;
+    overlap->incomplete |= busy->failed || busy->items.count >= MAX_INTERVALS;
 }
 
 static void take_events(struct sink *sink, const struct batch *batch)

@@ -6,11 +6,12 @@
 
 #include "base/id_map.h"
 #include "base/table.h"
+#include "base/text.h"
 #include "monitor/alerts.h"
 
 enum {
-    MOST_OF_A_SORT = 1024, /* of operations, and of what is traced */
-    TRACED_HISTORY = 600,  /* five minutes of looks */
+    MAX_OF_A_SORT = 1024, /* of operations, and of what is traced */
+    TRACED_HISTORY = 600, /* five minutes of looks */
     FIRST_CAPACITY = 32,
     ASSURED_CAPACITY = 256,
     SAMPLES_IN_ALL = 1 << 20 /* past this, no history grows beyond the assured */
@@ -27,11 +28,8 @@ static uint64_t last_episode;
 
 static uint64_t hash_of(const struct series_name *named)
 {
-    const char *parts[] = {named->name, named->kind, named->kernel ? named->kernel : ""};
-    uint64_t hash = 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        hash = hash * 0x9e3779b97f4a7c15U + hash_bytes(parts[i], strnlen(parts[i], TEXT_MAX_BYTES));
-    return hash | 1;
+    const char *parts[] = {named->name, named->kind, named->kernel};
+    return text_hash_all(parts, COUNT_OF(parts), TEXT_MAX_BYTES) | 1;
 }
 
 struct series *series_find(const struct series_name *named)
@@ -63,7 +61,7 @@ struct series *series_reach(const struct series_name *named)
         return series;
 
     bool traced = strcmp(named->kind, KIND_OPERATION) != 0;
-    if (all.counts[traced] >= MOST_OF_A_SORT || !(series = calloc(1, sizeof *series)))
+    if (all.counts[traced] >= MAX_OF_A_SORT || !(series = calloc(1, sizeof *series)))
         return NULL;
 
     series->traced = traced;

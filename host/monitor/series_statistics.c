@@ -5,7 +5,7 @@
 #include "analysis/thresholds.h"
 #include "monitor/series.h"
 
-enum { LEAST_FOR_ERRORS = 5, LEAST_FOR_TREND = 10 };
+enum { LEAST_FOR_TREND = 10 };
 
 /* A trend moves the time by this share over its window, and by this many standard errors. */
 static const double LEAST_CHANGE = 0.05;

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { READ_BYTES = 4096, MOST_BYTES = 1 << 20 };
+enum { READ_BYTES = 4096, MAX_BYTES = 1 << 20 };
 
 const char *system_file_text(struct buffer *space, const char *folder, const char *name)
 {
@@ -19,7 +19,7 @@ const char *system_file_text(struct buffer *space, const char *folder, const cha
     if (descriptor < 0)
         return "";
 
-    for (ssize_t size = 1; size > 0 && space->size < MOST_BYTES;) {
+    for (ssize_t size = 1; size > 0 && space->size < MAX_BYTES;) {
         uint8_t *out = buffer_reserve(space, READ_BYTES);
         size = out ? read(descriptor, out, READ_BYTES) : 0;
         space->size += (size_t)MAX(size, 0);

@@ -29,11 +29,6 @@ static void compare(struct traced *traced, struct sums *last, struct sums now, s
     if (!last)
         return;
 
-    /* After gt_clear. */
-    if (now.successes < last->successes || now.failures < last->failures ||
-        now.total_ns < last->total_ns || now.failed_ns < last->failed_ns || now.bytes < last->bytes)
-        *last = (struct sums){0};
-
     growth.by = (struct sums){now.successes - last->successes, now.failures - last->failures,
                               now.total_ns - last->total_ns,   now.failed_ns - last->failed_ns,
                               now.bytes - last->bytes,         now.time_ns - last->time_ns};
@@ -81,8 +76,12 @@ static void look_at_site(struct traced *traced, const struct catalog *catalog,
 }
 
 void traced_look(struct traced *traced, const struct statistics *statistics,
-                 const struct operations *operations, int64_t now_ns)
+                 const struct operations *operations, uint64_t clears, int64_t now_ns)
 {
+    if (traced->clears != clears)
+        traced->sites.count = traced->collectives.count = 0;
+    traced->clears = clears;
+
     traced->growths.count = 0;
     vector_each (&statistics->sites, struct site_statistics *, site)
         if (*site)

@@ -11,11 +11,12 @@ struct traced {
     struct vector sites;       /* the sums at the last sample, by site */
     struct vector collectives; /* likewise, by the number of the row of its size */
     struct vector growths;
+    uint64_t clears;
 };
 
-/* On the polling thread. */
+/* On the polling thread. `clears` is how often the sums have been cleared. */
 void traced_look(struct traced *traced, const struct statistics *statistics,
-                 const struct operations *operations, int64_t now_ns);
+                 const struct operations *operations, uint64_t clears, int64_t now_ns);
 
 /* On any other, while the catalog lasts: makes samples of what the look found. */
 void traced_record(struct traced *traced, int64_t now_ns);

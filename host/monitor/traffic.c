@@ -48,10 +48,8 @@ struct traffic_reading traffic_read(const struct traffic *traffic, const struct 
     struct traffic_reading reading = {.totals = traffic->totals};
     uint32_t site = traffic->latest_site;
     vector_each (open, const struct operation, operation) {
-        if (operation->member != NONE) {
-            reading.pending++;
-            site = operation->site;
-        }
+        reading.pending++;
+        site = operation->site;
     }
     reading.backend = backend_of(catalog_site(traffic->catalog, site));
 

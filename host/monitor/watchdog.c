@@ -188,8 +188,7 @@ static const struct operation *find_stuck_collective(const struct watchdog *watc
 {
     const struct operation *oldest = NULL;
     vector_each (open->operations, const struct operation, operation)
-        if (!open->paused && operation->member != NONE &&
-            operation->duration_ns >= watchdog->timeout_ns &&
+        if (!open->paused && operation->duration_ns >= watchdog->timeout_ns &&
             operation->start_ns > watchdog->dumped_operations_ns &&
             (!oldest || operation->start_ns < oldest->start_ns))
             oldest = operation;

@@ -12,7 +12,7 @@ struct listing {
 static bool is_open_collective(const struct pipeline *pipeline, const struct instance *span)
 {
     vector_each (&pipeline->open_operations, const struct operation, operation)
-        if (operation->member != NONE && operation->site == span->site)
+        if (operation->site == span->site)
             return true;
     return false;
 }
@@ -39,15 +39,14 @@ static void list_on_poller(void *argument)
     }
 
     vector_each (&pipeline->open_operations, const struct operation, operation)
-        if (operation->member != NONE)
-            active_add_traced(
-                listing->rows,
-                (struct gt_active){.kind = KIND_COLLECTIVE,
-                                   .name = catalog_site(&pipeline->catalog, operation->site)->name,
-                                   .type = operation_words[GT_OPERATION_COLLECTIVE],
-                                   .lane = -1,
-                                   .start_ns = operation->start_ns,
-                                   .age_ns = operation->duration_ns});
+        active_add_traced(
+            listing->rows,
+            (struct gt_active){.kind = KIND_COLLECTIVE,
+                               .name = catalog_site(&pipeline->catalog, operation->site)->name,
+                               .type = operation_words[GT_OPERATION_COLLECTIVE],
+                               .lane = -1,
+                               .start_ns = operation->start_ns,
+                               .age_ns = operation->duration_ns});
 }
 
 gt_status gt_op_read_active(gt_rows **rows)
@@ -56,9 +55,7 @@ gt_status gt_op_read_active(gt_rows **rows)
     if (status != GT_OK)
         return status;
 
-    struct listing listing = {runtime_lock()->pipeline, *rows};
-    if (listing.pipeline)
-        poller_call(&listing.pipeline->poller, list_on_poller, &listing);
-    runtime_unlock();
+    struct listing listing = {.rows = *rows};
+    runtime_call(&listing.pipeline, list_on_poller, &listing);
     return active_finish_rows(rows);
 }

@@ -59,7 +59,8 @@ void identity_fill(struct process *process, struct catalog *catalog, int64_t ran
         process->job = text_intern(&catalog->names, getenv(job_variables[i]));
 }
 
-gt_status identity_expand(const struct process *process, const char *pattern, struct buffer *path)
+gt_status identity_expand(const struct process *process, const char *pattern, const char *label,
+                          struct buffer *path)
 {
     for (const char *next = pattern; *next; next++) {
         char part[HOST_NAME_MAX + 1] = {*next};
@@ -71,10 +72,8 @@ gt_status identity_expand(const struct process *process, const char *pattern, st
             else if (*next == 'h')
                 snprintf(part, sizeof part, "%s", process->host ? process->host : "");
             else if (*next != '%')
-                return FAIL(
-                    GT_ERROR_INVALID_ARGUMENT,
-                    "the trace path (GPUTAP_TRACE) is \"%s\": expected p, r, h or %% after each %%",
-                    pattern);
+                return FAIL(GT_ERROR_INVALID_ARGUMENT,
+                            "%s is \"%s\": expected p, r, h or %% after each %%", label, pattern);
         }
         buffer_append(path, part, strlen(part));
     }

@@ -13,7 +13,10 @@ int64_t identity_launcher_ranks(void);
 
 void identity_fill(struct process *process, struct catalog *catalog, int64_t rank);
 
-/* Replaces %p, %r, %h and %%. */
-gt_status identity_expand(const struct process *process, const char *pattern, struct buffer *path);
+#define TRACE_PATH_LABEL "the trace path (GPUTAP_TRACE)"
+
+/* Replaces %p, %r, %h and %%. `label` names the path in an error. */
+gt_status identity_expand(const struct process *process, const char *pattern, const char *label,
+                          struct buffer *path);
 
 #endif

@@ -14,6 +14,12 @@ struct job_peers {
     void (*receive)(uint32_t rank, struct buffer *share);
 };
 
+/* What lib/gputap/report-mpi.so exports, as gputap_peers. */
+struct peers_module {
+    bool (*join)(struct job_peers *peers);
+    void (*leave)(void);
+};
+
 struct job_request {
     const char *const *paths;
     size_t path_count;

@@ -6,7 +6,7 @@
 #include "runtime/job.h"
 
 /* Each may hold a whole timeline. */
-enum { MOST_THREADS = 64, AHEAD_FOR_EACH = 4 };
+enum { MAX_THREADS = 64, AHEAD_FOR_EACH = 4 };
 
 struct pool {
     struct job *job;
@@ -81,8 +81,8 @@ static gt_status among_threads(struct job *job, struct job_sharing sharing)
 {
     cpu_set_t allowed;
     size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed)
-                                                                       : MOST_THREADS;
-    cores = MIN(MIN(cores, MOST_THREADS), job->files.count);
+                                                                       : MAX_THREADS;
+    cores = MIN(MIN(cores, MAX_THREADS), job->files.count);
 
     struct pool pool = {.job = job,
                         .sharing = sharing,
@@ -93,7 +93,7 @@ static gt_status among_threads(struct job *job, struct job_sharing sharing)
     if (!pool.slots)
         return FAIL_NO_MEMORY();
 
-    pthread_t threads[MOST_THREADS];
+    pthread_t threads[MAX_THREADS];
     size_t started = 0;
     while (started + 1 < cores && thread_start(&threads[started], "reader", work, &pool) == GT_OK)
         started++;

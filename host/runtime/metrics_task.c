@@ -33,10 +33,8 @@ static void start(const struct monitor_setup *setup)
 
     char folder[PATH_MAX] = "";
     struct buffer path = {0};
-    if (identity_expand(setup->process, pattern, &path) != GT_OK)
-        say("there are no metrics: their path (GPUTAP_METRICS) is \"%s\": expected p, r, h or %% "
-            "after each %%",
-            pattern);
+    if (identity_expand(setup->process, pattern, "their path (GPUTAP_METRICS)", &path) != GT_OK)
+        say("there are no metrics: %s", gt_last_error());
     else if (*pattern == '/' || getcwd(folder, sizeof folder))
         snprintf(metrics.path, sizeof metrics.path, "%s%s%s", folder, *folder ? "/" : "",
                  buffer_text(&path));

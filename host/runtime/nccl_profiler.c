@@ -33,12 +33,6 @@ struct request {
     bool done;
 };
 
-static const char *variable(const char *name)
-{
-    const char *text = getenv(name);
-    return text && *text ? text : NULL;
-}
-
 /* NCCL also sends the ancestors of what is asked for. By default only the calls are recorded of
  * those, which is what the time in the queue needs. */
 static int choose_mask(const struct pipeline *pipeline, const char *text, int version)
@@ -148,7 +142,7 @@ static bool ask(void (*call)(void *), struct request *request)
 /* Tests written for the example plugin look for this line. Before version 4 there is no logger. */
 static void log_init(const struct nccl_comm_setup *setup, nccl_logger *logger)
 {
-    const char *level = variable("NCCL_DEBUG");
+    const char *level = text_of_variable("NCCL_DEBUG");
     if (logger)
         logger(NCCL_LOG_INFO, NCCL_LOG_INIT, "gputap", __LINE__,
                "PROFILER/Plugin: init commName: %s commHash: %" PRIu64 " nranks: %d rank: %d",
@@ -162,7 +156,8 @@ static void log_init(const struct nccl_comm_setup *setup, nccl_logger *logger)
 static int init(void **context, int *mask, struct nccl_comm_setup setup, nccl_logger *logger)
 {
     struct backend_device gpu;
-    struct request request = {.setup = setup, .dump_base = variable("NCCL_PROFILE_DUMP_FILE")};
+    struct request request = {.setup = setup,
+                              .dump_base = text_of_variable("NCCL_PROFILE_DUMP_FILE")};
     struct gt_config config = {.size = sizeof config,
                                .trace = request.dump_base ? NULL : DEFAULT_TRACE};
 
@@ -173,7 +168,7 @@ static int init(void **context, int *mask, struct nccl_comm_setup setup, nccl_lo
 
     request.setup.context = new_context();
     request.setup.shared_mask = mask;
-    request.mask_text = variable(NCCL_MASK_VARIABLE);
+    request.mask_text = text_of_variable(NCCL_MASK_VARIABLE);
     look_at_gpu(&request.setup, &gpu);
     if (!ask(add_comm, &request)) {
         gt_shutdown();

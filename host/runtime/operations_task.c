@@ -42,7 +42,8 @@ static void look_on_poller(void *argument)
 {
     struct look *look = argument;
     struct pipeline *pipeline = look->pipeline;
-    traced_look(&task.traced, &pipeline->statistics, &pipeline->operations, look->now_ns);
+    traced_look(&task.traced, &pipeline->statistics, &pipeline->operations, pipeline->clears,
+                look->now_ns);
     if (active_any_begun()) {
         pipeline_list_open(pipeline);
         look->slice = overlap_take(&pipeline->overlap, &pipeline->open_spans, look->until_ns);

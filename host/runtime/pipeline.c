@@ -172,7 +172,7 @@ static gt_status start_recording(struct pipeline *pipeline, const struct gt_conf
 {
     const struct process *process = catalog_process(&pipeline->catalog, pipeline->process);
     struct buffer path = {0};
-    gt_status status = identity_expand(process, settings->trace, &path);
+    gt_status status = identity_expand(process, settings->trace, TRACE_PATH_LABEL, &path);
 
     struct recorder_options options = {
         .path = buffer_text(&path),

@@ -31,6 +31,14 @@ void runtime_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
+void runtime_call(struct pipeline **pipeline, void (*call)(void *), void *argument)
+{
+    *pipeline = runtime_lock()->pipeline;
+    if (*pipeline)
+        poller_call(&(*pipeline)->poller, call, argument);
+    runtime_unlock();
+}
+
 gt_status runtime_enter(struct runtime **entered)
 {
     *entered = runtime_lock();

@@ -19,6 +19,10 @@ void runtime_unlock(void);
 /* As runtime_lock, but fails, unlocked, outside gt_init and gt_shutdown. */
 gt_status runtime_enter(struct runtime **entered);
 
+/* Sets `*pipeline` and, unless that is NULL, has the polling thread make the call. Takes the lock.
+ */
+void runtime_call(struct pipeline **pipeline, void (*call)(void *), void *argument);
+
 /* Has the trace ended at exit, before whatever registered itself up to now is torn down. */
 void runtime_end_at_exit(void);
 

@@ -127,10 +127,8 @@ static bool parse_number(const char *text, uint64_t *number)
 static bool parse_word(const char *text, const char *const *words, uint64_t least, uint64_t most,
                        uint64_t *index)
 {
-    for (*index = least; *index <= most; ++*index)
-        if (!strcasecmp(text, words[*index]))
-            return true;
-    return false;
+    *index = least + words_find(words + least, most + 1 - least, text);
+    return *index <= most;
 }
 
 static bool parse(const struct setting *row, const char *text, void *field)

@@ -1,4 +1,4 @@
-/* The table of sources. */
+/* Choosing sources from their table, and starting and stopping them. */
 #include "runtime/sources.h"
 
 #include <dlfcn.h>
@@ -55,6 +55,12 @@ gt_status sources_parse(const char *list, const char *label, unsigned *sources)
     return GT_OK;
 }
 
+bool sources_names_other_tool(const char *value)
+{
+    const char *file = value ? strrchr(value, '/') : NULL;
+    return value && *value && !strstr(file ? file : value, "gputap");
+}
+
 void sources_set_variables(unsigned sources, const char *folder)
 {
     for (int source = 0; source < SOURCES; source++) {
@@ -65,9 +71,7 @@ void sources_set_variables(unsigned sources, const char *folder)
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", folder, table[source].file);
         const char *taken = getenv(variable);
-        const char *file = taken ? strrchr(taken, '/') : NULL;
-
-        if (taken && *taken && !strstr(file ? file : taken, "gputap"))
+        if (sources_names_other_tool(taken))
             say("%s is not traced: %s names another tool, %s", table[source].name, variable, taken);
         else if (access(path, R_OK) != 0)
             say("%s is not traced: %s is missing", table[source].name, path);

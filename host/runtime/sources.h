@@ -11,6 +11,9 @@ enum { ALL_SOURCES = (1 << SOURCES) - 1 };
 /* From a list such as "cuda,nvtx", "all" or "-mpi", a bit for each. NULL gives none. */
 gt_status sources_parse(const char *list, const char *label, unsigned *sources);
 
+/* Whether a variable by which a source is loaded, with this value or NULL, loads something else. */
+bool sources_names_other_tool(const char *value);
+
 /* Sets the variables by which libraries load these sources from `folder`, where libgputap is. One
  * that names another tool is left, with a warning. */
 void sources_set_variables(unsigned sources, const char *folder);

@@ -19,10 +19,7 @@ struct change {
 
 static void make(void (*call)(void *), struct change *change)
 {
-    change->pipeline = runtime_lock()->pipeline;
-    if (change->pipeline)
-        poller_call(&change->pipeline->poller, call, change);
-    runtime_unlock();
+    runtime_call(&change->pipeline, call, change);
 }
 
 static void set_paused(void *argument)

@@ -153,7 +153,7 @@ static void enable_callbacks(void)
 {
     cupti_calls_start();
     for (int domain = CUPTI_DRIVER_CALLS; domain <= CUPTI_RUNTIME_CALLS; domain++) {
-        for (uint32_t which = 1; which < CUPTI_MOST_CALLS; which++) {
+        for (uint32_t which = 1; which < CUPTI_MAX_CALLS; which++) {
             const char *name = NULL;
             if (cupti.cuptiGetCallbackName(domain, which, &name) == 0 && name &&
                 cupti_calls_want(domain, which, name))

@@ -32,6 +32,6 @@ uint32_t cupti_outer_call(uint32_t id);
 /* cupti_records.c */
 void cupti_take_record(const void *record, uint32_t version);
 
-enum { CUPTI_MOST_CALLS = 2048 }; /* in a domain */
+enum { CUPTI_MAX_CALLS = 2048 }; /* in a domain */
 
 #endif

@@ -6,14 +6,14 @@
 #include "source/cupti.h"
 #include "source/gpu_work.h"
 
-enum { MOST_NESTED = 8, ALIASES = 1 << 14 };
+enum { MAX_NESTED = 8, ALIASES = 1 << 14 };
 
 enum role { PLAIN, LAUNCHES_KERNEL, LAUNCHES_GRAPH, BEGINS_CAPTURE, ENDS_CAPTURE };
 
 static struct meaning {
     uint8_t type;
     uint8_t role;
-} meanings[CUPTI_RUNTIME_CALLS + 1][CUPTI_MOST_CALLS];
+} meanings[CUPTI_RUNTIME_CALLS + 1][CUPTI_MAX_CALLS];
 
 struct frame {
     const struct meaning *meaning;
@@ -25,7 +25,7 @@ static _Thread_local struct stack {
     unsigned subscription;
     unsigned depth;
     bool has_launched;
-    struct frame frames[MOST_NESTED];
+    struct frame frames[MAX_NESTED];
 } stack;
 
 /* All atomic. */
@@ -81,7 +81,7 @@ static void note_launch(struct stack *calls, enum role role, const struct cupti_
 static void enter(struct stack *calls, int domain, const struct meaning *meaning,
                   const struct cupti_call *call)
 {
-    if (calls->depth == MOST_NESTED)
+    if (calls->depth == MAX_NESTED)
         return;
 
     struct frame *frame = &calls->frames[calls->depth++];
@@ -169,8 +169,7 @@ void cupti_take_callback(void *unused, int domain, uint32_t which, const void *d
 
     if (domain == CUPTI_RESOURCES)
         take_resource(calls, which, data);
-    if ((domain != CUPTI_DRIVER_CALLS && domain != CUPTI_RUNTIME_CALLS) ||
-        which >= CUPTI_MOST_CALLS)
+    if ((domain != CUPTI_DRIVER_CALLS && domain != CUPTI_RUNTIME_CALLS) || which >= CUPTI_MAX_CALLS)
         return;
 
     const struct cupti_call *call = data;

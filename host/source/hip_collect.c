@@ -15,7 +15,7 @@ static struct timeline {
     struct hip_pair *pending;
     struct hip_pair *anchor;
     struct hip_clock clock;
-} timelines[HIP_MOST_DEVICES];
+} timelines[HIP_MAX_DEVICES];
 
 static uint64_t rounds;
 static bool is_collecting;
@@ -159,7 +159,7 @@ static void collect(enum collect how)
         hip_runtime_leave();
 
     rounds++;
-    for (int device = 0; device < HIP_MOST_DEVICES; device++)
+    for (int device = 0; device < HIP_MAX_DEVICES; device++)
         collect_device(device, how == COLLECT_LAST);
 
     gpu_work_untimed(0, hip_pool_take_untimed());

@@ -13,7 +13,7 @@
 #include "source/collector.h"
 #include "source/hip_api.h"
 
-enum { MOST_PAIRS = 1 << 14, WAKE_EVERY = MOST_PAIRS / 16, MOST_STREAMS = 4096 };
+enum { MAX_PAIRS = 1 << 14, WAKE_EVERY = MAX_PAIRS / 16, MAX_STREAMS = 4096 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct table streams;
@@ -24,7 +24,7 @@ static struct device_pool {
     struct hip_pair *spare;
     struct hip_pair *oldest;
     struct hip_pair *newest;
-} pools[HIP_MOST_DEVICES];
+} pools[HIP_MAX_DEVICES];
 
 /* Atomic. */
 static pid_t pooling_process;
@@ -44,7 +44,7 @@ static struct hip_stream *stream_of(void *handle, int device)
     if (row != NONE)
         return table_row(&streams, row);
 
-    bool is_full = table_count(&streams) >= MOST_STREAMS;
+    bool is_full = table_count(&streams) >= MAX_STREAMS;
     if (is_full)
         key = (struct hip_stream_key){UINT64_MAX, key.device, 0};
     row = table_intern(&streams, &key, sizeof key, sizeof(struct hip_stream));
@@ -64,7 +64,7 @@ static struct hip_pair *make_pair(int device)
     struct device_pool *pool = &pools[device];
     pthread_mutex_lock(&lock);
     uint64_t generation = pool->generation;
-    bool fits = pool->pairs < MOST_PAIRS;
+    bool fits = pool->pairs < MAX_PAIRS;
     pool->pairs += fits;
     pthread_mutex_unlock(&lock);
 
@@ -81,7 +81,7 @@ static struct hip_pair *make_pair(int device)
 
 struct hip_timing *hip_timing_begin(void *stream, int device)
 {
-    if (device >= HIP_MOST_DEVICES || !hip_collect_start())
+    if (device >= HIP_MAX_DEVICES || !hip_collect_start())
         return NULL;
     if (!__atomic_load_n(&pooling_process, __ATOMIC_RELAXED))
         __atomic_store_n(&pooling_process, getpid(), __ATOMIC_RELAXED);
@@ -190,7 +190,7 @@ void hip_timings_reset(int device)
 
     collectors_run(COLLECT_ENDED);
     pthread_mutex_lock(&lock);
-    for (int each = 0; each < HIP_MOST_DEVICES; each++)
+    for (int each = 0; each < HIP_MAX_DEVICES; each++)
         if (each == device || device < 0)
             begin_generation(&pools[each]);
     pthread_mutex_unlock(&lock);

@@ -4,7 +4,7 @@
 
 #include "source/hip.h"
 
-enum { HIP_MOST_DEVICES = 64 };
+enum { HIP_MAX_DEVICES = 64 };
 
 struct hip_stream {
     struct hip_stream_key {

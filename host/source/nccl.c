@@ -49,8 +49,8 @@ uint32_t nccl_track(struct nccl *nccl, struct comm *comm, unsigned track)
                  track >= TRACK_NETWORK ? " network" : "");
 
     char name[96];
-    snprintf(name, sizeof name, "NCCL %" PRIx64 " rank %u %s", comm->setup.hash, comm->setup.rank,
-             what);
+    snprintf(name, sizeof name, NCCL_TRACK_PREFIX "%" PRIx64 " rank %u %s", comm->setup.hash,
+             comm->setup.rank, what);
     bool on_gpu = track == TRACK_GPU || (track >= TRACK_CHANNEL && track < TRACK_NETWORK);
     struct track entry = {.name = name,
                           .role = track == TRACK_DETACHED ? "detached" : NULL,

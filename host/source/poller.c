@@ -1,7 +1,6 @@
 /* The polling thread's loop, and its back-off. */
 #include "source/poller.h"
 
-#include <signal.h>
 #include <sys/prctl.h>
 
 #include "base/clock.h"
@@ -110,11 +109,7 @@ void poller_stop(struct poller *poller)
  */
 void poller_call(struct poller *poller, void (*call)(void *), void *argument)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-
+    sigset_t before = signals_block_all();
     pthread_mutex_lock(&poller->lock);
     poller->call = call;
     poller->argument = argument;
@@ -123,7 +118,7 @@ void poller_call(struct poller *poller, void (*call)(void *), void *argument)
     while (poller->call)
         pthread_cond_wait(&poller->changed, &poller->lock);
     pthread_mutex_unlock(&poller->lock);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    signals_restore(&before);
 }
 
 void poller_add(struct poller *poller, struct source *source)

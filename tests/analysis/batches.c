@@ -42,16 +42,6 @@ static void write_work(const struct work *work, size_t spans_a_batch)
     GT_CLOSE(lane);
 }
 
-static char *report(void)
-{
-    char *text;
-    size_t size;
-    FILE *out = open_memstream(&text, &size);
-    assert_ok(gt_snapshot_write_json(rig_snapshot(), out));
-    fclose(out);
-    return text;
-}
-
 TEST(runs_give_what_single_events_give)
 {
     for (const struct work *work = works; work < works + COUNT_OF(works); work++) {
@@ -59,7 +49,7 @@ TEST(runs_give_what_single_events_give)
         for (int i = 0; i < 2; i++) {
             rig_open((struct rig_options){.rings = {1, 4096, 0}, .keeps_no_events = true});
             write_work(work, i ? 1 : 1500);
-            reports[i] = report();
+            PRINT_TO(reports[i], gt_snapshot_write_json, rig_snapshot());
             rig_close();
         }
 

@@ -1,8 +1,7 @@
-/* Rates, seconds and percentiles of the recent past, and which notes still hold. */
+/* Rates, seconds and percentiles of the recent past. */
 #include "analysis/recent.h"
 
 #include "base/clock.h"
-#include "format/latest_notes.h"
 #include "support/test.h"
 
 static struct catalog catalog;
@@ -48,9 +47,9 @@ TEST(a_slowdown_shows_whatever_came_before)
     assert_near(rate_at(210, true), 10500.0 / 110, 1e-9);
     assert_near(rate_at(300, false), 0, 0);
 
-    assert_int_equal(series_second(&recent.spans, 210 * NS_PER_S, 10).count, 50);
-    assert_int_equal(series_second(&recent.spans, 210 * NS_PER_S, 11).count, 100);
-    assert_int_equal(series_second(&recent.spans, 210 * NS_PER_S, 60).count, 0);
+    assert_int_equal(trail_second(&recent.spans, 210 * NS_PER_S, 10).count, 50);
+    assert_int_equal(trail_second(&recent.spans, 210 * NS_PER_S, 11).count, 100);
+    assert_int_equal(trail_second(&recent.spans, 210 * NS_PER_S, 60).count, 0);
 
     struct summary durations = {0};
     recent_durations(table_row(&recent.sites, 0), 210 * NS_PER_S, &durations);
@@ -72,42 +71,12 @@ TEST(the_totals_of_a_compacted_trace_are_no_burst)
     assert_near(rate_at(101, true), 10001, 1e-6);
 }
 
-static void add_note(struct notes *notes, enum note_kind kind, const char *json)
-{
-    notes_add(notes,
-              &(struct note){.kind = kind, .json = {(const uint8_t *)json, strlen(json), false}});
-}
-
-static void assert_only(cJSON *found, const char *name)
-{
-    assert_int_equal(cJSON_GetArraySize(found), 1);
-    assert_string_equal(member_text(found->child, "name"), name);
-    cJSON_Delete(found);
-}
-
-TEST(only_the_latest_note_on_a_subject_stands)
-{
-    struct notes notes = {0};
-    add_note(&notes, NOTE_ALERT, "{\"episode\":1,\"state\":\"degraded\",\"name\":\"over\"}");
-    add_note(&notes, NOTE_ALERT, "{\"episode\":2,\"state\":\"degraded\",\"name\":\"slow\"}");
-    add_note(&notes, NOTE_ALERT, "{\"episode\":1,\"state\":\"recovered\",\"name\":\"over\"}");
-    add_note(&notes, NOTE_ALERT, "not JSON");
-    add_note(&notes, NOTE_DIAGNOSTIC, "{\"name\":\"mended\",\"passed\":false}");
-    add_note(&notes, NOTE_DIAGNOSTIC, "{\"name\":\"broken\",\"passed\":false}");
-    add_note(&notes, NOTE_DIAGNOSTIC, "{\"name\":\"mended\",\"passed\":true}");
-
-    assert_only(standing_alerts(&notes), "slow");
-    assert_only(standing_failures(&notes), "broken");
-    notes_free(&notes);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(a_slowdown_shows_whatever_came_before, set_up, tear_down),
         cmocka_unit_test_setup_teardown(the_totals_of_a_compacted_trace_are_no_burst, set_up,
                                         tear_down),
-        cmocka_unit_test(only_the_latest_note_on_a_subject_stands),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

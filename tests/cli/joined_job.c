@@ -7,15 +7,12 @@
 #include <string.h>
 #include <time.h>
 
+#include "support/program.h"
+
 enum { COMPUTE, AWAIT, ROUNDS = 5, CHANNELS = 3, COPY_MS = 40 };
 
 static gt_tap *tap;
 static gt_u64 copied; /* atomic */
-
-static void sleep_ms(long ms)
-{
-    nanosleep(&(struct timespec){.tv_nsec = ms * 1000000}, NULL);
-}
 
 static void *needs_weights(void *copy)
 {

@@ -5,14 +5,11 @@ import json
 import os
 import signal
 import subprocess
-import unittest
 from collections import defaultdict
 from decimal import Decimal
 
-from support import BUILD, GPUTAP, ROOT, Case, named
+from support import BUILD, GPUTAP, REAL_TRACES, Case, named, needs_real_traces
 from support.timelines import LAUNCH_ARROWS, launches, span, tangle, write_trace
-
-TRACES = ROOT.parent / "shared/traces"
 
 
 class Export(Case):
@@ -244,9 +241,9 @@ class ReadingBack(Case):
         report = self.assert_reads_back(write_trace(self.folder / "in.json", [*tangle(), begin]))
         self.assertEqual(named(report["open_spans"], "open")["age_ns"], 3_980_000)
 
-    @unittest.skipUnless(TRACES.is_dir(), "there are no real traces in ../shared/traces")
+    @needs_real_traces
     def test_so_does_a_real_job(self):
-        self.assertEqual(len(self.assert_reads_back(TRACES / "dlrm-8rank")["ranks"]), 8)
+        self.assertEqual(len(self.assert_reads_back(REAL_TRACES / "dlrm-8rank")["ranks"]), 8)
 
     def test_an_export_may_be_saved_again_in_another_encoding(self):
         self.gputap("export", "-o", "out.json", self.record())

@@ -2,12 +2,9 @@
 
 import gzip
 import json
-import unittest
 
-from support import ROOT, Case, named
+from support import REAL_TRACES, Case, named, needs_real_traces
 from support.kineto import span
-
-TRACES = ROOT.parent / "shared/traces"
 
 EVENTS = [
     span("kernel", "gemm", 100, 60),
@@ -268,7 +265,7 @@ class Import(Case):
         self.assertLessEqual({**arguments, "grid": "[8, 1]"}.items(), kept.items())
 
 
-@unittest.skipUnless(TRACES.is_dir(), "there are no real traces in ../shared/traces")
+@needs_real_traces
 class RealTraces(Case):
     def expected(self, folder):
         cases = json.loads((folder / "expected.json").read_text())
@@ -276,16 +273,16 @@ class RealTraces(Case):
         return cases.items()
 
     def test_each_job_gives_its_known_breakdown(self):
-        for job, expected in self.expected(TRACES):
+        for job, expected in self.expected(REAL_TRACES):
             with self.subTest(job):
-                ranks = self.report(TRACES / job)["ranks"]
+                ranks = self.report(REAL_TRACES / job)["ranks"]
                 self.assertEqual(
                     [{"rank": rank["rank"], **rank["gpu"]} for rank in ranks], expected
                 )
 
     def test_each_odd_file_gives_its_known_figures(self):
-        for name, expected in self.expected(TRACES / "odd"):
+        for name, expected in self.expected(REAL_TRACES / "odd"):
             with self.subTest(name):
-                gpu = self.report(TRACES / "odd" / name)["ranks"][0]["gpu"]
+                gpu = self.report(REAL_TRACES / "odd" / name)["ranks"][0]["gpu"]
                 self.assertEqual(gpu["kernels"], expected["kernels"])
                 self.assertEqual(gpu["busy_ns"], expected["busy_ns"])

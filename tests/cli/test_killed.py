@@ -5,7 +5,7 @@ import subprocess
 
 from support import JOB, Case, named
 
-MOST_LOST_NS = 250_000_000
+MAX_LOST_NS = 250_000_000
 
 
 class Killed(Case):
@@ -29,7 +29,7 @@ class Killed(Case):
                 job.wait()
 
                 report = self.report("job.gtap")
-                due = sum(time_ns < times_ns[-1] - MOST_LOST_NS for time_ns in times_ns)
+                due = sum(time_ns < times_ns[-1] - MAX_LOST_NS for time_ns in times_ns)
                 self.assertGreater(due, 0)
                 self.assertIn(
                     named(report["spans"], "tick")["count"], range(due, len(times_ns) + 2)
@@ -38,7 +38,7 @@ class Killed(Case):
 
                 stuck = named(report["open_spans"], "stuck")
                 self.assertEqual((stuck["rank"], stuck["lane"]), (0, 0))
-                self.assertGreater(stuck["start_ns"] + stuck["age_ns"], times_ns[-1] - MOST_LOST_NS)
+                self.assertGreater(stuck["start_ns"] + stuck["age_ns"], times_ns[-1] - MAX_LOST_NS)
                 self.assertEqual(named(report["open_spans"], "serving")["kind"], "host")
 
     def test_a_growing_trace_can_be_read_and_is_not_overwritten(self):

@@ -4,10 +4,8 @@ import json
 import unittest
 from collections import defaultdict
 
-from support import ROOT, Case, named
+from support import ROOT, VENV, Case, named
 from support.timelines import LAUNCH_ARROWS, launches, span, tangle, write_trace
-
-VENV = ROOT / "build/tools/venv"
 
 
 class Trace:

@@ -154,6 +154,7 @@ class Top(Case):
     def test_notes_are_shown_while_they_hold(self):
         log, alert, operations, state, diagnostic = range(5)
         slow = {"episode": 1, "name": "mma", "metric": "duration", "expected": 1e6, "actual": 2e6}
+        slow |= {"kind": "device", "factor": 2}
         job = Scripted(self, GPUTAP_MONITOR="0")
         for kind, note in [
             (alert, {**slow, "state": "degraded"}),
@@ -167,6 +168,7 @@ class Top(Case):
 
         page = self.top("job.gtap")
         self.assertIn("degradation: On rank 0, mma takes 2.00 ms, not 1.00 ms.", page)
+        self.assertEqual(self.top("--view", "Alerts", "job.gtap").count("degradation"), 1)
         self.assertIn("queue, on rank 0: It is \\x1b[2Jfull.", page)
         self.assertIn("rank 0  loader: no data", page)
         self.assertIn("42%", cells(page, "0"))

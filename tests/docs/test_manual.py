@@ -3,11 +3,10 @@
 import re
 import shlex
 
-from support import BUILD, ROOT, Case, named
+from support import LIBRARY, ROOT, Case, named
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAM = ROOT / "tests/docs/manual.c.in"
-LIBRARY = next(BUILD.glob("lib*/libgputap.so"))
 
 
 def blocks(page, languages):

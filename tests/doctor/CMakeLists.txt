@@ -1,9 +1,7 @@
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 add_executable(doctor_trace_writer trace_writer.c)
 target_link_libraries(doctor_trace_writer PRIVATE gputap_core)
-set_target_properties(doctor_trace_writer PROPERTIES
-  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-
-add_unit_test(doctor_diagnosis diagnosis.c)
 
 add_library(doctor_odd_nccl MODULE odd_nccl.c)
 set_target_properties(doctor_odd_nccl PROPERTIES C_VISIBILITY_PRESET default
@@ -12,6 +10,4 @@ set_target_properties(doctor_odd_nccl PROPERTIES C_VISIBILITY_PRESET default
 if(TARGET gputap_mpi)
   add_executable(doctor_mpi_job mpi_job.c)
   target_link_libraries(doctor_mpi_job PRIVATE MPI::MPI_C)
-  set_target_properties(doctor_mpi_job PROPERTIES
-    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()

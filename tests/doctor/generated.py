@@ -9,7 +9,7 @@ import sys
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from support import BUILD, Case
+from support import BUILD
 
 WRITER = BUILD / "tests/doctor/doctor_trace_writer"
 SECOND = 1_000_000_000
@@ -122,30 +122,6 @@ class Job:
 def ranks_in(text):
     ranges = [[int(end) for end in part.split("-")] for part in text.split(",") if part]
     return [rank for ends in ranges for rank in range(ends[0], ends[-1] + 1)]
-
-
-def blamed(diagnosis):
-    return [(culprit["rank"], culprit["cause"]) for culprit in diagnosis["culprits"]]
-
-
-class DoctorCase(Case):
-    def doctor(self, traces, status=1, **variables):
-        """Also checks that the report agrees."""
-        done = self.gputap("doctor", "--json", traces, status=status, **variables)
-        diagnosis = json.loads(done.stdout)
-        report = json.loads(self.gputap("report", "--json", traces, **variables).stdout)
-        self.assertEqual(
-            diagnosis["findings"],
-            [row for row in report["findings"] if row["id"] in ("hang", "collective_mismatch")],
-        )
-        self.assertEqual(diagnosis["healthy"], status == 0)
-        return diagnosis
-
-    def assert_healthy(self, traces):
-        diagnosis = self.doctor(traces, status=0)
-        for key in ("culprits", "findings", "chain", "died_first"):
-            self.assertFalse(diagnosis[key], key)
-        return diagnosis
 
 
 if __name__ == "__main__":

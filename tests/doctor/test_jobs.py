@@ -2,14 +2,13 @@
 
 import fcntl
 
+from doctor.case import DoctorCase, blamed
 from doctor.generated import (
     ALERT,
     DIAGNOSTIC,
     LOG,
     SECOND,
-    DoctorCase,
     Job,
-    blamed,
     ranks_in,
 )
 
@@ -195,11 +194,10 @@ class Output(DoctorCase):
         for name, results in (("resources", (True, False)), ("error_rate", (False, True))):
             for passed in results:
                 job.note(3, DIAGNOSTIC, name=name, passed=passed, message="Memory is full.")
-        job.note(
-            2, ALERT, episode=1, name="forward", state="degraded", metric="duration", factor=2.5
-        )
+        slow = {"kind": "host", "metric": "duration", "factor": 2.5}
+        job.note(2, ALERT, episode=1, name="forward", state="degraded", **slow)
         for state in ("degraded", "recovered"):
-            job.note(2, ALERT, episode=2, name="backward", state=state)
+            job.note(2, ALERT, episode=2, name="backward", state=state, **slow)
         job.note(1, DIAGNOSTIC, name=7, passed=False)
         job.extra[1] += [f"note {DIAGNOSTIC} [1", f"note {ALERT} []"]
         traces = job.write(self.folder)

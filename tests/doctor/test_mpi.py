@@ -7,7 +7,7 @@ import signal
 import subprocess
 import time
 
-from doctor.generated import DoctorCase, blamed
+from doctor.case import DoctorCase, blamed
 from support import BUILD, GPUTAP
 from support.mpi import FLAGS, MPI_LIBRARY, MPIEXEC, needs_mpi
 

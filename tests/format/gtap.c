@@ -109,10 +109,7 @@ static char *json_of(gt_snapshot *snapshot)
     vector_at(&snapshot->ranks, struct rank_row, 0)->process.file = NULL;
 
     char *text;
-    size_t size;
-    FILE *stream = open_memstream(&text, &size);
-    assert_ok(gt_snapshot_write_json(snapshot, stream));
-    fclose(stream);
+    PRINT_TO(text, gt_snapshot_write_json, snapshot);
     return text;
 }
 

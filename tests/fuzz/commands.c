@@ -16,7 +16,7 @@ const char *file_fill(size_t number, const void *bytes, size_t size)
     static struct {
         int descriptor;
         char path[32];
-    } files[MOST_FILES];
+    } files[MAX_FILES];
 
     if (!*files[number].path) {
         files[number].descriptor = memfd_create("input", MFD_CLOEXEC);

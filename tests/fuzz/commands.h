@@ -6,7 +6,7 @@
 
 #include "fuzz/fuzzer.h"
 
-enum { MOST_FILES = 3 };
+enum { MAX_FILES = 3 };
 
 /* Returns the path of that file, which holds those bytes until it is filled again. */
 const char *file_fill(size_t number, const void *bytes, size_t size);

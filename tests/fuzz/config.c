@@ -7,7 +7,7 @@
 #include "fuzz/commands.h"
 #include "runtime/settings.h"
 
-enum { MOST_VARIABLES = 32, DESCRIPTION_BYTES = 2048 };
+enum { MAX_VARIABLES = 32, DESCRIPTION_BYTES = 2048 };
 
 static void append(struct buffer *seed, const char *text)
 {
@@ -65,8 +65,8 @@ static bool load(const char *path)
 static bool run(struct reader input)
 {
     struct reader file = part_take(&input);
-    char *variables[MOST_VARIABLES + 1] = {0};
-    for (size_t count = 0; count < MOST_VARIABLES && input.left;) {
+    char *variables[MAX_VARIABLES + 1] = {0};
+    for (size_t count = 0; count < MAX_VARIABLES && input.left;) {
         /* GPUTAP_CONFIG would have the fuzzer open whatever path it came upon. */
         struct reader part = part_take(&input);
         if (part.left < strlen("config") || strncasecmp((const char *)part.next, "config", 6) != 0)

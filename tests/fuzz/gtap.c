@@ -78,11 +78,11 @@ static const char *make_file(struct reader *input, size_t number)
 static bool run(struct reader input)
 {
     struct reader command = part_take(&input);
-    const char *paths[MOST_FILES];
+    const char *paths[MAX_FILES];
     size_t count = 0;
     do
         paths[count] = make_file(&input, count);
-    while (++count < MOST_FILES && input.left);
+    while (++count < MAX_FILES && input.left);
     return command_run(reader_uint(&command), paths, count);
 }
 

@@ -51,12 +51,12 @@ static void make_seeds(struct vector *seeds)
 static bool run(struct reader input)
 {
     struct reader command = part_take(&input);
-    const char *paths[MOST_FILES];
+    const char *paths[MAX_FILES];
     size_t count = 0;
     do {
         struct reader file = part_take(&input);
         paths[count] = file_fill(count, file.next, file.left);
-    } while (++count < MOST_FILES && input.left);
+    } while (++count < MAX_FILES && input.left);
     return command_run(reader_uint(&command), paths, count);
 }
 

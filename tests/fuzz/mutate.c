@@ -67,8 +67,9 @@ static void change_decimal(struct subject *subject)
 
     static const char *const endings[] = {"", "", "e-3", "e-3", ".5", "e300"};
     char number[48];
-    int size = snprintf(number, sizeof number, "%s%llu%s", below(subject, 4) ? "" : "-",
-                        (unsigned long long)edge(subject), endings[below(subject, 6)]);
+    int size =
+        snprintf(number, sizeof number, "%s%llu%s", below(subject, 4) ? "" : "-",
+                 (unsigned long long)edge(subject), endings[below(subject, COUNT_OF(endings))]);
     replace(subject, end, number, (size_t)size);
 }
 

@@ -7,6 +7,7 @@
 
 #include "analysis/operations.h"
 #include "format/gtap.h"
+#include "format/gtap_output.h"
 #include "format/traces.h"
 #include "fuzz/commands.h"
 #include "support/rig.h"
@@ -121,7 +122,7 @@ static void add_notes(struct sink *sink)
         [NOTE_ALERT] = "{'episode':1,'state':'degraded','name':'n','kind':'device','advice':'a',"
                        "'metric':'throughput','expected':2,'actual':1,'factor':2,'cost_ns':9}",
         [NOTE_OPERATIONS] = "{'statistics':[{'episode':1,'cost_ns':20}]}",
-        [NOTE_STATE] = "{'time_ns':1,'gpus':[{'busy':0.5}]}",
+        [NOTE_STATE] = "{'time_ns':1,'gpus':[{'used_share':0.5}]}",
         [NOTE_DIAGNOSTIC] = "{'time_ns':1,'name':'n','passed':false,'severity':'error',"
                             "'message':'m','remedy':'r'}",
         [NOTE_DUMP] = "{}"};
@@ -231,13 +232,6 @@ void sample_import(int rank, gtap_chunk_taker *take, void *destination)
     catalog_free(&catalog);
 }
 
-static void put_u32(struct buffer *out, size_t value)
-{
-    uint8_t bytes[4];
-    gtap_put_u32(bytes, (uint32_t)value);
-    buffer_append(out, bytes, sizeof bytes);
-}
-
 void chunk_to_file(void *file, struct buffer *chunk)
 {
     static ZSTD_CCtx *compressor;
@@ -245,9 +239,9 @@ void chunk_to_file(void *file, struct buffer *chunk)
 
     struct buffer *out = file;
     if (!out->size) {
-        buffer_append(out, GTAP_MAGIC, strlen(GTAP_MAGIC));
-        put_u32(out, GTAP_VERSION);
-        put_u32(out, gtap_checksum(out->bytes, out->size));
+        uint8_t start[GTAP_HEADER_BYTES];
+        gtap_make_header(start);
+        buffer_append(out, start, sizeof start);
     }
 
     size_t room = ZSTD_compressBound(chunk->size);
@@ -256,11 +250,7 @@ void chunk_to_file(void *file, struct buffer *chunk)
     uint8_t *packed = header + GTAP_CHUNK_HEADER_BYTES;
     size_t size = ZSTD_compressCCtx(compressor, packed, room, chunk->bytes, chunk->size, 1);
 
-    buffer_append(out, GTAP_CHUNK_MARK, GTAP_CHUNK_MARK_BYTES);
-    put_u32(out, size);
-    put_u32(out, chunk->size);
-    put_u32(out, gtap_checksum(packed, size));
-    put_u32(out, gtap_checksum(header, 16));
-    out->size += size;
+    gtap_make_chunk_header(header, size, chunk->size);
+    out->size += GTAP_CHUNK_HEADER_BYTES + size;
     buffer_free(chunk);
 }

@@ -3,14 +3,14 @@
 #include "fuzz/fuzzer.h"
 #include "support/test.h"
 
-enum { USUAL_RUNS = 300, MOST_CHANGES = 4, GROWTH_BYTES = 4096 };
+enum { USUAL_RUNS = 300, MAX_CHANGES = 4, GROWTH_BYTES = 4096 };
 
 static bool run_mutated(const struct fuzzer *fuzzer, const struct buffer *seed, uint64_t random)
 {
     struct buffer input = {0};
     buffer_append(&input, seed->bytes, seed->size);
     assert_non_null(buffer_reserve(&input, GROWTH_BYTES));
-    for (uint64_t left = 1 + random_below(&random, MOST_CHANGES); left > 0; left--)
+    for (uint64_t left = 1 + random_below(&random, MAX_CHANGES); left > 0; left--)
         input.size = mutate(input.bytes, input.size, seed->size + GROWTH_BYTES, &random);
 
     bool accepted = run_quietly(fuzzer, (struct reader){input.bytes, input.size, false});

@@ -5,16 +5,6 @@ endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# The build compares gputap's own declarations with the headers.
-function(compare_declarations name)
-  add_library(vendor_api_${name} OBJECT ../vendor_api/${name}.cpp)
-  target_compile_features(vendor_api_${name} PRIVATE cxx_std_17)
-  target_compile_definitions(vendor_api_${name} PRIVATE __HIP_PLATFORM_AMD__ OMPI_SKIP_MPICXX)
-  target_include_directories(vendor_api_${name} PRIVATE
-    ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/include)
-  target_include_directories(vendor_api_${name} SYSTEM PRIVATE ${ARGN})
-endfunction()
-
 find_path(GPUTAP_NVML_INCLUDE nvml.h HINTS ${GPUTAP_CUDA_FOLDERS} ENV CUDA_HOME
   PATHS /usr/local/cuda ${PROJECT_SOURCE_DIR}/build/tools/nvidia/cu13 PATH_SUFFIXES include)
 if(GPUTAP_NVML_INCLUDE)

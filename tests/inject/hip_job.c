@@ -10,7 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define EXPECT(condition) ((condition) ? (void)0 : (puts(#condition), exit(1)))
+#include "support/program.h"
+
 #define OK(call) EXPECT((call) == hipSuccess)
 
 enum { BYTES = 1 << 20 };
@@ -19,11 +20,6 @@ static const int64_t FOR_EVER = INT64_C(1) << 50;
 
 __typeof__(hipLaunchKernel) hipLaunchKernel_spt; /* NOLINT(readability-redundant-declaration) */
 GT_API int run(const char *scenario);
-
-static void sleep_ms(long ms)
-{
-    nanosleep(&(struct timespec){.tv_nsec = ms * MS}, NULL);
-}
 
 static hipError_t launch(const char *kernel, int64_t duration_ns, hipStream_t stream)
 {

@@ -10,7 +10,8 @@
 #include <time.h>
 #include <unistd.h>
 
-#define EXPECT(condition) ((condition) ? (void)0 : (puts(#condition), exit(1)))
+#include "support/program.h"
+
 #define EVENT(...)             \
     (&(nvtxEventAttributes_t){ \
         .version = NVTX_VERSION, .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE, __VA_ARGS__})
@@ -21,11 +22,6 @@
     .payloadType = NVTX_PAYLOAD_TYPE_##type, .payload.field = (value)
 
 int library_push(void);
-
-static void sleep_ms(long ms)
-{
-    nanosleep(&(struct timespec){.tv_nsec = ms * 1000000}, NULL);
-}
 
 static void on_thread(void *(*run)(void *), void *argument)
 {

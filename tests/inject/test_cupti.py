@@ -4,10 +4,9 @@ import os
 import unittest
 from pathlib import Path
 
-from support import BUILD, CUDA_12, GPUTAP, ROOT, named
+from support import BUILD, CUDA_12, CUDA_STAND_IN, GPUTAP, ROOT, named
 from support.inject import TRACES, InjectCase, counts
 
-STAND_IN = BUILD / "tests/stand_in/cuda"
 JOB = BUILD / "gpu/cuda/activity"
 REAL_CUPTI = Path(os.environ.get("TEST_CUPTI", ""))
 WAITER = "waiter(gt_device, control*, unsigned long long)"
@@ -71,7 +70,7 @@ class EachToolkit:
 @needs_cupti
 class Cupti(EachToolkit, InjectCase):
     def libraries(self):
-        return str(STAND_IN)
+        return str(CUDA_STAND_IN)
 
     def includes(self):
         return [
@@ -80,9 +79,9 @@ class Cupti(EachToolkit, InjectCase):
 
     def test_the_step_of_gpu_check_passes_and_can_fail(self):
         step = [ROOT / "tests/gpu/activity.sh", GPUTAP, "program", JOB]
-        self.run_program(*step, LD_LIBRARY_PATH=STAND_IN)
+        self.run_program(*step, LD_LIBRARY_PATH=CUDA_STAND_IN)
         done = self.run_program(
-            *step, "untraced", LD_LIBRARY_PATH=STAND_IN, STAND_IN_CUPTI_TAKEN="1", status=1
+            *step, "untraced", LD_LIBRARY_PATH=CUDA_STAND_IN, STAND_IN_CUPTI_TAKEN="1", status=1
         )
         self.assertIn("the report lacks", done.stdout)
 
@@ -134,7 +133,7 @@ class Cupti(EachToolkit, InjectCase):
 
     def test_a_program_that_asks_gt_init_gets_it_in_its_own_trace(self):
         self.run_program(
-            JOB, LD_LIBRARY_PATH=STAND_IN, GPUTAP_SOURCES="cuda", GPUTAP_TRACE="own.gtap"
+            JOB, LD_LIBRARY_PATH=CUDA_STAND_IN, GPUTAP_SOURCES="cuda", GPUTAP_TRACE="own.gtap"
         )
         found = counts(self.report("own.gtap"))
         self.assertEqual(
@@ -152,7 +151,7 @@ class Cupti(EachToolkit, InjectCase):
     def driver_only(self):
         folder = self.folder / "driver"
         folder.mkdir()
-        for library in STAND_IN.glob("libcuda*"):
+        for library in CUDA_STAND_IN.glob("libcuda*"):
             (folder / library.name).symlink_to(library)
         return folder
 
@@ -185,7 +184,7 @@ class Cupti12(EachToolkit, InjectCase):
         self.run_program(
             "cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}/tests", f"-I{ROOT}/host",
             *self.includes(), f'-DREAL_CUPTI="{CUDA_12}/lib/libcupti.so.12"',
-            *(ROOT / "tests/stand_in").glob("cupti*.c"), STAND_IN / "libcuda.so.1",
-            "-o", next(STAND_IN.glob("libcupti*")).name,
+            *(ROOT / "tests/stand_in").glob("cupti*.c"), CUDA_STAND_IN / "libcuda.so.1",
+            "-o", next(CUDA_STAND_IN.glob("libcupti*")).name,
         )  # fmt: skip
-        return f"{self.folder}:{STAND_IN}"
+        return f"{self.folder}:{CUDA_STAND_IN}"

@@ -4,10 +4,8 @@ import unittest
 from collections import Counter
 from pathlib import Path
 
-from support import ROOT, named
+from support import VENV, named
 from support.inject import MODULES, PROGRAMS, TRACES, InjectCase, counts, needs
-
-VENV = ROOT / "build/tools/venv"
 
 
 @needs("nvtx_job", "NVTX header")

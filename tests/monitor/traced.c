@@ -8,6 +8,7 @@ static struct catalog catalog;
 static struct statistics statistics;
 static struct operations operations;
 static struct traced traced;
+static uint64_t clears;
 
 static int start(void **state)
 {
@@ -59,8 +60,15 @@ static void pass_collective(uint64_t bytes, int64_t ms)
 static void take_look(void)
 {
     pass_time(500 * NS_PER_MS);
-    traced_look(&traced, &statistics, &operations, test_clock());
+    traced_look(&traced, &statistics, &operations, clears, test_clock());
     traced_record(&traced, test_clock());
+}
+
+static void clear(void)
+{
+    statistics_clear(&statistics);
+    operations_clear(&operations);
+    clears++;
 }
 
 #define STAGE(...) ((struct site){.group = "decode", .origin = ORIGIN_DEVICE, __VA_ARGS__})
@@ -105,12 +113,23 @@ TEST(waits_parents_rates_sizes_and_clearing_are_no_slowdown)
         pass_collective(late ? 1 << 20 : 1024, late ? 50 : 10);
         take_look();
         if (look == 70)
-            statistics_clear(&statistics);
+            clear();
     }
 
     assert_int_equal(monitor_counters().alerts, 0);
     assert_int_equal(statistics_of("around the wait")->max_ns, 10 * NS_PER_MS);
     assert_int_equal(statistics_of("more often")->max_ns, 10 * NS_PER_MS);
+}
+
+TEST(sums_that_outgrow_the_cleared_ones_are_not_set_against_them)
+{
+    pass_span(STAGE(.name = "mma"), 10, 0);
+    take_look();
+    clear();
+    pass_span(STAGE(.name = "mma"), 30, 0);
+    pass_span(STAGE(.name = "mma"), 30, 0);
+    take_look();
+    assert_int_equal(statistics_of("mma")->max_ns, 30 * NS_PER_MS);
 }
 
 TEST(kernels_and_copies_count_while_an_operation_is_active)
@@ -155,6 +174,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(each_kind_of_span_and_collective_can_degrade, start, stop),
+        cmocka_unit_test_setup_teardown(sums_that_outgrow_the_cleared_ones_are_not_set_against_them,
+                                        start, stop),
         cmocka_unit_test_setup_teardown(waits_parents_rates_sizes_and_clearing_are_no_slowdown,
                                         start, stop),
         cmocka_unit_test_setup_teardown(kernels_and_copies_count_while_an_operation_is_active,

@@ -9,7 +9,7 @@
 #include "nccl/member.h"
 
 /* Without catching up, no burst after a delay holds more than this much of the job. */
-static const int64_t MOST_LATE_NS = NS_PER_MS;
+static const int64_t MAX_LATE_NS = NS_PER_MS;
 
 /* A process has one start, however many communicators it has. */
 static pthread_once_t started = PTHREAD_ONCE_INIT;
@@ -74,7 +74,7 @@ static void call(struct member *member, struct task task, bool never_ends)
 
     member_wait_until(member, member->simulated_ns);
     if (!member->options->catch_up) {
-        int64_t earliest_ns = (member_now_ns(member) - MOST_LATE_NS) / NS_PER_US * NS_PER_US;
+        int64_t earliest_ns = (member_now_ns(member) - MAX_LATE_NS) / NS_PER_US * NS_PER_US;
         member->simulated_ns = MAX(member->simulated_ns, earliest_ns);
     }
     kernel->timing = simulate_kernel(&member->simulation, member->kernels++, communicator->rank,

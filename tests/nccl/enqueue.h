@@ -4,7 +4,7 @@
 
 #include "nccl/host.h"
 
-enum { MOST_CHANNELS = 256 };
+enum { MAX_CHANNELS = 256 };
 
 /* Both have NCCL's numbers, which version 1 passes instead of names. */
 enum function {

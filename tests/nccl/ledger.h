@@ -14,7 +14,7 @@ struct bracket {
 struct account {
     uint64_t count, steps;
     int64_t gpu_ns, gpu_start_ns;
-    int64_t channel_ns[MOST_CHANNELS];
+    int64_t channel_ns[MAX_CHANNELS];
     struct bracket enqueue; /* the only field that the calling thread adds to, for a kernel */
     struct bracket first_start, last_stop;
     struct bracket stages[2][STEP_STAGES]; /* by whether it is a send */

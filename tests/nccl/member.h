@@ -38,8 +38,8 @@ struct member {
     int64_t simulated_ns, stamps_lag_ns;
 
     /* The proxy thread's. */
-    void *channels[2][MOST_CHANNELS];
-    struct transfer transfers[2 * MOST_CHANNELS];
+    void *channels[2][MAX_CHANNELS];
+    struct transfer transfers[2 * MAX_CHANNELS];
     struct odd_calls odd_calls;
 };
 

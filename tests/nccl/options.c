@@ -80,7 +80,7 @@ static void parse(struct options *options, char *argument)
         usage(argument);
     *value++ = '\0';
 
-    if (strcmp(argument, "communicator") == 0 && options->communicator_count < MOST_COMMUNICATORS) {
+    if (strcmp(argument, "communicator") == 0 && options->communicator_count < MAX_COMMUNICATORS) {
         options->communicators[options->communicator_count++] = value;
         return;
     }
@@ -116,7 +116,7 @@ struct options options_parse(int argc, char **argv)
     for (int i = 2; i < argc; i++)
         parse(&options, argv[i]);
 
-    if (options.channels < 1 || options.channels > MOST_CHANNELS || options.ranks > MOST_RANKS ||
+    if (options.channels < 1 || options.channels > MAX_CHANNELS || options.ranks > MAX_RANKS ||
         options.tick_ns < 1)
         usage("channels, ranks or tick_ns out of range");
     return options;

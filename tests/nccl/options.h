@@ -4,12 +4,12 @@
 
 #include <stdint.h>
 
-enum { MOST_COMMUNICATORS = 8, MOST_RANKS = 64 };
+enum { MAX_COMMUNICATORS = 8, MAX_RANKS = 64 };
 
 struct options {
     const char *plugin, *functions, *datatype, *odd_calls;
     const char *last_function, *last_datatype;
-    const char *communicators[MOST_COMMUNICATORS];
+    const char *communicators[MAX_COMMUNICATORS];
     int64_t communicator_count;
     int64_t rank, ranks, version, rounds, count, channels, steps, copy_engine;
     int64_t states_channels, self_send_round;

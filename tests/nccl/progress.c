@@ -86,7 +86,7 @@ static const struct task *owner(const struct kernel *kernel, bool is_send)
 static void advance_steps(struct member *member, const struct kernel *kernel, int first_step,
                           int stage)
 {
-    int end_step = (int)MIN(member->options->steps, first_step + MOST_OPEN_STEPS);
+    int end_step = (int)MIN(member->options->steps, first_step + MAX_OPEN_STEPS);
 
     for (int i = 0; i < 2 * member->simulation.channels; i++) {
         struct transfer *transfer = &member->transfers[i];
@@ -118,13 +118,13 @@ static void run_network(struct member *member, const struct kernel *kernel)
     }
 
     /* The waits last as 1 to 2 to 4, so that none can pass for another. */
-    int64_t windows = (steps + MOST_OPEN_STEPS - 1) / MOST_OPEN_STEPS;
+    int64_t windows = (steps + MAX_OPEN_STEPS - 1) / MAX_OPEN_STEPS;
     int64_t eighth_ns = member->simulation.transfer_ns / windows / 8;
     for (int window = 0; window < windows; window++) {
         for (int stage = 0; stage < STEP_STAGES; stage++) {
             int eighths = 8 * window + (1 << stage) - 1;
             member_wait_until(member, kernel->timing.last_entry_ns + eighths * eighth_ns);
-            advance_steps(member, kernel, window * MOST_OPEN_STEPS, stage);
+            advance_steps(member, kernel, window * MAX_OPEN_STEPS, stage);
         }
     }
 

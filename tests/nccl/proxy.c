@@ -118,8 +118,8 @@ void transfer_advance(struct communicator *communicator, struct transfer *transf
 {
     static const enum state waits[2][STEP_WAITS] = {{RECV_WAIT, RECV_FLUSH_WAIT, RECV_GPU_WAIT},
                                                     {SEND_GPU_WAIT, SEND_PEER_WAIT, SEND_WAIT}};
-    void **handle = &transfer->steps[step % MOST_OPEN_STEPS];
-    void **request = &transfer->requests[step % MOST_OPEN_STEPS];
+    void **handle = &transfer->steps[step % MAX_OPEN_STEPS];
+    void **request = &transfer->requests[step % MAX_OPEN_STEPS];
     int posting_stage = transfer->is_send ? 2 : 0;
 
     if (stage == 0) {

@@ -4,7 +4,7 @@
 
 #include "nccl/enqueue.h"
 
-enum { MOST_OPEN_STEPS = 8, STEP_BYTES = 65536 };
+enum { MAX_OPEN_STEPS = 8, STEP_BYTES = 65536 };
 
 /* A network step begins three waits in turn, and then ends. */
 enum { STEP_WAITS = 3, STEP_STAGES = STEP_WAITS + 1 };
@@ -13,8 +13,8 @@ enum { STEP_WAITS = 3, STEP_STAGES = STEP_WAITS + 1 };
 struct transfer {
     bool is_send;
     void *handle;
-    void *steps[MOST_OPEN_STEPS];
-    void *requests[MOST_OPEN_STEPS];
+    void *steps[MAX_OPEN_STEPS];
+    void *requests[MAX_OPEN_STEPS];
 };
 
 /* The proxy's own life: asleep until there is work, and then taking it on. */

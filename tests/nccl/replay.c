@@ -24,7 +24,7 @@ static int parse_communicator(const struct options *options, const char *text, u
 
     char *end;
     *hash = strtoull(text, &end, 10);
-    while (*end && size < MOST_RANKS)
+    while (*end && size < MAX_RANKS)
         ranks[size++] = (int)strtol(end + 1, &end, 10);
     return size;
 }
@@ -42,7 +42,7 @@ static bool join(struct member *member, const struct options *options, struct ho
                  int life)
 {
     uint64_t hash;
-    int ranks[MOST_RANKS];
+    int ranks[MAX_RANKS];
     int size = parse_communicator(options, options->communicators[index], &hash, ranks);
 
     memset(member, 0, sizeof *member);
@@ -72,7 +72,7 @@ static bool join(struct member *member, const struct options *options, struct ho
 
 static void live(const struct options *options, struct host *host, int life)
 {
-    static struct member members[MOST_COMMUNICATORS];
+    static struct member members[MAX_COMMUNICATORS];
     int count = 0;
     host_load(host, options->plugin, (int)options->version);
 

@@ -10,7 +10,7 @@ EVERY_10_US = {
     "noise_percent": 0,
     "catch_up": 0,
 }
-MOST_LOST_NS = 250_000_000
+MAX_LOST_NS = 250_000_000
 
 
 class LongJobs(ReplayCase):
@@ -55,7 +55,7 @@ class LongJobs(ReplayCase):
         process.wait()
 
         last_count, last_ns = progress[-1]
-        due = max(count for count, time_ns in progress if time_ns < last_ns - MOST_LOST_NS)
+        due = max(count for count, time_ns in progress if time_ns < last_ns - MAX_LOST_NS)
         report = self.report(job.traces)
         self.assertIn(
             named(report["collectives"], "AllReduce")["timed"], range(due, last_count + 101)

@@ -14,7 +14,8 @@ LEVELS = {
     "format": 3,
     "monitor": 3,
     "runtime": 4,
-    "cli": 5,
+    "cli": 6,
+    "mpi": 5,
     "plugin": 5,
     "preload": 5,
 }
@@ -31,11 +32,9 @@ def is_allowed(layer, included):
 class Layers(unittest.TestCase):
     def test_every_include_is_allowed(self):
         includes = [
-            (path, included)
-            for path in ROOT.glob("host/*/*.[ch]")
+            (path.parent.name if path.parent.name in LEVELS else "mpi", included, path)
+            for path in [*ROOT.glob("host/*/*.[ch]"), *ROOT.glob("mpi/**/*.[ch]")]
             for included in re.findall(r'#include "([^/"]+)/', path.read_text())
         ]
         self.assertGreater(len(includes), 100)
-        self.assertEqual(
-            [pair for pair in includes if not is_allowed(pair[0].parent.name, pair[1])], []
-        )
+        self.assertEqual([each for each in includes if not is_allowed(*each[:2])], [])

@@ -11,9 +11,8 @@ import unittest
 from pathlib import Path
 
 from package import abi
-from support import BUILD, CUDA, ROOT, Case, install, named, needs_cuda
+from support import BUILD, CUDA, ROOT, VENV, Case, install, named, needs_cuda
 
-VENV = ROOT / "build/tools/venv"
 HAS_NUMPY = importlib.util.find_spec("numpy")
 TOOLS_HAVE_NUMPY = any(VENV.glob("lib/*/site-packages/numpy"))
 EXAMPLES = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)

@@ -6,21 +6,32 @@ import signal
 import sys
 from pathlib import Path
 
-from support import BUILD, CUDA, CUDA_12, GPUTAP, ROOT, Case, named, needs_cuda, needs_cuda_12
-
-STAND_IN = BUILD / "tests/stand_in/cuda"
-LIBRARY = next(BUILD.glob("lib*/libgputap.so"))
+from support import (
+    BUILD,
+    CUDA,
+    CUDA_12,
+    CUDA_STAND_IN,
+    GPUTAP,
+    LIBRARY,
+    ROOT,
+    Case,
+    named,
+    needs_cuda,
+    needs_cuda_12,
+)
 
 
 class OnTheStandIn(Case):
     def run_there(self, *command, **options):
-        return self.run_program(*command, LD_LIBRARY_PATH=f"{STAND_IN}:{LIBRARY.parent}", **options)
+        return self.run_program(
+            *command, LD_LIBRARY_PATH=f"{CUDA_STAND_IN}:{LIBRARY.parent}", **options
+        )
 
     def build(self, nvcc, source, *flags):
         includes = [f"-I{ROOT}/include", f"-I{ROOT}/kernels"]
         ptx = ["-gencode=arch=compute_90,code=compute_90", "--no-compress"]
         self.run_program(nvcc, *ptx, *includes, *flags, "-c", ROOT / source, "-o", "program.o")
-        self.run_program("c++", "program.o", LIBRARY, *STAND_IN.glob("libcuda*"))
+        self.run_program("c++", "program.o", LIBRARY, *CUDA_STAND_IN.glob("libcuda*"))
 
     def assert_lossless(self, report):
         self.assertEqual([report["loss"][kind] for kind in ("dropped", "invalid")], [0, 0])

@@ -211,11 +211,11 @@ TEST(trace_paths_are_expanded)
 {
     struct process process = {.rank = 3, .pid = 41, .host = "node"};
     struct buffer path = {0};
-    assert_ok(identity_expand(&process, "%h/%r-%p-100%%.gtap", &path));
+    assert_ok(identity_expand(&process, "%h/%r-%p-100%%.gtap", "it", &path));
     assert_string_equal(buffer_text(&path), "node/3-41-100%.gtap");
 
-    assert_int_equal(identity_expand(&process, "%q", &path), GT_ERROR_INVALID_ARGUMENT);
-    assert_int_equal(identity_expand(&process, "a%", &path), GT_ERROR_INVALID_ARGUMENT);
+    assert_int_equal(identity_expand(&process, "%q", "it", &path), GT_ERROR_INVALID_ARGUMENT);
+    assert_int_equal(identity_expand(&process, "a%", "it", &path), GT_ERROR_INVALID_ARGUMENT);
     buffer_free(&path);
 }
 

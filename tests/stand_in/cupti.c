@@ -5,11 +5,11 @@
 
 #include "stand_in/cupti_parts.h"
 
-enum { MOST_CALLBACKS = 2048 };
+enum { MAX_CALLBACKS = 2048 };
 
 static CUpti_CallbackFunc subscribed;
-static bool enabled[CUPTI_CB_DOMAIN_SIZE][MOST_CALLBACKS];
-static const char *names[RUNTIME + 1][MOST_CALLBACKS];
+static bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_CALLBACKS];
+static const char *names[RUNTIME + 1][MAX_CALLBACKS];
 
 static void *find_real(const char *name)
 {
@@ -57,9 +57,9 @@ static bool is_named(const char *name, const struct traced_call *call)
 static void report_call(const struct traced_call *call, bool enters)
 {
     uint32_t which = 0;
-    while (which < MOST_CALLBACKS && !is_named(names[call->domain][which], call))
+    while (which < MAX_CALLBACKS && !is_named(names[call->domain][which], call))
         which++;
-    if (!subscribed || which == MOST_CALLBACKS || !enabled[call->domain][which])
+    if (!subscribed || which == MAX_CALLBACKS || !enabled[call->domain][which])
         return;
 
     CUpti_CallbackData data = {.callbackSite = enters ? CUPTI_API_ENTER : CUPTI_API_EXIT,
@@ -113,7 +113,7 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
-    REQUIRE(subscribed && subscriber == (CUpti_SubscriberHandle)enabled && cbid < MOST_CALLBACKS);
+    REQUIRE(subscribed && subscriber == (CUpti_SubscriberHandle)enabled && cbid < MAX_CALLBACKS);
     if ((int)domain <= RUNTIME)
         REQUIRE(cuptiGetCallbackName(domain, cbid, &names[domain][cbid]) == CUPTI_SUCCESS);
     enabled[domain][cbid] = enable;

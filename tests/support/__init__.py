@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build/check"))
 GPUTAP = BUILD / "bin/gputap"
 JOB = BUILD / "tests/traced_job"
+LIBRARY = next(BUILD.glob("lib*/libgputap.so"), None)
+CUDA_STAND_IN = BUILD / "tests/stand_in/cuda"
 SHIFTED_CLOCK = BUILD / "tests/libshifted_clock.so"  # preload it, and set TEST_CLOCK_SHIFT_NS
 
 CUDA = shlex.split(os.environ.get("TEST_CUDA_COMMAND", ""))
@@ -20,8 +22,14 @@ NVDISASM = os.environ.get("TEST_NVDISASM", "")
 
 # `./dev toolchains` puts these here.
 CUDA_12 = ROOT / "build/tools/cuda-12.9"
+VENV = ROOT / "build/tools/venv"
 NEWER_HIP_HEADERS = ROOT / "build/tools/hip-headers/usr/include"
 
+REAL_TRACES = ROOT.parent / "shared/traces"
+
+needs_real_traces = unittest.skipUnless(
+    REAL_TRACES.is_dir(), "there are no real traces in ../shared/traces"
+)
 needs_cuda = unittest.skipUnless(CUDA, "there is no CUDA toolkit")
 needs_hip = unittest.skipUnless(HIP, "there is no HIP compiler")
 needs_cuda_12 = unittest.skipUnless(

@@ -76,13 +76,10 @@ static inline int64_t tick_at(int64_t now_ns)
 }
 
 /* Has `write` print `what` into latest_text. */
-#define PRINT(write, what)                                 \
-    do {                                                   \
-        size_t size_;                                      \
-        free(latest_text);                                 \
-        FILE *out_ = open_memstream(&latest_text, &size_); \
-        assert_ok(write(what, out_));                      \
-        fclose(out_);                                      \
+#define PRINT(write, what)                  \
+    do {                                    \
+        free(latest_text);                  \
+        PRINT_TO(latest_text, write, what); \
     } while (0)
 
 static inline void put(const char *name, const char *text)

@@ -42,6 +42,15 @@ extern "C" {
             fail_msg("\"%s\" lacks \"%s\"", text, part); \
     } while (0)
 
+/* Sets `text`, which must then be freed, to what `write` prints of `what`. */
+#define PRINT_TO(text, write, what)                   \
+    do {                                              \
+        size_t size_;                                 \
+        FILE *out_ = open_memstream(&(text), &size_); \
+        assert_ok(write(what, out_));                 \
+        fclose(out_);                                 \
+    } while (0)
+
 static inline void write_whole_file(const char *path, const void *bytes, size_t size)
 {
     remove(path);

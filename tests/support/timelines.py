@@ -3,18 +3,11 @@
 import json
 import random
 
+from support import kineto
+
 
 def span(name, start_us, length_us, tid=1, category="cpu_op", **arguments):
-    return {
-        "ph": "X",
-        "name": name,
-        "cat": category,
-        "pid": 0,
-        "tid": tid,
-        "ts": start_us,
-        "dur": length_us,
-        "args": arguments,
-    }
+    return kineto.span(category, name, start_us, length_us, tid, **arguments)
 
 
 def write_trace(path, events, rank=0, **members):

@@ -17,40 +17,70 @@ function bandwidthCard(title, rows, key, nameOf) {
   const axes = [];
   for (let at = 0; at <= steps; at++) {
     const y = yAt(at * step);
-    axes.push(svg("line", { class: "grid", x1: left, x2: width, y1: y, y2: y }),
-      svg("text", { x: left - 8, y: y + 4, "text-anchor": "end" }, at ? trimmed(rateText(at * step)) : "0"));
+    axes.push(svg("line", {class: "grid", x1: left, x2: width, y1: y, y2: y}),
+      svg("text", {x: left - 8, y: y + 4, "text-anchor": "end"},
+        at ? trimmed(rateText(at * step)) : "0"));
   }
   for (let at = Math.max(least, 0); at <= largest; at += Math.ceil((largest - least) / 9)) {
-    axes.push(svg("text", { x: xAt(at), y: height - 6, "text-anchor": "middle" }, trimmed(bytesText(2 ** at))));
+    axes.push(svg(
+      "text", {x: xAt(at), y: height - 6, "text-anchor": "middle"}, trimmed(bytesText(2 ** at))));
   }
 
-  const series = [...groupBy(measured, nameOf)].map(([name, points], index) =>
-    ({ name, colour: PALETTE[index % PALETTE.length], points: points.sort((a, b) => power(a) - power(b)) }));
-  const lines = series.map(({ name, colour, points }) => [
-    svg("polyline", {
-      points: points.map((row) => `${xAt(power(row))},${yAt(row[key])}`).join(" "),
-      fill: "none", stroke: colour, "stroke-width": 2, "stroke-linejoin": "round",
-    }),
-    points.map((row) => svg("circle", {
-      cx: xAt(power(row)), cy: yAt(row[key]), r: 4, fill: colour, stroke: "transparent", "stroke-width": 10,
-      ...tipOn(name, [["up to", bytesText(row.up_to_bytes)], [keyText(key), rateText(row[key])], ["count", countText(row.count)]]),
-    })),
+  const series = [...groupBy(measured, nameOf)].map(([name, points], index) => ({
+    name,
+    colour: PALETTE[index % PALETTE.length],
+    points: points.sort((a, b) => power(a) - power(b))
+  }));
+  const
+    lines =
+      series
+        .map(
+          ({name, colour, points}) => [svg("polyline", {
+            points: points.map((row) => `${xAt(power(row))},${yAt(row[key])}`).join(" "),
+            fill: "none",
+            stroke: colour,
+            "stroke-width": 2,
+            "stroke-linejoin": "round",
+          }),
+            points.map((row) => svg("circle", {
+              cx: xAt(power(row)),
+              cy: yAt(row[key]),
+              r: 4,
+              fill: colour,
+              stroke: "transparent",
+              "stroke-width": 10,
+              ...tipOn(name,
+                [
+                  ["up to", bytesText(row.up_to_bytes)], [keyText(key), rateText(row[key])],
+                  ["count", countText(row.count)]
+                ]),
+            })),
   ]);
 
   return h("div.card", {}, h("h3", {}, title),
-    svg("svg", { viewBox: `0 -8 ${width} ${height + 8}`, style: "max-height:280px", role: "img", "aria-label": title }, axes, lines),
+    svg("svg", {
+      viewBox: `0 -8 ${width} ${height + 8}`,
+      style: "max-height:280px",
+      role: "img",
+      "aria-label": title
+    },
+      axes, lines),
     legend(series));
 }
 
 function bandwidthSection(report) {
   const collectives = report.collectives_by_size ?? [];
   const isAmbiguous = groupBy(collectives, (row) => row.category).size > 1;
-  const nameOf = (row) => (isAmbiguous ? [row.name, row.category].filter(Boolean).join(", ") : row.name);
+  const nameOf = (row) =>
+    (isAmbiguous ? [row.name, row.category].filter(Boolean).join(", ") : row.name);
   const cards = [
     bandwidthCard("Collectives: bus bandwidth", collectives, "bus_bytes_per_second", nameOf),
-    bandwidthCard("Collectives: algorithm bandwidth", collectives, "algorithm_bytes_per_second", nameOf),
-    bandwidthCard("Copies", report.transfers_by_size ?? [], "bytes_per_second",
-      (row) => keyText([row.direction ?? "other", row.kind === "host" && "(on the host)"].filter(Boolean).join(" "))),
+    bandwidthCard(
+      "Collectives: algorithm bandwidth", collectives, "algorithm_bytes_per_second", nameOf),
+    bandwidthCard("Copies", report.transfers_by_size ?? [], "bytes_per_second", (row) => keyText([
+      row.direction ?? "other", row.kind === "host" && "(on the host)"
+    ].filter(Boolean).join(" "))),
   ].filter(Boolean);
-  return cards.length > 0 && section("bandwidth", "Bandwidth by size", null, h("div.cards", {}, cards));
+  return cards.length > 0 &&
+         section("bandwidth", "Bandwidth by size", null, h("div.cards", {}, cards));
 }

@@ -1,40 +1,58 @@
 // Where the time goes: a card of bars for each breakdown that the report has.
 
-const BY_RANK = { labelWidth: "70px", hasLegend: true };
+const BY_RANK = {
+  labelWidth: "70px",
+  hasLegend: true
+};
 const WIDE_LABEL = "min(46%, 420px)";
 
-// A row is {label, text, parts}, and a part {name, ns, colour} and perhaps its own text. All rows share one scale.
-function barsCard(title, rows, { about, labelWidth, hasLegend } = {}) {
+// A row is {label, text, parts}, and a part {name, ns, colour} and perhaps its own text. All rows
+// share one scale.
+function barsCard(title, rows, {about, labelWidth, hasLegend} = {}) {
   if (rows.length === 0) return null;
 
   const total = (row) => sum(row.parts, (part) => part.ns);
   const longest = most(rows, total) || 1;
-  const render = (row) => h("div.bar-row", {},
-    clipped("span", row.label),
-    h("div.stack", {}, row.parts.filter((part) => part.ns > 0).map((part) => h("i", {
-      style: `width:${(part.ns / longest) * 100}%;background:${part.colour}`,
-      ...tipOn(row.label, [
-        [part.name, part.text ?? timeText(part.ns)],
-        row.parts.length > 1 && ["share", shareText(part.ns / total(row))],
-      ]),
-    }))),
-    h("span", {}, row.text));
+  const
+    render =
+      (row) =>
+        h("div.bar-row", {}, clipped("span", row.label),
+          h("div.stack", {},
+            row.parts.filter((part) => part.ns > 0)
+              .map(
+                (part) =>
+                  h(
+                    "i", {
+                      style: `width:${(part.ns / longest) * 100}%;background:${part.colour}`,
+                      ...tipOn(row.label,
+                        [
+                          [part.name, part.text ?? timeText(part.ns)],
+                          row
+                                .parts.length > 1 &&
+                            ["share", shareText(part.ns / total(row))],
+                        ]),
+                    }))),
+          h("span", {}, row.text));
 
-  const list = h("div.bars", { style: labelWidth && `--label:${labelWidth}` });
-  const used = groupBy(rows.flatMap((row) => row.parts).filter((part) => part.ns > 0), (part) => part.name);
+  const list = h("div.bars", {style: labelWidth && `--label:${labelWidth}`});
+  const used =
+    groupBy(rows.flatMap((row) => row.parts).filter((part) => part.ns > 0), (part) => part.name);
   return h("div.card", {}, h("h3", {}, title), list, paged(list, rows, 10, render),
-    hasLegend && legend([...used.values()].map(([part]) => part)),
-    about && note(about));
+    hasLegend && legend([...used.values()].map(([part]) => part)), about && note(about));
 }
 
 // These add up to the span: each instant goes to the first of them that is under way.
 function gpuParts(gpu) {
   const alone = gpu.busy_ns - gpu.compute_ns - gpu.exposed_communication_ns;
   return [
-    { name: "compute", ns: gpu.compute_ns, colour: "var(--compute)" },
-    { name: "exposed communication", ns: gpu.exposed_communication_ns, colour: "var(--communication)" },
-    { name: "exposed memory", ns: alone, colour: "var(--memory)" },
-    { name: "idle", ns: gpu.idle_ns, colour: "var(--idle)" },
+    {name: "compute", ns: gpu.compute_ns, colour: "var(--compute)"},
+    {
+      name: "exposed communication",
+      ns: gpu.exposed_communication_ns,
+      colour: "var(--communication)"
+    },
+    {name: "exposed memory", ns: alone, colour: "var(--memory)"},
+    {name: "idle", ns: gpu.idle_ns, colour: "var(--idle)"},
   ];
 }
 
@@ -42,14 +60,15 @@ const busyText = (gpu) => `${shareText(gpu.busy_ns / (gpu.busy_ns + gpu.idle_ns 
 const gpuRanks = (report) => report.ranks.filter((rank) => rank.gpu?.span_ns > 0);
 
 function gpuCard(report) {
-  const rows = gpuRanks(report).map(({ rank, gpu }) =>
-    ({ label: `rank ${rank}`, text: busyText(gpu), parts: gpuParts(gpu) }));
+  const rows = gpuRanks(report).map(
+    ({rank, gpu}) => ({label: `rank ${rank}`, text: busyText(gpu), parts: gpuParts(gpu)}));
   return barsCard("GPU time by rank", rows, BY_RANK);
 }
 
 function siteColour(model, row) {
   for (const site of model.sites.values()) {
-    if (site.name === row.name && site.kind === row.kind && site.group === (row.kernel ?? row.category)) {
+    if (site.name === row.name && site.kind === row.kind &&
+        site.group === (row.kernel ?? row.category)) {
       return site.colour;
     }
   }
@@ -59,23 +78,26 @@ function siteColour(model, row) {
 function spanBars(rows, key, model) {
   const whole = sum(rows, (row) => row[key]) || 1;
   return [...rows].sort((a, b) => b[key] - a[key]).slice(0, 100).map((row) => ({
-    label: row.class && !["work", row.name].includes(row.class) ? `${row.name} (${row.class})` : row.name,
+    label: row.class && !["work", row.name].includes(row.class) ? `${row.name} (${row.class})`
+                                                                : row.name,
     text: `${timeText(row[key])} · ${shareText(row[key] / whole)}`,
-    parts: [{ name: keyText(key), ns: row[key], colour: siteColour(model, row) }],
+    parts: [{name: keyText(key), ns: row[key], colour: siteColour(model, row)}],
   }));
 }
 
 function stageCards(report, model) {
   const stages = report.spans.filter((row) => row.kind === "device" && row.self_ns !== undefined);
-  return [...groupBy(stages, (row) => row.kernel)].slice(0, 8).map(([kernel, rows]) =>
-    barsCard(`Stages of ${kernel ?? "the kernel"}`, spanBars(rows, "self_ns", model),
-      { about: "Self time, summed over lanes.", labelWidth: "150px" }));
+  return [...groupBy(stages, (row) => row.kernel)].slice(0, 8).map(
+    ([kernel, rows]) =>
+      barsCard(`Stages of ${kernel ?? "the kernel"}`, spanBars(rows, "self_ns", model),
+        {about: "Self time, summed over lanes.", labelWidth: "150px"}));
 }
 
 function kernelsCard(report, model) {
-  const isWork = (row) => row.kind === "gpu" && !["user", "synchronization", undefined].includes(row.type);
+  const isWork = (row) =>
+    row.kind === "gpu" && !["user", "synchronization", undefined].includes(row.type);
   return barsCard("Largest on the GPU", spanBars(report.spans.filter(isWork), "total_ns", model),
-    { about: "Summed over streams and ranks.", labelWidth: WIDE_LABEL });
+    {about: "Summed over streams and ranks.", labelWidth: WIDE_LABEL});
 }
 
 const IDLE_CAUSES = [
@@ -89,69 +111,86 @@ function idleCard(report) {
   const rows = gpuRanks(report).filter((rank) => rank.idle && rank.gpu.idle_ns > 0).map((rank) => ({
     label: `rank ${rank.rank}`,
     text: timeText(rank.gpu.idle_ns),
-    parts: IDLE_CAUSES.map(([key, name, colour]) => ({ name, colour, ns: rank.idle[key] })),
+    parts: IDLE_CAUSES.map(([key, name, colour]) => ({name, colour, ns: rank.idle[key]})),
   }));
   return barsCard("Why the GPU is idle", rows, BY_RANK);
 }
 
 function launchDelayCard(report) {
-  const rows = report.ranks.filter((rank) => rank.launch_delay).map(({ rank, launch_delay: delay }) => ({
-    label: `rank ${rank}`,
-    text: `${timeText(delay.p50_ns)} · ${timeText(delay.p99_ns)}`,
-    parts: [{ name: "p99", ns: delay.p99_ns, colour: PALETTE[7] }],
-  }));
-  return barsCard("Launch delay: p50 and p99", rows,
-    { labelWidth: BY_RANK.labelWidth, about: "From a launching call's return to the start of its work. The bar is p99." });
+  const rows =
+    report.ranks.filter((rank) => rank.launch_delay).map(({rank, launch_delay: delay}) => ({
+      label: `rank ${rank}`,
+      text: `${timeText(delay.p50_ns)} · ${timeText(delay.p99_ns)}`,
+      parts: [{name: "p99", ns: delay.p99_ns, colour: PALETTE[7]}],
+    }));
+  return barsCard("Launch delay: p50 and p99", rows, {
+    labelWidth: BY_RANK.labelWidth,
+    about: "From a launching call's return to the start of its work. The bar is p99."
+  });
 }
 
 function stepsCard(report) {
-  const steps = report.ranks.flatMap((rank) => (rank.steps ?? []).map((step) => ({ ...step, rank: rank.rank })));
-  const rows = [...groupBy(steps, (step) => step.step)].sort(([a], [b]) => a - b).map(([number, ofRanks]) => {
-    const slowest = ofRanks.reduce((a, b) => (b.duration_ns > a.duration_ns ? b : a));
-    return {
-      label: `step ${number}`,
-      text: timeText(slowest.duration_ns) + (ofRanks.length > 1 ? ` · rank ${slowest.rank}` : ""),
-      parts: slowest.gpu ? gpuParts(slowest.gpu) : [{ name: "duration", ns: slowest.duration_ns, colour: PALETTE[0] }],
-    };
-  });
+  const steps =
+    report.ranks.flatMap((rank) => (rank.steps ?? []).map((step) => ({...step, rank: rank.rank})));
+  const rows =
+    [...groupBy(steps, (step) => step.step)].sort(([a], [b]) => a - b).map(([number, ofRanks]) => {
+      const slowest = ofRanks.reduce((a, b) => (b.duration_ns > a.duration_ns ? b : a));
+      return {
+        label: `step ${number}`,
+        text: timeText(slowest.duration_ns) + (ofRanks.length > 1 ? ` · rank ${slowest.rank}` : ""),
+        parts: slowest.gpu ? gpuParts(slowest.gpu)
+                           : [{name: "duration", ns: slowest.duration_ns, colour: PALETTE[0]}],
+      };
+    });
   const count = most(report.ranks, (rank) => rank.step_count ?? 0);
   const about = [
     report.ranks.length > 1 && "Each on its slowest rank.",
     count > rows.length && `These are the first ${countText(rows.length)} of ${countText(count)}.`,
   ];
-  return barsCard("Steps", rows, { ...BY_RANK, about: about.filter(Boolean).join(" ") });
+  return barsCard("Steps", rows, {...BY_RANK, about: about.filter(Boolean).join(" ")});
 }
 
 const PATH_COLOURS = {
-  compute: "var(--compute)", communication: "var(--communication)", memory: "var(--memory)",
-  host: PALETTE[3], launch: PALETTE[7], gaps: PALETTE[6], synchronization: PALETTE[4], messages: PALETTE[5],
+  compute: "var(--compute)",
+  communication: "var(--communication)",
+  memory: "var(--memory)",
+  host: PALETTE[3],
+  launch: PALETTE[7],
+  gaps: PALETTE[6],
+  synchronization: PALETTE[4],
+  messages: PALETTE[5],
 };
 
-function pathCard({ critical_path: path, ranks }) {
+function pathCard({critical_path: path, ranks}) {
   if (!path) return null;
 
-  const partOf = (name, ns) => ({ name, ns, colour: PATH_COLOURS[name] ?? "var(--idle)" });
+  const partOf = (name, ns) => ({name, ns, colour: PATH_COLOURS[name] ?? "var(--idle)"});
   const whole = {
     label: "The whole path",
     text: timeText(path.length_ns),
     parts: Object.entries(path.parts).map(([key, ns]) => partOf(keyText(key), ns)),
   };
-  const entries = path.longest.map(({ name, part, rank, ns }) => ({
+  const entries = path.longest.map(({name, part, rank, ns}) => ({
     label: (ranks.length > 1 ? `rank ${rank}: ` : "") + (name ?? `(${part})`),
     text: `${timeText(ns)} · ${shareText(ns / (path.length_ns || 1))}`,
     parts: [partOf(part, ns)],
   }));
-  return barsCard("Critical path", [whole, ...entries], { labelWidth: WIDE_LABEL, hasLegend: true });
+  return barsCard("Critical path", [whole, ...entries], {labelWidth: WIDE_LABEL, hasLegend: true});
 }
 
 function typesCard(report) {
   const rows = (report.types ?? []).filter((row) => row.wall_share > 0).map((row) => ({
     label: [keyText(row.type), row.kind && `(${keyText(row.kind)})`].filter(Boolean).join(" "),
     text: shareText(row.wall_share),
-    parts: [{ name: "of the wall time", ns: row.wall_share, text: shareText(row.wall_share), colour: PALETTE[row.kind === "gpu" ? 0 : 3] }],
+    parts: [{
+      name: "of the wall time",
+      ns: row.wall_share,
+      text: shareText(row.wall_share),
+      colour: PALETTE[row.kind === "gpu" ? 0 : 3]
+    }],
   }));
   return barsCard("Operations by type", rows,
-    { labelWidth: "180px", about: "The share of the wall time with one running. Types overlap." });
+    {labelWidth: "180px", about: "The share of the wall time with one running. Types overlap."});
 }
 
 function lanesCard(report) {
@@ -159,27 +198,36 @@ function lanesCard(report) {
     label: (report.ranks.length > 1 ? `rank ${row.rank}: ` : "") + (row.kernel ?? "kernel"),
     text: `${shareText(row.efficiency)} efficient`,
     parts: [
-      { name: "working", ns: row.work_ns, colour: "var(--compute)" },
-      { name: "waiting", ns: row.wait_ns, colour: "var(--communication)" },
-      { name: "idling for work", ns: row.idle_ns, colour: "var(--idle)" },
+      {name: "working", ns: row.work_ns, colour: "var(--compute)"},
+      {name: "waiting", ns: row.wait_ns, colour: "var(--communication)"},
+      {name: "idling for work", ns: row.idle_ns, colour: "var(--idle)"},
     ],
   }));
   return barsCard("Lanes' time", rows,
-    { labelWidth: "150px", hasLegend: true, about: "Efficiency is work ÷ (wall time × lanes)." });
+    {labelWidth: "150px", hasLegend: true, about: "Efficiency is work ÷ (wall time × lanes)."});
 }
 
 function launchesCard(report) {
   const rows = (report.launches ?? []).map((row) => ({
     label: (report.ranks.length > 1 ? `rank ${row.rank}: ` : "") + row.name,
-    text: row.first_lane === row.last_lane ? `lane ${row.first_lane}` : `lanes ${row.first_lane} to ${row.last_lane}`,
-    parts: [{ name: row.age_ns === undefined ? "took" : "still running after", ns: row.duration_ns ?? row.age_ns, colour: PALETTE[0] }],
+    text: row.first_lane === row.last_lane ? `lane ${row.first_lane}`
+                                           : `lanes ${row.first_lane} to ${row.last_lane}`,
+    parts: [{
+      name: row.age_ns === undefined ? "took" : "still running after",
+      ns: row.duration_ns ?? row.age_ns,
+      colour: PALETTE[0]
+    }],
   }));
-  return barsCard("Launches and their lanes", rows, { labelWidth: "150px" });
+  return barsCard("Launches and their lanes", rows, {labelWidth: "150px"});
 }
 
 function breakdownSection(report, model) {
-  const cards = [gpuCard, idleCard, stepsCard, stageCards, lanesCard, launchesCard, launchDelayCard, pathCard, kernelsCard, typesCard]
-    .flatMap((card) => card(report, model))
-    .filter(Boolean);
-  return cards.length > 0 && section("breakdown", "Where the time goes", null, h("div.cards", {}, cards));
+  const cards =
+    [
+      gpuCard, idleCard, stepsCard, stageCards, lanesCard, launchesCard, launchDelayCard, pathCard,
+      kernelsCard, typesCard
+    ].flatMap((card) => card(report, model))
+      .filter(Boolean);
+  return cards.length > 0 &&
+         section("breakdown", "Where the time goes", null, h("div.cards", {}, cards));
 }

@@ -20,10 +20,11 @@ function jobName(report) {
   return (name !== "." && name) || report.ranks[0]?.program || "Report";
 }
 
-function windowText({ from_ns: from, to_ns: to, first_step: first, last_step: last }) {
-  const range = (what, start, end) => (start !== undefined || end !== undefined)
-    && `${what}${start ?? "the start"} to ${end ?? "the end"}`;
-  const parts = [range("steps ", first, last), range("", from && timeText(from), to && timeText(to))];
+function windowText({from_ns: from, to_ns: to, first_step: first, last_step: last}) {
+  const range = (what, start, end) => (start !== undefined || end !== undefined) &&
+                                      `${what}${start ?? "the start"} to ${end ?? "the end"}`;
+  const parts =
+    [range("steps ", first, last), range("", from && timeText(from), to && timeText(to))];
   return `only ${parts.filter(Boolean).join(", ")}`;
 }
 
@@ -37,10 +38,11 @@ function pageHeader(report, timeline) {
     report.window && windowText(report.window),
   ];
 
-  const gpus = report.ranks.map((rank) => rank.gpu).filter((gpu) => gpu?.span_ns > 0);
+  const gpus = gpuRanks(report).map((rank) => rank.gpu);
   const busy = sum(gpus, (gpu) => gpu.busy_ns) / sum(gpus, (gpu) => gpu.span_ns);
   return h("header", {},
-    h("div", {}, h("h1", {}, jobName(report)), h("span.note", {}, about.filter(Boolean).join(" · "))),
+    h("div", {}, h("h1", {}, jobName(report)),
+      h("span.note", {}, about.filter(Boolean).join(" · "))),
     fact(timeText(timeline.span), "on the timeline"),
     fact(countText(report.ranks.length), report.ranks.length === 1 ? "rank" : "ranks"),
     fact(countText(timeline.events), "events"),
@@ -48,39 +50,37 @@ function pageHeader(report, timeline) {
 }
 
 function cautions(report) {
-  const lines = Object.entries(LOSSES)
-    .filter(([key]) => report.loss[key] > 0)
-    .map(([key, words]) => `${countText(report.loss[key])} ${words}`);
+  const lines = Object.entries(LOSSES).filter(([key]) => report.loss[key] > 0).map(([key,
+    words]) => `${countText(report.loss[key])} ${words}`);
   const unfinished = report.ranks.filter((rank) => rank.complete === false).length;
   if (unfinished) lines.push(`${plural(unfinished, "trace")} had no end`);
-  return lines.length > 0 && h("p.note.caution", {}, `Not everything was seen: ${lines.join("; ")}.`);
+  return lines.length > 0 &&
+         h("p.note.caution", {}, `Not everything was seen: ${lines.join("; ")}.`);
 }
 
 function findingRow(finding, isPrimary) {
   const blamed = ["rank", "host", "gpu", "kernel", "site", "lane", "channel"]
-    .filter((key) => finding[key] !== undefined)
-    .map((key) => clipped("span.chip", `${keyText(key)} ${finding[key]}`));
+                   .filter((key) => finding[key] !== undefined)
+                   .map((key) => clipped("span.chip", `${keyText(key)} ${finding[key]}`));
   const hasShare = finding.share !== undefined;
 
   return h(isPrimary ? "article.finding.primary" : "article.finding",
-    { style: `--tone:var(--${finding.severity})` },
+    {style: `--tone:var(--${finding.severity})`},
     h("div", {},
-      h("div.bar", {},
-        h("h3", {}, titleText(finding.id)),
+      h("div.bar", {}, h("h3", {}, titleText(finding.id)),
         h("span.severity", {}, finding.severity, isPrimary && " · primary bottleneck"),
-        finding.category && h("span.chip", {}, finding.category),
-        blamed),
-      h("p", {}, finding.evidence),
-      h("p.advice", {}, h("b", {}, "Try: "), finding.advice)),
+        finding.category && h("span.chip", {}, finding.category), blamed),
+      h("p", {}, finding.evidence), h("p.advice", {}, h("b", {}, "Try: "), finding.advice)),
     h("div", {},
       fact(timeText(finding.cost_ns), hasShare ? `${shareText(finding.share)} of the run` : "cost"),
-      hasShare && h("div.meter", {}, h("i", { style: `width:${finding.share * 100}%` }))));
+      hasShare && h("div.meter", {}, h("i", {style: `width:${finding.share * 100}%`}))));
 }
 
 function findingsSection(report) {
   const primary = report.findings.find((finding) => finding.id === report.bottleneck);
   const list = h("div.card.findings");
-  const more = paged(list, report.findings, 5, (finding) => findingRow(finding, finding === primary));
+  const more =
+    paged(list, report.findings, 5, (finding) => findingRow(finding, finding === primary));
   return section("findings", "Findings", null,
     report.findings.length ? [list, more] : h("div.card", {}, "No rule found anything to report."),
     cautions(report));

@@ -15,9 +15,10 @@ const TIME_UNITS = ["ns", "µs", "ms", "s"];
 const timeText = (ns) => scaled(ns, 1000, TIME_UNITS);
 const bytesText = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
 const rateText = (rate) => scaled(rate, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
-const countText = (count) => count.toLocaleString("en-US", { maximumFractionDigits: 2 });
+const countText = (count) => count.toLocaleString("en-US", {maximumFractionDigits: 2});
 const plural = (count, word) => `${countText(count)} ${word}${count === 1 ? "" : "s"}`;
-const shareText = (share) => (share > 0 && share < 0.001 ? "<0.1%" : `${(share * 100).toFixed(1)}%`);
+const shareText = (share) =>
+  (share > 0 && share < 0.001 ? "<0.1%" : `${(share * 100).toFixed(1)}%`);
 
 // For an axis: "2.00 ms" becomes "2 ms".
 const trimmed = (text) => text.replace(/(\.\d*?)0+ /, "$1 ").replace(". ", " ");
@@ -30,8 +31,7 @@ function instantText(ns, precision, largest = ns) {
 }
 
 function keyText(key) {
-  return key
-    .replace(/_ns$/, "")
+  return key.replace(/_ns$/, "")
     .replace(/^ns$/, "time")
     .replace(/bytes_per_second$/, "rate")
     .replace(/[_.]/g, " ")
@@ -72,8 +72,18 @@ function groupBy(items, keyOf) {
 
 // White text is legible on all of these, in either theme.
 const PALETTE = [
-  "#4c7fe6", "#e07b28", "#1f9e7c", "#9467d8", "#d95777", "#2497b8",
-  "#b38f14", "#6b9e35", "#c45cb4", "#5f63cf", "#b5684a", "#3f8f8f",
+  "#4c7fe6",
+  "#e07b28",
+  "#1f9e7c",
+  "#9467d8",
+  "#d95777",
+  "#2497b8",
+  "#b38f14",
+  "#6b9e35",
+  "#c45cb4",
+  "#5f63cf",
+  "#b5684a",
+  "#3f8f8f",
 ];
 
 function colourOf(site, index) {

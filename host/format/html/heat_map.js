@@ -6,10 +6,10 @@ const HEAT_COLD = "#3b76e0";
 const HEAT_HOT = "#e2492f";
 
 // As host/format/html_heat.c writes them.
-function readCells({ cells, stages }) {
-  return Array.from({ length: cells.length / 6 }, (_, at) => {
+function readCells({cells, stages}) {
+  return Array.from({length: cells.length / 6}, (_, at) => {
     const [stage, rank, unit, index, ns, count] = cells.slice(at * 6, at * 6 + 6);
-    return { stage: stages[stage], rank, unit, index, ns, count };
+    return {stage: stages[stage], rank, unit, index, ns, count};
   });
 }
 
@@ -29,11 +29,11 @@ function matrixOf(rows, columnOf) {
     rows: rows.map(([label, cells]) => {
       const values = new Array(columns.size);
       for (const cell of cells) {
-        const value = (values[columns.get(columnOf(cell))] ??= { ns: 0, count: 0 });
+        const value = (values[columns.get(columnOf(cell))] ??= {ns: 0, count: 0});
         value.ns += cell.ns;
         value.count += cell.count;
       }
-      return { label, values };
+      return {label, values};
     }),
   };
 }
@@ -42,37 +42,44 @@ function stageMatrix(cells, word) {
   const varies = (key) => cells.some((cell) => cell[key] !== cells[0][key]);
   const [ranks, units] = [varies("rank"), varies("unit")];
   const columnOf = (cell) => (ranks ? `rank ${cell.rank} ` : "") +
-    (units ? `${word === "SM" ? "GPU" : "tap"} ${cell.unit} ` : "") + `${word} ${cell.index}`;
+                             (units ? `${word === "SM" ? "GPU" : "tap"} ${cell.unit} ` : "") +
+                             `${word} ${cell.index}`;
 
-  const stages = [...groupBy(cells, (cell) => cell.stage.name)]
-    .sort(([, a], [, b]) => sum(b, (cell) => cell.ns) - sum(a, (cell) => cell.ns));
+  const stages = [...groupBy(cells, (cell) => cell.stage.name)].sort(
+    ([, a], [, b]) => sum(b, (cell) => cell.ns) - sum(a, (cell) => cell.ns));
   const work = cells.filter((cell) => cell.stage.is_work);
-  const matrix = matrixOf([...(work.length ? [["all work", work]] : []), ...stages.slice(0, 40)], columnOf);
+  const matrix =
+    matrixOf([...(work.length ? [["all work", work]] : []), ...stages.slice(0, 40)], columnOf);
   for (const row of matrix.rows) {
     row.values.forEach((value) => (value.figure = value.ns));
     row.median = median(row.values.filter(Boolean).map((value) => value.figure));
   }
 
   const cut = stages.length > 40 ? `, for the largest 40 of ${stages.length}` : "";
-  return { ...matrix, figure: "self time", about: `Each stage's self time against its median ${word}${cut}.` };
+  return {
+    ...matrix,
+    figure: "self time",
+    about: `Each stage's self time against its median ${word}${cut}.`
+  };
 }
 
 function channelMatrix(cells) {
   const channels = [...groupBy(cells, (cell) => cell.index)].sort(([a], [b]) => a - b);
-  const matrix = matrixOf(channels.map(([index, own]) => [`channel ${index}`, own]), (cell) => `rank ${cell.rank}`);
+  const matrix = matrixOf(
+    channels.map(([index, own]) => [`channel ${index}`, own]), (cell) => `rank ${cell.rank}`);
   const values = matrix.rows.flatMap((row) => row.values);
   for (const value of values) value.figure = value.ns / (value.count || 1);
 
   const middle = median(values.map((value) => value.figure));
   for (const row of matrix.rows) row.median = middle;
-  return { ...matrix, figure: "mean", about: "Each channel's mean time against the median of all." };
+  return {...matrix, figure: "mean", about: "Each channel's mean time against the median of all."};
 }
 
 const deviation = (value, row) => (value.figure === row.median ? 0 : value.figure / row.median - 1);
 
 class HeatMap {
   constructor() {
-    this.canvas = h("canvas", { pointermove: (event) => this.hover(event), pointerleave: hideTip });
+    this.canvas = h("canvas", {pointermove: (event) => this.hover(event), pointerleave: hideTip});
     this.about = h("span");
     keepPainted(this.canvas, () => this.paint());
   }
@@ -87,7 +94,8 @@ class HeatMap {
   // Where columns outnumber pixels, a cell stands for several, and shows the furthest out.
   columnAt(row, cell) {
     const end = Math.min((cell + 1) * this.perCell, row.values.length);
-    const distance = (column) => (row.values[column] ? Math.abs(deviation(row.values[column], row)) : -1);
+    const distance = (column) =>
+      (row.values[column] ? Math.abs(deviation(row.values[column], row)) : -1);
     let furthest = cell * this.perCell;
     for (let column = furthest + 1; column < end; column++) {
       if (distance(column) > distance(furthest)) furthest = column;
@@ -99,11 +107,12 @@ class HeatMap {
     const width = this.canvas.clientWidth - HEAT_LABEL_WIDTH;
     if (width <= 0) return;
 
-    const { rows, columns, about } = this.matrix;
+    const {rows, columns, about} = this.matrix;
     this.perCell = Math.ceil(columns.length / (width / 3));
     const cells = Math.ceil(columns.length / this.perCell);
     this.cellWidth = width / cells;
-    this.about.textContent = about +
+    this.about.textContent =
+      about +
       (this.perCell > 1 ? ` A cell shows the furthest from it of ${this.perCell} neighbours.` : "");
 
     const context = contextOf(this.canvas);
@@ -111,9 +120,11 @@ class HeatMap {
     rows.forEach((row, index) => {
       context.textAlign = "left";
       context.fillStyle = theme.ink;
-      context.fillText(fitText(context, row.label, HEAT_LABEL_WIDTH - 10), 0, (index + 0.5) * this.rowHeight);
+      context.fillText(
+        fitText(context, row.label, HEAT_LABEL_WIDTH - 10), 0, (index + 0.5) * this.rowHeight);
       context.textAlign = "center";
-      for (let cell = 0; cell < cells; cell++) this.paintCell(context, row, cell, index * this.rowHeight, theme);
+      for (let cell = 0; cell < cells; cell++)
+        this.paintCell(context, row, cell, index * this.rowHeight, theme);
     });
 
     const labelWidth = context.measureText(columns.at(-1)).width + 18;
@@ -122,7 +133,8 @@ class HeatMap {
     for (let cell = 0; cell < cells; cell += Math.ceil(labelWidth / this.cellWidth)) {
       const x = (cell + (labelWidth < this.cellWidth ? 0.5 : 0)) * this.cellWidth;
       if (cell * this.cellWidth + labelWidth - 18 > width) break;
-      context.fillText(columns[cell * this.perCell], HEAT_LABEL_WIDTH + x, rows.length * this.rowHeight + 12);
+      context.fillText(
+        columns[cell * this.perCell], HEAT_LABEL_WIDTH + x, rows.length * this.rowHeight + 12);
     }
   }
 
@@ -131,7 +143,9 @@ class HeatMap {
     if (!value) return;
 
     const gap = this.cellWidth > 8 ? 2 : 0;
-    const box = [HEAT_LABEL_WIDTH + cell * this.cellWidth, top, this.cellWidth - gap + 0.3, this.rowHeight - 2];
+    const box = [
+      HEAT_LABEL_WIDTH + cell * this.cellWidth, top, this.cellWidth - gap + 0.3, this.rowHeight - 2
+    ];
     const strength = clamp(deviation(value, row) / HEAT_RANGE, -1, 1);
     context.fillStyle = theme.sunken;
     context.fillRect(...box);
@@ -165,32 +179,39 @@ class HeatMap {
 }
 
 const HEAT_KINDS = [
-  { key: "lane", label: "Lanes", matrix: (cells) => stageMatrix(cells, "lane") },
-  { key: "sm", label: "SMs", matrix: (cells) => stageMatrix(cells, "SM") },
-  { key: "channel", label: "Channels", matrix: channelMatrix },
+  {key: "lane", label: "Lanes", matrix: (cells) => stageMatrix(cells, "lane")},
+  {key: "sm", label: "SMs", matrix: (cells) => stageMatrix(cells, "SM")},
+  {key: "channel", label: "Channels", matrix: channelMatrix},
 ];
 
 function heatSection(heat) {
-  const kinds = HEAT_KINDS.filter(({ key }) => heat[key].cells.length > 0);
+  const kinds = HEAT_KINDS.filter(({key}) => heat[key].cells.length > 0);
   if (kinds.length === 0) return null;
 
   const map = new HeatMap();
   const chooser = h("span");
   const caution = h("p.note.caution");
-  const choose = ({ key, matrix }) => {
+  const choose = ({key, matrix}) => {
     const cells = readCells(heat[key]);
-    const titleOf = ({ stage }) =>
-      [stage.group ?? "kernel", key === "channel" ? stage.name : stage.role].filter(Boolean).join(": ");
+    const titleOf =
+      ({stage}) => [stage.group ?? "kernel", key === "channel" ? stage.name : stage.role]
+                     .filter(Boolean)
+                     .join(": ");
     const groups = [...groupBy(cells, titleOf)].sort(([, a], [, b]) => b.length - a.length);
-    replace(chooser, menu("What to show", groups.map(([title]) => title), (index) => map.show(matrix(groups[index][1]))));
+    replace(chooser, menu("What to show", groups.map(([title]) => title),
+                       (index) => map.show(matrix(groups[index][1]))));
     caution.hidden = cells.length === heat[key].whole_cells;
-    caution.textContent = `Only the first ${countText(cells.length)} of ` +
+    caution.textContent =
+      `Only the first ${countText(cells.length)} of ` +
       `${countText(heat[key].whole_cells)} cells fit the page, and the medians are theirs.`;
   };
 
-  const ramp = h("i.ramp", { style: `background:linear-gradient(90deg,${HEAT_COLD},var(--sunken),${HEAT_HOT})` });
+  const ramp = h(
+    "i.ramp", {style: `background:linear-gradient(90deg,${HEAT_COLD},var(--sunken),${HEAT_HOT})`});
   const range = `${HEAT_RANGE * 100}%`;
   return section("heat", "Heat map",
-    [chooser, tabs(kinds.map(({ label }) => label), (index) => choose(kinds[index]))],
-    h("div.card", {}, map.canvas, h("div.legend", {}, h("div", {}, `−${range}`, ramp, `+${range}`), h("div", {}, map.about)), caution));
+    [chooser, tabs(kinds.map(({label}) => label), (index) => choose(kinds[index]))],
+    h("div.card", {}, map.canvas,
+      h("div.legend", {}, h("div", {}, `−${range}`, ramp, `+${range}`), h("div", {}, map.about)),
+      caution));
 }

@@ -8,8 +8,8 @@ function setTheme(isDark) {
 const prefersDark = matchMedia("(prefers-color-scheme: dark)");
 setTheme(prefersDark.matches);
 prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
-document.getElementById("theme").addEventListener("click", () =>
-  setTheme(document.documentElement.dataset.theme !== "dark"));
+document.getElementById("theme").addEventListener(
+  "click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
 
 const [pageData, jsonReport] = JSON.parse(document.getElementById("data").textContent);
 const pageTimeline = new Timeline(readTimeline(pageData.timeline));
@@ -28,4 +28,4 @@ document.title = `${jobName(jsonReport)} · gputap`;
 replace(document.querySelector("main"), pageHeader(jsonReport, pageTimeline.model), sections,
   h("footer", {}, `gputap ${pageData.version}`));
 replace(document.getElementById("links"),
-  sections.map((part) => h("a", { href: `#${part.id}` }, part.querySelector("h2").textContent)));
+  sections.map((part) => h("a", {href: `#${part.id}`}, part.querySelector("h2").textContent)));

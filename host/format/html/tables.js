@@ -1,7 +1,9 @@
 // Every list in the JSON report as a table. Columns come from the rows, so new fields need no code.
 
-const FIRST_COLUMNS = ["name", "rank", "step", "kind", "kernel", "lane", "sm", "value", "count", "total_ns",
-  "self_ns", "duration_ns", "mean_ns", "p50_ns", "p99_ns", "max_ns"];
+const FIRST_COLUMNS = [
+  "name", "rank", "step", "kind", "kernel", "lane", "sm", "value", "count", "total_ns", "self_ns",
+  "duration_ns", "mean_ns", "p50_ns", "p99_ns", "max_ns"
+];
 const LAST_COLUMNS = ["recorded", "failures", "file", "settings"];
 
 const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
@@ -9,9 +11,12 @@ const isTable = (value) => Array.isArray(value) && value.length > 0 && isObject(
 
 function flatten(row, prefix = "", flat = {}) {
   for (const [key, value] of Object.entries(row)) {
-    if (isObject(value)) flatten(value, `${prefix}${key}.`, flat);
-    else if (!Array.isArray(value)) flat[prefix + key] = value;
-    else if (!isObject(value[0]) && value.length) flat[prefix + key] = value.join(", ");
+    if (isObject(value))
+      flatten(value, `${prefix}${key}.`, flat);
+    else if (!Array.isArray(value))
+      flat[prefix + key] = value;
+    else if (!isObject(value[0]) && value.length)
+      flat[prefix + key] = value.join(", ");
   }
   return flat;
 }
@@ -26,8 +31,8 @@ function collectTables(holder, path, owner, tables) {
     if (!tables.has(name)) tables.set(name, []);
     for (const row of value) {
       const [first, label] = Object.entries(row)[0] ?? [];
-      tables.get(name).push({ ...owner, ...flatten(row) });
-      collectTables(row, name, { [first === "rank" ? first : `of_${first}`]: label }, tables);
+      tables.get(name).push({...owner, ...flatten(row)});
+      collectTables(row, name, {[first === "rank" ? first : `of_${first}`]: label}, tables);
     }
   }
   return tables;
@@ -39,55 +44,62 @@ function columnsOf(rows) {
     for (const key in row) numeric.set(key, typeof row[key] === "number");
   }
 
-  const place = (key) => (FIRST_COLUMNS.includes(key) ? FIRST_COLUMNS.indexOf(key) - 100 : LAST_COLUMNS.indexOf(key));
-  return [...numeric].map(([key, isNumber]) => ({ key, isNumber })).sort((a, b) => place(a.key) - place(b.key));
+  const place = (key) =>
+    (FIRST_COLUMNS.includes(key) ? FIRST_COLUMNS.indexOf(key) - 100 : LAST_COLUMNS.indexOf(key));
+  return [...numeric]
+    .map(([key, isNumber]) => ({key, isNumber}))
+    .sort((a, b) => place(a.key) - place(b.key));
 }
 
 class Table {
   constructor(rows, timeline) {
-    Object.assign(this, { rows, timeline, columns: columnsOf(rows), element: h("div"), text: "" });
+    Object.assign(this, {rows, timeline, columns: columnsOf(rows), element: h("div"), text: ""});
     this.locates = rows[0].rank !== undefined && rows[0].start_ns !== undefined;
-    if (this.locates) this.columns = this.columns.filter(({ key }) => key !== "start_ns");
+    if (this.locates) this.columns = this.columns.filter(({key}) => key !== "start_ns");
   }
 
   // Rows that lack the figure go last, whichever the direction.
   sortBy(column) {
-    const { key, isNumber } = column;
+    const {key, isNumber} = column;
     this.direction = this.sorted === column ? -this.direction : isNumber ? -1 : 1;
     this.sorted = column;
 
-    const collator = new Intl.Collator("en", { numeric: true });
+    const collator = new Intl.Collator("en", {numeric: true});
     const compare = isNumber ? (a, b) => a - b : collator.compare;
-    this.rows = [...this.rows].sort((a, b) =>
-      a[key] === undefined || b[key] === undefined
-        ? (a[key] === undefined) - (b[key] === undefined)
-        : this.direction * compare(a[key], b[key]));
+    this.rows = [...this.rows].sort((a, b) => a[key] === undefined || b[key] === undefined
+                                                ? (a[key] === undefined) - (b[key] === undefined)
+                                                : this.direction * compare(a[key], b[key]));
     this.render(this.text);
     this.element.querySelector("[aria-sort] button").focus();
   }
 
   heading(column) {
     const order = this.direction > 0 ? "ascending" : "descending";
-    return h(column.isNumber ? "th.number" : "th", { "aria-sort": this.sorted === column ? order : undefined },
-      h("button", { click: () => this.sortBy(column) }, keyText(column.key)));
+    return h(column.isNumber ? "th.number" : "th",
+      {"aria-sort": this.sorted === column ? order : undefined},
+      h("button", {click: () => this.sortBy(column)}, keyText(column.key)));
   }
 
   line(row) {
     return h("tr", {},
-      this.locates && h("td", {}, h("button", { click: () => this.timeline.showInstance(row) }, "Show")),
-      this.columns.map(({ key, isNumber }) =>
-        h(isNumber ? "td.number" : "td", { title: row[key] }, valueText(key, row[key]))));
+      this.locates &&
+        h("td", {}, h("button", {click: () => this.timeline.showInstance(row)}, "Show")),
+      this.columns.map(({key, isNumber}) => h(isNumber ? "td.number" : "td", {title: row[key]},
+                         valueText(key, row[key]))));
   }
 
   render(text) {
     this.text = text;
     const wanted = text.toLowerCase();
-    const rows = this.rows.filter((row) =>
-      Object.values(row).some((value) => typeof value === "string" && value.toLowerCase().includes(wanted)) || !wanted);
+    const rows = this.rows.filter(
+      (row) => Object.values(row).some(
+                 (value) => typeof value === "string" && value.toLowerCase().includes(wanted)) ||
+               !wanted);
 
     const scrolled = this.element.firstChild?.scrollLeft ?? 0;
     const body = h("tbody");
-    const head = h("thead", {}, h("tr", {}, this.locates && h("th"), this.columns.map((column) => this.heading(column))));
+    const head = h("thead", {},
+      h("tr", {}, this.locates && h("th"), this.columns.map((column) => this.heading(column))));
     replace(this.element, h("div.table", {}, h("table", {}, head, body)),
       rows.length === 0 && note("No row has that text."),
       paged(body, rows, 20, (row) => this.line(row)));
@@ -96,19 +108,22 @@ class Table {
 }
 
 function tablesSection(report, wholeRows, timeline) {
-  const { findings, spans, ...rest } = report;
-  const tables = [...collectTables({ spans, ...rest }, "", {}, new Map())];
+  const {findings, spans, ...rest} = report;
+  const tables = [...collectTables({spans, ...rest}, "", {}, new Map())];
   if (tables.length === 0) return null;
 
   let table;
   const body = h("div");
-  const filter = h("input", { type: "search", placeholder: "Filter rows", input: () => table.render(filter.value) });
+  const filter = h(
+    "input", {type: "search", placeholder: "Filter rows", input: () => table.render(filter.value)});
   const choose = (index) => {
     const [key, rows] = tables[index];
     table = new Table(rows, timeline);
-    replace(body, table.element, wholeRows[key] && h("p.note.caution", {},
-      `The page holds, sorts and filters only ${countText(rows.length)} of ` +
-      `${countText(wholeRows[key])} rows. “gputap report --json” has them all.`));
+    replace(body, table.element,
+      wholeRows[key] &&
+        h("p.note.caution", {},
+          `The page holds, sorts and filters only ${countText(rows.length)} of ` +
+            `${countText(wholeRows[key])} rows. “gputap report --json” has them all.`));
     table.render(filter.value);
   };
   return section("tables", "Tables", filter,

@@ -6,7 +6,7 @@ const TALLEST_TIMELINE = 620;
 class Timeline {
   constructor(model) {
     this.model = model;
-    this.view = { from: 0, to: model.span, left: 0, width: 1 };
+    this.view = {from: 0, to: model.span, left: 0, width: 1};
     this.selected = null; // {strip, index}
     this.measured = null; // two times
 
@@ -16,10 +16,12 @@ class Timeline {
     this.scroller = h("div.scroller", {
       tabindex: 0,
       role: "application",
-      "aria-label": "Timeline. W and S zoom, A and D pan, and comma and full stop step through events.",
+      "aria-label":
+        "Timeline. W and S zoom, A and D pan, and comma and full stop step through events.",
       scroll: () => this.repaint(),
-    }, this.canvas, this.spacer);
-    this.status = h("span", { "aria-live": "polite" });
+    },
+      this.canvas, this.spacer);
+    this.status = h("span", {"aria-live": "polite"});
 
     this.layOut();
     keepPainted(this.scroller, () => this.paint());
@@ -45,7 +47,7 @@ class Timeline {
   }
 
   zoom(factor, around = (this.view.from + this.view.to) / 2) {
-    const { from, to } = this.view;
+    const {from, to} = this.view;
     const allowed = Math.max(factor, SHORTEST_VIEW_NS / (to - from));
     this.show(around - (around - from) * allowed, around + (to - around) * allowed);
   }
@@ -68,15 +70,15 @@ class Timeline {
 
   // Unfolds what hides the strip, and scrolls to it.
   select(strip, index) {
-    const { track } = strip;
-    this.selected = { strip, index };
+    const {track} = strip;
+    this.selected = {strip, index};
     for (const parent of track.parents) parent.folded = false;
     if (track.strips.indexOf(strip) >= FOLDED_STRIPS) track.folded = false;
     this.layOut();
 
-    const row = this.layout.rows.find(({ node }) => node === track);
+    const row = this.layout.rows.find(({node}) => node === track);
     const top = this.stripTop(row, strip);
-    const { scrollTop, clientHeight } = this.scroller;
+    const {scrollTop, clientHeight} = this.scroller;
     if (top < scrollTop || top + 20 + AXIS_HEIGHT > scrollTop + clientHeight) {
       this.scroller.scrollTop = top - clientHeight / 3;
     }
@@ -87,7 +89,7 @@ class Timeline {
   }
 
   frameSelected() {
-    const { strip, index } = this.selected;
+    const {strip, index} = this.selected;
     this.frame(strip.start(index), strip.end(index));
   }
 
@@ -95,18 +97,18 @@ class Timeline {
   showInstance(instance) {
     const duration = instance.duration_ns ?? instance.age_ns;
     const ranks = this.model.ranks.filter((rank) => rank.rank === instance.rank);
-    const track = ranks
-      .flatMap((rank) => rank.children.flatMap((group) => group.children))
-      .find((candidate) => candidate.name === (instance.track ?? instance.stream));
+    const track = ranks.flatMap((rank) => rank.children.flatMap((group) => group.children))
+                    .find((candidate) => candidate.name === (instance.track ?? instance.stream));
     if (ranks.length === 0) return;
 
     const start = instance.start_ns + (track?.parents[0] ?? ranks[0]).shift;
-    const distance = ({ strip, index }) =>
+    const distance = ({strip, index}) =>
       Math.abs(strip.start(index) - start) + Math.abs(strip.duration(index) - duration);
-    const [nearest] = (track?.strips ?? [])
-      .filter((strip) => strip.kind === "spans")
-      .map((strip) => ({ strip, index: strip.find(start + duration / 2, Infinity) }))
-      .sort((a, b) => distance(a) - distance(b));
+    const [nearest] =
+      (track?.strips ?? [])
+        .filter((strip) => strip.kind === "spans")
+        .map((strip) => ({strip, index: strip.find(start + duration / 2, Infinity)}))
+        .sort((a, b) => distance(a) - distance(b));
     if (nearest) this.select(nearest.strip, nearest.index);
     this.frame(start, start + duration);
     this.scroller.closest("section").scrollIntoView();
@@ -122,12 +124,12 @@ class Timeline {
   }
 
   selectLongestMatch() {
-    let best = { length: -1 };
+    let best = {length: -1};
     for (const strip of this.model.strips) {
       for (let index = 0; index < strip.length; index++) {
         const isRun = strip.kind === "spans" && strip.count(index) > 1;
         const length = isRun ? strip.second(index) : strip.duration(index);
-        if (length > best.length && !strip.site(index).dimmed) best = { strip, index, length };
+        if (length > best.length && !strip.site(index).dimmed) best = {strip, index, length};
       }
     }
     if (!best.strip) {
@@ -139,36 +141,37 @@ class Timeline {
   }
 
   stripTop(row, strip) {
-    return row.top + TRACK_PADDING + sum(row.strips.slice(0, row.strips.indexOf(strip)), stripHeight);
+    return row.top + TRACK_PADDING +
+           sum(row.strips.slice(0, row.strips.indexOf(strip)), stripHeight);
   }
 
   // The row, and perhaps the block, at a point of the canvas.
   hit(x, y) {
     const depth = y - AXIS_HEIGHT + this.scroller.scrollTop;
-    const row = y >= AXIS_HEIGHT && this.layout.rows.find(({ top, height }) => depth < top + height);
-    if (!row || x < this.view.left) return { row };
+    const row = y >= AXIS_HEIGHT && this.layout.rows.find(({top, height}) => depth < top + height);
+    if (!row || x < this.view.left) return {row};
 
     const time = timeAt(this.view, x);
     const slack = timeAt(this.view, x + 2) - time;
-    const { summary, folded } = row.node;
-    const strips = row.strips
-      ? row.strips.filter((strip) => depth < this.stripTop(row, strip) + stripHeight(strip)).slice(0, 1)
-      : (folded && summary.strips) || [];
-    const found = strips
-      .map((strip) => ({ strip, index: strip.find(time, slack) }))
-      .find(({ strip, index }) => index >= 0 && (!summary?.onlyActivity || strip.site(index).activity));
-    return { row, ...found };
+    const {summary, folded} = row.node;
+    const strips =
+      row.strips
+        ? row.strips.filter((strip) => depth < this.stripTop(row, strip) + stripHeight(strip))
+            .slice(0, 1)
+        : (folded && summary.strips) || [];
+    const found =
+      strips.map((strip) => ({strip, index: strip.find(time, slack)})).find(({strip,
+        index}) => index >= 0 && (!summary?.onlyActivity || strip.site(index).activity));
+    return {row, ...found};
   }
 
-  repaint() {
-    this.request ??= requestAnimationFrame(() => this.paint());
-  }
+  repaint() { this.request ??= requestAnimationFrame(() => this.paint()); }
 
   paint() {
     cancelAnimationFrame(this.request);
     this.request = null;
-    const { clientWidth: width, clientHeight: height } = this.canvas;
-    const { view } = this;
+    const {clientWidth: width, clientHeight: height} = this.canvas;
+    const {view} = this;
     view.left = Math.min(230, Math.round(width * 0.3));
     view.width = Math.max(width - view.left - 8, 1);
 
@@ -180,7 +183,8 @@ class Timeline {
       if (row.top + offset > height) break;
       if (row.top + row.height + offset < 0) continue;
       paintRow(context, row, view, row.top + offset, theme);
-      if (row.strips?.includes(this.selected?.strip)) this.paintSelection(context, row, offset, theme);
+      if (row.strips?.includes(this.selected?.strip))
+        this.paintSelection(context, row, offset, theme);
     }
     paintAxis(context, view, theme);
     if (this.measured) this.paintMeasure(context, height, theme);
@@ -188,15 +192,16 @@ class Timeline {
   }
 
   paintSelection(context, row, offset, theme) {
-    const { strip, index } = this.selected;
-    const { view } = this;
+    const {strip, index} = this.selected;
+    const {view} = this;
     if (strip.end(index) < view.from || strip.start(index) > view.to) return;
 
     const from = xOf(view, Math.max(strip.start(index), view.from));
     const to = xOf(view, Math.min(strip.end(index), view.to));
     context.strokeStyle = theme.ink;
     context.lineWidth = 2;
-    context.strokeRect(from, this.stripTop(row, strip) + offset, Math.max(to - from, 1), stripHeight(strip) - 1);
+    context.strokeRect(
+      from, this.stripTop(row, strip) + offset, Math.max(to - from, 1), stripHeight(strip) - 1);
   }
 
   paintMeasure(context, height, theme) {
@@ -209,10 +214,10 @@ class Timeline {
   }
 
   paintOverview(theme) {
-    const whole = { ...this.view, from: 0, to: this.model.span };
+    const whole = {...this.view, from: 0, to: this.model.span};
     if (this.wholeRun?.width !== whole.width) {
-      const { covered } = summaryColumns(this.model.summary, whole);
-      this.wholeRun = { width: whole.width, covered, peak: most(covered, (part) => part) };
+      const {covered} = summaryColumns(this.model.summary, whole);
+      this.wholeRun = {width: whole.width, covered, peak: most(covered, (part) => part)};
     }
 
     const context = contextOf(this.overview);
@@ -220,8 +225,8 @@ class Timeline {
     context.fillStyle = theme.soft;
     context.fillText("Whole run", 10, height / 2);
     context.globalAlpha = 0.35;
-    this.wholeRun.covered.forEach((part, x) =>
-      context.fillRect(whole.left + x, height, 1, (-part / this.wholeRun.peak) * (height - 7)));
+    this.wholeRun.covered.forEach((part, x) => context.fillRect(whole.left + x, height, 1,
+                                    (-part / this.wholeRun.peak) * (height - 7)));
 
     const from = xOf(whole, this.view.from);
     const width = Math.max(xOf(whole, this.view.to) - from, 2);

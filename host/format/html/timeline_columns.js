@@ -5,7 +5,7 @@ const DIMMED = 0.12;
 const MAX_LAYERS = 24;
 
 const scratchCanvas = h("canvas");
-const scratchPen = scratchCanvas.getContext("2d", { willReadFrequently: true });
+const scratchPen = scratchCanvas.getContext("2d", {willReadFrequently: true});
 
 function rgbOf(site) {
   if (!site.rgb) {
@@ -17,7 +17,8 @@ function rgbOf(site) {
 }
 
 const ACTIVITIES = ["compute", "communication", "memory"];
-const layerOrder = (site) => (site.kind === "device" ? ACTIVITIES.length + site.id : ACTIVITIES.indexOf(site.activity));
+const layerOrder = (site) =>
+  (site.kind === "device" ? ACTIVITIES.length + site.id : ACTIVITIES.indexOf(site.activity));
 
 class Columns {
   constructor(width) {
@@ -35,7 +36,7 @@ class Columns {
     let layer = this.layers.get(key);
     if (!layer) {
       const [covered, largest] = [new Float64Array(this.width), new Float64Array(this.width)];
-      layer = { covered, largest, order: layerOrder(site), sites: new Array(this.width) };
+      layer = {covered, largest, order: layerOrder(site), sites: new Array(this.width)};
       this.layers.set(key, layer);
     }
     return layer;
@@ -66,7 +67,7 @@ class Columns {
     if (this.layers.size === 0) return;
 
     const image = new ImageData(this.width, height);
-    const { data } = image;
+    const {data} = image;
     const below = new Float64Array(this.width);
     for (const layer of [...this.layers.values()].sort((a, b) => a.order - b.order)) {
       layer.sites.forEach((site, x) => {
@@ -89,7 +90,7 @@ class Columns {
       });
     }
 
-    Object.assign(scratchCanvas, { width: this.width, height });
+    Object.assign(scratchCanvas, {width: this.width, height});
     scratchPen.putImageData(image, 0, 0);
     context.imageSmoothingEnabled = false;
     context.drawImage(scratchCanvas, left, top);

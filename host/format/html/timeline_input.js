@@ -13,11 +13,12 @@ const TIMELINE_KEYS = {
 
 // With nothing selected, starts from the first block in view.
 function stepSelection(timeline, step) {
-  const { view, selected, model } = timeline;
+  const {view, selected, model} = timeline;
   const strip = selected?.strip ?? model.strips[0];
   if (!strip) return;
 
-  const index = clamp(selected ? selected.index + step : strip.search(view.from), 0, strip.length - 1);
+  const index =
+    clamp(selected ? selected.index + step : strip.search(view.from), 0, strip.length - 1);
   timeline.select(strip, index);
   if (strip.end(index) < view.from || strip.start(index) > view.to) {
     const half = (view.to - view.from) / 2;
@@ -26,33 +27,37 @@ function stepSelection(timeline, step) {
 }
 
 function hover(timeline, event) {
-  const { row, strip, index } = timeline.hit(event.offsetX, event.offsetY);
+  const {row, strip, index} = timeline.hit(event.offsetX, event.offsetY);
   const onLabel = row && event.offsetX < timeline.view.left;
   timeline.canvas.style.cursor = onLabel ? "pointer" : "";
-  if (strip) showTip(event, ...strip.describe(index));
-  else if (onLabel) showTip(event, row.node.name, []);
-  else hideTip();
+  if (strip)
+    showTip(event, ...strip.describe(index));
+  else if (onLabel)
+    showTip(event, row.node.name, []);
+  else
+    hideTip();
 }
 
 function click(timeline, event) {
-  const { row, strip, index } = timeline.hit(event.offsetX, event.offsetY);
+  const {row, strip, index} = timeline.hit(event.offsetX, event.offsetY);
   if (strip) {
     timeline.select(strip, index);
-  } else if (row && (row.node.children || (row.node.canFold && event.offsetX < timeline.view.left))) {
+  } else if (row &&
+             (row.node.children || (row.node.canFold && event.offsetX < timeline.view.left))) {
     row.node.folded = !row.node.folded;
     timeline.layOut();
   }
 }
 
 function listenToPointer(timeline) {
-  const { canvas, view } = timeline;
+  const {canvas, view} = timeline;
   let drag = null;
 
   fill(canvas, {
     pointerdown(event) {
       if (event.button !== 0) return;
       canvas.setPointerCapture(event.pointerId);
-      drag = { x: event.offsetX, measures: event.shiftKey || event.offsetY < AXIS_HEIGHT };
+      drag = {x: event.offsetX, measures: event.shiftKey || event.offsetY < AXIS_HEIGHT};
       drag.time = timeAt(view, drag.x);
     },
     pointermove(event) {
@@ -68,50 +73,55 @@ function listenToPointer(timeline) {
       }
     },
     pointerup(event) {
-      if (timeline.measured) timeline.show(Math.min(...timeline.measured), Math.max(...timeline.measured));
-      else if (drag && !drag.moved) click(timeline, event);
+      if (timeline.measured)
+        timeline.show(Math.min(...timeline.measured), Math.max(...timeline.measured));
+      else if (drag && !drag.moved)
+        click(timeline, event);
       drag = timeline.measured = null;
     },
-    pointercancel() {
-      drag = timeline.measured = null;
-    },
+    pointercancel() { drag = timeline.measured = null; },
     pointerleave() {
       timeline.pointerX = undefined;
       hideTip();
     },
-    dblclick: (event) => timeline.hit(event.offsetX, event.offsetY).strip && timeline.frameSelected(),
-  }, []);
+    dblclick: (event) =>
+      timeline.hit(event.offsetX, event.offsetY).strip && timeline.frameSelected(),
+  },
+    []);
 
   // A plain wheel is left to scroll. A pinch arrives as a wheel with Ctrl.
   canvas.addEventListener("wheel", (event) => {
     if (event.ctrlKey || event.metaKey) {
-      timeline.zoom(Math.exp(clamp(event.deltaY, -50, 50) / 120), timeAt(view, Math.max(event.offsetX, view.left)));
+      timeline.zoom(Math.exp(clamp(event.deltaY, -50, 50) / 120),
+        timeAt(view, Math.max(event.offsetX, view.left)));
     } else if (event.shiftKey || Math.abs(event.deltaX) > Math.abs(event.deltaY)) {
       timeline.pan((event.deltaX || event.deltaY) / view.width);
     } else {
       return;
     }
     event.preventDefault();
-  }, { passive: false });
+  }, {passive: false});
 }
 
 function listenToTimeline(timeline) {
-  const { view, overview } = timeline;
-  timeline.pointerTime = () => (timeline.pointerX >= view.left ? timeAt(view, timeline.pointerX) : undefined);
+  const {view, overview} = timeline;
+  timeline.pointerTime = () =>
+    (timeline.pointerX >= view.left ? timeAt(view, timeline.pointerX) : undefined);
   listenToPointer(timeline);
 
   const centre = (event) => {
     if (event.buttons !== 1) return;
-    const time = timeAt({ ...view, from: 0, to: timeline.model.span }, event.offsetX);
+    const time = timeAt({...view, from: 0, to: timeline.model.span}, event.offsetX);
     timeline.show(time - (view.to - view.from) / 2, time + (view.to - view.from) / 2);
   };
-  fill(overview, { pointerdown: centre, pointermove: centre }, []);
+  fill(overview, {pointerdown: centre, pointermove: centre}, []);
 
   // The keys also work while the pointer is over the timeline, with no click to focus it.
   document.addEventListener("keydown", (event) => {
     const isMeant = event.target === timeline.scroller ||
-      (timeline.pointerX !== undefined && !event.target.matches("input, select"));
-    const keys = Object.keys(TIMELINE_KEYS).find((list) => list.split(" ").includes(event.key.toLowerCase()));
+                    (timeline.pointerX !== undefined && !event.target.matches("input, select"));
+    const keys =
+      Object.keys(TIMELINE_KEYS).find((list) => list.split(" ").includes(event.key.toLowerCase()));
     if (!isMeant || !keys || event.ctrlKey || event.metaKey || event.altKey) return;
     TIMELINE_KEYS[keys](timeline);
     event.preventDefault();

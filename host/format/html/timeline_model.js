@@ -1,13 +1,18 @@
-// The timeline's data, as host/format/html_timeline.c writes it, in a tree of ranks, groups and tracks.
+// The timeline's data, as host/format/html_timeline.c writes it, in a tree of ranks, groups and
+// tracks.
 
 const BLOCK_NUMBERS = 6;
 const ROUNDING_PERCENT = 5;
-const OTHER_STAGES = { name: "other stages", kind: "other", colour: "#8a8f99" };
+const OTHER_STAGES = {
+  name: "other stages",
+  kind: "other",
+  colour: "#8a8f99"
+};
 
 // Blocks that do not overlap, in order. A block is one event, or several that were merged.
 class Strip {
-  constructor({ kind, blocks, mixes }, track, sites) {
-    Object.assign(this, { kind, track, sites, mixes, numbers: blocks });
+  constructor({kind, blocks, mixes}, track, sites) {
+    Object.assign(this, {kind, track, sites, mixes, numbers: blocks});
     this.length = blocks.length / BLOCK_NUMBERS;
     this.events = this.mergedEvents = this.mergedLength = 0;
     this.least = this.most = 0;
@@ -62,17 +67,19 @@ class Strip {
   // The share of a block that its spans cover.
   density(index) {
     return this.count(index) > 1 && this.kind === "spans" && this.duration(index) > 0
-      ? this.first(index) / this.duration(index)
-      : 1;
+             ? this.first(index) / this.duration(index)
+             : 1;
   }
 
   // The first block that ends at `time` or later.
   search(time) {
     let low = 0;
-    for (let high = this.length; low < high; ) {
+    for (let high = this.length; low < high;) {
       const middle = (low + high) >> 1;
-      if (this.end(middle) < time) low = middle + 1;
-      else high = middle;
+      if (this.end(middle) < time)
+        low = middle + 1;
+      else
+        high = middle;
     }
     return low;
   }
@@ -102,26 +109,34 @@ class Strip {
     if (count > 1) {
       const isSpans = this.kind === "spans";
       const shares = [];
-      this.eachShare(index, (part, share) =>
-        share < 1 && shares.push([`${Math.round(share * 100)}%`, part.activity ?? part.name]));
-      return [`${countText(count)} ${this.kind}, merged`, [
-        ["over", timeText(this.duration(index))],
-        isSpans && ["covered", shareText(this.density(index))],
-        ...shares,
-        isSpans ? ["longest", `${timeText(second)}: ${site.name}`] : ["first", site.name],
-        this.hasFailed(index) && ["failed", "one or more"],
-        ...where,
-      ]];
+      this.eachShare(index,
+        (part, share) =>
+          share < 1 && shares.push([`${Math.round(share * 100)}%`, part.activity ?? part.name]));
+      return [
+        `${countText(count)} ${this.kind}, merged`,
+        [
+          ["over", timeText(this.duration(index))],
+          isSpans && ["covered", shareText(this.density(index))],
+          ...shares,
+          isSpans ? ["longest", `${timeText(second)}: ${site.name}`] : ["first", site.name],
+          this.hasFailed(index) && ["failed", "one or more"],
+          ...where,
+        ]
+      ];
     }
-    return [site.name, [
-      this.kind === "spans" && [this.isOpen(index) ? "still open after" : "took", timeText(this.duration(index))],
-      first > 0 && ["bytes", bytesText(first)],
-      second > 0 && ["value", String(second - 1)],
-      this.hasFailed(index) && ["failed", "yes"],
-      site.class && ["class", site.class],
-      site.group && [site.kind === "device" ? "kernel" : "category", site.group],
-      ...where,
-    ]];
+    return [
+      site.name,
+      [
+        this.kind === "spans" &&
+          [this.isOpen(index) ? "still open after" : "took", timeText(this.duration(index))],
+        first > 0 && ["bytes", bytesText(first)],
+        second > 0 && ["value", String(second - 1)],
+        this.hasFailed(index) && ["failed", "yes"],
+        site.class && ["class", site.class],
+        site.group && [site.kind === "device" ? "kernel" : "category", site.group],
+        ...where,
+      ]
+    ];
   }
 }
 
@@ -133,20 +148,23 @@ function readSites(entries) {
   const isStage = (site) => site.event === "span";
   const named = entries.filter((site) => site.kind === "device" && !site.class);
   const kernels = groupBy(named.sort((a, b) => isStage(b) - isStage(a)), (site) => site.group);
-  const places = new Map([...kernels.values()].flatMap((sites) => sites.map((site, index) => [site, index])));
-  return new Map(entries.map((site) => [site.id, { ...site, colour: colourOf(site, places.get(site)), dimmed: false }]));
+  const places =
+    new Map([...kernels.values()].flatMap((sites) => sites.map((site, index) => [site, index])));
+  return new Map(entries.map(
+    (site) => [site.id, {...site, colour: colourOf(site, places.get(site)), dimmed: false}]));
 }
 
 // What a folded heading shows: the work on its GPU, or else the outermost spans of its threads.
 function summaryOf(tracks) {
   const spans = (track) => track.strips.filter((strip) => strip.kind === "spans");
   const onGpu = tracks.filter((track) => track.family !== "threads");
-  const all = (onGpu.length ? onGpu : tracks).flatMap((track) =>
-    spans(track).slice(0, track.family === "threads" ? 1 : FOLDED_STRIPS));
+  const all =
+    (onGpu.length ? onGpu : tracks)
+      .flatMap((track) => spans(track).slice(0, track.family === "threads" ? 1 : FOLDED_STRIPS));
 
   // A mark of a step, or a wait, would otherwise hide that the GPU is idle.
   const onlyActivity = all.some((strip) => strip.hasActivity);
-  return { strips: onlyActivity ? all.filter((strip) => strip.hasActivity) : all, onlyActivity };
+  return {strips: onlyActivity ? all.filter((strip) => strip.hasActivity) : all, onlyActivity};
 }
 
 function readTimeline(data) {
@@ -157,19 +175,21 @@ function readTimeline(data) {
 
   for (const entry of data.tracks) {
     if (entry.process) {
-      ranks.push({ name: entry.process, level: 0, rank: entry.rank, shift: entry.shift_ns, children: [] });
+      ranks.push(
+        {name: entry.process, level: 0, rank: entry.rank, shift: entry.shift_ns, children: []});
     }
     const groups = ranks.at(-1).children;
-    if (entry.group) groups.push({ name: entry.group, level: 1, family: entry.family, children: [] });
+    if (entry.group) groups.push({name: entry.group, level: 1, family: entry.family, children: []});
 
     const group = groups.at(-1);
-    const track = { name: entry.name, level: 2, family: group.family, parents: [ranks.at(-1), group] };
+    const track =
+      {name: entry.name, level: 2, family: group.family, parents: [ranks.at(-1), group]};
     track.label = group.family === "lanes" && entry.name.startsWith(`${group.name} `)
-      ? entry.name.slice(group.name.length + 1)
-      : entry.name.replace(/^NCCL (\w+) rank \d+ (.*)/, "$2 · $1");
+                    ? entry.name.slice(group.name.length + 1)
+                    : entry.name.replace(/^NCCL (\w+) rank \d+ (.*)/, "$2 · $1");
     track.strips = contents.get(entry.id)
-      .map((strip) => new Strip(strip, track, sites))
-      .sort((a, b) => STRIP_ORDER.indexOf(a.kind) - STRIP_ORDER.indexOf(b.kind));
+                     .map((strip) => new Strip(strip, track, sites))
+                     .sort((a, b) => STRIP_ORDER.indexOf(a.kind) - STRIP_ORDER.indexOf(b.kind));
     track.canFold = track.folded = track.strips.length > FOLDED_STRIPS;
     group.children.push(track);
     strips.push(...track.strips);
@@ -185,7 +205,8 @@ function readTimeline(data) {
     rank.folded = ranks.length > 2;
     for (const group of rank.children) {
       group.summary = summaryOf(group.children);
-      group.folded = group.family === "threads" && group.children.length > 6 && rank.children.length > 1;
+      group.folded =
+        group.family === "threads" && group.children.length > 6 && rank.children.length > 1;
     }
   }
 
@@ -213,11 +234,12 @@ function layOut(ranks) {
   let top = 0;
   const add = (node) => {
     const strips = node.strips?.slice(0, node.folded ? FOLDED_STRIPS : Infinity);
-    const height = strips ? Math.max(sum(strips, stripHeight), 17) + 2 * TRACK_PADDING : HEADING_HEIGHT;
-    rows.push({ node, strips, top, height });
+    const height =
+      strips ? Math.max(sum(strips, stripHeight), 17) + 2 * TRACK_PADDING : HEADING_HEIGHT;
+    rows.push({node, strips, top, height});
     top += height;
     if (!node.folded) node.children?.forEach(add);
   };
   ranks.forEach(add);
-  return { rows, height: top };
+  return {rows, height: top};
 }

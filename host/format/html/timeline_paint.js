@@ -6,7 +6,8 @@ const xOf = (view, time) => view.left + ((time - view.from) / (view.to - view.fr
 const timeAt = (view, x) => view.from + ((x - view.left) / view.width) * (view.to - view.from);
 
 function eachVisible(strip, view, visit) {
-  for (let index = strip.search(view.from); index < strip.length && strip.start(index) <= view.to; index++) {
+  for (let index = strip.search(view.from); index < strip.length && strip.start(index) <= view.to;
+    index++) {
     const from = Math.max(xOf(view, strip.start(index)), view.left);
     visit(index, from, Math.min(xOf(view, strip.end(index)), view.left + view.width));
   }
@@ -16,11 +17,11 @@ function paintBlock(context, strip, index, from, to, top, height, theme) {
   const site = strip.site(index);
   const count = strip.count(index);
   const shares = [];
-  strip.eachShare(index, (part, share) => shares.push({ part, share }));
+  strip.eachShare(index, (part, share) => shares.push({part, share}));
 
-  const whole = sum(shares, ({ share }) => share);
+  const whole = sum(shares, ({share}) => share);
   let y = top;
-  for (const { part, share } of shares.sort((a, b) => layerOrder(a.part) - layerOrder(b.part))) {
+  for (const {part, share} of shares.sort((a, b) => layerOrder(a.part) - layerOrder(b.part))) {
     context.globalAlpha = part.dimmed ? DIMMED : 0.34 + 0.66 * strip.density(index);
     context.fillStyle = part.colour;
     context.fillRect(from, y, to - from - 0.5, (share / whole) * height);
@@ -38,7 +39,8 @@ function paintBlock(context, strip, index, from, to, top, height, theme) {
 
   context.globalAlpha = 1;
   if (to - from > 28 && strip.kind === "spans" && !site.dimmed) {
-    const name = count > 1 ? `${countText(count)} merged` : site.name + (strip.isOpen(index) ? " (open)" : "");
+    const name =
+      count > 1 ? `${countText(count)} merged` : site.name + (strip.isOpen(index) ? " (open)" : "");
     context.fillStyle = strip.density(index) > 0.6 ? "#fff" : theme.ink;
     context.fillText(fitText(context, name, to - from - 7), from + 4, top + height / 2 + 0.5);
   }
@@ -48,24 +50,30 @@ function paintStrip(context, strip, view, top, height, theme) {
   const columns = new Columns(view.width);
   const wide = [];
   eachVisible(strip, view, (index, from, to) => {
-    if (to - from >= (strip.count(index) > 1 ? 12 : 3)) wide.push([index, from, to]);
-    else if (strip.kind === "marks") columns.add(from - view.left, to - view.left + 1, strip.site(index), 1);
-    else columns.addBlock(from - view.left, to - view.left, strip, index);
+    if (to - from >= (strip.count(index) > 1 ? 12 : 3))
+      wide.push([index, from, to]);
+    else if (strip.kind === "marks")
+      columns.add(from - view.left, to - view.left + 1, strip.site(index), 1);
+    else
+      columns.addBlock(from - view.left, to - view.left, strip, index);
   });
 
   columns.paint(context, view.left, top, height);
-  for (const [index, from, to] of wide) paintBlock(context, strip, index, from, to, top, height, theme);
+  for (const [index, from, to] of wide)
+    paintBlock(context, strip, index, from, to, top, height, theme);
 }
 
 // Each value lasts until the next. Of merged ones, the highest is drawn.
 function paintCounter(context, strip, view, top, height, theme) {
-  const yOf = (value) => top + height * (1 - (value - strip.least) / (strip.most - strip.least || 1));
+  const yOf = (value) =>
+    top + height * (1 - (value - strip.least) / (strip.most - strip.least || 1));
   const highest = new Float64Array(view.width + 1).fill(-Infinity);
   const first = Math.max(strip.search(view.from) - 1, 0);
   for (let index = first; index < strip.length && strip.start(index) <= view.to; index++) {
     const until = index + 1 < strip.length ? strip.start(index + 1) : strip.end(index);
     const last = Math.min(xOf(view, until) - view.left, view.width);
-    for (let x = Math.max(Math.floor(xOf(view, strip.start(index)) - view.left), 0); x <= last; x++) {
+    for (let x = Math.max(Math.floor(xOf(view, strip.start(index)) - view.left), 0); x <= last;
+      x++) {
       highest[x] = Math.max(highest[x], strip.second(index));
     }
   }
@@ -80,16 +88,17 @@ function paintCounter(context, strip, view, top, height, theme) {
   context.fillText(fitText(context, strip.site(0).name, 240), view.left + 4, top + height / 2);
 }
 
-function summaryColumns({ strips, onlyActivity }, view) {
+function summaryColumns({strips, onlyActivity}, view) {
   const columns = new Columns(view.width);
   for (const strip of strips) {
-    eachVisible(strip, view, (index, from, to) =>
-      columns.addBlock(from - view.left, to - view.left, strip, index, onlyActivity));
+    eachVisible(strip, view,
+      (index, from, to) =>
+        columns.addBlock(from - view.left, to - view.left, strip, index, onlyActivity));
   }
   return columns;
 }
 
-function paintRow(context, { node, strips, height }, view, top, theme) {
+function paintRow(context, {node, strips, height}, view, top, theme) {
   if (node.level === 0) {
     context.fillStyle = theme.sunken;
     context.fillRect(0, top, node.folded ? view.left - 4 : view.left + view.width + 8, height);
@@ -102,11 +111,13 @@ function paintRow(context, { node, strips, height }, view, top, theme) {
   context.fillStyle = node.level < 2 ? theme.ink : theme.soft;
   if (node.children || node.canFold) context.fillText(node.folded ? "▸" : "▾", indent, middle);
   context.font = node.level < 2 ? `600 ${theme.font}` : theme.font;
-  context.fillText(fitText(context, node.label ?? node.name, view.left - indent - 20), indent + 12, middle);
+  context.fillText(
+    fitText(context, node.label ?? node.name, view.left - indent - 20), indent + 12, middle);
   context.font = theme.font;
 
   if (!strips) {
-    if (node.folded) summaryColumns(node.summary, view).paint(context, view.left, top + 4, height - 8);
+    if (node.folded)
+      summaryColumns(node.summary, view).paint(context, view.left, top + 4, height - 8);
     return;
   }
   if (node.folded) {
@@ -143,12 +154,13 @@ function paintAxis(context, view, theme) {
   context.fillText(`${timeText(view.to - view.from)} shown`, 10, AXIS_HEIGHT / 2);
   eachTick(view, (x, text) => {
     context.fillRect(x, AXIS_HEIGHT - 6, 1, 5);
-    if (x + context.measureText(text).width < view.left + view.width) context.fillText(text, x + 4, AXIS_HEIGHT / 2);
+    if (x + context.measureText(text).width < view.left + view.width)
+      context.fillText(text, x + 4, AXIS_HEIGHT / 2);
   });
 }
 
 function patternOf(context, draw) {
-  const tile = h("canvas", { width: 6, height: 6 });
+  const tile = h("canvas", {width: 6, height: 6});
   const pen = tile.getContext("2d");
   pen.fillStyle = "#ffffff58";
   draw(pen);
@@ -160,7 +172,8 @@ function timelineTheme(context) {
   return {
     ...Object.fromEntries(names.map((name) => [name, themeColour(name)])),
     font: context.font,
-    hatch: patternOf(context, (pen) => [0, 1, 2, 3, 4, 5].forEach((x) => pen.fillRect(x, 5 - x, 1, 1))),
+    hatch:
+      patternOf(context, (pen) => [0, 1, 2, 3, 4, 5].forEach((x) => pen.fillRect(x, 5 - x, 1, 1))),
     dots: patternOf(context, (pen) => pen.fillRect(2, 2, 2, 2)),
   };
 }

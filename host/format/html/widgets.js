@@ -2,10 +2,13 @@
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value !== undefined) element.setAttribute(name, value);
+    if (typeof value === "function")
+      element.addEventListener(name, value);
+    else if (value !== undefined)
+      element.setAttribute(name, value);
   }
-  for (const child of children.flat(Infinity)) if (child || child === 0) element.append(child);
+  for (const child of children.flat(Infinity))
+    if (child || child === 0) element.append(child);
   return element;
 }
 
@@ -27,17 +30,17 @@ function replace(element, ...children) {
 }
 
 function section(id, title, controls, ...children) {
-  return h("section", { id }, h("div.bar", {}, h("h2", {}, title), controls), children);
+  return h("section", {id}, h("div.bar", {}, h("h2", {}, title), controls), children);
 }
 
 const note = (...text) => h("p.note", {}, text);
-const clipped = (selector, text) => h(`${selector}.clip`, { title: text }, text);
+const clipped = (selector, text) => h(`${selector}.clip`, {title: text}, text);
 const fact = (value, label) => h("div.fact", {}, h("b", {}, value), h("span", {}, label));
 
 function legend(entries) {
-  const swatch = (colour) => h("i", { style: `background:${colour}` });
-  return h("div.legend", {}, entries.map(({ name, colour }) =>
-    h("span.clip", { title: name }, swatch(colour), name)));
+  const swatch = (colour) => h("i", {style: `background:${colour}`});
+  return h("div.legend", {},
+    entries.map(({name, colour}) => h("span.clip", {title: name}, swatch(colour), name)));
 }
 
 // These two call `choose` with an index, and with the first at once.
@@ -46,18 +49,19 @@ function tabs(labels, choose) {
     buttons.forEach((button, index) => button.setAttribute("aria-pressed", index === chosen));
     choose(chosen);
   };
-  const buttons = labels.map((label, index) => h("button", { click: () => pick(index) }, label));
+  const buttons = labels.map((label, index) => h("button", {click: () => pick(index)}, label));
   pick(0);
   return h("div.tabs", {}, buttons);
 }
 
 function menu(title, labels, choose) {
   choose(0);
-  return labels.length > 1 && h(
-    "select",
-    { "aria-label": title, change: (event) => choose(event.target.selectedIndex) },
-    labels.map((label) => h("option", {}, label)),
-  );
+  return labels.length > 1 &&
+         h(
+           "select",
+           {"aria-label": title, change: (event) => choose(event.target.selectedIndex)},
+           labels.map((label) => h("option", {}, label)),
+         );
 }
 
 // Fills `holder` a part at a time, since thousands of elements would slow the page.
@@ -70,7 +74,7 @@ function paged(holder, items, first, render) {
     button.hidden = shown === items.length;
     button.textContent = `Show more (${countText(items.length - shown)} left)`;
   };
-  const button = h("button.more", { click: showMore });
+  const button = h("button.more", {click: showMore});
   showMore();
   return button;
 }
@@ -79,20 +83,19 @@ const tip = document.getElementById("tip");
 
 // `lines` are pairs of a label and a value; those that are false are left out.
 function showTip(at, title, lines) {
-  const pairs = lines.filter(Boolean).map(([label, value]) => [h("dt", {}, label), h("dd", {}, value)]);
+  const pairs =
+    lines.filter(Boolean).map(([label, value]) => [h("dt", {}, label), h("dd", {}, value)]);
   replace(tip, h("b", {}, title), h("dl", {}, pairs));
   tip.hidden = false;
   tip.style.left = tip.style.top = "0";
 
-  const { offsetWidth: width, offsetHeight: height } = tip;
+  const {offsetWidth: width, offsetHeight: height} = tip;
   const fitsBelow = at.clientY + height + 24 < innerHeight;
   tip.style.left = `${clamp(at.clientX + 14, 0, document.body.clientWidth - width - 8)}px`;
   tip.style.top = `${fitsBelow ? at.clientY + 16 : Math.max(at.clientY - height - 10, 0)}px`;
 }
 
-function hideTip() {
-  tip.hidden = true;
-}
+function hideTip() { tip.hidden = true; }
 
 const tipOn = (title, lines) => ({
   pointermove: (event) => showTip(event, title, lines),
@@ -122,7 +125,7 @@ function contextOf(canvas) {
 function fitText(context, text, width) {
   let length = Math.min(text.length, Math.floor(width / 4));
   const cut = () => (length < text.length ? `${text.slice(0, length)}…` : text);
-  for (let over; length > 0 && (over = context.measureText(cut()).width - width) > 0; ) {
+  for (let over; length > 0 && (over = context.measureText(cut()).width - width) > 0;) {
     length -= Math.ceil(over / 12);
   }
   return length >= Math.min(text.length, 2) ? cut() : "";

@@ -1,5 +1,5 @@
 /* Summing an excess, and testing it against chance. */
-#include "analysis/excess.h"
+#include "event/excess.h"
 
 #include <math.h>
 

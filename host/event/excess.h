@@ -1,6 +1,6 @@
 /* How much one of a group exceeds the others, time after time. */
-#ifndef ANALYSIS_EXCESS_H
-#define ANALYSIS_EXCESS_H
+#ifndef EVENT_EXCESS_H
+#define EVENT_EXCESS_H
 
 #include "base/macros.h"
 
