@@ -105,7 +105,7 @@ static void add_one_by_one(const struct adding *adding, const struct batch *batc
     for (size_t done = 0; done < batch->count; done += GROUP_EVENTS) {
         size_t count = MIN(batch->count - done, GROUP_EVENTS);
         for (size_t i = 0; batch->columns && i < count; i++)
-            group[i] = columns_event(batch->columns, done + i);
+            columns_copy_event(batch->columns, done + i, &group[i]);
         add_group(adding, batch->columns ? group : batch->events + done, count);
     }
 }

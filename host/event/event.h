@@ -2,6 +2,8 @@
 #ifndef EVENT_EVENT_H
 #define EVENT_EVENT_H
 
+#include <string.h>
+
 #include "base/buffer.h"
 
 /* The numbers in this file are stored in traces: add to the ends, and never renumber. */
@@ -95,17 +97,35 @@ static inline struct event columns_event(const struct columns *columns, size_t i
                           .site = columns->sites[index]};
 }
 
+/* As `*event = columns_event(...)`, which GCC builds on the stack and then stalls in copying. */
+static inline void columns_copy_event(const struct columns *columns, size_t index,
+                                      struct event *event)
+{
+    memset(event, 0, sizeof *event);
+    event->time_ns = columns->times_ns[index];
+    event->duration_ns = columns->durations_ns[index];
+    event->site = columns->sites[index];
+}
+
 static inline void columns_to_events(const struct columns *columns, size_t count,
                                      struct event *events)
 {
     for (size_t i = 0; i < count; i++)
-        events[i] = columns_event(columns, i);
+        columns_copy_event(columns, i, &events[i]);
 }
 
 /* From either form. */
 static inline struct event batch_event(const struct batch *batch, size_t index)
 {
     return batch->columns ? columns_event(batch->columns, index) : batch->events[index];
+}
+
+static inline void batch_copy_event(const struct batch *batch, size_t index, struct event *event)
+{
+    if (batch->columns)
+        columns_copy_event(batch->columns, index, event);
+    else
+        *event = batch->events[index];
 }
 
 static inline struct batch batch_as_events(struct batch batch)

@@ -148,14 +148,9 @@ static gt_status read_document(struct chrome_reader *reader)
     }
 
     bool is_trace = reader->process_number != NONE;
-    if (json_peek(json) && is_trace)
-        json->expected = "the end of the file";
-    input_check_rest(json->input);
-    if (json->input->status != GT_OK)
-        return json->input->status;
-    if (json->expected)
-        return FAIL(GT_ERROR_FORMAT, "%s: line %" PRIu64 ": not JSON: expected %s", path,
-                    json->line, json->expected);
+    gt_status status = json_reader_finish(json, !is_trace);
+    if (status != GT_OK)
+        return status;
     if (!is_trace && (json->ended || json->input->cut_off))
         return FAIL(GT_ERROR_FORMAT, "%s: the file is cut off before its first event", path);
 

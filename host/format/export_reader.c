@@ -253,14 +253,9 @@ static gt_status read_export(struct export_reader *reader)
             json_skip(json, true);
     }
 
-    if (json_peek(json))
-        json->expected = "the end of the file";
-    input_check_rest(json->input);
-    if (json->input->status != GT_OK)
-        return json->input->status;
-    if (json->expected)
-        return FAIL(GT_ERROR_FORMAT, "%s: line %" PRIu64 ": not JSON: expected %s",
-                    json->input->path, json->line, json->expected);
+    gt_status status = json_reader_finish(json, false);
+    if (status != GT_OK)
+        return status;
     if (first_process == table_count(&reader->catalog->processes))
         return FAIL(GT_ERROR_FORMAT, "%s: the export names no rank", json->input->path);
 

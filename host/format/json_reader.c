@@ -1,6 +1,7 @@
 /* The streaming JSON reader. */
 #include "format/json_reader.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -280,6 +281,19 @@ void json_read_text(struct json_reader *json, struct buffer *text)
 void json_skip(struct json_reader *json, bool is_member)
 {
     read_value(json, &json->skipped, is_member);
+}
+
+gt_status json_reader_finish(struct json_reader *json, bool allows_more)
+{
+    if (json_peek(json) && !allows_more)
+        json->expected = "the end of the file";
+    input_check_rest(json->input);
+    if (json->input->status != GT_OK)
+        return json->input->status;
+    if (json->expected)
+        return FAIL(GT_ERROR_FORMAT, "%s: line %" PRIu64 ": not JSON: expected %s",
+                    json->input->path, json->line, json->expected);
+    return GT_OK;
 }
 
 void json_reader_free(struct json_reader *json)

@@ -46,6 +46,8 @@ static inline bool json_scaled_integer(const struct buffer *text, int scale, int
                             scale, value);
 }
 
+/* After the document: reads the rest of the input, and fails if that or the document was bad. */
+gt_status json_reader_finish(struct json_reader *json, bool allows_more);
 void json_reader_free(struct json_reader *json);
 
 #endif

@@ -20,7 +20,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
         return;
 
     for (size_t i = batch->count - MIN(batch->count, WATCHDOG_RECENT); i < batch->count; i++)
-        lane->recent[(lane->events + i) % WATCHDOG_RECENT] = batch_event(batch, i);
+        batch_copy_event(batch, i, &lane->recent[(lane->events + i) % WATCHDOG_RECENT]);
     lane->events += batch->count;
 }
 

@@ -337,7 +337,7 @@ static void keep_plain_spans(struct lanes *lanes, const struct claim *claim,
     }
 
     for (size_t i = first; i < spans->count; i++) {
-        lanes->events[i] = columns_event(&lanes->plain.columns, i);
+        columns_copy_event(&lanes->plain.columns, i, &lanes->events[i]);
         if (i >= spans->values_from && lanes->plain.values[i])
             set_value(&lanes->events[i], (uint32_t)lanes->plain.values[i]);
         if (claim->operation)
