@@ -44,7 +44,13 @@ struct claim {
 struct lane {
     struct gt_mailbox *mailbox;
     uint64_t tail;
-    uint64_t vouched;  /* the writer says that everything before this has arrived */
+    uint64_t vouched; /* the writer says that everything before this has arrived */
+
+    /* The mailbox's counts, as last read. */
+    uint64_t dropped;
+    uint64_t paused;
+    uint64_t waited_ticks;
+
     uint64_t echo_due; /* about where the writer's window ends */
     uint32_t index;
     struct claim claim;
@@ -53,11 +59,6 @@ struct lane {
     uint32_t extra_narrow;
     uint64_t extra_wide;
     struct self_time self_time; /* a short turn needs only its start, and what is above */
-
-    /* The mailbox's counts, as last read. */
-    uint64_t dropped;
-    uint64_t paused;
-    uint64_t waited_ticks;
 
     /* The claim being announced. */
     size_t name_length;
@@ -71,8 +72,9 @@ struct lane {
 /* All that it takes to see that a lane has nothing new. */
 struct used_lane {
     const struct gt_record *slot; /* at its tail */
-    uint64_t lap;
     struct lane *lane;
+    uint32_t lap;
+    bool is_vouched; /* so there is something in that slot, even if spoiled */
 };
 
 /* The clock mapping as of a moment ago. A stamp is unwrapped to the ticks nearest `origin`. */

@@ -16,7 +16,8 @@ void lane_forget_claim(struct lanes *lanes, struct lane *lane)
 {
     lane_abandon_spans(lanes, lane, UINT64_MAX);
     lane->claim = (struct claim){.kernel = lanes->names.unnamed, .place = NOWHERE, .track = NONE};
-    self_time_reset(&lane->self_time, lanes->view.origin.ticks - (int64_t)(GT_PAYLOAD_MASK / 2));
+    self_time_reset(&lane->self_time, lanes->view.origin.ticks - (int64_t)(GT_PAYLOAD_MASK / 2),
+                    lane->index);
 }
 
 static uint64_t wide_of(uint64_t first, uint64_t second)

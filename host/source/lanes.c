@@ -7,7 +7,7 @@
 /* How far outside the tap's life, beyond the clock's error, a stamp is still believed. */
 static const int64_t STAMP_SLACK_NS = NS_PER_S;
 
-enum { GROUP_LANES = 32 };
+enum { GROUP_LANES = 32, MAILBOX_PARTS = 4, LEAST_IN_A_PART = 256 };
 
 static struct lanes *lanes_of(struct source *source)
 {
@@ -102,8 +102,8 @@ void lanes_flush(struct lanes *lanes, struct lane *lane)
 static struct used_lane used_lane_of(const struct lanes *lanes, struct lane *lane)
 {
     uint32_t records = lanes->setup.rings->records;
-    return (struct used_lane){lane_slot(lane, lane->tail, records), GT_LAP(lane->tail, records),
-                              lane};
+    return (struct used_lane){lane_slot(lane, lane->tail, records), lane,
+                              (uint32_t)GT_LAP(lane->tail, records), lane->tail < lane->vouched};
 }
 
 static void find_new_lanes(struct lanes *lanes)
@@ -195,45 +195,36 @@ static bool stays_awake_for_echo(struct lanes *lanes)
     return echo_watch_update(&lanes->echo_watch, news, now_ns);
 }
 
-/* Lists the lanes that have a record, or all of them. No load here waits for another. */
-static size_t find_due(struct used_lane *first, size_t count, bool all, struct used_lane **due)
+/* Lists the lanes that have a record. No load here waits for another. */
+static size_t find_due(struct used_lane *first, size_t count, struct used_lane **due)
 {
     size_t due_count = 0;
     for (struct used_lane *used = first; used < first + count; used++) {
         uint64_t half = __atomic_load_n(&used->slot->first, __ATOMIC_RELAXED);
         due[due_count] = used;
-        due_count += all | (half >> GT_LAP_SHIFT == used->lap);
+        due_count += used->is_vouched | (half >> GT_LAP_SHIFT == used->lap);
     }
     return due_count;
 }
 
 /* Most turns are short, and would be mostly misses: the lane's state, then what that points to. */
-static void prefetch_due(struct used_lane *const *due, size_t count, bool thorough)
+static void prefetch_due(struct used_lane *const *due, size_t count)
 {
     for (size_t i = 0; i < count; i++)
         for (size_t offset = 0; offset < offsetof(struct lane, self_time.history); offset += 64)
             PREFETCH((const char *)due[i]->lane + offset);
 
     for (size_t i = 0; i < count; i++) {
-        const struct lane *lane = due[i]->lane;
-        PREFETCH(&lane->mailbox->tail, 1);
+        PREFETCH(&due[i]->lane->mailbox->tail, 1);
         PREFETCH(due[i]->slot + 4);
-        if (thorough) {
-            PREFETCH(&lane->mailbox->head);
-            PREFETCH(&lane->dropped);
-        } else {
-            self_time_prefetch(&lane->self_time);
-        }
+        self_time_prefetch(&due[i]->lane->self_time);
     }
 }
 
 /* Returns how many records it took. */
-static uint64_t give_turn(struct lanes *lanes, struct used_lane *used, bool thorough)
+static uint64_t give_turn(struct lanes *lanes, struct used_lane *used)
 {
     struct lane *lane = used->lane;
-    if (thorough)
-        read_mailbox(lanes, lane);
-
     uint64_t before = lane->tail;
     lane_decode(lanes, lane);
     uint64_t taken = lane->tail - before;
@@ -242,23 +233,49 @@ static uint64_t give_turn(struct lanes *lanes, struct used_lane *used, bool thor
     return taken;
 }
 
+/* Returns the most records that one lane had. */
+static uint64_t go_round(struct lanes *lanes)
+{
+    uint64_t most_taken = 0;
+    for (size_t done = 0; done < lanes->used.count; done += GROUP_LANES) {
+        struct used_lane *due[GROUP_LANES];
+        size_t count = find_due(vector_at(&lanes->used, struct used_lane, done),
+                                MIN(lanes->used.count - done, GROUP_LANES), due);
+        prefetch_due(due, count);
+        for (size_t i = 0; i < count; i++) {
+            uint64_t taken = give_turn(lanes, due[i]);
+            most_taken = MAX(most_taken, taken);
+        }
+    }
+    return most_taken;
+}
+
+/* Reading every mailbox takes several times as long as a round, so there are rounds in between. */
+static uint64_t go_round_thoroughly(struct lanes *lanes)
+{
+    struct used_lane *all = lanes->used.items;
+    size_t count = lanes->used.count;
+    size_t part = MAX(count / MAILBOX_PARTS + 1, LEAST_IN_A_PART);
+    uint64_t most_taken = 0;
+
+    for (size_t first = 0; first < count; first += part) {
+        for (size_t i = first; i < MIN(first + part, count); i++) {
+            read_mailbox(lanes, all[i].lane);
+            all[i].is_vouched = all[i].lane->tail < all[i].lane->vouched;
+        }
+
+        uint64_t taken = go_round(lanes);
+        most_taken = MAX(most_taken, taken);
+    }
+    return most_taken;
+}
+
 static enum pressure drain(struct source *source, bool thorough)
 {
     struct lanes *lanes = lanes_of(source);
     find_new_lanes(lanes);
     lanes_look_at_clock(lanes);
-
-    uint64_t most_taken = 0;
-    for (size_t done = 0; done < lanes->used.count; done += GROUP_LANES) {
-        struct used_lane *due[GROUP_LANES];
-        size_t count = find_due(vector_at(&lanes->used, struct used_lane, done),
-                                MIN(lanes->used.count - done, GROUP_LANES), thorough, due);
-        prefetch_due(due, count, thorough);
-        for (size_t i = 0; i < count; i++) {
-            uint64_t taken = give_turn(lanes, due[i], thorough);
-            most_taken = MAX(most_taken, taken);
-        }
-    }
+    uint64_t most_taken = thorough ? go_round_thoroughly(lanes) : go_round(lanes);
 
     if (thorough)
         read_board(lanes);

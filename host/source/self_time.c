@@ -6,9 +6,10 @@
 /* Thinning leaves at least this much room, if need be by merging the very oldest stretches. */
 enum { LEAST_ROOM = 32 };
 
-void self_time_reset(struct self_time *self, int64_t time)
+void self_time_reset(struct self_time *self, int64_t time, uint32_t lane)
 {
     self->now = (struct coverage){time, 0};
+    self->room = SELF_TIME_HISTORY - lane % (SELF_TIME_HISTORY / 2);
     self->count = self->thinned = 0;
 }
 
@@ -43,6 +44,7 @@ static void thin(struct self_time *self, int64_t now)
 {
     size_t kept = merge(self, 0, SELF_TIME_EXACT, now);
     self->thinned = 0;
+    self->room = SELF_TIME_HISTORY;
     self->count = MIN(kept, SELF_TIME_HISTORY - LEAST_ROOM);
     size_t excess = kept - self->count;
     if (excess) {
@@ -55,7 +57,7 @@ static void thin(struct self_time *self, int64_t now)
 
 static inline void push(struct self_time *self, struct coverage start)
 {
-    if (UNLIKELY(self->count == SELF_TIME_HISTORY))
+    if (UNLIKELY(self->count == self->room))
         thin(self, start.time);
     self->history[self->count] = start;
     self->merged[self->count++] = false;
@@ -131,7 +133,7 @@ void self_time_add_plain(struct self_time *self, const int64_t *starts, const in
     /* Thinning leaves room for LEAST_ROOM at a time. */
     while (i < count) {
         size_t more = MIN(count - i, LEAST_ROOM);
-        if (self->count + more > SELF_TIME_HISTORY)
+        if (self->count + more > self->room)
             thin(self, starts[i]);
 
         struct coverage *added = &self->history[self->count];

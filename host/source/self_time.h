@@ -22,12 +22,15 @@ struct coverage {
 struct self_time {
     struct coverage now;
     size_t count;
+    size_t room;    /* it is thinned when it has this many */
     size_t thinned; /* the starts before this were, lately */
     struct coverage history[SELF_TIME_HISTORY];
     bool merged[SELF_TIME_HISTORY]; /* several spans lie between this start and the next */
 };
 
-void self_time_reset(struct self_time *self, int64_t time);
+/* Lanes that keep step are first thinned at different counts, lest they all hold the poller up in
+ * one round. */
+void self_time_reset(struct self_time *self, int64_t time, uint32_t lane);
 
 /* Returns the span's own time. `covered_at_start` is now.covered as it was when the span began,
  * which makes the result exact, or SELF_TIME_UNKNOWN. */
