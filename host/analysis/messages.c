@@ -106,7 +106,7 @@ static void deliver(struct messages *messages, const struct end *send, const str
         .kind = EVENT_DELIVERY,
         .flags = EVENT_HAS_VALUE,
     };
-    batcher_add(&messages->batcher, receive->track, &event, NULL);
+    batcher_add(&messages->batcher, receive->track, NOWHERE, &event, NULL);
 }
 
 static bool may_precede(const struct end *send, const struct end *receive)

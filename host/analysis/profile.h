@@ -82,10 +82,10 @@ enum profile_table {
     PROFILE_TABLES
 };
 
-struct profile {
-    /* In a gap up to this long, the host was only getting to its next launch. */
+/* In a gap up to this long, the host was only getting to its next launch. */
 #define SHORT_GAP_NS (200 * NS_PER_US)
 
+struct profile {
     struct profile_figures {
         int64_t first_ns;
         int64_t wall_ns;

@@ -1,8 +1,9 @@
 /* Grouping members into communicators, and giving each its global rank. */
 #include "analysis/ranks.h"
 
-#include "analysis/thresholds.h"
 #include <string.h>
+
+#include "analysis/thresholds.h"
 
 static int by_communicator_and_rank(const void *left, const void *right)
 {

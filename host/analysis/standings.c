@@ -42,18 +42,13 @@ static enum life life_of(const struct waiter *waiter)
     return process->is_held || process->is_growing ? LIFE_RUNNING : LIFE_KILLED;
 }
 
-static int64_t whole_ns(double ns)
-{
-    return saturate(ns);
-}
-
 static void copy_waiter(gt_snapshot *snapshot, const struct waiter *waiter)
 {
     struct standing row = {.rank = waiter->rank.global,
                            .pid = -1,
                            .life = life_of(waiter),
                            .cause = waiter->cause,
-                           .earlier_ns = whole_ns(waiter->earlier_ns),
+                           .earlier_ns = saturate(waiter->earlier_ns),
                            .last = last_finished(snapshot, waiter),
                            .next = -1,
                            .depth = waiter->depth};
@@ -70,7 +65,7 @@ static void copy_waiter(gt_snapshot *snapshot, const struct waiter *waiter)
         const struct blockage *blockage = stay->blockage;
         row.wait = name_operation(snapshot, blockage->longest.rank, blockage->longest.strand,
                                   blockage->key.sequence);
-        row.wait_ns = whole_ns(stay->ns);
+        row.wait_ns = saturate(stay->ns);
         row.first_awaited = blockage->first_awaited;
         row.awaited_count = blockage->absent.count;
         row.next = blockage->next ? blockage->next->rank.global : -1;

@@ -52,13 +52,7 @@ static void take_tally(struct sink *sink, enum tally tally, uint64_t amount)
 
 static void take_open_spans(struct sink *sink, uint32_t process, const struct vector *spans)
 {
-    struct vector *open = vector_reach(&statistics_of(sink)->open, struct vector, process);
-    if (!open)
-        return;
-
-    open->count = 0;
-    vector_each (spans, const struct instance, span)
-        instances_add(open, span);
+    instances_replace(&statistics_of(sink)->open, process, spans);
 }
 
 static void take_note(struct sink *sink, const struct note *note)
@@ -136,16 +130,20 @@ void statistics_move_cell(struct statistics *statistics, uint32_t number, struct
         move_cell(cell, sink, NULL);
 }
 
+void statistics_move_tallies(struct statistics *statistics, struct sink *sink)
+{
+    for (enum tally tally = 0; tally < TALLIES; tally++)
+        sink_tally(sink, tally, statistics->tallies[tally]);
+    memset(statistics->tallies, 0, sizeof statistics->tallies);
+}
+
 void statistics_move_all(struct statistics *statistics, struct sink *sink)
 {
     statistics_settle(statistics);
     statistics_move_sites(statistics, sink);
     for (uint32_t number = 0; number < table_count(&statistics->cells); number++)
         statistics_move_cell(statistics, number, sink);
-
-    for (enum tally tally = 0; tally < TALLIES; tally++)
-        sink_tally(sink, tally, statistics->tallies[tally]);
-    memset(statistics->tallies, 0, sizeof statistics->tallies);
+    statistics_move_tallies(statistics, sink);
 }
 
 void statistics_clear(struct statistics *statistics)

@@ -69,5 +69,6 @@ void statistics_pass(const struct statistics *statistics, struct sink *sink);
 void statistics_move_sites(struct statistics *statistics, struct sink *sink);
 void statistics_move_all(struct statistics *statistics, struct sink *sink); /* and the tallies */
 void statistics_move_cell(struct statistics *statistics, uint32_t number, struct sink *sink);
+void statistics_move_tallies(struct statistics *statistics, struct sink *sink);
 
 #endif

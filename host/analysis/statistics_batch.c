@@ -124,8 +124,8 @@ static uint32_t start_run(struct runs *runs, size_t index, uint32_t site)
 }
 
 /* Returns false if the batch does not suit runs. */
-static inline __attribute__((always_inline)) bool
-sort_into_runs(struct runs *runs, uint32_t *ends, const struct batch *batch, bool in_columns)
+ALWAYS_INLINE bool sort_into_runs(struct runs *runs, uint32_t *ends, const struct batch *batch,
+                                  bool in_columns)
 {
     const struct columns *columns = batch->columns;
     const struct event *events = batch->events;
@@ -303,6 +303,7 @@ void statistics_add_batch(struct statistics *statistics, const struct batch *bat
     enum outcome outcome = add_as_runs(&adding, batch);
     if (outcome == MANY_SITES && statistics->holds && adding.on_lane) {
         struct batch rest = held_add(statistics, batch);
+        adding_start(&adding, statistics, batch->track, batch->place); /* others were started */
         add_one_by_one(&adding, &rest);
     } else if (outcome != ADDED) {
         add_one_by_one(&adding, batch);

@@ -9,7 +9,7 @@
 enum {
     BIN_SITES = 32,
     MAX_BINS = 1 << 14,
-    MAX_HELD_SPANS = 1 << 23, /* shared among the bins */
+    MAX_HELD_SPANS = 1 << 23, /* shared among the bins, which may go a quarter over */
     FIRST_BIN_SPANS = 128,
     PILE_SPANS = 208, /* an odd number of cache lines, so that piles use every set */
     GROUP_RUNS = 8,
@@ -45,6 +45,9 @@ struct pile {
 struct held {
     struct vector bins_by_track; /* struct sparse, by site / BIN_SITES */
     struct vector bins;          /* struct bin * */
+    size_t roomy_count;          /* of the bins with room for spans */
+    size_t capacity;             /* of them all */
+    size_t next_evicted;
     uint64_t seed;
 
     struct pile piles[BIN_SITES];
@@ -138,11 +141,27 @@ static size_t add_bin(struct statistics *statistics, struct bin *bin)
 }
 
 /* Of an empty bin. With 0, or if memory ran out, it has no room. */
-static void resize_bin(struct bin *bin, size_t capacity)
+static void resize_bin(struct held *held, struct bin *bin, size_t capacity)
 {
+    held->roomy_count -= bin->capacity > 0;
+    held->capacity -= bin->capacity;
     free(bin->spans);
+
     bin->next = bin->end = bin->spans = capacity ? malloc(capacity * sizeof *bin->spans) : NULL;
     bin->capacity = bin->spans ? (uint32_t)capacity : 0;
+    held->roomy_count += bin->capacity > 0;
+    held->capacity += bin->capacity;
+}
+
+/* Adds the next bin in turn, which may well be of a lane that has ended, and takes its room. */
+static struct bin *evict_bin(struct statistics *statistics)
+{
+    struct held *held = statistics->held;
+    struct bin *bin =
+        *vector_at(&held->bins, struct bin *, held->next_evicted++ % held->bins.count);
+    add_bin(statistics, bin);
+    resize_bin(held, bin, 0);
+    return bin;
 }
 
 /* Adds what the bin has, and returns whether it then has room for spans from `place`. How many it
@@ -152,9 +171,13 @@ static bool renew_bin(struct statistics *statistics, struct bin *bin, struct pla
     struct held *held = statistics->held;
     size_t site_count = add_bin(statistics, bin);
     size_t most =
-        CLAMP(site_count * PILE_SPANS, FIRST_BIN_SPANS, MAX_HELD_SPANS / held->bins.count);
-    if (bin->capacity < most || bin->capacity > 2 * most)
-        resize_bin(bin, most);
+        CLAMP(site_count * PILE_SPANS, FIRST_BIN_SPANS, MAX_HELD_SPANS / (held->roomy_count + 1));
+    if (bin->capacity < most || bin->capacity > most + most / 4) {
+        resize_bin(held, bin, 0);
+        while (held->capacity + most > MAX_HELD_SPANS + MAX_HELD_SPANS / 4)
+            evict_bin(statistics);
+        resize_bin(held, bin, most);
+    }
 
     bin->place = place;
     if (bin->spans)
@@ -162,22 +185,35 @@ static bool renew_bin(struct statistics *statistics, struct bin *bin, struct pla
     return bin->spans;
 }
 
-static struct bin *add_empty_bin(struct held *held, struct sparse *bins, uint32_t track,
+/* One that is no lane's, or NULL. */
+static struct bin *spare_bin(struct statistics *statistics)
+{
+    struct held *held = statistics->held;
+    if (held->bins.count == MAX_BINS) {
+        struct bin *bin = evict_bin(statistics);
+        struct sparse *bins = vector_at(&held->bins_by_track, struct sparse, bin->track);
+        if (sparse_get(bins, bin->first_site / BIN_SITES) == bin)
+            sparse_set(bins, bin->first_site / BIN_SITES, NULL);
+        return bin;
+    }
+
+    struct bin *bin = vector_reserve(&held->bins, struct bin *, 1) ? calloc(1, sizeof *bin) : NULL;
+    if (bin)
+        *vector_at(&held->bins, struct bin *, held->bins.count++) = bin;
+    return bin;
+}
+
+static struct bin *add_empty_bin(struct statistics *statistics, struct sparse *bins, uint32_t track,
                                  uint32_t site)
 {
-    if (held->bins.count == MAX_BINS || !vector_reserve(&held->bins, struct bin *, 1))
+    struct bin *bin = spare_bin(statistics);
+    if (!bin)
         return NULL;
-
-    struct bin *bin = calloc(1, sizeof *bin);
-    sparse_set(bins, site / BIN_SITES, bin);
-    if (!sparse_get(bins, site / BIN_SITES)) {
-        free(bin);
-        return NULL;
-    }
 
     bin->track = track;
     bin->first_site = site / BIN_SITES * BIN_SITES;
-    return *vector_at(&held->bins, struct bin *, held->bins.count++) = bin;
+    sparse_set(bins, site / BIN_SITES, bin);
+    return sparse_get(bins, site / BIN_SITES);
 }
 
 /* The site's bin, with room for a span of the batch; or NULL. */
@@ -185,7 +221,7 @@ ALWAYS_INLINE struct bin *bin_for(struct statistics *statistics, struct sparse *
                                   const struct batch *batch, uint32_t site)
 {
     struct bin *bin = sparse_get(bins, site / BIN_SITES);
-    if (UNLIKELY(!bin) && !(bin = add_empty_bin(statistics->held, bins, batch->track, site)))
+    if (UNLIKELY(!bin) && !(bin = add_empty_bin(statistics, bins, batch->track, site)))
         return NULL;
 
     bool has_room = bin->next != bin->end && place_is_same(bin->place, batch->place);
@@ -264,7 +300,7 @@ bool statistics_settle_some(struct statistics *statistics, size_t *next)
     for (size_t work = 0; *next < count && work < SETTLE_SPANS; ++*next) {
         struct bin *bin = *vector_at(&statistics->held->bins, struct bin *, *next);
         if (bin->next == bin->spans) {
-            resize_bin(bin, 0);
+            resize_bin(statistics->held, bin, 0);
         } else {
             work += (size_t)(bin->next - bin->spans);
             work += add_bin(statistics, bin) * SPANS_LIKE_A_RUN;

@@ -2,10 +2,10 @@
 #include "analysis/thresholds.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
-#include <stdlib.h>
 
 #define ROW(name, value) {#name, offsetof(struct thresholds, name)},
 #define LISTED(name, value) " " #name

@@ -5,9 +5,7 @@
 
 #include "base/clock.h"
 
-/* Before it is measured, the rate may be off by a crystal's 100 ppm and NTP's 500. */
-static const double UNMEASURED_DRIFT = 600e-6;
-/* Once measured, it is taken to stay within this until the next measurement. */
+/* Once measured, the rate is taken to stay within this until the next measurement. */
 static const double WANDER = 10e-6;
 /* A measurement this tight is trusted over the nominal rate, and a new one is begun. */
 static const double TIGHT = 20e-6;
@@ -74,8 +72,8 @@ static void restart(struct clock_fit *fit, struct clock_point lower, struct cloc
     fit->lower = fit->old_lower = lower;
     fit->upper = fit->old_upper = upper;
     fit->rate_fitted_ns = upper.ns;
-    fit->slowest = fit->nominal_ns_per_tick * (1 - UNMEASURED_DRIFT);
-    fit->fastest = fit->nominal_ns_per_tick * (1 + UNMEASURED_DRIFT);
+    fit->slowest = fit->nominal_ns_per_tick * (1 - CLOCK_MAX_DRIFT);
+    fit->fastest = fit->nominal_ns_per_tick * (1 + CLOCK_MAX_DRIFT);
     fit->anchor = (struct clock_point){upper.ticks, lower.ns + (upper.ns - lower.ns) / 2};
 }
 
@@ -98,8 +96,8 @@ static void refit_rate(struct clock_fit *fit, int64_t now_ns)
     fit->rate_fitted_ns = now_ns;
 
     double nominal = fit->nominal_ns_per_tick;
-    double slowest = fmax(slope(fit->old_upper, fit->lower), nominal * (1 - UNMEASURED_DRIFT));
-    double fastest = fmin(slope(fit->old_lower, fit->upper), nominal * (1 + UNMEASURED_DRIFT));
+    double slowest = fmax(slope(fit->old_upper, fit->lower), nominal * (1 - CLOCK_MAX_DRIFT));
+    double fastest = fmin(slope(fit->old_lower, fit->upper), nominal * (1 + CLOCK_MAX_DRIFT));
     int64_t baseline_ns = now_ns - fit->old_upper.ns;
     bool tight = baseline_ns >= SHORTEST_BASELINE_NS && fastest - slowest < nominal * TIGHT;
     bool overdue = baseline_ns > LONGEST_BASELINE_NS;

@@ -10,6 +10,9 @@
 #define NS_PER_MS INT64_C(1000000)
 #define NS_PER_S INT64_C(1000000000)
 
+/* Another clock's rate, until it is measured, may be off by a crystal's 100 ppm and NTP's 500. */
+#define CLOCK_MAX_DRIFT 600e-6
+
 static inline int64_t clock_read_ns(clockid_t clock)
 {
     struct timespec now;

@@ -1,6 +1,7 @@
 /* Making a temporary file, and saying why that failed. */
 #include "base/scratch_file.h"
 
+#include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -10,8 +11,8 @@
 
 static const char *scratch_folder(void)
 {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
+    const char *folder = text_of_variable("TMPDIR");
+    return folder ? folder : "/tmp";
 }
 
 FILE *scratch_file_open(void)

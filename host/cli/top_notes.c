@@ -5,13 +5,14 @@
 
 #include "analysis/alert_notes.h"
 #include "cli/top.h"
+#include "event/words.h"
 #include "format/latest_notes.h"
 
 enum { MAX_LOGGED = 200 };
 
 static enum top_style style_of(const char *severity)
 {
-    if (!strcmp(severity, "error") || !strcmp(severity, "critical"))
+    if (level_word_is_error(severity))
         return STYLE_CRITICAL;
     return !strcmp(severity, "warning") ? STYLE_WARNING : STYLE_PLAIN;
 }

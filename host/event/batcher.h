@@ -12,8 +12,8 @@ struct batcher {
 };
 
 /* `details` may be NULL. */
-void batcher_add(struct batcher *batcher, uint32_t track, const struct event *event,
-                 const struct buffer *details);
+void batcher_add(struct batcher *batcher, uint32_t track, struct place place,
+                 const struct event *event, const struct buffer *details);
 void batcher_flush(struct batcher *batcher);
 void batcher_free(struct batcher *batcher);
 

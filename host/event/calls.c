@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "event/words.h"
 
 /* The first that is part of the name holds. */
 static const struct clue {
@@ -71,7 +72,10 @@ bool call_may_block(const char *name, const char *work)
     return strstr(name, "Synchronize") || (strstr(name, "Free") && !strstr(name, "Async"));
 }
 
-bool kernel_communicates(const char *name)
+void kernel_classify(struct site *site)
 {
-    return strcasestr(name, "nccl") || strcasestr(name, "rccl");
+    if (strcasestr(site->name, "nccl") || strcasestr(site->name, "rccl")) {
+        site->activity = ACTIVITY_COMMUNICATION;
+        site->type = operation_words[GT_OPERATION_COLLECTIVE];
+    }
 }

@@ -4,7 +4,7 @@
 
 #include <gputap/host/span.h>
 
-#include "base/macros.h"
+#include "event/catalog.h"
 
 /* A call's id is not 0, and is below this, where host spans' own ids start. */
 #define CALL_ID_LIMIT (UINT64_C(1) << 40)
@@ -17,6 +17,7 @@ bool category_has_calls(const char *category);
 /* Whether it can wait for the GPU. `work` is the name of its own kernel or copy, or NULL. */
 bool call_may_block(const char *name, const char *work);
 
-bool kernel_communicates(const char *name);
+/* Makes a kernel's site a collective's, if its name says that it is one. */
+void kernel_classify(struct site *site);
 
 #endif

@@ -65,12 +65,18 @@ struct track {
 /* A track with this role is known by its number, and takes the name that it was last added with. */
 #define THREAD_ROLE "thread"
 
-/* Traces tell NCCL's tracks by this start of their names, and by their member in `tap`. */
-#define NCCL_TRACK_PREFIX "NCCL "
-
 static inline bool track_is_stream(const struct track *track)
 {
     return track->origin != ORIGIN_DEVICE && !text_compare(track->role, STREAM_ROLE);
+}
+
+#define NCCL_TRACK_PREFIX "NCCL "
+
+/* Its `tap` is then its member + 1. A stream has one too, so the name tells them apart. */
+static inline bool track_is_nccl(const struct track *track)
+{
+    return track->origin != ORIGIN_DEVICE && track->tap && track->name &&
+           !strncmp(track->name, NCCL_TRACK_PREFIX, strlen(NCCL_TRACK_PREFIX));
 }
 
 struct device {

@@ -21,8 +21,8 @@ size_t detail_pack(uint8_t *out, enum detail_type type, const char *key, uint64_
     return (size_t)(end - out);
 }
 
-static void put(struct buffer *details, enum detail_type type, const char *key, uint64_t bits,
-                const char *string)
+void details_put(struct buffer *details, enum detail_type type, const char *key, uint64_t bits,
+                 const char *string)
 {
     uint8_t *out = buffer_reserve(details, DETAIL_MAX_BYTES);
     if (out)
@@ -31,12 +31,12 @@ static void put(struct buffer *details, enum detail_type type, const char *key, 
 
 void details_put_uint(struct buffer *details, const char *key, uint64_t value)
 {
-    put(details, DETAIL_UINT, key, value, NULL);
+    details_put(details, DETAIL_UINT, key, value, NULL);
 }
 
 void details_put_string(struct buffer *details, const char *key, const char *value)
 {
-    put(details, DETAIL_STRING, key, 0, value);
+    details_put(details, DETAIL_STRING, key, 0, value);
 }
 
 void event_put_details(struct event *event, struct buffer *of_batch, const struct buffer *details)

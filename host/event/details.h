@@ -25,6 +25,8 @@ struct detail {
 size_t detail_pack(uint8_t *out, enum detail_type type, const char *key, uint64_t bits,
                    const char *string);
 
+void details_put(struct buffer *details, enum detail_type type, const char *key, uint64_t bits,
+                 const char *string);
 void details_put_uint(struct buffer *details, const char *key, uint64_t value);
 void details_put_string(struct buffer *details, const char *key, const char *value);
 

@@ -9,7 +9,7 @@
 #define HAS_WIDE false
 #endif
 
-#define BUILT_TWICE static inline __attribute__((always_inline))
+#define BUILT_TWICE ALWAYS_INLINE
 
 /* Wider ranges than this are not worth taking as a whole. */
 enum { RANGE_BUCKETS = 256, BUCKETS_A_LINE = 8 };

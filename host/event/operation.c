@@ -26,13 +26,14 @@ const struct function *function_named(const char *name)
     return function;
 }
 
-/* Longer names come before those that they contain. */
+const char *const function_words[] = {"AllReduce", "ReduceScatter", "AllGather", "AllToAll",
+                                      "Broadcast", "SendRecv",      "Reduce",    "Barrier",
+                                      "Gather",    "Scatter",       "Send",      "Recv"};
+
 const char *function_of_kernel(const char *kernel)
 {
-    static const char *const names[] = {"AllReduce", "ReduceScatter", "AllGather", "AllToAll",
-                                        "Broadcast", "SendRecv",      "Reduce"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strstr(kernel, names[i]))
-            return names[i];
+    for (size_t i = 0; i < KERNEL_FUNCTION_WORDS; i++)
+        if (strstr(kernel, function_words[i]))
+            return function_words[i];
     return kernel;
 }

@@ -81,4 +81,9 @@ static inline uint64_t operation_whole_bytes(const struct operation *operation,
 /* The function that an NCCL kernel is named after, or else the kernel's name itself. */
 const char *function_of_kernel(const char *kernel);
 
+/* To look for within names, so longer ones come before those that they contain. NCCL names its
+ * kernels after the first few. */
+enum { KERNEL_FUNCTION_WORDS = 7, FUNCTION_WORDS = 12 };
+extern const char *const function_words[FUNCTION_WORDS];
+
 #endif

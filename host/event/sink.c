@@ -110,3 +110,15 @@ void instances_add(struct vector *instances, const struct instance *instance)
     if (instance->site != NONE && instance->track != NONE)
         vector_append_sized(instances, instance, sizeof *instance);
 }
+
+bool instances_replace(struct vector *by_process, uint32_t process, const struct vector *spans)
+{
+    struct vector *kept = vector_reach(by_process, struct vector, process);
+    if (!kept)
+        return false;
+
+    kept->count = 0;
+    vector_each (spans, const struct instance, span)
+        instances_add(kept, span);
+    return true;
+}

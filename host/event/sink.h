@@ -50,6 +50,9 @@ void sink_note(struct sink *chain, const struct note *note);
 void instances_add(struct vector *instances, const struct instance *instance);
 void operations_add(struct vector *operations, const struct operation *operation);
 
+/* Replaces the process's vector of instances. Returns false if memory ran out. */
+bool instances_replace(struct vector *by_process, uint32_t process, const struct vector *spans);
+
 /* How soon a source wants to be drained again. */
 enum pressure { PRESSURE_IDLE, PRESSURE_LIGHT, PRESSURE_HEAVY };
 

@@ -18,9 +18,7 @@ struct json_text entry_argument(const struct entry *entry, const char *key)
 
 static void put_bits(struct buffer *details, enum detail_type type, const char *key, uint64_t bits)
 {
-    uint8_t *out = buffer_reserve(details, DETAIL_MAX_BYTES);
-    if (out)
-        details->size += detail_pack(out, type, key, bits, NULL);
+    details_put(details, type, key, bits, NULL);
 }
 
 void entry_put_integer(const struct entry *entry, const char *key, struct buffer *details)

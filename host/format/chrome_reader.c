@@ -1,7 +1,7 @@
 /* A Chrome trace as a whole: its array of entries, and what stands before and after it. */
 #include "format/chrome_reader.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "format/chrome_events.h"

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "format/export_arguments.h"
 #include "format/export_catalog.h"
 
 struct chrome_writer {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/alert_notes.h"
+#include "event/words.h"
 #include "format/doctor.h"
 #include "format/latest_notes.h"
 
@@ -26,8 +27,7 @@ static void gather_errors(struct remarks *remarks, const struct rank_row *rank)
     for (size_t i = notes->count, taken = 0; i-- > 0 && taken < LAST_ERRORS;) {
         const struct kept_note *kept = vector_at(notes, struct kept_note, i);
         cJSON *note = cJSON_Parse(kept->json);
-        const char *level = member_text(note, "level");
-        bool is_error = !text_compare(level, "error") || !text_compare(level, "critical");
+        bool is_error = level_word_is_error(member_text(note, "level"));
 
         const char *message = is_error ? text_of(remarks, note, "message") : NULL;
         if (message)

@@ -5,8 +5,8 @@
 #include "format/perfetto_writer.h"
 #include "format/report.h"
 
-static gt_status (*const writers[EXPORT_FORMATS])(struct exporter *, FILE *) = {chrome_write,
-                                                                                perfetto_write};
+static gt_status (*const writers[EXPORT_FORMATS])(struct exporter *, FILE *) = {
+    [EXPORT_CHROME] = chrome_write, [EXPORT_PERFETTO] = perfetto_write};
 
 /* Viewers read microseconds into doubles, which keep nanoseconds only below this. It is 13 days. */
 #define LATEST_EXACT_NS (INT64_C(1) << 50)

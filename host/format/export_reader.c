@@ -1,10 +1,10 @@
 /* Undoing chrome_writer.c: an entry names its site and track by number, so nothing is guessed. */
 #include "format/export_reader.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "event/batcher.h"
 #include "event/details.h"
 #include "event/words.h"
 #include "format/export_catalog.h"
@@ -28,10 +28,7 @@ struct export_reader {
     struct buffer text;
     struct buffer details;
     struct vector open; /* for each process, a vector of struct instance */
-
-    struct batch batch;
-    struct buffer batch_details;
-    struct event events[BATCH_EVENTS];
+    struct batcher batcher;
 };
 
 bool export_recognize(struct input *input)
@@ -76,9 +73,7 @@ static void read_detail(struct export_reader *reader)
         memcpy(&bits, &number, sizeof bits);
     }
 
-    uint8_t *out = buffer_reserve(&reader->details, DETAIL_MAX_BYTES);
-    if (out)
-        reader->details.size += detail_pack(out, type, key, bits, text);
+    details_put(&reader->details, type, key, bits, text);
 }
 
 static void read_argument(struct export_reader *reader, struct entry *entry)
@@ -107,9 +102,8 @@ static void read_argument(struct export_reader *reader, struct entry *entry)
     else if (json_key_is(json, "sm"))
         entry->place.sm = (int32_t)(read_number(reader) & INT32_MAX);
     else if (json_key_is(json, "level")) {
-        const char *word = read_text(reader);
-        for (unsigned level = 0; level < LEVELS; level++)
-            event->value = text_compare(word, level_words[level]) ? event->value : level;
+        uint32_t level = words_find(level_words, LEVELS, read_text(reader));
+        event->value = level < LEVELS ? level : event->value;
     } else
         json_skip(json, true);
 }
@@ -151,28 +145,6 @@ static void read_member(struct export_reader *reader, struct entry *entry)
     }
 }
 
-static void flush(struct export_reader *reader)
-{
-    struct buffer *details = &reader->batch_details;
-    reader->batch.details = (struct reader){details->bytes, details->size, false};
-    sink_events(reader->sink, &reader->batch);
-    reader->batch.count = 0;
-    buffer_clear(details);
-}
-
-static void add_event(struct export_reader *reader, const struct entry *entry, uint32_t track)
-{
-    struct batch *batch = &reader->batch;
-    if (batch->track != track || batch->count == BATCH_EVENTS ||
-        !place_is_same(batch->place, entry->place))
-        flush(reader);
-
-    batch->track = track;
-    batch->place = entry->place;
-    reader->events[batch->count] = entry->event;
-    event_put_details(&reader->events[batch->count++], &reader->batch_details, &reader->details);
-}
-
 /* Returns false for an entry that has to be left out. */
 static bool take_entry(struct export_reader *reader, struct entry *entry)
 {
@@ -205,7 +177,7 @@ static bool take_entry(struct export_reader *reader, struct entry *entry)
         event->flags |= EVENT_HAS_VALUE;
     event->duration_ns *= event_has_duration(event->kind);
     event->nested_ns = MIN(event->nested_ns, event->duration_ns);
-    add_event(reader, entry, track);
+    batcher_add(&reader->batcher, track, entry->place, event, &reader->details);
     return true;
 }
 
@@ -225,7 +197,7 @@ static void read_entries(struct export_reader *reader)
         reader->known.tallies[TALLY_IGNORED_EVENTS] +=
             json->ended || json->expected || !take_entry(reader, &entry);
     }
-    flush(reader);
+    batcher_flush(&reader->batcher);
 }
 
 static void end_process(struct export_reader *reader, uint32_t process)
@@ -276,14 +248,14 @@ gt_status export_read(struct input *input, struct catalog *catalog, struct sink 
     reader->json = (struct json_reader){.input = input, .line = 1};
     reader->catalog = catalog;
     reader->sink = sink;
-    reader->batch.events = reader->events;
+    reader->batcher.sink = sink;
     gt_status status = read_export(reader);
 
     export_catalog_free(&reader->known);
     json_reader_free(&reader->json);
     buffer_free(&reader->text);
     buffer_free(&reader->details);
-    buffer_free(&reader->batch_details);
+    batcher_free(&reader->batcher);
     vector_each (&reader->open, struct vector, open)
         vector_free(open);
     vector_free(&reader->open);

@@ -30,19 +30,4 @@ struct row_visitor {
 
 gt_status export_visit(struct exporter *exporter, struct row_visitor *visitor);
 
-enum { EXPORT_MAX_ARGUMENTS = 16 };
-
-/* What an event's own fields say, before its details. */
-struct export_argument {
-    const char *key;
-    enum detail_type type;
-    uint64_t bits;
-    const char *string;
-};
-
-/* Returns how many. */
-size_t export_arguments(const struct placed *placed,
-                        struct export_argument out[EXPORT_MAX_ARGUMENTS]);
-const char *export_category(const struct site *site);
-
 #endif

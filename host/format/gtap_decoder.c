@@ -9,10 +9,7 @@
 
 static const char *get_text(struct gtap_decoder *decoder, struct reader *in)
 {
-    if (!reader_uint_to(in, 1))
-        return NULL;
-    struct reader blob = reader_blob(in);
-    return text_intern_sized(&decoder->catalog->names, (const char *)blob.next, blob.left);
+    return gtap_get_text(in, &decoder->catalog->names);
 }
 
 static uint128 get_wide(struct reader *in)

@@ -14,13 +14,6 @@ static struct gtap_encoder *encoder_of(struct sink *sink)
     return CONTAINER_OF(sink, struct gtap_encoder, sink);
 }
 
-static void put_text(struct buffer *out, const char *text)
-{
-    buffer_put_uint(out, text != NULL);
-    if (text)
-        buffer_put_blob(out, text, strlen(text));
-}
-
 static void put_wide(struct buffer *out, uint128 value)
 {
     buffer_put_uint(out, (uint64_t)value);
@@ -52,10 +45,10 @@ static void define_process(struct gtap_encoder *encoder)
     buffer_put_int(out, process->pid);
     buffer_put_int(out, process->epoch_offset_ns);
     buffer_put_uint(out, process->has_gpu_activity);
-    put_text(out, process->host);
-    put_text(out, process->program);
-    put_text(out, process->job);
-    put_text(out, encoder->chunk_number == 1 ? process->settings : NULL);
+    gtap_put_text(out, process->host);
+    gtap_put_text(out, process->program);
+    gtap_put_text(out, process->job);
+    gtap_put_text(out, encoder->chunk_number == 1 ? process->settings : NULL);
     if (encoder->chunk_number > 1)
         buffer_put_int(out, process->alive_ns);
     add_item(encoder, GTAP_PROCESS, out);
@@ -85,9 +78,9 @@ static void define_device(struct gtap_encoder *encoder, uint32_t number)
     buffer_put_uint(out, number);
     buffer_put_uint(out, device->key.backend);
     buffer_put_int(out, device->key.ordinal);
-    put_text(out, device->name);
-    put_text(out, device->uuid);
-    put_text(out, device->pci_address);
+    gtap_put_text(out, device->name);
+    gtap_put_text(out, device->uuid);
+    gtap_put_text(out, device->pci_address);
     buffer_put_int(out, device->timer_step_ns);
     buffer_put_int(out, device->clock_error_ns);
     buffer_put_int(out, device->worst_clock_error_ns);
@@ -100,8 +93,8 @@ static void define_track(struct gtap_encoder *encoder, uint32_t number)
     const struct track *track = catalog_track(encoder->catalog, number);
     struct buffer *out = &encoder->definition;
     buffer_put_uint(out, number);
-    put_text(out, track->name);
-    put_text(out, track->role);
+    gtap_put_text(out, track->name);
+    gtap_put_text(out, track->role);
     buffer_put_uint(out, track->number);
     buffer_put_uint(out, track->device + 1);
     buffer_put_uint(out, track->tap);
@@ -151,9 +144,9 @@ static uint32_t use_site(struct gtap_encoder *encoder, uint32_t number)
     const struct site *site = catalog_site(encoder->catalog, number);
     struct buffer *out = &encoder->definition;
     buffer_put_uint(out, number);
-    put_text(out, site->name);
-    put_text(out, site->group);
-    put_text(out, site->type);
+    gtap_put_text(out, site->name);
+    gtap_put_text(out, site->group);
+    gtap_put_text(out, site->type);
     buffer_put_uint(out, site->kind);
     buffer_put_uint(out, site->origin);
     buffer_put_uint(out, site->site_class);
@@ -181,7 +174,7 @@ static void use_member(struct gtap_encoder *encoder, uint32_t number)
     buffer_put_uint(out, number);
     buffer_put_uint(out, member->key.communicator);
     buffer_put_uint(out, member->key.rank);
-    put_text(out, member->name);
+    gtap_put_text(out, member->name);
     buffer_put_uint(out, member->size);
     buffer_put_uint(out, member->nodes);
     buffer_put_uint(out, member->device + 1);

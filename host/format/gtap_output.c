@@ -3,11 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
-
-#include "format/gtap.h"
-#include <string.h>
 
 enum {
     COMPRESSION_LEVEL = 1,

@@ -17,10 +17,8 @@ enum { PACKED_BYTES = 8192, UNPACKED_BYTES = 16384 };
 static struct reader unpack(ZSTD_DCtx *decompressor, const uint8_t *header, size_t left,
                             uint8_t out[UNPACKED_BYTES])
 {
-    if (left < GTAP_CHUNK_HEADER_BYTES ||
-        memcmp(header, GTAP_CHUNK_MARK, GTAP_CHUNK_MARK_BYTES) != 0 ||
-        gtap_u32(header + 16) != gtap_checksum(header, 16) ||
-        gtap_u32(header + 4) > left - GTAP_CHUNK_HEADER_BYTES)
+    if (left < GTAP_CHUNK_HEADER_BYTES || !gtap_is_chunk_header(header) ||
+        gtap_u32(header + 4) > left - GTAP_CHUNK_HEADER_BYTES || !gtap_is_chunk_sound(header))
         return (struct reader){0};
 
     size_t size = ZSTD_decompressDCtx(decompressor, out, UNPACKED_BYTES,
@@ -30,7 +28,9 @@ static struct reader unpack(ZSTD_DCtx *decompressor, const uint8_t *header, size
 
 static struct reader read_text(struct reader *in)
 {
-    return reader_uint(in) ? reader_blob(in) : (struct reader){0};
+    struct reader text;
+    gtap_get_bytes(in, &text);
+    return text;
 }
 
 static void copy_text(char *out, struct reader text)

@@ -55,9 +55,7 @@ static gt_status read_header(struct gtap_reader *reader)
 
 static bool is_chunk_header(const uint8_t *header)
 {
-    return !memcmp(header, GTAP_CHUNK_MARK, GTAP_CHUNK_MARK_BYTES) &&
-           gtap_u32(header + 16) == gtap_checksum(header, 16) &&
-           gtap_u32(header + 8) <= GTAP_MAX_CHUNK_BYTES &&
+    return gtap_is_chunk_header(header) && gtap_u32(header + 8) <= GTAP_MAX_CHUNK_BYTES &&
            gtap_u32(header + 4) <= ZSTD_COMPRESSBOUND(GTAP_MAX_CHUNK_BYTES);
 }
 
@@ -66,7 +64,7 @@ static bool unpack(struct gtap_reader *reader, const uint8_t *header)
     const uint8_t *packed = header + GTAP_CHUNK_HEADER_BYTES;
     size_t packed_size = gtap_u32(header + 4);
     size_t size = gtap_u32(header + 8);
-    if (gtap_u32(header + 12) != gtap_checksum(packed, packed_size))
+    if (!gtap_is_chunk_sound(header))
         return false;
 
     uint8_t *out = buffer_reserve(&reader->chunk, size);

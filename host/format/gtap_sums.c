@@ -1,6 +1,7 @@
 /* Sums in the order of docs/trace-format.md. One list of fields serves writing and reading. */
 #include "format/gtap_sums.h"
 
+#include "format/gtap.h"
 #include <math.h>
 #include <string.h>
 
@@ -43,14 +44,10 @@ static void code_real(struct coder *coder, double *value, double most)
 
 static void code_text(struct coder *coder, const char **text)
 {
-    if (!code(coder, *text != NULL, 1))
-        return;
-    if (coder->out && *text) {
-        buffer_put_blob(coder->out, *text, strlen(*text));
-    } else if (coder->in) {
-        struct reader blob = reader_blob(coder->in);
-        *text = text_intern_sized(coder->names, (const char *)blob.next, blob.left);
-    }
+    if (coder->out)
+        gtap_put_text(coder->out, *text);
+    else
+        *text = gtap_get_text(coder->in, coder->names);
 }
 
 static void code_measured(struct coder *coder, struct measured *measured)

@@ -2,7 +2,8 @@
 #ifndef FORMAT_GTAP_SUMS_H
 #define FORMAT_GTAP_SUMS_H
 
-#include "analysis/operations.h"
+#include "event/catalog.h"
+#include "event/operation_sums.h"
 
 void gtap_put_sums(struct buffer *out, const struct operation_sums *sums);
 

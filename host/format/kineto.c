@@ -48,10 +48,8 @@ static struct site gpu_site(struct site site, const struct category *category)
 
     if (site.activity == ACTIVITY_MEMORY)
         site.direction = meaning_of(site.name, directions);
-    if (site.activity == ACTIVITY_COMPUTE && kernel_communicates(site.name)) {
-        site.activity = ACTIVITY_COMMUNICATION;
-        site.type = operation_words[GT_OPERATION_COLLECTIVE];
-    }
+    if (site.activity == ACTIVITY_COMPUTE)
+        kernel_classify(&site);
     return site;
 }
 

@@ -6,11 +6,6 @@
 /* So that sizes in bytes, times a group's ranks, stay far from overflow. */
 static const uint64_t MAX_ELEMENTS = UINT64_C(1) << 40;
 
-/* Longer names come before those that they contain. */
-static const char *const functions[] = {"AllReduce", "ReduceScatter", "AllGather", "AllToAll",
-                                        "Broadcast", "SendRecv",      "Reduce",    "Barrier",
-                                        "Gather",    "Scatter",       "Send",      "Recv"};
-
 static const struct element_type types[] = {
     {"Float", 4, "float"},
     {"BFloat16", 2, "c10::BFloat16"},
@@ -41,9 +36,9 @@ static const char *function_in(struct json_text name)
             letters[length++] = name.bytes[i];
     letters[length] = '\0';
 
-    for (size_t i = 0; length && i < COUNT_OF(functions); i++)
-        if (strcasestr(letters, functions[i]))
-            return functions[i];
+    for (size_t i = 0; length && i < FUNCTION_WORDS; i++)
+        if (strcasestr(letters, function_words[i]))
+            return function_words[i];
     return NULL;
 }
 

@@ -190,10 +190,10 @@ void kineto_collectives_finish(struct kineto_collectives *collectives, struct ki
     kineto_collectives_join(collectives);
     give_groups(collectives, job);
 
-    struct table all_counter = {0};
-    survey(collectives, &all_counter);
+    struct table counters = {0};
+    survey(collectives, &counters);
     add_members(collectives);
     vector_each (&collectives->kernels, const struct kineto_span, kernel)
-        pass_operation(collectives, &all_counter, kernel);
-    table_free(&all_counter);
+        pass_operation(collectives, &counters, kernel);
+    table_free(&counters);
 }

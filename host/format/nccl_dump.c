@@ -175,7 +175,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
 {
     struct nccl_dump *dump = CONTAINER_OF(sink, struct nccl_dump, sink);
     const struct track *track = catalog_track(dump->catalog, batch->track);
-    if (track->origin == ORIGIN_DEVICE || !track->tap || track_is_stream(track))
+    if (!track_is_nccl(track))
         return;
 
     pthread_mutex_lock(&dump->lock);
@@ -212,9 +212,9 @@ static uint64_t pool_size(const char *pool)
 {
     char variable[64];
     snprintf(variable, sizeof variable, "NCCL_PROFILE_%s_POOL_SIZE", pool);
-    const char *text = getenv(variable);
+    const char *text = text_of_variable(variable);
     uint64_t size = UINT64_MAX;
-    if (text && *text && !text_to_whole(text, &size)) {
+    if (text && !text_to_whole(text, &size)) {
         say("%s is \"%.100s\": expected a whole number, so all events are kept", variable, text);
         return UINT64_MAX;
     }

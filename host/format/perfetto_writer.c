@@ -2,6 +2,7 @@
  * order under a process. It draws sibling tracks of one name together, which rejoins the rows. */
 #include "format/perfetto_writer.h"
 
+#include "format/export_arguments.h"
 #include "format/perfetto_fields.h"
 #include "format/protobuf.h"
 

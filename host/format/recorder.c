@@ -132,9 +132,7 @@ void recorder_checkpoint(struct recorder *recorder, const struct vector *open_sp
         recorder->has_summed = false;
     }
 
-    for (enum tally tally = 0; tally < TALLIES; tally++)
-        sink_tally(encoder, tally, recorder->left_out.tallies[tally]);
-    memset(recorder->left_out.tallies, 0, sizeof recorder->left_out.tallies);
+    statistics_move_tallies(&recorder->left_out, encoder);
 
     if (open_spans->count || recorder->had_open_spans)
         sink_open_spans(encoder, recorder->encoder.process, open_spans);

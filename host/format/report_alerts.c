@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "analysis/alert_notes.h"
+#include "event/words.h"
 #include "format/latest_notes.h"
 #include "format/text_table.h"
 
@@ -56,7 +57,7 @@ static void add_errors(struct section *section, const struct rank_row *rank)
     vector_each (&rank->notes.kinds[NOTE_LOG], const struct kept_note, kept) {
         cJSON *entry = cJSON_Parse(kept->json);
         const char *level = member_text(entry, "level");
-        if (!strcmp(level, "error") || !strcmp(level, "critical")) {
+        if (level_word_is_error(level)) {
             char text[LINE_BYTES];
             snprintf(text, sizeof text, "%s from %.100s: %.400s", level,
                      member_text(entry, "source"), member_text(entry, "message"));

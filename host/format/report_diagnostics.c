@@ -19,11 +19,8 @@ struct failure {
 
 static gt_level severity_of(const cJSON *note)
 {
-    gt_level level = GT_LEVEL_CRITICAL;
-    while (level > GT_LEVEL_WARNING &&
-           strcmp(member_text(note, "severity"), level_words[level]) != 0)
-        level--;
-    return level;
+    uint32_t level = words_find(level_words, LEVELS, member_text(note, "severity"));
+    return level < LEVELS ? MAX(level, GT_LEVEL_WARNING) : GT_LEVEL_WARNING;
 }
 
 /* Returns the note that is no longer needed, if any. */

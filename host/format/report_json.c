@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "event/words.h"
-#include "format/imports.h"
+#include "format/import_notes.h"
 #include "format/report_notes.h"
 #include "format/report_operations.h"
 #include "format/report_time.h"
@@ -151,7 +151,7 @@ static void write_rank(struct json_writer *json, const void *item)
         json_bool(json, "complete", !row->process.unfinished);
     if (row->process.alignment.source)
         write_clock(json, &row->process.alignment);
-    imports_write_json(&row->process.import, json);
+    import_notes_write_json(&row->process.import, json);
     report_time_json_of_rank(row, json);
 }
 

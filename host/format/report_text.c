@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "event/words.h"
-#include "format/imports.h"
+#include "format/import_notes.h"
 #include "format/report_alerts.h"
 #include "format/report_diagnostics.h"
 #include "format/report_operations.h"
@@ -325,7 +325,7 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
                     origin_words[ORIGIN_DEVICE], MIN(options.top, SLOWEST_SHOWN));
     write_instances(report, "Slowest on the GPU", "took", &snapshot->slowest,
                     origin_words[ORIGIN_GPU], MIN(options.top, SLOWEST_SHOWN));
-    imports_write_text(&snapshot->ranks, out);
+    import_notes_write_text(&snapshot->ranks, out);
     write_losses(report);
     return report_finish(out);
 }

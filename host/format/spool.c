@@ -96,15 +96,8 @@ static void take_tally(struct sink *sink, enum tally tally, uint64_t amount)
 
 static void take_open_spans(struct sink *sink, uint32_t process, const struct vector *spans)
 {
-    struct vector *kept = vector_reach(&spool_of(sink)->open, struct vector, process);
-    if (!kept) {
+    if (!instances_replace(&spool_of(sink)->open, process, spans))
         spool_of(sink)->error = ENOMEM;
-        return;
-    }
-
-    kept->count = 0;
-    vector_each (spans, const struct instance, span)
-        instances_add(kept, span);
 }
 
 void spool_init(struct spool *spool, const struct catalog *catalog)

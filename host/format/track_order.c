@@ -8,8 +8,7 @@ static enum track_family family_of(const struct track *track)
 {
     if (track->origin == ORIGIN_DEVICE)
         return FAMILY_LANES;
-    if (track->tap && track->name &&
-        !strncmp(track->name, NCCL_TRACK_PREFIX, strlen(NCCL_TRACK_PREFIX)))
+    if (track_is_nccl(track))
         return FAMILY_NCCL;
     return track->origin == ORIGIN_GPU ? FAMILY_STREAMS : FAMILY_THREADS;
 }

@@ -14,6 +14,7 @@ struct sums {
     uint64_t total_ns; /* of the successes */
     uint64_t failed_ns;
     uint64_t bytes;
+    uint64_t nested_ns;
     int64_t time_ns;
 };
 
@@ -31,7 +32,13 @@ static void compare(struct traced *traced, struct sums *last, struct sums now, s
 
     growth.by = (struct sums){now.successes - last->successes, now.failures - last->failures,
                               now.total_ns - last->total_ns,   now.failed_ns - last->failed_ns,
-                              now.bytes - last->bytes,         now.time_ns - last->time_ns};
+                              now.bytes - last->bytes,         now.nested_ns - last->nested_ns,
+                              now.time_ns - last->time_ns};
+
+    /* What was nested in a failure has been taken off twice, and only its bound is known. */
+    if ((int128)(int64_t)growth.by.total_ns <
+        (int128)10 * MIN(growth.by.failed_ns, growth.by.nested_ns))
+        growth.by.total_ns = 0;
     if (growth.by.total_ns + growth.by.failed_ns < (uint64_t)LEAST_SAMPLE_NS)
         return;
 
@@ -68,6 +75,7 @@ static void look_at_site(struct traced *traced, const struct catalog *catalog,
                            (uint64_t)(moments->total - moments->nested) - moments->failed_ns,
                        .failed_ns = moments->failed_ns,
                        .bytes = moments->bytes,
+                       .nested_ns = (uint64_t)moments->nested,
                        .time_ns = now_ns};
     struct series_name named = {site->name, origin_words[site->origin],
                                 site->origin == ORIGIN_DEVICE ? site->group : NULL, site->type};

@@ -65,10 +65,10 @@ static gt_status load(void)
                                      .symbol_count = COUNT_OF(symbols),
                                      .functions = &cupti};
 
-    const char *home = getenv("CUDA_HOME");
+    const char *home = text_of_variable("CUDA_HOME");
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        snprintf(paths[i], sizeof paths[i], "%s/%s/libcupti.so",
-                 home && *home ? home : "/usr/local/cuda", folders[i]);
+        snprintf(paths[i], sizeof paths[i], "%s/%s/libcupti.so", home ? home : "/usr/local/cuda",
+                 folders[i]);
 
     library.file_names = names + driver_is_before_13();
     if (library_load(&library) != GT_OK)

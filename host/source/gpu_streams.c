@@ -66,10 +66,7 @@ uint32_t gpu_streams_add_kernel(struct gpu_streams *streams, struct site site)
 {
     char *plain = demangle(site.name);
     site.name = plain ? plain : site.name;
-    if (kernel_communicates(site.name)) {
-        site.activity = ACTIVITY_COMMUNICATION;
-        site.type = operation_words[GT_OPERATION_COLLECTIVE];
-    }
+    kernel_classify(&site);
 
     uint32_t number = catalog_add_site(streams->catalog, site);
     free(plain);

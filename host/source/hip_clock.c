@@ -3,9 +3,6 @@
 
 #include "base/clock.h"
 
-/* A crystal's 100 ppm and NTP's 500. */
-static const double MAX_DRIFT = 600e-6;
-
 /* Queued work follows the work before it more closely than this. */
 static const int64_t IDLE_GAP_NS = 50 * NS_PER_US;
 
@@ -33,7 +30,7 @@ void hip_clock_settle(struct hip_clock *clock, int64_t now_ns)
 {
     if (clock->has_least) {
         if (clock->was_idle || !clock->is_set) {
-            clock->offset_ns -= (int64_t)((double)(now_ns - clock->checked_ns) * MAX_DRIFT);
+            clock->offset_ns -= (int64_t)((double)(now_ns - clock->checked_ns) * CLOCK_MAX_DRIFT);
             clock->checked_ns = now_ns;
         }
         clock->offset_ns = clock->is_set ? MAX(clock->offset_ns, clock->least_ns) : clock->least_ns;

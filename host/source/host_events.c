@@ -100,7 +100,7 @@ static void emit(struct host_threads *threads, struct host_ring *ring, const str
     if (threads->paused)
         sink_tally(threads->batcher.sink, TALLY_PAUSED, 1);
     else
-        batcher_add(&threads->batcher, track_number(threads, ring), event, details);
+        batcher_add(&threads->batcher, track_number(threads, ring), NOWHERE, event, details);
 }
 
 static void take_addition(struct host_threads *threads, struct open_span *span,

@@ -148,6 +148,20 @@ TEST(every_cell_is_as_if_nothing_had_been_held)
     }
 }
 
+/* There are not bins for them all, so the oldest are used again. */
+TEST(thousands_of_lanes_in_turn_are_all_held_and_counted)
+{
+    for (uint32_t lane = LANES; lane < 2500; lane++) {
+        catalog_add_track(&catalog, (struct track){.number = lane, .origin = ORIGIN_DEVICE});
+        pass_batch(lane, 0, 128, true);
+    }
+    statistics_settle(&held);
+    for (uint32_t site = 0; site < SITES; site++)
+        assert_int_equal(count_of(&held, site), count_of(&single, site));
+    assert_int_equal(table_count(&held.cells), table_count(&single.cells));
+    hold_some();
+}
+
 TEST(a_lanes_place_is_its_latest)
 {
     hold_some();
@@ -186,6 +200,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(every_cell_is_as_if_nothing_had_been_held, start, stop),
+        cmocka_unit_test_setup_teardown(thousands_of_lanes_in_turn_are_all_held_and_counted, start,
+                                        stop),
         cmocka_unit_test_setup_teardown(a_lanes_place_is_its_latest, start, stop),
         cmocka_unit_test_setup_teardown(moving_all_takes_what_is_held, start, stop),
         cmocka_unit_test_setup_teardown(a_lane_that_fell_silent_holds_again, start, stop),

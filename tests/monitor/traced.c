@@ -132,6 +132,21 @@ TEST(sums_that_outgrow_the_cleared_ones_are_not_set_against_them)
     assert_int_equal(statistics_of("mma")->max_ns, 30 * NS_PER_MS);
 }
 
+TEST(a_failure_with_spans_inside_it_gives_the_successes_no_wrong_time)
+{
+    for (int look = 0; look < 3; look++) {
+        pass_span(STAGE(.name = "outer"), 10, 0);
+        if (look == 1)
+            pass_event(&statistics.sink, STAGE(.name = "outer"),
+                       (struct event){.duration_ns = 50 * NS_PER_MS,
+                                      .nested_ns = 45 * NS_PER_MS,
+                                      .flags = EVENT_FAILED});
+        take_look();
+    }
+    assert_int_equal(statistics_of("outer")->min_ns, 10 * NS_PER_MS);
+    assert_int_equal(statistics_of("outer")->max_ns, 10 * NS_PER_MS);
+}
+
 TEST(kernels_and_copies_count_while_an_operation_is_active)
 {
     struct site kernel = {.name = "gemm", .origin = ORIGIN_GPU, .activity = ACTIVITY_COMPUTE};
@@ -176,6 +191,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(each_kind_of_span_and_collective_can_degrade, start, stop),
         cmocka_unit_test_setup_teardown(sums_that_outgrow_the_cleared_ones_are_not_set_against_them,
                                         start, stop),
+        cmocka_unit_test_setup_teardown(
+            a_failure_with_spans_inside_it_gives_the_successes_no_wrong_time, start, stop),
         cmocka_unit_test_setup_teardown(waits_parents_rates_sizes_and_clearing_are_no_slowdown,
                                         start, stop),
         cmocka_unit_test_setup_teardown(kernels_and_copies_count_while_an_operation_is_active,
