@@ -43,6 +43,7 @@ static const struct scenario {
     {"8 lanes, each with 1,000 sites", 8, 1000, 1000, .shape = CLOSED},
     {"8 lanes, each with 10,000 sites", 8, 10000, 10000, .shape = CLOSED},
     {"10,000 sites each, in any order", 8, 10000, 10000, .shape = IN_ANY_ORDER},
+    {"on 1,024 lanes, past the limit", 1024, 10000, 10000, .shape = IN_ANY_ORDER},
 };
 
 static uint64_t seed = 1;
@@ -115,7 +116,8 @@ static double time_round(struct piped_rig *piped, void (*take)(struct piped_rig 
     int64_t took_ns = 0;
     uint64_t least_records =
         MAX(LEAST_RECORDS_A_ROUND,
-            (uint64_t)scenario->lanes * scenario->sites_a_lane * LEAST_RECORDS_A_SITE);
+            MIN((uint64_t)scenario->lanes * scenario->sites_a_lane, STATISTICS_MAX_CELLS / 2) *
+                LEAST_RECORDS_A_SITE);
     while (records < least_records) {
         records += (uint64_t)piped->lane_count * fill_records();
         for (uint32_t lane = 0; lane < piped->lane_count; lane++)

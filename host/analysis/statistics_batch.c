@@ -263,6 +263,13 @@ static void add_runs(const struct adding *adding, const struct batch *batch, str
         run_finish(adding, &each->run);
 }
 
+/* Once there is no room for cells, a lane that has none adds only to its sites' own. */
+static bool will_hold(const struct adding *adding)
+{
+    return adding->statistics->holds && adding->lane.cells &&
+           (adding->lane.cells->pages.count || statistics_has_room(adding->statistics));
+}
+
 enum outcome { ADDED, MANY_SITES, UNSUITED };
 
 /* Holding does little for a batch that is not plain, so that may have as many runs as a host's. */
@@ -278,7 +285,7 @@ static enum outcome add_as_runs(const struct adding *adding, const struct batch 
     uint32_t *ends = statistics->run_ends.items;
     runs->count = 0;
     runs->most = MIN(batch->count / SHORTEST_MEAN_RUN,
-                     batch->plain && statistics->holds ? MAX_LANE_RUNS : MAX_RUNS);
+                     batch->plain && will_hold(adding) ? MAX_LANE_RUNS : MAX_RUNS);
     bool sorted = batch->columns && deal_into_runs(runs, ends, batch);
     if (!sorted) {
         forget_runs(runs, ends);
@@ -301,7 +308,7 @@ void statistics_add_batch(struct statistics *statistics, const struct batch *bat
     statistics->latest_track = batch->track;
 
     enum outcome outcome = add_as_runs(&adding, batch);
-    if (outcome == MANY_SITES && statistics->holds && adding.on_lane) {
+    if (outcome == MANY_SITES && will_hold(&adding)) {
         struct batch rest = held_add(statistics, batch);
         adding_start(&adding, statistics, batch->track, batch->place); /* others were started */
         add_one_by_one(&adding, &rest);

@@ -15,11 +15,6 @@ struct site_statistics *statistics_add_site(struct statistics *statistics, uint3
     return entry ? *entry : NULL;
 }
 
-static bool has_room(const struct statistics *statistics)
-{
-    return table_count(&statistics->cells) < STATISTICS_MAX_CELLS;
-}
-
 static struct cell *find_cell(struct statistics *statistics, struct cell_key key, bool may_add)
 {
     struct table *cells = &statistics->cells;
@@ -37,9 +32,9 @@ struct breakdown statistics_sm_cells(struct statistics *statistics, uint64_t sm,
 {
     struct table *sms = &statistics->cells_by_sm;
     struct sm_key key = {sm, device};
-    struct sm_cells *row =
-        table_row(sms, has_room(statistics) ? table_intern(sms, &key, sizeof key, sizeof *row)
-                                            : table_find(sms, &key, sizeof key));
+    struct sm_cells *row = table_row(sms, statistics_has_room(statistics)
+                                              ? table_intern(sms, &key, sizeof key, sizeof *row)
+                                              : table_find(sms, &key, sizeof key));
     return (struct breakdown){row ? &row->cells : NULL,
                               {.scope = SCOPE_SM, .value = sm, .device = device}};
 }
@@ -49,7 +44,7 @@ struct cell *breakdown_add(struct statistics *statistics, const struct breakdown
 {
     struct cell_key key = breakdown->key;
     key.site = site;
-    struct cell *cell = has_room(statistics) ? find_cell(statistics, key, true) : NULL;
+    struct cell *cell = find_cell(statistics, key, true);
     if (cell)
         sparse_set(breakdown->cells, site, cell);
     return cell;
@@ -58,7 +53,8 @@ struct cell *breakdown_add(struct statistics *statistics, const struct breakdown
 struct cell *statistics_cell(struct statistics *statistics, struct cell_key key)
 {
     if (key.scope != SCOPE_LANE && key.scope != SCOPE_SM)
-        return find_cell(statistics, key, has_room(statistics) || key.scope == SCOPE_OTHER_VALUES);
+        return find_cell(statistics, key,
+                         statistics_has_room(statistics) || key.scope == SCOPE_OTHER_VALUES);
 
     struct breakdown breakdown = key.scope == SCOPE_LANE
                                      ? statistics_lane_cells(statistics, key.value)
@@ -76,7 +72,7 @@ struct cell *statistics_value_cell(struct statistics *statistics, struct site_st
     struct cell_key key = {.site = site->whole.key.site, .scope = SCOPE_VALUE, .value = value};
     uint32_t cells_before = table_count(&statistics->cells);
     cell = find_cell(statistics, key,
-                     has_room(statistics) && site->value_count < STATISTICS_MAX_VALUES);
+                     statistics_has_room(statistics) && site->value_count < STATISTICS_MAX_VALUES);
     site->value_count += table_count(&statistics->cells) - cells_before;
     if (!cell)
         return statistics_cell(statistics,

@@ -29,6 +29,11 @@ struct breakdown statistics_sm_cells(struct statistics *statistics, uint64_t sm,
 struct cell *breakdown_add(struct statistics *statistics, const struct breakdown *breakdown,
                            uint32_t site);
 
+static inline bool statistics_has_room(const struct statistics *statistics)
+{
+    return table_count(&statistics->cells) < STATISTICS_MAX_CELLS;
+}
+
 static inline struct site_statistics *statistics_site(struct statistics *statistics,
                                                       uint32_t number)
 {
@@ -43,7 +48,9 @@ static inline struct cell *breakdown_cell(struct statistics *statistics,
     if (!breakdown->cells)
         return NULL;
     struct cell *cell = sparse_get(breakdown->cells, site);
-    return LIKELY(cell) ? cell : breakdown_add(statistics, breakdown, site);
+    return LIKELY(cell) || !statistics_has_room(statistics)
+               ? cell
+               : breakdown_add(statistics, breakdown, site);
 }
 
 void statistics_offer_slowest(struct site_statistics *site, const struct instance *instance);

@@ -7,9 +7,9 @@
 #include "base/random.h"
 
 enum {
-    BIN_SITES = 32,
-    MAX_BINS = 1 << 14,
-    MAX_HELD_SPANS = 1 << 23, /* shared among the bins, which may go a quarter over */
+    BIN_SITES = 128,
+    MAX_BINS = 1 << 12,
+    MAX_HELD_SPANS = 1 << 24, /* shared among the bins, which may go a quarter over */
     FIRST_BIN_SPANS = 128,
     PILE_SPANS = 208, /* an odd number of cache lines, so that piles use every set */
     GROUP_RUNS = 8,
@@ -17,12 +17,15 @@ enum {
     SPANS_LIKE_A_RUN = 48   /* in the time that they take */
 };
 
+/* 33 ms. Longer spans are few, and are not held. */
+#define HELD_LIMIT_NS (UINT32_MAX / BIN_SITES)
+
 struct __attribute__((packed)) held_span {
     int64_t time_ns;
     uint32_t duration_and_site; /* the site, within the bin, is the remainder by BIN_SITES */
 };
 
-_Static_assert((uint64_t)DURATIONS_LIMIT_NS *BIN_SITES <= UINT64_C(1) << 32, "both fit");
+_Static_assert(HELD_LIMIT_NS <= DURATIONS_LIMIT_NS, "a pile is a run");
 
 struct bin {
     struct held_span *next;
@@ -239,7 +242,7 @@ ALWAYS_INLINE void prefetch_next_bin(const struct sparse *bins, uint32_t site)
 
 ALWAYS_INLINE bool can_hold(struct event event)
 {
-    return event.kind == EVENT_SPAN && event.duration_ns < DURATIONS_LIMIT_NS && !event.nested_ns &&
+    return event.kind == EVENT_SPAN && event.duration_ns < HELD_LIMIT_NS && !event.nested_ns &&
            !event.bytes && !(event.flags & (EVENT_HAS_VALUE | EVENT_FAILED));
 }
 

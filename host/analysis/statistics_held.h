@@ -3,7 +3,7 @@
  * A lane that goes through many sites gives each only a span or two in a batch, and adding those
  * would miss the cache in three cells. So its spans are held, in a bin for each range of sites,
  * until the bin has enough to make long runs or the statistics are to be read. Adding a bin takes
- * under 0.1 ms, which the rings can wait. */
+ * about 0.2 ms, which the rings can wait. */
 #ifndef ANALYSIS_STATISTICS_HELD_H
 #define ANALYSIS_STATISTICS_HELD_H
 

@@ -4,7 +4,7 @@
 #include "base/random.h"
 #include "support/test.h"
 
-enum { SITES = 200, LANES = 3 };
+enum { SITES = 300, LANES = 3 };
 
 static struct catalog catalog;
 static struct statistics held;
@@ -151,7 +151,7 @@ TEST(every_cell_is_as_if_nothing_had_been_held)
 /* There are not bins for them all, so the oldest are used again. */
 TEST(thousands_of_lanes_in_turn_are_all_held_and_counted)
 {
-    for (uint32_t lane = LANES; lane < 2500; lane++) {
+    for (uint32_t lane = LANES; lane < 1500; lane++) {
         catalog_add_track(&catalog, (struct track){.number = lane, .origin = ORIGIN_DEVICE});
         pass_batch(lane, 0, 128, true);
     }
@@ -174,7 +174,8 @@ TEST(moving_all_takes_what_is_held)
     hold_some();
     compared = 0;
     statistics_move_all(&held, &comparer);
-    assert_int_equal(compared, SITES + table_count(&single.cells));
+    assert_int_equal(compared,
+                     table_count(&single.cells) / 2 * 3); /* a lane's, an SM's, a site's */
 }
 
 TEST(a_lane_that_fell_silent_holds_again)
