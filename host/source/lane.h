@@ -158,6 +158,23 @@ static inline int64_t view_time_ns(const struct clock_view *view, int64_t ticks)
     return view->origin.ns + view_length_ns(view, ticks - view->origin.ticks);
 }
 
+static inline struct lanes *lanes_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct lanes, source);
+}
+
+static inline int64_t lanes_error_at_ns(const struct lanes *lanes, int64_t ns)
+{
+    return clock_fit_error_ns(&lanes->clock, clock_fit_near(&lanes->clock, ns).ticks);
+}
+
+/* The release pairs with the writer's acquire of the tail: these slots have been read. */
+static inline void lanes_publish_tail(const struct lanes *lanes, struct gt_mailbox *mailbox,
+                                      uint64_t tail)
+{
+    __atomic_store_n(&mailbox->tail, tail | (lanes->paused ? GT_TAIL_PAUSED : 0), __ATOMIC_RELEASE);
+}
+
 /* lanes.c: publishes the time as the beacon, and renews the view. The second reads the clock. */
 void lanes_set_time(struct lanes *lanes, int64_t now_ns);
 int64_t lanes_look_at_clock(struct lanes *lanes);
@@ -166,6 +183,9 @@ int64_t lanes_look_at_clock(struct lanes *lanes);
 void lanes_bound_events(struct lanes *lanes);
 /* lanes.c: passes on the events gathered from this lane. */
 void lanes_flush(struct lanes *lanes, struct lane *lane);
+
+/* lanes_round.c: the source's drain. */
+enum pressure lanes_drain(struct source *source, bool thorough);
 
 /* lane_decode.c: takes records until one has not arrived or the lane has had its turn. */
 void lane_decode(struct lanes *lanes, struct lane *lane);
