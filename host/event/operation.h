@@ -3,7 +3,7 @@
 #ifndef EVENT_OPERATION_H
 #define EVENT_OPERATION_H
 
-#include "base/macros.h"
+#include "event/event.h"
 
 /* Whose clock gave the duration. Stored in traces. */
 enum timing {
@@ -80,6 +80,16 @@ static inline uint64_t operation_whole_bytes(const struct operation *operation,
 
 /* The function that an NCCL kernel is named after, or else the kernel's name itself. */
 const char *function_of_kernel(const char *kernel);
+
+/* So that the end is an event's time, even from a duration that was kept as a float. */
+#define OPERATION_LIMIT_NS (EVENT_TIME_LIMIT_NS / 2)
+
+static inline bool operation_is_in_range(const struct operation *operation)
+{
+    return operation->start_ns >= -OPERATION_LIMIT_NS &&
+           operation->start_ns <= OPERATION_LIMIT_NS &&
+           operation->duration_ns <= OPERATION_LIMIT_NS;
+}
 
 /* To look for within names, so longer ones come before those that they contain. NCCL names its
  * kernels after the first few. */

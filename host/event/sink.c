@@ -54,7 +54,7 @@ void sink_served(struct sink *chain, uint64_t transfer, uint64_t call)
 
 void sink_operation(struct sink *chain, const struct operation *operation)
 {
-    if (operation->site == NONE) {
+    if (operation->site == NONE || !operation_is_in_range(operation)) {
         sink_tally(chain, TALLY_OVER_LIMIT, 1);
         return;
     }

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* Durations are also kept as floats, which round up. */
-static const uint64_t LONGEST_NS = EVENT_TIME_LIMIT_NS / 2;
-
 void gtap_put_operation(struct buffer *out, const struct operation *operation)
 {
     const char *datatype = operation->datatype ? operation->datatype : "";
@@ -46,7 +43,7 @@ static uint32_t get_number(struct reader *in)
 
 static int64_t get_length(struct reader *in)
 {
-    return (int64_t)reader_uint_to(in, LONGEST_NS);
+    return (int64_t)reader_uint_to(in, OPERATION_LIMIT_NS);
 }
 
 static void get_parts(struct reader *in, struct vector *parts)
@@ -83,9 +80,8 @@ struct operation gtap_get_operation(struct reader *in, struct catalog *catalog,
 
     operation.timing = (enum timing)reader_uint_to(in, TIMINGS - 1);
     operation.start_ns = reader_int(in);
-    in->failed |=
-        operation.start_ns < -(int64_t)LONGEST_NS || operation.start_ns > (int64_t)LONGEST_NS;
     operation.duration_ns = get_length(in);
+    in->failed |= !operation_is_in_range(&operation);
     operation.queued_ns = get_length(in) - 1;
     operation.launch_ns = get_length(in) - 1;
     for (enum wait wait = 0; wait < WAITS; wait++)

@@ -61,6 +61,13 @@ class Collectives(Case):
                     self.assertEqual(self.blamed(cut), [("straggler", 2)] if late else [])
                     self.assertEqual(self.warnings, "")
 
+    def test_a_collective_of_impossible_length_costs_only_itself(self):
+        ranks = job()
+        ranks[1][-1]["dur"] = 2_400_000_000_000_000
+        report = self.read(ranks)
+        self.assertEqual(report["loss"]["over_limit"], 1)
+        self.assertEqual(named(report["collectives"], "AllReduce")["count"], RANKS * 60 - 1)
+
     def test_clocks_need_not_agree(self):
         ranks = job(late=1)
         for event in ranks[3]:
