@@ -160,7 +160,6 @@ out_of_memory:
 
 static void take_profiles(gt_snapshot *snapshot, const struct from_files *files)
 {
-    snapshot->thresholds = files->thresholds;
     snapshot->window = files->window;
     for (size_t i = 0; i < MIN(snapshot->ranks.count, files->profiles->count); i++) {
         struct profile *profile = vector_at(files->profiles, struct profile, i);
@@ -173,10 +172,13 @@ gt_status snapshot_take_whole(struct statistics *statistics, const struct operat
                               const struct from_files *files, gt_snapshot **out)
 {
     statistics_settle(statistics);
-    gt_snapshot *snapshot = snapshot_copy(statistics, !files);
+    bool live = !files || !files->profiles;
+    gt_snapshot *snapshot = snapshot_copy(statistics, live);
     if (snapshot && files)
+        snapshot->thresholds = files->thresholds;
+    if (snapshot && !live)
         take_profiles(snapshot, files);
-    if (snapshot && files && !snapshot->failed)
+    if (snapshot && !live && !snapshot->failed)
         snapshot_find_path(snapshot, statistics->catalog, operations);
     if (snapshot) {
         snapshot_copy_cells(snapshot, statistics, 0, UINT32_MAX);

@@ -184,7 +184,8 @@ void snapshot_copy_operations(gt_snapshot *snapshot, const struct operations *op
 gt_status snapshot_finish(gt_snapshot *snapshot, bool findings);
 
 struct from_files {
-    struct vector *profiles; /* by process; the snapshot takes their contents */
+    /* By process; the snapshot takes their contents. NULL for files that are being followed. */
+    struct vector *profiles;
     struct thresholds thresholds;
     struct window window;
 };

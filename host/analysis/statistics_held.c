@@ -256,7 +256,7 @@ ALWAYS_INLINE size_t fill_bins(struct statistics *statistics, struct sparse *bin
         struct event event = in_columns ? columns_event(columns, i) : batch->events[i];
         struct bin *bin = can_hold(event) ? bin_for(statistics, bins, batch, event.site) : NULL;
         if (UNLIKELY(!bin)) {
-            statistics->held->rest[left++] = batch_event(batch, i++);
+            batch_copy_event(batch, i++, &statistics->held->rest[left++]);
             continue;
         }
 

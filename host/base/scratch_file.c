@@ -1,13 +1,14 @@
 /* Making a temporary file, and saying why that failed. */
 #include "base/scratch_file.h"
 
-#include "base/text.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/text.h"
 
 static const char *scratch_folder(void)
 {

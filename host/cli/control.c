@@ -229,6 +229,6 @@ const struct command control_command = {
         "  pause, resume   Stops and restarts tracing. The job itself runs on.\n"
         "  rate SHARE      Sets the share of events kept on the timeline, 0 to 1.\n"
         "  nccl-mask MASK  Sets the events that NCCL reports: a number, all, or initial.\n\n"
-        "It waits 5 s for answers, and exits 1 unless some process ran and all that did obeyed.\n",
+        "It waits 5 s for answers, and exits 1 if no process is running or one does not obey.\n",
     .run = run,
 };

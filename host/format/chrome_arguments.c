@@ -16,16 +16,11 @@ struct json_text entry_argument(const struct entry *entry, const char *key)
     return (struct json_text){0};
 }
 
-static void put_bits(struct buffer *details, enum detail_type type, const char *key, uint64_t bits)
-{
-    details_put(details, type, key, bits, NULL);
-}
-
 void entry_put_integer(const struct entry *entry, const char *key, struct buffer *details)
 {
     int64_t value;
     if (json_text_scaled(entry_argument(entry, key), 0, &value))
-        put_bits(details, DETAIL_INT, key, (uint64_t)value);
+        details_put(details, DETAIL_INT, key, (uint64_t)value, NULL);
 }
 
 static void put_word(struct buffer *details, const char *key, struct json_text value)
@@ -37,14 +32,14 @@ static void put_word(struct buffer *details, const char *key, struct json_text v
     double real;
 
     if (!strcmp(word, "true") || !strcmp(word, "false")) {
-        put_bits(details, DETAIL_BOOL, key, *word == 't');
+        details_put(details, DETAIL_BOOL, key, *word == 't', NULL);
     } else if (!strpbrk(word, ".eE") && json_text_scaled(value, 0, &integer)) {
-        put_bits(details, DETAIL_INT, key, (uint64_t)integer);
+        details_put(details, DETAIL_INT, key, (uint64_t)integer, NULL);
     } else if (text_to_whole(word, &bits)) {
-        put_bits(details, DETAIL_UINT, key, bits);
+        details_put(details, DETAIL_UINT, key, bits, NULL);
     } else if (value.size < sizeof word && text_to_double(word, &real)) {
         memcpy(&bits, &real, sizeof bits);
-        put_bits(details, DETAIL_DOUBLE, key, bits);
+        details_put(details, DETAIL_DOUBLE, key, bits, NULL);
     }
 }
 

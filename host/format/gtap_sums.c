@@ -1,9 +1,10 @@
 /* Sums in the order of docs/trace-format.md. One list of fields serves writing and reading. */
 #include "format/gtap_sums.h"
 
-#include "format/gtap.h"
 #include <math.h>
 #include <string.h>
+
+#include "format/gtap.h"
 
 /* Of either sign. It keeps later conversions to integers in range. */
 static const double LARGEST = 0x1p61;

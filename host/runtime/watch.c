@@ -201,19 +201,6 @@ void watch_read(struct watch *watch, int64_t until_ns)
     vector_sort(&watch->files, struct watched *, by_rank);
 }
 
-/* NULL if memory ran out. */
-static gt_snapshot *take_snapshot(const struct watch *watch, const struct statistics *merged)
-{
-    gt_snapshot *snapshot = snapshot_copy(merged, true);
-    if (snapshot) {
-        snapshot->thresholds = watch->thresholds;
-        snapshot_copy_cells(snapshot, merged, 0, UINT32_MAX);
-        snapshot_copy_notes(snapshot, merged);
-        snapshot_copy_operations(snapshot, &watch->operations, GT_SNAPSHOT_ALL);
-    }
-    return snapshot_finish(snapshot, true) == GT_OK ? snapshot : NULL;
-}
-
 /* Ranks that have been read to different points would seem to wait for each other. */
 void watch_analyse(struct watch *watch, bool now)
 {
@@ -227,7 +214,8 @@ void watch_analyse(struct watch *watch, bool now)
         statistics_pass(&file->statistics, &merged.sink);
 
     gt_snapshot_free(watch->snapshot);
-    watch->snapshot = take_snapshot(watch, &merged);
+    snapshot_take_whole(&merged, &watch->operations,
+                        &(struct from_files){.thresholds = watch->thresholds}, &watch->snapshot);
     statistics_free(&merged);
 
     watch->changed = false;
