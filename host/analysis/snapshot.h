@@ -162,7 +162,8 @@ struct gt_snapshot {
     int64_t path_length_ns;
 };
 
-_Static_assert(sizeof(struct gt_loss) == TALLIES * sizeof(uint64_t), "one field for each tally");
+_Static_assert(sizeof(struct gt_loss) == LOSS_TALLIES * sizeof(uint64_t),
+               "one field for each loss");
 
 /* The part that needs the statistics to stand still. Its ranks are in the catalog's order, with
  * empty profiles. Returns NULL if memory ran out. */

@@ -2,7 +2,7 @@
  *
  * A batch is sorted into one run for each site. What few events have (values, bytes, nesting,
  * failures) is added in a pass of its own. Where runs would be short, a lane's spans are held for
- * longer ones, and anything else is added one by one. */
+ * longer ones, and anything else is added one by one. So is a batch with an accumulated span. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -49,15 +49,24 @@ static inline void add_to_cell(struct cell *cell, const struct event *event)
 {
     if (!cell)
         return;
+    if (UNLIKELY(event_is_accumulated(event))) {
+        summary_add_accumulated(&cell->summary, event);
+        return;
+    }
+
     add_moments(cell, event);
     if (event_has_duration(event->kind))
         histogram_add(&cell->summary.histogram, histogram_bucket(event->duration_ns), 1);
 }
 
-/* What a span counts in, beyond its targets. */
+/* What a span counts in, beyond its targets. An accumulated one has no size, and is no single span
+ * that could be among the slowest. */
 static inline void add_apart(const struct adding *adding, struct site_statistics *site,
                              const struct event *event)
 {
+    if (event_is_accumulated(event))
+        return;
+
     if (event->flags & EVENT_HAS_VALUE)
         add_to_cell(statistics_value_cell(adding->statistics, site, event->value), event);
 
@@ -79,7 +88,8 @@ static void add_group(const struct adding *adding, const struct event *events, s
     struct targets targets[GROUP_EVENTS];
     uint32_t buckets[GROUP_EVENTS];
     for (size_t i = 0; i < count; i++) {
-        adding_find_targets(adding, events[i].site, events[i].kind, 1, &targets[i]);
+        adding_find_targets(adding, events[i].site, events[i].kind, event_turns(&events[i]),
+                            &targets[i]);
         buckets[i] = histogram_bucket(events[i].duration_ns);
         targets_prefetch(&targets[i], buckets[i]);
     }
@@ -135,6 +145,9 @@ ALWAYS_INLINE bool sort_into_runs(struct runs *runs, uint32_t *ends, const struc
     for (size_t i = 0, count = batch->count; i < count; i++) {
         uint32_t site = in_columns ? columns->sites[i] : events[i].site;
         int64_t duration_ns = in_columns ? columns->durations_ns[i] : events[i].duration_ns;
+        if (!in_columns && UNLIKELY(event_is_accumulated(&events[i])))
+            return false;
+
         uint32_t end = ends[site];
         if (UNLIKELY(!end) && !(end = start_run(runs, i, site)))
             return false;

@@ -243,7 +243,7 @@ ALWAYS_INLINE void prefetch_next_bin(const struct sparse *bins, uint32_t site)
 ALWAYS_INLINE bool can_hold(struct event event)
 {
     return event.kind == EVENT_SPAN && event.duration_ns < HELD_LIMIT_NS && !event.nested_ns &&
-           !event.bytes && !(event.flags & (EVENT_HAS_VALUE | EVENT_FAILED));
+           !event.bytes && !(event.flags & (EVENT_HAS_VALUE | EVENT_FAILED | EVENT_ACCUMULATED));
 }
 
 /* Returns how many events are left. Those next to each other mostly go into the same bin. */

@@ -9,8 +9,8 @@
 
 #include "analysis/statistics.h"
 
-/* Holds what it can of a lane's batch: short spans with no value, bytes, nesting or failure.
- * Returns the rest, valid until the next call. */
+/* Holds what it can of a lane's batch: short spans with no value, bytes, turns, nesting or
+ * failure. Returns the rest, valid until the next call. */
 struct batch held_add(struct statistics *statistics, const struct batch *batch);
 
 /* Without adding them. */

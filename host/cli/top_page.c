@@ -56,10 +56,10 @@ static void add_summary(struct top_frame *frame)
 
 static void add_loss(struct top_frame *frame)
 {
-    char text[64 * TALLIES] = "none";
+    char text[64 * LOSS_TALLIES] = "none";
     int used = 0;
     bool is_unwanted = false;
-    for (enum tally tally = TALLY_DROPPED; tally < TALLIES; tally++) {
+    for (enum tally tally = TALLY_DROPPED; tally < LOSS_TALLIES; tally++) {
         uint64_t sum = 0;
         EACH_WATCHED (frame->watch, file)
             sum += file->statistics.tallies[tally];

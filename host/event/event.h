@@ -23,7 +23,12 @@ enum event_flags {
     EVENT_HAS_VALUE = 1,
     EVENT_FAILED = 2,
     EVENT_IN_CYCLES = 4, /* `bytes` holds cycles */
-    EVENT_HAS_CHANNEL = 8
+    EVENT_HAS_CHANNEL = 8,
+
+    /* A span that sums the turns of a loop: `bytes` holds how many, and the duration is their
+     * total. Its time is made up, and lies inside the span around it. It is never in a plain
+     * batch. */
+    EVENT_ACCUMULATED = 16
 };
 
 /* Times lie within this of zero, so that differences never overflow. It is the year 2116. */
@@ -48,6 +53,35 @@ _Static_assert(sizeof(struct event) == 64, "an event fills one cache line");
 static inline bool event_has_duration(unsigned kind)
 {
     return kind <= EVENT_DELIVERY;
+}
+
+/* A file may say anything, but no loop has more turns than this. */
+#define EVENT_MAX_TURNS (UINT64_C(1) << 48)
+
+static inline bool event_is_accumulated(const struct event *event)
+{
+    return event->flags & EVENT_ACCUMULATED;
+}
+
+/* How many spans it counts as: at least 1. */
+static inline uint64_t event_turns(const struct event *event)
+{
+    return event_is_accumulated(event) ? CLAMP(event->bytes, 1, EVENT_MAX_TURNS) : 1;
+}
+
+/* The duration of its mean turn, to the nearest nanosecond. */
+static inline int64_t event_turn_ns(const struct event *event)
+{
+    if (!event_is_accumulated(event))
+        return event->duration_ns;
+    uint64_t turns = event_turns(event);
+    return (int64_t)(((uint64_t)event->duration_ns + turns / 2) / turns);
+}
+
+/* 0 where the field holds something else. */
+static inline uint64_t event_bytes(const struct event *event)
+{
+    return event->flags & (EVENT_IN_CYCLES | EVENT_ACCUMULATED) ? 0 : event->bytes;
 }
 
 /* Where a lane's writer runs. -1 where that does not apply. */
@@ -150,7 +184,7 @@ struct instance {
     int64_t stuck_ns; /* without progress, once the watchdog takes that for a hang */
 };
 
-/* In the order of struct gt_loss, which says what they count. */
+/* The first LOSS_TALLIES are in the order of struct gt_loss, which says what they count. */
 enum tally {
     TALLY_DELIVERED,
     TALLY_DROPPED,
@@ -166,7 +200,17 @@ enum tally {
     TALLY_DAMAGED_CHUNKS,
     TALLY_IGNORED_EVENTS,
     TALLY_OVERWRITTEN,
+
+    /* What tracing cost. These are not losses. */
+    TALLY_LANE_RECORDS,    /* that lanes delivered */
+    TALLY_LANE_CLAIMS,     /* times that a lane was opened */
+    TALLY_REFILLS,         /* times that a writer took a new chunk of the pool */
+    TALLY_WAITS,           /* times that a writer waited for room */
+    TALLY_DRAIN_NS,        /* that polling threads spent draining lanes */
+    TALLY_SHARED_DRAIN_NS, /* the part of that spent on extra polling threads */
     TALLIES
 };
+
+#define LOSS_TALLIES TALLY_LANE_RECORDS
 
 #endif

@@ -45,6 +45,8 @@ void moments_merge(struct moments *into, const struct moments *from)
     into->failed_ns += from->failed_ns;
     into->bytes += from->bytes;
     into->cycles += from->cycles;
+    into->turns += from->turns;
+    into->accumulations += from->accumulations;
 }
 
 double moments_mean(const struct moments *moments)
@@ -62,6 +64,28 @@ double moments_deviation(const struct moments *moments)
     double count = (double)moments->count;
     double fraction = (double)rest / count;
     return sqrt(fmax((double)about_whole / count - fraction * fraction, 0));
+}
+
+/* The squares are rounded up, so that the variance is never negative, and the extremes outwards, so
+ * that the mean lies between them. */
+void summary_add_accumulated(struct summary *summary, const struct event *event)
+{
+    uint64_t turns = event_turns(event);
+    uint64_t total_ns = (uint64_t)event->duration_ns;
+    struct moments added = {
+        .count = turns,
+        .total = total_ns,
+        .squares = ((uint128)total_ns * total_ns + turns - 1) / turns,
+        .nested = (uint64_t)event->nested_ns,
+        .min = (int64_t)(total_ns / turns),
+        .max = (int64_t)(total_ns / turns + (total_ns % turns != 0)),
+        .first_ns = event->time_ns,
+        .last_ns = event->time_ns + event->duration_ns,
+        .turns = turns,
+        .accumulations = 1,
+    };
+    moments_merge(&summary->moments, &added);
+    histogram_add(&summary->histogram, histogram_bucket(event_turn_ns(event)), turns);
 }
 
 int64_t summary_percentile(const struct summary *summary, unsigned per_mille)

@@ -6,7 +6,8 @@
 #include "event/event.h"
 
 /* Of durations or, for a counter, of its values. The wide sums wrap only after centuries of a
- * whole GPU's time, and make the deviation exact. */
+ * whole GPU's time, and make the deviation exact. Each turn of an accumulated span counts as a span
+ * that took the mean of its record's turns. */
 struct moments {
     uint128 total; /* two's complement */
     uint128 squares;
@@ -21,13 +22,15 @@ struct moments {
     uint64_t failed_ns;
     uint64_t bytes;
     uint64_t cycles;
+    uint64_t turns;         /* of the count, those that came in accumulated spans */
+    uint64_t accumulations; /* those spans */
 };
 
 #define NO_MOMENTS     \
     ((struct moments){ \
         .min = INT64_MAX, .max = INT64_MIN, .first_ns = INT64_MAX, .last_ns = INT64_MIN})
 
-/* Adding a span takes both of these. */
+/* Adding a span that is not accumulated takes both of these. */
 static inline void moments_add_duration(struct moments *moments, int64_t duration_ns)
 {
     moments->count++;
@@ -52,6 +55,13 @@ static inline void moments_add_rest(struct moments *moments, const struct event 
 
 void moments_add_instant(struct moments *moments, const struct event *event);
 
+/* The events that were added, where the count has each one's turns. */
+static inline uint64_t moments_events(const struct moments *moments)
+{
+    return moments->count - MIN(moments->turns, moments->count) +
+           MIN(moments->accumulations, moments->count);
+}
+
 /* `into` may be all zeros. */
 void moments_merge(struct moments *into, const struct moments *from);
 double moments_mean(const struct moments *moments);
@@ -62,6 +72,8 @@ struct summary {
     struct moments moments;
     struct histogram histogram;
 };
+
+void summary_add_accumulated(struct summary *summary, const struct event *event);
 
 /* By nearest rank. */
 int64_t summary_percentile(const struct summary *summary, unsigned per_mille);

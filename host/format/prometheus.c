@@ -104,7 +104,7 @@ static void write_losses(const struct writer *writer, const gt_snapshot *snapsho
                  (double)snapshot->loss.waited_ns / 1e9);
 
     write_family(writer, "loss_total", "counter", "What was lost or left out, by cause.");
-    for (enum tally tally = 0; tally < TALLIES; tally++) {
+    for (enum tally tally = 0; tally < LOSS_TALLIES; tally++) {
         char labels[LABELS_BYTES] = "";
         prometheus_add_label(labels, "cause", tally_words[tally]);
         if (tally != TALLY_DELIVERED && tally != TALLY_WAITED_NS)

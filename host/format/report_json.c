@@ -202,7 +202,7 @@ gt_status gt_snapshot_write_json(const gt_snapshot *snapshot, FILE *out)
     json_int(json, "schema", SCHEMA);
 
     json_open(json, "loss", '{');
-    for (int tally = 0; tally < TALLIES; tally++)
+    for (int tally = 0; tally < LOSS_TALLIES; tally++)
         json_uint(json, tally_words[tally], snapshot->tallies[tally]);
     json_close(json, '}');
 
