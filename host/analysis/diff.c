@@ -91,7 +91,10 @@ static void judge(struct change *change, const double *scatters, double threshol
     bool mean_is_clear =
         verdicts[MEASURE_MEAN] <= VERDICT_FASTER || along + 2 * mean->error < log1p(threshold);
 
-    bool typical_decides = !mean_is_clear && verdicts[MEASURE_TYPICAL] != VERDICT_SAME;
+    bool has_typical = !block_is_accumulated(whole_of(change, BEFORE)) &&
+                       !block_is_accumulated(whole_of(change, AFTER));
+    bool typical_decides =
+        has_typical && !mean_is_clear && verdicts[MEASURE_TYPICAL] != VERDICT_SAME;
     change->measure = typical_decides ? MEASURE_TYPICAL : MEASURE_MEAN;
     change->margin = margins[change->measure];
     change->verdict = verdicts[change->measure];

@@ -48,15 +48,15 @@ static struct spread spread_of_pulls(const double *pulls, size_t count)
                            blocks - 1};
 }
 
-/* A short sampled run has a digest or two. Its n spans are taken as the root of n blocks, each as
- * variable as a single span. */
+/* A short sampled run has a digest or two. Its n records are taken as the root of n blocks, each as
+ * variable as a single one. */
 static struct spread spread_without_blocks(const struct block *whole, enum measure measure)
 {
     double level = level_of(whole, measure);
     double variance = measure == MEASURE_TYPICAL
                           ? whole->log_squares / whole->log_count - level * level
                           : whole->squares / whole->count / exp(2 * level) - 1;
-    double blocks = floor(sqrt(whole->count));
+    double blocks = floor(sqrt(whole->records));
     if (blocks < LEAST_BLOCKS)
         return (struct spread){INFINITY, 1};
     return (struct spread){fmax(variance, 0) / blocks, blocks - 1};
@@ -103,6 +103,9 @@ struct shift shift_between(const struct diff_series *before, const struct diff_s
 {
     if (before->whole.log_count == 0 || after->whole.log_count == 0)
         return (struct shift){0, INFINITY, 1};
+
+    if (block_is_accumulated(&before->whole) || block_is_accumulated(&after->whole))
+        measure = MEASURE_MEAN;
 
     struct spread apart = sum_of(spread_of(before, measure), spread_of(after, measure));
     struct spread paired = paired_spread(before, after, measure);

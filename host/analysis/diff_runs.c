@@ -143,8 +143,9 @@ static void take_events(struct sink *sink, const struct batch *batch)
 
         struct unsorted span = {&row->series[runs->side], event->time_ns, event->duration_ns,
                                 process};
-        bool added =
-            imported ? add_later(runs, span) : diff_series_add(span.series, span.duration_ns);
+        bool added = imported && !event_is_accumulated(event)
+                         ? add_later(runs, span)
+                         : diff_series_add_turns(span.series, span.duration_ns, event_turns(event));
         runs->failed |= !added;
         add_to_whole(runs, event->site, (double)(event->duration_ns - event->nested_ns));
         first_ns = MIN(first_ns, event->time_ns);

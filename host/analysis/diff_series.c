@@ -11,6 +11,7 @@ static void merge(struct block *into, const struct block *from)
     into->log_count += from->log_count;
     into->logs += from->logs;
     into->log_squares += from->log_squares;
+    into->records += from->records;
 }
 
 static struct block block_of(double ns, double count)
@@ -21,7 +22,8 @@ static struct block block_of(double ns, double count)
                           count * ns * ns,
                           ns > 0 ? count : 0,
                           count * logarithm,
-                          count * logarithm * logarithm};
+                          count * logarithm * logarithm,
+                          1};
 }
 
 static void halve(struct diff_series *series)
@@ -57,12 +59,18 @@ static bool append(struct diff_series *series, const struct block *piece)
     return true;
 }
 
-bool diff_series_add(struct diff_series *series, int64_t duration_ns)
+bool diff_series_add_turns(struct diff_series *series, int64_t total_ns, uint64_t turns)
 {
-    struct block piece = block_of((double)duration_ns, 1);
+    struct block piece = block_of((double)total_ns / (double)turns, (double)turns);
+    piece.total_ns = (double)total_ns;
     merge(&series->whole, &piece);
     merge(&series->since_digest, &piece);
     return series->sampled || append(series, &piece);
+}
+
+bool diff_series_add(struct diff_series *series, int64_t duration_ns)
+{
+    return diff_series_add_turns(series, duration_ns, 1);
 }
 
 static struct block block_of_summary(const struct summary *summary)
@@ -79,6 +87,7 @@ static struct block block_of_summary(const struct summary *summary)
     block.count = (double)summary->moments.count;
     block.total_ns = (double)summary->moments.total;
     block.squares = (double)summary->moments.squares;
+    block.records = (double)moments_events(&summary->moments);
     return block;
 }
 

@@ -17,7 +17,15 @@ struct block {
     double log_count;
     double logs;
     double log_squares;
+
+    double records; /* fewer than the count if spans were accumulated */
 };
+
+/* If so, single durations are not known, and only the mean can be compared. */
+static inline bool block_is_accumulated(const struct block *block)
+{
+    return block->records < block->count;
+}
 
 /* All zeros is an empty one. */
 struct diff_series {
@@ -33,6 +41,7 @@ struct diff_series {
 
 /* These return false if memory ran out. */
 bool diff_series_add(struct diff_series *series, int64_t duration_ns);
+bool diff_series_add_turns(struct diff_series *series, int64_t total_ns, uint64_t turns);
 bool diff_series_add_digest(struct diff_series *series, const struct summary *summary);
 bool diff_series_finish(struct diff_series *series);
 

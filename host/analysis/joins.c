@@ -11,8 +11,10 @@ static const int64_t HOLD_NS = 50 * NS_PER_MS;
 
 struct sum {
     struct part part;
-    int64_t first_ns;
+    int64_t first_ns; /* these two leave out accumulated spans, whose positions are made up */
     int64_t last_ns;
+    int64_t first_accumulated_ns;
+    int64_t last_accumulated_ns;
 };
 
 struct copy {
@@ -88,14 +90,18 @@ static void add_to_sum(struct join *join, uint32_t site, const struct event *eve
 
     if (!sum && join->sums.count < OPERATION_MAX_PARTS &&
         (sum = vector_push(&join->sums, struct sum)))
-        *sum = (struct sum){{.channel = event->channel, .site = site}, INT64_MAX, INT64_MIN};
+        *sum = (struct sum){
+            {.channel = event->channel, .site = site}, INT64_MAX, INT64_MIN, INT64_MAX, INT64_MIN};
     if (!sum)
         return;
 
-    sum->part.count++;
+    sum->part.count += event_turns(event);
     sum->part.total_ns += event->duration_ns;
-    sum->first_ns = MIN(sum->first_ns, event->time_ns);
-    sum->last_ns = MAX(sum->last_ns, event->time_ns + event->duration_ns);
+
+    int64_t *first_ns = event_is_accumulated(event) ? &sum->first_accumulated_ns : &sum->first_ns;
+    int64_t *last_ns = event_is_accumulated(event) ? &sum->last_accumulated_ns : &sum->last_ns;
+    *first_ns = MIN(*first_ns, event->time_ns);
+    *last_ns = MAX(*last_ns, event->time_ns + event->duration_ns);
 }
 
 static bool is_wait(const struct joins *joins, const struct part *part)
@@ -107,9 +113,22 @@ static bool is_wait(const struct joins *joins, const struct part *part)
 /* Lanes that wait side by side stall the kernel once. */
 static int64_t stall_ns(const struct sum *sum, const struct operation *transfer)
 {
+    if (sum->first_ns > sum->last_ns)
+        return 0;
+
     int64_t from_ns = MAX(sum->first_ns, transfer->start_ns);
     int64_t until_ns = MIN(sum->last_ns, transfer->start_ns + transfer->duration_ns);
     return CLAMP(until_ns - from_ns, 0, sum->part.total_ns);
+}
+
+/* Whether spans with real times enclose each channel's accumulated ones. */
+static bool has_real_bounds(const struct join *join)
+{
+    vector_each (&join->sums, const struct sum, sum)
+        if (sum->part.site == NONE &&
+            (sum->first_accumulated_ns < sum->first_ns || sum->last_accumulated_ns > sum->last_ns))
+            return false;
+    return true;
 }
 
 /* A collective's time becomes that of its spans, unless some of them may be missing. */
@@ -117,7 +136,7 @@ static void gather_parts(struct joins *joins, struct join *join)
 {
     struct operation *operation = &join->operation;
     bool is_transfer = operation->member == NONE;
-    bool whole = join->losses_before == joins->losses;
+    bool whole = join->losses_before == joins->losses && has_real_bounds(join);
     int64_t first_ns = INT64_MAX;
     int64_t last_ns = INT64_MIN;
 
@@ -189,7 +208,7 @@ static void take_end(struct joins *joins, const struct event *event)
 
     join->ended = true;
     join->operation.duration_ns = event->duration_ns;
-    join->operation.bytes = event->bytes;
+    join->operation.bytes = event_bytes(event);
     if (event->flags & EVENT_FAILED) {
         join->operation.failed = true;
         join->operation.timing = TIMING_NONE;

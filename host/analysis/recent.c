@@ -117,7 +117,8 @@ static void take_events(struct sink *sink, const struct batch *batch)
             continue;
 
         int64_t end_ns = event->time_ns + event->duration_ns;
-        struct amount amount = {1, 1, (double)event->duration_ns, 0};
+        struct amount amount = {event_turns(event), event_turns(event), (double)event->duration_ns,
+                                0};
         cover(recent, event->time_ns, end_ns);
         trail_add(&site->trail, end_ns, amount, true);
         trail_add(&recent->spans, end_ns, amount, true);
@@ -127,7 +128,9 @@ static void take_events(struct sink *sink, const struct batch *batch)
         trail_add(lane, end_ns, amount, true);
 
         struct summary *summary = summary_at(site, end_ns);
-        if (summary) {
+        if (summary && event_is_accumulated(event)) {
+            summary_add_accumulated(summary, event);
+        } else if (summary) {
             if (summary->moments.count == 0)
                 summary->moments = NO_MOMENTS;
             moments_add_duration(&summary->moments, event->duration_ns);

@@ -15,9 +15,10 @@ static uint64_t high_ns(const struct gt_statistics *row)
     return row->count >= SPANS_FOR_P99 ? row->p99_ns : row->p90_ns;
 }
 
+/* An accumulated row's spread is that of its records' means, which says nothing of single turns. */
 static bool varies(const gt_snapshot *snapshot, const struct gt_statistics *row)
 {
-    return row->count >= LEAST_SPANS && !row->below_timer_step &&
+    return row->count >= LEAST_SPANS && !row->below_timer_step && !row->accumulated &&
            (double)(high_ns(row) - row->min_ns) > snapshot->thresholds.high_variance * row->mean_ns;
 }
 

@@ -112,15 +112,16 @@ static bool draw(struct sampler *sampler, struct site_sampler *site)
     return site->ahead;
 }
 
+/* An accumulated span goes by its mean turn, since a longer loop is no slower one. */
 static bool is_outlier(struct site_sampler *site, const struct event *event)
 {
     if (!site->durations && !(site->durations = calloc(1, sizeof *site->durations)))
         return false;
 
-    bool outlier =
-        site->seen >= OUTLIER_LEAST_SEEN && event->duration_ns / OUTLIER_FACTOR > site->p90_ns;
+    int64_t duration_ns = event_turn_ns(event);
+    bool outlier = site->seen >= OUTLIER_LEAST_SEEN && duration_ns / OUTLIER_FACTOR > site->p90_ns;
 
-    histogram_add(site->durations, histogram_bucket(event->duration_ns), 1);
+    histogram_add(site->durations, histogram_bucket(duration_ns), 1);
     uint64_t seen = ++site->seen;
     if ((seen & (seen - 1)) == 0 || seen % OUTLIER_REFRESH == 0)
         site->p90_ns = histogram_at_rank(site->durations, seen - seen / 10);

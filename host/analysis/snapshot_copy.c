@@ -29,6 +29,8 @@ static void set_figures(struct gt_statistics *row, const struct summary *summary
 {
     const struct moments *moments = &summary->moments;
     row->count = moments->count;
+    row->accumulated = moments->turns > 0;
+    row->records = moments_events(moments);
     row->failures = moments->failures;
     row->failed_ns = moments->failed_ns;
     row->total_ns = saturated(moments->total);
@@ -126,8 +128,8 @@ static void copy_cell(struct copier *copier, const struct cell *cell)
     if (on_device && site->kind == EVENT_SPAN && copier->snapshot->devices.count) {
         out.row.has_self_time = true;
         out.row.self_ns = saturated(moments->total - moments->nested);
-        out.row.below_timer_step =
-            !moments->cycles && (int64_t)out.row.p50_ns < copier->snapshot->coarsest_step_ns;
+        out.row.below_timer_step = !moments->cycles && !moments->turns &&
+                                   (int64_t)out.row.p50_ns < copier->snapshot->coarsest_step_ns;
     }
 
     gt_table table = set_key(copier, &out, cell, site->kind == EVENT_DELIVERY);

@@ -134,7 +134,8 @@ static void take_events(struct sink *sink, const struct batch *batch)
             KEEP(timeline, host, slice);
             break;
         case LANE:
-            if (wants_lane_span(timeline, slice.end_ns))
+            /* A path cannot go through a made-up position, so it has the span around that. */
+            if (!event_is_accumulated(event) && wants_lane_span(timeline, slice.end_ns))
                 KEEP(timeline, lanes, slice);
             break;
         case CLAIM:

@@ -80,6 +80,39 @@ static bool clip(const struct bounds *bounds, int64_t *time_ns, int64_t *duratio
     return *duration_ns > 0;
 }
 
+/* How many turns start before that time, if they are of equal length and follow one another. */
+static uint64_t turns_before(const struct event *event, int64_t time_ns)
+{
+    if (time_ns <= event->time_ns)
+        return 0;
+    if (time_ns >= event->time_ns + event->duration_ns)
+        return event_turns(event);
+
+    uint128 scaled = (uint128)(uint64_t)(time_ns - event->time_ns) * event_turns(event);
+    return (uint64_t)((scaled - 1) / (uint64_t)event->duration_ns) + 1;
+}
+
+static int64_t time_of_turns(const struct event *event, uint64_t turns)
+{
+    return (int64_t)((uint128)(uint64_t)event->duration_ns * turns / event_turns(event));
+}
+
+/* An accumulated span is cut between turns, so that its mean stays and neighbouring windows add up
+ * to the whole. */
+static bool cut_turns(const struct bounds *bounds, struct event *event)
+{
+    uint64_t first = turns_before(event, bounds->from_ns);
+    uint64_t end = turns_before(event, bounds->to_ns);
+    if (end <= first)
+        return false;
+
+    event->duration_ns = time_of_turns(event, end) - time_of_turns(event, first);
+    event->nested_ns = 0;
+    event->bytes = end - first;
+    event->time_ns = MAX(event->time_ns, bounds->from_ns);
+    return true;
+}
+
 /* A span's bytes are cut in proportion, so that its rate stays. */
 static bool cut(const struct bounds *bounds, struct event *event, const struct site *site)
 {
@@ -87,6 +120,9 @@ static bool cut(const struct bounds *bounds, struct event *event, const struct s
         return was_called_within(bounds, event->id);
     if (event->kind != EVENT_SPAN)
         return holds(bounds, event->time_ns);
+
+    if (event_is_accumulated(event))
+        return cut_turns(bounds, event);
 
     int64_t whole_ns = event->duration_ns;
     if (!clip(bounds, &event->time_ns, &event->duration_ns))

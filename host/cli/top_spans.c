@@ -21,6 +21,7 @@ struct row {
     struct amount seconds[RECENT_SECONDS];
     struct summary durations;
     uint64_t failures;
+    bool accumulated;
     double order; /* the greatest comes first */
 };
 
@@ -120,6 +121,7 @@ static void gather_spans(struct top_frame *frame, const struct watched *file, st
 
         const struct summary *whole = &(*all)->whole.summary;
         row->failures += whole->moments.failures;
+        row->accumulated |= whole->moments.turns > 0;
         if (frame->whole) {
             summary_merge(&row->durations, whole);
         } else if (top_is_current(frame, file)) {
@@ -145,7 +147,7 @@ void top_spans(struct top_frame *frame)
     struct vector list = sorted(frame, &rows);
     vector_each (&list, struct row *, each) {
         struct row *row = *each;
-        text_table_cell(&table, row->key.name);
+        text_table_cellf(&table, "%s%s", row->accumulated ? "(sum) " : "", row->key.name);
         text_table_cell(&table, row->key.where);
         text_table_cell(&table, top_text_of_rate(row->rate).text);
         cell_ns(&table, mean_of_row(frame, row));

@@ -47,7 +47,9 @@ static void write_side(struct json_writer *json, const struct change *change, en
     json_uint(json, "count", saturate(whole->count));
     json_uint(json, "total_ns", saturate(whole->total_ns));
     json_double(json, "mean_ns", whole->total_ns / whole->count);
-    if (whole->log_count > 0)
+    if (block_is_accumulated(whole))
+        json_bool(json, "accumulated", true);
+    else if (whole->log_count > 0)
         json_double(json, "typical_ns", exp(whole->logs / whole->log_count));
     json_close(json, '}');
 }

@@ -33,8 +33,13 @@ size_t export_arguments(const struct placed *placed,
                is_message ? "priority" : "value", event->value);
     add_number(&next, event->kind == EVENT_CLAIM && event->value, "launch", event->value);
     add_number(&next, is_message || event->id, is_message ? "message" : "correlation", event->id);
-    add_number(&next, event->bytes, event->flags & EVENT_IN_CYCLES ? "cycles" : "bytes",
-               event->bytes);
+    if (event->flags & EVENT_ACCUMULATED) {
+        add_number(&next, true, "turns", event->bytes);
+        add_word(&next, "accumulated", "a sum of turns, whose position is not real");
+    } else {
+        add_number(&next, event->bytes, event->flags & EVENT_IN_CYCLES ? "cycles" : "bytes",
+                   event->bytes);
+    }
     add_number(&next, event->flags & EVENT_HAS_CHANNEL, "channel", event->channel);
     add_number(&next, event->nested_ns, is_open ? "age_ns" : "nested_ns",
                (uint64_t)event->nested_ns);

@@ -126,7 +126,7 @@ void export_catalog_write(struct json_writer *json, const struct exporter *expor
 
     json_open(json, EXPORT_CATALOG_KEY, '{');
     json_int(json, "base_ns", exporter->base_ns);
-    for (int tally = 0; tally < LOSS_TALLIES; tally++)
+    for (int tally = 0; tally < TALLIES; tally++)
         if (spool->tallies[tally])
             json_uint(json, tally_words[tally], spool->tallies[tally]);
 

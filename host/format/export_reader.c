@@ -83,13 +83,15 @@ static void read_argument(struct export_reader *reader, struct entry *entry)
     event->flags |= json_key_is(json, "value") * EVENT_HAS_VALUE |
                     json_key_is(json, "failed") * EVENT_FAILED |
                     json_key_is(json, "cycles") * EVENT_IN_CYCLES |
+                    json_key_is(json, "turns") * EVENT_ACCUMULATED |
                     json_key_is(json, "channel") * EVENT_HAS_CHANNEL;
 
     if (json_key_is(json, "value") || json_key_is(json, "priority") || json_key_is(json, "launch"))
         event->value = read_number(reader);
     else if (json_key_is(json, "correlation") || json_key_is(json, "message"))
         event->id = read_number(reader);
-    else if (json_key_is(json, "bytes") || json_key_is(json, "cycles"))
+    else if (json_key_is(json, "bytes") || json_key_is(json, "cycles") ||
+             json_key_is(json, "turns"))
         event->bytes = read_number(reader);
     else if (json_key_is(json, "channel"))
         event->channel = (uint32_t)read_number(reader);
@@ -175,6 +177,10 @@ static bool take_entry(struct export_reader *reader, struct entry *entry)
 
     if (event->kind == EVENT_DELIVERY)
         event->flags |= EVENT_HAS_VALUE;
+    if (event->kind != EVENT_SPAN)
+        event->flags &= (uint8_t)~EVENT_ACCUMULATED;
+    if (event_is_accumulated(event))
+        event->bytes = event_turns(event);
     event->duration_ns *= event_has_duration(event->kind);
     event->nested_ns = MIN(event->nested_ns, event->duration_ns);
     batcher_add(&reader->batcher, track, entry->place, event, &reader->details);

@@ -205,6 +205,8 @@ static void read_digest(struct gtap_decoder *decoder, struct reader *in)
     get_summary(in, &summary);
     get_instances(decoder, in, &decoder->instances);
     summary.moments.failed_ns = in->left ? reader_uint(in) : 0;
+    summary.moments.turns = in->left ? reader_uint_to(in, summary.moments.count) : 0;
+    summary.moments.accumulations = in->left ? reader_uint_to(in, summary.moments.turns) : 0;
     digest.slowest = decoder->instances.items;
     digest.slowest_count = decoder->instances.count;
 

@@ -251,6 +251,10 @@ static void take_digest(struct sink *sink, const struct digest *digest)
     put_summary(out, digest->summary);
     put_instances(encoder, digest->slowest, digest->slowest_count);
     buffer_put_uint(out, digest->summary->moments.failed_ns);
+    if (digest->summary->moments.turns) {
+        buffer_put_uint(out, digest->summary->moments.turns);
+        buffer_put_uint(out, digest->summary->moments.accumulations);
+    }
     add_item(encoder, GTAP_DIGEST, out);
 }
 

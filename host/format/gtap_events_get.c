@@ -94,6 +94,19 @@ static bool get_optional_columns(struct events_reader *reader, size_t count, boo
     return all_fields < (uint64_t)2 * GTAP_HAS_DETAILS;
 }
 
+/* The file has a span's turns in its value's place. Nothing but a span has turns. */
+static void take_turns(struct event *event)
+{
+    if (event->kind != EVENT_SPAN) {
+        event->flags &= (uint8_t)~EVENT_ACCUMULATED;
+        return;
+    }
+
+    event->bytes = CLAMP(event->value, 1, EVENT_MAX_TURNS);
+    event->value = 0;
+    event->flags &= EVENT_ACCUMULATED | EVENT_HAS_CHANNEL;
+}
+
 /* Details stay where they are in the item, which is what the batch is given. */
 static bool get_events(struct events_reader *reader, struct track_memory *track, size_t count,
                        struct reader *item)
@@ -136,6 +149,8 @@ static bool get_events(struct events_reader *reader, struct track_memory *track,
             .kind = site->kind,
             .details = fields & GTAP_HAS_DETAILS ? (uint32_t)(item->next - item_start) + 1 : 0,
         };
+        if (UNLIKELY(event_is_accumulated(&reader->events[i])))
+            take_turns(&reader->events[i]);
         if (fields & GTAP_HAS_DETAILS)
             reader_blob(item);
     }

@@ -70,11 +70,13 @@ static bool put_events(struct events_writer *writer, struct track_memory *track,
         numbers_of(memory, COLUMN_DURATION)[i] = miss(&site->duration, duration);
         track->end = end;
 
+        /* Turns go in the value's place, where a reader that predates them passes over them. */
+        bool accumulated = event_is_accumulated(event);
         const uint64_t optional[OPTIONAL_COLUMNS] = {
             event->nested_ns ? duration - (uint64_t)event->nested_ns + 1 : 0,
             event->flags,
-            step(&site->value, event->value),
-            step(&site->bytes, event->bytes),
+            step(&site->value, accumulated ? event->bytes : event->value),
+            step(&site->bytes, accumulated ? 0 : event->bytes),
             step(&track->id, event->id),
             event->channel,
         };

@@ -18,7 +18,8 @@ static void take_events(struct sink *sink, const struct batch *batch)
     struct totals_of_part *totals = CONTAINER_OF(sink, struct totals_of_part, sink);
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         totals->last_ns = MAX(totals->last_ns, event->time_ns + event->duration_ns);
-        totals->statistics.tallies[TALLY_OVERWRITTEN] += event->kind == EVENT_SPAN;
+        if (event->kind == EVENT_SPAN)
+            totals->statistics.tallies[TALLY_OVERWRITTEN] += event_turns(event);
     }
 }
 

@@ -24,6 +24,7 @@ static bool absorb(struct block *block, const struct block *next, enum strip_kin
     block->end_ns = next->end_ns;
     block->count += next->count;
     block->failed |= next->failed;
+    block->accumulated |= next->accumulated;
     if (kind == STRIP_COUNTER) {
         block->least = MIN(block->least, next->least);
         block->most = MAX(block->most, next->most);
@@ -97,6 +98,7 @@ static struct block block_of(const struct spooled *event, int64_t start_ns, uint
         .site = event->site,
         .open = open,
         .failed = event->flags & EVENT_FAILED,
+        .accumulated = event->flags & EVENT_ACCUMULATED,
         .busy_ns = length_ns,
         .longest_ns = length_ns,
         .bytes = event->flags & EVENT_IN_CYCLES ? 0 : event->bytes,

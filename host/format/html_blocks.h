@@ -21,6 +21,7 @@ struct block {
     uint32_t site; /* of the longest */
     bool open;
     bool failed;
+    bool accumulated; /* it is, or has, a sum of turns */
 
     union {
         struct {
@@ -34,7 +35,7 @@ struct block {
     };
 
     /* Of a single event. */
-    uint64_t bytes;
+    uint64_t bytes; /* or its turns */
     uint64_t value;
     bool has_value;
 

@@ -11,13 +11,14 @@ struct site_histogram {
     struct histogram *histogram;
     double total_ns;
     uint32_t site;
+    bool accumulated;
 };
 
 static struct site_histogram *histogram_of(struct html_histograms *histograms, uint32_t site)
 {
     struct site_histogram *entry = vector_reach(&histograms->sites, struct site_histogram, site);
     if (entry && !entry->histogram)
-        *entry = (struct site_histogram){calloc(1, sizeof(struct histogram)), 0, site};
+        *entry = (struct site_histogram){calloc(1, sizeof(struct histogram)), 0, site, false};
     if (entry && entry->histogram)
         return entry;
 
@@ -31,7 +32,9 @@ void html_histograms_add(struct html_histograms *histograms, const struct batch 
         struct site_histogram *entry =
             event_has_duration(event->kind) ? histogram_of(histograms, event->site) : NULL;
         if (entry) {
-            histogram_add(entry->histogram, histogram_bucket(event->duration_ns), 1);
+            histogram_add(entry->histogram, histogram_bucket(event_turn_ns(event)),
+                          event_turns(event));
+            entry->accumulated |= event_is_accumulated(event);
             entry->total_ns += (double)event->duration_ns;
         }
     }
@@ -47,6 +50,7 @@ void html_histograms_add_digest(struct html_histograms *histograms, const struct
     if (entry) {
         histogram_merge(entry->histogram, &digest->summary->histogram);
         entry->total_ns += (double)digest->summary->moments.total;
+        entry->accumulated |= digest->summary->moments.turns > 0;
     }
 }
 
@@ -67,6 +71,8 @@ static void write_histogram(struct json_writer *json, const struct site_histogra
                 site->kind == EVENT_DELIVERY ? "message" : origin_words[site->origin]);
     json_uint(json, "site", entry->site);
     json_double(json, "total_ns", entry->total_ns);
+    if (entry->accumulated)
+        json_bool(json, "accumulated", true);
 
     json_open(json, "buckets", '[');
     uint64_t count;

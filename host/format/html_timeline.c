@@ -99,9 +99,9 @@ static bool is_mixed(const struct block *block)
     return block->share_count > 1 && block->busy_ns > 0;
 }
 
-/* Six numbers: the gap before it, its length, its site, its count * 8 + 4 if it is mixed + 2 if
- * open + 1 if failed, and a pair. That is a counter's least and most, a run's busy and longest
- * times, or an event's bytes and its value + 1. */
+/* Six numbers: the gap before it, its length, its site, its count * 16 + 8 if it has accumulated
+ * spans + 4 if it is mixed + 2 if open + 1 if failed, and a pair. That is a counter's least and
+ * most, a run's busy and longest times, or an event's bytes or turns and its value + 1. */
 static void write_block(FILE *out, const struct block *block, enum strip_kind kind, int64_t from_ns)
 {
     int64_t pair[2] = {block->busy_ns, block->longest_ns};
@@ -109,8 +109,8 @@ static void write_block(FILE *out, const struct block *block, enum strip_kind ki
         pair[0] = block->bytes < LARGEST_EXACT ? (int64_t)block->bytes : 0;
         pair[1] = block->has_value && block->value < LARGEST_EXACT ? (int64_t)block->value + 1 : 0;
     }
-    uint64_t state =
-        block->count * 8 + (is_mixed(block) ? 4 : 0) + (block->open ? 2 : 0) + block->failed;
+    uint64_t state = block->count * 16 + (block->accumulated ? 8 : 0) + (is_mixed(block) ? 4 : 0) +
+                     (block->open ? 2 : 0) + block->failed;
     fprintf(out, "%" PRId64 ",%" PRId64 ",%" PRIu32 ",%" PRIu64 ",%" PRId64 ",%" PRId64,
             block->start_ns - from_ns, block->end_ns - block->start_ns, block->site, state, pair[0],
             pair[1]);

@@ -99,7 +99,7 @@ static void write_losses(const struct writer *writer, const gt_snapshot *snapsho
 {
     write_family(writer, "records_total", "counter", "Records that reached the host.");
     write_sample(writer, "records_total", NULL, NULL, (double)snapshot->loss.delivered);
-    write_family(writer, "writer_wait_seconds_total", "counter", "Waiting for room in a ring.");
+    write_family(writer, "writer_wait_seconds_total", "counter", "Waiting for room to write.");
     write_sample(writer, "writer_wait_seconds_total", NULL, NULL,
                  (double)snapshot->loss.waited_ns / 1e9);
 

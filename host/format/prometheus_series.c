@@ -69,12 +69,15 @@ bool prometheus_gather(const gt_snapshot *snapshot, struct prometheus_labels *la
 
     bool added = true;
     const struct gt_statistics *span;
-    for (size_t i = 0; (span = gt_snapshot_row(snapshot, GT_BY_SITE, i)); i++)
+    for (size_t i = 0; (span = gt_snapshot_row(snapshot, GT_BY_SITE, i)); i++) {
+        /* An accumulated row has no quantiles of single turns. */
+        double second_ns = span->accumulated ? NAN : 1e9;
         added &= add_row(
             labels, OF_SPANS, span->name, span->kind, span->kernel ? span->kernel : span->category,
             FIGURES((double)span->count, (double)span->total_ns / 1e9, (double)span->failures,
-                    (double)span->bytes, (double)span->p50_ns / 1e9, (double)span->p90_ns / 1e9,
-                    (double)span->p99_ns / 1e9));
+                    (double)span->bytes, (double)span->p50_ns / second_ns,
+                    (double)span->p90_ns / second_ns, (double)span->p99_ns / second_ns));
+    }
 
     vector_each (&snapshot->counters, const struct gt_counter, row)
         added &= add_row(labels, OF_COUNTERS, row->name, row->kind, row->kernel,

@@ -35,7 +35,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
             recorder->kept[kept.count++] = *event;
         } else {
             recorder->rest[rest.count++] = *event;
-            sampled_out += event->kind == EVENT_SPAN;
+            sampled_out += event->kind == EVENT_SPAN ? event_turns(event) : 0;
         }
     }
 

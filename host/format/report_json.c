@@ -70,6 +70,10 @@ static void write_figures(struct json_writer *json, const struct gt_statistics *
         json_uint(json, "cycles", row->cycles);
     if (row->below_timer_step)
         json_bool(json, "below_timer_step", true);
+    if (row->accumulated) {
+        json_bool(json, "accumulated", true);
+        json_uint(json, "records", row->records);
+    }
 }
 
 static void write_table(struct json_writer *json, const char *key, const gt_snapshot *snapshot,

@@ -120,10 +120,11 @@ static void notes_cell(struct text_table *table, const struct gt_statistics *row
         snprintf(rate, sizeof rate, ", %s/s", text_of_bytes(row->bytes_per_second).text);
 
     char notes[LINE_BYTES];
-    snprintf(notes, sizeof notes, "%s%s%s%s%s%s%s", row->site_class ? ", " : "",
+    snprintf(notes, sizeof notes, "%s%s%s%s%s%s%s%s", row->site_class ? ", " : "",
              row->site_class ? site_class_words[row->site_class] : "", row->direction ? ", " : "",
              or_empty(row->direction), rate, failures,
-             row->below_timer_step ? ", below timer step" : "");
+             row->below_timer_step ? ", below timer step" : "",
+             row->accumulated ? ", accumulated" : "");
     text_table_cell(table, *notes ? notes + 2 : NULL);
 }
 
@@ -135,6 +136,7 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
     text_table_headings(&table, (const char *const[]){"kernel", "", "name", "count", "total",
                                                       "self", "mean", "p50", "p99", "max", ""});
 
+    bool any_accumulated = false;
     vector_each (&report->snapshot->tables[which], const struct statistics_row, entry) {
         const struct gt_statistics *row = &entry->row;
         if ((kind && row->kind != kind) || !text_table_wants_row(&table, report->top))
@@ -151,8 +153,15 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
         time_cell(&table, (double)row->p99_ns);
         time_cell(&table, (double)row->max_ns);
         notes_cell(&table, row);
+        any_accumulated |= row->accumulated;
     }
-    return text_table_print(&table, report->out);
+
+    size_t lines = text_table_print(&table, report->out);
+    if (any_accumulated)
+        fputs("  An accumulated row counts turns. Its p50, p99 and max are of each record's mean "
+              "turn.\n",
+              report->out);
+    return lines + any_accumulated;
 }
 
 static void write_instances(const struct report *report, const char *title, const char *duration,

@@ -38,7 +38,10 @@ static void write_recent(struct json_writer *json, const struct catalog *catalog
         json_open(json, NULL, '{');
         json_string(json, "name", catalog_site(catalog, event->site)->name);
         json_string(json, "kind", kind_words[event->kind]);
-        json_int(json, "ago_ns", MAX(now_ns - event->time_ns - event->duration_ns, 0));
+        if (event_is_accumulated(event))
+            json_uint(json, "turns", event_turns(event));
+        else
+            json_int(json, "ago_ns", MAX(now_ns - event->time_ns - event->duration_ns, 0));
         if (event_has_duration(event->kind))
             json_int(json, "duration_ns", event->duration_ns);
         if (event->flags & EVENT_HAS_VALUE || event->kind == EVENT_COUNTER)

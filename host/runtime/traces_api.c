@@ -117,10 +117,11 @@ static void pass_events(struct sink *sink, const struct batch *batch)
             .start_ns = event->time_ns,
             .duration_ns = (uint64_t)event->duration_ns,
             .id = event->id,
-            .bytes = event->flags & EVENT_IN_CYCLES ? 0 : event->bytes,
+            .bytes = event_bytes(event),
             .value = has_value ? event->value : 0,
             .has_value = has_value,
             .failed = event->flags & EVENT_FAILED,
+            .turns = event_is_accumulated(event) ? event_turns(event) : 0,
         };
         if (event->kind != EVENT_CLAIM && !passer->take(&passed, passer->data))
             passer->take = NULL;

@@ -50,7 +50,10 @@ function histogramCard(entry, model) {
   const shapes = bars.map((bar) => {
     const [x, step] = [xAt(bar.from), xAt(bar.to) - xAt(bar.from)];
     const tall = Math.max((density(bar) / tallest) * height, 1.5);
-    const lines = [["spans", countText(bar.count)], ["share", shareText(bar.count / total)]];
+    const lines = [
+      [entry.accumulated ? "turns" : "spans", countText(bar.count)],
+      ["share", shareText(bar.count / total)]
+    ];
     return bar.count > 0 &&
            svg("g", tipOn(`${timeText(bar.from)} to ${timeText(bar.to)}`, lines),
              svg("rect", {x, width: step, height, fill: "transparent"}),
@@ -65,6 +68,7 @@ function histogramCard(entry, model) {
 
   return h("div.card", {}, clipped("h3", entry.name),
     note(`${countText(total)} × · p50 ${timeText(p50)} · p99 ${timeText(p99)}`),
+    entry.accumulated && note("Accumulated: a turn counts at its record's mean."),
     svg("svg", {
       viewBox: `0 -4 ${width} ${height + 22}`,
       role: "img",

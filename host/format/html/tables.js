@@ -1,8 +1,8 @@
 // Every list in the JSON report as a table. Columns come from the rows, so new fields need no code.
 
 const FIRST_COLUMNS = [
-  "name", "rank", "step", "kind", "kernel", "lane", "sm", "value", "count", "total_ns", "self_ns",
-  "duration_ns", "mean_ns", "p50_ns", "p99_ns", "max_ns"
+  "name", "rank", "step", "kind", "kernel", "lane", "sm", "value", "accumulated", "count",
+  "total_ns", "self_ns", "duration_ns", "mean_ns", "p50_ns", "p99_ns", "max_ns"
 ];
 const LAST_COLUMNS = ["recorded", "failures", "file", "settings"];
 
@@ -120,6 +120,9 @@ function tablesSection(report, wholeRows, timeline) {
     const [key, rows] = tables[index];
     table = new Table(rows, timeline);
     replace(body, table.element,
+      rows.some((row) => row.accumulated) &&
+        note("An accumulated row counts turns. Its extremes, deviation and percentiles are of " +
+             "each record's mean turn."),
       wholeRows[key] &&
         h("p.note.caution", {},
           `The page holds, sorts and filters only ${countText(rows.length)} of ` +

@@ -43,7 +43,8 @@ class Strip {
   duration(index) { return this.numbers[index * BLOCK_NUMBERS + 1]; }
   end(index) { return this.start(index) + this.duration(index); }
   site(index) { return this.sites.get(this.numbers[index * BLOCK_NUMBERS + 2]); }
-  count(index) { return Math.floor(this.numbers[index * BLOCK_NUMBERS + 3] / 8); }
+  count(index) { return Math.floor(this.numbers[index * BLOCK_NUMBERS + 3] / 16); }
+  isAccumulated(index) { return (this.numbers[index * BLOCK_NUMBERS + 3] & 8) !== 0; }
   isOpen(index) { return (this.numbers[index * BLOCK_NUMBERS + 3] & 2) !== 0; }
   hasFailed(index) { return (this.numbers[index * BLOCK_NUMBERS + 3] & 1) !== 0; }
   first(index) { return this.numbers[index * BLOCK_NUMBERS + 4]; }
@@ -120,7 +121,22 @@ class Strip {
           ...shares,
           isSpans ? ["longest", `${timeText(second)}: ${site.name}`] : ["first", site.name],
           this.hasFailed(index) && ["failed", "one or more"],
+          this.isAccumulated(index) && ["accumulated", "one or more are sums of turns"],
           ...where,
+        ]
+      ];
+    }
+    if (this.isAccumulated(index)) {
+      return [
+        site.name,
+        [
+          ["sum of", plural(first, "turn")],
+          ["took", `${timeText(this.duration(index))} in all`],
+          ["mean turn", timeText(this.duration(index) / first)],
+          site.class && ["class", site.class],
+          site.group && ["kernel", site.group],
+          ["on", this.track.name],
+          ["position", "not real: the turns lie anywhere in the span around it"],
         ]
       ];
     }

@@ -13,6 +13,11 @@ function eachVisible(strip, view, visit) {
   }
 }
 
+function remarkOn(strip, index) {
+  if (strip.isAccumulated(index)) return ` (sum of ${plural(strip.first(index), "turn")})`;
+  return strip.isOpen(index) ? " (open)" : "";
+}
+
 function paintBlock(context, strip, index, from, to, top, height, theme) {
   const site = strip.site(index);
   const count = strip.count(index);
@@ -39,8 +44,7 @@ function paintBlock(context, strip, index, from, to, top, height, theme) {
 
   context.globalAlpha = 1;
   if (to - from > 28 && strip.kind === "spans" && !site.dimmed) {
-    const name =
-      count > 1 ? `${countText(count)} merged` : site.name + (strip.isOpen(index) ? " (open)" : "");
+    const name = count > 1 ? `${countText(count)} merged` : site.name + remarkOn(strip, index);
     context.fillStyle = strip.density(index) > 0.6 ? "#fff" : theme.ink;
     context.fillText(fitText(context, name, to - from - 7), from + 4, top + height / 2 + 0.5);
   }

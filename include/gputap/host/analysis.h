@@ -53,6 +53,7 @@ struct gt_event {
     uint64_t value;
     bool has_value;
     bool failed;
+    uint64_t turns; /* if not 0, the span is a sum of so many, and its start is made up */
 };
 
 /* Passes each event on the timeline, in the order stored, until `take` returns false. */

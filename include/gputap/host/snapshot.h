@@ -71,6 +71,11 @@ struct gt_statistics {
     bool has_wall_share;
     double wall_share;  /* of a type: how much of the ranks' time had such a span running */
     uint64_t failed_ns; /* of the total */
+
+    /* A kernel summed the turns of a loop. The count is then of turns, and the total and the mean
+     * are exact. The extremes, the deviation and the percentiles are of each record's mean turn. */
+    bool accumulated;
+    uint64_t records; /* that the count came in; the same as the count unless accumulated */
 };
 
 /* One span: open now, or among the slowest of its site. */
@@ -107,7 +112,7 @@ struct gt_counter {
  * calls add their own records to these. */
 struct gt_loss {
     uint64_t delivered;
-    uint64_t dropped;            /* records that met a full ring */
+    uint64_t dropped;            /* records for which there was no room */
     uint64_t invalid;            /* records that made no sense */
     uint64_t unclaimed;          /* writers that found no free lane */
     uint64_t sampled_out;        /* spans in the statistics but not on the timeline */
