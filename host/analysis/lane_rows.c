@@ -35,6 +35,7 @@ struct lane_totals lane_rows_totals(struct lane_rows rows)
     struct lane_totals totals = {.first_ns = INT64_MAX, .last_ns = INT64_MIN};
     for (const struct statistics_row *next = rows.first; next != rows.end; next++) {
         totals.self_ns[next->row.site_class] += (double)next->row.self_ns;
+        totals.records += (double)next->row.records;
         totals.first_ns = MIN(totals.first_ns, next->row.first_ns);
         totals.last_ns = MAX(totals.last_ns, next->row.last_ns);
     }

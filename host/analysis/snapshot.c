@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/cost.h"
 #include "analysis/findings.h"
 #include "base/status.h"
 
@@ -147,8 +148,11 @@ gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
     vector_sort(&snapshot->path_ranks, struct gt_path_entry, by_time_on_path);
 
     snapshot_add_totals(snapshot);
-    if (findings && !snapshot->failed)
+    cost_derive(snapshot);
+    if (findings && !snapshot->failed) {
         findings_derive(snapshot);
+        cost_warnings_derive(snapshot);
+    }
     findings_order(snapshot);
     if (!snapshot->failed)
         return GT_OK;
@@ -223,6 +227,7 @@ void gt_snapshot_free(gt_snapshot *snapshot)
     vector_free(&snapshot->stalls);
     vector_free(&snapshot->tracks);
     vector_free(&snapshot->findings);
+    vector_free(&snapshot->warnings);
     table_free(&snapshot->names);
     free(snapshot);
 }

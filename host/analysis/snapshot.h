@@ -120,6 +120,7 @@ struct statistics_row {
     uint32_t track;
     enum origin origin;
     struct open_work open; /* of the lane */
+    int64_t timer_step_ns; /* of its device */
 };
 
 struct gt_snapshot {
@@ -131,6 +132,7 @@ struct gt_snapshot {
     struct thresholds thresholds;
     struct window window;
     struct gt_summary summary;
+    struct gt_cost cost;
     bool failed; /* memory ran out */
 
     union {
@@ -152,6 +154,7 @@ struct gt_snapshot {
     struct vector stalls;       /* struct stall_row */
     struct vector tracks;       /* struct track_facts, by track */
     struct vector findings;     /* struct gt_finding */
+    struct vector warnings;     /* struct gt_warning */
     struct vector kernels;      /* struct kernel_row, in the order of their lanes */
     struct standings standings; /* only with the findings */
 

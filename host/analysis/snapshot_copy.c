@@ -53,6 +53,7 @@ static void set_device(const struct copier *copier, struct statistics_row *out, 
     const struct device *device = catalog_device(copier->catalog, number);
     if (device) {
         out->process = device->key.process;
+        out->timer_step_ns = device->timer_step_ns;
         out->row.device = device->key.ordinal;
         out->row.rank = catalog_process(copier->catalog, out->process)->rank;
     }

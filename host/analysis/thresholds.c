@@ -30,13 +30,19 @@ static gt_status set(struct thresholds *thresholds, char *item, const char *labe
 
     bool is_percent = text_ends_with(text, "%");
     bool is_time = row->offset == offsetof(struct thresholds, hang_seconds);
-    bool is_share = !is_time && row->offset != offsetof(struct thresholds, high_variance);
+    bool is_ns = text_ends_with(row->name, "_ns");
+    bool is_ratio = row->offset == offsetof(struct thresholds, high_variance) ||
+                    row->offset == offsetof(struct thresholds, short_span_steps);
+    bool is_share = !is_time && !is_ns && !is_ratio;
     text[strlen(text) - is_percent] = '\0';
 
     double value;
     if (is_time && (is_percent || !text_to_double(text, &value) || !(value > 0)))
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s has %s=%s%s: expected seconds, above 0", label,
                     item, text, is_percent ? "%" : "");
+    if (is_ns && (is_percent || !text_to_double(text, &value) || value < 0))
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s has %s=%s%s: expected nanoseconds", label, item,
+                    text, is_percent ? "%" : "");
     if (!text_to_double(text, &value) || value < 0 || (is_share && value > (is_percent ? 100 : 1)))
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s has %s=%s%s: expected %s", label, item, text,
                     is_percent ? "%" : "",

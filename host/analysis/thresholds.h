@@ -1,4 +1,4 @@
-/* The shares and ratios past which findings are raised. */
+/* The shares, ratios and times past which findings and warnings are raised. */
 #ifndef ANALYSIS_THRESHOLDS_H
 #define ANALYSIS_THRESHOLDS_H
 
@@ -18,7 +18,11 @@
     X(error_rate, 0.1)               \
     X(high_variance, 2)              \
     X(computation, 0.5)              \
-    X(hang_seconds, 5)
+    X(hang_seconds, 5)               \
+    X(span_gap_ns, 1000)             \
+    X(short_span_steps, 2)           \
+    X(short_turn_ns, 100)            \
+    X(short_share, 0.05)
 
 /* Runs, before an error rate counts. A call or two may be a probe, which is meant to fail. */
 enum { LEAST_FOR_ERRORS = 5 };

@@ -37,6 +37,14 @@ static void add_findings(struct top_frame *frame, enum top_style style, size_t m
     }
 }
 
+static void add_warnings(struct top_frame *frame, size_t most)
+{
+    const struct gt_warning *warning;
+    for (size_t i = 0; i < most && (warning = gt_snapshot_warning(frame->watch->snapshot, i)); i++)
+        top_add_wrapped(frame, STYLE_WARNING, "%s: %s %s", warning->id, warning->evidence,
+                        advice(frame, warning->advice));
+}
+
 static void add_standing(struct top_frame *frame, const struct watched *file)
 {
     int64_t rank = watched_process(file)->rank;
@@ -76,6 +84,7 @@ void top_alerts(struct top_frame *frame)
             top_add_wrapped(frame, STYLE_WARNING, "%s", (*file)->complaint);
     EACH_WATCHED (frame->watch, file)
         add_standing(frame, file);
+    add_warnings(frame, frame->view->section ? SIZE_MAX : 1);
     add_findings(frame, STYLE_WARNING, frame->view->section ? SIZE_MAX : 1);
     add_findings(frame, STYLE_PLAIN, frame->view->section ? SIZE_MAX : 0);
 

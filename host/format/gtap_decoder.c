@@ -205,8 +205,10 @@ static void read_digest(struct gtap_decoder *decoder, struct reader *in)
     get_summary(in, &summary);
     get_instances(decoder, in, &decoder->instances);
     summary.moments.failed_ns = in->left ? reader_uint(in) : 0;
-    summary.moments.turns = in->left ? reader_uint_to(in, summary.moments.count) : 0;
-    summary.moments.accumulations = in->left ? reader_uint_to(in, summary.moments.turns) : 0;
+    uint64_t turns = in->left ? reader_uint(in) : 0;
+    uint64_t accumulations = in->left ? reader_uint(in) : 0;
+    summary.moments.turns = MIN(turns, summary.moments.count);
+    summary.moments.accumulations = MIN(accumulations, summary.moments.turns);
     digest.slowest = decoder->instances.items;
     digest.slowest_count = decoder->instances.count;
 

@@ -4,6 +4,7 @@
 
 #include "event/words.h"
 #include "format/import_notes.h"
+#include "format/report_cost.h"
 #include "format/report_notes.h"
 #include "format/report_operations.h"
 #include "format/report_time.h"
@@ -210,6 +211,7 @@ gt_status gt_snapshot_write_json(const gt_snapshot *snapshot, FILE *out)
         json_uint(json, tally_words[tally], snapshot->tallies[tally]);
     json_close(json, '}');
 
+    report_cost_json(snapshot, json);
     if (snapshot->summary.bottleneck)
         json_string(json, "bottleneck", snapshot->summary.bottleneck->id);
     report_json_rows(json, "findings", &snapshot->findings, sizeof(struct gt_finding),

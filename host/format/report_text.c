@@ -4,6 +4,7 @@
 #include "event/words.h"
 #include "format/import_notes.h"
 #include "format/report_alerts.h"
+#include "format/report_cost.h"
 #include "format/report_diagnostics.h"
 #include "format/report_operations.h"
 #include "format/report_time.h"
@@ -55,6 +56,36 @@ static void write_devices(const struct report *report)
     }
 }
 
+/* Older traces do not count claims, so their rows have to tell. */
+static bool any_lane_wrote(const gt_snapshot *snapshot)
+{
+    bool any = false;
+    vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site)
+        any |= site->origin == ORIGIN_DEVICE;
+    vector_each (&snapshot->counters, const struct gt_counter, counter)
+        any |= counter->kernel != NULL;
+    vector_each (&snapshot->open, const struct gt_instance, span)
+        any |= span->lane >= 0;
+    return any;
+}
+
+/* A process has a device once it opens a tap. */
+static void write_silent_tap(const struct report *report)
+{
+    const gt_snapshot *snapshot = report->snapshot;
+    if (!snapshot->devices.count || window_is_set(&snapshot->window) || any_lane_wrote(snapshot))
+        return;
+
+    char line[LINE_BYTES];
+    snprintf(line, sizeof line, "No span was recorded%s. %s",
+             snapshot->tables[GT_BY_SITE].count ? " inside a kernel" : "",
+             snapshot->tallies[TALLY_LANE_CLAIMS]
+                 ? "Lanes were opened, so the kernel ran. Does it reach its spans?"
+                 : "No lane was opened. Did the kernel run, and was it built for the tap's back "
+                   "end? If so, recompile it against this version's <gputap/device.h>.");
+    text_paragraph(report->out, 0, line);
+}
+
 static void write_findings(const struct report *report)
 {
     const gt_snapshot *snapshot = report->snapshot;
@@ -62,10 +93,7 @@ static void write_findings(const struct report *report)
     fprintf(report->out, "%s%s\n",
             any || snapshot->devices.count || snapshot->path.count ? "\n" : "",
             any ? "Findings" : "No findings.");
-    if (snapshot->devices.count && !snapshot->loss.delivered && !snapshot->tables[GT_BY_SITE].count)
-        text_paragraph(
-            report->out, 0,
-            "No span was recorded. Did the kernel run, and was it built for the tap's back end?");
+    write_silent_tap(report);
 
     size_t number = 0;
     vector_each (&snapshot->findings, const struct gt_finding, finding) {
@@ -219,9 +247,9 @@ static void write_counters(const struct report *report)
 
 static void write_losses(const struct report *report)
 {
-    static const char *const meanings[TALLIES] = {
+    static const char *const meanings[LOSS_TALLIES] = {
         [TALLY_DROPPED] =
-            "records dropped at a full ring (see GPUTAP_LANE_RECORDS and GPUTAP_WHEN_FULL)",
+            "records dropped when there was no room (see GPUTAP_LANE_RECORDS and GPUTAP_WHEN_FULL)",
         [TALLY_INVALID] =
             "invalid records: a stray store, or a span given a start that is no GT_NOW",
         [TALLY_UNCLAIMED] = "writers found no free lane (see GPUTAP_LANES, and close lanes)",
@@ -239,7 +267,7 @@ static void write_losses(const struct report *report)
     };
 
     bool any = false;
-    for (int tally = 0; tally < TALLIES; tally++) {
+    for (int tally = 0; tally < LOSS_TALLIES; tally++) {
         uint64_t amount = report->snapshot->tallies[tally];
         if (!meanings[tally] || !amount)
             continue;
@@ -288,6 +316,7 @@ void report_write_summary(const gt_snapshot *snapshot, FILE *out)
 {
     struct report report = {snapshot, SUMMARY_ROWS, out};
     fputc('\n', out);
+    report_cost_warnings_text(snapshot, SUMMARY_ROWS, out);
     report_time_headline(snapshot, out);
     report_time_types(snapshot, SUMMARY_ROWS, out);
     write_instances(&report, "Open spans", "age", &snapshot->open, NULL, SUMMARY_ROWS);
@@ -310,6 +339,7 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
     };
     const struct report *report = &(struct report){snapshot, options.top, out};
 
+    report_cost_warnings_text(snapshot, options.top, out);
     report_time_headline(snapshot, out);
     write_devices(report);
     write_findings(report);
@@ -335,6 +365,7 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
     write_instances(report, "Slowest on the GPU", "took", &snapshot->slowest,
                     origin_words[ORIGIN_GPU], MIN(options.top, SLOWEST_SHOWN));
     import_notes_write_text(&snapshot->ranks, out);
+    report_cost_text(snapshot, out);
     write_losses(report);
     return report_finish(out);
 }

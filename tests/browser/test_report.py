@@ -5,6 +5,7 @@ import unittest
 
 from support import BUILD, Case
 from support.browser import CHROMIUM, CONTROL, Browser
+from support.lanes import LANE_RECORDS, REFILLS, repeated, tiles, write_lanes
 from support.timelines import launches, span, write_trace
 
 MARKUP = "</script><b>"
@@ -75,6 +76,26 @@ class Report(Case):
         self.assertEqual(self.texts("#tip > b, #tip dd")[:2], [MARKUP, "400 µs"])
         self.assertEqual(self.texts("td b, h3 b, #tip b b, body > b"), [])
         self.assertEqual(len(self.texts("script")), 2)
+
+    def test_an_accumulated_span_says_that_its_position_is_not_real(self):
+        self.open(write_lanes(self.folder / "sums.gtap", tiles([(40_000, 100)])))
+        self.assertIn("100 × · p50 402 ns · p99 402 ns", self.texts("#histograms .note"))
+        for part in ("#histograms", "#tables"):
+            self.assertIn("record's mean", " ".join(self.texts(f"{part} .note")))
+
+        self.browser.mouse("Moved", *self.point(20))
+        tip = self.texts("#tip > b, #tip dd")
+        self.assertEqual(tip[:4], ["k_step", "100 turns", "40.0 µs in all", "400 ns"])
+        self.assertRegex(tip[-1], "^not real")
+        self.assertEqual(self.texts("#cost, .warnings"), [])
+
+    def test_a_warning_comes_before_the_findings_and_the_cost_is_shown(self):
+        tallies = [("tally", LANE_RECORDS, 5000), ("tally", REFILLS, 7)]
+        lines = repeated("span", "k_step", 5000, 400, 400) + tallies
+        self.open(write_lanes(self.folder / "fast.gtap", lines))
+        self.assertIn("k_step are too frequent", self.texts("#findings article")[0])
+        self.assertIn("2,500,000records a second", self.texts("#cost .fact"))
+        self.assertIn("7refills", self.texts("#cost .fact"))
 
     def test_the_pointer_zooms_and_pans(self):
         self.open_spans()

@@ -21,12 +21,14 @@ class Demo(Case):
         self.assertEqual(len(work), 8)
         slowest = max(work, key=lambda row: row["self_ns"])["name"]
         self.assertIn(f"The slowest stage of decode is {slowest}:", done.stdout)
+        self.assertNotIn("to be believed", done.stdout)
 
     def test_the_other_kernels_stop_when_asked_with_right_results(self):
         for name in ("allreduce", "actors"):
             done = self.gputap("demo", "--seconds", "0.2", name)
             self.assertIn("the result checked", done.stderr)
             self.assertIn(f"The slowest stage of {name} is", done.stdout)
+            self.assertNotIn("to be believed", done.stdout)
 
     def test_a_hang_is_named_while_it_spins_and_again_from_the_killed_jobs_file(self):
         command = [GPUTAP, "demo", "--backend", "cpu", "--seconds", "60", "-o", "hung.gtap", "hang"]

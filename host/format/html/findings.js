@@ -1,7 +1,7 @@
 // The top of the page: what was traced, what was lost, and the findings.
 
 const LOSSES = {
-  dropped: "records met a full ring",
+  dropped: "records were dropped when there was no room",
   invalid: "records were spoiled",
   unclaimed: "writers found no free lane",
   paused: "records came during a pause",
@@ -81,7 +81,7 @@ function findingsSection(report) {
   const list = h("div.card.findings");
   const more =
     paged(list, report.findings, 5, (finding) => findingRow(finding, finding === primary));
-  return section("findings", "Findings", null,
+  return section("findings", "Findings", null, warningsCard(report),
     report.findings.length ? [list, more] : h("div.card", {}, "No rule found anything to report."),
     cautions(report));
 }

@@ -21,6 +21,7 @@ const sections = [
   heatSection(pageData.heat),
   histogramsSection(pageData, pageTimeline.model),
   bandwidthSection(jsonReport),
+  costSection(jsonReport),
   tablesSection(jsonReport, pageData.whole_rows, pageTimeline),
 ].filter(Boolean);
 

@@ -108,7 +108,7 @@ class Table {
 }
 
 function tablesSection(report, wholeRows, timeline) {
-  const {findings, spans, ...rest} = report;
+  const {findings, warnings, spans, ...rest} = report;
   const tables = [...collectTables({spans, ...rest}, "", {}, new Map())];
   if (tables.length === 0) return null;
 

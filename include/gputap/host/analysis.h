@@ -61,11 +61,34 @@ GT_API gt_status gt_trace_events(const struct gt_trace_options *options,
                                  bool (*take)(const struct gt_event *event, void *data),
                                  void *data);
 
+/* What tracing lanes cost, over all ranks. A rate or share that was not measured is 0. */
+struct gt_cost {
+    uint64_t records;         /* that lanes delivered */
+    uint64_t claims;          /* times that a lane was opened */
+    uint64_t refills;         /* times that a writer took a new chunk of the pool */
+    uint64_t waits;           /* times that a writer waited for room */
+    uint64_t drain_ns;        /* that polling threads spent draining lanes */
+    uint64_t shared_drain_ns; /* the part of that spent on extra polling threads */
+    double records_per_second;
+    double busiest_lane_spans_per_second; /* an accumulated span counts once */
+    double drain_cores;                   /* kept busy by draining, for an average rank */
+};
+
+/* A site's spans are too short or too frequent for the figures and findings to be believed. */
+struct gt_warning {
+    const char *id; /* "too_frequent", "too_short" or "short_turns" */
+    const char *kernel;
+    const char *site;
+    const char *evidence;
+    const char *advice;
+};
+
 struct gt_summary {
     uint64_t ranks;
     uint64_t spans;
     int64_t wall_ns;                     /* from first event to last, on the longest rank */
     const struct gt_finding *bottleneck; /* the primary one, or NULL */
+    const struct gt_cost *cost;          /* NULL if no lane was opened, or the trace does not say */
 };
 
 /* Each is the length of a union, so time that kernels share counts once. */
@@ -148,6 +171,9 @@ GT_API const struct gt_summary *gt_snapshot_summary(const gt_snapshot *snapshot)
 GT_API const struct gt_rank_time *gt_snapshot_rank(const gt_snapshot *snapshot, size_t index);
 GT_API const struct gt_kernel_time *gt_snapshot_kernel(const gt_snapshot *snapshot, size_t index);
 GT_API const struct gt_path_entry *gt_snapshot_path(const gt_snapshot *snapshot, size_t index);
+
+/* A snapshot has these if it has the findings. Returns NULL past the last. */
+GT_API const struct gt_warning *gt_snapshot_warning(const gt_snapshot *snapshot, size_t index);
 
 #ifdef __cplusplus
 }
