@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "format/recorder.h"
 
@@ -54,10 +55,16 @@ static void add_span(const char *verb)
                                                 .place = on_host ? NOWHERE : place});
 }
 
+/* A trim ends only at a write, so it goes on writing until any trim has ended. */
 static void checkpoint(void)
 {
-    recorder_checkpoint(&recorder, &(struct vector){0}, &(struct vector){0}, true);
-    gtap_file_wait(recorder.file);
+    for (;;) {
+        recorder_checkpoint(&recorder, &(struct vector){0}, &(struct vector){0}, true);
+        gtap_file_wait(recorder.file);
+        if (!gtap_file_state(recorder.file).trimming)
+            return;
+        usleep(10000);
+    }
 }
 
 int main(int argc, char **argv)
