@@ -19,7 +19,7 @@ static void require(bool holds, const char *what)
 static void run_on_poller(void *argument)
 {
     struct piped_rig *piped = argument;
-    rig_open((struct rig_options){.rings = {piped->lane_count, piped->ring_records, 0},
+    rig_open((struct rig_options){.pool = {piped->lane_count, piped->lane_records, 0},
                                   .ns_per_tick = 1,
                                   .catalog = &piped->pipeline->catalog,
                                   .sink = &piped->pipeline->messages.sink});

@@ -9,7 +9,7 @@ enum { PIPED_SMS = 132 };
 
 struct piped_rig {
     uint32_t lane_count;
-    uint32_t ring_records; /* 0 for the default */
+    uint32_t lane_records; /* 0 for the default */
     gt_switch monitor;
     const char *trace; /* or NULL */
     double drift;      /* of the timer */

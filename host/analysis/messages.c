@@ -177,7 +177,7 @@ static void take_tally(struct sink *sink, enum tally tally, uint64_t amount)
 static void take_events(struct sink *sink, const struct batch *batch)
 {
     struct messages *messages = CONTAINER_OF(sink, struct messages, sink);
-    if (batch->plain)
+    if (batch->columns || batch->plain)
         return;
 
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {

@@ -175,7 +175,7 @@ gt_snapshot *snapshot_copy(const struct statistics *statistics, bool live);
 void snapshot_copy_notes(gt_snapshot *snapshot, const struct statistics *statistics);
 
 /* Adds the breakdowns, from cell number `first`. A live snapshot takes a few at a time, so that the
- * rings are drained in between. Returns whether there are more. */
+ * lanes are drained in between. Returns whether there are more. */
 bool snapshot_copy_cells(gt_snapshot *snapshot, const struct statistics *statistics, uint32_t first,
                          uint32_t count);
 

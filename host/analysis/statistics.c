@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/statistics_held.h"
+#include "analysis/statistics_shards.h"
 
 static struct statistics *statistics_of(struct sink *sink)
 {
@@ -73,6 +74,23 @@ void statistics_init(struct statistics *statistics, const struct catalog *catalo
                  .takes_columns = true},
         .catalog = catalog,
     };
+}
+
+bool statistics_settle_some(struct statistics *statistics, struct settling *settling)
+{
+    enum { MERGED_CELLS = 2048 };
+    if (held_settle_some(statistics, &settling->next_bin) ||
+        statistics_merge_cells(statistics, &settling->next_cell, MERGED_CELLS))
+        return true;
+
+    statistics_merge_sites(statistics);
+    return false;
+}
+
+void statistics_settle(struct statistics *statistics)
+{
+    for (struct settling settling = {0}; statistics_settle_some(statistics, &settling);)
+        continue;
 }
 
 static void pass_cell(const struct cell *cell, struct sink *sink,
@@ -149,6 +167,7 @@ void statistics_move_all(struct statistics *statistics, struct sink *sink)
 void statistics_clear(struct statistics *statistics)
 {
     held_free(statistics);
+    statistics_clear_shards(statistics);
     statistics_move_all(statistics, NULL);
     vector_each (&statistics->sites, struct site_statistics *, site) {
         if (*site)
@@ -167,6 +186,7 @@ void statistics_clear(struct statistics *statistics)
 
 void statistics_free(struct statistics *statistics)
 {
+    statistics_free_shards(statistics);
     statistics_clear(statistics);
     vector_each (&statistics->open, struct vector, open)
         vector_free(open);

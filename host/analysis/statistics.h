@@ -38,7 +38,8 @@ struct statistics {
     struct vector open;  /* for each process, a vector of struct instance */
     struct vector notes; /* struct notes, by process */
     uint64_t tallies[TALLIES];
-    bool holds; /* its owner lets it hold spans back, as statistics_held.h says */
+    bool holds;           /* its owner lets it hold spans back, as statistics_held.h says */
+    struct vector shards; /* struct statistics *, as statistics_shards.h says */
 
     /* Every cell of a lane or an SM is also here, by site, to be found without hashing. */
     struct vector cells_by_track; /* struct sparse */
@@ -54,10 +55,16 @@ struct statistics {
 void statistics_init(struct statistics *statistics, const struct catalog *catalog);
 void statistics_free(struct statistics *statistics);
 
-/* Adds the spans that are held, as must be done before statistics that hold are read. The second
- * does a millisecond's worth, given 0 in `*next` at first, and returns whether there is more. */
+struct settling {
+    size_t next_bin;
+    size_t next_cell;
+};
+
+/* Adds the spans that are held and those in shards, as must be done before the statistics are read.
+ * The second does a millisecond's worth, given zeros at first, and returns whether there is more.
+ */
 void statistics_settle(struct statistics *statistics);
-bool statistics_settle_some(struct statistics *statistics, size_t *next);
+bool statistics_settle_some(struct statistics *statistics, struct settling *settling);
 
 /* What is open stays so, and the notes stay. */
 void statistics_clear(struct statistics *statistics);

@@ -31,7 +31,7 @@ struct runs {
     uint32_t durations_ns[MAX_RUNS * RUN_STRIDE];
 };
 
-static inline void add_moments(struct cell *cell, const struct event *event)
+ALWAYS_INLINE void add_moments(struct cell *cell, const struct event *event)
 {
     struct moments *moments = &cell->summary.moments;
     if (UNLIKELY(moments->count == 0))
@@ -45,7 +45,7 @@ static inline void add_moments(struct cell *cell, const struct event *event)
     }
 }
 
-static inline void add_to_cell(struct cell *cell, const struct event *event)
+ALWAYS_INLINE void add_to_cell(struct cell *cell, const struct event *event)
 {
     if (!cell)
         return;
@@ -57,6 +57,16 @@ static inline void add_to_cell(struct cell *cell, const struct event *event)
     add_moments(cell, event);
     if (event_has_duration(event->kind))
         histogram_add(&cell->summary.histogram, histogram_bucket(event->duration_ns), 1);
+}
+
+static inline void offer_span(const struct adding *adding, struct site_statistics *site,
+                              const struct event *event)
+{
+    if (event->duration_ns > site->slowest_floor_ns)
+        statistics_offer_slowest(
+            site, &(struct instance){event->time_ns, event->duration_ns, event->value,
+                                     adding->place, event->site, adding->track,
+                                     .has_value = event->flags & EVENT_HAS_VALUE});
 }
 
 /* What a span counts in, beyond its targets. An accumulated one has no size, and is no single span
@@ -75,11 +85,7 @@ static inline void add_apart(const struct adding *adding, struct site_statistics
         add_to_cell(statistics_cell(adding->statistics, key), event);
     }
 
-    if (event->duration_ns > site->slowest_floor_ns)
-        statistics_offer_slowest(
-            site, &(struct instance){event->time_ns, event->duration_ns, event->value,
-                                     adding->place, event->site, adding->track,
-                                     .has_value = event->flags & EVENT_HAS_VALUE});
+    offer_span(adding, site, event);
 }
 
 /* With thousands of sites the cells are not in the cache, so a group's are asked for first. */
@@ -241,7 +247,30 @@ static void add_rest(const struct adding *adding, const struct batch *batch)
     }
 }
 
-/* All that a plain span may have beyond its run is a place among the slowest. */
+static void add_parents(const struct statistics *statistics, const struct columns *columns)
+{
+    for (size_t i = 0, count = columns->parent_count; i < count; i++) {
+        size_t index = columns->parents[i];
+        struct moments *moments = &run_of(statistics, columns->sites[index])->run.moments;
+        moments->nested += (uint64_t)columns->nested_ns[index];
+        moments->first_ns = MIN(moments->first_ns, columns->times_ns[index]);
+    }
+}
+
+static void add_values(struct statistics *statistics, const struct columns *columns, size_t count)
+{
+    bool has_parents = columns->parent_count;
+    for (size_t i = 0; i < count; i++) {
+        struct site_statistics *site =
+            columns->values[i] ? statistics_site(statistics, columns->sites[i]) : NULL;
+        if (site)
+            add_to_cell(statistics_value_cell(statistics, site, (uint32_t)columns->values[i]),
+                        &(struct event){.time_ns = columns->times_ns[i],
+                                        .duration_ns = columns->durations_ns[i],
+                                        .nested_ns = has_parents ? columns->nested_ns[i] : 0});
+    }
+}
+
 static void offer_slowest(const struct adding *adding, const struct batch *batch,
                           const struct batch_run *each)
 {
@@ -252,7 +281,7 @@ static void offer_slowest(const struct adding *adding, const struct batch *batch
     for (size_t i = each->first; i <= each->last; i++) {
         if ((batch->columns ? batch->columns->sites[i] : batch->events[i].site) == each->run.site) {
             struct event event = batch_event(batch, i);
-            add_apart(adding, site, &event);
+            offer_span(adding, site, &event);
         }
     }
 }
@@ -266,12 +295,17 @@ static void add_runs(const struct adding *adding, const struct batch *batch, str
 
     for (struct batch_run *each = runs->each; each < end; each++) {
         run_sum(adding, &each->run);
-        if (batch->plain)
+        if (batch->columns || batch->plain)
             offer_slowest(adding, batch, each);
     }
 
-    if (!batch->plain)
+    if (batch->columns)
+        add_parents(adding->statistics, batch->columns);
+    else if (!batch->plain)
         add_rest(adding, batch);
+    if (batch->columns && batch->columns->has_values)
+        add_values(adding->statistics, batch->columns, batch->count);
+
     for (const struct batch_run *each = runs->each; each < end; each++)
         run_finish(adding, &each->run);
 }

@@ -62,17 +62,14 @@ struct cell *statistics_cell(struct statistics *statistics, struct cell_key key)
     return breakdown_cell(statistics, &breakdown, key.site);
 }
 
-struct cell *statistics_value_cell(struct statistics *statistics, struct site_statistics *site,
-                                   uint64_t value)
+struct cell *statistics_find_value_cell(struct statistics *statistics, struct site_statistics *site,
+                                        uint64_t value)
 {
-    struct cell *cell = sparse_get(&site->small_values, value);
-    if (cell)
-        return cell;
-
     struct cell_key key = {.site = site->whole.key.site, .scope = SCOPE_VALUE, .value = value};
     uint32_t cells_before = table_count(&statistics->cells);
-    cell = find_cell(statistics, key,
-                     statistics_has_room(statistics) && site->value_count < STATISTICS_MAX_VALUES);
+    struct cell *cell =
+        find_cell(statistics, key,
+                  statistics_has_room(statistics) && site->value_count < STATISTICS_MAX_VALUES);
     site->value_count += table_count(&statistics->cells) - cells_before;
     if (!cell)
         return statistics_cell(statistics,

@@ -21,8 +21,8 @@ struct breakdown {
 
 struct site_statistics *statistics_add_site(struct statistics *statistics, uint32_t number);
 struct cell *statistics_cell(struct statistics *statistics, struct cell_key key);
-struct cell *statistics_value_cell(struct statistics *statistics, struct site_statistics *site,
-                                   uint64_t value);
+struct cell *statistics_find_value_cell(struct statistics *statistics, struct site_statistics *site,
+                                        uint64_t value);
 
 struct breakdown statistics_lane_cells(struct statistics *statistics, uint64_t track);
 struct breakdown statistics_sm_cells(struct statistics *statistics, uint64_t sm, uint64_t device);
@@ -40,6 +40,13 @@ static inline struct site_statistics *statistics_site(struct statistics *statist
     struct site_statistics **site =
         vector_get(&statistics->sites, struct site_statistics *, number);
     return LIKELY(site && *site) ? *site : statistics_add_site(statistics, number);
+}
+
+static inline struct cell *statistics_value_cell(struct statistics *statistics,
+                                                 struct site_statistics *site, uint64_t value)
+{
+    struct cell *cell = sparse_get(&site->small_values, value);
+    return LIKELY(cell) ? cell : statistics_find_value_cell(statistics, site, value);
 }
 
 static inline struct cell *breakdown_cell(struct statistics *statistics,

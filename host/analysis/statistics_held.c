@@ -297,7 +297,7 @@ struct batch held_add(struct statistics *statistics, const struct batch *batch)
 }
 
 /* A bin that got nothing since the last time gives its memory back. */
-bool statistics_settle_some(struct statistics *statistics, size_t *next)
+bool held_settle_some(struct statistics *statistics, size_t *next)
 {
     size_t count = statistics->held ? statistics->held->bins.count : 0;
     for (size_t work = 0; *next < count && work < SETTLE_SPANS; ++*next) {
@@ -310,12 +310,6 @@ bool statistics_settle_some(struct statistics *statistics, size_t *next)
         }
     }
     return *next < count;
-}
-
-void statistics_settle(struct statistics *statistics)
-{
-    for (size_t next = 0; statistics_settle_some(statistics, &next);)
-        continue;
 }
 
 void held_free(struct statistics *statistics)

@@ -3,7 +3,7 @@
  * A lane that goes through many sites gives each only a span or two in a batch, and adding those
  * would miss the cache in three cells. So its spans are held, in a bin for each range of sites,
  * until the bin has enough to make long runs or the statistics are to be read. Adding a bin takes
- * about 0.2 ms, which the rings can wait. */
+ * about 0.2 ms, which the lanes can wait. */
 #ifndef ANALYSIS_STATISTICS_HELD_H
 #define ANALYSIS_STATISTICS_HELD_H
 
@@ -12,6 +12,9 @@
 /* Holds what it can of a lane's batch: short spans with no value, bytes, turns, nesting or
  * failure. Returns the rest, valid until the next call. */
 struct batch held_add(struct statistics *statistics, const struct batch *batch);
+
+/* Adds a millisecond's worth, from bin `*next` on. Returns whether there is more. */
+bool held_settle_some(struct statistics *statistics, size_t *next);
 
 /* Without adding them. */
 void held_free(struct statistics *statistics);

@@ -103,7 +103,8 @@ static void take_events(struct sink *sink, const struct batch *batch)
     struct timeline *timeline = timeline_of(timelines, track->process);
     struct event last = batch_event(batch, batch->count - 1);
     if (!timeline || timeline->too_long ||
-        (batch->plain && !wants_lane_span(timeline, last.time_ns + last.duration_ns)))
+        ((batch->columns || batch->plain) &&
+         !wants_lane_span(timeline, last.time_ns + last.duration_ns)))
         return;
 
     const struct process *process = catalog_process(timelines->catalog, track->process);

@@ -60,9 +60,15 @@ static void take_events(struct sink *sink, const struct batch *batch)
     const struct track *track = catalog_track(type_time->catalog, batch->track);
     struct extent *wall = vector_reach(&type_time->walls, struct extent, track->process);
 
-    size_t stride = batch->plain ? MAX(batch->count - 1, 1) : 1;
+    const struct columns *columns = batch->columns;
+    size_t stride = columns || batch->plain ? MAX(batch->count - 1, 1) : 1;
     for (size_t i = 0; i < batch->count; i += stride)
         widen(wall, batch_event(batch, i).time_ns, batch_event(batch, i).duration_ns);
+
+    /* Spans in columns end in order, so only a parent can begin before the first. */
+    for (size_t i = 0; columns && i < columns->parent_count; i++)
+        if (columns->times_ns[columns->parents[i]] < columns->times_ns[0])
+            widen(wall, columns->times_ns[columns->parents[i]], 0);
 
     if (track->origin != ORIGIN_DEVICE)
         add_to_covers(type_time, batch, track->process);

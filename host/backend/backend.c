@@ -42,7 +42,7 @@ gt_status backend_map_pages(struct backend_memory *memory)
     void *pages = mmap(NULL, memory->shared_bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
-        return FAIL(GT_ERROR_NO_MEMORY, "cannot map %zu bytes for the rings: %s",
+        return FAIL(GT_ERROR_NO_MEMORY, "cannot map %zu bytes for the pool of records: %s",
                     memory->shared_bytes, strerror(errno));
 
     memory->shared = pages;

@@ -5,6 +5,8 @@
 
 #include "backend/backend.h"
 
+enum { LOCAL_ALIGNMENT = 256 }; /* as a GPU's allocations have */
+
 static gt_status cpu_open(struct backend_device *device, int ordinal)
 {
     if (ordinal > 0)
@@ -26,7 +28,9 @@ static void cpu_close(struct backend_device *device)
 static gt_status cpu_allocate(struct backend_device *device, struct backend_memory *memory)
 {
     (void)device;
-    memory->local_address = (uintptr_t)aligned_alloc(64, (memory->local_bytes + 63) / 64 * 64);
+    memory->local_address =
+        (uintptr_t)aligned_alloc(LOCAL_ALIGNMENT, (memory->local_bytes + LOCAL_ALIGNMENT - 1) /
+                                                      LOCAL_ALIGNMENT * LOCAL_ALIGNMENT);
     if (!memory->local_address)
         return FAIL_NO_MEMORY();
 

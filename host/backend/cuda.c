@@ -124,7 +124,7 @@ static uint64_t buffer_id(unsigned long long address)
     return id;
 }
 
-/* The rings are our own pages, registered. Memory from cuMemHostAlloc would vanish under the
+/* The pool is our own pages, registered. Memory from cuMemHostAlloc would vanish under the
  * polling thread when the job resets the device or CUDA shuts down at exit. */
 static gt_status cuda_allocate(struct backend_device *device, struct backend_memory *memory)
 {

@@ -100,18 +100,50 @@ static inline bool place_is_same(struct place a, struct place b)
 
 enum { BATCH_EVENTS = 1024 };
 
-/* Plain spans with no tag, which is what lanes mostly write, in a third of the room of events. */
+#define COLUMNS_HAS_VALUE (UINT64_C(1) << 32)
+
+/* What lanes mostly write, in a third of the room of events: spans in the order of their ends, with
+ * no tag, bytes or failure. All zeros is an empty one. */
 struct columns {
     int64_t times_ns[BATCH_EVENTS];
     int64_t durations_ns[BATCH_EVENTS];
     uint32_t sites[BATCH_EVENTS];
     struct event *room; /* where they become events, for a sink that needs those */
+
+    /* Plain spans leave all this at zero. A parent begins before the previous span ends. */
+    bool has_values;
+    size_t parent_count;
+    uint16_t parents[BATCH_EVENTS]; /* their indexes */
+    int64_t nested_ns[BATCH_EVENTS];
+    uint64_t values[BATCH_EVENTS]; /* COLUMNS_HAS_VALUE, above 32 bits */
 };
+
+static inline bool columns_are_plain(const struct columns *columns)
+{
+    return !columns->has_values && !columns->parent_count;
+}
+
+static inline void columns_set_nested(struct columns *columns, size_t index, int64_t nested_ns)
+{
+    columns->parents[columns->parent_count++] = (uint16_t)index;
+    columns->nested_ns[index] = nested_ns;
+}
+
+/* Of one that holds `count` spans. */
+static inline void columns_empty(struct columns *columns, size_t count)
+{
+    if (columns->has_values)
+        memset(columns->values, 0, count * sizeof *columns->values);
+    if (columns->parent_count)
+        memset(columns->nested_ns, 0, count * sizeof *columns->nested_ns);
+    columns->has_values = false;
+    columns->parent_count = 0;
+}
 
 /* Up to BATCH_EVENTS events of one track, valid during the call that passes them. */
 struct batch {
     const struct event *events;
-    const struct columns *columns; /* in place of `events`, of a plain batch; or NULL */
+    const struct columns *columns; /* in place of `events`, or NULL */
     size_t count;
     uint32_t track;
     struct place place;
@@ -124,14 +156,7 @@ struct batch {
     bool has_tags; /* from a live lane: some of its spans are tagged with an operation */
 };
 
-static inline struct event columns_event(const struct columns *columns, size_t index)
-{
-    return (struct event){.time_ns = columns->times_ns[index],
-                          .duration_ns = columns->durations_ns[index],
-                          .site = columns->sites[index]};
-}
-
-/* As `*event = columns_event(...)`, which GCC builds on the stack and then stalls in copying. */
+/* GCC would build a returned event on the stack, and then stall in copying it. */
 static inline void columns_copy_event(const struct columns *columns, size_t index,
                                       struct event *event)
 {
@@ -139,6 +164,19 @@ static inline void columns_copy_event(const struct columns *columns, size_t inde
     event->time_ns = columns->times_ns[index];
     event->duration_ns = columns->durations_ns[index];
     event->site = columns->sites[index];
+    if (columns->parent_count)
+        event->nested_ns = columns->nested_ns[index];
+    if (columns->has_values && columns->values[index]) {
+        event->value = (uint32_t)columns->values[index];
+        event->flags = EVENT_HAS_VALUE;
+    }
+}
+
+static inline struct event columns_event(const struct columns *columns, size_t index)
+{
+    struct event event;
+    columns_copy_event(columns, index, &event);
+    return event;
 }
 
 static inline void columns_to_events(const struct columns *columns, size_t count,

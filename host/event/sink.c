@@ -3,11 +3,16 @@
 
 void sink_events(struct sink *chain, const struct batch *batch)
 {
+    sink_events_except(chain, NULL, batch);
+}
+
+void sink_events_except(struct sink *chain, const struct sink *left_out, const struct batch *batch)
+{
     struct batch as_events;
     const struct batch *expanded = batch->columns ? NULL : batch;
 
     for (struct sink *sink = chain; sink && batch->count; sink = sink->next) {
-        if (!sink->events)
+        if (!sink->events || sink == left_out)
             continue;
         if (!sink->takes_columns && !expanded) {
             as_events = batch_as_events(*batch);

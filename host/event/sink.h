@@ -35,6 +35,7 @@ struct sink {
 };
 
 void sink_events(struct sink *chain, const struct batch *batch);
+void sink_events_except(struct sink *chain, const struct sink *left_out, const struct batch *batch);
 void sink_tally(struct sink *chain, enum tally tally, uint64_t amount);
 void sink_open_spans(struct sink *chain, uint32_t process, const struct vector *spans);
 void sink_digest(struct sink *chain, const struct digest *digest);

@@ -77,7 +77,7 @@ static bool continues(const struct held *held, const struct batch *batch)
 
 void small_batches_pass(struct small_batches *batches, struct sink *sink, const struct batch *batch)
 {
-    bool is_small = batch->columns && batch->count > 0 && batch->count < SMALL;
+    bool is_small = batch->columns && batch->plain && batch->count > 0 && batch->count < SMALL;
     const struct held *held = vector_get(&batches->tracks, struct held, batch->track);
     if (held && held->spans.count && !(is_small && continues(held, batch)))
         pass_held(batches, sink, batch->track);

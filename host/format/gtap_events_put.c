@@ -132,11 +132,12 @@ void gtap_put_events(struct events_writer *writer, const struct catalog *catalog
     }
 
     uint64_t shape = batch->count << SHAPE_BITS;
-    if (batch->columns) {
+    if (batch->columns && batch->plain) {
         put_spans(writer, track, batch->columns, batch->count);
         shape |= SHAPE_PLAIN;
-    } else if (put_events(writer, track, batch, item)) {
-        shape |= SHAPE_HAS_FIELDS;
+    } else {
+        struct batch events = batch_as_events(*batch);
+        shape |= put_events(writer, track, &events, item) ? SHAPE_HAS_FIELDS : 0;
     }
     if (put_place(&writer->columns, &track->place, batch->place))
         shape |= SHAPE_HAS_PLACE;

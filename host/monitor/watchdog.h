@@ -1,5 +1,5 @@
 /* The sink that tells when a lane or a collective has stopped, and then has a dump written. It
- * knows only what the rings have brought, and so makes no GPU call. */
+ * knows only what the lanes have brought, and so makes no GPU call. */
 #ifndef MONITOR_WATCHDOG_H
 #define MONITOR_WATCHDOG_H
 

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "analysis/statistics_shards.h"
 #include "monitor/dump.h"
 #include "runtime/identity.h"
 #include "source/host_ring.h"
@@ -55,14 +56,14 @@ struct reading {
     struct statistics *statistics;
     void (*call)(void *);
     void *argument;
-    size_t next;
+    struct settling settling;
     bool is_done;
 };
 
 static void settle_then_call(void *argument)
 {
     struct reading *reading = argument;
-    reading->is_done = !statistics_settle_some(reading->statistics, &reading->next);
+    reading->is_done = !statistics_settle_some(reading->statistics, &reading->settling);
     if (reading->is_done)
         reading->call(reading->argument);
 }
@@ -146,6 +147,7 @@ static void seal_if_asked(struct pipeline *pipeline)
 static void tick(struct poller *poller, int64_t now_ns)
 {
     struct pipeline *pipeline = CONTAINER_OF(poller, struct pipeline, poller);
+    statistics_merge_sites(&pipeline->statistics);
     joins_tick(&pipeline->joins, now_ns);
     if (pipeline->watching && watchdog_wants_look(&pipeline->watchdog, now_ns)) {
         struct open_now open = list_open_now(pipeline, now_ns);
@@ -199,6 +201,8 @@ static gt_status start_recording(struct pipeline *pipeline, const struct gt_conf
 
 static void free_pipeline(struct pipeline *pipeline)
 {
+    crew_stop(&pipeline->crew);
+    shared_chain_free(&pipeline->shared_chain);
     if (pipeline->nccl)
         nccl_close(pipeline->nccl);
     if (pipeline->nccl_dump)
@@ -276,6 +280,9 @@ gt_status pipeline_start(const struct gt_config *settings, const char *settings_
         return FAIL_NO_MEMORY();
 
     notes_deliver(NULL, 0);
+    crew_init(&pipeline->crew, (unsigned)settings->poll_threads);
+    shared_chain_init(&pipeline->shared_chain, &pipeline->crew, &pipeline->messages.sink,
+                      &pipeline->statistics);
     gt_status status = connect_parts(pipeline, settings, settings_text);
     if (status == GT_OK)
         status = poller_start(&pipeline->poller);

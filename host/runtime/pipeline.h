@@ -14,12 +14,15 @@
 #include "monitor/overlap.h"
 #include "monitor/traffic.h"
 #include "monitor/watchdog.h"
+#include "runtime/shared_chain.h"
 #include "source/nccl.h"
 #include "source/poller.h"
 
 /* Once it runs, only the polling thread may touch it: use poller_call. */
 struct pipeline {
     struct poller poller;
+    struct crew crew;
+    struct shared_chain shared_chain;
     struct catalog catalog;
     uint32_t process;
     struct process identity; /* a copy as it was at the start, which any thread may read */
@@ -63,7 +66,7 @@ void pipeline_stop(struct pipeline *pipeline);
 void pipeline_seal(void);
 
 /* As poller_call, for one that reads the statistics. The spans that those hold back are added
- * first, a few at a time, so that the rings are drained in between. */
+ * first, a few at a time, so that the lanes are drained in between. */
 void pipeline_call_settled(struct pipeline *pipeline, void (*call)(void *), void *argument);
 
 /* These run on the polling thread. */

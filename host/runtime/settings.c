@@ -9,12 +9,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "backend/rings.h"
+#include "backend/pool.h"
 #include "base/options.h"
 #include "event/words.h"
 #include "format/input.h"
 #include "runtime/identity.h"
 #include "runtime/sources.h"
+#include "source/crew.h"
 
 enum type { TEXT, SHARE, NUMBER, POWER_OF_TWO, INDEX, SWITCH, CHOICE };
 
@@ -43,11 +44,12 @@ static const struct setting {
     {FIELD(level), CHOICE, "info", GT_LEVEL_TRACE, GT_LEVEL_CRITICAL, level_words},
     {FIELD(categories), TEXT, NULL, 0, 0, NULL},
     {FIELD(backend), CHOICE, "auto", GT_BACKEND_DEFAULT, GT_BACKEND_HIP, backend_words},
-    {FIELD(lanes), NUMBER, NULL, 1, RINGS_MAX_LANES, NULL},
-    {FIELD(lane_records), POWER_OF_TWO, NULL, GT_MIN_RING_RECORDS, RINGS_MAX_RECORDS, NULL},
+    {FIELD(lanes), NUMBER, NULL, 1, POOL_MAX_LANES, NULL},
+    {FIELD(lane_records), POWER_OF_TWO, NULL, POOL_MIN_LANE_RECORDS, POOL_MAX_LANE_RECORDS, NULL},
     {FIELD(host_ring_bytes), POWER_OF_TWO, "4M", 1 << 14, 1 << 30, NULL},
     {FIELD(when_full), CHOICE, "drop", GT_WHEN_FULL_DROP, GT_WHEN_FULL_WAIT, when_full_words},
     {FIELD(wait_timeout_ms), NUMBER, "1000", 1, 3600000, NULL},
+    {FIELD(poll_threads), NUMBER, NULL, 1, CREW_MAX_THREADS, NULL},
     {FIELD(rank), INDEX, NULL, 0, INT32_MAX, NULL},
     {FIELD(monitor), SWITCH, "on", 0, 0, NULL},
     {FIELD(hang_timeout_ms), NUMBER, "30000", 10, INT32_MAX, NULL},

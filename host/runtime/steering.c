@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "backend/rings.h"
+#include "backend/pool.h"
 #include "runtime/nccl_profiler.h"
 #include "runtime/runtime.h"
 
@@ -34,9 +34,9 @@ void steering_set_paused(bool paused)
 {
     make(set_paused, &(struct change){.paused = paused});
 
-    /* By then every paused writer is due to look at its tail, so no later record is left out. */
+    /* By then every paused writer is due to ask the host again, so no later record is left out. */
     if (!paused)
-        clock_sleep_ns(2 * RINGS_RETRY_NS);
+        clock_sleep_ns(2 * POOL_PERIOD_NS);
 }
 
 static void set_rate(void *argument)

@@ -9,7 +9,7 @@
 enum { MAX_LEFT_OPEN = 1 << 16 };
 
 struct gt_tap {
-    struct rings rings;   /* all zeros when tracing is not enabled */
+    struct pool pool;     /* all zeros when tracing is not enabled */
     struct source *lanes; /* NULL once closed */
     uint32_t number;
     bool disowned; /* its memory is the parent process's */
@@ -68,7 +68,7 @@ static gt_status complete_options(struct gt_tap_options *options,
     return status;
 }
 
-static gt_status map_rings(struct gt_tap *tap, const struct gt_tap_options *options)
+static gt_status map_pool(struct gt_tap *tap, const struct gt_tap_options *options)
 {
     static pthread_once_t after_hip = PTHREAD_ONCE_INIT;
 
@@ -78,14 +78,14 @@ static gt_status map_rings(struct gt_tap *tap, const struct gt_tap_options *opti
         return status;
 
     bool waits = options->when_full == GT_WHEN_FULL_WAIT;
-    status = rings_map(&tap->rings, &device,
-                       (struct rings_options){
-                           .lanes = options->lanes,
-                           .records = options->lane_records,
-                           .wait_ns = waits ? options->wait_timeout_ms * NS_PER_MS : 0,
-                       });
+    status = pool_map(&tap->pool, &device,
+                      (struct pool_options){
+                          .lanes = options->lanes,
+                          .lane_records = options->lane_records,
+                          .wait_ns = waits ? options->wait_timeout_ms * NS_PER_MS : 0,
+                      });
 
-    /* HIP owns the rings' pages, so polling has to stop before HIP's own exit handlers run. */
+    /* HIP owns the pool's pages, so polling has to stop before HIP's own exit handlers run. */
     if (device.backend->id == GT_BACKEND_HIP)
         pthread_once(&after_hip, runtime_end_at_exit);
     return status;
@@ -93,8 +93,8 @@ static gt_status map_rings(struct gt_tap *tap, const struct gt_tap_options *opti
 
 static void unmap_and_free(struct gt_tap *tap)
 {
-    if (tap->rings.lanes && !tap->disowned)
-        rings_unmap(&tap->rings);
+    if (tap->pool.lanes && !tap->disowned)
+        pool_unmap(&tap->pool);
     free(tap);
 }
 
@@ -117,10 +117,11 @@ static void attach(void *argument)
     struct gt_tap *tap = request->tap;
 
     struct lanes_setup setup = {
-        .rings = &tap->rings,
+        .pool = &tap->pool,
         .names = request->options,
         .catalog = &pipeline->catalog,
         .sink = &pipeline->messages.sink,
+        .crew = &pipeline->crew,
         .now_ns = clock_now_ns,
         .process = pipeline->process,
         .tap = tap->number,
@@ -141,7 +142,7 @@ static gt_status enlist(struct gt_tap *tap, const struct gt_tap_options *options
 
     struct request request = {runtime->pipeline, tap, options, GT_OK};
     tap->number = lowest_free_number(runtime);
-    if (runtime->pipeline && tap->rings.lanes)
+    if (runtime->pipeline && tap->pool.lanes)
         poller_call(&runtime->pipeline->poller, attach, &request);
 
     if (request.status == GT_OK) {
@@ -177,7 +178,7 @@ gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
         return FAIL_NO_MEMORY();
 
     if (enabled)
-        status = map_rings(opened, &completed);
+        status = map_pool(opened, &completed);
     if (status == GT_OK)
         status = enlist(opened, &completed);
 
@@ -190,7 +191,7 @@ gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
 
 gt_device gt_tap_device(const gt_tap *tap)
 {
-    return tap && tap->rings.lanes ? rings_handle(&tap->rings) : (gt_device){0};
+    return tap && tap->pool.lanes ? pool_handle(&tap->pool) : (gt_device){0};
 }
 
 /* What is open now stays in the reports: it may be why the job is giving up. */
@@ -200,6 +201,7 @@ static void detach(void *argument)
     struct source *lanes = request->tap->lanes;
     struct vector *left_open = &request->pipeline->left_open;
 
+    lanes_finish(lanes);
     size_t first = left_open->count;
     if (first < MAX_LEFT_OPEN)
         lanes->list_open(lanes, left_open);

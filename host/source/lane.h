@@ -2,13 +2,15 @@
 #ifndef SOURCE_LANE_H
 #define SOURCE_LANE_H
 
-#include "backend/clock_fit.h"
+#include "source/clock_view.h"
 #include "source/echo_watch.h"
 #include "source/lane_names.h"
 #include "source/lanes.h"
+#include "source/record.h"
 #include "source/self_time.h"
+#include "source/tickets.h"
 
-enum { LANE_MAX_DEPTH = 64, LANE_NAME_BYTES = 2 * GT_NAME_BYTES_PER_HALF * GT_NAME_RECORDS };
+enum { LANE_MAX_DEPTH = 64, LANE_KNOWN_TRACKS = 4 };
 
 /* A span that has begun. */
 struct frame {
@@ -39,20 +41,25 @@ struct claim {
     uint64_t anchor_cycles;
     int64_t anchor_ticks;
     double ticks_per_cycle;
+
+    /* Where the latest accumulated span's time is counted from, and where it is shown from. */
+    int64_t sum_counted_ticks;
+    int64_t sum_shown_ticks;
+};
+
+struct known_track {
+    const struct kernel_sites *kernel;
+    uint32_t role;
+    uint32_t track;
 };
 
 struct lane {
-    struct gt_mailbox *mailbox;
-    uint64_t tail;
-    uint64_t vouched; /* the writer says that everything before this has arrived */
-
-    /* The mailbox's counts, as last read. */
-    uint64_t dropped;
-    uint64_t paused;
-    uint64_t waited_ticks;
-
-    uint64_t echo_due; /* about where the writer's window ends */
+    struct gt_record *slot; /* the next to read */
+    struct gt_record *end;  /* of its chunk */
+    struct chunk_use use;
+    const struct gt_record *final; /* what is missing before this slot will never arrive */
     uint32_t index;
+    bool will_echo; /* its writer asks the host at this window's end */
     struct claim claim;
 
     bool has_extra;
@@ -60,103 +67,87 @@ struct lane {
     uint64_t extra_wide;
     struct self_time self_time; /* a short turn needs only its start, and what is above */
 
-    /* The claim being announced. */
-    size_t name_length;
-    char name[LANE_NAME_BYTES + 1];
-    struct place next_place;
-    uint64_t next_launch;
+    uint64_t counts[GT_COUNTS]; /* the mailbox's, as last read */
+    struct record place_note;   /* of the claim being announced, or all zeros */
+    struct known_track known_tracks[LANE_KNOWN_TRACKS];
+    uint32_t tracks_learnt;
+
+    /* A sound record that an audit found beyond `slot`, and how many audits there have been since.
+     */
+    const struct gt_record *witness;
+    uint32_t witness_audits;
 
     struct frame frames[LANE_MAX_DEPTH];
 };
 
 /* All that it takes to see that a lane has nothing new. */
 struct used_lane {
-    const struct gt_record *slot; /* at its tail */
+    const struct gt_record *slot;
     struct lane *lane;
     uint32_t lap;
-    bool is_vouched; /* so there is something in that slot, even if spoiled */
 };
 
-/* The clock mapping as of a moment ago. A stamp is unwrapped to the ticks nearest `origin`. */
-struct clock_view {
-    struct clock_point origin;
-    double ns_per_tick;
-    int64_t earliest_ticks; /* a stamp outside these two is a stray store */
-    int64_t latest_ticks;
+static inline struct used_lane lane_as_used(struct lane *lane)
+{
+    return (struct used_lane){MIN(lane->slot, lane->end - 1), lane, lane->use.lap};
+}
+
+enum { PENDING_SPANS = 4 * BATCH_EVENTS };
+
+/* The outermost spans that a lane's self time has yet to hear of, in ticks. It takes several
+ * batches' for little more than one's. */
+struct pending_spans {
+    _Alignas(64) int64_t starts[PENDING_SPANS];
+    int64_t lengths[PENDING_SPANS];
+    size_t count;
 };
 
-enum { PLAIN_ROOM_SPANS = 4 * BATCH_EVENTS };
+/* What one polling thread needs to turn a lane's records into batches. */
+struct decoder {
+    struct lanes *lanes;
+    struct sink *sink;
+    struct clock_view view;
 
-/* Where plain_spans.c puts what it decodes. */
-struct plain_room {
-    /* In ticks, of the spans that the lane's self time has yet to hear of. It takes several
-     * batches' for little more than one's. */
-    _Alignas(64) int64_t starts[PLAIN_ROOM_SPANS];
-    int64_t lengths[PLAIN_ROOM_SPANS];
+    /* Of this round. */
+    uint64_t tallies[TALLIES];
+    int64_t worst_error_ns;
+    struct clock_point arrival; /* the record seen soonest after its stamp; 0 ns for none */
+    uint64_t most_taken;        /* from one lane */
+    bool is_echo_due;
 
-    uint64_t values[BATCH_EVENTS]; /* with PLAIN_SPANS_HAS_VALUE, or 0 */
+    /* The batch. It is in `columns` until it has an event that they cannot hold. */
+    size_t count;
+    bool in_events;
+    bool is_plain;
+    bool has_tags;
+    int64_t newest_ticks;
+    struct event events[BATCH_EVENTS];
     struct columns columns;
-    size_t start_count;
+    struct pending_spans pending;
 };
 
 struct lanes {
     struct source source;
     struct lanes_setup setup;
     struct lane_names names;
+    struct tickets tickets;
     uint32_t device;
     bool paused;
 
-    struct vector used; /* struct used_lane, in the order first claimed */
-    uint8_t *is_used;
+    struct vector used;     /* struct used_lane, in the order first claimed */
+    struct lane **by_index; /* NULL for one never claimed */
+    uint32_t *chunk_lanes;  /* atomic: the lane that each chunk last went to */
     uint64_t unclaimed;
+    int64_t next_audit_ns;
 
     struct clock_fit clock;
-    struct clock_view view;
+    struct gt_record echo; /* the latest that was taken */
+    int64_t step_ticks;    /* the least reported, or 0 */
     struct echo_watch echo_watch;
-    struct echo_news echo_news; /* of this round */
     int64_t opened_ns;
 
-    /* Of the lane being drained. */
-    uint64_t tallies[TALLIES];
-    int64_t newest_ticks;
-    size_t event_count;
-    size_t column_count;  /* the first so many are in the columns, rather than in `events` */
-    size_t plain_count;   /* of them, as struct batch means it */
-    size_t bounded_count; /* of them, those that error_ns covers */
-    int64_t error_ns;
-    bool has_tags;
-    struct event events[BATCH_EVENTS];
-    struct plain_room plain;
+    struct decoder *decoders[CREW_MAX_THREADS]; /* the poller's is always there */
 };
-
-static inline struct gt_record *lane_slot(const struct lane *lane, uint64_t position,
-                                          uint32_t ring_records)
-{
-    return (struct gt_record *)(lane->mailbox + 1) + (position & (ring_records - 1));
-}
-
-static inline uint32_t label_of(uint64_t first, uint64_t second)
-{
-    return (uint32_t)(first >> GT_PAYLOAD_BITS & GT_HALF_LABEL_MASK) |
-           (uint32_t)(second >> GT_PAYLOAD_BITS & GT_HALF_LABEL_MASK) << GT_HALF_LABEL_BITS;
-}
-
-static inline int64_t view_unwrap(const struct clock_view *view, uint64_t stamp)
-{
-    unsigned spare_bits = 64 - GT_PAYLOAD_BITS;
-    int64_t ahead = (int64_t)((stamp - (uint64_t)view->origin.ticks) << spare_bits) >> spare_bits;
-    return view->origin.ticks + ahead;
-}
-
-static inline int64_t view_length_ns(const struct clock_view *view, int64_t ticks)
-{
-    return (int64_t)((double)ticks * view->ns_per_tick);
-}
-
-static inline int64_t view_time_ns(const struct clock_view *view, int64_t ticks)
-{
-    return view->origin.ns + view_length_ns(view, ticks - view->origin.ticks);
-}
 
 static inline struct lanes *lanes_of(struct source *source)
 {
@@ -168,30 +159,51 @@ static inline int64_t lanes_error_at_ns(const struct lanes *lanes, int64_t ns)
     return clock_fit_error_ns(&lanes->clock, clock_fit_near(&lanes->clock, ns).ticks);
 }
 
-/* The release pairs with the writer's acquire of the tail: these slots have been read. */
-static inline void lanes_publish_tail(const struct lanes *lanes, struct gt_mailbox *mailbox,
-                                      uint64_t tail)
+/* decoder.c. The first gives NULL if memory ran out. */
+struct decoder *decoder_new(struct lanes *lanes);
+/* Publishes the time as the beacon, and renews the view. The second reads the clock. */
+void decoder_set_time(struct decoder *decoder, int64_t now_ns);
+int64_t decoder_look_at_clock(struct decoder *decoder);
+/* Adds an event, with the claim's tag. There is always room for one more. */
+void decoder_add(struct decoder *decoder, const struct claim *claim, struct event event);
+/* Takes in the spans that were put into the columns, up to `count`. */
+void decoder_keep_columns(struct decoder *decoder, const struct claim *claim, size_t count);
+/* Passes on the events gathered from this lane. */
+void decoder_flush(struct decoder *decoder, const struct lane *lane);
+
+/* Unwraps a stamp, and says whether the device could have made it. */
+static inline bool decoder_believes(struct decoder *decoder, uint64_t stamp, int64_t *ticks)
 {
-    __atomic_store_n(&mailbox->tail, tail | (lanes->paused ? GT_TAIL_PAUSED : 0), __ATOMIC_RELEASE);
+    *ticks = view_unwrap(&decoder->view, stamp);
+    if (UNLIKELY(*ticks > decoder->view.latest_ticks)) /* this thread may have been stopped */
+        decoder_look_at_clock(decoder);
+    return *ticks >= decoder->view.earliest_ticks && *ticks <= decoder->view.latest_ticks;
 }
 
-/* lanes.c: publishes the time as the beacon, and renews the view. The second reads the clock. */
-void lanes_set_time(struct lanes *lanes, int64_t now_ns);
-int64_t lanes_look_at_clock(struct lanes *lanes);
-/* lanes.c: notes the error bound of the events so far. Call it before the fit that mapped them
- * moves. */
-void lanes_bound_events(struct lanes *lanes);
-/* lanes.c: passes on the events gathered from this lane. */
-void lanes_flush(struct lanes *lanes, struct lane *lane);
-
-/* lanes_round.c: the source's drain. */
+/* lanes_round.c: the source's drain. The second is its end, for after any other turns. */
 enum pressure lanes_drain(struct source *source, bool thorough);
+void lanes_end_round(struct lanes *lanes);
 
-/* lane_decode.c: takes records until one has not arrived or the lane has had its turn. */
-void lane_decode(struct lanes *lanes, struct lane *lane);
+/* lanes_control.c: what the writers say outside their chunks. The first returns whether there was a
+ * new echo. */
+bool lanes_read_echo(struct lanes *lanes);
+void lanes_read_control_block(struct lanes *lanes);
+void lanes_read_mailbox(struct lanes *lanes, struct lane *lane);
 
-/* lane_decode.c: makes the track for the lane's kernel and role, once it has something to show. */
-void lane_start_track(struct lanes *lanes, struct lane *lane, int64_t ticks);
+/* lanes_audit.c: settles the slots that have been missing for long. Returns whether any is missing
+ * still. */
+bool lanes_audit(struct lanes *lanes);
+
+/* lane_turn.c: takes up to about `most` records, or until one has not arrived. Returns how many. */
+uint64_t lane_take_turn(struct decoder *decoder, struct lane *lane, uint64_t most);
+void lane_enter_chunk(struct lanes *lanes, struct lane *lane, struct chunk_use use);
+/* Moves a lane from its link's slot to the next chunk. */
+void lane_cross(struct lanes *lanes, struct lane *lane, uint32_t ticket, struct chunk_use next);
+/* False if its chunk has gone to another lane, after the host lost track of this one. */
+static inline bool lane_has_chunk(const struct lanes *lanes, const struct lane *lane)
+{
+    return __atomic_load_n(&lanes->chunk_lanes[lane->use.chunk], __ATOMIC_RELAXED) == lane->index;
+}
 
 enum verdict {
     VERDICT_DELIVERED,
@@ -200,20 +212,16 @@ enum verdict {
     VERDICT_UNBELIEVED /* a stray store, perhaps ahead of the writer */
 };
 
-/* lane_notes.c */
-enum verdict lane_take_note(struct lanes *lanes, struct lane *lane, uint32_t note, uint64_t first,
-                            uint64_t second);
-void lane_forget_claim(struct lanes *lanes, struct lane *lane);
-/* Gives up on the open spans whose GT_SITE_BIT is in `sites`. */
-void lane_abandon_spans(struct lanes *lanes, struct lane *lane, uint64_t sites);
+/* lane_decode.c. The second makes the track for the lane's kernel and role. */
+enum verdict lane_take_record(struct decoder *decoder, struct lane *lane,
+                              const struct record *record);
+void lane_start_track(struct decoder *decoder, struct lane *lane, int64_t ticks);
 
-/* Unwraps a stamp, and says whether the device could have made it. */
-static inline bool lanes_believe(struct lanes *lanes, uint64_t stamp, int64_t *ticks)
-{
-    *ticks = view_unwrap(&lanes->view, stamp);
-    if (UNLIKELY(*ticks > lanes->view.latest_ticks)) /* this thread may have been stopped */
-        lanes_look_at_clock(lanes);
-    return *ticks >= lanes->view.earliest_ticks && *ticks <= lanes->view.latest_ticks;
-}
+/* lane_notes.c */
+enum verdict lane_take_note(struct decoder *decoder, struct lane *lane, const struct record *note);
+bool note_has_time(uint32_t note);
+void lane_forget_claim(struct decoder *decoder, struct lane *lane);
+/* Gives up on the open spans whose GT_SITE_BIT is in `sites`. */
+void lane_abandon_spans(struct decoder *decoder, struct lane *lane, uint64_t sites);
 
 #endif

@@ -12,10 +12,11 @@ struct named_site {
     gt_site_class site_class;
 };
 
-gt_status lane_names_init(struct lane_names *names, struct catalog *catalog,
+gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, struct crew *crew,
                           const struct gt_tap_options *options)
 {
-    *names = (struct lane_names){.catalog = catalog, .unnamed = calloc(1, sizeof *names->unnamed)};
+    *names = (struct lane_names){
+        .catalog = catalog, .crew = crew, .unnamed = calloc(1, sizeof *names->unnamed)};
     if (!names->unnamed)
         return FAIL_NO_MEMORY();
 
@@ -45,7 +46,7 @@ void lane_names_free(struct lane_names *names)
     free(names->unnamed);
 }
 
-struct kernel_sites *lane_names_kernel(struct lane_names *names, const char *name)
+static struct kernel_sites *add_kernel(struct lane_names *names, const char *name)
 {
     if (!*name)
         return names->unnamed;
@@ -54,6 +55,23 @@ struct kernel_sites *lane_names_kernel(struct lane_names *names, const char *nam
     uint32_t number = table_intern_within(&names->kernels, (const void *)&key, sizeof key,
                                           sizeof *names->unnamed, LANE_MAX_KERNELS);
     return number == NONE ? names->unnamed : table_row(&names->kernels, number);
+}
+
+/* Its writer has seen to it that the name arrived before the claim. */
+struct kernel_sites *lane_names_kernel(struct lane_names *names,
+                                       const struct gt_control_block *control, uint32_t slot)
+{
+    if (names->by_slot[slot])
+        return names->by_slot[slot];
+
+    char name[GT_NAME_BYTES + 1] = "";
+    for (size_t at = 0; at < GT_NAME_BYTES; at++)
+        name[at] = (char)__atomic_load_n(&control->names[slot][at], __ATOMIC_RELAXED);
+
+    crew_begin_alone(names->crew);
+    struct kernel_sites *kernel = names->by_slot[slot] = add_kernel(names, name);
+    crew_end_alone(names->crew);
+    return kernel;
 }
 
 static const char *numbered(struct lane_names *names, const char *word, uint32_t number)
@@ -76,6 +94,7 @@ const char *lane_names_role(struct lane_names *names, uint32_t role)
 uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kernel,
                              enum event_kind kind, uint32_t site)
 {
+    crew_begin_alone(names->crew);
     struct site entry = {
         .name = "claim", .group = kernel->name, .kind = (uint8_t)kind, .origin = ORIGIN_DEVICE};
     if (kind != EVENT_CLAIM) {
@@ -86,5 +105,6 @@ uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kern
 
     uint32_t number = catalog_add_site(names->catalog, entry);
     kernel->numbers[kind][site] = number + 1;
+    crew_end_alone(names->crew);
     return number;
 }

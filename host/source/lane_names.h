@@ -6,6 +6,7 @@
 #include <gputap/gputap.h>
 
 #include "event/catalog.h"
+#include "source/crew.h"
 
 enum { LANE_SITES = GT_SITE_OVERFLOW + 1, LANE_MAX_KERNELS = 1024 };
 
@@ -17,20 +18,23 @@ struct kernel_sites {
 
 struct lane_names {
     struct catalog *catalog;
+    struct crew *crew;   /* or NULL; the functions below take care to be alone in the catalog */
     struct vector sites; /* struct named_site */
     struct vector roles; /* const char * */
     struct table kernels;
     struct kernel_sites *unnamed;
+    struct kernel_sites *by_slot[GT_NAME_SLOTS]; /* NULL for a name not yet read */
 };
 
-gt_status lane_names_init(struct lane_names *names, struct catalog *catalog,
+gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, struct crew *crew,
                           const struct gt_tap_options *options);
 void lane_names_free(struct lane_names *names);
 
 /* Past the limit, kernels share the unnamed one. */
-struct kernel_sites *lane_names_kernel(struct lane_names *names, const char *name);
+struct kernel_sites *lane_names_kernel(struct lane_names *names,
+                                       const struct gt_control_block *control, uint32_t slot);
 
-/* `role` is as in records: 0 for none, which gives NULL. */
+/* `role` is as in records: 0 for none, which gives NULL. The caller is alone in the catalog. */
 const char *lane_names_role(struct lane_names *names, uint32_t role);
 
 uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kernel,

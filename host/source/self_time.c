@@ -147,6 +147,32 @@ void self_time_add_plain(struct self_time *self, const int64_t *starts, const in
     self->now = (struct coverage){now, covered};
 }
 
+/* The time from one start to the next is a span and then a gap, unless it was merged, and is then
+ * taken to be evenly covered. */
+struct free_time self_time_fill(struct self_time *self, int64_t earliest, int64_t end,
+                                int64_t amount)
+{
+    end = MAX(end, self->now.time);
+    struct coverage after = {end, self->now.covered};
+    int64_t stretch = 0; /* the covered time among what is taken of a merged stretch */
+    size_t index = self->count;
+    for (; index > 0 && after.time > earliest; after = self->history[--index]) {
+        struct coverage before = self->history[index - 1];
+        int64_t gap = (after.time - before.time) - (after.covered - before.covered);
+        if (gap >= amount) {
+            double scale = (double)(after.time - before.time) / (double)MAX(gap, 1);
+            stretch = self->merged[index - 1] ? (int64_t)((double)amount * scale) - amount : 0;
+            break;
+        }
+        amount -= gap;
+    }
+
+    struct free_time found = {CLAMP(after.time - amount - stretch, MIN(earliest, end), end),
+                              after.time};
+    self_time_add(self, found.start, end, SELF_TIME_UNKNOWN);
+    return found;
+}
+
 void self_time_skip_to(struct self_time *self, int64_t time)
 {
     if (time > self->now.time)

@@ -46,6 +46,17 @@ static inline void self_time_prefetch(const struct self_time *self)
     PREFETCH(self->merged + self->count, 1);
 }
 
+/* The earliest piece of the time that self_time_fill took. */
+struct free_time {
+    int64_t start;
+    int64_t end;
+};
+
+/* Gives away the latest `amount` of the time before `end` that no span has, but none before
+ * `earliest`. */
+struct free_time self_time_fill(struct self_time *self, int64_t earliest, int64_t end,
+                                int64_t amount);
+
 /* Gives a stretch that was not traced to no span. */
 void self_time_skip_to(struct self_time *self, int64_t time);
 

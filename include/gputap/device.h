@@ -16,6 +16,12 @@ typedef struct gt_cycles {
     gt_u64 count;
 } gt_cycles;
 
+/* The turns of an inner loop, summed in registers. Its fields are private. */
+typedef struct gt_accumulator {
+    gt_u64 total;
+    gt_u32 turns;
+} gt_accumulator;
+
 /* True in one thread of each warp or block, and in every CPU thread. */
 GT_INLINE bool gt_warp_leader(void)
 {
@@ -69,7 +75,7 @@ typedef struct gt_lane {
 #endif
 } gt_lane;
 
-/* The first 60 bytes of `name` are copied. */
+/* The first 60 bytes of `name` count. On a GPU, one that is not a constant is read at each call. */
 GT_INLINE gt_lane gt_lane_open_as(gt_device tap, bool writes, const char *name)
 {
     gt_lane lane;
@@ -83,6 +89,24 @@ GT_INLINE gt_cycles gt_cycles_now(void)
     return now;
 }
 
+GT_INLINE gt_accumulator gt_accumulator_empty(void)
+{
+    gt_accumulator empty = {0, 0};
+    return empty;
+}
+
+GT_INLINE void gt_accumulate(gt_accumulator *accumulator, gt_time start)
+{
+    accumulator->total += gt_timer() - start;
+    accumulator->turns++;
+}
+
+GT_INLINE void gt_span_accumulated(gt_lane *lane, gt_u32 site, gt_accumulator *accumulator)
+{
+    gt_put_accumulated(&lane->writer, site, accumulator->total, accumulator->turns);
+    *accumulator = gt_accumulator_empty();
+}
+
 /* Lets the lane be claimed again. Closing twice is harmless. */
 #define GT_CLOSE(lane) gt_writer_close(&(lane).writer)
 
@@ -92,12 +116,20 @@ GT_INLINE gt_cycles gt_cycles_now(void)
 #define GT_SPAN_VALUE(lane, site, start, value) \
     gt_put_pair(&(lane).writer, GT_RECORD_SPAN_VALUE, site, start, 0, value)
 
+/* For inner loops: GT_ACCUMULATE adds a turn from `start` to here, and stores nothing.
+ * GT_SPAN_ACCUMULATED writes the turns so far as one record, and starts afresh. It goes before the
+ * end of the span around the loop. A turn must hold no other span or turn. */
+#define GT_ACCUMULATOR() gt_accumulator_empty()
+#define GT_ACCUMULATE(accumulator, start) gt_accumulate(&(accumulator), start)
+#define GT_SPAN_ACCUMULATED(lane, site, accumulator) \
+    gt_span_accumulated(&(lane), site, &(accumulator))
+
 /* A span that is visible while open. An end belongs to the latest open begin of its site. */
-#define GT_BEGIN(lane, site) gt_put_begin(&(lane).writer, GT_RECORD_BEGIN, site, 0)
+#define GT_BEGIN(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_BEGIN, site)
 #define GT_BEGIN_VALUE(lane, site, value) \
-    gt_put_begin(&(lane).writer, GT_RECORD_BEGIN_VALUE, site, value)
-#define GT_END(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_END, site, false)
-#define GT_END_FAILED(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_END, site, true)
+    gt_put_one(&(lane).writer, GT_RECORD_BEGIN_VALUE, site, (gt_u32)(value))
+#define GT_END(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_END, site)
+#define GT_END_FAILED(lane, site) gt_put_one(&(lane).writer, GT_RECORD_END, site, 1)
 
 /* A span timed by the SM's cycle counter, for GPUs whose timer is coarse. */
 #define GT_CYCLES() gt_cycles_now()
@@ -105,7 +137,7 @@ GT_INLINE gt_cycles gt_cycles_now(void)
 
 /* A signed 64-bit level, and an instant. */
 #define GT_COUNTER(lane, site, value) gt_put_counter(&(lane).writer, site, value)
-#define GT_MARK(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_MARK, site, false)
+#define GT_MARK(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_MARK, site)
 
 /* The two ends of a message. The host joins them by the 64-bit id, and derives the latency. */
 #define GT_SEND(lane, site, id, bytes, priority) \

@@ -63,6 +63,7 @@ struct gt_config {
     gt_log_echo log_echo;
     const char *metrics;
     uint64_t metrics_interval_ms;
+    uint64_t poll_threads;
 };
 
 /* Counted: the first gt_init's configuration holds, and the last gt_shutdown ends the trace.

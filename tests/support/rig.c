@@ -46,8 +46,8 @@ void rig_open(struct rig_options options)
     require(backend_open(&device, GT_BACKEND_CPU, CURRENT_DEVICE));
     device.backend = &rig.backend;
     device.ns_per_tick = ns_per_tick;
-    require(rings_map(&rig.rings, &device, options.rings));
-    rig.device = rings_handle(&rig.rings);
+    require(pool_map(&rig.pool, &device, options.pool));
+    rig.device = pool_handle(&rig.pool);
 
     statistics_init(&rig.statistics, &rig.catalog);
     rig.statistics.holds = true;
@@ -55,10 +55,11 @@ void rig_open(struct rig_options options)
     messages_init(&rig.messages, &rig.catalog, &rig.statistics.sink);
 
     struct lanes_setup setup = {
-        .rings = &rig.rings,
+        .pool = &rig.pool,
         .names = &options.names,
         .catalog = options.catalog ? options.catalog : &rig.catalog,
         .sink = options.sink ? options.sink : &rig.messages.sink,
+        .crew = options.crew,
         .now_ns = simulated_now_ns,
         .process = catalog_add_process(&rig.catalog),
     };
@@ -68,7 +69,7 @@ void rig_open(struct rig_options options)
 void rig_close(void)
 {
     lanes_close(rig.lanes);
-    rings_unmap(&rig.rings);
+    pool_unmap(&rig.pool);
     gt_snapshot_free(rig.snapshot);
     messages_free(&rig.messages);
     statistics_free(&rig.statistics);
@@ -106,5 +107,5 @@ const gt_snapshot *rig_snapshot(void)
 
 struct gt_record *rig_slot(uint32_t lane, uint64_t position)
 {
-    return (struct gt_record *)(rings_mailbox(&rig.rings, lane) + 1) + position % rig.rings.records;
+    return pool_chunk(&rig.pool, lane) + 1 + position;
 }

@@ -8,7 +8,7 @@
 #include "support/simulated_device.h"
 
 struct rig_options {
-    struct rings_options rings;
+    struct pool_options pool;
     struct gt_tap_options names;
     double ns_per_tick; /* 0 for a timer that is the host's clock */
     bool keeps_no_events;
@@ -16,12 +16,13 @@ struct rig_options {
     /* In place of the rig's own. The catalog has its process already. */
     struct catalog *catalog;
     struct sink *sink;
+    struct crew *crew;
 };
 
 struct rig {
     struct catalog catalog;
     struct backend backend;
-    struct rings rings;
+    struct pool pool;
     struct source *lanes;
     gt_device device;
 
@@ -46,6 +47,7 @@ int close_rig(void **state);
 /* Drains first. Valid until the next call. */
 const gt_snapshot *rig_snapshot(void);
 
+/* Of the lane's first chunk, counted from the slot after its header. */
 struct gt_record *rig_slot(uint32_t lane, uint64_t position);
 
 static inline const struct event *rig_event(size_t index)

@@ -2,155 +2,168 @@
 #ifndef GPUTAP_DEVICE_CLAIM_H
 #define GPUTAP_DEVICE_CLAIM_H
 
-#include "ring.h"
+#include "names.h"
+#include "refill.h"
 
-#define GT_TIMER_STEP_READS 256
-#define GT_NO_LANE (~0u)
+/* Layouts before the third had no such word. */
+GT_INLINE void gt_report_layout(gt_device tap)
+{
+    if (tap.layout >= 3)
+        gt_store((gt_u64 *)tap.control, GT_LAYOUT_VERSION);
+}
 
 /* Stores to the host may land in any order, so each count goes to a word of its own and the host
  * takes the greatest. A store is repeated only if it may have overwritten a later count. */
-GT_INLINE void gt_count_unclaimed(struct gt_directory *directory)
+GT_INLINE void gt_count_unclaimed(gt_device tap, struct gt_directory *directory)
 {
-    gt_u64 count = gt_fetch_add(&directory->unclaimed, 1) + 1;
-    gt_u64 stored;
-    do {
-        stored = count;
-        gt_fence();
-        gt_store(&gt_board_of(directory)->unclaimed[stored % GT_UNCLAIMED_WORDS], GT_SEAL(stored));
-        gt_fence();
-        count = gt_load(&directory->unclaimed);
-    } while (count - stored >= GT_UNCLAIMED_WORDS);
-}
-
-/* The tap's first writer watches the timer move twice, which takes two microseconds at most on
- * the coarsest GPUs. */
-GT_INLINE void gt_measure_timer(const struct gt_directory *directory)
-{
-    gt_u32 step = ~0u;
-    gt_u32 before = (gt_u32)gt_timer();
+    gt_increment(&directory->unclaimed);
+    gt_u32 count;
     GT_NO_UNROLL
-    for (int reads = 0, moves = 0; reads < GT_TIMER_STEP_READS && moves < 2; reads++) {
-        gt_u32 now = (gt_u32)gt_timer();
-        if (now != before) {
-            step = gt_min(step, now - before);
-            moves++;
-        }
-        before = now;
-    }
-
-    if (step != ~0u)
-        gt_store(&gt_board_of(directory)->timer_step, GT_SEAL((gt_u64)step));
+    do {
+        count = gt_load32(&directory->unclaimed);
+        gt_store(&((struct gt_control_block *)tap.control)->unclaimed[count % GT_UNCLAIMED_WORDS],
+                 GT_SEAL((gt_u64)count));
+    } while (gt_load32_release(&directory->unclaimed) - count >= GT_UNCLAIMED_WORDS);
 }
 
-GT_INLINE struct gt_lane_state *gt_state_at(struct gt_directory *directory, gt_u32 index)
-{
-    return (struct gt_lane_state *)(directory + 1) + index;
-}
-
-/* A warp tries the same lane first in each launch, so that a lane's statistics stay those of one
- * block. CPU threads take turns. */
-GT_INLINE gt_u32 gt_find_lane(struct gt_directory *directory, gt_u32 ticket)
+/* A warp tries the same lane in each launch, so that a lane's statistics stay those of one block
+ * and warp. Where the grid has outgrown the lanes they are shared anyway, and it tries one that no
+ * other resident warp will. CPU threads take turns. */
+GT_INLINE gt_u32 gt_first_choice(gt_device tap)
 {
     gt_u32 blocks = (gt_u32)gt_block_count();
     gt_u32 place = (gt_u32)gt_block_index() + blocks * (gt_thread_index() / gt_warp_threads());
-    gt_u32 lanes = directory->lanes;
-    gt_u32 index = (blocks ? place : ticket) % lanes;
-
-    for (gt_u32 tried = 0; tried < lanes && (gt_u32)gt_load(&directory->claimed) < lanes; tried++) {
-        /* The lock's acquire pairs with the release in gt_release. */
-        gt_u64 *owned = &gt_state_at(directory, index)->owned;
-        if (!gt_load(owned) && gt_try_lock(owned))
-            return index;
-        index = index + 1 < lanes ? index + 1 : 0;
-    }
-    return GT_NO_LANE;
+    if (GT_TARGET == GT_BACKEND_CPU && !blocks)
+        place = gt_increment(&gt_directory_of(tap, 0)->turns);
+    return place < tap.lanes ? place : gt_resident_warp(place, tap.lanes);
 }
 
-/* Returns the index of a lane that is now this thread's, or GT_NO_LANE. */
-GT_COLD gt_u32 gt_claim(struct gt_directory *directory)
+GT_INLINE gt_u32 gt_lane_of(gt_u32 index)
 {
-    gt_u32 ticket = (gt_u32)gt_fetch_add(&directory->claims, 1);
-    if (ticket == 0)
-        gt_measure_timer(directory);
-
-    gt_u32 index = gt_find_lane(directory, ticket);
-    if (index == GT_NO_LANE)
-        gt_count_unclaimed(directory);
-    else
-        gt_fetch_add(&directory->claimed, 1);
-    return index;
+    return index * (gt_u32)sizeof(struct gt_lane_state);
 }
 
-/* At a lane's first claim ever: tells the lane where its ring is, and the host to look there. */
-GT_INLINE void gt_enrol(struct gt_lane_state *state, struct gt_directory *directory, gt_u32 index)
+GT_INLINE gt_u64 gt_try_lane(struct gt_directory *directory, gt_u32 index)
 {
-    state->directory = (gt_u64)directory;
-    state->ring_records = directory->ring_records;
-    state->mailbox = directory->mailboxes + index * directory->lane_stride_bytes;
-    gt_store((gt_u64 *)(gt_board_of(directory) + 1) + index, 1);
+    struct gt_lane_state *state = (struct gt_lane_state *)directory + (int)gt_opaque32(~index);
+    return gt_exchange(&state->word, GT_WORD_CLAIMED);
 }
 
-/* Copies the name into the low bytes of each half. Every target is little-endian. */
-GT_INLINE void gt_stage_name(struct gt_lane_state *state, const char *name)
+/* Returns false if every lane is taken. Long steps get out of the run that another kernel holds. */
+GT_INLINE bool gt_search(gt_device tap, struct gt_directory *directory, gt_u32 *index, gt_u64 *word)
 {
     GT_NO_UNROLL
-    for (gt_u32 staged = GT_STAGED_NAME; staged < GT_STAGED_PLACE; staged++)
-        state->staged[staged] = gt_note(GT_NOTE_NAME, 0, 0);
-
-    char *bytes = (char *)&state->staged[GT_STAGED_NAME];
-    GT_NO_UNROLL
-    for (gt_u32 at = 0; at < GT_NAME_RECORDS * 2 * GT_NAME_BYTES_PER_HALF && name[at]; at++) {
-        gt_u32 half = at / GT_NAME_BYTES_PER_HALF;
-        bytes[half * 8 + at % GT_NAME_BYTES_PER_HALF] = name[at];
-        gt_end_step();
-        state->due |= 1u << (GT_STAGED_NAME + half / 2);
+    for (gt_u32 tried = 0; (gt_u32)*word == GT_WORD_CLAIMED; tried++) {
+        if (tried == tap.lanes || gt_load32(&directory->claimed) == tap.lanes)
+            return false;
+        *index += gt_load32(&directory->probe_step);
+        *index = gt_min(*index, *index - tap.lanes);
+        *word = gt_try_lane(directory, *index);
     }
+    return true;
 }
 
-/* Makes a claimed lane's state ready for its new writer, and stages the news. Opaque, the state's
- * address is all that the compiler keeps of how it was found. */
-GT_COLD struct gt_lane_state *gt_move_in(struct gt_directory *directory, gt_u32 index,
-                                         const char *kernel_name)
+GT_INLINE gt_u64 gt_word_of(const struct gt_stream *stream)
 {
-    struct gt_lane_state *state =
-        (struct gt_lane_state *)gt_opaque((gt_u64)gt_state_at(directory, index));
-    if (!state->mailbox)
-        gt_enrol(state, directory, index);
+    return (gt_u64)stream->limit << 32 | ((gt_u32)stream->cursor - GT_WORD_BIAS);
+}
 
+GT_INLINE bool gt_has_room(gt_u64 word)
+{
+    return (gt_u32)word <= (gt_u32)(word >> 32);
+}
+
+GT_INLINE struct gt_stream gt_stream_of(gt_device tap, gt_u32 index, gt_u64 word)
+{
+    gt_u32 offset = (gt_u32)word + GT_WORD_BIAS - (gt_u32)tap.control;
+    struct gt_stream stream = {tap.control + offset, (gt_u32)(word >> 32), gt_lane_of(index)};
+    return stream;
+}
+
+/* A chunk lacks room for a claim only after one that wrote nothing, or that ended in a gap. The
+ * claim is then staged, and goes out with its first record that does. */
+GT_INLINE void gt_unpark_or_stage(struct gt_lane_state *state, struct gt_stream *stream)
+{
+    gt_unpark(state, stream);
+    if ((gt_u32)stream->cursor <= stream->limit + GT_WORD_BIAS)
+        return;
+
+    for (gt_u32 staged = GT_STAGED_ROLE; staged <= GT_STAGED_LATEST; staged++)
+        gt_store_record_if(true, (gt_u64)&state->staged[staged], 0, 0);
+    gt_stage(state, stream, GT_STAGED_PLACE);
+}
+
+GT_INLINE void gt_announce(struct gt_stream *stream, gt_u32 name_slot)
+{
+    gt_u32 stamp = gt_opaque32(gt_stamp_of(stream->limit));
+    gt_u32 who = (name_slot << (GT_PLACE_NAME_SHIFT - 32)) + gt_thread_index();
+    gt_u64 launch = gt_launch_number();
+    gt_u32 where = (gt_sm_number() << (GT_PLACE_SM_SHIFT - 32)) + (gt_u32)(launch >> 32);
+    gt_append(stream, stamp, GT_NOTE_PLACE, (gt_u64)who << 32 | (gt_u32)gt_block_index(),
+              (gt_u64)where << 32 | (gt_u32)launch);
+    gt_append(stream, stamp, GT_NOTE_OPEN, gt_cycle_counter(), gt_timer());
+}
+
+/* Returns a stream whose lane is now this thread's, or `inert`. The common path makes its three
+ * accesses together, in one trip to device memory. */
+GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, const char *name)
+{
+    gt_u64 hash = gt_name_hash(name);
+    gt_u32 name_slot = gt_name_home(hash);
+    gt_u32 index = gt_first_choice(tap);
+    gt_u32 period = gt_period();
+    struct gt_directory *directory = gt_directory_of(tap, index);
+    gt_u64 word = gt_try_lane(directory, index);
+    bool is_named = gt_load32(&directory->names[name_slot]) == gt_name_key(hash);
+    bool is_fresh = gt_load32(&directory->period) == period;
+
+    struct gt_stream stream;
     gt_end_step();
-    gt_u64 thread_and_sm = (gt_u64)gt_thread_index() << GT_PLACE_SM_BITS | gt_sm_number();
-    state->staged[GT_STAGED_PLACE] = gt_note(GT_NOTE_PLACE, gt_block_index(), thread_and_sm);
-    state->staged[GT_STAGED_LAUNCH] = gt_note(GT_NOTE_LAUNCH, gt_launch_number(), 0);
-    state->staged[GT_STAGED_OPEN] = gt_note(GT_NOTE_OPEN, gt_cycle_counter(), gt_timer());
-    state->staged[GT_STAGED_TAG] = gt_note(GT_NOTE_RESUME_TAG, 0, 0);
-    state->staged[GT_STAGED_ROLE] = gt_note(GT_NOTE_RESUME_ROLE, 0, 0);
-    state->due = 1u << GT_STAGED_PLACE | 1u << GT_STAGED_LAUNCH | 1u << GT_STAGED_OPEN;
-    if (kernel_name)
-        gt_stage_name(state, kernel_name);
-    return state;
+    if (__builtin_expect((int)is_named & (int)is_fresh & (int)gt_has_room(word), 1)) {
+        gt_count_up(&directory->claimed);
+        stream = gt_stream_of(tap, index, word);
+    } else {
+        if (!gt_search(tap, directory, &index, &word)) {
+            gt_count_unclaimed(tap, directory);
+            return inert;
+        }
+        gt_count_up(&directory->claimed);
+        stream = gt_stream_of(tap, index, word);
+        struct gt_lane_state *state = gt_state_of(directory, stream.lane);
+        if ((gt_u32)word == GT_WORD_UNUSED)
+            gt_store((gt_u64 *)gt_load(&state->used_flag), (gt_u64)state);
+        else
+            gt_park(state, &stream);
+
+        if (!is_fresh && gt_is_elected(gt_load_directory(state), gt_period()))
+            gt_refresh(state);
+        if (!is_named)
+            name_slot = gt_send_name(state, name, hash);
+        gt_unpark_or_stage(state, &stream);
+    }
+
+    gt_announce(&stream, name_slot);
+    return stream;
 }
 
-/* With no room, the window is empty, and the claim is announced by a later refill. */
-GT_COLD struct gt_window gt_first_window(struct gt_lane_state *state)
+/* The common path only stores. A writer that has used the rest of its lane's state, or its mailbox,
+ * releases the word, so that none of those stores lands after the next writer's. In a gap the
+ * closing record is lost, and the host learns of the end from the next claim. */
+GT_COLD void gt_release(gt_device tap, struct gt_stream stream, gt_u32 stamp, gt_u64 skipped)
 {
-    struct gt_held in_registers;
-    struct gt_window *window = &gt_holder(state, &in_registers)->window;
-    if (gt_read_tail(state))
-        gt_grant(state, 1, window);
-    else
-        gt_take_window(state, 0, window);
-    return *window;
-}
+    gt_append(&stream, stamp, GT_NOTE_CLOSE, skipped, gt_timer());
+    struct gt_directory *directory = gt_directory_of(tap, stream.lane);
+    gt_count_down(&directory->claimed);
 
-GT_COLD void gt_release(struct gt_lane_state *state, gt_u32 left_bytes, gt_u64 skipped)
-{
-    state->window_end -= left_bytes / GT_RECORD_BYTES;
-    if (gt_announced(state))
-        gt_append_note(state, GT_NOTE_CLOSE, skipped, gt_timer());
-    gt_vouch(state);
+    struct gt_lane_state *state = gt_state_of(directory, stream.lane);
+    if (__builtin_expect(!(stream.lane & GT_LANE_MUST_FENCE), 1)) {
+        gt_store(&state->word, gt_word_of(&stream));
+        return;
+    }
 
-    gt_fetch_add(&gt_directory_of(state)->claimed, ~0ull);
-    gt_store_release(&state->owned, 0);
+    if (stream.lane & GT_LANE_STAGING)
+        gt_unpark(state, &stream);
+    gt_store_release(&state->word, gt_word_of(&stream));
 }
 
 #endif

@@ -13,6 +13,9 @@ extern int gt_libc_nanosleep(const struct timespec *length,
 
 #define GT_CLOCK_MONOTONIC 1
 
+/* Host memory is read once in a period of 2 to this power of ticks: 131 us. */
+#define GT_PERIOD_BITS 17
+
 GT_INLINE gt_u64 gt_timer(void)
 {
     struct timespec now;
@@ -35,16 +38,18 @@ GT_INLINE void gt_nap(void)
     gt_libc_nanosleep(&length, &length);
 }
 
+/* Where a GPU goes by dependencies, a CPU acquires and releases, which costs little or nothing. So
+ * a lane passes in order from one writer to the next, and a chunk from the host to a writer. */
 GT_INLINE void gt_store(gt_u64 *word, gt_u64 value)
 {
-    __atomic_store_n(word, value, __ATOMIC_RELAXED);
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
 }
 
 GT_INLINE void gt_store_record_if(bool wanted, gt_u64 address, gt_u64 first, gt_u64 second)
 {
     if (wanted) {
-        gt_store((gt_u64 *)address, first);
-        gt_store((gt_u64 *)address + 1, second);
+        __atomic_store_n((gt_u64 *)address, first, __ATOMIC_RELAXED);
+        __atomic_store_n((gt_u64 *)address + 1, second, __ATOMIC_RELAXED);
     }
 }
 
@@ -58,17 +63,17 @@ GT_INLINE bool gt_in_any_thread(bool condition)
     return condition;
 }
 
-GT_INLINE gt_u32 gt_lowest_bit(gt_u32 bits)
-{
-    return (gt_u32)__builtin_ctz(bits);
-}
-
 /* These three steer a GPU's compiler. */
 GT_INLINE void gt_end_step(void)
 {
 }
 
 GT_INLINE gt_u64 gt_opaque(gt_u64 value)
+{
+    return value;
+}
+
+GT_INLINE gt_u32 gt_opaque32(gt_u32 value)
 {
     return value;
 }
@@ -84,7 +89,7 @@ GT_INLINE void gt_store_release(gt_u64 *word, gt_u64 value)
 
 GT_INLINE gt_u64 gt_load(const gt_u64 *word)
 {
-    return __atomic_load_n(word, __ATOMIC_RELAXED);
+    return __atomic_load_n(word, __ATOMIC_ACQUIRE);
 }
 
 GT_INLINE gt_u64 gt_load_acquire(const gt_u64 *word)
@@ -108,9 +113,63 @@ GT_INLINE gt_u64 gt_fetch_add(gt_u64 *word, gt_u64 amount)
     return __atomic_fetch_add(word, amount, __ATOMIC_RELAXED);
 }
 
-GT_INLINE bool gt_try_lock(gt_u64 *word)
+GT_INLINE gt_u32 gt_load32(const gt_u32 *word)
 {
-    return __atomic_exchange_n(word, 1, __ATOMIC_ACQUIRE) == 0;
+    return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+
+GT_INLINE void gt_store32(gt_u32 *word, gt_u32 value)
+{
+    __atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
+GT_INLINE void gt_store32_release(gt_u32 *word, gt_u32 value)
+{
+    gt_store32(word, value);
+}
+
+/* Reads the word once this thread's earlier stores have arrived. */
+GT_INLINE gt_u32 gt_load32_release(gt_u32 *word)
+{
+    return __atomic_fetch_add(word, 0, __ATOMIC_ACQ_REL);
+}
+
+GT_INLINE gt_u32 gt_increment(gt_u32 *word)
+{
+    return __atomic_fetch_add(word, 1, __ATOMIC_ACQ_REL);
+}
+
+GT_INLINE gt_u64 gt_exchange(gt_u64 *word, gt_u64 value)
+{
+    return __atomic_exchange_n(word, value, __ATOMIC_ACQ_REL);
+}
+
+GT_INLINE gt_u32 gt_exchange32(gt_u32 *word, gt_u32 value)
+{
+    return __atomic_exchange_n(word, value, __ATOMIC_ACQ_REL);
+}
+
+GT_INLINE gt_u32 gt_set_if_zero(gt_u32 *word, gt_u32 value)
+{
+    gt_u32 before = 0;
+    __atomic_compare_exchange_n(word, &before, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    return before;
+}
+
+GT_INLINE struct gt_record gt_load_pair(const gt_u64 *words)
+{
+    struct gt_record pair = {gt_load(words), gt_load(words + 1)};
+    return pair;
+}
+
+GT_INLINE void gt_count_up(gt_u32 *word)
+{
+    gt_increment(word);
+}
+
+GT_INLINE void gt_count_down(gt_u32 *word)
+{
+    __atomic_fetch_sub(word, 1, __ATOMIC_ACQ_REL);
 }
 
 /* Each thread is a block and a warp of its own, outside any grid, and moves between cores. */
@@ -137,6 +196,11 @@ GT_INLINE gt_u32 gt_warp_threads(void)
 GT_INLINE gt_u32 gt_sm_number(void)
 {
     return 0;
+}
+
+GT_INLINE gt_u32 gt_resident_warp(gt_u32 place, gt_u32 lanes)
+{
+    return place % lanes;
 }
 
 GT_INLINE gt_u64 gt_launch_number(void)

@@ -8,6 +8,9 @@
 #error "gputap needs sm_70 or later: pass -arch=sm_70 or above, or define GPUTAP_DISABLE"
 #endif
 
+/* Host memory is read once in a period of 2 to this power of ticks: 131 us. */
+#define GT_PERIOD_BITS 17
+
 GT_INLINE gt_u64 gt_timer(void)
 {
     gt_u64 ticks;
@@ -53,20 +56,19 @@ GT_INLINE gt_u64 gt_advance(gt_u64 cursor, gt_u32 bytes)
     return cursor;
 }
 
+/* A volatile access is a relaxed one at system scope, which L1 does not answer. Unlike assembly, it
+ * lets the compiler fold a field's offset into the instruction, and so saves registers. */
+#define GT_GLOBAL(type, pointer) ((type *)__cvta_global_to_generic((gt_u64)(pointer)))
+
 GT_INLINE void gt_store(gt_u64 *word, gt_u64 value)
 {
-    asm volatile("st.relaxed.sys.global.u64 [%0], %1;" : : "l"(word), "l"(value) : "memory");
+    *GT_GLOBAL(volatile gt_u64, word) = value;
 }
 
 /* Each thread answers for itself: a vote would be a barrier, and dearer than the branch. */
 GT_INLINE bool gt_in_any_thread(bool condition)
 {
     return condition;
-}
-
-GT_INLINE gt_u32 gt_lowest_bit(gt_u32 bits)
-{
-    return __ffs(bits) - 1;
 }
 
 /* An empty asm would bind only the front end. ptxas moves nothing across a performance event, and
@@ -83,6 +85,12 @@ GT_INLINE gt_u64 gt_opaque(gt_u64 value)
     return value;
 }
 
+GT_INLINE gt_u32 gt_opaque32(gt_u32 value)
+{
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
 /* Only AMD's compiler needs this. */
 GT_INLINE void gt_settle(void)
 {
@@ -95,9 +103,7 @@ GT_INLINE void gt_store_release(gt_u64 *word, gt_u64 value)
 
 GT_INLINE gt_u64 gt_load(const gt_u64 *word)
 {
-    gt_u64 value;
-    asm volatile("ld.relaxed.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(word) : "memory");
-    return value;
+    return *GT_GLOBAL(volatile gt_u64, word);
 }
 
 GT_INLINE gt_u64 gt_load_acquire(const gt_u64 *word)
@@ -112,26 +118,82 @@ GT_INLINE void gt_fence(void)
     asm volatile("fence.sc.sys;" : : : "memory");
 }
 
-/* Device memory only. atomicAdd would bring code for the other address spaces. */
-GT_INLINE gt_u64 gt_fetch_add(gt_u64 *word, gt_u64 amount)
+GT_INLINE gt_u32 gt_load32(const gt_u32 *word)
 {
-    gt_u64 before;
-    asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;"
-                 : "=l"(before)
-                 : "l"(word), "l"(amount)
-                 : "memory");
-    return before;
+    return *GT_GLOBAL(volatile gt_u32, word);
 }
 
-/* Device memory only. */
-GT_INLINE bool gt_try_lock(gt_u64 *word)
+GT_INLINE void gt_store32(gt_u32 *word, gt_u32 value)
 {
-    gt_u64 before;
-    asm volatile("atom.acquire.gpu.global.exch.b64 %0, [%1], 1;"
-                 : "=l"(before)
+    *GT_GLOBAL(volatile gt_u32, word) = value;
+}
+
+/* The protocol orders its stores by these two and gt_store_release, never by gt_fence. Beside a
+ * fence that acquires, ptxas has been seen to ignore the kernel's own `#pragma unroll 1`. */
+GT_INLINE void gt_store32_release(gt_u32 *word, gt_u32 value)
+{
+    asm volatile("st.release.sys.global.u32 [%0], %1;" : : "l"(word), "r"(value) : "memory");
+}
+
+/* Reads the word once this thread's earlier stores have arrived. */
+GT_INLINE gt_u32 gt_load32_release(gt_u32 *word)
+{
+    gt_u32 value;
+    asm volatile("atom.release.sys.global.cas.b32 %0, [%1], 0, 0;"
+                 : "=r"(value)
                  : "l"(word)
                  : "memory");
-    return before == 0;
+    return value;
+}
+
+/* Two words that are aligned as a record, in one trip. */
+GT_INLINE struct gt_record gt_load_pair(const gt_u64 *words)
+{
+    struct gt_record pair;
+    asm volatile("ld.relaxed.sys.global.v2.u64 {%0, %1}, [%2];"
+                 : "=l"(pair.first), "=l"(pair.second)
+                 : "l"(words)
+                 : "memory");
+    return pair;
+}
+
+/* The atomics are for device memory only. */
+GT_INLINE gt_u64 gt_fetch_add(gt_u64 *word, gt_u64 amount)
+{
+    return atomicAdd(GT_GLOBAL(gt_u64, word), amount);
+}
+
+GT_INLINE gt_u64 gt_exchange(gt_u64 *word, gt_u64 value)
+{
+    return atomicExch(GT_GLOBAL(gt_u64, word), value);
+}
+
+GT_INLINE gt_u32 gt_exchange32(gt_u32 *word, gt_u32 value)
+{
+    return atomicExch(GT_GLOBAL(gt_u32, word), value);
+}
+
+/* Returns what the word held. */
+GT_INLINE gt_u32 gt_set_if_zero(gt_u32 *word, gt_u32 value)
+{
+    return atomicCAS(GT_GLOBAL(gt_u32, word), 0, value);
+}
+
+/* These count by `inc` and `dec`, since ptxas wraps an `add` in code that merges a warp's. The last
+ * two return nothing, so nothing is waited for. */
+GT_INLINE gt_u32 gt_increment(gt_u32 *word)
+{
+    return atomicInc(GT_GLOBAL(gt_u32, word), GT_TICKET_MASK);
+}
+
+GT_INLINE void gt_count_up(gt_u32 *word)
+{
+    gt_increment(word);
+}
+
+GT_INLINE void gt_count_down(gt_u32 *word)
+{
+    atomicDec(GT_GLOBAL(gt_u32, word), GT_TICKET_MASK);
 }
 
 GT_INLINE void gt_nap(void)
@@ -164,6 +226,18 @@ GT_INLINE gt_u32 gt_sm_number(void)
     gt_u32 sm;
     asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
     return sm + 1;
+}
+
+/* A lane that differs among the warps that are resident together, if there are enough. */
+GT_INLINE gt_u32 gt_resident_warp(gt_u32 place, gt_u32 lanes)
+{
+    (void)place;
+    gt_u32 warp;
+    gt_u32 sms;
+    asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
+    asm("mov.u32 %0, %%nsmid;" : "=r"(sms));
+    gt_u32 folded = (warp * sms + gt_sm_number() - 1) & ~0u >> __clz(lanes);
+    return min(folded, folded - lanes);
 }
 
 GT_INLINE gt_u64 gt_launch_number(void)

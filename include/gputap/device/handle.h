@@ -20,12 +20,18 @@ typedef enum gt_backend {
     GT_BACKEND_HIP = 3
 } gt_backend;
 
-/* Passed by value. All zeros, another back end or another layout gives inert lanes. */
+/* Passed by value. All zeros, another back end or another layout gives inert lanes.
+ *
+ * `layout`, `backend` and `control` are frozen: in every layout, a kernel that was built for a
+ * different one stores its own number in the 64-bit word at `control`, for the host to report. The
+ * rest is here because a kernel reads its parameters without a register or a trip to memory. */
 typedef struct gt_device {
     gt_u32 layout;
     gt_u32 backend;
-    gt_u64 directory;
-    gt_u64 reserved[2];
+    gt_u64 directory; /* in device memory */
+    gt_u64 control;   /* in host memory, less than 4 GiB before any chunk */
+    gt_u32 lanes;
+    gt_u32 window_bytes; /* of a chunk */
 } gt_device;
 
 GT_STATIC_ASSERT(sizeof(gt_device) == 32, "the size of gt_device is frozen");

@@ -7,6 +7,7 @@
 
 /* Naming the address space gives global_ rather than flat_ instructions. */
 #define GT_GLOBAL_WORD(address) ((__attribute__((address_space(1))) gt_u64 *)(gt_u64)(address))
+#define GT_GLOBAL_WORD32(address) ((__attribute__((address_space(1))) gt_u32 *)(gt_u64)(address))
 
 /* Hides where a value came from, so that it is worked out here, once, into a register pair. */
 GT_INLINE gt_u64 gt_opaque(gt_u64 value)
@@ -16,6 +17,17 @@ GT_INLINE gt_u64 gt_opaque(gt_u64 value)
 #endif
     return value;
 }
+
+GT_INLINE gt_u32 gt_opaque32(gt_u32 value)
+{
+#ifdef __HIP_DEVICE_COMPILE__
+    asm volatile("" : "+v"(value));
+#endif
+    return value;
+}
+
+/* Host memory is read once in a period of 2 to this power of ticks: 164 us at 100 MHz. */
+#define GT_PERIOD_BITS 14
 
 GT_INLINE gt_u64 gt_timer(void)
 {
@@ -63,11 +75,6 @@ GT_INLINE bool gt_in_any_thread(bool condition)
     return __builtin_amdgcn_ballot_w64(condition) != 0;
 }
 
-GT_INLINE gt_u32 gt_lowest_bit(gt_u32 bits)
-{
-    return (gt_u32)__builtin_ctz(bits);
-}
-
 GT_INLINE void gt_end_step(void)
 {
     asm volatile("" : : : "memory");
@@ -103,18 +110,73 @@ GT_INLINE void gt_fence(void)
     __builtin_amdgcn_fence(__ATOMIC_SEQ_CST, "");
 }
 
-/* Device memory only. */
+/* The atomics and the 32-bit accesses are for device memory only. */
+#define GT_ON_DEVICE __ATOMIC_RELAXED, __HIP_MEMORY_SCOPE_AGENT
+
 GT_INLINE gt_u64 gt_fetch_add(gt_u64 *word, gt_u64 amount)
 {
-    return __hip_atomic_fetch_add(GT_GLOBAL_WORD(word), amount, __ATOMIC_RELAXED,
-                                  __HIP_MEMORY_SCOPE_AGENT);
+    return __hip_atomic_fetch_add(GT_GLOBAL_WORD(word), amount, GT_ON_DEVICE);
 }
 
-/* Device memory only. */
-GT_INLINE bool gt_try_lock(gt_u64 *word)
+GT_INLINE gt_u32 gt_load32(const gt_u32 *word)
 {
-    return __hip_atomic_exchange(GT_GLOBAL_WORD(word), 1ull, __ATOMIC_ACQUIRE,
-                                 __HIP_MEMORY_SCOPE_AGENT) == 0;
+    return __hip_atomic_load(GT_GLOBAL_WORD32(word), GT_ON_DEVICE);
+}
+
+GT_INLINE void gt_store32(gt_u32 *word, gt_u32 value)
+{
+    __hip_atomic_store(GT_GLOBAL_WORD32(word), value, GT_ON_DEVICE);
+}
+
+GT_INLINE void gt_store32_release(gt_u32 *word, gt_u32 value)
+{
+    __atomic_store_n(GT_GLOBAL_WORD32(word), value, __ATOMIC_RELEASE);
+}
+
+/* Reads the word once this thread's earlier stores have arrived. */
+GT_INLINE gt_u32 gt_load32_release(gt_u32 *word)
+{
+    gt_fence();
+    return gt_load32(word);
+}
+
+GT_INLINE gt_u32 gt_increment(gt_u32 *word)
+{
+    return __hip_atomic_fetch_add(GT_GLOBAL_WORD32(word), 1u, GT_ON_DEVICE);
+}
+
+GT_INLINE gt_u64 gt_exchange(gt_u64 *word, gt_u64 value)
+{
+    return __hip_atomic_exchange(GT_GLOBAL_WORD(word), value, GT_ON_DEVICE);
+}
+
+GT_INLINE gt_u32 gt_exchange32(gt_u32 *word, gt_u32 value)
+{
+    return __hip_atomic_exchange(GT_GLOBAL_WORD32(word), value, GT_ON_DEVICE);
+}
+
+GT_INLINE gt_u32 gt_set_if_zero(gt_u32 *word, gt_u32 value)
+{
+    gt_u32 before = 0;
+    __hip_atomic_compare_exchange_strong(GT_GLOBAL_WORD32(word), &before, value, __ATOMIC_RELAXED,
+                                         GT_ON_DEVICE);
+    return before;
+}
+
+GT_INLINE struct gt_record gt_load_pair(const gt_u64 *words)
+{
+    struct gt_record pair = {gt_load(words), gt_load(words + 1)};
+    return pair;
+}
+
+GT_INLINE void gt_count_up(gt_u32 *word)
+{
+    gt_increment(word);
+}
+
+GT_INLINE void gt_count_down(gt_u32 *word)
+{
+    __hip_atomic_fetch_add(GT_GLOBAL_WORD32(word), ~0u, GT_ON_DEVICE);
 }
 
 GT_INLINE void gt_nap(void)
@@ -167,6 +229,12 @@ GT_INLINE gt_u32 gt_sm_number(void)
 #else
     return GT_HARDWARE_FIELD(4, 8, 8) + 1;
 #endif
+}
+
+/* The hardware's numbers are not dense, so a wave's place in the grid has to do. */
+GT_INLINE gt_u32 gt_resident_warp(gt_u32 place, gt_u32 lanes)
+{
+    return place % lanes;
 }
 
 GT_INLINE gt_u64 gt_launch_number(void)

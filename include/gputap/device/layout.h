@@ -7,7 +7,7 @@
  *    | lap  | half the label |              payload              |
  *    +------+----------------+-----------------------------------+
  *
- * lap      1 on even laps of the ring and 2 on odd ones; 0 and 3 are never written.
+ * lap      1 and 2 in turn, each time that the chunk is used; 0 and 3 are never written.
  * label    18 bits, the low nine in `first`: a kind (4 bits) above a site (14 bits).
  * payload  53 bits. As nanoseconds that is 104 days, the longest GT_SPAN. */
 #ifndef GPUTAP_DEVICE_LAYOUT_H
@@ -15,7 +15,7 @@
 
 #include "handle.h"
 
-#define GT_LAYOUT_VERSION 2u
+#define GT_LAYOUT_VERSION 3u
 
 #define GT_PAYLOAD_BITS 53
 #define GT_PAYLOAD_MASK ((1ull << GT_PAYLOAD_BITS) - 1)
@@ -40,163 +40,195 @@ enum gt_record_kind {
     GT_RECORD_MARK,         /* unused, time */
     GT_RECORD_SEND,         /* bytes, time + extra (wide: id, priority) */
     GT_RECORD_RECEIVE,      /* bytes, time + extra (wide: id, priority) */
+    GT_RECORD_ACCUMULATED,  /* turns above total, time; or total, time + extra (the turns) */
     GT_RECORD_KINDS
 };
 
 /* A "wide" pair of payloads holds 64 bits and 32 more: the low 53 in the first, then the top 11
  * above the other 32 in the second. */
 enum gt_note {
+    GT_NOTE_PAD, /* a staged slot that held nothing */
+
     /* Written by macros, and counted like any record. */
-    GT_NOTE_EXTRA = 1, /* belongs to the next record */
-    GT_NOTE_ROLE,      /* role + 1, unused */
-    GT_NOTE_TAG,       /* wide: operation, channel */
-    GT_NOTE_SKIP,      /* iterations skipped since the claim, time */
+    GT_NOTE_EXTRA, /* belongs to the next record */
+    GT_NOTE_ROLE,  /* role + 1, unused */
+    GT_NOTE_TAG,   /* wide: operation, channel */
+    GT_NOTE_SKIP,  /* iterations skipped since the claim, time */
 
     /* Written by the protocol. */
-    GT_NOTE_PAD,         /* fills the last slot of a run, which a pair does not fit */
-    GT_NOTE_ECHO,        /* the host's beacon, time after reading it */
-    GT_NOTE_NAME,        /* 6 + 6 bytes of the kernel's name */
-    GT_NOTE_PLACE,       /* block, thread above (SM + 1) in 20 bits */
-    GT_NOTE_LAUNCH,      /* the driver's number for the launch, unused */
-    GT_NOTE_OPEN,        /* cycle counter, time */
-    GT_NOTE_GAP,         /* unused, time: records are being left out */
-    GT_NOTE_RESUME_TAG,  /* as GT_NOTE_TAG, for one that a gap may have swallowed */
-    GT_NOTE_RESUME_ROLE, /* as GT_NOTE_ROLE, likewise */
+    GT_NOTE_HEADER, /* lane above the low byte of the link's address, ticket: a chunk's first */
+    GT_NOTE_LINK,   /* the next limit and GT_LANE_HAS_WAITED, ticket: a chunk's last */
+    GT_NOTE_PLACE,  /* name's slot above thread above block, SM + 1 above launch */
+    GT_NOTE_OPEN,   /* cycle counter, time */
+    GT_NOTE_GAP,    /* the writer's flags, unused: records may be left out from here on */
+    GT_NOTE_RESUME_ROLE, /* as GT_NOTE_ROLE, for one that was left out */
+    GT_NOTE_RESUME_TAG,  /* as GT_NOTE_TAG, likewise */
     GT_NOTE_RESUME,      /* the GT_SITE_BIT of each begin and end left out, time */
+    GT_NOTE_RESTART,     /* unused, time: the begin before it took until now, for a refill */
     GT_NOTE_CLOSE        /* iterations skipped since the claim, time */
 };
 
-#define GT_NAME_BYTES_PER_HALF 6
-#define GT_NAME_RECORDS 5
-#define GT_PLACE_SM_BITS 20
+#define GT_PLACE_THREAD_SHIFT 32
+#define GT_PLACE_NAME_SHIFT 42
+#define GT_PLACE_SM_SHIFT 40
 
-/* The notes that a writer keeps ready for when there is room, in the order in which they go out:
- * an echo, a claim and a resumption. */
-enum gt_staged {
-    GT_STAGED_ECHO,
-    GT_STAGED_NAME,
-    GT_STAGED_PLACE = GT_STAGED_NAME + GT_NAME_RECORDS,
-    GT_STAGED_LAUNCH,
-    GT_STAGED_OPEN,
-    GT_STAGED_TAG,
-    GT_STAGED_ROLE,
-    GT_STAGED_RESUME,
-    GT_STAGED_RECORDS
-};
-
-/* Always kept free, for a gap marker and the closing record. */
-#define GT_RESERVED_RECORDS 2u
-/* The most that one refill writes, two pads included, and a pair after it. */
-#define GT_REFILL_RECORDS (GT_STAGED_RECORDS + 2u + 2u)
-/* A writer looks at the host's tail, and so sees a pause, at least this often. */
-#define GT_WINDOW_RECORDS 1024u
-#define GT_MIN_RING_RECORDS 64u
+/* An accumulated span is one record if its total fits this many bits, and its turns the rest. */
+#define GT_TOTAL_BITS 32
 
 struct gt_record {
     gt_u64 first;
     gt_u64 second;
 };
 
-/* Counts cross the bus as 48 bits under a 16-bit check, so that a stray store is not believed. */
+#define GT_RECORD_BYTES 16u
+#define GT_SITE_BIT(site) (1ull << ((site) % GT_PAYLOAD_BITS))
+
+/* A chunk is a header, a window, and these. A macro stores first, and asks for a new chunk if that
+ * took it past the window. So the window may be followed by a closing record, a claim's two
+ * records, a pair, a gap marker, all the staged records and the link. No chunk crosses a 4 GiB
+ * boundary, so a cursor moves by 32-bit additions. */
+#define GT_RESERVED_RECORDS 14u
+#define GT_MIN_CHUNK_RECORDS 32u
+
+/* A queue entry is a free chunk's address, plus its next lap. A writer's limit is the low half of
+ * the address of its window's last slot, plus the lap. */
+#define GT_FIRST_LAP 1u
+#define GT_LIMIT_LAP_MASK 3u
+#define GT_LIMIT_RATIONED 4u /* in a lane's limit: it asks the host before its next ticket */
+#define GT_LIMIT_FLAGS (GT_RECORD_BYTES - 1)
+
+/* Tickets wrap at this mask. A ticket's low bits are a place in the queue. */
+#define GT_TICKET_MASK 0x7fffffffu
+
+/* A lane whose latest ticket is before the host's granted one may take another. The grant is twice
+ * that ticket, plus this flag. It crosses the bus under its own complement, so that a stray store
+ * is not believed. */
+#define GT_GRANT(ticket) (2 * (gt_u32)(ticket))
+#define GT_GRANT_PAUSED 1u
+#define GT_SEAL_GRANT(grant) ((gt_u64)(gt_u32) ~(grant) << 32 | (grant))
+
+/* Counts cross the bus as 48 bits, under the complement of their low 16. */
 #define GT_COUNT_MASK ((1ull << 48) - 1)
-#define GT_COUNT_CHECK(count) \
-    (((((count) & GT_COUNT_MASK) + 1) * 0x9e3779b97f4a7c15ull) & ~GT_COUNT_MASK)
-#define GT_SEAL(count) (((count) & GT_COUNT_MASK) | GT_COUNT_CHECK(count))
+#define GT_SEAL(count) (((count) & GT_COUNT_MASK) | ~(gt_u64)(count) << 48)
 
-#define GT_TAIL_PAUSED (1ull << 63)
-
-/* In host memory, directly before each ring. Each side writes a cache line of its own. */
-struct gt_mailbox {
-    gt_u64 tail; /* records the host has finished with, and GT_TAIL_PAUSED */
-    gt_u64 host_padding[7];
-
-    gt_u64 head; /* sealed: every record before this one has arrived */
-    gt_u64 dropped;
-    gt_u64 paused;
-    gt_u64 waited_ticks;
-    gt_u64 writer_padding[4];
-};
+/* An echo's first half is the beacon mixed with its second, the stamp. Halves of two different
+ * echoes then give no beacon that the host has published lately. */
+#define GT_ECHO_MIX(stamp) ((stamp) << 32 | (stamp) >> 32)
 
 #define GT_UNCLAIMED_WORDS 1024u
+#define GT_NAME_SLOTS 2048u
+#define GT_NO_NAME (GT_NAME_SLOTS - 1) /* a slot that is never used */
+#define GT_NAME_BYTES 60u
 
-/* In host memory, once for each tap. One word for each lane follows it, set at the first claim. */
-struct gt_board {
+/* In host memory, once for each tap. Each side writes cache lines of its own. After it come a word
+ * for each lane, which is set at its first claim, then a gt_mailbox for each, then the chunks. */
+struct gt_control_block {
+    gt_u64 foreign_layout; /* frozen: see gt_device */
+    gt_u64 timer_step;     /* sealed: the smallest step seen in the device's timer, in ticks */
+    struct gt_record echo; /* the latest */
+    gt_u64 writer_padding[4];
+
     gt_u64 beacon; /* the host's clock, a moment ago */
-    gt_u64 host_padding[7];
+    gt_u64 grant;
+    gt_u64 host_padding[6];
 
-    gt_u64 timer_step; /* sealed: the smallest step seen in the device's timer, in ticks */
-    gt_u64 writer_padding[7];
-
-    /* Sealed. The greatest is the count: atomics do not work across the bus. */
+    /* Sealed, and wrapping like tickets. The greatest is the count: atomics do not work across the
+     * bus. */
     gt_u64 unclaimed[GT_UNCLAIMED_WORDS];
+    gt_u64 names[GT_NAME_SLOTS][GT_NAME_BYTES]; /* a byte to a word, which takes least code */
 };
 
-/* In device memory, once for each tap. One gt_lane_state for each lane follows it. */
+/* A lane's counts, which must reach the host when it has no room for records. Each is sealed. */
+enum gt_count { GT_COUNT_DROPPED, GT_COUNT_PAUSED, GT_COUNT_WAITED_TICKS, GT_COUNTS };
+
+struct gt_mailbox {
+    gt_u64 counts[GT_COUNTS];
+    gt_u64 padding;
+};
+
+#define GT_NO_PERIOD 0xffffffffu
+
+/* In device memory, once for each tap. The queue comes after it, and the lanes' states before
+ * it, lane 0's last.
+ * Words that are often changed have a cache line each. */
 struct gt_directory {
-    gt_u64 board;
-    gt_u64 mailboxes;
-    gt_u64 lane_stride_bytes;
-    gt_u64 wait_ticks;  /* how long a full ring is waited for; 0 drops */
-    gt_u64 retry_ticks; /* how long a writer in a gap leaves the tail alone */
-    gt_u32 lanes;
-    gt_u32 ring_records; /* a power of two */
+    gt_u32 next_ticket; /* first, since a compiler folds no offset into an increment */
+    gt_u32 first_padding[15];
+    gt_u32 claimed;   /* lanes held now */
+    gt_u32 unclaimed; /* writers turned away */
+    gt_u32 turns;     /* claims by CPU threads */
+    gt_u32 second_padding[13];
 
-    gt_u64 claims;    /* atomic: claims ever made */
-    gt_u64 claimed;   /* atomic: lanes held now */
-    gt_u64 unclaimed; /* atomic: writers turned away */
-    gt_u64 padding[7];
+    gt_u32 grant;      /* the host's, as of the latest refresh */
+    gt_u32 queue_mask; /* the number of places in the queue, less one */
+    gt_u32 period;     /* of the latest refresh */
+    gt_u32 probe_step; /* shares no factor with the number of lanes */
+    gt_u64 wait_ticks; /* how long room is waited for; 0 drops */
+    gt_u64 third_padding[13];
+
+    gt_u32 names[GT_NAME_SLOTS]; /* each name's hash, with GT_NAME_SENT once the host has it */
 };
 
-/* A run of slots, all in one lap, that the writer may fill without asking. It never crosses a
- * 4 GiB boundary, so that moving the cursor is a 32-bit addition. */
-struct gt_window {
-    gt_u64 cursor; /* the next slot's address, less a slot in its low half */
-    gt_u32 limit;  /* that low half, once the last slot is written */
-    gt_u32 stamp;  /* the lap, placed as in a half's high word, and ones over the payload */
+#define GT_NAME_SENT 1u
+
+/* A writer with no room stores into these slots of its lane's state instead. They all go out, in
+ * this order, when it has room again. One that is 0 becomes a GT_NOTE_PAD. */
+enum gt_staged {
+    GT_STAGED_PLACE,
+    GT_STAGED_OPEN,
+    GT_STAGED_ROLE, /* a staged claim's first macro borrows this slot and the next */
+    GT_STAGED_TAG,
+    GT_STAGED_RESUME,
+    GT_STAGED_LATEST, /* the latest macro's one or two records */
+    GT_STAGED_RECORDS = GT_STAGED_LATEST + 2
 };
 
-/* What the hot path has in registers, while the slow path has the use of them. */
-struct gt_held {
-    struct gt_window window;
-    gt_u64 first;
-    gt_u64 second;
-    gt_u32 zero; /* never written */
-    gt_u32 padding;
-};
+/* A writer's flags, which it keeps under its lane's number. */
+#define GT_LANE_MUST_FENCE 1u /* it has stored more of the lane's state than the word */
+#define GT_LANE_STAGING 2u    /* its cursor is in the staged slots */
+#define GT_LANE_HAS_WAITED 8u /* since its last link or gap marker */
 
-/* In device memory: what a writer seldom needs, and what outlives its kernel. */
+/* With the bias, a word's low half is within its limit just when there is room for a claim. The two
+ * marks are not, so opening finds all its rare cases with one test. */
+#define GT_WORD_BIAS 15u
+#define GT_WORD_CLAIMED 0xffffffffu
+#define GT_WORD_UNUSED 0xfffffffeu /* the host does not watch the lane yet */
+
+/* In device memory. Only rare paths use more than the word, and they fence before closing. */
 struct gt_lane_state {
-    struct gt_record spill[2]; /* takes the stores of records that are left out */
-    gt_u64 owned;              /* atomic; its holder alone touches the rest */
+    /* All that one writer passes to the next, so opening is an exchange and closing is a store: the
+     * limit, above the low half of the address of the last slot written, less GT_WORD_BIAS. */
+    gt_u64 word;
+
+    /* The writer's place in its chunk, during a rare path or a gap; at first, the lane's start. */
+    gt_u64 parked_cursor;
+    gt_u32 parked_limit;
+
+    gt_u32 ticket; /* the latest, if the lane is rationed */
+    gt_u32 looked; /* the period in which it last read the host's grant in vain */
+    gt_u32 since;  /* the time up to which a wait has been counted */
+    gt_u32 latest; /* the low half of the address of the latest macro's last record */
+    gt_u32 first_padding;
+    gt_u64 deadline; /* it waits no longer once it has waited this many ticks in all */
+    gt_u64 counts[GT_COUNTS];
+
+    /* The host fills these in, so that a rare path needs no address but the state's. */
     gt_u64 directory;
+    gt_u64 control;
     gt_u64 mailbox;
-    gt_u64 window_end; /* the head, once the writer has used up its window */
+    gt_u64 used_flag;
 
-    gt_u64 dropped;
-    gt_u64 paused;
-    gt_u64 waited_ticks;
-    gt_u64 tail;          /* as last read */
-    gt_u64 tail_time;     /* when */
-    gt_u64 waiting_ticks; /* how long it has waited since */
-    struct gt_held held;
-
-    gt_u32 ring_records; /* the directory's */
-    gt_u32 gave_up;      /* a wait timed out, and the tail has not moved since */
-    gt_u32 due;          /* a bit for each staged note that the host has yet to hear */
-    gt_u32 padding[7];
-
-    struct gt_record staged[GT_STAGED_RECORDS]; /* without their lap; 16-byte aligned */
+    gt_u64 padding[5];
+    struct gt_record staged[GT_STAGED_RECORDS]; /* without their lap */
 };
 
-GT_STATIC_ASSERT(sizeof(struct gt_record) == 16, "shared layout");
-GT_STATIC_ASSERT(sizeof(struct gt_mailbox) == 128, "shared layout");
-GT_STATIC_ASSERT(sizeof(struct gt_board) == 128 + 8 * GT_UNCLAIMED_WORDS, "shared layout");
-GT_STATIC_ASSERT(sizeof(struct gt_directory) == 128, "shared layout");
-GT_STATIC_ASSERT(sizeof(struct gt_lane_state) == 384, "shared layout");
-GT_STATIC_ASSERT(GT_STAGED_RECORDS <= 32, "each staged note has a bit");
+GT_STATIC_ASSERT(sizeof(struct gt_record) == GT_RECORD_BYTES, "shared layout");
+GT_STATIC_ASSERT(sizeof(struct gt_mailbox) == 32, "shared layout");
+GT_STATIC_ASSERT(sizeof(struct gt_control_block) == 128 + 8192 + 480 * GT_NAME_SLOTS,
+                 "shared layout");
+GT_STATIC_ASSERT(sizeof(struct gt_directory) == 256 + 4 * GT_NAME_SLOTS, "shared layout");
+GT_STATIC_ASSERT(sizeof(struct gt_lane_state) == 256, "shared layout");
 GT_STATIC_ASSERT(GT_RECORD_KINDS <= 16, "a kind has four bits");
-
-#define GT_LAP(position, ring_records) (((position) & (ring_records)) ? 2u : 1u)
-#define GT_SITE_BIT(site) (1ull << ((site) % GT_PAYLOAD_BITS))
+GT_STATIC_ASSERT(GT_NAME_SLOTS == 1u << (GT_PAYLOAD_BITS - GT_PLACE_NAME_SHIFT), "a slot fits");
 
 #endif

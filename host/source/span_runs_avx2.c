@@ -1,7 +1,7 @@
-/* Decoding plain spans four at a time, with the same results as plain_spans.c. */
-#include "source/plain_spans.h"
+/* Decoding GT_SPAN records four at a time, with the same results as span_runs.c. */
+#include "source/span_runs.h"
 
-#if PLAIN_SPANS_HAS_VECTORS
+#if SPAN_RUNS_HAVE_VECTORS
 
 #include <immintrin.h>
 
@@ -31,29 +31,33 @@ AVX2 static inline void store(int64_t *out, __m256i values)
 }
 
 /* Ticks here count from the view's origin. */
-AVX2 static void decode(struct plain_spans *spans)
+AVX2 static void decode(struct span_run *run)
 {
-    const struct clock_view view = *spans->view;
-    const struct gt_record *slots = spans->slot;
-    const uint32_t *sites = spans->sites;
-    const size_t most = (size_t)(spans->end - slots);
+    const struct clock_view view = *run->view;
+    const struct gt_record *slots = run->slot;
+    const uint32_t *sites = run->sites;
+    const size_t most = (size_t)(run->end - slots);
     const __m256i payload = ALL(GT_PAYLOAD_MASK);
     const __m256i half_range = ALL(INT64_C(1) << (GT_PAYLOAD_BITS - 1));
     const __m256i unwrapper = _mm256_sub_epi64(half_range, ALL(view.origin.ticks));
     const __m256i latest = ALL(view.latest_ticks - view.origin.ticks);
-    const __m256i first_top = ALL(spans->lap);
-    const __m256i second_top = ALL(spans->lap << 4 | GT_RECORD_SPAN);
+    const __m256i first_top = ALL(run->lap);
+    const __m256i second_top = ALL(run->lap << 4 | GT_RECORD_SPAN);
     const __m256d ns_per_tick = _mm256_set1_pd(view.ns_per_tick);
     const __m256i origin = ALL(view.origin.ticks);
 
-    struct plain_room *room = spans->room;
-    int64_t *starts = &room->starts[room->start_count];
-    int64_t *lengths = &room->lengths[room->start_count];
-    __m256i previous_end = ALL(spans->reached - view.origin.ticks);
+    const __m256i earliest = ALL(view.earliest_ticks - view.origin.ticks);
+    const ptrdiff_t ahead_bytes = run->ahead_bytes;
+
+    struct columns *columns = run->columns;
+    int64_t *starts = &run->pending->starts[run->pending->count];
+    int64_t *lengths = &run->pending->lengths[run->pending->count];
+    __m256i overlaps = ALL(0);
+    __m256i previous_end = ALL(run->reached - view.origin.ticks);
 
     size_t done = 0;
-    for (size_t at = spans->count; done + WIDTH <= most; done += WIDTH, at += WIDTH) {
-        plain_spans_prefetch(&slots[done]);
+    for (size_t at = run->count; done + WIDTH <= most; done += WIDTH, at += WIDTH) {
+        span_run_prefetch(&slots[done], ahead_bytes);
 
         /* Volatile, so that the writer's memory is read once. */
         __m256i low = *(const volatile __m256i_u *)&slots[done];
@@ -65,11 +69,12 @@ AVX2 static void decode(struct plain_spans *spans)
         __m256i length = _mm256_sub_epi64(second, first) & payload;
         __m256i start = _mm256_sub_epi64(end, length);
         __m256i rotated = _mm256_permute4x64_epi64(end, ONE_PLACE_UP);
+        __m256i reached = _mm256_blend_epi32(rotated, previous_end, 3);
 
         __m256i wrong = (_mm256_srli_epi64(first, GT_LAP_SHIFT) ^ first_top) |
                         (_mm256_srli_epi64(second, GT_LAP_SHIFT - 4) ^ second_top) |
-                        _mm256_cmpgt_epi64(end, latest) |
-                        _mm256_cmpgt_epi64(_mm256_blend_epi32(rotated, previous_end, 3), start);
+                        _mm256_cmpgt_epi64(end, latest) | _mm256_cmpgt_epi64(reached, end) |
+                        _mm256_cmpgt_epi64(earliest, start);
         if (!_mm256_testz_si256(wrong, wrong))
             break;
 
@@ -83,39 +88,39 @@ AVX2 static void decode(struct plain_spans *spans)
             break;
 
         previous_end = rotated;
+        overlaps |= _mm256_cmpgt_epi64(reached, start);
         store(&starts[done], _mm256_add_epi64(start, origin));
         store(&lengths[done], length);
 
         __m256i duration_ns = to_ns(length, ns_per_tick);
         __m256i end_ns = _mm256_add_epi64(ALL(view.origin.ns), to_ns(end, ns_per_tick));
-        store(&room->columns.times_ns[at], _mm256_sub_epi64(end_ns, duration_ns));
-        store(&room->columns.durations_ns[at], duration_ns);
-        _mm_storeu_si128((__m128i *)&room->columns.sites[at], numbers);
+        store(&columns->times_ns[at], _mm256_sub_epi64(end_ns, duration_ns));
+        store(&columns->durations_ns[at], duration_ns);
+        _mm_storeu_si128((__m128i *)&columns->sites[at], numbers);
     }
 
-    spans->reached = previous_end[0] + view.origin.ticks;
-    spans->slot += done;
-    spans->count += done;
-    room->start_count += done;
+    run->slot += done;
+    span_run_keep(run, done, !_mm256_testz_si256(overlaps, overlaps));
 }
 
-bool plain_spans_decode_avx2(struct plain_spans *spans)
+bool span_run_decode_avx2(struct span_run *run)
 {
     /* Every time that the loop accepts lies in this range, so its ticks and nanoseconds convert. */
-    int64_t from = MIN(spans->reached, spans->view->origin.ticks);
-    double range = (double)(spans->view->latest_ticks - from) * MAX(spans->view->ns_per_tick, 1);
+    int64_t from = MIN(run->view->earliest_ticks, run->view->origin.ticks);
+    double range =
+        ((double)run->view->latest_ticks - (double)from) * MAX(run->view->ns_per_tick, 1);
 
     bool can = range < (double)CONVERTIBLE && __builtin_cpu_supports("avx2");
     if (can)
-        decode(spans);
+        decode(run);
     return can;
 }
 
 #else
 
-bool plain_spans_decode_avx2(struct plain_spans *spans)
+bool span_run_decode_avx2(struct span_run *run)
 {
-    (void)spans;
+    (void)run;
     return false;
 }
 

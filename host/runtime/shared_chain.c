@@ -1,0 +1,56 @@
+/* Passing a batch from any polling thread down the chain. */
+#include "runtime/shared_chain.h"
+
+#include "analysis/statistics_shards.h"
+
+static bool makes_more(const struct batch *batch)
+{
+    bool has_message = false;
+    for (size_t i = 0; !batch->columns && i < batch->count; i++)
+        has_message |=
+            batch->events[i].kind == EVENT_SEND || batch->events[i].kind == EVENT_RECEIVE;
+    return has_message || batch->has_tags;
+}
+
+static void take_events(struct sink *sink, const struct batch *batch)
+{
+    struct chain_entry *entry = CONTAINER_OF(sink, struct chain_entry, sink);
+    struct shared_chain *chain = entry->chain;
+    if (!entry->statistics || makes_more(batch) ||
+        !statistics_shard_suits(entry->statistics, batch)) {
+        crew_begin_alone(chain->crew);
+        if (!entry->statistics)
+            entry->statistics = statistics_add_shard(chain->statistics);
+        sink_events(chain->first, batch);
+        crew_end_alone(chain->crew);
+        return;
+    }
+
+    pthread_mutex_lock(&chain->turn);
+    sink_events_except(chain->first, &chain->statistics->sink, batch);
+    pthread_mutex_unlock(&chain->turn);
+    entry->statistics->sink.events(&entry->statistics->sink, batch);
+}
+
+void shared_chain_init(struct shared_chain *chain, struct crew *crew, struct sink *first,
+                       struct statistics *statistics)
+{
+    *chain = (struct shared_chain){.crew = crew, .first = first, .statistics = statistics};
+    for (size_t thread = 0; thread < CREW_MAX_THREADS; thread++) {
+        chain->entries[thread] = (struct chain_entry){
+            {.events = take_events, .takes_columns = true}, chain, thread ? NULL : statistics};
+        crew->sinks[thread] = &chain->entries[thread].sink;
+    }
+
+    /* A turn is shorter than going to sleep, so a thread spins for a moment first. */
+    pthread_mutexattr_t spins;
+    pthread_mutexattr_init(&spins);
+    pthread_mutexattr_settype(&spins, PTHREAD_MUTEX_ADAPTIVE_NP);
+    pthread_mutex_init(&chain->turn, &spins);
+    pthread_mutexattr_destroy(&spins);
+}
+
+void shared_chain_free(struct shared_chain *chain)
+{
+    pthread_mutex_destroy(&chain->turn);
+}

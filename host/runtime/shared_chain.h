@@ -1,0 +1,30 @@
+/* The chain of sinks, for several polling threads at once.
+ *
+ * Nearly all of a batch's time goes into the statistics, so each extra thread adds to a shard of
+ * its own. The other sinks take batches in turn. A batch that could make one of them add to the
+ * catalog, or pass on events of its own, goes through the chain with the other threads stopped. */
+#ifndef RUNTIME_SHARED_CHAIN_H
+#define RUNTIME_SHARED_CHAIN_H
+
+#include "analysis/statistics.h"
+#include "source/crew.h"
+
+struct shared_chain {
+    struct crew *crew;
+    struct sink *first;
+    struct statistics *statistics; /* which are in the chain */
+    pthread_mutex_t turn;
+
+    struct chain_entry {
+        struct sink sink;
+        struct shared_chain *chain;
+        struct statistics *statistics; /* NULL until it has a shard */
+    } entries[CREW_MAX_THREADS];
+};
+
+/* Gives the crew its sinks. */
+void shared_chain_init(struct shared_chain *chain, struct crew *crew, struct sink *first,
+                       struct statistics *statistics);
+void shared_chain_free(struct shared_chain *chain);
+
+#endif

@@ -1,0 +1,138 @@
+/* Telling a slot that a stray store has spoiled from one that is only late.
+ *
+ * Closing a lane is a bare store, so no writer vouches that its records have arrived. The host goes
+ * by time instead. A witness is something that the lane stored later: a sound record further on in
+ * the chunk, or the header of its next chunk. Stores cross the bus in microseconds, so what is
+ * still missing when a witness has been there for two audits is never coming. */
+#include "source/lane.h"
+
+enum {
+    WITNESS_AUDITS = 2,
+    /* A ticket with neither link nor header may be that of a thread which the system has set aside
+     * within its refill, so it is given longer. */
+    ORPHAN_AUDITS = 8,
+    LONGEST_HOLE_RECORDS = 16, /* a longer one is found when the lane takes its next chunk */
+    LONGEST_HOLE_TICKETS = 64
+};
+
+static bool is_witness(struct decoder *decoder, const struct gt_record *slot, uint32_t lap)
+{
+    struct record record;
+    int64_t ticks;
+    return record_load(slot, lap, &record) && record.kind < GT_RECORD_KINDS &&
+           (record.kind != GT_RECORD_NOTE || note_has_time(record.site)) &&
+           decoder_believes(decoder, record.second, &ticks);
+}
+
+/* The furthest, or NULL. */
+static const struct gt_record *find_witness(struct decoder *decoder, const struct lane *lane)
+{
+    const struct gt_record *witness = lane->slot;
+    for (const struct gt_record *slot = witness + 1;
+         slot < lane->end && slot - witness <= LONGEST_HOLE_RECORDS; slot++)
+        witness = is_witness(decoder, slot, lane->use.lap) ? slot : witness;
+    return witness == lane->slot ? NULL : witness;
+}
+
+static bool awaits_slot(const struct lane *lane)
+{
+    return lane->witness && lane->slot < lane->witness;
+}
+
+static bool audit_lane(struct lanes *lanes, struct lane *lane)
+{
+    struct decoder *decoder = lanes->decoders[0];
+    if (awaits_slot(lane) && ++lane->witness_audits >= WITNESS_AUDITS) {
+        lane->final = lane->witness;
+        lane_take_turn(decoder, lane, lanes->setup.pool->chunk_records);
+    }
+
+    if (!awaits_slot(lane) && lane_has_chunk(lanes, lane)) {
+        lane->witness = find_witness(decoder, lane);
+        lane->witness_audits = 0;
+        if (lane->witness) /* a running writer may just have got there */
+            lane_take_turn(decoder, lane, lanes->setup.pool->chunk_records);
+    }
+    return awaits_slot(lane);
+}
+
+/* The link is one of the reserved slots, which are too few to share a low byte. */
+static struct gt_record *link_slot(const struct pool *pool, const struct lane *lane,
+                                   uint8_t link_address)
+{
+    struct gt_record *slot = lane->end - GT_RESERVED_RECORDS;
+    while (slot < lane->end - 1 && (uint8_t)pool_device_address(pool, slot) != link_address)
+        slot++;
+    return slot;
+}
+
+/* Takes what is sound in the lane's chunk. If its link is not, the header stands in. */
+static void settle_chunk(struct lanes *lanes, uint32_t ticket, struct chunk_header header)
+{
+    struct lane *lane = lanes->by_index[header.lane];
+    if (!lane)
+        return;
+
+    struct decoder *decoder = lanes->decoders[0];
+    struct chunk_use next = tickets_place(&lanes->tickets, ticket)->offered;
+    lane_take_turn(decoder, lane, UINT64_MAX);
+    if (tickets_is_done(&lanes->tickets, ticket))
+        return;
+
+    lane->final = link_slot(lanes->setup.pool, lane, header.link_address);
+    lane_take_turn(decoder, lane, UINT64_MAX);
+    if (tickets_is_done(&lanes->tickets, ticket))
+        return;
+
+    lane_abandon_spans(decoder, lane, UINT64_MAX);
+    lane_cross(lanes, lane, ticket, next);
+    lane_take_turn(decoder, lane, UINT64_MAX);
+}
+
+/* One past the last ticket that is known to have been taken, counted from the oldest. */
+static uint32_t count_taken(const struct tickets *tickets)
+{
+    uint32_t taken = 0;
+    for (uint32_t ahead = 0; ahead < tickets->pool->queue_chunks; ahead++) {
+        uint32_t ticket = tickets->oldest + ahead;
+        if (tickets_is_done(tickets, ticket) ||
+            (ahead - taken < LONGEST_HOLE_TICKETS &&
+             tickets_read_header(tickets, ticket, &(struct chunk_header){0})))
+            taken = ahead + 1;
+    }
+    return taken;
+}
+
+/* Tickets go in order, so a lane's oldest is settled first. */
+static bool audit_tickets(struct lanes *lanes)
+{
+    struct tickets *tickets = &lanes->tickets;
+    bool any_awaited = false;
+    for (uint32_t ahead = 0, taken = count_taken(tickets); ahead < taken; ahead++) {
+        uint32_t ticket = tickets->oldest + ahead;
+        if (tickets_is_done(tickets, ticket))
+            continue;
+
+        struct chunk_header header;
+        unsigned audits = tickets_place(tickets, ticket)->audits++;
+        if (audits >= WITNESS_AUDITS && tickets_read_header(tickets, ticket, &header))
+            settle_chunk(lanes, ticket, header);
+        if (audits >= ORPHAN_AUDITS)
+            tickets_finish(tickets, ticket, (struct chunk_use){.chunk = NONE});
+        any_awaited |= !tickets_is_done(tickets, ticket);
+    }
+    return any_awaited;
+}
+
+bool lanes_audit(struct lanes *lanes)
+{
+    if (!lanes->clock.started)
+        return false;
+
+    bool any_awaited = audit_tickets(lanes);
+    vector_each (&lanes->used, struct used_lane, used) {
+        any_awaited |= audit_lane(lanes, used->lane);
+        *used = lane_as_used(used->lane);
+    }
+    return any_awaited;
+}

@@ -1,0 +1,76 @@
+/* Sending a kernel's name to the host, once for each tap. A claim then gives only the name's slot.
+ */
+#ifndef GPUTAP_DEVICE_NAMES_H
+#define GPUTAP_DEVICE_NAMES_H
+
+#include "stream.h"
+
+#define GT_NAME_PROBES 32u
+#define GT_TIMER_STEP_READS 256
+
+/* FNV-1a. For a literal or __func__, a GPU's compiler works it out. */
+GT_INLINE gt_u64 gt_name_hash(const char *name)
+{
+    gt_u64 hash = 0xcbf29ce484222325ull;
+    for (gt_u32 at = 0; at < GT_NAME_BYTES && name[at]; at++)
+        hash = (hash ^ (unsigned char)name[at]) * 0x100000001b3ull;
+    return hash;
+}
+
+/* Some bits of the hash say where to look for a name, and others what to look for. */
+GT_INLINE gt_u32 gt_name_home(gt_u64 hash)
+{
+    return (gt_u32)hash % (GT_NO_NAME - GT_NAME_PROBES);
+}
+
+GT_INLINE gt_u32 gt_name_key(gt_u64 hash)
+{
+    return (gt_u32)(hash >> 24) | 2 | GT_NAME_SENT;
+}
+
+/* The reads span two ticks or more of the coarsest timers. A step of 0 wraps, and so loses. */
+GT_INLINE void gt_measure_timer(const struct gt_lane_state *state)
+{
+    gt_u32 least = ~0u;
+    gt_u32 before = (gt_u32)gt_timer();
+    GT_NO_UNROLL
+    for (int reads = 0; reads < GT_TIMER_STEP_READS; reads++) {
+        gt_u32 now = (gt_u32)gt_timer();
+        least = gt_min(least, now - before - 1);
+        before = now;
+    }
+    gt_store(&gt_load_control(state)->timer_step, GT_SEAL((gt_u64)(least + 1)));
+}
+
+/* Writers that send a name together store the same. */
+GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, const char *name)
+{
+    GT_NO_UNROLL
+    for (gt_u32 at = 0; at < GT_NAME_BYTES && name[at]; at = gt_opaque32(at + 1)) {
+        gt_u32 byte = (unsigned char)name[at];
+        gt_store(gt_load_control(state)->names[0] + gt_opaque32(slot * GT_NAME_BYTES + at), byte);
+    }
+}
+
+/* Returns the name's slot. Nobody waits for another sender: whoever finds the name unsent sends it,
+ * and the release puts it ahead of every claim that gives its slot. */
+GT_COLD gt_u32 gt_send_name(const struct gt_lane_state *state, const char *name, gt_u64 hash)
+{
+    gt_u32 key = gt_name_key(hash);
+    gt_u32 slot = gt_name_home(hash);
+    gt_u32 found;
+    GT_NO_UNROLL
+    while ((found = gt_set_if_zero(&gt_load_directory(state)->names[slot], key ^ GT_NAME_SENT)) &&
+           (found | GT_NAME_SENT) != key)
+        if (++slot == gt_name_home(hash) + GT_NAME_PROBES)
+            return GT_NO_NAME;
+
+    if (found != key) {
+        gt_measure_timer(state);
+        gt_copy_name(state, slot, name);
+        gt_store32_release(&gt_load_directory(state)->names[gt_opaque32(slot)], key);
+    }
+    return slot;
+}
+
+#endif

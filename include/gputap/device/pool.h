@@ -1,0 +1,87 @@
+/* Trading a full chunk for a free one, and refreshing what the device knows of the host.
+ *
+ * A ticket is a place in the queue. Its holder exchanges its own chunk for the one there, which
+ * was put in a whole round of tickets ago. The host's grant keeps tickets from coming round to a
+ * chunk that it has yet to read. */
+#ifndef GPUTAP_DEVICE_POOL_H
+#define GPUTAP_DEVICE_POOL_H
+
+#include "stream.h"
+
+GT_INLINE gt_u32 gt_period(void)
+{
+    return (gt_u32)gt_timer() >> GT_PERIOD_BITS;
+}
+
+GT_INLINE bool gt_is_granted(gt_u32 grant, gt_u32 ticket)
+{
+    return (int)(grant - GT_GRANT(ticket)) > 0 && !(grant & GT_GRANT_PAUSED);
+}
+
+/* True for about one caller in each period, whose lane must then refresh. */
+GT_INLINE bool gt_is_elected(struct gt_directory *directory, gt_u32 period)
+{
+    return gt_exchange32(&directory->period, period) != period;
+}
+
+/* Reads the host's grant and beacon, in one trip over the bus. Unless a stray store has spoiled the
+ * grant, it keeps it in device memory and echoes the beacon. A slow writer may put
+ * an older grant over a newer one, which is safe.
+ *
+ * The echo attests that the timer was read after the beacon. A timer read is no memory access, so
+ * it takes the branch to hold it back. */
+GT_INLINE void gt_refresh(const struct gt_lane_state *state)
+{
+    struct gt_record news = gt_load_pair(&gt_load_control(state)->beacon);
+    if ((gt_u32)(news.second >> 32) != ~(gt_u32)news.second)
+        return;
+
+    gt_store32(&gt_load_directory(state)->grant, (gt_u32)news.second);
+    gt_u64 stamp = gt_timer();
+    gt_u64 mixed = news.first ^ GT_ECHO_MIX(stamp);
+    gt_store_record_if(true, (gt_u64)&gt_load_control(state)->echo, mixed, stamp);
+}
+
+/* The first trip. Returns the ticket, and its place in the queue. The lane is rationed if the
+ * ticket is not granted, and also if it is elected: asking the host is what refreshes. */
+GT_INLINE gt_u32 gt_take_ticket(struct gt_directory *directory, struct gt_stream *stream,
+                                gt_u32 *place)
+{
+    gt_u32 period = gt_period();
+    gt_u32 ticket = gt_increment(&directory->next_ticket);
+    bool is_elected = gt_is_elected(directory, period);
+    gt_u32 grant = gt_load32(&directory->grant);
+    *place = gt_load32(&directory->queue_mask) & ticket;
+
+    if ((int)is_elected | (int)!gt_is_granted(grant, ticket)) {
+        gt_store32(&gt_state_of(directory, stream->lane)->ticket, ticket);
+        stream->limit |= GT_LIMIT_RATIONED;
+        stream->lane |= GT_LANE_MUST_FENCE;
+    }
+    return ticket;
+}
+
+/* Two trips to device memory, and it cannot fail: the caller's lane is not rationed, or has seen
+ * its ticket granted. The link leads the host on; the header stands in if the link is spoiled. */
+GT_INLINE void gt_take_chunk(struct gt_directory *directory, gt_u32 window_bytes,
+                             struct gt_stream *stream)
+{
+    gt_u32 place;
+    gt_u32 ticket = gt_take_ticket(directory, stream, &place);
+
+    gt_u32 start = ((stream->limit ^ GT_LIMIT_LAP_MASK) & ~GT_LIMIT_RATIONED) - window_bytes;
+    gt_u64 entry =
+        gt_exchange((gt_u64 *)(directory + 1) + place, stream->cursor >> 32 << 32 | start);
+
+    gt_u32 limit = ((gt_u32)entry + window_bytes) | (stream->limit & GT_LIMIT_RATIONED);
+    gt_append_short(stream, GT_NOTE_LINK, limit | (stream->lane & GT_LANE_HAS_WAITED), ticket);
+
+    gt_u32 origin = (stream->lane & ~GT_LANE_FLAGS) | ((gt_u32)stream->cursor & GT_LANE_FLAGS);
+    gt_end_step();
+    stream->cursor = entry & ~(gt_u64)GT_LIMIT_LAP_MASK;
+    stream->limit = limit;
+    gt_fill_short(stream, GT_NOTE_HEADER, origin, ticket);
+    stream->lane &= ~GT_LANE_HAS_WAITED;
+}
+
+#endif

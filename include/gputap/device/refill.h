@@ -1,0 +1,196 @@
+/* The writer's slow path: getting a new chunk, waiting for one, or leaving records out.
+ *
+ * A kernel pays in registers for the slow path's worst moment, however seldom it comes. So the path
+ * goes in short steps, and gt_end_step keeps the compiler from overlapping them. */
+#ifndef GPUTAP_DEVICE_REFILL_H
+#define GPUTAP_DEVICE_REFILL_H
+
+#include "pool.h"
+
+/* What a macro has just stored, in case it has to be left out. */
+struct gt_stored {
+    gt_u32 records;
+    gt_u32 kind;
+    gt_u32 site;
+};
+
+GT_INLINE void gt_set_count(struct gt_lane_state *state, gt_u32 which, gt_u64 count)
+{
+    gt_store(&state->counts[which], count);
+    struct gt_mailbox *mailbox = (struct gt_mailbox *)gt_load(&state->mailbox);
+
+    /* The store across the bus comes last, so that on CDNA the next record does not wait for it. */
+    gt_settle();
+    gt_store(&mailbox->counts[which], GT_SEAL(count));
+}
+
+/* The second test is for a lane whose ticket is so old that the count has wrapped since. */
+GT_INLINE bool gt_may_take(const struct gt_lane_state *state)
+{
+    const struct gt_directory *directory = gt_load_directory(state);
+    gt_u32 grant = gt_load32(&directory->grant);
+    gt_u32 next_ticket = gt_load32(&directory->next_ticket);
+    gt_u32 ticket = gt_load32(&state->ticket);
+    return (int)gt_is_granted(grant, ticket) | (int)gt_is_granted(grant, next_ticket);
+}
+
+GT_INLINE bool gt_is_paused(const struct gt_lane_state *state)
+{
+    return gt_load32(&gt_load_directory(state)->grant) & GT_GRANT_PAUSED;
+}
+
+/* Sleeps a moment and counts it, unless tracing is paused or the lane has waited its longest. */
+GT_INLINE bool gt_wait(struct gt_lane_state *state)
+{
+    bool is_paused = gt_is_paused(state);
+    gt_u64 waited = gt_load(&state->counts[GT_COUNT_WAITED_TICKS]);
+    if ((int)is_paused | (int)(waited >= gt_load(&state->deadline)))
+        return false;
+
+    gt_nap();
+    gt_u32 now = (gt_u32)gt_timer();
+    gt_set_count(state, GT_COUNT_WAITED_TICKS, waited + (now - gt_exchange32(&state->since, now)));
+    return true;
+}
+
+/* Returns whether the lane may take a chunk. The cached grant may be stale, so no record is left
+ * out on its word. But reading the host's is a round trip over the bus, so a writer that is not
+ * waiting does that in vain only once in a period. */
+GT_INLINE bool gt_ask_for_chunk(struct gt_lane_state *state, gt_u32 *lane)
+{
+    gt_store32(&state->since, (gt_u32)gt_timer());
+    GT_NO_UNROLL
+    for (;;) {
+        if (gt_load32(&state->looked) == gt_period()) {
+            if (!gt_wait(state))
+                return false;
+            *lane |= GT_LANE_HAS_WAITED;
+        }
+
+        gt_refresh(state);
+        gt_end_step();
+        if (gt_may_take(state))
+            break;
+        gt_store32(&state->looked, gt_period());
+    }
+
+    gt_store32(&state->looked, GT_NO_PERIOD);
+    gt_store(&state->deadline, gt_load(&gt_load_directory(state)->wait_ticks) +
+                                   gt_load(&state->counts[GT_COUNT_WAITED_TICKS]));
+    return true;
+}
+
+GT_INLINE void gt_stage_note(struct gt_lane_state *state, gt_u32 staged, gt_u32 note, gt_u64 first,
+                             gt_u64 second)
+{
+    gt_fill_if(true, (gt_u64)&state->staged[staged], GT_HIGH_PAYLOAD_MASK,
+               GT_LABEL(GT_RECORD_NOTE, note), first, second);
+}
+
+/* Counts the macro's staged records, which end at `last`, and clears them. A role or a tag
+ * describes later spans, so it is kept for the end of the gap. */
+GT_INLINE void gt_leave_out(struct gt_lane_state *state, struct gt_record *last,
+                            struct gt_stored stored)
+{
+    bool is_role = stored.kind == GT_RECORD_NOTE && stored.site == GT_NOTE_ROLE;
+    bool is_tag = stored.kind == GT_RECORD_NOTE && stored.site == GT_NOTE_TAG;
+    struct gt_record note = {0, 0};
+    if (is_role || is_tag)
+        note = gt_load_pair(&last->first);
+
+    gt_clear_record(last);
+    if (stored.records > 1)
+        gt_clear_record(last - 1);
+    if (is_role || is_tag)
+        gt_stage_note(state, is_role ? GT_STAGED_ROLE : GT_STAGED_TAG,
+                      is_role ? GT_NOTE_RESUME_ROLE : GT_NOTE_RESUME_TAG, note.first, note.second);
+
+    if (stored.kind >= GT_RECORD_BEGIN && stored.kind <= GT_RECORD_END) {
+        gt_u64 *sites = &state->staged[GT_STAGED_RESUME].first;
+        gt_store(sites, gt_load(sites) | GT_SITE_BIT(stored.site));
+    }
+    gt_u32 which = gt_is_paused(state) ? GT_COUNT_PAUSED : GT_COUNT_DROPPED;
+    gt_set_count(state, which, gt_load(&state->counts[which]) + stored.records);
+    gt_end_step();
+}
+
+/* The marker goes in at once: the writer may never write again, and the host must not go on
+ * believing that its spans are open. */
+GT_INLINE void gt_begin_gap(struct gt_lane_state *state, struct gt_stream *stream)
+{
+    gt_unpark(state, stream);
+    gt_append_short(stream, GT_NOTE_GAP, stream->lane, 0);
+    gt_store(&state->parked_cursor, stream->cursor);
+    gt_end_step();
+    stream->lane &= ~GT_LANE_HAS_WAITED;
+}
+
+/* They go into the old chunk's reserved slots, a half at a time. In the state, they end where it
+ * does, so the address comes round to the next state's. */
+GT_INLINE struct gt_lane_state *gt_send_staged(struct gt_lane_state *state,
+                                               struct gt_stream *stream)
+{
+    gt_u64 half = gt_advance((gt_u64)state, GT_STAGED_OFFSET);
+    GT_NO_UNROLL
+    do {
+        gt_u64 staged = gt_exchange((gt_u64 *)half, 0);
+        gt_u32 high = (gt_u32)(staged >> 32) + (stream->limit << GT_STAMP_LAP_SHIFT);
+        stream->cursor = gt_advance(stream->cursor, sizeof staged);
+        gt_store((gt_u64 *)stream->cursor + 1, (gt_u64)high << 32 | (gt_u32)staged);
+        half = gt_advance(half, sizeof staged);
+    } while ((gt_u32)half % sizeof *state);
+
+    stream->lane &= ~GT_LANE_STAGING;
+    return (struct gt_lane_state *)gt_advance(half, -(gt_u32)sizeof *state);
+}
+
+/* The first refusal finds the macro's records in the chunk, and only begins a gap. Each later one
+ * leaves them out. */
+GT_INLINE void gt_refuse(struct gt_lane_state *state, struct gt_stream *stream,
+                         struct gt_stored stored)
+{
+    if (stream->lane & GT_LANE_STAGING)
+        gt_leave_out(state,
+                     (struct gt_record *)((gt_u64)state >> 32 << 32 | gt_load32(&state->latest)),
+                     stored);
+    else
+        gt_begin_gap(state, stream);
+
+    gt_u64 sites = gt_load(&state->staged[GT_STAGED_RESUME].first);
+    gt_stage_note(state, GT_STAGED_RESUME, GT_NOTE_RESUME, sites, gt_timer());
+    gt_stage(state, stream, GT_STAGED_LATEST);
+}
+
+/* Follows a macro whose records went past the window. A lane that is rationed or staging asks the
+ * host first, with its place parked to free the registers. */
+GT_COLD struct gt_stream gt_refill(gt_device tap, struct gt_stream stream, struct gt_stored stored)
+{
+    struct gt_directory *directory = gt_directory_of(tap, stream.lane);
+    if (stream.limit & GT_LIMIT_RATIONED) {
+        struct gt_lane_state *state = gt_state_of(directory, stream.lane);
+        stream.lane |= GT_LANE_MUST_FENCE;
+        if (!(stream.lane & GT_LANE_STAGING))
+            gt_park(state, &stream);
+        gt_store32(&state->latest, (gt_u32)stream.cursor);
+        if (!gt_ask_for_chunk(state, &stream.lane)) {
+            gt_refuse(state, &stream, stored);
+            return stream;
+        }
+
+        gt_unpark(state, &stream);
+        stream.limit &= ~GT_LIMIT_RATIONED;
+        if (stream.lane & GT_LANE_STAGING)
+            state = gt_send_staged(state, &stream);
+        directory = gt_load_directory((struct gt_lane_state *)gt_opaque((gt_u64)state));
+    }
+
+    gt_take_chunk(directory, tap.window_bytes, &stream);
+
+    /* A span does not include the tracer's own refill or wait. */
+    if (stored.kind == GT_RECORD_BEGIN || stored.kind == GT_RECORD_BEGIN_VALUE)
+        gt_append(&stream, gt_stamp_of(stream.limit), GT_NOTE_RESTART, 0, gt_timer());
+    gt_settle();
+    return stream;
+}
+
+#endif
