@@ -27,6 +27,13 @@ foreach(source IN LISTS sources)
   add_unit_test(${name} ${source})
 endforeach()
 
+foreach(part verdict/pool_choice)
+  cmake_path(GET part FILENAME name)
+  add_unit_test(bench_${name} bench/${name}.c)
+  target_sources(test_bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/bench/gpu/${part}.c)
+  target_include_directories(test_bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/bench/gpu)
+endforeach()
+
 # One stand-in, under the names of NVML and of the driver whose presence has NVML opened.
 foreach(name nvidia-ml cuda)
   add_library(monitor_${name} SHARED stand_in/nvml.c)

@@ -6,11 +6,7 @@
 
 #include "base/status.h"
 #include "loops.h"
-
-struct scale {
-    int repeats;
-    uint32_t divisor; /* of every load */
-};
+#include "program.h"
 
 /* overhead.c: what tracing costs the kernel. */
 void bench_cycles(struct scale scale);
@@ -44,12 +40,18 @@ static inline gt_tap *bench_open_tap(struct gt_tap_options options)
 }
 
 /* Drains, and starts the statistics afresh. Valid until the next call. */
-static inline const gt_snapshot *bench_collect(void)
+static inline const gt_snapshot *bench_snapshot(void)
 {
     static gt_snapshot *snapshot;
     gt_snapshot_free(snapshot);
     require(gt_snapshot_take(0, &snapshot) == GT_OK && gt_clear() == GT_OK, gt_last_error());
+    return snapshot;
+}
 
+/* The same, for a run that may lose records only by dropping them. */
+static inline const gt_snapshot *bench_collect(void)
+{
+    const gt_snapshot *snapshot = bench_snapshot();
     const struct gt_loss *loss = gt_snapshot_loss(snapshot);
     require(loss->invalid + loss->unclaimed == 0, "records were invalid, or lanes too few");
     return snapshot;

@@ -7,7 +7,7 @@
 #include "results.h"
 #include "runtime/runtime.h"
 
-enum { RING_RECORDS = 16384, PACE_TRIES = 6 };
+enum { LANE_RECORDS = 16384, PACE_TRIES = 6 };
 
 static const double BUSY_PERIOD_NS = 10e3;
 static const double SPARSE_PERIOD_NS = 5e6;
@@ -18,13 +18,13 @@ static double seconds_of(double seconds, struct scale scale)
     return fmax(seconds / scale.divisor, 0.02);
 }
 
-/* Rings that are waited for give one figure. For rings that drop, the highest pace without loss is
- * found by halving, from twice that. What the rings could have held at the end is taken off. */
+/* Writers that wait give one figure. For writers that drop, the highest pace without loss is found
+ * by halving, from twice that. What the pool could have held at the end is taken off. */
 void bench_throughput(struct scale scale)
 {
     static const char group[] = "Records sustained without loss";
     struct gt_tap_options options = {.lanes = loop_sm_count(),
-                                     .lane_records = scale.divisor > 1 ? 256 : RING_RECORDS};
+                                     .lane_records = scale.divisor > 1 ? 256 : LANE_RECORDS};
     gt_tap *dropping = bench_open_tap(options);
     options.when_full = GT_WHEN_FULL_WAIT;
     gt_tap *waiting = bench_open_tap(options);
@@ -34,7 +34,7 @@ void bench_throughput(struct scale scale)
     for (int repeat = 0; repeat < scale.repeats; repeat++) {
         loop_run_paced(gt_tap_device(waiting), options.lanes, 0, seconds);
         const struct gt_loss *loss = gt_snapshot_loss(bench_collect());
-        require(loss->dropped == 0, "a ring that is waited for dropped records");
+        require(loss->dropped == 0, "writers that wait dropped records");
 
         double rate = fmax((double)loss->delivered - held, 0) / seconds;
         results_add(group, "million a second", rate / 1e6, "writers that wait");

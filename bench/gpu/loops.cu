@@ -206,19 +206,35 @@ uint32_t loop_sm_count()
     return gpu_attribute(GPU_ATTRIBUTE_SM_COUNT);
 }
 
-gt_device baseline_allocate(uint32_t blocks, uint32_t events)
+struct baseline_buffer baseline_allocate(uint32_t writers, enum memory memory)
 {
     const buffer_event unwritten = {};
-    void *memory;
-    CHECK(GPU(Malloc)(&memory, sizeof unwritten * blocks * events));
-    CHECK(GPU(Memcpy)(memory, &unwritten, sizeof unwritten, GPU(MemcpyHostToDevice)));
-    return {0, 0, (gt_u64)memory, {events, 0}};
+    size_t bytes = sizeof unwritten * writers * BUFFER_WRITER_EVENTS;
+    struct baseline_buffer baseline = {};
+    void *on_device;
+
+    if (memory == MEMORY_HOST) {
+        CHECK(gpu_allocate_mapped(&baseline.on_host, bytes));
+        CHECK(GPU(HostGetDevicePointer)(&on_device, baseline.on_host, 0));
+        *(buffer_event *)baseline.on_host = unwritten;
+    } else {
+        CHECK(GPU(Malloc)(&on_device, bytes));
+        CHECK(GPU(Memcpy)(on_device, &unwritten, sizeof unwritten, GPU(MemcpyHostToDevice)));
+    }
+    baseline.target.directory = (gt_u64)on_device;
+    return baseline;
 }
 
-bool baseline_free(gt_device buffer)
+bool baseline_free(struct baseline_buffer baseline)
 {
     buffer_event first;
-    CHECK(GPU(Memcpy)(&first, (void *)buffer.directory, sizeof first, GPU(MemcpyDeviceToHost)));
-    CHECK(GPU(Free)((void *)buffer.directory));
+    if (baseline.on_host) {
+        first = *(buffer_event *)baseline.on_host;
+        CHECK(gpu_free_mapped(baseline.on_host));
+    } else {
+        void *on_device = (void *)baseline.target.directory;
+        CHECK(GPU(Memcpy)(&first, on_device, sizeof first, GPU(MemcpyDeviceToHost)));
+        CHECK(GPU(Free)(on_device));
+    }
     return (first.x | first.y) != 0;
 }

@@ -45,9 +45,18 @@ double loop_timer_tick_ns(void);
 gt_backend loop_backend(void);
 uint32_t loop_sm_count(void);
 
-/* For the baseline. Freeing returns whether the first event was written. */
-gt_device baseline_allocate(uint32_t blocks, uint32_t events);
-bool baseline_free(gt_device buffer);
+/* The buffer of buffer_tracer.h, in device memory or in mapped host memory. */
+struct baseline_buffer {
+    gt_device target;
+    void *on_host; /* NULL if it is in device memory */
+};
+
+enum memory { MEMORY_DEVICE, MEMORY_HOST };
+
+struct baseline_buffer baseline_allocate(uint32_t writers, enum memory memory);
+
+/* Returns whether the first event was written. */
+bool baseline_free(struct baseline_buffer baseline);
 
 #ifdef __cplusplus
 }

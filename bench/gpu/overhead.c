@@ -5,7 +5,8 @@
 #include "results.h"
 #include "workload.h"
 
-enum { RING_RECORDS = 1 << 16, MAX_TURNS = RING_RECORDS / 4, BASELINE_EVENTS = RING_RECORDS };
+/* At two records a turn, the longest run fills a quarter of the pool. */
+enum { LANE_RECORDS = 1 << 17, MAX_TURNS = LANE_RECORDS / 8 };
 
 static const char *const tracer_names[] = {"untraced", "GT_SPAN", "GT_BEGIN + GT_END", "baseline"};
 
@@ -24,10 +25,10 @@ static uint64_t collect_records(void)
 static void run_tracers(struct loop loop, const gt_tap *tap, struct loop_time times[TRACERS])
 {
     static const uint64_t records_in_turn[] = {0, 1, 2, 0};
-    gt_device buffer = baseline_allocate(loop.blocks, BASELINE_EVENTS);
+    struct baseline_buffer buffer = baseline_allocate(loop.blocks, MEMORY_DEVICE);
 
     for (loop.tracer = 0; loop.tracer < TRACERS; loop.tracer++) {
-        loop.tap = loop.tracer == TRACER_BUFFER ? buffer : gt_tap_device(tap);
+        loop.tap = loop.tracer == TRACER_BUFFER ? buffer.target : gt_tap_device(tap);
         times[loop.tracer] = loop_run(loop);
         require(collect_records() == records_in_turn[loop.tracer] * loop.turns * loop.blocks,
                 "the loop's count of records is wrong");
@@ -40,7 +41,7 @@ void bench_cycles(struct scale scale)
     static const char *const groups[] = {"Cycles added by a span",
                                          "Cycles added by a span around a load",
                                          "Cycles added by a span around a system fence"};
-    gt_tap *tap = bench_open_tap((struct gt_tap_options){.lanes = 1, .lane_records = RING_RECORDS});
+    gt_tap *tap = bench_open_tap((struct gt_tap_options){.lanes = 1, .lane_records = LANE_RECORDS});
     struct loop loop = {.blocks = 1, .warps = 1, .turns = MAX_TURNS / scale.divisor, .work = 8};
 
     for (loop.neighbour = 0; loop.neighbour < NEIGHBOURS; loop.neighbour++) {
@@ -62,13 +63,13 @@ static double percent_slower(double seconds, double untraced_seconds)
     return 100 * (seconds / untraced_seconds - 1);
 }
 
-/* These are bursts, which the rings hold whole. */
+/* These are bursts, which the pool holds whole. */
 void bench_loop_slowdown(struct scale scale)
 {
     static const char group[] = "Slowdown of a loop on every SM";
     uint32_t blocks = loop_sm_count();
     gt_tap *tap =
-        bench_open_tap((struct gt_tap_options){.lanes = blocks, .lane_records = RING_RECORDS});
+        bench_open_tap((struct gt_tap_options){.lanes = blocks, .lane_records = LANE_RECORDS});
 
     for (uint32_t work = 256; work <= 16384; work *= 8) {
         uint32_t turns = MAX(MAX_TURNS * 256 / work / scale.divisor, 1);
@@ -102,7 +103,7 @@ static double run_checked(const struct workload *workload, struct workload_run r
     return run.gpu_seconds;
 }
 
-static void compare_builds(const struct builds *builds, const gt_tap *tap, uint64_t rounds)
+static void compare_workload(const struct builds *builds, const gt_tap *tap, uint64_t rounds)
 {
     static const char group[] = "Slowdown of each kernel";
     const char *name = builds->traced->name;
@@ -114,9 +115,10 @@ static void compare_builds(const struct builds *builds, const gt_tap *tap, uint6
         double traced = run_checked(builds->traced, run);
         double rate = (double)collect_records() / traced / builds->traced->blocks;
 
-        run.tap = baseline_allocate(builds->traced->blocks, BASELINE_EVENTS);
+        struct baseline_buffer buffer = baseline_allocate(builds->traced->blocks, MEMORY_DEVICE);
+        run.tap = buffer.target;
         double buffered = run_checked(builds->buffered, run);
-        require(baseline_free(run.tap), "the baseline wrote nothing");
+        require(baseline_free(buffer), "the baseline wrote nothing");
 
         uint32_t period = run.trace_period;
         results_add(group, "thousand a second a lane", rate / 1e3, "%s, 1 in %u: records", name,
@@ -139,7 +141,7 @@ void bench_kernel_slowdown(struct scale scale)
     for (const struct builds *builds = kernels; builds < kernels + COUNT_OF(kernels); builds++) {
         gt_tap *tap = bench_open_tap((struct gt_tap_options){.lanes = builds->traced->blocks});
         for (int repeat = 0; repeat < scale.repeats; repeat++)
-            compare_builds(builds, tap, MAX(builds->rounds / scale.divisor, 1));
+            compare_workload(builds, tap, MAX(builds->rounds / scale.divisor, 1));
         gt_tap_free(tap);
     }
 }

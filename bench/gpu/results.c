@@ -1,6 +1,7 @@
 /* Keeping samples, and printing them. */
 #include "results.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <string.h>
 
@@ -83,7 +84,7 @@ static void write_group(const char *group, FILE *out)
     text_table_print(&table, out);
 }
 
-void results_write_new_tables(FILE *out)
+static void write_new_tables(FILE *out)
 {
     static size_t written;
     for (const char *group = ""; written < figures.count; written++) {
@@ -94,15 +95,15 @@ void results_write_new_tables(FILE *out)
     }
 }
 
-void results_write_json(const struct gt_device_info *device, bool smoke, FILE *out)
+static void write_json(const struct results_output *output, FILE *out)
 {
     struct json_writer json = {.out = out};
     json_open(&json, NULL, '{');
     json_int(&json, "schema", 1);
     json_string(&json, "version", gt_version());
-    json_string(&json, "device", device->name);
-    json_string(&json, "backend", device->backend);
-    json_bool(&json, "smoke", smoke);
+    json_string(&json, "device", output->device);
+    json_string(&json, "backend", output->backend);
+    json_bool(&json, "smoke", output->smoke);
 
     json_open(&json, "figures", '[');
     vector_each (&figures, const struct figure, figure) {
@@ -118,4 +119,20 @@ void results_write_json(const struct gt_device_info *device, bool smoke, FILE *o
     }
     json_close(&json, ']');
     json_close(&json, '}');
+}
+
+void results_publish(const struct results_output *output)
+{
+    write_new_tables(stdout);
+    fflush(stdout);
+    if (!output->json_path)
+        return;
+
+    FILE *json = fopen(output->json_path, "w");
+    if (json)
+        write_json(output, json);
+    if (!json || fclose(json) != 0) {
+        say("cannot write %s: %s", output->json_path, strerror(errno));
+        exit(EXIT_USAGE);
+    }
 }

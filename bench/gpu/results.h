@@ -2,16 +2,30 @@
 #ifndef BENCH_GPU_RESULTS_H
 #define BENCH_GPU_RESULTS_H
 
-#include <gputap/gputap.h>
+#include <stdbool.h>
+#include <stdio.h>
 
-#include "base/macros.h"
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* Adds a sample to the figure of this group and name, which is made at its first. */
 void results_add(const char *group, const char *unit, double value, const char *name, ...)
-    PRINTF_LIKE(4);
+    __attribute__((format(printf, 4, 5)));
 
-/* One for each group that has been added since the last call. */
-void results_write_new_tables(FILE *out);
-void results_write_json(const struct gt_device_info *device, bool smoke, FILE *out);
+struct results_output {
+    const char *json_path; /* or NULL */
+    const char *device;
+    const char *backend;
+    bool smoke;
+};
+
+/* Prints a table for each group that is new since the last call, and writes every figure so far as
+ * JSON. Call it as results come, so that a failure or a time limit costs only the later ones. */
+void results_publish(const struct results_output *output);
+
+#ifdef __cplusplus
+}
+#endif
 
 #endif

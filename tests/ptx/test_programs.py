@@ -91,7 +91,7 @@ class Cuda(EachToolkit, OnTheStandIn):
         self.assertIn("not a GPU", results["device"])
         self.assertIn("not a GPU", done.stdout)
 
-        self.assertEqual(len({figure["group"] for figure in results["figures"]}), 8)
+        self.assertEqual(len({figure["group"] for figure in results["figures"]}), 15)
         for figure in results["figures"]:
             self.assertIn(figure["name"], done.stdout)
         tick_ns = named(results["figures"], "timer tick")["median"]
