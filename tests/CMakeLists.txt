@@ -27,7 +27,7 @@ foreach(source IN LISTS sources)
   add_unit_test(${name} ${source})
 endforeach()
 
-foreach(part verdict/pool_choice)
+foreach(part verdict/pool_choice gemm/matrices)
   cmake_path(GET part FILENAME name)
   add_unit_test(bench_${name} bench/${name}.c)
   target_sources(test_bench_${name} PRIVATE ${PROJECT_SOURCE_DIR}/bench/gpu/${part}.c)

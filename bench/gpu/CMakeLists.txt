@@ -45,3 +45,26 @@ set(objects)
 gputap_compile_for_gpu(objects copier "${gpu_command_cuda}" copier/kernels.cu)
 add_gpu_benchmark(cuda copier copier/main.c copier/copier.c copier/hindrances.c ${objects})
 target_include_directories(cuda_copier SYSTEM PRIVATE ${GPUTAP_CUDA_INCLUDE})
+
+# `./dev toolchains` installs CUTLASS's headers, and the bundle carries them. No other copy is
+# looked for, since the wrapper is written for that one version.
+find_path(GPUTAP_CUTLASS_INCLUDE cutlass/cutlass.h NO_DEFAULT_PATH PATHS
+  ${PROJECT_SOURCE_DIR}/build/bundle/cutlass/include
+  ${PROJECT_SOURCE_DIR}/build/tools/cutlass/cutlass_library/source/include)
+if(NOT GPUTAP_CUTLASS_INCLUDE)
+  message(NOTICE "gputap: no CUTLASS, so the GEMM benchmark and its test are left out. "
+    "./dev toolchains installs it.")
+  return()
+endif()
+
+# With assertions, ptxas serialises wgmma. The program carries its PTX for the test to assemble.
+set(command ${GPUTAP_CUDA_COMPILER} -std=c++20 -DNDEBUG --expt-relaxed-constexpr --no-compress
+  -isystem ${GPUTAP_CUTLASS_INCLUDE}
+  -gencode=arch=compute_90a,code=sm_90a -gencode=arch=compute_90a,code=compute_90a)
+set(objects)
+gputap_compile_for_gpu(objects gemm "${command}" gemm/kernels.cu)
+add_gpu_benchmark(cuda gemm gemm/main.c gemm/matrices.c ${objects})
+target_include_directories(cuda_gemm SYSTEM PRIVATE ${GPUTAP_CUDA_INCLUDE})
+
+# It takes a minute to compile, so the check asks for it only where it can run.
+set_target_properties(cuda_gemm PROPERTIES EXCLUDE_FROM_ALL ${GPUTAP_GPU_CHECK})
