@@ -24,6 +24,14 @@ for name in cjson cmocka z zstd; do
     ln -s "$soname" "$bundle/lib/lib$name.so"
 done
 
+cutlass=build/tools/cutlass
+if [[ -d $cutlass ]]; then
+    mkdir "$bundle/cutlass"
+    cp -R "$cutlass"/{cutlass_library/source/include,*.dist-info/licenses/LICENSE.txt} "$bundle/cutlass"
+else
+    echo "gpu-bundle: there is no CUTLASS here, so the check will skip the GEMM" >&2
+fi
+
 sanitizer=
 for folder in "${CUDA_HOME:-/usr/local/cuda}" build/tools/sanitizer; do
     [[ -n $sanitizer || ! -d $folder/compute-sanitizer ]] || sanitizer=$folder/compute-sanitizer

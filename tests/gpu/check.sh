@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# `./dev gpu-check`: builds for the GPU that is here, runs its tests and benchmarks, and writes one
-# result file. A step that fails does not stop the later ones.
+# `./dev gpu-check`: builds for the GPU that is here, runs its tests and benchmarks, and writes a
+# result file with traces beside it. The steps that say most come first, and one that fails does
+# not stop the later ones.
 set -uo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$root/build/gpu-check
@@ -43,6 +44,8 @@ log=$build/check.log
 : >"$log"
 PATH=$PATH:$bundle/bin:$bundle/compute-sanitizer
 programs=$build/gpu/$backend
+figures=$build/figures
+traces=${result%.txt}
 verdicts=()
 failures=0
 
@@ -93,20 +96,40 @@ describe_machine() {
     fi
 } 2>/dev/null
 
+judge_figures() {
+    "$build/gpu/verdict" "$figures"/*.json 2>/dev/null || echo "There is no verdict: its program did not run."
+}
+
+# The steps' files make one array. A step that was stopped may have left an empty one.
+join_figures() {
+    local file before='['
+    for file in "$figures"/*.json; do
+        [[ -s $file ]] || continue
+        printf '%s%s' "$before" "$(<"$file")"
+        before=$',\n'
+    done
+    [[ $before == '[' ]] && echo '[]' || echo ']'
+}
+
 write_result() {
     local text
     text=$(
         echo "gputap GPU check, $(date -u +%F): $failures failed, in $SECONDS s"
         [[ -z $stand_in ]] || echo "A rehearsal on CPU threads: nothing here ran on a GPU."
-        printf '%s\n' "" "${verdicts[@]}" "" "== machine"
+        printf '%s\n' "" "$(judge_figures)" "" "${verdicts[@]}" "" "== machine"
         describe_machine
         grep -vE '^(\[[0-9]+/[0-9]+\]|\[ RUN  |-- (Detecting|Check for|Performing))' "$log"
-        [[ ! -s $build/figures.json ]] || printf '\n== benchmarks as JSON\n%s' "$(<"$build/figures.json")"
+        printf '\n== benchmarks as JSON\n%s' "$(join_figures)"
     )
     echo "${text//"$root"/.}" >"$result"
+}
+
+finish() {
+    write_result
+    printf '\n%s\n\n' "$(judge_figures)" >&2
     echo "gpu-check: $failures failed; the result is in $result" >&2
 }
-trap write_result EXIT
+trap finish EXIT
 trap 'conclude STOPPED "by a signal"; exit 1' INT TERM
 
 configure=(cmake -S "$root" -B "$build" -GNinja -DGPUTAP_GPU_CHECK=ON -DCMAKE_PREFIX_PATH="$bundle")
@@ -119,9 +142,30 @@ else
     configure+=(-DGPUTAP_CUDA=ON -DGPUTAP_HIP=OFF -DGPUTAP_CUDA_ARCHITECTURES="$architecture")
 fi
 
-rm -f "$build/figures.json"
+# What an earlier check left must not pass for this one's.
+rm -rf "$figures" "$build/gpu" "$traces"-{gemm,launch,megakernel}.gtap
+mkdir -p "$figures"
 step configure 60 "${configure[@]}" || exit 1
-step build 300 cmake --build "$build" --target all "${backend}_bench" || exit 1
+
+# Prints why the GEMM cannot run here, if it cannot. Where the GPU's kind is unknown, it is tried.
+gemm_obstacle() {
+    local capabilities
+    if [[ -n $stand_in ]]; then
+        echo "the stand-in has no wgmma, TMA or clusters"
+    elif [[ $backend == hip ]]; then
+        echo "it needs an NVIDIA Hopper GPU"
+    elif ! grep -q '^GPUTAP_CUTLASS_INCLUDE:PATH=/' "$build/CMakeCache.txt"; then
+        echo "CUTLASS is not installed"
+    elif capabilities=$(timeout 20 nvidia-smi --format=csv,noheader --query-gpu=compute_cap 2>/dev/null) &&
+        [[ $capabilities != *9.0* ]]; then
+        echo "it needs a Hopper GPU"
+    fi
+}
+
+no_gemm=$(gemm_obstacle)
+targets=(all)
+[[ -n $no_gemm ]] || targets=(cuda_gemm all)
+step build 300 cmake --build "$build" --target "${targets[@]}" -- -k 0
 
 run=(env)
 smoke=()
@@ -130,8 +174,41 @@ if [[ -n $stand_in ]]; then
     smoke=(--smoke)
 fi
 
-for program in "$programs"/test_*; do
-    step "${program##*/}" 40 "${run[@]}" "$program"
+# measure NAME SECONDS PROGRAM ARGUMENT...
+measure() {
+    step "$1" "$2" "${run[@]}" "$programs/$3" "${@:4}" "${smoke[@]}" --json "$figures/$1.json"
+}
+
+# If the counts are wrong, that explains whatever follows.
+step test_counts 40 "${run[@]}" "$programs/test_counts"
+
+if [[ -n $no_gemm ]]; then
+    conclude skipped "gemm: $no_gemm"
+else
+    measure gemm 60 gemm --trace "$traces-gemm.gtap"
+fi
+for name in launch megakernel; do
+    measure $name 30 bench $name --trace "$traces-$name.gtap"
+done
+measure streaming 30 bench streaming
+
+if [[ -n $stand_in ]]; then
+    conclude skipped "copier: it tries the real driver's locks and copy engines"
+elif [[ $backend == hip ]]; then
+    conclude skipped "copier: it is written for CUDA"
+else
+    for place in thread context process; do
+        measure "copier_$place" 45 copier $place
+    done
+fi
+measure transport 40 bench transport
+
+# The verdict is complete now, and is kept even if this script is killed later.
+write_result
+
+for source in "$root"/tests/gpu/*.c; do
+    name=test_$(basename "$source" .c)
+    [[ $name == test_counts ]] || step "$name" 40 "${run[@]}" "$programs/$name"
 done
 
 # The demo's kernels have the runtime linked in, which no stand-in can replace. Its report names
@@ -142,7 +219,7 @@ else
     step demo 30 bash -c 'exec "$@" >/dev/null' - "$build/bin/gputap" demo --backend "$backend" --seconds 1
 fi
 
-step benchmarks 180 "${run[@]}" "$programs/bench" "${smoke[@]}" --json "$build/figures.json"
+measure benchmarks 180 bench cycles loop kernels throughput delay clock
 
 activity=("$root/tests/gpu/activity.sh" "$build/bin/gputap")
 if [[ $backend == cuda ]] && ! grep -q '^GPUTAP_CUPTI:FILEPATH=/' "$build/CMakeCache.txt"; then

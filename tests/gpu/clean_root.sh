@@ -18,4 +18,4 @@ unshare --mount --net bash -euc '
     mount -t proc proc "$2/proc"
     env -i PATH=/usr/sbin:/usr/bin chroot "$2" /root/gputap/dev gpu-check --stand-in
 ' - "$toolkit" "$node"
-cp "$node/root/gputap/build/gpu-check.txt" build/
+cp "$node"/root/gputap/build/gpu-check{.txt,-*.gtap} build/

@@ -5,7 +5,9 @@ import os
 import shutil
 import unittest
 
-from support import CUDA, ROOT, Case, needs_cuda
+from support import CUDA, ROOT, Case, named, needs_cuda
+
+CUTLASS = ROOT / "build/tools/cutlass/cutlass_library/source/include"
 
 
 @needs_cuda
@@ -25,16 +27,33 @@ class Bundle(Case):
         for test in (ROOT / "tests/gpu").glob("*.c"):
             self.assertIn(f"\npassed   test_{test.stem} (", result)
         self.assertNotIn(str(self.folder), result)
-        self.assertTrue(json.loads(result.split("== benchmarks as JSON")[1])["figures"])
+        self.assert_benchmarks_were_rehearsed(result)
 
         cache = (self.folder / "gputap/build/gpu-check/CMakeCache.txt").read_text()
         for library in ("cjson", "cmocka", "z", "zstd"):
             for part in ("INCLUDE", "LIBRARY"):
                 self.assertRegex(cache, f"GPUTAP_{library}_{part}:.*/build/bundle/")
 
+        if CUTLASS.exists():
+            self.assertRegex(cache, "GPUTAP_CUTLASS_INCLUDE:.*/build/bundle/")
+            self.run_program("diff", "-rq", CUTLASS, "gputap/build/bundle/cutlass/include")
+
         # Without the stand-in, the tests find no GPU, and that is a failure here.
         if not os.path.exists("/dev/nvidiactl"):
             script = self.folder / "gputap/tests/gpu/check.sh"
             script.write_text(script.read_text().replace("LD_LIBRARY_PATH=", "UNUSED="))
             self.run_program(script, "--stand-in", "-o", "result.txt", PATH=path, status=1)
-            self.assertIn("\nFAILED   test_counts", (self.folder / "result.txt").read_text())
+            result = (self.folder / "result.txt").read_text()
+            self.assertRegex(result, "(?s)\nFAILED   test_counts.*\nFAILED   launch.*test_times")
+            self.assertEqual(list(self.folder.glob("*.gtap")), [])
+
+    def assert_benchmarks_were_rehearsed(self, result):
+        steps = ("launch", "megakernel", "streaming", "transport", "benchmarks")
+        self.assertRegex(result, "(?s)" + ".*".join(f"\npassed   {step} " for step in steps))
+        self.assertRegex(result, "(?s)\nskipped  gemm: .*\nskipped  copier: ")
+        self.assertIn("\nThere is no verdict: nothing was measured", result)
+
+        documents = json.loads(result.split("== benchmarks as JSON")[1])
+        self.assertEqual([bool(each["figures"]) for each in documents], [True] * len(steps))
+        for step, site in (("launch", "increment"), ("megakernel", "task")):
+            self.assertGreater(named(self.report(f"result-{step}.gtap")["spans"], site)["count"], 0)
