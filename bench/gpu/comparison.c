@@ -10,13 +10,22 @@
 
 enum { MAX_VARIANTS = 8 };
 
-static uint64_t spans_of(const gt_snapshot *snapshot, const char *site)
+static uint64_t distance(uint64_t a, uint64_t b)
 {
-    uint64_t spans = 0;
+    return MAX(a, b) - MIN(a, b);
+}
+
+static uint64_t errors_at_site(const gt_snapshot *snapshot, const struct site_count *expected)
+{
+    struct site_count found = {0};
     const struct gt_statistics *row;
-    for (size_t i = 0; (row = gt_snapshot_row(snapshot, GT_BY_SITE, i)); i++)
-        spans += strcmp(row->name, site) == 0 ? row->count : 0;
-    return spans;
+    for (size_t i = 0; (row = gt_snapshot_row(snapshot, GT_BY_SITE, i)); i++) {
+        if (strcmp(row->name, expected->site) == 0) {
+            found.spans += row->count;
+            found.records += row->records;
+        }
+    }
+    return MAX(distance(found.spans, expected->spans), distance(found.records, expected->records));
 }
 
 /* Returns how many spans are missing or extra. Draining here also has each run start with an
@@ -25,10 +34,8 @@ static uint64_t count_errors(const struct variant *variant, struct gt_loss *lost
 {
     const gt_snapshot *snapshot = bench_snapshot();
     uint64_t errors = 0;
-    for (const struct site_count *expected = variant->counts; expected->site; expected++) {
-        uint64_t spans = spans_of(snapshot, expected->site);
-        errors += MAX(spans, expected->spans) - MIN(spans, expected->spans);
-    }
+    for (const struct site_count *expected = variant->counts; expected->site; expected++)
+        errors += errors_at_site(snapshot, expected);
 
     const struct gt_loss *loss = gt_snapshot_loss(snapshot);
     lost->dropped += loss->dropped;
@@ -128,7 +135,7 @@ void build_targets_close(const struct build_targets *targets)
 void compare_builds(const struct comparison *comparison, const struct build_targets *targets,
                     uint64_t spans, int rounds)
 {
-    const struct site_count counts[] = {{targets->site, spans}, {0}};
+    const struct site_count counts[] = {{targets->site, spans, spans}, {0}};
     const struct variant variants[] = {
         {"untraced", BUILD_UNTRACED, {0}, NULL},
         {FIGURE_NOISE, BUILD_UNTRACED, {0}, NULL},

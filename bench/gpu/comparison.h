@@ -26,6 +26,7 @@ struct comparison {
 struct site_count {
     const char *site;
     uint64_t spans;
+    uint64_t records; /* fewer than the spans if those are accumulated turns */
 };
 
 struct variant {

@@ -22,12 +22,13 @@ static const char *const site_names[GEMM_SITES] = {
     [GEMM_SITE_EPILOGUE] = "epilogue",
 };
 
+static const gt_site_class site_classes[GEMM_SITES] = {
+    [GEMM_SITE_WAIT_FOR_ROOM] = GT_SITE_WAIT, [GEMM_SITE_WAIT_FOR_OPERANDS] = GT_SITE_WAIT};
+
 static gt_tap *open_tap(void)
 {
     static const char *const role_names[GEMM_ROLES] = {
         [GEMM_PRODUCER] = "producer", [GEMM_CONSUMER] = "consumer"};
-    static const gt_site_class site_classes[GEMM_SITES] = {
-        [GEMM_SITE_WAIT_FOR_ROOM] = GT_SITE_WAIT, [GEMM_SITE_WAIT_FOR_OPERANDS] = GT_SITE_WAIT};
     struct gt_tap_options options = {.size = sizeof options,
                                      .backend = GT_BACKEND_CUDA,
                                      .site_names = site_names,
@@ -40,19 +41,18 @@ static gt_tap *open_tap(void)
     return tap;
 }
 
-/* `waits` is how many of them each role times in a tile. */
-static void expect_counts(struct site_count counts[GEMM_SITES + 1], int size, uint64_t waits)
+static void expect_counts(struct site_count counts[GEMM_SITES + 1], int size, enum gemm_mode mode)
 {
     uint64_t tiles = (uint64_t)RUN_LAUNCHES * (size / GEMM_TILE_M) * (size / GEMM_TILE_N);
-    const uint64_t in_tile[GEMM_SITES] = {
-        [GEMM_SITE_LOAD] = 1,
-        [GEMM_SITE_WAIT_FOR_ROOM] = waits,
-        [GEMM_SITE_MULTIPLY] = GEMM_CONSUMERS,
-        [GEMM_SITE_WAIT_FOR_OPERANDS] = GEMM_CONSUMERS * waits,
-        [GEMM_SITE_EPILOGUE] = GEMM_CONSUMERS,
-    };
-    for (int site = 0; site < GEMM_SITES; site++)
-        counts[site] = (struct site_count){site_names[site], tiles * in_tile[site]};
+    uint64_t steps = mode == GEMM_BY_TILE ? 0 : size / GEMM_TILE_K;
+
+    for (enum gemm_site site = 0; site < GEMM_SITES; site++) {
+        bool by_producer = site == GEMM_SITE_LOAD || site == GEMM_SITE_WAIT_FOR_ROOM;
+        uint64_t visits = tiles * (by_producer ? 1 : GEMM_CONSUMERS);
+        uint64_t spans = visits * (site_classes[site] == GT_SITE_WAIT ? steps : 1);
+        counts[site] =
+            (struct site_count){site_names[site], spans, mode == GEMM_ACCUMULATED ? visits : spans};
+    }
     counts[GEMM_SITES] = (struct site_count){0};
 }
 
@@ -122,14 +122,16 @@ static void compare_modes(const struct gemm_problem *problem, const uint16_t *a,
 
     struct site_count by_tile[GEMM_SITES + 1];
     struct site_count by_step[GEMM_SITES + 1];
-    expect_counts(by_tile, problem->size, 0);
-    expect_counts(by_step, problem->size, problem->size / GEMM_TILE_K);
+    struct site_count accumulated[GEMM_SITES + 1];
+    expect_counts(by_tile, problem->size, GEMM_BY_TILE);
+    expect_counts(by_step, problem->size, GEMM_BY_STEP);
+    expect_counts(accumulated, problem->size, GEMM_ACCUMULATED);
 
     const struct variant variants[] = {
         {"untraced", GEMM_UNTRACED, {0}, NULL},
         {FIGURE_NOISE, GEMM_UNTRACED, {0}, NULL},
         {FIGURE_BY_TILE, GEMM_BY_TILE, gt_tap_device(tap), by_tile},
-        {FIGURE_ACCUMULATED, GEMM_ACCUMULATED, gt_tap_device(tap), by_step},
+        {FIGURE_ACCUMULATED, GEMM_ACCUMULATED, gt_tap_device(tap), accumulated},
         {"gputap by k-step", GEMM_BY_STEP, gt_tap_device(tap), by_step},
         {FIGURE_DEVICE_STORE ", by tile", GEMM_FLOOR_BY_TILE, buffer.target, NULL},
         {FIGURE_DEVICE_STORE ", by k-step", GEMM_FLOOR_BY_STEP, buffer.target, NULL},
