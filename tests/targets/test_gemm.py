@@ -5,47 +5,25 @@ ptxas's remarks can be read and faults can be planted."""
 
 import functools
 import re
-import subprocess
 import sys
-import tempfile
 import unittest
-from pathlib import Path
 
 from support import BUILD, CUDA, NVDISASM, ROOT
 
-sys.path.insert(0, str(ROOT / "bench"))
-from machine_code import parse_nvidia  # noqa: E402
+sys.path.insert(0, str(ROOT / "bench/gpu/gemm"))
+from count_gemm import MODES, RECORD, STEP_MARKS, assemble, k_step, ptx_of  # noqa: E402
 
 PROGRAM = BUILD / "gpu/cuda/gemm"
-HEADER = (ROOT / "bench/gpu/gemm/kernels.h").read_text()
-MODES = re.findall(r"GEMM_(\w+),", re.search(r"enum gemm_mode \{(.*?)\}", HEADER, re.DOTALL)[1])
 TRACED = [mode for mode in MODES if mode != "UNTRACED"]
 
 TIMER = r"\S+ \S+ SR_GLOBALTIMER"
-RECORD = r"STG\.E\.128\.STRONG\.SYS"
 PRODUCER, CONSUMER = r"USETMAXREG\.DEALLOC", r"USETMAXREG\.TRY_ALLOC"
 SLOW = r"MEMBAR|CCTL|ATOM|RED|LDG"
 
 
 @functools.cache
-def program_ptx():
-    return re.search(rb"\.version [\d.]+\s+\.target sm_90a[^\0]*", PROGRAM.read_bytes())[0].decode()
-
-
-def assemble(mode, ptx):
-    """Returns one mode's machine code, and what ptxas said of it."""
-    entry = re.search(rf"\.entry (_Z4gemmIL9gemm_mode{MODES.index(mode)}E\w+)", ptx)[1]
-    with tempfile.TemporaryDirectory() as folder:
-        source, cubin = Path(folder) / "gemm.ptx", Path(folder) / "gemm.cubin"
-        source.write_text(ptx)
-        command = [CUDA[0], "-arch=sm_90a", "-cubin", f"-Xptxas=-e,{entry}", source, "-o", cubin]
-        remarks = subprocess.check_output(command, stderr=subprocess.STDOUT, text=True)
-        return parse_nvidia(subprocess.check_output([NVDISASM, cubin], text=True))[entry], remarks
-
-
-@functools.cache
 def built(mode):
-    return assemble(mode, program_ptx())
+    return assemble(ptx_of(PROGRAM), mode, CUDA[0], NVDISASM)
 
 
 def matching(code, pattern):
@@ -135,19 +113,16 @@ class Gemm(unittest.TestCase):
             ("FLOOR_BY_TILE", 0, 0),
             ("FLOOR_BY_STEP", 2, 1),
         ):
-            for role, through in (
-                ("producer", "UTMALDG"),
-                ("consumer", r"WARPGROUP\.DEPBAR.* 0x1"),
-            ):
+            for role in STEP_MARKS:
                 with self.subTest(mode=mode, role=role):
-                    turn = built(mode)[0].loop(through, RECORD, records)
-                    self.assertEqual(len(matching(turn, TIMER)), reads)
-                    self.assertEqual(matching(turn, SLOW), [])
+                    turn = k_step(built(mode)[0], mode, role)
+                    counts = [len(matching(turn, pattern)) for pattern in (TIMER, RECORD, SLOW)]
+                    self.assertEqual(counts, [reads, records, 0])
 
     def planted(self, pattern, replacement):
-        ptx, count = re.subn(pattern, replacement, program_ptx())
+        ptx, count = re.subn(pattern, replacement, ptx_of(PROGRAM))
         self.assertGreater(count, 0)
-        return faults_of(*assemble("BY_STEP", ptx))
+        return faults_of(*assemble(ptx, "BY_STEP", CUDA[0], NVDISASM))
 
     def test_planted_faults_are_found(self):
         self.assertIn("spill", self.planted(r"(setmaxnreg\.dec\S+) 40", r"\1 24"))
