@@ -47,7 +47,7 @@ TEST(runs_give_what_single_events_give)
     for (const struct work *work = works; work < works + COUNT_OF(works); work++) {
         char *reports[2];
         for (int i = 0; i < 2; i++) {
-            rig_open((struct rig_options){.rings = {1, 4096, 0}, .keeps_no_events = true});
+            rig_open((struct rig_options){.pool = {1, 4096, 0}, .keeps_no_events = true});
             write_work(work, i ? 1 : 1500);
             PRINT_TO(reports[i], gt_snapshot_write_json, rig_snapshot());
             rig_close();
@@ -86,7 +86,7 @@ TEST(small_batches_keep_their_first_and_last_times_when_the_clock_steps_back)
 {
     static struct small_batches batches;
     static struct columns columns;
-    rig_open((struct rig_options){.rings = {1, 64, 0}});
+    rig_open((struct rig_options){.pool = {1, 64, 0}});
     uint32_t track = catalog_add_track(&rig.catalog, (struct track){.origin = ORIGIN_DEVICE});
     uint32_t site = catalog_add_site(&rig.catalog, (struct site){.name = "stepped"});
 
@@ -145,7 +145,7 @@ TEST(a_trace_gives_every_event_back_in_order)
             .catalog = &catalog, .sink = &comparer, .process = catalog_add_process(&catalog)};
         read_back = 0;
 
-        rig_open((struct rig_options){.rings = {1, 4096, 0}});
+        rig_open((struct rig_options){.pool = {1, 4096, 0}});
         gtap_encoder_init(&encoder, &rig.catalog, 0, decode, NULL);
         rig.keeper.next = &encoder.sink;
         write_work(&works[i / 2], i % 2 ? 3 : 1500);

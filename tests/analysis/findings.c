@@ -20,7 +20,7 @@ static void open_rig(uint32_t records)
     static const char *const sites[] = {"step", "load", "mma", "wait", "idle"};
     static const gt_site_class classes[] = {[WAIT] = GT_SITE_WAIT, [IDLE] = GT_SITE_IDLE};
     rig_open((struct rig_options){
-        .rings = {LANES, records, 0},
+        .pool = {LANES, records, 0},
         .names = {.site_names = sites, .site_classes = classes, .site_count = 5}});
     start_ns = simulation.now_ns;
 }

@@ -6,7 +6,7 @@ static gt_lane lanes[2];
 
 static void open_rig(void)
 {
-    rig_open((struct rig_options){.rings = {2, 1024, 0}, .keeps_no_events = true});
+    rig_open((struct rig_options){.pool = {2, 1024, 0}, .keeps_no_events = true});
     lanes[0] = gt_lane_open(rig.device, true);
     lanes[1] = gt_lane_open(rig.device, true);
 }

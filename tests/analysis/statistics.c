@@ -46,7 +46,7 @@ TEST(figures_match_for_narrow_and_wide_distributions_in_every_table)
 
     for (size_t shape = 0; shape < 2 * COUNT_OF(shapes); shape++) {
         bool with_value = shape % 2;
-        rig_open((struct rig_options){.rings = {1, 1 << 16, 0}, .keeps_no_events = true});
+        rig_open((struct rig_options){.pool = {1, 1 << 16, 0}, .keeps_no_events = true});
         simulation.sm_number = 1;
         gt_lane lane = gt_lane_open(rig.device, true);
 
@@ -89,7 +89,7 @@ TEST(every_bucket_is_within_one_percent_of_what_it_holds)
 
 TEST(values_past_the_limit_share_one_row)
 {
-    rig_open((struct rig_options){.rings = {1, 1 << 16, 0}});
+    rig_open((struct rig_options){.pool = {1, 1 << 16, 0}});
     gt_lane lane = gt_lane_open(rig.device, true);
     for (gt_u32 value = 0; value < 5000; value++)
         GT_SPAN_VALUE(lane, 0, GT_NOW(), 3 * value);
@@ -103,7 +103,7 @@ TEST(values_past_the_limit_share_one_row)
 
 TEST(kernels_keep_their_sites_apart)
 {
-    rig_open((struct rig_options){.rings = {1, 64, 0}});
+    rig_open((struct rig_options){.pool = {1, 64, 0}});
     const char *const kernels[] = {"first", "second", "first"};
     for (size_t i = 0; i < COUNT_OF(kernels); i++) {
         gt_lane lane = gt_lane_open_as(rig.device, true, kernels[i]);
@@ -118,9 +118,9 @@ TEST(kernels_keep_their_sites_apart)
 
 TEST(spans_shorter_than_a_gpus_timer_step_are_flagged)
 {
-    rig_open((struct rig_options){.rings = {1, 64, 0}, .ns_per_tick = 1});
+    rig_open((struct rig_options){.pool = {1, 64, 0}, .ns_per_tick = 1});
     catalog_device(&rig.catalog, 0)->key.backend = GT_BACKEND_CUDA;
-    rings_board(&rig.rings)->timer_step = GT_SEAL(1024);
+    pool_control(&rig.pool)->timer_step = GT_SEAL(1024);
     gt_lane lane = gt_lane_open(rig.device, true);
     rig_span(&lane, 0, 1023);
     rig_span(&lane, 1, 1024);
@@ -132,7 +132,7 @@ TEST(spans_shorter_than_a_gpus_timer_step_are_flagged)
 
 TEST(a_digest_of_no_spans_leaves_the_percentiles_alone)
 {
-    rig_open((struct rig_options){.rings = {1, 64, 0}});
+    rig_open((struct rig_options){.pool = {1, 64, 0}});
     gt_lane lane = gt_lane_open(rig.device, true);
     rig_span(&lane, 0, 10);
     rig_span(&lane, 0, 20);

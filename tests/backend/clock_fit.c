@@ -26,7 +26,7 @@ static int64_t run_busy(gt_lane *lane, int spans)
 
 static gt_lane open_rig(double ns_per_tick, double drift, uint64_t step_ticks)
 {
-    rig_open((struct rig_options){.rings = {1, 64, 0}, .ns_per_tick = ns_per_tick});
+    rig_open((struct rig_options){.pool = {1, 64, 0}, .ns_per_tick = ns_per_tick});
     simulation.first_ticks = UINT64_C(1800000000000000000);
     simulation.ticks_per_ns *= 1 + drift;
     simulation.step_ticks = step_ticks;

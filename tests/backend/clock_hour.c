@@ -101,7 +101,7 @@ static void open_world(struct clock_case clock)
                            .lane_count = clock.lanes,
                            .period_ns = clock.period_ns,
                            .checker.events = check_events};
-    rig_open((struct rig_options){.rings = {clock.lanes, 16384, 0},
+    rig_open((struct rig_options){.pool = {clock.lanes, 16384, 0},
                                   .ns_per_tick = clock.ns_per_tick,
                                   .keeps_no_events = true});
     rig.statistics.sink.next = &world.checker;
@@ -111,7 +111,7 @@ static void open_world(struct clock_case clock)
     /* The stamps' 53 bits wrap within the hour. Time stands still while a writer measures the
      * timer's step, so the test says what it would find. */
     simulation.first_ticks = GT_PAYLOAD_MASK - (uint64_t)(2000e9 / clock.ns_per_tick);
-    rings_board(&rig.rings)->timer_step = GT_SEAL(clock.step_ticks);
+    pool_control(&rig.pool)->timer_step = GT_SEAL(clock.step_ticks);
 
     /* The kernel starts while the poller sleeps. */
     simulation.now_ns += 700 * NS_PER_US;

@@ -74,7 +74,7 @@ class Troubles(Case):
         self.assertIn(result["longest_ns"], range(10**8, 2 * 10**9 - 10**8))
         self.assertGreater(self.report("job.gtap")["loss"]["dropped"], 0)
 
-    def test_a_kernel_that_scribbles_on_its_ring_and_mailbox_costs_only_records(self):
+    def test_a_kernel_that_scribbles_on_its_pool_and_mailbox_costs_only_records(self):
         for seed in range(1, 11):
             self.meet("scribble", seed)
             report = self.report("job.gtap")

@@ -12,17 +12,20 @@
 
 enum { ROUNDS = 30, LANE_RECORDS = 1024 };
 
-/* Over every lane's mailbox and ring. */
+/* Over the host's grant, the echo, and every mailbox and chunk. */
 static void scribble(gt_device device, uint64_t seed)
 {
-    struct gt_directory *directory;
-    gt_u64 *words;
-    memcpy((void *)&directory, &device.directory, sizeof device.directory);
-    memcpy((void *)&words, &directory->mailboxes, sizeof directory->mailboxes);
+    const struct gt_directory *directory = (const struct gt_directory *)device.directory;
+    struct gt_control_block *control = (struct gt_control_block *)device.control;
+    size_t chunk_bytes = device.window_bytes + (1 + GT_RESERVED_RECORDS) * GT_RECORD_BYTES;
+    size_t bytes = device.lanes * (sizeof(gt_u64) + sizeof(struct gt_mailbox)) +
+                   (device.lanes + directory->queue_mask + 1) * chunk_bytes;
 
-    size_t count = directory->lanes * directory->lane_stride_bytes / sizeof *words;
+    gt_u64 *words = (gt_u64 *)(control + 1);
     for (int i = 0; i < 2000; i++)
-        __atomic_store_n(&words[random_below(&seed, count)], random_next(&seed), __ATOMIC_RELAXED);
+        gt_store(&words[random_below(&seed, bytes / sizeof *words)], random_next(&seed));
+    gt_store(&control->grant, random_next(&seed));
+    gt_store(&control->echo.first, random_next(&seed));
 }
 
 static void look_at_everything(FILE *nowhere)

@@ -17,7 +17,7 @@ static struct vector chunk_ends; /* long */
 static void start_recording(double rate, uint64_t limit_bytes)
 {
     remove(PATH);
-    rig_open((struct rig_options){.rings = {4, 4096, 0}});
+    rig_open((struct rig_options){.pool = {4, 4096, 0}});
     catalog_process(&rig.catalog, 0)->rank = 6;
 
     struct recorder_options options = {

@@ -1,4 +1,4 @@
-add_library(fuzzers STATIC commands.c config.c fuzzer.c gtap.c json.c mutate.c ring.c samples.c)
+add_library(fuzzers STATIC commands.c config.c fuzzer.c gtap.c json.c mutate.c pool.c samples.c)
 target_link_libraries(fuzzers PUBLIC test_rig)
 
 if(NOT GPUTAP_SANITIZE STREQUAL thread)

@@ -13,9 +13,9 @@ struct fuzzer {
     bool (*run)(struct reader input);
 };
 
-extern const struct fuzzer gtap_fuzzer, json_fuzzer, ring_fuzzer, config_fuzzer;
+extern const struct fuzzer gtap_fuzzer, json_fuzzer, pool_fuzzer, config_fuzzer;
 
-#define FUZZERS &gtap_fuzzer, &json_fuzzer, &ring_fuzzer, &config_fuzzer
+#define FUZZERS &gtap_fuzzer, &json_fuzzer, &pool_fuzzer, &config_fuzzer
 
 /* Without the warnings that bad input earns. */
 bool run_quietly(const struct fuzzer *fuzzer, struct reader input);

@@ -38,7 +38,7 @@ int LLVMFuzzerInitialize(const int *argc, char ***argv)
         if (!strncmp((*argv)[1], "--", 2) && !strcmp((*argv)[1] + 2, fuzzers[i]->name))
             chosen = fuzzers[i];
 
-    REQUIRE(chosen, "--gtap, --json, --ring or --config, and then a folder or files");
+    REQUIRE(chosen, "--gtap, --json, --pool or --config, and then a folder or files");
     write_seeds((*argv)[2]);
     return 0;
 }

@@ -138,7 +138,7 @@ static void add_notes(struct sink *sink)
 void sample_lanes(gtap_chunk_taker *take, void *destination)
 {
     struct gtap_encoder encoder;
-    rig_open((struct rig_options){.rings = {2, 256, 0}});
+    rig_open((struct rig_options){.pool = {2, 256, 0}});
     gtap_encoder_init(&encoder, &rig.catalog, 0, take, destination);
     rig.keeper.next = &encoder.sink;
     sample_writers(4);

@@ -19,7 +19,7 @@ static bool paused;
 static void start(void)
 {
     rig_open((struct rig_options){
-        .rings = {LANES, 4096, 0},
+        .pool = {LANES, 4096, 0},
         .names = {.site_names = names, .site_classes = classes, .site_count = COUNT_OF(names)}});
     watchdog_init(&watchdog, &rig.catalog, TIMEOUT_NS);
     rig.keeper.next = &watchdog.sink;

@@ -89,6 +89,12 @@ TEST(two_taps_keep_their_names_and_lanes_apart)
     assert_ok(gt_tap_free(taps[1]));
 }
 
+static uint64_t waited_ticks(const gt_lane *lane)
+{
+    struct gt_directory *directory = gt_directory_of(lane->writer.tap, 0);
+    return gt_state_of(directory, lane->writer.stream.lane)->counts[GT_COUNT_WAITED_TICKS];
+}
+
 /* Were the writer to wait, this would take a minute and then count a wait. */
 TEST(a_writer_outlives_its_tap_and_the_runtime)
 {
@@ -108,8 +114,7 @@ TEST(a_writer_outlives_its_tap_and_the_runtime)
     assert_ok(gt_shutdown());
     gt_lane late = gt_lane_open(gt_tap_device(tap), true);
     write_spans(&late, 1000);
-    assert_int_equal(
-        gt_state_of(&lane.writer)->waited_ticks + gt_state_of(&late.writer)->waited_ticks, 0);
+    assert_int_equal(waited_ticks(&lane) + waited_ticks(&late), 0);
     assert_ok(gt_tap_free(tap));
 }
 
@@ -211,7 +216,7 @@ TEST(options_of_an_older_or_newer_size_work)
     assert_int_equal(gt_tap_open(&options.known, &tap), GT_ERROR_INVALID_ARGUMENT);
 }
 
-TEST(when_not_enabled_every_call_succeeds_with_no_thread_and_no_ring)
+TEST(when_not_enabled_every_call_succeeds_with_no_thread_and_no_pool)
 {
     setenv("GPUTAP_ENABLE", "0", 1);
     assert_ok(gt_init(CONFIG(.trace = "never.gtap", .sample_rate = 7)));
@@ -287,7 +292,7 @@ int main(void)
         cmocka_unit_test_teardown(an_absent_back_end_says_what_is_missing, clean_up),
         cmocka_unit_test_teardown(bad_options_are_named, clean_up),
         cmocka_unit_test_teardown(options_of_an_older_or_newer_size_work, clean_up),
-        cmocka_unit_test_teardown(when_not_enabled_every_call_succeeds_with_no_thread_and_no_ring,
+        cmocka_unit_test_teardown(when_not_enabled_every_call_succeeds_with_no_thread_and_no_pool,
                                   clean_up),
         cmocka_unit_test_teardown(a_forked_child_is_untraced_and_leaves_the_parent_alone, clean_up),
         cmocka_unit_test_teardown(a_snapshot_copied_in_pieces_has_every_lane, clean_up),

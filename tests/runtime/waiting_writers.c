@@ -1,4 +1,4 @@
-/* Eight real threads on the real clock, waiting when their rings are full. */
+/* Eight real threads on the real clock, waiting when the pool is full. */
 #include <gputap/device.h>
 
 #include "support/live.h"

@@ -2,7 +2,7 @@
 #include "support/rig.h"
 #include "support/test.h"
 
-enum { RING_RECORDS = 128, SPANS = 40, OTHER_LAP = 3 };
+enum { LANE_RECORDS = 1024, SPANS = 40, OTHER_LAP = 3 };
 
 static void write_spans(gt_lane *lane, enum gt_record_kind kind, int count)
 {
@@ -24,13 +24,13 @@ static void write_spans(gt_lane *lane, enum gt_record_kind kind, int count)
 /* What the slot held a lap ago could differ in nothing else. */
 static void check_one(enum gt_record_kind kind, uint32_t record, bool second_half)
 {
-    rig_open((struct rig_options){.rings = {1, RING_RECORDS, 0}});
+    rig_open((struct rig_options){.pool = {1, LANE_RECORDS, 0}});
     gt_lane lane = gt_lane_open(rig.device, true);
     write_spans(&lane, kind, 1);
     rig_drain();
     rig.events.count = 0;
 
-    struct gt_record *slot = rig_slot(0, rings_mailbox(&rig.rings, 0)->tail + record);
+    struct gt_record *slot = rig_last_slot(&lane) + 1 + record;
     gt_u64 *half = second_half ? &slot->second : &slot->first;
     write_spans(&lane, kind, SPANS);
 

@@ -147,33 +147,10 @@ static void run_and_keep_up(uint64_t seed)
 TEST(every_span_survives_wrap_around)
 {
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        rig_open((struct rig_options){.rings = {1, RECORDS, 0}});
+        rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
         run_and_keep_up(seed);
         rig_close();
     }
-}
-
-/* The cursor moves in 32 bits, so a ring that spans such an address takes two windows a lap. */
-TEST(a_ring_may_cross_a_4_gib_boundary)
-{
-    const size_t boundary_bytes = (size_t)1 << 32;
-    const size_t reserved_bytes = boundary_bytes + (1 << 20);
-    char *reserved = mmap(NULL, reserved_bytes, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    assert_ptr_not_equal(reserved, MAP_FAILED);
-    char *boundary = reserved + 4096 + (-(uintptr_t)(reserved + 4096) & (boundary_bytes - 1));
-
-    for (uint64_t before = 0; before <= RECORDS; before++) {
-        rig_open((struct rig_options){.rings = {1, RECORDS, 0}});
-        char *mailbox = boundary - before * sizeof(struct gt_record) - sizeof(struct gt_mailbox);
-        memset(mailbox, 0, rig.rings.stride_bytes);
-        rig.rings.mailboxes_offset = (uintptr_t)mailbox - (uintptr_t)rig.rings.memory.shared;
-        ((struct gt_directory *)rig.device.directory)->mailboxes = (uintptr_t)mailbox;
-
-        run_and_keep_up(before);
-        rig_close();
-    }
-    munmap(reserved, reserved_bytes);
 }
 
 TEST(drops_never_give_a_wrong_duration_or_a_false_open_span)
@@ -182,7 +159,7 @@ TEST(drops_never_give_a_wrong_duration_or_a_false_open_span)
     uint64_t spans = 0;
 
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        rig_open((struct rig_options){.rings = {1, RECORDS, 0}});
+        rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
         start_program(seed);
         for (int i = 0; i < STEPS; i++) {
             step(true);
@@ -233,7 +210,7 @@ static void burst_arrives_in_pieces(void)
 TEST(torn_and_reordered_records_are_waited_for)
 {
     for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
-        rig_open((struct rig_options){.rings = {1, RECORDS, 0}});
+        rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
         start_program(seed);
         for (int burst = 0; burst < 100; burst++)
             burst_arrives_in_pieces();
@@ -248,8 +225,8 @@ TEST(torn_and_reordered_records_are_waited_for)
 static void scribble(void)
 {
     const gt_u64 patterns[] = {0, UINT64_MAX, 0x5555555555555555, 0xaaaaaaaaaaaaaaaa};
-    gt_u64 *words = (gt_u64 *)rings_mailbox(&rig.rings, 0);
-    size_t word_count = rig.rings.stride_bytes / sizeof *words;
+    gt_u64 *words = (gt_u64 *)pool_chunk(&rig.pool, 0);
+    size_t word_count = 2 * (size_t)pool_chunk_count(&rig.pool) * rig.pool.chunk_records;
 
     /* Whole records: a stray half that happens to have the right lap is beyond any check. */
     uint64_t pattern = below(2 * COUNT_OF(patterns));
@@ -264,7 +241,7 @@ TEST(scribbles_cost_records_and_the_lane_recovers)
     uint64_t invalid = 0;
 
     for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        rig_open((struct rig_options){.rings = {1, RECORDS, 0}});
+        rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
         start_program(seed);
         for (int i = 0; i < STEPS - 1000; i++) {
             step(false);
@@ -293,7 +270,7 @@ TEST(scribbles_cost_records_and_the_lane_recovers)
 
 TEST(a_spoiled_record_is_counted_once_the_lane_closes)
 {
-    rig_open((struct rig_options){.rings = {1, RECORDS, 0}});
+    rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
     gt_lane lane = gt_lane_open_as(rig.device, true, "k");
     for (int i = 0; i < 30; i++)
         rig_span(&lane, 0, 10);
@@ -310,7 +287,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(every_span_survives_wrap_around, close_rig),
-        cmocka_unit_test_teardown(a_ring_may_cross_a_4_gib_boundary, close_rig),
         cmocka_unit_test_teardown(drops_never_give_a_wrong_duration_or_a_false_open_span,
                                   close_rig),
         cmocka_unit_test_teardown(torn_and_reordered_records_are_waited_for, close_rig),

@@ -11,7 +11,7 @@ static gt_lane open_rig(double ns_per_tick)
     static const char *const sites[] = {"load", "mma", "wait"};
     static const char *const roles[] = {"loader"};
     rig_open((struct rig_options){
-        .rings = {.lanes = 4, .records = 4096},
+        .pool = {.lanes = 4, .lane_records = 4096},
         .names = {.site_names = sites, .site_count = 3, .role_names = roles, .role_count = 1},
         .ns_per_tick = ns_per_tick,
     });
@@ -73,7 +73,7 @@ TEST(spans_are_right_at_any_length_and_after_any_silence)
 
 TEST(ticks_become_nanoseconds_across_the_timers_wrap)
 {
-    rig_open((struct rig_options){.rings = {1, 4096, 0}, .ns_per_tick = 10});
+    rig_open((struct rig_options){.pool = {1, 4096, 0}, .ns_per_tick = 10});
     simulation.first_ticks = UINT64_MAX - (uint64_t)simulation.now_ns / 10 - 5000;
     gt_lane lane = gt_lane_open(rig.device, true);
     rig_drain();
@@ -234,7 +234,7 @@ TEST(tag_ties_later_spans_to_an_operation_and_channel)
 
 TEST(lanes_and_sms_have_rows_with_their_places)
 {
-    rig_open((struct rig_options){.rings = {8, 64, 0}, .ns_per_tick = 1});
+    rig_open((struct rig_options){.pool = {8, 64, 0}, .ns_per_tick = 1});
     simulation.blocks = 8;
     for (int launch = 0; launch < 2; launch++) {
         for (simulation.block = 4; simulation.block < 7; simulation.block++) {
@@ -263,7 +263,7 @@ TEST(lanes_and_sms_have_rows_with_their_places)
 
 TEST(cycle_spans_resolve_what_a_coarse_timer_cannot)
 {
-    rig_open((struct rig_options){.rings = {1, 4096, 0}, .ns_per_tick = 1});
+    rig_open((struct rig_options){.pool = {1, 4096, 0}, .ns_per_tick = 1});
     simulation.step_ticks = 1024;
     simulation.cycles_per_ns = 1.5;
     gt_lane lane = gt_lane_open(rig.device, true);
@@ -304,7 +304,7 @@ TEST(one_in_n_states_what_it_skipped_and_does_not_scale)
 
 TEST(closing_in_a_skipped_iteration_frees_the_lane_intact)
 {
-    rig_open((struct rig_options){.rings = {1, 64, 0}});
+    rig_open((struct rig_options){.pool = {1, 64, 0}});
     for (int claim = 0; claim < 20; claim++) {
         gt_lane lane = gt_lane_open(rig.device, true);
         for (int i = 0; i < 3; i++) {
@@ -343,7 +343,7 @@ TEST(a_start_that_is_no_time_is_invalid)
 
 TEST(writers_beyond_the_lanes_are_inert_and_counted)
 {
-    rig_open((struct rig_options){.rings = {3, 64, 0}});
+    rig_open((struct rig_options){.pool = {3, 64, 0}});
     gt_lane lanes[2500];
     for (size_t i = 0; i < COUNT_OF(lanes); i++) {
         lanes[i] = gt_lane_open(rig.device, true);
@@ -373,7 +373,7 @@ TEST(the_report_of_a_tap_that_no_kernel_used_says_so)
 
 TEST(a_foreign_handle_gives_an_inert_lane)
 {
-    rig_open((struct rig_options){.rings = {4, 64, 0}});
+    rig_open((struct rig_options){.pool = {4, 64, 0}});
     gt_device handles[] = {{0}, rig.device, rig.device};
     handles[1].layout++;
     handles[2].backend = GT_BACKEND_CUDA;
@@ -395,7 +395,7 @@ TEST(a_foreign_handle_gives_an_inert_lane)
 TEST(thousands_of_lanes_are_all_drained)
 {
     enum { LANES = 8448 };
-    rig_open((struct rig_options){.rings = {LANES, 64, 0}, .keeps_no_events = true});
+    rig_open((struct rig_options){.pool = {LANES, 64, 0}, .keeps_no_events = true});
     for (int i = 0; i < LANES; i++) {
         gt_lane lane = gt_lane_open(rig.device, true);
         rig_span(&lane, LOAD, 1 + i);

@@ -25,7 +25,7 @@ static void wait_for(int wanted)
 
 static pthread_t start_writer(void *(*write)(void *), void *argument)
 {
-    rig_open((struct rig_options){.rings = {1, RING_RECORDS, 0}});
+    rig_open((struct rig_options){.pool = {1, RING_RECORDS, 0}});
     first_simulation = simulation;
     message = step = 0;
 

@@ -41,7 +41,7 @@ TEST(random_trees_are_exact)
 {
     for (seed = 0; seed < 50;) {
         uint64_t next_seed = seed + 1;
-        rig_open((struct rig_options){.rings = {1, 1 << 15, 0}});
+        rig_open((struct rig_options){.pool = {1, 1 << 15, 0}});
         gt_lane lane = gt_lane_open(rig.device, true);
         first_ns = simulation.now_ns;
         span_count = 0;
@@ -62,7 +62,7 @@ TEST(random_trees_are_exact)
 /* Each round is a stray span, and then one around 1000 others with 3 ns between them. */
 static const struct gt_statistics *outer_of_many(bool closed)
 {
-    rig_open((struct rig_options){.rings = {1, 1 << 15, 0}});
+    rig_open((struct rig_options){.pool = {1, 1 << 15, 0}});
     gt_lane lane = gt_lane_open(rig.device, true);
 
     for (int round = 0; round < 10; round++) {
@@ -96,7 +96,7 @@ TEST(long_spans_before_a_closed_span_are_not_taken_for_its_children)
     const int children[] = {50, 100, 1000, 20000};
     for (size_t i = 0; i < 2 * COUNT_OF(children); i++) {
         bool works_first = i % 2;
-        rig_open((struct rig_options){.rings = {1, 1 << 18, 0}, .keeps_no_events = true});
+        rig_open((struct rig_options){.pool = {1, 1 << 18, 0}, .keeps_no_events = true});
         gt_lane lane = gt_lane_open(rig.device, true);
 
         for (int round = 0; round < 5; round++) {
@@ -121,7 +121,7 @@ TEST(long_spans_before_a_closed_span_are_not_taken_for_its_children)
 /* One turn takes many batches, and wraps round the ring. */
 TEST(the_last_spans_of_a_long_turn_are_exact_and_the_rest_all_count)
 {
-    rig_open((struct rig_options){.rings = {1, 1 << 14, 0}, .keeps_no_events = true});
+    rig_open((struct rig_options){.pool = {1, 1 << 14, 0}, .keeps_no_events = true});
     gt_lane lane = gt_lane_open(rig.device, true);
     int64_t gaps_ns[2] = {0};
 

@@ -50,6 +50,22 @@ const gt_snapshot *rig_snapshot(void);
 /* Of the lane's first chunk, counted from the slot after its header. */
 struct gt_record *rig_slot(uint32_t lane, uint64_t position);
 
+static inline struct gt_directory *rig_directory(void)
+{
+    return (struct gt_directory *)rig.device.directory;
+}
+
+static inline struct gt_lane_state *rig_state(uint32_t lane)
+{
+    return gt_state_of(rig_directory(), gt_lane_of(lane));
+}
+
+/* The slot that the lane wrote last. */
+static inline struct gt_record *rig_last_slot(const gt_lane *lane)
+{
+    return (struct gt_record *)lane->writer.stream.cursor;
+}
+
 static inline const struct event *rig_event(size_t index)
 {
     return vector_get(&rig.events, struct event, index);
