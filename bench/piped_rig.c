@@ -22,7 +22,8 @@ static void run_on_poller(void *argument)
     rig_open((struct rig_options){.pool = {piped->lane_count, piped->lane_records, 0},
                                   .ns_per_tick = 1,
                                   .catalog = &piped->pipeline->catalog,
-                                  .sink = &piped->pipeline->messages.sink});
+                                  .sink = &piped->pipeline->messages.sink,
+                                  .crew = &piped->pipeline->crew});
 
     simulation.ticks_per_ns = 1 + piped->drift;
     simulation.blocks = piped->lane_count;
@@ -43,7 +44,7 @@ void piped_rig_run(struct piped_rig *piped)
     if (piped->trace)
         unlink(piped->trace);
     struct gt_config config = {
-        .size = sizeof config, .trace = piped->trace, .monitor = piped->monitor};
+        .size = sizeof config, .trace = piped->trace, .monitor = piped->monitor, .poll_threads = 1};
     require(gt_init(&config) == GT_OK, gt_last_error());
 
     piped->lanes = calloc(piped->lane_count, sizeof *piped->lanes);

@@ -5,7 +5,9 @@
 #include <string.h>
 
 #include "analysis/statistics_held.h"
+#include "analysis/statistics_loop.h"
 #include "analysis/statistics_shards.h"
+#include "analysis/statistics_values.h"
 
 static struct statistics *statistics_of(struct sink *sink)
 {
@@ -83,6 +85,7 @@ bool statistics_settle_some(struct statistics *statistics, struct settling *sett
         statistics_merge_cells(statistics, &settling->next_cell, MERGED_CELLS))
         return true;
 
+    values_finish(statistics);
     statistics_merge_sites(statistics);
     return false;
 }
@@ -167,6 +170,8 @@ void statistics_move_all(struct statistics *statistics, struct sink *sink)
 void statistics_clear(struct statistics *statistics)
 {
     held_free(statistics);
+    loop_free(statistics);
+    values_free(statistics);
     statistics_clear_shards(statistics);
     statistics_move_all(statistics, NULL);
     vector_each (&statistics->sites, struct site_statistics *, site) {

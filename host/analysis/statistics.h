@@ -39,6 +39,7 @@ struct statistics {
     struct vector notes; /* struct notes, by process */
     uint64_t tallies[TALLIES];
     bool holds;           /* its owner lets it hold spans back, as statistics_held.h says */
+    bool is_shard;
     struct vector shards; /* struct statistics *, as statistics_shards.h says */
 
     /* Every cell of a lane or an SM is also here, by site, to be found without hashing. */
@@ -49,6 +50,8 @@ struct statistics {
     struct runs *runs;
     struct vector run_ends; /* uint32_t, by site */
     struct held *held;
+    struct loop *loop;
+    struct value_piles *value_piles;
     uint32_t latest_track;
 };
 

@@ -1,13 +1,15 @@
 /* Adding a batch to the statistics.
  *
- * A batch is sorted into one run for each site. What few events have (values, bytes, nesting,
+ * A loop's batch is summed where it lies. Any other is sorted into one run for each site. What few events have (values, bytes, nesting,
  * failures) is added in a pass of its own. Where runs would be short, a lane's spans are held for
  * longer ones, and anything else is added one by one. So is a batch with an accumulated span. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "analysis/statistics_held.h"
+#include "analysis/statistics_loop.h"
 #include "analysis/statistics_runs.h"
+#include "analysis/statistics_values.h"
 
 enum {
     SHORTEST_MEAN_RUN = 4,
@@ -31,44 +33,6 @@ struct runs {
     uint32_t durations_ns[MAX_RUNS * RUN_STRIDE];
 };
 
-ALWAYS_INLINE void add_moments(struct cell *cell, const struct event *event)
-{
-    struct moments *moments = &cell->summary.moments;
-    if (UNLIKELY(moments->count == 0))
-        *moments = NO_MOMENTS;
-
-    if (event_has_duration(event->kind)) {
-        moments_add_duration(moments, event->duration_ns);
-        moments_add_rest(moments, event);
-    } else {
-        moments_add_instant(moments, event);
-    }
-}
-
-ALWAYS_INLINE void add_to_cell(struct cell *cell, const struct event *event)
-{
-    if (!cell)
-        return;
-    if (UNLIKELY(event_is_accumulated(event))) {
-        summary_add_accumulated(&cell->summary, event);
-        return;
-    }
-
-    add_moments(cell, event);
-    if (event_has_duration(event->kind))
-        histogram_add(&cell->summary.histogram, histogram_bucket(event->duration_ns), 1);
-}
-
-static inline void offer_span(const struct adding *adding, struct site_statistics *site,
-                              const struct event *event)
-{
-    if (event->duration_ns > site->slowest_floor_ns)
-        statistics_offer_slowest(
-            site, &(struct instance){event->time_ns, event->duration_ns, event->value,
-                                     adding->place, event->site, adding->track,
-                                     .has_value = event->flags & EVENT_HAS_VALUE});
-}
-
 /* What a span counts in, beyond its targets. An accumulated one has no size, and is no single span
  * that could be among the slowest. */
 static inline void add_apart(const struct adding *adding, struct site_statistics *site,
@@ -78,14 +42,14 @@ static inline void add_apart(const struct adding *adding, struct site_statistics
         return;
 
     if (event->flags & EVENT_HAS_VALUE)
-        add_to_cell(statistics_value_cell(adding->statistics, site, event->value), event);
+        cell_add_event(statistics_value_cell(adding->statistics, site, event->value), event);
 
     if (event->bytes && site->is_transfer && !(event->flags & EVENT_FAILED)) {
         struct cell_key key = {event->site, SCOPE_SIZE, power_of_two_from(event->bytes), 0};
-        add_to_cell(statistics_cell(adding->statistics, key), event);
+        cell_add_event(statistics_cell(adding->statistics, key), event);
     }
 
-    offer_span(adding, site, event);
+    statistics_offer_event(site, adding->track, adding->place, event);
 }
 
 /* With thousands of sites the cells are not in the cache, so a group's are asked for first. */
@@ -107,7 +71,7 @@ static void add_group(const struct adding *adding, const struct event *events, s
 
     for (size_t i = 0; i < count; i++) {
         for (int which = 0; which < CELLS; which++)
-            add_to_cell(targets[i].cells[which], &events[i]);
+            cell_add_event(targets[i].cells[which], &events[i]);
         if (targets[i].cells[LANE])
             targets[i].cells[LANE]->place = adding->place;
         if (targets[i].site && event_has_duration(events[i].kind))
@@ -165,35 +129,6 @@ ALWAYS_INLINE bool sort_into_runs(struct runs *runs, uint32_t *ends, const struc
     return (uint64_t)all_bits < DURATIONS_LIMIT_NS;
 }
 
-/* As sort_into_runs, for a loop that goes through different sites in order: a run is then every so
- * many durations. Returns false for any other batch. */
-static bool deal_into_runs(struct runs *runs, uint32_t *ends, const struct batch *batch)
-{
-    const struct columns *columns = batch->columns;
-    size_t period = 0;
-    for (uint32_t site; !ends[site = columns->sites[period]]; period++)
-        if (!(ends[site] = start_run(runs, period, site)))
-            return false;
-    if (memcmp(columns->sites, columns->sites + period,
-               (batch->count - period) * sizeof *columns->sites) != 0)
-        return false;
-
-    int64_t all_bits = 0;
-    for (size_t first = 0; first < period; first++) {
-        uint32_t *end = &ends[columns->sites[first]];
-        uint32_t *out = &runs->durations_ns[*end];
-        size_t count = (batch->count - first + period - 1) / period;
-#pragma GCC unroll 4
-        for (size_t i = 0; i < count; i++) {
-            int64_t duration_ns = columns->durations_ns[first + i * period];
-            out[i] = (uint32_t)duration_ns;
-            all_bits |= duration_ns;
-        }
-        *end += (uint32_t)count;
-    }
-    return (uint64_t)all_bits < DURATIONS_LIMIT_NS;
-}
-
 static void forget_runs(struct runs *runs, uint32_t *ends)
 {
     for (size_t i = 0; i < runs->count; i++)
@@ -216,6 +151,7 @@ static void aim_run(const struct adding *adding, const struct batch *batch, stru
     struct event first = batch_event(batch, each->first);
 
     run->kind = first.kind;
+    run->counts = NULL;
     run->first_ns = first.time_ns;
     run->durations = (struct durations){.ns = &runs->durations_ns[start], .count = end - start};
     run_aim(adding, run);
@@ -257,20 +193,6 @@ static void add_parents(const struct statistics *statistics, const struct column
     }
 }
 
-static void add_values(struct statistics *statistics, const struct columns *columns, size_t count)
-{
-    bool has_parents = columns->parent_count;
-    for (size_t i = 0; i < count; i++) {
-        struct site_statistics *site =
-            columns->values[i] ? statistics_site(statistics, columns->sites[i]) : NULL;
-        if (site)
-            add_to_cell(statistics_value_cell(statistics, site, (uint32_t)columns->values[i]),
-                        &(struct event){.time_ns = columns->times_ns[i],
-                                        .duration_ns = columns->durations_ns[i],
-                                        .nested_ns = has_parents ? columns->nested_ns[i] : 0});
-    }
-}
-
 static void offer_slowest(const struct adding *adding, const struct batch *batch,
                           const struct batch_run *each)
 {
@@ -281,7 +203,7 @@ static void offer_slowest(const struct adding *adding, const struct batch *batch
     for (size_t i = each->first; i <= each->last; i++) {
         if ((batch->columns ? batch->columns->sites[i] : batch->events[i].site) == each->run.site) {
             struct event event = batch_event(batch, i);
-            offer_span(adding, site, &event);
+            statistics_offer_event(site, adding->track, adding->place, &event);
         }
     }
 }
@@ -303,8 +225,8 @@ static void add_runs(const struct adding *adding, const struct batch *batch, str
         add_parents(adding->statistics, batch->columns);
     else if (!batch->plain)
         add_rest(adding, batch);
-    if (batch->columns && batch->columns->has_values)
-        add_values(adding->statistics, batch->columns, batch->count);
+    if (batch->columns)
+        values_add(adding->statistics, batch);
 
     for (const struct batch_run *each = runs->each; each < end; each++)
         run_finish(adding, &each->run);
@@ -333,12 +255,8 @@ static enum outcome add_as_runs(const struct adding *adding, const struct batch 
     runs->count = 0;
     runs->most = MIN(batch->count / SHORTEST_MEAN_RUN,
                      batch->plain && will_hold(adding) ? MAX_LANE_RUNS : MAX_RUNS);
-    bool sorted = batch->columns && deal_into_runs(runs, ends, batch);
-    if (!sorted) {
-        forget_runs(runs, ends);
-        sorted = batch->columns ? sort_into_runs(runs, ends, batch, true)
-                                : sort_into_runs(runs, ends, batch, false);
-    }
+    bool sorted = batch->columns ? sort_into_runs(runs, ends, batch, true)
+                                 : sort_into_runs(runs, ends, batch, false);
 
     bool has_many = runs->count >= MAX_LANE_RUNS;
     if (sorted)
@@ -349,6 +267,11 @@ static enum outcome add_as_runs(const struct adding *adding, const struct batch 
 
 void statistics_add_batch(struct statistics *statistics, const struct batch *batch)
 {
+    if (batch->columns && loop_add(statistics, batch)) {
+        values_add(statistics, batch);
+        return;
+    }
+
     struct adding adding;
     adding_start(&adding, statistics, batch->track, batch->place);
     adding.is_cached = statistics->latest_track == batch->track;

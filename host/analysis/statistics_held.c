@@ -72,6 +72,7 @@ static size_t add_piles(const struct adding *adding, const struct bin *bin, uint
 
         next->site = bin->first_site + number;
         next->kind = EVENT_SPAN;
+        next->counts = NULL;
         next->durations =
             (struct durations){.ns = held->durations_ns[number], .count = pile->count};
         next->first_ns = pile->first_ns;

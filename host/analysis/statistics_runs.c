@@ -19,6 +19,13 @@ void run_aim(const struct adding *adding, struct run *run)
         targets_prefetch(&run->targets, histogram_bucket(run->durations.ns[0]));
 }
 
+void run_prefetch_buckets(const struct run *run)
+{
+    for (int which = 0; which < CELLS; which++)
+        if (run->targets.cells[which])
+            durations_prefetch(&run->durations, &run->targets.cells[which]->summary.histogram);
+}
+
 void run_sum(const struct adding *adding, struct run *run)
 {
     run->moments = NO_MOMENTS;
@@ -34,9 +41,8 @@ void run_sum(const struct adding *adding, struct run *run)
     run->moments.first_ns = run->first_ns;
     run->moments.last_ns = run->last_ns;
 
-    for (int which = 0; !adding->is_cached && which < CELLS; which++)
-        if (run->targets.cells[which])
-            durations_prefetch(&run->durations, &run->targets.cells[which]->summary.histogram);
+    if (!adding->is_cached)
+        run_prefetch_buckets(run);
 }
 
 void run_finish(const struct adding *adding, const struct run *run)
@@ -49,7 +55,9 @@ void run_finish(const struct adding *adding, const struct run *run)
             moments_merge(&cell->summary.moments, &run->moments);
     }
 
-    if (event_has_duration(run->kind))
+    if (run->counts)
+        durations_move_counts(&run->durations, run->counts, histograms, CELLS);
+    else if (event_has_duration(run->kind))
         durations_count(&run->durations, histograms, CELLS);
 
     /* A run that was held may be older than what the cell has. */

@@ -29,6 +29,7 @@ struct run {
     uint32_t site;
     uint32_t kind;
     struct durations durations;
+    uint64_t *counts; /* by bucket, if the durations have been summed and counted already */
     int64_t first_ns;
     int64_t last_ns;
 
@@ -45,6 +46,9 @@ void adding_start(struct adding *adding, struct statistics *statistics, uint32_t
 void run_aim(const struct adding *adding, struct run *run);
 void run_sum(const struct adding *adding, struct run *run);
 void run_finish(const struct adding *adding, const struct run *run);
+
+/* For a run that was summed elsewhere, in place of run_sum. */
+void run_prefetch_buckets(const struct run *run);
 
 /* Counts `events` as over the limit if a cell is lacking. */
 static inline void adding_find_targets(const struct adding *adding, uint32_t number, unsigned kind,

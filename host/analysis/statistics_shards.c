@@ -3,8 +3,11 @@
 
 #include <stdlib.h>
 
-/* Each event may need a cell for its value, its lane and its SM. */
-enum { MOST_CELLS_OF_A_BATCH = 3 * BATCH_EVENTS };
+#include "analysis/statistics_loop.h"
+#include "analysis/statistics_values.h"
+
+/* Each event may need a cell for its value, its lane and its SM, and so may a loop before it. */
+enum { MOST_CELLS_OF_A_BATCH = 3 * BATCH_EVENTS + 2 * LOOP_SITES };
 
 struct statistics *statistics_add_shard(struct statistics *statistics)
 {
@@ -12,6 +15,7 @@ struct statistics *statistics_add_shard(struct statistics *statistics)
         vector_reserve(&statistics->shards, struct statistics *, 1) ? malloc(sizeof *shard) : NULL;
     if (shard) {
         statistics_init(shard, statistics->catalog);
+        shard->is_shard = true;
         *vector_at(&statistics->shards, struct statistics *, statistics->shards.count++) = shard;
     }
     return shard;
@@ -34,7 +38,9 @@ bool statistics_shard_suits(const struct statistics *shard, const struct batch *
 
 void statistics_merge_sites(struct statistics *statistics)
 {
+    loop_finish(statistics);
     vector_each (&statistics->shards, struct statistics *, shard) {
+        loop_finish(*shard);
         statistics_move_sites(*shard, &statistics->sink);
         statistics_move_tallies(*shard, &statistics->sink);
     }
@@ -45,6 +51,10 @@ bool statistics_merge_cells(struct statistics *statistics, size_t *next, size_t 
 {
     size_t first = 0;
     vector_each (&statistics->shards, struct statistics *, shard) {
+        if (*next == 0) {
+            loop_finish(*shard);
+            values_finish(*shard);
+        }
         size_t end = first + table_count(&(*shard)->cells);
         for (; most && *next < end; ++*next, most--)
             statistics_move_cell(*shard, (uint32_t)(*next - first), &statistics->sink);

@@ -11,7 +11,7 @@ struct statistics *statistics_add_shard(struct statistics *statistics);
 /* False if the batch could meet a limit there, which only the main statistics may decide. */
 bool statistics_shard_suits(const struct statistics *shard, const struct batch *batch);
 
-/* Moves in each site's own summary, and the tallies, which is quick. */
+/* Brings each site's own summary and the tallies up to date but for held spans, which is quick. */
 void statistics_merge_sites(struct statistics *statistics);
 
 /* Moves in up to `most` cells from number `*next` on, counted through all the shards. Returns

@@ -45,6 +45,8 @@ gt_status backend_map_pages(struct backend_memory *memory)
         return FAIL(GT_ERROR_NO_MEMORY, "cannot map %zu bytes for the pool of records: %s",
                     memory->shared_bytes, strerror(errno));
 
+    /* A lane's chunks lie far apart, so with small pages each would miss the TLB. */
+    madvise(pages, memory->shared_bytes, MADV_HUGEPAGE);
     memory->shared = pages;
     return GT_OK;
 }

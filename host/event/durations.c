@@ -2,6 +2,7 @@
 #include "event/durations.h"
 
 #if defined(__x86_64__)
+#include <immintrin.h>
 #define WIDE __attribute__((target("avx2")))
 #define HAS_WIDE __builtin_cpu_supports("avx2")
 #else
@@ -136,4 +137,123 @@ void durations_count(const struct durations *durations, struct histogram *const 
         count_wide(durations, histograms, histogram_count);
     else
         count_all(*durations, histograms, histogram_count);
+}
+
+#if defined(__x86_64__)
+
+enum { LANES = 8 };
+
+WIDE static inline __m256i load(const void *values)
+{
+    return _mm256_loadu_si256(values);
+}
+
+/* Eight columns, from `first` on. Those past the row's end are the next row's, and come out wrong,
+ * which is why the last columns are summed first. Returns their durations' bits. */
+WIDE static __m256i sum_columns(struct duration_table *table, size_t first, uint32_t *places)
+{
+    const __m256i zero = _mm256_setzero_si256();
+    const __m256i first_buckets = load(&table->first_buckets[first]);
+    const __m256i exponent_bias =
+        _mm256_set1_epi32((126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS);
+    __m256i totals[] = {zero, zero};
+    __m256i squares[] = {zero, zero};
+    __m256i mins = ~zero;
+    __m256i maxes = zero;
+    __m256i bits = zero;
+
+    const int64_t *durations_ns = table->ns;
+    const size_t columns = table->columns;
+    for (size_t at = first, end = table->rows * columns; at < end; at += columns) {
+        __m256i low = load(&durations_ns[at]);
+        __m256i high = load(&durations_ns[at + LANES / 2]);
+        bits |= low | high;
+        totals[0] = _mm256_add_epi64(totals[0], low);
+        totals[1] = _mm256_add_epi64(totals[1], high);
+        squares[0] = _mm256_add_epi64(squares[0], _mm256_mul_epu32(low, low));
+        squares[1] = _mm256_add_epi64(squares[1], _mm256_mul_epu32(high, high));
+
+        __m256i ns = _mm256_permute4x64_epi64(
+            (__m256i)_mm256_shuffle_ps((__m256)low, (__m256)high, _MM_SHUFFLE(2, 0, 2, 0)),
+            _MM_SHUFFLE(3, 1, 2, 0));
+        mins = _mm256_min_epu32(mins, ns);
+        maxes = _mm256_max_epu32(maxes, ns);
+
+        /* As bucket_of. For a small duration, the float gives less than the duration. */
+        __m256 real = _mm256_cvtepi32_ps(_mm256_andnot_si256(_mm256_srli_epi32(ns, 8), ns));
+        __m256i bucket = _mm256_max_epi32(
+            _mm256_sub_epi32(_mm256_srli_epi32((__m256i)real, 23 - HISTOGRAM_PAGE_BITS), exponent_bias),
+            _mm256_min_epu32(ns, _mm256_set1_epi32(HISTOGRAM_PAGE_BUCKETS)));
+        _mm256_storeu_si256((__m256i_u *)&places[at], _mm256_add_epi32(bucket, first_buckets));
+    }
+
+    memcpy(&table->totals[first], totals, sizeof totals);
+    memcpy(&table->squares[first], squares, sizeof squares);
+    memcpy(&table->mins[first], &mins, sizeof mins);
+    memcpy(&table->maxes[first], &maxes, sizeof maxes);
+    return bits;
+}
+
+WIDE static bool sum_table(struct duration_table *table, uint64_t *counts)
+{
+    _Alignas(32) uint32_t places[BATCH_EVENTS + LANES];
+    __m256i bits = _mm256_setzero_si256();
+    for (size_t groups = (table->columns + LANES - 1) / LANES; groups > 0; groups--)
+        bits |= sum_columns(table, (groups - 1) * LANES, places);
+    if (!_mm256_testz_si256(bits, _mm256_set1_epi64x(-DURATIONS_LIMIT_NS)))
+        return false;
+
+#pragma GCC unroll 8
+    for (size_t i = 0, count = table->rows * table->columns; i < count; i++)
+        counts[places[i]]++;
+    return true;
+}
+
+bool durations_sum_table(struct duration_table *table, uint64_t *counts)
+{
+    return HAS_WIDE && sum_table(table, counts);
+}
+
+#else
+
+bool durations_sum_table(struct duration_table *table, uint64_t *counts)
+{
+    (void)table;
+    (void)counts;
+    return false;
+}
+
+#endif
+
+/* A line with no count is passed over, so that no histogram gets a page for nothing. */
+BUILT_TWICE void move_counts(const struct durations *durations, uint64_t *counts,
+                             struct histogram *const *histograms, size_t histogram_count)
+{
+    for (uint32_t first = first_bucket(durations), last = histogram_bucket(durations->max);
+         first <= last; first += BUCKETS_A_LINE) {
+        half_line *line = (half_line *)&counts[first];
+        half_line any = line[0] | line[1];
+        if (!(any[0] | any[1] | any[2] | any[3]))
+            continue;
+
+        for (size_t which = 0; which < histogram_count; which++)
+            if (histograms[which])
+                add_range(histograms[which], first, first + BUCKETS_A_LINE, &counts[first]);
+        line[0] = line[1] = (half_line){0};
+    }
+}
+
+WIDE static void move_counts_wide(const struct durations *durations, uint64_t *counts,
+                                  struct histogram *const *histograms, size_t histogram_count)
+{
+    move_counts(durations, counts, histograms, histogram_count);
+}
+
+void durations_move_counts(const struct durations *durations, uint64_t *counts,
+                           struct histogram *const *histograms, size_t histogram_count)
+{
+    if (HAS_WIDE)
+        move_counts_wide(durations, counts, histograms, histogram_count);
+    else
+        move_counts(durations, counts, histograms, histogram_count);
 }

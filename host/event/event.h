@@ -106,7 +106,7 @@ enum { BATCH_EVENTS = 1024 };
  * no tag, bytes or failure. All zeros is an empty one. */
 struct columns {
     int64_t times_ns[BATCH_EVENTS];
-    int64_t durations_ns[BATCH_EVENTS];
+    int64_t durations_ns[BATCH_EVENTS + 8]; /* the rest is for vectors to read past the end */
     uint32_t sites[BATCH_EVENTS];
     struct event *room; /* where they become events, for a sink that needs those */
 

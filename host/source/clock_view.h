@@ -9,7 +9,8 @@
 /* A stamp is unwrapped to the ticks nearest `origin`. */
 struct clock_view {
     struct clock_point origin;
-    double ns_per_tick;
+    uint32_t whole_ns; /* of a tick, in fixed point, which vectors multiply exactly too */
+    uint32_t fraction_ns;
     int64_t earliest_ticks; /* a stamp outside these two is a stray store */
     int64_t latest_ticks;
 };
@@ -21,9 +22,11 @@ static inline int64_t view_unwrap(const struct clock_view *view, uint64_t stamp)
     return view->origin.ticks + ahead;
 }
 
+/* Rounded down. The fraction's product is the high half of a wide one, which takes no shift. */
 static inline int64_t view_length_ns(const struct clock_view *view, int64_t ticks)
 {
-    return (int64_t)((double)ticks * view->ns_per_tick);
+    int128 product = (int128)(2 * ticks) * ((int64_t)view->fraction_ns << 31);
+    return ticks * view->whole_ns + (int64_t)(product >> 64);
 }
 
 static inline int64_t view_time_ns(const struct clock_view *view, int64_t ticks)

@@ -1,4 +1,5 @@
 /* A polling thread's view of a tap's clock, and the batch that it gathers and passes on. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,13 +35,16 @@ void decoder_set_time(struct decoder *decoder, int64_t now_ns)
     }
 
     view->origin = clock_fit_near(&lanes->clock, now_ns);
-    view->ns_per_tick = lanes->clock.ns_per_tick;
+    double ns_per_tick = lanes->clock.ns_per_tick;
+    uint64_t fixed_ns = (uint64_t)llround(ns_per_tick * 0x1p32);
+    view->whole_ns = (uint32_t)(fixed_ns >> 32);
+    view->fraction_ns = (uint32_t)fixed_ns;
 
     double slack_ns =
         (double)(STAMP_SLACK_NS + clock_fit_error_ns(&lanes->clock, view->origin.ticks));
     double age_ns = (double)(now_ns - lanes->opened_ns);
-    view->latest_ticks = view->origin.ticks + (int64_t)(slack_ns / view->ns_per_tick);
-    view->earliest_ticks = view->origin.ticks - (int64_t)((age_ns + slack_ns) / view->ns_per_tick);
+    view->latest_ticks = view->origin.ticks + (int64_t)(slack_ns / ns_per_tick);
+    view->earliest_ticks = view->origin.ticks - (int64_t)((age_ns + slack_ns) / ns_per_tick);
 }
 
 int64_t decoder_look_at_clock(struct decoder *decoder)

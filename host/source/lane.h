@@ -92,15 +92,27 @@ static inline struct used_lane lane_as_used(struct lane *lane)
     return (struct used_lane){MIN(lane->slot, lane->end - 1), lane, lane->use.lap};
 }
 
-enum { PENDING_SPANS = 4 * BATCH_EVENTS };
+enum { PENDING_SPANS = 8 * BATCH_EVENTS, PENDING_ROOM_BEFORE = 16 };
 
-/* The outermost spans that a lane's self time has yet to hear of, in ticks. It takes several
- * batches' for little more than one's. */
+/* The outermost spans that a lane's self time has yet to hear of. It takes several batches' for
+ * little more than one's. They lie in one epoch, which is all the ticks with the same high word. */
 struct pending_spans {
-    _Alignas(64) int64_t starts[PENDING_SPANS];
-    int64_t lengths[PENDING_SPANS];
+    _Alignas(64) uint32_t starts[PENDING_SPANS]; /* the low words */
+    uint32_t end_room[PENDING_ROOM_BEFORE + PENDING_SPANS];
+    int64_t epoch; /* its first tick */
     size_t count;
 };
+
+/* There is room for one more before the first. */
+static inline uint32_t *pending_ends(struct pending_spans *pending)
+{
+    return pending->end_room + PENDING_ROOM_BEFORE;
+}
+
+static inline int64_t epoch_of(int64_t ticks)
+{
+    return ticks & ~(int64_t)UINT32_MAX;
+}
 
 /* What one polling thread needs to turn a lane's records into batches. */
 struct decoder {
@@ -122,7 +134,7 @@ struct decoder {
     bool has_tags;
     int64_t newest_ticks;
     struct event events[BATCH_EVENTS];
-    struct columns columns;
+    _Alignas(64) struct columns columns;
     struct pending_spans pending;
 };
 

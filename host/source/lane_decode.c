@@ -4,7 +4,7 @@
 #include "source/lane.h"
 
 /* A GT_SPAN's start is its user's to supply, and may precede the tap, but not by more than this. */
-static const double START_SLACK_NS = 3600e9;
+static const int64_t START_SLACK_NS = 3600 * NS_PER_S;
 /* Over this long, even a 1 us timer gives the cycle counter's rate to 0.1%. */
 static const int64_t CYCLE_BASELINE_NS = NS_PER_MS;
 
@@ -83,7 +83,7 @@ static void set_value(struct event *event, uint64_t value)
 static bool believe_start(const struct decoder *decoder, int64_t start_ticks)
 {
     const struct clock_view *view = &decoder->view;
-    return (double)(view->earliest_ticks - start_ticks) * view->ns_per_tick < START_SLACK_NS;
+    return view_length_ns(view, view->earliest_ticks - start_ticks) < START_SLACK_NS;
 }
 
 static enum verdict take_span(struct decoder *decoder, struct lane *lane,
@@ -166,7 +166,7 @@ static enum verdict take_cycle_span(struct decoder *decoder, struct lane *lane,
         span = span_of(decoder, lane, start_ticks, end_ticks, SELF_TIME_UNKNOWN);
 
     span.duration_ns =
-        MAX((int64_t)(length_ticks * decoder->view.ns_per_tick + 0.5), span.nested_ns);
+        MAX((int64_t)(length_ticks * decoder->lanes->clock.ns_per_tick + 0.5), span.nested_ns);
     span.bytes = record->first;
     span.flags = EVENT_IN_CYCLES;
     add_event(decoder, lane, record->site, end_ticks, span);

@@ -94,22 +94,23 @@ int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_
     return CLAMP(own, 0, end - start);
 }
 
-static inline int64_t sum(const int64_t *lengths, size_t count)
+/* Spans that do not overlap last no longer together than 32 bits can count. */
+static inline uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t count)
 {
-    int64_t total = 0;
+    uint32_t total = 0;
     for (size_t i = 0; i < count; i++)
-        total += lengths[i];
+        total += ends[i] - starts[i];
     return total;
 }
 
 /* Starts that would be thinned out at once are not pushed. A long batch makes the last one old, and
  * thinning only that one puts off going over the whole history. */
-void self_time_add_plain(struct self_time *self, const int64_t *starts, const int64_t *lengths,
-                         size_t count)
+void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
+ const uint32_t *ends, size_t count)
 {
-    enum { STRIDE = 4, LONG_STRIDE = 16 };
+    enum { STRIDE = 4, LONG_STRIDE = 32 };
     int64_t covered = self->now.covered;
-    int64_t now = starts[count - 1] + lengths[count - 1];
+    int64_t now = base + ends[count - 1];
     size_t old = count > SELF_TIME_EXACT + STRIDE ? count - SELF_TIME_EXACT - STRIDE : 0;
     if (old && self->thinned < self->count) {
         self->count = merge(self, self->thinned, 0, now);
@@ -119,14 +120,14 @@ void self_time_add_plain(struct self_time *self, const int64_t *starts, const in
     size_t i = 0;
     while (i < old) {
         size_t first = i++;
-        push(self, (struct coverage){starts[first], covered});
-        covered += lengths[first];
+        push(self, (struct coverage){base + starts[first], covered});
 
-        int64_t limit = reach(starts[first], now);
-        for (; i + LONG_STRIDE < old && starts[i + LONG_STRIDE] <= limit; i += LONG_STRIDE)
-            covered += sum(&lengths[i], LONG_STRIDE);
-        for (; i < old && starts[i + STRIDE] <= limit; i += STRIDE)
-            covered += sum(&lengths[i], STRIDE);
+        int64_t limit = reach(base + starts[first], now) - base;
+        while (i + LONG_STRIDE < old && starts[i + LONG_STRIDE] <= limit)
+            i += LONG_STRIDE;
+        while (i < old && starts[i + STRIDE] <= limit)
+            i += STRIDE;
+        covered += sum(&starts[first], &ends[first], i - first);
         self->merged[self->count - 1] = i > first + 1;
     }
 
@@ -134,14 +135,14 @@ void self_time_add_plain(struct self_time *self, const int64_t *starts, const in
     while (i < count) {
         size_t more = MIN(count - i, LEAST_ROOM);
         if (self->count + more > self->room)
-            thin(self, starts[i]);
+            thin(self, base + starts[i]);
 
         struct coverage *added = &self->history[self->count];
         memset(&self->merged[self->count], false, more);
         self->count += more;
         for (size_t end = i + more; i < end; i++) {
-            *added++ = (struct coverage){starts[i], covered};
-            covered += lengths[i];
+            *added++ = (struct coverage){base + starts[i], covered};
+            covered += ends[i] - starts[i];
         }
     }
     self->now = (struct coverage){now, covered};

@@ -36,9 +36,10 @@ void self_time_reset(struct self_time *self, int64_t time, uint32_t lane);
  * which makes the result exact, or SELF_TIME_UNKNOWN. */
 int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_t covered_at_start);
 
-/* For spans that follow now.time and each other, and so are all their own. */
-void self_time_add_plain(struct self_time *self, const int64_t *starts, const int64_t *lengths,
-                         size_t count);
+/* For spans that follow now.time and each other, and so are all their own. Their times are counted
+ * from `base`. */
+void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
+                         const uint32_t *ends, size_t count);
 
 static inline void self_time_prefetch(const struct self_time *self)
 {

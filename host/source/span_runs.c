@@ -8,76 +8,109 @@
 void span_runs_cover(struct pending_spans *pending, struct lane *lane)
 {
     size_t count = pending->count;
+    const uint32_t *ends = pending_ends(pending);
     if (count)
-        self_time_add_plain(&lane->self_time, pending->starts, pending->lengths, count);
+        self_time_add_plain(&lane->self_time, pending->epoch, pending->starts, ends, count);
     pending->count = 0;
 
     int64_t covered = lane->self_time.now.covered;
     for (struct frame *frame = lane->frames + lane->claim.depth;
          frame > lane->frames && frame[-1].covered == SELF_TIME_UNKNOWN; frame--) {
-        while (count && pending->starts[count - 1] >= frame[-1].start_ticks)
-            covered -= pending->lengths[--count];
+        for (; count && pending->epoch + pending->starts[count - 1] >= frame[-1].start_ticks; count--)
+            covered -= ends[count - 1] - pending->starts[count - 1];
         frame[-1].covered = covered;
     }
 }
 
-/* For a span that reaches back past those pending, or into one. Returns its nested ticks. */
-static int64_t nest_in_history(const struct span_run *run, size_t top, int64_t start,
-                               int64_t length, int64_t covered)
+/* For the span at `index` of the columns, if it reaches back past the `top` that are pending, or
+ * into one, or is of another epoch. None is pending after it. */
+static void add_to_history(const struct span_run *run, size_t top, size_t index, int64_t start,
+                           int64_t end, int64_t covered)
 {
     run->pending->count = top;
     span_runs_cover(run->pending, run->lane);
-    return length - self_time_add(&run->lane->self_time, start, start + length, covered);
+    run->pending->epoch = epoch_of(end);
+
+    struct self_time *self_time = &run->lane->self_time;
+    bool is_parent = start < self_time->now.time;
+    int64_t nested = end - start - self_time_add(self_time, start, end, covered);
+    if (is_parent)
+        columns_set_nested(run->columns, index, view_length_ns(run->view, nested));
 }
 
 /* Takes in the span at `index` of the columns, which began before the last one ended. Returns how
  * many are pending after that. */
-ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, int64_t start,
-                          int64_t length, int64_t covered)
+ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, uint32_t start,
+                          uint32_t end, int64_t covered)
 {
     struct pending_spans *pending = run->pending;
+    uint32_t *ends = pending_ends(pending);
     size_t below = top;
-    int64_t nested = 0;
-    while (below && pending->starts[below - 1] >= start)
-        nested += pending->lengths[--below];
+    uint32_t nested = 0;
+    for (; below && pending->starts[below - 1] >= start; below--)
+        nested += ends[below - 1] - pending->starts[below - 1];
 
-    int64_t free_from = below ? pending->starts[below - 1] + pending->lengths[below - 1]
-                              : run->lane->self_time.now.time;
-    if (LIKELY(free_from <= start)) {
-        pending->starts[below] = start;
-        pending->lengths[below++] = length;
-    } else {
-        nested = nest_in_history(run, top, start, length, covered);
-        below = 0;
+    if (UNLIKELY(below ? ends[below - 1] > start
+                       : run->lane->self_time.now.time > pending->epoch + start)) {
+        add_to_history(run, top, index, pending->epoch + start, pending->epoch + end, covered);
+        return 0;
     }
 
+    pending->starts[below] = start;
+    ends[below] = end;
     columns_set_nested(run->columns, index, view_length_ns(run->view, nested));
-    return below;
+    return below + 1;
 }
 
-void span_run_keep(struct span_run *run, size_t count, bool overlaps)
+/* Moves the spans from `from` up to `to` onto the `top` of the stack, and returns the new top. */
+static inline size_t push_spans(struct pending_spans *pending, size_t top, size_t from, size_t to)
 {
-    struct pending_spans *pending = run->pending;
-    const struct span_run given = *run;
-    const size_t first = pending->count;
-    int64_t reached = given.reached;
-    if (count)
-        run->reached = pending->starts[first + count - 1] + pending->lengths[first + count - 1];
+    if (top == from)
+        return to;
+    for (uint32_t *ends = pending_ends(pending); from < to; from++, top++) {
+        pending->starts[top] = pending->starts[from];
+        ends[top] = ends[from];
+    }
+    return top;
+}
 
-    size_t top = overlaps ? first : first + count;
-    for (size_t i = 0; overlaps && i < count; i++) {
-        int64_t start = pending->starts[first + i];
-        int64_t length = pending->lengths[first + i];
-        if (start < reached) {
-            top = nest(&given, top, given.count + i, start, length, SELF_TIME_UNKNOWN);
-        } else {
-            pending->starts[top] = start;
-            pending->lengths[top++] = length;
+/* Most parents hold just the spans since the previous one, which are then never pushed. */
+void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
+{
+    const struct span_run given = *run;
+    const struct clock_view view = *given.view;
+    struct pending_spans *pending = given.pending;
+    uint32_t *starts = pending->starts;
+    uint32_t *ends = pending_ends(pending);
+    const size_t first = pending->count;
+    if (count)
+        run->reached = pending->epoch + ends[first + count - 1];
+
+    size_t top = first;
+    size_t from = first;
+    for (size_t word = 0; 64 * word < count; word++) {
+        for (uint64_t bits = parents[word]; bits; bits &= bits - 1) {
+            size_t at = first + 64 * word + (size_t)__builtin_ctzll(bits);
+            size_t index = given.count + at - first;
+            uint32_t start = starts[at];
+            uint32_t end = ends[at];
+            uint32_t nested = 0;
+            for (size_t inner = from; inner < at; inner++)
+                nested += ends[inner] - starts[inner];
+
+            if (LIKELY(top && ends[top - 1] <= start && starts[from] >= start)) {
+                columns_set_nested(given.columns, index, view_length_ns(&view, nested));
+                starts[top] = start;
+                ends[top++] = end;
+            } else {
+                top = nest(&given, push_spans(pending, top, from, at), index, start, end,
+                           SELF_TIME_UNKNOWN);
+            }
+            from = at + 1;
         }
-        reached = start + length;
     }
 
-    pending->count = top;
+    pending->count = push_spans(pending, top, from, first + count);
     run->count += count;
 }
 
@@ -106,7 +139,7 @@ static inline bool take_begin(const struct span_run *run, struct gt_record recor
     return true;
 }
 
-void span_run_decode_singly(struct span_run *run)
+void span_run_decode_singly(struct span_run *run, size_t most)
 {
     const struct span_run given = *run;
     const struct clock_view view = *run->view;
@@ -115,9 +148,10 @@ void span_run_decode_singly(struct span_run *run)
     const struct gt_record *slot = given.slot;
     int64_t reached = given.reached;
     size_t count = given.count;
-    size_t top = given.pending->count;
+    struct pending_spans *pending = given.pending;
+    size_t top = pending->count;
 
-    while (slot < given.end) {
+    while (slot < given.end && count < most) {
         span_run_prefetch(slot, given.ahead_bytes);
         struct gt_record record = record_load_halves(slot);
         uint64_t kind = kind_of(record, given.lap);
@@ -160,11 +194,14 @@ void span_run_decode_singly(struct span_run *run)
 
         if (kind == GT_RECORD_END)
             lane->claim.depth--;
-        if (start < reached) {
-            top = nest(&given, top, count, start, length, covered);
+        if (UNLIKELY(epoch_of((start ^ pending->epoch) | (end ^ pending->epoch)))) {
+            add_to_history(&given, top, count, start, end, covered);
+            top = 0;
+        } else if (start < reached) {
+            top = nest(&given, top, count, (uint32_t)start, (uint32_t)end, covered);
         } else {
-            given.pending->starts[top] = start;
-            given.pending->lengths[top++] = length;
+            pending->starts[top] = (uint32_t)start;
+            pending_ends(pending)[top++] = (uint32_t)end;
         }
         if (value) {
             columns->values[count] = value;
@@ -185,24 +222,26 @@ void span_run_decode_singly(struct span_run *run)
     given.pending->count = top;
 }
 
-/* Vectors are not worth setting up for a trickle. A chunk may open with the end of a pair, so they
- * get a second try. */
+/* Vectors are not worth setting up for a trickle. What stops them may soon pass, as the end of a
+ * pair that opens a chunk does, so they are given up only after they take nothing twice. */
 static void decode(struct span_run *run)
 {
-    enum { WORTHWHILE = 8 };
-    const struct gt_record *end = run->end;
-    for (int tries = 0; tries < 2; tries++) {
-        if (end - run->slot < WORTHWHILE ||
-            record_load_halves(&run->slot[WORTHWHILE - 1]).first >> GT_LAP_SHIFT != run->lap)
-            break;
-        if (!span_run_decode_avx512(run))
-            span_run_decode_avx2(run);
+    enum { WORTHWHILE = 8, ALIGNED = 4 };
+    size_t most = (run->count + ALIGNED - 1) / ALIGNED * ALIGNED;
+    for (int failures = 0; failures < 2 && run->end - run->slot >= WORTHWHILE;) {
+        span_run_decode_singly(run, most);
+        if (run->count < most || most == BATCH_EVENTS)
+            return;
 
-        run->end = MIN(run->slot + 1, end);
-        span_run_decode_singly(run);
-        run->end = end;
+        const struct gt_record *first = run->slot;
+        if (run->end - first < WORTHWHILE ||
+            record_load_halves(first + WORTHWHILE - 1).first >> GT_LAP_SHIFT != run->lap ||
+            !span_run_decode_wide(run))
+            break;
+        failures = run->slot == first ? failures + 1 : 0;
+        most = MIN(run->count + WORTHWHILE, BATCH_EVENTS);
     }
-    span_run_decode_singly(run);
+    span_run_decode_singly(run, BATCH_EVENTS);
 }
 
 /* The lane's next chunk, if a link in one of the two usual slots gives it, or else a little way on.
@@ -236,18 +275,18 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
     struct pending_spans *pending = &decoder->pending;
     if (pending->count + BATCH_EVENTS > PENDING_SPANS)
         span_runs_cover(pending, lane);
-    size_t top = pending->count;
-    int64_t reached =
-        top ? pending->starts[top - 1] + pending->lengths[top - 1] : lane->self_time.now.time;
+    int64_t reached = pending->count ? pending->epoch + pending_ends(pending)[pending->count - 1]
+                                     : MAX(lane->self_time.now.time, decoder->view.earliest_ticks);
+    pending->epoch = epoch_of(reached);
 
     struct span_run run = {
         .slot = lane->slot,
-        .end = lane->slot + MIN((size_t)(lane->end - lane->slot), BATCH_EVENTS - decoder->count),
+        .end = lane->end,
         .ahead_bytes = look_ahead(decoder->lanes->setup.pool, lane),
         .lap = lane->use.lap,
         .sites = lane->claim.kernel->numbers[EVENT_SPAN],
         .view = &decoder->view,
-        .reached = MAX(reached, decoder->view.earliest_ticks),
+        .reached = reached,
         .lane = lane,
         .pending = pending,
         .columns = &decoder->columns,
@@ -259,8 +298,7 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
     if (taken == 0)
         return 0;
 
-    /* Between a batch's last slot and the one before it, a pair may have been cut in two. */
-    *may_be_run = run.end - run.slot <= 1;
+    *may_be_run = run.count == BATCH_EVENTS;
     lane->slot += taken;
     decoder->tallies[decoder->lanes->paused ? TALLY_PAUSED : TALLY_DELIVERED] += taken;
     if (run.count > decoder->count)

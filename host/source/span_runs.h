@@ -15,12 +15,12 @@ void span_runs_cover(struct pending_spans *pending, struct lane *lane);
 
 struct span_run {
     const struct gt_record *slot; /* moves up */
-    const struct gt_record *end;  /* with room for a span for each slot */
+    const struct gt_record *end;
     ptrdiff_t ahead_bytes;        /* from a slot to one that will be wanted soon */
     uint64_t lap;
     const uint32_t *sites;
     const struct clock_view *view;
-    int64_t reached; /* the latest end, and no earlier than the view believes */
+    int64_t reached; /* the latest end, no earlier than the view believes, and in the pending epoch */
 
     struct lane *lane;
     struct pending_spans *pending;
@@ -34,15 +34,14 @@ static inline void span_run_prefetch(const struct gt_record *slot, ptrdiff_t ahe
     PREFETCH((const char *)slot + ahead_bytes, 0, 2);
 }
 
-/* The parts of span_runs_take, each with the same results. The last two take only whole vectors,
- * and return false where the CPU cannot. */
-void span_run_decode_singly(struct span_run *run);
-bool span_run_decode_avx2(struct span_run *run);
-bool span_run_decode_avx512(struct span_run *run);
+/* The parts of span_runs_take, with the same results. The first stops once the columns have `most`
+ * spans. The second takes only whole vectors, and returns false where the CPU cannot. */
+void span_run_decode_singly(struct span_run *run, size_t most);
+bool span_run_decode_wide(struct span_run *run);
 
-/* For those two: takes in `count` spans that have been put after those in the columns and those
- * pending. If any `overlaps` the one before it, their nesting is worked out. */
-void span_run_keep(struct span_run *run, size_t count, bool overlaps);
+/* For the second: takes in `count` spans that have been put after those in the columns and those
+ * pending. `parents` has a bit for each, which is set if it begins before the previous one ends. */
+void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents);
 
 /* ThreadSanitizer cannot know that each aligned 8 bytes of a vector load is one access. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)

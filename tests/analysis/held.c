@@ -1,5 +1,7 @@
-/* Spans that the statistics hold back, against the same spans added one at a time. */
+/* Spans that the statistics hold back, sum as a loop's, pile up by value or take from a shard,
+ * against the same spans added one at a time. */
 #include "analysis/statistics_cells.h"
+#include "analysis/statistics_shards.h"
 #include "base/clock.h"
 #include "base/random.h"
 #include "support/test.h"
@@ -78,6 +80,57 @@ static void pass_batch(uint32_t lane, int32_t sm, size_t count, bool is_plain)
     sink_events(&held.sink, &batch);
 }
 
+struct made_loop {
+    uint32_t sites[40];
+    size_t period;
+    size_t turn;
+    uint64_t values; /* how many differ, or 0 */
+    bool nests;
+};
+
+static struct event loop_span(struct made_loop *loop, int64_t previous_start_ns)
+{
+    uint64_t bits = random_below(&seed, 9999) ? random_below(&seed, 27) : 29;
+    struct event span = {.time_ns = now_ns, .site = loop->sites[loop->turn++ % loop->period]};
+    now_ns += (int64_t)random_below(&seed, UINT64_C(1) << bits);
+    if (loop->nests && random_below(&seed, 3) == 0) {
+        span.nested_ns = span.time_ns - previous_start_ns;
+        span.time_ns = previous_start_ns - 1;
+    }
+    if (loop->values && random_below(&seed, 9)) {
+        span.value = random_below(&seed, loop->values);
+        span.flags = EVENT_HAS_VALUE;
+    }
+    span.duration_ns = ++now_ns - span.time_ns;
+    return span;
+}
+
+static void pass_loop(struct statistics *statistics, uint32_t lane, struct made_loop *loop)
+{
+    static struct columns columns;
+    size_t count = random_below(&seed, 2) ? BATCH_EVENTS : 1 + random_below(&seed, BATCH_EVENTS);
+    struct batch batch = {.count = 1, .track = lane, .place = {lane, 0, (int32_t)lane / 2}};
+    for (size_t i = 0; i < count; i++) {
+        struct event span = loop_span(loop, i ? columns.times_ns[i - 1] : now_ns);
+        if (span.nested_ns)
+            columns_set_nested(&columns, i, span.nested_ns);
+        columns.times_ns[i] = span.time_ns;
+        columns.durations_ns[i] = span.duration_ns;
+        columns.sites[i] = span.site;
+        columns.values[i] = span.flags ? COLUMNS_HAS_VALUE | span.value : 0;
+        columns.has_values |= span.flags;
+        batch.events = &span;
+        sink_events(&single.sink, &batch);
+    }
+
+    batch.events = NULL;
+    batch.columns = &columns;
+    batch.plain = columns_are_plain(&columns);
+    batch.count = count;
+    sink_events(statistics_shard_suits(statistics, &batch) ? &statistics->sink : &held.sink, &batch);
+    columns_empty(&columns, count);
+}
+
 static uint64_t count_of(struct statistics *statistics, uint32_t site)
 {
     return statistics_site(statistics, site)->whole.summary.moments.count;
@@ -100,7 +153,7 @@ static void compare_digest(struct sink *sink, const struct digest *digest)
     const struct cell *cell =
         digest->key.scope == SCOPE_SITE ? &site->whole : statistics_cell(&single, digest->key);
     assert_memory_equal(&digest->summary->moments, &cell->summary.moments, sizeof(struct moments));
-    assert_true(place_is_same(digest->place, cell->place));
+    assert_true(digest->key.scope != SCOPE_LANE || place_is_same(digest->place, cell->place));
 
     uint32_t theirs = 0;
     for (uint32_t ours = 0;; ours++, theirs++) {
@@ -128,6 +181,7 @@ static void expect_the_same(void)
     statistics_settle(&held);
     statistics_pass(&held, &comparer);
     assert_true(compared >= SITES / 2);
+    assert_int_equal(table_count(&held.cells), table_count(&single.cells));
 }
 
 /* First the lanes move between SMs, and then the clock steps back. */
@@ -146,6 +200,46 @@ TEST(every_cell_is_as_if_nothing_had_been_held)
             assert_int_equal(compared, SITES + table_count(&single.cells));
         }
     }
+}
+
+/* The last sites have more values than there are cells for, so those go to no shard. */
+static void pass_loops(struct statistics *shard)
+{
+    for (int round = 0; round < 300; round++) {
+        struct made_loop loop = {.period = 1 + random_below(&seed, round % 2 ? 8 : 40),
+                                 .values = (uint64_t[]){0, 3, 200, 5000}[round / 2 % 4],
+                                 .nests = random_below(&seed, 2)};
+        for (size_t i = 0; i < loop.period; i++)
+            loop.sites[i] = (uint32_t)(loop.values > 1000 ? SITES - 1 - random_below(&seed, 3)
+                                                          : random_below(&seed, SITES - 3));
+
+        uint32_t lane = (uint32_t)random_below(&seed, LANES);
+        for (uint64_t batches = 1 + random_below(&seed, 4); batches > 0; batches--)
+            pass_loop(shard && loop.values < 1000 && random_below(&seed, 2) ? shard : &held, lane, &loop);
+    }
+}
+
+TEST(loops_with_values_and_nesting_fill_every_cell_as_single_spans_do)
+{
+    for (int round = 0; round < 2; round++) {
+        pass_loops(NULL);
+        expect_the_same();
+    }
+}
+
+TEST(what_shards_took_is_merged_exactly)
+{
+    struct statistics *shard = statistics_add_shard(&held);
+    for (int round = 0; round < 2; round++) {
+        pass_loops(shard);
+        assert_true(table_count(&shard->cells) > SITES);
+        expect_the_same();
+    }
+
+    pass_loops(shard);
+    statistics_clear(&held);
+    statistics_settle(&held);
+    assert_int_equal(table_count(&held.cells), 0);
 }
 
 /* There are not bins for them all, so the oldest are used again. */
@@ -203,6 +297,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(every_cell_is_as_if_nothing_had_been_held, start, stop),
         cmocka_unit_test_setup_teardown(thousands_of_lanes_in_turn_are_all_held_and_counted, start,
                                         stop),
+        cmocka_unit_test_setup_teardown(loops_with_values_and_nesting_fill_every_cell_as_single_spans_do, start, stop),
+        cmocka_unit_test_setup_teardown(what_shards_took_is_merged_exactly, start, stop),
         cmocka_unit_test_setup_teardown(a_lanes_place_is_its_latest, start, stop),
         cmocka_unit_test_setup_teardown(moving_all_takes_what_is_held, start, stop),
         cmocka_unit_test_setup_teardown(a_lane_that_fell_silent_holds_again, start, stop),

@@ -6,6 +6,9 @@
 _Thread_local struct simulation simulation;
 struct rig rig;
 
+/* The extra polling threads go by the clock of the thread that opened the rig. */
+static const struct simulation *shared_simulation;
+
 static void require(gt_status status)
 {
     if (status != GT_OK) {
@@ -16,7 +19,7 @@ static void require(gt_status status)
 
 static int64_t simulated_now_ns(void)
 {
-    return simulation.now_ns;
+    return (shared_simulation ? shared_simulation : &simulation)->now_ns;
 }
 
 static void keep_events(struct sink *sink, const struct batch *batch)
@@ -39,6 +42,7 @@ void rig_open(struct rig_options options)
         .nap_ns = NS_PER_MS,
     };
 
+    shared_simulation = options.crew ? &simulation : NULL;
     rig = (struct rig){.backend = cpu_backend, .keeper.events = keep_events};
     rig.backend.uses_host_clock = options.ns_per_tick == 0;
 
