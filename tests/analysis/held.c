@@ -153,7 +153,7 @@ static void compare_digest(struct sink *sink, const struct digest *digest)
     const struct cell *cell =
         digest->key.scope == SCOPE_SITE ? &site->whole : statistics_cell(&single, digest->key);
     assert_memory_equal(&digest->summary->moments, &cell->summary.moments, sizeof(struct moments));
-    assert_true(digest->key.scope != SCOPE_LANE || place_is_same(digest->place, cell->place));
+    assert_true(place_is_same(digest->place, cell->place));
 
     uint32_t theirs = 0;
     for (uint32_t ours = 0;; ours++, theirs++) {
