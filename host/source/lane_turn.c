@@ -70,6 +70,15 @@ static void step_over(struct decoder *decoder, struct lane *lane)
     lane_abandon_spans(decoder, lane, UINT64_MAX);
     lane->has_extra = false;
     lane->claim.operation = 0;
+
+    /* Without its extra record, a wide sum would pass for a narrow one. */
+    struct gt_record *next = lane->slot + 1;
+    struct record record;
+    if (next < lane->end && record_load(next, lane->use.lap, &record) &&
+        record.kind == GT_RECORD_ACCUMULATED) {
+        record_clear(next);
+        lane->final = lane->final > next ? lane->final : next + 1;
+    }
 }
 
 /* Returns false if the next record has not arrived. */
