@@ -204,12 +204,12 @@ struct gt_lane_state {
     gt_u64 parked_cursor;
     gt_u32 parked_limit;
 
-    gt_u32 ticket; /* the latest, if the lane is rationed */
-    gt_u32 looked; /* the period in which it last read the host's grant in vain */
-    gt_u32 since;  /* the time up to which a wait has been counted */
-    gt_u32 latest; /* the low half of the address of the latest macro's last record */
-    gt_u32 first_padding;
-    gt_u64 deadline; /* it waits no longer once it has waited this many ticks in all */
+    gt_u32 ticket;     /* the latest, if the lane is rationed */
+    gt_u32 looked;     /* the period in which it last read the host's grant in vain */
+    gt_u32 since;      /* the time up to which a wait has been counted */
+    gt_u32 latest;     /* the low half of the address of the latest macro's last record */
+    gt_u32 was_paused; /* at its latest refusal; tracing may have been resumed since */
+    gt_u64 deadline;   /* it waits no longer once it has waited this many ticks in all */
     gt_u64 counts[GT_COUNTS];
 
     /* The host fills these in, so that a rare path needs no address but the state's. */

@@ -34,18 +34,15 @@ GT_INLINE bool gt_may_take(const struct gt_lane_state *state)
     return (int)gt_is_granted(grant, ticket) | (int)gt_is_granted(grant, next_ticket);
 }
 
-GT_INLINE bool gt_is_paused(const struct gt_lane_state *state)
-{
-    return gt_load32(&gt_load_directory(state)->grant) & GT_GRANT_PAUSED;
-}
-
 /* Sleeps a moment and counts it, unless tracing is paused or the lane has waited its longest. */
 GT_INLINE bool gt_wait(struct gt_lane_state *state)
 {
-    bool is_paused = gt_is_paused(state);
+    bool is_paused = gt_load32(&gt_load_directory(state)->grant) & GT_GRANT_PAUSED;
     gt_u64 waited = gt_load(&state->counts[GT_COUNT_WAITED_TICKS]);
-    if ((int)is_paused | (int)(waited >= gt_load(&state->deadline)))
+    if ((int)is_paused | (int)(waited >= gt_load(&state->deadline))) {
+        gt_store32(&state->was_paused, is_paused);
         return false;
+    }
 
     gt_nap();
     gt_u32 now = (gt_u32)gt_timer();
@@ -109,7 +106,7 @@ GT_INLINE void gt_leave_out(struct gt_lane_state *state, struct gt_record *last,
         gt_u64 *sites = &state->staged[GT_STAGED_RESUME].first;
         gt_store(sites, gt_load(sites) | GT_SITE_BIT(stored.site));
     }
-    gt_u32 which = gt_is_paused(state) ? GT_COUNT_PAUSED : GT_COUNT_DROPPED;
+    gt_u32 which = gt_load32(&state->was_paused) ? GT_COUNT_PAUSED : GT_COUNT_DROPPED;
     gt_set_count(state, which, gt_load(&state->counts[which]) + stored.records);
     gt_end_step();
 }
