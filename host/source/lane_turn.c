@@ -38,6 +38,7 @@ void lane_cross(struct lanes *lanes, struct lane *lane, uint32_t ticket, struct 
             record_clear(slot);
     }
 
+    tickets_check_chunk(&lanes->tickets, ticket, next);
     tickets_finish(&lanes->tickets, ticket, has_chunk ? lane->use : (struct chunk_use){NONE, 0});
     lane_enter_chunk(lanes, lane, next);
 }

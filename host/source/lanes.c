@@ -7,7 +7,8 @@
 static const int64_t LAST_AUDITS_APART_NS = 5 * NS_PER_MS;
 enum { LAST_AUDITS = 8 };
 
-/* In a gap, any of a lane's spans may have ended unseen, so none is listed. */
+/* In a gap, or once the host has lost track of it, any of a lane's spans may have ended unseen, so
+ * none is listed. */
 static void list_open(struct source *source, struct vector *spans)
 {
     struct lanes *lanes = lanes_of(source);
@@ -16,7 +17,8 @@ static void list_open(struct source *source, struct vector *spans)
 
     vector_each (&lanes->used, const struct used_lane, used) {
         const struct lane *lane = used->lane;
-        for (uint32_t depth = 0; !lane->claim.in_gap && depth < lane->claim.depth; depth++) {
+        bool is_known = !lane->claim.in_gap && lane_has_chunk(lanes, lane);
+        for (uint32_t depth = 0; is_known && depth < lane->claim.depth; depth++) {
             const struct frame *frame = &lane->frames[depth];
             int64_t start_ns = view_time_ns(&decoder->view, frame->start_ticks);
             struct instance span = {

@@ -66,6 +66,24 @@ static struct gt_record *link_slot(const struct pool *pool, const struct lane *l
     return slot;
 }
 
+/* A lane that has lost both a link and a header is behind the chunk that links to this ticket. It
+ * has filled the window of each chunk on the way. */
+static void catch_up(struct lanes *lanes, struct lane *lane, uint32_t ticket)
+{
+    struct decoder *decoder = lanes->decoders[0];
+    struct chunk_use linked_from = tickets_place(&lanes->tickets, ticket)->linked_from;
+    while (linked_from.lap && !tickets_is_done(&lanes->tickets, ticket) &&
+           !(lane->use.chunk == linked_from.chunk && lane_has_chunk(lanes, lane))) {
+        uint32_t chunk = lane->use.chunk;
+        lane->final = lane->end - GT_RESERVED_RECORDS + 1;
+        lane_take_turn(decoder, lane, UINT64_MAX);
+        if (lane->use.chunk == chunk && !tickets_is_done(&lanes->tickets, ticket)) {
+            lane_abandon_spans(decoder, lane, UINT64_MAX);
+            lane_enter_chunk(lanes, lane, linked_from);
+        }
+    }
+}
+
 /* Takes what is sound in the lane's chunk. If its link is not, the header stands in. */
 static void settle_chunk(struct lanes *lanes, uint32_t ticket, struct chunk_header header)
 {
@@ -76,6 +94,7 @@ static void settle_chunk(struct lanes *lanes, uint32_t ticket, struct chunk_head
     struct decoder *decoder = lanes->decoders[0];
     struct chunk_use next = tickets_place(&lanes->tickets, ticket)->offered;
     lane_take_turn(decoder, lane, UINT64_MAX);
+    catch_up(lanes, lane, ticket);
     if (tickets_is_done(&lanes->tickets, ticket))
         return;
 
@@ -89,11 +108,24 @@ static void settle_chunk(struct lanes *lanes, uint32_t ticket, struct chunk_head
     lane_take_turn(decoder, lane, UINT64_MAX);
 }
 
-/* One past the last ticket that is known to have been taken, counted from the oldest. */
-static uint32_t count_taken(const struct tickets *tickets)
+/* A writer is refused only once every granted ticket has been taken. The first refusals that an
+ * audit hears of may have been under an older grant. */
+static uint32_t count_granted_if_full(struct tickets *tickets)
 {
-    uint32_t taken = 0;
-    for (uint32_t ahead = 0; ahead < tickets->pool->queue_chunks; ahead++) {
+    bool is_full = tickets->has_refused && tickets->oldest == tickets->audited_oldest;
+    tickets->full_audits = is_full ? tickets->full_audits + 1 : 0;
+    tickets->audited_oldest = tickets->oldest;
+    tickets->has_refused = false;
+    return tickets->full_audits >= WITNESS_AUDITS
+               ? tickets->pool->queue_chunks - tickets->pool->lanes + 1
+               : 0;
+}
+
+/* One past the last ticket that is known to have been taken, counted from the oldest. */
+static uint32_t count_taken(struct tickets *tickets)
+{
+    uint32_t taken = count_granted_if_full(tickets);
+    for (uint32_t ahead = taken; ahead < tickets->pool->queue_chunks; ahead++) {
         uint32_t ticket = tickets->oldest + ahead;
         if (tickets_is_done(tickets, ticket) ||
             (ahead - taken < LONGEST_HOLE_TICKETS &&
@@ -107,6 +139,10 @@ static uint32_t count_taken(const struct tickets *tickets)
 static bool audit_tickets(struct lanes *lanes)
 {
     struct tickets *tickets = &lanes->tickets;
+    bool has_surveyed = tickets_place(tickets, tickets->oldest)->offered.chunk == NONE;
+    if (has_surveyed)
+        tickets_survey(tickets, lanes->chunk_lanes);
+
     bool any_awaited = false;
     for (uint32_t ahead = 0, taken = count_taken(tickets); ahead < taken; ahead++) {
         uint32_t ticket = tickets->oldest + ahead;
@@ -115,6 +151,10 @@ static bool audit_tickets(struct lanes *lanes)
 
         struct chunk_header header;
         unsigned audits = tickets_place(tickets, ticket)->audits++;
+        if (audits >= WITNESS_AUDITS && !has_surveyed) {
+            tickets_survey(tickets, lanes->chunk_lanes);
+            has_surveyed = true;
+        }
         if (audits >= WITNESS_AUDITS && tickets_read_header(tickets, ticket, &header))
             settle_chunk(lanes, ticket, header);
         if (audits >= ORPHAN_AUDITS)

@@ -44,6 +44,8 @@ void lanes_read_mailbox(struct lanes *lanes, struct lane *lane)
     for (int which = 0; which < GT_COUNTS; which++)
         news[which] = take_count(&mailbox->counts[which], GT_COUNT_MASK, &lane->counts[which]);
 
+    lanes->tickets.has_refused |= news[GT_COUNT_DROPPED] || news[GT_COUNT_WAITED_TICKS];
+
     uint64_t *tallies = lanes->decoders[0]->tallies;
     tallies[TALLY_DROPPED] += news[GT_COUNT_DROPPED];
     tallies[TALLY_PAUSED] += news[GT_COUNT_PAUSED];

@@ -17,6 +17,8 @@ struct chunk_use {
 /* What the host knows of a place in the queue, and of the next ticket for it. */
 struct queue_place {
     struct chunk_use offered;
+    struct chunk_use linked_from; /* as a survey found it; its lap is 0 if none has */
+    bool is_unread;               /* the host has not read the offered chunk's last use */
     bool is_done;   /* atomic. `offered` is then for the ticket a whole queue later. */
     uint8_t audits; /* that have found it taken, and not done */
 };
@@ -25,6 +27,10 @@ struct tickets {
     const struct pool *pool;
     struct queue_place *places;
     uint32_t oldest; /* that is not done; it does not wrap where the device's tickets do */
+
+    bool has_refused;        /* some writer has dropped or waited since the last audit */
+    uint32_t audited_oldest; /* as of then */
+    uint32_t full_audits;    /* in a row that have found refusals, and the same oldest ticket */
 };
 
 /* What a chunk's header says. */
@@ -61,5 +67,12 @@ void tickets_publish_grant(struct tickets *tickets, bool is_paused);
 /* Of a ticket that is not done: returns whether its chunk's header has arrived. */
 bool tickets_read_header(const struct tickets *tickets, uint32_t ticket,
                          struct chunk_header *header);
+
+/* For when links and headers have been spoiled: looks in every chunk for those of tickets that are
+ * not done. A chunk that one of them has is no lane's in `chunk_lanes`. */
+void tickets_survey(struct tickets *tickets, uint32_t *chunk_lanes);
+
+/* Call this before reading the chunk that a ticket got. */
+void tickets_check_chunk(const struct tickets *tickets, uint32_t ticket, struct chunk_use use);
 
 #endif
