@@ -3,7 +3,7 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +13,10 @@ NVIDIA_TARGETS = ("sm_70", "sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100"
 AMD_TARGETS = ("gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1200")
 
 WORK = r"MUFU\.EX2|v_exp_f32"
+# An exchange opens a lane and a store closes it, and each changes the count of open lanes.
+AMD_LANE_ACCESSES = 4
+
+PADDING = "NOP|s_nop|s_code_end"
 TIMER = r"CS2U?R\S* .*GLOBALTIMER|s_memrealtime|s_sendmsg_rtn_b64 .*GET_REALTIME"
 
 
@@ -42,20 +46,35 @@ class Kernel:
             return [self.labels[label[0]], *(falls_through if conditional else [])]
         return [] if step.matches("EXIT|RET|s_endpgm") and not step.predicate else falls_through
 
-    def loop(self, through: str, counted: str, count: int) -> list[Instruction]:
-        """The shortest way round a loop, from an instruction `through`, with `count` `counted`."""
-        start = next(index for index, step in enumerate(self.code) if step.matches(through))
+    @property
+    def size(self) -> int:
+        """Its instructions, without the padding at the end."""
+        return 1 + max(at for at, step in enumerate(self.code) if not step.matches(PADDING))
+
+    def shortest(
+        self, start: int, counted: str, count: int, ends: Callable[[int], bool]
+    ) -> list[Instruction]:
+        """The shortest path from `start` that has `count` `counted` and stops where it `ends`."""
         paths = [([start], 0)]
         seen = set()
         for path, found in paths:
+            if found == count and ends(path[-1]):
+                return [self.code[step] for step in path]
             for index in self.successors(path[-1]):
-                if index == start and found == count:
-                    return [self.code[step] for step in path]
                 state = (index, found + self.code[index].matches(counted))
                 if index != start and state[1] <= count and state not in seen:
                     seen.add(state)
                     paths.append(([*path, index], state[1]))
-        raise LookupError(f"no way round the loop has {count} of {counted}")
+        raise LookupError(f"no path has {count} of {counted}")
+
+    def loop(self, through: str, counted: str, count: int) -> list[Instruction]:
+        """The shortest way round a loop, from an instruction `through`, with `count` `counted`."""
+        start = next(index for index, step in enumerate(self.code) if step.matches(through))
+        return self.shortest(start, counted, count, lambda last: start in self.successors(last))
+
+    def whole(self, counted: str, count: int) -> list[Instruction]:
+        """The shortest way from the first instruction to an exit, with `count` `counted`."""
+        return self.shortest(0, counted, count, lambda last: not self.successors(last))
 
 
 def parse_nvidia(listing: str) -> dict[str, Kernel]:
@@ -122,8 +141,14 @@ class Target:
         return r"STG\S*\.128" if self.is_nvidia else "global_store_(dwordx2|b64)"
 
     def hot_path(self, kernel: Kernel, records: int) -> list[Instruction]:
-        """One turn of a loop that writes that many records, when the ring has room."""
+        """One turn of a loop that writes that many records, when the chunk has room."""
         return kernel.loop(WORK, self.record_store, records * (1 if self.is_nvidia else 2))
+
+    def common_path(self, kernel: Kernel, records: int) -> list[Instruction]:
+        """All that a writer executes in a kernel with no loop, where no rare path is taken."""
+        if self.is_nvidia:
+            return kernel.whole(self.record_store, records)
+        return kernel.whole(f"{self.record_store}|global_atomic", 2 * records + (AMD_LANE_ACCESSES if records else 0))
 
 
 def nvidia_targets(nvcc: str, nvdisasm: str) -> list[Target]:
