@@ -8,9 +8,7 @@
 
 enum {
     WITNESS_AUDITS = 2,
-    /* A ticket with neither link nor header may be that of a thread which the system has set aside
-     * within its refill, so it is given longer. */
-    ORPHAN_AUDITS = 8,
+    ORPHAN_AUDITS = 8,         /* for a ticket with neither link nor header */
     LONGEST_HOLE_RECORDS = 16, /* a longer one is found when the lane takes its next chunk */
     LONGEST_HOLE_TICKETS = 64
 };
@@ -135,6 +133,32 @@ static uint32_t count_taken(struct tickets *tickets)
     return taken;
 }
 
+static bool any_lane_awaits_link(struct lanes *lanes)
+{
+    vector_each (&lanes->used, const struct used_lane, used) {
+        const struct lane *lane = used->lane;
+        if (lane->slot > lane->end - GT_RESERVED_RECORDS && lane->claim.opened_ticks &&
+            !lane->claim.in_gap && lane_has_chunk(lanes, lane))
+            return true;
+    }
+    return false;
+}
+
+/* A chunk is freed with no half of its next lap, and nothing but a stray store leaves lap 3. */
+static bool is_untouched(const struct pool *pool, struct chunk_use offered)
+{
+    if (offered.chunk == NONE)
+        return false;
+
+    const struct gt_record *chunk = pool_chunk(pool, offered.chunk);
+    for (const struct gt_record *slot = chunk; slot < chunk + pool->chunk_records; slot++) {
+        struct gt_record halves = record_load_halves(slot);
+        if ((halves.first | halves.second) >> GT_LAP_SHIFT & offered.lap)
+            return false;
+    }
+    return true;
+}
+
 /* Tickets go in order, so a lane's oldest is settled first. */
 static bool audit_tickets(struct lanes *lanes)
 {
@@ -143,11 +167,17 @@ static bool audit_tickets(struct lanes *lanes)
     if (has_surveyed)
         tickets_survey(tickets, lanes->chunk_lanes);
 
+    bool awaits_link = any_lane_awaits_link(lanes);
     bool any_awaited = false;
     for (uint32_t ahead = 0, taken = count_taken(tickets); ahead < taken; ahead++) {
         uint32_t ticket = tickets->oldest + ahead;
         if (tickets_is_done(tickets, ticket))
             continue;
+
+        /* The system may have stopped its holder within the refill. When that wakes, it still makes
+         * its exchange and stores its link, so the pool must not have gone on without it. */
+        if (awaits_link && is_untouched(tickets->pool, tickets_place(tickets, ticket)->offered))
+            tickets_place(tickets, ticket)->audits = 0;
 
         struct chunk_header header;
         unsigned audits = tickets_place(tickets, ticket)->audits++;
