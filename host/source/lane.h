@@ -109,11 +109,6 @@ static inline uint32_t *pending_ends(struct pending_spans *pending)
     return pending->end_room + PENDING_ROOM_BEFORE;
 }
 
-static inline int64_t epoch_of(int64_t ticks)
-{
-    return ticks & ~(int64_t)UINT32_MAX;
-}
-
 /* What one polling thread needs to turn a lane's records into batches. */
 struct decoder {
     struct lanes *lanes;

@@ -22,20 +22,14 @@ void span_runs_cover(struct pending_spans *pending, struct lane *lane)
     }
 }
 
-/* For the span at `index` of the columns, if it reaches back past the `top` that are pending, or
- * into one, or is of another epoch. None is pending after it. */
-static void add_to_history(const struct span_run *run, size_t top, size_t index, int64_t start,
-                           int64_t end, int64_t covered)
+/* For a span that reaches back past the `top` that are pending, or into one. None is pending after
+ * it. Returns its nested ticks. */
+static int64_t nest_in_history(const struct span_run *run, size_t top, int64_t start, int64_t end,
+                               int64_t covered)
 {
     run->pending->count = top;
     span_runs_cover(run->pending, run->lane);
-    run->pending->epoch = epoch_of(end);
-
-    struct self_time *self_time = &run->lane->self_time;
-    bool is_parent = start < self_time->now.time;
-    int64_t nested = end - start - self_time_add(self_time, start, end, covered);
-    if (is_parent)
-        columns_set_nested(run->columns, index, view_length_ns(run->view, nested));
+    return end - start - self_time_add(&run->lane->self_time, start, end, covered);
 }
 
 /* Takes in the span at `index` of the columns, which began before the last one ended. Returns how
@@ -52,14 +46,15 @@ ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, 
 
     if (UNLIKELY(below ? ends[below - 1] > start
                        : run->lane->self_time.now.time > pending->epoch + start)) {
-        add_to_history(run, top, index, pending->epoch + start, pending->epoch + end, covered);
-        return 0;
+        nested = (uint32_t)nest_in_history(run, top, pending->epoch + start, pending->epoch + end, covered);
+        below = 0;
+    } else {
+        pending->starts[below] = start;
+        ends[below++] = end;
     }
 
-    pending->starts[below] = start;
-    ends[below] = end;
-    columns_set_nested(run->columns, index, view_length_ns(run->view, nested));
-    return below + 1;
+    columns_set_nested(run->columns, index, epoch_length_ns(&run->epoch, nested));
+    return below;
 }
 
 /* Moves the spans from `from` up to `to` onto the `top` of the stack, and returns the new top. */
@@ -78,13 +73,12 @@ static inline size_t push_spans(struct pending_spans *pending, size_t top, size_
 void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
 {
     const struct span_run given = *run;
-    const struct clock_view view = *given.view;
     struct pending_spans *pending = given.pending;
     uint32_t *starts = pending->starts;
     uint32_t *ends = pending_ends(pending);
     const size_t first = pending->count;
     if (count)
-        run->reached = pending->epoch + ends[first + count - 1];
+        run->reached = ends[first + count - 1];
 
     size_t top = first;
     size_t from = first;
@@ -99,7 +93,7 @@ void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
                 nested += ends[inner] - starts[inner];
 
             if (LIKELY(top && ends[top - 1] <= start && starts[from] >= start)) {
-                columns_set_nested(given.columns, index, view_length_ns(&view, nested));
+                columns_set_nested(given.columns, index, epoch_length_ns(&given.epoch, nested));
                 starts[top] = start;
                 ends[top++] = end;
             } else {
@@ -114,11 +108,12 @@ void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
     run->count += count;
 }
 
-/* Its kind, or a greater number if it has not arrived. */
-static inline uint64_t kind_of(struct gt_record record, uint64_t lap)
+/* The record's kind, or a greater number if it has not arrived or its time is of another epoch. */
+static inline uint32_t kind_of(struct gt_record record, uint32_t stamped)
 {
-    return (record.second >> (GT_LAP_SHIFT - 4) ^ lap << 4) | (record.first >> GT_LAP_SHIFT ^ lap)
-                                                                  << 4;
+    uint32_t high = (uint32_t)(record.second >> 32) ^ stamped;
+    bool is_sound = !((high & WORD_STAMP_BITS) | (((uint32_t)(record.first >> 32) ^ stamped) & WORD_LAP_BITS));
+    return is_sound ? high >> WORD_KIND_SHIFT : GT_RECORD_KINDS;
 }
 
 static inline uint32_t site_of(struct gt_record record)
@@ -126,100 +121,95 @@ static inline uint32_t site_of(struct gt_record record)
     return record_label(record) & GT_SITE_OVERFLOW;
 }
 
-static inline bool take_begin(const struct span_run *run, struct gt_record record, bool has_value)
+static inline bool is_extra(struct gt_record record, uint32_t stamped)
 {
-    struct lane *lane = run->lane;
-    int64_t ticks = view_unwrap(run->view, record.second);
-    if (ticks < run->view->earliest_ticks || ticks > run->view->latest_ticks ||
-        lane->claim.depth == LANE_MAX_DEPTH)
-        return false;
-
-    lane->frames[lane->claim.depth++] = (struct frame){
-        ticks, SELF_TIME_UNKNOWN, (uint32_t)record.first, (uint16_t)site_of(record), has_value};
-    return true;
+    uint32_t lap = stamped & WORD_LAP_BITS;
+    return record.first >> GT_PAYLOAD_BITS == (lap >> WORD_LABEL_SHIFT | GT_NOTE_EXTRA) &&
+           record.second >> GT_PAYLOAD_BITS == lap >> WORD_LABEL_SHIFT;
 }
 
 void span_run_decode_singly(struct span_run *run, size_t most)
 {
     const struct span_run given = *run;
-    const struct clock_view view = *run->view;
+    const struct epoch *epoch = &given.epoch;
     struct lane *lane = given.lane;
     struct columns *columns = given.columns;
-    const struct gt_record *slot = given.slot;
-    int64_t reached = given.reached;
-    size_t count = given.count;
     struct pending_spans *pending = given.pending;
+    const struct gt_record *slot = given.slot;
+    struct frame *above = lane->frames + lane->claim.depth;
+    uint32_t reached = given.reached;
+    size_t count = given.count;
     size_t top = pending->count;
 
-    while (slot < given.end && count < most) {
+    for (; slot < given.end && count < most; slot++) {
         span_run_prefetch(slot, given.ahead_bytes);
         struct gt_record record = record_load_halves(slot);
-        uint64_t kind = kind_of(record, given.lap);
+        uint32_t kind = kind_of(record, epoch->stamped);
         uint32_t site = site_of(record);
-        uint64_t start_stamp = record.first;
-        uint64_t value = 0;
-        int64_t covered = SELF_TIME_UNKNOWN;
-        size_t records = 1;
-
-        if (kind == GT_RECORD_END) {
-            const struct frame *frame = lane->frames + lane->claim.depth;
-            if (frame-- == lane->frames || frame->site != site || record.first & GT_PAYLOAD_MASK)
+        uint32_t end = (uint32_t)record.second;
+        if (kind - GT_RECORD_BEGIN <= GT_RECORD_BEGIN_VALUE - GT_RECORD_BEGIN) {
+            if (end < reached || end > epoch->latest || above == lane->frames + LANE_MAX_DEPTH)
                 break;
-            start_stamp = (uint64_t)frame->start_ticks;
-            value = frame->has_value ? COLUMNS_HAS_VALUE | frame->value : 0;
-            covered = frame->covered;
-        } else if (kind == GT_RECORD_BEGIN || kind == GT_RECORD_BEGIN_VALUE) {
-            if (!take_begin(&given, record, kind == GT_RECORD_BEGIN_VALUE))
-                break;
-            slot++;
+            *above++ = (struct frame){pending->epoch + end, SELF_TIME_UNKNOWN, (uint32_t)record.first,
+                                      (uint16_t)site, kind == GT_RECORD_BEGIN_VALUE};
             continue;
-        } else if (kind != GT_RECORD_SPAN) {
-            if (kind != GT_RECORD_NOTE || site != GT_NOTE_EXTRA || slot + 1 == given.end)
-                break;
-            value = COLUMNS_HAS_VALUE | (uint32_t)record.second;
-            record = record_load_halves(slot + 1);
-            if (kind_of(record, given.lap) != GT_RECORD_SPAN_VALUE)
-                break;
-            site = site_of(record);
-            start_stamp = record.first;
-            records = 2;
         }
 
-        int64_t end = view_unwrap(&view, record.second);
-        int64_t length = (int64_t)((record.second - start_stamp) & GT_PAYLOAD_MASK);
-        int64_t start = end - length;
-        if (end > view.latest_ticks || !given.sites[site] ||
-            (start < reached && (end < reached || start < view.earliest_ticks)))
+        uint64_t start; /* from the epoch's first tick */
+        uint64_t value = 0;
+        int64_t covered = SELF_TIME_UNKNOWN;
+        const struct gt_record *last = slot;
+        if (kind == GT_RECORD_END) {
+            if (above == lane->frames || above[-1].site != site || record.first & GT_PAYLOAD_MASK)
+                break;
+            start = (uint64_t)(above[-1].start_ticks - pending->epoch);
+            value = above[-1].has_value ? COLUMNS_HAS_VALUE | above[-1].value : 0;
+            covered = above[-1].covered;
+        } else {
+            if (kind != GT_RECORD_SPAN) {
+                if (!is_extra(record, epoch->stamped) || ++last == given.end)
+                    break;
+                value = COLUMNS_HAS_VALUE | end;
+                record = record_load_halves(last);
+                if (kind_of(record, epoch->stamped) != GT_RECORD_SPAN_VALUE)
+                    break;
+                site = site_of(record);
+                end = (uint32_t)record.second;
+            }
+            start = (record.first ^ (uint64_t)epoch->stamped << 32) & GT_PAYLOAD_MASK;
+        }
+
+        uint32_t number = given.sites[site];
+        if (start > end || end > epoch->latest || !number ||
+            (start < reached && (end < reached || start < epoch->earliest)))
             break;
 
-        if (kind == GT_RECORD_END)
-            lane->claim.depth--;
-        if (UNLIKELY(epoch_of((start ^ pending->epoch) | (end ^ pending->epoch)))) {
-            add_to_history(&given, top, count, start, end, covered);
-            top = 0;
-        } else if (start < reached) {
-            top = nest(&given, top, count, (uint32_t)start, (uint32_t)end, covered);
+        above -= kind == GT_RECORD_END;
+        if (start < reached) {
+            lane->claim.depth = (uint32_t)(above - lane->frames);
+            top = nest(&given, top, count, (uint32_t)start, end, covered);
         } else {
             pending->starts[top] = (uint32_t)start;
-            pending_ends(pending)[top++] = (uint32_t)end;
+            pending_ends(pending)[top++] = end;
         }
         if (value) {
             columns->values[count] = value;
             columns->has_values = true;
         }
 
-        int64_t duration_ns = view_length_ns(&view, length);
-        columns->times_ns[count] = view_time_ns(&view, end) - duration_ns;
+        int64_t duration_ns = epoch_length_ns(epoch, end - (uint32_t)start);
+        columns->times_ns[count] = epoch_time_ns(epoch, end) - duration_ns;
         columns->durations_ns[count] = duration_ns;
-        columns->sites[count++] = given.sites[site] - 1;
+        columns->sites[count++] = number - 1;
         reached = end;
-        slot += records;
+        slot = last;
     }
 
+    lane->claim.depth = (uint32_t)(above - lane->frames);
+    pending->count = top;
     run->reached = reached;
     run->slot = slot;
     run->count = count;
-    given.pending->count = top;
 }
 
 /* Vectors are not worth setting up for a trickle. What stops them may soon pass, as the end of a
@@ -235,7 +225,7 @@ static void decode(struct span_run *run)
 
         const struct gt_record *first = run->slot;
         if (run->end - first < WORTHWHILE ||
-            record_load_halves(first + WORTHWHILE - 1).first >> GT_LAP_SHIFT != run->lap ||
+            record_load_halves(first + WORTHWHILE - 1).first >> GT_LAP_SHIFT != run->lane->use.lap ||
             !span_run_decode_wide(run))
             break;
         failures = run->slot == first ? failures + 1 : 0;
@@ -277,16 +267,17 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
         span_runs_cover(pending, lane);
     int64_t reached = pending->count ? pending->epoch + pending_ends(pending)[pending->count - 1]
                                      : MAX(lane->self_time.now.time, decoder->view.earliest_ticks);
-    pending->epoch = epoch_of(reached);
+    if (reached < decoder->view.earliest_ticks || reached > decoder->view.latest_ticks)
+        return 0;
+    pending->epoch = reached & ~(int64_t)UINT32_MAX;
 
     struct span_run run = {
         .slot = lane->slot,
         .end = lane->end,
         .ahead_bytes = look_ahead(decoder->lanes->setup.pool, lane),
-        .lap = lane->use.lap,
+        .epoch = epoch_of(&decoder->view, pending->epoch, lane->use.lap),
         .sites = lane->claim.kernel->numbers[EVENT_SPAN],
-        .view = &decoder->view,
-        .reached = reached,
+        .reached = (uint32_t)reached,
         .lane = lane,
         .pending = pending,
         .columns = &decoder->columns,
@@ -302,7 +293,7 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
     lane->slot += taken;
     decoder->tallies[decoder->lanes->paused ? TALLY_PAUSED : TALLY_DELIVERED] += taken;
     if (run.count > decoder->count)
-        decoder->newest_ticks = run.reached;
+        decoder->newest_ticks = pending->epoch + run.reached;
     decoder_keep_columns(decoder, &lane->claim, run.count);
     return taken;
 }

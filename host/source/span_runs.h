@@ -4,6 +4,7 @@
 #ifndef SOURCE_SPAN_RUNS_H
 #define SOURCE_SPAN_RUNS_H
 
+#include "source/epoch.h"
 #include "source/lane.h"
 
 /* Returns how many records it took, all from the lane's present chunk. If it stopped only for want
@@ -17,10 +18,9 @@ struct span_run {
     const struct gt_record *slot; /* moves up */
     const struct gt_record *end;
     ptrdiff_t ahead_bytes;        /* from a slot to one that will be wanted soon */
-    uint64_t lap;
     const uint32_t *sites;
-    const struct clock_view *view;
-    int64_t reached; /* the latest end, no earlier than the view believes, and in the pending epoch */
+    struct epoch epoch; /* that of the pending spans */
+    uint32_t reached;   /* the latest end, or the earliest that is believed */
 
     struct lane *lane;
     struct pending_spans *pending;

@@ -1,7 +1,6 @@
 /* Decoding eight spans at a time with AVX2, with the same results as span_runs.c.
  *
- * A stamp's upper bits change once in four seconds, so they are only compared, and the work is done
- * on the low 32. The eight are all closed spans, all spans with values, or all begins with their
+ * The eight are all closed spans, all spans with values, or all begins with their
  * ends right after them. The work goes in two loops, since a CPU overlaps the turns of
  * short ones and not of a long one. */
 #include "source/span_runs.h"
@@ -14,12 +13,7 @@
 #define ALL(value) _mm256_set1_epi32((int)(value))
 #define ALL_LONG(value) _mm256_set1_epi64x((long long)(value))
 
-enum { WIDTH = 8, BLOCK_SPANS = 256, LABEL_SHIFT = GT_PAYLOAD_BITS - 32 };
-
-/* Of a half's high word. */
-static const uint32_t PAYLOAD_BITS = (1U << LABEL_SHIFT) - 1;
-static const uint32_t LAP_BITS = 3U << (GT_LAP_SHIFT - 32);
-static const uint32_t KIND_BITS = 15U << (GT_LAP_SHIFT - 32 - 4);
+enum { WIDTH = 8, BLOCK_SPANS = 256, AHEAD_RECORDS = 48 };
 
 enum shape { CLOSED, WITH_VALUES, BEGUN_AND_ENDED };
 
@@ -67,16 +61,15 @@ AVX2 static inline __m256i differs(__m256i words, uint32_t bits, uint32_t expect
 
 static inline uint32_t kind_bits(enum gt_record_kind kind)
 {
-    return (uint32_t)kind << (GT_LAP_SHIFT - 32 - 4);
+    return (uint32_t)kind << WORD_KIND_SHIFT;
 }
 
 /* `stamped` is the lap, with the upper bits of the stamps. */
 AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum shape shape,
                                            uint32_t stamped)
 {
-    const uint32_t lap = stamped & LAP_BITS;
-    const uint32_t stamp_bits = LAP_BITS | PAYLOAD_BITS;
-    const uint32_t site_bits = ~(stamp_bits | KIND_BITS);
+    const uint32_t lap = stamped & WORD_LAP_BITS;
+    const uint32_t site_bits = ~(WORD_STAMP_BITS | WORD_KIND_BITS);
     struct records last = shape == CLOSED ? load(slot, 1) : load(slot + 1, 2);
     enum gt_record_kind kind = shape == CLOSED        ? GT_RECORD_SPAN
                                : shape == WITH_VALUES ? GT_RECORD_SPAN_VALUE
@@ -84,10 +77,10 @@ AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum sh
     struct spans spans = {
         .start = last.first_low,
         .end = last.second_low,
-        .site = (_mm256_srli_epi32(last.first_high, LABEL_SHIFT) & ALL(GT_HALF_LABEL_MASK)) |
-                _mm256_srli_epi32(last.second_high & ALL(site_bits), LABEL_SHIFT - GT_HALF_LABEL_BITS),
-        .wrong = differs(last.first_high, stamp_bits, shape == BEGUN_AND_ENDED ? lap : stamped) |
-                 differs(last.second_high, stamp_bits | KIND_BITS, stamped | kind_bits(kind)),
+        .site = (_mm256_srli_epi32(last.first_high, WORD_LABEL_SHIFT) & ALL(GT_HALF_LABEL_MASK)) |
+                _mm256_srli_epi32(last.second_high & ALL(site_bits), WORD_LABEL_SHIFT - GT_HALF_LABEL_BITS),
+        .wrong = differs(last.first_high, WORD_STAMP_BITS, shape == BEGUN_AND_ENDED ? lap : stamped) |
+                 differs(last.second_high, WORD_STAMP_BITS | WORD_KIND_BITS, stamped | kind_bits(kind)),
     };
     if (shape == CLOSED)
         return spans;
@@ -96,17 +89,17 @@ AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum sh
     if (shape == WITH_VALUES) {
         spans.value = first.second_low;
         spans.has_value = ALL(1);
-        spans.wrong |= differs(first.first_high, ~PAYLOAD_BITS, lap | GT_NOTE_EXTRA << LABEL_SHIFT) |
-                       differs(first.second_high, ~PAYLOAD_BITS, lap);
+        spans.wrong |= differs(first.first_high, ~WORD_PAYLOAD_BITS, lap | GT_NOTE_EXTRA << WORD_LABEL_SHIFT) |
+                       differs(first.second_high, ~WORD_PAYLOAD_BITS, lap);
         return spans;
     }
 
     _Static_assert(GT_RECORD_BEGIN % 2 == 0 && GT_RECORD_BEGIN_VALUE == GT_RECORD_BEGIN + 1,
                    "the kind's lowest bit says whether a begin has a value");
     spans.start = first.second_low;
-    spans.has_value = _mm256_srli_epi32(first.second_high, GT_LAP_SHIFT - 32 - 4) & ALL(1);
+    spans.has_value = _mm256_srli_epi32(first.second_high, WORD_KIND_SHIFT) & ALL(1);
     spans.value = _mm256_sign_epi32(first.first_low, spans.has_value);
-    spans.wrong |= last.first_low | ((first.first_high ^ last.first_high) & ALL(~PAYLOAD_BITS)) |
+    spans.wrong |= last.first_low | ((first.first_high ^ last.first_high) & ALL(~WORD_PAYLOAD_BITS)) |
                    differs(first.second_high ^ last.second_high, ~kind_bits(1),
                            kind_bits(GT_RECORD_BEGIN ^ GT_RECORD_END));
     return spans;
@@ -146,8 +139,7 @@ AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, s
     const size_t most = MIN((size_t)(run->end - run->slot) / stride, MIN(BATCH_EVENTS - run->count, BLOCK_SPANS));
     const struct gt_record *slots = run->slot;
     const ptrdiff_t ahead_bytes = run->ahead_bytes;
-    const uint32_t stamped = (uint32_t)(run->lap << (GT_LAP_SHIFT - 32)) |
-                             ((uint32_t)(run->reached >> 32) & PAYLOAD_BITS);
+    const uint32_t stamped = run->epoch.stamped;
 
     uint32_t *starts = run->pending->starts + run->pending->count;
     uint32_t *ends = pending_ends(run->pending) + run->pending->count;
@@ -159,7 +151,7 @@ AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, s
             span_run_prefetch(slots + 2 * at + WIDTH + WIDTH / 2, ahead_bytes);
         }
         for (size_t line = 0; line < WIDTH * stride; line += 4)
-            PREFETCH(slots + at * stride + 48 + line);
+            PREFETCH(slots + at * stride + AHEAD_RECORDS + line);
         struct spans spans = load_spans(slots + at * stride, shape, stamped);
         if (!is_zero(spans.wrong))
             break;
@@ -195,7 +187,7 @@ AVX2 static inline __m256i out_of_order(__m256i early, __m256i late)
     return _mm256_max_epu32(early, late) ^ late;
 }
 
-/* view_length_ns and view_time_ns within an epoch, in 32-bit pieces. */
+/* For epoch_length_ns and epoch_time_ns. */
 struct scale {
     __m256i whole;
     __m256i fraction;
@@ -215,20 +207,15 @@ AVX2 static size_t convert(const struct span_run *run, const struct block *block
                            size_t stride, uint64_t *parents)
 {
     const struct span_run given = *run;
-    const struct clock_view *view = given.view;
-    const int64_t epoch = given.pending->epoch;
-    const __m256i earliest = ALL(MAX(view->earliest_ticks - epoch, 0));
-    const uint32_t latest = (uint32_t)MIN(view->latest_ticks - epoch, UINT32_MAX);
-    const struct scale scale = {
-        ALL_LONG(view->whole_ns), ALL_LONG(view->fraction_ns),
-        ALL_LONG(view_time_ns(view, epoch)),
-        ALL_LONG((uint32_t)(epoch - view->origin.ticks) * view->fraction_ns)};
+    const __m256i earliest = ALL(given.epoch.earliest);
+    const struct scale scale = {ALL_LONG(given.epoch.whole_ns), ALL_LONG(given.epoch.fraction_ns),
+                                ALL_LONG(given.epoch.first_ns), ALL_LONG(given.epoch.first_fraction_ns)};
 
     const uint32_t *starts = given.pending->starts + given.pending->count;
     const uint32_t *ends = pending_ends(given.pending) + given.pending->count;
     const struct gt_record *slot = given.slot;
     size_t at = 0;
-    for (; at < count && ends[at + WIDTH - 1] <= latest; at += WIDTH, slot += WIDTH * stride) {
+    for (; at < count && ends[at + WIDTH - 1] <= given.epoch.latest; at += WIDTH, slot += WIDTH * stride) {
         span_run_prefetch(slot, given.ahead_bytes);
         span_run_prefetch(slot + WIDTH / 2, given.ahead_bytes);
 
@@ -273,7 +260,7 @@ AVX2 ALWAYS_INLINE void decode(struct span_run *run, enum shape shape)
     struct block block;
     for (size_t count = BLOCK_SPANS; count == BLOCK_SPANS;) {
         uint64_t parents[BLOCK_SPANS / 64] = {0};
-        pending_ends(run->pending)[(ptrdiff_t)run->pending->count - 1] = (uint32_t)run->reached;
+        pending_ends(run->pending)[(ptrdiff_t)run->pending->count - 1] = run->reached;
         count = convert(run, &block, unpack(run, shape, &block), stride, parents);
         if (shape != CLOSED)
             keep_values(run, &block, count);
@@ -295,7 +282,7 @@ AVX2 static void decode_any(struct span_run *run, uint32_t first_kind)
 bool span_run_decode_wide(struct span_run *run)
 {
     bool can = __builtin_cpu_supports("avx2");
-    if (can && run->reached >= run->view->earliest_ticks && run->reached <= run->view->latest_ticks)
+    if (can)
         decode_any(run, record_label(record_load_halves(run->slot)) >> GT_SITE_BITS);
     return can;
 }

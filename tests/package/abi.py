@@ -3,6 +3,7 @@
 As a program (`./dev abi`), it adds the new ones to abi.txt, and writes the linker's symbol list.
 """
 
+import hashlib
 import re
 import subprocess
 import sys
@@ -14,15 +15,22 @@ ROOT = Path(__file__).resolve().parents[2]
 LIST = ROOT / "tests/package/abi.txt"
 SYMBOLS = ROOT / "host/gputap.map"
 
-# A host's interface, and what a kernel shares with the library. The rest is compiled into kernels.
-BINARY_HEADERS = "#include <gputap/gputap.h>\n#include <gputap/device/layout.h>\n"
+HOST_HEADER = "gputap/gputap.h"
+
+# What a kernel shares with the library. It may change, but only together with its version.
+LAYOUT_HEADER = "gputap/device/layout.h"
 
 # A struct that is only pointed to may grow at its end, unless the pointer is to an array of it.
 IN_ARRAYS = {"gt_pair"}
-SHARED_WITH_KERNELS = "gputap/device/layout.h"
 
-# A count that grows with its enumeration, and what only other macros use.
-NOT_PROMISED = {"GT_RECORD_KINDS", "GT_JOIN", "GT_SCOPE_NAME"}
+# What only other macros use, and the fields that belong to a layout.
+NOT_PROMISED = {
+    "GT_JOIN",
+    "GT_SCOPE_NAME",
+    "gt_device.directory",
+    "gt_device.lanes",
+    "gt_device.window_bytes",
+}
 
 
 @dataclass
@@ -127,23 +135,30 @@ def read_all(paths):
     return "".join(path.read_text() for path in paths)
 
 
+def compiled_facts(include, header, functions=(), frozen=()):
+    source = f"#include <{header}>\n"
+    macros = run("cc", f"-I{include}", "-dM", "-E", "-xc", "-", source=source)
+    numbers = re.findall(r"^#define (GT_\w+) (?=.*\d)(?:GT_\w+|\d\w*|[-+*<>|(). ])+$", macros, re.M)
+
+    source += "".join(f"enum {{ value_{name} = (long long){name} }};\n" for name in numbers)
+    source += "".join(f"__typeof__({name}) *address_{name};\n" for name in functions)
+    entries = read_entries(source, include)
+    return set(type_facts(entries, {*held_by_value(entries), *frozen}))
+
+
 def facts_of(include):
     """Of the headers in that folder, one fact a line."""
     public = read_all([*include.glob("gputap/*.h"), *include.glob("gputap/host/*.h")])
-    macros = run("cc", f"-I{include}", "-dM", "-E", "-xc", "-", source=BINARY_HEADERS)
-    numbers = re.findall(r"^#define (GT_\w+) (?=.*\d)(?:GT_\w+|\d\w*|[-+*<>|(). ])+$", macros, re.M)
+    facts = compiled_facts(include, HOST_HEADER, declared_functions(public), IN_ARRAYS)
+    return {fact for fact in {*facts, *macro_facts(public)} if fact.split()[1] not in NOT_PROMISED}
 
-    source = BINARY_HEADERS
-    source += "".join(f"enum {{ value_{name} = (long long){name} }};\n" for name in numbers)
-    source += "".join(
-        f"__typeof__({name}) *address_{name};\n" for name in declared_functions(public)
-    )
-    entries = read_entries(source, include)
 
-    shared = re.findall(r"^struct (\w+) {", (include / SHARED_WITH_KERNELS).read_text(), re.M)
-    frozen = {*held_by_value(entries), *IN_ARRAYS, *shared}
-    facts = {*type_facts(entries, frozen), *macro_facts(public)}
-    return {fact for fact in facts if fact.split()[1] not in NOT_PROMISED}
+def layout_of(include):
+    """The layout's version, and a digest of its constants and structs."""
+    structs = re.findall(r"^struct (\w+) {", (include / LAYOUT_HEADER).read_text(), re.M)
+    facts = "\n".join(sorted(compiled_facts(include, LAYOUT_HEADER, frozen=structs)))
+    version = re.search(r"GT_LAYOUT_VERSION (\d+)", facts)[1]
+    return int(version), hashlib.sha256(facts.encode()).hexdigest()[:16]
 
 
 def listed():

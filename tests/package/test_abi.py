@@ -6,12 +6,22 @@ import shutil
 from package import abi
 from support import BUILD, ROOT, Case
 
+LAYOUT = (3, "")
+
 
 class Interface(Case):
     def test_the_headers_and_the_list_agree(self):
         facts, listed = abi.facts_of(ROOT / "include"), abi.listed().keys()
         self.assertEqual(sorted(listed - facts), [], "this change would break programs")
         self.assertEqual(sorted(facts - listed), [], "list these with ./dev abi")
+
+    def test_the_layout_changes_only_with_its_version(self):
+        self.assertEqual(abi.layout_of(ROOT / "include"), LAYOUT, "raise GT_LAYOUT_VERSION too")
+
+        include = shutil.copytree(ROOT / "include", self.folder / "include")
+        path = include / abi.LAYOUT_HEADER
+        path.write_text(path.read_text().replace("GT_NOTE_PAD,", "GT_NOTE_PAD, GT_NOTE_ADDED,", 1))
+        self.assertNotEqual(abi.layout_of(include), LAYOUT)
 
     def test_the_shared_library_exports_the_list_at_its_versions(self):
         library = next(BUILD.glob("lib*/libgputap.so"))

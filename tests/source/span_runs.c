@@ -92,13 +92,13 @@ static struct span_run start_run(struct side *side, const struct clock_view *vie
     self_time_reset(&side->lane.self_time, view->earliest_ticks, 0);
     columns_empty(&side->columns, SPANS);
     side->pending.count = 0;
-    side->pending.epoch = epoch_of(view->earliest_ticks);
+    side->pending.epoch = view->earliest_ticks & ~(int64_t)UINT32_MAX;
     return (struct span_run){.slot = records,
                              .end = end,
-                             .lap = LAP,
+                             .epoch = epoch_of(view, side->pending.epoch, LAP),
                              .sites = sites,
-                             .view = view,
-                             .reached = view->earliest_ticks,
+                             
+                             .reached = (uint32_t)view->earliest_ticks,
                              .lane = &side->lane,
                              .pending = &side->pending,
                              .columns = &side->columns};
@@ -255,9 +255,25 @@ TEST(a_begin_among_pending_spans_gets_its_exact_self_time_much_later)
     assert_int_equal(rig_event(50000)->nested_ns, inner_ns);
 }
 
+TEST(an_epoch_maps_ticks_just_as_its_view_does)
+{
+    for (int round = 0; round < 100000; round++) {
+        int64_t first = (int64_t)random_below(&seed, 1 << 12) << 32;
+        struct clock_view view = {.origin = {(int64_t)random_below(&seed, UINT64_C(1) << 44), NS_PER_S},
+                                  .whole_ns = (uint32_t)random_below(&seed, 50),
+                                  .fraction_ns = (uint32_t)random_next(&seed)};
+        struct epoch epoch = epoch_of(&view, first, LAP);
+        uint32_t ticks = (uint32_t)random_next(&seed);
+        assert_int_equal(epoch_time_ns(&epoch, ticks), view_time_ns(&view, first + ticks));
+        assert_int_equal(epoch_length_ns(&epoch, ticks), view_length_ns(&view, ticks));
+        assert_near(view_length_ns(&view, ticks), ticks * (view.whole_ns + view.fraction_ns * 0x1p-32), 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_epoch_maps_ticks_just_as_its_view_does),
         cmocka_unit_test(vectors_give_the_same_spans_and_stop_at_every_fault),
         cmocka_unit_test_teardown(trees_of_every_shape_get_their_exact_times_values_and_nesting,
                                   close_rig),

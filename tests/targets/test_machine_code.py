@@ -10,11 +10,13 @@ from support import CUDA, CUDA_12, HIP, NVDISASM, ROOT, needs_cuda_12, needs_hip
 sys.path.insert(0, str(ROOT / "bench"))
 from count_instructions import (  # noqa: E402
     RECORDS,
+    SHORT_RECORDS,
     SOURCE,
     added_instructions,
     added_registers,
     figures,
     hot_paths,
+    short_counts,
 )
 from machine_code import TIMER, WORK, Target, amd_targets, nvidia_targets  # noqa: E402
 
@@ -29,6 +31,10 @@ LIMITS = {
     "sm_100": {"closed_span": (11, 12), "begin_end": (19, 12), "value_span": (21, 14)},
     "gfx942": {"closed_span": (20, 27), "begin_end": (32, 27), "value_span": (31, 27)},
 }
+MOST_IN_A_TURN = {"sm_80": 6, "sm_90": 6, "sm_100": 6, "gfx942": 7}
+
+# The most that one span may add to a short kernel: executed, of code, and registers.
+SHORT_LIMITS = {"sm_90": (120, 550, 10), "gfx942": (190, 1100, 12)}
 
 needs_nvdisasm = unittest.skipUnless(CUDA and NVDISASM, "there is no nvcc, or no nvdisasm")
 
@@ -103,6 +109,38 @@ class EveryTarget:
         self.assertTrue(any(target.name in LIMITS for target in self.targets()))
         self.each(check)
 
+    def test_an_accumulated_turn_is_a_few_instructions(self):
+        def check(target, kernels):
+            added = added_instructions(target, kernels)["accumulated_turn"]
+            self.assertIn(added, range(1, MOST_IN_A_TURN.get(target.name, 16) + 1))
+
+        self.each(check)
+
+    def test_a_short_kernel_stays_short(self):
+        def check(target, kernels):
+            counts = short_counts(target, kernels).items()
+            for (unit, (added, _)), most in zip(counts, SHORT_LIMITS.get(target.name, ())):
+                self.assertIn(added, range(1, most + 1), unit)
+
+        self.assertTrue(any(target.name in SHORT_LIMITS for target in self.targets()))
+        self.each(check)
+
+    def test_from_open_to_close_there_is_no_fence_and_no_invalidation(self):
+        def check(target, kernels):
+            kernel = kernels["short_traced"]
+            path = target.common_path(kernel, SHORT_RECORDS)
+            self.assertEqual([str(step) for step in path if step.matches(self.FENCE)], [])
+            self.assertEqual((count(path, WORK), count(path, self.EXCHANGE)), (1, 1))
+            self.assertTrue(count(kernel.code, self.FENCE))
+
+        self.each(check)
+
+    def test_a_loop_that_forbids_unrolling_is_not_unrolled(self):
+        def check(_, kernels):
+            self.assertEqual([count(kernels[name].code, WORK) for name in RECORDS], [1] * 4)
+
+        self.each(check)
+
     def test_nothing_spills(self):
         def check(_, kernels):
             for name, kernel in kernels.items():
@@ -145,6 +183,8 @@ class EveryTarget:
 
 class Nvidia(EveryTarget):
     STORE = "ST"
+    FENCE = r"MEMBAR|FENCE|CCTL|\w*ERRBAR"
+    EXCHANGE = r"ATOM\S*EXCH"
     SLOW = r"MEMBAR|FENCE|\w*ERRBAR|DEPBAR|BAR\b|CCTL|ATOM|RED|LD[GSL]?\b"
 
     def system_store(self, _):
@@ -156,14 +196,16 @@ class Nvidia(EveryTarget):
             "load_relaxed": r"LDG\S*STRONG\.SYS",
             "store_release": r"MEMBAR\S*\.SYS.*STG\S*STRONG\.SYS",
             "load_acquire": r"LDG\S*STRONG\.SYS.*CCTL\.IVALL.*LDG",
-            "try_lock": r"ATOMG\S*STRONG\.GPU.*CCTL\.IVALL.*LDG",
+            "store32_release": r"MEMBAR\S*\.SYS.*STG\S*STRONG\.SYS",
+            "load32_release": r"MEMBAR\S*\.SYS.*ATOMG\S*STRONG\.SYS",
+            "exchange": r"ATOMG\S*EXCH\S*STRONG\.GPU",
             "fence": r"STG.*MEMBAR\.SC\.SYS.*STG",
         }
 
     def test_each_figure_comes_with_its_reference_and_any_target(self):
         (target,) = (target for target in self.targets() if target.name == "sm_90")
         rows = figures(target, kernels_of(target))
-        self.assertEqual([bool(row["target"]) for row in rows], [True] * 3 + [False] * 3)
+        self.assertEqual([bool(row["target"]) for row in rows], [True] * 3 + [False] * 3 + [True, False] + [True] * 3)
         self.assertEqual(
             rows[1],
             {
@@ -175,6 +217,18 @@ class Nvidia(EveryTarget):
                 "target": "10 or fewer",
             },
         )
+
+    def test_a_producer_held_to_24_registers_does_not_spill(self):
+        other = self.targets()[0]
+        target = Target("sm_90a", other.compiler, other.nvdisasm)
+        code = target.compile(HERE / "producer.cu")["specialised"].code
+        self.assertEqual(count(code, r"USETMAXREG\.DEALLOC\S* 0x18"), 1)
+        self.assertEqual(count(code, "UTMALDG"), 2)
+        self.assertTrue(count(code, target.record_store))
+        self.assertEqual(count(code, SPILL), 0)
+
+        laden = target.compile(HERE / "producer.cu", ["-DBALLAST=12"])["specialised"].code
+        self.assertTrue(count(laden, SPILL))
 
     def test_a_pinned_matrix_product_is_waited_for_inside_its_span(self):
         other = self.targets()[0]
@@ -206,6 +260,8 @@ class Amd(EveryTarget, unittest.TestCase):
         r"\w*(_load|_atomic)_|buffer_|global_(wb|inv)|s_barrier"
         r"|s_waitcnt.*(vmcnt|vscnt)|s_wait_storecnt"
     )
+    FENCE = r"(buffer|global)_(wb|\w*inv)"
+    EXCHANGE = "global_atomic_swap"
     SYSTEM = {"gfx942": " sc0 sc1", "gfx1200": " scope:SCOPE_SYS"}
 
     def targets(self):
@@ -221,7 +277,9 @@ class Amd(EveryTarget, unittest.TestCase):
             "store_release": f"{write_back}global_store",
             "load_relaxed": f"global_load[^\n]*{self.SYSTEM.get(target.name, ' glc')}",
             "load_acquire": f"global_load.*s_wait.*{invalidate}.*global_load",
-            "try_lock": f"global_atomic.*s_wait.*{invalidate}.*global_load",
+            "store32_release": f"{write_back}global_store",
+            "load32_release": f"{invalidate}.*global_load",
+            "exchange": "global_atomic_swap",
             "fence": "global_store.*s_wait\\w*(cnt vmcnt|vscnt|storecnt).*global_store",
         }
 
