@@ -1,4 +1,4 @@
-/* Running a grid: as many blocks at a time as the made-up GPU holds, their threads in turns. */
+/* Running a grid: as many blocks at a time as the made-up GPU holds, all their threads in turns. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,14 +7,31 @@
 #include "ptx/machine.h"
 #include "stand_in/stand_in.h"
 
-enum { TURN_INSTRUCTIONS = 1000, MAX_BLOCKS_PER_SM = 8, POISON = 0xcd };
+enum {
+    TURN_INSTRUCTIONS = 1000,
+    MAX_BLOCKS_PER_SM = 32,
+    MAX_WORKERS = 4,
+    WARP_THREADS = 32,
+    POISON = 0xcd
+};
 
 struct grid {
     const struct ptx_launch *launch;
-    uint64_t number;
+    uint32_t sms;
     uint64_t blocks;
     uint32_t block_threads;
+    uint32_t block_warps;
+    uint32_t seats; /* for resident blocks; they go round the SMs */
+    uint32_t workers;
     uint64_t next_block; /* atomic */
+};
+
+/* A CPU thread, which has every so many of the seats. */
+struct worker {
+    pthread_t thread;
+    struct grid *grid;
+    uint32_t first_seat;
+    struct bus bus;
 };
 
 static void *poisoned(size_t size)
@@ -33,19 +50,52 @@ static void set_place(uint64_t *indices, uint64_t index, const uint32_t shape[3]
     }
 }
 
-static struct thread start_thread(const struct grid *grid, struct block *block,
-                                  uint64_t block_index, uint32_t thread_index)
+static struct thread start_thread(const struct grid *grid, struct block *block, uint32_t seat,
+                                  uint32_t index)
 {
     const struct ptx_kernel *kernel = grid->launch->kernel;
     size_t size = kernel->registers.count * sizeof(uint64_t);
     uint64_t *registers = memcpy(poisoned(size), kernel->registers.items, size);
 
-    set_place(registers + REGISTER_TID, thread_index, grid->launch->block);
-    set_place(registers + REGISTER_CTAID, block_index, grid->launch->grid);
-    registers[REGISTER_SMID] = block_index % STAND_IN_SMS;
-    registers[REGISTER_GRIDID] = grid->number;
+    set_place(registers + REGISTER_TID, index, grid->launch->block);
+    set_place(registers + REGISTER_CTAID, block->index, grid->launch->grid);
+    registers[REGISTER_SMID] = seat % grid->sms;
+    registers[REGISTER_NSMID] = grid->sms;
+    registers[REGISTER_WARPID] = seat / grid->sms * grid->block_warps + index / WARP_THREADS;
+    registers[REGISTER_GRIDID] = grid->launch->number;
     return (struct thread){
         .registers = registers, .local = poisoned(kernel->local_bytes), .block = block};
+}
+
+/* Returns false if the grid has no more blocks. */
+static bool start_block(struct worker *worker, struct block *block, uint32_t seat)
+{
+    struct grid *grid = worker->grid;
+    uint64_t index = __atomic_fetch_add(&grid->next_block, 1, __ATOMIC_RELAXED);
+    if (index >= grid->blocks)
+        return false;
+
+    *block = (struct block){
+        .launch = grid->launch,
+        .index = index,
+        .shared = poisoned(grid->launch->kernel->shared_bytes),
+        .threads = poisoned(grid->block_threads * sizeof *block->threads),
+        .bus = &worker->bus,
+    };
+    for (uint32_t i = 0; i < grid->block_threads; i++)
+        block->threads[i] = start_thread(grid, block, seat, i);
+    return true;
+}
+
+static void end_block(struct block *block, uint32_t threads)
+{
+    for (uint32_t i = 0; i < threads; i++) {
+        free(block->threads[i].registers);
+        free(block->threads[i].local);
+    }
+    free(block->threads);
+    free(block->shared);
+    block->threads = NULL;
 }
 
 static void take_turn(struct thread *thread, const struct instruction *code)
@@ -58,77 +108,83 @@ static void take_turn(struct thread *thread, const struct instruction *code)
     }
 }
 
-/* Gives each thread that can run a turn. Returns false once all are done. */
-static bool go_round(struct block *block, struct thread *threads, uint32_t count)
+/* Gives each thread that can run a turn. Returns false if those that are left only nap or wait. */
+static bool go_round(struct block *block, uint32_t count)
 {
+    struct thread *threads = block->threads;
     uint32_t in_state[THREAD_DONE + 1] = {0};
     for (struct thread *thread = threads; thread < threads + count; thread++) {
         if (thread->state == THREAD_RUNNING || thread->state == THREAD_NAPPING) {
-            block->bus.now_ns = clock_now_ns();
-            bus_deliver(&block->bus, block->bus.now_ns);
+            block->bus->now_ns = clock_now_ns();
+            bus_deliver(block->bus, block->bus->now_ns);
             take_turn(thread, block->launch->kernel->code.items);
         }
         in_state[thread->state]++;
     }
 
-    if (!in_state[THREAD_RUNNING] && in_state[THREAD_NAPPING])
-        clock_sleep_ns(NS_PER_US);
-
     bool all_arrived = in_state[THREAD_AT_BARRIER] + in_state[THREAD_DONE] == count;
     for (struct thread *thread = threads; all_arrived && thread < threads + count; thread++)
         if (thread->state == THREAD_AT_BARRIER)
             thread->state = THREAD_RUNNING;
-    return in_state[THREAD_DONE] < count;
+
+    if (in_state[THREAD_DONE] == count)
+        end_block(block, count);
+    return in_state[THREAD_RUNNING] || !in_state[THREAD_NAPPING];
 }
 
-static void run_block(const struct grid *grid, uint64_t index)
+static void *work(void *argument)
 {
-    struct block block = {
-        .launch = grid->launch,
-        .shared = poisoned(grid->launch->kernel->shared_bytes),
-        .bus.seed = grid->number << 32 | index,
-    };
-    struct thread *threads = poisoned(grid->block_threads * sizeof *threads);
-    for (uint32_t i = 0; i < grid->block_threads; i++)
-        threads[i] = start_thread(grid, &block, index, i);
+    struct worker *worker = argument;
+    const struct grid *grid = worker->grid;
+    struct block *blocks = calloc(grid->seats, sizeof *blocks);
+    REQUIRE(blocks);
 
-    while (go_round(&block, threads, grid->block_threads))
-        continue;
-    bus_deliver(&block.bus, INT64_MAX);
-
-    for (uint32_t i = 0; i < grid->block_threads; i++) {
-        free(threads[i].registers);
-        free(threads[i].local);
+    for (bool has_blocks = true; has_blocks;) {
+        bool is_busy = false;
+        has_blocks = false;
+        for (uint32_t seat = worker->first_seat; seat < grid->seats; seat += grid->workers) {
+            if (blocks[seat].threads || start_block(worker, &blocks[seat], seat)) {
+                has_blocks = true;
+                is_busy |= go_round(&blocks[seat], grid->block_threads);
+            }
+        }
+        if (has_blocks && !is_busy)
+            clock_sleep_ns(NS_PER_US);
     }
-    free(threads);
-    free(block.shared);
-}
 
-static void *run_blocks(void *argument)
-{
-    struct grid *grid = argument;
-    for (uint64_t index;
-         (index = __atomic_fetch_add(&grid->next_block, 1, __ATOMIC_RELAXED)) < grid->blocks;)
-        run_block(grid, index);
+    bus_deliver(&worker->bus, INT64_MAX);
+    free(blocks);
     return NULL;
 }
 
-void ptx_run(const struct ptx_launch *launch)
+static struct grid grid_of(const struct ptx_launch *launch)
 {
+    struct stand_in_shape shape = stand_in_shape();
     struct grid grid = {
         .launch = launch,
-        .number = launch->number,
+        .sms = (uint32_t)shape.sms,
         .blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2],
         .block_threads = launch->block[0] * launch->block[1] * launch->block[2],
     };
     REQUIRE(grid.blocks > 0 && grid.block_threads > 0 &&
-            grid.block_threads <= STAND_IN_THREADS_PER_SM);
+            grid.block_threads <= (uint32_t)shape.threads_per_sm);
 
-    pthread_t workers[STAND_IN_SMS * MAX_BLOCKS_PER_SM];
-    uint64_t per_sm = MIN(STAND_IN_THREADS_PER_SM / grid.block_threads, MAX_BLOCKS_PER_SM);
-    uint64_t resident = MIN(grid.blocks, STAND_IN_SMS * per_sm);
-    for (uint64_t i = 0; i < resident; i++)
-        REQUIRE(pthread_create(&workers[i], NULL, run_blocks, &grid) == 0);
-    for (uint64_t i = 0; i < resident; i++)
-        pthread_join(workers[i], NULL);
+    grid.block_warps = (grid.block_threads - 1) / WARP_THREADS + 1;
+    uint64_t per_sm = (uint32_t)shape.threads_per_sm / WARP_THREADS / grid.block_warps;
+    grid.seats = (uint32_t)MIN(grid.blocks, grid.sms * MIN(per_sm, MAX_BLOCKS_PER_SM));
+    grid.workers = MIN(grid.seats, MAX_WORKERS);
+    return grid;
+}
+
+void ptx_run(const struct ptx_launch *launch)
+{
+    struct grid grid = grid_of(launch);
+    struct worker workers[MAX_WORKERS];
+    for (uint32_t i = 0; i < grid.workers; i++) {
+        workers[i] =
+            (struct worker){.grid = &grid, .first_seat = i, .bus.seed = launch->number << 32 | i};
+        REQUIRE(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
+    }
+    for (uint32_t i = 0; i < grid.workers; i++)
+        pthread_join(workers[i].thread, NULL);
 }

@@ -76,7 +76,9 @@ static inline uint64_t reversed(uint64_t value, struct type type)
     X(extract, "bfe", "u", 4, (A & field_mask(OPERAND(2), OPERAND(3))) >> SHIFT)                \
     X(insert, "bfi", "b", 5, (B & ~FIELD) | ((uint128)A << (OPERAND(3) & 63) & FIELD))          \
     X(reverse, "brev", "b", 2, reversed(OPERAND(1), instruction->type))                         \
-    X(leading_zeros, "bfind.shiftamt", "u", 2,                                                  \
+    X(leading_zeros, "clz", "b", 2,                                                             \
+      A ? __builtin_clzll((uint64_t)A) - (64 - instruction->type.bits) : instruction->type.bits) \
+    X(shift_to_top, "bfind.shiftamt", "u", 2,                                                   \
       A ? __builtin_clzll((uint64_t)A) - (64 - instruction->type.bits) : -1)                    \
     X(add, "add", "us", 3, A + B)                                                               \
     X(subtract, "sub", "us", 3, A - B)                                                          \
@@ -193,7 +195,10 @@ static const struct {
             {run_store, "st.v2", "busf", 3},
             {run_store, "st.v4", "busf", 5},
             {run_atomic_add, "atom.add", "u", 3},
+            {run_increment, "atom.inc", "u", 3},
+            {run_decrement, "atom.dec", "u", 3},
             {run_exchange, "atom.exch", "b", 3},
+            {run_compare_and_swap, "atom.cas", "b", 4},
             {run_fence, "fence.sc", "-", 0},
             {run_fence, "membar", "-", 0},
             EXPRESSIONS(ROW)};

@@ -12,6 +12,8 @@ enum {
     REGISTER_CTAID = REGISTER_NTID + 3,
     REGISTER_NCTAID = REGISTER_CTAID + 3,
     REGISTER_SMID = REGISTER_NCTAID + 3,
+    REGISTER_NSMID,
+    REGISTER_WARPID,
     REGISTER_GRIDID,
     REGISTER_GLOBALTIMER,
     REGISTER_CLOCK64,
@@ -52,13 +54,14 @@ struct instruction {
     const char *opcode;
 };
 
-/* Stores to host memory that have yet to arrive. */
+/* Stores to host memory that have yet to arrive. They may outlive their block. */
 struct bus {
     size_t count;
     struct store {
         uint64_t *word;
         uint64_t value;
         int64_t due_ns;
+        uint64_t block;
     } stores[BUS_STORES];
     int64_t now_ns;
     uint64_t seed;
@@ -66,8 +69,10 @@ struct bus {
 
 struct block {
     const struct ptx_launch *launch;
+    uint64_t index;
     char *shared;
-    struct bus bus;
+    struct thread *threads; /* NULL once it has ended */
+    struct bus *bus;
 };
 
 enum thread_state { THREAD_RUNNING, THREAD_NAPPING, THREAD_AT_BARRIER, THREAD_DONE };
@@ -94,7 +99,10 @@ void instruction_decode(struct instruction *instruction);
 void run_load(struct thread *thread, const struct instruction *instruction);
 void run_store(struct thread *thread, const struct instruction *instruction);
 void run_atomic_add(struct thread *thread, const struct instruction *instruction);
+void run_increment(struct thread *thread, const struct instruction *instruction);
+void run_decrement(struct thread *thread, const struct instruction *instruction);
 void run_exchange(struct thread *thread, const struct instruction *instruction);
+void run_compare_and_swap(struct thread *thread, const struct instruction *instruction);
 void run_fence(struct thread *thread, const struct instruction *instruction);
 void bus_deliver(struct bus *bus, int64_t due_by_ns);
 

@@ -28,17 +28,19 @@ void bus_deliver(struct bus *bus, int64_t due_by_ns)
             deliver_one(bus, index);
 }
 
-/* Accesses to one word stay in order. */
-static void deliver_word(struct bus *bus, const void *word)
+/* A block's accesses to one word stay in order. With no word, all its stores are delivered. */
+static void deliver_own(const struct block *block, const void *word)
 {
+    struct bus *bus = block->bus;
     for (size_t index = bus->count; index-- > 0;)
-        if (bus->stores[index].word == word)
+        if ((!word || bus->stores[index].word == word) && bus->stores[index].block == block->index)
             deliver_one(bus, index);
 }
 
-static void bus_post(struct bus *bus, void *word, uint64_t value)
+static void bus_post(const struct block *block, void *word, uint64_t value)
 {
-    deliver_word(bus, word);
+    struct bus *bus = block->bus;
+    deliver_own(block, word);
     if (bus->count == BUS_STORES)
         bus_deliver(bus, bus->now_ns + USUAL_DELAY_NS);
     if (bus->count == BUS_STORES)
@@ -46,7 +48,8 @@ static void bus_post(struct bus *bus, void *word, uint64_t value)
 
     bool straggles = random_below(&bus->seed, STRAGGLER_ONE_IN) == 0;
     uint64_t delay_ns = random_below(&bus->seed, straggles ? STRAGGLER_DELAY_NS : USUAL_DELAY_NS);
-    bus->stores[bus->count++] = (struct store){word, value, bus->now_ns + (int64_t)delay_ns};
+    bus->stores[bus->count++] =
+        (struct store){word, value, bus->now_ns + (int64_t)delay_ns, block->index};
 }
 
 struct target {
@@ -125,7 +128,7 @@ void run_load(struct thread *thread, const struct instruction *instruction)
 
     for (size_t i = 0; i < count; i++) {
         if (target.on_host)
-            deliver_word(&thread->block->bus, target.bytes + i * size);
+            deliver_own(thread->block, target.bytes + i * size);
         thread->registers[instruction->operands[i]] =
             extend(load_bytes(target.bytes + i * size, size), instruction->type);
     }
@@ -142,39 +145,53 @@ void run_store(struct thread *thread, const struct instruction *instruction)
     for (size_t i = 0; i < count; i++) {
         uint64_t value = thread->registers[instruction->operands[i + 1]];
         if (target.on_host)
-            bus_post(&thread->block->bus, target.bytes + i * size, value);
+            bus_post(thread->block, target.bytes + i * size, value);
         else
             store_bytes(target.bytes + i * size, size, value);
     }
 }
 
-static uint64_t *atomic_word(struct thread *thread, const struct instruction *instruction)
+static inline bool replace_bytes(void *bytes, size_t size, uint64_t old, uint64_t value)
 {
-    struct target target = resolve(thread, instruction, 1, sizeof(uint64_t));
+    return size == 4 ? __sync_bool_compare_and_swap((uint32_t *)bytes, old, value)
+                     : __sync_bool_compare_and_swap((uint64_t *)bytes, old, value);
+}
+
+static void *atomic_word(struct thread *thread, const struct instruction *instruction)
+{
+    struct target target = resolve(thread, instruction, 1, instruction->type.bits / 8U);
     if (target.on_host)
         fault(thread, instruction, "is not atomic over the bus");
-    if (instruction->type.bits != 64)
+    if (instruction->type.bits < 32)
         fault(thread, instruction, "is an unknown PTX instruction");
-    return (uint64_t *)target.bytes;
+    if (instruction->order == ORDER_RELEASE)
+        run_fence(thread, instruction);
+    return target.bytes;
 }
 
-void run_atomic_add(struct thread *thread, const struct instruction *instruction)
-{
-    uint64_t *registers = thread->registers;
-    registers[instruction->operands[0]] = __atomic_fetch_add(
-        atomic_word(thread, instruction), registers[instruction->operands[2]], __ATOMIC_SEQ_CST);
-}
+/* `result` is what the word becomes, in terms of `old` and the instruction's `first` value. */
+#define ATOMIC(name, result)                                                                     \
+    void name(struct thread *thread, const struct instruction *instruction)                      \
+    {                                                                                            \
+        void *word = atomic_word(thread, instruction);                                           \
+        size_t size = instruction->type.bits / 8U;                                               \
+        uint64_t first = extend(thread->registers[instruction->operands[2]], instruction->type); \
+        uint64_t old;                                                                            \
+        do                                                                                       \
+            old = load_bytes(word, size);                                                        \
+        while (!replace_bytes(word, size, old, result));                                         \
+        thread->registers[instruction->operands[0]] = old;                                       \
+    }
 
-void run_exchange(struct thread *thread, const struct instruction *instruction)
-{
-    uint64_t *registers = thread->registers;
-    registers[instruction->operands[0]] = __atomic_exchange_n(
-        atomic_word(thread, instruction), registers[instruction->operands[2]], __ATOMIC_SEQ_CST);
-}
+ATOMIC(run_atomic_add, old + first)
+ATOMIC(run_increment, old >= first ? 0 : old + 1)
+ATOMIC(run_decrement, old == 0 || old > first ? first : old - 1)
+ATOMIC(run_exchange, first)
+ATOMIC(run_compare_and_swap, old == first ? thread->registers[instruction->operands[3]] : old)
 
 void run_fence(struct thread *thread, const struct instruction *instruction)
 {
     if (instruction->system_scope)
-        bus_deliver(&thread->block->bus, INT64_MAX);
+        deliver_own(thread->block, NULL);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }

@@ -12,9 +12,9 @@ enum { TOKEN_BYTES = 256 };
 static const uint64_t NEVER_WRITTEN = 0xdeadbeefdeadbeef;
 
 static const char *const special_names[SPECIAL_REGISTERS] = {
-    "(true)",    "%tid.x",   "%tid.y",   "%tid.z",       "%ntid.x",   "%ntid.y",
-    "%ntid.z",   "%ctaid.x", "%ctaid.y", "%ctaid.z",     "%nctaid.x", "%nctaid.y",
-    "%nctaid.z", "%smid",    "%gridid",  "%globaltimer", "%clock64"};
+    "(true)",   "%tid.x",   "%tid.y",   "%tid.z",       "%ntid.x",   "%ntid.y",   "%ntid.z",
+    "%ctaid.x", "%ctaid.y", "%ctaid.z", "%nctaid.x",    "%nctaid.y", "%nctaid.z", "%smid",
+    "%nsmid",   "%warpid",  "%gridid",  "%globaltimer", "%clock64"};
 
 /* A symbol's number is its register's. */
 struct symbol {

@@ -36,7 +36,7 @@ struct ptx_launch {
 /* Returns the module's kernels, and allocates its variables on the current device. */
 struct ptx_kernel *ptx_parse(const char *text);
 
-/* Returns when the grid has ended. Each resident block has a CPU thread. */
+/* Returns when the grid has ended. A few CPU threads share its resident blocks. */
 void ptx_run(const struct ptx_launch *launch);
 
 #endif

@@ -23,7 +23,9 @@ static gt_status open_tap(uint32_t device, gt_tap **tap)
     return gt_tap_open(&(struct gt_tap_options){.size = sizeof(struct gt_tap_options),
                                                 .backend = BACKEND,
                                                 .device = device,
-                                                .lane_records = 4096},
+                                                .lane_records = 4096,
+                                                .when_full = GT_WHEN_FULL_WAIT,
+                                                .wait_timeout_ms = 1},
                        tap);
 }
 
@@ -93,12 +95,14 @@ TEST(a_tap_is_on_the_current_or_the_named_device_and_leaves_the_current_one)
         assert_ok(gt_init(NULL));
         assert_ok(open_tap(cases[i].asked, &tap));
 
-        const struct allocation *local = stand_in_find(gt_tap_device(tap).directory);
-        const struct gt_directory *directory = (const void *)local->bytes;
+        gt_device handle = gt_tap_device(tap);
+        size_t states_bytes = handle.lanes * sizeof(struct gt_lane_state);
+        const struct allocation *local = stand_in_find(handle.directory - states_bytes);
+        const struct gt_directory *directory = (const void *)(local->bytes + states_bytes);
+        struct stand_in_shape shape = stand_in_shape();
         assert_int_equal(local->device, cases[i].expected);
-        assert_int_equal(directory->lanes,
-                         STAND_IN_SMS * STAND_IN_THREADS_PER_SM / (IS_CUDA ? 32 : 64));
-        assert_int_equal(directory->retry_ticks, IS_CUDA ? 100000 : 10000);
+        assert_int_equal(handle.lanes, shape.sms * shape.threads_per_sm / (IS_CUDA ? 32 : 64));
+        assert_int_equal(directory->wait_ticks, IS_CUDA ? 1000000 : 100000);
 
         const struct gt_device_info *info = gt_snapshot_device(look(), 0);
         assert_int_equal(info->ordinal, cases[i].expected);

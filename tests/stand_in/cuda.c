@@ -109,9 +109,9 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
     ENTER(false);
     REQUIRE_DEVICE(dev);
     if (attrib == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
-        *pi = STAND_IN_SMS;
+        *pi = stand_in_shape().sms;
     else if (attrib == CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR)
-        *pi = STAND_IN_THREADS_PER_SM;
+        *pi = stand_in_shape().threads_per_sm;
     else if (attrib == CU_DEVICE_ATTRIBUTE_WARP_SIZE)
         *pi = 32;
     else

@@ -84,9 +84,9 @@ hipError_t hipDeviceGetAttribute(int *pi, hipDeviceAttribute_t attr, int deviceI
     ENTER(false);
     REQUIRE(deviceId >= 0 && deviceId < STAND_IN_DEVICES);
     if (attr == hipDeviceAttributeMultiprocessorCount)
-        *pi = STAND_IN_SMS;
+        *pi = stand_in_shape().sms;
     else if (attr == hipDeviceAttributeMaxThreadsPerMultiProcessor)
-        *pi = STAND_IN_THREADS_PER_SM;
+        *pi = stand_in_shape().threads_per_sm;
     else if (attr == hipDeviceAttributeWarpSize)
         *pi = 64;
     else if (attr == hipDeviceAttributeWallClockRate)

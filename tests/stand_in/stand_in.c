@@ -22,6 +22,12 @@ void stand_in_fault(const char *format, ...)
     abort();
 }
 
+struct stand_in_shape stand_in_shape(void)
+{
+    return getenv("STAND_IN_H100") ? (struct stand_in_shape){132, 2048}
+                                   : (struct stand_in_shape){4, 256};
+}
+
 void stand_in_enter_undo(const char *function, bool waits_for_kernels)
 {
     char thread[16];

@@ -13,8 +13,6 @@
 enum {
     STAND_IN_DEVICES = 2,
     STAND_IN_HOST = -1, /* in place of a device */
-    STAND_IN_SMS = 4,
-    STAND_IN_THREADS_PER_SM = 256,
     STAND_IN_CYCLES_PER_NS = 2,
     STAND_IN_ALLOCATIONS = 256,
     STAND_IN_ADDRESS_SHIFT = 34
@@ -38,6 +36,14 @@ struct stand_in {
 };
 
 extern struct stand_in stand_in;
+
+struct stand_in_shape {
+    int sms;
+    int threads_per_sm;
+};
+
+/* A small GPU's, or an H100's if the variable STAND_IN_H100 is set. */
+struct stand_in_shape stand_in_shape(void);
 
 /* The thread's current device; in CUDA, -1 for no context. */
 extern _Thread_local int stand_in_device;
