@@ -12,8 +12,14 @@ bool lanes_read_echo(struct lanes *lanes)
     struct decoder *decoder = lanes->decoders[0];
     int64_t now_ns = decoder_look_at_clock(decoder);
     int64_t beacon_ns = (int64_t)(echo.first ^ GT_ECHO_MIX(echo.second));
-    if (beacon_ns < lanes->opened_ns || beacon_ns > now_ns)
-        return false;
+    if (beacon_ns < lanes->opened_ns || beacon_ns > now_ns) {
+        if (lanes->clock.started || !echo.first || !echo.second)
+            return false;
+
+        /* No record is believed before the clock starts, and this may be the last echo. Its stamp
+         * was at least taken after the tap was opened. */
+        beacon_ns = lanes->opened_ns;
+    }
 
     lanes->echo = echo;
     clock_fit_echo(&lanes->clock, view_unwrap(&decoder->view, echo.second), beacon_ns, now_ns);
