@@ -48,7 +48,8 @@ GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, cons
     GT_NO_UNROLL
     for (gt_u32 at = 0; at < GT_NAME_BYTES && name[at]; at = gt_opaque32(at + 1)) {
         gt_u32 byte = (unsigned char)name[at];
-        gt_store(gt_load_control(state)->names[0] + gt_opaque32(slot * GT_NAME_BYTES + at), byte);
+        gt_u64 *words = (gt_u64 *)&gt_load_control(state)->names;
+        gt_store(words + gt_opaque32(slot * GT_NAME_BYTES + at), byte);
     }
 }
 
