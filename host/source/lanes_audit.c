@@ -159,13 +159,28 @@ static bool is_untouched(const struct pool *pool, struct chunk_use offered)
     return true;
 }
 
+/* Once tickets are given up, a lost lane's chunk goes round without it, and two uses later has the
+ * lap that the lane awaits. The use between shows as the other lap in slots that it has read. */
+static void find_lost_lanes(struct lanes *lanes)
+{
+    vector_each (&lanes->used, const struct used_lane, used) {
+        const struct lane *lane = used->lane;
+        const struct gt_record *slot = pool_chunk(lanes->setup.pool, lane->use.chunk) + 1;
+        for (; slot < lane->slot && lane_has_chunk(lanes, lane); slot++)
+            if (is_witness(lanes->decoders[0], slot, lane->use.lap ^ GT_LIMIT_LAP_MASK))
+                lanes->chunk_lanes[lane->use.chunk] = NONE;
+    }
+}
+
 /* Tickets go in order, so a lane's oldest is settled first. */
 static bool audit_tickets(struct lanes *lanes)
 {
     struct tickets *tickets = &lanes->tickets;
     bool has_surveyed = tickets_place(tickets, tickets->oldest)->offered.chunk == NONE;
-    if (has_surveyed)
+    if (has_surveyed) {
         tickets_survey(tickets, lanes->chunk_lanes);
+        find_lost_lanes(lanes);
+    }
 
     bool awaits_link = any_lane_awaits_link(lanes);
     bool any_awaited = false;
