@@ -5,7 +5,7 @@
 
 #include <gputap/device.h>
 
-enum { EVERY_MACRO_ARGUMENTS = 46, EVERY_MACRO_RECORDS = 17 };
+enum { EVERY_MACRO_ARGUMENTS = 53, EVERY_MACRO_RECORDS = 18 };
 
 GT_INLINE void count(int *evaluated)
 {
@@ -22,6 +22,7 @@ GT_INLINE int use_every_macro(gt_device tap, bool writes)
     gt_lane lane = gt_lane_open(COUNTED(tap), COUNTED(writes));
     gt_time start = GT_NOW();
     gt_cycles cycles = GT_CYCLES();
+    gt_accumulator turns = GT_ACCUMULATOR();
     double pinned = 1.5;
 
     GT_ROLE(LANE, COUNTED(0));
@@ -39,6 +40,9 @@ GT_INLINE int use_every_macro(gt_device tap, bool writes)
     GT_MARK(LANE, COUNTED(3));
     GT_SEND(LANE, COUNTED(4), COUNTED(9), COUNTED(64), COUNTED(0));
     GT_RECEIVE(LANE, COUNTED(4), COUNTED(9), COUNTED(64), COUNTED(0));
+    GT_ACCUMULATE(*COUNTED(&turns), COUNTED(GT_NOW()));
+    GT_ACCUMULATE(*COUNTED(&turns), COUNTED(GT_NOW()));
+    GT_SPAN_ACCUMULATED(LANE, COUNTED(5), *COUNTED(&turns));
     GT_EVERY(LANE);
     GT_CLOSE(LANE);
     return pinned == 1.5 ? evaluated : -1;

@@ -18,6 +18,7 @@ TEST(arguments_are_evaluated_once_by_writers_and_others)
     assert_int_equal(gt_snapshot_loss(look())->delivered, 0);
     assert_int_equal(use_every_macro(gt_tap_device(tap), true), EVERY_MACRO_ARGUMENTS);
     assert_int_equal(gt_snapshot_loss(look())->delivered, TRACING * EVERY_MACRO_RECORDS);
+    assert_int_equal(count_of(latest_snapshot, "site 5"), TRACING * 2);
 
     int evaluated = 0;
     gt_span span = GT_HOST_BEGIN(COUNTED("step"));

@@ -59,10 +59,10 @@ class EachToolkit:
             self.skipTest("there is no NVRTC")
 
         command = [sys.executable, ROOT / "tests/ptx/run_time_kernel.py", libraries[0], LIBRARY]
-        for flags, records in ((["-DGPUTAP_DISABLE"], 0), ([], 3 * (2 * 17 + 2))):
+        for flags, records in ((["-DGPUTAP_DISABLE"], 0), ([], 3 * (2 * 18 + 2))):
             trace = f"{records}.gtap"
             done = self.run_there(*command, "-arch=compute_90", *flags, GPUTAP_TRACE=trace)
-            self.assertEqual(done.stdout, "46\n")
+            self.assertEqual(done.stdout, "53\n")
             self.assertEqual(self.report(trace)["loss"]["delivered"], records)
             self.assert_lossless(self.report(trace))
 

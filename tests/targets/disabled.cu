@@ -15,6 +15,7 @@ KERNEL with_macros(gt_device tap, float *values, int rounds)
     gt_lane lane = gt_lane_open(tap, gt_warp_leader());
     GT_ROLE(lane, 0);
     GT_TAG(lane, 1, 2);
+    gt_accumulator turns = GT_ACCUMULATOR();
 
     for (int round = 0; round < rounds; round++) {
         GT_ONE_IN(lane, 4);
@@ -29,6 +30,7 @@ KERNEL with_macros(gt_device tap, float *values, int rounds)
         GT_PIN(value);
         values[round] = value;
 
+        GT_ACCUMULATE(turns, start);
         GT_CYCLE_SPAN(lane, 4, cycles);
         GT_SPAN_VALUE(lane, 5, start, round);
         GT_SPAN(lane, 6, start);
@@ -39,5 +41,6 @@ KERNEL with_macros(gt_device tap, float *values, int rounds)
         GT_END(lane, 1);
     }
     GT_EVERY(lane);
+    GT_SPAN_ACCUMULATED(lane, 9, turns);
     GT_CLOSE(lane);
 }

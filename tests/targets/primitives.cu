@@ -24,9 +24,19 @@ KERNEL store_relaxed(gt_u64 *word)
     gt_store(word, 1);
 }
 
-KERNEL try_lock(gt_u64 *word, gt_u64 *result)
+KERNEL exchange(gt_u64 *word, gt_u64 *result)
 {
-    *result = gt_try_lock(word) + result[1];
+    *result = gt_exchange(word, 1) + result[1];
+}
+
+KERNEL store32_release(gt_u32 *word)
+{
+    gt_store32_release(word, 1);
+}
+
+KERNEL load32_release(gt_u32 *word, gt_u32 *result)
+{
+    *result = gt_load32_release(word);
 }
 
 KERNEL fence(gt_u64 *word)
