@@ -63,8 +63,10 @@ static struct thread start_thread(const struct grid *grid, struct block *block, 
     registers[REGISTER_NSMID] = grid->sms;
     registers[REGISTER_WARPID] = seat / grid->sms * grid->block_warps + index / WARP_THREADS;
     registers[REGISTER_GRIDID] = grid->launch->number;
-    return (struct thread){
-        .registers = registers, .local = poisoned(kernel->local_bytes), .block = block};
+    return (struct thread){.registers = registers,
+                           .local = poisoned(kernel->local_bytes),
+                           .block = block,
+                           .trips = trips_new(kernel)};
 }
 
 /* Returns false if the grid has no more blocks. */
@@ -92,6 +94,7 @@ static void end_block(struct block *block, uint32_t threads)
     for (uint32_t i = 0; i < threads; i++) {
         free(block->threads[i].registers);
         free(block->threads[i].local);
+        free(block->threads[i].trips);
     }
     free(block->threads);
     free(block->shared);
@@ -103,8 +106,11 @@ static void take_turn(struct thread *thread, const struct instruction *code)
     thread->state = THREAD_RUNNING;
     for (int step = 0; step < TURN_INSTRUCTIONS && thread->state == THREAD_RUNNING; step++) {
         const struct instruction *instruction = &code[thread->next++];
-        if ((thread->registers[instruction->guard] & 1) != instruction->guard_negated)
+        bool runs = (thread->registers[instruction->guard] & 1) != instruction->guard_negated;
+        if (runs)
             instruction->run(thread, instruction);
+        if (UNLIKELY(thread->trips))
+            trips_follow(thread, instruction, runs);
     }
 }
 
@@ -181,8 +187,12 @@ void ptx_run(const struct ptx_launch *launch)
     struct grid grid = grid_of(launch);
     struct worker workers[MAX_WORKERS];
     for (uint32_t i = 0; i < grid.workers; i++) {
-        workers[i] =
-            (struct worker){.grid = &grid, .first_seat = i, .bus.seed = launch->number << 32 | i};
+        workers[i] = (struct worker){
+            .grid = &grid,
+            .first_seat = i,
+            .bus.seed = launch->number << 32 | i,
+            .bus.delays_device_stores = getenv("STAND_IN_LATE_DEVICE_STORES"),
+        };
         REQUIRE(pthread_create(&workers[i].thread, NULL, work, &workers[i]) == 0);
     }
     for (uint32_t i = 0; i < grid.workers; i++)

@@ -154,10 +154,10 @@ RUN(nap)
     thread->state = THREAD_NAPPING;
 }
 
-RUN(do_nothing)
+RUN(raise_event)
 {
-    (void)thread;
-    (void)instruction;
+    if (thread->trips && OPERAND(0))
+        trips_end_section(thread, OPERAND(0));
 }
 
 RUN(barrier)
@@ -184,7 +184,7 @@ static const struct {
             {branch, "bra", "-", 1},
             {branch, "bra.uni", "-", 1},
             {nap, "nanosleep", "u", 1},
-            {do_nothing, "pmevent.mask", "-", 1},
+            {raise_event, "pmevent.mask", "-", 1},
             {barrier, "bar.sync", "-", 1},
             {finish, "ret", "-", 0},
             {run_load, "ld", "busf", 2},
@@ -248,6 +248,15 @@ static bool take_type(struct instruction *instruction, const char *word)
     return true;
 }
 
+static uint8_t count_results(const struct instruction *instruction)
+{
+    if (instruction->run == run_store || instruction->operand_count < 2)
+        return 0;
+    if (instruction->run == run_load || instruction->vector_at == 0)
+        return instruction->operand_count - 1;
+    return 1;
+}
+
 void instruction_decode(struct instruction *instruction)
 {
     char words[128];
@@ -268,4 +277,6 @@ void instruction_decode(struct instruction *instruction)
 
     if (!instruction->run)
         stand_in_fault("unknown PTX instruction: %s", instruction->opcode);
+    instruction->result_count = count_results(instruction);
+    instruction->is_branch = instruction->run == branch || instruction->run == finish;
 }

@@ -27,6 +27,8 @@ enum { SPACE_SHIFT = 24 };
 
 enum order { ORDER_WEAK, ORDER_RELAXED, ORDER_ACQUIRE, ORDER_RELEASE };
 
+enum reach { REACH_NONE, REACH_DEVICE, REACH_HOST };
+
 struct type {
     char kind; /* b, u, s, f or p */
     uint8_t bits;
@@ -48,23 +50,28 @@ struct instruction {
     bool system_scope;
     int64_t offset; /* of the address */
 
+    bool is_branch;
     uint8_t operand_count;
-    int8_t vector_at; /* the first operand in braces, or -1 */
+    uint8_t result_count; /* the first operands */
+    int8_t vector_at;     /* the first operand in braces, or -1 */
     uint32_t operands[MAX_OPERANDS];
     const char *opcode;
 };
 
-/* Stores to host memory that have yet to arrive. They may outlive their block. */
+/* Stores that have yet to arrive. They may outlive their block. */
 struct bus {
     size_t count;
     struct store {
-        uint64_t *word;
+        void *bytes;
+        size_t size;
         uint64_t value;
+        enum reach reach;
         int64_t due_ns;
         uint64_t block;
     } stores[BUS_STORES];
     int64_t now_ns;
     uint64_t seed;
+    bool delays_device_stores;
 };
 
 struct block {
@@ -83,6 +90,11 @@ struct thread {
     enum thread_state state;
     char *local;
     struct block *block;
+
+    /* NULL unless they are counted. The rest says how far the latest instruction went. */
+    struct trips *trips;
+    enum reach read;
+    enum reach fenced;
 };
 
 static inline uint64_t extend(uint64_t value, struct type type)
@@ -105,5 +117,10 @@ void run_exchange(struct thread *thread, const struct instruction *instruction);
 void run_compare_and_swap(struct thread *thread, const struct instruction *instruction);
 void run_fence(struct thread *thread, const struct instruction *instruction);
 void bus_deliver(struct bus *bus, int64_t due_by_ns);
+
+/* trips.c. The first gives NULL unless they are counted; the second follows each instruction. */
+struct trips *trips_new(const struct ptx_kernel *kernel);
+void trips_follow(struct thread *thread, const struct instruction *instruction, bool has_run);
+void trips_end_section(struct thread *thread, uint64_t section);
 
 #endif

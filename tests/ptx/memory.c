@@ -2,7 +2,8 @@
  *
  * Host memory is behind a bus that does the worst that PTX allows: each 8 bytes of a store arrive
  * by themselves, late and out of order, unless a release or a fence at system scope hurries them.
- * An access that would not be coherent with the host is a fault. */
+ * An access that would not be coherent with the host is a fault. If STAND_IN_LATE_DEVICE_STORES is
+ * set, stores to device memory are as late for other blocks. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -15,9 +16,30 @@ enum { STRAGGLER_ONE_IN = 128 };
 static const int64_t USUAL_DELAY_NS = 2 * NS_PER_US;
 static const int64_t STRAGGLER_DELAY_NS = 2 * NS_PER_MS;
 
+/* Plain accesses are atomic as well, since blocks race for them as they do on a GPU. */
+static inline uint64_t load_bytes(const void *bytes, size_t size)
+{
+    if (size == 4)
+        return __atomic_load_n((const uint32_t *)bytes, __ATOMIC_ACQUIRE);
+    if (size == 8)
+        return __atomic_load_n((const uint64_t *)bytes, __ATOMIC_ACQUIRE);
+    return size == 2 ? *(const uint16_t *)bytes : *(const uint8_t *)bytes;
+}
+
+static inline void store_bytes(void *bytes, size_t size, uint64_t value)
+{
+    if (size == 4)
+        __atomic_store_n((uint32_t *)bytes, (uint32_t)value, __ATOMIC_RELEASE);
+    else if (size == 8)
+        __atomic_store_n((uint64_t *)bytes, value, __ATOMIC_RELEASE);
+    else
+        memcpy(bytes, &value, size);
+}
+
 static void deliver_one(struct bus *bus, size_t index)
 {
-    __atomic_store_n(bus->stores[index].word, bus->stores[index].value, __ATOMIC_RELEASE);
+    const struct store *store = &bus->stores[index];
+    store_bytes(store->bytes, store->size, store->value);
     bus->stores[index] = bus->stores[--bus->count];
 }
 
@@ -28,19 +50,23 @@ void bus_deliver(struct bus *bus, int64_t due_by_ns)
             deliver_one(bus, index);
 }
 
-/* A block's accesses to one word stay in order. With no word, all its stores are delivered. */
-static void deliver_own(const struct block *block, const void *word)
+static inline bool is_delayed(const struct bus *bus, enum reach reach)
+{
+    return reach == REACH_HOST || (reach == REACH_DEVICE && bus->delays_device_stores);
+}
+
+/* A block's accesses to one word stay in order. */
+static void deliver_word(const struct block *block, const void *bytes)
 {
     struct bus *bus = block->bus;
     for (size_t index = bus->count; index-- > 0;)
-        if ((!word || bus->stores[index].word == word) && bus->stores[index].block == block->index)
+        if ((uintptr_t)bus->stores[index].bytes / 8 == (uintptr_t)bytes / 8 &&
+            bus->stores[index].block == block->index)
             deliver_one(bus, index);
 }
 
-static void bus_post(const struct block *block, void *word, uint64_t value)
+static void bus_post(struct bus *bus, struct store store)
 {
-    struct bus *bus = block->bus;
-    deliver_own(block, word);
     if (bus->count == BUS_STORES)
         bus_deliver(bus, bus->now_ns + USUAL_DELAY_NS);
     if (bus->count == BUS_STORES)
@@ -48,13 +74,13 @@ static void bus_post(const struct block *block, void *word, uint64_t value)
 
     bool straggles = random_below(&bus->seed, STRAGGLER_ONE_IN) == 0;
     uint64_t delay_ns = random_below(&bus->seed, straggles ? STRAGGLER_DELAY_NS : USUAL_DELAY_NS);
-    bus->stores[bus->count++] =
-        (struct store){word, value, bus->now_ns + (int64_t)delay_ns, block->index};
+    store.due_ns = bus->now_ns + (int64_t)delay_ns;
+    bus->stores[bus->count++] = store;
 }
 
 struct target {
     char *bytes;
-    bool on_host;
+    enum reach reach;
 };
 
 static _Noreturn void fault(const struct thread *thread, const struct instruction *instruction,
@@ -97,27 +123,9 @@ static inline struct target resolve(struct thread *thread, const struct instruct
     bool on_host = memory.device == STAND_IN_HOST;
     if (on_host && (!instruction->system_scope || instruction->type.bits != 64))
         fault(thread, instruction, "touches host memory, but not as 8 bytes at system scope");
-    return (struct target){memory.bytes + offset, on_host};
-}
 
-/* Plain accesses are atomic as well, since blocks race for them as they do on a GPU. */
-static inline uint64_t load_bytes(const void *bytes, size_t size)
-{
-    if (size == 4)
-        return __atomic_load_n((const uint32_t *)bytes, __ATOMIC_ACQUIRE);
-    if (size == 8)
-        return __atomic_load_n((const uint64_t *)bytes, __ATOMIC_ACQUIRE);
-    return size == 2 ? *(const uint16_t *)bytes : *(const uint8_t *)bytes;
-}
-
-static inline void store_bytes(void *bytes, size_t size, uint64_t value)
-{
-    if (size == 4)
-        __atomic_store_n((uint32_t *)bytes, (uint32_t)value, __ATOMIC_RELEASE);
-    else if (size == 8)
-        __atomic_store_n((uint64_t *)bytes, value, __ATOMIC_RELEASE);
-    else
-        memcpy(bytes, &value, size);
+    enum reach reach = space == SPACE_GLOBAL ? REACH_DEVICE : REACH_NONE;
+    return (struct target){memory.bytes + offset, on_host ? REACH_HOST : reach};
 }
 
 void run_load(struct thread *thread, const struct instruction *instruction)
@@ -125,10 +133,11 @@ void run_load(struct thread *thread, const struct instruction *instruction)
     size_t count = instruction->operand_count - 1U;
     size_t size = instruction->type.bits / 8U;
     struct target target = resolve(thread, instruction, count, count * size);
+    thread->read = target.reach;
 
     for (size_t i = 0; i < count; i++) {
-        if (target.on_host)
-            deliver_own(thread->block, target.bytes + i * size);
+        if (is_delayed(thread->block->bus, target.reach))
+            deliver_word(thread->block, target.bytes + i * size);
         thread->registers[instruction->operands[i]] =
             extend(load_bytes(target.bytes + i * size, size), instruction->type);
     }
@@ -142,12 +151,19 @@ void run_store(struct thread *thread, const struct instruction *instruction)
     if (instruction->order == ORDER_RELEASE)
         run_fence(thread, instruction);
 
+    const struct block *block = thread->block;
     for (size_t i = 0; i < count; i++) {
-        uint64_t value = thread->registers[instruction->operands[i + 1]];
-        if (target.on_host)
-            bus_post(thread->block, target.bytes + i * size, value);
-        else
-            store_bytes(target.bytes + i * size, size, value);
+        struct store store = {.bytes = target.bytes + i * size,
+                              .size = size,
+                              .value = thread->registers[instruction->operands[i + 1]],
+                              .reach = target.reach,
+                              .block = block->index};
+        if (is_delayed(block->bus, target.reach)) {
+            deliver_word(block, store.bytes);
+            bus_post(block->bus, store);
+        } else {
+            store_bytes(store.bytes, size, store.value);
+        }
     }
 }
 
@@ -160,12 +176,15 @@ static inline bool replace_bytes(void *bytes, size_t size, uint64_t old, uint64_
 static void *atomic_word(struct thread *thread, const struct instruction *instruction)
 {
     struct target target = resolve(thread, instruction, 1, instruction->type.bits / 8U);
-    if (target.on_host)
+    if (target.reach == REACH_HOST)
         fault(thread, instruction, "is not atomic over the bus");
     if (instruction->type.bits < 32)
         fault(thread, instruction, "is an unknown PTX instruction");
     if (instruction->order == ORDER_RELEASE)
         run_fence(thread, instruction);
+    if (is_delayed(thread->block->bus, target.reach))
+        deliver_word(thread->block, target.bytes);
+    thread->read = target.reach;
     return target.bytes;
 }
 
@@ -191,7 +210,11 @@ ATOMIC(run_compare_and_swap, old == first ? thread->registers[instruction->opera
 
 void run_fence(struct thread *thread, const struct instruction *instruction)
 {
-    if (instruction->system_scope)
-        deliver_own(thread->block, NULL);
+    thread->fenced = instruction->system_scope ? REACH_HOST : REACH_DEVICE;
+    struct bus *bus = thread->block->bus;
+    for (size_t index = bus->count; index-- > 0;)
+        if (bus->stores[index].block == thread->block->index &&
+            bus->stores[index].reach <= thread->fenced)
+            deliver_one(bus, index);
     __atomic_thread_fence(__ATOMIC_SEQ_CST);
 }

@@ -6,42 +6,24 @@ import signal
 import sys
 from pathlib import Path
 
+from ptx.case import OnTheStandIn
 from support import (
     BUILD,
     CUDA,
     CUDA_12,
-    CUDA_STAND_IN,
     GPUTAP,
     LIBRARY,
     ROOT,
-    Case,
     named,
     needs_cuda,
     needs_cuda_12,
 )
 
 
-class OnTheStandIn(Case):
-    def run_there(self, *command, **options):
-        return self.run_program(
-            *command, LD_LIBRARY_PATH=f"{CUDA_STAND_IN}:{LIBRARY.parent}", **options
-        )
-
-    def build(self, nvcc, source, *flags):
-        includes = [f"-I{ROOT}/include", f"-I{ROOT}/kernels"]
-        ptx = ["-gencode=arch=compute_90,code=compute_90", "--no-compress"]
-        self.run_program(nvcc, *ptx, *includes, *flags, "-c", ROOT / source, "-o", "program.o")
-        self.run_program("c++", "program.o", LIBRARY, *CUDA_STAND_IN.glob("libcuda*"))
-
-    def assert_lossless(self, report):
-        self.assertEqual([report["loss"][kind] for kind in ("dropped", "invalid")], [0, 0])
-        self.assertEqual((report["loss"]["unclaimed"], report["open_spans"]), (0, []))
-
-
 class EachToolkit:
     def test_the_example_gives_exact_counts(self):
         self.build(self.nvcc(), "examples/kernel.cu")
-        # The rings are too small to hold a run, so it ends without loss only if drained live.
+        # The pool is too small to hold a run, so it ends without loss only if drained live.
         live = {"GPUTAP_LANE_RECORDS": "64", "GPUTAP_WHEN_FULL": "wait"}
         done = self.run_there("./a.out", GPUTAP_TRACE="example.gtap", **live)
         self.assertIn("The slowest stage of worker is iterate", done.stdout)
@@ -96,6 +78,18 @@ class Cuda(EachToolkit, OnTheStandIn):
             self.assertIn(figure["name"], done.stdout)
         tick_ns = named(results["figures"], "timer tick")["median"]
         self.assertEqual((tick_ns > 0, tick_ns % 32), (True, 0))
+
+    def test_a_kernel_of_another_layout_is_inert_and_reported(self):
+        (self.folder / "next.h").write_text(
+            "#include <gputap/device/layout.h>\n"
+            "#undef GT_LAYOUT_VERSION\n"
+            "#define GT_LAYOUT_VERSION 77u\n"
+        )
+        self.build(CUDA[0], "examples/kernel.cu", "-include", "next.h")
+        done = self.run_there("./a.out", GPUTAP_TRACE="other.gtap")
+        self.assertEqual(done.stderr.count("compiled for lane layout 77"), 1, done.stderr)
+        self.assertIn("recompile", done.stderr)
+        self.assertEqual(set(self.report("other.gtap")["loss"].values()), {0})
 
     def assert_caught(self, fault, complaint):
         self.assertIn(complaint, self.run_there("./a.out", fault, status=-signal.SIGABRT).stderr)
