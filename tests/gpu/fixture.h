@@ -8,7 +8,7 @@
 #define GPU_TEST(name) cmocka_unit_test_setup_teardown(name, start_up, clean_up)
 #define OPEN_TAP(tap, ...) open_script_tap(tap, (struct gt_tap_options){.size = 0, __VA_ARGS__})
 
-enum { EXIT_SKIPPED = 77, BLOCKS = 4 };
+enum { EXIT_SKIPPED = 77, BLOCKS = 4, H100_SMS = 132 };
 
 static gt_tap *tap;
 
@@ -41,6 +41,12 @@ static inline int clean_up(void **state)
     return !in_time || !freed;
 }
 
+/* A real GPU takes no notice. */
+static inline void have_the_stand_in(const char *variable)
+{
+    setenv(variable, "1", 1);
+}
+
 static inline void skip_without_gpu(void)
 {
     struct gt_tap_options options = {
@@ -69,12 +75,21 @@ static inline void assert_all_delivered(uint64_t written)
     assert_null(gt_snapshot_open(latest_snapshot, 0));
 }
 
+static inline uint64_t records_of_work(struct script script, uint64_t spans)
+{
+    uint64_t with_values = (spans + SCRIPT_MIX_SPANS - 1) / SCRIPT_MIX_SPANS;
+    uint64_t begun = (spans + SCRIPT_MIX_SPANS - 2) / SCRIPT_MIX_SPANS;
+    return spans + (script.mixes_spans ? with_values + begun : 0);
+}
+
 /* What the script's writers write to its first tap. */
 static inline uint64_t records_of(struct script script)
 {
-    uint64_t in_phases =
-        script.phases ? (uint64_t)script.phases * (script.spans + 2) : script.spans;
-    return (uint64_t)script.blocks * (script.warps ? script.warps : 1) * (2 + in_phases);
+    uint64_t work = records_of_work(script, script.spans);
+    uint64_t in_phases = script.phases ? script.phases * (work + 2) : work;
+    uint64_t in_blocks = (script.blocks - script.busy_blocks) * (2 + in_phases) +
+                         script.busy_blocks * (2 + records_of_work(script, script.busy_spans));
+    return in_blocks * (script.warps ? script.warps : 1);
 }
 
 #endif

@@ -1,4 +1,6 @@
 /* What the host sees and does beside a kernel that is still running. */
+#include <gputap/device/layout.h>
+
 #include "base/clock.h"
 #include "gpu/fixture.h"
 
@@ -83,11 +85,29 @@ TEST(a_pause_reaches_the_kernel_and_is_counted)
     assert_int_equal(assert_accounted_for(records_of(script) - paused), 0);
 }
 
+/* The host leaves out what arrives during a pause, so only the refills show what was stored. */
+TEST(a_paused_writer_soon_stores_nothing)
+{
+    enum { MOST_RECORDS = 1024 };
+    struct script script = {.blocks = 1, .spans = 10 * MOST_RECORDS, .phases = 2};
+    script.tap = OPEN_TAP(&tap, .lanes = 1);
+    script_launch(script);
+    assert_true(script_await(1));
+    assert_ok(gt_disable());
+    clock_sleep_ns(NS_PER_MS);
+    assert_true(script_finish());
+
+    uint32_t window_records = script.tap.window_bytes / GT_RECORD_BYTES;
+    assert_in_range((script_read_pool(script.tap).refills + 1) * window_records, script.spans,
+                    script.spans + MOST_RECORDS);
+    assert_int_equal(gt_snapshot_loss(look())->paused, script.spans + 4);
+}
+
 /* The old tap's addresses go to the new one, and freeing the old must leave them alone. */
 TEST(a_tap_outlives_a_reset_of_the_device)
 {
     if (script_backend() != GT_BACKEND_CUDA) {
-        print_message("a reset frees a HIP tap's rings\n");
+        print_message("a reset frees a HIP tap's pool\n");
         skip();
     }
 
@@ -112,6 +132,7 @@ int main(void)
         GPU_TEST(a_hung_kernel_shows_its_open_spans),
         GPU_TEST(closing_and_shutting_down_neither_wait_nor_harm),
         GPU_TEST(a_pause_reaches_the_kernel_and_is_counted),
+        GPU_TEST(a_paused_writer_soon_stores_nothing),
         GPU_TEST(a_tap_outlives_a_reset_of_the_device),
     };
     skip_without_gpu();

@@ -28,12 +28,31 @@ static __device__ void hold(struct signals *signals, gt_u32 phase, gt_u64 deadli
     }
 }
 
+static __device__ void write_work(gt_lane &lane, gt_time start, gt_u32 place_in_mix)
+{
+    if (place_in_mix == 0) {
+        GT_SPAN_VALUE(lane, WORK, start, SCRIPT_MIX_VALUE);
+    } else if (place_in_mix == 1) {
+        GT_BEGIN_VALUE(lane, WORK, SCRIPT_MIX_VALUE);
+        GT_END(lane, WORK);
+    } else {
+        GT_SPAN(lane, WORK, start);
+    }
+}
+
 static __global__ void scripted(struct script script, struct signals *signals, gt_u64 limit_ticks)
 {
     gt_u64 deadline = gt_timer() + limit_ticks;
     gt_lane lane = gt_lane_open(script.tap, gt_warp_leader());
     gt_lane second_lane = gt_lane_open(script.second_tap, gt_warp_leader());
     GT_SCOPE(lane, OUTER);
+
+    if (gt_block_index() >= script.blocks - script.busy_blocks) {
+        script.spans = script.busy_spans;
+        script.phases = 0;
+    }
+    if (script.differs)
+        script.spans += gt_block_index() * script.warps + gt_thread_index() / gt_warp_threads();
 
     for (gt_u32 phase = 1; phase == 1 || phase <= script.phases; phase++) {
         for (gt_u32 span = 0; span < script.spans; span++) {
@@ -42,7 +61,7 @@ static __global__ void scripted(struct script script, struct signals *signals, g
                 gt_store(&signals->timed_out, 1);
                 return;
             }
-            GT_SPAN(lane, WORK, start);
+            write_work(lane, start, script.mixes_spans ? span % SCRIPT_MIX_SPANS : ~0U);
         }
         GT_SPAN(second_lane, WORK, GT_NOW());
         if (script.phases == 0)
@@ -62,6 +81,29 @@ static __global__ void scripted(struct script script, struct signals *signals, g
     }
 }
 
+static __global__ void accumulating(gt_device tap, gt_u32 sums, gt_u32 turns, gt_u64 turn_ticks)
+{
+    gt_lane lane = gt_lane_open(tap, true);
+    gt_accumulator work = GT_ACCUMULATOR();
+    for (gt_u32 sum = 0; sum < sums; sum++) {
+        GT_SCOPE(lane, OUTER);
+        for (gt_u32 turn = 0; turn < turns; turn++) {
+            gt_time start = GT_NOW();
+            while (turn_ticks && gt_timer() - start < turn_ticks)
+                continue;
+            GT_ACCUMULATE(work, start);
+        }
+        GT_SPAN_ACCUMULATED(lane, WORK, work);
+    }
+}
+
+static __global__ void read_pool(gt_device tap, struct script_pool *pool)
+{
+    const struct gt_directory *directory = gt_directory_of(tap, 0);
+    pool->chunks = tap.lanes + gt_load32(&directory->queue_mask) + 1;
+    pool->refills = gt_load32(&directory->next_ticket);
+}
+
 static __global__ void every_macro(gt_device tap, int *evaluated)
 {
     evaluated[gt_block_index() * EVERY_MACRO_THREADS + gt_thread_index()] =
@@ -78,7 +120,7 @@ static void prepare(struct script script)
     if (!signals)
         CHECK(gpu_allocate_mapped(&signals, sizeof *signals));
     *signals = {};
-    held_blocks = script.blocks;
+    held_blocks = script.blocks - script.busy_blocks;
     CHECK(gpu_load((const void *)scripted));
 }
 
@@ -88,6 +130,7 @@ static void launch(struct script script, GPU(Stream_t) stream)
     CHECK(GPU(HostGetDevicePointer)((void **)&on_device, signals, 0));
 
     unsigned threads = (script.warps ? script.warps : 1) * gpu_attribute(GPU_ATTRIBUTE_WARP_SIZE);
+    threads = script.lone_threads ? 1 : threads;
     gt_u64 limit_ticks = (gt_u64)(SCRIPT_DEADLINE_SECONDS * gpu_ticks_per_second());
     scripted<<<script.blocks, threads, 0, stream>>>(script, on_device, limit_ticks);
     CHECK(GPU(GetLastError)());
@@ -162,6 +205,26 @@ void script_reset_device()
         CHECK(gpu_free_mapped(signals));
     signals = nullptr;
     CHECK(GPU(DeviceReset)());
+}
+
+void script_accumulate(gt_device tap, uint32_t sums, uint32_t turns, uint32_t turn_ns)
+{
+    accumulating<<<1, 1>>>(tap, sums, turns, (gt_u64)(turn_ns * gpu_ticks_per_second() / 1e9));
+    CHECK(GPU(GetLastError)());
+    CHECK(GPU(DeviceSynchronize)());
+}
+
+struct script_pool script_read_pool(gt_device tap)
+{
+    struct script_pool pool;
+    struct script_pool *on_device;
+    CHECK(GPU(Malloc)(&on_device, sizeof pool));
+
+    read_pool<<<1, 1>>>(tap, on_device);
+    CHECK(GPU(GetLastError)());
+    CHECK(GPU(Memcpy)(&pool, on_device, sizeof pool, GPU(MemcpyDeviceToHost)));
+    CHECK(GPU(Free)(on_device));
+    return pool;
 }
 
 int script_use_every_macro(gt_device tap, uint32_t blocks)

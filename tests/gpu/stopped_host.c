@@ -3,7 +3,7 @@
 #include "gpu/fixture.h"
 #include "runtime/runtime.h"
 
-enum { TIMEOUT_MS = 100, RING_RECORDS = 1024 };
+enum { TIMEOUT_MS = 100, LANE_RECORDS = 1024 };
 
 static void sit_through_phase(void *reached)
 {
@@ -14,8 +14,8 @@ static void sit_through_phase(void *reached)
 /* The polling thread is held for all of the second phase. */
 static void run_with_a_stop(gt_when_full when_full)
 {
-    struct script script = {.blocks = BLOCKS, .spans = 4 * RING_RECORDS, .phases = 3};
-    script.tap = OPEN_TAP(&tap, .lanes = BLOCKS, .lane_records = RING_RECORDS,
+    struct script script = {.blocks = BLOCKS, .spans = 4 * LANE_RECORDS, .phases = 3};
+    script.tap = OPEN_TAP(&tap, .lanes = BLOCKS, .lane_records = LANE_RECORDS,
                           .when_full = when_full, .wait_timeout_ms = TIMEOUT_MS);
     script_launch(script);
     assert_true(script_await(1));
@@ -31,8 +31,8 @@ static void run_with_a_stop(gt_when_full when_full)
     clock_sleep_ns(NS_PER_MS);
 
     assert_true(script_finish());
-    assert_true(assert_accounted_for(records_of(script)) >= (uint64_t)BLOCKS * 3 * RING_RECORDS);
-    assert_true(count_of(latest_snapshot, "work") >= before + BLOCKS * RING_RECORDS / 2);
+    assert_true(assert_accounted_for(records_of(script)) >= (uint64_t)BLOCKS * 3 * LANE_RECORDS);
+    assert_true(count_of(latest_snapshot, "work") >= before + BLOCKS * LANE_RECORDS / 2);
     assert_null(gt_snapshot_open(latest_snapshot, 0));
 }
 

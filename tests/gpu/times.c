@@ -30,7 +30,7 @@ static void add_sink(void *pipeline)
     ((struct pipeline *)pipeline)->statistics.sink.next = &sink;
 }
 
-/* A small ring that is waited for keeps the poller awake, and so the bound tight. */
+/* A small pool that is waited for keeps the poller awake, and so the bound tight. */
 static void run_in_step(void)
 {
     struct pipeline *pipeline = runtime_lock()->pipeline;
