@@ -11,13 +11,22 @@ import unittest
 from support import BUILD, CUDA, NVDISASM, ROOT
 
 sys.path.insert(0, str(ROOT / "bench/gpu/gemm"))
-from count_gemm import MODES, RECORD, STEP_MARKS, assemble, k_step, ptx_of  # noqa: E402
+from count_gemm import (  # noqa: E402
+    MODES,
+    RECORD,
+    STEP_MARKS,
+    assemble,
+    code_of_role,
+    k_step,
+    ptx_of,
+    registers_of_role,
+)
 
+CUTLASS = ROOT / "build/tools/cutlass"
 PROGRAM = BUILD / "gpu/cuda/gemm"
 TRACED = [mode for mode in MODES if mode != "UNTRACED"]
 
 TIMER = r"\S+ \S+ SR_GLOBALTIMER"
-PRODUCER, CONSUMER = r"USETMAXREG\.DEALLOC", r"USETMAXREG\.TRY_ALLOC"
 SLOW = r"MEMBAR|CCTL|ATOM|RED|LDG"
 
 
@@ -28,17 +37,6 @@ def built(mode):
 
 def matching(code, pattern):
     return [step.text for step in code if step.matches(pattern)]
-
-
-def code_of_role(kernel, role):
-    """All that can run after the role's setmaxnreg."""
-    reached = {index for index, step in enumerate(kernel.code) if step.matches(role)}
-    pending = list(reached)
-    while pending:
-        new = set(kernel.successors(pending.pop())) - reached
-        reached |= new
-        pending += new
-    return [kernel.code[index] for index in sorted(reached)]
 
 
 def register_limits(kernel):
@@ -53,12 +51,11 @@ def pipeline_of(kernel):
 
 def faults_of(kernel, remarks):
     untraced, _ = built("UNTRACED")
-    producer = " ".join(step.text for step in code_of_role(kernel, PRODUCER))
-    highest = max(map(int, re.findall(r"\bR(\d+)", producer)), default=0)
     found = {
         "registers": kernel.registers != untraced.registers,
         "setmaxnreg": register_limits(kernel) != register_limits(untraced),
-        "producer's registers": highest >= register_limits(untraced)[0],
+        "producer's registers": registers_of_role(kernel, "producer")
+        > register_limits(untraced)[0],
         "spill": matching(kernel.code, "STL|LDL"),
         "serialised": "serialized" in remarks,
         "pipeline": pipeline_of(kernel) != pipeline_of(untraced),
@@ -69,7 +66,7 @@ def faults_of(kernel, remarks):
 def untraced_roles(kernel):
     """A role must have timer reads and records beyond those of the code that both end in."""
     producer, consumer = (
-        {id(step): step for step in code_of_role(kernel, role)} for role in (PRODUCER, CONSUMER)
+        {id(step): step for step in code_of_role(kernel, role)} for role in STEP_MARKS
     )
     return {
         name
@@ -79,8 +76,9 @@ def untraced_roles(kernel):
     }
 
 
+# Where CUTLASS is installed, a program that the build has left out is a failure.
 @unittest.skipUnless(CUDA and NVDISASM, "there is no nvcc, or no nvdisasm")
-@unittest.skipUnless(PROGRAM.exists(), "there is no CUTLASS: see ./dev toolchains")
+@unittest.skipUnless(CUTLASS.exists(), "there is no CUTLASS: see ./dev toolchains")
 class Gemm(unittest.TestCase):
     def test_the_untraced_kernel_is_specialised_and_pipelined(self):
         kernel, remarks = built("UNTRACED")

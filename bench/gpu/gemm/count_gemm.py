@@ -1,4 +1,4 @@
-"""Counts the instructions of the GEMM in each mode, from the PTX that its program carries."""
+"""Counts the GEMM's instructions and registers in each mode, from the PTX in its program."""
 
 import argparse
 import re
@@ -17,6 +17,9 @@ RECORD = r"STG\.E\.128\.STRONG\.SYS"
 
 # An instruction that only that role's loop over k-steps has.
 STEP_MARKS = {"producer": "UTMALDG", "consumer": r"WARPGROUP\.DEPBAR.* 0x1"}
+
+# The setmaxnreg with which each role begins.
+ROLE_MARKS = {"producer": r"USETMAXREG\.DEALLOC", "consumer": r"USETMAXREG\.TRY_ALLOC"}
 
 
 def ptx_of(program: Path) -> str:
@@ -40,6 +43,23 @@ def k_step(kernel: Kernel, mode: str, role: str) -> list[Instruction]:
     return kernel.loop(STEP_MARKS[role], RECORD, int(mode.endswith("BY_STEP")))
 
 
+def code_of_role(kernel: Kernel, role: str) -> list[Instruction]:
+    """All that can run after the role's setmaxnreg."""
+    reached = {index for index, step in enumerate(kernel.code) if step.matches(ROLE_MARKS[role])}
+    pending = list(reached)
+    while pending:
+        new = set(kernel.successors(pending.pop())) - reached
+        reached |= new
+        pending += new
+    return [kernel.code[index] for index in sorted(reached)]
+
+
+def registers_of_role(kernel: Kernel, role: str) -> int:
+    """One more than the highest that the role's code names."""
+    text = " ".join(step.text for step in code_of_role(kernel, role))
+    return max(map(int, re.findall(r"\bR(\d+)", text)), default=-1) + 1
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--program", type=Path, default=ROOT / "build/check/gpu/cuda/gemm")
@@ -48,13 +68,16 @@ def main() -> None:
     options = parser.parse_args()
     ptx = ptx_of(options.program)
 
-    print("| Mode | The whole kernel | A producer's k-step | A consumer's k-step |")
-    print("| --- | --- | --- | --- |")
+    titles = [f"A {role}'s {what}" for what in ("k-step", "registers") for role in STEP_MARKS]
+    print(f"| Mode | The whole kernel | {' | '.join(titles)} |")
+    print("| --- " * (2 + len(titles)) + "|")
     for mode in MODES:
         kernel, _ = assemble(ptx, mode, options.nvcc, options.nvdisasm)
         title = mode.replace("_", " ").capitalize().replace("step", "k-step")
-        steps = " | ".join(str(len(k_step(kernel, mode, role))) for role in STEP_MARKS)
-        print(f"| {title} | {len(kernel.code):,} | {steps} |")
+        counts = [len(kernel.code)]
+        counts += [len(k_step(kernel, mode, role)) for role in STEP_MARKS]
+        counts += [registers_of_role(kernel, role) for role in STEP_MARKS]
+        print(f"| {title} | {' | '.join(f'{count:,}' for count in counts)} |")
 
 
 if __name__ == "__main__":
