@@ -86,7 +86,7 @@ byte oldest;
 bool is_done[QUEUE];
 byte host_use[LANES];
 byte host_index[LANES];
-bool is_writing[LANES];
+bool is_writing[LANES]; /* open, and not in a gap */
 
 /* The truth to check against, and what is left of the bounds. */
 byte holder[CHUNKS];
