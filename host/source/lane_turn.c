@@ -56,6 +56,10 @@ static bool take_link(struct decoder *decoder, struct lane *lane, const struct r
         ahead < -LATEST_LINK_TICKETS || ahead >= (int32_t)lanes->setup.pool->queue_chunks)
         return false;
 
+    /* A stray link might lead in a circle, so one whose ticket is done is followed only once. */
+    if (ahead < 0 || tickets_is_done(&lanes->tickets, ticket))
+        record_clear(lane->slot);
+
     decoder->tallies[TALLY_REFILLS]++;
     decoder->tallies[TALLY_WAITS] += (limit & GT_LANE_HAS_WAITED) != 0;
     lane->will_echo = limit & GT_LIMIT_RATIONED;
