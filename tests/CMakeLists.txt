@@ -1,7 +1,7 @@
 include_directories(.)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-add_library(test_rig STATIC support/rig.c)
+add_library(test_rig STATIC support/random_writers.c support/rig.c support/world.c)
 target_include_directories(test_rig PUBLIC . ${PROJECT_SOURCE_DIR}/host ${PROJECT_SOURCE_DIR}/include)
 
 add_library(shifted_clock MODULE support/shifted_clock.c)

@@ -120,8 +120,8 @@ TEST(spans_shorter_than_a_gpus_timer_step_are_flagged)
 {
     rig_open((struct rig_options){.pool = {1, 64, 0}, .ns_per_tick = 1});
     catalog_device(&rig.catalog, 0)->key.backend = GT_BACKEND_CUDA;
-    pool_control(&rig.pool)->timer_step = GT_SEAL(1024);
     gt_lane lane = gt_lane_open(rig.device, true);
+    pool_control(&rig.pool)->timer_step = GT_SEAL(1024);
     rig_span(&lane, 0, 1023);
     rig_span(&lane, 1, 1024);
 

@@ -108,16 +108,18 @@ static void open_world(struct clock_case clock)
     simulation.ticks_per_ns *= 1 + clock.drift;
     simulation.step_ticks = clock.step_ticks;
 
-    /* The stamps' 53 bits wrap within the hour. Time stands still while a writer measures the
-     * timer's step, so the test says what it would find. */
+    /* The stamps' 53 bits wrap within the hour. */
     simulation.first_ticks = GT_PAYLOAD_MASK - (uint64_t)(2000e9 / clock.ns_per_tick);
-    pool_control(&rig.pool)->timer_step = GT_SEAL(clock.step_ticks);
 
     /* The kernel starts while the poller sleeps. */
     simulation.now_ns += 700 * NS_PER_US;
     for (uint32_t lane = 0; lane < clock.lanes; lane++)
         world.lanes[lane] = gt_lane_open(rig.device, true);
     simulation.now_ns += 300 * NS_PER_US;
+
+    /* Time stands still while a writer measures the timer's step, so the test says what it would
+     * find. */
+    pool_control(&rig.pool)->timer_step = GT_SEAL(clock.step_ticks);
 }
 
 static int close_world(void **state)

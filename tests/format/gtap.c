@@ -119,7 +119,7 @@ static void assert_as_live(gt_snapshot *snapshot)
     rig_snapshot();
     char *live = json_of(rig.snapshot);
     char *recorded = json_of(snapshot);
-    assert_string_equal(recorded, live);
+    assert_same_lines(recorded, live);
 
     free(live);
     free(recorded);

@@ -1,297 +1,346 @@
-/* Seeded random programs on a small ring, checked against what they really did. */
-#include <sys/mman.h>
-
-#include "base/random.h"
-#include "support/rig.h"
+/* The whole protocol under seeded random programs, checked against what they really did. Writers
+ * are interleaved at every access, and their stores arrive late, in halves and in any order. */
+#include "source/lane.h"
+#include "support/random_writers.h"
 #include "support/test.h"
 
-enum { SEEDS = 200 / (LOAD_DIVISOR > 1 ? 5 : 1), STEPS = 4000, RECORDS = 64, MAX_DEPTH = 6 };
+enum { USUAL_SEEDS = 60 / (LOAD_DIVISOR > 1 ? 6 : 1) };
 
-/* Some share a GT_SITE_BIT. */
-static const gt_u32 sites[] = {0, 1, 2, 53, 54, 700, 16000};
-
-/* No two spans start at the same time, so the start names a span. */
-struct truth {
-    int64_t start_ns;
-    int64_t duration_ns;
-    gt_u32 site;
-    gt_u32 value;
+struct scenario {
+    uint64_t seed;
+    struct pool_options pool;
+    uint32_t writers;
+    uint32_t cycles;  /* of the whole pool */
+    int64_t fill_ns;  /* how long the writers take to fill it */
+    uint32_t first_ticket;
+    bool has_hung_writer;
+    bool pauses;
+    bool scribbles;
 };
 
-static struct program {
-    uint64_t seed;
-    gt_lane lane;
-    uint64_t written;
-    struct truth spans[STEPS];
-    size_t span_count;
-    struct truth open[MAX_DEPTH];
-    size_t depth;
-} program;
+static struct run {
+    struct scenario scenario;
+    struct sink checker;
+    int64_t next_audit_ns;
+    int64_t exact_from_ns; /* no event that ended since may be missing */
+    bool is_paused;
+    uint64_t checked_events;
+    uint64_t checked_open_spans;
+} run;
 
-static uint64_t below(uint64_t bound)
+#define check(condition) \
+    ((condition) ? (void)0 : fail_check(#condition, __LINE__))
+
+static void fail_check(const char *condition, int line)
 {
-    return random_below(&program.seed, bound);
+    fail_msg("with seed %llu, at line %d: %s", (unsigned long long)run.scenario.seed, line,
+             condition);
 }
 
-static void end_span(struct truth span)
+static uint64_t number_in(const char *name)
 {
-    span.duration_ns = simulation.now_ns - span.start_ns;
-    program.spans[program.span_count++] = span;
+    return strtoul(strchr(name, ' '), NULL, 10);
 }
 
-/* Ends the latest open span of some site, which need not be the innermost. */
-static void end_one(void)
+static bool starts_as(const struct expected_event *expected, uint32_t site, int64_t start_ns)
 {
-    gt_u32 site = program.open[below(4) ? program.depth - 1 : below(program.depth)].site;
-    size_t index = program.depth - 1;
-    while (program.open[index].site != site)
-        index--;
-
-    GT_END(program.lane, site);
-    end_span(program.open[index]);
-    for (program.depth--; index < program.depth; index++)
-        program.open[index] = program.open[index + 1];
-    program.written++;
+    return start_ns >= expected->earliest_start_ns && start_ns <= expected->latest_start_ns &&
+           number_in(catalog_site(&rig.catalog, site)->name) == expected->site;
 }
 
-static void step(bool may_close)
+static bool is_event(const struct expected_event *expected, const struct event *event)
 {
-    simulation.now_ns += 1 + (int64_t)below(below(10) ? 500 : 50000);
-    struct truth span = {simulation.now_ns, 0, sites[below(COUNT_OF(sites))], 0};
-    uint64_t choice = below(100);
+    if (event->kind != expected->kind || event->value != expected->value ||
+        event->bytes != expected->turns)
+        return false;
+    return (expected->turns || event->time_ns + event->duration_ns == expected->end_ns) &&
+           starts_as(expected, event->site, expected->end_ns - event->duration_ns);
+}
 
-    if (choice < 25 && program.depth < MAX_DEPTH) {
-        span.value = (gt_u32)below(UINT32_MAX);
-        GT_BEGIN_VALUE(program.lane, span.site, span.value);
-        program.open[program.depth++] = span;
-        program.written++;
-    } else if (choice < 50 && program.depth > 0) {
-        end_one();
-    } else if (choice < 65) {
-        span.value = (gt_u32)below(UINT32_MAX);
-        simulation.now_ns += (int64_t)below(1000);
-        GT_SPAN_VALUE(program.lane, span.site, (gt_time)span.start_ns, span.value);
-        end_span(span);
-        program.written += 2;
-    } else if (choice < 99 || !may_close) {
-        rig_span(&program.lane, span.site, (int64_t)below(1000));
-        end_span(span);
-        program.written++;
-    } else {
-        GT_CLOSE(program.lane);
-        program.depth = 0;
-        program.lane = gt_lane_open(rig.device, true);
+/* A stray store may hit a record that says who the writer is, and a claim outlasts it. */
+static void check_writer(const struct expected_event *expected, const struct batch *batch,
+                         const struct event *event)
+{
+    const struct track *track = catalog_track(&rig.catalog, batch->track);
+    check(track->name && !strcmp(track->name, expected->kernel));
+    check((track->role ? number_in(track->role) + 1 : 0) == expected->role);
+    check((uint32_t)batch->place.block == expected->block);
+    check(event->id == expected->operation);
+}
+
+static void check_may_be_missing(const struct expected_event *expected)
+{
+    check(expected->earliest_start_ns < run.exact_from_ns);
+}
+
+/* Each lane's events come once each, in order. */
+static void check_events(struct sink *sink, const struct batch *batch)
+{
+    (void)sink;
+    struct vector *list = &writers.lanes[catalog_track(&rig.catalog, batch->track)->number].expected;
+    struct expected_event *next = list->items;
+    const struct expected_event *end = next + list->count;
+
+    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
+        if (event->kind == EVENT_CLAIM)
+            continue;
+
+        for (; next < end && !is_event(next, event); next++)
+            check_may_be_missing(next);
+        check(next < end);
+        if (!run.scenario.scribbles)
+            check_writer(next, batch, event);
+        next++;
+        run.checked_events++;
     }
+
+    list->count = (size_t)(end - next);
+    if (list->count)
+        memmove(list->items, next, list->count * sizeof *next);
 }
 
-static void start_program(uint64_t seed)
-{
-    program = (struct program){.seed = seed, .lane = gt_lane_open(rig.device, true)};
-}
-
-static bool is_site(uint32_t number, gt_u32 site)
-{
-    return strtoul(catalog_site(&rig.catalog, number)->name + strlen("site "), NULL, 10) == site;
-}
-
-/* Events come in the order that their spans ended, with some missing. */
-static void check_no_wrong_span(void)
-{
-    size_t next = 0;
-    vector_each (&rig.events, const struct event, event) {
-        while (next < program.span_count && program.spans[next].start_ns != event->time_ns)
-            next++;
-        assert_true(next < program.span_count);
-        assert_int_equal(event->duration_ns, program.spans[next].duration_ns);
-        assert_int_equal(event->value, program.spans[next].value);
-        assert_true(is_site(event->site, program.spans[next].site));
-    }
-}
-
-static void check_no_false_open_span(void)
+/* Of a lane whose stores have all landed, just the spans that are open and sure are listed. */
+static void check_open_spans(void)
 {
     struct vector listed = {0};
     rig.lanes->list_open(rig.lanes, &listed);
-    vector_each (&listed, const struct instance, span) {
-        bool found = false;
-        for (size_t i = 0; i < program.depth; i++)
-            found |= program.open[i].start_ns == span->time_ns &&
-                     is_site(span->site, program.open[i].site);
-        assert_true(found);
+
+    for (uint32_t lane = 0; lane < rig.pool.lanes; lane++) {
+        const struct lane_truth *truth = &writers.lanes[lane];
+        if (truth->quiet_since_ns > simulation.now_ns - WORLD_LONGEST_DELAY_NS)
+            continue;
+
+        const struct expected_event *next = truth->open;
+        const struct expected_event *end = next + (truth->in_gap ? 0 : truth->depth);
+        vector_each (&listed, const struct instance, span) {
+            if (catalog_track(&rig.catalog, span->track)->number != lane)
+                continue;
+
+            while (next < end && next->is_given_up)
+                next++;
+            check(next < end && starts_as(next, span->site, span->time_ns));
+            next++;
+            run.checked_open_spans++;
+        }
+        for (; next < end; next++)
+            check(next->is_given_up);
     }
     vector_free(&listed);
 }
 
-static void finish_program(void)
-{
-    GT_CLOSE(program.lane);
-    rig_drain();
-    check_no_wrong_span();
-}
-
-static void run_and_keep_up(uint64_t seed)
-{
-    start_program(seed);
-    for (int i = 0; i < STEPS; i++) {
-        step(true);
-        if (i % 4 == 0 || below(2))
-            rig_drain();
-    }
-
-    finish_program();
-    assert_int_equal(rig.events.count, program.span_count);
-    assert_int_equal(rig_tally(TALLY_DELIVERED), program.written);
-    assert_int_equal(rig_tally(TALLY_DROPPED) + rig_tally(TALLY_INVALID), 0);
-}
-
-TEST(every_span_survives_wrap_around)
-{
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
-        run_and_keep_up(seed);
-        rig_close();
-    }
-}
-
-TEST(drops_never_give_a_wrong_duration_or_a_false_open_span)
-{
-    uint64_t dropped = 0;
-    uint64_t spans = 0;
-
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
-        start_program(seed);
-        for (int i = 0; i < STEPS; i++) {
-            step(true);
-            if (below(10 + seed) == 0) {
-                rig_drain();
-                check_no_false_open_span();
-            }
-        }
-
-        finish_program();
-        assert_int_equal(rig_tally(TALLY_DELIVERED) + rig_tally(TALLY_DROPPED), program.written);
-        assert_int_equal(rig_tally(TALLY_INVALID), 0);
-        dropped += rig_tally(TALLY_DROPPED);
-        spans += rig.events.count;
-        rig_close();
-    }
-    assert_true(dropped > (uint64_t)SEEDS * 100 && spans > (uint64_t)SEEDS * 100);
-}
-
-/* Takes back what a burst stored, and lets it arrive a half at a time, in any order. */
-static void burst_arrives_in_pieces(void)
-{
-    enum { HALVES = 2 * RECORDS };
-    gt_u64 *ring = (gt_u64 *)rig_slot(0, 0);
-    gt_u64 before[HALVES];
-    gt_u64 after[HALVES];
-
-    memcpy(before, ring, sizeof before);
-    for (int i = 0; i < 10; i++)
-        step(false);
-    memcpy(after, ring, sizeof after);
-    memcpy(ring, before, sizeof before);
-
-    size_t pending[HALVES];
-    size_t count = 0;
-    for (size_t half = 0; half < HALVES; half++)
-        if (before[half] != after[half])
-            pending[count++] = half;
-
-    while (count > 0) {
-        size_t pick = below(count);
-        ring[pending[pick]] = after[pending[pick]];
-        pending[pick] = pending[--count];
-        rig_drain();
-    }
-}
-
-TEST(torn_and_reordered_records_are_waited_for)
-{
-    for (uint64_t seed = 0; seed < SEEDS / 4; seed++) {
-        rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
-        start_program(seed);
-        for (int burst = 0; burst < 100; burst++)
-            burst_arrives_in_pieces();
-
-        finish_program();
-        assert_int_equal(rig.events.count, program.span_count);
-        assert_int_equal(rig_tally(TALLY_DELIVERED), program.written);
-        rig_close();
-    }
-}
-
+/* Whole records: a stray half that happens to have the right lap is beyond any check. */
 static void scribble(void)
 {
-    const gt_u64 patterns[] = {0, UINT64_MAX, 0x5555555555555555, 0xaaaaaaaaaaaaaaaa};
-    gt_u64 *words = (gt_u64 *)pool_chunk(&rig.pool, 0);
-    size_t word_count = 2 * (size_t)pool_chunk_count(&rig.pool) * rig.pool.chunk_records;
+    static const gt_u64 patterns[] = {0, UINT64_MAX, 0x5555555555555555, 0xaaaaaaaaaaaaaaaa};
+    uint64_t slots = (uint64_t)pool_chunk_count(&rig.pool) * rig.pool.chunk_records;
+    uint64_t pattern = world_random_below(2 * COUNT_OF(patterns));
+    uint64_t slot = world_random_below(slots);
 
-    /* Whole records: a stray half that happens to have the right lap is beyond any check. */
-    uint64_t pattern = below(2 * COUNT_OF(patterns));
-    for (size_t word = below(word_count / 2) * 2, left = 2 + 2 * below(3);
-         left > 0 && word < word_count; left--)
-        words[word++] =
-            pattern < COUNT_OF(patterns) ? patterns[pattern] : random_next(&program.seed);
-}
-
-TEST(scribbles_cost_records_and_the_lane_recovers)
-{
-    uint64_t invalid = 0;
-
-    for (uint64_t seed = 0; seed < SEEDS; seed++) {
-        rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
-        start_program(seed);
-        for (int i = 0; i < STEPS - 1000; i++) {
-            step(false);
-            if (below(50) == 0)
-                scribble();
-            if (below(8) == 0)
-                rig_drain();
-        }
-
-        size_t events_before = 0;
-        for (int i = 0; i < 1000; i++) {
-            struct truth span = {++simulation.now_ns, 0, 0, 0};
-            events_before = i <= 500 ? rig.events.count : events_before;
-            rig_span(&program.lane, 0, 1000);
-            end_span(span);
-            rig_drain();
-        }
-
-        finish_program();
-        assert_int_equal(rig.events.count - events_before, 500);
-        invalid += rig_tally(TALLY_INVALID);
-        rig_close();
+    for (uint64_t end = MIN(slot + 1 + world_random_below(3), slots); slot < end; slot++) {
+        struct gt_record *record = pool_chunk(&rig.pool, 0) + slot;
+        *record = pattern < COUNT_OF(patterns)
+                      ? (struct gt_record){patterns[pattern], patterns[pattern]}
+                      : (struct gt_record){world_random_below(UINT64_MAX),
+                                           world_random_below(UINT64_MAX)};
     }
-    assert_true(invalid > SEEDS);
 }
 
-TEST(a_spoiled_record_is_counted_once_the_lane_closes)
+/* Audits come as often as they may: they are only as far apart as the slowest store. */
+static void take_hosts_turn(void)
 {
-    rig_open((struct rig_options){.pool = {1, RECORDS, 0}});
-    gt_lane lane = gt_lane_open_as(rig.device, true, "k");
-    for (int i = 0; i < 30; i++)
-        rig_span(&lane, 0, 10);
-    *rig_slot(0, 20) = (struct gt_record){0, 0};
-    rig_slot(0, 25)->second = UINT64_MAX;
-    GT_CLOSE(lane);
-    rig_drain();
+    int64_t longest_ns = run.scenario.fill_ns * (world_random_below(30) ? 1 : 16) / 4;
+    world_run_for((int64_t)world_random_below((uint64_t)longest_ns));
 
-    assert_int_equal(rig_tally(TALLY_DELIVERED), 28);
-    assert_int_equal(rig_tally(TALLY_INVALID), 2);
+    bool audits = simulation.now_ns >= run.next_audit_ns;
+    if (audits) {
+        lanes_of(rig.lanes)->next_audit_ns = 0;
+        run.next_audit_ns = simulation.now_ns + WORLD_LONGEST_DELAY_NS;
+    }
+    rig.lanes->drain(rig.lanes, audits);
+    if (audits && !run.scenario.scribbles)
+        check_open_spans();
+}
+
+static void make_trouble(void)
+{
+    if (run.scenario.scribbles && world_random_below(4) == 0)
+        scribble();
+    if (run.scenario.pauses && world_random_below(run.is_paused ? 5 : 20) == 0)
+        rig.lanes->pause(rig.lanes, run.is_paused = !run.is_paused);
+}
+
+static void run_cycles(uint32_t cycles, bool has_trouble)
+{
+    uint32_t first = rig_directory()->next_ticket;
+    uint32_t tickets = cycles * pool_chunk_count(&rig.pool);
+    for (uint32_t turn = 0; rig_directory()->next_ticket - first < tickets; turn++) {
+        check(turn < 1000 * cycles);
+        take_hosts_turn();
+        if (has_trouble)
+            make_trouble();
+    }
+}
+
+static void start_tickets_at(uint32_t ticket)
+{
+    struct tickets *tickets = &lanes_of(rig.lanes)->tickets;
+    tickets->oldest = rig_directory()->next_ticket = ticket;
+    tickets_publish_grant(tickets, false);
+    rig_directory()->grant = (gt_u32)pool_control(&rig.pool)->grant;
+    for (uint32_t lane = 0; lane < rig.pool.lanes; lane++)
+        rig_state(lane)->ticket = ticket;
+}
+
+static void start(struct scenario scenario)
+{
+    bool may_lose = scenario.pauses || scenario.scribbles;
+    run = (struct run){scenario, {.events = check_events}, .exact_from_ns = may_lose ? INT64_MAX : 0};
+    rig_open((struct rig_options){.pool = scenario.pool, .keeps_no_events = true});
+    rig.statistics.sink.next = &run.checker;
+    start_tickets_at(scenario.first_ticket);
+
+    int64_t records = (int64_t)rig.pool.queue_chunks * pool_window_records(&rig.pool);
+    world_open(scenario.seed);
+    random_writers_open(scenario.fill_ns * scenario.writers / records + 1);
+    if (scenario.has_hung_writer)
+        world_add_writer(hanging_writer);
+    for (uint32_t i = 0; i < scenario.writers; i++)
+        world_add_writer(random_writer);
+}
+
+/* Whatever went wrong, everything that is written a few cycles later arrives. */
+static void recover(void)
+{
+    rig.lanes->pause(rig.lanes, run.is_paused = false);
+    run_cycles(run.scenario.scribbles ? 8 : 1, false);
+    run.exact_from_ns = MIN(run.exact_from_ns, simulation.now_ns);
+    run_cycles(3, false);
+}
+
+static void finish(void)
+{
+    check(run.scenario.has_hung_writer == (writers.hung_lane != NONE));
+    writers.is_stopping = true;
+    for (int turn = 0; world_is_busy(); turn++) {
+        check(turn < 100000);
+        take_hosts_turn();
+    }
+    lanes_finish(rig.lanes);
+
+    for (uint32_t lane = 0; lane < rig.pool.lanes; lane++)
+        vector_each (&writers.lanes[lane].expected, const struct expected_event, expected)
+            check_may_be_missing(expected);
+    check(rig_tally(TALLY_UNCLAIMED) == writers.unclaimed);
+    if (run.scenario.scribbles)
+        return;
+
+    uint64_t lost = rig_tally(TALLY_DROPPED) + rig_tally(TALLY_PAUSED);
+    check(rig_tally(TALLY_DELIVERED) + lost == writers.written);
+    check(rig_tally(TALLY_INVALID) == 0);
+    check(run.scenario.pauses || rig_tally(TALLY_DROPPED) == writers.left_out);
+    check(run.scenario.pool.wait_ns < NS_PER_S || rig_tally(TALLY_DROPPED) == 0);
+    check(rig_tally(TALLY_REFILLS) == rig_directory()->next_ticket - run.scenario.first_ticket);
+    check(gt_snapshot_open(rig_snapshot(), 0) == NULL);
+}
+
+static int stop(void **state)
+{
+    random_writers_close();
+    world_close();
+    return close_rig(state);
+}
+
+static void play(struct scenario scenario)
+{
+    start(scenario);
+    run_cycles(scenario.cycles, true);
+    if (scenario.pauses || scenario.scribbles)
+        recover();
+    finish();
+}
+
+static void play_132_writers(int64_t wait_ns)
+{
+    play((struct scenario){.pool = {132, 128, wait_ns},
+                           .writers = 131,
+                           .has_hung_writer = true,
+                           .cycles = 100 / LOAD_DIVISOR,
+                           .fill_ns = NS_PER_MS});
+    assert_true(run.checked_events > writers.written / 4);
+    assert_true(run.checked_open_spans > 0);
+}
+
+TEST(counts_are_exact_while_132_writers_drop_and_one_hangs)
+{
+    play_132_writers(0);
+    assert_true(writers.left_out > 0 && writers.closes_in_gaps > 0 && writers.staged_claims > 0);
+}
+
+TEST(nothing_is_lost_while_132_writers_wait_and_one_hangs)
+{
+    play_132_writers(NS_PER_S);
+    assert_true(rig_tally(TALLY_WAITS) > 0);
+    assert_int_equal(rig_tally(TALLY_DELIVERED), writers.written);
+}
+
+/* Some have more writers than lanes, some waits time out, and most tickets wrap. */
+static struct scenario random_scenario(uint64_t seed)
+{
+    static const int64_t waits_ns[] = {0, 0, 100 * NS_PER_US, NS_PER_S};
+    static const uint32_t first_tickets[] = {0, (1U << 30) - 64, GT_TICKET_MASK - 63, -64U};
+    uint32_t lanes = 1 + (uint32_t)(seed % 7);
+    return (struct scenario){
+        .seed = seed,
+        .pool = {lanes, 64U << seed % 3, waits_ns[seed / 3 % COUNT_OF(waits_ns)]},
+        .writers = lanes + (uint32_t)(seed % 2),
+        .cycles = 20,
+        .fill_ns = (int64_t)(1 + seed % 5) * 200 * NS_PER_US,
+        .first_ticket = first_tickets[seed / 2 % COUNT_OF(first_tickets)],
+        .has_hung_writer = lanes > 2 && seed % 11 < 4,
+    };
+}
+
+/* Returns the sum of the tally. */
+static uint64_t play_random_scenarios(bool pauses, bool scribbles, enum tally tally)
+{
+    const char *asked = getenv("TEST_SEEDS");
+    uint64_t sum = 0;
+    for (uint64_t seed = 0; seed < (asked ? strtoull(asked, NULL, 10) : USUAL_SEEDS); seed++) {
+        struct scenario scenario = random_scenario(seed);
+        scenario.pauses = pauses;
+        scenario.scribbles = scribbles;
+        play(scenario);
+        sum += rig_tally(tally);
+        stop(NULL);
+    }
+    return sum;
+}
+
+TEST(every_record_that_is_not_counted_as_dropped_arrives_as_it_was_written)
+{
+    assert_true(play_random_scenarios(false, false, TALLY_DROPPED) > USUAL_SEEDS);
+}
+
+TEST(pauses_keep_the_counts_exact_and_give_no_wrong_span)
+{
+    assert_true(play_random_scenarios(true, false, TALLY_PAUSED) > USUAL_SEEDS);
+}
+
+TEST(scribbles_cost_records_but_give_no_wrong_span_and_the_pool_recovers)
+{
+    assert_true(play_random_scenarios(false, true, TALLY_INVALID) > USUAL_SEEDS);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(every_span_survives_wrap_around, close_rig),
-        cmocka_unit_test_teardown(drops_never_give_a_wrong_duration_or_a_false_open_span,
-                                  close_rig),
-        cmocka_unit_test_teardown(torn_and_reordered_records_are_waited_for, close_rig),
-        cmocka_unit_test_teardown(scribbles_cost_records_and_the_lane_recovers, close_rig),
-        cmocka_unit_test_teardown(a_spoiled_record_is_counted_once_the_lane_closes, close_rig),
+        cmocka_unit_test_teardown(counts_are_exact_while_132_writers_drop_and_one_hangs, stop),
+        cmocka_unit_test_teardown(nothing_is_lost_while_132_writers_wait_and_one_hangs, stop),
+        cmocka_unit_test_teardown(
+            every_record_that_is_not_counted_as_dropped_arrives_as_it_was_written, stop),
+        cmocka_unit_test_teardown(pauses_keep_the_counts_exact_and_give_no_wrong_span, stop),
+        cmocka_unit_test_teardown(
+            scribbles_cost_records_but_give_no_wrong_span_and_the_pool_recovers, stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -48,6 +48,7 @@ void rig_open(struct rig_options options)
 
     struct backend_device device;
     require(backend_open(&device, GT_BACKEND_CPU, CURRENT_DEVICE));
+    rig.backend.allocate = options.allocate ? options.allocate : cpu_backend.allocate;
     device.backend = &rig.backend;
     device.ns_per_tick = ns_per_tick;
     require(pool_map(&rig.pool, &device, options.pool));

@@ -17,6 +17,7 @@ struct rig_options {
     struct catalog *catalog;
     struct sink *sink;
     struct crew *crew;
+    gt_status (*allocate)(struct backend_device *device, struct backend_memory *memory);
 };
 
 struct rig {

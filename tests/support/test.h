@@ -42,6 +42,20 @@ extern "C" {
             fail_msg("\"%s\" lacks \"%s\"", text, part); \
     } while (0)
 
+/* For texts too long for cmocka to print: it shows the first line that differs. */
+static inline void assert_same_lines(const char *text, const char *expected)
+{
+    while (*text || *expected) {
+        int length = (int)strcspn(text, "\n");
+        if (strncmp(text, expected, (size_t)length + 1) != 0)
+            fail_msg("%.*s\nis not\n%.*s", length, text, (int)strcspn(expected, "\n"), expected);
+
+        length += text[length] == '\n';
+        text += length;
+        expected += length;
+    }
+}
+
 /* Sets `text`, which must then be freed, to what `write` prints of `what`. */
 #define PRINT_TO(text, write, what)                   \
     do {                                              \
