@@ -106,6 +106,7 @@ static char *json_of(gt_snapshot *snapshot)
 {
     snapshot->live = true;
     snapshot->loss.sampled_out = snapshot->loss.overwritten = 0;
+    snapshot->cost.records_per_second = 0; /* a file has its wall time, and a job its spans' */
     vector_at(&snapshot->ranks, struct rank_row, 0)->process.file = NULL;
 
     char *text;

@@ -10,8 +10,8 @@ struct scenario {
     uint64_t seed;
     struct pool_options pool;
     uint32_t writers;
-    uint32_t cycles;  /* of the whole pool */
-    int64_t fill_ns;  /* how long the writers take to fill it */
+    uint32_t cycles; /* of the whole pool */
+    int64_t fill_ns; /* how long the writers take to fill it */
     uint32_t first_ticket;
     bool has_hung_writer;
     bool pauses;
@@ -28,8 +28,7 @@ static struct run {
     uint64_t checked_open_spans;
 } run;
 
-#define check(condition) \
-    ((condition) ? (void)0 : fail_check(#condition, __LINE__))
+#define check(condition) ((condition) ? (void)0 : fail_check(#condition, __LINE__))
 
 static void fail_check(const char *condition, int line)
 {
@@ -77,7 +76,8 @@ static void check_may_be_missing(const struct expected_event *expected)
 static void check_events(struct sink *sink, const struct batch *batch)
 {
     (void)sink;
-    struct vector *list = &writers.lanes[catalog_track(&rig.catalog, batch->track)->number].expected;
+    struct vector *list =
+        &writers.lanes[catalog_track(&rig.catalog, batch->track)->number].expected;
     struct expected_event *next = list->items;
     const struct expected_event *end = next + list->count;
 
@@ -128,20 +128,17 @@ static void check_open_spans(void)
     vector_free(&listed);
 }
 
-/* Whole records: a stray half that happens to have the right lap is beyond any check. */
+/* Rubbish has neither lap: with the right one, a stray half beside a true half is beyond any check.
+ * Some runs of it are longer than a chunk. */
 static void scribble(void)
 {
-    static const gt_u64 patterns[] = {0, UINT64_MAX, 0x5555555555555555, 0xaaaaaaaaaaaaaaaa};
-    uint64_t slots = (uint64_t)pool_chunk_count(&rig.pool) * rig.pool.chunk_records;
-    uint64_t pattern = world_random_below(2 * COUNT_OF(patterns));
-    uint64_t slot = world_random_below(slots);
+    uint64_t words = 2 * (uint64_t)pool_chunk_count(&rig.pool) * rig.pool.chunk_records;
+    uint64_t longest = world_random_below(10) ? 6 : 6 * (uint64_t)rig.pool.chunk_records;
+    uint64_t word = world_random_below(words);
 
-    for (uint64_t end = MIN(slot + 1 + world_random_below(3), slots); slot < end; slot++) {
-        struct gt_record *record = pool_chunk(&rig.pool, 0) + slot;
-        *record = pattern < COUNT_OF(patterns)
-                      ? (struct gt_record){patterns[pattern], patterns[pattern]}
-                      : (struct gt_record){world_random_below(UINT64_MAX),
-                                           world_random_below(UINT64_MAX)};
+    for (uint64_t end = word + 1 + world_random_below(longest); word < MIN(end, words); word++) {
+        gt_u64 rubbish = world_random_below(UINT64_C(1) << GT_LAP_SHIFT);
+        ((gt_u64 *)pool_chunk(&rig.pool, 0))[word] = world_random_below(2) ? rubbish : ~rubbish;
     }
 }
 
@@ -194,7 +191,8 @@ static void start_tickets_at(uint32_t ticket)
 static void start(struct scenario scenario)
 {
     bool may_lose = scenario.pauses || scenario.scribbles;
-    run = (struct run){scenario, {.events = check_events}, .exact_from_ns = may_lose ? INT64_MAX : 0};
+    run =
+        (struct run){scenario, {.events = check_events}, .exact_from_ns = may_lose ? INT64_MAX : 0};
     rig_open((struct rig_options){.pool = scenario.pool, .keeps_no_events = true});
     rig.statistics.sink.next = &run.checker;
     start_tickets_at(scenario.first_ticket);
