@@ -20,7 +20,8 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 if(GPUTAP_SANITIZE STREQUAL thread)
   # These run on one thread.
   list(FILTER sources EXCLUDE REGEX "^(analysis|base|backend)/|^format/(flows|html_blocks|json_reader)")
-  list(FILTER sources EXCLUDE REGEX "^source/(full_pool|half_arrived|hip_clock|lane|plain|self_time)")
+  list(FILTER sources EXCLUDE REGEX "^source/(accumulated|chunks|full_pool|half_arrived|hip_clock)")
+  list(FILTER sources EXCLUDE REGEX "^source/(kernel_names|lane|plain|self_time|stray_stores)")
 endif()
 foreach(source IN LISTS sources)
   string(REGEX REPLACE "(.*)/(.*)\\..*" "\\1_\\2" name ${source})

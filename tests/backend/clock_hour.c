@@ -195,6 +195,28 @@ TEST(the_bound_holds_throughout_and_is_tight_while_lanes_are_busy)
         run_an_hour(clocks[i]);
 }
 
+/* Returns the worst bound of the spans in the lane's next two windows. */
+static int64_t run_two_windows(void)
+{
+    run_busy(2 * (int64_t)rig.pool.chunk_records * world.period_ns);
+    return world.worst_bound_ns;
+}
+
+TEST(after_a_launch_or_idling_the_bound_is_no_looser_than_the_manual_says)
+{
+    open_world((struct clock_case){
+        .ns_per_tick = 1, .step_ticks = 32, .drift = 100e-6, .lanes = 1, .period_ns = 50000});
+    assert_in_range(run_two_windows(), TARGET_NS, 550 * NS_PER_US);
+    run_busy(SETTLING_NS);
+
+    for (int64_t seconds = 1; seconds <= 100; seconds *= 10) {
+        run_busy(BUSY_NS);
+        assert_in_range(world.worst_bound_ns, 1, TARGET_NS - 1);
+        run_for(seconds * NS_PER_S, false);
+        assert_in_range(run_two_windows(), TARGET_NS, TARGET_NS + seconds * 15 * NS_PER_US);
+    }
+}
+
 /* A timer this coarse keeps the bound loose whatever the poller does. */
 TEST(a_bound_that_cannot_be_tightened_keeps_the_poller_awake_only_a_little)
 {
@@ -209,6 +231,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(the_bound_holds_throughout_and_is_tight_while_lanes_are_busy,
                                   close_world),
+        cmocka_unit_test_teardown(
+            after_a_launch_or_idling_the_bound_is_no_looser_than_the_manual_says, close_world),
         cmocka_unit_test_teardown(
             a_bound_that_cannot_be_tightened_keeps_the_poller_awake_only_a_little, close_world),
     };

@@ -148,6 +148,40 @@ TEST(a_long_span_with_progress_inside_is_no_hang)
     assert_int_equal(pass(10, NULL)->cost_ns, 11 * NS_PER_S);
 }
 
+static void cycle_the_pool(void)
+{
+    uint32_t first = rig_directory()->next_ticket;
+    for (int i = 0; rig_directory()->next_ticket - first < 10 * pool_chunk_count(&rig.pool); i++) {
+        assert_true(i < 1000000);
+        rig_span(&lanes[i % 2 * 2], MMA, 50);
+        if (i % 256 == 0)
+            rig.lanes->drain(rig.lanes, false);
+    }
+    rig.events.count = 0;
+}
+
+TEST(a_writer_that_hangs_in_its_chunk_is_named_holds_up_nobody_and_goes_on_when_it_wakes)
+{
+    start();
+    int64_t begun_ns = simulation.now_ns;
+    GT_BEGIN_VALUE(lanes[1], MMA, 41);
+    const struct gt_finding *hang = pass(10, cycle_the_pool);
+    assert_non_null(hang);
+    assert_int_equal(hang->lane, 1);
+    assert_contains(hang->evidence, "mega lane 1 has made no progress in mma (value 41)");
+    assert_true(rig_tally(TALLY_REFILLS) >= 100 * (uint64_t)pool_chunk_count(&rig.pool));
+
+    rig.events.count = 0;
+    int64_t hung_ns = simulation.now_ns - begun_ns;
+    GT_END(lanes[1], MMA);
+    for (int i = 0; i < 2000; i++)
+        work_once();
+    assert_null(look());
+    assert_int_equal(rig.events.count, 2001);
+    assert_int_equal(rig_event(0)->duration_ns, hung_ns);
+    assert_int_equal(rig_tally(TALLY_DROPPED) + rig_tally(TALLY_INVALID), 0);
+}
+
 TEST(a_pause_or_a_suspended_process_is_no_hang)
 {
     start();
@@ -189,6 +223,9 @@ int main(void)
         cmocka_unit_test_teardown(
             a_kernel_that_idles_for_work_is_no_hang_however_its_other_lanes_wait, stop),
         cmocka_unit_test_teardown(a_long_span_with_progress_inside_is_no_hang, stop),
+        cmocka_unit_test_teardown(
+            a_writer_that_hangs_in_its_chunk_is_named_holds_up_nobody_and_goes_on_when_it_wakes,
+            stop),
         cmocka_unit_test_teardown(a_pause_or_a_suspended_process_is_no_hang, stop),
         cmocka_unit_test_teardown(a_collective_that_outlasts_the_timeout_is_dumped_once, stop),
     };

@@ -6,7 +6,7 @@
 #include "support/rig.h"
 #include "support/test.h"
 
-enum { RING_RECORDS = 64, MESSAGE = 42 };
+enum { LANE_RECORDS = 64, MESSAGE = 42 };
 
 static int message;
 static int step; /* atomic, and relaxed so that it orders nothing */
@@ -23,9 +23,9 @@ static void wait_for(int wanted)
         sched_yield();
 }
 
-static pthread_t start_writer(void *(*write)(void *), void *argument)
+static pthread_t start_writer(uint32_t lanes, void *(*write)(void *), void *argument)
 {
-    rig_open((struct rig_options){.pool = {1, RING_RECORDS, 0}});
+    rig_open((struct rig_options){.pool = {lanes, LANE_RECORDS, 0}});
     first_simulation = simulation;
     message = step = 0;
 
@@ -40,24 +40,29 @@ static gt_lane open_lane(void)
     return gt_lane_open(rig.device, true);
 }
 
-static void *write_a_lap_later(void *received)
+static void fill_the_pool(gt_lane *lane)
+{
+    for (int i = 0; i < 2 * LANE_RECORDS; i++)
+        GT_MARK(*lane, 0);
+}
+
+static void *write_after_a_gap(void *received)
 {
     gt_lane lane = open_lane();
-    for (int i = 0; i < RING_RECORDS * 3 / 4; i++)
-        GT_MARK(lane, 0);
+    fill_the_pool(&lane);
     go_to(1);
 
     wait_for(2);
-    for (int i = 0; i < RING_RECORDS / 2; i++)
-        GT_MARK(lane, 0);
+    simulation.now_ns += POOL_PERIOD_NS;
+    GT_MARK(lane, 0);
     *(int *)received = message;
     return NULL;
 }
 
-TEST(the_tail_orders_the_hosts_reading_before_the_next_lap)
+TEST(the_grant_orders_the_hosts_reading_before_a_chunks_next_use)
 {
     int received = 0;
-    pthread_t writer = start_writer(write_a_lap_later, &received);
+    pthread_t writer = start_writer(1, write_after_a_gap, &received);
     wait_for(1);
     message = MESSAGE;
     rig_drain();
@@ -76,11 +81,20 @@ static void *write_and_close(void *unused)
     return unused;
 }
 
-TEST(the_head_orders_the_writers_records_before_the_hosts_judgement)
+static void *send_a_name(void *unused)
 {
-    pthread_t writer = start_writer(write_and_close, NULL);
+    message = MESSAGE;
+    open_lane();
+    go_to(1);
+    return unused;
+}
+
+TEST(a_name_marked_as_sent_orders_its_bytes_before_other_lanes_claims)
+{
+    pthread_t writer = start_writer(2, send_a_name, NULL);
     wait_for(1);
-    rig_drain();
+    gt_u64 hash = gt_name_hash("open_lane");
+    assert_int_equal(gt_load32(&rig_directory()->names[gt_name_home(hash)]), gt_name_key(hash));
     int received = message;
 
     pthread_join(writer, NULL);
@@ -89,7 +103,7 @@ TEST(the_head_orders_the_writers_records_before_the_hosts_judgement)
 
 TEST(a_lane_passes_in_order_from_one_writer_to_the_next)
 {
-    pthread_t writer = start_writer(write_and_close, NULL);
+    pthread_t writer = start_writer(1, write_and_close, NULL);
     wait_for(1);
     gt_lane lane = open_lane();
     int received = message;
@@ -102,8 +116,9 @@ TEST(a_lane_passes_in_order_from_one_writer_to_the_next)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(the_tail_orders_the_hosts_reading_before_the_next_lap, close_rig),
-        cmocka_unit_test_teardown(the_head_orders_the_writers_records_before_the_hosts_judgement,
+        cmocka_unit_test_teardown(the_grant_orders_the_hosts_reading_before_a_chunks_next_use,
+                                  close_rig),
+        cmocka_unit_test_teardown(a_name_marked_as_sent_orders_its_bytes_before_other_lanes_claims,
                                   close_rig),
         cmocka_unit_test_teardown(a_lane_passes_in_order_from_one_writer_to_the_next, close_rig),
     };

@@ -118,7 +118,7 @@ TEST(long_spans_before_a_closed_span_are_not_taken_for_its_children)
     }
 }
 
-/* One turn takes many batches, and wraps round the ring. */
+/* One turn takes many batches, and many chunks. */
 TEST(the_last_spans_of_a_long_turn_are_exact_and_the_rest_all_count)
 {
     rig_open((struct rig_options){.pool = {1, 1 << 14, 0}, .keeps_no_events = true});

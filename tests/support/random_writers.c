@@ -198,8 +198,8 @@ static void skip_an_iteration(struct program *program)
 static void take_steps(struct program *program, uint64_t count)
 {
     static void (*const steps[])(struct program *) = {
-        write_span,  write_span,    write_span,        write_span, write_span, write_begin,
-        write_begin, write_begin,   write_end,         write_end,  write_end,  write_end,
+        write_span,  write_span,    write_span,        write_span, write_span,       write_begin,
+        write_begin, write_begin,   write_end,         write_end,  write_end,        write_end,
         write_role,  write_counter, write_accumulated, write_tag,  skip_an_iteration};
 
     for (; count > 0; count--) {
