@@ -8,9 +8,9 @@ enum { INNER, OUTER, LANES = 2, AUDITS_TO_SETTLE = 3 };
 static gt_lane lane;
 static uint64_t written;
 
-static void open_rig(uint32_t lane_records)
+static void open_rig(uint32_t lanes, uint32_t lane_records)
 {
-    rig_open((struct rig_options){.pool = {LANES, lane_records, 0}});
+    rig_open((struct rig_options){.pool = {lanes, lane_records, 0}});
     lane = gt_lane_open(rig.device, true);
     written = 0;
 }
@@ -73,7 +73,7 @@ static void assert_pool_goes_on(void)
 
 TEST(a_spoiled_slot_is_counted_after_two_audits_with_a_witness)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     struct gt_record *cleared = write_spans(10);
     struct gt_record *halved = write_spans(5);
     write_spans(5);
@@ -90,7 +90,7 @@ TEST(a_spoiled_slot_is_counted_after_two_audits_with_a_witness)
 
 TEST(a_slot_that_is_only_late_is_not_counted)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     struct gt_record *slot = write_spans(10);
     struct gt_record late = *slot;
     record_clear(slot);
@@ -104,7 +104,7 @@ TEST(a_slot_that_is_only_late_is_not_counted)
 
 TEST(rubbish_ahead_of_a_writer_costs_nothing_however_long_it_rests)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     struct gt_record *last = write_spans(10);
     memset(last + 1, 0x55, 20 * sizeof *last);
     audit(20);
@@ -116,7 +116,7 @@ TEST(rubbish_ahead_of_a_writer_costs_nothing_however_long_it_rests)
 
 TEST(finishing_settles_the_last_record_of_a_closed_lane)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     record_clear(write_spans(30));
     GT_CLOSE(lane);
     lanes_finish(rig.lanes);
@@ -125,7 +125,7 @@ TEST(finishing_settles_the_last_record_of_a_closed_lane)
 
 TEST(a_long_hole_is_counted_once_the_lane_has_its_next_chunk)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     struct gt_record *first = write_spans(5);
     fill_chunk();
     memset(first, 0, 40 * sizeof *first);
@@ -136,7 +136,7 @@ TEST(a_long_hole_is_counted_once_the_lane_has_its_next_chunk)
 
 TEST(a_spoiled_end_gives_no_false_open_span_and_no_wrong_duration)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     GT_BEGIN(lane, OUTER);
     GT_BEGIN(lane, OUTER);
     GT_END(lane, OUTER);
@@ -151,7 +151,7 @@ TEST(a_spoiled_end_gives_no_false_open_span_and_no_wrong_duration)
 
 TEST(a_wide_sum_whose_first_record_is_spoiled_does_not_pass_for_a_narrow_one)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     gt_accumulator sum = GT_ACCUMULATOR();
     gt_time start = GT_NOW();
     simulation.now_ns += 10 * NS_PER_S;
@@ -166,7 +166,7 @@ TEST(a_wide_sum_whose_first_record_is_spoiled_does_not_pass_for_a_narrow_one)
 
 TEST(the_header_stands_in_for_a_spoiled_link)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     record_clear(fill_chunk().link);
     struct gt_record *second = fill_chunk().link;
     second->first ^= GT_RECORD_BYTES; /* the limit of no chunk */
@@ -178,7 +178,7 @@ TEST(the_header_stands_in_for_a_spoiled_link)
 
 TEST(a_spoiled_header_costs_nothing)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     record_clear(fill_chunk().header);
     write_spans(5);
     rig_drain();
@@ -188,7 +188,7 @@ TEST(a_spoiled_header_costs_nothing)
 
 TEST(a_chunk_with_neither_link_nor_header_is_found_by_its_own_link)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     struct crossing crossing = fill_chunk();
     record_clear(crossing.link);
     record_clear(crossing.header);
@@ -201,7 +201,7 @@ TEST(a_chunk_with_neither_link_nor_header_is_found_by_its_own_link)
 /* To the host this is a writer that is set aside between taking a ticket and storing its link. */
 TEST(a_link_that_comes_after_its_ticket_was_given_up_is_still_followed)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     struct crossing crossing = fill_chunk();
     struct gt_record late[] = {*crossing.link, *crossing.header};
     record_clear(crossing.link);
@@ -221,6 +221,38 @@ TEST(a_link_that_comes_after_its_ticket_was_given_up_is_still_followed)
     assert_counts(0);
 }
 
+static void clear_notes(enum gt_note note, uint32_t ticket)
+{
+    struct gt_record *end = pool_chunk(&rig.pool, pool_chunk_count(&rig.pool));
+    for (struct gt_record *slot = pool_chunk(&rig.pool, 0); slot < end; slot++) {
+        struct record record;
+        record_load(slot, GT_FIRST_LAP, &record);
+        if (record_is_note(&record, note) && record.second == ticket)
+            record_clear(slot);
+    }
+}
+
+/* Each round fills one chunk and ends the next with a gap, so each of the three chunks is used long
+ * and short in turn. The host misses one short use altogether. */
+TEST(a_chunk_that_the_host_missed_shows_nothing_of_the_use_before)
+{
+    open_rig(1, 64);
+    assert_int_equal(pool_chunk_count(&rig.pool), 3);
+
+    for (int round = 0; round < 20; round++) {
+        uint32_t ticket = rig_directory()->next_ticket;
+        write_spans(100);
+        assert_int_equal(rig_directory()->next_ticket, ticket + 2);
+        if (round == 10) {
+            clear_notes(GT_NOTE_LINK, ticket);
+            clear_notes(GT_NOTE_HEADER, ticket);
+            clear_notes(GT_NOTE_LINK, ticket + 1);
+        }
+        audit(10);
+    }
+    assert_pool_goes_on();
+}
+
 static void write_through_audits(int audits)
 {
     for (; audits > 0; audits--) {
@@ -234,7 +266,7 @@ TEST(a_full_pool_that_is_wiped_goes_on)
 {
     static const uint32_t sizes[] = {64, 256, 1 << 15};
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        open_rig(sizes[i]);
+        open_rig(LANES, sizes[i]);
         write_spans(2 * (uint64_t)LANES * sizes[i]);
         memset(pool_chunk(&rig.pool, 0), 0,
                (size_t)pool_chunk_count(&rig.pool) * rig.pool.chunk_records * GT_RECORD_BYTES);
@@ -250,7 +282,7 @@ TEST(a_spoiled_grant_is_not_believed_and_is_mended)
 {
     static const gt_u64 spoiled[] = {0, UINT64_MAX, GT_GRANT(1000), GT_GRANT_PAUSED};
     for (size_t i = 0; i < COUNT_OF(spoiled); i++) {
-        open_rig(256);
+        open_rig(LANES, 256);
         pool_control(&rig.pool)->grant = spoiled[i];
         write_spans(2000);
         rig_drain();
@@ -265,7 +297,7 @@ TEST(a_spoiled_grant_is_not_believed_and_is_mended)
 
 TEST(a_spoiled_count_is_not_believed_and_the_next_mends_it)
 {
-    open_rig(256);
+    open_rig(LANES, 256);
     write_spans(2000);
     pool_mailbox(&rig.pool, 0)->counts[GT_COUNT_DROPPED] = 1000000;
     rig_drain();
@@ -297,6 +329,8 @@ int main(void)
         cmocka_unit_test_teardown(a_chunk_with_neither_link_nor_header_is_found_by_its_own_link,
                                   close_rig),
         cmocka_unit_test_teardown(a_link_that_comes_after_its_ticket_was_given_up_is_still_followed,
+                                  close_rig),
+        cmocka_unit_test_teardown(a_chunk_that_the_host_missed_shows_nothing_of_the_use_before,
                                   close_rig),
         cmocka_unit_test_teardown(a_full_pool_that_is_wiped_goes_on, close_rig),
         cmocka_unit_test_teardown(a_spoiled_grant_is_not_believed_and_is_mended, close_rig),
