@@ -142,11 +142,21 @@ static void scribble(void)
     }
 }
 
+static void make_trouble(void)
+{
+    if (run.scenario.scribbles && world_random_below(2) == 0)
+        scribble();
+    if (run.scenario.pauses && world_random_below(run.is_paused ? 5 : 20) == 0)
+        rig.lanes->pause(rig.lanes, run.is_paused = !run.is_paused);
+}
+
 /* Audits come as often as they may: they are only as far apart as the slowest store. */
-static void take_hosts_turn(void)
+static void take_hosts_turn(bool has_trouble)
 {
     int64_t longest_ns = run.scenario.fill_ns * (world_random_below(30) ? 1 : 16) / 4;
     world_run_for((int64_t)world_random_below((uint64_t)longest_ns));
+    if (has_trouble)
+        make_trouble();
 
     bool audits = simulation.now_ns >= run.next_audit_ns;
     if (audits) {
@@ -158,23 +168,13 @@ static void take_hosts_turn(void)
         check_open_spans();
 }
 
-static void make_trouble(void)
-{
-    if (run.scenario.scribbles && world_random_below(4) == 0)
-        scribble();
-    if (run.scenario.pauses && world_random_below(run.is_paused ? 5 : 20) == 0)
-        rig.lanes->pause(rig.lanes, run.is_paused = !run.is_paused);
-}
-
 static void run_cycles(uint32_t cycles, bool has_trouble)
 {
     uint32_t first = rig_directory()->next_ticket;
     uint32_t tickets = cycles * pool_chunk_count(&rig.pool);
     for (uint32_t turn = 0; rig_directory()->next_ticket - first < tickets; turn++) {
         check(turn < 1000 * cycles);
-        take_hosts_turn();
-        if (has_trouble)
-            make_trouble();
+        take_hosts_turn(has_trouble);
     }
 }
 
@@ -221,7 +221,7 @@ static void finish(void)
     writers.is_stopping = true;
     for (int turn = 0; world_is_busy(); turn++) {
         check(turn < 100000);
-        take_hosts_turn();
+        take_hosts_turn(false);
     }
     lanes_finish(rig.lanes);
 

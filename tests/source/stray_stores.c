@@ -198,27 +198,42 @@ TEST(a_chunk_with_neither_link_nor_header_is_found_by_its_own_link)
     assert_pool_goes_on();
 }
 
-/* To the host this is a writer that is set aside between taking a ticket and storing its link. */
-TEST(a_link_that_comes_after_its_ticket_was_given_up_is_still_followed)
+/* Hides a link and a header for ten audits, while another lane takes the next ticket. Returns by
+ * how many tickets the grant has moved meanwhile. */
+static uint32_t hold_back_a_crossing(uint64_t spans_after_it)
 {
     open_rig(LANES, 256);
     struct crossing crossing = fill_chunk();
     struct gt_record late[] = {*crossing.link, *crossing.header};
     record_clear(crossing.link);
     record_clear(crossing.header);
+    write_spans(spans_after_it);
 
     gt_lane sleeper = lane;
     lane = gt_lane_open(rig.device, true);
     fill_chunk();
-    gt_u64 grant = pool_control(&rig.pool)->grant;
+    gt_u32 grant = (gt_u32)pool_control(&rig.pool)->grant;
     audit(10);
-    assert_int_equal((gt_u32)pool_control(&rig.pool)->grant, (gt_u32)grant + GT_GRANT(2));
+    uint32_t moved = ((gt_u32)pool_control(&rig.pool)->grant - grant) / GT_GRANT(1);
 
     *crossing.link = late[0];
     *crossing.header = late[1];
     lane = sleeper;
-    assert_pool_goes_on();
+    rig_drain();
     assert_counts(0);
+    rig.events.count = 0;
+    assert_pool_goes_on();
+    return moved;
+}
+
+TEST(a_writer_that_is_stopped_within_its_refill_keeps_its_ticket)
+{
+    assert_int_equal(hold_back_a_crossing(0), 0);
+}
+
+TEST(a_ticket_with_neither_link_nor_header_is_given_up_and_a_late_link_is_still_followed)
+{
+    assert_int_equal(hold_back_a_crossing(5), 2);
 }
 
 static void clear_notes(enum gt_note note, uint32_t ticket)
@@ -328,8 +343,11 @@ int main(void)
         cmocka_unit_test_teardown(a_spoiled_header_costs_nothing, close_rig),
         cmocka_unit_test_teardown(a_chunk_with_neither_link_nor_header_is_found_by_its_own_link,
                                   close_rig),
-        cmocka_unit_test_teardown(a_link_that_comes_after_its_ticket_was_given_up_is_still_followed,
+        cmocka_unit_test_teardown(a_writer_that_is_stopped_within_its_refill_keeps_its_ticket,
                                   close_rig),
+        cmocka_unit_test_teardown(
+            a_ticket_with_neither_link_nor_header_is_given_up_and_a_late_link_is_still_followed,
+            close_rig),
         cmocka_unit_test_teardown(a_chunk_that_the_host_missed_shows_nothing_of_the_use_before,
                                   close_rig),
         cmocka_unit_test_teardown(a_full_pool_that_is_wiped_goes_on, close_rig),
