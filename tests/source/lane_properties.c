@@ -4,7 +4,7 @@
 #include "support/random_writers.h"
 #include "support/test.h"
 
-enum { USUAL_SEEDS = 60 / (LOAD_DIVISOR > 1 ? 6 : 1) };
+enum { USUAL_SEEDS = 120 / (LOAD_DIVISOR > 1 ? 12 : 1) };
 
 struct scenario {
     uint64_t seed;
