@@ -153,7 +153,7 @@ static void cycle_the_pool(void)
     uint32_t first = rig_directory()->next_ticket;
     for (int i = 0; rig_directory()->next_ticket - first < 10 * pool_chunk_count(&rig.pool); i++) {
         assert_true(i < 1000000);
-        rig_span(&lanes[i % 2 * 2], MMA, 50);
+        rig_span(&lanes[i % 2 ? 2 : 0], MMA, 50);
         if (i % 256 == 0)
             rig.lanes->drain(rig.lanes, false);
     }

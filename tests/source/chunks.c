@@ -72,7 +72,7 @@ TEST(a_noisy_lane_cannot_silence_the_quiet_ones)
     uint64_t window = pool_window_records(&rig.pool);
     for (uint64_t round = 1; round <= 20; round++) {
         uint64_t dropped = rig_tally(TALLY_DROPPED);
-        write_spans(&lanes[0], NOISE, 2 * LANES * UINT64_C(1024));
+        write_spans(&lanes[0], NOISE, UINT64_C(2048) * LANES);
         for (int i = 1; i < LANES; i++)
             write_spans(&lanes[i], QUIET, window - 7);
 
@@ -161,7 +161,7 @@ TEST(writers_read_the_host_about_once_in_a_period_while_there_is_room)
             rig.lanes->drain(rig.lanes, false);
     }
 
-    assert_true(rig_tally(TALLY_REFILLS) > 20 * PERIODS);
+    assert_true(rig_tally(TALLY_REFILLS) > UINT64_C(20) * PERIODS);
     assert_in_range(echoes, PERIODS - 2, PERIODS + 1);
 }
 

@@ -108,7 +108,8 @@ static const char *said_while_draining(void)
     static char text[1024];
     FILE *file = tmpfile();
     int shown = dup(STDERR_FILENO);
-    assert_true(file && shown >= 0);
+    if (!file || shown < 0)
+        abort();
 
     dup2(fileno(file), STDERR_FILENO);
     rig_drain();

@@ -176,6 +176,21 @@ TEST(the_header_stands_in_for_a_spoiled_link)
     assert_pool_goes_on();
 }
 
+TEST(a_link_to_its_own_chunk_does_not_send_the_host_round_for_ever)
+{
+    open_rig(LANES, 256);
+    gt_u32 own_limit = lane.writer.stream.limit;
+    struct gt_record *link = fill_chunk().link;
+    link->first = link->first >> 32 << 32 | own_limit;
+    link->second |= GT_TICKET_MASK; /* the ticket before the first, and so a late one */
+    rig_drain();
+    assert_in_range(rig.events.count, written, 2 * written);
+
+    audit(AUDITS_TO_SETTLE);
+    rig.events.count = 0;
+    assert_pool_goes_on();
+}
+
 TEST(a_spoiled_header_costs_nothing)
 {
     open_rig(LANES, 256);
@@ -295,7 +310,7 @@ TEST(a_full_pool_that_is_wiped_goes_on)
 
 TEST(a_spoiled_grant_is_not_believed_and_is_mended)
 {
-    static const gt_u64 spoiled[] = {0, UINT64_MAX, GT_GRANT(1000), GT_GRANT_PAUSED};
+    static const gt_u64 spoiled[] = {0, UINT64_MAX, 2000, GT_GRANT_PAUSED};
     for (size_t i = 0; i < COUNT_OF(spoiled); i++) {
         open_rig(LANES, 256);
         pool_control(&rig.pool)->grant = spoiled[i];
@@ -340,6 +355,8 @@ int main(void)
         cmocka_unit_test_teardown(
             a_wide_sum_whose_first_record_is_spoiled_does_not_pass_for_a_narrow_one, close_rig),
         cmocka_unit_test_teardown(the_header_stands_in_for_a_spoiled_link, close_rig),
+        cmocka_unit_test_teardown(a_link_to_its_own_chunk_does_not_send_the_host_round_for_ever,
+                                  close_rig),
         cmocka_unit_test_teardown(a_spoiled_header_costs_nothing, close_rig),
         cmocka_unit_test_teardown(a_chunk_with_neither_link_nor_header_is_found_by_its_own_link,
                                   close_rig),
