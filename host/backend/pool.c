@@ -10,7 +10,7 @@ enum {
     PAGE_BYTES = 65536, /* the largest in use */
     LINE_RECORDS = 4,
 
-    /* A pause takes a writer up to two chunks to see, and the manual promises 1,024 records. */
+    /* A writer sees a cached pause within two chunks, and the manual promises 1,024 records. */
     MAX_CHUNK_RECORDS = 512,
     /* Shorter chunks than this are not worth the room that they free. */
     GOOD_CHUNK_RECORDS = 128
