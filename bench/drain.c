@@ -85,8 +85,8 @@ static void write_burst(gt_lane *lane, uint32_t index, const struct scenario *sc
 
     unsigned spans = shape < BEGIN_END ? BURST_RECORDS : BURST_RECORDS / 2;
     for (uint64_t span = bursts * spans; span < (bursts + 1) * spans; span++) {
-        uint64_t turn =
-            (shape == IN_ANY_ORDER ? random_below(&seed, UINT32_MAX) : span) % scenario->sites_a_lane;
+        uint64_t turn = (shape == IN_ANY_ORDER ? random_below(&seed, UINT32_MAX) : span) %
+                        scenario->sites_a_lane;
         gt_u32 site = (gt_u32)(((uint64_t)index * scenario->sites_a_lane + turn) % scenario->sites);
         bool is_outer = nests && span % 4 == 3;
         if (span % 4 == 0)
@@ -199,9 +199,12 @@ static void measure(struct piped_rig *piped)
     struct mallinfo2 heap = mallinfo2();
     char path[100];
     snprintf(path, sizeof path, "Drain, %s", scenario->name);
-    struct figure figure = {
-        path,           quantile(drained, ROUNDS, 0.5), "million records a second",
-        is_shared ? "one thread" : "only reading", quantile(read, ROUNDS, 0.5),    scenario->target};
+    struct figure figure = {path,
+                            quantile(drained, ROUNDS, 0.5),
+                            "million records a second",
+                            is_shared ? "one thread" : "only reading",
+                            quantile(read, ROUNDS, 0.5),
+                            scenario->target};
     figures_add(figure);
     printf("  %-32s %10.0f %7.1f %6.1f to %-6.1f %6.2f %9.1f\n", scenario->name,
            figure.reference_figure, figure.figure, quantile(drained, ROUNDS, 0.25),
@@ -213,8 +216,7 @@ static void measure(struct piped_rig *piped)
 int main(int argc, char **argv)
 {
     const char *row = figures_open(argc, argv);
-    printf("Drain with statistics, million records a second (median of %d)\n",
-           ROUNDS);
+    printf("Drain with statistics, million records a second (median of %d)\n", ROUNDS);
     printf("  %-32s %10s %7s %16s %6s %9s\n", "", "reference", "drain", "quartiles   ", "ratio",
            "heap, MiB");
 

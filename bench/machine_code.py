@@ -148,7 +148,10 @@ class Target:
         """All that a writer executes in a kernel with no loop, where no rare path is taken."""
         if self.is_nvidia:
             return kernel.whole(self.record_store, records)
-        return kernel.whole(f"{self.record_store}|global_atomic", 2 * records + (AMD_LANE_ACCESSES if records else 0))
+        return kernel.whole(
+            f"{self.record_store}|global_atomic",
+            2 * records + (AMD_LANE_ACCESSES if records else 0),
+        )
 
 
 def nvidia_targets(nvcc: str, nvdisasm: str) -> list[Target]:

@@ -38,7 +38,7 @@ struct statistics {
     struct vector open;  /* for each process, a vector of struct instance */
     struct vector notes; /* struct notes, by process */
     uint64_t tallies[TALLIES];
-    bool holds;           /* its owner lets it hold spans back, as statistics_held.h says */
+    bool holds; /* its owner lets it hold spans back, as statistics_held.h says */
     bool is_shard;
     struct vector shards; /* struct statistics *, as statistics_shards.h says */
 

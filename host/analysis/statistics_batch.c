@@ -1,8 +1,9 @@
 /* Adding a batch to the statistics.
  *
- * A loop's batch is summed where it lies. Any other is sorted into one run for each site. What few events have (values, bytes, nesting,
- * failures) is added in a pass of its own. Where runs would be short, a lane's spans are held for
- * longer ones, and anything else is added one by one. So is a batch with an accumulated span. */
+ * A loop's batch is summed where it lies. Any other is sorted into one run for each site. What few
+ * events have (values, bytes, nesting, failures) is added in a pass of its own. Where runs would be
+ * short, a lane's spans are held for longer ones, and anything else is added one by one. So is a
+ * batch with an accumulated span. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -101,9 +101,10 @@ static inline void statistics_offer_event(struct site_statistics *site, uint32_t
                                           struct place place, const struct event *event)
 {
     if (event->duration_ns > site->slowest_floor_ns)
-        statistics_offer_slowest(site, &(struct instance){event->time_ns, event->duration_ns,
-                                                          event->value, place, event->site, track,
-                                                          .has_value = event->flags & EVENT_HAS_VALUE});
+        statistics_offer_slowest(site,
+                                 &(struct instance){event->time_ns, event->duration_ns,
+                                                    event->value, place, event->site, track,
+                                                    .has_value = event->flags & EVENT_HAS_VALUE});
 }
 
 /* statistics_batch.c */

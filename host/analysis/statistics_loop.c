@@ -75,7 +75,8 @@ static bool add_durations(struct loop *loop, const struct batch *batch, size_t p
     table.ns = batch->columns->durations_ns;
     table.columns = DURATION_COLUMNS / loop->period * loop->period;
     table.rows = batch->count / table.columns;
-    for (size_t column = 0, run = phase; column < DURATION_COLUMNS; column++, run = next_run(loop, run))
+    for (size_t column = 0, run = phase; column < DURATION_COLUMNS;
+         column++, run = next_run(loop, run))
         table.first_buckets[column] = (uint32_t)(run * COUNTS_STRIDE);
 
     const int64_t *rest = table.ns + table.rows * table.columns;
@@ -86,7 +87,8 @@ static bool add_durations(struct loop *loop, const struct batch *batch, size_t p
     if (!durations_sum_table(&table, loop->counts))
         return false;
 
-    for (size_t column = 0, run = phase; column < table.columns; column++, run = next_run(loop, run)) {
+    for (size_t column = 0, run = phase; column < table.columns;
+         column++, run = next_run(loop, run)) {
         struct moments *moments = &loop->runs[run].moments;
         moments->count += table.rows;
         moments->total += table.totals[column];

@@ -71,6 +71,12 @@ static uint32_t probe_step(uint32_t lanes)
     }
 }
 
+static uint32_t first_limit(const struct pool *pool, uint32_t chunk)
+{
+    const struct gt_record *last = pool_chunk(pool, chunk) + pool_window_records(pool);
+    return (uint32_t)pool_device_address(pool, last) + GT_FIRST_LAP;
+}
+
 static struct gt_lane_state first_state(const struct pool *pool, uint32_t lane, gt_u64 wait_ticks)
 {
     gt_device handle = pool_handle(pool);
@@ -78,7 +84,7 @@ static struct gt_lane_state first_state(const struct pool *pool, uint32_t lane, 
     return (struct gt_lane_state){
         .word = GT_WORD_UNUSED,
         .parked_cursor = chunk,
-        .parked_limit = (gt_u32)chunk + handle.window_bytes + GT_FIRST_LAP,
+        .parked_limit = first_limit(pool, lane),
         .looked = GT_NO_PERIOD,
         .deadline = wait_ticks,
         .directory = handle.directory,
@@ -104,10 +110,9 @@ static gt_status upload_device_memory(struct pool *pool, int64_t wait_ns)
     for (uint32_t lane = 0; lane < pool->lanes; lane++)
         states[pool->lanes - 1 - lane] = first_state(pool, lane, directory->wait_ticks);
 
-    gt_u64 *queue = (gt_u64 *)(directory + 1);
+    gt_u32 *queue = (gt_u32 *)(directory + 1);
     for (uint32_t place = 0; place < pool->queue_chunks; place++)
-        queue[place] =
-            pool_device_address(pool, pool_chunk(pool, pool->lanes + place)) + GT_FIRST_LAP;
+        queue[place] = first_limit(pool, pool->lanes + place);
 
     gt_status status = pool->device.backend->upload(&pool->device, &pool->memory, states);
     free(states);
@@ -130,7 +135,7 @@ gt_status pool_map(struct pool *pool, const struct backend_device *device,
     pool->memory.shared_bytes =
         round_up(pool->chunks_offset + (pool_chunk_count(pool) + 1) * chunk_bytes, PAGE_BYTES);
     pool->memory.local_bytes = pool->lanes * sizeof(struct gt_lane_state) +
-                               sizeof(struct gt_directory) + pool->queue_chunks * sizeof(gt_u64);
+                               sizeof(struct gt_directory) + pool->queue_chunks * sizeof(gt_u32);
 
     gt_status status = device->backend->allocate(&pool->device, &pool->memory);
     if (status == GT_OK) {

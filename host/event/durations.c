@@ -182,7 +182,8 @@ WIDE static __m256i sum_columns(struct duration_table *table, size_t first, uint
         /* As bucket_of. For a small duration, the float gives less than the duration. */
         __m256 real = _mm256_cvtepi32_ps(_mm256_andnot_si256(_mm256_srli_epi32(ns, 8), ns));
         __m256i bucket = _mm256_max_epi32(
-            _mm256_sub_epi32(_mm256_srli_epi32((__m256i)real, 23 - HISTOGRAM_PAGE_BITS), exponent_bias),
+            _mm256_sub_epi32(_mm256_srli_epi32((__m256i)real, 23 - HISTOGRAM_PAGE_BITS),
+                             exponent_bias),
             _mm256_min_epu32(ns, _mm256_set1_epi32(HISTOGRAM_PAGE_BUCKETS)));
         _mm256_storeu_si256((__m256i_u *)&places[at], _mm256_add_epi32(bucket, first_buckets));
     }

@@ -25,7 +25,10 @@ void durations_count(const struct durations *durations, struct histogram *const 
                      size_t histogram_count);
 
 /* Durations in rows of the same length, summed by column. */
-enum { DURATION_COLUMNS = 32, DURATION_BUCKETS = (27 - HISTOGRAM_PAGE_BITS + 1) * HISTOGRAM_PAGE_BUCKETS };
+enum {
+    DURATION_COLUMNS = 32,
+    DURATION_BUCKETS = (27 - HISTOGRAM_PAGE_BITS + 1) * HISTOGRAM_PAGE_BUCKETS
+};
 
 struct duration_table {
     const int64_t *ns; /* seven more are read, and count against the limit */

@@ -106,7 +106,7 @@ static inline uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t 
 /* Starts that would be thinned out at once are not pushed. A long batch makes the last one old, and
  * thinning only that one puts off going over the whole history. */
 void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
- const uint32_t *ends, size_t count)
+                         const uint32_t *ends, size_t count)
 {
     enum { STRIDE = 4, LONG_STRIDE = 32 };
     int64_t covered = self->now.covered;

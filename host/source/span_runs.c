@@ -16,7 +16,8 @@ void span_runs_cover(struct pending_spans *pending, struct lane *lane)
     int64_t covered = lane->self_time.now.covered;
     for (struct frame *frame = lane->frames + lane->claim.depth;
          frame > lane->frames && frame[-1].covered == SELF_TIME_UNKNOWN; frame--) {
-        for (; count && pending->epoch + pending->starts[count - 1] >= frame[-1].start_ticks; count--)
+        for (; count && pending->epoch + pending->starts[count - 1] >= frame[-1].start_ticks;
+             count--)
             covered -= ends[count - 1] - pending->starts[count - 1];
         frame[-1].covered = covered;
     }
@@ -46,7 +47,8 @@ ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, 
 
     if (UNLIKELY(below ? ends[below - 1] > start
                        : run->lane->self_time.now.time > pending->epoch + start)) {
-        nested = (uint32_t)nest_in_history(run, top, pending->epoch + start, pending->epoch + end, covered);
+        nested = (uint32_t)nest_in_history(run, top, pending->epoch + start, pending->epoch + end,
+                                           covered);
         below = 0;
     } else {
         pending->starts[below] = start;
@@ -112,7 +114,8 @@ void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
 static inline uint32_t kind_of(struct gt_record record, uint32_t stamped)
 {
     uint32_t high = (uint32_t)(record.second >> 32) ^ stamped;
-    bool is_sound = !((high & WORD_STAMP_BITS) | (((uint32_t)(record.first >> 32) ^ stamped) & WORD_LAP_BITS));
+    bool is_sound =
+        !((high & WORD_STAMP_BITS) | (((uint32_t)(record.first >> 32) ^ stamped) & WORD_LAP_BITS));
     return is_sound ? high >> WORD_KIND_SHIFT : GT_RECORD_KINDS;
 }
 
@@ -150,8 +153,9 @@ void span_run_decode_singly(struct span_run *run, size_t most)
         if (kind - GT_RECORD_BEGIN <= GT_RECORD_BEGIN_VALUE - GT_RECORD_BEGIN) {
             if (end < reached || end > epoch->latest || above == lane->frames + LANE_MAX_DEPTH)
                 break;
-            *above++ = (struct frame){pending->epoch + end, SELF_TIME_UNKNOWN, (uint32_t)record.first,
-                                      (uint16_t)site, kind == GT_RECORD_BEGIN_VALUE};
+            *above++ =
+                (struct frame){pending->epoch + end, SELF_TIME_UNKNOWN, (uint32_t)record.first,
+                               (uint16_t)site, kind == GT_RECORD_BEGIN_VALUE};
             continue;
         }
 
@@ -225,7 +229,8 @@ static void decode(struct span_run *run)
 
         const struct gt_record *first = run->slot;
         if (run->end - first < WORTHWHILE ||
-            record_load_halves(first + WORTHWHILE - 1).first >> GT_LAP_SHIFT != run->lane->use.lap ||
+            record_load_halves(first + WORTHWHILE - 1).first >> GT_LAP_SHIFT !=
+                run->lane->use.lap ||
             !span_run_decode_wide(run))
             break;
         failures = run->slot == first ? failures + 1 : 0;

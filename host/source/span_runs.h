@@ -17,7 +17,7 @@ void span_runs_cover(struct pending_spans *pending, struct lane *lane);
 struct span_run {
     const struct gt_record *slot; /* moves up */
     const struct gt_record *end;
-    ptrdiff_t ahead_bytes;        /* from a slot to one that will be wanted soon */
+    ptrdiff_t ahead_bytes; /* from a slot to one that will be wanted soon */
     const uint32_t *sites;
     struct epoch epoch; /* that of the pending spans */
     uint32_t reached;   /* the latest end, or the earliest that is believed */

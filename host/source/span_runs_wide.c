@@ -48,10 +48,10 @@ AVX2 ALWAYS_INLINE struct records load(const struct gt_record *slot, size_t stri
 
     __m256i firsts[] = {_mm256_unpacklo_epi32(a, b), _mm256_unpacklo_epi32(c, d)};
     __m256i seconds[] = {_mm256_unpackhi_epi32(a, b), _mm256_unpackhi_epi32(c, d)};
-    return (struct records){
-        _mm256_unpacklo_epi64(firsts[0], firsts[1]), _mm256_unpackhi_epi64(firsts[0], firsts[1]),
-        _mm256_unpacklo_epi64(seconds[0], seconds[1]),
-        _mm256_unpackhi_epi64(seconds[0], seconds[1])};
+    return (struct records){_mm256_unpacklo_epi64(firsts[0], firsts[1]),
+                            _mm256_unpackhi_epi64(firsts[0], firsts[1]),
+                            _mm256_unpacklo_epi64(seconds[0], seconds[1]),
+                            _mm256_unpackhi_epi64(seconds[0], seconds[1])};
 }
 
 AVX2 static inline __m256i differs(__m256i words, uint32_t bits, uint32_t expected)
@@ -78,9 +78,11 @@ AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum sh
         .start = last.first_low,
         .end = last.second_low,
         .site = (_mm256_srli_epi32(last.first_high, WORD_LABEL_SHIFT) & ALL(GT_HALF_LABEL_MASK)) |
-                _mm256_srli_epi32(last.second_high & ALL(site_bits), WORD_LABEL_SHIFT - GT_HALF_LABEL_BITS),
-        .wrong = differs(last.first_high, WORD_STAMP_BITS, shape == BEGUN_AND_ENDED ? lap : stamped) |
-                 differs(last.second_high, WORD_STAMP_BITS | WORD_KIND_BITS, stamped | kind_bits(kind)),
+                _mm256_srli_epi32(last.second_high & ALL(site_bits),
+                                  WORD_LABEL_SHIFT - GT_HALF_LABEL_BITS),
+        .wrong =
+            differs(last.first_high, WORD_STAMP_BITS, shape == BEGUN_AND_ENDED ? lap : stamped) |
+            differs(last.second_high, WORD_STAMP_BITS | WORD_KIND_BITS, stamped | kind_bits(kind)),
     };
     if (shape == CLOSED)
         return spans;
@@ -89,8 +91,9 @@ AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum sh
     if (shape == WITH_VALUES) {
         spans.value = first.second_low;
         spans.has_value = ALL(1);
-        spans.wrong |= differs(first.first_high, ~WORD_PAYLOAD_BITS, lap | GT_NOTE_EXTRA << WORD_LABEL_SHIFT) |
-                       differs(first.second_high, ~WORD_PAYLOAD_BITS, lap);
+        spans.wrong |=
+            differs(first.first_high, ~WORD_PAYLOAD_BITS, lap | GT_NOTE_EXTRA << WORD_LABEL_SHIFT) |
+            differs(first.second_high, ~WORD_PAYLOAD_BITS, lap);
         return spans;
     }
 
@@ -99,7 +102,8 @@ AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum sh
     spans.start = first.second_low;
     spans.has_value = _mm256_srli_epi32(first.second_high, WORD_KIND_SHIFT) & ALL(1);
     spans.value = _mm256_sign_epi32(first.first_low, spans.has_value);
-    spans.wrong |= last.first_low | ((first.first_high ^ last.first_high) & ALL(~WORD_PAYLOAD_BITS)) |
+    spans.wrong |= last.first_low |
+                   ((first.first_high ^ last.first_high) & ALL(~WORD_PAYLOAD_BITS)) |
                    differs(first.second_high ^ last.second_high, ~kind_bits(1),
                            kind_bits(GT_RECORD_BEGIN ^ GT_RECORD_END));
     return spans;
@@ -136,7 +140,8 @@ AVX2 static inline bool is_zero(__m256i bits)
 AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, struct block *block)
 {
     const size_t stride = shape == CLOSED ? 1 : 2;
-    const size_t most = MIN((size_t)(run->end - run->slot) / stride, MIN(BATCH_EVENTS - run->count, BLOCK_SPANS));
+    const size_t most =
+        MIN((size_t)(run->end - run->slot) / stride, MIN(BATCH_EVENTS - run->count, BLOCK_SPANS));
     const struct gt_record *slots = run->slot;
     const ptrdiff_t ahead_bytes = run->ahead_bytes;
     const uint32_t stamped = run->epoch.stamped;
@@ -209,13 +214,15 @@ AVX2 static size_t convert(const struct span_run *run, const struct block *block
     const struct span_run given = *run;
     const __m256i earliest = ALL(given.epoch.earliest);
     const struct scale scale = {ALL_LONG(given.epoch.whole_ns), ALL_LONG(given.epoch.fraction_ns),
-                                ALL_LONG(given.epoch.first_ns), ALL_LONG(given.epoch.first_fraction_ns)};
+                                ALL_LONG(given.epoch.first_ns),
+                                ALL_LONG(given.epoch.first_fraction_ns)};
 
     const uint32_t *starts = given.pending->starts + given.pending->count;
     const uint32_t *ends = pending_ends(given.pending) + given.pending->count;
     const struct gt_record *slot = given.slot;
     size_t at = 0;
-    for (; at < count && ends[at + WIDTH - 1] <= given.epoch.latest; at += WIDTH, slot += WIDTH * stride) {
+    for (; at < count && ends[at + WIDTH - 1] <= given.epoch.latest;
+         at += WIDTH, slot += WIDTH * stride) {
         span_run_prefetch(slot, given.ahead_bytes);
         span_run_prefetch(slot + WIDTH / 2, given.ahead_bytes);
 

@@ -5,6 +5,9 @@
 
 #include "source/record.h"
 
+/* A lane whose ticket is older still takes one more chunk in a pause, for which there is room. */
+enum { PAUSED_TICKETS_BACK = 1 << 29 };
+
 bool tickets_init(struct tickets *tickets, const struct pool *pool)
 {
     *tickets = (struct tickets){.pool = pool,
@@ -37,8 +40,8 @@ void tickets_publish_grant(struct tickets *tickets, bool is_paused)
     }
 
     const struct pool *pool = tickets->pool;
-    uint32_t grant = GT_GRANT(tickets->oldest + pool->queue_chunks - pool->lanes) |
-                     (is_paused ? GT_GRANT_PAUSED : 0);
+    uint32_t grant = is_paused ? GT_GRANT(tickets->oldest - PAUSED_TICKETS_BACK) | GT_GRANT_PAUSED
+                               : GT_GRANT(tickets->oldest + pool->queue_chunks - pool->lanes);
     __atomic_store_n(&pool_control(pool)->grant, GT_SEAL_GRANT(grant), __ATOMIC_RELEASE);
 }
 

@@ -75,7 +75,8 @@ typedef struct gt_lane {
 #endif
 } gt_lane;
 
-/* The first 60 bytes of `name` count. On a GPU, one that is not a constant is read at each call. */
+/* The first 60 bytes of `name` count, and it must not be NULL: a test for that would keep nvcc from
+ * hashing a literal as it compiles. Any other name is read at each call. */
 GT_INLINE gt_lane gt_lane_open_as(gt_device tap, bool writes, const char *name)
 {
     gt_lane lane;

@@ -127,7 +127,8 @@ static void pass_loop(struct statistics *statistics, uint32_t lane, struct made_
     batch.columns = &columns;
     batch.plain = columns_are_plain(&columns);
     batch.count = count;
-    sink_events(statistics_shard_suits(statistics, &batch) ? &statistics->sink : &held.sink, &batch);
+    sink_events(statistics_shard_suits(statistics, &batch) ? &statistics->sink : &held.sink,
+                &batch);
     columns_empty(&columns, count);
 }
 
@@ -215,7 +216,8 @@ static void pass_loops(struct statistics *shard)
 
         uint32_t lane = (uint32_t)random_below(&seed, LANES);
         for (uint64_t batches = 1 + random_below(&seed, 4); batches > 0; batches--)
-            pass_loop(shard && loop.values < 1000 && random_below(&seed, 2) ? shard : &held, lane, &loop);
+            pass_loop(shard && loop.values < 1000 && random_below(&seed, 2) ? shard : &held, lane,
+                      &loop);
     }
 }
 
@@ -297,7 +299,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(every_cell_is_as_if_nothing_had_been_held, start, stop),
         cmocka_unit_test_setup_teardown(thousands_of_lanes_in_turn_are_all_held_and_counted, start,
                                         stop),
-        cmocka_unit_test_setup_teardown(loops_with_values_and_nesting_fill_every_cell_as_single_spans_do, start, stop),
+        cmocka_unit_test_setup_teardown(
+            loops_with_values_and_nesting_fill_every_cell_as_single_spans_do, start, stop),
         cmocka_unit_test_setup_teardown(what_shards_took_is_merged_exactly, start, stop),
         cmocka_unit_test_setup_teardown(a_lanes_place_is_its_latest, start, stop),
         cmocka_unit_test_setup_teardown(moving_all_takes_what_is_held, start, stop),

@@ -101,7 +101,7 @@ static void tell(void *place, size_t size, const uint64_t *numbers)
 
 static void trade(struct gt_stream *stream)
 {
-    gt_take_chunk(rig_directory(), rig.device.window_bytes, stream);
+    gt_take_chunk(rig.device, rig_directory(), stream);
 }
 
 /* The chunk's last slot is kept for a link. */

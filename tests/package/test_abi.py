@@ -6,7 +6,7 @@ import shutil
 from package import abi
 from support import BUILD, ROOT, Case
 
-LAYOUT = (3, "")
+LAYOUT = (3, "ae8366f26e7a0c65")
 
 
 class Interface(Case):

@@ -46,10 +46,12 @@ static struct gt_record *put_span(struct gt_record *slot, enum shape shape, uint
     if (shape == WITH_VALUES)
         *slot++ = record_of(GT_RECORD_NOTE, GT_NOTE_EXTRA, 0, value);
     if (shape == BEGUN_AND_ENDED) {
-        *slot++ = record_of(value % 2 ? GT_RECORD_BEGIN : GT_RECORD_BEGIN_VALUE, site, value, start);
+        *slot++ =
+            record_of(value % 2 ? GT_RECORD_BEGIN : GT_RECORD_BEGIN_VALUE, site, value, start);
         *slot++ = record_of(GT_RECORD_END, site, 0, end);
     } else {
-        *slot++ = record_of(shape == CLOSED ? GT_RECORD_SPAN : GT_RECORD_SPAN_VALUE, site, start, end);
+        *slot++ =
+            record_of(shape == CLOSED ? GT_RECORD_SPAN : GT_RECORD_SPAN_VALUE, site, start, end);
     }
     return slot;
 }
@@ -97,7 +99,7 @@ static struct span_run start_run(struct side *side, const struct clock_view *vie
                              .end = end,
                              .epoch = epoch_of(view, side->pending.epoch, LAP),
                              .sites = sites,
-                             
+
                              .reached = (uint32_t)view->earliest_ticks,
                              .lane = &side->lane,
                              .pending = &side->pending,
@@ -168,7 +170,8 @@ static void pass_time(void)
 }
 
 /* Writes a span with others inside it, and returns its duration. */
-static int64_t write_tree(gt_lane *lane, enum shape usual, unsigned depth) // NOLINT(misc-no-recursion)
+static int64_t write_tree(gt_lane *lane, enum shape usual,
+                          unsigned depth) // NOLINT(misc-no-recursion)
 {
     enum shape shape = random_below(&seed, 200) ? usual : (enum shape)random_below(&seed, SHAPES);
     struct event span = {.time_ns = simulation.now_ns, .site = (uint32_t)random_below(&seed, 20)};
@@ -259,14 +262,16 @@ TEST(an_epoch_maps_ticks_just_as_its_view_does)
 {
     for (int round = 0; round < 100000; round++) {
         int64_t first = (int64_t)random_below(&seed, 1 << 12) << 32;
-        struct clock_view view = {.origin = {(int64_t)random_below(&seed, UINT64_C(1) << 44), NS_PER_S},
-                                  .whole_ns = (uint32_t)random_below(&seed, 50),
-                                  .fraction_ns = (uint32_t)random_next(&seed)};
+        struct clock_view view = {
+            .origin = {(int64_t)random_below(&seed, UINT64_C(1) << 44), NS_PER_S},
+            .whole_ns = (uint32_t)random_below(&seed, 50),
+            .fraction_ns = (uint32_t)random_next(&seed)};
         struct epoch epoch = epoch_of(&view, first, LAP);
         uint32_t ticks = (uint32_t)random_next(&seed);
         assert_int_equal(epoch_time_ns(&epoch, ticks), view_time_ns(&view, first + ticks));
         assert_int_equal(epoch_length_ns(&epoch, ticks), view_length_ns(&view, ticks));
-        assert_near(view_length_ns(&view, ticks), ticks * (view.whole_ns + view.fraction_ns * 0x1p-32), 1);
+        assert_near(view_length_ns(&view, ticks),
+                    ticks * (view.whole_ns + view.fraction_ns * 0x1p-32), 1);
     }
 }
 

@@ -42,7 +42,7 @@ static void write_up_to_refill(void)
 
 static void take_chunk(void)
 {
-    gt_take_chunk(rig_directory(), rig.device.window_bytes, &stopped.writer.stream);
+    gt_take_chunk(rig.device, rig_directory(), &stopped.writer.stream);
     gt_follow_stream(&stopped.writer);
 }
 

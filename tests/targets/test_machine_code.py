@@ -205,7 +205,10 @@ class Nvidia(EveryTarget):
     def test_each_figure_comes_with_its_reference_and_any_target(self):
         (target,) = (target for target in self.targets() if target.name == "sm_90")
         rows = figures(target, kernels_of(target))
-        self.assertEqual([bool(row["target"]) for row in rows], [True] * 3 + [False] * 3 + [True, False] + [True] * 3)
+        self.assertEqual(
+            [bool(row["target"]) for row in rows],
+            [True] * 3 + [False] * 3 + [True, False] + [True] * 3,
+        )
         self.assertEqual(
             rows[1],
             {

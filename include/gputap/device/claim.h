@@ -33,7 +33,7 @@ GT_INLINE gt_u32 gt_first_choice(gt_device tap)
 {
     gt_u32 blocks = (gt_u32)gt_block_count();
     gt_u32 place = (gt_u32)gt_block_index() + blocks * (gt_thread_index() / gt_warp_threads());
-    if (GT_TARGET == GT_BACKEND_CPU && !blocks)
+    if (!GT_HAS_GRID && !blocks)
         place = gt_increment(&gt_directory_of(tap, 0)->turns);
     return place < tap.lanes ? place : gt_resident_warp(place, tap.lanes);
 }
@@ -43,18 +43,32 @@ GT_INLINE gt_u32 gt_lane_of(gt_u32 index)
     return index * (gt_u32)sizeof(struct gt_lane_state);
 }
 
-GT_INLINE gt_u64 gt_try_lane(struct gt_directory *directory, gt_u32 index)
+/* The halves of a lane's word. */
+struct gt_word {
+    gt_u32 low;
+    gt_u32 limit;
+};
+
+/* Opaque, or a compiler would keep the whole word beside its halves. */
+GT_INLINE struct gt_word gt_split(gt_u64 word)
+{
+    struct gt_word halves = {gt_opaque32((gt_u32)word), gt_opaque32((gt_u32)(word >> 32))};
+    return halves;
+}
+
+GT_INLINE struct gt_word gt_try_lane(struct gt_directory *directory, gt_u32 index)
 {
     struct gt_lane_state *state = (struct gt_lane_state *)directory + (int)gt_opaque32(~index);
-    return gt_exchange(&state->word, GT_WORD_CLAIMED);
+    return gt_split(gt_exchange(&state->word, GT_WORD_CLAIMED));
 }
 
 /* Returns false if every lane is taken. Long steps get out of the run that another kernel holds. */
-GT_INLINE bool gt_search(gt_device tap, struct gt_directory *directory, gt_u32 *index, gt_u64 *word)
+GT_INLINE bool gt_search(gt_device tap, struct gt_directory *directory, gt_u32 *index,
+                         struct gt_word *word)
 {
     GT_NO_UNROLL
-    for (gt_u32 tried = 0; (gt_u32)*word == GT_WORD_CLAIMED; tried++) {
-        if (tried == tap.lanes || gt_load32(&directory->claimed) == tap.lanes)
+    for (gt_u32 tried = 0; word->low == GT_WORD_CLAIMED; tried++) {
+        if ((int)(gt_load32(&directory->claimed) == tap.lanes) | (int)(tried == tap.lanes))
             return false;
         *index += gt_load32(&directory->probe_step);
         *index = gt_min(*index, *index - tap.lanes);
@@ -68,15 +82,10 @@ GT_INLINE gt_u64 gt_word_of(const struct gt_stream *stream)
     return (gt_u64)stream->limit << 32 | ((gt_u32)stream->cursor - GT_WORD_BIAS);
 }
 
-GT_INLINE bool gt_has_room(gt_u64 word)
+GT_INLINE struct gt_stream gt_stream_of(gt_device tap, gt_u32 index, struct gt_word word)
 {
-    return (gt_u32)word <= (gt_u32)(word >> 32);
-}
-
-GT_INLINE struct gt_stream gt_stream_of(gt_device tap, gt_u32 index, gt_u64 word)
-{
-    gt_u32 offset = (gt_u32)word + GT_WORD_BIAS - (gt_u32)tap.control;
-    struct gt_stream stream = {tap.control + offset, (gt_u32)(word >> 32), gt_lane_of(index)};
+    gt_u32 offset = word.low + GT_WORD_BIAS - (gt_u32)tap.control;
+    struct gt_stream stream = {tap.control + offset, word.limit, gt_lane_of(index)};
     return stream;
 }
 
@@ -113,13 +122,12 @@ GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, const c
     gt_u32 index = gt_first_choice(tap);
     gt_u32 period = gt_period();
     struct gt_directory *directory = gt_directory_of(tap, index);
-    gt_u64 word = gt_try_lane(directory, index);
+    struct gt_word word = gt_try_lane(directory, index);
     bool is_named = gt_load32(&directory->names[name_slot]) == gt_name_key(hash);
     bool is_fresh = gt_load32(&directory->period) == period;
 
     struct gt_stream stream;
-    gt_end_step();
-    if (__builtin_expect((int)is_named & (int)is_fresh & (int)gt_has_room(word), 1)) {
+    if (__builtin_expect((int)is_named & (int)is_fresh & (int)(word.low <= word.limit), 1)) {
         gt_count_up(&directory->claimed);
         stream = gt_stream_of(tap, index, word);
     } else {
@@ -128,17 +136,18 @@ GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, const c
             return inert;
         }
         gt_count_up(&directory->claimed);
+        gt_end_step();
         stream = gt_stream_of(tap, index, word);
+        gt_end_step();
         struct gt_lane_state *state = gt_state_of(directory, stream.lane);
-        if ((gt_u32)word == GT_WORD_UNUSED)
+        if (word.low == GT_WORD_UNUSED)
             gt_store((gt_u64 *)gt_load(&state->used_flag), (gt_u64)state);
         else
             gt_park(state, &stream);
 
-        if (!is_fresh && gt_is_elected(gt_load_directory(state), gt_period()))
+        if (gt_is_elected(gt_load_directory(state), gt_period()))
             gt_refresh(state);
-        if (!is_named)
-            name_slot = gt_send_name(state, name, hash);
+        name_slot = gt_send_name(state, name, hash);
         gt_unpark_or_stage(state, &stream);
     }
 
@@ -152,7 +161,7 @@ GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, const c
 GT_COLD void gt_release(gt_device tap, struct gt_stream stream, gt_u32 stamp, gt_u64 skipped)
 {
     gt_append(&stream, stamp, GT_NOTE_CLOSE, skipped, gt_timer());
-    struct gt_directory *directory = gt_directory_of(tap, stream.lane);
+    struct gt_directory *directory = (struct gt_directory *)tap.directory;
     gt_count_down(&directory->claimed);
 
     struct gt_lane_state *state = gt_state_of(directory, stream.lane);

@@ -90,8 +90,8 @@ struct gt_record {
 #define GT_RESERVED_RECORDS 14u
 #define GT_MIN_CHUNK_RECORDS 32u
 
-/* A queue entry is a free chunk's address, plus its next lap. A writer's limit is the low half of
- * the address of its window's last slot, plus the lap. */
+/* A writer's limit is the low half of the address of its window's last slot, plus the lap. A queue
+ * entry is the 32-bit limit of a free chunk's next use. */
 #define GT_FIRST_LAP 1u
 #define GT_LIMIT_LAP_MASK 3u
 #define GT_LIMIT_RATIONED 4u /* in a lane's limit: it asks the host before its next ticket */
@@ -101,8 +101,8 @@ struct gt_record {
 #define GT_TICKET_MASK 0x7fffffffu
 
 /* A lane whose latest ticket is before the host's granted one may take another. The grant is twice
- * that ticket, plus this flag. It crosses the bus under its own complement, so that a stray store
- * is not believed. */
+ * that ticket. In a pause it has this flag, and is set so far back that no ticket in use is
+ * granted. It crosses the bus under its own complement, so that a stray store is not believed. */
 #define GT_GRANT(ticket) (2 * (gt_u32)(ticket))
 #define GT_GRANT_PAUSED 1u
 #define GT_SEAL_GRANT(grant) ((gt_u64)(gt_u32) ~(grant) << 32 | (grant))
@@ -204,12 +204,12 @@ struct gt_lane_state {
     gt_u64 parked_cursor;
     gt_u32 parked_limit;
 
-    gt_u32 ticket;     /* the latest, if the lane is rationed */
-    gt_u32 looked;     /* the period in which it last read the host's grant in vain */
-    gt_u32 since;      /* the time up to which a wait has been counted */
-    gt_u32 latest;     /* the low half of the address of the latest macro's last record */
-    gt_u32 was_paused; /* at its latest refusal; tracing may have been resumed since */
-    gt_u64 deadline;   /* it waits no longer once it has waited this many ticks in all */
+    gt_u32 ticket;   /* the latest, if the lane is rationed */
+    gt_u32 looked;   /* the period in which it last read the host's grant in vain */
+    gt_u32 since;    /* the time up to which a wait has been counted */
+    gt_u32 latest;   /* the low half of the address of the latest macro's last record */
+    gt_u32 refusal;  /* the gt_count of the latest; tracing may have been resumed since */
+    gt_u64 deadline; /* it waits no longer once it has waited this many ticks in all */
     gt_u64 counts[GT_COUNTS];
 
     /* The host fills these in, so that a rare path needs no address but the state's. */

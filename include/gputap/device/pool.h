@@ -15,7 +15,7 @@ GT_INLINE gt_u32 gt_period(void)
 
 GT_INLINE bool gt_is_granted(gt_u32 grant, gt_u32 ticket)
 {
-    return (int)(grant - GT_GRANT(ticket)) > 0 && !(grant & GT_GRANT_PAUSED);
+    return (int)(grant - GT_GRANT(ticket)) > 0;
 }
 
 /* True for about one caller in each period, whose lane must then refresh. */
@@ -49,36 +49,39 @@ GT_INLINE gt_u32 gt_take_ticket(struct gt_directory *directory, struct gt_stream
 {
     gt_u32 period = gt_period();
     gt_u32 ticket = gt_increment(&directory->next_ticket);
-    bool is_elected = gt_is_elected(directory, period);
+    gt_u32 before = gt_exchange32(&directory->period, period);
+    gt_end_step();
     gt_u32 grant = gt_load32(&directory->grant);
     *place = gt_load32(&directory->queue_mask) & ticket;
 
-    if ((int)is_elected | (int)!gt_is_granted(grant, ticket)) {
+    if ((int)(before != period) | (int)!gt_is_granted(grant, ticket)) {
         gt_store32(&gt_state_of(directory, stream->lane)->ticket, ticket);
         stream->limit |= GT_LIMIT_RATIONED;
         stream->lane |= GT_LANE_MUST_FENCE;
+        gt_end_step();
     }
     return ticket;
 }
 
 /* Two trips to device memory, and it cannot fail: the caller's lane is not rationed, or has seen
  * its ticket granted. The link leads the host on; the header stands in if the link is spoiled. */
-GT_INLINE void gt_take_chunk(struct gt_directory *directory, gt_u32 window_bytes,
+GT_INLINE void gt_take_chunk(gt_device tap, struct gt_directory *directory,
                              struct gt_stream *stream)
 {
+    gt_u32 link = (gt_u32)stream->cursor + GT_RECORD_BYTES;
     gt_u32 place;
     gt_u32 ticket = gt_take_ticket(directory, stream, &place);
 
-    gt_u32 start = ((stream->limit ^ GT_LIMIT_LAP_MASK) & ~GT_LIMIT_RATIONED) - window_bytes;
-    gt_u64 entry =
-        gt_exchange((gt_u64 *)(directory + 1) + place, stream->cursor >> 32 << 32 | start);
-
-    gt_u32 limit = ((gt_u32)entry + window_bytes) | (stream->limit & GT_LIMIT_RATIONED);
-    gt_append_short(stream, GT_NOTE_LINK, limit | (stream->lane & GT_LANE_HAS_WAITED), ticket);
-
-    gt_u32 origin = (stream->lane & ~GT_LANE_FLAGS) | ((gt_u32)stream->cursor & GT_LANE_FLAGS);
+    gt_u32 given = (stream->limit ^ GT_LIMIT_LAP_MASK) & ~GT_LIMIT_RATIONED;
+    gt_u32 limit = gt_exchange32((gt_u32 *)(directory + 1) + place, given);
     gt_end_step();
-    stream->cursor = entry & ~(gt_u64)GT_LIMIT_LAP_MASK;
+    limit |= stream->limit & GT_LIMIT_RATIONED;
+
+    stream->cursor = gt_pool_address(tap, link);
+    gt_fill_short(stream, GT_NOTE_LINK, limit | (stream->lane & GT_LANE_HAS_WAITED), ticket);
+    gt_end_step();
+    gt_u32 origin = (stream->lane & ~GT_LANE_FLAGS) | ((gt_u32)stream->cursor & GT_LANE_FLAGS);
+    stream->cursor = gt_pool_address(tap, (limit & ~GT_LIMIT_FLAGS) - tap.window_bytes);
     stream->limit = limit;
     gt_fill_short(stream, GT_NOTE_HEADER, origin, ticket);
     stream->lane &= ~GT_LANE_HAS_WAITED;

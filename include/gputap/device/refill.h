@@ -18,6 +18,7 @@ GT_INLINE void gt_set_count(struct gt_lane_state *state, gt_u32 which, gt_u64 co
 {
     gt_store(&state->counts[which], count);
     struct gt_mailbox *mailbox = (struct gt_mailbox *)gt_load(&state->mailbox);
+    gt_end_step();
 
     /* The store across the bus comes last, so that on CDNA the next record does not wait for it. */
     gt_settle();
@@ -40,7 +41,7 @@ GT_INLINE bool gt_wait(struct gt_lane_state *state)
     bool is_paused = gt_load32(&gt_load_directory(state)->grant) & GT_GRANT_PAUSED;
     gt_u64 waited = gt_load(&state->counts[GT_COUNT_WAITED_TICKS]);
     if ((int)is_paused | (int)(waited >= gt_load(&state->deadline))) {
-        gt_store32(&state->was_paused, is_paused);
+        gt_store32(&state->refusal, is_paused ? GT_COUNT_PAUSED : GT_COUNT_DROPPED);
         return false;
     }
 
@@ -72,6 +73,7 @@ GT_INLINE bool gt_ask_for_chunk(struct gt_lane_state *state, gt_u32 *lane)
     }
 
     gt_store32(&state->looked, GT_NO_PERIOD);
+    gt_end_step();
     gt_store(&state->deadline, gt_load(&gt_load_directory(state)->wait_ticks) +
                                    gt_load(&state->counts[GT_COUNT_WAITED_TICKS]));
     return true;
@@ -96,6 +98,7 @@ GT_INLINE void gt_leave_out(struct gt_lane_state *state, struct gt_record *last,
         note = gt_load_pair(&last->first);
 
     gt_clear_record(last);
+    gt_end_step();
     if (stored.records > 1)
         gt_clear_record(last - 1);
     if (is_role || is_tag)
@@ -106,9 +109,8 @@ GT_INLINE void gt_leave_out(struct gt_lane_state *state, struct gt_record *last,
         gt_u64 *sites = &state->staged[GT_STAGED_RESUME].first;
         gt_store(sites, gt_load(sites) | GT_SITE_BIT(stored.site));
     }
-    gt_u32 which = gt_load32(&state->was_paused) ? GT_COUNT_PAUSED : GT_COUNT_DROPPED;
+    gt_u32 which = gt_load32(&state->refusal);
     gt_set_count(state, which, gt_load(&state->counts[which]) + stored.records);
-    gt_end_step();
 }
 
 /* The marker goes in at once: the writer may never write again, and the host must not go on
@@ -118,14 +120,11 @@ GT_INLINE void gt_begin_gap(struct gt_lane_state *state, struct gt_stream *strea
     gt_unpark(state, stream);
     gt_append_short(stream, GT_NOTE_GAP, stream->lane, 0);
     gt_store(&state->parked_cursor, stream->cursor);
-    gt_end_step();
     stream->lane &= ~GT_LANE_HAS_WAITED;
 }
 
-/* They go into the old chunk's reserved slots, a half at a time. In the state, they end where it
- * does, so the address comes round to the next state's. */
-GT_INLINE struct gt_lane_state *gt_send_staged(struct gt_lane_state *state,
-                                               struct gt_stream *stream)
+/* They go into the old chunk's reserved slots, a half at a time. They end where the state does. */
+GT_INLINE void gt_send_staged(struct gt_lane_state *state, struct gt_stream *stream)
 {
     gt_u64 half = gt_advance((gt_u64)state, GT_STAGED_OFFSET);
     GT_NO_UNROLL
@@ -138,7 +137,6 @@ GT_INLINE struct gt_lane_state *gt_send_staged(struct gt_lane_state *state,
     } while ((gt_u32)half % sizeof *state);
 
     stream->lane &= ~GT_LANE_STAGING;
-    return (struct gt_lane_state *)gt_advance(half, -(gt_u32)sizeof *state);
 }
 
 /* The first refusal finds the macro's records in the chunk, and only begins a gap. Each later one
@@ -159,29 +157,32 @@ GT_INLINE void gt_refuse(struct gt_lane_state *state, struct gt_stream *stream,
 }
 
 /* Follows a macro whose records went past the window. A lane that is rationed or staging asks the
- * host first, with its place parked to free the registers. */
+ * host first, with its place parked to free the registers. Addresses are worked out anew after
+ * that, for the same reason. */
 GT_COLD struct gt_stream gt_refill(gt_device tap, struct gt_stream stream, struct gt_stored stored)
 {
     struct gt_directory *directory = gt_directory_of(tap, stream.lane);
     if (stream.limit & GT_LIMIT_RATIONED) {
-        struct gt_lane_state *state = gt_state_of(directory, stream.lane);
+        struct gt_lane_state *state =
+            (struct gt_lane_state *)gt_opaque((gt_u64)gt_state_of(directory, stream.lane));
         stream.lane |= GT_LANE_MUST_FENCE;
         if (!(stream.lane & GT_LANE_STAGING))
             gt_park(state, &stream);
         gt_store32(&state->latest, (gt_u32)stream.cursor);
         if (!gt_ask_for_chunk(state, &stream.lane)) {
-            gt_refuse(state, &stream, stored);
+            gt_refuse(gt_state_of(gt_directory_of(tap, stream.lane), stream.lane), &stream, stored);
             return stream;
         }
+        gt_end_step();
 
         gt_unpark(state, &stream);
         stream.limit &= ~GT_LIMIT_RATIONED;
         if (stream.lane & GT_LANE_STAGING)
-            state = gt_send_staged(state, &stream);
-        directory = gt_load_directory((struct gt_lane_state *)gt_opaque((gt_u64)state));
+            gt_send_staged(state, &stream);
+        directory = gt_directory_of(tap, stream.lane);
     }
 
-    gt_take_chunk(directory, tap.window_bytes, &stream);
+    gt_take_chunk(tap, directory, &stream);
 
     /* A span does not include the tracer's own refill or wait. */
     if (stored.kind == GT_RECORD_BEGIN || stored.kind == GT_RECORD_BEGIN_VALUE)

@@ -32,7 +32,14 @@ GT_INLINE struct gt_directory *gt_directory_of(gt_device tap, gt_u32 lane)
 
 GT_INLINE struct gt_lane_state *gt_state_of(struct gt_directory *directory, gt_u32 lane)
 {
-    return (struct gt_lane_state *)((gt_u64)directory + (~0ull << 32 | ~(lane | GT_LANE_FLAGS)));
+    return (struct gt_lane_state *)((gt_u64)directory +
+                                    (gt_u64)(gt_i64)(int)~(lane | GT_LANE_FLAGS));
+}
+
+/* All of a pool lies within 4 GiB of its control block, so the low half of an address is enough. */
+GT_INLINE gt_u64 gt_pool_address(gt_device tap, gt_u32 low)
+{
+    return (gt_u64)((gt_u32)(tap.control >> 32) + (low < (gt_u32)tap.control)) << 32 | low;
 }
 
 /* A rare path loads each address as it needs it, since registers are dearer to it than time. */
@@ -89,6 +96,7 @@ GT_INLINE void gt_fill_short(const struct gt_stream *stream, gt_u32 note, gt_u32
     gt_u32 lap = stream->limit << GT_STAMP_LAP_SHIFT;
     gt_u64 *halves = (gt_u64 *)stream->cursor;
     gt_store(&halves[1], (gt_u64)lap << 32 | second);
+    gt_end_step();
     gt_store(&halves[0], (gt_u64)(lap + (note << GT_HIGH_PAYLOAD_BITS)) << 32 | first);
 }
 
@@ -121,6 +129,8 @@ GT_INLINE void gt_unpark(const struct gt_lane_state *state, struct gt_stream *st
 GT_INLINE void gt_stage(struct gt_lane_state *state, struct gt_stream *stream, gt_u32 first)
 {
     stream->cursor = gt_advance((gt_u64)state, GT_STAGED_OFFSET + (first - 1) * GT_RECORD_BYTES);
+    gt_end_step();
+    stream->cursor = gt_opaque(stream->cursor);
     stream->limit = GT_LIMIT_RATIONED;
     stream->lane |= GT_LANE_STAGING | GT_LANE_MUST_FENCE;
 }

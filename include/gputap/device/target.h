@@ -13,16 +13,19 @@
 #if defined(__HIP__) && !defined(GPUTAP_TARGET_CPU)
 #define GT_TARGET GT_BACKEND_HIP
 #define GT_TARGET_HEADER "hip.h"
+#define GT_HAS_GRID 1
 #define GT_METHOD __attribute__((device, always_inline)) inline
 #define GT_COLD static GT_METHOD
 #elif defined(__CUDACC__) && !defined(GPUTAP_TARGET_CPU)
 #define GT_TARGET GT_BACKEND_CUDA
 #define GT_TARGET_HEADER "cuda.h"
+#define GT_HAS_GRID 1
 #define GT_METHOD __device__ __forceinline__
 #define GT_COLD static GT_METHOD
 #else
 #define GT_TARGET GT_BACKEND_CPU
 #define GT_TARGET_HEADER "cpu.h"
+#define GT_HAS_GRID 0
 #define GT_METHOD __attribute__((always_inline)) inline
 #define GT_COLD static __attribute__((noinline, cold, unused))
 #endif
