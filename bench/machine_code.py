@@ -3,8 +3,9 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from operator import add, le
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -13,9 +14,6 @@ NVIDIA_TARGETS = ("sm_70", "sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100"
 AMD_TARGETS = ("gfx90a", "gfx942", "gfx1030", "gfx1100", "gfx1200")
 
 WORK = r"MUFU\.EX2|v_exp_f32"
-# An exchange opens a lane and a store closes it, and each changes the count of open lanes.
-AMD_LANE_ACCESSES = 4
-
 PADDING = "NOP|s_nop|s_code_end"
 TIMER = r"CS2U?R\S* .*GLOBALTIMER|s_memrealtime|s_sendmsg_rtn_b64 .*GET_REALTIME"
 
@@ -52,29 +50,30 @@ class Kernel:
         return 1 + max(at for at, step in enumerate(self.code) if not step.matches(PADDING))
 
     def shortest(
-        self, start: int, counted: str, count: int, ends: Callable[[int], bool]
+        self, start: int, counts: Mapping[str, int], ends: Callable[[int], bool]
     ) -> list[Instruction]:
-        """The shortest path from `start` that has `count` `counted` and stops where it `ends`."""
-        paths = [([start], 0)]
+        """The shortest path from `start` to where it `ends`, with so many of each pattern."""
+        wanted = tuple(counts.values())
+        paths = [([start], (0,) * len(counts))]
         seen = set()
         for path, found in paths:
-            if found == count and ends(path[-1]):
+            if found == wanted and ends(path[-1]):
                 return [self.code[step] for step in path]
             for index in self.successors(path[-1]):
-                state = (index, found + self.code[index].matches(counted))
-                if index != start and state[1] <= count and state not in seen:
-                    seen.add(state)
-                    paths.append(([*path, index], state[1]))
-        raise LookupError(f"no path has {count} of {counted}")
+                more = tuple(map(add, found, map(self.code[index].matches, counts)))
+                if index != start and all(map(le, more, wanted)) and (index, more) not in seen:
+                    seen.add((index, more))
+                    paths.append(([*path, index], more))
+        raise LookupError(f"no path has {counts}")
 
     def loop(self, through: str, counted: str, count: int) -> list[Instruction]:
         """The shortest way round a loop, from an instruction `through`, with `count` `counted`."""
         start = next(index for index, step in enumerate(self.code) if step.matches(through))
-        return self.shortest(start, counted, count, lambda last: start in self.successors(last))
+        return self.shortest(start, {counted: count}, lambda last: start in self.successors(last))
 
-    def whole(self, counted: str, count: int) -> list[Instruction]:
-        """The shortest way from the first instruction to an exit, with `count` `counted`."""
-        return self.shortest(0, counted, count, lambda last: not self.successors(last))
+    def whole(self, counts: Mapping[str, int]) -> list[Instruction]:
+        """The shortest way from the first instruction to an exit, with so many of each pattern."""
+        return self.shortest(0, counts, lambda last: self.code[last].matches("EXIT|s_endpgm"))
 
 
 def parse_nvidia(listing: str) -> dict[str, Kernel]:
@@ -145,12 +144,17 @@ class Target:
         return kernel.loop(WORK, self.record_store, records * (1 if self.is_nvidia else 2))
 
     def common_path(self, kernel: Kernel, records: int) -> list[Instruction]:
-        """All that a writer executes in a kernel with no loop, where no rare path is taken."""
+        """All that a writer executes in a kernel with no loop, where no rare path is taken.
+
+        Beside its records, an exchange opens its lane and a store closes it, and each of those
+        changes the count of open lanes.
+        """
+        if not records:
+            return kernel.whole({})
         if self.is_nvidia:
-            return kernel.whole(self.record_store, records)
+            return kernel.whole({self.record_store: records, "ATOM": 1, "RED": 2, r"STG\S*\.64": 1})
         return kernel.whole(
-            f"{self.record_store}|global_atomic",
-            2 * records + (AMD_LANE_ACCESSES if records else 0),
+            {self.record_store: 2 * records + 1, "global_atomic_swap": 1, "global_atomic_add": 2}
         )
 
 

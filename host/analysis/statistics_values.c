@@ -86,7 +86,7 @@ ALWAYS_INLINE void pile_up(struct statistics *statistics, const struct batch *ba
         if (!value)
             continue;
 
-        _Static_assert(COLUMNS_HAS_VALUE == UINT64_C(1) << 32, "the flag adds 1 to the site");
+        _Static_assert(COLUMNS_HAS_VALUE >> 32 == 1, "the flag adds 1 to the site");
         uint64_t site = columns->sites[i];
         uint64_t key = value + (site << 32);
         size_t number = (site * SITE_STEP + value) % PILES;

@@ -206,7 +206,7 @@ WIDE static bool sum_table(struct duration_table *table, uint64_t *counts)
 
 #pragma GCC unroll 8
     for (size_t i = 0, count = table->rows * table->columns; i < count; i++)
-        counts[places[i]]++;
+        counts[places[i]]++; // NOLINT(clang-analyzer-core.uninitialized.*): vectors stored them
     return true;
 }
 

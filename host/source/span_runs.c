@@ -25,12 +25,12 @@ void span_runs_cover(struct pending_spans *pending, struct lane *lane)
 
 /* For a span that reaches back past the `top` that are pending, or into one. None is pending after
  * it. Returns its nested ticks. */
-static int64_t nest_in_history(const struct span_run *run, size_t top, int64_t start, int64_t end,
+static int64_t nest_in_history(struct pending_spans *pending, struct lane *lane, size_t top, int64_t start, int64_t end,
                                int64_t covered)
 {
-    run->pending->count = top;
-    span_runs_cover(run->pending, run->lane);
-    return end - start - self_time_add(&run->lane->self_time, start, end, covered);
+    pending->count = top;
+    span_runs_cover(pending, lane);
+    return end - start - self_time_add(&lane->self_time, start, end, covered);
 }
 
 /* Takes in the span at `index` of the columns, which began before the last one ended. Returns how
@@ -47,7 +47,7 @@ ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, 
 
     if (UNLIKELY(below ? ends[below - 1] > start
                        : run->lane->self_time.now.time > pending->epoch + start)) {
-        nested = (uint32_t)nest_in_history(run, top, pending->epoch + start, pending->epoch + end,
+        nested = (uint32_t)nest_in_history(pending, run->lane, top, pending->epoch + start, pending->epoch + end,
                                            covered);
         below = 0;
     } else {
@@ -131,12 +131,70 @@ static inline bool is_extra(struct gt_record record, uint32_t stamped)
            record.second >> GT_PAYLOAD_BITS == lap >> WORD_LABEL_SHIFT;
 }
 
+/* Its ticks count from the epoch's first. A start outside the epoch is after any end. */
+struct span {
+    uint64_t start;
+    uint32_t end;
+    uint32_t site;
+    uint64_t value; /* as in columns */
+    int64_t covered;
+};
+
+/* Of an end, whose frame is the one below `above`. Returns false if that is not its own. */
+ALWAYS_INLINE bool read_ended(const struct span_run *run, const struct frame *above,
+                              struct gt_record record, struct span *span)
+{
+    if (above == run->lane->frames || above[-1].site != span->site || record.first & GT_PAYLOAD_MASK)
+        return false;
+
+    span->start = (uint64_t)(above[-1].start_ticks - run->pending->epoch);
+    span->value = above[-1].has_value ? COLUMNS_HAS_VALUE | above[-1].value : 0;
+    span->covered = above[-1].covered;
+    return true;
+}
+
+/* Of a GT_SPAN, or of a GT_SPAN_VALUE after its extra record, which moves `*slot` up. */
+ALWAYS_INLINE bool read_closed(const struct span_run *run, const struct gt_record **slot,
+                               struct gt_record record, struct span *span)
+{
+    uint32_t stamped = run->epoch.stamped;
+    if (kind_of(record, stamped) != GT_RECORD_SPAN) {
+        if (!is_extra(record, stamped) || ++*slot == run->end)
+            return false;
+        span->value = COLUMNS_HAS_VALUE | (uint32_t)record.second;
+        record = record_load_halves(*slot);
+        if (kind_of(record, stamped) != GT_RECORD_SPAN_VALUE)
+            return false;
+        span->site = site_of(record);
+        span->end = (uint32_t)record.second;
+    }
+    span->start = (record.first ^ (uint64_t)stamped << 32) & GT_PAYLOAD_MASK;
+    return true;
+}
+
+ALWAYS_INLINE bool is_usual(const struct span_run *run, const struct span *span, uint32_t reached)
+{
+    return span->start <= span->end && span->end <= run->epoch.latest && run->sites[span->site] &&
+           (span->start >= reached || (span->end >= reached && span->start >= run->epoch.earliest));
+}
+
+ALWAYS_INLINE void put_in_columns(const struct span_run *run, size_t index, const struct span *span)
+{
+    struct columns *columns = run->columns;
+    int64_t duration_ns = epoch_length_ns(&run->epoch, span->end - span->start);
+    columns->sites[index] = run->sites[span->site] - 1;
+    columns->times_ns[index] = epoch_time_ns(&run->epoch, span->end) - duration_ns;
+    columns->durations_ns[index] = duration_ns;
+    if (span->value) {
+        columns->values[index] = span->value;
+        columns->has_values = true;
+    }
+}
+
 void span_run_decode_singly(struct span_run *run, size_t most)
 {
     const struct span_run given = *run;
-    const struct epoch *epoch = &given.epoch;
     struct lane *lane = given.lane;
-    struct columns *columns = given.columns;
     struct pending_spans *pending = given.pending;
     const struct gt_record *slot = given.slot;
     struct frame *above = lane->frames + lane->claim.depth;
@@ -147,65 +205,32 @@ void span_run_decode_singly(struct span_run *run, size_t most)
     for (; slot < given.end && count < most; slot++) {
         span_run_prefetch(slot, given.ahead_bytes);
         struct gt_record record = record_load_halves(slot);
-        uint32_t kind = kind_of(record, epoch->stamped);
-        uint32_t site = site_of(record);
-        uint32_t end = (uint32_t)record.second;
-        if (kind - GT_RECORD_BEGIN <= GT_RECORD_BEGIN_VALUE - GT_RECORD_BEGIN) {
-            if (end < reached || end > epoch->latest || above == lane->frames + LANE_MAX_DEPTH)
+        uint32_t kind = kind_of(record, given.epoch.stamped);
+        struct span span = {0, (uint32_t)record.second, site_of(record), 0, SELF_TIME_UNKNOWN};
+        if (kind == GT_RECORD_BEGIN || kind == GT_RECORD_BEGIN_VALUE) {
+            if (span.end < reached || span.end > given.epoch.latest || above == lane->frames + LANE_MAX_DEPTH)
                 break;
-            *above++ =
-                (struct frame){pending->epoch + end, SELF_TIME_UNKNOWN, (uint32_t)record.first,
-                               (uint16_t)site, kind == GT_RECORD_BEGIN_VALUE};
+            *above++ = (struct frame){pending->epoch + span.end, SELF_TIME_UNKNOWN, (uint32_t)record.first,
+                                      (uint16_t)span.site, kind == GT_RECORD_BEGIN_VALUE};
             continue;
         }
 
-        uint64_t start; /* from the epoch's first tick */
-        uint64_t value = 0;
-        int64_t covered = SELF_TIME_UNKNOWN;
         const struct gt_record *last = slot;
-        if (kind == GT_RECORD_END) {
-            if (above == lane->frames || above[-1].site != site || record.first & GT_PAYLOAD_MASK)
-                break;
-            start = (uint64_t)(above[-1].start_ticks - pending->epoch);
-            value = above[-1].has_value ? COLUMNS_HAS_VALUE | above[-1].value : 0;
-            covered = above[-1].covered;
-        } else {
-            if (kind != GT_RECORD_SPAN) {
-                if (!is_extra(record, epoch->stamped) || ++last == given.end)
-                    break;
-                value = COLUMNS_HAS_VALUE | end;
-                record = record_load_halves(last);
-                if (kind_of(record, epoch->stamped) != GT_RECORD_SPAN_VALUE)
-                    break;
-                site = site_of(record);
-                end = (uint32_t)record.second;
-            }
-            start = (record.first ^ (uint64_t)epoch->stamped << 32) & GT_PAYLOAD_MASK;
-        }
-
-        uint32_t number = given.sites[site];
-        if (start > end || end > epoch->latest || !number ||
-            (start < reached && (end < reached || start < epoch->earliest)))
+        if (!(kind == GT_RECORD_END ? read_ended(&given, above, record, &span)
+                                    : read_closed(&given, &last, record, &span)) ||
+            !is_usual(&given, &span, reached))
             break;
 
         above -= kind == GT_RECORD_END;
-        if (start < reached) {
+        if (span.start < reached) {
             lane->claim.depth = (uint32_t)(above - lane->frames);
-            top = nest(&given, top, count, (uint32_t)start, end, covered);
+            top = nest(&given, top, count, (uint32_t)span.start, span.end, span.covered);
         } else {
-            pending->starts[top] = (uint32_t)start;
-            pending_ends(pending)[top++] = end;
+            pending->starts[top] = (uint32_t)span.start;
+            pending_ends(pending)[top++] = span.end;
         }
-        if (value) {
-            columns->values[count] = value;
-            columns->has_values = true;
-        }
-
-        int64_t duration_ns = epoch_length_ns(epoch, end - (uint32_t)start);
-        columns->times_ns[count] = epoch_time_ns(epoch, end) - duration_ns;
-        columns->durations_ns[count] = duration_ns;
-        columns->sites[count++] = number - 1;
-        reached = end;
+        put_in_columns(&given, count++, &span);
+        reached = span.end;
         slot = last;
     }
 

@@ -250,7 +250,7 @@ AVX2 static size_t convert(const struct span_run *run, const struct block *block
 
 AVX2 static void keep_values(const struct span_run *run, const struct block *block, size_t count)
 {
-    _Static_assert(COLUMNS_HAS_VALUE == UINT64_C(1) << 32, "the flag is the high word");
+    _Static_assert(COLUMNS_HAS_VALUE >> 32 == 1, "the flag is the high word");
     uint64_t *values = &run->columns->values[run->count];
     __m256i any = ALL(0);
     for (size_t at = 0; at < count; at += WIDTH / 2) {

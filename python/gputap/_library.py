@@ -44,8 +44,7 @@ class Device(Structure):
     _fields_ = [
         ("layout", c_uint32),
         ("backend", c_uint32),
-        ("directory", c_uint64),
-        ("reserved", c_uint64 * 2),
+        ("reserved", c_uint64 * 3),
     ]
 
 

@@ -91,7 +91,8 @@ struct made_loop {
 static struct event loop_span(struct made_loop *loop, int64_t previous_start_ns)
 {
     uint64_t bits = random_below(&seed, 9999) ? random_below(&seed, 27) : 29;
-    struct event span = {.time_ns = now_ns, .site = loop->sites[loop->turn++ % loop->period]};
+    struct event span = {.time_ns = now_ns, .site = loop->sites[loop->turn]};
+    loop->turn = loop->turn + 1 < loop->period ? loop->turn + 1 : 0;
     now_ns += (int64_t)random_below(&seed, UINT64_C(1) << bits);
     if (loop->nests && random_below(&seed, 3) == 0) {
         span.nested_ns = span.time_ns - previous_start_ns;

@@ -39,6 +39,7 @@ class Manual(Case):
         report = self.report("job.gtap")
         for name, count in (("load", 20), ("mma", 20), ("load shard", 1), ("step", 1)):
             self.assertEqual(named(report["spans"], name)["count"], count)
+        self.assertEqual(named(report["spans"], "site 6")["count"], 12)
         self.assertEqual(named(report["collectives"], "AllReduce")["bytes"], 1024)
         self.assertIn("shard 7 is late", [entry["message"] for entry in report["log"]])
 

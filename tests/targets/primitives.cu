@@ -45,3 +45,11 @@ KERNEL fence(gt_u64 *word)
     gt_fence();
     gt_store(word + 1, 1);
 }
+
+/* A refusal during a gap, which leaves a span out. */
+KERNEL refusal(struct gt_lane_state *state)
+{
+    struct gt_stream stream = {0, 0, GT_LANE_STAGING};
+    struct gt_stored stored = {1, GT_RECORD_SPAN, 0};
+    gt_refuse(state, &stream, stored);
+}

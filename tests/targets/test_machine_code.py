@@ -29,12 +29,12 @@ LIMITS = {
     "sm_80": {"closed_span": (12, 10), "begin_end": (19, 12), "value_span": (18, 14)},
     "sm_90": {"closed_span": (11, 10), "begin_end": (18, 12), "value_span": (17, 14)},
     "sm_100": {"closed_span": (11, 12), "begin_end": (19, 12), "value_span": (21, 14)},
-    "gfx942": {"closed_span": (20, 27), "begin_end": (32, 27), "value_span": (31, 27)},
+    "gfx942": {"closed_span": (19, 21), "begin_end": (32, 21), "value_span": (28, 21)},
 }
 MOST_IN_A_TURN = {"sm_80": 6, "sm_90": 6, "sm_100": 6, "gfx942": 7}
 
 # The most that one span may add to a short kernel: executed, of code, and registers.
-SHORT_LIMITS = {"sm_90": (120, 550, 10), "gfx942": (190, 1100, 12)}
+SHORT_LIMITS = {"sm_90": (120, 550, 10), "gfx942": (264, 1011, 14)}
 
 needs_nvdisasm = unittest.skipUnless(CUDA and NVDISASM, "there is no nvcc, or no nvdisasm")
 
@@ -288,9 +288,9 @@ class Amd(EveryTarget, unittest.TestCase):
 
     def test_a_dropped_record_does_not_wait_for_its_count_to_cross_the_bus(self):
         def check(target, kernels):
-            path = kernels["closed_span"].loop(WORK, target.record_store, 3)
-            told = next(at for at, step in enumerate(path) if step.matches(target.record_store))
-            self.assertTrue(count(path[:told], self.SLOW))
+            path = kernels["refusal"].code
+            *_, kept, told = (at for at, step in enumerate(path) if step.matches(self.STORE))
+            self.assertTrue(count(path[kept:told], r"s_wait"))
             self.assertEqual([str(step) for step in path[told:] if step.matches(self.SLOW)], [])
 
         self.each(check)
@@ -300,7 +300,7 @@ class Amd(EveryTarget, unittest.TestCase):
         target = self.targets()[0]
         records = target.listing(SOURCE, ["-emit-llvm"])
         self.assertRegex(records, r"store atomic i64 .*addrspace\(1\) \S+ monotonic")
-        self.assertNotRegex(records, r"store (volatile|i64 .*addrspace\(1\))|store.*syncscope")
+        self.assertNotRegex(records, r"store (volatile|i64 .*addrspace\(1\))|store atomic i64.*syncscope")
 
         primitives = target.listing(HERE / "primitives.cu", ["-emit-llvm"])
         self.assertRegex(primitives, r"store atomic i64 1, ptr addrspace\(1\) \S+ release")

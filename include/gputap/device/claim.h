@@ -125,9 +125,10 @@ GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, const c
     struct gt_word word = gt_try_lane(directory, index);
     bool is_named = gt_load32(&directory->names[name_slot]) == gt_name_key(hash);
     bool is_fresh = gt_load32(&directory->period) == period;
+    bool has_room = word.low <= word.limit;
 
     struct gt_stream stream;
-    if (__builtin_expect((int)is_named & (int)is_fresh & (int)(word.low <= word.limit), 1)) {
+    if (__builtin_expect((int)is_named & (int)is_fresh & (int)has_room, 1)) {
         gt_count_up(&directory->claimed);
         stream = gt_stream_of(tap, index, word);
     } else {

@@ -200,7 +200,7 @@ GT_INLINE gt_u32 gt_sm_number(void)
 
 GT_INLINE gt_u32 gt_resident_warp(gt_u32 place, gt_u32 lanes)
 {
-    return place % lanes;
+    return place % lanes; // NOLINT(clang-analyzer-core.DivideZero): a tap has lanes
 }
 
 GT_INLINE gt_u64 gt_launch_number(void)

@@ -174,9 +174,10 @@ GT_INLINE void gt_count_up(gt_u32 *word)
     gt_increment(word);
 }
 
+/* Opaque, or the compiler would add code to merge a wave's additions. */
 GT_INLINE void gt_count_down(gt_u32 *word)
 {
-    __hip_atomic_fetch_add(GT_GLOBAL_WORD32(word), ~0u, GT_ON_DEVICE);
+    __hip_atomic_fetch_add(GT_GLOBAL_WORD32(gt_opaque((gt_u64)word)), ~0u, GT_ON_DEVICE);
 }
 
 GT_INLINE void gt_nap(void)
@@ -209,7 +210,11 @@ GT_INLINE gt_u32 gt_thread_index(void)
 
 GT_INLINE gt_u32 gt_warp_threads(void)
 {
+#ifdef __GFX9__ /* clang does not fold the builtin, and would divide by it */
+    return 64;
+#else
     return __builtin_amdgcn_wavefrontsize();
+#endif
 }
 
 #define GT_HARDWARE_FIELD(id, offset, bits) \

@@ -54,7 +54,9 @@ GT_INLINE gt_u32 gt_take_ticket(struct gt_directory *directory, struct gt_stream
     gt_u32 grant = gt_load32(&directory->grant);
     *place = gt_load32(&directory->queue_mask) & ticket;
 
-    if ((int)(before != period) | (int)!gt_is_granted(grant, ticket)) {
+    bool is_elected = before != period;
+    bool is_refused = !gt_is_granted(grant, ticket);
+    if ((int)is_elected | (int)is_refused) {
         gt_store32(&gt_state_of(directory, stream->lane)->ticket, ticket);
         stream->limit |= GT_LIMIT_RATIONED;
         stream->lane |= GT_LANE_MUST_FENCE;

@@ -86,7 +86,7 @@ GT_INLINE void gt_stage_note(struct gt_lane_state *state, gt_u32 staged, gt_u32 
                GT_LABEL(GT_RECORD_NOTE, note), first, second);
 }
 
-/* Counts the macro's staged records, which end at `last`, and clears them. A role or a tag
+/* Clears the macro's staged records, which end at `last`. A role or a tag
  * describes later spans, so it is kept for the end of the gap. */
 GT_INLINE void gt_leave_out(struct gt_lane_state *state, struct gt_record *last,
                             struct gt_stored stored)
@@ -109,8 +109,6 @@ GT_INLINE void gt_leave_out(struct gt_lane_state *state, struct gt_record *last,
         gt_u64 *sites = &state->staged[GT_STAGED_RESUME].first;
         gt_store(sites, gt_load(sites) | GT_SITE_BIT(stored.site));
     }
-    gt_u32 which = gt_load32(&state->refusal);
-    gt_set_count(state, which, gt_load(&state->counts[which]) + stored.records);
 }
 
 /* The marker goes in at once: the writer may never write again, and the host must not go on
@@ -153,6 +151,11 @@ GT_INLINE void gt_refuse(struct gt_lane_state *state, struct gt_stream *stream,
 
     gt_u64 sites = gt_load(&state->staged[GT_STAGED_RESUME].first);
     gt_stage_note(state, GT_STAGED_RESUME, GT_NOTE_RESUME, sites, gt_timer());
+
+    if (stream->lane & GT_LANE_STAGING) {
+        gt_u32 which = gt_load32(&state->refusal);
+        gt_set_count(state, which, gt_load(&state->counts[which]) + stored.records);
+    }
     gt_stage(state, stream, GT_STAGED_LATEST);
 }
 
