@@ -13,6 +13,10 @@
 
 enum { ROUNDS = 11, LEAST_RECORDS_A_ROUND = 1 << 19, LEAST_RECORDS_A_SITE = 192 };
 
+/* A fraction of a second's drain. Merging the threads' statistics is timed once in each round, and
+ * the monitor asks for that once a second. */
+enum { SHARED_RECORDS_A_ROUND = 1 << 25 };
+
 /* Lanes take turns at writing so many records, so their chunks lie mixed in the pool. */
 enum { BURST_RECORDS = 64 };
 
@@ -162,6 +166,8 @@ static double time_round(struct piped_rig *piped, void (*take)(struct piped_rig 
         MAX(LEAST_RECORDS_A_ROUND,
             MIN((uint64_t)scenario->lanes * scenario->sites_a_lane, STATISTICS_MAX_CELLS / 2) *
                 LEAST_RECORDS_A_SITE);
+    if (scenario->extra == TWO_THREADS)
+        least_records = SHARED_RECORDS_A_ROUND;
     while (records < least_records) {
         records += (uint64_t)piped->lane_count * fill_records();
         piped->written += (uint64_t)piped->lane_count * fill_records();

@@ -14,7 +14,7 @@ enum {
     /* One more thread drains for each such share of the pool that is waiting. */
     SHARES_OF_BACKLOG = 8,
     LEAST_BACKLOG_RECORDS = 1 << 15,
-    GROUPS_FOR_A_THREAD = 8
+    GROUPS_FOR_A_THREAD = 64
 };
 
 static bool add_lane(struct lanes *lanes, uint32_t index)

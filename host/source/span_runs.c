@@ -25,8 +25,8 @@ void span_runs_cover(struct pending_spans *pending, struct lane *lane)
 
 /* For a span that reaches back past the `top` that are pending, or into one. None is pending after
  * it. Returns its nested ticks. */
-static int64_t nest_in_history(struct pending_spans *pending, struct lane *lane, size_t top, int64_t start, int64_t end,
-                               int64_t covered)
+static int64_t nest_in_history(struct pending_spans *pending, struct lane *lane, size_t top,
+                               int64_t start, int64_t end, int64_t covered)
 {
     pending->count = top;
     span_runs_cover(pending, lane);
@@ -47,8 +47,8 @@ ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, 
 
     if (UNLIKELY(below ? ends[below - 1] > start
                        : run->lane->self_time.now.time > pending->epoch + start)) {
-        nested = (uint32_t)nest_in_history(pending, run->lane, top, pending->epoch + start, pending->epoch + end,
-                                           covered);
+        nested = (uint32_t)nest_in_history(pending, run->lane, top, pending->epoch + start,
+                                           pending->epoch + end, covered);
         below = 0;
     } else {
         pending->starts[below] = start;
@@ -144,7 +144,8 @@ struct span {
 ALWAYS_INLINE bool read_ended(const struct span_run *run, const struct frame *above,
                               struct gt_record record, struct span *span)
 {
-    if (above == run->lane->frames || above[-1].site != span->site || record.first & GT_PAYLOAD_MASK)
+    if (above == run->lane->frames || above[-1].site != span->site ||
+        record.first & GT_PAYLOAD_MASK)
         return false;
 
     span->start = (uint64_t)(above[-1].start_ticks - run->pending->epoch);
@@ -208,10 +209,12 @@ void span_run_decode_singly(struct span_run *run, size_t most)
         uint32_t kind = kind_of(record, given.epoch.stamped);
         struct span span = {0, (uint32_t)record.second, site_of(record), 0, SELF_TIME_UNKNOWN};
         if (kind == GT_RECORD_BEGIN || kind == GT_RECORD_BEGIN_VALUE) {
-            if (span.end < reached || span.end > given.epoch.latest || above == lane->frames + LANE_MAX_DEPTH)
+            if (span.end < reached || span.end > given.epoch.latest ||
+                above == lane->frames + LANE_MAX_DEPTH)
                 break;
-            *above++ = (struct frame){pending->epoch + span.end, SELF_TIME_UNKNOWN, (uint32_t)record.first,
-                                      (uint16_t)span.site, kind == GT_RECORD_BEGIN_VALUE};
+            *above++ =
+                (struct frame){pending->epoch + span.end, SELF_TIME_UNKNOWN, (uint32_t)record.first,
+                               (uint16_t)span.site, kind == GT_RECORD_BEGIN_VALUE};
             continue;
         }
 

@@ -167,7 +167,16 @@ class Report(Case):
         self.open(*inputs)
         self.assertEqual(
             self.browser.evaluate("[...document.querySelectorAll('section')].map(e => e.id)"),
-            ["findings", "timeline", "breakdown", "heat", "histograms", "bandwidth", "cost", "tables"],
+            [
+                "findings",
+                "timeline",
+                "breakdown",
+                "heat",
+                "histograms",
+                "bandwidth",
+                "cost",
+                "tables",
+            ],
         )
         self.assertIn(self.report(*inputs)["findings"][0]["evidence"], self.texts(".finding p"))
         self.assertIn("Sampling left", self.texts("#timeline .caution")[0])

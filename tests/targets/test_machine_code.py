@@ -300,7 +300,9 @@ class Amd(EveryTarget, unittest.TestCase):
         target = self.targets()[0]
         records = target.listing(SOURCE, ["-emit-llvm"])
         self.assertRegex(records, r"store atomic i64 .*addrspace\(1\) \S+ monotonic")
-        self.assertNotRegex(records, r"store (volatile|i64 .*addrspace\(1\))|store atomic i64.*syncscope")
+        self.assertNotRegex(
+            records, r"store (volatile|i64 .*addrspace\(1\))|store atomic i64.*syncscope"
+        )
 
         primitives = target.listing(HERE / "primitives.cu", ["-emit-llvm"])
         self.assertRegex(primitives, r"store atomic i64 1, ptr addrspace\(1\) \S+ release")
