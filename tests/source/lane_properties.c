@@ -262,7 +262,7 @@ static void play_132_writers(int64_t wait_ns)
     play((struct scenario){.pool = {132, 128, wait_ns},
                            .writers = 131,
                            .has_hung_writer = true,
-                           .cycles = 100 / LOAD_DIVISOR,
+                           .cycles = 100,
                            .fill_ns = NS_PER_MS});
     assert_true(run.checked_events > writers.written / 4);
     assert_true(run.checked_open_spans > 0);

@@ -26,9 +26,9 @@ SPILL = "STL|LDL|scratch_|buffer_(load|store)"
 
 # The most instructions, and the most registers, that each kind of span may add.
 LIMITS = {
-    "sm_80": {"closed_span": (12, 10), "begin_end": (19, 12), "value_span": (18, 14)},
-    "sm_90": {"closed_span": (11, 10), "begin_end": (18, 12), "value_span": (17, 14)},
-    "sm_100": {"closed_span": (11, 12), "begin_end": (19, 12), "value_span": (21, 14)},
+    "sm_80": {"closed_span": (12, 10), "begin_end": (19, 10), "value_span": (17, 12)},
+    "sm_90": {"closed_span": (11, 10), "begin_end": (18, 10), "value_span": (16, 12)},
+    "sm_100": {"closed_span": (11, 12), "begin_end": (19, 12), "value_span": (20, 14)},
     "gfx942": {"closed_span": (19, 21), "begin_end": (32, 21), "value_span": (28, 21)},
 }
 MOST_IN_A_TURN = {"sm_80": 6, "sm_90": 6, "sm_100": 6, "gfx942": 7}
@@ -119,7 +119,8 @@ class EveryTarget:
     def test_a_short_kernel_stays_short(self):
         def check(target, kernels):
             counts = short_counts(target, kernels).items()
-            for (unit, (added, _)), most in zip(counts, SHORT_LIMITS.get(target.name, ())):
+            limits = SHORT_LIMITS.get(target.name, ())
+            for (unit, (added, _)), most in zip(counts, limits, strict=False):
                 self.assertIn(added, range(1, most + 1), unit)
 
         self.assertTrue(any(target.name in SHORT_LIMITS for target in self.targets()))
