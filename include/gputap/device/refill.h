@@ -172,7 +172,7 @@ GT_COLD struct gt_stream gt_refill(gt_device tap, struct gt_stream stream, struc
         if (!(stream.lane & GT_LANE_STAGING))
             gt_park(state, &stream);
         gt_store32(&state->latest, (gt_u32)stream.cursor);
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 1000
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ / 100 == 10
         /* Adding a hidden 0 moves the address out of the four registers that a refresh needs. */
         state = (struct gt_lane_state *)gt_advance((gt_u64)state, gt_opaque32(stream.lane) >> 31);
 #endif

@@ -130,7 +130,6 @@ GT_INLINE void gt_stage(struct gt_lane_state *state, struct gt_stream *stream, g
 {
     stream->cursor = gt_advance((gt_u64)state, GT_STAGED_OFFSET + (first - 1) * GT_RECORD_BYTES);
     gt_end_step();
-    stream->cursor = gt_opaque(stream->cursor);
     stream->limit = GT_LIMIT_RATIONED;
     stream->lane |= GT_LANE_STAGING | GT_LANE_MUST_FENCE;
 }
