@@ -24,8 +24,10 @@ gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, str
         struct named_site *site = vector_push(&names->sites, struct named_site);
         if (!site)
             return FAIL_NO_MEMORY();
-        site->name =
-            options->site_names ? text_intern(&catalog->names, options->site_names[i]) : NULL;
+        const char *name = options->site_names ? options->site_names[i] : NULL;
+        site->name = text_intern(&catalog->names, name);
+        if (name && !site->name)
+            return FAIL_NO_MEMORY();
         site->site_class = options->site_classes ? options->site_classes[i] : GT_SITE_WORK;
     }
 
@@ -34,6 +36,8 @@ gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, str
         if (!role)
             return FAIL_NO_MEMORY();
         *role = text_intern(&catalog->names, options->role_names[i]);
+        if (options->role_names[i] && !*role)
+            return FAIL_NO_MEMORY();
     }
     return GT_OK;
 }

@@ -142,7 +142,7 @@ class Tap:
     def free(self) -> None:
         """Closes it and frees its memory, once no kernel or graph can use them any more."""
         handle, self._handle = self._handle, c_void_p()
-        Device.__init__(self._argument, 0, 0, 0)  # inert, for a launch that comes after all
+        Device.__init__(self._argument, 0, 0)  # inert, for a launch that comes after all
         check(gt.gt_tap_free(handle))
 
     def __enter__(self) -> "Tap":

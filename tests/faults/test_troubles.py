@@ -114,6 +114,12 @@ class Troubles(Case):
                     self.meet("memory", first, last)
                     self.check_what_is_left()
 
+    def test_no_site_loses_its_name_for_want_of_memory(self):
+        for failing in range(40, 100):
+            with self.subTest(failing):
+                self.meet("memory", failing, failing)
+                self.check_what_is_left()
+
     def test_jobs_that_start_together_on_one_path_keep_a_trace_each(self):
         options = {"cwd": self.folder, "env": {**os.environ, "GPUTAP_TRACE": "job.gtap"}}
         jobs = [
