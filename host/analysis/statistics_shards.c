@@ -49,9 +49,10 @@ void statistics_merge_sites(struct statistics *statistics)
 /* A shard that has grown since the last call only makes some cells come up twice. */
 bool statistics_merge_cells(struct statistics *statistics, size_t *next, size_t most)
 {
+    const bool is_starting = *next == 0;
     size_t first = 0;
     vector_each (&statistics->shards, struct statistics *, shard) {
-        if (*next == 0) {
+        if (is_starting) {
             loop_finish(*shard);
             values_finish(*shard);
         }

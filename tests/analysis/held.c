@@ -245,6 +245,15 @@ TEST(what_shards_took_is_merged_exactly)
     assert_int_equal(table_count(&held.cells), 0);
 }
 
+TEST(every_shards_loop_and_piles_are_merged)
+{
+    struct statistics *shards[] = {statistics_add_shard(&held), statistics_add_shard(&held)};
+    pass_loops(NULL);
+    for (uint32_t i = 0; i < COUNT_OF(shards); i++)
+        pass_loop(shards[i], i, &(struct made_loop){.sites = {1, 2}, .period = 2, .values = 3});
+    expect_the_same();
+}
+
 /* There are not bins for them all, so the oldest are used again. */
 TEST(thousands_of_lanes_in_turn_are_all_held_and_counted)
 {
@@ -303,6 +312,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(
             loops_with_values_and_nesting_fill_every_cell_as_single_spans_do, start, stop),
         cmocka_unit_test_setup_teardown(what_shards_took_is_merged_exactly, start, stop),
+        cmocka_unit_test_setup_teardown(every_shards_loop_and_piles_are_merged, start, stop),
         cmocka_unit_test_setup_teardown(a_lanes_place_is_its_latest, start, stop),
         cmocka_unit_test_setup_teardown(moving_all_takes_what_is_held, start, stop),
         cmocka_unit_test_setup_teardown(a_lane_that_fell_silent_holds_again, start, stop),
