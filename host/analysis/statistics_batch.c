@@ -222,12 +222,12 @@ static void add_runs(const struct adding *adding, const struct batch *batch, str
             offer_slowest(adding, batch, each);
     }
 
-    if (batch->columns)
+    if (batch->columns) {
         add_parents(adding->statistics, batch->columns);
-    else if (!batch->plain)
-        add_rest(adding, batch);
-    if (batch->columns)
         values_add(adding->statistics, batch);
+    } else if (!batch->plain) {
+        add_rest(adding, batch);
+    }
 
     for (const struct batch_run *each = runs->each; each < end; each++)
         run_finish(adding, &each->run);
