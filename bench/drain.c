@@ -141,7 +141,7 @@ static void only_read(struct piped_rig *piped)
 
 static bool is_drained(const struct piped_rig *piped)
 {
-    return piped->pipeline->statistics.tallies[TALLY_DELIVERED] == piped->written;
+    return piped->pipeline->statistics.counters[COUNTER_DELIVERED] == piped->written;
 }
 
 static void drain(struct piped_rig *piped)

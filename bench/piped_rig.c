@@ -35,8 +35,8 @@ static void run_on_poller(void *argument)
     piped->work(piped);
     rig_close();
 
-    const uint64_t *tallies = piped->pipeline->statistics.tallies;
-    piped->written -= tallies[TALLY_DELIVERED] - tallies[TALLY_SAMPLED_OUT];
+    const uint64_t *counters = piped->pipeline->statistics.counters;
+    piped->written -= counters[COUNTER_DELIVERED] - counters[COUNTER_SAMPLED_OUT];
 }
 
 void piped_rig_run(struct piped_rig *piped)

@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "format/export.h"
-#include "format/html_writer.h"
+#include "export/timeline/export.h"
+#include "report/html/writer.h"
 
 enum { EVENTS = 10000000, STAGES = 8, RUN_EVENTS = 64, FORMAT_HTML = EXPORT_FORMATS };
 

@@ -3,8 +3,8 @@ gputap_find_library(zstd zstd.h)
 gputap_find_library(z zlib.h)
 
 # Everything below the command line. The program and the tests link it whole, private parts too.
-file(GLOB sources CONFIGURE_DEPENDS
-  base/*.c event/*.c backend/*.c source/*.c analysis/*.c format/*.c monitor/*.c runtime/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+list(FILTER sources EXCLUDE REGEX "^(cli|plugin|preload)/")
 add_library(gputap_core OBJECT ${sources})
 target_include_directories(gputap_core PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(gputap_core PRIVATE GPUTAP_VERSION="${PROJECT_VERSION}")
@@ -12,12 +12,12 @@ target_link_libraries(gputap_core PUBLIC
   found::cjson found::zstd found::z Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # These have loops for the compiler to vectorise.
-set_source_files_properties(event/durations.c format/gtap_columns.c source/self_time.c
+set_source_files_properties(event/durations.c gtap/columns.c source/lane/self_time.c
   PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 
-file(GLOB page_parts CONFIGURE_DEPENDS format/html/*)
+file(GLOB page_parts CONFIGURE_DEPENDS report/html/page/*)
 add_custom_command(OUTPUT html_page.c
-  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/format/html -DOUTPUT=html_page.c
+  COMMAND ${CMAKE_COMMAND} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/report/html/page -DOUTPUT=html_page.c
     -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake
   DEPENDS ${page_parts} ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake VERBATIM)
 target_sources(gputap_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/html_page.c)
@@ -84,7 +84,7 @@ endforeach()
 target_compile_options(gputap-preload PRIVATE -fno-sanitize=all)
 target_link_options(gputap-preload PRIVATE -fno-sanitize=all)
 
-file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.c)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 file(RELATIVE_PATH modules_from_program ${CMAKE_INSTALL_FULL_BINDIR}
   ${CMAKE_INSTALL_FULL_LIBDIR}/gputap)
 add_executable(gputap_program ${cli_sources})

@@ -14,17 +14,21 @@ function(add_unit_test name source)
   add_test(NAME ${name} COMMAND test_${name})
 endfunction()
 
-# Each file is a test program, named after its folder and itself.
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
-  analysis/*.c base/*.c backend/*.c device/*.c device/*.cpp format/*.c kernels/*.c monitor/*.c runtime/*.c source/*.c)
+# These folders mirror host/. Each file in them is a test program, named after its path.
+set(unit_folders analysis backend base device event export gtap import job kernels monitor report
+  runtime source system)
+list(TRANSFORM unit_folders APPEND /*.c OUTPUT_VARIABLE patterns)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
+  ${patterns} device/*.cpp)
 if(GPUTAP_SANITIZE STREQUAL thread)
   # These run on one thread.
-  list(FILTER sources EXCLUDE REGEX "^(analysis|base|backend)/|^format/(flows|html_blocks|json_reader)")
-  list(FILTER sources EXCLUDE REGEX "^source/(accumulated|chunks|full_pool|half_arrived|hip_clock)")
-  list(FILTER sources EXCLUDE REGEX "^source/(kernel_names|lane|plain|self_time|stray_stores)")
+  list(FILTER sources EXCLUDE REGEX "^(analysis|base|backend|export|report/html|source/hip)/")
+  list(FILTER sources EXCLUDE REGEX "^source/lane/(accumulated|chunks|full_pool|half_arrived|lanes)")
+  list(FILTER sources EXCLUDE REGEX "^source/lane/(kernel_names|properties|self_time|stray_stores)")
 endif()
 foreach(source IN LISTS sources)
-  string(REGEX REPLACE "(.*)/(.*)\\..*" "\\1_\\2" name ${source})
+  cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE name)
+  string(REPLACE / _ name ${name})
   add_unit_test(${name} ${source})
 endforeach()
 
@@ -41,9 +45,9 @@ foreach(name nvidia-ml cuda)
   target_include_directories(monitor_${name} PRIVATE ${PROJECT_SOURCE_DIR}/host)
   set_target_properties(monitor_${name} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.1
     C_VISIBILITY_PRESET default LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvml)
-  add_dependencies(test_monitor_gpus monitor_${name})
+  add_dependencies(test_system_gpus monitor_${name})
 endforeach()
-target_compile_definitions(test_monitor_gpus PRIVATE STAND_INS="${CMAKE_CURRENT_BINARY_DIR}/nvml")
+target_compile_definitions(test_system_gpus PRIVATE STAND_INS="${CMAKE_CURRENT_BINARY_DIR}/nvml")
 
 add_unit_test(device_macros_disabled device/macros.c)
 target_compile_definitions(test_device_macros_disabled PRIVATE GPUTAP_DISABLE)

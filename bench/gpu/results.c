@@ -5,10 +5,10 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "base/io/text_table.h"
+#include "base/json/writer.h"
 #include "base/vector.h"
 #include "bench.h"
-#include "format/json_writer.h"
-#include "format/text_table.h"
 
 struct figure {
     const char *group;

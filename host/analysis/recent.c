@@ -1,7 +1,7 @@
 /* Sorting events and digests into seconds. */
 #include "analysis/recent.h"
 
-#include "analysis/operations.h"
+#include "analysis/collectives/operations.h"
 #include "base/clock.h"
 
 /* A digest that covers more than this stands for a part of the timeline that is gone. */

@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/cli.h"
-#include "format/control_file.h"
-#include "format/gtap_peek.h"
-#include "format/traces.h"
+#include "cli/common/command.h"
+#include "gtap/control_file.h"
+#include "gtap/peek.h"
+#include "job/traces.h"
 
 static const int64_t LOOK_NS = 10 * NS_PER_MS;
 

@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/cli.h"
+#include "cli/common/command.h"
 #include "event/words.h"
-#include "format/report.h"
+#include "report/report.h"
 #include "workload.h"
 
 static const int64_t FRAME_NS = 500 * NS_PER_MS;

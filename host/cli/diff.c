@@ -2,9 +2,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/request.h"
-#include "format/diff_report.h"
-#include "format/report.h"
+#include "cli/common/read_options.h"
+#include "report/diff.h"
+#include "report/report.h"
 
 enum { EXIT_REGRESSION = 1 };
 

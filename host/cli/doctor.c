@@ -1,12 +1,12 @@
 /* `gputap doctor`: who is at fault in a job or, with no input, what this machine lacks. */
-#include "format/doctor.h"
+#include "report/doctor/doctor.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "cli/checks.h"
-#include "cli/peers.h"
-#include "cli/request.h"
+#include "cli/common/peers.h"
+#include "cli/common/read_options.h"
+#include "cli/setup/checks.h"
 
 enum { EXIT_FAULT = 1, DEFAULT_TIMEOUT_SECONDS = 30 };
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/request.h"
+#include "cli/common/read_options.h"
 #include "event/words.h"
 
 static bool find_format(const char *word, gt_format *format)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/cli.h"
+#include "cli/common/command.h"
 
 static const struct command *const commands[] = {&demo_command,    &run_command,    &top_command,
                                                  &control_command, &doctor_command, &report_command,

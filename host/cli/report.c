@@ -1,11 +1,11 @@
 /* `gputap report`: statistics and findings from traces. */
-#include "format/report.h"
+#include "report/report.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/peers.h"
-#include "cli/request.h"
+#include "cli/common/peers.h"
+#include "cli/common/read_options.h"
 #include "event/words.h"
 
 static unsigned table_bit(const char *word)

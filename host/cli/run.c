@@ -9,9 +9,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "cli/child.h"
-#include "cli/cli.h"
-#include "cli/run_summary.h"
+#include "cli/common/command.h"
+#include "cli/run/child.h"
+#include "cli/run/summary.h"
 #include "runtime/identity.h"
 #include "runtime/settings.h"
 #include "runtime/sources.h"

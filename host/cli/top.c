@@ -1,5 +1,5 @@
 /* `gputap top`: its options, and the plain text. */
-#include "cli/top.h"
+#include "cli/top/top.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "cli/request.h"
+#include "cli/common/read_options.h"
 #include "event/words.h"
-#include "format/report.h"
+#include "report/report.h"
 
 enum { PLAIN_COLUMNS = 200 };
 

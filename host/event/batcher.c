@@ -7,7 +7,7 @@ void batcher_add(struct batcher *batcher, uint32_t track, struct place place,
                  const struct event *event, const struct buffer *details)
 {
     if (track == NONE || event->site == NONE) {
-        sink_tally(batcher->sink, TALLY_OVER_LIMIT, 1);
+        sink_add_count(batcher->sink, COUNTER_OVER_LIMIT, 1);
         return;
     }
 

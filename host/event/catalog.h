@@ -8,7 +8,7 @@
 #include <gputap/host/span.h>
 
 #include "base/text.h"
-#include "event/event.h"
+#include "event/batch.h"
 #include "event/import.h"
 
 enum {

@@ -2,7 +2,7 @@
 #ifndef EVENT_DETAILS_H
 #define EVENT_DETAILS_H
 
-#include "event/event.h"
+#include "event/batch.h"
 
 /* Stored in traces. */
 enum detail_type { DETAIL_INT, DETAIL_UINT, DETAIL_DOUBLE, DETAIL_BOOL, DETAIL_STRING };

@@ -40,7 +40,7 @@ void notes_deliver(struct sink *sink, uint32_t process)
         note.json = reader_blob(&in);
         sink_note(sink, &note);
     }
-    sink_tally(sink, TALLY_OVER_LIMIT, lost);
+    sink_add_count(sink, COUNTER_OVER_LIMIT, lost);
     buffer_free(&taken);
 }
 

@@ -3,7 +3,7 @@
 #ifndef EVENT_OPERATION_H
 #define EVENT_OPERATION_H
 
-#include "event/event.h"
+#include "event/batch.h"
 
 /* Whose clock gave the duration. Stored in traces. */
 enum timing {

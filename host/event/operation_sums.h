@@ -2,8 +2,8 @@
 #ifndef EVENT_OPERATION_SUMS_H
 #define EVENT_OPERATION_SUMS_H
 
-#include "event/excess.h"
 #include "event/operation.h"
+#include "event/paired_difference.h"
 
 /* A sum, and whether anything was measured for it. */
 struct measured {
@@ -36,7 +36,7 @@ struct part_row {
     } key;
     uint64_t count;
     uint64_t total_ns;
-    struct excess excess; /* of a channel's own time, over the other channels' */
+    struct paired_difference difference; /* of a channel's own time, over the other channels' */
 
     /* Of a stall. */
     uint64_t bytes;

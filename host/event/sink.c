@@ -22,11 +22,11 @@ void sink_events_except(struct sink *chain, const struct sink *left_out, const s
     }
 }
 
-void sink_tally(struct sink *chain, enum tally tally, uint64_t amount)
+void sink_add_count(struct sink *chain, enum trace_counter counter, uint64_t amount)
 {
     for (struct sink *sink = chain; sink && amount; sink = sink->next)
-        if (sink->tally)
-            sink->tally(sink, tally, amount);
+        if (sink->count)
+            sink->count(sink, counter, amount);
 }
 
 void sink_open_spans(struct sink *chain, uint32_t process, const struct vector *spans)
@@ -60,7 +60,7 @@ void sink_served(struct sink *chain, uint64_t transfer, uint64_t call)
 void sink_operation(struct sink *chain, const struct operation *operation)
 {
     if (operation->site == NONE || !operation_is_in_range(operation)) {
-        sink_tally(chain, TALLY_OVER_LIMIT, 1);
+        sink_add_count(chain, COUNTER_OVER_LIMIT, 1);
         return;
     }
 

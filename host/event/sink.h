@@ -3,6 +3,7 @@
 #define EVENT_SINK_H
 
 #include "base/vector.h"
+#include "event/batch.h"
 #include "event/note.h"
 #include "event/operation_sums.h"
 #include "event/summary.h"
@@ -10,7 +11,7 @@
 /* Any of the functions may be NULL. Sinks form a chain, and each gets everything. */
 struct sink {
     void (*events)(struct sink *sink, const struct batch *batch);
-    void (*tally)(struct sink *sink, enum tally tally, uint64_t amount);
+    void (*count)(struct sink *sink, enum trace_counter counter, uint64_t amount);
     /* Replaces the list of the process's open spans (struct instance). */
     void (*open_spans)(struct sink *sink, uint32_t process, const struct vector *spans);
     /* Statistics of events that will not be passed one by one. */
@@ -36,7 +37,7 @@ struct sink {
 
 void sink_events(struct sink *chain, const struct batch *batch);
 void sink_events_except(struct sink *chain, const struct sink *left_out, const struct batch *batch);
-void sink_tally(struct sink *chain, enum tally tally, uint64_t amount);
+void sink_add_count(struct sink *chain, enum trace_counter counter, uint64_t amount);
 void sink_open_spans(struct sink *chain, uint32_t process, const struct vector *spans);
 void sink_digest(struct sink *chain, const struct digest *digest);
 void sink_begun(struct sink *chain, const struct operation *operation);

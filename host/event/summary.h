@@ -3,7 +3,7 @@
 #define EVENT_SUMMARY_H
 
 #include "base/histogram.h"
-#include "event/event.h"
+#include "event/batch.h"
 
 /* Of durations or, for a counter, of its values. The wide sums wrap only after centuries of a
  * whole GPU's time, and make the deviation exact. Each turn of an accumulated span counts as a span

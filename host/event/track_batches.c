@@ -23,7 +23,7 @@ void track_batches_add(struct track_batches *batches, uint32_t track, const stru
                               ? vector_push(&gathered->events, struct event)
                               : NULL;
     if (!added) {
-        sink_tally(batches->sink, TALLY_OVER_LIMIT, 1);
+        sink_add_count(batches->sink, COUNTER_OVER_LIMIT, 1);
         return;
     }
 

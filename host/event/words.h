@@ -16,7 +16,7 @@ enum {
 
 extern const char *const kind_words[EVENT_KINDS];
 extern const char *const origin_words[ORIGINS];
-extern const char *const tally_words[TALLIES];
+extern const char *const counter_words[TRACE_COUNTERS];
 extern const char *const level_words[LEVELS];
 extern const char *const log_echo_words[GT_LOG_ECHO_JSON + 1];
 extern const char *const backend_words[BACKENDS];

@@ -5,10 +5,10 @@
 
 #include "base/options.h"
 #include "event/words.h"
-#include "monitor/active.h"
-#include "monitor/alerts.h"
 #include "monitor/log.h"
-#include "monitor/series.h"
+#include "monitor/regions/active.h"
+#include "monitor/regions/alerts.h"
+#include "monitor/regions/series.h"
 
 enum { MAX_KEPT = 1 << 20, LEAST_CONFIDENT_AFTER = 10 };
 

@@ -2,8 +2,8 @@
 #ifndef MONITOR_JSON_LINE_H
 #define MONITOR_JSON_LINE_H
 
+#include "base/json/writer.h"
 #include "event/note.h"
-#include "format/json_writer.h"
 
 /* A JSON object on one line, in memory. */
 struct json_line {

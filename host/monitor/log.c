@@ -10,7 +10,7 @@
 #include "event/words.h"
 #include "monitor/json_line.h"
 #include "monitor/rows.h"
-#include "monitor/stack.h"
+#include "system/stack.h"
 
 /* A loop that logs must not crowd the timeline out of the trace. */
 static const int64_t TRACED_EVERY_NS = 10 * NS_PER_MS;
@@ -18,7 +18,7 @@ enum { TRACED_IN_A_BURST = 1000 };
 
 struct kept_entry {
     struct gt_log_entry entry;
-    struct pieces pieces;
+    struct arena arena;
     struct kept_entry *newer;
 };
 
@@ -33,7 +33,7 @@ static uint64_t last_id;
 
 static void free_entry(struct kept_entry *kept)
 {
-    pieces_free(&kept->pieces);
+    arena_free(&kept->arena);
     free(kept);
 }
 
@@ -120,8 +120,8 @@ static uint64_t keep(struct gt_log_entry *entry)
         return 0;
 
     kept->entry = *entry;
-    pieces_own_entry(&kept->pieces, &kept->entry);
-    if (kept->pieces.failed) {
+    arena_own_entry(&kept->arena, &kept->entry);
+    if (kept->arena.failed) {
         free_entry(kept);
         return 0;
     }
@@ -155,22 +155,22 @@ static gt_level level_or_default(gt_level level)
 static uint64_t write_entry(const struct gt_log_options *options, const void *caller)
 {
     int callers_errno = errno;
-    struct pieces pieces = {0};
+    struct arena arena = {0};
     const char *stack[STACK_MAX_FRAMES];
     struct gt_log_entry entry = {
         .unix_ns = clock_read_ns(CLOCK_REALTIME),
-        .source = pieces_text(&pieces, options->source ? options->source : "user"),
-        .message = pieces_text(&pieces, options->message ? options->message : ""),
+        .source = arena_text(&arena, options->source ? options->source : "user"),
+        .message = arena_text(&arena, options->message ? options->message : ""),
         .context_count = options->context_count,
         .stack = stack,
-        .stack_count = stack_name_frames(caller, options->stack_frames, &pieces, stack),
+        .stack_count = stack_name_frames(caller, options->stack_frames, &arena, stack),
         .duration_ns = options->duration_ns,
         .level = level_or_default(options->level),
     };
-    entry.context = pieces_pairs(&pieces, options->context, &entry.context_count);
+    entry.context = arena_pairs(&arena, options->context, &entry.context_count);
 
-    uint64_t id = pieces.failed ? 0 : keep(&entry);
-    pieces_free(&pieces);
+    uint64_t id = arena.failed ? 0 : keep(&entry);
+    arena_free(&arena);
     errno = callers_errno;
     return id;
 }

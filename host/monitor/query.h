@@ -6,7 +6,7 @@
 
 #include <gputap/host/monitor.h>
 
-#include "format/json_writer.h"
+#include "base/json/writer.h"
 
 /* Since the start, or the last clear. */
 struct monitor_counters {

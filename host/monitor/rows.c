@@ -27,30 +27,30 @@ gt_status rows_begin(enum rows_sort sort, gt_rows **out)
 
 void rows_add(gt_rows *rows, const void *row)
 {
-    struct pieces *pieces = &rows->pieces;
+    struct arena *arena = &rows->arena;
     void *copy = vector_reach_sized(&rows->items, rows->items.count, row_sizes[rows->sort]);
-    pieces->failed |= !copy;
+    arena->failed |= !copy;
     if (!copy)
         return;
 
     memcpy(copy, row, row_sizes[rows->sort]);
     if (rows->sort == ROWS_LOG) {
-        pieces_own_entry(pieces, copy);
+        arena_own_entry(arena, copy);
     } else if (rows->sort == ROWS_ACTIVE) {
-        pieces_own_active(pieces, copy);
+        arena_own_active(arena, copy);
     } else if (rows->sort == ROWS_ALERTS) {
-        pieces_own_alert(pieces, copy);
+        arena_own_alert(arena, copy);
     } else if (rows->sort == ROWS_STATISTICS) {
         struct gt_op_statistics *statistics = copy;
-        statistics->name = pieces_text(pieces, statistics->name);
-        statistics->type = pieces_text(pieces, statistics->type);
-        statistics->kernel = pieces_text(pieces, statistics->kernel);
+        statistics->name = arena_text(arena, statistics->name);
+        statistics->type = arena_text(arena, statistics->type);
+        statistics->kernel = arena_text(arena, statistics->kernel);
     }
 }
 
 gt_status rows_finish(gt_rows **rows)
 {
-    if (!(*rows)->pieces.failed)
+    if (!(*rows)->arena.failed)
         return GT_OK;
 
     gt_rows_free(*rows);
@@ -99,7 +99,7 @@ void gt_rows_free(gt_rows *rows)
 {
     if (rows) {
         vector_free(&rows->items);
-        pieces_free(&rows->pieces);
+        arena_free(&rows->arena);
     }
     free(rows);
 }

@@ -3,7 +3,7 @@
 #define MONITOR_ROWS_H
 
 #include "base/vector.h"
-#include "monitor/pieces.h"
+#include "monitor/arena.h"
 
 enum rows_sort { ROWS_LOG, ROWS_ACTIVE, ROWS_SAMPLES, ROWS_STATISTICS, ROWS_ALERTS };
 
@@ -16,7 +16,7 @@ struct statistics_of_series {
 struct gt_rows {
     enum rows_sort sort;
     struct vector items;
-    struct pieces pieces;
+    struct arena arena;
 };
 
 /* Sets *out, to NULL if it fails. */

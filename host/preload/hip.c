@@ -2,7 +2,7 @@
 #include "preload/binding.h"
 #include "preload/hip_functions.h"
 #include "runtime/hooks.h"
-#include "source/hip_api.h"
+#include "source/hip/api.h"
 
 /* Old runtimes make some of their own calls through the public names. */
 static _Thread_local bool is_inside;

@@ -4,7 +4,7 @@
 #ifndef PRELOAD_HIP_FUNCTIONS_H
 #define PRELOAD_HIP_FUNCTIONS_H
 
-#include "source/hip_call.h"
+#include "source/hip/call.h"
 
 /* How hipLaunchConfig_t and HIP_LAUNCH_CONFIG both start, on a little-endian host. */
 struct hip_launch_config {

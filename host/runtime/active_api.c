@@ -1,6 +1,6 @@
 /* The public call that lists what is active: operations, open spans and collectives. */
 #include "event/words.h"
-#include "monitor/active.h"
+#include "monitor/regions/active.h"
 #include "runtime/runtime.h"
 
 struct listing {

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "format/control_file.h"
+#include "gtap/control_file.h"
 #include "runtime/steering.h"
 #include "runtime/tasks.h"
 

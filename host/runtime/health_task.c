@@ -2,7 +2,7 @@
  * GPU or file server may never answer it, and that is just when the other tasks are needed. */
 #include "base/clock.h"
 #include "base/thread.h"
-#include "monitor/health.h"
+#include "monitor/health/health.h"
 #include "runtime/identity.h"
 #include "runtime/runtime.h"
 #include "runtime/tasks.h"

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 
 #include "runtime/runtime.h"
-#include "source/collector.h"
-#include "source/hip.h"
-#include "source/nvtx.h"
+#include "source/gpu/collector.h"
+#include "source/hip/hip.h"
+#include "source/nvtx/nvtx.h"
 
 static unsigned asked_by_run;
 static unsigned asked_by_init; /* atomic */

@@ -3,8 +3,8 @@
 #define RUNTIME_HOOKS_H
 
 #include "runtime/sources.h"
-#include "source/hip_call.h"
-#include "source/nvtx_api.h"
+#include "source/hip/call.h"
+#include "source/nvtx/api.h"
 
 /* For sources_start and sources_stop. */
 void hooks_start(unsigned sources);

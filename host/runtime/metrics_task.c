@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "format/gtap_path.h"
-#include "format/prometheus.h"
+#include "export/prometheus/prometheus.h"
+#include "gtap/path.h"
 #include "runtime/identity.h"
 #include "runtime/runtime.h"
 #include "runtime/tasks.h"

@@ -8,8 +8,8 @@
 
 #include "base/random.h"
 #include "runtime/runtime.h"
-#include "source/host_ring.h"
-#include "source/nccl_calls.h"
+#include "source/nccl/calls.h"
+#include "source/thread/ring.h"
 
 /* Where the runtime does not say: that of every AMD GPU that RCCL supports. */
 static const double RCCL_NS_PER_TICK = 10;

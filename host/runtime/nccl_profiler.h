@@ -5,7 +5,7 @@
 
 #include <gputap/host/types.h>
 
-#include "source/nccl_interface.h"
+#include "source/nccl/interface.h"
 
 GT_API void gt_private_nccl_profiler(struct nccl_profiler *profiler, int version);
 

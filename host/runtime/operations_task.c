@@ -1,9 +1,9 @@
 /* Joining the monitor's operations to the pipeline. It asks the polling thread for little, where a
  * snapshot would copy everything and cut the joins short. */
-#include "monitor/active.h"
-#include "monitor/alerts.h"
 #include "monitor/json_line.h"
-#include "monitor/traced.h"
+#include "monitor/regions/active.h"
+#include "monitor/regions/alerts.h"
+#include "monitor/regions/traced.h"
 #include "runtime/runtime.h"
 #include "runtime/steering.h"
 #include "runtime/tasks.h"

@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
-#include "analysis/statistics_shards.h"
+#include "analysis/statistics/shards.h"
 #include "monitor/dump.h"
 #include "runtime/identity.h"
-#include "source/host_ring.h"
+#include "source/thread/ring.h"
 
 static const int64_t SEAL_PATIENCE_NS = 3 * NS_PER_S;
 

@@ -4,18 +4,18 @@
 
 #include <gputap/gputap.h>
 
-#include "analysis/joins.h"
-#include "analysis/messages.h"
-#include "analysis/operations.h"
-#include "analysis/snapshot.h"
-#include "analysis/type_time.h"
-#include "format/nccl_dump.h"
-#include "format/recorder.h"
-#include "monitor/overlap.h"
-#include "monitor/traffic.h"
+#include "analysis/collectives/operations.h"
+#include "analysis/join/joins.h"
+#include "analysis/join/messages.h"
+#include "analysis/snapshot/snapshot.h"
+#include "analysis/timeline/type_time.h"
+#include "export/nccl_dump/nccl_dump.h"
+#include "gtap/recorder.h"
+#include "monitor/health/traffic.h"
+#include "monitor/regions/overlap.h"
 #include "monitor/watchdog.h"
 #include "runtime/shared_chain.h"
-#include "source/nccl.h"
+#include "source/nccl/nccl.h"
 #include "source/poller.h"
 
 /* Once it runs, only the polling thread may touch it: use poller_call. */

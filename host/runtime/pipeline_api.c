@@ -1,9 +1,9 @@
 /* The public calls that clear, flush, align and read a running pipeline. */
 #include <stdlib.h>
 
-#include "monitor/state.h"
+#include "monitor/health/state.h"
 #include "runtime/runtime.h"
-#include "source/collector.h"
+#include "source/gpu/collector.h"
 
 /* About a millisecond of the polling thread's time. */
 enum { CELLS_AT_A_TIME = 512 };

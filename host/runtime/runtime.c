@@ -9,9 +9,9 @@
 #include "monitor/task.h"
 #include "runtime/sources.h"
 #include "runtime/tasks.h"
-#include "source/collector.h"
-#include "source/cupti.h"
-#include "source/host_ring.h"
+#include "source/cupti/cupti.h"
+#include "source/gpu/collector.h"
+#include "source/thread/ring.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct runtime runtime;

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "backend/pool.h"
+#include "base/io/input.h"
 #include "base/options.h"
 #include "event/words.h"
-#include "format/input.h"
 #include "runtime/identity.h"
 #include "runtime/sources.h"
 #include "source/crew.h"
@@ -62,7 +62,7 @@ static const struct setting {
     {FIELD(metrics_interval_ms), NUMBER, "10000", 10, INT32_MAX, NULL},
     {FIELD(thresholds), TEXT, NULL, 0, 0, NULL},
     {FIELD(sources), TEXT, NULL, 0, 0, NULL},
-    {FIELD(run), TEXT, NULL, 0, 0, NULL}, /* last: see format/gtap_peek.c */
+    {FIELD(run), TEXT, NULL, 0, 0, NULL}, /* last: see gtap/peek.c */
 };
 
 #define EACH_SETTING(row) \

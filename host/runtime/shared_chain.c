@@ -1,7 +1,7 @@
 /* Passing a batch from any polling thread down the chain. */
 #include "runtime/shared_chain.h"
 
-#include "analysis/statistics_shards.h"
+#include "analysis/statistics/shards.h"
 
 static bool makes_more(const struct batch *batch)
 {

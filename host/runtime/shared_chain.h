@@ -6,7 +6,7 @@
 #ifndef RUNTIME_SHARED_CHAIN_H
 #define RUNTIME_SHARED_CHAIN_H
 
-#include "analysis/statistics.h"
+#include "analysis/statistics/statistics.h"
 #include "source/crew.h"
 
 struct shared_chain {

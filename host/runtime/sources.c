@@ -11,7 +11,7 @@
 
 #include "runtime/hooks.h"
 #include "runtime/runtime.h"
-#include "source/cupti.h"
+#include "source/cupti/cupti.h"
 
 static const struct {
     const char *name;

@@ -4,7 +4,7 @@
 #include "base/options.h"
 #include "event/words.h"
 #include "runtime/runtime.h"
-#include "source/lanes.h"
+#include "source/lane/lanes.h"
 
 enum { MAX_LEFT_OPEN = 1 << 16 };
 

@@ -3,8 +3,8 @@
 
 #include "base/options.h"
 #include "event/words.h"
-#include "format/report.h"
-#include "runtime/job.h"
+#include "job/job.h"
+#include "report/report.h"
 #include "runtime/runtime.h"
 
 struct call {

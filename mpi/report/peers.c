@@ -1,5 +1,5 @@
 /* How `mpirun gputap report` passes its shares to rank 0. An error of MPI's ends all the ranks. */
-#include "runtime/job.h"
+#include "job/job.h"
 
 #include <mpi.h>
 

@@ -98,8 +98,8 @@ static void write_round_the_pool(void)
     }
 
     const struct gt_statistics *row = gt_snapshot_find(rig_snapshot(), "site 0");
-    assert_true(row->count > 5 * slots_of(&rig.pool) && rig_tally(TALLY_DROPPED) > 0);
-    assert_int_equal(row->count + rig_tally(TALLY_DROPPED), written);
+    assert_true(row->count > 5 * slots_of(&rig.pool) && rig_counter(COUNTER_DROPPED) > 0);
+    assert_int_equal(row->count + rig_counter(COUNTER_DROPPED), written);
     assert_int_equal(row->total_ns, 10 * row->count);
 }
 

@@ -90,8 +90,8 @@ class Report(Case):
         self.assertEqual(self.texts("#cost, .warnings"), [])
 
     def test_a_warning_comes_before_the_findings_and_the_cost_is_shown(self):
-        tallies = [("tally", LANE_RECORDS, 5000), ("tally", REFILLS, 7)]
-        lines = repeated("span", "k_step", 5000, 400, 400) + tallies
+        counters = [("counter", LANE_RECORDS, 5000), ("counter", REFILLS, 7)]
+        lines = repeated("span", "k_step", 5000, 400, 400) + counters
         self.open(write_lanes(self.folder / "fast.gtap", lines))
         self.assertIn("k_step are too frequent", self.texts("#findings article")[0])
         self.assertIn("2,500,000records a second", self.texts("#cost .fact"))

@@ -2,14 +2,14 @@
  * path, the sample rate, the size limit and the timer's step. A line is one of
  *   span|wait|cycles|host NAME LANE START_NS DURATION_NS NESTED_NS
  *   sum NAME LANE START_NS DURATION_NS TURNS
- *   tally NUMBER AMOUNT
+ *   counter NUMBER AMOUNT
  *   checkpoint */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "format/recorder.h"
+#include "gtap/recorder.h"
 
 static struct catalog catalog;
 static struct recorder recorder;
@@ -84,9 +84,9 @@ int main(int argc, char **argv)
 
     for (char line[256]; fgets(line, sizeof line, stdin);) {
         const char *verb = strtok(line, " \n");
-        if (!strcmp(verb, "tally")) {
-            enum tally tally = (enum tally)number();
-            sink_tally(&recorder.sink, tally, number());
+        if (!strcmp(verb, "counter")) {
+            enum trace_counter counter = (enum trace_counter)number();
+            sink_add_count(&recorder.sink, counter, number());
         } else if (!strcmp(verb, "checkpoint")) {
             checkpoint();
         } else {

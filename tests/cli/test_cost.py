@@ -13,7 +13,7 @@ from support.lanes import (
     write_lanes,
 )
 
-TALLIES = {
+COUNTERS = {
     LANE_RECORDS: 1500,
     LANE_CLAIMS: 2,
     REFILLS: 7,
@@ -26,7 +26,7 @@ TALLIES = {
 COSTED = [
     *repeated("span", "mma", 1000, 10_000, 10_000),
     *repeated("span", "mma", 500, 20_000, 20_000, lane=1),
-    *(("tally", *pair) for pair in TALLIES.items()),
+    *(("counter", *pair) for pair in COUNTERS.items()),
 ]
 COUNTS = {
     "records": 1500,
@@ -47,7 +47,7 @@ class LaneCase(Case):
 
 
 class Cost(LaneCase):
-    def test_the_tallies_become_rates_and_a_share_of_a_core(self):
+    def test_the_counters_become_rates_and_a_share_of_a_core(self):
         trace = self.trace(COSTED)
         rates = {"records_per_second": 150_000, "busiest_lane_spans_per_second": 100_000}
         self.assertEqual(self.report(trace)["cost"], COUNTS | rates | {"drain_cores": 0.25})
@@ -71,7 +71,7 @@ class Cost(LaneCase):
             "refills", self.gputap("export", "--format=prometheus", "-o-", trace).stdout
         )
 
-    def test_a_trace_without_the_tallies_has_no_cost(self):
+    def test_a_trace_without_the_counters_has_no_cost(self):
         trace = ROOT / "tests/package/version-1.gtap"
         self.assertFalse({"cost", "warnings"} & self.report(trace).keys())
         self.assertNotIn("Cost of tracing", self.text(trace))
@@ -153,6 +153,6 @@ class SilentTap(LaneCase):
         self.assertRegex(text, r"No span was recorded inside a kernel\. .* recompile")
 
     def test_a_tap_that_was_opened_does_not(self):
-        text = self.text(self.trace([("tally", LANE_CLAIMS, 4)]))
+        text = self.text(self.trace([("counter", LANE_CLAIMS, 4)]))
         self.assertIn("No span was recorded. Lanes were opened", text)
         self.assertNotIn("recompile", text)

@@ -1,5 +1,5 @@
-"""What the commands say of a .gtap file that is cut, damaged or too new. tests/format/gtap.c tries
-every byte."""
+"""What the commands say of a .gtap file that is cut, damaged or too new. The test in
+tests/gtap/ tries every byte."""
 
 import gzip
 import json
@@ -12,7 +12,7 @@ OF_SITE, OF_LANE = 0, 3
 
 
 def counting(amount, *more):
-    return chunk(item(gtap.TALLY, DROPPED, amount), *more)
+    return chunk(item(gtap.COUNTER, DROPPED, amount), *more)
 
 
 class Damage(Case):

@@ -1,4 +1,4 @@
-"""`gputap diff`. analysis/diff.c covers sampled runs, and the rates over many seeds."""
+"""`gputap diff`. analysis/diff/diff.c covers sampled runs, and the rates over many seeds."""
 
 import json
 

@@ -8,8 +8,8 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "format/gtap_encoder.h"
-#include "format/gtap_file.h"
+#include "gtap/encoder.h"
+#include "gtap/file.h"
 
 static struct {
     struct catalog catalog;

@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "format/diff_report.h"
-#include "format/doctor.h"
-#include "runtime/job.h"
+#include "job/job.h"
+#include "report/diff.h"
+#include "report/doctor/doctor.h"
 
 const char *file_fill(size_t number, const void *bytes, size_t size)
 {

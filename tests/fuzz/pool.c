@@ -1,10 +1,10 @@
 /* Fuzzes what a kernel writes to its tap. The first part chooses the device's timer. Each other is
  * a step: what to do, a lane, and three numbers. What the host makes of them is reported, and is
  * recorded in a trace that must read back undamaged. */
-#include "format/traces.h"
 #include "fuzz/commands.h"
 #include "fuzz/samples.h"
-#include "source/record.h"
+#include "job/traces.h"
+#include "source/lane/record.h"
 #include "support/rig.h"
 
 enum { LANES = 2, RECORDS = 128, TOLD_CONTROL_WORDS = 24 };
@@ -149,17 +149,18 @@ static void take_step(struct reader step, struct gt_stream *streams)
     }
 }
 
-static void require_undamaged(struct sink *sink, enum tally tally, uint64_t amount)
+static void require_undamaged(struct sink *sink, enum trace_counter counter, uint64_t amount)
 {
     (void)sink;
-    REQUIRE(tally != TALLY_DAMAGED_CHUNKS || !amount, "the encoder wrote what the decoder refuses");
+    REQUIRE(counter != COUNTER_DAMAGED_CHUNKS || !amount,
+            "the encoder wrote what the decoder refuses");
 }
 
 static void read_back(const struct buffer *trace)
 {
     struct catalog catalog = {0};
     const char *path = file_fill(0, trace->bytes, trace->size);
-    REQUIRE(traces_read_file(path, &catalog, &(struct sink){.tally = require_undamaged}) == GT_OK,
+    REQUIRE(traces_read_file(path, &catalog, &(struct sink){.count = require_undamaged}) == GT_OK,
             gt_last_error());
     catalog_free(&catalog);
     command_run(COMMAND_REPORT, &path, 1);

@@ -5,11 +5,11 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "analysis/operations.h"
-#include "format/gtap.h"
-#include "format/gtap_output.h"
-#include "format/traces.h"
+#include "analysis/collectives/operations.h"
 #include "fuzz/commands.h"
+#include "gtap/format.h"
+#include "gtap/output.h"
+#include "job/traces.h"
 #include "support/rig.h"
 
 /* The text has ' for ". */

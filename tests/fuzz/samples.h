@@ -2,7 +2,7 @@
 #ifndef FUZZ_SAMPLES_H
 #define FUZZ_SAMPLES_H
 
-#include "format/gtap_encoder.h"
+#include "gtap/encoder.h"
 
 /* Appends a PyTorch trace of one of two ranks. */
 void sample_pytorch(struct buffer *json, int rank, int steps);

@@ -3,8 +3,8 @@
 #include <dlfcn.h>
 #include <sys/wait.h>
 
-#include "monitor/stack.h"
 #include "support/monitored.h"
+#include "system/stack.h"
 
 static const struct gt_log_entry *entry(size_t index)
 {

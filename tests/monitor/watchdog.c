@@ -169,7 +169,7 @@ TEST(a_writer_that_hangs_in_its_chunk_is_named_holds_up_nobody_and_goes_on_when_
     assert_non_null(hang);
     assert_int_equal(hang->lane, 1);
     assert_contains(hang->evidence, "mega lane 1 has made no progress in mma (value 41)");
-    assert_true(rig_tally(TALLY_REFILLS) >= 100 * (uint64_t)pool_chunk_count(&rig.pool));
+    assert_true(rig_counter(COUNTER_REFILLS) >= 100 * (uint64_t)pool_chunk_count(&rig.pool));
 
     rig.events.count = 0;
     int64_t hung_ns = simulation.now_ns - begun_ns;
@@ -179,7 +179,7 @@ TEST(a_writer_that_hangs_in_its_chunk_is_named_holds_up_nobody_and_goes_on_when_
     assert_null(look());
     assert_int_equal(rig.events.count, 2001);
     assert_int_equal(rig_event(0)->duration_ns, hung_ns);
-    assert_int_equal(rig_tally(TALLY_DROPPED) + rig_tally(TALLY_INVALID), 0);
+    assert_int_equal(rig_counter(COUNTER_DROPPED) + rig_counter(COUNTER_INVALID), 0);
 }
 
 TEST(a_pause_or_a_suspended_process_is_no_hang)

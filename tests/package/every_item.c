@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/operations.h"
+#include "analysis/collectives/operations.h"
 #include "base/clock.h"
 #include "event/details.h"
-#include "format/gtap_encoder.h"
-#include "format/gtap_file.h"
+#include "gtap/encoder.h"
+#include "gtap/file.h"
 
 #define START_NS (10 * NS_PER_S)
 
@@ -254,7 +254,7 @@ static void put_what_is_open(void)
     vector_free(&operations);
 }
 
-static void put_notes_and_tallies(void)
+static void put_notes_and_counters(void)
 {
     static const char *const notes[NOTE_KINDS] = {
         [NOTE_LOG] = "{\"id\":1,\"level\":\"info\",\"source\":\"loader\",\"message\":\"ready\"}",
@@ -270,9 +270,9 @@ static void put_notes_and_tallies(void)
     }
 
     /* Each has its own amount. Damage is for a reader to find. */
-    for (enum tally tally = 0; tally <= TALLY_OVERWRITTEN; tally++)
-        if (tally != TALLY_DAMAGED_CHUNKS)
-            sink_tally(sink, tally, 100 + tally);
+    for (enum trace_counter counter = 0; counter <= COUNTER_OVERWRITTEN; counter++)
+        if (counter != COUNTER_DAMAGED_CHUNKS)
+            sink_add_count(sink, counter, 100 + counter);
 }
 
 int main(int argc, char **argv)
@@ -291,7 +291,7 @@ int main(int argc, char **argv)
     put_each_kind();
     put_host_and_gpu_spans();
     put_what_is_open();
-    put_notes_and_tallies();
+    put_notes_and_counters();
     gtap_encoder_end(&encoder);
 
     gtap_encoder_free(&encoder);

@@ -65,7 +65,7 @@ static void check_nccl(ncclResult_t result, const char *call)
     check(result, call, ncclGetErrorString(result));
 }
 
-static void tally(struct job *job, enum function function, ncclResult_t result, size_t bytes)
+static void counter(struct job *job, enum function function, ncclResult_t result, size_t bytes)
 {
     check_nccl(result, NAMES[function]);
     __atomic_fetch_add(&job->ran[function].calls, 1, __ATOMIC_RELAXED);
@@ -82,18 +82,18 @@ static void run_functions(const struct rank *rank, size_t bytes, int root)
     size_t count = bytes / sizeof(float), gathered = bytes * (size_t)job->ranks;
     ncclDataType_t type = ncclFloat32;
 
-    tally(job, ALL_REDUCE, ncclAllReduce(in, out, count, type, ncclSum, comm, stream), bytes);
-    tally(job, ALL_GATHER, ncclAllGather(in, out, count, type, comm, stream), gathered);
-    tally(job, REDUCE_SCATTER, ncclReduceScatter(in, out, count, type, ncclSum, comm, stream),
-          gathered);
-    tally(job, BROADCAST, ncclBroadcast(in, out, count, type, root, comm, stream), bytes);
-    tally(job, REDUCE, ncclReduce(in, out, count, type, ncclSum, root, comm, stream), bytes);
+    counter(job, ALL_REDUCE, ncclAllReduce(in, out, count, type, ncclSum, comm, stream), bytes);
+    counter(job, ALL_GATHER, ncclAllGather(in, out, count, type, comm, stream), gathered);
+    counter(job, REDUCE_SCATTER, ncclReduceScatter(in, out, count, type, ncclSum, comm, stream),
+            gathered);
+    counter(job, BROADCAST, ncclBroadcast(in, out, count, type, root, comm, stream), bytes);
+    counter(job, REDUCE, ncclReduce(in, out, count, type, ncclSum, root, comm, stream), bytes);
 
     int next = (rank->index + 1) % job->ranks;
     int previous = (rank->index + job->ranks - 1) % job->ranks;
     CHECK_NCCL(ncclGroupStart());
-    tally(job, SEND, ncclSend(in, count, type, next, comm, stream), bytes);
-    tally(job, RECV, ncclRecv(out, count, type, previous, comm, stream), bytes);
+    counter(job, SEND, ncclSend(in, count, type, next, comm, stream), bytes);
+    counter(job, RECV, ncclRecv(out, count, type, previous, comm, stream), bytes);
     CHECK_NCCL(ncclGroupEnd());
 
     CHECK_GPU(GPU(StreamSynchronize)(stream));

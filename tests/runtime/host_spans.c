@@ -2,7 +2,7 @@
 #include <gputap/device.h>
 
 #include "runtime/runtime.h"
-#include "source/host_ring.h"
+#include "source/thread/ring.h"
 #include "support/live.h"
 
 enum { THREADS = 8, SPANS_EACH = 250000 / LOAD_DIVISOR };
@@ -250,7 +250,7 @@ TEST(a_repeated_span_follows_every_switch_at_once)
 
 static void *write_unseated(void *unused)
 {
-    uintptr_t *holder = &host_seat()->thread;
+    uintptr_t *holder = &thread_slot()->thread;
     uintptr_t held_by = __atomic_exchange_n(holder, 1, __ATOMIC_RELAXED);
     repeat_span(GT_OPERATION_USER);
     __atomic_store_n(holder, held_by, __ATOMIC_RELAXED);

@@ -1,7 +1,7 @@
 /* Several polling threads drain one tap, and get the results of one. */
 #include "support/rig.h"
 
-#include "analysis/statistics_cells.h"
+#include "analysis/statistics/cells.h"
 #include "runtime/shared_chain.h"
 #include "support/test.h"
 
@@ -98,9 +98,9 @@ TEST(a_backlog_is_shared_and_every_figure_is_exact)
     assert_in_range(crew.started, 2, THREADS);
 
     statistics_settle(&rig.statistics);
-    assert_int_equal(rig_tally(TALLY_DELIVERED), written);
-    assert_int_equal(rig_tally(TALLY_LANE_CLAIMS), claims);
-    assert_int_equal(rig_tally(TALLY_DROPPED) + rig_tally(TALLY_INVALID), 0);
+    assert_int_equal(rig_counter(COUNTER_DELIVERED), written);
+    assert_int_equal(rig_counter(COUNTER_LANE_CLAIMS), claims);
+    assert_int_equal(rig_counter(COUNTER_DROPPED) + rig_counter(COUNTER_INVALID), 0);
     assert_int_equal(sum_of(MESSAGE, EVENT_DELIVERY, SCOPE_SITE).total, 50 * claims);
     assert_int_equal(sum_of(VALUED, EVENT_SPAN, SCOPE_VALUE).total, 7 * claims * TURNS);
 
@@ -120,7 +120,7 @@ TEST(a_light_load_starts_no_thread)
         write_lane(round, 0);
         rig_drain();
     }
-    assert_int_equal(rig_tally(TALLY_LANE_CLAIMS), 20);
+    assert_int_equal(rig_counter(COUNTER_LANE_CLAIMS), 20);
     assert_int_equal(crew.started, 1);
 }
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "monitor/nvml_api.h"
 #include "nvml_controls.h"
+#include "system/nvml_api.h"
 
 #define DECLARE(name, ...) int name(__VA_ARGS__);
 NVML_FUNCTIONS(DECLARE)

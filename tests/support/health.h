@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
-#include "monitor/diagnostics.h"
-#include "monitor/health.h"
+#include "monitor/health/diagnostics.h"
+#include "monitor/health/health.h"
 #include "runtime/tasks.h"
 #include "support/live.h"
 

@@ -2,8 +2,8 @@
 #ifndef SUPPORT_JOB_H
 #define SUPPORT_JOB_H
 
-#include "analysis/alignment.h"
-#include "analysis/snapshot.h"
+#include "analysis/collectives/alignment.h"
+#include "analysis/snapshot/snapshot.h"
 #include "base/clock.h"
 #include "support/test.h"
 

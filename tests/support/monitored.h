@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "monitor/alerts.h"
+#include "monitor/regions/alerts.h"
 #include "support/live.h"
 
 #define MONITOR(...) \

@@ -2,9 +2,9 @@
 #ifndef SUPPORT_RIG_H
 #define SUPPORT_RIG_H
 
-#include "analysis/messages.h"
-#include "analysis/snapshot.h"
-#include "source/lanes.h"
+#include "analysis/join/messages.h"
+#include "analysis/snapshot/snapshot.h"
+#include "source/lane/lanes.h"
 #include "support/simulated_device.h"
 
 struct rig_options {
@@ -72,9 +72,9 @@ static inline const struct event *rig_event(size_t index)
     return vector_get(&rig.events, struct event, index);
 }
 
-static inline uint64_t rig_tally(enum tally tally)
+static inline uint64_t rig_counter(enum trace_counter counter)
 {
-    return rig.statistics.tallies[tally];
+    return rig.statistics.counters[counter];
 }
 
 /* A GT_SPAN that lasts that long. */

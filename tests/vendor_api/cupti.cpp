@@ -1,8 +1,8 @@
-/* source/cupti_api.h against NVIDIA's header. */
+/* source/cupti/api.h against NVIDIA's header. */
 #include <cupti.h>
 
 #include "compare.h"
-#include "source/cupti_api.h"
+#include "source/cupti/api.h"
 
 CUPTI_FUNCTIONS(CHECK_FUNCTION)
 
@@ -32,7 +32,7 @@ CHECK_CONSTANT(CUPTI_LOADING_MODULE, CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_M
 CHECK_CONSTANT(CUPTI_LOADING_FUNCTION, CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING);
 CHECK_CONSTANT(CUPTI_QUEUE_FULL, CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL);
 
-/* The orders that source/cupti_records.c has tables for. */
+/* The orders that source/cupti/records.c has tables for. */
 CHECK_CONSTANT(7, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC);
 CHECK_CONSTANT(10, CUPTI_ACTIVITY_MEMCPY_KIND_PTOP);
 CHECK_CONSTANT(4, CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_CONTEXT_SYNCHRONIZE);

@@ -1,11 +1,11 @@
-/* preload/hip_functions.h and source/hip_api.h against AMD's headers. */
+/* preload/hip_functions.h and source/hip/api.h against AMD's headers. */
 #define __HIP_DISABLE_CPP_FUNCTIONS__ /* NOLINT(bugprone-reserved-identifier): AMD's name */
 #include <hip/hip_runtime_api.h>
 #include <hip/hiprtc.h>
 
 #include "compare.h"
 #include "preload/hip_functions.h"
-#include "source/hip_api.h"
+#include "source/hip/api.h"
 
 template <>
 constexpr bool passes_as<hip_dim3, dim3>()

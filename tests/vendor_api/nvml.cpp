@@ -1,9 +1,9 @@
-/* monitor/nvml_api.h against NVIDIA's header. */
+/* system/nvml_api.h against NVIDIA's header. */
 #include <cstddef>
 #include <nvml.h>
 
 #include "compare.h"
-#include "monitor/nvml_api.h"
+#include "system/nvml_api.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 

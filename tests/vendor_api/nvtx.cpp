@@ -1,8 +1,8 @@
-/* source/nvtx_api.h against NVIDIA's header. */
+/* source/nvtx/api.h against NVIDIA's header. */
 #include <nvtx3/nvToolsExt.h>
 
 #include "compare.h"
-#include "source/nvtx_api.h"
+#include "source/nvtx/api.h"
 
 /* Our struct stands for theirs, whose fields are compared below. */
 template <>

@@ -1,0 +1,47 @@
+/* A ring that doubles as it fills. */
+#include "analysis/collectives/history.h"
+
+#include <stdlib.h>
+
+enum { SPARSEST = 256 /* slots to an entry */ };
+
+static bool grow(struct history *history)
+{
+    size_t capacity = MAX(2 * history->capacity, 16);
+    struct history_entry *entries = calloc(capacity, sizeof *entries);
+    if (!entries)
+        return false;
+
+    for (size_t i = 0; i < history->capacity; i++)
+        if (history->entries[i].sequence)
+            entries[history->entries[i].sequence & (capacity - 1)] = history->entries[i];
+    free(history->entries);
+    history->entries = entries;
+    history->capacity = capacity;
+    return true;
+}
+
+/* Operations can finish a little out of order, or be lost, so it stays half empty while it can. */
+void history_add(struct history *history, struct history_entry entry, size_t most)
+{
+    if (2 * history->added >= history->capacity && history->capacity < most)
+        grow(history);
+
+    /* PyTorch numbers all functions together, so one function's sequences have gaps. */
+    history->first = history->added ? MIN(history->first, entry.sequence) : entry.sequence;
+    while (entry.sequence - history->first >= history->capacity &&
+           history->capacity < MIN(most, SPARSEST * history->added) && grow(history))
+        continue;
+    if (!history->capacity)
+        return;
+
+    history->entries[entry.sequence & (history->capacity - 1)] = entry;
+    history->highest = MAX(history->highest, entry.sequence);
+    history->added++;
+}
+
+void history_free(struct history *history)
+{
+    free(history->entries);
+    *history = (struct history){0};
+}

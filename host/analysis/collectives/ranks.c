@@ -1,0 +1,197 @@
+/* Grouping members into communicators, and giving each its global rank. */
+#include "analysis/collectives/ranks.h"
+
+#include <string.h>
+
+#include "analysis/thresholds.h"
+
+static int by_communicator_and_rank(const void *left, const void *right)
+{
+    const struct member_key *a = &((const struct rank *)left)->member->key;
+    const struct member_key *b = &((const struct rank *)right)->member->key;
+    if (a->communicator != b->communicator)
+        return COMPARE(a->communicator, b->communicator);
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->process, b->process);
+}
+
+static bool list_ranks(struct ranks *ranks)
+{
+    const struct catalog *catalog = ranks->operations->catalog;
+    for (uint32_t number = 0; number < table_count(&catalog->members); number++) {
+        struct rank *rank = vector_push(&ranks->all, struct rank);
+        if (!rank || !vector_push(&ranks->by_member, struct rank *))
+            return false;
+
+        rank->number = number;
+        rank->member = catalog_member(catalog, number);
+        rank->process = catalog_process(catalog, rank->member->key.process);
+        rank->device = catalog_device(catalog, rank->member->device);
+        rank->global = rank->process->rank;
+    }
+
+    vector_sort(&ranks->all, struct rank, by_communicator_and_rank);
+    vector_each (&ranks->all, struct rank, rank)
+        *vector_at(&ranks->by_member, struct rank *, rank->number) = rank;
+    return true;
+}
+
+static bool list_communicators(struct ranks *ranks)
+{
+    struct communicator *group = NULL;
+    vector_each (&ranks->all, struct rank, rank) {
+        const struct member *member = rank->member;
+        if (group && group->id == member->key.communicator)
+            group->repeats_a_rank |= rank[-1].member->key.rank == member->key.rank;
+        else if ((group = vector_push(&ranks->communicators, struct communicator)))
+            *group = (struct communicator){.id = member->key.communicator, .ranks = rank};
+        else
+            return false;
+
+        group->count++;
+        group->name = group->name ? group->name : member->name;
+        group->size = MAX(group->size, member->size);
+        group->nodes = MAX(group->nodes, member->nodes);
+    }
+    return true;
+}
+
+static bool shares_a_launcher_rank(const struct communicator *communicator)
+{
+    struct table seen = {0};
+    communicator_each (communicator, rank)
+        table_intern(&seen, &rank->process->rank, sizeof(int64_t), sizeof(int64_t));
+
+    bool shares = table_count(&seen) < communicator->count;
+    table_free(&seen);
+    return shares && !communicator->repeats_a_rank;
+}
+
+struct gpu {
+    struct gpu_key {
+        const struct process *process;
+        const struct device *device;
+    } key;
+    int64_t global;
+};
+
+/* The launcher's ranks do not tell apart the GPUs of one process, or processes that it did not
+ * number. Then the ranks of the largest communicator serve. */
+static bool number_globally(struct ranks *ranks)
+{
+    const struct communicator *largest = NULL;
+    vector_each (&ranks->communicators, const struct communicator, communicator)
+        largest = !largest || communicator->count > largest->count ? communicator : largest;
+    if (!largest || !shares_a_launcher_rank(largest))
+        return true;
+
+    struct table gpus = {0};
+    bool listed = true;
+    communicator_each (largest, rank) {
+        struct gpu_key key = {rank->process, rank->device};
+        struct gpu *gpu = table_row(&gpus, table_intern(&gpus, &key, sizeof key, sizeof *gpu));
+        listed &= gpu != NULL;
+        if (gpu)
+            gpu->global = rank->member->key.rank;
+    }
+
+    vector_each (&ranks->all, struct rank, rank) {
+        struct gpu_key key = {rank->process, rank->device};
+        const struct gpu *gpu = table_row(&gpus, table_find(&gpus, &key, sizeof key));
+        if (rank->member->key.communicator == largest->id)
+            rank->global = rank->member->key.rank;
+        else if (gpu)
+            rank->global = gpu->global;
+    }
+    table_free(&gpus);
+    return listed;
+}
+
+bool ranks_arrange(struct ranks *ranks, const struct operations *operations)
+{
+    *ranks = (struct ranks){.operations = operations,
+                            .long_wait_ns = (float)(DEFAULT_THRESHOLDS.hang_seconds * 1e9)};
+    if (!list_ranks(ranks) || !list_communicators(ranks) || !number_globally(ranks))
+        return false;
+
+    table_each (&operations->strands, const struct strand, strand) {
+        struct rank *rank = *vector_at(&ranks->by_member, struct rank *, strand->key.member);
+        const struct strand **listed = vector_push(&rank->strands, const struct strand *);
+        if (!listed)
+            return false;
+        *listed = strand;
+    }
+    return true;
+}
+
+void ranks_free(struct ranks *ranks)
+{
+    vector_each (&ranks->all, struct rank, rank)
+        vector_free(&rank->strands);
+    vector_free(&ranks->all);
+    vector_free(&ranks->by_member);
+    vector_free(&ranks->communicators);
+}
+
+static int compare_to_number(const void *rank, const void *number)
+{
+    return COMPARE(((const struct rank *)rank)->member->key.rank, *(const int64_t *)number);
+}
+
+const struct rank *communicator_rank(const struct communicator *communicator, int64_t rank)
+{
+    if (rank >= 0 && (size_t)rank < communicator->count &&
+        communicator->ranks[rank].member->key.rank == rank)
+        return &communicator->ranks[rank];
+
+    size_t low = sorted_count_before(communicator->ranks, communicator->count,
+                                     sizeof *communicator->ranks, &rank, compare_to_number);
+    return low < communicator->count && communicator->ranks[low].member->key.rank == rank
+               ? &communicator->ranks[low]
+               : NULL;
+}
+
+const struct strand *rank_match(const struct ranks *ranks, const struct rank *other,
+                                const struct rank *own, const struct strand *strand)
+{
+    struct strand_key key = strand->key;
+    key.member = other->number;
+
+    const char *counterpart = strand->function->counterpart;
+    if (counterpart) {
+        const struct table *names = &ranks->operations->catalog->names;
+        key.name = table_row(names, table_find(names, counterpart, strlen(counterpart)));
+        key.peer = (int32_t)own->member->key.rank;
+    }
+
+    const struct table *strands = &ranks->operations->strands;
+    uint32_t number = table_find(strands, &key, sizeof key);
+    if (number == NONE && counterpart) {
+        key.peer = -1;
+        number = table_find(strands, &key, sizeof key);
+    }
+    return table_row(strands, number);
+}
+
+const struct history_entry *strand_find(const struct strand *strand, uint64_t sequence)
+{
+    if (!strand)
+        return NULL;
+
+    const struct history_entry *finished = history_find(&strand->history, sequence);
+    if (!finished)
+        vector_each (&strand->open, const struct history_entry, entry)
+            if (entry->sequence == sequence)
+                return entry;
+    return finished;
+}
+
+bool strand_has_entered(const struct strand *strand, uint64_t sequence)
+{
+    if (!strand)
+        return false;
+
+    bool entered = strand->history.highest >= sequence;
+    vector_each (&strand->open, const struct history_entry, entry)
+        entered |= entry->sequence >= sequence;
+    return entered;
+}

@@ -1,0 +1,155 @@
+/* Finding the rows that changed between two runs.
+ *
+ * A row has changed if it matters, has moved by the threshold, and has moved by more than noise. */
+#include "analysis/diff/diff.h"
+
+#include <math.h>
+
+/* Of any false alarm in a whole comparison. It is shared among the rows and measures. */
+static const double FALSE_ALARMS = 0.01;
+
+/* Runs differ even where nothing in them shows it: at a threshold of 5%, by 1% each. A lower
+ * threshold promises a quieter machine. */
+static const double LEAST_SCATTER_OF_THRESHOLD = 0.3;
+
+static const struct block *whole_of(const struct change *change, enum side side)
+{
+    return &change->row->series[side].whole;
+}
+
+double change_cost_ns(const struct change *change)
+{
+    const struct block *before = whole_of(change, BEFORE);
+    const struct block *after = whole_of(change, AFTER);
+    bool in_both = before->count > 0 && after->count > 0;
+    return after->total_ns - before->total_ns * (in_both ? after->count / before->count : 1);
+}
+
+/* A row that is still to be judged is left as VERDICT_SAME. */
+static struct change measure(const struct diff_runs *runs, const struct diff_row *row,
+                             double least_share)
+{
+    struct change change = {.row = row, .margin = INFINITY};
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        double whole_ns = runs->whole_ns[side][row->key.kind];
+        if (whole_ns > 0)
+            change.share = fmax(change.share, whole_of(&change, side)->total_ns / whole_ns);
+    }
+    for (enum measure which = 0; which < MEASURES; which++)
+        change.shifts[which] = shift_between(&row->series[BEFORE], &row->series[AFTER], which);
+
+    change.verdict = whole_of(&change, BEFORE)->count == 0  ? VERDICT_ADDED
+                     : whole_of(&change, AFTER)->count == 0 ? VERDICT_REMOVED
+                     : change.share < least_share           ? VERDICT_MINOR
+                                                            : VERDICT_SAME;
+    return change;
+}
+
+static bool is_testable(const struct change *change)
+{
+    return change->verdict == VERDICT_SAME && isfinite(change->shifts[MEASURE_MEAN].error);
+}
+
+static double scatter_of(const struct diff *diff, enum diff_kind kind, enum measure which)
+{
+    struct vector shifts = {0};
+    vector_each (&diff->changes, const struct change, change) {
+        bool counts = is_testable(change) && change->row->key.kind == kind && !change->row->waits;
+        struct shift *shift = counts ? vector_push(&shifts, struct shift) : NULL;
+        if (shift)
+            *shift = change->shifts[which];
+    }
+
+    double scatter = shifts_scatter(shifts.items, shifts.count);
+    vector_free(&shifts);
+    return scatter;
+}
+
+static enum verdict verdict_of(double size, double margin, double threshold)
+{
+    if (size == 0 || fabs(size) < log1p(threshold))
+        return VERDICT_SAME;
+    if (fabs(size) <= margin)
+        return VERDICT_UNCERTAIN;
+    return size > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+}
+
+/* The mean is what a run pays, so it has the last word where it is clear. */
+static void judge(struct change *change, const double *scatters, double threshold, double chance)
+{
+    enum verdict verdicts[MEASURES];
+    double margins[MEASURES];
+    for (enum measure which = 0; which < MEASURES; which++) {
+        double scatter = fmax(scatters[which], LEAST_SCATTER_OF_THRESHOLD * log1p(threshold));
+        margins[which] = shift_margin(change->shifts[which], scatter, chance);
+        verdicts[which] = verdict_of(change->shifts[which].size, margins[which], threshold);
+    }
+
+    /* Short spans that slow down mean little where long ones have the time, and keep it. */
+    const struct shift *mean = &change->shifts[MEASURE_MEAN];
+    double along = change->shifts[MEASURE_TYPICAL].size > 0 ? mean->size : -mean->size;
+    bool mean_is_clear =
+        verdicts[MEASURE_MEAN] <= VERDICT_FASTER || along + 2 * mean->error < log1p(threshold);
+
+    bool has_typical = !block_is_accumulated(whole_of(change, BEFORE)) &&
+                       !block_is_accumulated(whole_of(change, AFTER));
+    bool typical_decides =
+        has_typical && !mean_is_clear && verdicts[MEASURE_TYPICAL] != VERDICT_SAME;
+    change->measure = typical_decides ? MEASURE_TYPICAL : MEASURE_MEAN;
+    change->margin = margins[change->measure];
+    change->verdict = verdicts[change->measure];
+    change->regression = change->verdict == VERDICT_SLOWER && !change->row->waits;
+}
+
+static void judge_all(struct diff *diff)
+{
+    double tests = 0;
+    vector_each (&diff->changes, const struct change, change)
+        tests += is_testable(change) ? MEASURES : 0;
+
+    double scatters[DIFF_KINDS][MEASURES];
+    for (enum diff_kind kind = 0; kind < DIFF_KINDS; kind++)
+        for (enum measure which = 0; which < MEASURES; which++)
+            scatters[kind][which] = scatter_of(diff, kind, which);
+
+    vector_each (&diff->changes, struct change, change) {
+        uint64_t kind = change->row->key.kind;
+        if (change->verdict == VERDICT_SAME)
+            judge(change, scatters[kind],
+                  kind == DIFF_HOST ? diff->options.host_threshold : diff->options.threshold,
+                  FALSE_ALARMS / fmax(tests, 1));
+        diff->verdicts[change->verdict]++;
+        diff->regressions += change->regression;
+    }
+}
+
+static int by_verdict_and_cost(const void *left, const void *right)
+{
+    const struct change *a = left;
+    const struct change *b = right;
+    if (a->verdict != b->verdict)
+        return COMPARE(a->verdict, b->verdict);
+    if (a->regression != b->regression)
+        return COMPARE(b->regression, a->regression);
+
+    int by_cost = COMPARE(fabs(change_cost_ns(b)), fabs(change_cost_ns(a)));
+    return by_cost ? by_cost : text_compare(a->row->key.name, b->row->key.name);
+}
+
+gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, struct diff *diff)
+{
+    *diff = (struct diff){.options = options};
+    if (runs->failed)
+        return FAIL_NO_MEMORY();
+
+    table_each (&runs->rows, const struct diff_row, row) {
+        struct change *change = vector_push(&diff->changes, struct change);
+        if (!change)
+            return FAIL_NO_MEMORY();
+        *change = measure(runs, row, options.least_share);
+    }
+
+    judge_all(diff);
+    vector_sort(&diff->changes, struct change, by_verdict_and_cost);
+    return GT_OK;
+}

@@ -1,0 +1,53 @@
+/* What changed between two runs. */
+#ifndef ANALYSIS_DIFF_DIFF_H
+#define ANALYSIS_DIFF_DIFF_H
+
+#include "analysis/diff/noise.h"
+#include "analysis/diff/runs.h"
+#include "base/status.h"
+
+/* Fractions, not percentages. */
+struct diff_options {
+    double threshold;
+    double host_threshold;
+    double least_share;
+};
+
+/* In the order they are shown. */
+enum verdict {
+    VERDICT_SLOWER,
+    VERDICT_FASTER,
+    VERDICT_UNCERTAIN, /* past the threshold, but within the noise */
+    VERDICT_ADDED,
+    VERDICT_REMOVED,
+    VERDICT_SAME,
+    VERDICT_MINOR, /* too small a share to be judged */
+    VERDICTS
+};
+
+struct change {
+    const struct diff_row *row;
+    enum verdict verdict;
+    bool regression;
+    double share; /* the larger of the two runs' */
+
+    /* Of a row that both runs have. */
+    struct shift shifts[MEASURES];
+    enum measure measure; /* that decided */
+    double margin;        /* a logarithm, like the shifts; infinite if it is not known */
+};
+
+struct diff {
+    struct diff_options options;
+    struct vector changes; /* struct change: by verdict, the costliest first */
+    size_t verdicts[VERDICTS];
+    size_t regressions;
+};
+
+/* The changes point into `runs`. Free their vector whatever it returns. */
+gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, struct diff *diff);
+
+/* The time that the later run would save if this row were as before. */
+double change_cost_ns(const struct change *change);
+
+#endif

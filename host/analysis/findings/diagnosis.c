@@ -1,0 +1,196 @@
+/* Sorting a snapshot's standings into culprits, the chain of waits and groups. */
+#include "analysis/findings/diagnosis.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "analysis/findings/findings.h"
+#include "base/compare.h"
+
+#define ADD(diagnosis, rows, type, ...)        \
+    do {                                       \
+        type *added = vector_push(rows, type); \
+        (diagnosis)->failed |= !added;         \
+        if (added)                             \
+            *added = (__VA_ARGS__);            \
+    } while (0)
+
+/* Ranges must come in order. */
+static void add_range(struct diagnosis *diagnosis, struct rank_set *set, struct rank_range range)
+{
+    struct rank_range *last = vector_get(&set->ranges, struct rank_range, set->ranges.count - 1);
+    if (range.first > range.last || (last && range.last <= last->last))
+        return;
+
+    set->count += (uint64_t)(range.last - range.first) + 1;
+    if (last && last->last == range.first - 1)
+        last->last = range.last;
+    else
+        ADD(diagnosis, &set->ranges, struct rank_range, range);
+}
+
+static void add_rank(struct diagnosis *diagnosis, struct rank_set *set, int64_t rank)
+{
+    add_range(diagnosis, set, (struct rank_range){rank, rank});
+}
+
+const char *rank_set_text(const struct rank_set *set, size_t most, struct buffer *text)
+{
+    buffer_clear(text);
+    size_t shown = most ? MIN(most, set->ranges.count) : set->ranges.count;
+    for (size_t i = 0; i < shown; i++) {
+        const struct rank_range *range = vector_at(&set->ranges, struct rank_range, i);
+        char part[64];
+        int used = snprintf(part, sizeof part, "%s%" PRId64, i ? "," : "", range->first);
+        if (range->last > range->first)
+            snprintf(part + used, sizeof part - (size_t)used, "-%" PRId64, range->last);
+        buffer_append(text, part, strlen(part));
+    }
+    if (shown < set->ranges.count)
+        buffer_append(text, ",...", strlen(",..."));
+    buffer_terminate(text);
+    return buffer_text(text);
+}
+
+/* A lane that is stuck while its rank waits for another rank is waiting for that one too. */
+static struct culprit judge(const struct diagnosis *diagnosis, const struct standing *standing)
+{
+    struct culprit culprit = {standing, standing->cause, NULL};
+    bool may_be_lane =
+        standing->cause == BLAME_ABSENT || (standing->cause == BLAME_NONE && standing->depth <= 0);
+    vector_each (&diagnosis->findings, const struct gt_finding, finding)
+        if (may_be_lane && !culprit.lane && finding->lane >= 0 && finding->rank == standing->rank)
+            culprit = (struct culprit){standing, BLAME_STUCK_LANE, finding};
+    return culprit;
+}
+
+/* Ranks in one operation share their list of the awaited, so it is taken once. */
+static void add_wait(struct diagnosis *diagnosis, struct rank_group *group,
+                     const struct standing *standing)
+{
+    group->longest_ns = MAX(group->longest_ns, standing->wait_ns);
+    diagnosis->failed |= table_intern(&group->communicators, &standing->wait.communicator,
+                                      sizeof(uint64_t), sizeof(uint64_t)) == NONE;
+
+    uint32_t known = table_count(&group->awaited_lists);
+    if (!standing->awaited_count || table_intern(&group->awaited_lists, &standing->first_awaited,
+                                                 sizeof(size_t), sizeof(size_t)) < known)
+        return;
+
+    const struct vector *awaited = &diagnosis->snapshot->standings.awaited;
+    for (size_t i = 0; i < standing->awaited_count; i++)
+        ADD(diagnosis, &group->awaited_ranks, int64_t,
+            *vector_at(awaited, int64_t, standing->first_awaited + i));
+}
+
+static void add_to_group(struct diagnosis *diagnosis, struct culprit culprit)
+{
+    const struct standing *standing = culprit.standing;
+    struct rank_group_key key = {standing->wait.function, standing->wait.number,
+                                 culprit.cause ? 0 : standing->depth, standing->life,
+                                 culprit.cause};
+    struct table *rows = &diagnosis->group_rows;
+    struct rank_group *group = table_row(rows, table_intern(rows, &key, sizeof key, sizeof *group));
+    diagnosis->failed |= !group;
+    if (!group)
+        return;
+
+    if (!group->ranks.count)
+        ADD(diagnosis, &diagnosis->groups, struct rank_group *, group);
+    add_rank(diagnosis, &group->ranks, standing->rank);
+    if (standing->wait.function)
+        add_wait(diagnosis, group, standing);
+}
+
+/* Unsigned, so that those with no way to a cause come last. */
+static int by_depth(const void *left, const void *right)
+{
+    const struct rank_group *a = *(struct rank_group *const *)left;
+    const struct rank_group *b = *(struct rank_group *const *)right;
+    if (a->key.depth != b->key.depth)
+        return COMPARE((uint64_t)a->key.depth, (uint64_t)b->key.depth);
+    return compare_int64(a->ranks.ranges.items, b->ranks.ranges.items);
+}
+
+static void finish_groups(struct diagnosis *diagnosis)
+{
+    table_each (&diagnosis->group_rows, struct rank_group, group) {
+        vector_sort(&group->awaited_ranks, int64_t, compare_int64);
+        vector_each (&group->awaited_ranks, const int64_t, rank)
+            add_rank(diagnosis, &group->awaited, *rank);
+    }
+    if (!diagnosis->failed)
+        vector_sort(&diagnosis->groups, struct rank_group *, by_depth);
+}
+
+static void follow_chain(struct diagnosis *diagnosis, const struct standings *standings)
+{
+    const struct standing *link = NULL;
+    vector_each (&standings->ranks, const struct standing, standing)
+        link = standing->depth > (link ? link->depth : 0) ? standing : link;
+
+    while (link) {
+        ADD(diagnosis, &diagnosis->chain, const struct standing *, link);
+        const struct standing *next = standings_find(standings, link->next);
+        link = next && next->depth >= 0 && next->depth < link->depth ? next : NULL;
+    }
+}
+
+static void find_missing(struct diagnosis *diagnosis, const struct standings *standings)
+{
+    int64_t next = 0;
+    vector_each (&standings->ranks, const struct standing, standing) {
+        if (standing->life != LIFE_NO_TRACE && standing->rank >= next &&
+            standing->rank < standings->job_size) {
+            add_range(diagnosis, &diagnosis->missing,
+                      (struct rank_range){next, standing->rank - 1});
+            next = standing->rank + 1;
+        }
+    }
+    add_range(diagnosis, &diagnosis->missing, (struct rank_range){next, standings->job_size - 1});
+}
+
+gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapshot)
+{
+    *diagnosis = (struct diagnosis){.snapshot = snapshot};
+    vector_each (&snapshot->findings, const struct gt_finding, finding)
+        if (finding_can_stop_job(finding))
+            ADD(diagnosis, &diagnosis->findings, struct gt_finding, *finding);
+
+    const struct standings *standings = &snapshot->standings;
+    vector_each (&standings->ranks, const struct standing, standing) {
+        struct culprit culprit = judge(diagnosis, standing);
+        if (culprit.cause != BLAME_NONE)
+            ADD(diagnosis, &diagnosis->culprits, struct culprit, culprit);
+        if (standing->life == LIFE_DIED_FIRST)
+            add_rank(diagnosis, &diagnosis->died_first, standing->rank);
+        if (standing->life != LIFE_NO_TRACE || culprit.cause != BLAME_NONE)
+            add_to_group(diagnosis, culprit);
+        diagnosis->lives[standing->life]++;
+    }
+
+    finish_groups(diagnosis);
+    follow_chain(diagnosis, standings);
+    find_missing(diagnosis, standings);
+    diagnosis->lives[LIFE_NO_TRACE] = diagnosis->missing.count;
+    return diagnosis->failed ? FAIL_NO_MEMORY() : GT_OK;
+}
+
+void diagnosis_free(struct diagnosis *diagnosis)
+{
+    table_each (&diagnosis->group_rows, struct rank_group, group) {
+        vector_free(&group->ranks.ranges);
+        vector_free(&group->awaited.ranges);
+        vector_free(&group->awaited_ranks);
+        table_free(&group->awaited_lists);
+        table_free(&group->communicators);
+    }
+    table_free(&diagnosis->group_rows);
+    vector_free(&diagnosis->groups);
+    vector_free(&diagnosis->findings);
+    vector_free(&diagnosis->culprits);
+    vector_free(&diagnosis->chain);
+    vector_free(&diagnosis->missing.ranges);
+    vector_free(&diagnosis->died_first.ranges);
+}

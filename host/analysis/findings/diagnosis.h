@@ -1,0 +1,62 @@
+/* What `gputap doctor` makes of a job: its causes, and its ranks grouped by state. */
+#ifndef ANALYSIS_FINDINGS_DIAGNOSIS_H
+#define ANALYSIS_FINDINGS_DIAGNOSIS_H
+
+#include "analysis/snapshot/snapshot.h"
+
+struct rank_set {
+    struct vector ranges; /* struct rank_range, in order */
+    uint64_t count;
+};
+
+struct rank_range {
+    int64_t first;
+    int64_t last;
+};
+
+/* Ranks that are alike in all that the key says, though they may be on different communicators. */
+struct rank_group {
+    struct rank_group_key {
+        const char *function; /* that they wait in, or NULL */
+        uint64_t number;
+        int64_t depth;
+        enum life life;
+        enum blame cause;
+    } key;
+    struct rank_set ranks;
+    struct rank_set awaited;
+    struct table communicators; /* uint64_t */
+    int64_t longest_ns;
+
+    struct table awaited_lists; /* size_t: where those that are in `awaited_ranks` start */
+    struct vector awaited_ranks;
+};
+
+struct culprit {
+    const struct standing *standing;
+    enum blame cause;
+    const struct gt_finding *lane; /* that is stuck, or NULL */
+};
+
+/* It points into its snapshot. */
+struct diagnosis {
+    const gt_snapshot *snapshot;
+    struct vector findings; /* struct gt_finding: the hangs and mismatches */
+    struct vector culprits; /* struct culprit */
+    struct vector chain;    /* const struct standing *: the longest, ending at its cause */
+    struct table group_rows;
+    struct vector groups; /* struct rank_group *, the nearest to a cause first */
+    struct rank_set missing;
+    struct rank_set died_first;
+    uint64_t lives[LIVES];
+    bool failed;
+};
+
+/* Free it either way. */
+gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapshot);
+void diagnosis_free(struct diagnosis *diagnosis);
+
+/* Fills `text` with "0-127,256". Past `most` ranges, unless that is 0, it ends with "...". */
+const char *rank_set_text(const struct rank_set *set, size_t most, struct buffer *text);
+
+#endif

@@ -1,0 +1,21 @@
+/* The `error_rate` finding: an operation that often fails. */
+#include "analysis/findings/findings.h"
+
+void error_rate_at_site(gt_snapshot *snapshot, const char *id, const struct statistics_row *site)
+{
+    const struct gt_statistics *row = &site->row;
+    double rate = (double)row->failures / (double)row->count;
+    if (row->count < LEAST_FOR_ERRORS || rate <= snapshot->thresholds.error_rate)
+        return;
+
+    struct gt_finding finding = findings_blame(snapshot, id, NULL);
+    finding.severity = "error";
+    finding.kernel = row->kernel;
+    finding.site = row->name;
+    finding.cost_ns = row->failed_ns / MAX(snapshot->ranks.count, 1);
+    finding.advice = "Fix the cause before tuning: failed work is wasted, and skews the figures. "
+                     "Each failure's reason is among its arguments in `gputap export`.";
+    findings_add(snapshot, finding, "%s of %s spans of %.200s failed, %.0f%%. They took %s in all.",
+                 text_of_count(row->failures).text, text_of_count(row->count).text, row->name,
+                 100 * rate, text_of_ns((double)row->failed_ns).text);
+}

@@ -1,0 +1,45 @@
+/* The `exposed_communication` finding: collectives with no compute beside them. */
+#include <math.h>
+#include <string.h>
+
+#include "analysis/findings/findings.h"
+#include "base/saturate.h"
+
+#define ADVICE                                                                             \
+    "Overlap it with compute: start collectives earlier and wait later (smaller buckets, " \
+    "prefetching, async_op), or send less (lower precision, gradient accumulation)."
+
+/* Waiting for other ranks is the cost of whatever made them late. */
+void exposed_communication_on_rank(gt_snapshot *snapshot, const char *id,
+                                   const struct rank_row *rank)
+{
+    const struct profile_figures *figures = &rank->profile.figures;
+    const struct gt_gpu_time *gpu = &figures->gpu;
+    double waited_ns =
+        fmax(findings_waits_ns(snapshot, rank->process.rank, NULL), (double)rank->for_peers_ns);
+    struct gt_finding finding =
+        findings_on_gpu(id, rank, saturate((double)gpu->exposed_communication_ns - waited_ns));
+    if (finding.share <= snapshot->thresholds.exposed_communication)
+        return;
+
+    char others[200] = "";
+    if (waited_ns > 0)
+        snprintf(others, sizeof others, " Up to %s is waiting for other ranks, and not counted.",
+                 text_of_ns(waited_ns).text);
+    if (snapshot->path_parts_ns[GT_PATH_HOST] > snapshot->path_length_ns / 2)
+        snprintf(others + strlen(others), sizeof others - strlen(others),
+                 " The critical path is mostly the host's, so fix that first.");
+
+    finding.site = profile_text(&rank->profile, figures->exposed_collective.name);
+    finding.advice = snapshot->ranks.count > 1 ? ADVICE
+                                               : ADVICE
+                         " Some may be waiting for other ranks: give all their traces to see.";
+    findings_add(snapshot, finding,
+                 "Communication runs with no compute beside it for %s, %.0f%% of the GPU's %s; "
+                 "%.0f%% of it is hidden.%s Most is in %.120s (%s).",
+                 text_of_ns((double)gpu->exposed_communication_ns).text,
+                 100 * (double)gpu->exposed_communication_ns / (double)gpu->span_ns,
+                 text_of_ns((double)gpu->span_ns).text,
+                 100 - 100 * (double)gpu->exposed_communication_ns / (double)gpu->communication_ns,
+                 others, finding.site, text_of_ns((double)figures->exposed_collective.ns).text);
+}

@@ -1,0 +1,93 @@
+/* The `memory_transfer` finding: copies take up the run, or a kernel stalls for one. */
+#include <string.h>
+
+#include "analysis/findings/findings.h"
+#include "event/words.h"
+
+static const double LEAST_SHARE = 0.05; /* of the time from the kernel's first span to its last */
+
+void memory_transfer_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)
+{
+    struct lane_totals totals = lane_rows_totals(kernel);
+    double wall_ns = (double)totals.last_ns - (double)totals.first_ns;
+
+    vector_each (&snapshot->stalls, const struct stall_row, stall) {
+        if (stall->process != kernel.first->process || stall->kernel != kernel.first->row.kernel ||
+            (double)stall->stall_ns < LEAST_SHARE * wall_ns)
+            continue;
+
+        struct gt_finding finding = findings_blame(snapshot, id, NULL);
+        finding.severity = "warning";
+        finding.rank = stall->rank;
+        finding.kernel = stall->kernel;
+        finding.site = stall->site;
+        finding.cost_ns = stall->stall_ns;
+        finding.advice =
+            "Start the copy earlier, so that it overlaps other work, or make it quicker: "
+            "use pinned memory, a stream of its own, or fewer bytes.";
+        findings_add(
+            snapshot, finding,
+            "%.200s stalled in %.200s for %s, %.0f%% of its time, waiting for %s cop%s named "
+            "%.200s: %s at %s/s. The worst stall was %s.",
+            stall->kernel ? stall->kernel : "A kernel", stall->site,
+            text_of_ns((double)stall->stall_ns).text, 100 * (double)stall->stall_ns / wall_ns,
+            text_of_count(stall->count).text, stall->count == 1 ? "y" : "ies", stall->transfer,
+            text_of_bytes((double)stall->bytes).text,
+            text_of_bytes(1e9 * (double)stall->bytes / (double)MAX(stall->transfer_ns, 1)).text,
+            text_of_ns((double)stall->worst_ns).text);
+    }
+}
+
+static const struct gt_statistics *row_named(const gt_snapshot *snapshot, const char *name)
+{
+    const struct gt_statistics *row = name ? gt_snapshot_find(snapshot, name) : NULL;
+    return row ? row : findings_largest_of_type(snapshot, GT_OPERATION_MEMORY_TRANSFER);
+}
+
+static const char *advice_for(const struct gt_statistics *row)
+{
+    const double small_bytes = 256 << 10;
+    if (row->bytes && (double)row->bytes < small_bytes * (double)row->count)
+        return "The copies are small, so their fixed cost dominates: gather them into fewer, or "
+               "keep the data on the device.";
+    if (strstr(row->name, "Pageable"))
+        return "Copy from pinned memory (cudaHostAlloc, or pin_memory in PyTorch), and do so "
+               "asynchronously on a stream of its own, beside the compute.";
+    return "Overlap the copies with compute on another stream, keep the data on the device, or "
+           "move fewer bytes.";
+}
+
+/* Copies behind a kernel cost nothing. Where only lanes were traced, what hid them is not known. */
+void memory_transfer_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
+{
+    const struct profile *profile = &rank->profile;
+    bool on_gpu = profile->figures.gpu.span_ns > 0;
+    int64_t on_host_ns =
+        profile_covered_ns(profile, operation_words[GT_OPERATION_MEMORY_TRANSFER], ORIGIN_HOST);
+    struct gt_finding finding =
+        on_gpu ? findings_on_gpu(id, rank, profile->figures.exposed_memory_ns)
+               : findings_on_host(
+                     id, rank,
+                     snapshot->devices.count || rank->process.has_gpu_activity ? 0 : on_host_ns);
+    const struct gt_statistics *most =
+        finding.share > snapshot->thresholds.memory_transfer
+            ? row_named(snapshot, profile_text(profile, profile->figures.exposed_copy.name))
+            : NULL;
+    if (!most)
+        return;
+
+    char rate[96] = "";
+    if (most->bytes)
+        snprintf(rate, sizeof rate, " of %s on average, at %s/s",
+                 text_of_bytes((double)most->bytes / (double)most->count).text,
+                 text_of_bytes(most->bytes_per_second).text);
+
+    if (finding.share > snapshot->thresholds.memory_transfer_critical)
+        finding.severity = "critical";
+    finding.site = most->name;
+    finding.advice = advice_for(most);
+    findings_add(
+        snapshot, finding, "Transfers take %s%s, %.0f%% of the run. Most is in %.200s: %s%s.",
+        text_of_ns((double)finding.cost_ns).text, on_gpu ? " with no kernel beside them" : "",
+        100 * finding.share, most->name, text_of_count(most->count).text, rate);
+}

@@ -1,0 +1,233 @@
+/* The `straggler` finding: a rank that keeps arriving late at collectives.
+ *
+ * Where ranks meet they finish together, so the one that came last spent the least time. Only
+ * durations are compared, and the ranks' clocks need not agree. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "analysis/findings/findings.h"
+#include "base/saturate.h"
+
+static const double LEAST_SHARE = 0.03; /* of the time from the first collective to the last */
+
+enum { ON_TIME_SAMPLES = 8 };
+
+/* Of one rank in one communicator. */
+struct lateness {
+    struct paired_difference difference;
+    int64_t first_ns;
+    int64_t last_ns;
+    bool is_late;
+};
+
+struct comparison {
+    const struct ranks *ranks;
+    struct lateness *lateness; /* by place in ranks->all */
+    const struct strand **strands;
+    const struct history_entry **entries;
+    float *sorted_ns;
+};
+
+static struct lateness *lateness_of(const struct comparison *comparison, const struct rank *rank)
+{
+    return &comparison->lateness[rank - (const struct rank *)comparison->ranks->all.items];
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return COMPARE(*(const float *)a, *(const float *)b);
+}
+
+static double median_without(const float *sorted, size_t count, float own)
+{
+    size_t low = (count - 2) / 2;
+    size_t high = (count - 1) / 2;
+    return ((double)sorted[low + (own <= sorted[low])] + sorted[high + (own <= sorted[high])]) / 2;
+}
+
+static void compare_one(struct comparison *comparison, const struct communicator *communicator,
+                        uint64_t sequence)
+{
+    for (size_t i = 0; i < communicator->count; i++) {
+        const struct history_entry *entry =
+            history_find(&comparison->strands[i]->history, sequence);
+        if (!entry || entry->duration_ns < 0)
+            return;
+        comparison->entries[i] = entry;
+        comparison->sorted_ns[i] = entry->duration_ns;
+    }
+    qsort(comparison->sorted_ns, communicator->count, sizeof(float), by_value);
+
+    for (size_t i = 0; i < communicator->count; i++) {
+        const struct history_entry *entry = comparison->entries[i];
+        struct lateness *lateness = lateness_of(comparison, &communicator->ranks[i]);
+        double others_ns =
+            median_without(comparison->sorted_ns, communicator->count, entry->duration_ns);
+
+        int64_t start_ns = entry->end_ns - (int64_t)entry->duration_ns;
+        lateness->first_ns =
+            lateness->difference.count ? MIN(lateness->first_ns, start_ns) : start_ns;
+        lateness->last_ns =
+            lateness->difference.count ? MAX(lateness->last_ns, entry->end_ns) : entry->end_ns;
+        paired_difference_add(&lateness->difference, others_ns - entry->duration_ns, others_ns);
+    }
+}
+
+/* The first of each function is left out: it waits for the ranks to start up. */
+static void compare_function(struct comparison *comparison, const struct communicator *communicator,
+                             const struct strand *strand)
+{
+    for (size_t i = 0; i < communicator->count; i++) {
+        comparison->strands[i] =
+            rank_match(comparison->ranks, &communicator->ranks[i], communicator->ranks, strand);
+        if (!comparison->strands[i])
+            return;
+    }
+
+    history_each (&strand->history, sequence)
+        if (sequence > 1)
+            compare_one(comparison, communicator, sequence);
+}
+
+static double wall_ns(const struct lateness *lateness)
+{
+    return (double)lateness->last_ns - (double)lateness->first_ns;
+}
+
+static void compare_ranks(struct comparison *comparison, const struct communicator *communicator)
+{
+    vector_each (&communicator->ranks->strands, const struct strand *, strand)
+        if ((*strand)->function->meets)
+            compare_function(comparison, communicator, *strand);
+
+    communicator_each (communicator, rank) {
+        struct lateness *lateness = lateness_of(comparison, rank);
+        lateness->is_late = paired_difference_is_steady(&lateness->difference) &&
+                            lateness->difference.total_ns >= LEAST_SHARE * wall_ns(lateness);
+    }
+}
+
+/* What a GPU costs in all its communicators, and the one in which it costs most. */
+static double whole_cost_ns(const struct comparison *comparison, const struct rank *rank,
+                            const struct rank **worst)
+{
+    double cost_ns = 0;
+    double most_ns = 0;
+    vector_each (&comparison->ranks->all, const struct rank, same) {
+        const struct lateness *lateness = lateness_of(comparison, same);
+        if (lateness->is_late && rank_is_same(rank, same)) {
+            cost_ns += lateness->difference.total_ns;
+            *worst = lateness->difference.total_ns > most_ns ? same : *worst;
+            most_ns = MAX(most_ns, lateness->difference.total_ns);
+        }
+    }
+    return cost_ns;
+}
+
+/* A rank that waits for a straggler in one communicator comes late to the next. */
+static bool is_held_up(const struct comparison *comparison, const struct rank *rank, double cost_ns)
+{
+    vector_each (&comparison->ranks->communicators, const struct communicator, communicator) {
+        bool waits_here = false;
+        communicator_each (communicator, same)
+            waits_here |= rank_is_same(rank, same) && !lateness_of(comparison, same)->is_late;
+
+        communicator_each (communicator, other) {
+            const struct lateness *lateness = lateness_of(comparison, other);
+            const struct rank *worst = other;
+            if (waits_here && lateness->is_late && lateness->difference.total_ns >= cost_ns / 2 &&
+                whole_cost_ns(comparison, other, &worst) > cost_ns)
+                return true;
+        }
+    }
+    return false;
+}
+
+static double time_in_pairs_ns(const struct ranks *ranks, const struct rank *rank)
+{
+    double total_ns = 0;
+    vector_each (&ranks->all, const struct rank, same) {
+        if (!rank_is_same(rank, same))
+            continue;
+        vector_each (&same->strands, const struct strand *, strand)
+            total_ns += (*strand)->function->counterpart ? (double)(*strand)->totals.total_ns : 0;
+    }
+    return total_ns;
+}
+
+/* In a pipeline, a slow stage makes the other stages of its replica late. They spend that time in
+ * sends and receives, beside the same stage of a replica that is on time. */
+static bool is_held_up_in_pairs(const struct comparison *comparison, const struct rank *rank)
+{
+    double own_ns = time_in_pairs_ns(comparison->ranks, rank);
+    double others_ns = 0;
+    int others = 0;
+
+    vector_each (&comparison->ranks->all, const struct rank, other) {
+        if (others < ON_TIME_SAMPLES && !lateness_of(comparison, other)->is_late &&
+            other->member->key.communicator == rank->member->key.communicator) {
+            others_ns += time_in_pairs_ns(comparison->ranks, other);
+            others++;
+        }
+    }
+    return others &&
+           own_ns - others_ns / others >= lateness_of(comparison, rank)->difference.total_ns / 2;
+}
+
+static void report(gt_snapshot *snapshot, const char *id, const struct rank *rank,
+                   const struct lateness *lateness, double cost_ns)
+{
+    const struct paired_difference *difference = &lateness->difference;
+    struct gt_finding finding = findings_blame(snapshot, id, rank);
+    finding.severity = "warning";
+    finding.cost_ns = saturate(cost_ns);
+    finding.advice = "Look at what this rank does between collectives: uneven input, a slow data "
+                     "loader, a throttled GPU, or work that only it does. If the host or GPU is at "
+                     "fault, the finding follows it when ranks are moved.";
+
+    findings_add(snapshot, finding,
+                 "%s came later than most ranks to %s of %s collectives on communicator %" PRIx64
+                 ", by %s on average. The others waited %s for it, %.0f%% of that time.",
+                 findings_name_rank(rank, true).text, text_of_count(difference->above).text,
+                 text_of_count(difference->count).text, rank->member->key.communicator,
+                 text_of_ns(difference->total_ns / (double)difference->count).text,
+                 text_of_ns(difference->total_ns).text,
+                 100 * difference->total_ns / wall_ns(lateness));
+}
+
+static void find(gt_snapshot *snapshot, const char *id, struct comparison *comparison)
+{
+    vector_each (&comparison->ranks->communicators, const struct communicator, communicator)
+        if (communicator->count > 1 && !communicator->repeats_a_rank)
+            compare_ranks(comparison, communicator);
+
+    vector_each (&comparison->ranks->all, const struct rank, rank) {
+        const struct lateness *lateness = lateness_of(comparison, rank);
+        const struct rank *worst = NULL;
+        double cost_ns = lateness->is_late ? whole_cost_ns(comparison, rank, &worst) : 0;
+        if (worst == rank && !is_held_up(comparison, rank, cost_ns) &&
+            !is_held_up_in_pairs(comparison, rank))
+            report(snapshot, id, rank, lateness, cost_ns);
+    }
+}
+
+void straggler_across_ranks(gt_snapshot *snapshot, const char *id, const struct ranks *ranks)
+{
+    size_t count = ranks->all.count + 1;
+    struct comparison comparison = {
+        .ranks = ranks,
+        .lateness = calloc(count, sizeof(struct lateness)),
+        .strands = (const struct strand **)calloc(count, sizeof(void *)),
+        .entries = (const struct history_entry **)calloc(count, sizeof(void *)),
+        .sorted_ns = calloc(count, sizeof(float)),
+    };
+    if (comparison.lateness && comparison.strands && comparison.entries && comparison.sorted_ns)
+        find(snapshot, id, &comparison);
+    else
+        snapshot->failed = true;
+
+    free(comparison.lateness);
+    free((void *)comparison.strands);
+    free((void *)comparison.entries);
+    free(comparison.sorted_ns);
+}

@@ -1,0 +1,37 @@
+/* Joins the collectives and transfers that the host describes with the kernels' spans that are
+ * tagged with their ids, and passes each on as an operation. */
+#ifndef ANALYSIS_JOIN_JOINS_H
+#define ANALYSIS_JOIN_JOINS_H
+
+#include "base/id_map.h"
+#include "event/catalog.h"
+#include "event/sink.h"
+
+/* Operations go to the sinks that follow it in the chain. */
+struct joins {
+    struct sink sink;
+    const struct catalog *catalog;
+    struct id_map by_id;
+    struct id_map by_call; /* transfers, by the calls that copy for them */
+    struct join *oldest;
+    struct join *newest;
+    struct vector parts;
+
+    int64_t now_ns; /* as of the latest joins_tick */
+    uint64_t losses;
+};
+
+void joins_init(struct joins *joins, const struct catalog *catalog, struct sink *next);
+
+/* An operation is held for a moment after its end, since lanes are drained apart from the host. */
+void joins_tick(struct joins *joins, int64_t now_ns);
+
+/* Passes on those that ended before this time, by which every lane has been drained. With
+ * INT64_MAX, transfers no longer wait for the GPU's times of their copies. */
+void joins_finish(struct joins *joins, int64_t before_ns);
+
+/* Appends a struct operation for each collective that has begun and not ended. */
+void joins_list_open(const struct joins *joins, int64_t now_ns, struct vector *operations);
+void joins_free(struct joins *joins);
+
+#endif

@@ -1,0 +1,234 @@
+/* Matching the two ends of messages, which may be drained in either order. */
+#include "analysis/join/messages.h"
+
+#include <stdlib.h>
+
+#include "base/status.h"
+
+/* Links are a place in `ends` + 1, so that zeroed memory is an empty room. */
+struct end {
+    uint64_t id;
+    uint64_t bytes;
+    int64_t time_ns;
+    int64_t error_ns;
+    uint32_t priority;
+    uint32_t site;
+    uint32_t track;
+    uint32_t next;
+    uint8_t kind;
+    bool waiting;
+};
+
+struct bucket {
+    uint32_t first;
+    uint32_t last;
+};
+
+/* A ring of ends, each also in its bucket's list, oldest first. All that wait under one id are of
+ * one kind, so an id that is used again pairs in order. */
+struct waiting_room {
+    uint64_t added;
+    struct bucket buckets[MESSAGES_WAITING];
+    struct end ends[MESSAGES_WAITING];
+};
+
+static struct bucket *bucket_of(struct waiting_room *room, uint64_t id)
+{
+    return &room->buckets[hash_bytes(&id, sizeof id) % MESSAGES_WAITING];
+}
+
+/* The link to the oldest end with this id; *previous is the end before it in the list. */
+static uint32_t *find_link(struct waiting_room *room, uint64_t id, uint32_t *previous)
+{
+    uint32_t *link = &bucket_of(room, id)->first;
+    for (*previous = 0; *link && room->ends[*link - 1].id != id;
+         link = &room->ends[*previous - 1].next)
+        *previous = *link;
+    return link;
+}
+
+static const struct end *oldest(struct waiting_room *room, uint64_t id)
+{
+    uint32_t link = *find_link(room, id, &(uint32_t){0});
+    return link ? &room->ends[link - 1] : NULL;
+}
+
+/* There must be one. It stays readable until the next is added. */
+static const struct end *take_oldest(struct waiting_room *room, uint64_t id)
+{
+    uint32_t previous;
+    uint32_t *link = find_link(room, id, &previous);
+    struct end *end = &room->ends[*link - 1];
+
+    *link = end->next;
+    if (!end->next)
+        bucket_of(room, id)->last = previous;
+    end->waiting = false;
+    return end;
+}
+
+static void add_waiting(struct messages *messages, struct end end)
+{
+    struct waiting_room *room = messages->room;
+    uint32_t place = (uint32_t)(room->added++ % MESSAGES_WAITING);
+    if (room->ends[place].waiting) {
+        take_oldest(room, room->ends[place].id);
+        sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
+    }
+
+    struct bucket *bucket = bucket_of(room, end.id);
+    end.waiting = true;
+    room->ends[place] = end;
+    *(bucket->last ? &room->ends[bucket->last - 1].next : &bucket->first) = place + 1;
+    bucket->last = place + 1;
+}
+
+static uint32_t delivery_site(struct messages *messages, uint32_t send_site)
+{
+    uint32_t *known = vector_reach(&messages->delivery_sites, uint32_t, send_site);
+    if (known && !*known) {
+        struct site site = *catalog_site(messages->catalog, send_site);
+        site.kind = EVENT_DELIVERY;
+        *known = catalog_add_site(messages->catalog, site) + 1;
+    }
+    return known ? *known - 1 : NONE;
+}
+
+static void deliver(struct messages *messages, const struct end *send, const struct end *receive)
+{
+    struct event event = {
+        .time_ns = send->time_ns,
+        .duration_ns = MAX(receive->time_ns - send->time_ns, 0),
+        .value = send->priority,
+        .bytes = send->bytes,
+        .id = send->id,
+        .site = delivery_site(messages, send->site),
+        .kind = EVENT_DELIVERY,
+        .flags = EVENT_HAS_VALUE,
+    };
+    batcher_add(&messages->batcher, receive->track, NOWHERE, &event, NULL);
+}
+
+static bool may_precede(const struct end *send, const struct end *receive)
+{
+    return send->time_ns <= receive->time_ns + receive->error_ns + send->error_ns;
+}
+
+/* Whether the id of `event`, a send, is sent again later in its batch, by that time. */
+static bool is_resent_in_batch(const struct batch *batch, const struct event *event,
+                               int64_t time_ns)
+{
+    for (const struct event *later = event + 1;
+         later < batch->events + batch->count && later->time_ns <= time_ns; later++)
+        if (later->kind == EVENT_SEND && later->id == event->id)
+            return true;
+    return false;
+}
+
+/* An id that is used again pairs in order. But one lost receive would shift every later pair, so
+ * once anything has been lost, a receive takes the latest send before it. */
+static void take_receive(struct messages *messages, const struct end *receive)
+{
+    const struct end *send = NULL;
+    for (const struct end *next;
+         (next = oldest(messages->room, receive->id)) && next->kind == EVENT_SEND;) {
+        if (send ? !messages->any_lost || next->time_ns > receive->time_ns
+                 : !may_precede(next, receive))
+            break;
+        sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, send != NULL);
+        send = take_oldest(messages->room, receive->id);
+    }
+
+    const struct end *waiting = oldest(messages->room, receive->id);
+    if (send)
+        deliver(messages, send, receive);
+    else if (waiting && waiting->kind == EVENT_SEND) /* all later, so its own was lost */
+        sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
+    else
+        add_waiting(messages, *receive);
+}
+
+static void take_send(struct messages *messages, const struct end *send, const struct batch *batch,
+                      const struct event *event)
+{
+    const struct end *receive;
+    while ((receive = oldest(messages->room, send->id)) && receive->kind == EVENT_RECEIVE &&
+           !may_precede(send, receive)) {
+        take_oldest(messages->room, send->id);
+        sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
+    }
+
+    if (!receive || receive->kind == EVENT_SEND)
+        add_waiting(messages, *send);
+    else if (messages->any_lost && is_resent_in_batch(batch, event, receive->time_ns))
+        sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
+    else
+        deliver(messages, send, take_oldest(messages->room, send->id));
+}
+
+static void take_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
+{
+    (void)amount;
+    if (counter == COUNTER_DROPPED || counter == COUNTER_INVALID || counter == COUNTER_PAUSED ||
+        counter == COUNTER_SKIPPED_ITERATIONS)
+        CONTAINER_OF(sink, struct messages, sink)->any_lost = true;
+}
+
+static void take_events(struct sink *sink, const struct batch *batch)
+{
+    struct messages *messages = CONTAINER_OF(sink, struct messages, sink);
+    if (batch->columns || batch->plain)
+        return;
+
+    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
+        if (event->kind != EVENT_SEND && event->kind != EVENT_RECEIVE)
+            continue;
+        if (!messages->room && !(messages->room = calloc(1, sizeof *messages->room))) {
+            SAY_ONCE("out of memory: messages have no latency");
+            return;
+        }
+
+        struct end end = {
+            .id = event->id,
+            .bytes = event->bytes,
+            .time_ns = event->time_ns,
+            .error_ns = batch->clock_error_ns,
+            .priority = (uint32_t)event->value,
+            .site = event->site,
+            .track = batch->track,
+            .kind = event->kind,
+        };
+        if (event->kind == EVENT_SEND)
+            take_send(messages, &end, batch, event);
+        else
+            take_receive(messages, &end);
+    }
+    batcher_flush(&messages->batcher);
+}
+
+void messages_init(struct messages *messages, struct catalog *catalog, struct sink *next)
+{
+    *messages = (struct messages){
+        .sink = {.events = take_events, .count = take_count, .takes_columns = true, .next = next},
+        .catalog = catalog,
+        .batcher.sink = next,
+    };
+}
+
+void messages_give_up(struct messages *messages)
+{
+    uint64_t waiting = 0;
+    for (size_t i = 0; messages->room && i < MIN(messages->room->added, MESSAGES_WAITING); i++)
+        waiting += messages->room->ends[i].waiting;
+    sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, waiting);
+
+    free(messages->room);
+    messages->room = NULL;
+}
+
+void messages_free(struct messages *messages)
+{
+    free(messages->room);
+    vector_free(&messages->delivery_sites);
+    batcher_free(&messages->batcher);
+}

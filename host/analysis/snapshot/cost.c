@@ -1,0 +1,63 @@
+/* The cost of tracing, from the counters. */
+#include "analysis/snapshot/cost.h"
+
+#include "analysis/snapshot/lane_rows.h"
+
+static double spans_wall_ns(const gt_snapshot *snapshot)
+{
+    int64_t first_ns = INT64_MAX;
+    int64_t last_ns = INT64_MIN;
+    vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site) {
+        first_ns = MIN(first_ns, site->row.first_ns);
+        last_ns = MAX(last_ns, site->row.last_ns);
+    }
+    return MAX((double)last_ns - (double)first_ns, 0);
+}
+
+/* Counters have no times, so a window has no rates. A live snapshot has no wall time but that of
+ * its spans, which several ranks have on different clocks. */
+static void set_rates(const gt_snapshot *snapshot, struct gt_cost *cost)
+{
+    double longest_ns = (double)snapshot->summary.wall_ns;
+    double all_ns = 0;
+    vector_each (&snapshot->ranks, const struct rank_row, rank)
+        all_ns += (double)rank->time.wall_ns;
+    if (snapshot->live && snapshot->ranks.count == 1)
+        longest_ns = all_ns = spans_wall_ns(snapshot);
+
+    if (window_is_set(&snapshot->window) || longest_ns <= 0 || all_ns <= 0)
+        return;
+    cost->records_per_second = 1e9 * (double)cost->records / longest_ns;
+    cost->drain_cores = (double)cost->drain_ns / all_ns;
+}
+
+static void set_busiest_lane(const gt_snapshot *snapshot, struct gt_cost *cost)
+{
+    double most = 1; /* one span has no rate */
+    for (struct lane_rows rest = lane_rows_all(snapshot), lane;
+         lane_rows_next(&rest, SAME_LANE, &lane);) {
+        struct lane_totals totals = lane_rows_totals(lane);
+        if (totals.records > most && totals.last_ns > totals.first_ns) {
+            most = totals.records;
+            cost->busiest_lane_spans_per_second =
+                1e9 * most / ((double)totals.last_ns - (double)totals.first_ns);
+        }
+    }
+}
+
+void cost_derive(gt_snapshot *snapshot)
+{
+    const uint64_t *counters = snapshot->trace_counters;
+    if (!counters[COUNTER_LANE_RECORDS] && !counters[COUNTER_LANE_CLAIMS])
+        return;
+
+    snapshot->cost = (struct gt_cost){.records = counters[COUNTER_LANE_RECORDS],
+                                      .claims = counters[COUNTER_LANE_CLAIMS],
+                                      .refills = counters[COUNTER_REFILLS],
+                                      .waits = counters[COUNTER_WAITS],
+                                      .drain_ns = counters[COUNTER_DRAIN_NS],
+                                      .shared_drain_ns = counters[COUNTER_SHARED_DRAIN_NS]};
+    set_rates(snapshot, &snapshot->cost);
+    set_busiest_lane(snapshot, &snapshot->cost);
+    snapshot->summary.cost = &snapshot->cost;
+}

@@ -1,0 +1,211 @@
+/* A copy of the results, in the public structs. Live readers and `gputap report` share it. */
+#ifndef ANALYSIS_SNAPSHOT_SNAPSHOT_H
+#define ANALYSIS_SNAPSHOT_SNAPSHOT_H
+
+#include <gputap/host/snapshot.h>
+
+#include "analysis/collectives/operations.h"
+#include "analysis/hang/rank_status.h"
+#include "analysis/statistics/statistics.h"
+#include "analysis/thresholds.h"
+#include "analysis/timeline/profile.h"
+#include "analysis/timeline/window.h"
+
+enum { SNAPSHOT_TABLES = GT_TRANSFERS_BY_SIZE + 1, PATH_PARTS = GT_PATH_UNTRACED + 1 };
+
+struct rank_row {
+    struct process process;
+    struct profile profile;
+    struct notes notes; /* of a live snapshot, only with the findings */
+    struct gt_rank_time time;
+    int64_t for_peers_ns; /* in collectives, until the last rank came */
+};
+
+struct stage_row {
+    const char *name;
+    gt_site_class site_class;
+    uint64_t self_ns;
+    uint64_t lanes; /* that run it */
+    uint64_t count;
+    double total_ns;
+};
+
+struct kernel_row {
+    struct gt_kernel_time time;
+    const struct statistics_row *first_lane;
+    struct vector stages; /* struct stage_row, the longest first */
+};
+
+/* Of its kernel's traced time. */
+static inline double stage_share(const struct kernel_row *kernel, const struct stage_row *stage)
+{
+    const struct gt_kernel_time *time = &kernel->time;
+    return (double)stage->self_ns /
+           MAX((double)time->work_ns + (double)time->wait_ns + (double)time->idle_ns, 1);
+}
+
+struct collective_row {
+    struct gt_collective_statistics figures;
+
+    /* The key, in the tables that have one. */
+    uint64_t up_to_bytes;
+    uint64_t communicator;
+    uint32_t communicator_rank;
+    int64_t rank;
+    int64_t peer;
+};
+
+struct member_row {
+    uint64_t communicator;
+    const char *name;
+    uint32_t size;
+    uint32_t nodes;
+    uint32_t communicator_rank;
+    int64_t rank;
+    const char *host;
+    const char *gpu;
+};
+
+/* -1 stands for what is not known. */
+struct pair_row {
+    uint64_t communicator;
+    int64_t from;
+    int64_t to;
+    uint64_t sends;
+    uint64_t receives;
+    int64_t matched;
+    int64_t send_ns;
+    int64_t receive_ns;
+};
+
+struct channel_row {
+    int64_t rank;
+    const char *operation;
+    bool has_communicator;
+    uint64_t communicator;
+    uint32_t channel;
+    const char *site;
+    uint64_t count;
+    uint64_t total_ns;
+};
+
+struct stall_row {
+    uint32_t process;
+    int64_t rank;
+    const char *transfer;
+    const char *kernel;
+    const char *site;
+    uint64_t count;
+    uint64_t bytes;
+    uint64_t transfer_ns;
+    uint64_t stall_ns;
+    uint64_t worst_ns;
+};
+
+/* A lane's innermost open span, if it is work; else all zeros. */
+struct open_work {
+    int64_t since_ns;
+    int64_t until_ns;
+};
+
+struct track_facts {
+    uint64_t claims;
+    struct open_work open;
+};
+
+/* A lane's row has more to its key than the public struct shows. */
+struct statistics_row {
+    struct gt_statistics row;
+    uint32_t process;
+    uint32_t track;
+    enum origin origin;
+    struct open_work open; /* of the lane */
+    int64_t timer_step_ns; /* of its device */
+};
+
+struct gt_snapshot {
+    struct table names;
+    bool live;
+    bool has_breakdowns;
+    int64_t coarsest_step_ns; /* of the GPUs' timers */
+    bool has_stuck_mismatch;  /* for the rule on hangs */
+    struct thresholds thresholds;
+    struct window window;
+    struct gt_summary summary;
+    struct gt_cost cost;
+    bool failed; /* memory ran out */
+
+    union {
+        struct gt_loss loss;
+        uint64_t trace_counters[TRACE_COUNTERS];
+    };
+    struct vector tables[SNAPSHOT_TABLES]; /* struct statistics_row */
+    struct vector open;                    /* struct gt_instance */
+    struct vector slowest;                 /* struct gt_instance */
+    struct vector counters;                /* struct gt_counter */
+    struct vector devices;                 /* struct gt_device_info */
+    struct vector ranks;                   /* struct rank_row */
+    struct vector collectives;             /* struct collective_row, like the next two */
+    struct vector collectives_by_size;
+    struct vector collectives_by_rank;
+    struct vector members;      /* struct member_row, by communicator */
+    struct vector pairs;        /* struct pair_row */
+    struct vector channels;     /* struct channel_row */
+    struct vector stalls;       /* struct stall_row */
+    struct vector tracks;       /* struct track_facts, by track */
+    struct vector findings;     /* struct gt_finding */
+    struct vector warnings;     /* struct gt_warning */
+    struct vector kernels;      /* struct kernel_row, in the order of their lanes */
+    struct standings standings; /* only with the findings */
+
+    /* struct gt_path_entry: by name, part and rank, and by rank alone. */
+    struct vector path;
+    struct vector path_ranks;
+    int64_t path_parts_ns[PATH_PARTS];
+    int64_t path_length_ns;
+};
+
+_Static_assert(sizeof(struct gt_loss) == LOSS_COUNTERS * sizeof(uint64_t),
+               "one field for each loss");
+
+/* The part that needs the statistics to stand still. Its ranks are in the catalog's order, with
+ * empty profiles. Returns NULL if memory ran out. */
+gt_snapshot *snapshot_copy(const struct statistics *statistics, bool live);
+
+void snapshot_copy_notes(gt_snapshot *snapshot, const struct statistics *statistics);
+
+/* Adds the breakdowns, from cell number `first`. A live snapshot takes a few at a time, so that the
+ * lanes are drained in between. Returns whether there are more. */
+bool snapshot_copy_cells(gt_snapshot *snapshot, const struct statistics *statistics, uint32_t first,
+                         uint32_t count);
+
+/* Adds the collectives and, as the GT_SNAPSHOT_ `parts` ask, their breakdowns and findings. */
+void snapshot_copy_operations(gt_snapshot *snapshot, const struct operations *operations,
+                              unsigned parts);
+
+/* The rest, which any thread can do: sorting, and the findings if asked for. Frees the snapshot
+ * if it fails. */
+gt_status snapshot_finish(gt_snapshot *snapshot, bool findings);
+
+struct from_files {
+    /* By process; the snapshot takes their contents. NULL for files that are being followed. */
+    struct vector *profiles;
+    struct thresholds thresholds;
+    struct window window;
+};
+
+/* All the steps at once, for sinks that nothing is adding to. The second and third may be NULL. */
+gt_status snapshot_take_whole(struct statistics *statistics, const struct operations *operations,
+                              const struct from_files *files, gt_snapshot **out);
+
+/* Steps of those, in critical_path.c and totals.c. */
+void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,
+                        const struct operations *operations);
+void snapshot_add_totals(gt_snapshot *snapshot);
+
+/* These two note a failure in the snapshot, and return NULL. */
+const char *snapshot_name(gt_snapshot *snapshot, const char *text);
+void *snapshot_add_sized(gt_snapshot *snapshot, struct vector *rows, const void *row, size_t size);
+#define snapshot_add(snapshot, rows, row) snapshot_add_sized(snapshot, rows, &(row), sizeof(row))
+
+#endif

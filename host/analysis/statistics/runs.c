@@ -1,0 +1,67 @@
+/* The steps of adding a run. */
+#include "analysis/statistics/runs.h"
+
+void adding_start(struct adding *adding, struct statistics *statistics, uint32_t track,
+                  struct place place)
+{
+    const struct track *about = catalog_track(statistics->catalog, track);
+    *adding = (struct adding){statistics, track, about->origin == ORIGIN_DEVICE, .place = place};
+    if (adding->on_lane)
+        adding->lane = statistics_lane_cells(statistics, track);
+    if (adding->on_lane && place.sm >= 0)
+        adding->sm = statistics_sm_cells(statistics, (uint64_t)place.sm, about->device);
+}
+
+void run_aim(const struct adding *adding, struct run *run)
+{
+    adding_find_targets(adding, run->site, run->kind, run->durations.count, &run->targets);
+    if (!adding->is_cached)
+        targets_prefetch(&run->targets, histogram_bucket(run->durations.ns[0]));
+}
+
+void run_prefetch_buckets(const struct run *run)
+{
+    for (int which = 0; which < CELLS; which++)
+        if (run->targets.cells[which])
+            durations_prefetch(&run->durations, &run->targets.cells[which]->summary.histogram);
+}
+
+void run_sum(const struct adding *adding, struct run *run)
+{
+    run->moments = NO_MOMENTS;
+    if (!event_has_duration(run->kind))
+        return;
+
+    durations_sum(&run->durations);
+    run->moments.count = run->durations.count;
+    run->moments.total = run->durations.total;
+    run->moments.squares = run->durations.squares;
+    run->moments.min = run->durations.min;
+    run->moments.max = run->durations.max;
+    run->moments.first_ns = run->first_ns;
+    run->moments.last_ns = run->last_ns;
+
+    if (!adding->is_cached)
+        run_prefetch_buckets(run);
+}
+
+void run_finish(const struct adding *adding, const struct run *run)
+{
+    struct histogram *histograms[CELLS];
+    for (int which = 0; which < CELLS; which++) {
+        struct cell *cell = run->targets.cells[which];
+        histograms[which] = cell ? &cell->summary.histogram : NULL;
+        if (cell)
+            moments_merge(&cell->summary.moments, &run->moments);
+    }
+
+    if (run->counts)
+        durations_move_counts(&run->durations, run->counts, histograms, CELLS);
+    else if (event_has_duration(run->kind))
+        durations_count(&run->durations, histograms, CELLS);
+
+    /* A run that was held may be older than what the cell has. */
+    struct cell *lane = run->targets.cells[LANE];
+    if (lane && run->moments.last_ns == lane->summary.moments.last_ns)
+        lane->place = adding->place;
+}

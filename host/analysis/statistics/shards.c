@@ -1,0 +1,80 @@
+/* Making shards, and moving what they have into the main statistics. */
+#include "analysis/statistics/shards.h"
+
+#include <stdlib.h>
+
+#include "analysis/statistics/loop.h"
+#include "analysis/statistics/values.h"
+
+/* Each event may need a cell for its value, its lane and its SM, and so may a loop before it. */
+enum { MOST_CELLS_OF_A_BATCH = 3 * BATCH_EVENTS + 2 * LOOP_SITES };
+
+struct statistics *statistics_add_shard(struct statistics *statistics)
+{
+    struct statistics *shard =
+        vector_reserve(&statistics->shards, struct statistics *, 1) ? malloc(sizeof *shard) : NULL;
+    if (shard) {
+        statistics_init(shard, statistics->catalog);
+        shard->is_shard = true;
+        *vector_at(&statistics->shards, struct statistics *, statistics->shards.count++) = shard;
+    }
+    return shard;
+}
+
+/* A shard has a cell for every small value, so it never sums one with the others. */
+bool statistics_shard_suits(const struct statistics *shard, const struct batch *batch)
+{
+    _Static_assert(!(STATISTICS_MAX_VALUES & (STATISTICS_MAX_VALUES - 1)), "their bits bound them");
+    const struct columns *columns = batch->columns;
+    uint64_t bits = 0;
+    for (size_t i = 0; columns && columns->has_values && i < batch->count; i++)
+        bits |= (uint32_t)columns->values[i];
+    for (size_t i = 0; !columns && i < batch->count; i++)
+        bits |= batch->events[i].flags & EVENT_HAS_VALUE ? batch->events[i].value : 0;
+
+    return bits < STATISTICS_MAX_VALUES &&
+           table_count(&shard->cells) + MOST_CELLS_OF_A_BATCH < STATISTICS_MAX_CELLS;
+}
+
+void statistics_merge_sites(struct statistics *statistics)
+{
+    loop_finish(statistics);
+    vector_each (&statistics->shards, struct statistics *, shard) {
+        loop_finish(*shard);
+        statistics_move_sites(*shard, &statistics->sink);
+        statistics_move_counters(*shard, &statistics->sink);
+    }
+}
+
+/* A shard that has grown since the last call only makes some cells come up twice. */
+bool statistics_merge_cells(struct statistics *statistics, size_t *next, size_t most)
+{
+    const bool is_starting = *next == 0;
+    size_t first = 0;
+    vector_each (&statistics->shards, struct statistics *, shard) {
+        if (is_starting) {
+            loop_finish(*shard);
+            values_finish(*shard);
+        }
+        size_t end = first + table_count(&(*shard)->cells);
+        for (; most && *next < end; ++*next, most--)
+            statistics_move_cell(*shard, (uint32_t)(*next - first), &statistics->sink);
+        first = end;
+    }
+    return *next < first;
+}
+
+void statistics_clear_shards(struct statistics *statistics)
+{
+    vector_each (&statistics->shards, struct statistics *, shard)
+        statistics_clear(*shard);
+}
+
+void statistics_free_shards(struct statistics *statistics)
+{
+    vector_each (&statistics->shards, struct statistics *, shard) {
+        statistics_free(*shard);
+        free(*shard);
+    }
+    vector_free(&statistics->shards);
+}

@@ -1,0 +1,84 @@
+/* The sink that keeps statistics by site, value, lane and SM, with the losses, open spans and
+ * notes. */
+#ifndef ANALYSIS_STATISTICS_STATISTICS_H
+#define ANALYSIS_STATISTICS_STATISTICS_H
+
+#include "analysis/statistics/notes.h"
+#include "base/sparse.h"
+#include "event/catalog.h"
+#include "event/sink.h"
+
+enum {
+    STATISTICS_MAX_CELLS = 1 << 18, /* of the breakdowns, together */
+    STATISTICS_MAX_VALUES = 1024    /* of one site */
+};
+
+struct cell {
+    struct cell_key key;
+    struct place place;
+    uint64_t digested; /* of the count, what came in digests rather than as events */
+    struct summary summary;
+};
+
+struct site_statistics {
+    int64_t slowest_floor_ns;
+    struct cell whole;
+    uint32_t value_count;
+    bool is_transfer;
+    struct sparse small_values; /* struct cell *, by value */
+    size_t slowest_count;
+    struct instance slowest[SLOWEST_KEPT];
+};
+
+struct statistics {
+    struct sink sink;
+    const struct catalog *catalog;
+    struct vector sites; /* struct site_statistics *, by site; NULL for one not seen */
+    struct table cells;  /* struct cell */
+    struct vector open;  /* for each process, a vector of struct instance */
+    struct vector notes; /* struct notes, by process */
+    uint64_t counters[TRACE_COUNTERS];
+    bool holds; /* its owner lets it hold spans back, as bins.h says */
+    bool is_shard;
+    struct vector shards; /* struct statistics *, as shards.h says */
+
+    /* Every cell of a lane or an SM is also here, by site, to be found without hashing. */
+    struct vector cells_by_track; /* struct sparse */
+    struct table cells_by_sm;     /* struct sm_cells */
+
+    /* For adding a batch. */
+    struct runs *runs;
+    struct vector run_ends; /* uint32_t, by site */
+    struct held *held;
+    struct loop *loop;
+    struct value_piles *value_piles;
+    uint32_t latest_track;
+};
+
+void statistics_init(struct statistics *statistics, const struct catalog *catalog);
+void statistics_free(struct statistics *statistics);
+
+struct settling {
+    size_t next_bin;
+    size_t next_cell;
+};
+
+/* Adds the spans that are held and those in shards, as must be done before the statistics are read.
+ * The second does a millisecond's worth, given zeros at first, and returns whether there is more.
+ */
+void statistics_settle(struct statistics *statistics);
+bool statistics_settle_some(struct statistics *statistics, struct settling *settling);
+
+/* What is open stays so, and the notes stay. */
+void statistics_clear(struct statistics *statistics);
+
+/* Passes all that it has to `sink`, and keeps it. */
+void statistics_pass(const struct statistics *statistics, struct sink *sink);
+
+/* Pass each summary that has anything in it to `sink` as a digest, and empty it. */
+void statistics_move_sites(struct statistics *statistics, struct sink *sink);
+void statistics_move_all(struct statistics *statistics, struct sink *sink); /* and the counters */
+void statistics_move_cell(struct statistics *statistics, uint32_t number, struct sink *sink);
+void statistics_move_counters(struct statistics *statistics, struct sink *sink);
+
+#endif

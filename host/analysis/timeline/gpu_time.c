@@ -1,0 +1,152 @@
+/* Splitting the GPU's time, in all and by step, into compute, communication, memory and idle. */
+#include "analysis/timeline/intervals.h"
+#include "analysis/timeline/timeline.h"
+#include "base/histogram.h"
+
+enum { MAX_STEP_ROWS = 1000 };
+
+enum {
+    COMPUTE = 1 << ACTIVITY_COMPUTE,
+    COMMUNICATION = 1 << ACTIVITY_COMMUNICATION,
+    MEMORY = 1 << ACTIVITY_MEMORY
+};
+
+enum { ANY, OF_COMPUTE, OF_COMMUNICATION, OF_MEMORY, OF_KERNELS, UNIONS };
+static const unsigned union_activities[UNIONS] = {COMPUTE | COMMUNICATION | MEMORY, COMPUTE,
+                                                  COMMUNICATION, MEMORY, COMPUTE | COMMUNICATION};
+
+struct work_sums {
+    uint64_t kernels;
+    int64_t first_ns;
+    struct sweep unions[UNIONS];
+};
+
+static void add_work(struct work_sums *sums, const struct work *work)
+{
+    sums->first_ns = sums->unions[ANY].any ? sums->first_ns : work->slice.start_ns;
+    sums->kernels += work->activity != ACTIVITY_MEMORY;
+    for (int i = 0; i < UNIONS; i++)
+        if (union_activities[i] >> work->activity & 1)
+            sweep_add(&sums->unions[i], &work->slice);
+}
+
+static struct gt_gpu_time time_of(const struct work_sums *sums)
+{
+    const struct sweep *unions = sums->unions;
+    int64_t span_ns = unions[ANY].reached_ns - sums->first_ns;
+    return (struct gt_gpu_time){
+        .kernels = sums->kernels,
+        .span_ns = span_ns,
+        .busy_ns = unions[ANY].total_ns,
+        .idle_ns = span_ns - unions[ANY].total_ns,
+        .compute_ns = unions[OF_COMPUTE].total_ns,
+        .communication_ns = unions[OF_COMMUNICATION].total_ns,
+        .memory_ns = unions[OF_MEMORY].total_ns,
+        .exposed_communication_ns = unions[OF_KERNELS].total_ns - unions[OF_COMPUTE].total_ns,
+    };
+}
+
+/* A step has the work that was launched in it, however much later that ran. */
+static void add_steps(struct timeline *timeline, struct profile *profile)
+{
+    size_t rows = MIN(timeline->steps.count, MAX_STEP_ROWS);
+    const struct slice *steps = timeline->steps.items;
+    struct vector by_step = {0};
+    profile->figures.steps = timeline->steps.count;
+    if (rows == 0 || !vector_reach(&by_step, struct work_sums, rows - 1)) {
+        timeline->failed |= rows > 0;
+        return;
+    }
+
+    vector_each (&timeline->works, const struct work, work) {
+        const struct slice *call = timeline_call(timeline, work->call);
+        int64_t time_ns = (call ? call : &work->slice)->start_ns;
+        size_t step = slices_before(&timeline->steps, sizeof *steps, time_ns + 1) - 1;
+        if (step < rows && time_ns < steps[step].end_ns)
+            add_work(vector_at(&by_step, struct work_sums, step), work);
+    }
+
+    for (size_t i = 0; i < rows; i++)
+        profile_add(profile, PROFILE_STEPS,
+                    &(struct step_row){steps[i].id ? (int64_t)(steps[i].id - 1)
+                                                   : (int64_t)(timeline->steps_before + i),
+                                       steps[i].start_ns, steps[i].end_ns - steps[i].start_ns,
+                                       time_of(vector_at(&by_step, struct work_sums, i))});
+    vector_free(&by_step);
+}
+
+/* The site of that activity that ran longest with nothing of `hidden_by` beside it. */
+static struct named_time find_top(struct timeline *timeline, struct profile *profile,
+                                  enum activity activity, unsigned hidden_by)
+{
+    struct intervals cover = {0};
+    vector_each (&timeline->works, const struct work, work)
+        if (hidden_by >> work->activity & 1)
+            intervals_add(&cover, work->slice.start_ns, work->slice.end_ns);
+    intervals_merge(&cover);
+
+    struct vector reached = {0}; /* struct sweep, by site */
+    struct vector sums = {0};
+    vector_each (&timeline->works, const struct work, work) {
+        struct sweep *sweep = work->activity == activity
+                                  ? vector_reach(&reached, struct sweep, work->slice.site)
+                                  : NULL;
+        if (!sweep)
+            continue;
+
+        int64_t before_ns = sweep->total_ns;
+        sweep_add(sweep, &work->slice);
+        int64_t new_ns = sweep->total_ns - before_ns;
+        timeline_add_time(
+            timeline, &sums, work->slice.site,
+            new_ns - intervals_within_ns(&cover, work->slice.end_ns - new_ns, work->slice.end_ns));
+    }
+
+    struct named_time top = timeline_take_top(timeline, &sums, profile);
+    timeline->failed |= cover.failed;
+    intervals_free(&cover);
+    vector_free(&reached);
+    vector_free(&sums);
+    return top;
+}
+
+static void measure_launch_delay(const struct timeline *timeline, struct gt_launch_delay *delay)
+{
+    struct summary summary = {.moments = NO_MOMENTS};
+    vector_each (&timeline->works, const struct work, work) {
+        if (work->call == NONE)
+            continue;
+        int64_t delay_ns = work->slice.start_ns - work_launched_ns(timeline, work);
+        moments_add_duration(&summary.moments, delay_ns);
+        histogram_add(&summary.histogram, histogram_bucket(delay_ns), 1);
+    }
+
+    if (summary.moments.count)
+        *delay = (struct gt_launch_delay){summary.moments.count, moments_mean(&summary.moments),
+                                          summary_percentile(&summary, 500),
+                                          summary_percentile(&summary, 990), summary.moments.max};
+    summary_clear(&summary);
+}
+
+void timeline_gpu_time(struct timeline *timeline, struct profile *profile)
+{
+    struct profile_figures *figures = &profile->figures;
+    struct work_sums all = {0};
+    struct histogram durations = {0};
+    vector_each (&timeline->works, const struct work, work) {
+        add_work(&all, work);
+        histogram_add(&durations, histogram_bucket(work->slice.end_ns - work->slice.start_ns), 1);
+    }
+
+    figures->gpu = time_of(&all);
+    figures->exposed_memory_ns = all.unions[ANY].total_ns - all.unions[OF_KERNELS].total_ns;
+    if (timeline->works.count)
+        figures->median_work_ns = histogram_at_rank(&durations, (timeline->works.count + 1) / 2);
+    histogram_free(&durations);
+
+    figures->kernel = find_top(timeline, profile, ACTIVITY_COMPUTE, 0);
+    figures->exposed_collective = find_top(timeline, profile, ACTIVITY_COMMUNICATION, COMPUTE);
+    figures->exposed_copy = find_top(timeline, profile, ACTIVITY_MEMORY, COMPUTE | COMMUNICATION);
+    measure_launch_delay(timeline, &figures->launch_delay);
+    add_steps(timeline, profile);
+}

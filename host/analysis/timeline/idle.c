@@ -1,0 +1,230 @@
+/* Why the GPU, and each of its streams, stood idle. */
+#include "analysis/timeline/intervals.h"
+#include "analysis/timeline/timeline.h"
+#include "base/clock.h"
+#include "event/words.h"
+
+static const int64_t LAUNCH_DELAY_NS = 20 * NS_PER_US;
+
+struct swept_stream {
+    struct stream_row row;
+    struct sweep busy;
+};
+
+struct idling {
+    struct timeline *timeline;
+    struct profile_figures *figures;
+    struct intervals setup;
+    struct intervals long_gaps;
+    struct vector waits; /* time by site */
+};
+
+/* The gap from that time to the work's start. */
+static void split_gap(const struct timeline *timeline, const struct work *work, int64_t from_ns,
+                      struct gt_idle_time *idle)
+{
+    int64_t start_ns = work->slice.start_ns;
+    if (work->call == NONE) {
+        idle->unknown_ns += start_ns - from_ns;
+        return;
+    }
+
+    const struct work *awaited = timeline_work(timeline, work->awaited);
+    int64_t launched_ns = MAX(work_launched_ns(timeline, work), from_ns);
+
+    /* The handover from the other stream is part of the wait for it. */
+    bool was_held = awaited && awaited->slice.end_ns >= launched_ns;
+    idle->host_ns += launched_ns - from_ns;
+    *(was_held ? &idle->stream_ns : &idle->gaps_ns) += start_ns - launched_ns;
+}
+
+static void add_streams(struct timeline *timeline, struct profile *profile)
+{
+    struct vector streams = {0};
+    vector_each (&timeline->works, const struct work, work) {
+        struct swept_stream *stream =
+            vector_reach(&streams, struct swept_stream, work->slice.track);
+        timeline->failed |= !stream;
+        if (!stream)
+            break;
+
+        if (stream->busy.any && work->slice.start_ns > stream->busy.reached_ns)
+            split_gap(timeline, work, stream->busy.reached_ns, &stream->row.idle);
+        sweep_add(&stream->busy, &work->slice);
+        stream->row.operations++;
+        stream->row.busy_ns = stream->busy.total_ns;
+    }
+
+    double busy_ns = 0;
+    for (uint32_t track = 0; track < streams.count; track++) {
+        struct stream_row *row = &vector_at(&streams, struct swept_stream, track)->row;
+        if (!row->operations)
+            continue;
+        row->name = profile_add_name(profile, catalog_track(timeline->catalog, track)->name);
+        busy_ns += (double)row->busy_ns;
+        profile_add(profile, PROFILE_STREAMS, row);
+    }
+
+    double capacity_ns =
+        (double)profile->figures.gpu.span_ns * (double)profile->tables[PROFILE_STREAMS].count;
+    profile->figures.efficiency = capacity_ns > 0 ? busy_ns / capacity_ns : 0;
+    vector_free(&streams);
+}
+
+static bool is_setup(const struct timeline *timeline, uint32_t site)
+{
+    const char *type = catalog_site(timeline->catalog, site)->type;
+    return !text_compare(type, operation_words[GT_OPERATION_MODULE_LOAD]) ||
+           !text_compare(type, operation_words[GT_OPERATION_MODULE_COMPILE]);
+}
+
+static void add_setup(struct idling *idling, const struct vector *slices)
+{
+    vector_each (slices, const struct slice, slice)
+        if (is_setup(idling->timeline, slice->site))
+            intervals_add(&idling->setup, slice->start_ns, slice->end_ns);
+}
+
+/* A launch's usual delay counts as the host's, since it is hidden when the host is ahead. */
+static int64_t end_of_hosts_part_ns(const struct timeline *timeline, int64_t from_ns,
+                                    const struct work *after)
+{
+    int64_t launched_ns = work_launched_ns(timeline, after);
+    if (after->call == NONE)
+        return after->slice.start_ns;
+    if (launched_ns <= from_ns - LAUNCH_DELAY_NS)
+        return from_ns;
+    return after->slice.start_ns - launched_ns <= SHORT_GAP_NS ? after->slice.start_ns
+                                                               : MAX(launched_ns, from_ns);
+}
+
+/* Had the host not blocked for the work before the gap, it would have been ahead by as long as it
+ * blocked, and no more. */
+static void blame_gap(struct idling *idling, const struct work *before, const struct work *after)
+{
+    struct profile_figures *figures = idling->figures;
+    int64_t from_ns = before->slice.end_ns;
+    int64_t until_ns = end_of_hosts_part_ns(idling->timeline, from_ns, after);
+    figures->idle_queued_ns += after->slice.start_ns - until_ns;
+
+    int64_t setup_ns = intervals_within_ns(&idling->setup, from_ns, until_ns);
+    int64_t left_ns = until_ns - from_ns - setup_ns;
+
+    const struct slice *wait = timeline_call(idling->timeline, before->waiter);
+    if (wait && work_launched_ns(idling->timeline, after) >= wait->end_ns) {
+        int64_t waited_ns = MIN(left_ns, wait->end_ns - wait->start_ns);
+        timeline_add_time(idling->timeline, &idling->waits, wait->site, waited_ns);
+        figures->idle_after_wait_ns += waited_ns;
+        figures->waits++;
+        left_ns -= waited_ns;
+    }
+
+    if (left_ns > 0 && until_ns - from_ns <= SHORT_GAP_NS) {
+        figures->idle_short_ns += left_ns;
+        figures->short_gaps++;
+    } else if (left_ns > 0) {
+        figures->idle_long_ns += left_ns;
+        figures->long_gaps++;
+        intervals_add(&idling->long_gaps, until_ns - left_ns, until_ns);
+    }
+}
+
+struct inquiry {
+    struct vector launching; /* bool, by track */
+    struct vector launches;  /* struct slice: the calls of kernels */
+    struct vector suspects;  /* struct slice, with its time in long gaps as its id */
+};
+
+static void list_launches(struct timeline *timeline, struct inquiry *inquiry)
+{
+    vector_each (&timeline->works, const struct work, work) {
+        const struct slice *call = timeline_call(timeline, work->call);
+        bool *launching = call ? vector_reach(&inquiry->launching, bool, call->track) : NULL;
+        struct slice *launch = launching && work->activity != ACTIVITY_MEMORY
+                                   ? vector_push(&inquiry->launches, struct slice)
+                                   : NULL;
+        if (launching)
+            *launching = true;
+        if (launch)
+            *launch = *call;
+    }
+    vector_sort(&inquiry->launches, struct slice, slices_by_start);
+}
+
+/* A span that launches kernels, like a forward pass or the whole run, says nothing of the gaps. */
+static void find_suspects(const struct idling *idling, const struct vector *slices,
+                          struct inquiry *inquiry)
+{
+    vector_each (slices, const struct slice, slice) {
+        const bool *launching = vector_get(&inquiry->launching, bool, slice->track);
+        int64_t idle_ns =
+            launching && *launching
+                ? intervals_within_ns(&idling->long_gaps, slice->start_ns, slice->end_ns)
+                : 0;
+        if (!idle_ns)
+            continue;
+
+        size_t next = slices_before(&inquiry->launches, sizeof *slice, slice->start_ns);
+        const struct slice *launch = vector_get(&inquiry->launches, struct slice, next);
+        bool holds_launch =
+            launch && launch->start_ns < slice->end_ns && launch->site != slice->site;
+        struct slice *suspect = holds_launch ? NULL : vector_push(&inquiry->suspects, struct slice);
+        if (suspect)
+            *suspect = (struct slice){slice->start_ns, slice->end_ns, (uint64_t)idle_ns,
+                                      slice->site, slice->track};
+    }
+}
+
+/* The outermost suspects. */
+static void blame_host(struct idling *idling, struct profile *profile)
+{
+    struct timeline *timeline = idling->timeline;
+    struct inquiry inquiry = {0};
+    list_launches(timeline, &inquiry);
+    find_suspects(idling, &timeline->host, &inquiry);
+    find_suspects(idling, &timeline->calls, &inquiry);
+    vector_sort(&inquiry.suspects, struct slice, slices_by_track);
+
+    struct vector sums = {0};
+    const struct slice *outer = NULL;
+    vector_each (&inquiry.suspects, const struct slice, span) {
+        if (outer && outer->track == span->track && span->start_ns < outer->end_ns)
+            continue;
+        outer = span;
+        timeline_add_time(timeline, &sums, span->site, (int64_t)span->id);
+    }
+
+    for (int i = 0; i < PROFILE_TOP; i++)
+        idling->figures->in_long_gaps[i] = timeline_take_top(timeline, &sums, profile);
+    vector_free(&sums);
+    vector_free(&inquiry.suspects);
+    vector_free(&inquiry.launches);
+    vector_free(&inquiry.launching);
+}
+
+void timeline_idle(struct timeline *timeline, struct profile *profile)
+{
+    struct idling idling = {.timeline = timeline, .figures = &profile->figures};
+    add_setup(&idling, &timeline->host);
+    add_setup(&idling, &timeline->calls);
+    intervals_merge(&idling.setup);
+
+    const struct work *latest = timeline_work(timeline, 0); /* to end, so far */
+    vector_each (&timeline->works, const struct work, work) {
+        if (work->slice.start_ns > latest->slice.end_ns) {
+            split_gap(timeline, work, latest->slice.end_ns, &profile->figures.idle);
+            blame_gap(&idling, latest, work);
+        }
+        latest = work->slice.end_ns >= latest->slice.end_ns ? work : latest;
+    }
+
+    profile->figures.wait = timeline_take_top(timeline, &idling.waits, profile);
+    intervals_merge(&idling.long_gaps);
+    blame_host(&idling, profile);
+    add_streams(timeline, profile);
+
+    timeline->failed |= idling.setup.failed || idling.long_gaps.failed;
+    intervals_free(&idling.setup);
+    intervals_free(&idling.long_gaps);
+    vector_free(&idling.waits);
+}

@@ -1,0 +1,136 @@
+/* Hanging lanes under the run of the kernel that claimed them. */
+#include <string.h>
+
+#include "analysis/timeline/timeline.h"
+#include "base/clock.h"
+#include "base/id_map.h"
+
+enum { MAX_ROWS = 256, LOOKED_AT = 256 };
+
+/* Lanes and the vendor's records have clocks of their own, and a lane's is loose at its launch. */
+static const int64_t CLOCK_SLACK_NS = 2 * NS_PER_MS;
+
+static const int64_t OVERDUE_NS = NS_PER_S;
+
+static int64_t distance_ns(const struct work *work, const struct slice *claim)
+{
+    return MAX(MAX(work->slice.start_ns - claim->start_ns, claim->start_ns - work->slice.end_ns),
+               0);
+}
+
+static bool is_named(const struct timeline *timeline, const struct work *work,
+                     const struct slice *claim)
+{
+    const char *kernel = catalog_track(timeline->catalog, claim->track)->name;
+    return kernel && strstr(timeline_name(timeline, work->slice.site), kernel);
+}
+
+/* The nearest in time of the runs with the lane's kernel in their name, or the latest of several
+ * that hold the claim. Persistent ones may have started any number of runs ago. */
+static struct work *nearest_named(const struct timeline *timeline, const struct vector *runs,
+                                  const struct slice *claim)
+{
+    struct work *best = NULL;
+    size_t above = slices_before(runs, sizeof *best, claim->start_ns + CLOCK_SLACK_NS);
+    for (int left = LOOKED_AT; left > 0 && above > 0; left--) {
+        struct work *work = vector_at(runs, struct work, --above);
+        if (work->activity != ACTIVITY_MEMORY && distance_ns(work, claim) <= CLOCK_SLACK_NS &&
+            (!best || distance_ns(work, claim) < distance_ns(best, claim)) &&
+            is_named(timeline, work, claim))
+            best = work;
+    }
+    return best;
+}
+
+static struct work *run_of(const struct timeline *timeline, const struct id_map *numbered,
+                           const struct slice *claim)
+{
+    struct work *work = id_map_find(numbered, claim->id);
+    if (work && distance_ns(work, claim) <= CLOCK_SLACK_NS)
+        return work;
+
+    return nearest_named(timeline, &timeline->works, claim);
+}
+
+static void add_claim(const struct timeline *timeline, struct profile *profile, struct id_map *rows,
+                      const struct work *work, const struct slice *claim)
+{
+    const struct track *lane = catalog_track(timeline->catalog, claim->track);
+    struct vector *table = &profile->tables[PROFILE_LAUNCHES];
+    size_t number = (size_t)id_map_find(rows, (uintptr_t)work);
+
+    if (!number && table->count < MAX_ROWS &&
+        profile_add(
+            profile, PROFILE_LAUNCHES,
+            &(struct launch_row){
+                .name = profile_add_name(profile, timeline_name(timeline, work->slice.site)),
+                .stream = profile_add_name(
+                    profile, catalog_track(timeline->catalog, work->slice.track)->name),
+                .lanes_kernel = profile_add_name(profile, lane->name),
+                .open = work->open,
+                .id = work->slice.id,
+                .start_ns = work->slice.start_ns,
+                .duration_ns = work->slice.end_ns - work->slice.start_ns,
+                .first_lane = lane->number,
+            }))
+        id_map_add(rows, (uintptr_t)work, (void *)(number = table->count));
+
+    struct launch_row *row = vector_get(table, struct launch_row, number - 1);
+    if (row) {
+        row->claims++;
+        row->first_lane = MIN(row->first_lane, lane->number);
+        row->last_lane = MAX(row->last_lane, lane->number);
+    }
+}
+
+/* A launch whose end was never reported may still be queued. It is running if it has claimed a
+ * lane; so is the oldest, once its record is long overdue. */
+void timeline_find_running(struct timeline *timeline)
+{
+    vector_sort(&timeline->launched, struct work, slices_by_start);
+    if (timeline->launched.count)
+        vector_sort(&timeline->works, struct work, slices_by_start);
+
+    struct id_map claimed = {0};
+    vector_each (&timeline->claims, const struct slice, claim) {
+        struct work *work = nearest_named(timeline, &timeline->launched, claim);
+        const struct work *ended = work ? nearest_named(timeline, &timeline->works, claim) : NULL;
+        if (work && (!ended || distance_ns(work, claim) < distance_ns(ended, claim)))
+            id_map_add(&claimed, (uintptr_t)work, work);
+    }
+
+    vector_each (&timeline->launched, const struct work, work) {
+        bool overdue = work == timeline->launched.items &&
+                       work->slice.end_ns - work->slice.start_ns > OVERDUE_NS;
+        struct work *running = overdue || id_map_find(&claimed, (uintptr_t)work)
+                                   ? vector_push(&timeline->works, struct work)
+                                   : NULL;
+        if (running)
+            *running = *work;
+    }
+    id_map_free(&claimed);
+}
+
+/* The latest runs come first. */
+void timeline_launches(struct timeline *timeline, struct profile *profile)
+{
+    if (!timeline->claims.count || !timeline->works.count)
+        return;
+
+    struct id_map numbered = {0};
+    struct id_map rows = {0}; /* a row's number + 1, by the address of its work */
+    for (size_t above = timeline->works.count; above > 0; above--) {
+        struct work *work = timeline_work(timeline, (uint32_t)above - 1);
+        id_map_add(&numbered, work->launch_number, work);
+    }
+    vector_sort(&timeline->claims, struct slice, slices_by_start);
+
+    for (size_t above = timeline->claims.count; above > 0; above--) {
+        const struct slice *claim = vector_at(&timeline->claims, struct slice, above - 1);
+        const struct work *work = run_of(timeline, &numbered, claim);
+        if (work)
+            add_claim(timeline, profile, &rows, work, claim);
+    }
+    id_map_free(&numbered);
+    id_map_free(&rows);
+}

@@ -1,0 +1,265 @@
+/* Finding what each piece of the GPU's work waited for, and which calls waited for it. */
+#include <string.h>
+
+#include "analysis/timeline/timeline.h"
+#include "base/clock.h"
+#include "base/id_map.h"
+#include "event/calls.h"
+
+/* A profiler's GPU and host times can disagree by this much. */
+static const int64_t SKEW_NS = 5 * NS_PER_US;
+
+/* Where waits for events are not recorded, work that was free to start for this long, and did so
+ * this soon after another stream's ended, is taken to have waited for it. */
+static const int64_t HELD_NS = 50 * NS_PER_US;
+static const int64_t HANDOVER_NS = 25 * NS_PER_US;
+
+enum { LOOKED_AT = 64 };
+
+struct links {
+    struct timeline *timeline;
+    struct vector by_end; /* struct slice, with the end as its start and the work as its id */
+    struct vector by_id;  /* struct placed */
+    struct id_map waits;  /* by their calls */
+    struct id_map works;  /* the last of each call */
+};
+
+struct placed {
+    uint64_t stream; /* the GPU above its number */
+    uint64_t id;
+    uint32_t work;
+};
+
+static uint64_t stream_of(const struct timeline *timeline, uint32_t track, uint64_t number)
+{
+    return (uint64_t)catalog_track(timeline->catalog, track)->tap << 32 | (uint32_t)number;
+}
+
+static uint64_t own_stream(const struct timeline *timeline, uint32_t track)
+{
+    return stream_of(timeline, track, catalog_track(timeline->catalog, track)->number);
+}
+
+static int by_stream_and_id(const void *left, const void *right)
+{
+    const struct placed *a = left;
+    const struct placed *b = right;
+    if (a->stream != b->stream)
+        return COMPARE(a->stream, b->stream);
+    return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->work, b->work);
+}
+
+/* The stream's last work from before that call, or its first from after it. */
+static uint32_t next_to(const struct links *links, uint64_t stream, uint64_t call, bool after)
+{
+    struct placed key = {stream, call, 0};
+    size_t low = vector_count_before(&links->by_id, struct placed, &key, by_stream_and_id);
+
+    const struct placed *found = vector_get(&links->by_id, struct placed, low - !after);
+    return found && found->stream == stream ? found->work : NONE;
+}
+
+static void put(struct timeline *timeline, struct id_map *map, uint64_t id, void *value)
+{
+    if (id) {
+        id_map_take(map, id);
+        timeline->failed |= !id_map_add(map, id, value);
+    }
+}
+
+/* Calls and work are taken together in order of time, since ids wrap. */
+static void link_launches(struct links *links)
+{
+    struct timeline *timeline = links->timeline;
+    struct id_map calls = {0};
+    struct vector latest = {0}; /* by track: a work + 1 */
+    struct slice *first_call = timeline->calls.items;
+    size_t taken = 0;
+
+    for (uint32_t index = 0; index < timeline->works.count; index++) {
+        struct work *work = timeline_work(timeline, index);
+        for (; taken < timeline->calls.count &&
+               first_call[taken].start_ns - NS_PER_S <= work->slice.start_ns;
+             taken++)
+            put(timeline, &calls, first_call[taken].id, &first_call[taken]);
+
+        const struct slice *call = id_map_find(&calls, work->slice.id);
+        uint32_t *previous = vector_reach(&latest, uint32_t, work->slice.track);
+        struct slice *end = vector_push(&links->by_end, struct slice);
+        struct placed *placed = vector_push(&links->by_id, struct placed);
+        timeline->failed |= !previous || !end || !placed;
+        if (!previous || !end || !placed)
+            break;
+
+        work->call = call ? (uint32_t)(call - first_call) : NONE;
+        work->previous = *previous - 1;
+        work->awaited = work->waiter = NONE;
+        *previous = index + 1;
+        *end = (struct slice){.start_ns = work->slice.end_ns, .id = index};
+        *placed = (struct placed){own_stream(timeline, work->slice.track), work->slice.id, index};
+        put(timeline, &links->works, work->slice.id, work);
+    }
+
+    vector_sort(&links->by_end, struct slice, slices_by_start);
+    vector_sort(&links->by_id, struct placed, by_stream_and_id);
+    vector_free(&latest);
+    id_map_free(&calls);
+}
+
+static uint32_t recorded_work(const struct links *links, const struct stream_wait *wait)
+{
+    return wait->on_call
+               ? next_to(links, stream_of(links->timeline, wait->slice.track, wait->on_stream),
+                         wait->on_call, false)
+               : NONE;
+}
+
+/* Returns whether any wait of one stream for another names its event. */
+static bool link_stream_waits(struct links *links)
+{
+    struct timeline *timeline = links->timeline;
+    bool any = false;
+
+    vector_each (&timeline->waits, struct stream_wait, wait) {
+        put(timeline, &links->waits, wait->slice.id, wait);
+        if (!strstr(timeline_name(timeline, wait->slice.site), "Stream Wait"))
+            continue;
+
+        any |= wait->on_call != 0;
+        uint32_t awaited = recorded_work(links, wait);
+        uint32_t index =
+            next_to(links, own_stream(timeline, wait->slice.track), wait->slice.id, true);
+        struct work *work = timeline_work(timeline, index);
+        if (!work || awaited >= index)
+            continue;
+
+        const struct work *known = timeline_work(timeline, work->awaited);
+        if (!known || known->slice.end_ns < timeline_work(timeline, awaited)->slice.end_ns)
+            work->awaited = awaited;
+    }
+    return any;
+}
+
+/* The last to end between those times, of the work launched by then and not on that track. */
+static uint32_t last_ended(const struct links *links, int64_t after_ns, int64_t until_ns,
+                           int64_t launched_by_ns, uint32_t not_on)
+{
+    const struct slice *ends = links->by_end.items;
+    size_t above = slices_before(&links->by_end, sizeof *ends, until_ns + 1);
+
+    for (int left = LOOKED_AT; left > 0 && above > 0 && ends[above - 1].start_ns > after_ns;
+         left--) {
+        uint32_t index = (uint32_t)ends[--above].id;
+        const struct work *work = timeline_work(links->timeline, index);
+        const struct slice *call = timeline_call(links->timeline, work->call);
+        if (work->slice.track != not_on &&
+            (call ? call->start_ns : work->slice.start_ns) <= launched_by_ns)
+            return index;
+    }
+    return NONE;
+}
+
+static void infer_stream_waits(const struct links *links)
+{
+    struct timeline *timeline = links->timeline;
+    for (uint32_t index = 0; index < timeline->works.count; index++) {
+        struct work *work = timeline_work(timeline, index);
+        const struct work *previous = timeline_work(timeline, work->previous);
+        int64_t launched_ns = work_launched_ns(timeline, work);
+        int64_t free_ns = MAX(launched_ns, previous ? previous->slice.end_ns : INT64_MIN);
+        int64_t start_ns = work->slice.start_ns;
+        if (free_ns == INT64_MIN || free_ns > start_ns - HELD_NS)
+            continue;
+
+        uint32_t awaited =
+            last_ended(links, start_ns - HANDOVER_NS, start_ns,
+                       work->call == NONE ? start_ns : launched_ns, work->slice.track);
+        work->awaited = awaited < index ? awaited : NONE;
+    }
+}
+
+static uint32_t find_blocker(const struct links *links, const struct slice *call)
+{
+    const struct timeline *timeline = links->timeline;
+    const char *name = timeline_name(timeline, call->site);
+    const struct stream_wait *wait = id_map_find(&links->waits, call->id);
+    const struct work *own = id_map_find(&links->works, call->id);
+
+    if (own)
+        return call_may_block(name, timeline_name(timeline, own->slice.site))
+                   ? (uint32_t)(own - timeline_work(timeline, 0))
+                   : NONE;
+    if (!call_may_block(name, NULL))
+        return NONE;
+    if (wait && wait->on_call)
+        return recorded_work(links, wait);
+    if (wait && strstr(timeline_name(timeline, wait->slice.site), "Stream Sync"))
+        return next_to(links, own_stream(timeline, wait->slice.track), call->id, false);
+    return last_ended(links, call->start_ns, call->end_ns + SKEW_NS, call->start_ns, NONE);
+}
+
+/* Threads that launch nothing hold nothing up, so their calls are dropped. */
+static void keep_launching_threads(struct timeline *timeline)
+{
+    struct id_map ids = {0};
+    struct vector launches = {0}; /* bool, by track */
+    vector_each (&timeline->works, struct work, work)
+        put(timeline, &ids, work->slice.id, work);
+    vector_each (&timeline->calls, const struct slice, call) {
+        bool *any = vector_reach(&launches, bool, call->track);
+        timeline->failed |= !any;
+        if (any && !*any)
+            *any = id_map_find(&ids, call->id);
+    }
+
+    size_t kept = 0;
+    vector_each (&timeline->calls, const struct slice, call)
+        if (!timeline->failed && *vector_at(&launches, bool, call->track))
+            *vector_at(&timeline->calls, struct slice, kept++) = *call;
+    timeline->calls.count = kept;
+    vector_free(&launches);
+    id_map_free(&ids);
+}
+
+/* The host was not held up if another of its threads went on launching. */
+static void link_blocked_calls(const struct links *links)
+{
+    struct timeline *timeline = links->timeline;
+    for (uint32_t index = 0; index < timeline->calls.count && !timeline->failed; index++) {
+        const struct slice *call = timeline_call(timeline, index);
+        const struct slice *next = timeline_call(timeline, index + 1);
+        uint32_t *blocker = vector_push(&timeline->blockers, uint32_t);
+        timeline->failed |= !blocker;
+        if (!blocker || !call)
+            break;
+
+        bool alone = !next || next->start_ns >= call->end_ns || next->track == call->track;
+        *blocker = alone ? find_blocker(links, call) : NONE;
+        struct work *work = timeline_work(timeline, *blocker);
+        if (work && work->slice.end_ns > call->start_ns &&
+            work->slice.end_ns <= call->end_ns + SKEW_NS)
+            work->waiter = index;
+        else
+            *blocker = NONE;
+    }
+}
+
+bool timeline_link(struct timeline *timeline)
+{
+    struct links links = {.timeline = timeline};
+    vector_sort(&timeline->works, struct work, slices_by_start);
+    slices_keep_outermost(&timeline->steps);
+    keep_launching_threads(timeline);
+    vector_sort(&timeline->calls, struct slice, slices_by_start);
+
+    link_launches(&links);
+    if (!timeline->failed && !link_stream_waits(&links))
+        infer_stream_waits(&links);
+    link_blocked_calls(&links);
+
+    vector_free(&links.by_end);
+    vector_free(&links.by_id);
+    id_map_free(&links.waits);
+    id_map_free(&links.works);
+    return !timeline->failed;
+}

@@ -1,0 +1,214 @@
+/* One process's part of the critical path.
+ *
+ * Each start and end of a call, a piece of work or a collective is a node, which points to the
+ * latest thing that it had to wait for. Only what leads to the end or to a collective is kept, and
+ * chains that do not branch become one link. Other ranks decide later where the path crosses over.
+ */
+#include <stdlib.h>
+
+#include "analysis/timeline/path_links.h"
+#include "analysis/timeline/timeline.h"
+
+/* The time since the node before it is of its site and part. */
+struct node {
+    int64_t time_ns;
+    uint32_t before;
+    uint32_t site;    /* or NONE */
+    uint32_t meeting; /* + 1, if it ends one */
+    uint32_t link;    /* + 1, if it ends one */
+    uint8_t part;
+    uint8_t followers; /* of the nodes reached; 2 stands for more */
+    bool reached;
+};
+
+/* The works' nodes come first, two for each, then the calls', then the other collectives'. */
+struct graph {
+    struct timeline *timeline;
+    struct node *nodes;
+    uint32_t count;
+};
+
+static uint32_t work_end(uint32_t work)
+{
+    return 2 * work + 1;
+}
+
+static uint32_t call_start(const struct graph *graph, uint32_t call)
+{
+    return 2 * ((uint32_t)graph->timeline->works.count + call);
+}
+
+static void add_node(struct graph *graph, int64_t time_ns, uint32_t before, gt_path_part part,
+                     uint32_t site)
+{
+    graph->nodes[graph->count++] =
+        (struct node){.time_ns = time_ns, .before = before, .site = site, .part = (uint8_t)part};
+}
+
+static void add_work(struct graph *graph, const struct work *work)
+{
+    static const gt_path_part parts[ACTIVITIES] = {[ACTIVITY_COMPUTE] = GT_PATH_COMPUTE,
+                                                   [ACTIVITY_COMMUNICATION] = GT_PATH_COMMUNICATION,
+                                                   [ACTIVITY_MEMORY] = GT_PATH_MEMORY};
+    const struct timeline *timeline = graph->timeline;
+    const struct slice *call = timeline_call(timeline, work->call);
+    const struct work *previous = timeline_work(timeline, work->previous);
+    const struct work *awaited = timeline_work(timeline, work->awaited);
+
+    uint32_t gpu = previous ? work->previous : NONE;
+    if (awaited && (!previous || awaited->slice.end_ns > previous->slice.end_ns))
+        gpu = work->awaited;
+    int64_t freed_ns = gpu != NONE ? timeline_work(timeline, gpu)->slice.end_ns : INT64_MIN;
+
+    /* A call that blocks for its own work handed it over at its start. */
+    int64_t launched_ns = work_launched_ns(timeline, work);
+    if (call && call->end_ns > work->slice.start_ns)
+        launched_ns = call->start_ns;
+
+    int64_t start_ns = CLAMP(freed_ns, work->slice.start_ns, work->slice.end_ns);
+    if (call && launched_ns > freed_ns && call->start_ns <= start_ns)
+        add_node(graph, start_ns, call_start(graph, work->call), GT_PATH_LAUNCH, NONE);
+    else
+        add_node(graph, start_ns, gpu != NONE ? work_end(gpu) : NONE,
+                 call ? GT_PATH_GAPS : GT_PATH_UNTRACED, NONE);
+    add_node(graph, work->slice.end_ns, graph->count - 1, parts[work->activity], work->slice.site);
+}
+
+/* The threads that launch are taken as one host. A call inside another is passed over. */
+static void add_calls(struct graph *graph)
+{
+    const struct timeline *timeline = graph->timeline;
+    uint32_t latest = NONE; /* of the calls' ends */
+
+    for (uint32_t index = 0; index < timeline->calls.count; index++) {
+        const struct slice *call = timeline_call(timeline, index);
+        uint32_t blocker = *vector_at(&timeline->blockers, uint32_t, index);
+        bool overlaps = latest != NONE && graph->nodes[latest].time_ns > call->start_ns;
+
+        add_node(graph, call->start_ns, latest - overlaps, GT_PATH_HOST, NONE);
+        if (blocker != NONE)
+            add_node(graph, call->end_ns, work_end(blocker), GT_PATH_SYNCHRONIZATION, call->site);
+        else
+            add_node(graph, call->end_ns, graph->count - 1, GT_PATH_HOST, call->site);
+
+        if (!overlaps || graph->nodes[latest].time_ns < call->end_ns)
+            latest = graph->count - 1;
+    }
+}
+
+/* The communication kernel that it ran in. */
+static uint32_t kernel_of(const struct timeline *timeline, const struct slice *meeting)
+{
+    int64_t middle_ns = meeting->start_ns + (meeting->end_ns - meeting->start_ns) / 2;
+    size_t above = slices_before(&timeline->works, sizeof(struct work), middle_ns + 1);
+    size_t first = slices_before(&timeline->works, sizeof(struct work), meeting->start_ns);
+    uint32_t found = NONE;
+
+    /* An imported one has its kernel's times. NCCL's own stamps come a little after. */
+    for (size_t index = first - MIN(first, 16); index < MIN(above, first + 16); index++) {
+        const struct work *work = timeline_work(timeline, (uint32_t)index);
+        if (work->activity != ACTIVITY_COMMUNICATION || work->slice.end_ns < middle_ns)
+            continue;
+        if (work->slice.start_ns == meeting->start_ns && work->slice.end_ns == meeting->end_ns)
+            return (uint32_t)index;
+        found = index <= first || found == NONE ? (uint32_t)index : found;
+    }
+    return found;
+}
+
+/* Where the GPU's work was not traced, collectives follow one another with the host in between. */
+static void add_meetings(struct graph *graph)
+{
+    struct timeline *timeline = graph->timeline;
+    vector_sort(&timeline->meetings, struct meeting, slices_by_start);
+
+    for (uint32_t index = 0; index < timeline->meetings.count; index++) {
+        const struct slice *slice = &vector_at(&timeline->meetings, struct meeting, index)->slice;
+        uint32_t kernel = kernel_of(timeline, slice);
+        if (kernel != NONE && !graph->nodes[work_end(kernel)].meeting)
+            graph->nodes[work_end(kernel)].meeting = index + 1;
+        if (timeline->works.count ||
+            (graph->count && graph->nodes[graph->count - 1].time_ns > slice->start_ns))
+            continue;
+
+        add_node(graph, slice->start_ns, graph->count - 1, GT_PATH_UNTRACED, NONE);
+        add_node(graph, slice->end_ns, graph->count - 1, GT_PATH_COMMUNICATION, slice->site);
+        graph->nodes[graph->count - 1].meeting = index + 1;
+    }
+}
+
+static void reach(struct graph *graph, uint32_t root)
+{
+    graph->nodes[root].followers = 2;
+    for (struct node *node = &graph->nodes[root]; !node->reached;) {
+        node->reached = true;
+        if (node->before == NONE)
+            break;
+        node = &graph->nodes[node->before];
+        node->followers = MIN(node->followers + 1, 2);
+    }
+}
+
+static void add_link(struct graph *graph, struct path_shares *shares, const struct node *node)
+{
+    const struct timeline *timeline = graph->timeline;
+    const struct meeting *meeting =
+        vector_get(&timeline->meetings, struct meeting, node->meeting - 1);
+    struct path_link link = {.before = NONE};
+    if (meeting) {
+        link.function =
+            profile_add_name(shares->profile, timeline_name(timeline, meeting->slice.site));
+        link.communicator = meeting->communicator;
+        link.sequence = meeting->sequence;
+    }
+
+    while (node->before != NONE && link.before == NONE) {
+        const struct node *before = &graph->nodes[node->before];
+        path_shares_add(shares, node->site != NONE ? timeline_name(timeline, node->site) : NULL,
+                        node->part, node->time_ns - before->time_ns);
+        link.before = before->link - 1;
+        node = before;
+    }
+    path_shares_end_link(shares, link);
+}
+
+static void add_links(struct graph *graph, struct profile *profile)
+{
+    uint32_t last = 0;
+    for (uint32_t index = 0; index < graph->count; index++) {
+        last = graph->nodes[index].time_ns >= graph->nodes[last].time_ns ? index : last;
+        if (graph->nodes[index].meeting) {
+            reach(graph, index);
+            reach(graph, index - 1);
+        }
+    }
+    reach(graph, last);
+
+    uint32_t links = 0;
+    for (struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        node->link = node->followers > 1 ? ++links : 0;
+
+    struct path_shares shares = {.profile = profile};
+    for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
+        if (node->link)
+            add_link(graph, &shares, node);
+    profile->figures.last_link = graph->nodes[last].link;
+    path_shares_free(&shares);
+}
+
+void timeline_path(struct timeline *timeline, struct profile *profile)
+{
+    size_t most = 2 * (timeline->works.count + timeline->calls.count + timeline->meetings.count);
+    struct graph graph = {timeline, most ? calloc(most, sizeof(struct node)) : NULL, 0};
+    timeline->failed |= most && !graph.nodes;
+    if (!graph.nodes)
+        return;
+
+    vector_each (&timeline->works, const struct work, work)
+        add_work(&graph, work);
+    add_calls(&graph);
+    add_meetings(&graph);
+    if (graph.count)
+        add_links(&graph, profile);
+    free(graph.nodes);
+}

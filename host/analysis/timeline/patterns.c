@@ -1,0 +1,69 @@
+/* Telling a kernel whose time varies from one that runs on inputs of several sizes in turn. */
+#include <math.h>
+
+#include "analysis/timeline/timeline.h"
+
+enum {
+    KERNELS_LOOKED_AT = 8,
+    LEAST_RUNS = 20,
+    LEAST_STEPS = 3,
+    LONGEST_PERIOD = 1024,
+    COMPARED = 2048
+};
+
+/* A period explains the durations if it leaves this share of their spread, or less. */
+static const double LEFT_OVER = 0.5;
+
+static bool repeats(const double *durations, size_t count)
+{
+    double mean = 0;
+    double spread = 0;
+    for (size_t i = 0; i < count; i++)
+        mean += durations[i] / (double)count;
+    for (size_t i = 0; i < count; i++)
+        spread += fabs(durations[i] - mean) / (double)count;
+
+    for (size_t period = 2; period <= MIN(count / 2, LONGEST_PERIOD); period++) {
+        size_t pairs = MIN(count - period, COMPARED);
+        double most = LEFT_OVER * spread * (double)pairs;
+        double change = 0;
+        for (size_t i = 0; i < pairs && change <= most; i++)
+            change += fabs(durations[i + period] - durations[i]);
+        if (change <= most)
+            return true;
+    }
+    return false;
+}
+
+/* With only a step or two, nothing has had the chance to repeat. */
+void timeline_patterns(struct timeline *timeline, struct profile *profile)
+{
+    if (timeline->steps.count > 0 && timeline->steps.count < LEAST_STEPS)
+        return;
+
+    struct vector sums = {0};
+    struct vector durations = {0};
+    vector_each (&timeline->works, const struct work, work)
+        if (work->activity == ACTIVITY_COMPUTE)
+            timeline_add_time(timeline, &sums, work->slice.site,
+                              work->slice.end_ns - work->slice.start_ns);
+
+    for (int i = 0; i < KERNELS_LOOKED_AT; i++) {
+        uint32_t site = timeline_top_site(&sums);
+        if (site == NONE)
+            break;
+
+        durations.count = 0;
+        vector_each (&timeline->works, const struct work, work) {
+            double *ns = work->slice.site == site ? vector_push(&durations, double) : NULL;
+            if (ns)
+                *ns = (double)(work->slice.end_ns - work->slice.start_ns);
+        }
+
+        struct named_time kernel = timeline_take_top(timeline, &sums, profile);
+        if (durations.count >= LEAST_RUNS && !repeats(durations.items, durations.count))
+            profile_add(profile, PROFILE_KERNELS, &kernel);
+    }
+    vector_free(&durations);
+    vector_free(&sums);
+}

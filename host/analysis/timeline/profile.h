@@ -1,0 +1,148 @@
+/* What is learnt from one process's timeline. It has no pointer but its vectors and refers to no
+ * catalog, so it can be made on another thread or machine. A name is an offset into its text. */
+#ifndef ANALYSIS_TIMELINE_PROFILE_H
+#define ANALYSIS_TIMELINE_PROFILE_H
+
+#include <gputap/host/analysis.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/table.h"
+
+typedef uint32_t profile_name; /* 0 for none */
+
+/* The time during which some span of a type was running. */
+struct type_cover {
+    profile_name type;
+    uint32_t origin;
+    int64_t covered_ns;
+};
+
+struct named_time {
+    profile_name name;
+    int64_t ns;
+};
+
+struct stream_row {
+    profile_name name;
+    uint64_t operations;
+    int64_t busy_ns;
+    struct gt_idle_time idle;
+};
+
+struct step_row {
+    int64_t number;
+    int64_t start_ns;
+    int64_t duration_ns;
+    struct gt_gpu_time gpu;
+};
+
+/* A kernel's run, and the lanes that it claimed. */
+struct launch_row {
+    profile_name name;
+    profile_name stream;
+    profile_name lanes_kernel;
+    bool open;
+    uint64_t id;
+    int64_t start_ns;
+    int64_t duration_ns;
+    uint64_t claims;
+    uint64_t first_lane;
+    uint64_t last_lane;
+};
+
+struct path_share {
+    profile_name name;
+    uint32_t part; /* gt_path_part */
+    int64_t ns;
+};
+
+/* A stretch of critical path, which follows the link `before` it. */
+struct path_link {
+    uint32_t before; /* or NONE */
+    uint32_t first_share;
+    uint32_t shares;
+
+    /* If `sequence` is not 0, it is one collective, and its one share is this rank's time in it. */
+    profile_name function;
+    uint64_t communicator;
+    uint64_t sequence;
+};
+
+enum { PROFILE_TOP = 3 };
+
+enum profile_table {
+    PROFILE_COVERS,   /* struct type_cover */
+    PROFILE_STREAMS,  /* struct stream_row */
+    PROFILE_STEPS,    /* struct step_row */
+    PROFILE_KERNELS,  /* struct named_time: those whose durations follow no pattern */
+    PROFILE_LAUNCHES, /* struct launch_row */
+    PROFILE_LINKS,    /* struct path_link */
+    PROFILE_SHARES,   /* struct path_share */
+    PROFILE_TABLES
+};
+
+/* In a gap up to this long, the host was only getting to its next launch. */
+#define SHORT_GAP_NS (200 * NS_PER_US)
+
+struct profile {
+    struct profile_figures {
+        int64_t first_ns;
+        int64_t wall_ns;
+        int64_t timeline_ns; /* of that, what has not been overwritten */
+        int64_t loading_ns;  /* modules, less the compiling that was part of it */
+        enum { TIMELINE_WHOLE, TIMELINE_SAMPLED, TIMELINE_TOO_LONG } timeline;
+        bool has_gpu;
+        struct gt_gpu_time gpu;
+        struct gt_idle_time idle;
+        struct gt_launch_delay launch_delay;
+        double efficiency;
+        uint64_t steps; /* of which the table has the first */
+
+        /* The idle time again, but for that in loading and compiling, by what would remove it. */
+        int64_t idle_after_wait_ns;
+        int64_t idle_short_ns;
+        int64_t idle_long_ns;
+        int64_t idle_queued_ns; /* with the next work already launched */
+        uint64_t waits;
+        uint64_t short_gaps;
+        uint64_t long_gaps;
+        int64_t median_work_ns;
+        int64_t exposed_memory_ns;
+
+        /* The largest of each. */
+        struct named_time kernel;
+        struct named_time exposed_collective;
+        struct named_time exposed_copy;
+        struct named_time wait;
+        struct named_time in_long_gaps[PROFILE_TOP];
+
+        uint32_t last_link; /* + 1 */
+    } figures;
+
+    struct vector tables[PROFILE_TABLES];
+    struct buffer text;
+    struct table names; /* only while it is made */
+    bool failed;
+};
+
+/* `name` is interned, or a literal. */
+profile_name profile_add_name(struct profile *profile, const char *name);
+const char *profile_text(const struct profile *profile, profile_name name);
+
+/* `row` is of that table's type. Returns the copy, or NULL. */
+void *profile_add(struct profile *profile, enum profile_table table, const void *row);
+
+/* -1 if it was not measured. */
+int64_t profile_covered_ns(const struct profile *profile, const char *type, unsigned origin);
+
+/* For the same build only. */
+void profile_pack(const struct profile *profile, struct buffer *out);
+bool profile_unpack(struct profile *profile, struct reader *in);
+
+void profile_free(struct profile *profile);
+
+/* For a vector of them. */
+void profiles_free(struct vector *profiles);
+
+#endif

@@ -1,0 +1,70 @@
+/* Ordering, finding and summing a timeline's slices. */
+#include "analysis/timeline/timeline.h"
+
+/* The longer comes first, so that a span comes before those inside it. */
+int slices_by_start(const void *left, const void *right)
+{
+    const struct slice *a = left;
+    const struct slice *b = right;
+    if (a->start_ns != b->start_ns)
+        return COMPARE(a->start_ns, b->start_ns);
+    return a->end_ns != b->end_ns ? COMPARE(b->end_ns, a->end_ns) : COMPARE(a->id, b->id);
+}
+
+int slices_by_track(const void *left, const void *right)
+{
+    const struct slice *a = left;
+    const struct slice *b = right;
+    return a->track != b->track ? COMPARE(a->track, b->track) : slices_by_start(a, b);
+}
+
+void slices_keep_outermost(struct vector *slices)
+{
+    vector_sort(slices, struct slice, slices_by_start);
+    struct slice *all = slices->items;
+    size_t kept = 0;
+    for (size_t i = 0; i < slices->count; i++)
+        if (kept == 0 || all[i].end_ns > all[kept - 1].end_ns)
+            all[kept++] = all[i];
+    slices->count = kept;
+}
+
+static int starts_before(const void *slice, const void *time_ns)
+{
+    return COMPARE(((const struct slice *)slice)->start_ns, *(const int64_t *)time_ns);
+}
+
+size_t slices_before(const struct vector *sorted, size_t item_size, int64_t time_ns)
+{
+    return sorted_count_before(sorted->items, sorted->count, item_size, &time_ns, starts_before);
+}
+
+void timeline_add_time(struct timeline *timeline, struct vector *by_site, uint32_t site, int64_t ns)
+{
+    int64_t *sum = vector_reach(by_site, int64_t, site);
+    if (sum)
+        *sum = sum_ns(*sum, MAX(ns, 0));
+    timeline->failed |= !sum;
+}
+
+uint32_t timeline_top_site(const struct vector *by_site)
+{
+    const int64_t *sums = by_site->items;
+    uint32_t top = NONE;
+    for (uint32_t site = 0; site < by_site->count; site++)
+        top = sums[site] > (top != NONE ? sums[top] : 0) ? site : top;
+    return top;
+}
+
+struct named_time timeline_take_top(const struct timeline *timeline, struct vector *by_site,
+                                    struct profile *profile)
+{
+    uint32_t site = timeline_top_site(by_site);
+    if (site == NONE)
+        return (struct named_time){0};
+
+    int64_t *sum = vector_at(by_site, int64_t, site);
+    struct named_time taken = {profile_add_name(profile, timeline_name(timeline, site)), *sum};
+    *sum = 0;
+    return taken;
+}

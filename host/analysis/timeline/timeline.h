@@ -1,0 +1,154 @@
+/* The sink that keeps what the analysis of a process needs of its events, and that analysis. */
+#ifndef ANALYSIS_TIMELINE_TIMELINE_H
+#define ANALYSIS_TIMELINE_TIMELINE_H
+
+#include "analysis/timeline/profile.h"
+#include "event/catalog.h"
+#include "event/sink.h"
+
+struct slice {
+    int64_t start_ns;
+    int64_t end_ns;
+    uint64_t id;
+    uint32_t site;
+    uint32_t track;
+};
+
+/* A kernel, copy or fill. What it refers to are indices, or NONE, set by timeline_link. */
+struct work {
+    struct slice slice;
+    uint64_t launch_number;
+    uint32_t call;
+    uint32_t previous; /* on its stream */
+    uint32_t awaited;  /* on another */
+    uint32_t waiter;   /* the call that blocked until it ended */
+    uint8_t activity;
+    bool open;
+};
+
+/* What a synchronising call says that it waited for. */
+struct stream_wait {
+    struct slice slice;
+    uint64_t on_stream;
+    uint64_t on_call; /* that recorded the event; 0 if unknown */
+};
+
+/* A collective at which ranks meet. */
+struct meeting {
+    struct slice slice;
+    uint64_t communicator;
+    uint64_t sequence;
+};
+
+struct timeline {
+    const struct catalog *catalog;
+    uint64_t steps_before;
+    bool too_long;
+    bool failed;
+
+    struct vector works;
+    struct vector launched; /* struct work: open, on a stream that is not known */
+    struct vector waits;
+    struct vector meetings;
+
+    /* The rest are struct slice. */
+    struct vector calls;
+    struct vector host;
+    struct vector steps;  /* `id` is the number + 1, or 0 */
+    struct vector claims; /* `id` is the launch's number */
+    struct vector sends;
+    struct vector receives;
+    struct vector lanes;    /* only needed if there are messages */
+    int64_t lanes_from_ns;  /* before which some are missing */
+    struct vector blockers; /* uint32_t, by call: the work that it blocked for, or NONE */
+};
+
+/* Of one file's processes. */
+struct timelines {
+    struct sink sink;
+    const struct catalog *catalog;
+    const char *step_name; /* NULL for the usual ones */
+    struct vector processes;
+    struct vector kinds; /* by site */
+    bool sampled;
+};
+
+void timelines_init(struct timelines *timelines, const struct catalog *catalog,
+                    const char *step_name);
+
+/* Fills in the profile, and frees the process's timeline. */
+void timelines_analyse(struct timelines *timelines, uint32_t process, struct profile *profile);
+void timelines_free(struct timelines *timelines);
+
+void timeline_analyse(struct timeline *timeline, const struct process *process, bool sampled,
+                      struct profile *profile);
+
+/* The steps of the analysis, in order, each in the file of its name; the first is with
+ * the launches. */
+void timeline_find_running(struct timeline *timeline);
+bool timeline_link(struct timeline *timeline);
+void timeline_gpu_time(struct timeline *timeline, struct profile *profile);
+void timeline_idle(struct timeline *timeline, struct profile *profile);
+void timeline_patterns(struct timeline *timeline, struct profile *profile);
+void timeline_launches(struct timeline *timeline, struct profile *profile);
+bool timeline_message_path(struct timeline *timeline, struct profile *profile);
+void timeline_path(struct timeline *timeline, struct profile *profile);
+
+/* What they share. */
+
+int slices_by_start(const void *left, const void *right);
+int slices_by_track(const void *left, const void *right); /* and then by start */
+
+/* Sorts them, and drops each that lies inside another. */
+void slices_keep_outermost(struct vector *slices);
+
+/* Of items that start with a slice and are in order: how many start before that time. */
+size_t slices_before(const struct vector *sorted, size_t item_size, int64_t time_ns);
+
+static inline struct work *timeline_work(const struct timeline *timeline, uint32_t index)
+{
+    return vector_get(&timeline->works, struct work, index);
+}
+
+static inline struct slice *timeline_call(const struct timeline *timeline, uint32_t index)
+{
+    return vector_get(&timeline->calls, struct slice, index);
+}
+
+static inline const char *timeline_name(const struct timeline *timeline, uint32_t site)
+{
+    return catalog_site(timeline->catalog, site)->name;
+}
+
+/* When the host had handed the work over, or INT64_MIN if that is not known. */
+static inline int64_t work_launched_ns(const struct timeline *timeline, const struct work *work)
+{
+    const struct slice *call = timeline_call(timeline, work->call);
+    return call ? MIN(call->end_ns, work->slice.start_ns) : INT64_MIN;
+}
+
+/* The length of a union whose intervals come in order of their starts. */
+struct sweep {
+    bool any;
+    int64_t reached_ns;
+    int64_t total_ns;
+};
+
+static inline void sweep_add(struct sweep *sweep, const struct slice *slice)
+{
+    int64_t from_ns = sweep->any ? MAX(sweep->reached_ns, slice->start_ns) : slice->start_ns;
+    sweep->total_ns += MAX(slice->end_ns - from_ns, 0);
+    sweep->reached_ns = MAX(from_ns, slice->end_ns);
+    sweep->any = true;
+}
+
+/* Time summed by site: a vector of int64_t. */
+void timeline_add_time(struct timeline *timeline, struct vector *by_site, uint32_t site,
+                       int64_t ns);
+
+/* The site with the largest sum, or NONE. The second takes it out. */
+uint32_t timeline_top_site(const struct vector *by_site);
+struct named_time timeline_take_top(const struct timeline *timeline, struct vector *by_site,
+                                    struct profile *profile);
+
+#endif

@@ -1,0 +1,109 @@
+/* A ring of blocks between the thread that inflates and the one that parses. */
+#include "base/io/read_ahead.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/thread.h"
+
+enum { BLOCKS = 8 };
+
+struct block {
+    size_t size;
+    int64_t offset;
+    uint8_t bytes[READ_AHEAD_BLOCK_BYTES];
+};
+
+struct read_ahead {
+    gzFile file;
+    pthread_t thread;
+    pthread_mutex_t lock;
+    pthread_cond_t changed; /* the ring is never both full and empty, so only one side waits */
+    uint64_t filled;
+    uint64_t taken;
+    bool stopping;
+    struct block blocks[BLOCKS];
+};
+
+static void advance(struct read_ahead *ahead, uint64_t *count)
+{
+    pthread_mutex_lock(&ahead->lock);
+    ++*count;
+    pthread_mutex_unlock(&ahead->lock);
+    pthread_cond_signal(&ahead->changed);
+}
+
+static bool wait_for_room(struct read_ahead *ahead)
+{
+    pthread_mutex_lock(&ahead->lock);
+    while (!ahead->stopping && ahead->filled - ahead->taken == BLOCKS)
+        pthread_cond_wait(&ahead->changed, &ahead->lock);
+    bool goes_on = !ahead->stopping;
+    pthread_mutex_unlock(&ahead->lock);
+    return goes_on;
+}
+
+static void *inflate_blocks(void *argument)
+{
+    struct read_ahead *ahead = argument;
+    for (int got = 1; got > 0 && wait_for_room(ahead);) {
+        struct block *block = &ahead->blocks[ahead->filled % BLOCKS];
+        got = gzread(ahead->file, block->bytes, sizeof block->bytes);
+        block->size = (size_t)MAX(got, 0);
+        block->offset = gzoffset(ahead->file);
+        advance(ahead, &ahead->filled);
+    }
+    return NULL;
+}
+
+static void release(struct read_ahead *ahead)
+{
+    pthread_cond_destroy(&ahead->changed);
+    pthread_mutex_destroy(&ahead->lock);
+    free(ahead);
+}
+
+struct read_ahead *read_ahead_start(gzFile file)
+{
+    struct read_ahead *ahead = calloc(1, sizeof *ahead);
+    if (!ahead)
+        return NULL;
+
+    ahead->file = file;
+    pthread_mutex_init(&ahead->lock, NULL);
+    pthread_cond_init(&ahead->changed, NULL);
+    if (thread_start(&ahead->thread, "gputap-inflate", inflate_blocks, ahead) == GT_OK)
+        return ahead;
+
+    release(ahead);
+    return NULL;
+}
+
+size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, int64_t *offset)
+{
+    pthread_mutex_lock(&ahead->lock);
+    while (ahead->filled == ahead->taken)
+        pthread_cond_wait(&ahead->changed, &ahead->lock);
+    pthread_mutex_unlock(&ahead->lock);
+
+    const struct block *block = &ahead->blocks[ahead->taken % BLOCKS];
+    size_t size = block->size;
+    *offset = block->offset;
+    memcpy(out, block->bytes, size);
+    advance(ahead, &ahead->taken);
+    return size;
+}
+
+void read_ahead_stop(struct read_ahead *ahead)
+{
+    if (!ahead)
+        return;
+
+    pthread_mutex_lock(&ahead->lock);
+    ahead->stopping = true;
+    pthread_mutex_unlock(&ahead->lock);
+    pthread_cond_signal(&ahead->changed);
+
+    pthread_join(ahead->thread, NULL);
+    release(ahead);
+}

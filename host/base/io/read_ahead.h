@@ -1,0 +1,23 @@
+/* Inflates a gzip file on a thread of its own, a few blocks ahead of whoever parses it. */
+#ifndef BASE_IO_READ_AHEAD_H
+#define BASE_IO_READ_AHEAD_H
+
+#include <zlib.h>
+
+#include "base/macros.h"
+
+enum { READ_AHEAD_BLOCK_BYTES = 1 << 18 };
+
+struct read_ahead;
+
+/* The file is the thread's until it is stopped. NULL if there is no thread to be had. */
+struct read_ahead *read_ahead_start(gzFile file);
+
+/* Copies out the next block and its gzoffset, and returns its size. After 0, stop it and ask
+ * gzerror why. */
+size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, int64_t *offset);
+
+/* Takes NULL too. */
+void read_ahead_stop(struct read_ahead *ahead);
+
+#endif

@@ -1,0 +1,36 @@
+/* Sorts more records than fit in memory, by merging sorted runs from a temporary file. */
+#ifndef BASE_IO_SORTER_H
+#define BASE_IO_SORTER_H
+
+#include "base/io/scratch_file.h"
+#include "base/vector.h"
+
+enum { SORTER_MEMORY_BYTES = 24 << 20 };
+
+/* The caller sets the first three fields, and zeroes the rest. */
+struct sorter {
+    size_t record_size;
+    size_t memory_bytes;
+    int (*compare)(const void *, const void *);
+
+    struct vector held;
+    FILE *file;         /* made when `held` first fills */
+    uint64_t in_file;   /* records */
+    struct vector runs; /* once reading: a heap, by each run's next record */
+    size_t given;       /* by sorter_next */
+    int error;          /* the first errno */
+};
+
+#define SORTER_OF(type, comparison) \
+    {.record_size = sizeof(type), .memory_bytes = SORTER_MEMORY_BYTES, .compare = comparison}
+
+void sorter_add(struct sorter *sorter, const void *record);
+
+/* The least record not yet given, valid until the next call; NULL at the end or after a failure.
+ * Nothing can be added once this has been called. */
+const void *sorter_next(struct sorter *sorter);
+
+gt_status sorter_status(const struct sorter *sorter);
+void sorter_free(struct sorter *sorter);
+
+#endif

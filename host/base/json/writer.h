@@ -1,0 +1,38 @@
+/* Writes JSON to a stream as it is made. Integers keep all 64 bits, and any bytes make valid text.
+ * `key` is NULL for an array's items and for the outermost value. */
+#ifndef BASE_JSON_WRITER_H
+#define BASE_JSON_WRITER_H
+
+#include <stdio.h>
+
+#include "base/macros.h"
+
+struct json_writer {
+    FILE *out;
+    int depth;
+    bool has_items;
+};
+
+/* Values at the top two levels get a line each. */
+void json_open(struct json_writer *json, const char *key, char bracket);
+void json_close(struct json_writer *json, char bracket);
+
+/* A NULL string is left out, key and all. */
+void json_string(struct json_writer *json, const char *key, const char *text);
+void json_string_sized(struct json_writer *json, const char *key, const void *text, size_t size);
+void json_int(struct json_writer *json, const char *key, int64_t value);
+void json_uint(struct json_writer *json, const char *key, uint64_t value);
+void json_bool(struct json_writer *json, const char *key, bool value);
+
+/* JSON has no infinity or NaN, so those become strings. */
+void json_double(struct json_writer *json, const char *key, double value);
+
+/* Left out if negative, which is how rows say that an index does not apply, or that a figure
+ * was not measured. */
+void json_index(struct json_writer *json, const char *key, int64_t index);
+void json_measured(struct json_writer *json, const char *key, double value);
+
+/* Nanoseconds as microseconds, exactly. */
+void json_microseconds(struct json_writer *json, const char *key, int64_t ns);
+
+#endif

@@ -1,0 +1,26 @@
+/* An output file that appears whole or not at all. */
+#ifndef CLI_COMMON_OUTPUT_H
+#define CLI_COMMON_OUTPUT_H
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/status.h"
+
+struct output {
+    FILE *stream;
+    const char *path;
+    char target[PATH_MAX];         /* past any links */
+    char temporary[PATH_MAX + 32]; /* empty when writing in place */
+};
+
+/* "-" is standard output, and a name ending in .gz is compressed. One at a time may be open. */
+gt_status output_open(struct output *output, const char *path);
+
+/* Fails if the output would replace a file that is, or is among, the inputs. */
+gt_status output_spare_inputs(const char *path, const char *const *inputs, size_t input_count);
+
+/* Keeps the file if `status`, which is returned, is GT_OK and the writing went well. */
+gt_status output_close(struct output *output, gt_status status);
+
+#endif

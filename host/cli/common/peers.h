@@ -1,0 +1,11 @@
+/* The other copies of this command, when mpirun started it. */
+#ifndef CLI_COMMON_PEERS_H
+#define CLI_COMMON_PEERS_H
+
+#include "job/job.h"
+
+/* NULL if it runs alone. */
+const struct job_peers *peers_join(void);
+void peers_leave(void);
+
+#endif

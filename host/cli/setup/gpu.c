@@ -1,0 +1,122 @@
+/* Checking the GPUs' drivers and CUPTI, through the code that a traced job would run. */
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "backend/backend.h"
+#include "cli/setup/checks.h"
+#include "runtime/sources.h"
+#include "source/cupti/cupti.h"
+
+static const char INJECTION[] = "CUDA_INJECTION64_PATH";
+
+struct vendor {
+    gt_backend backend;
+    const char *stem;
+    const char *device_file;
+    const char *install;
+    const char *repair;
+};
+
+static bool open_gpu(struct check *check, struct vendor vendor)
+{
+    struct backend_device device;
+    if (backend_open(&device, vendor.backend, 0) == GT_OK) {
+        check_set(check, CHECK_OK, NULL, "GPU 0 is %s, and takes %u lanes.", device.name,
+                  device.default_lanes);
+        return true;
+    }
+
+    /* An image made for GPUs has their libraries on any machine. */
+    const char *error = gt_last_error();
+    bool loaded = !strstr(error, " is missing: ") && !strstr(error, " is too old: ");
+    if (check_is_not_installed(error, vendor.stem))
+        check_set(check, CHECK_ABSENT, vendor.install, "%s.so is not on the library path.",
+                  vendor.stem);
+    else if (loaded && access(vendor.device_file, F_OK) != 0)
+        check_set(check, CHECK_WARNING, vendor.repair, "There is no %s: %s.", vendor.device_file,
+                  error);
+    else
+        check_set(check, CHECK_FAILED, loaded ? vendor.repair : vendor.install, "%s.", error);
+    return false;
+}
+
+/* As 12080 for 12.8; 0 if it does not say. */
+static int driver_version(void *driver)
+{
+    int (*get_version)(int *version);
+    int version = 0;
+    return check_find(driver, "cuDriverGetVersion", (void *)&get_version) &&
+                   get_version(&version) == 0
+               ? version
+               : 0;
+}
+
+void probe_cuda(struct check *check)
+{
+    unsetenv(INJECTION);
+    if (!open_gpu(check, (struct vendor){GT_BACKEND_CUDA, "libcuda", "/dev/nvidiactl",
+                                         "To trace NVIDIA GPUs, install a current driver. In a "
+                                         "container, pass the GPUs in (--gpus all).",
+                                         "See that nvidia-smi works, and that CUDA_VISIBLE_DEVICES "
+                                         "leaves a GPU."}))
+        return;
+
+    int version = driver_version(dlopen("libcuda.so.1", RTLD_NOW));
+    size_t used = strlen(check->detail);
+    if (version)
+        snprintf(check->detail + used, sizeof check->detail - used,
+                 " The driver is for CUDA %d.%d.", version / 1000, version % 1000 / 10);
+}
+
+void probe_hip(struct check *check)
+{
+    open_gpu(check, (struct vendor){GT_BACKEND_HIP, "libamdhip64", "/dev/kfd",
+                                    "To trace AMD GPUs, install a current ROCm, and put its lib "
+                                    "folder on LD_LIBRARY_PATH.",
+                                    "See that rocminfo works, that you are in the render group, "
+                                    "and that HIP_VISIBLE_DEVICES leaves a GPU."});
+}
+
+static int toolkit_of(uint32_t cupti_version)
+{
+    return cupti_version >= 130000 ? (int)(cupti_version / 10000) : 12;
+}
+
+void probe_cupti(struct check *check)
+{
+    static const char install[] =
+        "To trace CUDA's calls, kernels and copies, set CUDA_HOME to a toolkit of CUDA 12 or later "
+        "that is no newer than the driver, or put its CUPTI on LD_LIBRARY_PATH.";
+    static const char release[] = "Run the job without the other profiler, or without this source: "
+                                  "gputap run --sources -cuda.";
+
+    /* The choice of CUPTI follows the driver that is loaded. */
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    int driver_major = driver_version(driver) / 1000;
+    const char *tool = getenv(INJECTION);
+
+    uint32_t version;
+    if (cupti_load(&version) != GT_OK)
+        check_set(check,
+                  check_is_not_installed(gt_last_error(), "libcupti") ? CHECK_ABSENT : CHECK_FAILED,
+                  install, "%s.", gt_last_error());
+    else if (!driver)
+        check_set(check, CHECK_ABSENT, "See the check of cuda.",
+                  "The CUPTI of CUDA %d is here, but no driver to try it with.",
+                  toolkit_of(version));
+    else if (driver_major && toolkit_of(version) > driver_major)
+        check_set(check, CHECK_FAILED, install,
+                  "This CUPTI is of CUDA %d, and the driver only of CUDA %d.", toolkit_of(version),
+                  driver_major);
+    else if (sources_names_other_tool(tool))
+        check_set(check, CHECK_FAILED, release, "%s names another tool, %s.", INJECTION, tool);
+    else if (cupti_try() != GT_OK)
+        check_set(check, CHECK_FAILED, strstr(gt_last_error(), "profiler") ? release : install,
+                  "CUPTI does not start: %s.", gt_last_error());
+    else
+        check_set(check, CHECK_OK, NULL, "The CUPTI of CUDA %d (version %u) is free.",
+                  toolkit_of(version), version);
+}

@@ -1,0 +1,242 @@
+/* The sections on where things stand: the map of lanes, what is open, and the ranks. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "cli/top/top.h"
+#include "report/latest_notes.h"
+
+enum { LABEL_COLUMNS = 24, LANES_IN_GROUP = 8, MAX_IN_LINE = 256, MAX_OPEN = 2000 };
+
+static const int64_t STILL_NS = 2 * NS_PER_S;
+
+struct lane {
+    const struct track *track;
+    double work_share;
+    bool is_still;
+};
+
+static int by_kernel(const void *left, const void *right)
+{
+    const struct track *a = ((const struct lane *)left)->track;
+    const struct track *b = ((const struct lane *)right)->track;
+    int order = text_compare(a->name, b->name);
+    order = order ? order : COMPARE(a->tap, b->tap);
+    return order ? order : COMPARE(a->number, b->number);
+}
+
+#define EACH_OPEN(file, span)                                             \
+    vector_each (&(file)->statistics.open, const struct vector, span##s_) \
+        vector_each (span##s_, const struct instance, span)
+
+/* A lane is still if it is stuck or has ended nothing for a while, unless it is idling. */
+static struct vector lanes_of(const struct top_frame *frame, const struct watched *file)
+{
+    struct innermost {
+        uint32_t track;
+        const struct instance *span;
+    };
+
+    const struct catalog *catalog = &frame->watch->catalog;
+    struct table open = {0};
+    EACH_OPEN (file, span) {
+        struct innermost *row =
+            table_row(&open, table_intern(&open, &span->track, sizeof span->track, sizeof *row));
+        if (row)
+            row->span = span;
+    }
+
+    struct vector lanes = {0};
+    int64_t now_ns = watched_now_ns(file);
+    table_each (&file->recent.lanes, const struct trail, trail) {
+        struct lane *lane = vector_push(&lanes, struct lane);
+        if (!lane)
+            continue;
+
+        struct amount rate = {0};
+        struct amount lately = {0};
+        recent_rate(&file->recent, trail, now_ns, frame->whole, &rate);
+        recent_rate(&file->recent, trail, now_ns, false, &lately);
+        const struct innermost *row =
+            table_row(&open, table_find(&open, &trail->key, sizeof trail->key));
+        *lane = (struct lane){
+            catalog_track(catalog, trail->key), rate.count ? rate.ns / 1e9 : NAN,
+            row && (row->span->stuck_ns || (!lately.count && row->span->duration_ns >= STILL_NS)) &&
+                catalog_site(catalog, row->span->site)->site_class != GT_SITE_IDLE};
+    }
+
+    table_free(&open);
+    vector_sort(&lanes, struct lane, by_kernel);
+    return lanes;
+}
+
+/* Returns the first lane that is left for the next line. */
+static const struct lane *add_map_line(struct top_frame *frame, const char *label,
+                                       const struct lane *lane, const struct lane *end)
+{
+    size_t room = MAX(frame->view->columns, LABEL_COLUMNS + 20) - LABEL_COLUMNS - 9;
+    size_t most = MIN(room / (LANES_IN_GROUP + 1) * LANES_IN_GROUP, MAX_IN_LINE);
+    const struct track *first = lane->track;
+    char bars[4 * MAX_IN_LINE] = "";
+    char *out = bars;
+    bool any_still = false;
+
+    for (size_t i = 0; i < most && lane < end && lane->track->name == first->name &&
+                       lane->track->tap == first->tap;
+         i++, lane++) {
+        out = stpcpy(out, i % LANES_IN_GROUP ? "" : " ");
+        out = stpcpy(out, lane->is_still            ? "!"
+                          : isnan(lane->work_share) ? "o"
+                                                    : top_bar(lane->work_share));
+        any_still |= lane->is_still;
+    }
+
+    char safe[256];
+    text_for_terminal(safe, sizeof safe, label);
+    size_t size = top_bytes_in(safe, LABEL_COLUMNS);
+    top_add(frame, any_still ? STYLE_WARNING : STYLE_PLAIN, "  %.*s%*s %5" PRIu64 "%s", (int)size,
+            safe, (int)(LABEL_COLUMNS - top_columns_of(safe, size)), "", first->number, bars);
+    return lane;
+}
+
+void top_lanes(struct top_frame *frame)
+{
+    EACH_WATCHED (frame->watch, file) {
+        struct vector lanes = lanes_of(frame, file);
+        const struct lane *end = lanes.count ? vector_at(&lanes, struct lane, lanes.count) : NULL;
+        for (const struct lane *lane = lanes.items; lanes.count && lane < end;) {
+            char label[256];
+            snprintf(label, sizeof label, "rank %" PRId64 " %s", watched_process(file)->rank,
+                     lane->track->name ? lane->track->name : "");
+            if (!top_matches(frame, "%s", label)) {
+                lane++;
+                continue;
+            }
+
+            if (frame->lines.count == 0)
+                top_add(frame, STYLE_TITLE,
+                        "Lanes, time at work: %s none, %s all, o no spans, ! still in a span",
+                        top_bar(0), top_bar(1));
+            lane = add_map_line(frame, label, lane, end);
+        }
+        vector_free(&lanes);
+    }
+}
+
+struct open_span {
+    const struct instance *span;
+    int64_t rank;
+};
+
+static int by_age(const void *left, const void *right)
+{
+    const struct open_span *a = left;
+    const struct open_span *b = right;
+    int order = COMPARE(b->span->duration_ns, a->span->duration_ns);
+    return order ? order : COMPARE(a->rank, b->rank);
+}
+
+void top_open(struct top_frame *frame)
+{
+    const struct catalog *catalog = &frame->watch->catalog;
+    struct vector list = {0};
+    EACH_WATCHED (frame->watch, file) {
+        EACH_OPEN (file, span) {
+            struct open_span *listed = vector_push(&list, struct open_span);
+            if (listed)
+                *listed = (struct open_span){span, watched_process(file)->rank};
+        }
+    }
+    vector_sort(&list, struct open_span, by_age);
+
+    struct text_fit fit = frame->fit;
+    fit.cell_columns *= 2;
+    struct text_table table = {.title = "Open, oldest first", .alignments = "lrrlrr", .fit = &fit};
+    text_table_headings(&table, (const char *const[]){"name", "age", "rank", "on", "SM", "value"});
+    vector_each (&list, const struct open_span, open) {
+        const struct instance *span = open->span;
+        const char *name = catalog_site(catalog, span->site)->name;
+        char track[256];
+        catalog_describe_track(catalog_track(catalog, span->track), track, sizeof track);
+        if (!top_matches(frame, "%s rank %" PRId64 " %s", name ? name : "", open->rank, track) ||
+            !text_table_wants_row(&table, MAX_OPEN))
+            continue;
+
+        text_table_cell(&table, name);
+        text_table_cell(&table, top_text_of_age((double)span->duration_ns).text);
+        text_table_cellf(&table, "%" PRId64, open->rank);
+        text_table_cell(&table, track);
+        text_table_cell(&table,
+                        span->place.sm >= 0 ? text_of_count((uint64_t)span->place.sm).text : NULL);
+        text_table_cell(&table, span->has_value ? text_of_count(span->value).text : NULL);
+    }
+    top_add_table(frame, &table);
+    vector_free(&list);
+}
+
+static void cells_of_state(struct text_table *table, const struct watched *file)
+{
+    const struct kept_note *note = notes_latest(watched_notes(file), NOTE_STATE);
+    cJSON *state = note ? cJSON_Parse(note->json) : NULL;
+
+    top_cell_share(table, member_number(cJSON_GetObjectItem(state, "cpu"), "used_share"));
+    top_cell_share(table, member_number(cJSON_GetObjectItem(state, "memory"), "used_share"));
+    top_cell_share(table, member_number(cJSON_GetArrayItem(cJSON_GetObjectItem(state, "gpus"), 0),
+                                        "used_share"));
+    cJSON_Delete(state);
+}
+
+static void add_rank(const struct top_frame *frame, const struct watched *file,
+                     struct text_table *table)
+{
+    const struct process *process = watched_process(file);
+    const struct recent *recent = &file->recent;
+    int64_t now_ns = watched_now_ns(file);
+    bool is_current = top_is_current(frame, file);
+
+    text_table_cellf(table, "%" PRId64, process->rank);
+    if (file->state == RANK_SILENT)
+        text_table_cellf(table, "silent %s",
+                         top_text_of_age((double)(clock_now_ns() - file->grew_ns)).text);
+    else
+        text_table_cell(table, file->state == RANK_RUNNING ? "running" : "ended");
+    text_table_cell(table, process->host);
+
+    struct amount spans = {0};
+    struct amount collectives = {0};
+    double rate = recent_rate(recent, &recent->spans, now_ns, frame->whole, &spans);
+    table_each (&recent->collectives, const struct function_trail, each)
+        recent_rate(recent, &each->trail, now_ns, frame->whole, &collectives);
+    text_table_cell(table, is_current ? top_text_of_rate(rate).text : NULL);
+    top_cell_share(table, is_current && collectives.timed ? collectives.ns / 1e9 : NAN);
+
+    uint64_t dropped = file->statistics.counters[COUNTER_DROPPED];
+    text_table_cell(table, dropped ? text_of_count(dropped).text : NULL);
+    cells_of_state(table, file);
+    text_table_cell(table, process->program);
+    text_table_cellf(table, "%.0" PRId64, process->pid);
+}
+
+void top_ranks(struct top_frame *frame)
+{
+    struct text_fit fit = frame->fit;
+    fit.cell_columns = MAX(fit.cell_columns, 20);
+    struct text_table table = {.title = "Ranks", .alignments = "rllrrrrrrlr", .fit = &fit};
+    text_table_headings(&table, (const char *const[]){"rank", "state", "host", "spans per s",
+                                                      "in collectives", "dropped", "CPU", "memory",
+                                                      "GPU", "program", "process"});
+
+    /* Among hundreds, the one that has stopped must not be off the screen. */
+    static const enum rank_state order[] = {RANK_SILENT, RANK_RUNNING, RANK_ENDED};
+    for (size_t i = 0; i < COUNT_OF(order); i++) {
+        EACH_WATCHED (frame->watch, file) {
+            const struct process *process = watched_process(file);
+            if (file->state == order[i] && top_matches(frame, "rank %" PRId64 " %s", process->rank,
+                                                       process->host ? process->host : ""))
+                add_rank(frame, file, &table);
+        }
+    }
+    top_add_table(frame, &table);
+}

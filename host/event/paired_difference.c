@@ -1,0 +1,37 @@
+/* Summing an difference, and testing it against chance. */
+#include "event/paired_difference.h"
+
+#include <math.h>
+
+enum { LEAST_SAMPLES = 8 };
+
+/* Standard errors. */
+static const double STEADY = 4;
+
+void paired_difference_add(struct paired_difference *difference, double ns, double others_ns)
+{
+    paired_difference_merge(difference,
+                            &(struct paired_difference){1, ns > 0, ns, ns * ns, others_ns});
+}
+
+void paired_difference_merge(struct paired_difference *into, const struct paired_difference *from)
+{
+    into->count += from->count;
+    into->above += from->above;
+    into->total_ns += from->total_ns;
+    into->squares += from->squares;
+    into->others_ns += from->others_ns;
+}
+
+/* By the mean, which finds bursts, or by the signs, which one huge outlier cannot upset. */
+bool paired_difference_is_steady(const struct paired_difference *difference)
+{
+    double count = (double)difference->count;
+    if (difference->count < LEAST_SAMPLES || difference->total_ns <= 0)
+        return false;
+
+    double mean = difference->total_ns / count;
+    double variance = fmax(difference->squares - count * mean * mean, 0) / (count - 1);
+    return mean >= STEADY * sqrt(variance / count) ||
+           2 * (double)difference->above - count >= STEADY * sqrt(count);
+}

@@ -1,0 +1,57 @@
+/* An event's own fields, as arguments. */
+#include "export/timeline/arguments.h"
+
+#include "event/words.h"
+
+const char *export_category(const struct site *site)
+{
+    return site->group && site->origin != ORIGIN_DEVICE ? site->group : origin_words[site->origin];
+}
+
+static void add_number(struct export_argument **next, bool applies, const char *key, uint64_t value)
+{
+    if (applies)
+        *(*next)++ = (struct export_argument){key, DETAIL_UINT, value, NULL};
+}
+
+static void add_word(struct export_argument **next, const char *key, const char *word)
+{
+    if (word)
+        *(*next)++ = (struct export_argument){key, DETAIL_STRING, 0, word};
+}
+
+size_t export_arguments(const struct placed *placed,
+                        struct export_argument out[EXPORT_MAX_ARGUMENTS])
+{
+    const struct spooled *event = placed->event;
+    struct export_argument *next = out;
+    bool is_message =
+        event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE || event->kind == EVENT_DELIVERY;
+    bool is_open = event->key.duration_ns == SPOOL_OPEN;
+
+    add_number(&next, is_message || (event->flags & EVENT_HAS_VALUE),
+               is_message ? "priority" : "value", event->value);
+    add_number(&next, event->kind == EVENT_CLAIM && event->value, "launch", event->value);
+    add_number(&next, is_message || event->id, is_message ? "message" : "correlation", event->id);
+    if (event->flags & EVENT_ACCUMULATED) {
+        add_number(&next, true, "turns", event->bytes);
+        add_word(&next, "accumulated", "a sum of turns, whose position is not real");
+    } else {
+        add_number(&next, event->bytes, event->flags & EVENT_IN_CYCLES ? "cycles" : "bytes",
+                   event->bytes);
+    }
+    add_number(&next, event->flags & EVENT_HAS_CHANNEL, "channel", event->channel);
+    add_number(&next, event->nested_ns, is_open ? "age_ns" : "nested_ns",
+               (uint64_t)event->nested_ns);
+    add_number(&next, event->place.block >= 0, "block", (uint64_t)event->place.block);
+    add_number(&next, event->place.thread >= 0, "thread", (uint64_t)event->place.thread);
+    add_number(&next, event->place.sm >= 0, "sm", (uint64_t)event->place.sm);
+
+    if (event->flags & EVENT_FAILED)
+        *next++ = (struct export_argument){"failed", DETAIL_BOOL, true, NULL};
+    if (event->kind == EVENT_LOG && event->value < LEVELS)
+        add_word(&next, "level", level_words[event->value]);
+    add_word(&next, "type", placed->site->type);
+    add_word(&next, "direction", direction_words[placed->site->direction]);
+    return (size_t)(next - out);
+}

@@ -1,0 +1,216 @@
+/* Events as entries of a Chrome trace. Each process is a pid, and each row a tid. */
+#include "export/timeline/chrome_writer.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "export/timeline/arguments.h"
+#include "export/timeline/catalog.h"
+
+struct chrome_writer {
+    struct row_visitor visitor;
+    struct json_writer json;
+    uint64_t deliveries;
+    int64_t rows_above; /* for each position, so that a track's rows sort together */
+};
+
+void chrome_write_details(struct json_writer *json, struct reader details)
+{
+    for (struct detail detail; details_next(&details, &detail);) {
+        char key[DETAIL_KEY_BYTES + 1];
+        snprintf(key, sizeof key, "%.*s", (int)detail.key.left, (const char *)detail.key.next);
+
+        double number;
+        memcpy(&number, &detail.bits, sizeof number);
+        switch (detail.type) {
+        case DETAIL_INT:
+            json_int(json, key, (int64_t)detail.bits);
+            break;
+        case DETAIL_UINT:
+            json_uint(json, key, detail.bits);
+            break;
+        case DETAIL_DOUBLE:
+            json_double(json, key, number);
+            break;
+        case DETAIL_BOOL:
+            json_bool(json, key, detail.bits);
+            break;
+        case DETAIL_STRING:
+            json_string_sized(json, key, detail.string.next, detail.string.left);
+        }
+    }
+}
+
+static void open_entry(struct json_writer *json, const char *phase, const char *name,
+                       uint32_t process, uint64_t row)
+{
+    json_open(json, NULL, '{');
+    json_string(json, "ph", phase);
+    json_string(json, "name", name);
+    json_uint(json, "pid", process + 1);
+    json_uint(json, "tid", row);
+}
+
+/* Row 0 stands for the process. */
+static void write_heading(struct json_writer *json, uint32_t process, uint64_t row,
+                          const char *name, int64_t order)
+{
+    open_entry(json, "M", row ? "thread_name" : "process_name", process, row);
+    json_open(json, "args", '{');
+    json_string(json, "name", name);
+    json_close(json, '}');
+    json_close(json, '}');
+
+    open_entry(json, "M", row ? "thread_sort_index" : "process_sort_index", process, row);
+    json_open(json, "args", '{');
+    json_int(json, "sort_index", order);
+    json_close(json, '}');
+    json_close(json, '}');
+}
+
+static void write_row_heading(struct chrome_writer *writer, const struct placed *placed)
+{
+    char name[TRACK_NAME_BYTES + 32];
+    catalog_describe_track(placed->track, name, TRACK_NAME_BYTES);
+    if (placed->row_index)
+        snprintf(name + strlen(name), 32, " (overlap %" PRIu32 ")", placed->row_index);
+
+    write_heading(&writer->json, placed->track->process, placed->row, name,
+                  placed->position * writer->rows_above +
+                      MIN(placed->row_index, writer->rows_above - 1));
+}
+
+/* Flights and counters belong to the process in this format, so their rows go unused. */
+static void open_event(struct json_writer *json, const char *phase, const struct placed *placed,
+                       int64_t time_ns)
+{
+    const struct spool_key *key = &placed->event->key;
+    bool in_row = key->series == SERIES_SLICES;
+    open_entry(json, phase, placed->site->name, placed->track->process,
+               in_row ? placed->row : key->track + 1);
+    json_string(json, "cat", export_category(placed->site));
+    json_microseconds(json, "ts", time_ns);
+    if (in_row && placed->row_index)
+        json_uint(json, "track", key->track);
+}
+
+static void write_arguments(struct json_writer *json, const struct placed *placed)
+{
+    struct export_argument arguments[EXPORT_MAX_ARGUMENTS];
+    size_t count = export_arguments(placed, arguments);
+
+    /* A user's argument may have the name of one of ours. */
+    if (placed->details.left)
+        json_uint(json, "own_args", count);
+
+    json_open(json, "args", '{');
+    for (const struct export_argument *argument = arguments; argument < arguments + count;
+         argument++) {
+        if (argument->type == DETAIL_STRING)
+            json_string(json, argument->key, argument->string);
+        else if (argument->type == DETAIL_BOOL)
+            json_bool(json, argument->key, argument->bits);
+        else
+            json_uint(json, argument->key, argument->bits);
+    }
+    chrome_write_details(json, placed->details);
+    json_close(json, '}');
+}
+
+/* An end binds to the slice that encloses it, so it follows that slice in the file. */
+static void write_flows(struct json_writer *json, const struct placed *placed)
+{
+    static const char *const names[] = {"launch", "operation", "message"};
+
+    vector_each (placed->flows, const struct flow_end, end) {
+        open_entry(json, end->starts ? "s" : "f", names[end->kind], placed->track->process,
+                   placed->row);
+        json_string(json, "cat", "flow");
+        json_microseconds(json, "ts", placed->time_ns);
+        json_uint(json, "id", end->flow);
+        json_string(json, "bp", end->starts ? NULL : "e");
+        json_close(json, '}');
+    }
+}
+
+/* Viewers draw a begin with no end as unfinished. Flights overlap freely, so each is an
+ * asynchronous slice. */
+static const char *phase_of(const struct spooled *event)
+{
+    switch (event->kind) {
+    case EVENT_SPAN:
+        return event->key.duration_ns == SPOOL_OPEN ? "B" : "X";
+    case EVENT_DELIVERY:
+        return "b";
+    case EVENT_COUNTER:
+        return "C";
+    default:
+        return "i";
+    }
+}
+
+static void write_event(struct row_visitor *visitor, const struct placed *placed)
+{
+    struct chrome_writer *writer = CONTAINER_OF(visitor, struct chrome_writer, visitor);
+    struct json_writer *json = &writer->json;
+    const struct spooled *event = placed->event;
+    const char *phase = phase_of(event);
+    if (placed->starts_row && event->key.series == SERIES_SLICES)
+        write_row_heading(writer, placed);
+
+    open_event(json, phase, placed, placed->time_ns);
+    json_uint(json, "site", event->site);
+    if (*phase == 'X' || *phase == 'b')
+        json_microseconds(json, *phase == 'X' ? "dur" : "flight", event->key.duration_ns);
+    if (*phase == 'i')
+        json_string(json, "s", "t");
+    if (*phase == 'b' || *phase == 'C')
+        json_uint(json, "id", *phase == 'b' ? ++writer->deliveries : event->key.track + 1);
+
+    if (*phase == 'C') {
+        json_open(json, "args", '{');
+        json_int(json, "value", (int64_t)event->value);
+        json_close(json, '}');
+    } else {
+        write_arguments(json, placed);
+    }
+    json_close(json, '}');
+
+    if (*phase == 'b') {
+        open_event(json, "e", placed,
+                   placed->time_ns + MIN(event->key.duration_ns, INT64_MAX - placed->time_ns));
+        json_uint(json, "id", writer->deliveries);
+        json_close(json, '}');
+    }
+    write_flows(json, placed);
+}
+
+gt_status chrome_write(struct exporter *exporter, FILE *out)
+{
+    const struct catalog *catalog = exporter->spool.catalog;
+    struct chrome_writer writer = {.visitor.event = write_event, .json.out = out};
+    struct json_writer *json = &writer.json;
+
+    /* Sort indices have 32 bits. */
+    writer.rows_above = MIN(1000, INT32_MAX / ((int64_t)exporter->tracks.count + 1));
+
+    json_open(json, NULL, '{');
+    export_catalog_write(json, exporter);
+    json_string(json, "displayTimeUnit", "ns");
+    json_open(json, "traceEvents", '[');
+    for (uint32_t number = 0; number < table_count(&catalog->processes); number++) {
+        const struct process *process = catalog_process(catalog, number);
+        char name[TRACK_NAME_BYTES];
+        process_describe(process, name, sizeof name);
+        write_heading(json, number, 0, name, process->rank);
+    }
+
+    gt_status status = export_visit(exporter, &writer.visitor);
+    if (status != GT_OK)
+        return status;
+    json_close(json, ']');
+
+    status = export_operations_write(json, &exporter->operations, &exporter->spool);
+    json_close(json, '}');
+    return status;
+}

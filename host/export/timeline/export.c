@@ -1,0 +1,98 @@
+/* What comes before the writing, whatever the format. */
+#include "export/timeline/export.h"
+
+#include "export/timeline/chrome_writer.h"
+#include "export/timeline/perfetto_writer.h"
+#include "report/report.h"
+
+static gt_status (*const writers[EXPORT_FORMATS])(struct exporter *, FILE *) = {
+    [EXPORT_CHROME] = chrome_write, [EXPORT_PERFETTO] = perfetto_write};
+
+/* Viewers read microseconds into doubles, which keep nanoseconds only below this. It is 13 days. */
+#define LATEST_EXACT_NS (INT64_C(1) << 50)
+
+static void note_flows(struct spool *spool, const struct spooled *event)
+{
+    flows_add(&CONTAINER_OF(spool, struct exporter, spool)->flows, spool->catalog, event);
+}
+
+static struct export_operations *operations_of(struct sink *sink)
+{
+    return &CONTAINER_OF(sink, struct exporter, spool.sink)->operations;
+}
+
+static void take_operation(struct sink *sink, const struct operation *operation)
+{
+    export_operations_add(operations_of(sink), operation);
+}
+
+static void take_open_operations(struct sink *sink, uint32_t process,
+                                 const struct vector *operations)
+{
+    export_operations_set_open(operations_of(sink), process, operations);
+}
+
+static void take_member_left(struct sink *sink, uint32_t member)
+{
+    export_operations_add_left(operations_of(sink), member);
+}
+
+struct sink *exporter_start(struct exporter *exporter, const struct catalog *catalog)
+{
+    *exporter = (struct exporter){0};
+    flows_init(&exporter->flows);
+    spool_init(&exporter->spool, catalog);
+    exporter->spool.sink.wants_arguments = true;
+    exporter->spool.sink.operation = take_operation;
+    exporter->spool.sink.open_operations = take_open_operations;
+    exporter->spool.sink.member_left = take_member_left;
+    exporter->spool.added = note_flows;
+    return &exporter->spool.sink;
+}
+
+static bool order_tracks(struct exporter *exporter)
+{
+    if (!track_order(&exporter->spool, &exporter->tracks) ||
+        !vector_reach(&exporter->positions, uint32_t, exporter->spool.extents.count))
+        return false;
+
+    uint32_t position = 0;
+    vector_each (&exporter->tracks, const struct ordered_track, entry)
+        *vector_at(&exporter->positions, uint32_t, entry->number) = position++;
+    return true;
+}
+
+static bool any_lost(const uint64_t *counters)
+{
+    return counters[COUNTER_DROPPED] || counters[COUNTER_INVALID] ||
+           counters[COUNTER_SAMPLED_OUT] || counters[COUNTER_PAUSED] ||
+           counters[COUNTER_SKIPPED_ITERATIONS] || counters[COUNTER_DAMAGED_CHUNKS] ||
+           counters[COUNTER_OVERWRITTEN];
+}
+
+gt_status exporter_finish(struct exporter *exporter, enum export_format format, FILE *out)
+{
+    struct spool *spool = &exporter->spool;
+    spool_close(spool);
+    flows_join(&exporter->flows, any_lost(spool->counters));
+    if (!order_tracks(exporter))
+        return FAIL_NO_MEMORY();
+
+    /* Perfetto drops negative times. */
+    if (spool->first_ns < 0 || spool->last_ns > LATEST_EXACT_NS)
+        exporter->base_ns = spool->first_ns;
+
+    gt_status status = spool_status(spool);
+    if (status == GT_OK)
+        status = writers[format](exporter, out);
+    return status == GT_OK ? report_finish(out) : status;
+}
+
+void exporter_free(struct exporter *exporter)
+{
+    spool_free(&exporter->spool);
+    export_operations_free(&exporter->operations);
+    flows_free(&exporter->flows);
+    vector_free(&exporter->tracks);
+    vector_free(&exporter->positions);
+}

@@ -1,0 +1,34 @@
+/* The sink that writes a timeline for other viewers. */
+#ifndef EXPORT_TIMELINE_EXPORT_H
+#define EXPORT_TIMELINE_EXPORT_H
+
+#include <gputap/host/analysis.h>
+
+#include "export/spool/flows.h"
+#include "export/timeline/operations.h"
+
+enum export_format {
+    EXPORT_CHROME = GT_FORMAT_CHROME,
+    EXPORT_PERFETTO = GT_FORMAT_PERFETTO,
+    EXPORT_FORMATS
+};
+
+struct exporter {
+    struct spool spool;
+    struct flows flows;
+    struct export_operations operations;
+    struct vector tracks;    /* struct ordered_track */
+    struct vector positions; /* uint32_t, by track: where it is in `tracks` */
+    int64_t base_ns;         /* what was taken off the shared clock's times */
+};
+
+/* Returns the sink, whose `next` is the caller's to set. */
+struct sink *exporter_start(struct exporter *exporter, const struct catalog *catalog);
+
+/* Writes everything, once. Ranks' clocks are read from the catalog now, so align them first. */
+gt_status exporter_finish(struct exporter *exporter, enum export_format format, FILE *out);
+
+/* Whether or not it was finished. */
+void exporter_free(struct exporter *exporter);
+
+#endif

@@ -1,0 +1,35 @@
+/* The operations in an exported Chrome trace. No viewer has a use for them, but without them the
+ * export would read back with no collectives. Each is a .gtap item, in hexadecimal. */
+#ifndef EXPORT_TIMELINE_OPERATIONS_H
+#define EXPORT_TIMELINE_OPERATIONS_H
+
+#include "base/json/reader.h"
+#include "base/json/writer.h"
+#include "export/spool/spool.h"
+
+#define EXPORT_OPERATIONS_KEY "gputapOperations"
+
+struct export_catalog;
+
+/* All zeros is an empty one. */
+struct export_operations {
+    FILE *file;         /* the finished ones, and the members that left, in order */
+    struct vector open; /* for each process, a vector of struct operation */
+    int error;
+};
+
+void export_operations_add(struct export_operations *kept, const struct operation *operation);
+void export_operations_set_open(struct export_operations *kept, uint32_t process,
+                                const struct vector *operations);
+void export_operations_add_left(struct export_operations *kept, uint32_t member);
+
+/* As a member of the object being written, on the spool's shared clock. */
+gt_status export_operations_write(struct json_writer *json, struct export_operations *kept,
+                                  const struct spool *spool);
+void export_operations_free(struct export_operations *kept);
+
+/* From within the array. Returns how many items were left out. */
+uint64_t export_operations_read(struct json_reader *json, const struct export_catalog *known,
+                                struct catalog *catalog, struct sink *sink);
+
+#endif

@@ -1,0 +1,127 @@
+/* Each slice goes to the first row where it is inside the innermost slice, or after them all. */
+#include "export/timeline/rows.h"
+
+enum {
+    MAX_DEPTH = 250,   /* Perfetto drops slices that are too deep */
+    ROWS_SEARCHED = 64 /* past these, only the next in turn is tried, to keep the work linear */
+};
+
+struct row {
+    uint64_t number;
+    struct vector ends; /* int64_t, of the slices still open, outermost first */
+};
+
+struct rows {
+    struct row_visitor *visitor;
+    struct vector rows;
+    size_t turn;
+    uint64_t last_number;
+};
+
+static void end_slices(struct rows *rows, struct row *row, int64_t until_ns)
+{
+    for (; row->ends.count; row->ends.count--) {
+        int64_t end_ns = *vector_at(&row->ends, int64_t, row->ends.count - 1);
+        if (end_ns > until_ns)
+            return;
+        if (rows->visitor->end)
+            rows->visitor->end(rows->visitor, row->number, end_ns);
+    }
+}
+
+static void end_rows(struct rows *rows)
+{
+    vector_each (&rows->rows, struct row, row) {
+        end_slices(rows, row, SPOOL_OPEN - 1);
+        vector_free(&row->ends);
+    }
+    rows->rows.count = 0;
+    rows->turn = 0;
+}
+
+static bool fits(struct rows *rows, size_t index, const struct placed *placed, int64_t end_ns)
+{
+    struct row *row = vector_at(&rows->rows, struct row, index);
+    end_slices(rows, row, placed->time_ns);
+
+    /* One flight is no part of another. */
+    size_t depth = row->ends.count;
+    return depth == 0 || (placed->event->kind != EVENT_DELIVERY && depth < MAX_DEPTH &&
+                          end_ns <= *vector_at(&row->ends, int64_t, depth - 1));
+}
+
+/* Returns the number of rows if none will do. */
+static size_t find_row(struct rows *rows, const struct placed *placed, int64_t end_ns)
+{
+    size_t count = rows->rows.count;
+    for (size_t index = 0; index < MIN(count, ROWS_SEARCHED); index++)
+        if (fits(rows, index, placed, end_ns))
+            return index;
+    if (count <= ROWS_SEARCHED)
+        return count;
+
+    size_t index = ROWS_SEARCHED + rows->turn;
+    if (!fits(rows, index, placed, end_ns))
+        return count;
+    rows->turn = (rows->turn + 1) % (count - ROWS_SEARCHED);
+    return index;
+}
+
+static bool place(struct rows *rows, struct placed *placed)
+{
+    const struct spool_key *key = &placed->event->key;
+    int64_t end_ns = SPOOL_OPEN;
+    if (key->duration_ns != SPOOL_OPEN)
+        end_ns = placed->time_ns + MIN(key->duration_ns, SPOOL_OPEN - 1 - placed->time_ns);
+
+    size_t index = find_row(rows, placed, end_ns);
+    placed->starts_row = index == rows->rows.count;
+    struct row *row = vector_reach(&rows->rows, struct row, index);
+    if (!row)
+        return false;
+
+    if (placed->starts_row)
+        row->number =
+            index == 0 && key->series == SERIES_SLICES ? key->track + 1 : ++rows->last_number;
+    placed->row = row->number;
+    placed->row_index = (uint32_t)index;
+    if (!event_has_duration(placed->event->kind))
+        return true;
+
+    int64_t *end = vector_push(&row->ends, int64_t);
+    if (end)
+        *end = end_ns;
+    return end != NULL;
+}
+
+gt_status export_visit(struct exporter *exporter, struct row_visitor *visitor)
+{
+    struct spool *spool = &exporter->spool;
+    struct rows rows = {.visitor = visitor, .last_number = table_count(&spool->catalog->tracks)};
+    struct spool_key last = {0};
+    bool has_memory = true;
+
+    for (const struct spooled *event; has_memory && (event = spool_next(spool));) {
+        uint32_t track = event->key.track;
+        if (track != last.track || event->key.series != last.series)
+            end_rows(&rows);
+        last = event->key;
+
+        struct placed placed = {
+            .event = event,
+            .site = catalog_site(spool->catalog, event->site),
+            .track = catalog_track(spool->catalog, track),
+            .time_ns = spool_shared_ns(spool, track, event->key.time_ns) - exporter->base_ns,
+            .position = *vector_at(&exporter->positions, uint32_t, track),
+            .flows = flows_of(&exporter->flows, event),
+            .details = spool_details(spool, event),
+        };
+        if ((has_memory = place(&rows, &placed)))
+            visitor->event(visitor, &placed);
+    }
+    end_rows(&rows);
+    vector_free(&rows.rows);
+
+    gt_status status = has_memory ? spool_status(spool) : FAIL_NO_MEMORY();
+    return status == GT_OK ? flows_status(&exporter->flows) : status;
+}

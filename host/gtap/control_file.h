@@ -1,0 +1,45 @@
+/* The files through which `gputap control` reaches the process that records a trace.
+ *
+ * The sender creates the request beside the trace: one line, "PID TICKET ORDER [VALUE]". The job
+ * takes it by renaming it to the answer, obeys, and appends a line. The sender removes that file.
+ * It withdraws a request by removing it, so of the rename and the removal exactly one succeeds. */
+#ifndef GTAP_CONTROL_FILE_H
+#define GTAP_CONTROL_FILE_H
+
+#include <limits.h>
+
+#include "base/status.h"
+
+enum { CONTROL_BYTES = 512 };
+
+#define CONTROL_DONE "done"
+
+enum order_kind { ORDER_DUMP, ORDER_PAUSE, ORDER_RESUME, ORDER_RATE, ORDER_NCCL_MASK, ORDER_KINDS };
+
+struct order {
+    enum order_kind kind;
+    double rate;
+    int mask;
+};
+
+/* ORDER_KINDS if it is none. */
+enum order_kind order_named(const char *word);
+bool order_takes_value(enum order_kind kind);
+
+/* `value` may be NULL. */
+gt_status order_parse(const char *word, const char *value, struct order *order);
+
+struct control_paths {
+    char folder[PATH_MAX];
+    char request[PATH_MAX];
+    char answer[PATH_MAX];
+};
+
+/* Fails unless the trace is a regular file. */
+gt_status control_paths_of(const char *trace, struct control_paths *paths);
+
+/* Opens and reads a file that this user made and that no other can write. Returns its descriptor,
+ * or -1 with errno set: to EPERM for any other file. `text` has CONTROL_BYTES. */
+int control_open(const struct control_paths *paths, const char *path, char *text);
+
+#endif

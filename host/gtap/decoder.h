@@ -1,0 +1,39 @@
+/* Turns the items of .gtap chunks into catalog entries and calls of a sink. */
+#ifndef GTAP_DECODER_H
+#define GTAP_DECODER_H
+
+#include "event/catalog.h"
+#include "event/small_batches.h"
+#include "gtap/events.h"
+
+struct gtap_decoder {
+    struct catalog *catalog;
+    struct sink *sink;
+    uint32_t process;
+    bool saw_end;
+    const char *too_many; /* what the catalog had no room for, or NULL */
+    uint64_t note_bytes;  /* the memory that the notes so far would take once parsed */
+
+    /* From the file's numbers to the catalog's, + 1. */
+    struct vector sites;
+    struct vector tracks;
+    struct vector devices;
+    struct vector members;
+
+    struct vector open_spans; /* the latest list */
+    struct vector open_operations;
+    struct vector instances;
+    struct vector parts;
+    struct events_reader events;
+    struct small_batches small_batches;
+};
+
+/* Returns false if an item makes no sense or does not fit the catalog; the items before it have
+ * been passed on. */
+bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk);
+
+/* After damage, which may have closed any of them. */
+void gtap_decoder_forget_open(struct gtap_decoder *decoder);
+void gtap_decoder_free(struct gtap_decoder *decoder);
+
+#endif

@@ -1,0 +1,54 @@
+/* The sink that encodes what it is given as the items of a .gtap chunk. */
+#ifndef GTAP_ENCODER_H
+#define GTAP_ENCODER_H
+
+#include "event/catalog.h"
+#include "event/sink.h"
+#include "gtap/events.h"
+
+/* Takes the buffer, and leaves an empty one. */
+typedef void gtap_chunk_taker(void *destination, struct buffer *chunk);
+
+struct gtap_encoder {
+    struct sink sink;
+    const struct catalog *catalog;
+    uint32_t process;
+    gtap_chunk_taker *take;
+    void *destination;
+
+    struct buffer chunk;
+    struct buffer item;
+    struct buffer definition;
+    uint64_t chunk_number; /* from 1 */
+    uint64_t encoded_bytes;
+    uint32_t devices_defined;
+    uint32_t renamings_defined;
+    struct vector site_chunks; /* uint64_t: the latest chunk that defines each */
+    struct vector track_chunks;
+    struct vector member_chunks;
+    struct events_writer events;
+};
+
+void gtap_encoder_init(struct gtap_encoder *encoder, const struct catalog *catalog,
+                       uint32_t process, gtap_chunk_taker *take, void *destination);
+
+/* Records a member that may have no operation: a rank that never came is known by that. */
+void gtap_encoder_use_member(struct gtap_encoder *encoder, uint32_t member);
+
+/* Records the process's `alive_ns`, even if there is nothing else to record. */
+void gtap_encoder_show_alive(struct gtap_encoder *encoder);
+
+/* Records that the timeline lacks what ended by then. */
+void gtap_encoder_show_trimmed(struct gtap_encoder *encoder, int64_t until_ns);
+
+/* Call when the process's alignment has changed. Later chunks repeat it. */
+void gtap_encoder_align(struct gtap_encoder *encoder);
+
+/* Hands on the chunk, if there is one. A full chunk goes by itself. */
+void gtap_encoder_cut(struct gtap_encoder *encoder);
+
+/* Marks the trace as complete. If more is added, it is not, until the next mark. */
+void gtap_encoder_end(struct gtap_encoder *encoder);
+void gtap_encoder_free(struct gtap_encoder *encoder);
+
+#endif

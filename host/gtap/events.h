@@ -1,0 +1,116 @@
+/* Batches of events in a chunk's columns. Numbers are stored as differences from earlier ones of
+ * their site or track in the chunk, which the writer and the reader both remember. */
+#ifndef GTAP_EVENTS_H
+#define GTAP_EVENTS_H
+
+#include "base/vector.h"
+#include "event/batch.h"
+#include "event/catalog.h"
+#include "gtap/columns.h"
+
+/* A batch's shape is its count, above these bits. */
+enum { SHAPE_HAS_FIELDS = 1, SHAPE_HAS_PLACE = 2, SHAPE_PLAIN = 4, SHAPE_BITS = 3 };
+
+/* An event's fields are a bit for each of the optional columns, in their order, and one more. */
+enum {
+    OPTIONAL_COLUMNS = GTAP_COLUMNS - COLUMN_OWN_TIME,
+    GTAP_HAS_DETAILS = 1 << OPTIONAL_COLUMNS
+};
+
+/* The next number is expected to be a past one that is near their running mean. Unlike the mean,
+ * that is a whole number of the timer's steps. */
+struct guess {
+    uint64_t number;
+    uint64_t mean;
+};
+
+static inline void guess_learn(struct guess *guess, uint64_t number)
+{
+    uint64_t off = number - guess->mean;
+    guess->number = zigzag((int64_t)off) < zigzag((int64_t)(guess->number - guess->mean))
+                        ? number
+                        : guess->number;
+    guess->mean += (uint64_t)((int64_t)off >> 3);
+}
+
+/* Each is as if all zeros when its `chunk` is an earlier one. Arithmetic on them wraps. */
+struct site_memory {
+    uint64_t chunk;
+    struct guess gap;
+    struct guess duration;
+    uint64_t value;
+    uint64_t bytes;
+    uint32_t number; /* the reader's, in its catalog */
+    uint8_t kind;
+};
+
+struct track_memory {
+    uint64_t chunk;
+    uint64_t end;
+    uint64_t id;
+    struct place place;
+};
+
+struct events_memory {
+    struct vector sites;
+    struct vector tracks;
+    uint64_t chunk; /* from 1 */
+    uint64_t track;
+    uint64_t clock_error;
+
+    /* Of the batch at hand. */
+    uint64_t numbers[GTAP_COLUMNS - COLUMN_SITE][BATCH_EVENTS];
+};
+
+static inline uint64_t *numbers_of(struct events_memory *memory, enum gtap_column column)
+{
+    return memory->numbers[column - COLUMN_SITE];
+}
+
+static inline void events_memory_start_chunk(struct events_memory *memory)
+{
+    memory->chunk++;
+    memory->track = memory->clock_error = 0;
+}
+
+/* NULL if memory ran out. */
+static inline struct track_memory *events_memory_track(struct events_memory *memory,
+                                                       uint64_t number)
+{
+    struct track_memory *track = vector_reach(&memory->tracks, struct track_memory, number);
+    if (track && track->chunk != memory->chunk)
+        *track = (struct track_memory){.chunk = memory->chunk, .place = NOWHERE};
+    return track;
+}
+
+static inline void events_memory_free(struct events_memory *memory)
+{
+    vector_free(&memory->sites);
+    vector_free(&memory->tracks);
+}
+
+struct events_writer {
+    struct events_memory memory;
+    struct column_writer columns;
+    /* Called before a site's first event in a chunk. */
+    void (*use_site)(struct events_writer *writer, uint32_t site);
+};
+
+/* Details go into `item`, which fails if memory ran out. */
+void gtap_put_events(struct events_writer *writer, const struct catalog *catalog,
+                     const struct batch *batch, struct buffer *item);
+
+struct events_reader {
+    struct events_memory memory;
+    struct column_reader columns;
+    const struct catalog *catalog;
+    const struct vector *sites; /* from the file's numbers to the catalog's, + 1 */
+    const struct vector *tracks;
+    struct columns spans;
+    struct event events[BATCH_EVENTS];
+};
+
+/* The batch holds until the next call, unless `item` has failed. */
+struct batch gtap_get_events(struct events_reader *reader, struct reader *item);
+
+#endif

@@ -1,0 +1,226 @@
+/* The thread that writes a trace file. */
+#include "gtap/file.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/thread.h"
+#include "base/vector.h"
+#include "gtap/path.h"
+#include "gtap/trim.h"
+
+static const int64_t STALL_NS = 5 * NS_PER_S;
+
+struct gtap_file {
+    char path[PATH_MAX];
+    char whole_path[PATH_MAX];
+    uint64_t limit_bytes;
+    pthread_t thread;
+
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    pthread_cond_t progressed;
+    uint64_t stalled_at; /* finished_chunks + 1, when a wait last gave up */
+    struct vector queue; /* struct buffer */
+    struct gtap_file_state state;
+    uint64_t appended_chunks;
+    uint64_t finished_chunks;
+    bool closing;
+
+    /* The thread's own. */
+    struct gtap_output output;
+    struct gtap_trim *trim; /* or NULL */
+    uint64_t trim_at_bytes;
+};
+
+/* At three quarters of the limit, all but the newest three eighths are summed up. Totals that take
+ * much of the limit put the next trim off, so that each makes room. */
+static void keep_within_limit(struct gtap_file *file)
+{
+    uint64_t eighth = file->limit_bytes / 8;
+    gt_status status = GT_OK;
+    if (file->trim && gtap_trim_is_ready(file->trim)) {
+        status = gtap_trim_finish(file->trim, &file->output);
+        file->trim = NULL;
+        file->trim_at_bytes = MAX(6 * eighth, file->output.written_bytes + eighth);
+    } else if (!file->trim && file->output.written_bytes >= file->trim_at_bytes) {
+        status =
+            gtap_trim_start(&file->output, file->output.written_bytes - 3 * eighth, &file->trim);
+    }
+
+    if (status != GT_OK) {
+        say("%s cannot be trimmed (%s): at its size limit it will take statistics but no timeline",
+            file->path, gt_last_error());
+        file->trim_at_bytes = UINT64_MAX;
+    }
+}
+
+/* Called, and returns, with the lock held. */
+static void write_queue(struct gtap_file *file)
+{
+    struct vector queue = file->queue;
+    file->queue = (struct vector){0};
+
+    vector_each (&queue, struct buffer, chunk) {
+        pthread_mutex_unlock(&file->lock);
+        size_t size = chunk->size;
+        gtap_output_write_chunk(&file->output, chunk);
+        buffer_free(chunk);
+        if (!file->output.error)
+            keep_within_limit(file);
+        else if (!file->state.failed)
+            say("%s: %s; the trace ends here, and live statistics go on", file->path,
+                strerror(file->output.error));
+
+        pthread_mutex_lock(&file->lock);
+        file->finished_chunks++;
+        file->state.waiting_bytes -= size;
+        file->state.written_bytes = file->output.written_bytes;
+        file->state.trimming = file->trim;
+        file->state.full = file->output.written_bytes >= file->limit_bytes &&
+                           (file->trim || file->trim_at_bytes == UINT64_MAX);
+        file->state.failed = file->output.error != 0;
+        pthread_cond_broadcast(&file->progressed);
+    }
+
+    vector_free(&queue);
+}
+
+static void *write_chunks(void *argument)
+{
+    struct gtap_file *file = argument;
+    pthread_mutex_lock(&file->lock);
+    while (file->queue.count || !file->closing) {
+        if (file->queue.count)
+            write_queue(file);
+        else
+            pthread_cond_wait(&file->changed, &file->lock);
+    }
+    pthread_mutex_unlock(&file->lock);
+
+    if (file->trim)
+        gtap_trim_cancel(file->trim);
+    return NULL;
+}
+
+static void free_file(struct gtap_file *file)
+{
+    gtap_output_close(&file->output);
+    pthread_cond_destroy(&file->changed);
+    pthread_cond_destroy(&file->progressed);
+    pthread_mutex_destroy(&file->lock);
+    vector_free(&file->queue);
+    free(file);
+}
+
+gt_status gtap_file_open(const char *path, const char *run, uint64_t limit_bytes,
+                         struct gtap_file **out)
+{
+    struct gtap_file *file = calloc(1, sizeof *file);
+    if (!file)
+        return FAIL_NO_MEMORY();
+
+    int descriptor;
+    gt_status status = gtap_path_open(path, run, file->path, &descriptor);
+    if (status != GT_OK) {
+        free(file);
+        return status;
+    }
+
+    if (!realpath(file->path, file->whole_path))
+        memcpy(file->whole_path, file->path, PATH_MAX);
+    file->limit_bytes = limit_bytes;
+    file->trim_at_bytes = limit_bytes / 8 * 6;
+    gtap_output_init(&file->output, descriptor, file->whole_path);
+    pthread_mutex_init(&file->lock, NULL);
+    pthread_cond_init(&file->changed, NULL);
+    pthread_cond_init(&file->progressed, NULL);
+
+    status = thread_start(&file->thread, "gputap-write", write_chunks, file);
+    if (status == GT_OK)
+        *out = file;
+    else
+        free_file(file);
+    return status;
+}
+
+void gtap_file_path(const struct gtap_file *file, char *path)
+{
+    memcpy(path, file->whole_path, PATH_MAX);
+}
+
+void gtap_file_append(void *gtap_file, struct buffer *chunk)
+{
+    struct gtap_file *file = gtap_file;
+    pthread_mutex_lock(&file->lock);
+    struct buffer *queued = vector_push(&file->queue, struct buffer);
+    if (queued) {
+        *queued = *chunk;
+        *chunk = (struct buffer){0};
+        file->appended_chunks++;
+        file->state.waiting_bytes += queued->size;
+        pthread_cond_broadcast(&file->changed);
+    }
+    pthread_mutex_unlock(&file->lock);
+
+    if (!queued)
+        SAY_ONCE("out of memory: the trace lacks some events");
+    buffer_free(chunk);
+}
+
+struct gtap_file_state gtap_file_state(struct gtap_file *file)
+{
+    pthread_mutex_lock(&file->lock);
+    struct gtap_file_state state = file->state;
+    pthread_mutex_unlock(&file->lock);
+    return state;
+}
+
+/* Returns false if the file has taken nothing for a while, now or in an earlier wait. */
+static bool catch_up(struct gtap_file *file)
+{
+    pthread_mutex_lock(&file->lock);
+    uint64_t goal = file->appended_chunks;
+
+    while (file->finished_chunks < goal && file->stalled_at != file->finished_chunks + 1) {
+        uint64_t before = file->finished_chunks;
+        struct timespec until = clock_timespec(clock_read_ns(CLOCK_REALTIME) + STALL_NS);
+        if (pthread_cond_timedwait(&file->progressed, &file->lock, &until) &&
+            file->finished_chunks == before)
+            file->stalled_at = before + 1;
+    }
+
+    bool caught_up = file->finished_chunks >= goal;
+    pthread_mutex_unlock(&file->lock);
+    return caught_up;
+}
+
+gt_status gtap_file_wait(struct gtap_file *file)
+{
+    if (!catch_up(file) || gtap_file_state(file).failed)
+        return FAIL(GT_ERROR_SYSTEM, "%s could not be written in full", file->path);
+    return GT_OK;
+}
+
+void gtap_file_close(struct gtap_file *file)
+{
+    bool caught_up = catch_up(file);
+
+    pthread_mutex_lock(&file->lock);
+    file->closing = true;
+    pthread_cond_broadcast(&file->changed);
+    pthread_mutex_unlock(&file->lock);
+
+    /* A thread that is stuck in a write keeps its memory, and is left to finish if it ever can. */
+    if (!caught_up) {
+        say("%s takes no more data, so the trace lacks its end", file->path);
+        pthread_detach(file->thread);
+        return;
+    }
+
+    pthread_join(file->thread, NULL);
+    gtap_path_remember(file->output.descriptor);
+    free_file(file);
+}

@@ -1,0 +1,35 @@
+/* The source that reads a .gtap file as it grows, each byte once. It holds no descriptor between
+ * reads, so a job may have more files than a process can open. */
+#ifndef GTAP_FOLLOWER_H
+#define GTAP_FOLLOWER_H
+
+#include "gtap/reader.h"
+
+enum { FOLLOWER_SEAM_BYTES = 32 };
+
+/* Start with the first five fields. */
+struct gtap_follower {
+    const char *path;
+    struct catalog *catalog;
+    struct sink *sink;
+    uint32_t process;
+
+    /* The file was removed, replaced or written over: what the sink has had from it is void. */
+    void (*restart)(struct gtap_follower *follower);
+
+    bool has_begun; /* some chunk was sound */
+    uint64_t size;
+    uint64_t read_bytes;
+    int64_t modified_ns; /* on the wall clock */
+
+    struct gtap_reader *reader;
+    uint64_t inode;
+    struct buffer waiting;             /* the start of a chunk */
+    uint8_t seam[FOLLOWER_SEAM_BYTES]; /* the last bytes read */
+};
+
+/* Reads up to the file's present end, or a piece of it if the time is past `until_ns`. */
+gt_status gtap_follow(struct gtap_follower *follower, int64_t until_ns);
+void gtap_follower_free(struct gtap_follower *follower);
+
+#endif

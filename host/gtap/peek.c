@@ -1,0 +1,114 @@
+/* Unpacking a trace's first and last chunks. Both are small: the first holds only the process, and
+ * the end follows a cut. */
+#include "gtap/peek.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "gtap/format.h"
+
+enum { PACKED_BYTES = 8192, UNPACKED_BYTES = 16384 };
+
+/* Gives no bytes unless a sound chunk starts at `header`. */
+static struct reader unpack(ZSTD_DCtx *decompressor, const uint8_t *header, size_t left,
+                            uint8_t out[UNPACKED_BYTES])
+{
+    if (left < GTAP_CHUNK_HEADER_BYTES || !gtap_is_chunk_header(header) ||
+        gtap_u32(header + 4) > left - GTAP_CHUNK_HEADER_BYTES || !gtap_is_chunk_sound(header))
+        return (struct reader){0};
+
+    size_t size = ZSTD_decompressDCtx(decompressor, out, UNPACKED_BYTES,
+                                      header + GTAP_CHUNK_HEADER_BYTES, gtap_u32(header + 4));
+    return (struct reader){out, ZSTD_isError(size) ? 0 : size, false};
+}
+
+static struct reader read_text(struct reader *in)
+{
+    struct reader text;
+    gtap_get_bytes(in, &text);
+    return text;
+}
+
+static void copy_text(char *out, struct reader text)
+{
+    snprintf(out, GTAP_PEEK_TEXT_BYTES, "%.*s", (int)text.left,
+             text.left ? (const char *)text.next : "");
+}
+
+/* It is the last of the settings. */
+static struct reader find_run(struct reader settings)
+{
+    static const char key[] = " run=";
+    for (size_t end = settings.left; end >= strlen(key); end--)
+        if (!memcmp(settings.next + end - strlen(key), key, strlen(key)))
+            return (struct reader){settings.next + end, settings.left - end, false};
+    return (struct reader){0};
+}
+
+bool gtap_peek_author(int descriptor, ZSTD_DCtx *decompressor, struct gtap_author *author)
+{
+    uint8_t packed[PACKED_BYTES];
+    uint8_t unpacked[UNPACKED_BYTES];
+    ssize_t size = pread(descriptor, packed, sizeof packed, GTAP_HEADER_BYTES);
+    struct reader chunk = unpack(decompressor, packed, (size_t)MAX(size, 0), unpacked);
+    if (reader_uint(&chunk) != GTAP_PROCESS)
+        return false;
+
+    struct reader item = reader_blob(&chunk);
+    author->rank = reader_int(&item);
+    author->pid = reader_int(&item);
+    reader_int(&item);  /* the wall clock's offset */
+    reader_uint(&item); /* whether GPU activity was recorded */
+    copy_text(author->host, read_text(&item));
+    read_text(&item); /* the program */
+    copy_text(author->job, read_text(&item));
+    copy_text(author->run, find_run(read_text(&item)));
+    return !item.failed;
+}
+
+bool gtap_peek_ended(int descriptor, ZSTD_DCtx *decompressor, int64_t size)
+{
+    uint8_t packed[PACKED_BYTES];
+    uint8_t unpacked[UNPACKED_BYTES];
+    int64_t length = MIN(size, PACKED_BYTES);
+    if (pread(descriptor, packed, (size_t)length, size - length) != length)
+        return false;
+
+    for (int64_t body = 0; body <= length - GTAP_CHUNK_HEADER_BYTES; body++) {
+        const uint8_t *header = packed + length - body - GTAP_CHUNK_HEADER_BYTES;
+        if (gtap_u32(header + 4) != body)
+            continue;
+
+        struct reader chunk =
+            unpack(decompressor, header, (size_t)body + GTAP_CHUNK_HEADER_BYTES, unpacked);
+        uint64_t last = 0;
+        while (chunk.left && !chunk.failed) {
+            uint64_t type = reader_uint(&chunk);
+            last = type == GTAP_PLANE ? last : type;
+            reader_blob(&chunk);
+        }
+        if (last)
+            return last == GTAP_END && !chunk.failed;
+    }
+    return false;
+}
+
+gt_status gtap_peek(const char *path, struct gtap_author *author, bool *has_ended)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return FAIL(GT_ERROR_SYSTEM, "%s: %s", path, strerror(errno));
+
+    ZSTD_DCtx *decompressor = ZSTD_createDCtx();
+    bool is_trace = decompressor && gtap_peek_author(descriptor, decompressor, author);
+    *has_ended =
+        is_trace && gtap_peek_ended(descriptor, decompressor, lseek(descriptor, 0, SEEK_END));
+    ZSTD_freeDCtx(decompressor);
+    close(descriptor);
+    return is_trace ? GT_OK
+                    : FAIL(GT_ERROR_FORMAT, "%s is not a .gtap trace, or is still empty", path);
+}

@@ -1,0 +1,266 @@
+/* What each phase of entry becomes. */
+#include "import/chrome/events.h"
+
+#include <stdlib.h>
+
+enum { MAX_BATCHED_BYTES = 8 << 20 };
+
+static const struct json_text no_series;
+
+void chrome_events_init(struct chrome_events *events, struct catalog *catalog, uint32_t process,
+                        struct import *import, struct sink *sink)
+{
+    *events = (struct chrome_events){
+        .names = {.catalog = catalog, .import = import, .process = process},
+        .collectives = {.catalog = catalog, .process = process, .sink = sink},
+        .batches.sink = sink,
+        .last_ns = INT64_MIN,
+    };
+    for (; sink; sink = sink->next)
+        events->keeps_arguments |= sink->wants_arguments;
+}
+
+static void note(struct chrome_events *events, enum import_note which)
+{
+    events->names.import->notes[which]++;
+}
+
+/* Each track keeps the room that it has needed, so now and then all of it is given back. */
+static void pass(struct chrome_events *events, uint32_t track, const struct event *event,
+                 const struct buffer *details)
+{
+    track_batches_add(&events->batches, track, event, details);
+    events->batched_bytes += sizeof *event + (details ? details->size : 0);
+    if (events->batched_bytes >= MAX_BATCHED_BYTES) {
+        track_batches_flush(&events->batches);
+        track_batches_free(&events->batches);
+        events->batched_bytes = 0;
+    }
+}
+
+static bool read_time(const struct entry *entry, enum field field, int64_t *ns)
+{
+    return json_text_scaled(entry->fields[field], 3, ns) && llabs(*ns) <= EVENT_TIME_LIMIT_NS;
+}
+
+static uint64_t count_in(struct json_text text)
+{
+    int64_t count = json_integer_or(text, 0);
+    return (uint64_t)MAX(count, 0);
+}
+
+/* Leaves its details in events->details. */
+static struct meaning describe(struct chrome_events *events, const struct entry *entry,
+                               struct event *event)
+{
+    struct meaning meaning = chrome_names_site(&events->names, entry, event->kind, no_series);
+    event->site = meaning.site;
+
+    buffer_clear(&events->details);
+    if (events->keeps_arguments && event->kind != EVENT_DELIVERY) {
+        entry_put_arguments(entry, &events->details);
+    } else if (meaning.role == KINETO_SYNC) {
+        entry_put_integer(entry, "wait_on_stream", &events->details);
+        entry_put_integer(entry, "wait_on_cuda_event_record_corr_id", &events->details);
+    }
+    return meaning;
+}
+
+static void take_complete(struct chrome_events *events, const struct entry *entry,
+                          struct event *event)
+{
+    if (!read_time(entry, FIELD_DURATION, &event->duration_ns) || event->duration_ns < 0 ||
+        event->time_ns + event->duration_ns > EVENT_TIME_LIMIT_NS) {
+        note(events, SKIPPED_BAD_TIME);
+        return;
+    }
+
+    struct meaning meaning = describe(events, entry, event);
+    if (event->time_ns == 0 && event->duration_ns == 0 && meaning.origin == ORIGIN_GPU) {
+        note(events, SKIPPED_NEVER_TIMED);
+        return;
+    }
+
+    uint32_t track = chrome_names_track(&events->names, entry, meaning.origin, false);
+    events->last_ns = MAX(events->last_ns, event->time_ns + event->duration_ns);
+    pass(events, track, event, &events->details);
+    if (meaning.role != KINETO_OTHER)
+        kineto_collectives_take(&events->collectives, meaning.role, entry, event, track);
+}
+
+static void take_instant(struct chrome_events *events, const struct entry *entry,
+                         struct event *event, bool asynchronous)
+{
+    event->kind = EVENT_MARK;
+    struct meaning meaning = describe(events, entry, event);
+    pass(events, chrome_names_track(&events->names, entry, meaning.origin, asynchronous), event,
+         &events->details);
+}
+
+static bool has_fraction(struct json_text number, int64_t rounded)
+{
+    int64_t millionths;
+    return json_text_scaled(number, 6, &millionths) && millionths != (int128)rounded * 1000000;
+}
+
+/* Each argument is a series of its own. */
+static void take_counter(struct chrome_events *events, const struct entry *entry, int64_t time_ns)
+{
+    bool any = false;
+    for (size_t i = 0; i < entry->argument_count; i++) {
+        const struct argument *series = &entry->arguments[i];
+        int64_t value;
+        if (!json_text_scaled(series->value, 0, &value))
+            continue;
+        if (has_fraction(series->value, value))
+            note(events, REPAIRED_FRACTION);
+
+        bool is_plain =
+            json_text_is(series->key, "value") ||
+            (series->key.size && series->key.size == entry->fields[FIELD_NAME].size &&
+             !memcmp(series->key.bytes, entry->fields[FIELD_NAME].bytes, series->key.size));
+        struct meaning meaning = chrome_names_site(&events->names, entry, EVENT_COUNTER,
+                                                   is_plain ? no_series : series->key);
+        struct event event = {.time_ns = time_ns,
+                              .value = (uint64_t)value,
+                              .site = meaning.site,
+                              .kind = EVENT_COUNTER};
+        pass(events, chrome_names_track(&events->names, entry, meaning.origin, false), &event,
+             NULL);
+        any = true;
+    }
+
+    if (!any)
+        note(events, SKIPPED_EMPTY_COUNTER);
+}
+
+static uint64_t hash_of(const struct entry *entry, enum field field)
+{
+    struct json_text text = entry->fields[field];
+    return text.size ? hash_bytes(text.bytes, text.size) : 0;
+}
+
+static struct pairing_key pairing_of(const struct entry *entry, bool asynchronous)
+{
+    if (!asynchronous)
+        return (struct pairing_key){.chain = chrome_thread_key(entry)};
+
+    uint64_t parts[] = {hash_of(entry, FIELD_CATEGORY), hash_of(entry, FIELD_ID)};
+    return (struct pairing_key){hash_bytes(parts, sizeof parts), hash_of(entry, FIELD_NAME),
+                                chrome_process_key(entry)};
+}
+
+static void take_begin(struct chrome_events *events, const struct entry *entry, struct event *event,
+                       bool asynchronous)
+{
+    /* This is how gputap exports a message's flight. */
+    struct json_text message = asynchronous ? entry_argument(entry, "message") : no_series;
+    if (message.size && entry_argument(entry, "priority").size) {
+        event->kind = EVENT_DELIVERY;
+        event->flags |= EVENT_HAS_VALUE;
+        event->value = count_in(entry_argument(entry, "priority"));
+        event->id = count_in(message);
+    }
+
+    struct meaning meaning = describe(events, entry, event);
+    uint32_t track = chrome_names_track(&events->names, entry, meaning.origin, asynchronous);
+    if (!begun_add(&events->begun, pairing_of(entry, asynchronous), event, track, &events->details))
+        note(events, SKIPPED_OVER_LIMIT);
+}
+
+static void take_end(struct chrome_events *events, const struct entry *entry,
+                     const struct event *end, bool asynchronous)
+{
+    struct begun *begun = begun_take(&events->begun, pairing_of(entry, asynchronous));
+    if (!begun) {
+        note(events, SKIPPED_UNPAIRED_END);
+        return;
+    }
+
+    struct event *event = &begun->event;
+    event->duration_ns = end->time_ns - event->time_ns;
+    event->bytes = end->bytes ? end->bytes : event->bytes;
+    event->id = event->id ? event->id : end->id;
+    event->flags |= end->flags;
+
+    const struct site *site = catalog_site(events->names.catalog, event->site);
+    if (event->duration_ns < 0) {
+        note(events, SKIPPED_BAD_TIME);
+    } else {
+        pass(events, begun->track, event,
+             &(struct buffer){.bytes = begun->details, .size = begun->details_size});
+        if (site && site->activity == ACTIVITY_COMMUNICATION)
+            kineto_collectives_take(&events->collectives, KINETO_COLLECTIVE, entry, event,
+                                    begun->track);
+    }
+    free(begun);
+}
+
+static void take_timed(struct chrome_events *events, const struct entry *entry, char phase)
+{
+    struct event event = {
+        .bytes = count_in(entry->fields[FIELD_BYTES]),
+        .id = count_in(entry->fields[FIELD_CORRELATION]),
+        .flags = json_text_is(entry->fields[FIELD_FAILED], "true") ? EVENT_FAILED : 0,
+    };
+    if (!read_time(entry, FIELD_START, &event.time_ns)) {
+        note(events, SKIPPED_BAD_TIME);
+        return;
+    }
+    if (phase == 'X') {
+        take_complete(events, entry, &event);
+        return;
+    }
+
+    events->last_ns = MAX(events->last_ns, event.time_ns);
+    if (strchr("BbS", phase))
+        take_begin(events, entry, &event, phase != 'B');
+    else if (strchr("EeF", phase))
+        take_end(events, entry, &event, phase != 'E');
+    else if (phase == 'C')
+        take_counter(events, entry, event.time_ns);
+    else
+        take_instant(events, entry, &event, strchr("nTp", phase));
+}
+
+void chrome_events_take(struct chrome_events *events, const struct entry *entry)
+{
+    struct json_text phase = entry->fields[FIELD_PHASE];
+    switch (phase.size == 1 ? *phase.bytes : 0) {
+    case 's': /* flow arrows take no time, and correlations say the same */
+    case 't':
+    case 'f':
+        break;
+    case 'M':
+        chrome_names_take_metadata(&events->names, entry);
+        break;
+    case '\0':
+        note(events, phase.size ? SKIPPED_UNKNOWN_PHASE : SKIPPED_NOT_AN_EVENT);
+        break;
+    default:
+        if (*phase.bytes == 'X' || strchr("iIRBEbenSFTpC", *phase.bytes))
+            take_timed(events, entry, *phase.bytes);
+        else
+            note(events, SKIPPED_UNKNOWN_PHASE);
+    }
+}
+
+void chrome_events_finish(struct chrome_events *events)
+{
+    chrome_names_finish(&events->names);
+    track_batches_flush(&events->batches);
+
+    struct vector open = {0};
+    begun_list(&events->begun, events->last_ns, &open);
+    sink_open_spans(events->batches.sink, events->names.process, &open);
+    vector_free(&open);
+}
+
+void chrome_events_free(struct chrome_events *events)
+{
+    chrome_names_free(&events->names);
+    begun_free(&events->begun);
+    kineto_collectives_free(&events->collectives);
+    track_batches_free(&events->batches);
+    buffer_free(&events->details);
+}

@@ -1,0 +1,238 @@
+/* From an entry's category and name to a site, and from its pid and tid to a track. */
+#include "import/chrome/names.h"
+
+#include <stdio.h>
+
+enum {
+    MAX_NAMES = 100000, /* of each budget */
+    MAX_NAME_POOL_BYTES = 32 << 20,
+    MAX_THREADS = 1 << 18,
+    LABEL_BYTES = 256
+};
+
+struct thread {
+    struct thread_key {
+        uint64_t thread;
+        uint32_t on_gpu;
+        uint32_t asynchronous;
+    } key;
+    uint64_t process;
+    uint32_t track; /* + 1 */
+};
+
+struct label {
+    uint64_t key;
+    const char *text;
+};
+
+static void append_cut(struct buffer *key, struct json_text text)
+{
+    buffer_append(key, text.bytes, MIN(text.size, NAME_MAX_BYTES));
+}
+
+/* The kind, the category, a NUL and the name, with another NUL after it all. */
+static void spell(struct buffer *key, const struct entry *entry, enum event_kind kind,
+                  struct json_text series)
+{
+    key->size = 0;
+    buffer_append(key, &(uint8_t){(uint8_t)kind}, 1);
+    append_cut(key, entry->fields[FIELD_CATEGORY]);
+    buffer_append(key, "", 1);
+    append_cut(key, entry->fields[FIELD_NAME]);
+    if (series.size) {
+        buffer_append(key, " ", 1);
+        append_cut(key, series);
+    }
+    buffer_terminate(key);
+}
+
+/* Names with an address or a serial number in them never run out. The GPU's names and the user's
+ * own have a budget apart, so that Python's frames cannot use it up. */
+static bool can_afford(struct chrome_names *names, const struct site *site)
+{
+    bool matters = site->origin == ORIGIN_GPU || !text_compare(site->group, "user_annotation");
+    struct name_budget *spent = &names->spent[matters];
+    if (spent->names == MAX_NAMES || spent->bytes >= MAX_NAME_POOL_BYTES)
+        return false;
+
+    spent->names++;
+    spent->bytes += names->key.size;
+    return true;
+}
+
+static struct meaning learn(struct chrome_names *names, const struct entry *entry,
+                            enum event_kind kind)
+{
+    const char *category = (const char *)names->key.bytes + 1;
+    const char *name = category + MIN(entry->fields[FIELD_CATEGORY].size, NAME_MAX_BYTES) + 1;
+    struct site site = kineto_site(category, name);
+    site.kind = (uint8_t)kind;
+    site.activity = kind == EVENT_SPAN ? site.activity : ACTIVITY_NONE;
+
+    struct meaning meaning = {.origin = site.origin, .role = (uint8_t)kineto_role(&site)};
+    if (!can_afford(names, &site)) {
+        names->import->notes[REPAIRED_FOLDED_NAME]++;
+        site.name = "(other names)";
+        site.group = site.origin == ORIGIN_GPU ? site.group : NULL;
+        meaning.site = catalog_add_site(names->catalog, site);
+        return meaning;
+    }
+
+    meaning.site = catalog_add_site(names->catalog, site);
+    const struct site *added = catalog_site(names->catalog, meaning.site);
+    if (entry->fields[FIELD_NAME].size > NAME_MAX_BYTES)
+        names->import->notes[REPAIRED_LONG_NAME]++;
+    else if (added && strcmp(added->name, name) != 0)
+        names->import->notes[REPAIRED_ENCODING]++;
+
+    uint32_t number =
+        table_intern(&names->spellings, names->key.bytes, names->key.size, names->key.size);
+    struct meaning *kept =
+        number == NONE ? NULL : vector_reach(&names->meanings, struct meaning, number);
+    if (kept)
+        *kept = meaning;
+    return meaning;
+}
+
+struct meaning chrome_names_site(struct chrome_names *names, const struct entry *entry,
+                                 enum event_kind kind, struct json_text series)
+{
+    spell(&names->key, entry, kind, series);
+    if (names->key.failed)
+        return (struct meaning){.site = NONE};
+
+    uint32_t number = table_find(&names->spellings, names->key.bytes, names->key.size);
+    const struct meaning *known = vector_get(&names->meanings, struct meaning, number);
+    return known ? *known : learn(names, entry, kind);
+}
+
+/* Old traces have "stream 7" where new ones have 7. */
+static struct json_text tid_of(const struct entry *entry)
+{
+    struct json_text tid = entry->fields[FIELD_TID];
+    size_t prefix = strlen("stream ");
+    if (tid.size > prefix && !memcmp(tid.bytes, "stream ", prefix))
+        return (struct json_text){tid.bytes + prefix, tid.size - prefix};
+    return tid;
+}
+
+uint64_t chrome_process_key(const struct entry *entry)
+{
+    return hash_bytes(entry->fields[FIELD_PID].bytes, entry->fields[FIELD_PID].size);
+}
+
+uint64_t chrome_thread_key(const struct entry *entry)
+{
+    struct json_text tid = tid_of(entry);
+    uint64_t parts[] = {chrome_process_key(entry), hash_bytes(tid.bytes, tid.size)};
+    return hash_bytes(parts, sizeof parts);
+}
+
+static uint32_t add_track(struct chrome_names *names, const struct entry *entry,
+                          struct thread_key key)
+{
+    char pid[LABEL_BYTES / 4];
+    char tid[LABEL_BYTES / 2];
+    char name[LABEL_BYTES];
+    snprintf(name, sizeof name, key.on_gpu ? "GPU %s stream %s%s" : "process %s thread %s%s",
+             json_text_copy(pid, sizeof pid, entry->fields[FIELD_PID]),
+             json_text_copy(tid, sizeof tid, tid_of(entry)), key.asynchronous ? " (async)" : "");
+
+    struct track track = {.name = name,
+                          .role = key.asynchronous ? "async" : NULL,
+                          .number = (uint64_t)json_integer_or(tid_of(entry), 0),
+                          .process = names->process,
+                          .device = NONE,
+                          .origin = key.on_gpu ? ORIGIN_GPU : ORIGIN_HOST};
+    if (key.on_gpu) {
+        int64_t ordinal = json_integer_or(entry_argument(entry, "device"),
+                                          json_integer_or(entry->fields[FIELD_PID], 0));
+        track.tap = (uint32_t)CLAMP(ordinal, 0, INT32_MAX) + 1;
+        track.number =
+            (uint64_t)json_integer_or(entry_argument(entry, "stream"), (int64_t)track.number);
+    }
+    return catalog_add_track(names->catalog, track);
+}
+
+static void *row_within_limit(struct table *table, const void *key, size_t key_size, size_t size)
+{
+    return table_row(table, table_intern_within(table, key, key_size, size, MAX_THREADS));
+}
+
+uint32_t chrome_names_track(struct chrome_names *names, const struct entry *entry,
+                            enum origin origin, bool asynchronous)
+{
+    struct thread_key key = {chrome_thread_key(entry), origin == ORIGIN_GPU, asynchronous};
+    struct thread *thread = row_within_limit(&names->threads, &key, sizeof key, sizeof *thread);
+    if (thread && !thread->track) {
+        thread->process = chrome_process_key(entry);
+        thread->track = add_track(names, entry, key) + 1;
+    }
+    return thread ? thread->track - 1 : NONE;
+}
+
+void chrome_names_take_metadata(struct chrome_names *names, const struct entry *entry)
+{
+    bool of_thread = json_text_is(entry->fields[FIELD_NAME], "thread_name");
+    struct json_text text = entry_argument(entry, "name");
+    while (text.size && text.bytes[text.size - 1] == ' ')
+        text.size--;
+    if (!text.size || (!of_thread && !json_text_is(entry->fields[FIELD_NAME], "process_name")))
+        return;
+
+    uint64_t key = of_thread ? chrome_thread_key(entry) : chrome_process_key(entry);
+    struct label *label = row_within_limit(&names->labels, &key, sizeof key, sizeof *label);
+    if (label && table_count(&names->catalog->names) < CATALOG_MAX_TRACKS)
+        label->text =
+            text_intern_sized(&names->catalog->names, text.bytes, MIN(text.size, LABEL_BYTES));
+}
+
+static const char *label_of(const struct chrome_names *names, uint64_t key)
+{
+    const struct label *label =
+        table_row(&names->labels, table_find(&names->labels, &key, sizeof key));
+    return label ? label->text : NULL;
+}
+
+static bool has_several_named_processes(const struct chrome_names *names)
+{
+    const struct thread *first = NULL;
+    table_each (&names->threads, const struct thread, thread) {
+        if (thread->key.on_gpu || !label_of(names, thread->process))
+            continue;
+        if (first && first->process != thread->process)
+            return true;
+        first = thread;
+    }
+    return false;
+}
+
+void chrome_names_finish(struct chrome_names *names)
+{
+    bool several = has_several_named_processes(names);
+    table_each (&names->threads, const struct thread, thread) {
+        const struct track *track = catalog_track(names->catalog, thread->track - 1);
+        const char *own = label_of(names, thread->key.thread);
+        const char *process = label_of(names, thread->process);
+
+        /* PyTorch's names for a stream and its process do not say which GPU it is on. */
+        if (!track || (thread->key.on_gpu && (!own || !strncmp(own, "stream ", 7))))
+            continue;
+        if (own && !several)
+            process = NULL;
+
+        char name[3 * LABEL_BYTES];
+        snprintf(name, sizeof name, "%s%s%s%s", process ? process : "", process ? ": " : "",
+                 own ? own : track->name, own && thread->key.asynchronous ? " (async)" : "");
+        catalog_rename_track(names->catalog, thread->track - 1, name);
+    }
+}
+
+void chrome_names_free(struct chrome_names *names)
+{
+    buffer_free(&names->key);
+    table_free(&names->spellings);
+    vector_free(&names->meanings);
+    table_free(&names->threads);
+    table_free(&names->labels);
+}

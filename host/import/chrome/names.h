@@ -1,0 +1,52 @@
+/* The sites and tracks that a Chrome trace's entries name, remembered by how they are spelled. */
+#ifndef IMPORT_CHROME_NAMES_H
+#define IMPORT_CHROME_NAMES_H
+
+#include "event/catalog.h"
+#include "import/kineto/kineto.h"
+#include "import/trace_event/entry.h"
+
+/* What an entry's category and name stand for. */
+struct meaning {
+    uint32_t site; /* or NONE */
+    uint8_t origin;
+    uint8_t role; /* enum kineto_role */
+};
+
+struct name_budget {
+    size_t names;
+    size_t bytes;
+};
+
+/* Start with the first three set, and the rest zeros. */
+struct chrome_names {
+    struct catalog *catalog;
+    struct import *import;
+    uint32_t process;
+
+    struct buffer key;
+    struct table spellings;
+    struct vector meanings; /* struct meaning, by spelling */
+    struct name_budget spent[2];
+    struct table threads;
+    struct table labels; /* of threads and processes, from metadata */
+};
+
+/* `series` is a counter's, or absent. */
+struct meaning chrome_names_site(struct chrome_names *names, const struct entry *entry,
+                                 enum event_kind kind, struct json_text series);
+
+/* Asynchronous spans overlap freely, so they get a track beside their thread's. */
+uint32_t chrome_names_track(struct chrome_names *names, const struct entry *entry,
+                            enum origin origin, bool asynchronous);
+
+void chrome_names_take_metadata(struct chrome_names *names, const struct entry *entry);
+
+/* Gives the tracks the names from the metadata, which PyTorch writes last. */
+void chrome_names_finish(struct chrome_names *names);
+void chrome_names_free(struct chrome_names *names);
+
+uint64_t chrome_process_key(const struct entry *entry);
+uint64_t chrome_thread_key(const struct entry *entry);
+
+#endif

@@ -1,0 +1,88 @@
+/* Ranks from files' names, or from their order. */
+#include "import/imports.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/status.h"
+#include "report/import_repairs.h"
+
+enum { MAX_RANK_DIGITS = 7 };
+
+static bool is_letter(char byte)
+{
+    return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
+}
+
+/* "local_rank" repeats on every host, and a longer number is a time. */
+static int64_t rank_between(const char *start, const char *end)
+{
+    for (const char *word = start; (word = strcasestr(word, "rank")) && word < end; word++) {
+        const char *digits = word + 4 + (word[4] && strchr("-_=. ", word[4]));
+        size_t length = strspn(digits, "0123456789");
+        bool is_local = word - start >= 6 && !strncasecmp(word - 6, "local", 5);
+        if (length && length <= MAX_RANK_DIGITS && !is_local &&
+            (word == start || !is_letter(word[-1])))
+            return strtol(digits, NULL, 10);
+    }
+    return -1;
+}
+
+int64_t imports_rank_in_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    int64_t rank = rank_between(slash ? slash + 1 : path, path + strlen(path));
+    if (rank >= 0 || !slash)
+        return rank;
+
+    const char *outer = memrchr(path, '/', (size_t)(slash - path));
+    const char *folder = outer ? outer + 1 : path;
+    return rank_between(folder, folder + 1);
+}
+
+struct holder {
+    int64_t rank;
+    const struct process *process;
+};
+
+static void number_the_rest(struct catalog *catalog)
+{
+    struct table holders = {0};
+    bool has_warned = false;
+    for (uint32_t number = 0; number < table_count(&catalog->processes); number++) {
+        const struct process *process = catalog_process(catalog, number);
+        if (process->import.rank_source == RANK_MISSING)
+            continue;
+
+        struct holder *holder = table_row(
+            &holders, table_intern(&holders, &process->rank, sizeof process->rank, sizeof *holder));
+        if (holder && holder->process && process->import.rank_source && !has_warned) {
+            say("%s and %s are both rank %" PRId64 ": they are kept apart, and may be of two runs",
+                holder->process->file, process->file, process->rank);
+            has_warned = true;
+        }
+        if (holder)
+            holder->process = process;
+    }
+
+    int64_t next = 0;
+    for (uint32_t number = 0; number < table_count(&catalog->processes); number++) {
+        struct process *process = catalog_process(catalog, number);
+        if (process->import.rank_source != RANK_MISSING)
+            continue;
+
+        while (table_find(&holders, &next, sizeof next) != NONE)
+            next++;
+        process->rank = next++;
+        process->import.rank_source = RANK_BY_ORDER;
+    }
+    table_free(&holders);
+}
+
+void imports_finish(struct catalog *catalog)
+{
+    if (table_count(&catalog->processes) > 1)
+        number_the_rest(catalog);
+    import_repairs_warn(catalog);
+}

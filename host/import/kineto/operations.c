@@ -1,0 +1,199 @@
+/* Giving each collective's kernel a communicator and a sequence, and passing it on. */
+#include <stdlib.h>
+
+#include "event/words.h"
+#include "import/kineto/collectives.h"
+
+enum { MAX_WORLD_SIZE = 1 << 20 };
+
+/* One that runs collectives. */
+struct collective_stream {
+    uint32_t track;
+    uint32_t group; /* + 1: the one that its kernels name; NONE if they name several */
+};
+
+struct counter {
+    struct counter_key {
+        uint32_t group;
+        uint32_t site;
+    } key;
+    uint64_t count;
+    uint64_t last_sequence;
+};
+
+static struct collective_stream *stream_of(struct table *streams, uint32_t track)
+{
+    return table_row(streams,
+                     table_intern(streams, &track, sizeof track, sizeof(struct collective_stream)));
+}
+
+/* PyTorch gives each process group a stream. Their numbers may differ between ranks, so the group
+ * goes by its stream's place among them. Its size is known only if it can be none but the world. */
+static uint32_t group_for_stream(struct kineto_collectives *collectives,
+                                 const struct table *streams, uint32_t track, struct kineto_job job)
+{
+    uint64_t number = catalog_track(collectives->catalog, track)->number;
+    uint64_t id = 1;
+    table_each (streams, const struct collective_stream, other)
+        id += catalog_track(collectives->catalog, other->track)->number < number;
+
+    uint32_t added =
+        table_intern(&collectives->groups, &id, sizeof id, sizeof(struct kineto_group));
+    struct kineto_group *group = table_row(&collectives->groups, added);
+    bool is_world = job.groups == 1 || (job.groups <= 0 && table_count(streams) == 1);
+    if (group && is_world && job.world_size > 0 && job.world_size <= MAX_WORLD_SIZE)
+        group->size = (uint32_t)job.world_size;
+    return added + 1;
+}
+
+/* A kernel launched before the trace began has no metadata, but its stream's other kernels may. */
+static void give_groups(struct kineto_collectives *collectives, struct kineto_job job)
+{
+    enum { MAX_STREAMS = 1024 };
+    struct table streams = {0};
+    vector_each (&collectives->kernels, const struct kineto_span, kernel) {
+        struct collective_stream *stream = stream_of(&streams, kernel->track);
+        if (stream && kernel->call.group && kernel->call.group != stream->group)
+            stream->group = stream->group ? NONE : kernel->call.group;
+    }
+
+    /* Past the limit all share one group, in which no rank's order will fit another's. */
+    const struct table *ordered =
+        table_count(&streams) <= MAX_STREAMS ? &streams : &(struct table){0};
+    vector_each (&collectives->kernels, struct kineto_span, kernel) {
+        struct collective_stream *stream =
+            kernel->call.group ? NULL : stream_of(&streams, kernel->track);
+        if (stream && (!stream->group || stream->group == NONE))
+            stream->group = group_for_stream(collectives, ordered, kernel->track, job);
+        if (stream)
+            kernel->call.group = stream->group;
+    }
+    table_free(&streams);
+}
+
+/* The category names the kernel's function where that is another, as SendRecv is for AllToAll. */
+static uint32_t site_of(struct catalog *catalog, const struct kineto_span *kernel)
+{
+    const char *own = function_of_kernel(catalog_site(catalog, kernel->site)->name);
+    const char *function = kernel->call.function ? kernel->call.function : own;
+    return catalog_add_site(catalog, (struct site){.name = function,
+                                                   .group = strcmp(function, own) ? own : NULL,
+                                                   .type = operation_words[GT_OPERATION_COLLECTIVE],
+                                                   .origin = ORIGIN_GPU,
+                                                   .activity = ACTIVITY_COMMUNICATION});
+}
+
+static struct counter *counter_of(struct table *all, const struct kineto_span *kernel)
+{
+    struct counter_key key = {kernel->call.group, kernel->site};
+    return table_row(all, table_intern(all, &key, sizeof key, sizeof(struct counter)));
+}
+
+static bool meets(const struct catalog *catalog, const struct kineto_span *kernel)
+{
+    return kernel->site != NONE && function_named(catalog_site(catalog, kernel->site)->name)->meets;
+}
+
+/* The profiler's sequences serve only if each kernel has one of its own. A CUDA graph's replays,
+ * for one, do not. */
+static void survey(struct kineto_collectives *collectives, struct table *all)
+{
+    vector_each (&collectives->kernels, struct kineto_span, kernel) {
+        kernel->site = site_of(collectives->catalog, kernel);
+        struct kineto_group *group = table_row(&collectives->groups, kernel->call.group - 1);
+        struct counter *counter = counter_of(all, kernel);
+        if (!group || !counter)
+            continue;
+
+        uint32_t gpu = catalog_track(collectives->catalog, kernel->track)->tap;
+        group->gpu = !group->gpu || group->gpu == gpu ? gpu : NONE;
+        group->lacks_sequences |=
+            meets(collectives->catalog, kernel) && kernel->call.sequence <= counter->last_sequence;
+        counter->last_sequence = kernel->call.sequence;
+    }
+}
+
+/* The place of `rank` in a list such as "[0, 2, 4]". A long list is cut short with dots, and then
+ * the rank itself does to tell the members apart. */
+static uint32_t rank_within(const char *list, int64_t rank)
+{
+    uint32_t place = 0;
+    const char *next = list && !strstr(list, "...") ? list : "";
+    for (char *end; (next = strpbrk(next, "0123456789")); next = end, place++)
+        if (strtoll(next, &end, 10) == rank)
+            return place;
+    return (uint32_t)rank;
+}
+
+static void add_members(struct kineto_collectives *collectives)
+{
+    int64_t rank = catalog_process(collectives->catalog, collectives->process)->rank;
+    table_each (&collectives->groups, struct kineto_group, group) {
+        struct member member = {
+            .key = {group->id, collectives->process, rank_within(group->ranks, rank)},
+            .name = group->name,
+            .size = group->size,
+            .device = NONE,
+            .numbering = group->lacks_sequences ? NUMBERING_BY_ORDER : NUMBERING_IMPORTED,
+        };
+        group->member = group->gpu ? catalog_add_member(collectives->catalog, member) : NONE;
+    }
+}
+
+static void pass_operation(struct kineto_collectives *collectives, struct table *all,
+                           const struct kineto_span *kernel)
+{
+    const struct kineto_call *call = &kernel->call;
+    const struct kineto_group *group = table_row(&collectives->groups, call->group - 1);
+    struct counter *counter = counter_of(all, kernel);
+    if (!group || !counter || group->member == NONE) {
+        sink_add_count(collectives->sink, COUNTER_OVER_LIMIT, 1);
+        return;
+    }
+
+    struct operation operation = {
+        .site = kernel->site,
+        .process = collectives->process,
+        .member = group->member,
+        .peer = -1,
+        .id = kernel->correlation,
+        .bytes = kineto_call_bytes(call, group->size),
+        .timing = TIMING_DEVICE,
+        .start_ns = kernel->start_ns,
+        .duration_ns = kernel->duration_ns,
+        OPERATION_UNMEASURED,
+    };
+    if (operation.bytes) {
+        operation.datatype = text_intern(&collectives->catalog->names, call->type->name);
+        operation.count = operation.bytes / call->type->bytes;
+    }
+
+    /* A file with no rank may be of another run, and one with several GPUs is no one rank. */
+    const struct process *process = catalog_process(collectives->catalog, collectives->process);
+    if (process->import.rank_source != RANK_MISSING && group->gpu != NONE &&
+        meets(collectives->catalog, kernel))
+        operation.sequence = group->lacks_sequences ? ++counter->count : call->sequence;
+    sink_operation(collectives->sink, &operation);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct kineto_span *a = left;
+    const struct kineto_span *b = right;
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns)
+                                      : COMPARE(a->correlation, b->correlation);
+}
+
+void kineto_collectives_finish(struct kineto_collectives *collectives, struct kineto_job job)
+{
+    vector_sort(&collectives->kernels, struct kineto_span, by_start);
+    kineto_collectives_join(collectives);
+    give_groups(collectives, job);
+
+    struct table counters = {0};
+    survey(collectives, &counters);
+    add_members(collectives);
+    vector_each (&collectives->kernels, const struct kineto_span, kernel)
+        pass_operation(collectives, &counters, kernel);
+    table_free(&counters);
+}

@@ -1,0 +1,136 @@
+/* Sharing a job's files out, among threads or among processes. */
+#include <sched.h>
+#include <stdlib.h>
+
+#include "base/thread.h"
+#include "job/job.h"
+
+/* Each may hold a whole timeline. */
+enum { MAX_THREADS = 64, AHEAD_FOR_EACH = 4 };
+
+struct pool {
+    struct job *job;
+    struct job_sharing sharing;
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    size_t most_ahead;
+
+    size_t taken;
+    size_t merged;
+    bool stopping;
+    struct slot {
+        struct buffer share;
+        bool ready;
+    } *slots;
+};
+
+/* With the lock held. Returns false if there was nothing to take. */
+static bool make_one(struct pool *pool)
+{
+    if (pool->taken == pool->job->files.count || pool->taken - pool->merged >= pool->most_ahead)
+        return false;
+
+    size_t index = pool->taken++;
+    pthread_mutex_unlock(&pool->lock);
+    pool->sharing.make(pool->job, index, &pool->slots[index].share);
+    pthread_mutex_lock(&pool->lock);
+    pool->slots[index].ready = true;
+    pthread_cond_broadcast(&pool->changed);
+    return true;
+}
+
+static void *work(void *argument)
+{
+    struct pool *pool = argument;
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->stopping)
+        if (!make_one(pool))
+            pthread_cond_wait(&pool->changed, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    return NULL;
+}
+
+/* The merging thread makes shares too, so it gets by with no others. */
+static gt_status merge_all(struct pool *pool)
+{
+    gt_status status = GT_OK;
+    pthread_mutex_lock(&pool->lock);
+    while (status == GT_OK && pool->merged < pool->job->files.count) {
+        struct slot *slot = &pool->slots[pool->merged];
+        if (!slot->ready) {
+            if (!make_one(pool))
+                pthread_cond_wait(&pool->changed, &pool->lock);
+            continue;
+        }
+
+        pthread_mutex_unlock(&pool->lock);
+        status = pool->sharing.merge(pool->sharing.data, pool->merged, &slot->share);
+        buffer_free(&slot->share);
+        pthread_mutex_lock(&pool->lock);
+        pool->merged++;
+        pthread_cond_broadcast(&pool->changed);
+    }
+
+    pool->stopping = true;
+    pthread_cond_broadcast(&pool->changed);
+    pthread_mutex_unlock(&pool->lock);
+    return status;
+}
+
+static gt_status among_threads(struct job *job, struct job_sharing sharing)
+{
+    cpu_set_t allowed;
+    size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed)
+                                                                       : MAX_THREADS;
+    cores = MIN(MIN(cores, MAX_THREADS), job->files.count);
+
+    struct pool pool = {.job = job,
+                        .sharing = sharing,
+                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .changed = PTHREAD_COND_INITIALIZER,
+                        .most_ahead = AHEAD_FOR_EACH * cores,
+                        .slots = calloc(job->files.count, sizeof *pool.slots)};
+    if (!pool.slots)
+        return FAIL_NO_MEMORY();
+
+    pthread_t threads[MAX_THREADS];
+    size_t started = 0;
+    while (started + 1 < cores && thread_start(&threads[started], "reader", work, &pool) == GT_OK)
+        started++;
+
+    gt_status status = merge_all(&pool);
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
+    for (size_t i = 0; i < job->files.count; i++)
+        buffer_free(&pool.slots[i].share);
+    free(pool.slots);
+    return status;
+}
+
+/* After a failure the rest are still received, since their senders are waiting. */
+static gt_status among_peers(struct job *job, const struct job_peers *peers,
+                             struct job_sharing sharing)
+{
+    gt_status status = GT_OK;
+    for (size_t index = 0; index < job->files.count; index++) {
+        uint32_t maker = (uint32_t)(index % peers->ranks);
+        struct buffer share = {0};
+        if (maker == peers->rank && status == GT_OK)
+            sharing.make(job, index, &share);
+
+        if (maker == peers->rank && maker != 0)
+            peers->send(&share);
+        else if (maker != peers->rank && peers->rank == 0)
+            peers->receive(maker, &share);
+
+        if (peers->rank == 0 && status == GT_OK)
+            status = sharing.merge(sharing.data, index, &share);
+        buffer_free(&share);
+    }
+    return status;
+}
+
+gt_status job_share_out(struct job *job, const struct job_peers *peers, struct job_sharing sharing)
+{
+    return peers ? among_peers(job, peers, sharing) : among_threads(job, sharing);
+}

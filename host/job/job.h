@@ -1,0 +1,77 @@
+/* Reading a job's traces: into any sink, or into a snapshot, on many cores or machines. */
+#ifndef JOB_JOB_H
+#define JOB_JOB_H
+
+#include "analysis/snapshot/snapshot.h"
+#include "analysis/timeline/window.h"
+
+/* Other processes that were given the same request, and take their turn at its files. */
+struct job_peers {
+    uint32_t rank;
+    uint32_t ranks;
+    bool (*all_have)(uint64_t value);
+    void (*send)(const struct buffer *share); /* to rank 0 */
+    void (*receive)(uint32_t rank, struct buffer *share);
+};
+
+/* What lib/gputap/report-mpi.so exports, as gputap_peers. */
+struct peers_module {
+    bool (*join)(struct job_peers *peers);
+    void (*leave)(void);
+};
+
+struct job_request {
+    const char *const *paths;
+    size_t path_count;
+    struct window window;
+    const char *step_name;
+    struct thresholds thresholds;
+    const struct job_peers *peers; /* or NULL */
+    bool is_own;                   /* this process's trace, which has no end yet */
+    bool expects_no_end;           /* so a trace without one gets no warning */
+    bool shows_progress;           /* on stderr */
+};
+
+/* One file after another, on this thread. Warnings go to stderr. */
+gt_status job_read(const struct job_request *request, struct catalog *catalog, struct sink *sink);
+
+/* `*snapshot` is NULL on a peer that has handed its part to rank 0. */
+gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot);
+
+/* `snapshot` may be NULL. It is only for HTML, which makes one anyway. */
+gt_status job_export(const struct job_request *request, gt_format format, FILE *out,
+                     gt_snapshot **snapshot);
+
+/* The rest is for the files that do this. */
+
+struct job {
+    const struct job_request *request;
+    struct vector files; /* struct trace_file */
+    int64_t opened_ns;   /* on the wall clock */
+
+    /* Atomic. */
+    uint64_t files_done;
+    uint64_t events;
+    int64_t next_progress_ns;
+    bool showed_progress;
+};
+
+gt_status job_open(struct job *job, const struct job_request *request);
+gt_status job_read_file(struct job *job, size_t index, struct catalog *catalog, struct sink *sink);
+
+/* After each file, in order, with what reading it gave. Passes over a folder's stray files. */
+gt_status job_accept(struct job *job, size_t index, gt_status status);
+
+/* Frees the job. If `status`, which is returned, is GT_OK, it first says what is amiss. */
+gt_status job_close(struct job *job, struct catalog *catalog, gt_status status);
+
+/* Calls `make` for each file, on all cores or peers, and `merge` for each in order, on rank 0. */
+struct job_sharing {
+    void (*make)(struct job *job, size_t index, struct buffer *share);
+    gt_status (*merge)(void *data, size_t index, const struct buffer *share);
+    void *data;
+};
+
+gt_status job_share_out(struct job *job, const struct job_peers *peers, struct job_sharing sharing);
+
+#endif

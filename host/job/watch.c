@@ -1,0 +1,241 @@
+/* Finding a job's files, following each, and merging them for the findings. */
+#include "job/watch.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "gtap/format.h"
+#include "import/imports.h"
+#include "job/traces.h"
+
+/* A running process adds to its trace every second. */
+static const int64_t SILENCE_NS = 5 * NS_PER_S;
+
+const struct process *watched_process(const struct watched *file)
+{
+    return catalog_process(&file->watch->catalog, file->follower.process);
+}
+
+const struct notes *watched_notes(const struct watched *file)
+{
+    static const struct notes none;
+    const struct notes *notes =
+        vector_get(&file->statistics.notes, struct notes, file->follower.process);
+    return notes ? notes : &none;
+}
+
+int64_t watched_now_ns(const struct watched *file)
+{
+    return MAX(watched_process(file)->alive_ns, file->recent.last_ns);
+}
+
+static void start_sums(struct watched *file)
+{
+    recent_init(&file->recent, &file->watch->catalog);
+    statistics_init(&file->statistics, &file->watch->catalog);
+    file->recent.sink.next = &file->statistics.sink;
+    file->statistics.sink.next = &file->watch->operations.sink;
+}
+
+static void restart(struct gtap_follower *follower)
+{
+    struct watched *file = CONTAINER_OF(follower, struct watched, follower);
+    recent_free(&file->recent);
+    statistics_free(&file->statistics);
+    start_sums(file);
+
+    operations_forget(&file->watch->operations, follower->process);
+    *catalog_process(follower->catalog, follower->process) = (struct process){0};
+    file->watch->changed = true;
+}
+
+static struct watched *add_file(struct watch *watch, const char *path)
+{
+    struct watched *file = calloc(1, sizeof *file);
+    char *copy = strdup(path);
+    struct watched **listed = file && copy ? vector_push(&watch->files, struct watched *) : NULL;
+    if (!listed) {
+        free(file);
+        free(copy);
+        return NULL;
+    }
+
+    *listed = file;
+    file->watch = watch;
+    file->path = copy;
+    file->follower = (struct gtap_follower){
+        .path = copy, .catalog = &watch->catalog, .sink = &file->recent.sink, .restart = restart};
+    start_sums(file);
+    return file;
+}
+
+static void follow_file(struct watch *watch, const char *path)
+{
+    uint32_t known = table_count(&watch->paths);
+    if (table_intern(&watch->paths, path, strlen(path), strlen(path)) != known)
+        return;
+
+    uint32_t process = catalog_add_process(&watch->catalog);
+    struct watched *file = process == NONE ? NULL : add_file(watch, path);
+    if (file)
+        file->follower.process = process;
+}
+
+static void look_in_folder(struct watch *watch)
+{
+    struct vector files = {0};
+    traces_list(watch->path, &files);
+    vector_each (&files, const struct trace_file, file)
+        if (file->folder_length && text_ends_with(file->path, ".gtap"))
+            follow_file(watch, file->path);
+    traces_free_list(&files);
+}
+
+static gt_status import_file(struct watch *watch, const char *path)
+{
+    struct watched *file = add_file(watch, path);
+    if (!file)
+        return FAIL_NO_MEMORY();
+
+    file->is_imported = true;
+    file->state = RANK_ENDED;
+    file->follower.process = table_count(&watch->catalog.processes);
+    gt_status status = traces_read_file(path, &watch->catalog, &file->recent.sink);
+    file->follower.has_begun = status == GT_OK && watched_process(file);
+    return status;
+}
+
+/* A folder with no trace at all may yet get one. */
+static gt_status import_all(struct watch *watch)
+{
+    struct vector files = {0};
+    gt_status status = traces_list(watch->path, &files);
+    if (status == GT_ERROR_FORMAT)
+        status = GT_OK;
+    for (size_t i = 0; i < files.count && status == GT_OK; i++)
+        status = traces_accept(&files, i,
+                               import_file(watch, vector_at(&files, struct trace_file, i)->path));
+
+    traces_free_list(&files);
+    if (status == GT_OK)
+        imports_finish(&watch->catalog);
+    return status;
+}
+
+static bool is_recording(const char *path)
+{
+    char start[sizeof GTAP_MAGIC] = "";
+    FILE *file = fopen(path, "re");
+    bool has_magic = file && fread(start, sizeof start - 1, 1, file) && !strcmp(start, GTAP_MAGIC);
+    if (file)
+        fclose(file);
+    return has_magic || text_ends_with(path, ".gtap");
+}
+
+gt_status watch_open(struct watch *watch, const char *path, struct thresholds thresholds)
+{
+    *watch = (struct watch){.path = path, .thresholds = thresholds, .changed = true};
+    operations_init(&watch->operations, &watch->catalog, OPERATIONS_LIVE_HISTORY);
+
+    struct stat about;
+    if (stat(path, &about) != 0)
+        return FAIL(GT_ERROR_SYSTEM, "%s: %s", path, strerror(errno));
+
+    watch->is_folder = S_ISDIR(about.st_mode);
+    if (watch->is_folder)
+        look_in_folder(watch);
+    else if (S_ISREG(about.st_mode) && is_recording(path))
+        follow_file(watch, path);
+    return watch->files.count ? GT_OK : import_all(watch);
+}
+
+/* Another host's stamp is trusted only until the file has been seen to grow. */
+static void read_file(struct watched *file, int64_t until_ns)
+{
+    struct gtap_follower *follower = &file->follower;
+    uint64_t size = follower->size;
+    uint64_t read_bytes = follower->read_bytes;
+    gt_status status = gtap_follow(follower, until_ns);
+
+    free(file->complaint);
+    file->complaint = NULL;
+    if (status == GT_OK && !follower->has_begun && follower->read_bytes)
+        status = FAIL(GT_ERROR_FORMAT, "%s: the trace has no sound chunk", file->path);
+    if (status != GT_OK)
+        file->complaint = strdup(gt_last_error());
+
+    int64_t now_ns = clock_now_ns();
+    if (size == 0)
+        file->grew_ns = now_ns - MAX(clock_read_ns(CLOCK_REALTIME) - follower->modified_ns, 0);
+    else if (follower->size != size)
+        file->grew_ns = now_ns;
+
+    file->state = !watched_process(file)->unfinished    ? RANK_ENDED
+                  : now_ns - file->grew_ns < SILENCE_NS ? RANK_RUNNING
+                                                        : RANK_SILENT;
+    file->watch->changed |= follower->read_bytes != read_bytes;
+    file->watch->unread_bytes += follower->size - follower->read_bytes;
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    const struct watched *a = *(struct watched *const *)left;
+    const struct watched *b = *(struct watched *const *)right;
+    int order = a->follower.has_begun && b->follower.has_begun
+                    ? COMPARE(watched_process(a)->rank, watched_process(b)->rank)
+                    : b->follower.has_begun - a->follower.has_begun;
+    return order ? order : strverscmp(a->path, b->path);
+}
+
+void watch_read(struct watch *watch, int64_t until_ns)
+{
+    if (watch->is_folder)
+        look_in_folder(watch);
+
+    watch->unread_bytes = 0;
+    vector_each (&watch->files, struct watched *, file)
+        if (!(*file)->is_imported)
+            read_file(*file, until_ns);
+    vector_sort(&watch->files, struct watched *, by_rank);
+}
+
+/* Ranks that have been read to different points would seem to wait for each other. */
+void watch_analyse(struct watch *watch, bool now)
+{
+    int64_t began_ns = clock_now_ns();
+    if (!watch->changed || watch->unread_bytes || (!now && began_ns < watch->next_snapshot_ns))
+        return;
+
+    struct statistics merged;
+    statistics_init(&merged, &watch->catalog);
+    EACH_WATCHED (watch, file)
+        statistics_pass(&file->statistics, &merged.sink);
+
+    gt_snapshot_free(watch->snapshot);
+    snapshot_take_whole(&merged, &watch->operations,
+                        &(struct from_files){.thresholds = watch->thresholds}, &watch->snapshot);
+    statistics_free(&merged);
+
+    watch->changed = false;
+    watch->next_snapshot_ns = began_ns + 10 * (clock_now_ns() - began_ns);
+}
+
+void watch_close(struct watch *watch)
+{
+    vector_each (&watch->files, struct watched *, each) {
+        struct watched *file = *each;
+        gtap_follower_free(&file->follower);
+        recent_free(&file->recent);
+        statistics_free(&file->statistics);
+        free(file->complaint);
+        free(file->path);
+        free(file);
+    }
+    vector_free(&watch->files);
+    table_free(&watch->paths);
+    gt_snapshot_free(watch->snapshot);
+    operations_free(&watch->operations);
+    catalog_free(&watch->catalog);
+}

@@ -1,0 +1,63 @@
+/* Watching a job through its traces, as they appear, grow and are replaced. */
+#ifndef JOB_WATCH_H
+#define JOB_WATCH_H
+
+#include "analysis/recent.h"
+#include "analysis/snapshot/snapshot.h"
+#include "gtap/follower.h"
+
+enum rank_state { RANK_RUNNING, RANK_SILENT, RANK_ENDED, RANK_STATES };
+
+/* Each file has sums of its own, so that it can start again without the others. */
+struct watched {
+    struct watch *watch;
+    char *path;
+    bool is_imported; /* not a .gtap file, and so read just once */
+    struct gtap_follower follower;
+    struct recent recent; /* the first sink, followed by the statistics */
+    struct statistics statistics;
+
+    enum rank_state state;
+    int64_t grew_ns; /* on this machine's clock */
+    char *complaint; /* why it cannot be read, or NULL */
+};
+
+struct watch {
+    const char *path;
+    bool is_folder;
+    struct thresholds thresholds;
+    struct catalog catalog;
+    struct operations operations; /* of all ranks, for matching them */
+    struct vector files;          /* struct watched *, by rank */
+    struct table paths;
+
+    uint64_t unread_bytes;
+    bool changed; /* since the snapshot */
+    gt_snapshot *snapshot;
+    int64_t next_snapshot_ns;
+};
+
+/* The watch must not move afterwards, and is to be closed even if this fails. */
+gt_status watch_open(struct watch *watch, const char *path, struct thresholds thresholds);
+void watch_close(struct watch *watch);
+
+/* Reads what is new, and leaves the rest for the next call once it is `until_ns`. */
+void watch_read(struct watch *watch, int64_t until_ns);
+
+/* Brings the snapshot, which has the findings, up to date. Unless `now`, it keeps that work to a
+ * tenth of the time. */
+void watch_analyse(struct watch *watch, bool now);
+
+const struct process *watched_process(const struct watched *file);
+const struct notes *watched_notes(const struct watched *file);
+
+/* The latest time that the trace tells of, on its own clock. */
+int64_t watched_now_ns(const struct watched *file);
+
+/* Those that have anything to show. */
+#define EACH_WATCHED(watch, file)                                              \
+    vector_each (&(watch)->files, struct watched *, file##_listed)             \
+        for (const struct watched *file = *file##_listed, *file##_once = file; \
+             file##_once == file && file->follower.has_begun; file##_once = file + 1)
+
+#endif

@@ -1,0 +1,151 @@
+/* Listing what is active, and noticing the operations that have stopped. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/compare.h"
+#include "event/words.h"
+#include "monitor/regions/active.h"
+
+static bool is_overdue(const struct core *core, const struct gt_active *row)
+{
+    return row->expected_ns >= 0 &&
+           (double)row->age_ns > core->options.degradation_factor * (double)row->expected_ns;
+}
+
+static struct gt_active row_of(const struct core *core, const struct active *active, int64_t now_ns)
+{
+    struct gt_active row = active->shown;
+    row.age_ns = MAX(now_ns - row.start_ns, 0);
+    row.quiet_ns = MAX(now_ns - active->progress_ns, 0);
+    row.overdue = is_overdue(core, &row);
+
+    /* One that was said to take longer than the timeout gets that long. */
+    row.stalled = row.quiet_ns >= core->hang_timeout_ns &&
+                  (!active->has_own_expectation || row.age_ns > row.expected_ns);
+    return row;
+}
+
+static void report_stall(const struct gt_active *row, void (*dump)(const char *reason))
+{
+    char message[512];
+    snprintf(message, sizeof message, "operation %.400s has made no progress for %s", row->name,
+             text_of_ns((double)row->quiet_ns).text);
+    gt_log_write(&(struct gt_log_options){.size = sizeof(struct gt_log_options),
+                                          .source = KIND_OPERATION,
+                                          .message = message,
+                                          .context = row->metadata,
+                                          .context_count = row->metadata_count,
+                                          .duration_ns = (uint64_t)row->age_ns,
+                                          .level = GT_LEVEL_ERROR});
+    if (dump)
+        dump(message);
+}
+
+static int by_start(const void *left, const void *right)
+{
+    const struct gt_active *a = left;
+    const struct gt_active *b = right;
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns) : COMPARE(a->id, b->id);
+}
+
+size_t active_find_stalls(int64_t now_ns, void (*dump)(const char *reason))
+{
+    gt_rows *stalled;
+    if (!active_any_begun() || rows_begin(ROWS_ACTIVE, &stalled) != GT_OK)
+        return 0;
+
+    struct core *core = core_lock();
+    size_t cursor = 0;
+    for (struct active *active; (active = active_next(&cursor));) {
+        struct gt_active row = row_of(core, active, now_ns);
+        if (row.stalled && !active->shown.stalled) {
+            active->shown.stalled = true;
+            core->counters.stalled++;
+            rows_add(stalled, &row);
+        }
+    }
+    core_unlock();
+    if (rows_finish(&stalled) != GT_OK)
+        return 0;
+
+    /* The newest is the innermost, so it names the dump. */
+    size_t count = gt_rows_count(stalled);
+    vector_sort(&stalled->items, struct gt_active, by_start);
+    for (size_t i = 0; i < count; i++)
+        report_stall(gt_rows_active(stalled, i), i + 1 == count ? dump : NULL);
+    gt_rows_free(stalled);
+    return count;
+}
+
+void active_add_traced(gt_rows *rows, struct gt_active row)
+{
+    row.quiet_ns = row.expected_ns = -1;
+    row.done = -1;
+    rows_add(rows, &row);
+}
+
+/* A device stage's baseline is of its self time, which says too little of an open one's age. */
+static void expect_of_traced(const struct core *core, struct gt_active *row)
+{
+    const struct series *series =
+        row->name && !row->kernel
+            ? series_find(&(struct series_name){row->name, row->kind, NULL, NULL})
+            : NULL;
+    if (series && series->time.samples)
+        row->expected_ns = (int64_t)series->time.usual.average;
+    row->overdue = is_overdue(core, row);
+}
+
+/* Snapshots give spans no id, so an operation's own is known by the nanosecond of its start. */
+static void drop_own_spans(gt_rows *rows, struct vector *starts_ns)
+{
+    size_t kept = 0;
+    vector_sort(starts_ns, int64_t, compare_int64);
+    vector_each (&rows->items, const struct gt_active, row)
+        if (row->id || strcmp(row->kind, origin_words[ORIGIN_HOST]) != 0 || !starts_ns->count ||
+            !bsearch(&row->start_ns, starts_ns->items, starts_ns->count, sizeof(int64_t),
+                     compare_int64))
+            *vector_at(&rows->items, struct gt_active, kept++) = *row;
+    rows->items.count = kept;
+}
+
+gt_status active_finish_rows(gt_rows **rows)
+{
+    struct vector starts_ns = {0};
+    const struct core *core = core_lock();
+    vector_each (&(*rows)->items, struct gt_active, row)
+        expect_of_traced(core, row);
+
+    int64_t now_ns = core_now_ns();
+    size_t cursor = 0;
+    for (const struct active *active; (active = active_next(&cursor));) {
+        struct gt_active row = row_of(core, active, now_ns);
+        rows_add(*rows, &row);
+        int64_t *start_ns = vector_push(&starts_ns, int64_t);
+        if (start_ns)
+            *start_ns = active->span.start_ns;
+    }
+    core_unlock();
+
+    drop_own_spans(*rows, &starts_ns);
+    vector_free(&starts_ns);
+    vector_sort(&(*rows)->items, struct gt_active, by_start);
+    return rows_finish(rows);
+}
+
+gt_status monitor_active_with(const struct gt_snapshot *snapshot, gt_rows **rows)
+{
+    gt_status status = rows_begin(ROWS_ACTIVE, rows);
+    if (status != GT_OK)
+        return status;
+
+    const struct gt_instance *span;
+    for (size_t i = 0; snapshot && (span = gt_snapshot_open(snapshot, i)); i++)
+        active_add_traced(*rows, (struct gt_active){.kind = span->kind,
+                                                    .name = span->name,
+                                                    .kernel = span->kernel,
+                                                    .lane = span->lane,
+                                                    .start_ns = span->start_ns,
+                                                    .age_ns = (int64_t)span->duration_ns});
+    return active_finish_rows(rows);
+}

@@ -1,0 +1,141 @@
+/* Collecting the times of kernels and copies, and charging them to operations. */
+#include "monitor/regions/overlap.h"
+
+#include "event/words.h"
+#include "monitor/regions/active.h"
+
+/* Reached only if the monitor's thread is held up. */
+enum { MAX_INTERVALS = 1 << 18 };
+
+static struct overlap *overlap_of(struct sink *sink)
+{
+    return CONTAINER_OF(sink, struct overlap, sink);
+}
+
+/* A call that copies may wait for kernels first, so it counts only where the copy is not traced. */
+static bool has_times(const struct catalog *catalog, const struct track *track)
+{
+    return track->origin == ORIGIN_GPU ||
+           (track->origin == ORIGIN_HOST &&
+            !catalog_process(catalog, track->process)->has_gpu_activity);
+}
+
+static void add_span(struct overlap *overlap, uint32_t site_number, int64_t start_ns,
+                     int64_t duration_ns)
+{
+    const struct site *site = catalog_site(overlap->catalog, site_number);
+    bool copies = site->activity == ACTIVITY_MEMORY ||
+                  (site->origin == ORIGIN_HOST && site->kind == EVENT_SPAN && site->type &&
+                   !text_compare(site->type, operation_words[GT_OPERATION_MEMORY_TRANSFER]));
+    if (!copies && site->activity == ACTIVITY_NONE)
+        return;
+
+    struct intervals *busy = &overlap->busy[copies ? BUSY_TRANSFER : BUSY_GPU];
+    if (busy->items.count < MAX_INTERVALS)
+        intervals_add(busy, start_ns, start_ns + duration_ns);
+    overlap->incomplete |= busy->failed || busy->items.count >= MAX_INTERVALS;
+}
+
+static void take_events(struct sink *sink, const struct batch *batch)
+{
+    struct overlap *overlap = overlap_of(sink);
+    if (batch->columns || !active_any_begun() ||
+        !has_times(overlap->catalog, catalog_track(overlap->catalog, batch->track)))
+        return;
+
+    for (const struct event *event = batch->events; event < batch->events + batch->count; event++)
+        add_span(overlap, event->site, event->time_ns, event->duration_ns);
+}
+
+void overlap_init(struct overlap *overlap, const struct catalog *catalog)
+{
+    *overlap = (struct overlap){.sink = {.events = take_events, .takes_columns = true},
+                                .catalog = catalog};
+}
+
+void overlap_free(struct overlap *overlap)
+{
+    for (int kind = 0; kind < BUSY_KINDS; kind++)
+        intervals_free(&overlap->busy[kind]);
+}
+
+struct overlap_slice overlap_take(struct overlap *overlap, const struct vector *open_spans,
+                                  int64_t until_ns)
+{
+    vector_each (open_spans, const struct instance, span)
+        if (has_times(overlap->catalog, catalog_track(overlap->catalog, span->track)))
+            add_span(overlap, span->site, span->time_ns, span->duration_ns);
+
+    struct overlap_slice slice = {.from_ns = overlap->taken_until_ns,
+                                  .until_ns = MAX(until_ns, overlap->taken_until_ns),
+                                  .incomplete = overlap->incomplete};
+    for (int kind = 0; kind < BUSY_KINDS; kind++) {
+        slice.busy[kind] = overlap->busy[kind];
+        overlap->busy[kind] = (struct intervals){0};
+        vector_each (&slice.busy[kind].items, const struct interval, item)
+            if (item->end_ns > slice.until_ns)
+                intervals_add(&overlap->busy[kind], item->start_ns, item->end_ns);
+    }
+    overlap->taken_until_ns = slice.until_ns;
+    overlap->incomplete = false;
+    return slice;
+}
+
+static void charge(const struct overlap_slice *slice, struct sample *sample, int64_t start_ns,
+                   int64_t end_ns)
+{
+    start_ns = MAX(start_ns, slice->from_ns);
+    end_ns = MIN(end_ns, slice->until_ns);
+    for (int kind = 0; kind < BUSY_KINDS && start_ns < end_ns; kind++) {
+        int64_t *ns = &sample->overlaps_ns[kind];
+        *ns = slice->incomplete || *ns < 0
+                  ? -1
+                  : *ns + intervals_within_ns(&slice->busy[kind], start_ns, end_ns);
+    }
+}
+
+/* What the user measured holds. No overlap at all may mean that nothing of the kind is traced. */
+static void show(struct series *series, struct sample *sample)
+{
+    int64_t *shown_ns[BUSY_KINDS] = {&sample->shown.gpu_ns, &sample->shown.transfer_ns};
+    for (int kind = 0; kind < BUSY_KINDS; kind++) {
+        series->has_overlaps[kind] |= sample->overlaps_ns[kind] > 0;
+        if (*shown_ns[kind] < 0 && series->has_overlaps[kind])
+            *shown_ns[kind] = sample->overlaps_ns[kind];
+    }
+}
+
+/* Threads add their samples in nearly the order of their ends. */
+static void settle_series(const struct overlap_slice *slice, struct series *series)
+{
+    size_t first = series->held;
+    while (first > 0 &&
+           series_sample(series, first - 1)->shown.end_ns > slice->from_ns - 100 * NS_PER_MS)
+        first--;
+
+    for (size_t i = first; i < series->held; i++) {
+        struct sample *sample = series_sample(series, i);
+        int64_t end_ns = sample->shown.end_ns;
+        charge(slice, sample, end_ns - sample->shown.duration_ns, end_ns);
+        if (end_ns > slice->from_ns && end_ns <= slice->until_ns)
+            show(series, sample);
+    }
+}
+
+void overlap_settle(struct overlap_slice *slice)
+{
+    for (int kind = 0; kind < BUSY_KINDS; kind++)
+        intervals_merge(&slice->busy[kind]);
+
+    core_lock();
+    size_t cursor = 0;
+    for (struct active *active; (active = active_next(&cursor));)
+        charge(slice, &active->sample, active->shown.start_ns, INT64_MAX);
+    for (size_t index = 0; series_at(index); index++)
+        if (!series_at(index)->traced)
+            settle_series(slice, series_at(index));
+    core_unlock();
+
+    for (int kind = 0; kind < BUSY_KINDS; kind++)
+        intervals_free(&slice->busy[kind]);
+}

@@ -1,0 +1,303 @@
+/* Reading series: their rolling statistics, bottlenecks and trends. A history is copied under the
+ * lock, and the work is done without it. */
+#include <math.h>
+
+#include "analysis/thresholds.h"
+#include "monitor/regions/series.h"
+
+enum { LEAST_FOR_TREND = 10 };
+
+/* A trend moves the time by this share over its window, and by this many standard errors. */
+static const double LEAST_CHANGE = 0.05;
+static const double SURE_ERRORS = 3.5;
+
+struct wanted {
+    const char *name;
+    int64_t since_ns;
+    uint32_t trend_samples;
+    bool only_bottlenecks;
+};
+
+static void name_bottleneck(struct gt_op_statistics *row, double runs)
+{
+    const struct thresholds limits = DEFAULT_THRESHOLDS;
+    if (runs >= LEAST_FOR_ERRORS && row->error_rate > limits.error_rate) {
+        row->bottleneck = "errors";
+        row->advice = "Fix the failures before tuning: the log has their reasons.";
+    } else if (row->transfer_share > limits.memory_transfer) {
+        row->bottleneck = "transfer";
+        row->advice = "Keep data on the GPU, batch small copies, pin host memory, and overlap "
+                      "copies with compute.";
+    } else if (row->gpu_share >= 0 && row->gpu_share < limits.gpu_busy) {
+        row->bottleneck = "underuse";
+        row->advice = "The GPU mostly waits for the host: use larger batches, fuse launches or "
+                      "use a graph, and synchronize less.";
+    } else if (row->gpu_share >= 0) {
+        row->bottleneck = "compute";
+        row->advice = "The time is in kernels: tune the largest, which `gputap report` names.";
+    }
+}
+
+/* A sum of parts over the sum of their wholes. */
+struct ratio {
+    double part;
+    double whole;
+};
+
+static void ratio_add(struct ratio *ratio, bool measured, double part, double whole)
+{
+    ratio->part += measured ? part : 0;
+    ratio->whole += measured ? whole : 0;
+}
+
+static double ratio_of(struct ratio ratio)
+{
+    return ratio.whole > 0 ? ratio.part / ratio.whole : -1;
+}
+
+/* Leaves only the successes in `runs`. */
+static void add_shares(struct gt_op_statistics *row, struct vector *runs)
+{
+    struct ratio errors = {0}, gpu = {0}, transfer = {0}, work = {0}, resident = {0};
+    size_t kept = 0;
+    vector_each (runs, const struct gt_op_sample, run) {
+        ratio_add(&errors, true, run->failed ? run->count : 0, run->count);
+        if (run->failed)
+            continue;
+
+        double ns = (double)run->duration_ns;
+        ratio_add(&gpu, run->gpu_ns >= 0, (double)run->gpu_ns, ns);
+        ratio_add(&transfer, run->transfer_ns >= 0, (double)run->transfer_ns, ns);
+        ratio_add(&work, run->throughput >= 0, run->throughput * ns * run->count, ns * run->count);
+        ratio_add(&resident, run->has_resident_change, (double)run->resident_change_bytes, 1);
+        *vector_at(runs, struct gt_op_sample, kept++) = *run;
+    }
+
+    row->samples = runs->count = kept;
+    row->error_rate = ratio_of(errors);
+    row->gpu_share = ratio_of(gpu);
+    row->transfer_share = ratio_of(transfer);
+    row->throughput = ratio_of(work);
+    row->has_resident_change = resident.whole > 0;
+    row->resident_change_bytes = resident.whole > 0 ? ratio_of(resident) : 0;
+    name_bottleneck(row, errors.whole);
+}
+
+struct fit {
+    double mean;
+    double deviation;
+    double slope;
+    double slope_error;
+};
+
+/* By least squares, against the samples' order. */
+static struct fit fit_line(const struct gt_op_sample *runs, size_t count)
+{
+    double size = (double)count;
+    struct fit fit = {0};
+    for (size_t i = 0; i < count; i++)
+        fit.mean += (double)runs[i].duration_ns;
+    fit.mean /= size;
+
+    double xx = 0, xy = 0, yy = 0;
+    for (size_t i = 0; i < count; i++) {
+        double x = (double)i - (size - 1) / 2;
+        double y = (double)runs[i].duration_ns - fit.mean;
+        xx += x * x;
+        xy += x * y;
+        yy += y * y;
+    }
+
+    fit.deviation = sqrt(yy / size);
+    if (count > 2) {
+        fit.slope = xy / xx;
+        fit.slope_error = sqrt(MAX(yy - fit.slope * xy, 0) / (size - 2) / xx);
+    }
+    return fit;
+}
+
+static void add_trend(struct gt_op_statistics *row, const struct vector *runs, size_t window)
+{
+    size_t count = MIN(runs->count, window);
+    struct fit fit = fit_line(vector_at(runs, struct gt_op_sample, runs->count - count), count);
+    if (count > 1 && fit.mean > 0)
+        row->volatility = fit.deviation / fit.mean;
+    if (count < LEAST_FOR_TREND)
+        return;
+
+    bool moves = fabs(fit.slope) * (double)count > LEAST_CHANGE * fit.mean &&
+                 fabs(fit.slope) > SURE_ERRORS * fit.slope_error;
+    row->slope_ns = fit.slope;
+    row->trend = !moves ? "steady" : fit.slope > 0 ? "worsening" : "improving";
+}
+
+static int by_duration(const void *left, const void *right)
+{
+    return COMPARE(((const struct gt_op_sample *)left)->duration_ns,
+                   ((const struct gt_op_sample *)right)->duration_ns);
+}
+
+/* Sorts `runs`. Percentiles are by nearest rank. */
+static void add_spread(struct gt_op_statistics *row, struct vector *runs)
+{
+    const struct gt_op_sample *sorted = runs->items;
+    struct fit fit = fit_line(sorted, runs->count);
+    vector_sort(runs, struct gt_op_sample, by_duration);
+
+    row->mean_ns = fit.mean;
+    row->stddev_ns = fit.deviation;
+    row->min_ns = sorted[0].duration_ns;
+    row->p50_ns = sorted[(runs->count - 1) / 2].duration_ns;
+    row->p99_ns = sorted[(runs->count * 99 - 1) / 100].duration_ns;
+    row->max_ns = sorted[runs->count - 1].duration_ns;
+}
+
+static struct statistics_of_series outline(const struct core *core, const struct series *series,
+                                           struct arena *arena)
+{
+    return (struct statistics_of_series){
+        .row = {.name = arena_text(arena, series->named.name),
+                .kind = series->named.kind,
+                .type = arena_text(arena, series->named.type),
+                .kernel = arena_text(arena, series->named.kernel),
+                .count = series->count,
+                .failures = series->failures,
+                .alerts = series->alerts,
+                .last_ns =
+                    series->held ? series_sample(series, series->held - 1)->shown.end_ns : -1,
+                .mean_ns = -1,
+                .stddev_ns = -1,
+                .min_ns = -1,
+                .p50_ns = -1,
+                .p99_ns = -1,
+                .max_ns = -1,
+                .baseline_ns = series->time.samples ? series->time.usual.average : -1,
+                .baseline_throughput = series->pace.samples ? series->average_throughput : -1,
+                .confidence = baseline_confidence(&series->time, &core->options),
+                .volatility = -1,
+                .degraded = series->episode != 0},
+        .episode = series->episode,
+        .cost_ns = (int64_t)series->lost_ns,
+    };
+}
+
+static void copy_history(const struct series *series, int64_t since_ns, gt_rows *samples)
+{
+    for (size_t i = 0; i < series->held; i++)
+        if (series_sample(series, i)->shown.end_ns >= since_ns)
+            rows_add(samples, &series_sample(series, i)->shown);
+}
+
+/* Returns false past the last series. */
+static bool read_one(size_t index, const struct wanted *wanted, gt_rows *rows)
+{
+    struct gt_rows samples = {.sort = ROWS_SAMPLES};
+    struct statistics_of_series of = {0};
+
+    struct core *core = core_lock();
+    size_t window = wanted->trend_samples ? wanted->trend_samples : core->options.trend_samples;
+    const struct series *series = series_at(index);
+    if (series && series_is_named(series, wanted->name)) {
+        of = outline(core, series, &samples.arena);
+        copy_history(series, wanted->since_ns, &samples);
+    }
+    core_unlock();
+
+    bool any = samples.items.count > 0;
+    add_shares(&of.row, &samples.items);
+    if (any && (!wanted->only_bottlenecks || of.row.bottleneck || of.row.degraded)) {
+        if (samples.items.count) {
+            add_trend(&of.row, &samples.items, window);
+            add_spread(&of.row, &samples.items);
+        }
+        rows_add(rows, &of);
+    }
+
+    rows->arena.failed |= samples.arena.failed;
+    vector_free(&samples.items);
+    arena_free(&samples.arena);
+    return series != NULL;
+}
+
+static gt_status read_all(const struct wanted *wanted, gt_rows **rows)
+{
+    gt_status status = rows_begin(ROWS_STATISTICS, rows);
+    if (status != GT_OK)
+        return status;
+
+    for (size_t index = 0; read_one(index, wanted, *rows);)
+        index++;
+    return rows_finish(rows);
+}
+
+gt_status gt_op_read_statistics(const char *name, uint32_t trend_samples, gt_rows **rows)
+{
+    return read_all(&(struct wanted){name, INT64_MIN, trend_samples, false}, rows);
+}
+
+gt_status monitor_bottlenecks_since(int64_t since_ns, gt_rows **rows)
+{
+    return read_all(&(struct wanted){NULL, since_ns, 0, true}, rows);
+}
+
+/* The degraded, then operations, then what has been traced long enough to have a trend. */
+static int precedence(const struct series *series)
+{
+    return series->episode ? 0 : !series->traced ? 1 : series->held >= LEAST_FOR_TREND ? 2 : 3;
+}
+
+gt_status series_read_foremost(size_t most, gt_rows **rows)
+{
+    gt_status status = rows_begin(ROWS_STATISTICS, rows);
+    if (status != GT_OK)
+        return status;
+
+    struct vector chosen = {0};
+    core_lock();
+    for (int turn = 0; turn < 3; turn++) {
+        for (size_t index = 0; series_at(index) && chosen.count < most; index++) {
+            size_t *place =
+                precedence(series_at(index)) == turn ? vector_push(&chosen, size_t) : NULL;
+            if (place)
+                *place = index;
+        }
+    }
+    core_unlock();
+
+    vector_each (&chosen, const size_t, index)
+        read_one(*index, &(struct wanted){.since_ns = INT64_MIN}, *rows);
+    vector_free(&chosen);
+    return rows_finish(rows);
+}
+
+gt_status gt_op_read_history(const char *name, gt_rows **rows)
+{
+    gt_status status = rows_begin(ROWS_SAMPLES, rows);
+    if (status != GT_OK || !name)
+        return status;
+
+    core_lock();
+    const struct series *series = series_find(&(struct series_name){name, KIND_OPERATION, 0, 0});
+    for (size_t index = 0; !series && series_at(index); index++)
+        series = series_is_named(series_at(index), name) ? series_at(index) : NULL;
+    if (series)
+        copy_history(series, INT64_MIN, *rows);
+    core_unlock();
+    return rows_finish(rows);
+}
+
+struct monitor_outcomes monitor_outcomes_since(int64_t since_ns)
+{
+    struct monitor_outcomes outcomes = {0};
+    for (size_t index = 0, more = true; more; index++) {
+        core_lock();
+        const struct series *series = series_at(index);
+        for (size_t i = 0; series && !series->traced && i < series->held; i++) {
+            const struct gt_op_sample *run = &series_sample(series, i)->shown;
+            *(run->failed ? &outcomes.failed : &outcomes.completed) += run->end_ns >= since_ns;
+        }
+        more = series != NULL;
+        core_unlock();
+    }
+    return outcomes;
+}

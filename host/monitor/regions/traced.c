@@ -1,0 +1,177 @@
+/* Turning the growth of sums into samples. */
+#include "monitor/regions/traced.h"
+
+#include "event/words.h"
+#include "monitor/regions/series.h"
+
+/* Runs add up until they have taken this long. What takes hardly any time is thus seldom judged,
+ * and a mean of a few short runs never is. */
+static const int64_t LEAST_SAMPLE_NS = 5 * NS_PER_MS;
+
+struct sums {
+    uint64_t successes;
+    uint64_t failures;
+    uint64_t total_ns; /* of the successes */
+    uint64_t failed_ns;
+    uint64_t bytes;
+    uint64_t nested_ns;
+    int64_t time_ns;
+};
+
+struct growth {
+    struct series_name named;
+    const char *variant;  /* a transfer's direction or a collective's library, or NULL */
+    uint64_t up_to_bytes; /* of a collective */
+    struct sums by;
+};
+
+static void compare(struct traced *traced, struct sums *last, struct sums now, struct growth growth)
+{
+    if (!last)
+        return;
+
+    growth.by = (struct sums){now.successes - last->successes, now.failures - last->failures,
+                              now.total_ns - last->total_ns,   now.failed_ns - last->failed_ns,
+                              now.bytes - last->bytes,         now.nested_ns - last->nested_ns,
+                              now.time_ns - last->time_ns};
+
+    /* What was nested in a failure has been taken off twice, and only its bound is known. */
+    if ((int128)(int64_t)growth.by.total_ns <
+        (int128)10 * MIN(growth.by.failed_ns, growth.by.nested_ns))
+        growth.by.total_ns = 0;
+    if (growth.by.total_ns + growth.by.failed_ns < (uint64_t)LEAST_SAMPLE_NS)
+        return;
+
+    struct growth *place = vector_push(&traced->growths, struct growth);
+    if (place)
+        *place = growth;
+    *last = now;
+}
+
+/* Waits grow when something else is slow, or when there is less to do. Operations and collectives
+ * have series of their own. */
+static bool is_judged(const struct site *site)
+{
+    if (site->kind != EVENT_SPAN || site->site_class != GT_SITE_WORK)
+        return false;
+    return site->origin == ORIGIN_DEVICE ||
+           (site->activity != ACTIVITY_COMMUNICATION && text_compare(site->group, KIND_OPERATION) &&
+            text_compare(site->type, operation_words[GT_OPERATION_SYNCHRONIZATION]) &&
+            text_compare(site->type, operation_words[GT_OPERATION_COLLECTIVE]));
+}
+
+/* A stage counts with its self time, so that the one inside it is blamed alone. */
+static void look_at_site(struct traced *traced, const struct catalog *catalog,
+                         const struct cell *cell, int64_t now_ns)
+{
+    const struct site *site = catalog_site(catalog, cell->key.site);
+    const struct moments *moments = &cell->summary.moments;
+    if (!is_judged(site))
+        return;
+
+    struct sums now = {.successes = moments->count - moments->failures,
+                       .failures = moments->failures,
+                       .total_ns =
+                           (uint64_t)(moments->total - moments->nested) - moments->failed_ns,
+                       .failed_ns = moments->failed_ns,
+                       .bytes = moments->bytes,
+                       .nested_ns = (uint64_t)moments->nested,
+                       .time_ns = now_ns};
+    struct series_name named = {site->name, origin_words[site->origin],
+                                site->origin == ORIGIN_DEVICE ? site->group : NULL, site->type};
+    compare(traced, vector_reach(&traced->sites, struct sums, cell->key.site), now,
+            (struct growth){.named = named, .variant = direction_words[site->direction]});
+}
+
+void traced_look(struct traced *traced, const struct statistics *statistics,
+                 const struct operations *operations, uint64_t clears, int64_t now_ns)
+{
+    if (traced->clears != clears)
+        traced->sites.count = traced->collectives.count = 0;
+    traced->clears = clears;
+
+    traced->growths.count = 0;
+    vector_each (&statistics->sites, struct site_statistics *, site)
+        if (*site)
+            look_at_site(traced, statistics->catalog, &(*site)->whole, now_ns);
+
+    table_each (&operations->sizes, const struct size_row, size) {
+        struct sums now = {
+            .successes = size->totals.timed, .total_ns = size->totals.total_ns, .time_ns = now_ns};
+        struct series_name named = {size->key.name, KIND_COLLECTIVE, NULL,
+                                    operation_words[GT_OPERATION_COLLECTIVE]};
+        compare(traced, vector_reach(&traced->collectives, struct sums, size_number), now,
+                (struct growth){.named = named,
+                                .variant = size->key.category,
+                                .up_to_bytes = size->key.up_to_bytes});
+    }
+}
+
+static struct sample mean_of(uint64_t count, uint64_t total_ns, int64_t now_ns)
+{
+    return (struct sample){.shown = {.end_ns = now_ns,
+                                     .duration_ns = (int64_t)MIN(total_ns / count, INT64_MAX),
+                                     .gpu_ns = -1,
+                                     .transfer_ns = -1,
+                                     .throughput = -1,
+                                     .count = (uint32_t)MIN(count, UINT32_MAX)}};
+}
+
+static void record_growth(struct core *core, struct series *series, const struct sums *by,
+                          int64_t now_ns)
+{
+    if (by->failures) {
+        struct sample sample = mean_of(by->failures, by->failed_ns, now_ns);
+        sample.shown.failed = true;
+        series_record(core, series, &sample, UNIT_NONE, 0);
+    }
+    if (!by->successes || !by->total_ns)
+        return;
+
+    /* Lanes and threads run side by side, so their sum may be more than the time that passed. */
+    struct sample sample = mean_of(by->successes, by->total_ns, now_ns);
+    if (by->bytes)
+        sample.shown.throughput = 1e9 * (double)by->bytes / (double)by->total_ns;
+    series_record(core, series, &sample, by->bytes ? UNIT_BYTES : UNIT_NONE,
+                  (int64_t)MIN(by->total_ns, (uint64_t)by->time_ns));
+}
+
+/* "AllReduce (nccl) up to 1 MiB": what differs in these must not share a baseline. */
+static void spell_name(const struct growth *growth, char name[TEXT_MAX_BYTES])
+{
+    char variant[64] = "";
+    char size[64] = "";
+    if (growth->variant)
+        snprintf(variant, sizeof variant, " (%.50s)", growth->variant);
+    if (growth->up_to_bytes)
+        snprintf(size, sizeof size, " up to %s", text_of_bytes((double)growth->up_to_bytes).text);
+    snprintf(name, TEXT_MAX_BYTES, "%.3900s%s%s", growth->named.name ? growth->named.name : "",
+             variant, size);
+}
+
+void traced_record(struct traced *traced, int64_t now_ns)
+{
+    vector_each (&traced->growths, const struct growth, growth) {
+        char name[TEXT_MAX_BYTES];
+        struct series_name named = growth->named;
+        spell_name(growth, name);
+        named.name = name;
+
+        struct core *core = core_lock();
+        struct series *series = series_reach(&named);
+        if (series)
+            record_growth(core, series, &growth->by, now_ns);
+        else
+            core->counters.untracked += growth->by.successes + growth->by.failures;
+        core->changes++;
+        core_unlock();
+    }
+    traced->growths.count = 0;
+}
+
+void traced_free(struct traced *traced)
+{
+    vector_free(&traced->sites);
+    vector_free(&traced->collectives);
+    vector_free(&traced->growths);
+}

@@ -1,0 +1,156 @@
+/* A diagnosis as JSON. Its fields are only ever added to. */
+#include <inttypes.h>
+
+#include "report/doctor/doctor.h"
+
+enum { SCHEMA = 1 };
+
+static const char *const life_words[LIVES] = {"missing", "running", "finished", "killed",
+                                              "died_first"};
+
+static void write_set(struct json_writer *json, const char *key, const struct rank_set *set)
+{
+    struct buffer text = {0};
+    json_string(json, key, rank_set_text(set, 0, &text));
+    buffer_free(&text);
+}
+
+static void write_operation(struct json_writer *json, const char *key,
+                            const struct named_operation *operation)
+{
+    if (!operation->function)
+        return;
+
+    json_open(json, key, '{');
+    json_string(json, "name", operation->function);
+    json_uint(json, "number", operation->number);
+    report_json_id(json, "communicator", operation->communicator);
+    json_string(json, "communicator_name", operation->communicator_name);
+    json_close(json, '}');
+}
+
+static void write_remark(struct json_writer *json, const void *item)
+{
+    const struct remark *remark = item;
+    json_int(json, "rank", remark->rank);
+    json_int(json, "time_ns", remark->time_ns);
+    json_string(json, "name", remark->name);
+    json_string(json, "severity", remark->severity);
+    json_string(json, "message", remark->message);
+    json_string(json, "remedy", remark->remedy);
+}
+
+static void write_last_doings(struct json_writer *json, const gt_snapshot *snapshot,
+                              const struct remarks *remarks, int64_t rank)
+{
+    json_open(json, "open_spans", '[');
+    vector_each (&snapshot->open, const struct gt_instance, span) {
+        if (span->rank != rank)
+            continue;
+        json_open(json, NULL, '{');
+        json_string(json, "name", span->name);
+        json_string(json, "kernel", span->kernel);
+        json_index(json, "lane", span->lane);
+        json_string(json, "track", span->track);
+        json_uint(json, "age_ns", span->duration_ns);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+
+    json_open(json, "errors", '[');
+    vector_each (&remarks->kinds[REMARK_ERROR], const struct remark, error) {
+        if (error->rank != rank)
+            continue;
+        json_open(json, NULL, '{');
+        write_remark(json, error);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_culprit(struct json_writer *json, const gt_snapshot *snapshot,
+                          const struct remarks *remarks, const struct culprit *culprit)
+{
+    const struct standing *standing = culprit->standing;
+    json_open(json, NULL, '{');
+    json_int(json, "rank", standing->rank);
+    json_string(json, "cause", blame_texts[culprit->cause].word);
+    json_string(json, "state", life_words[standing->life]);
+    json_string(json, "host", standing->host);
+    json_string(json, "gpu", standing->gpu);
+    json_index(json, "pid", standing->pid);
+    json_string(json, "file", standing->file);
+    if (standing->earlier_ns)
+        json_int(json, "earlier_ns", standing->earlier_ns);
+    if (culprit->lane) {
+        json_string(json, "kernel", culprit->lane->kernel);
+        json_string(json, "site", culprit->lane->site);
+        json_int(json, "lane", culprit->lane->lane);
+    }
+
+    write_operation(json, "last_finished", &standing->last);
+    write_operation(json, "waits_in", &standing->wait);
+    if (standing->file)
+        write_last_doings(json, snapshot, remarks, doctor_process_rank(snapshot, standing));
+    json_string(json, "remedy", blame_texts[culprit->cause].remedy);
+    json_close(json, '}');
+}
+
+static void write_link(struct json_writer *json, const void *item)
+{
+    const struct standing *standing = *(const struct standing *const *)item;
+    json_int(json, "rank", standing->rank);
+    write_operation(json, "waits_in", &standing->wait);
+    if (standing->wait.function)
+        json_int(json, "wait_ns", standing->wait_ns);
+}
+
+static void write_group(struct json_writer *json, const void *item)
+{
+    const struct rank_group *group = *(const struct rank_group *const *)item;
+    write_set(json, "ranks", &group->ranks);
+    json_uint(json, "count", group->ranks.count);
+    json_string(json, "state", life_words[group->key.life]);
+    json_string(json, "cause", blame_texts[group->key.cause].word);
+    json_index(json, "depth", group->key.depth);
+    if (!group->key.function)
+        return;
+
+    json_string(json, "operation", group->key.function);
+    json_uint(json, "number", group->key.number);
+    json_uint(json, "communicators", table_count(&group->communicators));
+    json_int(json, "wait_ns", group->longest_ns);
+    write_set(json, "waits_for", &group->awaited);
+}
+
+gt_status doctor_write_json(const struct diagnosis *diagnosis, FILE *out)
+{
+    struct remarks remarks;
+    remarks_gather(&remarks, diagnosis->snapshot);
+
+    struct json_writer *json = &(struct json_writer){.out = out};
+    json_open(json, NULL, '{');
+    json_int(json, "schema", SCHEMA);
+    json_bool(json, "healthy", !diagnosis->findings.count);
+    report_json_rows(json, "findings", &diagnosis->findings, sizeof(struct gt_finding),
+                     report_json_finding);
+
+    json_open(json, "culprits", '[');
+    vector_each (&diagnosis->culprits, const struct culprit, culprit)
+        write_culprit(json, diagnosis->snapshot, &remarks, culprit);
+    json_close(json, ']');
+
+    report_json_rows(json, "chain", &diagnosis->chain, sizeof(void *), write_link);
+    report_json_rows(json, "groups", &diagnosis->groups, sizeof(void *), write_group);
+    json_int(json, "size", diagnosis->snapshot->standings.job_size);
+    write_set(json, "missing", &diagnosis->missing);
+    write_set(json, "died_first", &diagnosis->died_first);
+    report_json_rows(json, "diagnostics", &remarks.kinds[REMARK_DIAGNOSTIC], sizeof(struct remark),
+                     write_remark);
+    report_json_rows(json, "alerts", &remarks.kinds[REMARK_ALERT], sizeof(struct remark),
+                     write_remark);
+    json_close(json, '}');
+
+    remarks_free(&remarks);
+    return report_finish(out);
+}

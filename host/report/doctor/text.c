@@ -1,0 +1,234 @@
+/* A diagnosis for a person: the verdict first, and then the evidence. */
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "base/io/text_table.h"
+#include "report/doctor/doctor.h"
+
+enum { MAX_CULPRITS = 8, MAX_SPANS = 5, MAX_GROUPS = 24, MAX_RANGES = 12, MAX_REMARKS = 5 };
+
+static const char *const life_phrases[LIVES] = {"with no trace", "running", "finished", "killed",
+                                                "died first"};
+
+struct phrase {
+    char text[400];
+};
+
+static void line(FILE *out, int indent, const char *format, ...) PRINTF_LIKE(3);
+
+static void line(FILE *out, int indent, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text_paragraph(out, indent, text);
+}
+
+/* Says whether item `index` is past the limit, and at the first that is, how many are. */
+static bool is_past(FILE *out, int indent, size_t index, size_t most, size_t count)
+{
+    if (index == most)
+        line(out, indent, "and %zu more, which --json lists", count - most);
+    return index >= most;
+}
+
+static struct phrase name_ranks(const struct rank_set *set, bool starts_sentence)
+{
+    struct buffer text = {0};
+    struct phrase out;
+    int used = snprintf(out.text, sizeof out.text, "%cank%s %.300s", starts_sentence ? 'R' : 'r',
+                        set->count == 1 ? "" : "s", rank_set_text(set, MAX_RANGES, &text));
+    if (set->ranges.count > MAX_RANGES)
+        snprintf(out.text + used, sizeof out.text - (size_t)used, " (%" PRIu64 " in all)",
+                 set->count);
+    buffer_free(&text);
+    return out;
+}
+
+static struct phrase name_operation(const struct named_operation *operation)
+{
+    const char *name = operation->communicator_name;
+    struct phrase out;
+    snprintf(out.text, sizeof out.text,
+             "%.100s number %" PRIu64 " on communicator %" PRIx64 "%s%.100s%s", operation->function,
+             operation->number, operation->communicator, name ? " (" : "", name ? name : "",
+             name ? ")" : "");
+    return out;
+}
+
+static void write_verdict(const struct diagnosis *diagnosis, FILE *out)
+{
+    fputs(diagnosis->findings.count ? "The job has a fault. Its ranks:"
+                                    : "No hang or mismatch was found. The job's ranks:",
+          out);
+    const char *separator = " ";
+    for (int life = LIVES; life-- > 0;) {
+        if (diagnosis->lives[life]) {
+            fprintf(out, "%s%" PRIu64 " %s", separator, diagnosis->lives[life], life_phrases[life]);
+            separator = ", ";
+        }
+    }
+    fputs(".\n", out);
+
+    if (diagnosis->missing.count)
+        line(out, 0, "There is no trace here of %s.", name_ranks(&diagnosis->missing, false).text);
+}
+
+static void write_last_doings(const gt_snapshot *snapshot, const struct remarks *remarks,
+                              int64_t rank, FILE *out)
+{
+    size_t count = 0;
+    vector_each (&snapshot->open, const struct gt_instance, span)
+        count += span->rank == rank;
+
+    size_t index = 0;
+    vector_each (&snapshot->open, const struct gt_instance, span)
+        if (span->rank == rank && !is_past(out, 2, index++, MAX_SPANS, count))
+            line(out, 2, "Open for %s: %.200s%s%.200s", text_of_ns((double)span->duration_ns).text,
+                 span->name, span->track && *span->track ? ", on " : "",
+                 span->track ? span->track : "");
+
+    vector_each (&remarks->kinds[REMARK_ERROR], const struct remark, error)
+        if (error->rank == rank)
+            line(out, 2, "Logged %s: %.500s", error->severity, error->message);
+}
+
+static void write_culprit(const gt_snapshot *snapshot, const struct remarks *remarks,
+                          const struct culprit *culprit, FILE *out)
+{
+    const struct standing *standing = culprit->standing;
+    struct phrase where = {""};
+    if (standing->host)
+        snprintf(where.text, sizeof where.text, " (host %.100s%s%.100s, process %" PRId64 ")",
+                 standing->host, standing->gpu ? ", GPU " : "", standing->gpu ? standing->gpu : "",
+                 standing->pid);
+
+    fputc('\n', out);
+    line(out, 0, "Rank %" PRId64 "%s %s.", standing->rank, where.text,
+         blame_texts[culprit->cause].phrase);
+    if (culprit->lane)
+        text_paragraph(out, 2, culprit->lane->evidence);
+    if (standing->earlier_ns)
+        line(out, 2, "Its trace breaks off %s before the others'.",
+             text_of_ns((double)standing->earlier_ns).text);
+    if (standing->last.function)
+        line(out, 2, "Last finished: %s", name_operation(&standing->last).text);
+    if (standing->wait.function)
+        line(out, 2, "Waits in: %s", name_operation(&standing->wait).text);
+    if (standing->file)
+        write_last_doings(snapshot, remarks, doctor_process_rank(snapshot, standing), out);
+    line(out, 2, "Remedy: %s", blame_texts[culprit->cause].remedy);
+}
+
+static void write_chain(const struct vector *chain, FILE *out)
+{
+    if (chain->count > 1)
+        fputs("\nThe longest chain of waits\n", out);
+    for (size_t i = 0; i + 1 < chain->count; i++) {
+        const struct standing *link = *vector_at(chain, const struct standing *, i);
+        line(out, 2, "Rank %" PRId64 " waits for rank %" PRId64 " in %s", link->rank, link->next,
+             name_operation(&link->wait).text);
+    }
+}
+
+static void write_group(const struct rank_group *group, FILE *out)
+{
+    line(out, 2, "%s: %s%s", name_ranks(&group->ranks, true).text, life_phrases[group->key.life],
+         group->key.cause ? ", at fault" : "");
+    if (!group->key.function)
+        return;
+
+    char where[64];
+    const uint64_t *only = table_row(&group->communicators, 0);
+    if (table_count(&group->communicators) == 1)
+        snprintf(where, sizeof where, "communicator %" PRIx64, *only);
+    else
+        snprintf(where, sizeof where, "%" PRIu32 " communicators",
+                 table_count(&group->communicators));
+    line(out, 6, "%s in %.100s number %" PRIu64 " on %s%s%s",
+         text_of_ns((double)group->longest_ns).text, group->key.function, group->key.number, where,
+         group->awaited.count ? ", waiting for " : "",
+         group->awaited.count ? name_ranks(&group->awaited, false).text : "");
+}
+
+static bool repeats_a_remedy(const struct diagnosis *diagnosis, const struct gt_finding *finding)
+{
+    vector_each (&diagnosis->culprits, const struct culprit, culprit)
+        if (culprit->standing->cause &&
+            finding->advice == blame_texts[culprit->standing->cause].remedy)
+            return true;
+    return false;
+}
+
+static void write_findings(const struct diagnosis *diagnosis, FILE *out)
+{
+    if (diagnosis->findings.count)
+        fputs("\nFindings\n", out);
+    vector_each (&diagnosis->findings, const struct gt_finding, finding) {
+        line(out, 2, "%s: %s", finding->id, finding->evidence);
+        if (finding->advice && !repeats_a_remedy(diagnosis, finding))
+            text_paragraph(out, 6, finding->advice);
+    }
+}
+
+/* One line for each name, from the first rank that has it. */
+static void write_remarks(const char *title, const struct vector *remarks, FILE *out)
+{
+    struct counter_row {
+        const char *name;
+        const struct remark *first;
+        size_t count;
+    };
+
+    struct table names = {0};
+    vector_each (remarks, const struct remark, remark) {
+        struct counter_row *row =
+            table_row(&names, table_intern(&names, (const void *)&remark->name, sizeof remark->name,
+                                           sizeof *row));
+        if (row && row->count++ == 0)
+            row->first = remark;
+    }
+
+    if (remarks->count)
+        fprintf(out, "\n%s\n", title);
+    table_each (&names, const struct counter_row, row) {
+        char others[48] = "";
+        if (row->count > 1)
+            snprintf(others, sizeof others, " and %zu more", row->count - 1);
+        if (!is_past(out, 2, row_number, MAX_REMARKS, table_count(&names)))
+            line(out, 2, "%.200s, on rank %" PRId64 "%s: %.500s %.500s", row->name,
+                 row->first->rank, others, row->first->message ? row->first->message : "",
+                 row->first->remedy ? row->first->remedy : "");
+    }
+    table_free(&names);
+}
+
+gt_status doctor_write_text(const struct diagnosis *diagnosis, FILE *out)
+{
+    struct remarks remarks;
+    remarks_gather(&remarks, diagnosis->snapshot);
+    write_verdict(diagnosis, out);
+
+    const struct vector *culprits = &diagnosis->culprits;
+    for (size_t i = 0; i < culprits->count && !is_past(out, 0, i, MAX_CULPRITS, culprits->count);
+         i++)
+        write_culprit(diagnosis->snapshot, &remarks, vector_at(culprits, struct culprit, i), out);
+    write_findings(diagnosis, out);
+    write_chain(&diagnosis->chain, out);
+
+    const struct vector *groups = &diagnosis->groups;
+    bool says_more = groups->count > 1 ||
+                     (groups->count && (*vector_at(groups, struct rank_group *, 0))->key.function);
+    if (says_more)
+        fputs("\nRanks by state\n", out);
+    for (size_t i = 0;
+         says_more && i < groups->count && !is_past(out, 2, i, MAX_GROUPS, groups->count); i++)
+        write_group(*vector_at(groups, struct rank_group *, i), out);
+
+    write_remarks("Failing diagnostics", &remarks.kinds[REMARK_DIAGNOSTIC], out);
+    write_remarks("Alerts that have not ended", &remarks.kinds[REMARK_ALERT], out);
+    remarks_free(&remarks);
+    return report_finish(out);
+}

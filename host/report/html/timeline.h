@@ -1,0 +1,11 @@
+/* The page's timeline, whose size is bounded however many events there are. */
+#ifndef REPORT_HTML_TIMELINE_H
+#define REPORT_HTML_TIMELINE_H
+
+#include "base/json/writer.h"
+#include "export/spool/spool.h"
+
+/* Drains a closed spool into a member of the object being written. */
+gt_status html_timeline_write(struct json_writer *json, struct spool *spool);
+
+#endif

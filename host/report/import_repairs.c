@@ -1,0 +1,135 @@
+/* The words for what an import skipped, repaired or guessed. */
+#include "report/import_repairs.h"
+
+#include <inttypes.h>
+
+#include "analysis/snapshot/snapshot.h"
+#include "base/io/text_table.h"
+
+enum { LINE_BYTES = 1024 };
+
+static const struct {
+    const char *key;
+    const char *meaning;
+} notes[IMPORT_NOTES] = {
+    [SKIPPED_NOT_AN_EVENT] = {"not_an_event", "entries with no phase, skipped"},
+    [SKIPPED_UNKNOWN_PHASE] = {"unknown_phase", "entries of a phase that is not read, skipped"},
+    [SKIPPED_BAD_TIME] = {"bad_time", "entries with no time or a negative duration, skipped"},
+    [SKIPPED_NEVER_TIMED] = {"never_timed", "GPU events that were never timed, skipped"},
+    [SKIPPED_UNPAIRED_END] = {"unpaired_end", "ends with no begin, skipped"},
+    [SKIPPED_EMPTY_COUNTER] = {"empty_counter", "counters with no number, skipped"},
+    [SKIPPED_OVER_LIMIT] = {"too_many_open", "begins past the limit on open spans, skipped"},
+    [SKIPPED_CUT_OFF] = {"cut_off", "entries cut off by the end of the file, skipped"},
+    [REPAIRED_BARE_MARK] = {"bare_quote", "entries with a bare quote or backslash, repaired"},
+    [REPAIRED_ODD_VALUE] = {"odd_value", "entries with inf, nan or nothing for a value, repaired"},
+    [REPAIRED_ENCODING] = {"not_utf8", "names that are not UTF-8, repaired"},
+    [REPAIRED_LONG_NAME] = {"long_name", "names over 16 KiB, cut"},
+    [REPAIRED_FOLDED_NAME] = {"too_many_names", "events past the limit on names, put together"},
+    [REPAIRED_FRACTION] = {"fraction", "counters' values with a fraction, rounded"},
+};
+
+static const struct {
+    const char *key;
+    const char *meaning; /* if it is worth a line */
+} rank_sources[] = {
+    [RANK_MISSING] = {"none", NULL},
+    [RANK_IN_FILE] = {"file", NULL},
+    [RANK_IN_NAME] = {"name", "files that state no rank, given the one in their name"},
+    [RANK_BY_ORDER] = {"order", "files that state no rank, numbered in the order given"},
+};
+
+/* One line for a cause, however many files have it. */
+struct cause {
+    uint64_t count;
+    uint64_t files;
+    const char *first_file;
+};
+
+struct causes {
+    struct cause notes[IMPORT_NOTES];
+    struct cause ranks[COUNT_OF(rank_sources)];
+};
+
+static void add_cause(struct cause *cause, uint64_t count, const char *file)
+{
+    cause->first_file = cause->count ? cause->first_file : file;
+    cause->count += count;
+    cause->files += count > 0;
+}
+
+static void add_causes(struct causes *causes, const struct process *process)
+{
+    for (int note = 0; note < IMPORT_NOTES; note++)
+        add_cause(&causes->notes[note], process->import.notes[note], process->file);
+    add_cause(&causes->ranks[process->import.rank_source], 1, process->file);
+}
+
+/* Returns false if there is nothing to say of cause number `index`. */
+static bool describe(const struct causes *causes, size_t index, char *line)
+{
+    bool is_note = index < IMPORT_NOTES;
+    const struct cause *cause =
+        is_note ? &causes->notes[index] : &causes->ranks[index - IMPORT_NOTES];
+    const char *meaning =
+        is_note ? notes[index].meaning : rank_sources[index - IMPORT_NOTES].meaning;
+    if (!cause->count || !meaning)
+        return false;
+
+    char others[48] = "";
+    if (cause->files > 1)
+        snprintf(others, sizeof others, " and %" PRIu64 " more", cause->files - 1);
+    snprintf(line, LINE_BYTES, "%.800s%s: %s: %s", cause->first_file, others, meaning,
+             text_of_count(cause->count).text);
+    return true;
+}
+
+void import_repairs_warn(const struct catalog *catalog)
+{
+    struct causes causes = {0};
+    for (uint32_t number = 0; number < table_count(&catalog->processes); number++)
+        add_causes(&causes, catalog_process(catalog, number));
+
+    char line[LINE_BYTES];
+    for (size_t index = 0; index < IMPORT_NOTES + COUNT_OF(rank_sources); index++)
+        if (describe(&causes, index, line))
+            say("%s", line);
+}
+
+void import_repairs_write_text(const struct vector *ranks, FILE *out)
+{
+    struct causes causes = {0};
+    vector_each (ranks, const struct rank_row, rank)
+        add_causes(&causes, &rank->process);
+
+    char line[LINE_BYTES];
+    const char *title = "\nImport\n";
+    for (size_t index = 0; index < IMPORT_NOTES + COUNT_OF(rank_sources); index++) {
+        if (describe(&causes, index, line)) {
+            fputs(title, out);
+            title = "";
+            text_paragraph(out, 2, line);
+        }
+    }
+}
+
+static void write_notes(const struct import *import, const char *key, int first, int end,
+                        struct json_writer *json)
+{
+    json_open(json, key, '{');
+    for (int note = first; note < end; note++)
+        if (import->notes[note])
+            json_uint(json, notes[note].key, import->notes[note]);
+    json_close(json, '}');
+}
+
+void import_repairs_write_json(const struct import *import, struct json_writer *json)
+{
+    if (import->rank_source == NOT_IMPORTED)
+        return;
+
+    json_open(json, "import", '{');
+    json_string(json, "rank_from", rank_sources[import->rank_source].key);
+    write_notes(import, "skipped", 0, FIRST_REPAIR, json);
+    write_notes(import, "repaired", FIRST_REPAIR, IMPORT_NOTES, json);
+    json_close(json, '}');
+}

@@ -1,0 +1,17 @@
+/* Saying what was skipped or repaired in imported traces. */
+#ifndef REPORT_IMPORT_REPAIRS_H
+#define REPORT_IMPORT_REPAIRS_H
+
+#include <stdio.h>
+
+#include "base/json/writer.h"
+#include "event/catalog.h"
+
+/* As warnings, on stderr. */
+void import_repairs_warn(const struct catalog *catalog);
+
+/* For the reports. `ranks` holds a snapshot's rank rows. */
+void import_repairs_write_json(const struct import *import, struct json_writer *json);
+void import_repairs_write_text(const struct vector *ranks, FILE *out);
+
+#endif

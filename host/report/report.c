@@ -1,0 +1,40 @@
+/* What the reports' writers share. */
+#include "report/report.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+
+void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int64_t rank)
+{
+    if (snapshot->ranks.count > 1 && rank >= 0)
+        text_table_cellf(table, "%" PRId64, rank);
+    else
+        text_table_cell(table, NULL);
+}
+
+void report_json_id(struct json_writer *json, const char *key, uint64_t id)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIx64, id);
+    json_string(json, key, text);
+}
+
+void report_json_rows(struct json_writer *json, const char *key, const struct vector *rows,
+                      size_t row_size, void (*write_row)(struct json_writer *, const void *))
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < rows->count; i++) {
+        json_open(json, NULL, '{');
+        write_row(json, (const char *)rows->items + i * row_size);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+gt_status report_finish(FILE *out)
+{
+    if (fflush(out) != 0 || ferror(out))
+        return FAIL(GT_ERROR_SYSTEM, "cannot write the output: %s", strerror(errno));
+    return GT_OK;
+}

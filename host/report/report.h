@@ -1,0 +1,50 @@
+/* What the text and JSON reports share, and the text report's options. */
+#ifndef REPORT_REPORT_H
+#define REPORT_REPORT_H
+
+#include "analysis/snapshot/snapshot.h"
+#include "base/io/text_table.h"
+#include "base/json/writer.h"
+#include "base/status.h"
+
+/* Breakdowns beyond the gt_tables. */
+enum {
+    REPORT_BY_SIZE = SNAPSHOT_TABLES,
+    REPORT_BY_RANK,
+    REPORT_BY_CHANNEL,
+    REPORT_BY_STREAM,
+    REPORT_BY_STEP,
+    REPORT_TABLES
+};
+
+struct report_options {
+    size_t top;      /* rows of each table; 0 for all */
+    unsigned tables; /* a bit for each of the breakdowns to show */
+};
+
+enum { REPORT_DEFAULT_TOP = 15 };
+
+gt_status report_write_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
+
+/* A few lines: the costliest findings, the time by type, and any loss. */
+void report_write_summary(const gt_snapshot *snapshot, FILE *out);
+
+/* Only the spans inside kernels, for a live view. Returns the lines written. */
+size_t report_write_stages(const gt_snapshot *snapshot, const char *title, FILE *out);
+
+/* Empty where there is only one rank. */
+void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int64_t rank);
+
+/* As text, since readers that use doubles would round it. */
+void report_json_id(struct json_writer *json, const char *key, uint64_t id);
+
+void report_json_rows(struct json_writer *json, const char *key, const struct vector *rows,
+                      size_t row_size, void (*write_row)(struct json_writer *, const void *));
+
+/* The members of a struct gt_finding. */
+void report_json_finding(struct json_writer *json, const void *item);
+
+/* Flushes, and says whether everything was written. */
+gt_status report_finish(FILE *out);
+
+#endif

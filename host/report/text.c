@@ -1,0 +1,379 @@
+/* The text report: findings first, then the figures behind them, then what is missing. */
+#include <inttypes.h>
+
+#include "base/io/text_table.h"
+#include "event/words.h"
+#include "report/alerts.h"
+#include "report/cost.h"
+#include "report/diagnostics.h"
+#include "report/import_repairs.h"
+#include "report/operations.h"
+#include "report/time.h"
+
+enum { SLOWEST_SHOWN = 5, SUMMARY_ROWS = 5, LINE_BYTES = 1024 };
+
+struct report {
+    const gt_snapshot *snapshot;
+    size_t top;
+    FILE *out;
+};
+
+static const char *or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+static void time_cell(struct text_table *table, double ns)
+{
+    text_table_cell(table, text_of_ns(ns).text);
+}
+
+static void index_cell(struct text_table *table, int64_t index)
+{
+    if (index >= 0)
+        text_table_cellf(table, "%" PRId64, index);
+    else
+        text_table_cell(table, NULL);
+}
+
+static void write_devices(const struct report *report)
+{
+    size_t shown = 0;
+    vector_each (&report->snapshot->devices, const struct gt_device_info, device) {
+        char line[LINE_BYTES];
+        int used = snprintf(line, sizeof line, "Rank %" PRId64 ": %.200s", device->rank,
+                            or_empty(device->name));
+        if (device->backend != backend_words[GT_BACKEND_CPU] && device->worst_clock_error_ns >= 0)
+            snprintf(line + used, sizeof line - (size_t)used,
+                     " (%s device %" PRId64 "), timer step %s, clock error at most %s%s",
+                     device->backend, device->ordinal,
+                     device->timer_step_ns < 0 ? "unknown"
+                                               : text_of_ns((double)device->timer_step_ns).text,
+                     text_of_ns((double)device->worst_clock_error_ns).text,
+                     device->clock_resets ? "; a clock jumped, so spans open then are wrong" : "");
+        if (report->top == 0 || shown++ < report->top || device->clock_resets)
+            text_paragraph(report->out, 0, line);
+    }
+}
+
+/* Older traces do not count claims, so their rows have to tell. */
+static bool any_lane_wrote(const gt_snapshot *snapshot)
+{
+    bool any = false;
+    vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site)
+        any |= site->origin == ORIGIN_DEVICE;
+    vector_each (&snapshot->counters, const struct gt_counter, counter)
+        any |= counter->kernel != NULL;
+    vector_each (&snapshot->open, const struct gt_instance, span)
+        any |= span->lane >= 0;
+    return any;
+}
+
+/* A process has a device once it opens a tap. */
+static void write_silent_tap(const struct report *report)
+{
+    const gt_snapshot *snapshot = report->snapshot;
+    if (!snapshot->devices.count || window_is_set(&snapshot->window) || any_lane_wrote(snapshot))
+        return;
+
+    char line[LINE_BYTES];
+    snprintf(line, sizeof line, "No span was recorded%s. %s",
+             snapshot->tables[GT_BY_SITE].count ? " inside a kernel" : "",
+             snapshot->trace_counters[COUNTER_LANE_CLAIMS]
+                 ? "Lanes were opened, so the kernel ran. Does it reach its spans?"
+                 : "No lane was opened. Did the kernel run, and was it built for the tap's back "
+                   "end? If so, recompile it against this version's <gputap/device.h>.");
+    text_paragraph(report->out, 0, line);
+}
+
+static void write_findings(const struct report *report)
+{
+    const gt_snapshot *snapshot = report->snapshot;
+    bool any = snapshot->findings.count > 0;
+    fprintf(report->out, "%s%s\n",
+            any || snapshot->devices.count || snapshot->path.count ? "\n" : "",
+            any ? "Findings" : "No findings.");
+    write_silent_tap(report);
+
+    size_t number = 0;
+    vector_each (&snapshot->findings, const struct gt_finding, finding) {
+        if (report->top && number == report->top) {
+            fprintf(report->out, "  and %zu more\n", snapshot->findings.count - number);
+            break;
+        }
+
+        fprintf(report->out, "  %zu. %s (%s), costing %s", ++number, finding->id, finding->severity,
+                text_of_ns((double)finding->cost_ns).text);
+        if (finding->share > 0)
+            fprintf(report->out, " (%.*f%%)", finding->share < 0.01, 100 * finding->share);
+        if (snapshot->ranks.count > 1 && finding->rank >= 0)
+            fprintf(report->out, " on rank %" PRId64, finding->rank);
+        if (finding->ranks > 1)
+            fprintf(report->out, ", the worst of %" PRIu64, finding->ranks);
+        fputc('\n', report->out);
+        text_paragraph(report->out, 5, finding->evidence);
+        text_paragraph(report->out, 5, finding->advice);
+    }
+}
+
+static void key_cell(const struct report *report, struct text_table *table,
+                     const struct gt_statistics *row, gt_table which)
+{
+    char rank[32] = "";
+    if (report->snapshot->ranks.count > 1)
+        snprintf(rank, sizeof rank, "rank %" PRId64 " ", row->rank);
+
+    if (which == GT_BY_LANE)
+        text_table_cellf(table, "%slane %" PRId64 "%s%s", rank, row->lane, row->role ? " " : "",
+                         or_empty(row->role));
+    else if (which == GT_BY_SM)
+        text_table_cellf(table, "%sdevice %" PRId64 " SM %" PRId64, rank, row->device, row->sm);
+    else if (which == GT_TRANSFERS_BY_SIZE)
+        text_table_cellf(table, "to %s", text_of_bytes((double)row->value).text);
+    else if (row->other_values)
+        text_table_cell(table, "others");
+    else if (which == GT_BY_VALUE || which == GT_MESSAGE_LATENCY_BY_PRIORITY)
+        text_table_cellf(table, "%" PRIu64, row->value);
+    else
+        text_table_cell(table, NULL);
+}
+
+static void notes_cell(struct text_table *table, const struct gt_statistics *row)
+{
+    char failures[48] = "";
+    char rate[48] = "";
+    if (row->failures)
+        snprintf(failures, sizeof failures, ", %s failed", text_of_count(row->failures).text);
+    if (row->bytes_per_second > 0)
+        snprintf(rate, sizeof rate, ", %s/s", text_of_bytes(row->bytes_per_second).text);
+
+    char notes[LINE_BYTES];
+    snprintf(notes, sizeof notes, "%s%s%s%s%s%s%s%s", row->site_class ? ", " : "",
+             row->site_class ? site_class_words[row->site_class] : "", row->direction ? ", " : "",
+             or_empty(row->direction), rate, failures,
+             row->below_timer_step ? ", below timer step" : "",
+             row->accumulated ? ", accumulated" : "");
+    text_table_cell(table, *notes ? notes + 2 : NULL);
+}
+
+/* `kind` is NULL for rows of any. */
+static size_t write_spans(const struct report *report, const char *title, gt_table which,
+                          const char *kind)
+{
+    struct text_table table = {.title = title, .alignments = "lllrrrrrrrl"};
+    text_table_headings(&table, (const char *const[]){"kernel", "", "name", "count", "total",
+                                                      "self", "mean", "p50", "p99", "max", ""});
+
+    bool any_accumulated = false;
+    vector_each (&report->snapshot->tables[which], const struct statistics_row, entry) {
+        const struct gt_statistics *row = &entry->row;
+        if ((kind && row->kind != kind) || !text_table_wants_row(&table, report->top))
+            continue;
+
+        text_table_cell(&table, row->kernel);
+        key_cell(report, &table, row, which);
+        text_table_cell(&table, row->name);
+        text_table_cell(&table, text_of_count(row->count).text);
+        time_cell(&table, (double)row->total_ns);
+        text_table_cell(&table, row->has_self_time ? text_of_ns((double)row->self_ns).text : NULL);
+        time_cell(&table, row->mean_ns);
+        time_cell(&table, (double)row->p50_ns);
+        time_cell(&table, (double)row->p99_ns);
+        time_cell(&table, (double)row->max_ns);
+        notes_cell(&table, row);
+        any_accumulated |= row->accumulated;
+    }
+
+    size_t lines = text_table_print(&table, report->out);
+    if (any_accumulated)
+        fputs("  An accumulated row counts turns. Its p50, p99 and max are of each record's mean "
+              "turn.\n",
+              report->out);
+    return lines + any_accumulated;
+}
+
+static void write_instances(const struct report *report, const char *title, const char *duration,
+                            const struct vector *rows, const char *kind, size_t top)
+{
+    struct text_table table = {.title = title, .alignments = "lrrlrrr"};
+    text_table_headings(
+        &table, (const char *const[]){"name", duration, "rank", "where", "block", "SM", "value"});
+
+    vector_each (rows, const struct gt_instance, row) {
+        if ((kind && row->kind != kind) || !text_table_wants_row(&table, top))
+            continue;
+
+        text_table_cell(&table, row->name);
+        time_cell(&table, (double)row->duration_ns);
+        report_rank_cell(&table, report->snapshot, row->rank);
+        text_table_cell(&table, row->track);
+        index_cell(&table, row->block);
+        index_cell(&table, row->sm);
+        text_table_cell(&table, row->has_value ? text_of_count(row->value).text : NULL);
+    }
+
+    /* The slowest are a selection already. */
+    if (kind)
+        table.hidden_rows = 0;
+    text_table_print(&table, report->out);
+}
+
+static void write_counters(const struct report *report)
+{
+    struct text_table table = {.title = "Counters and instants", .alignments = "lllrrrrr"};
+    text_table_headings(&table, (const char *const[]){"kernel", "name", "kind", "count", "min",
+                                                      "mean", "max", "last"});
+
+    vector_each (&report->snapshot->counters, const struct gt_counter, row) {
+        if (!text_table_wants_row(&table, report->top))
+            continue;
+
+        text_table_cell(&table, row->kernel);
+        text_table_cell(&table, row->name);
+        text_table_cell(&table, row->kind);
+        text_table_cell(&table, text_of_count(row->count).text);
+        if (row->kind == kind_words[EVENT_COUNTER]) {
+            text_table_cellf(&table, "%" PRId64, row->min);
+            text_table_cellf(&table, "%.2f", row->mean);
+            text_table_cellf(&table, "%" PRId64, row->max);
+            text_table_cellf(&table, "%" PRId64, row->last);
+        } else {
+            for (int column = 0; column < 4; column++)
+                text_table_cell(&table, NULL);
+        }
+    }
+    text_table_print(&table, report->out);
+}
+
+static void write_losses(const struct report *report)
+{
+    static const char *const meanings[LOSS_COUNTERS] = {
+        [COUNTER_DROPPED] =
+            "records dropped when there was no room (see GPUTAP_LANE_RECORDS and GPUTAP_WHEN_FULL)",
+        [COUNTER_INVALID] =
+            "invalid records: a stray store, or a span given a start that is no GT_NOW",
+        [COUNTER_UNCLAIMED] = "writers found no free lane (see GPUTAP_LANES, and close lanes)",
+        [COUNTER_SAMPLED_OUT] = "spans are in the statistics but not on the timeline",
+        [COUNTER_PAUSED] = "records left out while tracing was disabled",
+        [COUNTER_SKIPPED_ITERATIONS] = "iterations skipped by GT_ONE_IN; figures are not scaled up",
+        [COUNTER_UNPAIRED] = "begins and ends without their other half",
+        [COUNTER_UNMATCHED_MESSAGES] = "sends and receives without their other end",
+        [COUNTER_WAITED_NS] = "that writers waited for room, which lengthens the spans open then",
+        [COUNTER_OVER_LIMIT] = "events missing from a table that was full",
+        [COUNTER_DAMAGED_CHUNKS] = "damaged chunks of the trace",
+        [COUNTER_IGNORED_EVENTS] =
+            "entries ignored: never timed, incomplete, or of a kind not read",
+        [COUNTER_OVERWRITTEN] =
+            "old spans are in the statistics, but left the timeline at its size limit",
+    };
+
+    bool any = false;
+    for (int counter = 0; counter < LOSS_COUNTERS; counter++) {
+        uint64_t amount = report->snapshot->trace_counters[counter];
+        if (!meanings[counter] || !amount)
+            continue;
+
+        fprintf(report->out, "%s  %s %s\n", any ? "" : "\nLeft out\n",
+                (counter == COUNTER_WAITED_NS ? text_of_ns((double)amount) : text_of_count(amount))
+                    .text,
+                meanings[counter]);
+        any = true;
+    }
+
+    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
+        if (!rank->process.unfinished)
+            continue;
+
+        char line[LINE_BYTES];
+        snprintf(line, sizeof line,
+                 "whatever followed the end of %s: it is still being written, was cut off, or its "
+                 "process was killed",
+                 rank->process.file);
+        fputs(any ? "" : "\nLeft out\n", report->out);
+        text_paragraph(report->out, 2, line);
+        any = true;
+    }
+
+    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
+        if (rank->profile.figures.timeline == TIMELINE_WHOLE)
+            continue;
+
+        fputs(any ? "" : "\nLeft out\n", report->out);
+        text_paragraph(
+            report->out, 2,
+            rank->profile.figures.timeline == TIMELINE_SAMPLED
+                ? "any GPU breakdown and critical path: they need every span on the timeline"
+                : "any GPU breakdown and critical path: a timeline is too long for them, "
+                  "so choose a part with --from and --to, or --steps");
+        any = true;
+        break;
+    }
+
+    if (!any)
+        fputs("\nNothing was lost or left out.\n", report->out);
+}
+
+void report_write_summary(const gt_snapshot *snapshot, FILE *out)
+{
+    struct report report = {snapshot, SUMMARY_ROWS, out};
+    fputc('\n', out);
+    report_cost_warnings_text(snapshot, SUMMARY_ROWS, out);
+    report_time_headline(snapshot, out);
+    report_time_types(snapshot, SUMMARY_ROWS, out);
+    write_instances(&report, "Open spans", "age", &snapshot->open, NULL, SUMMARY_ROWS);
+    write_losses(&report);
+}
+
+size_t report_write_stages(const gt_snapshot *snapshot, const char *title, FILE *out)
+{
+    struct report report = {snapshot, REPORT_DEFAULT_TOP, out};
+    return write_spans(&report, title, GT_BY_SITE, origin_words[ORIGIN_DEVICE]);
+}
+
+gt_status report_write_text(const gt_snapshot *snapshot, struct report_options options, FILE *out)
+{
+    static const char *const breakdown_titles[SNAPSHOT_TABLES] = {
+        [GT_BY_VALUE] = "By value",
+        [GT_BY_LANE] = "By lane",
+        [GT_BY_SM] = "By SM",
+        [GT_MESSAGE_LATENCY_BY_PRIORITY] = "Message latency by priority",
+    };
+    const struct report *report = &(struct report){snapshot, options.top, out};
+
+    report_cost_warnings_text(snapshot, options.top, out);
+    report_time_headline(snapshot, out);
+    write_devices(report);
+    write_findings(report);
+    report_diagnostics_text(snapshot, options.top, out);
+    report_alerts_text(snapshot, options.top, out);
+    write_instances(report, "Open spans", "age", &snapshot->open, NULL, options.top);
+    report_time_text(snapshot, options, out);
+    report_operations_text(snapshot, options, out);
+    write_spans(report, "Inside kernels", GT_BY_SITE, origin_words[ORIGIN_DEVICE]);
+    write_spans(report, "On the GPU", GT_BY_SITE, origin_words[ORIGIN_GPU]);
+    write_spans(report, "On the host", GT_BY_SITE, origin_words[ORIGIN_HOST]);
+    if (options.tables >> REPORT_BY_SIZE & 1)
+        write_spans(report, "Transfers by size", GT_TRANSFERS_BY_SIZE, NULL);
+    write_spans(report, "Message latency", GT_MESSAGE_LATENCY, NULL);
+
+    for (gt_table table = 0; (int)table < SNAPSHOT_TABLES; table++)
+        if (breakdown_titles[table] && (options.tables >> table & 1))
+            write_spans(report, breakdown_titles[table], table, NULL);
+
+    write_counters(report);
+    write_instances(report, "Slowest spans inside kernels", "took", &snapshot->slowest,
+                    origin_words[ORIGIN_DEVICE], MIN(options.top, SLOWEST_SHOWN));
+    write_instances(report, "Slowest on the GPU", "took", &snapshot->slowest,
+                    origin_words[ORIGIN_GPU], MIN(options.top, SLOWEST_SHOWN));
+    import_repairs_write_text(&snapshot->ranks, out);
+    report_cost_text(snapshot, out);
+    write_losses(report);
+    return report_finish(out);
+}
+
+gt_status gt_snapshot_write_text(const gt_snapshot *snapshot, FILE *out)
+{
+    if (!snapshot || !out)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "the snapshot or the stream is NULL");
+    return report_write_text(snapshot, (struct report_options){.top = REPORT_DEFAULT_TOP}, out);
+}

@@ -1,0 +1,210 @@
+/* Where the time goes, as JSON. */
+#include "event/words.h"
+#include "report/time.h"
+
+enum { MAX_PATH_ENTRIES = 100 };
+
+const char *const path_part_words[] = {"compute", "communication", "memory",          "host",
+                                       "launch",  "gaps",          "synchronization", "messages",
+                                       "untraced"};
+
+static void write_gpu(struct json_writer *json, const struct gt_gpu_time *gpu)
+{
+    json_open(json, "gpu", '{');
+    json_uint(json, "kernels", gpu->kernels);
+    json_int(json, "span_ns", gpu->span_ns);
+    json_int(json, "busy_ns", gpu->busy_ns);
+    json_int(json, "idle_ns", gpu->idle_ns);
+    json_int(json, "compute_ns", gpu->compute_ns);
+    json_int(json, "communication_ns", gpu->communication_ns);
+    json_int(json, "memory_ns", gpu->memory_ns);
+    json_int(json, "exposed_communication_ns", gpu->exposed_communication_ns);
+    json_close(json, '}');
+}
+
+static void write_idle(struct json_writer *json, const struct gt_idle_time *idle)
+{
+    json_open(json, "idle", '{');
+    json_int(json, "host_ns", idle->host_ns);
+    json_int(json, "stream_ns", idle->stream_ns);
+    json_int(json, "gaps_ns", idle->gaps_ns);
+    json_int(json, "unknown_ns", idle->unknown_ns);
+    json_close(json, '}');
+}
+
+static void write_launch_delay(struct json_writer *json, const struct gt_launch_delay *delay)
+{
+    json_open(json, "launch_delay", '{');
+    json_uint(json, "count", delay->count);
+    json_double(json, "mean_ns", delay->mean_ns);
+    json_int(json, "p50_ns", delay->p50_ns);
+    json_int(json, "p99_ns", delay->p99_ns);
+    json_int(json, "max_ns", delay->max_ns);
+    json_close(json, '}');
+}
+
+static void write_streams(struct json_writer *json, const struct profile *profile)
+{
+    json_open(json, "streams", '[');
+    vector_each (&profile->tables[PROFILE_STREAMS], const struct stream_row, row) {
+        json_open(json, NULL, '{');
+        json_string(json, "name", profile_text(profile, row->name));
+        json_uint(json, "operations", row->operations);
+        json_int(json, "busy_ns", row->busy_ns);
+        write_idle(json, &row->idle);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_steps(struct json_writer *json, const struct profile *profile)
+{
+    json_uint(json, "step_count", profile->figures.steps);
+    json_open(json, "steps", '[');
+    vector_each (&profile->tables[PROFILE_STEPS], const struct step_row, row) {
+        json_open(json, NULL, '{');
+        json_int(json, "step", row->number);
+        json_int(json, "start_ns", row->start_ns);
+        json_int(json, "duration_ns", row->duration_ns);
+        if (profile->figures.has_gpu)
+            write_gpu(json, &row->gpu);
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *json)
+{
+    const struct profile *profile = &rank->profile;
+    const struct profile_figures *figures = &profile->figures;
+    if (figures->wall_ns)
+        json_int(json, "wall_ns", figures->wall_ns);
+    if (figures->timeline_ns != figures->wall_ns)
+        json_int(json, "timeline_ns", figures->timeline_ns);
+    if (figures->timeline != TIMELINE_WHOLE)
+        json_string(json, "timeline",
+                    figures->timeline == TIMELINE_SAMPLED ? "sampled" : "too_long");
+
+    if (figures->has_gpu)
+        write_gpu(json, &figures->gpu);
+    if (figures->has_gpu && figures->gpu.span_ns) {
+        write_idle(json, &figures->idle);
+        json_double(json, "efficiency", figures->efficiency);
+        write_streams(json, profile);
+    }
+    if (rank->for_peers_ns)
+        json_int(json, "waited_for_ranks_ns", rank->for_peers_ns);
+    if (figures->launch_delay.count)
+        write_launch_delay(json, &figures->launch_delay);
+    if (figures->steps)
+        write_steps(json, profile);
+}
+
+static void write_kernel(struct json_writer *json, const void *item)
+{
+    const struct kernel_row *row = item;
+    const struct gt_kernel_time *time = &row->time;
+    json_string(json, "kernel", time->kernel);
+    json_int(json, "rank", time->rank);
+    json_uint(json, "lanes", time->lanes);
+    json_int(json, "wall_ns", time->wall_ns);
+    json_uint(json, "work_ns", time->work_ns);
+    json_uint(json, "wait_ns", time->wait_ns);
+    json_uint(json, "idle_ns", time->idle_ns);
+    json_double(json, "efficiency", time->efficiency);
+    if (time->lane_imbalance > 0)
+        json_double(json, "lane_imbalance", time->lane_imbalance);
+    if (time->sm_imbalance > 0)
+        json_double(json, "sm_imbalance", time->sm_imbalance);
+
+    json_open(json, "stages", '[');
+    vector_each (&row->stages, const struct stage_row, stage) {
+        json_open(json, NULL, '{');
+        json_string(json, "name", stage->name);
+        json_string(json, "class", site_class_words[stage->site_class]);
+        json_uint(json, "self_ns", stage->self_ns);
+        json_double(json, "share", stage_share(row, stage));
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+}
+
+static void write_launches(struct json_writer *json, const struct rank_row *rank)
+{
+    const struct profile *profile = &rank->profile;
+    vector_each (&profile->tables[PROFILE_LAUNCHES], const struct launch_row, row) {
+        json_open(json, NULL, '{');
+        json_string(json, "name", profile_text(profile, row->name));
+        json_int(json, "rank", rank->process.rank);
+        if (row->id)
+            json_uint(json, "id", row->id);
+        json_string(json, "stream", profile_text(profile, row->stream));
+        json_int(json, "start_ns", row->start_ns);
+        json_int(json, row->open ? "age_ns" : "duration_ns", row->duration_ns);
+        json_string(json, "kernel", profile_text(profile, row->lanes_kernel));
+        json_uint(json, "claims", row->claims);
+        json_uint(json, "first_lane", row->first_lane);
+        json_uint(json, "last_lane", row->last_lane);
+        json_close(json, '}');
+    }
+}
+
+static void write_path_entry(struct json_writer *json, const void *item)
+{
+    const struct gt_path_entry *entry = item;
+    json_string(json, "name", entry->name);
+    json_string(json, "part", path_part_words[entry->part]);
+    json_int(json, "rank", entry->rank);
+    json_int(json, "ns", entry->ns);
+}
+
+static void write_path_rank(struct json_writer *json, const void *item)
+{
+    const struct gt_path_entry *entry = item;
+    json_int(json, "rank", entry->rank);
+    json_int(json, "ns", entry->ns);
+}
+
+static void write_path(struct json_writer *json, const gt_snapshot *snapshot)
+{
+    json_open(json, "critical_path", '{');
+    json_int(json, "length_ns", snapshot->path_length_ns);
+    json_open(json, "parts", '{');
+    for (int part = 0; part < PATH_PARTS; part++) {
+        char key[32];
+        snprintf(key, sizeof key, "%s_ns", path_part_words[part]);
+        json_int(json, key, snapshot->path_parts_ns[part]);
+    }
+    json_close(json, '}');
+
+    struct vector longest = snapshot->path;
+    longest.count = MIN(longest.count, MAX_PATH_ENTRIES);
+    report_json_rows(json, "ranks", &snapshot->path_ranks, sizeof(struct gt_path_entry),
+                     write_path_rank);
+    report_json_rows(json, "longest", &longest, sizeof(struct gt_path_entry), write_path_entry);
+    json_close(json, '}');
+}
+
+static void write_window(struct json_writer *json, const struct window *window)
+{
+    json_open(json, "window", '{');
+    json_index(json, "from_ns", window->from_ns ? window->from_ns : -1);
+    json_index(json, "to_ns", window->to_ns ? window->to_ns : -1);
+    json_index(json, "first_step", (int64_t)(window->first_step - 1));
+    json_index(json, "last_step", (int64_t)(window->last_step - 1));
+    json_close(json, '}');
+}
+
+void report_time_json(const gt_snapshot *snapshot, struct json_writer *json)
+{
+    if (window_is_set(&snapshot->window))
+        write_window(json, &snapshot->window);
+    if (snapshot->path.count)
+        write_path(json, snapshot);
+    report_json_rows(json, "kernels", &snapshot->kernels, sizeof(struct kernel_row), write_kernel);
+
+    json_open(json, "launches", '[');
+    vector_each (&snapshot->ranks, const struct rank_row, rank)
+        write_launches(json, rank);
+    json_close(json, ']');
+}

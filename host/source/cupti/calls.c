@@ -1,0 +1,180 @@
+/* CUDA's calls as host spans, and launches as open kernels. */
+#include <string.h>
+
+#include "base/clock.h"
+#include "event/calls.h"
+#include "source/cupti/cupti.h"
+#include "source/gpu/work.h"
+
+enum { MAX_NESTED = 8, ALIASES = 1 << 14 };
+
+enum role { PLAIN, LAUNCHES_KERNEL, LAUNCHES_GRAPH, BEGINS_CAPTURE, ENDS_CAPTURE };
+
+static struct meaning {
+    uint8_t type;
+    uint8_t role;
+} meanings[CUPTI_RUNTIME_CALLS + 1][CUPTI_MAX_CALLS];
+
+struct frame {
+    const struct meaning *meaning;
+    uint32_t id;
+    gt_span span;
+};
+
+static _Thread_local struct stack {
+    unsigned subscription;
+    unsigned depth;
+    bool has_launched;
+    struct frame frames[MAX_NESTED];
+} stack;
+
+/* All atomic. */
+static unsigned subscriptions;
+static int captures;
+static int64_t subscribed_ns;
+static uint64_t aliases[ALIASES]; /* an inner call's id above the outer one's */
+
+void cupti_calls_start(void)
+{
+    __atomic_fetch_add(&subscriptions, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&captures, 0, __ATOMIC_RELAXED);
+    __atomic_store_n(&subscribed_ns, clock_now_ns(), __ATOMIC_RELAXED);
+}
+
+static enum role role_of(const char *name)
+{
+    if (strstr(name, "LaunchKernel") || strstr(name, "LaunchCooperativeKernel"))
+        return strstr(name, "MultiDevice") ? PLAIN : LAUNCHES_KERNEL;
+    if (strstr(name, "GraphLaunch"))
+        return LAUNCHES_GRAPH;
+    if (strstr(name, "BeginCapture"))
+        return BEGINS_CAPTURE;
+    return strstr(name, "EndCapture") ? ENDS_CAPTURE : PLAIN;
+}
+
+bool cupti_calls_want(int domain, uint32_t which, const char *name)
+{
+    meanings[domain][which] = (struct meaning){(uint8_t)call_type(name), (uint8_t)role_of(name)};
+    return meanings[domain][which].type != GT_OPERATION_USER;
+}
+
+uint32_t cupti_outer_call(uint32_t id)
+{
+    uint64_t alias = __atomic_load_n(&aliases[id % ALIASES], __ATOMIC_RELAXED);
+    return alias >> 32 == id ? (uint32_t)alias : id;
+}
+
+/* What is launched into a capture does not run. Which stream is captured is not known here. */
+static void note_launch(struct stack *calls, enum role role, const struct cupti_call *call)
+{
+    const char *name = role == LAUNCHES_KERNEL ? call->kernel : NULL;
+    if (role == LAUNCHES_GRAPH)
+        name = "CUDA graph";
+
+    if (name && !calls->has_launched && __atomic_load_n(&captures, __ATOMIC_RELAXED) == 0) {
+        gpu_work_launched(calls->frames[0].id, name);
+        calls->has_launched = true;
+    }
+}
+
+/* The driver's call for a runtime call says nothing new, unless it is of another type. */
+static void enter(struct stack *calls, int domain, const struct meaning *meaning,
+                  const struct cupti_call *call)
+{
+    if (calls->depth == MAX_NESTED)
+        return;
+
+    struct frame *frame = &calls->frames[calls->depth++];
+    *frame = (struct frame){meaning, call->id, {0}};
+    bool is_inner = frame != calls->frames;
+    calls->has_launched &= is_inner;
+
+    if (is_inner)
+        __atomic_store_n(&aliases[call->id % ALIASES],
+                         (uint64_t)call->id << 32 | calls->frames[0].id, __ATOMIC_RELAXED);
+    if (!is_inner || frame[-1].meaning->type != meaning->type)
+        frame->span = gpu_call_begin(call->function,
+                                     domain == CUPTI_DRIVER_CALLS ? "cuda_driver" : "cuda_runtime",
+                                     meaning->type, is_inner ? 0 : call->id);
+    note_launch(calls, meaning->role, call);
+
+    /* A context takes its records with it. */
+    if (!is_inner && meaning->type == GT_OPERATION_RUNTIME_SHUTDOWN)
+        cupti_flush();
+}
+
+static void count_capture(enum role role, bool failed)
+{
+    if (role == BEGINS_CAPTURE && !failed)
+        __atomic_fetch_add(&captures, 1, __ATOMIC_RELAXED);
+    if (role == ENDS_CAPTURE && __atomic_load_n(&captures, __ATOMIC_RELAXED) > 0)
+        __atomic_fetch_sub(&captures, 1, __ATOMIC_RELAXED);
+}
+
+/* A call that was under way before the subscription has no frame. */
+static void leave(struct stack *calls, const struct meaning *meaning, const struct cupti_call *call)
+{
+    struct frame *frame = calls->depth ? &calls->frames[calls->depth - 1] : NULL;
+    if (!frame || frame->meaning != meaning)
+        return;
+
+    int result = call->result ? *(const int *)call->result : 0;
+    if (result != 0) {
+        gt_span_set_int(frame->span, "result", result);
+        gt_span_fail(frame->span, NULL);
+    }
+    gt_span_end(frame->span);
+
+    if (--calls->depth > 0)
+        return;
+    if (result != 0 && calls->has_launched)
+        gpu_work_cancel(frame->id);
+    count_capture(meaning->role, result != 0);
+}
+
+/* The driver loads this library from inside cuInit, whose start is thus a little earlier. */
+static void take_resource(struct stack *calls, uint32_t which,
+                          const struct cupti_resource *resource)
+{
+    if (which == CUPTI_DRIVER_STARTED && calls->depth == 0)
+        gpu_work_write(&(struct gpu_work){
+            .kind = GPU_START,
+            .name = "cuInit",
+            .start_ns = __atomic_load_n(&subscribed_ns, __ATOMIC_RELAXED),
+            .end_ns = clock_now_ns(),
+        });
+
+    if (which == CUPTI_MODULE_LOADED && resource && resource->descriptor) {
+        int64_t now_ns = clock_now_ns();
+        gpu_work_write(&(struct gpu_work){
+            .kind = GPU_MEMORY,
+            .name = "Module loaded",
+            .id = calls->depth ? calls->frames[0].id : 0,
+            .device = NONE,
+            .stream = NONE,
+            .start_ns = now_ns,
+            .end_ns = now_ns,
+            .bytes = ((const struct cupti_module *)resource->descriptor)->bytes,
+        });
+    }
+}
+
+void cupti_take_callback(void *unused, int domain, uint32_t which, const void *data)
+{
+    (void)unused;
+    struct stack *calls = &stack;
+    unsigned subscription = __atomic_load_n(&subscriptions, __ATOMIC_RELAXED);
+    if (calls->subscription != subscription)
+        *calls = (struct stack){.subscription = subscription};
+
+    if (domain == CUPTI_RESOURCES)
+        take_resource(calls, which, data);
+    if ((domain != CUPTI_DRIVER_CALLS && domain != CUPTI_RUNTIME_CALLS) || which >= CUPTI_MAX_CALLS)
+        return;
+
+    const struct cupti_call *call = data;
+    if (call->site == CUPTI_ENTER)
+        enter(calls, domain, &meanings[domain][which], call);
+    else
+        leave(calls, &meanings[domain][which], call);
+}

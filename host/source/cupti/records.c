@@ -1,0 +1,221 @@
+/* CUPTI's activity records as the GPU's work, named as PyTorch's profiler names them. */
+#include <pthread.h>
+#include <stdio.h>
+
+#include "source/cupti/cupti.h"
+#include "source/gpu/work.h"
+
+enum { NAME_BYTES = 64, CONTEXTS = 64, RECORDINGS = 1 << 12 };
+
+/* By CUpti_ActivityMemoryKind, CUpti_ActivityMemcpyKind and CUpti_ActivitySynchronizationType. */
+static const char *const memories[] = {"Unknown", "Pageable", "Pinned",        "Device",
+                                       "Array",   "Managed",  "Device Static", "Managed Static"};
+static const struct way {
+    const char *name;
+    gt_direction direction;
+} ways[] = {
+    {"Unknown", GT_DIRECTION_UNKNOWN}, {"HtoD", GT_HOST_TO_DEVICE},   {"DtoH", GT_DEVICE_TO_HOST},
+    {"HtoA", GT_HOST_TO_DEVICE},       {"AtoH", GT_DEVICE_TO_HOST},   {"AtoA", GT_DEVICE_TO_DEVICE},
+    {"AtoD", GT_DEVICE_TO_DEVICE},     {"DtoA", GT_DEVICE_TO_DEVICE}, {"DtoD", GT_DEVICE_TO_DEVICE},
+    {"HtoH", GT_HOST_TO_HOST},         {"PtoP", GT_PEER_TO_PEER},
+};
+static const char *const waits[] = {"Unknown Sync", "Event Sync", "Stream Wait Event",
+                                    "Stream Sync", "Context Sync"};
+
+#define ROW_OF(table, number) (table)[(size_t)(number) < COUNT_OF(table) ? (size_t)(number) : 0]
+
+/* A wait names only its context, and the recording of its event. The latest of each are kept. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t devices[CONTEXTS]; /* atomic: a context above its device + 1 */
+static struct recording {
+    uint64_t number;
+    uint32_t id;
+    uint32_t stream;
+} recordings[RECORDINGS];
+
+static uint32_t note_device(uint32_t context, uint32_t device)
+{
+    __atomic_store_n(&devices[context % CONTEXTS], (uint64_t)context << 32 | (device + 1),
+                     __ATOMIC_RELAXED);
+    return device;
+}
+
+static uint32_t device_of(uint32_t context)
+{
+    uint64_t known = __atomic_load_n(&devices[context % CONTEXTS], __ATOMIC_RELAXED);
+    return known >> 32 == context ? (uint32_t)known - 1 : NONE;
+}
+
+#define TIMES_OF(record)                                                           \
+    .id = cupti_outer_call((record)->id), .start_ns = (int64_t)(record)->start_ns, \
+    .end_ns = (int64_t)(record)->end_ns
+#define ON_STREAM(record)                                                         \
+    TIMES_OF(record), .device = note_device((record)->context, (record)->device), \
+        .stream = (record)->stream
+
+static void take_kernel(const struct cupti_kernel *kernel)
+{
+    gpu_work_write(&(struct gpu_work){
+        ON_STREAM(kernel),
+        .kind = GPU_KERNEL,
+        .name = kernel->name,
+        .launch_number = (uint64_t)kernel->grid_id,
+        .details = {{"grid_x", (uint32_t)kernel->grid[0]},
+                    {"grid_y", (uint32_t)kernel->grid[1]},
+                    {"grid_z", (uint32_t)kernel->grid[2]},
+                    {"block_x", (uint32_t)kernel->block[0]},
+                    {"block_y", (uint32_t)kernel->block[1]},
+                    {"block_z", (uint32_t)kernel->block[2]},
+                    {"registers", kernel->registers},
+                    {"shared_bytes", (uint64_t)(uint32_t)kernel->static_shared_bytes +
+                                         (uint32_t)kernel->dynamic_shared_bytes},
+                    {"stream", kernel->stream},
+                    {kernel->graph ? "graph" : NULL, kernel->graph}},
+    });
+}
+
+static void write_copy(struct gpu_work work, unsigned way, unsigned from, unsigned to)
+{
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "Memcpy %s (%s -> %s)", ROW_OF(ways, way).name,
+             ROW_OF(memories, from), ROW_OF(memories, to));
+
+    work.kind = GPU_COPY;
+    work.name = name;
+    work.direction = ROW_OF(ways, way).direction;
+    gpu_work_write(&work);
+}
+
+static void take_copy(const struct cupti_copy *copy)
+{
+    write_copy((struct gpu_work){ON_STREAM(copy), .bytes = copy->bytes}, copy->way, copy->from,
+               copy->to);
+}
+
+static void take_peer_copy(const struct cupti_peer_copy *copy)
+{
+    write_copy((struct gpu_work){ON_STREAM(copy), .bytes = copy->bytes,
+                                 .details = {{"from_device", copy->from_device},
+                                             {"to_device", copy->to_device}}},
+               copy->way, copy->from, copy->to);
+}
+
+static void take_fill(const struct cupti_fill *fill)
+{
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "Memset (%s)", ROW_OF(memories, fill->memory));
+    gpu_work_write(
+        &(struct gpu_work){ON_STREAM(fill), .kind = GPU_FILL, .name = name, .bytes = fill->bytes});
+}
+
+static void take_event(const struct cupti_event *event)
+{
+    note_device(event->context, event->device);
+    pthread_mutex_lock(&lock);
+    recordings[event->recording % RECORDINGS] =
+        (struct recording){event->recording, cupti_outer_call(event->id), event->stream};
+    pthread_mutex_unlock(&lock);
+}
+
+static void take_wait(const struct cupti_wait *wait, bool has_recording)
+{
+    struct recording recording = {0};
+    pthread_mutex_lock(&lock);
+    if (has_recording && recordings[wait->recording % RECORDINGS].number == wait->recording)
+        recording = recordings[wait->recording % RECORDINGS];
+    pthread_mutex_unlock(&lock);
+
+    gpu_work_write(&(struct gpu_work){
+        TIMES_OF(wait),
+        .kind = GPU_WAIT,
+        .name = ROW_OF(waits, wait->type),
+        .device = device_of(wait->context),
+        .stream = wait->stream,
+        .details = {{recording.id ? "wait_on_stream" : NULL, recording.stream},
+                    {"wait_on_cuda_event_record_corr_id", recording.id}},
+    });
+}
+
+static void take_memory(const struct cupti_memory *memory)
+{
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "%s (%s)",
+             memory->operation == CUPTI_ALLOCATED ? "Allocate" : "Free",
+             ROW_OF(memories, memory->memory));
+    gpu_work_write(&(struct gpu_work){.kind = GPU_MEMORY,
+                                      .name = name,
+                                      .id = cupti_outer_call(memory->id),
+                                      .device = memory->device,
+                                      .stream = NONE,
+                                      .start_ns = (int64_t)memory->time_ns,
+                                      .end_ns = (int64_t)memory->time_ns,
+                                      .bytes = memory->bytes});
+}
+
+static void take_jit(const struct cupti_jit *jit)
+{
+    bool compiles = jit->operation == CUPTI_JIT_COMPILE;
+    gpu_work_write(&(struct gpu_work){TIMES_OF(jit), .kind = compiles ? GPU_COMPILE : GPU_LOAD,
+                                      .name = compiles ? "JIT compile" : "JIT cache"});
+}
+
+/* CUPTI's own bookkeeping is left out. */
+static void take_overhead(const struct cupti_overhead *overhead, bool has_id)
+{
+    static const struct cause {
+        int number;
+        enum gpu_work_kind kind;
+        const char *name;
+    } causes[] = {
+        {CUPTI_COMPILING, GPU_COMPILE, "Driver compiler"},
+        {CUPTI_LOADING_MODULE, GPU_LOAD, "Module loading"},
+        {CUPTI_LOADING_FUNCTION, GPU_LOAD, "Lazy function loading"},
+        {CUPTI_QUEUE_FULL, GPU_OVERHEAD, "Command buffer full"},
+    };
+
+    for (const struct cause *cause = causes; cause < causes + COUNT_OF(causes); cause++)
+        if (cause->number == overhead->cause)
+            gpu_work_write(&(struct gpu_work){.kind = cause->kind,
+                                              .name = cause->name,
+                                              .id = has_id ? cupti_outer_call(overhead->id) : 0,
+                                              .start_ns = (int64_t)overhead->start_ns,
+                                              .end_ns = (int64_t)overhead->end_ns});
+}
+
+void cupti_take_record(const void *record, uint32_t version)
+{
+    bool is_recent = version >= CUPTI_12_9;
+
+    switch (*(const int *)record) {
+    case CUPTI_KERNEL:
+        take_kernel(record);
+        break;
+    case CUPTI_COPY:
+        take_copy(record);
+        break;
+    case CUPTI_PEER_COPY:
+        take_peer_copy(record);
+        break;
+    case CUPTI_FILL:
+        take_fill(record);
+        break;
+    case CUPTI_EVENT:
+        if (is_recent)
+            take_event(record);
+        break;
+    case CUPTI_WAIT:
+        take_wait(record, is_recent);
+        break;
+    case CUPTI_MEMORY:
+        take_memory(record);
+        break;
+    case CUPTI_JIT:
+        take_jit(record);
+        break;
+    case CUPTI_OVERHEAD:
+        take_overhead(record, is_recent);
+        break;
+    default:
+        break;
+    }
+}

@@ -1,0 +1,134 @@
+/* Writing the GPU's work to the calling thread's ring. */
+#include "source/gpu/work.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "event/words.h"
+#include "source/thread/ring.h"
+
+static bool dropped_any; /* atomic */
+
+static const struct {
+    const char *category;
+    gt_operation_type type;
+    enum origin origin;
+    enum activity activity;
+} kinds[GPU_WORK_KINDS] = {
+    [GPU_KERNEL] = {"kernel", GT_OPERATION_KERNEL_LAUNCH, ORIGIN_GPU, ACTIVITY_COMPUTE},
+    [GPU_COPY] = {"gpu_memcpy", GT_OPERATION_MEMORY_TRANSFER, ORIGIN_GPU, ACTIVITY_MEMORY},
+    [GPU_FILL] = {"gpu_memset", GT_OPERATION_MEMORY_TRANSFER, ORIGIN_GPU, ACTIVITY_MEMORY},
+    [GPU_WAIT] = {"cuda_sync", GT_OPERATION_SYNCHRONIZATION, ORIGIN_GPU, ACTIVITY_NONE},
+    [GPU_MEMORY] = {"gpu_memory", GT_OPERATION_ALLOCATION, ORIGIN_GPU, ACTIVITY_NONE},
+    [GPU_START] = {"overhead", GT_OPERATION_RUNTIME_INIT, ORIGIN_HOST, ACTIVITY_NONE},
+    [GPU_LOAD] = {"overhead", GT_OPERATION_MODULE_LOAD, ORIGIN_HOST, ACTIVITY_NONE},
+    [GPU_COMPILE] = {"overhead", GT_OPERATION_MODULE_COMPILE, ORIGIN_HOST, ACTIVITY_NONE},
+    [GPU_OVERHEAD] = {"overhead", GT_OPERATION_USER, ORIGIN_HOST, ACTIVITY_NONE},
+};
+
+gt_span gpu_call_begin(const char *name, const char *category, gt_operation_type type, uint64_t id)
+{
+    gt_span span = gt_span_begin_at(name, category, GT_LEVEL_INFO, type);
+    host_span_link(span, id);
+    return span;
+}
+
+/* These are written during a pause too: what was launched before it has to be closed. */
+static struct host_ring *enter(void)
+{
+    return __atomic_load_n(&host_state, __ATOMIC_ACQUIRE) == HOST_OFF ? NULL : host_ring_mine();
+}
+
+/* NULL if it is filtered out. */
+static struct host_site *site_of(struct host_ring *ring, const struct gpu_work *work)
+{
+    struct site site = {
+        .name = work->name ? work->name : "(unnamed)",
+        .group = kinds[work->kind].category,
+        .type = operation_words[kinds[work->kind].type],
+        .kind = work->kind == GPU_MEMORY ? EVENT_MARK : EVENT_SPAN,
+        .origin = (uint8_t)kinds[work->kind].origin,
+        .activity = (uint8_t)kinds[work->kind].activity,
+        .level = GT_LEVEL_INFO,
+        .direction = (uint8_t)work->direction,
+    };
+    bool passes = __atomic_load_n(&host_least_level, __ATOMIC_RELAXED) <= GT_LEVEL_INFO;
+    return passes ? host_sites_find(&ring->cache, &site) : NULL;
+}
+
+static void write_record(struct host_ring *ring, struct host_record record, const void *rest,
+                         size_t rest_size)
+{
+    record.type = HOST_WORK;
+    if (ring && !host_ring_write(ring, record, rest, rest_size) && record.small != WORK_LAUNCHED)
+        __atomic_store_n(&dropped_any, true, __ATOMIC_RELAXED);
+}
+
+bool gpu_work_take_drops(void)
+{
+    return __atomic_load_n(&dropped_any, __ATOMIC_RELAXED) &&
+           __atomic_exchange_n(&dropped_any, false, __ATOMIC_RELAXED);
+}
+
+const char *gpu_work_launched(uint64_t id, const char *kernel)
+{
+    struct host_ring *ring = enter();
+    struct host_site *site = ring ? site_of(ring, &(struct gpu_work){.name = kernel}) : NULL;
+    if (site)
+        write_record(ring,
+                     (struct host_record){
+                         .small = WORK_LAUNCHED, .site = site, .id = id, .time_ns = clock_now_ns()},
+                     NULL, 0);
+    return site ? site->site.name : NULL;
+}
+
+void gpu_work_cancel(uint64_t id)
+{
+    write_record(enter(), (struct host_record){.small = WORK_CANCELLED, .id = id}, NULL, 0);
+}
+
+void gpu_work_write(const struct gpu_work *work)
+{
+    struct host_ring *ring = enter();
+    if (!ring)
+        return;
+
+    struct {
+        struct gpu_work_done done;
+        uint8_t details[GPU_WORK_DETAILS * (DETAIL_KEY_BYTES + 3 * VARINT_MAX_BYTES)];
+    } rest;
+    rest.done =
+        (struct gpu_work_done){work->end_ns, work->launch_number, work->device, work->stream};
+
+    size_t size = 0;
+    for (size_t i = 0; i < GPU_WORK_DETAILS && work->details[i].key; i++)
+        size += detail_pack(rest.details + size, DETAIL_UINT, work->details[i].key,
+                            work->details[i].value, NULL);
+
+    struct host_record record = {.small = WORK_DONE,
+                                 .site = site_of(ring, work),
+                                 .id = work->id,
+                                 .time_ns = work->start_ns,
+                                 .amount = work->bytes};
+    write_record(ring, record, &rest, sizeof rest.done + size);
+}
+
+void gpu_work_surveyed(int64_t time_ns)
+{
+    write_record(enter(), (struct host_record){.small = WORK_SURVEYED, .time_ns = time_ns}, NULL,
+                 0);
+}
+
+void gpu_work_lost(uint64_t count)
+{
+    if (count)
+        write_record(enter(), (struct host_record){.small = WORK_LOST, .amount = count}, NULL, 0);
+}
+
+void gpu_work_untimed(uint64_t id, uint64_t count)
+{
+    if (count)
+        write_record(enter(),
+                     (struct host_record){.small = WORK_UNTIMED, .id = id, .amount = count}, NULL,
+                     0);
+}

@@ -1,0 +1,198 @@
+/* Lending pairs of events to the job's threads. No HIP call is made with the lock held.
+ *
+ * Events are never destroyed: after a reset or a failure it is not known that they can be. */
+#include "source/hip/pool.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "source/gpu/collector.h"
+#include "source/hip/api.h"
+
+enum { MAX_PAIRS = 1 << 14, WAKE_EVERY = MAX_PAIRS / 16, MAX_STREAMS = 4096 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct table streams;
+static uint64_t submissions;
+static struct device_pool {
+    uint64_t generation;
+    unsigned pairs; /* made in this generation, including the lost */
+    struct hip_pair *spare;
+    struct hip_pair *oldest;
+    struct hip_pair *newest;
+} pools[HIP_MAX_DEVICES];
+
+/* Atomic. */
+static pid_t pooling_process;
+static uint64_t untimed;
+static bool has_waited;
+
+/* With the lock held. Streams are numbered as they are first used, and the default one is 0. */
+static struct hip_stream *stream_of(void *handle, int device)
+{
+    static _Thread_local uint32_t thread;
+    if (handle == (void *)HIP_THREAD_STREAM && !thread)
+        thread = (uint32_t)syscall(SYS_gettid);
+
+    struct hip_stream_key key = {(uintptr_t)handle, (uint32_t)device,
+                                 handle == (void *)HIP_THREAD_STREAM ? thread : 0};
+    uint32_t row = table_find(&streams, &key, sizeof key);
+    if (row != NONE)
+        return table_row(&streams, row);
+
+    bool is_full = table_count(&streams) >= MAX_STREAMS;
+    if (is_full)
+        key = (struct hip_stream_key){UINT64_MAX, key.device, 0};
+    row = table_intern(&streams, &key, sizeof key, sizeof(struct hip_stream));
+
+    struct hip_stream *stream = table_row(&streams, row);
+    if (stream && key.handle && !stream->number)
+        stream->number = is_full ? NONE : row + 1;
+    return stream;
+}
+
+/* An event belongs to the current device, which is the job's to change. */
+static struct hip_pair *make_pair(int device)
+{
+    if (device != hip_current_device())
+        return NULL;
+
+    struct device_pool *pool = &pools[device];
+    pthread_mutex_lock(&lock);
+    uint64_t generation = pool->generation;
+    bool fits = pool->pairs < MAX_PAIRS;
+    pool->pairs += fits;
+    pthread_mutex_unlock(&lock);
+
+    struct hip_pair *pair = fits ? malloc(sizeof *pair) : NULL;
+    if (!pair)
+        return NULL;
+
+    *pair = (struct hip_pair){.device = device, .generation = generation};
+    if ((pair->start = hip_event_create()) && (pair->end = hip_event_create()))
+        return pair;
+    free(pair);
+    return NULL;
+}
+
+struct hip_timing *hip_timing_begin(void *stream, int device)
+{
+    if (device >= HIP_MAX_DEVICES || !hip_collect_start())
+        return NULL;
+    if (!__atomic_load_n(&pooling_process, __ATOMIC_RELAXED))
+        __atomic_store_n(&pooling_process, getpid(), __ATOMIC_RELAXED);
+
+    pthread_mutex_lock(&lock);
+    struct hip_stream *known = stream_of(stream, device);
+    struct hip_pair *pair = known ? pools[device].spare : NULL;
+    if (pair)
+        pools[device].spare = pair->next;
+    pthread_mutex_unlock(&lock);
+
+    if (!known || (!pair && !(pair = make_pair(device))))
+        return NULL;
+
+    pair->stream_handle = stream;
+    pair->stream = known;
+    pair->progress = HIP_QUEUED;
+    pair->is_written = false;
+    pair->follows_wait = __atomic_exchange_n(&has_waited, false, __ATOMIC_RELAXED);
+    pair->called_ns = clock_now_ns();
+    if (hip_event_record(pair->start, stream))
+        return &pair->timing;
+
+    hip_pool_return(pair);
+    return NULL;
+}
+
+void hip_timing_submit(struct hip_timing *timing)
+{
+    struct hip_pair *pair = CONTAINER_OF(timing, struct hip_pair, timing);
+    if (!hip_event_record(pair->end, pair->stream_handle))
+        pair->progress = HIP_LOST;
+    pair->next = NULL;
+
+    struct device_pool *pool = &pools[pair->device];
+    pthread_mutex_lock(&lock);
+    *(pool->newest ? &pool->newest->next : &pool->oldest) = pair;
+    pool->newest = pair;
+    bool wakes = ++submissions % WAKE_EVERY == 0;
+    pthread_mutex_unlock(&lock);
+
+    if (wakes)
+        collectors_wake();
+}
+
+void hip_timing_abandon(struct hip_timing *timing)
+{
+    hip_pool_return(CONTAINER_OF(timing, struct hip_pair, timing));
+}
+
+struct hip_pair *hip_pool_take_submitted(int device, uint64_t *generation)
+{
+    struct device_pool *pool = &pools[device];
+    pthread_mutex_lock(&lock);
+    struct hip_pair *oldest = pool->oldest;
+    pool->oldest = pool->newest = NULL;
+    *generation = pool->generation;
+    pthread_mutex_unlock(&lock);
+    return oldest;
+}
+
+void hip_pool_return(struct hip_pair *pair)
+{
+    struct device_pool *pool = &pools[pair->device];
+    pthread_mutex_lock(&lock);
+    bool is_good = pair->generation == pool->generation && pair->progress != HIP_LOST;
+    if (is_good) {
+        pair->next = pool->spare;
+        pool->spare = pair;
+    }
+    pthread_mutex_unlock(&lock);
+
+    if (!is_good)
+        free(pair);
+}
+
+void hip_timings_count_untimed(void)
+{
+    __atomic_fetch_add(&untimed, 1, __ATOMIC_RELAXED);
+    hip_collect_start();
+}
+
+uint64_t hip_pool_take_untimed(void)
+{
+    return __atomic_exchange_n(&untimed, 0, __ATOMIC_RELAXED);
+}
+
+void hip_timings_note_wait(void)
+{
+    __atomic_store_n(&has_waited, true, __ATOMIC_RELAXED);
+}
+
+static void begin_generation(struct device_pool *pool)
+{
+    for (struct hip_pair *pair; (pair = pool->spare); free(pair))
+        pool->spare = pair->next;
+    pool->generation++;
+    pool->pairs = 0;
+}
+
+/* The second wait is for a round that began before the generation changed. */
+void hip_timings_reset(int device)
+{
+    if (__atomic_load_n(&pooling_process, __ATOMIC_RELAXED) != getpid())
+        return;
+
+    collectors_run(COLLECT_ENDED);
+    pthread_mutex_lock(&lock);
+    for (int each = 0; each < HIP_MAX_DEVICES; each++)
+        if (each == device || device < 0)
+            begin_generation(&pools[each]);
+    pthread_mutex_unlock(&lock);
+    collectors_run(COLLECT_ENDED);
+}

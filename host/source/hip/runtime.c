@@ -1,0 +1,160 @@
+/* gputap's own calls to the job's HIP runtime. They are looked up in that library, and so do not
+ * pass through the wrappers. */
+#include <dlfcn.h>
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "backend/library.h"
+#include "base/demangle.h"
+#include "source/hip/api.h"
+#include "source/hip/hip.h"
+
+enum { LOADED_KERNELS = 4096 };
+
+static struct functions {
+    HIP_TIMING_FUNCTIONS(LIBRARY_POINTER)
+    const char *(*hipKernelNameRef)(void *function);
+    const char *(*hipKernelNameRefByPtr)(const void *stub, void *stream);
+} hip;
+
+static const struct library_symbol symbols[] = {HIP_TIMING_FUNCTIONS(LIBRARY_SYMBOL) LIBRARY_SYMBOL(
+    hipKernelNameRef, void) LIBRARY_SYMBOL(hipKernelNameRefByPtr, void)};
+
+/* All atomic. */
+static void *chosen; /* the first library that was called */
+static void *bound;  /* the same, once `hip` is filled */
+static bool has_left;
+
+void hip_runtime_leave(void)
+{
+    __atomic_store_n(&has_left, true, __ATOMIC_RELAXED);
+}
+
+/* No thread waits for this one, which may be waiting for the loader's lock. */
+static void bind_to(void *library)
+{
+    const char *missing = library_bind(library, symbols, COUNT_OF(symbols), &hip);
+    if (missing) {
+        say("HIP's kernels and copies are not timed: its runtime has no %s", missing);
+        return;
+    }
+
+    demangle_prepare();
+    pthread_atfork(NULL, NULL, hip_runtime_leave);
+    __atomic_store_n(&bound, library, __ATOMIC_RELEASE);
+}
+
+/* An error that waits for hipGetLastError could not be put back after one of ours. "Not ready" is
+ * kept as one only by runtimes in which the job's next call overwrites it. */
+bool hip_runtime_is_usable(void *library)
+{
+    void *first = __atomic_load_n(&chosen, __ATOMIC_RELAXED);
+    if (!first && __atomic_compare_exchange_n(&chosen, &first, library, false, __ATOMIC_RELAXED,
+                                              __ATOMIC_RELAXED))
+        bind_to(library);
+    if (first && first != library)
+        SAY_ONCE("the process has two HIP runtimes: only the first one's work is timed");
+
+    if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != library ||
+        __atomic_load_n(&has_left, __ATOMIC_RELAXED))
+        return false;
+
+    int error = hip.hipPeekAtLastError();
+    return error == 0 || error == HIP_NOT_READY;
+}
+
+static bool succeeded(int result)
+{
+    if (result != 0)
+        hip.hipGetLastError();
+    return result == 0;
+}
+
+int hip_current_device(void)
+{
+    int device;
+    return succeeded(hip.hipGetDevice(&device)) ? device : -1;
+}
+
+int hip_stream_device(void *stream)
+{
+    return (uintptr_t)stream <= HIP_THREAD_STREAM ? hip_current_device()
+                                                  : hip.hipGetStreamDeviceId(stream);
+}
+
+/* It fails for the default stream while a stream that it would wait for is captured. */
+bool hip_stream_is_captured(void *stream)
+{
+    int status;
+    return !succeeded(hip.hipStreamIsCapturing(stream, &status)) || status != HIP_NOT_CAPTURING;
+}
+
+enum hip_memory hip_memory_at(const void *address)
+{
+    struct hip_pointer with_room_to_grow[4] = {0};
+    const struct hip_pointer *pointer = with_room_to_grow;
+    if (!address)
+        return HIP_DEVICE;
+    if (!succeeded(hip.hipPointerGetAttributes(with_room_to_grow, address)))
+        return HIP_PAGEABLE;
+
+    if (pointer->is_managed)
+        return HIP_MANAGED;
+    if (!pointer->on_device)
+        return HIP_PAGEABLE;
+    return pointer->on_host ? HIP_PINNED : HIP_DEVICE;
+}
+
+/* HIP loads a kernel's code at its first launch, which would count as the kernel's time. */
+void hip_kernel_load(const void *stub, int device)
+{
+    static uint64_t loaded[LOADED_KERNELS]; /* atomic */
+    uint64_t key = (uintptr_t)stub ^ (uint64_t)device << 56;
+    uint64_t *slot = &loaded[hash_bytes(&key, sizeof key) % LOADED_KERNELS];
+    if (__atomic_load_n(slot, __ATOMIC_RELAXED) == key || device != hip_current_device())
+        return;
+
+    uint64_t attributes[HIP_FUNCTION_ATTRIBUTES_ROOM / sizeof(uint64_t)];
+    succeeded(hip.hipFuncGetAttributes(attributes, stub));
+    __atomic_store_n(slot, key, __ATOMIC_RELAXED);
+}
+
+/* Neither of these touches the last error. The first follows its handle, which must be good. */
+const char *hip_kernel_name(const struct hip_call *call)
+{
+    if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != call->library || !call->kernel ||
+        __atomic_load_n(&has_left, __ATOMIC_RELAXED))
+        return NULL;
+    return call->action == HIP_LAUNCHES_MODULE ? hip.hipKernelNameRef((void *)call->kernel)
+                                               : hip.hipKernelNameRefByPtr(call->kernel, NULL);
+}
+
+/* Without the flag, which old runtimes refuse, each event writes the GPU's caches back. */
+void *hip_event_create(void)
+{
+    void *event;
+    return succeeded(hip.hipEventCreateWithFlags(&event, HIP_EVENT_NO_SYSTEM_FENCE)) ||
+                   succeeded(hip.hipEventCreateWithFlags(&event, 0))
+               ? event
+               : NULL;
+}
+
+bool hip_event_record(void *event, void *stream)
+{
+    return succeeded(hip.hipEventRecord(event, stream));
+}
+
+/* Never hipEventQuery, which spoils a capture that has since begun on the event's stream. */
+enum hip_reading hip_events_apart(void *first, void *second, int64_t *apart_ns)
+{
+    float ms = 0;
+    int result = hip.hipEventElapsedTime(&ms, first, second);
+    if (result == HIP_NOT_READY)
+        return HIP_NOT_YET;
+    if (result != 0 || !(fabsf(ms) < 1e11F))
+        return HIP_UNREADABLE;
+
+    *apart_ns = llround((double)ms * 1e6);
+    return HIP_READ;
+}

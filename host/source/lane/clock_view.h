@@ -1,0 +1,37 @@
+/* A device's clock mapping as of a moment ago, for turning stamps into times. */
+#ifndef SOURCE_LANE_CLOCK_VIEW_H
+#define SOURCE_LANE_CLOCK_VIEW_H
+
+#include <gputap/device/layout.h>
+
+#include "backend/clock_fit.h"
+
+/* A stamp is unwrapped to the ticks nearest `origin`. */
+struct clock_view {
+    struct clock_point origin;
+    uint32_t whole_ns; /* of a tick, in fixed point, which vectors multiply exactly too */
+    uint32_t fraction_ns;
+    int64_t earliest_ticks; /* a stamp outside these two is a stray store */
+    int64_t latest_ticks;
+};
+
+static inline int64_t view_unwrap(const struct clock_view *view, uint64_t stamp)
+{
+    unsigned spare_bits = 64 - GT_PAYLOAD_BITS;
+    int64_t ahead = (int64_t)((stamp - (uint64_t)view->origin.ticks) << spare_bits) >> spare_bits;
+    return view->origin.ticks + ahead;
+}
+
+/* Rounded down. The fraction's product is the high half of a wide one, which takes no shift. */
+static inline int64_t view_length_ns(const struct clock_view *view, int64_t ticks)
+{
+    int128 product = (int128)(2 * ticks) * ((int64_t)view->fraction_ns << 31);
+    return ticks * view->whole_ns + (int64_t)(product >> 64);
+}
+
+static inline int64_t view_time_ns(const struct clock_view *view, int64_t ticks)
+{
+    return view->origin.ns + view_length_ns(view, ticks - view->origin.ticks);
+}
+
+#endif

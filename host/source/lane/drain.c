@@ -1,0 +1,159 @@
+/* One lane's turn: following its chunks, and giving each record to the fast path or the slow one.
+ * Nothing in a chunk is trusted. */
+#include "source/lane/span_runs.h"
+
+/* Passing on so few takes too little time to read the clock again. */
+enum { SHORT_TURN_RECORDS = 8 };
+
+/* A link is believed this many tickets late, in case its writer was given up on. */
+enum { LATEST_LINK_TICKETS = 1 << 24 };
+
+/* After these, a run of spans may well follow. */
+enum {
+    BETWEEN_SPANS = 1 << GT_RECORD_SPAN | 1 << GT_RECORD_SPAN_VALUE | 1 << GT_RECORD_BEGIN |
+                    1 << GT_RECORD_BEGIN_VALUE | 1 << GT_RECORD_END | 1 << GT_RECORD_NOTE
+};
+
+void lane_enter_chunk(struct lanes *lanes, struct lane *lane, struct chunk_use use)
+{
+    struct gt_record *header = pool_chunk(lanes->setup.pool, use.chunk);
+    lane->use = use;
+    lane->slot = header + 1;
+    lane->end = header + lanes->setup.pool->chunk_records;
+    lane->final = header;
+    lane->witness = NULL;
+    __atomic_store_n(&lanes->chunk_lanes[use.chunk], lane->index, __ATOMIC_RELAXED);
+}
+
+/* Two laps tell old records from new only if no slot keeps one for two uses of its chunk. So what
+ * the use before left beyond the link is cleared. Mostly there is nothing, and no line is dirtied.
+ */
+void lane_cross(struct lanes *lanes, struct lane *lane, uint32_t ticket, struct chunk_use next)
+{
+    bool has_chunk = lane_has_chunk(lanes, lane);
+    for (struct gt_record *slot = lane->slot; has_chunk && slot < lane->end; slot++) {
+        struct gt_record halves = record_load_halves(slot);
+        uint64_t next_lap = lane->use.lap ^ GT_LIMIT_LAP_MASK;
+        if (halves.first >> GT_LAP_SHIFT == next_lap || halves.second >> GT_LAP_SHIFT == next_lap)
+            record_clear(slot);
+    }
+
+    tickets_check_chunk(&lanes->tickets, ticket, next);
+    tickets_finish(&lanes->tickets, ticket, has_chunk ? lane->use : (struct chunk_use){NONE, 0});
+    lane_enter_chunk(lanes, lane, next);
+}
+
+/* Returns false if the record is no sound link. */
+static bool take_link(struct decoder *decoder, struct lane *lane, const struct record *link)
+{
+    struct lanes *lanes = decoder->lanes;
+    uint32_t limit = (uint32_t)link->first;
+    uint32_t ticket = (uint32_t)link->second;
+    int32_t ahead = tickets_ahead(&lanes->tickets, ticket);
+    struct chunk_use next = {pool_chunk_of_limit(lanes->setup.pool, limit),
+                             limit & GT_LIMIT_LAP_MASK};
+    if (next.chunk == NONE || next.lap == 0 || next.lap == GT_LIMIT_LAP_MASK ||
+        ahead < -LATEST_LINK_TICKETS || ahead >= (int32_t)lanes->setup.pool->queue_chunks)
+        return false;
+
+    /* A stray link might lead in a circle, so one whose ticket is done is followed only once. */
+    if (ahead < 0 || tickets_is_done(&lanes->tickets, ticket))
+        record_clear(lane->slot);
+
+    decoder->counters[COUNTER_REFILLS]++;
+    decoder->counters[COUNTER_WAITS] += (limit & GT_LANE_HAS_WAITED) != 0;
+    lane->will_echo = limit & GT_LIMIT_RATIONED;
+    lane_cross(lanes, lane, ticket, next);
+    return true;
+}
+
+/* The spoiled record could have been anything, so whatever it might have ended or changed goes.
+ * The slot is cleared, lest it pass for a record of the next lap. */
+static void step_over(struct decoder *decoder, struct lane *lane)
+{
+    record_clear(lane->slot);
+    lane_abandon_spans(decoder, lane, UINT64_MAX);
+    lane->has_extra = false;
+    lane->claim.operation = 0;
+
+    /* Without its extra record, a wide sum would pass for a narrow one. */
+    struct gt_record *next = lane->slot + 1;
+    struct record record;
+    if (next < lane->end && record_load(next, lane->use.lap, &record) &&
+        record.kind == GT_RECORD_ACCUMULATED) {
+        record_clear(next);
+        lane->final = lane->final > next ? lane->final : next + 1;
+    }
+}
+
+/* Returns false if the next record has not arrived. */
+static bool take_next(struct decoder *decoder, struct lane *lane, bool *may_be_run)
+{
+    struct record record;
+    bool has_arrived = record_load(lane->slot, lane->use.lap, &record);
+    *may_be_run = BETWEEN_SPANS >> record.kind & 1;
+    if (has_arrived && record_is_note(&record, GT_NOTE_LINK) && take_link(decoder, lane, &record))
+        return true;
+
+    enum verdict verdict = VERDICT_UNBELIEVED;
+    if (has_arrived) {
+        if (!record_is_note(&record, GT_NOTE_RESTART))
+            span_runs_cover(&decoder->pending, lane);
+        verdict = lane_take_record(decoder, lane, &record);
+    }
+
+    /* Stepping over a slot that the writer has yet to reach would lose its record unnoticed. */
+    if (verdict == VERDICT_UNBELIEVED) {
+        if (lane->slot >= lane->final)
+            return false;
+        step_over(decoder, lane);
+    }
+
+    lane->slot++;
+    if (verdict == VERDICT_DELIVERED)
+        decoder->counters[decoder->lanes->paused ? COUNTER_PAUSED : COUNTER_DELIVERED]++;
+    else if (verdict != VERDICT_PROTOCOL)
+        decoder->counters[COUNTER_INVALID]++;
+    return true;
+}
+
+/* Of a round's records, the fit hears of the one that was seen soonest after its stamp. */
+static void note_arrival(struct decoder *decoder, struct clock_point arrival)
+{
+    struct clock_point *best = &decoder->arrival;
+    if (!best->ns ||
+        arrival.ns - best->ns <= view_length_ns(&decoder->view, arrival.ticks - best->ticks))
+        *best = arrival;
+}
+
+uint64_t lane_take_turn(struct decoder *decoder, struct lane *lane, uint64_t most)
+{
+    if (!lane_has_chunk(decoder->lanes, lane))
+        return 0;
+
+    uint64_t taken = 0;
+    decoder->newest_ticks = INT64_MIN;
+    for (bool may_be_run = true; taken < most && lane->slot < lane->end;) {
+        if (may_be_run)
+            taken += span_runs_take(decoder, lane, &may_be_run);
+        else if (take_next(decoder, lane, &may_be_run))
+            taken++;
+        else
+            break;
+
+        /* One record can make two events: a claim and its own. */
+        if (decoder->count + 2 > BATCH_EVENTS)
+            decoder_flush(decoder, lane);
+    }
+    if (taken == 0)
+        return 0;
+
+    span_runs_cover(&decoder->pending, lane);
+    int64_t arrival_ns = decoder->lanes->setup.now_ns();
+    decoder_flush(decoder, lane);
+    if (decoder->newest_ticks != INT64_MIN)
+        note_arrival(decoder, (struct clock_point){decoder->newest_ticks, arrival_ns});
+    decoder_set_time(decoder,
+                     taken < SHORT_TURN_RECORDS ? arrival_ns : decoder->lanes->setup.now_ns());
+    return taken;
+}

@@ -1,0 +1,234 @@
+/* The host's state for a tap and each of its lanes, shared by the files that drain and decode. */
+#ifndef SOURCE_LANE_LANE_H
+#define SOURCE_LANE_LANE_H
+
+#include "source/lane/clock_view.h"
+#include "source/lane/echo_watch.h"
+#include "source/lane/lanes.h"
+#include "source/lane/names.h"
+#include "source/lane/record.h"
+#include "source/lane/self_time.h"
+#include "source/lane/tickets.h"
+
+enum { LANE_MAX_DEPTH = 64, LANE_KNOWN_TRACKS = 4 };
+
+/* A span that has begun. */
+struct frame {
+    int64_t start_ticks;
+    int64_t covered;
+    uint32_t value;
+    uint16_t site;
+    bool has_value;
+};
+
+/* What the current claim has said of itself. */
+struct claim {
+    struct kernel_sites *kernel;
+    struct place place;
+    uint64_t launch;
+    uint64_t operation;
+    uint64_t roles_seen; /* a bit for each, modulo 64 */
+    uint64_t skipped;
+    int64_t opened_ticks;
+    uint32_t channel;
+    uint32_t role;
+    uint32_t track; /* NONE until the first event in this role */
+    uint32_t depth;
+    bool in_gap;
+
+    /* The cycle counter's rate is measured against the timer. */
+    bool cycle_rate_settled;
+    uint64_t anchor_cycles;
+    int64_t anchor_ticks;
+    double ticks_per_cycle;
+
+    /* Where the latest accumulated span's time is counted from, and where it is shown from. */
+    int64_t sum_counted_ticks;
+    int64_t sum_shown_ticks;
+};
+
+struct known_track {
+    const struct kernel_sites *kernel;
+    uint32_t role;
+    uint32_t track;
+};
+
+struct lane {
+    struct gt_record *slot; /* the next to read */
+    struct gt_record *end;  /* of its chunk */
+    struct chunk_use use;
+    const struct gt_record *final; /* what is missing before this slot will never arrive */
+    uint32_t index;
+    bool will_echo; /* its writer asks the host at this window's end */
+    struct claim claim;
+
+    bool has_extra;
+    uint32_t extra_narrow;
+    uint64_t extra_wide;
+    struct self_time self_time; /* a short turn needs only its start, and what is above */
+
+    uint64_t counts[GT_COUNTS]; /* the mailbox's, as last read */
+    struct record place_note;   /* of the claim being announced, or all zeros */
+    struct known_track known_tracks[LANE_KNOWN_TRACKS];
+    uint32_t tracks_learnt;
+
+    /* A sound record that an audit found beyond `slot`, and how many audits there have been since.
+     */
+    const struct gt_record *witness;
+    uint32_t witness_audits;
+
+    struct frame frames[LANE_MAX_DEPTH];
+};
+
+/* All that it takes to see that a lane has nothing new. */
+struct used_lane {
+    const struct gt_record *slot;
+    struct lane *lane;
+    uint32_t lap;
+};
+
+static inline struct used_lane lane_as_used(struct lane *lane)
+{
+    return (struct used_lane){MIN(lane->slot, lane->end - 1), lane, lane->use.lap};
+}
+
+enum { PENDING_SPANS = 8 * BATCH_EVENTS, PENDING_ROOM_BEFORE = 16 };
+
+/* The outermost spans that a lane's self time has yet to hear of. It takes several batches' for
+ * little more than one's. They lie in one epoch, which is all the ticks with the same high word. */
+struct pending_spans {
+    _Alignas(64) uint32_t starts[PENDING_SPANS]; /* the low words */
+    uint32_t end_room[PENDING_ROOM_BEFORE + PENDING_SPANS];
+    int64_t epoch; /* its first tick */
+    size_t count;
+};
+
+/* There is room for one more before the first. */
+static inline uint32_t *pending_ends(struct pending_spans *pending)
+{
+    return pending->end_room + PENDING_ROOM_BEFORE;
+}
+
+/* What one polling thread needs to turn a lane's records into batches. */
+struct decoder {
+    struct lanes *lanes;
+    struct sink *sink;
+    struct clock_view view;
+
+    /* Of this round. */
+    uint64_t counters[TRACE_COUNTERS];
+    int64_t worst_error_ns;
+    struct clock_point arrival; /* the record seen soonest after its stamp; 0 ns for none */
+    uint64_t most_taken;        /* from one lane */
+    bool is_echo_due;
+
+    /* The batch. It is in `columns` until it has an event that they cannot hold. */
+    size_t count;
+    bool in_events;
+    bool is_plain;
+    bool has_tags;
+    int64_t newest_ticks;
+    struct event events[BATCH_EVENTS];
+    _Alignas(64) struct columns columns;
+    struct pending_spans pending;
+};
+
+struct lanes {
+    struct source source;
+    struct lanes_setup setup;
+    struct lane_names names;
+    struct tickets tickets;
+    uint32_t device;
+    bool paused;
+
+    struct vector used;     /* struct used_lane, in the order first claimed */
+    struct lane **by_index; /* NULL for one never claimed */
+    uint32_t *chunk_lanes;  /* atomic: the lane that each chunk last went to */
+    uint64_t unclaimed;
+    int64_t next_audit_ns;
+
+    struct clock_fit clock;
+    struct gt_record echo; /* the latest that was taken */
+    int64_t step_ticks;    /* the least reported, or 0 */
+    struct echo_watch echo_watch;
+    int64_t opened_ns;
+
+    struct decoder *decoders[CREW_MAX_THREADS]; /* the poller's is always there */
+};
+
+static inline struct lanes *lanes_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct lanes, source);
+}
+
+static inline int64_t lanes_error_at_ns(const struct lanes *lanes, int64_t ns)
+{
+    return clock_fit_error_ns(&lanes->clock, clock_fit_near(&lanes->clock, ns).ticks);
+}
+
+/* decoder.c. The first gives NULL if memory ran out. */
+struct decoder *decoder_new(struct lanes *lanes);
+/* Publishes the time as the beacon, and renews the view. The second reads the clock. */
+void decoder_set_time(struct decoder *decoder, int64_t now_ns);
+int64_t decoder_look_at_clock(struct decoder *decoder);
+/* Adds an event, with the claim's tag. There is always room for one more. */
+void decoder_add(struct decoder *decoder, const struct claim *claim, struct event event);
+/* Takes in the spans that were put into the columns, up to `count`. */
+void decoder_keep_columns(struct decoder *decoder, const struct claim *claim, size_t count);
+/* Passes on the events gathered from this lane. */
+void decoder_flush(struct decoder *decoder, const struct lane *lane);
+
+/* Unwraps a stamp, and says whether the device could have made it. */
+static inline bool decoder_believes(struct decoder *decoder, uint64_t stamp, int64_t *ticks)
+{
+    *ticks = view_unwrap(&decoder->view, stamp);
+    if (UNLIKELY(*ticks > decoder->view.latest_ticks)) /* this thread may have been stopped */
+        decoder_look_at_clock(decoder);
+    return *ticks >= decoder->view.earliest_ticks && *ticks <= decoder->view.latest_ticks;
+}
+
+/* round.c: the source's drain. The second is its end, for after any other turns. */
+enum pressure lanes_drain(struct source *source, bool thorough);
+void lanes_end_round(struct lanes *lanes);
+
+/* control_block.c: what the writers say outside their chunks. The first returns whether there was a
+ * new echo. */
+bool lanes_read_echo(struct lanes *lanes);
+void lanes_read_control_block(struct lanes *lanes);
+void lanes_read_mailbox(struct lanes *lanes, struct lane *lane);
+
+/* audit.c: settles the slots that have been missing for long. Returns whether any is missing
+ * still. */
+bool lanes_audit(struct lanes *lanes);
+
+/* drain.c: takes up to about `most` records, or until one has not arrived. Returns how many. */
+uint64_t lane_take_turn(struct decoder *decoder, struct lane *lane, uint64_t most);
+void lane_enter_chunk(struct lanes *lanes, struct lane *lane, struct chunk_use use);
+/* Moves a lane from its link's slot to the next chunk. */
+void lane_cross(struct lanes *lanes, struct lane *lane, uint32_t ticket, struct chunk_use next);
+/* False if its chunk has gone to another lane, after the host lost track of this one. */
+static inline bool lane_has_chunk(const struct lanes *lanes, const struct lane *lane)
+{
+    return __atomic_load_n(&lanes->chunk_lanes[lane->use.chunk], __ATOMIC_RELAXED) == lane->index;
+}
+
+enum verdict {
+    VERDICT_DELIVERED,
+    VERDICT_PROTOCOL,  /* sound, and not the user's */
+    VERDICT_INVALID,   /* the writer's own, but unusable */
+    VERDICT_UNBELIEVED /* a stray store, perhaps ahead of the writer */
+};
+
+/* decode_record.c. The second makes the track for the lane's kernel and role. */
+enum verdict lane_take_record(struct decoder *decoder, struct lane *lane,
+                              const struct record *record);
+void lane_start_track(struct decoder *decoder, struct lane *lane, int64_t ticks);
+
+/* control_records.c */
+enum verdict lane_take_note(struct decoder *decoder, struct lane *lane, const struct record *note);
+bool note_has_time(uint32_t note);
+void lane_forget_claim(struct decoder *decoder, struct lane *lane);
+/* Gives up on the open spans whose GT_SITE_BIT is in `sites`. */
+void lane_abandon_spans(struct decoder *decoder, struct lane *lane, uint64_t sites);
+
+#endif

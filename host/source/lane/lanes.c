@@ -1,0 +1,110 @@
+/* A tap's lanes as a source: opening and closing it, pausing it, and listing its open spans. */
+#include <stdlib.h>
+
+#include "source/lane/lane.h"
+
+/* Stores cross the bus in microseconds. */
+static const int64_t LAST_AUDITS_APART_NS = 5 * NS_PER_MS;
+enum { LAST_AUDITS = 8 };
+
+/* In a gap, or once the host has lost track of it, any of a lane's spans may have ended unseen, so
+ * none is listed. */
+static void list_open(struct source *source, struct vector *spans)
+{
+    struct lanes *lanes = lanes_of(source);
+    struct decoder *decoder = lanes->decoders[0];
+    int64_t now_ns = decoder_look_at_clock(decoder);
+
+    vector_each (&lanes->used, const struct used_lane, used) {
+        const struct lane *lane = used->lane;
+        bool is_known = !lane->claim.in_gap && lane_has_chunk(lanes, lane);
+        for (uint32_t depth = 0; is_known && depth < lane->claim.depth; depth++) {
+            const struct frame *frame = &lane->frames[depth];
+            int64_t start_ns = view_time_ns(&decoder->view, frame->start_ticks);
+            struct instance span = {
+                .time_ns = start_ns,
+                .duration_ns = MAX(now_ns - start_ns, 0),
+                .value = frame->value,
+                .has_value = frame->has_value,
+                .place = lane->claim.place,
+                .site = lane_names_site(&lanes->names, lane->claim.kernel, EVENT_SPAN, frame->site),
+                .track = lane->claim.track,
+            };
+            instances_add(spans, &span);
+        }
+    }
+}
+
+static void set_paused(struct source *source, bool paused)
+{
+    struct lanes *lanes = lanes_of(source);
+    lanes->paused = paused;
+    tickets_publish_grant(&lanes->tickets, paused);
+}
+
+static void lanes_free(struct lanes *lanes)
+{
+    vector_each (&lanes->used, const struct used_lane, used)
+        free(used->lane);
+    for (size_t thread = 0; thread < CREW_MAX_THREADS; thread++)
+        free(lanes->decoders[thread]);
+    vector_free(&lanes->used);
+    lane_names_free(&lanes->names);
+    tickets_free(&lanes->tickets);
+    free((void *)lanes->by_index);
+    free(lanes->chunk_lanes);
+    free(lanes);
+}
+
+static bool allocate_parts(struct lanes *lanes)
+{
+    const struct lanes_setup *setup = &lanes->setup;
+    const struct pool *pool = setup->pool;
+    lanes->device = backend_add_to_catalog(&pool->device, setup->catalog, setup->process);
+    lanes->by_index = (struct lane **)calloc(pool->lanes, sizeof *lanes->by_index);
+    lanes->chunk_lanes = calloc(pool_chunk_count(pool), sizeof *lanes->chunk_lanes);
+    lanes->decoders[0] = decoder_new(lanes);
+
+    return lanes->device != NONE && lanes->by_index && lanes->chunk_lanes && lanes->decoders[0] &&
+           tickets_init(&lanes->tickets, pool) &&
+           lane_names_init(&lanes->names, setup->catalog, setup->crew, setup->names) == GT_OK;
+}
+
+gt_status lanes_open(const struct lanes_setup *setup, struct source **source)
+{
+    struct lanes *lanes = calloc(1, sizeof *lanes);
+    if (!lanes)
+        return FAIL_NO_MEMORY();
+
+    lanes->source =
+        (struct source){.drain = lanes_drain, .list_open = list_open, .pause = set_paused};
+    lanes->setup = *setup;
+    if (!allocate_parts(lanes)) {
+        lanes_free(lanes);
+        return FAIL_NO_MEMORY();
+    }
+
+    const struct backend_device *device = &setup->pool->device;
+    clock_fit_init(&lanes->clock, device->ns_per_tick, device->backend->uses_host_clock);
+    lanes->opened_ns = setup->now_ns();
+    decoder_set_time(lanes->decoders[0], lanes->opened_ns);
+    tickets_publish_grant(&lanes->tickets, false);
+
+    *source = &lanes->source;
+    return GT_OK;
+}
+
+void lanes_finish(struct source *source)
+{
+    struct lanes *lanes = lanes_of(source);
+    lanes_drain(source, true);
+    for (int audits = 0; audits < LAST_AUDITS && lanes_audit(lanes); audits++)
+        clock_sleep_ns(LAST_AUDITS_APART_NS);
+    lanes_end_round(lanes);
+}
+
+void lanes_close(struct source *source)
+{
+    set_paused(source, true);
+    lanes_free(lanes_of(source));
+}

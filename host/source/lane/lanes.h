@@ -1,0 +1,34 @@
+/* The source that drains one tap's lanes. */
+#ifndef SOURCE_LANE_LANES_H
+#define SOURCE_LANE_LANES_H
+
+#include <gputap/gputap.h>
+
+#include "backend/pool.h"
+#include "event/catalog.h"
+#include "event/sink.h"
+#include "source/crew.h"
+
+/* A slot that is still missing after two audits, with a later one there all along, was spoiled. */
+#define LANES_AUDIT_NS (250 * NS_PER_MS)
+
+struct lanes_setup {
+    const struct pool *pool;
+    const struct gt_tap_options *names; /* of sites and roles; read only while opening */
+    struct catalog *catalog;
+    struct sink *sink;
+    struct crew *crew; /* or NULL */
+    int64_t (*now_ns)(void);
+    uint32_t process;
+    uint32_t tap;
+};
+
+gt_status lanes_open(const struct lanes_setup *setup, struct source **source);
+
+/* A last drain, which also settles spoiled slots. If there seem to be any, it takes a moment. */
+void lanes_finish(struct source *source);
+
+/* Pauses the writers for good. The pool stays mapped. */
+void lanes_close(struct source *source);
+
+#endif

@@ -1,0 +1,181 @@
+/* The history of a lane's covered time, and the self time of a span with others inside it. */
+#include "source/lane/self_time.h"
+
+#include <string.h>
+
+/* Thinning leaves at least this much room, if need be by merging the very oldest stretches. */
+enum { LEAST_ROOM = 32 };
+
+void self_time_reset(struct self_time *self, int64_t time, uint32_t lane)
+{
+    self->now = (struct coverage){time, 0};
+    self->room = SELF_TIME_HISTORY - lane % (SELF_TIME_HISTORY / 2);
+    self->count = self->thinned = 0;
+}
+
+/* How far a stretch that starts at `from` may reach and still be an eighth of its age. */
+static int64_t reach(int64_t from, int64_t now)
+{
+    return from + (now - from) / 9;
+}
+
+/* Keeps the starts up to `from` and the last `exact`, and merges what it can between them. */
+static size_t merge(struct self_time *self, size_t from, size_t exact, int64_t now)
+{
+    enum { STRIDE = 8 };
+    size_t old = self->count > exact + 1 ? self->count - exact - 1 : 0;
+    size_t kept = from;
+
+    for (size_t i = from; i < self->count; kept++) {
+        size_t first = i++;
+        int64_t limit = reach(self->history[first].time, now);
+        while (i + STRIDE <= old && self->history[i + STRIDE].time <= limit)
+            i += STRIDE;
+        while (i < old && self->history[i + 1].time <= limit)
+            i++;
+
+        self->history[kept] = self->history[first];
+        self->merged[kept] = self->merged[first] || i > first + 1;
+    }
+    return kept;
+}
+
+static void thin(struct self_time *self, int64_t now)
+{
+    size_t kept = merge(self, 0, SELF_TIME_EXACT, now);
+    self->thinned = 0;
+    self->room = SELF_TIME_HISTORY;
+    self->count = MIN(kept, SELF_TIME_HISTORY - LEAST_ROOM);
+    size_t excess = kept - self->count;
+    if (excess) {
+        memmove(&self->history[1], &self->history[1 + excess],
+                (self->count - 1) * sizeof self->history[0]);
+        memmove(&self->merged[1], &self->merged[1 + excess], self->count - 1);
+        self->merged[0] = true;
+    }
+}
+
+static inline void push(struct self_time *self, struct coverage start)
+{
+    if (UNLIKELY(self->count == self->room))
+        thin(self, start.time);
+    self->history[self->count] = start;
+    self->merged[self->count++] = false;
+}
+
+/* Forgets the starts from `time` on, and returns how much was covered by then. */
+static int64_t rewind_to(struct self_time *self, int64_t time, int64_t known)
+{
+    struct coverage after = self->now;
+    while (self->count > 0 && self->history[self->count - 1].time >= time)
+        after = self->history[--self->count];
+    if (self->count == 0 || after.time == time)
+        return after.covered;
+
+    struct coverage before = self->history[self->count - 1];
+    if (!self->merged[self->count - 1])
+        return MIN(before.covered + (time - before.time), after.covered);
+    if (known != SELF_TIME_UNKNOWN)
+        return CLAMP(known, before.covered, after.covered);
+
+    double share = (double)(time - before.time) / (double)(after.time - before.time);
+    return before.covered + (int64_t)(share * (double)(after.covered - before.covered));
+}
+
+int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_t covered_at_start)
+{
+    int64_t before =
+        start < self->now.time ? rewind_to(self, start, covered_at_start) : self->now.covered;
+    int64_t until = MAX(end, self->now.time);
+    int64_t own = (until - start) - (self->now.covered - before);
+
+    push(self, (struct coverage){start, before});
+    self->now = (struct coverage){until, before + (until - start)};
+    return CLAMP(own, 0, end - start);
+}
+
+/* Spans that do not overlap last no longer together than 32 bits can count. */
+static inline uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t count)
+{
+    uint32_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += ends[i] - starts[i];
+    return total;
+}
+
+/* Starts that would be thinned out at once are not pushed. A long batch makes the last one old, and
+ * thinning only that one puts off going over the whole history. */
+void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
+                         const uint32_t *ends, size_t count)
+{
+    enum { STRIDE = 4, LONG_STRIDE = 32 };
+    int64_t covered = self->now.covered;
+    int64_t now = base + ends[count - 1];
+    size_t old = count > SELF_TIME_EXACT + STRIDE ? count - SELF_TIME_EXACT - STRIDE : 0;
+    if (old && self->thinned < self->count) {
+        self->count = merge(self, self->thinned, 0, now);
+        self->thinned = self->count - 1;
+    }
+
+    size_t i = 0;
+    while (i < old) {
+        size_t first = i++;
+        push(self, (struct coverage){base + starts[first], covered});
+
+        int64_t limit = reach(base + starts[first], now) - base;
+        while (i + LONG_STRIDE < old && starts[i + LONG_STRIDE] <= limit)
+            i += LONG_STRIDE;
+        while (i < old && starts[i + STRIDE] <= limit)
+            i += STRIDE;
+        covered += sum(&starts[first], &ends[first], i - first);
+        self->merged[self->count - 1] = i > first + 1;
+    }
+
+    /* Thinning leaves room for LEAST_ROOM at a time. */
+    while (i < count) {
+        size_t more = MIN(count - i, LEAST_ROOM);
+        if (self->count + more > self->room)
+            thin(self, base + starts[i]);
+
+        struct coverage *added = &self->history[self->count];
+        memset(&self->merged[self->count], false, more);
+        self->count += more;
+        for (size_t end = i + more; i < end; i++) {
+            *added++ = (struct coverage){base + starts[i], covered};
+            covered += ends[i] - starts[i];
+        }
+    }
+    self->now = (struct coverage){now, covered};
+}
+
+/* The time from one start to the next is a span and then a gap, unless it was merged, and is then
+ * taken to be evenly covered. */
+struct free_time self_time_fill(struct self_time *self, int64_t earliest, int64_t end,
+                                int64_t amount)
+{
+    end = MAX(end, self->now.time);
+    struct coverage after = {end, self->now.covered};
+    int64_t stretch = 0; /* the covered time among what is taken of a merged stretch */
+    size_t index = self->count;
+    for (; index > 0 && after.time > earliest; after = self->history[--index]) {
+        struct coverage before = self->history[index - 1];
+        int64_t gap = (after.time - before.time) - (after.covered - before.covered);
+        if (gap >= amount) {
+            double scale = (double)(after.time - before.time) / (double)MAX(gap, 1);
+            stretch = self->merged[index - 1] ? (int64_t)((double)amount * scale) - amount : 0;
+            break;
+        }
+        amount -= gap;
+    }
+
+    struct free_time found = {CLAMP(after.time - amount - stretch, MIN(earliest, end), end),
+                              after.time};
+    self_time_add(self, found.start, end, SELF_TIME_UNKNOWN);
+    return found;
+}
+
+void self_time_skip_to(struct self_time *self, int64_t time)
+{
+    if (time > self->now.time)
+        self_time_add(self, self->now.time, time, SELF_TIME_UNKNOWN);
+}

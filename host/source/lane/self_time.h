@@ -1,0 +1,64 @@
+/* Works out how much of each span on a lane is its own, rather than that of spans inside it.
+ *
+ * Spans arrive in the order that they end, and a GT_SPAN gives no notice that it has begun. So the
+ * lane keeps a running total of covered time, and its value at the start of past outermost spans.
+ * Each instant goes to the first span that ends over it, so self times add up to the union.
+ *
+ * The newest SELF_TIME_EXACT starts are all kept. Older ones are thinned, so that no merged stretch
+ * is longer than an eighth of its age: a span that began within one is off by an eighth of its
+ * length at worst, and by next to nothing if the stretch was evenly covered. */
+#ifndef SOURCE_LANE_SELF_TIME_H
+#define SOURCE_LANE_SELF_TIME_H
+
+#include "base/macros.h"
+
+enum { SELF_TIME_EXACT = 64, SELF_TIME_HISTORY = 256, SELF_TIME_UNKNOWN = -1 };
+
+struct coverage {
+    int64_t time;
+    int64_t covered; /* by then */
+};
+
+struct self_time {
+    struct coverage now;
+    size_t count;
+    size_t room;    /* it is thinned when it has this many */
+    size_t thinned; /* the starts before this were, lately */
+    struct coverage history[SELF_TIME_HISTORY];
+    bool merged[SELF_TIME_HISTORY]; /* several spans lie between this start and the next */
+};
+
+/* Lanes that keep step are first thinned at different counts, lest they all hold the poller up in
+ * one round. */
+void self_time_reset(struct self_time *self, int64_t time, uint32_t lane);
+
+/* Returns the span's own time. `covered_at_start` is now.covered as it was when the span began,
+ * which makes the result exact, or SELF_TIME_UNKNOWN. */
+int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_t covered_at_start);
+
+/* For spans that follow now.time and each other, and so are all their own. Their times are counted
+ * from `base`. */
+void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
+                         const uint32_t *ends, size_t count);
+
+static inline void self_time_prefetch(const struct self_time *self)
+{
+    PREFETCH(self->history + self->count, 1);
+    PREFETCH(self->merged + self->count, 1);
+}
+
+/* The earliest piece of the time that self_time_fill took. */
+struct free_time {
+    int64_t start;
+    int64_t end;
+};
+
+/* Gives away the latest `amount` of the time before `end` that no span has, but none before
+ * `earliest`. */
+struct free_time self_time_fill(struct self_time *self, int64_t earliest, int64_t end,
+                                int64_t amount);
+
+/* Gives a stretch that was not traced to no span. */
+void self_time_skip_to(struct self_time *self, int64_t time);
+
+#endif

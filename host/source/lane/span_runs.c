@@ -1,0 +1,332 @@
+/* Decoding runs of spans, in loops that keep their state in registers.
+ *
+ * The lane's latest outermost spans are pending, on a stack. A span pops those that lie inside it,
+ * so most nesting is settled without the lane's self time. */
+#include "source/lane/span_runs.h"
+
+/* A span that began while others were pending learns here how much was covered by then. */
+void span_runs_cover(struct pending_spans *pending, struct lane *lane)
+{
+    size_t count = pending->count;
+    const uint32_t *ends = pending_ends(pending);
+    if (count)
+        self_time_add_plain(&lane->self_time, pending->epoch, pending->starts, ends, count);
+    pending->count = 0;
+
+    int64_t covered = lane->self_time.now.covered;
+    for (struct frame *frame = lane->frames + lane->claim.depth;
+         frame > lane->frames && frame[-1].covered == SELF_TIME_UNKNOWN; frame--) {
+        for (; count && pending->epoch + pending->starts[count - 1] >= frame[-1].start_ticks;
+             count--)
+            covered -= ends[count - 1] - pending->starts[count - 1];
+        frame[-1].covered = covered;
+    }
+}
+
+/* For a span that reaches back past the `top` that are pending, or into one. None is pending after
+ * it. Returns its nested ticks. */
+static int64_t nest_in_history(struct pending_spans *pending, struct lane *lane, size_t top,
+                               int64_t start, int64_t end, int64_t covered)
+{
+    pending->count = top;
+    span_runs_cover(pending, lane);
+    return end - start - self_time_add(&lane->self_time, start, end, covered);
+}
+
+/* Takes in the span at `index` of the columns, which began before the last one ended. Returns how
+ * many are pending after that. */
+ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, uint32_t start,
+                          uint32_t end, int64_t covered)
+{
+    struct pending_spans *pending = run->pending;
+    uint32_t *ends = pending_ends(pending);
+    size_t below = top;
+    uint32_t nested = 0;
+    for (; below && pending->starts[below - 1] >= start; below--)
+        nested += ends[below - 1] - pending->starts[below - 1];
+
+    if (UNLIKELY(below ? ends[below - 1] > start
+                       : run->lane->self_time.now.time > pending->epoch + start)) {
+        nested = (uint32_t)nest_in_history(pending, run->lane, top, pending->epoch + start,
+                                           pending->epoch + end, covered);
+        below = 0;
+    } else {
+        pending->starts[below] = start;
+        ends[below++] = end;
+    }
+
+    columns_set_nested(run->columns, index, epoch_length_ns(&run->epoch, nested));
+    return below;
+}
+
+/* Moves the spans from `from` up to `to` onto the `top` of the stack, and returns the new top. */
+static inline size_t push_spans(struct pending_spans *pending, size_t top, size_t from, size_t to)
+{
+    if (top == from)
+        return to;
+    for (uint32_t *ends = pending_ends(pending); from < to; from++, top++) {
+        pending->starts[top] = pending->starts[from];
+        ends[top] = ends[from];
+    }
+    return top;
+}
+
+/* Most parents hold just the spans since the previous one, which are then never pushed. */
+void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
+{
+    const struct span_run given = *run;
+    struct pending_spans *pending = given.pending;
+    uint32_t *starts = pending->starts;
+    uint32_t *ends = pending_ends(pending);
+    const size_t first = pending->count;
+    if (count)
+        run->reached = ends[first + count - 1];
+
+    size_t top = first;
+    size_t from = first;
+    for (size_t word = 0; 64 * word < count; word++) {
+        for (uint64_t bits = parents[word]; bits; bits &= bits - 1) {
+            size_t at = first + 64 * word + (size_t)__builtin_ctzll(bits);
+            size_t index = given.count + at - first;
+            uint32_t start = starts[at];
+            uint32_t end = ends[at];
+            uint32_t nested = 0;
+            for (size_t inner = from; inner < at; inner++)
+                nested += ends[inner] - starts[inner];
+
+            if (LIKELY(top && ends[top - 1] <= start && starts[from] >= start)) {
+                columns_set_nested(given.columns, index, epoch_length_ns(&given.epoch, nested));
+                starts[top] = start;
+                ends[top++] = end;
+            } else {
+                top = nest(&given, push_spans(pending, top, from, at), index, start, end,
+                           SELF_TIME_UNKNOWN);
+            }
+            from = at + 1;
+        }
+    }
+
+    pending->count = push_spans(pending, top, from, first + count);
+    run->count += count;
+}
+
+/* The record's kind, or a greater number if it has not arrived or its time is of another epoch. */
+static inline uint32_t kind_of(struct gt_record record, uint32_t stamped)
+{
+    uint32_t high = (uint32_t)(record.second >> 32) ^ stamped;
+    bool is_sound =
+        !((high & WORD_STAMP_BITS) | (((uint32_t)(record.first >> 32) ^ stamped) & WORD_LAP_BITS));
+    return is_sound ? high >> WORD_KIND_SHIFT : GT_RECORD_KINDS;
+}
+
+static inline uint32_t site_of(struct gt_record record)
+{
+    return record_label(record) & GT_SITE_OVERFLOW;
+}
+
+static inline bool is_extra(struct gt_record record, uint32_t stamped)
+{
+    uint32_t lap = stamped & WORD_LAP_BITS;
+    return record.first >> GT_PAYLOAD_BITS == (lap >> WORD_LABEL_SHIFT | GT_NOTE_EXTRA) &&
+           record.second >> GT_PAYLOAD_BITS == lap >> WORD_LABEL_SHIFT;
+}
+
+/* Its ticks count from the epoch's first. A start outside the epoch is after any end. */
+struct span {
+    uint64_t start;
+    uint32_t end;
+    uint32_t site;
+    uint64_t value; /* as in columns */
+    int64_t covered;
+};
+
+/* Of an end, whose frame is the one below `above`. Returns false if that is not its own. */
+ALWAYS_INLINE bool read_ended(const struct span_run *run, const struct frame *above,
+                              struct gt_record record, struct span *span)
+{
+    if (above == run->lane->frames || above[-1].site != span->site ||
+        record.first & GT_PAYLOAD_MASK)
+        return false;
+
+    span->start = (uint64_t)(above[-1].start_ticks - run->pending->epoch);
+    span->value = above[-1].has_value ? COLUMNS_HAS_VALUE | above[-1].value : 0;
+    span->covered = above[-1].covered;
+    return true;
+}
+
+/* Of a GT_SPAN, or of a GT_SPAN_VALUE after its extra record, which moves `*slot` up. */
+ALWAYS_INLINE bool read_closed(const struct span_run *run, const struct gt_record **slot,
+                               struct gt_record record, struct span *span)
+{
+    uint32_t stamped = run->epoch.stamped;
+    if (kind_of(record, stamped) != GT_RECORD_SPAN) {
+        if (!is_extra(record, stamped) || ++*slot == run->end)
+            return false;
+        span->value = COLUMNS_HAS_VALUE | (uint32_t)record.second;
+        record = record_load_halves(*slot);
+        if (kind_of(record, stamped) != GT_RECORD_SPAN_VALUE)
+            return false;
+        span->site = site_of(record);
+        span->end = (uint32_t)record.second;
+    }
+    span->start = (record.first ^ (uint64_t)stamped << 32) & GT_PAYLOAD_MASK;
+    return true;
+}
+
+ALWAYS_INLINE bool is_usual(const struct span_run *run, const struct span *span, uint32_t reached)
+{
+    return span->start <= span->end && span->end <= run->epoch.latest && run->sites[span->site] &&
+           (span->start >= reached || (span->end >= reached && span->start >= run->epoch.earliest));
+}
+
+ALWAYS_INLINE void put_in_columns(const struct span_run *run, size_t index, const struct span *span)
+{
+    struct columns *columns = run->columns;
+    int64_t duration_ns = epoch_length_ns(&run->epoch, span->end - span->start);
+    columns->sites[index] = run->sites[span->site] - 1;
+    columns->times_ns[index] = epoch_time_ns(&run->epoch, span->end) - duration_ns;
+    columns->durations_ns[index] = duration_ns;
+    if (span->value) {
+        columns->values[index] = span->value;
+        columns->has_values = true;
+    }
+}
+
+void span_run_decode_singly(struct span_run *run, size_t most)
+{
+    const struct span_run given = *run;
+    struct lane *lane = given.lane;
+    struct pending_spans *pending = given.pending;
+    const struct gt_record *slot = given.slot;
+    struct frame *above = lane->frames + lane->claim.depth;
+    uint32_t reached = given.reached;
+    size_t count = given.count;
+    size_t top = pending->count;
+
+    for (; slot < given.end && count < most; slot++) {
+        span_run_prefetch(slot, given.ahead_bytes);
+        struct gt_record record = record_load_halves(slot);
+        uint32_t kind = kind_of(record, given.epoch.stamped);
+        struct span span = {0, (uint32_t)record.second, site_of(record), 0, SELF_TIME_UNKNOWN};
+        if (kind == GT_RECORD_BEGIN || kind == GT_RECORD_BEGIN_VALUE) {
+            if (span.end < reached || span.end > given.epoch.latest ||
+                above == lane->frames + LANE_MAX_DEPTH)
+                break;
+            *above++ =
+                (struct frame){pending->epoch + span.end, SELF_TIME_UNKNOWN, (uint32_t)record.first,
+                               (uint16_t)span.site, kind == GT_RECORD_BEGIN_VALUE};
+            continue;
+        }
+
+        const struct gt_record *last = slot;
+        if (!(kind == GT_RECORD_END ? read_ended(&given, above, record, &span)
+                                    : read_closed(&given, &last, record, &span)) ||
+            !is_usual(&given, &span, reached))
+            break;
+
+        above -= kind == GT_RECORD_END;
+        if (span.start < reached) {
+            lane->claim.depth = (uint32_t)(above - lane->frames);
+            top = nest(&given, top, count, (uint32_t)span.start, span.end, span.covered);
+        } else {
+            pending->starts[top] = (uint32_t)span.start;
+            pending_ends(pending)[top++] = span.end;
+        }
+        put_in_columns(&given, count++, &span);
+        reached = span.end;
+        slot = last;
+    }
+
+    lane->claim.depth = (uint32_t)(above - lane->frames);
+    pending->count = top;
+    run->reached = reached;
+    run->slot = slot;
+    run->count = count;
+}
+
+/* Vectors are not worth setting up for a trickle. What stops them may soon pass, as the end of a
+ * pair that opens a chunk does, so they are given up only after they take nothing twice. */
+static void decode(struct span_run *run)
+{
+    enum { WORTHWHILE = 8, ALIGNED = 4 };
+    size_t most = (run->count + ALIGNED - 1) / ALIGNED * ALIGNED;
+    for (int failures = 0; failures < 2 && run->end - run->slot >= WORTHWHILE;) {
+        span_run_decode_singly(run, most);
+        if (run->count < most || most == BATCH_EVENTS)
+            return;
+
+        const struct gt_record *first = run->slot;
+        if (run->end - first < WORTHWHILE ||
+            record_load_halves(first + WORTHWHILE - 1).first >> GT_LAP_SHIFT !=
+                run->lane->use.lap ||
+            !span_run_decode_wide(run))
+            break;
+        failures = run->slot == first ? failures + 1 : 0;
+        most = MIN(run->count + WORTHWHILE, BATCH_EVENTS);
+    }
+    span_run_decode_singly(run, BATCH_EVENTS);
+}
+
+/* The lane's next chunk, if a link in one of the two usual slots gives it, or else a little way on.
+ * The line of that chunk's own link is asked for first, since it is wanted first. */
+static ptrdiff_t look_ahead(const struct pool *pool, const struct lane *lane)
+{
+    enum { NEAR_RECORDS = 64, LEAST_LEFT = 32 };
+    const struct gt_record *usual = lane->end - GT_RESERVED_RECORDS + 1;
+    struct record link;
+    if (lane->slot + LEAST_LEFT > usual ||
+        !record_load(lane->slot + LEAST_LEFT, lane->use.lap, &link))
+        return NEAR_RECORDS * sizeof *usual;
+
+    for (const struct gt_record *slot = usual; slot < usual + 2; slot++) {
+        if (record_load(slot, lane->use.lap, &link) && record_is_note(&link, GT_NOTE_LINK)) {
+            uint32_t limit = (uint32_t)pool_device_address(pool, usual - 2);
+            ptrdiff_t ahead_bytes = (int32_t)(((uint32_t)link.first & ~GT_LIMIT_FLAGS) - limit);
+            span_run_prefetch(usual, ahead_bytes);
+            return ahead_bytes;
+        }
+    }
+    return NEAR_RECORDS * sizeof *usual;
+}
+
+uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be_run)
+{
+    *may_be_run = false;
+    if (lane->claim.track == NONE || lane->has_extra || lane->claim.depth == LANE_MAX_DEPTH)
+        return 0;
+
+    struct pending_spans *pending = &decoder->pending;
+    if (pending->count + BATCH_EVENTS > PENDING_SPANS)
+        span_runs_cover(pending, lane);
+    int64_t reached = pending->count ? pending->epoch + pending_ends(pending)[pending->count - 1]
+                                     : MAX(lane->self_time.now.time, decoder->view.earliest_ticks);
+    if (reached < decoder->view.earliest_ticks || reached > decoder->view.latest_ticks)
+        return 0;
+    pending->epoch = reached & ~(int64_t)UINT32_MAX;
+
+    struct span_run run = {
+        .slot = lane->slot,
+        .end = lane->end,
+        .ahead_bytes = look_ahead(decoder->lanes->setup.pool, lane),
+        .epoch = epoch_of(&decoder->view, pending->epoch, lane->use.lap),
+        .sites = lane->claim.kernel->numbers[EVENT_SPAN],
+        .reached = (uint32_t)reached,
+        .lane = lane,
+        .pending = pending,
+        .columns = &decoder->columns,
+        .count = decoder->count,
+    };
+    decode(&run);
+
+    size_t taken = (size_t)(run.slot - lane->slot);
+    if (taken == 0)
+        return 0;
+
+    *may_be_run = run.count == BATCH_EVENTS;
+    lane->slot += taken;
+    decoder->counters[decoder->lanes->paused ? COUNTER_PAUSED : COUNTER_DELIVERED] += taken;
+    if (run.count > decoder->count)
+        decoder->newest_ticks = pending->epoch + run.reached;
+    decoder_keep_columns(decoder, &lane->claim, run.count);
+    return taken;
+}

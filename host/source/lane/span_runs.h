@@ -1,0 +1,54 @@
+/* The decoder's fast path, for runs of the usual records: spans of known sites, closed or in pairs,
+ * with or without values and nesting. It does what decode_record.c would, and stops at anything
+ * else.
+ */
+#ifndef SOURCE_LANE_SPAN_RUNS_H
+#define SOURCE_LANE_SPAN_RUNS_H
+
+#include "source/lane/epoch.h"
+#include "source/lane/lane.h"
+
+/* Returns how many records it took, all from the lane's present chunk. If it stopped only for want
+ * of room in the batch, `may_be_run` stays true. */
+uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be_run);
+
+/* Brings the lane's self time up to date, as the slow path needs it. */
+void span_runs_cover(struct pending_spans *pending, struct lane *lane);
+
+struct span_run {
+    const struct gt_record *slot; /* moves up */
+    const struct gt_record *end;
+    ptrdiff_t ahead_bytes; /* from a slot to one that will be wanted soon */
+    const uint32_t *sites;
+    struct epoch epoch; /* that of the pending spans */
+    uint32_t reached;   /* the latest end, or the earliest that is believed */
+
+    struct lane *lane;
+    struct pending_spans *pending;
+    struct columns *columns;
+    size_t count; /* of the spans in the columns */
+};
+
+/* Far ahead, and so only as near as the second cache. */
+static inline void span_run_prefetch(const struct gt_record *slot, ptrdiff_t ahead_bytes)
+{
+    PREFETCH((const char *)slot + ahead_bytes, 0, 2);
+}
+
+/* The parts of span_runs_take, with the same results. The first stops once the columns have `most`
+ * spans. The second takes only whole vectors, and returns false where the CPU cannot. */
+void span_run_decode_singly(struct span_run *run, size_t most);
+bool span_run_decode_wide(struct span_run *run);
+
+/* For the second: takes in `count` spans that have been put after those in the columns and those
+ * pending. `parents` has a bit for each, which is set if it begins before the previous one ends. */
+void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents);
+
+/* ThreadSanitizer cannot know that each aligned 8 bytes of a vector load is one access. */
+#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+#define SPAN_RUNS_HAVE_VECTORS 1
+#else
+#define SPAN_RUNS_HAVE_VECTORS 0
+#endif
+
+#endif

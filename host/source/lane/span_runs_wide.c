@@ -1,0 +1,305 @@
+/* Decoding eight spans at a time with AVX2, with the same results as span_runs.c.
+ *
+ * The eight are all closed spans, all spans with values, or all begins with their
+ * ends right after them. The work goes in two loops, since a CPU overlaps the turns of
+ * short ones and not of a long one. */
+#include "source/lane/span_runs.h"
+
+#if SPAN_RUNS_HAVE_VECTORS
+
+#include <immintrin.h>
+
+#define AVX2 __attribute__((target("avx2")))
+#define ALL(value) _mm256_set1_epi32((int)(value))
+#define ALL_LONG(value) _mm256_set1_epi64x((long long)(value))
+
+enum { WIDTH = 8, BLOCK_SPANS = 256, AHEAD_RECORDS = 48 };
+
+enum shape { CLOSED, WITH_VALUES, BEGUN_AND_ENDED };
+
+struct records {
+    __m256i first_low;
+    __m256i first_high;
+    __m256i second_low;
+    __m256i second_high;
+};
+
+struct spans {
+    __m256i start;
+    __m256i end;
+    __m256i site;
+    __m256i value;
+    __m256i has_value; /* 1 or 0 */
+    __m256i wrong;     /* any bit */
+};
+
+/* Volatile, so that the writer's memory is read once. */
+AVX2 static inline __m256i load_two(const struct gt_record *low, const struct gt_record *high)
+{
+    return _mm256_setr_m128i(*(const volatile __m128i_u *)low, *(const volatile __m128i_u *)high);
+}
+
+AVX2 ALWAYS_INLINE struct records load(const struct gt_record *slot, size_t stride)
+{
+    __m256i a = load_two(slot, slot + 4 * stride);
+    __m256i b = load_two(slot + stride, slot + 5 * stride);
+    __m256i c = load_two(slot + 2 * stride, slot + 6 * stride);
+    __m256i d = load_two(slot + 3 * stride, slot + 7 * stride);
+
+    __m256i firsts[] = {_mm256_unpacklo_epi32(a, b), _mm256_unpacklo_epi32(c, d)};
+    __m256i seconds[] = {_mm256_unpackhi_epi32(a, b), _mm256_unpackhi_epi32(c, d)};
+    return (struct records){_mm256_unpacklo_epi64(firsts[0], firsts[1]),
+                            _mm256_unpackhi_epi64(firsts[0], firsts[1]),
+                            _mm256_unpacklo_epi64(seconds[0], seconds[1]),
+                            _mm256_unpackhi_epi64(seconds[0], seconds[1])};
+}
+
+AVX2 static inline __m256i differs(__m256i words, uint32_t bits, uint32_t expected)
+{
+    return (words & ALL(bits)) ^ ALL(expected);
+}
+
+static inline uint32_t kind_bits(enum gt_record_kind kind)
+{
+    return (uint32_t)kind << WORD_KIND_SHIFT;
+}
+
+/* `stamped` is the lap, with the upper bits of the stamps. */
+AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum shape shape,
+                                           uint32_t stamped)
+{
+    const uint32_t lap = stamped & WORD_LAP_BITS;
+    const uint32_t site_bits = ~(WORD_STAMP_BITS | WORD_KIND_BITS);
+    struct records last = shape == CLOSED ? load(slot, 1) : load(slot + 1, 2);
+    enum gt_record_kind kind = shape == CLOSED        ? GT_RECORD_SPAN
+                               : shape == WITH_VALUES ? GT_RECORD_SPAN_VALUE
+                                                      : GT_RECORD_END;
+    struct spans spans = {
+        .start = last.first_low,
+        .end = last.second_low,
+        .site = (_mm256_srli_epi32(last.first_high, WORD_LABEL_SHIFT) & ALL(GT_HALF_LABEL_MASK)) |
+                _mm256_srli_epi32(last.second_high & ALL(site_bits),
+                                  WORD_LABEL_SHIFT - GT_HALF_LABEL_BITS),
+        .wrong =
+            differs(last.first_high, WORD_STAMP_BITS, shape == BEGUN_AND_ENDED ? lap : stamped) |
+            differs(last.second_high, WORD_STAMP_BITS | WORD_KIND_BITS, stamped | kind_bits(kind)),
+    };
+    if (shape == CLOSED)
+        return spans;
+
+    struct records first = load(slot, 2);
+    if (shape == WITH_VALUES) {
+        spans.value = first.second_low;
+        spans.has_value = ALL(1);
+        spans.wrong |=
+            differs(first.first_high, ~WORD_PAYLOAD_BITS, lap | GT_NOTE_EXTRA << WORD_LABEL_SHIFT) |
+            differs(first.second_high, ~WORD_PAYLOAD_BITS, lap);
+        return spans;
+    }
+
+    _Static_assert(GT_RECORD_BEGIN % 2 == 0 && GT_RECORD_BEGIN_VALUE == GT_RECORD_BEGIN + 1,
+                   "the kind's lowest bit says whether a begin has a value");
+    spans.start = first.second_low;
+    spans.has_value = _mm256_srli_epi32(first.second_high, WORD_KIND_SHIFT) & ALL(1);
+    spans.value = _mm256_sign_epi32(first.first_low, spans.has_value);
+    spans.wrong |= last.first_low |
+                   ((first.first_high ^ last.first_high) & ALL(~WORD_PAYLOAD_BITS)) |
+                   differs(first.second_high ^ last.second_high, ~kind_bits(1),
+                           kind_bits(GT_RECORD_BEGIN ^ GT_RECORD_END));
+    return spans;
+}
+
+/* What the first loop gives the second, beside the stamps, which go after the pending ones. */
+struct block {
+    _Alignas(32) uint32_t sites[BLOCK_SPANS];
+    uint32_t values[BLOCK_SPANS];
+    uint32_t has_values[BLOCK_SPANS];
+};
+
+AVX2 static inline __m256i load_words(const void *words)
+{
+    return _mm256_loadu_si256(words);
+}
+
+AVX2 static inline __m256i load_four(const uint32_t *words)
+{
+    return _mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i_u *)words));
+}
+
+AVX2 static inline void store(void *out, __m256i values)
+{
+    _mm256_storeu_si256(out, values);
+}
+
+AVX2 static inline bool is_zero(__m256i bits)
+{
+    return _mm256_testz_si256(bits, bits);
+}
+
+/* The first loop. Returns how many spans have arrived, and have that shape. */
+AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, struct block *block)
+{
+    const size_t stride = shape == CLOSED ? 1 : 2;
+    const size_t most =
+        MIN((size_t)(run->end - run->slot) / stride, MIN(BATCH_EVENTS - run->count, BLOCK_SPANS));
+    const struct gt_record *slots = run->slot;
+    const ptrdiff_t ahead_bytes = run->ahead_bytes;
+    const uint32_t stamped = run->epoch.stamped;
+
+    uint32_t *starts = run->pending->starts + run->pending->count;
+    uint32_t *ends = pending_ends(run->pending) + run->pending->count;
+
+    size_t at = 0;
+    for (; at + WIDTH <= most; at += WIDTH) {
+        if (shape != CLOSED) {
+            span_run_prefetch(slots + 2 * at + WIDTH, ahead_bytes);
+            span_run_prefetch(slots + 2 * at + WIDTH + WIDTH / 2, ahead_bytes);
+        }
+        for (size_t line = 0; line < WIDTH * stride; line += 4)
+            PREFETCH(slots + at * stride + AHEAD_RECORDS + line);
+        struct spans spans = load_spans(slots + at * stride, shape, stamped);
+        if (!is_zero(spans.wrong))
+            break;
+
+        store(&starts[at], spans.start);
+        store(&ends[at], spans.end);
+        store(&block->sites[at], spans.site);
+        if (shape != CLOSED) {
+            store(&block->values[at], spans.value);
+            store(&block->has_values[at], spans.has_value);
+        }
+    }
+    return at;
+}
+
+/* Each the catalog's number + 1, or 0. A gather would take longer than all the rest. */
+AVX2 static inline __m256i look_up(const uint32_t *numbers, const uint32_t *sites)
+{
+    __m256i site = load_words(sites);
+    if (is_zero(site & ALL(~15U)))
+        return _mm256_blendv_epi8(_mm256_permutevar8x32_epi32(load_words(numbers), site),
+                                  _mm256_permutevar8x32_epi32(load_words(numbers + WIDTH), site),
+                                  _mm256_cmpgt_epi32(site, ALL(WIDTH - 1)));
+
+    return _mm256_setr_epi32((int)numbers[sites[0]], (int)numbers[sites[1]], (int)numbers[sites[2]],
+                             (int)numbers[sites[3]], (int)numbers[sites[4]], (int)numbers[sites[5]],
+                             (int)numbers[sites[6]], (int)numbers[sites[7]]);
+}
+
+/* Has bits set where a word of `early` is the greater. */
+AVX2 static inline __m256i out_of_order(__m256i early, __m256i late)
+{
+    return _mm256_max_epu32(early, late) ^ late;
+}
+
+/* For epoch_length_ns and epoch_time_ns. */
+struct scale {
+    __m256i whole;
+    __m256i fraction;
+    __m256i epoch_ns;
+    __m256i epoch_fraction;
+};
+
+AVX2 static inline __m256i to_ns(const struct scale *scale, __m256i ticks, __m256i fraction)
+{
+    fraction = _mm256_add_epi64(fraction, _mm256_mul_epu32(ticks, scale->fraction));
+    return _mm256_mul_epu32(ticks, scale->whole) + _mm256_srli_epi64(fraction, 32);
+}
+
+/* The second loop. Returns how many of the spans are believed, end in order and have known sites.
+ * It asks for the next records too, since it leaves the memory idle. */
+AVX2 static size_t convert(const struct span_run *run, const struct block *block, size_t count,
+                           size_t stride, uint64_t *parents)
+{
+    const struct span_run given = *run;
+    const __m256i earliest = ALL(given.epoch.earliest);
+    const struct scale scale = {ALL_LONG(given.epoch.whole_ns), ALL_LONG(given.epoch.fraction_ns),
+                                ALL_LONG(given.epoch.first_ns),
+                                ALL_LONG(given.epoch.first_fraction_ns)};
+
+    const uint32_t *starts = given.pending->starts + given.pending->count;
+    const uint32_t *ends = pending_ends(given.pending) + given.pending->count;
+    const struct gt_record *slot = given.slot;
+    size_t at = 0;
+    for (; at < count && ends[at + WIDTH - 1] <= given.epoch.latest;
+         at += WIDTH, slot += WIDTH * stride) {
+        span_run_prefetch(slot, given.ahead_bytes);
+        span_run_prefetch(slot + WIDTH / 2, given.ahead_bytes);
+
+        __m256i start = load_words(starts + at);
+        __m256i reached = load_words(ends + at - 1);
+        __m256i number = look_up(given.sites, &block->sites[at]);
+        if (!is_zero(out_of_order(_mm256_max_epu32(reached, start), load_words(ends + at)) |
+                     out_of_order(earliest, start) | _mm256_cmpeq_epi32(number, ALL(0))))
+            break;
+
+        __m256i follows = _mm256_cmpeq_epi32(_mm256_max_epu32(reached, start), start);
+        ((uint8_t *)parents)[at / WIDTH] = (uint8_t)~_mm256_movemask_ps((__m256)follows);
+        store(&given.columns->sites[given.count + at], _mm256_sub_epi32(number, ALL(1)));
+#pragma GCC unroll 2
+        for (size_t four = at; four < at + WIDTH; four += WIDTH / 2) {
+            __m256i end = load_four(ends + four);
+            __m256i duration_ns = to_ns(&scale, end - load_four(starts + four), ALL(0));
+            store(&given.columns->durations_ns[given.count + four], duration_ns);
+            store(&given.columns->times_ns[given.count + four],
+                  scale.epoch_ns + to_ns(&scale, end, scale.epoch_fraction) - duration_ns);
+        }
+    }
+    return at;
+}
+
+AVX2 static void keep_values(const struct span_run *run, const struct block *block, size_t count)
+{
+    _Static_assert(COLUMNS_HAS_VALUE >> 32 == 1, "the flag is the high word");
+    uint64_t *values = &run->columns->values[run->count];
+    __m256i any = ALL(0);
+    for (size_t at = 0; at < count; at += WIDTH / 2) {
+        __m256i flags = _mm256_slli_epi64(load_four(&block->has_values[at]), 32);
+        store(&values[at], flags | load_four(&block->values[at]));
+        any |= flags;
+    }
+    run->columns->has_values |= !is_zero(any);
+}
+
+AVX2 ALWAYS_INLINE void decode(struct span_run *run, enum shape shape)
+{
+    const size_t stride = shape == CLOSED ? 1 : 2;
+    struct block block;
+    for (size_t count = BLOCK_SPANS; count == BLOCK_SPANS;) {
+        uint64_t parents[BLOCK_SPANS / 64] = {0};
+        pending_ends(run->pending)[(ptrdiff_t)run->pending->count - 1] = run->reached;
+        count = convert(run, &block, unpack(run, shape, &block), stride, parents);
+        if (shape != CLOSED)
+            keep_values(run, &block, count);
+        run->slot += count * stride;
+        span_run_keep(run, count, parents);
+    }
+}
+
+AVX2 static void decode_any(struct span_run *run, uint32_t first_kind)
+{
+    if (first_kind == GT_RECORD_SPAN)
+        decode(run, CLOSED);
+    else if (first_kind == GT_RECORD_NOTE)
+        decode(run, WITH_VALUES);
+    else if (first_kind == GT_RECORD_BEGIN || first_kind == GT_RECORD_BEGIN_VALUE)
+        decode(run, BEGUN_AND_ENDED);
+}
+
+bool span_run_decode_wide(struct span_run *run)
+{
+    bool can = __builtin_cpu_supports("avx2");
+    if (can)
+        decode_any(run, record_label(record_load_halves(run->slot)) >> GT_SITE_BITS);
+    return can;
+}
+
+#else
+
+bool span_run_decode_wide(struct span_run *run)
+{
+    (void)run;
+    return false;
+}
+
+#endif

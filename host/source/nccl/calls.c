@@ -1,0 +1,334 @@
+/* The profiler's hot path: each of NCCL's calls is at most one record. */
+#include "source/nccl/calls.h"
+
+#include <string.h>
+
+#include "source/thread/ring.h"
+
+int nccl_recorded_types;
+
+/* Version 1 has numbers where the others have names. */
+static const char *const functions_v1[] = {"Broadcast", "Reduce",   "AllGather", "ReduceScatter",
+                                           "AllReduce", "SendRecv", "Send",      "Recv"};
+static const char *const datatypes_v1[] = {
+    "ncclInt8",   "ncclUint8",   "ncclInt32",   "ncclUint32",  "ncclInt64",
+    "ncclUint64", "ncclFloat16", "ncclFloat32", "ncclFloat64", "ncclBfloat16"};
+static const char *const algorithms_v1[] = {
+    "TREE", "RING", "COLLNET_DIRECT", "COLLNET_CHAIN", "NVLS", "NVLS_TREE", "PAT"};
+static const char *const protocols_v1[] = {"LL", "LL128", "SIMPLE"};
+
+#define WORD_OF(words, number) ((number) < COUNT_OF(words) ? (words)[number] : "Unknown")
+
+#define COPY_TEXT(field, text) copy_text(field, sizeof(field), text)
+
+static void copy_text(char *field, size_t size, const char *text)
+{
+    strncpy(field, text ? text : "", size - 1);
+    field[size - 1] = '\0';
+}
+
+static void take_call(struct nccl_task *task, const struct nccl_coll_call *call)
+{
+    COPY_TEXT(task->function.name, call->function);
+    COPY_TEXT(task->datatype, call->datatype);
+    task->sequence = call->sequence;
+    task->count = call->count;
+    task->peer = call->root;
+}
+
+static void take_plan(struct nccl_task *task, const struct nccl_coll_plan *plan)
+{
+    COPY_TEXT(task->algorithm, plan->algorithm);
+    COPY_TEXT(task->protocol, plan->protocol);
+    task->channels = plan->channels;
+}
+
+static void describe_coll(struct nccl_task *task, const struct nccl_descriptor *in, int version)
+{
+    const struct nccl_coll_v1 *old = &in->coll_v1;
+    task->comm_hash = version <= 3 ? old->comm_hash : 0;
+
+    if (version == 1) {
+        take_call(task, &(struct nccl_coll_call){.sequence = old->sequence,
+                                                 .function = WORD_OF(functions_v1, old->function),
+                                                 .count = old->count,
+                                                 .root = old->root,
+                                                 .datatype = WORD_OF(datatypes_v1, old->datatype)});
+        take_plan(task, &(struct nccl_coll_plan){old->channels, old->warps,
+                                                 WORD_OF(algorithms_v1, old->algorithm),
+                                                 WORD_OF(protocols_v1, old->protocol)});
+    } else if (version <= 3) {
+        take_call(task, &in->coll_v3.call);
+        take_plan(task, version == 2 ? &in->coll_v2.plan : &in->coll_v3.plan);
+    } else {
+        take_call(task, &in->coll.call);
+        take_plan(task, &in->coll.plan);
+    }
+}
+
+static void describe_p2p(struct nccl_task *task, const struct nccl_descriptor *in, int version)
+{
+    const struct nccl_p2p_v1 *old = &in->p2p_v1;
+    struct nccl_p2p call;
+    if (version == 1)
+        call = (struct nccl_p2p){WORD_OF(functions_v1, old->function),
+                                 NULL,
+                                 WORD_OF(datatypes_v1, old->datatype),
+                                 old->count,
+                                 old->peer,
+                                 0};
+    else
+        call = version <= 3 ? in->p2p_v2.call : in->p2p;
+
+    task->comm_hash = version <= 3 ? old->comm_hash : 0;
+    take_plan(task, &(struct nccl_coll_plan){.channels = version >= 5 ? call.channels : 0});
+    take_call(task, &(struct nccl_coll_call){.function = call.function,
+                                             .count = call.count,
+                                             .root = call.peer,
+                                             .datatype = call.datatype});
+}
+
+static void describe_copies(struct nccl_task *task, const struct nccl_descriptor *in)
+{
+    task->comm_hash = 0;
+    take_call(task, &in->coll.call);
+    take_plan(task, &(struct nccl_coll_plan){0});
+}
+
+static struct nccl_net_work describe_net_work(const struct nccl_descriptor *in)
+{
+    struct nccl_net_work work = {.plugin = in->net_plugin.id};
+    const struct nccl_net_ib *ib = in->net_plugin.data;
+    const struct nccl_net_socket *socket = in->net_plugin.data;
+
+    if (ib && work.plugin == NCCL_NET_IB_V1 && ib->type == 1)
+        work.bytes = ib->work.bytes;
+    if (socket && work.plugin == NCCL_NET_SOCKET_V1 && socket->type == 1)
+        work.bytes = socket->work.bytes;
+    return work;
+}
+
+/* Returns NULL unless records are being taken. */
+static struct host_ring *enter(void)
+{
+    enum host_state state = __atomic_load_n(&host_state, __ATOMIC_ACQUIRE);
+    struct host_ring *ring = state == HOST_OFF ? NULL : host_ring_mine();
+    if (LIKELY(state != HOST_PAUSED) || !ring)
+        return ring;
+
+    host_ring_count(&ring->paused);
+    return NULL;
+}
+
+/* The usual case, in which a record with nothing after it is written without a call. */
+ALWAYS_INLINE bool enter_quickly(struct host_ring **ring)
+{
+    const struct thread_slot *seat = thread_slot();
+    if (UNLIKELY(__atomic_load_n(&host_state, __ATOMIC_ACQUIRE) != HOST_ON) ||
+        !thread_slot_is_mine(seat))
+        return false;
+
+    *ring = seat->ring;
+    return host_ring_fits(*ring, sizeof(struct host_record));
+}
+
+static const uint8_t description_sizes[NCCL_TYPES] = {
+    [NCCL_COLL] = sizeof(struct nccl_task),
+    [NCCL_P2P] = sizeof(struct nccl_task),
+    [NCCL_CE_COLL] = sizeof(struct nccl_task),
+    [NCCL_COLL_API] = sizeof(struct nccl_api_call),
+    [NCCL_P2P_API] = sizeof(struct nccl_api_call),
+    [NCCL_NET_PLUGIN] = sizeof(struct nccl_net_work),
+    [NCCL_PROXY_OP] = sizeof(struct nccl_proxy_op),
+};
+
+static void describe(void *out, enum nccl_type type, const struct nccl_descriptor *in, int version)
+{
+    if (type == NCCL_PROXY_OP) {
+        *(struct nccl_proxy_op *)out = in->proxy_op;
+    } else if (type == NCCL_COLL || type == NCCL_P2P || type == NCCL_CE_COLL) {
+        struct nccl_task *task = out;
+        task->rank = in->rank;
+        if (type == NCCL_CE_COLL)
+            describe_copies(task, in);
+        else
+            (type == NCCL_COLL ? describe_coll : describe_p2p)(task, in, version);
+    } else if (type == NCCL_COLL_API || type == NCCL_P2P_API) {
+        struct nccl_api_call *call = out;
+        call->captured = type == NCCL_COLL_API ? in->coll_api.captured : in->p2p_api.captured;
+        COPY_TEXT(call->function.name, in->coll_api.function);
+    } else if (type == NCCL_NET_PLUGIN) {
+        *(struct nccl_net_work *)out = describe_net_work(in);
+    }
+}
+
+/* A channel's time is the GPU's, and a step's begins with its first state. */
+ALWAYS_INLINE bool start_has_time(enum nccl_type type, int version)
+{
+    return type != NCCL_PROXY_STEP && (type != NCCL_KERNEL_CH || version < 4);
+}
+
+ALWAYS_INLINE struct host_record start_record(struct host_ring *ring, void *context,
+                                              const struct nccl_descriptor *in, enum nccl_type type,
+                                              int64_t now_ns, int version)
+{
+    struct host_record record = {
+        .type = HOST_NCCL,
+        .small = NCCL_START,
+        .parent = (uintptr_t)in->parent,
+        .id = host_ring_next_id(ring, NCCL_HANDLE_TYPES) + type + 1,
+        .time_ns = now_ns,
+        .amount = (uintptr_t)context,
+    };
+    if (type == NCCL_KERNEL_CH) {
+        record.small |= (uint32_t)in->kernel_ch.channel << NCCL_STEP_BITS;
+        record.amount = version >= 4 ? in->kernel_ch.ticks : (uint64_t)now_ns;
+    } else if (type == NCCL_PROXY_STEP) {
+        record.amount = (uint64_t)in->step;
+    }
+    return record;
+}
+
+/* NCCL numbers a graph's replays only if their group has a handle. */
+static uint64_t unrecorded_handle(enum nccl_type type)
+{
+    return type == NCCL_GROUP ? NCCL_HANDLE_TYPES : 0;
+}
+
+NEVER_INLINE uint64_t write_start(void *context, const struct nccl_descriptor *in,
+                                  enum nccl_type type, int version)
+{
+    struct host_ring *ring;
+    if (!enter_quickly(&ring))
+        ring = enter();
+
+    size_t size = sizeof(struct host_record) + description_sizes[type];
+    if (!ring || (!host_ring_fits(ring, size) && !host_ring_make_room(ring, size, HOST_NCCL, 0)))
+        return unrecorded_handle(type);
+
+    int64_t now_ns = start_has_time(type, version) ? quick_clock_now_ns(&ring->clock) : 0;
+    struct host_record record = start_record(ring, context, in, type, now_ns, version);
+
+    struct host_record *slot = host_ring_slot(ring, size);
+    host_record_fill(slot, record, size);
+    describe(slot + 1, type, in, version);
+    host_ring_publish(ring, size);
+    return record.id;
+}
+
+/* The proxy starts a control event on every turn of its loop, and only those that get a state are
+ * recorded. Their handle is their context, which has room for the type. */
+ALWAYS_INLINE uint64_t start(void *context, const struct nccl_descriptor *in, int version)
+{
+    uint64_t bit = version <= 4 ? in->narrow_type : in->type;
+    enum nccl_type type = (enum nccl_type)__builtin_ctzll(bit | NCCL_BIT(NCCL_TYPES));
+    if (type == NCCL_PROXY_CTRL)
+        return (uintptr_t)context / NCCL_HANDLE_TYPES * NCCL_HANDLE_TYPES + type + 1;
+
+    if (!(__atomic_load_n(&nccl_recorded_types, __ATOMIC_RELAXED) & NCCL_BIT(type)))
+        return unrecorded_handle(type);
+
+    struct host_ring *ring;
+    int64_t now_ns = 0;
+    if (description_sizes[type] || !enter_quickly(&ring) ||
+        (start_has_time(type, version) && !quick_clock_try(&ring->clock, &now_ns)))
+        return write_start(context, in, type, version);
+
+    struct host_record record = start_record(ring, context, in, type, now_ns, version);
+    host_ring_put(ring, record);
+    return record.id;
+}
+
+ALWAYS_INLINE struct host_record step_record(void *handle, uint32_t step, uint64_t amount,
+                                             int64_t now_ns)
+{
+    return (struct host_record){.type = HOST_NCCL,
+                                .small = step,
+                                .id = (uintptr_t)handle,
+                                .time_ns = now_ns,
+                                .amount = amount};
+}
+
+NEVER_INLINE void write_step_slowly(void *handle, uint32_t step, uint64_t amount)
+{
+    struct host_ring *ring = enter();
+    if (ring)
+        host_ring_write(ring, step_record(handle, step, amount, quick_clock_now_ns(&ring->clock)),
+                        NULL, 0);
+}
+
+ALWAYS_INLINE void write_step(void *handle, uint32_t step, uint64_t amount)
+{
+    struct host_ring *ring;
+    int64_t now_ns;
+    if (enter_quickly(&ring) && quick_clock_try(&ring->clock, &now_ns))
+        host_ring_put(ring, step_record(handle, step, amount, now_ns));
+    else
+        write_step_slowly(handle, step, amount);
+}
+
+/* From version 4, a channel has ended with its state. */
+ALWAYS_INLINE void stop(void *handle, int version)
+{
+    enum nccl_type type = nccl_type_of((uintptr_t)handle);
+    if (type != NCCL_TYPES && type != NCCL_PROXY_CTRL && (type != NCCL_KERNEL_CH || version < 4))
+        write_step(handle, NCCL_STOP, 0);
+}
+
+ALWAYS_INLINE void state(void *handle, int value, const union nccl_arguments *arguments,
+                         int version)
+{
+    enum nccl_type type = nccl_type_of((uintptr_t)handle);
+    uint32_t step = NCCL_STATE | (uint32_t)value << NCCL_STEP_BITS;
+
+    if (type == NCCL_KERNEL_CH && value == NCCL_KERNEL_CH_STOP && arguments)
+        write_step(handle, step, arguments->ticks);
+    else if (type == NCCL_PROXY_STEP)
+        write_step(handle, step, arguments && version >= 4 ? arguments->step_bytes : 0);
+    else if (type == NCCL_PROXY_CTRL)
+        write_step(handle, step, arguments ? (uint64_t)arguments->appended : 0);
+    else if (type == NCCL_PROXY_OP)
+        write_step(handle, step, 0);
+}
+
+#define DEFINE_START(version)                                                                   \
+    static int start_v##version(void *context, void **handle, const struct nccl_descriptor *in) \
+    {                                                                                           \
+        *handle = (void *)start(context, in, version);                                          \
+        return 0;                                                                               \
+    }
+
+#define DEFINE_STEPS(version)                                                                   \
+    static int stop_v##version(void *handle)                                                    \
+    {                                                                                           \
+        stop(handle, version);                                                                  \
+        return 0;                                                                               \
+    }                                                                                           \
+    static int state_v##version(void *handle, int value, const union nccl_arguments *arguments) \
+    {                                                                                           \
+        state(handle, value, arguments, version);                                               \
+        return 0;                                                                               \
+    }
+
+DEFINE_START(1)
+DEFINE_START(2)
+DEFINE_START(3)
+DEFINE_START(4)
+DEFINE_START(5)
+DEFINE_STEPS(1)
+DEFINE_STEPS(4)
+
+/* States and stops change only with version 4. */
+#define CALLS(version, steps) \
+    {.start = start_v##version, .stop = stop_v##steps, .state = state_v##steps}
+
+/* Versions after 5 only append to what is read here. */
+void nccl_calls_fill(struct nccl_profiler *profiler, int version)
+{
+    static const struct nccl_profiler calls[] = {CALLS(1, 1), CALLS(2, 1), CALLS(3, 1), CALLS(4, 4),
+                                                 CALLS(5, 4)};
+    const struct nccl_profiler *chosen = &calls[CLAMP(version, 1, (int)COUNT_OF(calls)) - 1];
+    profiler->start = chosen->start;
+    profiler->stop = chosen->stop;
+    profiler->state = chosen->state;
+}

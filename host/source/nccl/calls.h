@@ -1,0 +1,63 @@
+/* NCCL's calls into the profiler, and the records that they write to the calling thread's ring.
+ *
+ * The calls keep no state. A handle is a number that is never reused and never followed, so a
+ * stale or foreign one is only a key that the polling thread does not find. */
+#ifndef SOURCE_NCCL_CALLS_H
+#define SOURCE_NCCL_CALLS_H
+
+#include "source/nccl/interface.h"
+
+/* Fills in `start`, `stop` and `state`. */
+void nccl_calls_fill(struct nccl_profiler *profiler, int version);
+
+/* The types to record, of those that NCCL sends. Atomic. */
+extern int nccl_recorded_types INTERNAL;
+
+/* A handle is a span's id whose low bits are its type + 1, or 0 if nothing is recorded of it. */
+enum { NCCL_HANDLE_TYPES = 16 };
+
+static inline enum nccl_type nccl_type_of(uint64_t handle)
+{
+    return (enum nccl_type)((handle - 1) % NCCL_HANDLE_TYPES);
+}
+
+/* A HOST_NCCL record's `id` is the handle, and `small` is a step, with a channel or a state above.
+ *
+ *             parent    amount                     follows
+ *   start     handle    context, or GPU ticks      the struct for its type, if any
+ *   state               ticks, bytes or a count
+ *   stop
+ *
+ * The start of a channel or of a network step need not have a time. */
+enum nccl_step { NCCL_START, NCCL_STATE, NCCL_STOP };
+enum { NCCL_STEP_BITS = 8 };
+
+struct nccl_function {
+    char name[24];
+};
+
+struct nccl_api_call {
+    struct nccl_function function;
+    bool captured; /* in a graph, to be run later */
+};
+
+/* Of a collective, or a send or receive. */
+struct nccl_task {
+    struct nccl_function function;
+    char datatype[24];
+    char algorithm[16];
+    char protocol[8];
+    uint64_t comm_hash; /* up to version 3, like the rank */
+    uint64_t sequence;
+    uint64_t count;
+    int32_t rank;
+    int32_t peer;
+    uint8_t channels;
+};
+
+struct nccl_net_work {
+    int64_t plugin;
+    uint64_t bytes;
+};
+
+#endif

@@ -1,0 +1,49 @@
+/* A table of the latest names, under the sites' lock, which a fork respects. */
+#include "source/thread/names.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "source/thread/sites.h"
+
+/* Ids are handed out in order, so two threads that live together rarely share a slot. */
+enum { SLOTS = 4096 };
+
+static struct slot {
+    int64_t thread_id;
+    uint32_t changes; /* atomic */
+    char name[THREAD_NAME_BYTES];
+} slots[SLOTS];
+
+static struct slot *slot_of(int64_t thread_id)
+{
+    return &slots[(uint64_t)thread_id % SLOTS];
+}
+
+void thread_name_give(int64_t thread_id, const char *name)
+{
+    struct slot *slot = slot_of(thread_id);
+    host_sites_lock();
+    slot->thread_id = thread_id;
+    snprintf(slot->name, sizeof slot->name, "%s", name);
+    __atomic_fetch_add(&slot->changes, 1, __ATOMIC_RELAXED);
+    host_sites_unlock();
+}
+
+bool thread_name_find(int64_t thread_id, char name[THREAD_NAME_BYTES])
+{
+    const struct slot *slot = slot_of(thread_id);
+    if (!thread_name_changes(thread_id))
+        return false;
+
+    host_sites_lock();
+    bool found = slot->thread_id == thread_id;
+    memcpy(name, slot->name, sizeof slot->name);
+    host_sites_unlock();
+    return found;
+}
+
+uint32_t thread_name_changes(int64_t thread_id)
+{
+    return __atomic_load_n(&slot_of(thread_id)->changes, __ATOMIC_RELAXED);
+}

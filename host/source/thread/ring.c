@@ -1,0 +1,264 @@
+/* Making, writing and retiring the rings of host threads. */
+#include "source/thread/ring.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/status.h"
+#include "source/gpu/work.h"
+
+enum host_state host_state;
+struct thread_slot thread_slots[1 << THREAD_SLOT_BITS];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct host_ring *rings;
+static struct host_ring *spare_rings;
+static uint64_t rings_made;
+static size_t ring_size;
+static int64_t longest_wait_ns; /* atomic */
+
+/* Holds each thread's ring. A thread-local variable of a library that was opened at run time would
+ * be allocated at its first use, or else take room that may make the opening fail. */
+static pthread_key_t ring_key;
+static bool has_key;
+
+uint32_t *host_additions_under_way(uint64_t id)
+{
+    static uint32_t counts[4096];
+    return &counts[(id + (id >> HOST_ID_RING_SHIFT) * 613) % COUNT_OF(counts)];
+}
+
+void host_rings_lock(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+void host_rings_unlock(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* The acquire pairs with the release of the thread that left the seat. */
+static void take_seat(struct host_ring *ring)
+{
+    uintptr_t nobody = 0;
+    struct thread_slot *seat = thread_slot();
+    if (__atomic_compare_exchange_n(&seat->thread, &nobody, host_thread_identity(), false,
+                                    __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+        seat->ring = ring;
+}
+
+static void thread_exits(void *ring)
+{
+    if (thread_slot_is_mine(thread_slot()))
+        __atomic_store_n(&thread_slot()->thread, 0, __ATOMIC_RELEASE);
+
+    /* Pairs with the polling thread's acquire: nothing more will be written. */
+    __atomic_store_n(&((struct host_ring *)ring)->exited, true, __ATOMIC_RELEASE);
+}
+
+void host_rings_start(size_t ring_bytes, int64_t wait_ns)
+{
+    if (!has_key)
+        has_key = pthread_key_create(&ring_key, thread_exits) == 0;
+    quick_clocks_start();
+    __atomic_store_n(&longest_wait_ns, wait_ns, __ATOMIC_RELAXED);
+
+    host_rings_lock();
+    ring_size = ring_bytes;
+    for (struct host_ring *ring = rings; ring; ring = ring->next) {
+        __atomic_store_n(&ring->tail, __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE),
+                         __ATOMIC_RELEASE);
+        ring->track = 0;
+    }
+    host_rings_unlock();
+}
+
+/* With the lock held. */
+static struct host_ring *allocate_ring(void)
+{
+    struct host_ring *ring = calloc(1, sizeof *ring);
+    if (ring && (ring->bytes = malloc(ring_size))) {
+        ring->size = ring_size;
+        return ring;
+    }
+    free(ring);
+    return NULL;
+}
+
+void host_rings_prepare(unsigned count)
+{
+    host_rings_lock();
+    struct host_ring **link = &spare_rings;
+    for (; count > 0 && (*link || (*link = allocate_ring())); count--)
+        link = &(*link)->next;
+    host_rings_unlock();
+}
+
+static struct host_ring *make_ring(void)
+{
+    host_rings_lock();
+    struct host_ring *ring = spare_rings ? spare_rings : allocate_ring();
+    if (ring) {
+        spare_rings = ring->next;
+        ring->thread_id = syscall(SYS_gettid);
+        pthread_getname_np(pthread_self(), ring->thread_name, sizeof ring->thread_name);
+        ring->number = ++rings_made & (UINT64_MAX >> HOST_ID_RING_SHIFT);
+        ring->next_id = ring->number << HOST_ID_RING_SHIFT;
+        ring->next = rings;
+        rings = ring;
+    }
+    host_rings_unlock();
+
+    if (ring && pthread_setspecific(ring_key, ring) == 0)
+        take_seat(ring);
+    return ring;
+}
+
+static struct host_ring *find_ring(void)
+{
+    if (thread_slot_is_mine(thread_slot()))
+        return thread_slot()->ring;
+    return has_key ? pthread_getspecific(ring_key) : NULL;
+}
+
+struct host_ring *host_ring_mine(void)
+{
+    struct host_ring *ring = find_ring();
+    if (UNLIKELY(!ring) && has_key && !(ring = make_ring()))
+        SAY_ONCE("out of memory: a thread's spans are not being traced");
+    return ring;
+}
+
+int64_t host_thread_now_ns(void)
+{
+    struct host_ring *ring = find_ring();
+    return ring ? quick_clock_now_ns(&ring->clock) : clock_now_ns();
+}
+
+/* The acquire pairs with the polling thread's release of the tail. */
+static bool has_room(struct host_ring *ring, size_t bytes)
+{
+    if (LIKELY(ring->cursor + bytes - ring->known_tail <= ring->size))
+        return true;
+
+    uint64_t tail = __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE);
+    ring->gave_up &= tail == ring->known_tail;
+    ring->known_tail = tail;
+    return ring->cursor + bytes - tail <= ring->size;
+}
+
+/* The GPU's work comes in bursts, on a thread that the job is not waiting for. */
+static bool wait_for_room(struct host_ring *ring, size_t bytes, enum host_record_type type,
+                          uint32_t small)
+{
+    int64_t wait_ns = __atomic_load_n(&longest_wait_ns, __ATOMIC_RELAXED);
+    if (type == HOST_WORK && small == WORK_DONE)
+        wait_ns = MAX(wait_ns, NS_PER_S);
+    if (!wait_ns || ring->gave_up || type == HOST_NCCL)
+        return false;
+
+    for (int64_t until_ns = clock_now_ns() + wait_ns; clock_now_ns() < until_ns;) {
+        clock_sleep_ns(50 * NS_PER_US);
+        if (has_room(ring, bytes))
+            return true;
+    }
+    ring->gave_up = true;
+    return false;
+}
+
+/* Ids start over well before their count reaches the ring's number: the margin is more than a lap
+ * of the largest ring can use. */
+static void wrap_ids(struct host_ring *ring)
+{
+    const uint64_t margin = UINT64_C(1) << 32;
+    if ((ring->next_id + margin) >> HOST_ID_RING_SHIFT != ring->number)
+        ring->next_id = ring->number << HOST_ID_RING_SHIFT;
+}
+
+bool host_ring_make_room(struct host_ring *ring, size_t size, enum host_record_type type,
+                         uint32_t small)
+{
+    wrap_ids(ring);
+
+    size_t offset = ring->cursor & (ring->size - 1);
+    size_t pad = offset + host_stride(size) > ring->size ? ring->size - offset : 0;
+
+    /* The last eighth is kept for the ends of spans that are known to be open. */
+    size_t reserve = ring->size / 8;
+    bool awaited = type == HOST_END && small;
+    size_t needed = pad + host_stride(size) + (awaited ? 0 : reserve);
+    if (!has_room(ring, needed) && !wait_for_room(ring, needed, type, small)) {
+        host_ring_count(&ring->dropped);
+        if (awaited)
+            host_ring_count(&ring->dropped_ends);
+        if (type == HOST_NCCL)
+            host_ring_count(&ring->dropped_nccl);
+        return false;
+    }
+
+    if (pad) {
+        struct host_record filler = {.size = (uint16_t)pad, .type = HOST_PAD};
+        memcpy(ring->bytes + offset, &filler, offsetof(struct host_record, small));
+        ring->cursor += pad;
+    }
+
+    uint64_t lap_start = ring->cursor & ~(uint64_t)(ring->size - 1);
+    ring->lap_origin = (uintptr_t)ring->bytes - lap_start;
+    ring->limit = MIN(lap_start + ring->size, ring->known_tail + ring->size - reserve);
+    return true;
+}
+
+bool host_ring_write(struct host_ring *ring, struct host_record record, const void *rest,
+                     size_t rest_size)
+{
+    size_t size = sizeof record + rest_size;
+    if (!host_ring_fits(ring, size) && !host_ring_make_room(ring, size, record.type, record.small))
+        return false;
+
+    if (host_record_is_addition(&record) && host_record_is_foreign(&record, ring))
+        __atomic_fetch_add(host_additions_under_way(record.id), 1, __ATOMIC_RELAXED);
+
+    struct host_record *slot = host_ring_slot(ring, size);
+    host_record_fill(slot, record, size);
+    if (rest_size)
+        memcpy(slot + 1, rest, rest_size);
+    host_ring_publish(ring, size);
+    return true;
+}
+
+struct host_ring *host_rings_first(void)
+{
+    host_rings_lock();
+    struct host_ring *first = rings;
+    host_rings_unlock();
+    return first;
+}
+
+void host_rings_remove(struct host_ring *ring)
+{
+    host_rings_lock();
+    struct host_ring **link = &rings;
+    while (*link != ring)
+        link = &(*link)->next;
+    *link = ring->next;
+    host_rings_unlock();
+
+    vector_free(&ring->open);
+    free(ring->bytes);
+    free(ring);
+}
+
+/* The polling thread may have been in the middle of a ring's list of open spans, so nothing is
+ * freed. */
+void host_rings_forget(void)
+{
+    if (has_key)
+        pthread_setspecific(ring_key, NULL);
+    memset(thread_slots, 0, sizeof thread_slots);
+    rings = NULL;
+}

@@ -1,0 +1,246 @@
+/* Draining the rings of host threads, in an order that puts each record after its span's begin. */
+#include "source/thread/threads.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "source/gpu/work.h"
+#include "source/thread/events.h"
+
+enum { MAX_ORPHANED_THREADS = 256 };
+
+static struct host_threads *threads_of(struct source *source)
+{
+    return CONTAINER_OF(source, struct host_threads, source);
+}
+
+static void forget_all_open(void)
+{
+    for (struct host_ring *ring = host_rings_first(); ring; ring = ring->next)
+        host_events_forget_open(ring);
+}
+
+static void add_increase(struct host_threads *threads, enum trace_counter counter,
+                         const uint64_t *total, uint64_t *seen)
+{
+    uint64_t count = __atomic_load_n(total, __ATOMIC_RELAXED);
+    sink_add_count(threads->batcher.sink, counter, count - *seen);
+    *seen = count;
+}
+
+static bool must_wait(const struct host_record *record, const struct host_ring *ring)
+{
+    if (record->type == HOST_WORK)
+        return true;
+    return host_record_is_foreign(record, ring) ||
+           (record->type == HOST_END &&
+            __atomic_load_n(host_additions_under_way(record->id), __ATOMIC_RELAXED));
+}
+
+static const struct host_record *record_at(const struct host_ring *ring, uint64_t position)
+{
+    return (const void *)(ring->bytes + (position & (ring->size - 1)));
+}
+
+/* Such a span need never be listed as open. */
+static bool ends_at_once(const struct host_record *begin, const struct host_record *next,
+                         const struct host_ring *ring)
+{
+    return next->type == HOST_END && next->id == begin->id && !must_wait(next, ring);
+}
+
+/* Returns the bytes taken. */
+static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+    uint64_t first = ring->tail;
+    uint64_t delivered = 0;
+    ring->draining = true;
+
+    /* Read after the head, so that a loss is known before the records that followed it. */
+    uint64_t dropped_nccl = __atomic_load_n(&ring->dropped_nccl, __ATOMIC_RELAXED);
+    if (threads->guest && dropped_nccl != ring->dropped_nccl_seen)
+        threads->guest->note_loss(threads->guest);
+    ring->dropped_nccl_seen = dropped_nccl;
+
+    for (uint64_t tail = first; tail != head;) {
+        const struct host_record *record = record_at(ring, tail);
+        size_t stride = host_record_stride(record);
+        tail += stride;
+        if (record->type == HOST_PAD)
+            continue;
+
+        delivered++;
+        if (record->type == HOST_BEGIN && tail != head &&
+            ends_at_once(record, record_at(ring, tail), ring)) {
+            host_events_take_whole_span(threads, ring, record_at(ring, tail));
+            tail += sizeof *record;
+            delivered++;
+        } else if (record->type == HOST_NCCL && threads->guest) {
+            threads->guest->take(threads->guest, record);
+        } else if (record->type == HOST_NCCL) {
+            sink_add_count(threads->batcher.sink, COUNTER_UNPAIRED, 1);
+        } else if (record->type == HOST_WORK && record->small <= WORK_CANCELLED) {
+            host_events_take_work(threads, record);
+        } else if (!must_wait(record, ring)) {
+            host_events_take(threads, ring, record);
+        } else {
+            buffer_append(&threads->deferred, record, stride);
+        }
+        __atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
+    }
+
+    sink_add_count(threads->batcher.sink, COUNTER_DELIVERED, delivered);
+    add_increase(threads, COUNTER_DROPPED, &ring->dropped, &ring->dropped_seen);
+    add_increase(threads, COUNTER_PAUSED, &ring->paused, &ring->paused_seen);
+    ring->draining = false;
+    return head - first;
+}
+
+static struct host_ring *ring_of(uint64_t id)
+{
+    struct host_ring *ring = host_rings_first();
+    while (ring && ring->number != id >> HOST_ID_RING_SHIFT)
+        ring = ring->next;
+    return ring;
+}
+
+bool host_threads_catch_up(struct host_threads *threads, uint64_t id)
+{
+    struct host_ring *ring = id ? ring_of(id) : NULL;
+    return ring && !ring->draining && drain_ring(threads, ring) > 0;
+}
+
+/* A span is shown on the thread that began it or, if that ring is gone, on a track of its own. */
+static void take_due(struct host_threads *threads)
+{
+    for (size_t offset = 0; offset < threads->due.size;) {
+        struct host_record *record = (void *)(threads->due.bytes + offset);
+        offset += host_record_stride(record);
+        if (record->type == HOST_WORK) {
+            host_events_take_work(threads, record);
+            continue;
+        }
+
+        /* What was added before the end has been read by now, but may not be due yet. */
+        uint32_t *under_way = host_additions_under_way(record->id);
+        if (record->type == HOST_END && __atomic_load_n(under_way, __ATOMIC_RELAXED)) {
+            record->type = HOST_HELD_END;
+            buffer_append(&threads->deferred, record, host_record_stride(record));
+            continue;
+        }
+        if (host_record_is_addition(record))
+            __atomic_fetch_sub(under_way, 1, __ATOMIC_RELAXED);
+
+        struct host_ring *ring = ring_of(record->id);
+        if (ring)
+            host_events_take(threads, ring, record);
+        else if (!host_record_is_addition(record))
+            host_events_take(threads, &(struct host_ring){.thread_name = "exited"}, record);
+    }
+    buffer_clear(&threads->due);
+}
+
+/* An exited thread's open spans may yet be ended by another, so the newest are kept. */
+static void retire(struct host_threads *threads, struct host_ring *ring, size_t *orphans)
+{
+    free(ring->bytes);
+    ring->bytes = NULL;
+    if (ring->open.count > 0 && ++*orphans <= MAX_ORPHANED_THREADS)
+        return;
+
+    sink_add_count(threads->batcher.sink, COUNTER_OVER_LIMIT, ring->open.count);
+    host_events_forget_open(ring);
+    host_rings_remove(ring);
+}
+
+/* A record about another thread's span or launch waits a round, by when its begin has been read. */
+static enum pressure drain_round(struct host_threads *threads)
+{
+    struct buffer empty = threads->due;
+    threads->due = threads->deferred;
+    threads->deferred = empty;
+
+    enum pressure pressure = PRESSURE_IDLE;
+    size_t orphans = 0;
+    for (struct host_ring *ring = host_rings_first(), *next; ring; ring = next) {
+        next = ring->next;
+        bool exited = __atomic_load_n(&ring->exited, __ATOMIC_ACQUIRE);
+        uint64_t dropped_ends = __atomic_load_n(&ring->dropped_ends, __ATOMIC_RELAXED);
+
+        host_events_follow_name(threads, ring);
+        uint64_t taken = drain_ring(threads, ring);
+        if (taken)
+            pressure = taken > ring->size / 64 ? PRESSURE_HEAVY : MAX(pressure, PRESSURE_LIGHT);
+
+        /* There is no telling which span has ended, so none may be called open. */
+        if (dropped_ends != ring->dropped_ends_seen)
+            forget_all_open();
+        ring->dropped_ends_seen = dropped_ends;
+
+        if (exited)
+            retire(threads, ring, &orphans);
+    }
+
+    take_due(threads);
+    batcher_flush(&threads->batcher);
+    gpu_streams_end_round(&threads->streams);
+    return pressure;
+}
+
+static enum pressure drain(struct source *source, bool thorough)
+{
+    struct host_threads *threads = threads_of(source);
+    int64_t began_ns = thorough ? clock_now_ns() : 0;
+    enum pressure pressure = drain_round(threads);
+    for (int more = 2; thorough && threads->deferred.size && more > 0; more--)
+        drain_round(threads);
+
+    if (threads->guest)
+        threads->guest->end_round(threads->guest, thorough, began_ns);
+    return pressure;
+}
+
+static void list_open(struct source *source, struct vector *spans)
+{
+    host_events_list_open(threads_of(source), spans);
+    gpu_streams_list_open(&threads_of(source)->streams, spans);
+}
+
+static void set_paused(struct source *source, bool paused)
+{
+    struct host_threads *threads = threads_of(source);
+    if (threads->guest && (paused || threads->paused))
+        threads->guest->note_loss(threads->guest);
+
+    threads->paused = paused;
+    gpu_streams_pause(&threads->streams, paused);
+    host_set_state(paused ? HOST_PAUSED : HOST_ON);
+}
+
+void host_threads_open(struct host_threads *threads, struct catalog *catalog, struct sink *sink,
+                       uint32_t process, size_t ring_bytes, int64_t wait_ns)
+{
+    static uint64_t sessions;
+
+    *threads = (struct host_threads){
+        .source = {.drain = drain, .list_open = list_open, .pause = set_paused},
+        .catalog = catalog,
+        .process = process,
+        .session = ++sessions,
+        .batcher.sink = sink,
+    };
+    gpu_streams_init(&threads->streams, catalog, sink, process);
+    host_rings_start(ring_bytes, wait_ns);
+    set_paused(&threads->source, false);
+}
+
+void host_threads_close(struct host_threads *threads)
+{
+    host_set_state(HOST_OFF);
+    forget_all_open();
+    buffer_free(&threads->deferred);
+    buffer_free(&threads->due);
+    batcher_free(&threads->batcher);
+    gpu_streams_free(&threads->streams);
+}
