@@ -7,25 +7,62 @@
 #include "base/buffer.h"
 #include "event/event.h"
 
-enum { BATCH_EVENTS = 1024 };
+enum { BATCH_EVENTS = 1024, COLUMNS_UPCOMING = 4, COLUMNS_UPCOMING_BYTES = 4 * BATCH_EVENTS };
 
 #define COLUMNS_HAS_VALUE (UINT64_C(1) << 32)
 
-/* What lanes mostly write, in a third of the room of events: spans in the order of their ends, with
- * no tag, bytes or failure. All zeros is an empty one. */
+/* The spans that lanes mostly write, with an array for each field so that vectors can work on them.
+ * They are in the order of their ends, and have no tag, bytes or failure. Times and durations take
+ * 32 bits, so one batch covers about four seconds at most. All zeros is an empty struct. */
 struct columns {
-    int64_t times_ns[BATCH_EVENTS];
-    int64_t durations_ns[BATCH_EVENTS + 8]; /* the rest is for vectors to read past the end */
+    uint32_t ends_ns[BATCH_EVENTS];           /* counted from base_ns */
+    uint32_t durations_ns[BATCH_EVENTS + 16]; /* the extra ones let vectors read past the end */
     uint32_t sites[BATCH_EVENTS];
-    struct event *room; /* where they become events, for a sink that needs those */
+    int64_t base_ns;
+    struct event *room; /* where the spans become events, for a sink that needs those */
 
-    /* Plain spans leave all this at zero. A parent begins before the previous span ends. */
+    /* Stretches of COLUMNS_UPCOMING_BYTES that the source will read soon. A sink whose loops leave
+     * the memory idle may prefetch them. */
+    const char *upcoming[COLUMNS_UPCOMING];
+    size_t upcoming_count;
+
+    /* Plain spans leave the rest at zero. A parent is a span that begins before the previous one
+     * ends. */
     bool has_values;
     size_t parent_count;
     uint16_t parents[BATCH_EVENTS]; /* their indexes */
-    int64_t nested_ns[BATCH_EVENTS];
-    uint64_t values[BATCH_EVENTS]; /* COLUMNS_HAS_VALUE, above 32 bits */
+    uint32_t nested_ns[BATCH_EVENTS];
+    uint64_t values[BATCH_EVENTS]; /* a 32-bit value with COLUMNS_HAS_VALUE, or 0 */
 };
+
+static inline int64_t columns_end_ns(const struct columns *columns, size_t index)
+{
+    return columns->base_ns + columns->ends_ns[index];
+}
+
+static inline int64_t columns_start_ns(const struct columns *columns, size_t index)
+{
+    return columns_end_ns(columns, index) - columns->durations_ns[index];
+}
+
+/* Returns one of the upcoming stretches or, if there is none, memory that is in the cache. */
+static inline const char *columns_upcoming(const struct columns *columns, size_t which)
+{
+    return which < columns->upcoming_count ? columns->upcoming[which] : (const char *)columns;
+}
+
+/* Stores a span; the first one sets the base. Returns false if its times do not fit in 32 bits. */
+static inline bool columns_set_span(struct columns *columns, size_t index, uint32_t site,
+                                    int64_t start_ns, int64_t duration_ns)
+{
+    if (index == 0)
+        columns->base_ns = start_ns + duration_ns;
+    uint64_t end_ns = (uint64_t)(start_ns + duration_ns - columns->base_ns);
+    columns->ends_ns[index] = (uint32_t)end_ns;
+    columns->durations_ns[index] = (uint32_t)duration_ns;
+    columns->sites[index] = site;
+    return (end_ns | (uint64_t)duration_ns) <= UINT32_MAX;
+}
 
 static inline bool columns_are_plain(const struct columns *columns)
 {
@@ -35,10 +72,10 @@ static inline bool columns_are_plain(const struct columns *columns)
 static inline void columns_set_nested(struct columns *columns, size_t index, int64_t nested_ns)
 {
     columns->parents[columns->parent_count++] = (uint16_t)index;
-    columns->nested_ns[index] = nested_ns;
+    columns->nested_ns[index] = (uint32_t)nested_ns;
 }
 
-/* Of one that holds `count` spans. */
+/* Makes columns that hold `count` spans ready for the next batch. */
 static inline void columns_empty(struct columns *columns, size_t count)
 {
     if (columns->has_values)
@@ -46,7 +83,7 @@ static inline void columns_empty(struct columns *columns, size_t count)
     if (columns->parent_count)
         memset(columns->nested_ns, 0, count * sizeof *columns->nested_ns);
     columns->has_values = false;
-    columns->parent_count = 0;
+    columns->parent_count = columns->upcoming_count = 0;
 }
 
 /* Up to BATCH_EVENTS events of one track, valid during the call that passes them. */
@@ -59,8 +96,8 @@ struct batch {
     int64_t clock_error_ns;
     struct reader details;
 
-    /* A promise that lets sinks skip work: there are only a lane's spans, one after another in
-     * time, with no nesting, value, bytes or failure. */
+    /* A plain batch has only a lane's spans, one after another in time, with no nesting, value,
+     * bytes or failure. Sinks use this to skip work. */
     bool plain;
     bool has_tags; /* from a live lane: some of its spans are tagged with an operation */
 };
@@ -70,7 +107,7 @@ static inline void columns_copy_event(const struct columns *columns, size_t inde
                                       struct event *event)
 {
     memset(event, 0, sizeof *event);
-    event->time_ns = columns->times_ns[index];
+    event->time_ns = columns_start_ns(columns, index);
     event->duration_ns = columns->durations_ns[index];
     event->site = columns->sites[index];
     if (columns->parent_count)
@@ -95,7 +132,7 @@ static inline void columns_to_events(const struct columns *columns, size_t count
         columns_copy_event(columns, i, &events[i]);
 }
 
-/* From either form. */
+/* Returns one event of a batch, whichever form the batch has. */
 static inline struct event batch_event(const struct batch *batch, size_t index)
 {
     return batch->columns ? columns_event(batch->columns, index) : batch->events[index];
@@ -109,6 +146,7 @@ static inline void batch_copy_event(const struct batch *batch, size_t index, str
         *event = batch->events[index];
 }
 
+/* Returns the batch with `events` in place of any columns. */
 static inline struct batch batch_as_events(struct batch batch)
 {
     if (batch.columns) {

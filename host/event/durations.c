@@ -1,14 +1,7 @@
 /* Loops for the compiler to vectorise, each built for the base instruction set and for AVX2. */
 #include "event/durations.h"
 
-#if defined(__x86_64__)
-#include <immintrin.h>
-#define WIDE __attribute__((target("avx2")))
-#define HAS_WIDE __builtin_cpu_supports("avx2")
-#else
-#define WIDE
-#define HAS_WIDE false
-#endif
+#include "base/avx2.h"
 
 #define BUILT_TWICE ALWAYS_INLINE
 
@@ -33,14 +26,14 @@ BUILT_TWICE void sum(struct durations *durations)
     *durations = sums;
 }
 
-WIDE static void sum_wide(struct durations *durations)
+WITH_AVX2 static void sum_wide(struct durations *durations)
 {
     sum(durations);
 }
 
 void durations_sum(struct durations *durations)
 {
-    if (HAS_WIDE)
+    if (HAS_AVX2)
         sum_wide(durations);
     else
         sum(durations);
@@ -124,7 +117,7 @@ BUILT_TWICE void count_all(struct durations durations, struct histogram *const *
             add_range(histograms[which], first, end, counts);
 }
 
-WIDE static void count_wide(const struct durations *durations, struct histogram *const *histograms,
+WITH_AVX2 static void count_wide(const struct durations *durations, struct histogram *const *histograms,
                             size_t histogram_count)
 {
     count_all(*durations, histograms, histogram_count);
@@ -133,7 +126,7 @@ WIDE static void count_wide(const struct durations *durations, struct histogram 
 void durations_count(const struct durations *durations, struct histogram *const *histograms,
                      size_t histogram_count)
 {
-    if (HAS_WIDE)
+    if (HAS_AVX2)
         count_wide(durations, histograms, histogram_count);
     else
         count_all(*durations, histograms, histogram_count);
@@ -141,45 +134,51 @@ void durations_count(const struct durations *durations, struct histogram *const 
 
 #if defined(__x86_64__)
 
-enum { LANES = 8 };
-
-WIDE static inline __m256i load(const void *values)
+WITH_AVX2 static inline __m256i load(const void *values)
 {
     return _mm256_loadu_si256(values);
 }
 
-/* Eight columns, from `first` on. Those past the row's end are the next row's, and come out wrong,
- * which is why the last columns are summed first. Returns their durations' bits. */
-WIDE static __m256i sum_columns(struct duration_table *table, size_t first, uint32_t *places)
+/* Stores 64-bit sums that were kept apart for the even and the odd columns, in column order. */
+WITH_AVX2 static inline void store_sums(uint64_t *sums, __m256i even, __m256i odd)
+{
+    _mm256_storeu2_m128i((__m128i_u *)(sums + 4), (__m128i_u *)sums,
+                         _mm256_unpacklo_epi64(even, odd));
+    _mm256_storeu2_m128i((__m128i_u *)(sums + 6), (__m128i_u *)(sums + 2),
+                         _mm256_unpackhi_epi64(even, odd));
+}
+
+/* Sums eight columns, from `first` on, and stores in `places` the index of each duration's count.
+ * Any columns past the row's end are really the next row's, and get wrong places, so the caller
+ * takes the last columns first. Returns the greatest durations. */
+WITH_AVX2 static __m256i sum_columns(struct duration_table *table, size_t first, uint32_t *places)
 {
     const __m256i zero = _mm256_setzero_si256();
     const __m256i first_buckets = load(&table->first_buckets[first]);
     const __m256i exponent_bias =
         _mm256_set1_epi32((126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS);
-    __m256i totals[] = {zero, zero};
-    __m256i squares[] = {zero, zero};
+    __m256i pair_totals = zero; /* an even column's total, plus the odd one's times 2^32 */
+    __m256i odd_totals = zero;
+    __m256i even_squares = zero;
+    __m256i odd_squares = zero;
     __m256i mins = ~zero;
     __m256i maxes = zero;
-    __m256i bits = zero;
 
-    const int64_t *durations_ns = table->ns;
+    const uint32_t *durations_ns = table->ns;
+    const char *upcoming = table->upcoming[0];
     const size_t columns = table->columns;
     for (size_t at = first, end = table->rows * columns; at < end; at += columns) {
-        __m256i low = load(&durations_ns[at]);
-        __m256i high = load(&durations_ns[at + LANES / 2]);
-        bits |= low | high;
-        totals[0] = _mm256_add_epi64(totals[0], low);
-        totals[1] = _mm256_add_epi64(totals[1], high);
-        squares[0] = _mm256_add_epi64(squares[0], _mm256_mul_epu32(low, low));
-        squares[1] = _mm256_add_epi64(squares[1], _mm256_mul_epu32(high, high));
-
-        __m256i ns = _mm256_permute4x64_epi64(
-            (__m256i)_mm256_shuffle_ps((__m256)low, (__m256)high, _MM_SHUFFLE(2, 0, 2, 0)),
-            _MM_SHUFFLE(3, 1, 2, 0));
+        PREFETCH(upcoming + 4 * at, 0, 2);
+        __m256i ns = load(&durations_ns[at]);
+        __m256i odd = _mm256_srli_epi64(ns, 32);
+        pair_totals = _mm256_add_epi64(pair_totals, ns);
+        odd_totals = _mm256_add_epi64(odd_totals, odd);
+        even_squares = _mm256_add_epi64(even_squares, _mm256_mul_epu32(ns, ns));
+        odd_squares = _mm256_add_epi64(odd_squares, _mm256_mul_epu32(odd, odd));
         mins = _mm256_min_epu32(mins, ns);
         maxes = _mm256_max_epu32(maxes, ns);
 
-        /* As bucket_of. For a small duration, the float gives less than the duration. */
+        /* This is bucket_of. For a small duration, the float gives less than the duration. */
         __m256 real = _mm256_cvtepi32_ps(_mm256_andnot_si256(_mm256_srli_epi32(ns, 8), ns));
         __m256i bucket = _mm256_max_epi32(
             _mm256_sub_epi32(_mm256_srli_epi32((__m256i)real, 23 - HISTOGRAM_PAGE_BITS),
@@ -188,31 +187,43 @@ WIDE static __m256i sum_columns(struct duration_table *table, size_t first, uint
         _mm256_storeu_si256((__m256i_u *)&places[at], _mm256_add_epi32(bucket, first_buckets));
     }
 
-    memcpy(&table->totals[first], totals, sizeof totals);
-    memcpy(&table->squares[first], squares, sizeof squares);
+    store_sums(&table->totals[first],
+               _mm256_sub_epi64(pair_totals, _mm256_slli_epi64(odd_totals, 32)), odd_totals);
+    store_sums(&table->squares[first], even_squares, odd_squares);
     memcpy(&table->mins[first], &mins, sizeof mins);
     memcpy(&table->maxes[first], &maxes, sizeof maxes);
-    return bits;
+    return maxes;
 }
 
-WIDE static bool sum_table(struct duration_table *table, uint64_t *counts)
+WITH_AVX2 static bool sum_table(struct duration_table *table, uint64_t *counts)
 {
-    _Alignas(32) uint32_t places[BATCH_EVENTS + LANES];
+    _Alignas(32) uint32_t places[BATCH_EVENTS + DURATION_LANES];
     __m256i bits = _mm256_setzero_si256();
-    for (size_t groups = (table->columns + LANES - 1) / LANES; groups > 0; groups--)
-        bits |= sum_columns(table, (groups - 1) * LANES, places);
-    if (!_mm256_testz_si256(bits, _mm256_set1_epi64x(-DURATIONS_LIMIT_NS)))
+    for (size_t groups = (table->columns - 1) / DURATION_LANES + 1; groups > 0; groups--)
+        bits |= sum_columns(table, (groups - 1) * DURATION_LANES, places);
+    if (!_mm256_testz_si256(bits, _mm256_set1_epi32(-DURATIONS_LIMIT_NS)))
         return false;
 
-#pragma GCC unroll 8
-    for (size_t i = 0, count = table->rows * table->columns; i < count; i++)
-        counts[places[i]]++; // NOLINT(clang-analyzer-core.uninitialized.*): vectors stored them
+    enum { GROUP = 16 };
+    const size_t count = table->rows * table->columns;
+    const char *upcoming = table->upcoming[1];
+    size_t i = 0;
+    // NOLINTBEGIN(clang-analyzer-core.uninitialized.*): vectors stored the places
+    for (; i + GROUP <= count; i += GROUP) {
+        PREFETCH(upcoming + 4 * i, 0, 2);
+#pragma GCC unroll 16
+        for (size_t each = 0; each < GROUP; each++)
+            counts[places[i + each]]++;
+    }
+    for (; i < count; i++)
+        counts[places[i]]++;
+    // NOLINTEND(clang-analyzer-core.uninitialized.*)
     return true;
 }
 
 bool durations_sum_table(struct duration_table *table, uint64_t *counts)
 {
-    return HAS_WIDE && sum_table(table, counts);
+    return HAS_AVX2 && sum_table(table, counts);
 }
 
 #else
@@ -244,7 +255,7 @@ BUILT_TWICE void move_counts(const struct durations *durations, uint64_t *counts
     }
 }
 
-WIDE static void move_counts_wide(const struct durations *durations, uint64_t *counts,
+WITH_AVX2 static void move_counts_wide(const struct durations *durations, uint64_t *counts,
                                   struct histogram *const *histograms, size_t histogram_count)
 {
     move_counts(durations, counts, histograms, histogram_count);
@@ -253,7 +264,7 @@ WIDE static void move_counts_wide(const struct durations *durations, uint64_t *c
 void durations_move_counts(const struct durations *durations, uint64_t *counts,
                            struct histogram *const *histograms, size_t histogram_count)
 {
-    if (HAS_WIDE)
+    if (HAS_AVX2)
         move_counts_wide(durations, counts, histograms, histogram_count);
     else
         move_counts(durations, counts, histograms, histogram_count);

@@ -26,15 +26,17 @@ void durations_count(const struct durations *durations, struct histogram *const 
 
 /* Durations in rows of the same length, summed by column. */
 enum {
+    DURATION_LANES = 8, /* the durations in one vector */
     DURATION_COLUMNS = 32,
     DURATION_BUCKETS = (27 - HISTOGRAM_PAGE_BITS + 1) * HISTOGRAM_PAGE_BUCKETS
 };
 
 struct duration_table {
-    const int64_t *ns; /* seven more are read, and count against the limit */
+    const uint32_t *ns; /* seven more are read, and count against the limit */
+    const char *upcoming[2]; /* four bytes of each are prefetched for each duration */
     size_t rows;
     size_t columns;
-    uint32_t first_buckets[DURATION_COLUMNS]; /* where each column's counts are to go */
+    uint32_t first_buckets[DURATION_COLUMNS + DURATION_LANES]; /* where each column's counts are to go */
 
     uint64_t totals[DURATION_COLUMNS];
     uint64_t squares[DURATION_COLUMNS];

@@ -22,9 +22,7 @@ static void pass_held(struct small_batches *batches, struct sink *sink, uint32_t
     columns->room = batches->room;
     for (size_t i = 0; i < held->spans.count; i++) {
         const struct held_span *span = vector_at(&held->spans, struct held_span, i);
-        columns->times_ns[i] = span->time_ns;
-        columns->durations_ns[i] = span->duration_ns;
-        columns->sites[i] = span->site;
+        columns_set_span(columns, i, span->site, span->time_ns, span->duration_ns);
     }
 
     sink_events(sink, &(struct batch){.columns = columns,
@@ -57,7 +55,7 @@ static bool hold(struct small_batches *batches, const struct batch *batch)
     const struct columns *columns = batch->columns;
     for (size_t i = 0; i < batch->count; i++)
         *vector_at(&held->spans, struct held_span, first + i) =
-            (struct held_span){columns->times_ns[i], columns->durations_ns[i], columns->sites[i]};
+            (struct held_span){columns_start_ns(columns, i), columns->durations_ns[i], columns->sites[i]};
     held->place = batch->place;
     held->clock_error_ns =
         first ? MAX(held->clock_error_ns, batch->clock_error_ns) : batch->clock_error_ns;
@@ -65,14 +63,18 @@ static bool hold(struct small_batches *batches, const struct batch *batch)
     return true;
 }
 
-/* A correction of the clock can put a batch before the last, and joined they would not be plain. */
+/* Whether the batch can be joined to the spans that its track has waiting. A correction of the
+ * clock can put it before them, and the joined spans would then not be plain. */
 static bool continues(const struct held *held, const struct batch *batch)
 {
-    const struct held_span *last = vector_at(&held->spans, struct held_span, held->spans.count - 1);
-    struct event first = columns_event(batch->columns, 0);
+    const struct held_span *oldest = held->spans.items;
+    const struct held_span *last = &oldest[held->spans.count - 1];
+    const struct columns *columns = batch->columns;
     return held->spans.count + batch->count <= BATCH_EVENTS &&
-           place_is_same(held->place, batch->place) && first.time_ns >= last->time_ns &&
-           first.time_ns + first.duration_ns >= last->time_ns + last->duration_ns;
+           place_is_same(held->place, batch->place) &&
+           columns_start_ns(columns, 0) >= last->time_ns &&
+           columns_end_ns(columns, 0) >= last->time_ns + last->duration_ns &&
+           columns_end_ns(columns, batch->count - 1) <= oldest->time_ns + UINT32_MAX;
 }
 
 void small_batches_pass(struct small_batches *batches, struct sink *sink, const struct batch *batch)

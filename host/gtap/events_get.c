@@ -47,12 +47,14 @@ static inline bool is_in_time(uint64_t start, uint64_t duration)
     return start + limit <= 2 * limit && duration <= limit - start;
 }
 
-static bool get_spans(struct events_reader *reader, struct track_memory *track, size_t count)
+/* Reads a plain batch into columns or, if its times do not fit there, into events. */
+static bool get_spans(struct events_reader *reader, struct track_memory *track, struct batch *batch)
 {
     struct events_memory *memory = &reader->memory;
+    struct columns *columns = &reader->spans;
     uint64_t end = track->end;
 
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, count = batch->count; i < count; i++) {
         struct site_memory *site = site_of(reader, numbers_of(memory, COLUMN_SITE)[i]);
         if (!site || site->kind != EVENT_SPAN)
             return false;
@@ -62,12 +64,17 @@ static bool get_spans(struct events_reader *reader, struct track_memory *track, 
         if (!is_in_time(start, duration))
             return false;
 
-        reader->spans.sites[i] = site->number;
-        reader->spans.times_ns[i] = (int64_t)start;
-        reader->spans.durations_ns[i] = (int64_t)duration;
+        if (columns && !columns_set_span(columns, i, site->number, (int64_t)start, (int64_t)duration)) {
+            columns_to_events(columns, i, reader->events);
+            columns = NULL;
+        }
+        if (!columns)
+            reader->events[i] = (struct event){
+                .time_ns = (int64_t)start, .duration_ns = (int64_t)duration, .site = site->number};
         end = start + duration;
     }
     track->end = end;
+    batch->columns = columns;
     return true;
 }
 
@@ -197,10 +204,9 @@ static bool get_batch(struct events_reader *reader, struct batch *batch, struct 
                get_events(reader, track, batch->count, item);
 
     reader->spans.room = reader->events;
-    batch->columns = &reader->spans;
     batch->plain = true;
     return catalog_track(reader->catalog, batch->track)->origin == ORIGIN_DEVICE &&
-           get_spans(reader, track, batch->count);
+           get_spans(reader, track, batch);
 }
 
 struct batch gtap_get_events(struct events_reader *reader, struct reader *item)

@@ -38,8 +38,8 @@ static void put_spans(struct events_writer *writer, struct track_memory *track,
     for (size_t i = 0; i < count; i++) {
         uint32_t number = spans->sites[i];
         struct site_memory *site = site_of(writer, sites, chunk, number);
-        uint64_t start = (uint64_t)spans->times_ns[i];
-        uint64_t duration = (uint64_t)spans->durations_ns[i];
+        uint64_t start = (uint64_t)columns_start_ns(spans, i);
+        uint64_t duration = spans->durations_ns[i];
 
         numbers_of(memory, COLUMN_SITE)[i] = number;
         numbers_of(memory, COLUMN_GAP)[i] = miss(&site->gap, start - end);

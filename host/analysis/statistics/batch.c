@@ -59,8 +59,8 @@ static void add_group(const struct adding *adding, const struct event *events, s
     struct targets targets[GROUP_EVENTS];
     uint32_t buckets[GROUP_EVENTS];
     for (size_t i = 0; i < count; i++) {
-        adding_find_targets(adding, events[i].site, events[i].kind, event_turns(&events[i]),
-                            &targets[i]);
+        adding_find_targets(adding, events[i].site, events[i].kind, &targets[i]);
+        adding_count_missing(adding, &targets[i], events[i].kind, event_turns(&events[i]));
         buckets[i] = histogram_bucket(events[i].duration_ns);
         targets_prefetch(&targets[i], buckets[i]);
     }
@@ -189,8 +189,8 @@ static void add_parents(const struct statistics *statistics, const struct column
     for (size_t i = 0, count = columns->parent_count; i < count; i++) {
         size_t index = columns->parents[i];
         struct moments *moments = &run_of(statistics, columns->sites[index])->run.moments;
-        moments->nested += (uint64_t)columns->nested_ns[index];
-        moments->first_ns = MIN(moments->first_ns, columns->times_ns[index]);
+        moments->nested += columns->nested_ns[index];
+        moments->first_ns = MIN(moments->first_ns, columns_start_ns(columns, index));
     }
 }
 

@@ -14,7 +14,8 @@ enum { COUNTS_STRIDE = DURATION_BUCKETS + 8 };
 struct loop {
     uint32_t track;
     struct place place;
-    size_t period; /* 0 while it has no sums */
+    size_t period;  /* 0 while it has no sums */
+    size_t batches; /* that are in the sums */
     struct run runs[LOOP_SITES];
     uint64_t counts[LOOP_SITES * COUNTS_STRIDE];
 };
@@ -54,6 +55,7 @@ static void start_loop(struct loop *loop, const struct batch *batch, size_t peri
     loop->track = batch->track;
     loop->place = batch->place;
     loop->period = period;
+    loop->batches = 0;
     for (size_t i = 0; i < period; i++) {
         struct run *run = &loop->runs[i];
         run->site = batch->columns->sites[i];
@@ -68,18 +70,30 @@ static size_t next_run(const struct loop *loop, size_t run)
     return run + 1 == loop->period ? 0 : run + 1;
 }
 
+/* A row of the table holds whole turns of the loop. The fewest turns that fill whole vectors are
+ * best, since each column's sums must then be merged. */
+static size_t table_columns(size_t period)
+{
+    size_t columns = period;
+    while (columns % DURATION_LANES && columns + period <= DURATION_COLUMNS)
+        columns += period;
+    return columns;
+}
+
 /* Returns false, having added nothing, if a span is too long. */
 static bool add_durations(struct loop *loop, const struct batch *batch, size_t phase)
 {
     struct duration_table table;
     table.ns = batch->columns->durations_ns;
-    table.columns = DURATION_COLUMNS / loop->period * loop->period;
+    table.columns = table_columns(loop->period);
+    table.upcoming[0] = columns_upcoming(batch->columns, 0);
+    table.upcoming[1] = columns_upcoming(batch->columns, 1);
     table.rows = batch->count / table.columns;
-    for (size_t column = 0, run = phase; column < DURATION_COLUMNS;
+    for (size_t column = 0, run = phase; column < table.columns + DURATION_LANES - 1;
          column++, run = next_run(loop, run))
         table.first_buckets[column] = (uint32_t)(run * COUNTS_STRIDE);
 
-    const int64_t *rest = table.ns + table.rows * table.columns;
+    const uint32_t *rest = table.ns + table.rows * table.columns;
     size_t rest_count = batch->count % table.columns;
     for (size_t column = 0; column < rest_count; column++)
         if (rest[column] >= DURATIONS_LIMIT_NS)
@@ -112,9 +126,9 @@ static void add_parents(struct loop *loop, const struct columns *columns, size_t
         size_t index = columns->parents[i];
         struct moments *moments =
             &loop->runs[(uint32_t)((index + phase) * reciprocal) * period >> 32].moments;
-        moments->nested += (uint64_t)columns->nested_ns[index];
-        if (UNLIKELY(columns->times_ns[index] < moments->first_ns))
-            moments->first_ns = columns->times_ns[index];
+        moments->nested += columns->nested_ns[index];
+        if (UNLIKELY(columns_start_ns(columns, index) < moments->first_ns))
+            moments->first_ns = columns_start_ns(columns, index);
     }
 }
 
@@ -137,13 +151,34 @@ static void add_rest(struct statistics *statistics, const struct batch *batch, s
     for (size_t first = 0, run = phase; first < period; first++, run = next_run(loop, run)) {
         struct moments *moments = &loop->runs[run].moments;
         size_t last = whole + first < batch->count ? whole + first : whole + first - period;
-        moments->first_ns = MIN(moments->first_ns, columns->times_ns[first]);
+        moments->first_ns = MIN(moments->first_ns, columns_start_ns(columns, first));
         moments->last_ns =
-            MAX(moments->last_ns, columns->times_ns[last] + columns->durations_ns[last]);
+            MAX(moments->last_ns, columns_end_ns(columns, last));
 
         struct site_statistics *site = statistics_site(statistics, loop->runs[run].site);
         if (site && moments->max > site->slowest_floor_ns)
             offer_slowest(site, batch, first, period);
+    }
+}
+
+/* With thousands of lanes, a lane's cells are not in the cache. So they are found and prefetched
+ * after the loop's first batch, and their buckets after its second, long before they are needed. */
+static void prefetch_cells(struct statistics *statistics, struct loop *loop)
+{
+    struct adding adding;
+    adding_start(&adding, statistics, loop->track, loop->place);
+    for (struct run *run = loop->runs; run < loop->runs + loop->period; run++) {
+        adding_find_targets(&adding, run->site, EVENT_SPAN, &run->targets);
+        targets_prefetch(&run->targets, histogram_bucket(run->moments.min));
+    }
+}
+
+static void prefetch_buckets(struct loop *loop)
+{
+    for (struct run *run = loop->runs; run < loop->runs + loop->period; run++) {
+        run->durations = (struct durations){.min = (uint32_t)run->moments.min,
+                                            .max = (uint32_t)run->moments.max};
+        run_prefetch_buckets(run);
     }
 }
 
@@ -168,6 +203,10 @@ bool loop_add(struct statistics *statistics, const struct batch *batch)
 
     add_rest(statistics, batch, phase);
     add_parents(loop, batch->columns, phase);
+    if (++loop->batches == 1)
+        prefetch_cells(statistics, loop);
+    else if (loop->batches == 2)
+        prefetch_buckets(loop);
     if (!statistics_may_defer(statistics))
         loop_finish(statistics);
     return true;
@@ -181,18 +220,14 @@ void loop_finish(struct statistics *statistics)
 
     struct adding adding;
     adding_start(&adding, statistics, loop->track, loop->place);
-    const struct run *end = loop->runs + loop->period;
-    for (struct run *run = loop->runs; run < end; run++) {
+    if (loop->batches == 1)
+        prefetch_buckets(loop);
+    for (struct run *run = loop->runs; run < loop->runs + loop->period; run++) {
         run->durations = (struct durations){.min = (uint32_t)run->moments.min,
                                             .max = (uint32_t)run->moments.max};
-        adding_find_targets(&adding, run->site, EVENT_SPAN, run->moments.count, &run->targets);
-        targets_prefetch(&run->targets, histogram_bucket(run->moments.min));
-    }
-
-    for (const struct run *run = loop->runs; run < end; run++)
-        run_prefetch_buckets(run);
-    for (const struct run *run = loop->runs; run < end; run++)
+        adding_count_missing(&adding, &run->targets, EVENT_SPAN, run->moments.count);
         run_finish(&adding, run);
+    }
     loop->period = 0;
 }
 

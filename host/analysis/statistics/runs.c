@@ -14,7 +14,8 @@ void adding_start(struct adding *adding, struct statistics *statistics, uint32_t
 
 void run_aim(const struct adding *adding, struct run *run)
 {
-    adding_find_targets(adding, run->site, run->kind, run->durations.count, &run->targets);
+    adding_find_targets(adding, run->site, run->kind, &run->targets);
+    adding_count_missing(adding, &run->targets, run->kind, run->durations.count);
     if (!adding->is_cached)
         targets_prefetch(&run->targets, histogram_bucket(run->durations.ns[0]));
 }

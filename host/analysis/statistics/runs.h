@@ -50,9 +50,9 @@ void run_finish(const struct adding *adding, const struct run *run);
 /* For a run that was summed elsewhere, in place of run_sum. */
 void run_prefetch_buckets(const struct run *run);
 
-/* Counts `events` as over the limit if a cell is lacking. */
+/* Finds the cells in which a site's events of that kind count, making any that are new. */
 static inline void adding_find_targets(const struct adding *adding, uint32_t number, unsigned kind,
-                                       uint64_t events, struct targets *targets)
+                                       struct targets *targets)
 {
     struct statistics *statistics = adding->statistics;
     struct site_statistics *site = statistics_site(statistics, number);
@@ -63,10 +63,15 @@ static inline void adding_find_targets(const struct adding *adding, uint32_t num
     targets->cells[WHOLE] = site ? &site->whole : NULL;
     targets->cells[LANE] = on_lane ? breakdown_cell(statistics, &adding->lane, number) : NULL;
     targets->cells[SM] = on_sm ? breakdown_cell(statistics, &adding->sm, number) : NULL;
+}
 
-    if (UNLIKELY(!site || (on_sm && (!targets->cells[LANE] ||
-                                     (!targets->cells[SM] && adding->place.sm >= 0)))))
-        statistics->counters[COUNTER_OVER_LIMIT] += events;
+/* Counts `events` as over the limit if their targets lack a cell. */
+static inline void adding_count_missing(const struct adding *adding, const struct targets *targets,
+                                        unsigned kind, uint64_t events)
+{
+    bool lacks_breakdown = !targets->cells[LANE] || (!targets->cells[SM] && adding->place.sm >= 0);
+    if (UNLIKELY(!targets->site || (lacks_breakdown && adding->on_lane && kind == EVENT_SPAN)))
+        adding->statistics->counters[COUNTER_OVER_LIMIT] += events;
 }
 
 static inline void targets_prefetch(const struct targets *targets, uint32_t bucket)
@@ -76,9 +81,10 @@ static inline void targets_prefetch(const struct targets *targets, uint32_t buck
             continue;
 
         const struct summary *summary = &targets->cells[which]->summary;
-        PREFETCH(&summary->moments.total, 1);
-        PREFETCH(&summary->moments.count, 1);
-        PREFETCH(&summary->moments.last_ns, 1);
+        PREFETCH(&targets->cells[which]->place, 1);
+        PREFETCH(&summary->moments.nested, 1);
+        PREFETCH(&summary->moments.last_value, 1);
+        PREFETCH(&summary->moments.accumulations, 1);
         PREFETCH(&summary->histogram.pages[bucket / HISTOGRAM_PAGE_BUCKETS]);
     }
 }

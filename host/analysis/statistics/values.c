@@ -81,7 +81,10 @@ ALWAYS_INLINE void pile_up(struct statistics *statistics, const struct batch *ba
 {
     struct value_piles *piles = statistics->value_piles;
     const struct columns *columns = batch->columns;
+    const char *upcoming[] = {columns_upcoming(columns, 2), columns_upcoming(columns, 3)};
+    const int64_t base_ns = columns->base_ns;
     for (size_t i = 0, count = batch->count; i < count; i++) {
+        PREFETCH(upcoming[i % 2] + 4 * i, 0, 2);
         uint64_t value = columns->values[i];
         if (!value)
             continue;
@@ -96,14 +99,14 @@ ALWAYS_INLINE void pile_up(struct statistics *statistics, const struct batch *ba
             !take_pile(statistics, number, key, columns, i))
             continue;
 
-        int64_t time_ns = columns->times_ns[i];
+        int64_t time_ns = base_ns + columns->ends_ns[i] - duration_ns;
         uint64_t piled = pile->count++;
         if (UNLIKELY(time_ns < pile->first_ns))
             pile->first_ns = time_ns;
         pile->last_ns = MAX(pile->last_ns, time_ns + duration_ns);
         piles->durations_ns[number][piled] = (uint32_t)duration_ns;
         if (has_parents)
-            piles->nested_ns[number] += (uint64_t)columns->nested_ns[i];
+            piles->nested_ns[number] += columns->nested_ns[i];
         if (UNLIKELY(piled == PILE_SPANS - 1))
             add_pile(piles, number);
     }

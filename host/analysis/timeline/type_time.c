@@ -67,8 +67,8 @@ static void take_events(struct sink *sink, const struct batch *batch)
 
     /* Spans in columns end in order, so only a parent can begin before the first. */
     for (size_t i = 0; columns && i < columns->parent_count; i++)
-        if (columns->times_ns[columns->parents[i]] < columns->times_ns[0])
-            widen(wall, columns->times_ns[columns->parents[i]], 0);
+        if (columns_start_ns(columns, columns->parents[i]) < columns_start_ns(columns, 0))
+            widen(wall, columns_start_ns(columns, columns->parents[i]), 0);
 
     if (track->origin != ORIGIN_DEVICE)
         add_to_covers(type_time, batch, track->process);

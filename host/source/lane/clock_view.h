@@ -13,7 +13,11 @@ struct clock_view {
     uint32_t fraction_ns;
     int64_t earliest_ticks; /* a stamp outside these two is a stray store */
     int64_t latest_ticks;
+    int64_t half_batch_ticks; /* a little less than HALF_BATCH_NS */
 };
+
+/* A batch in columns has 32-bit times, which reach this far to either side of its middle. */
+#define HALF_BATCH_NS (INT64_C(1) << 31)
 
 static inline int64_t view_unwrap(const struct clock_view *view, uint64_t stamp)
 {

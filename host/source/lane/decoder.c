@@ -43,6 +43,7 @@ void decoder_set_time(struct decoder *decoder, int64_t now_ns)
     double slack_ns =
         (double)(STAMP_SLACK_NS + clock_fit_error_ns(&lanes->clock, view->origin.ticks));
     double age_ns = (double)(now_ns - lanes->opened_ns);
+    view->half_batch_ticks = (int64_t)(HALF_BATCH_NS * 0.99 / ns_per_tick);
     view->latest_ticks = view->origin.ticks + (int64_t)(slack_ns / ns_per_tick);
     view->earliest_ticks = view->origin.ticks - (int64_t)((age_ns + slack_ns) / ns_per_tick);
 }
@@ -97,7 +98,7 @@ void decoder_keep_columns(struct decoder *decoder, const struct claim *claim, si
 static int64_t error_of_event_ns(const struct decoder *decoder, size_t index)
 {
     return lanes_error_at_ns(decoder->lanes, decoder->in_events ? decoder->events[index].time_ns
-                                                                : decoder->columns.times_ns[index]);
+                                                                : columns_start_ns(&decoder->columns, index));
 }
 
 /* The fit moves only between turns, so one fit has mapped the whole batch. */

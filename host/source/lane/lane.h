@@ -109,11 +109,19 @@ static inline uint32_t *pending_ends(struct pending_spans *pending)
     return pending->end_room + PENDING_ROOM_BEFORE;
 }
 
+/* How far a polling thread has followed the next lane's chunks; see lookahead.h. */
+struct lookahead {
+    const struct lane *next_lane; /* or NULL */
+    struct chunk_use use;
+    bool has_started;
+};
+
 /* What one polling thread needs to turn a lane's records into batches. */
 struct decoder {
     struct lanes *lanes;
     struct sink *sink;
     struct clock_view view;
+    struct lookahead lookahead;
 
     /* Of this round. */
     uint64_t counters[TRACE_COUNTERS];
@@ -128,6 +136,7 @@ struct decoder {
     bool is_plain;
     bool has_tags;
     int64_t newest_ticks;
+    int64_t middle_ticks; /* of the stretch of time that the columns can hold */
     struct event events[BATCH_EVENTS];
     _Alignas(64) struct columns columns;
     struct pending_spans pending;

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/lane/lane.h"
+#include "source/lane/lookahead.h"
 
 enum {
     GROUP_LANES = 32,
@@ -83,6 +83,7 @@ static void drain_group(struct decoder *decoder, size_t first, size_t count, uin
     struct crew *crew = decoder->lanes->setup.crew;
     for (size_t i = 0; i < due_count; i++) {
         struct lane *lane = due[i]->lane;
+        lookahead_start(decoder, i + 1 < due_count ? due[i + 1]->lane : NULL);
         crew_enter(crew);
         uint64_t taken = lane_take_turn(decoder, lane, most);
         crew_leave(crew);

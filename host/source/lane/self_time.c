@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "base/avx2.h"
+
 /* Thinning leaves at least this much room, if need be by merging the very oldest stretches. */
 enum { LEAST_ROOM = 32 };
 
@@ -95,7 +97,7 @@ int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_
 }
 
 /* Spans that do not overlap last no longer together than 32 bits can count. */
-static inline uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t count)
+ALWAYS_INLINE uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t count)
 {
     uint32_t total = 0;
     for (size_t i = 0; i < count; i++)
@@ -105,30 +107,30 @@ static inline uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t 
 
 /* Starts that would be thinned out at once are not pushed. A long batch makes the last one old, and
  * thinning only that one puts off going over the whole history. */
-void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
+ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
                          const uint32_t *ends, size_t count)
 {
-    enum { STRIDE = 4, LONG_STRIDE = 32 };
     int64_t covered = self->now.covered;
     int64_t now = base + ends[count - 1];
-    size_t old = count > SELF_TIME_EXACT + STRIDE ? count - SELF_TIME_EXACT - STRIDE : 0;
+    size_t old = count > SELF_TIME_EXACT ? count - SELF_TIME_EXACT : 0;
     if (old && self->thinned < self->count) {
         self->count = merge(self, self->thinned, 0, now);
         self->thinned = self->count - 1;
     }
 
+    /* If the spans are evenly spaced, a tenth of those that are left is the right stretch. Trying
+     * that first saves a search, whose branches a CPU cannot predict. */
     size_t i = 0;
     while (i < old) {
-        size_t first = i++;
-        push(self, (struct coverage){base + starts[first], covered});
+        int64_t limit = reach(base + starts[i], now) - base;
+        size_t length = MIN((count - i) / 10, old - i);
+        while (length > 1 && starts[i + length] > limit)
+            length /= 2;
 
-        int64_t limit = reach(base + starts[first], now) - base;
-        while (i + LONG_STRIDE < old && starts[i + LONG_STRIDE] <= limit)
-            i += LONG_STRIDE;
-        while (i < old && starts[i + STRIDE] <= limit)
-            i += STRIDE;
-        covered += sum(&starts[first], &ends[first], i - first);
-        self->merged[self->count - 1] = i > first + 1;
+        push(self, (struct coverage){base + starts[i], covered});
+        self->merged[self->count - 1] = length > 1;
+        covered += sum(&starts[i], &ends[i], length);
+        i += length;
     }
 
     /* Thinning leaves room for LEAST_ROOM at a time. */
@@ -146,6 +148,21 @@ void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *s
         }
     }
     self->now = (struct coverage){now, covered};
+}
+
+WITH_AVX2 static void add_plain_wide(struct self_time *self, int64_t base, const uint32_t *starts,
+                         const uint32_t *ends, size_t count)
+{
+    add_plain(self, base, starts, ends, count);
+}
+
+void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
+                         const uint32_t *ends, size_t count)
+{
+    if (HAS_AVX2)
+        add_plain_wide(self, base, starts, ends, count);
+    else
+        add_plain(self, base, starts, ends, count);
 }
 
 /* The time from one start to the next is a span and then a gap, unless it was merged, and is then

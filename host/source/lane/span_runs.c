@@ -182,10 +182,9 @@ ALWAYS_INLINE bool is_usual(const struct span_run *run, const struct span *span,
 ALWAYS_INLINE void put_in_columns(const struct span_run *run, size_t index, const struct span *span)
 {
     struct columns *columns = run->columns;
-    int64_t duration_ns = epoch_length_ns(&run->epoch, span->end - span->start);
     columns->sites[index] = run->sites[span->site] - 1;
-    columns->times_ns[index] = epoch_time_ns(&run->epoch, span->end) - duration_ns;
-    columns->durations_ns[index] = duration_ns;
+    columns->ends_ns[index] = (uint32_t)(epoch_time_ns(&run->epoch, span->end) - columns->base_ns);
+    columns->durations_ns[index] = (uint32_t)epoch_length_ns(&run->epoch, span->end - span->start);
     if (span->value) {
         columns->values[index] = span->value;
         columns->has_values = true;
@@ -204,7 +203,7 @@ void span_run_decode_singly(struct span_run *run, size_t most)
     size_t top = pending->count;
 
     for (; slot < given.end && count < most; slot++) {
-        span_run_prefetch(slot, given.ahead_bytes);
+        lookahead_prefetch(slot, given.ahead_bytes);
         struct gt_record record = record_load_halves(slot);
         uint32_t kind = kind_of(record, given.epoch.stamped);
         struct span span = {0, (uint32_t)record.second, site_of(record), 0, SELF_TIME_UNKNOWN};
@@ -248,45 +247,36 @@ void span_run_decode_singly(struct span_run *run, size_t most)
  * pair that opens a chunk does, so they are given up only after they take nothing twice. */
 static void decode(struct span_run *run)
 {
-    enum { WORTHWHILE = 8, ALIGNED = 4 };
-    size_t most = (run->count + ALIGNED - 1) / ALIGNED * ALIGNED;
-    for (int failures = 0; failures < 2 && run->end - run->slot >= WORTHWHILE;) {
-        span_run_decode_singly(run, most);
-        if (run->count < most || most == BATCH_EVENTS)
-            return;
-
+    enum { WORTHWHILE = 8 };
+    for (int failures = 0; failures < 2;) {
         const struct gt_record *first = run->slot;
         if (run->end - first < WORTHWHILE ||
             record_load_halves(first + WORTHWHILE - 1).first >> GT_LAP_SHIFT !=
                 run->lane->use.lap ||
             !span_run_decode_wide(run))
             break;
+
         failures = run->slot == first ? failures + 1 : 0;
-        most = MIN(run->count + WORTHWHILE, BATCH_EVENTS);
+        size_t most = MIN(run->count + WORTHWHILE + (size_t)failures, BATCH_EVENTS);
+        span_run_decode_singly(run, most);
+        if (run->count < most || most == BATCH_EVENTS)
+            return;
     }
     span_run_decode_singly(run, BATCH_EVENTS);
 }
 
-/* The lane's next chunk, if a link in one of the two usual slots gives it, or else a little way on.
- * The line of that chunk's own link is asked for first, since it is wanted first. */
-static ptrdiff_t look_ahead(const struct pool *pool, const struct lane *lane)
+/* Returns the decoder's view, narrowed to the ticks whose times fit in its columns. Columns that
+ * hold nothing yet are first centred on `ticks`. */
+static struct clock_view view_of_columns(struct decoder *decoder, int64_t ticks)
 {
-    enum { NEAR_RECORDS = 64, LEAST_LEFT = 32 };
-    const struct gt_record *usual = lane->end - GT_RESERVED_RECORDS + 1;
-    struct record link;
-    if (lane->slot + LEAST_LEFT > usual ||
-        !record_load(lane->slot + LEAST_LEFT, lane->use.lap, &link))
-        return NEAR_RECORDS * sizeof *usual;
-
-    for (const struct gt_record *slot = usual; slot < usual + 2; slot++) {
-        if (record_load(slot, lane->use.lap, &link) && record_is_note(&link, GT_NOTE_LINK)) {
-            uint32_t limit = (uint32_t)pool_device_address(pool, usual - 2);
-            ptrdiff_t ahead_bytes = (int32_t)(((uint32_t)link.first & ~GT_LIMIT_FLAGS) - limit);
-            span_run_prefetch(usual, ahead_bytes);
-            return ahead_bytes;
-        }
+    struct clock_view view = decoder->view;
+    if (decoder->count == 0 || decoder->in_events) {
+        decoder->middle_ticks = ticks;
+        decoder->columns.base_ns = view_time_ns(&view, ticks) - HALF_BATCH_NS;
     }
-    return NEAR_RECORDS * sizeof *usual;
+    view.earliest_ticks = MAX(view.earliest_ticks, decoder->middle_ticks - view.half_batch_ticks);
+    view.latest_ticks = MIN(view.latest_ticks, decoder->middle_ticks + view.half_batch_ticks);
+    return view;
 }
 
 uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be_run)
@@ -300,15 +290,18 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
         span_runs_cover(pending, lane);
     int64_t reached = pending->count ? pending->epoch + pending_ends(pending)[pending->count - 1]
                                      : MAX(lane->self_time.now.time, decoder->view.earliest_ticks);
-    if (reached < decoder->view.earliest_ticks || reached > decoder->view.latest_ticks)
+    if (reached > decoder->view.latest_ticks || !decoder->lanes->clock.started)
+        return 0;
+    struct clock_view view = view_of_columns(decoder, reached);
+    if (reached < view.earliest_ticks || reached > view.latest_ticks)
         return 0;
     pending->epoch = reached & ~(int64_t)UINT32_MAX;
 
     struct span_run run = {
         .slot = lane->slot,
         .end = lane->end,
-        .ahead_bytes = look_ahead(decoder->lanes->setup.pool, lane),
-        .epoch = epoch_of(&decoder->view, pending->epoch, lane->use.lap),
+        .ahead_bytes = lookahead_distance_bytes(decoder, lane),
+        .epoch = epoch_of(&view, pending->epoch, lane->use.lap),
         .sites = lane->claim.kernel->numbers[EVENT_SPAN],
         .reached = (uint32_t)reached,
         .lane = lane,

@@ -6,7 +6,7 @@
 #define SOURCE_LANE_SPAN_RUNS_H
 
 #include "source/lane/epoch.h"
-#include "source/lane/lane.h"
+#include "source/lane/lookahead.h"
 
 /* Returns how many records it took, all from the lane's present chunk. If it stopped only for want
  * of room in the batch, `may_be_run` stays true. */
@@ -28,12 +28,6 @@ struct span_run {
     struct columns *columns;
     size_t count; /* of the spans in the columns */
 };
-
-/* Far ahead, and so only as near as the second cache. */
-static inline void span_run_prefetch(const struct gt_record *slot, ptrdiff_t ahead_bytes)
-{
-    PREFETCH((const char *)slot + ahead_bytes, 0, 2);
-}
 
 /* The parts of span_runs_take, with the same results. The first stops once the columns have `most`
  * spans. The second takes only whole vectors, and returns false where the CPU cannot. */

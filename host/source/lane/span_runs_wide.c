@@ -7,13 +7,12 @@
 
 #if SPAN_RUNS_HAVE_VECTORS
 
-#include <immintrin.h>
+#include "base/avx2.h"
 
-#define AVX2 __attribute__((target("avx2")))
 #define ALL(value) _mm256_set1_epi32((int)(value))
 #define ALL_LONG(value) _mm256_set1_epi64x((long long)(value))
 
-enum { WIDTH = 8, BLOCK_SPANS = 256, AHEAD_RECORDS = 48 };
+enum { WIDTH = 8, BLOCK_SPANS = 256 };
 
 enum shape { CLOSED, WITH_VALUES, BEGUN_AND_ENDED };
 
@@ -33,13 +32,15 @@ struct spans {
     __m256i wrong;     /* any bit */
 };
 
-/* Volatile, so that the writer's memory is read once. */
-AVX2 static inline __m256i load_two(const struct gt_record *low, const struct gt_record *high)
+/* The empty assembly keeps the compiler from reading the writer's memory a second time. */
+WITH_AVX2 static inline __m256i load_two(const struct gt_record *low, const struct gt_record *high)
 {
-    return _mm256_setr_m128i(*(const volatile __m128i_u *)low, *(const volatile __m128i_u *)high);
+    __m256i both = _mm256_loadu2_m128i((const __m128i_u *)high, (const __m128i_u *)low);
+    __asm__ volatile("" : "+x"(both));
+    return both;
 }
 
-AVX2 ALWAYS_INLINE struct records load(const struct gt_record *slot, size_t stride)
+WITH_AVX2 ALWAYS_INLINE struct records load(const struct gt_record *slot, size_t stride)
 {
     __m256i a = load_two(slot, slot + 4 * stride);
     __m256i b = load_two(slot + stride, slot + 5 * stride);
@@ -54,7 +55,7 @@ AVX2 ALWAYS_INLINE struct records load(const struct gt_record *slot, size_t stri
                             _mm256_unpackhi_epi64(seconds[0], seconds[1])};
 }
 
-AVX2 static inline __m256i differs(__m256i words, uint32_t bits, uint32_t expected)
+WITH_AVX2 static inline __m256i differs(__m256i words, uint32_t bits, uint32_t expected)
 {
     return (words & ALL(bits)) ^ ALL(expected);
 }
@@ -65,7 +66,7 @@ static inline uint32_t kind_bits(enum gt_record_kind kind)
 }
 
 /* `stamped` is the lap, with the upper bits of the stamps. */
-AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum shape shape,
+WITH_AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum shape shape,
                                            uint32_t stamped)
 {
     const uint32_t lap = stamped & WORD_LAP_BITS;
@@ -111,33 +112,34 @@ AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum sh
 
 /* What the first loop gives the second, beside the stamps, which go after the pending ones. */
 struct block {
-    _Alignas(32) uint32_t sites[BLOCK_SPANS];
+    __m256i site_bits; /* those that any of the sites has */
+    uint32_t sites[BLOCK_SPANS];
     uint32_t values[BLOCK_SPANS];
     uint32_t has_values[BLOCK_SPANS];
 };
 
-AVX2 static inline __m256i load_words(const void *words)
+WITH_AVX2 static inline __m256i load_words(const void *words)
 {
     return _mm256_loadu_si256(words);
 }
 
-AVX2 static inline __m256i load_four(const uint32_t *words)
+WITH_AVX2 static inline __m256i load_four(const uint32_t *words)
 {
     return _mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i_u *)words));
 }
 
-AVX2 static inline void store(void *out, __m256i values)
+WITH_AVX2 static inline void store(void *out, __m256i values)
 {
     _mm256_storeu_si256(out, values);
 }
 
-AVX2 static inline bool is_zero(__m256i bits)
+WITH_AVX2 static inline bool is_zero(__m256i bits)
 {
     return _mm256_testz_si256(bits, bits);
 }
 
 /* The first loop. Returns how many spans have arrived, and have that shape. */
-AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, struct block *block)
+WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, struct block *block)
 {
     const size_t stride = shape == CLOSED ? 1 : 2;
     const size_t most =
@@ -149,18 +151,16 @@ AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, s
     uint32_t *starts = run->pending->starts + run->pending->count;
     uint32_t *ends = pending_ends(run->pending) + run->pending->count;
 
+    __m256i site_bits = ALL(0);
     size_t at = 0;
     for (; at + WIDTH <= most; at += WIDTH) {
-        if (shape != CLOSED) {
-            span_run_prefetch(slots + 2 * at + WIDTH, ahead_bytes);
-            span_run_prefetch(slots + 2 * at + WIDTH + WIDTH / 2, ahead_bytes);
-        }
-        for (size_t line = 0; line < WIDTH * stride; line += 4)
-            PREFETCH(slots + at * stride + AHEAD_RECORDS + line);
+        for (size_t line = 4; line < WIDTH * stride; line += 4)
+            lookahead_prefetch(slots + at * stride + line, ahead_bytes);
         struct spans spans = load_spans(slots + at * stride, shape, stamped);
         if (!is_zero(spans.wrong))
             break;
 
+        site_bits |= spans.site;
         store(&starts[at], spans.start);
         store(&ends[at], spans.end);
         store(&block->sites[at], spans.site);
@@ -169,86 +169,103 @@ AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, s
             store(&block->has_values[at], spans.has_value);
         }
     }
+    block->site_bits = site_bits;
     return at;
 }
 
-/* Each the catalog's number + 1, or 0. A gather would take longer than all the rest. */
-AVX2 static inline __m256i look_up(const uint32_t *numbers, const uint32_t *sites)
+/* Returns each site's number in the catalog + 1, or 0. `most` is greater than any of the sites. A
+ * gather instruction would take longer than all the rest. */
+WITH_AVX2 ALWAYS_INLINE __m256i look_up(const uint32_t *numbers, const uint32_t *sites, uint32_t most)
 {
-    __m256i site = load_words(sites);
-    if (is_zero(site & ALL(~15U)))
-        return _mm256_blendv_epi8(_mm256_permutevar8x32_epi32(load_words(numbers), site),
-                                  _mm256_permutevar8x32_epi32(load_words(numbers + WIDTH), site),
-                                  _mm256_cmpgt_epi32(site, ALL(WIDTH - 1)));
+    if (most > 2 * WIDTH)
+        return _mm256_setr_epi32((int)numbers[sites[0]], (int)numbers[sites[1]],
+                                 (int)numbers[sites[2]], (int)numbers[sites[3]],
+                                 (int)numbers[sites[4]], (int)numbers[sites[5]],
+                                 (int)numbers[sites[6]], (int)numbers[sites[7]]);
 
-    return _mm256_setr_epi32((int)numbers[sites[0]], (int)numbers[sites[1]], (int)numbers[sites[2]],
-                             (int)numbers[sites[3]], (int)numbers[sites[4]], (int)numbers[sites[5]],
-                             (int)numbers[sites[6]], (int)numbers[sites[7]]);
+    __m256i site = load_words(sites);
+    __m256i low = _mm256_permutevar8x32_epi32(load_words(numbers), site);
+    if (most <= WIDTH)
+        return low;
+    return _mm256_blendv_epi8(low, _mm256_permutevar8x32_epi32(load_words(numbers + WIDTH), site),
+                              _mm256_cmpgt_epi32(site, ALL(WIDTH - 1)));
 }
 
 /* Has bits set where a word of `early` is the greater. */
-AVX2 static inline __m256i out_of_order(__m256i early, __m256i late)
+WITH_AVX2 static inline __m256i out_of_order(__m256i early, __m256i late)
 {
     return _mm256_max_epu32(early, late) ^ late;
 }
 
-/* For epoch_length_ns and epoch_time_ns. */
-struct scale {
-    __m256i whole;
-    __m256i fraction;
-    __m256i epoch_ns;
-    __m256i epoch_fraction;
-};
-
-AVX2 static inline __m256i to_ns(const struct scale *scale, __m256i ticks, __m256i fraction)
+/* Returns the low 32 bits of ticks * whole + (ticks * fraction + offset >> 32), which is what
+ * epoch_length_ns and epoch_time_ns work out. */
+WITH_AVX2 static inline __m256i to_ns(__m256i ticks, __m256i whole, __m256i fraction, __m256i offset)
 {
-    fraction = _mm256_add_epi64(fraction, _mm256_mul_epu32(ticks, scale->fraction));
-    return _mm256_mul_epu32(ticks, scale->whole) + _mm256_srli_epi64(fraction, 32);
+    __m256i even = _mm256_mul_epu32(ticks, fraction) + offset;
+    __m256i odd = _mm256_mul_epu32(_mm256_shuffle_epi32(ticks, 0xf5), fraction) + offset;
+    return _mm256_add_epi32(_mm256_mullo_epi32(ticks, whole),
+                            _mm256_blend_epi32(_mm256_shuffle_epi32(even, 0xf5), odd, 0xaa));
 }
 
-/* The second loop. Returns how many of the spans are believed, end in order and have known sites.
- * It asks for the next records too, since it leaves the memory idle. */
-AVX2 static size_t convert(const struct span_run *run, const struct block *block, size_t count,
-                           size_t stride, uint64_t *parents)
+/* The second loop, which puts `count` spans into the columns. It returns false unless they all
+ * have valid times, end in order and have known sites. It also prefetches the next records, since
+ * it would leave the memory idle. */
+WITH_AVX2 ALWAYS_INLINE bool convert(const struct span_run *run, const struct block *block, size_t count,
+                                size_t stride, uint32_t most_sites, uint64_t *parents)
 {
     const struct span_run given = *run;
-    const __m256i earliest = ALL(given.epoch.earliest);
-    const struct scale scale = {ALL_LONG(given.epoch.whole_ns), ALL_LONG(given.epoch.fraction_ns),
-                                ALL_LONG(given.epoch.first_ns),
-                                ALL_LONG(given.epoch.first_fraction_ns)};
-
+    const __m256i whole = ALL(given.epoch.whole_ns);
+    const __m256i fraction = ALL(given.epoch.fraction_ns);
+    const __m256i offset = ALL_LONG((uint64_t)(given.epoch.first_ns - given.columns->base_ns) << 32 |
+                                    given.epoch.first_fraction_ns);
     const uint32_t *starts = given.pending->starts + given.pending->count;
     const uint32_t *ends = pending_ends(given.pending) + given.pending->count;
     const struct gt_record *slot = given.slot;
-    size_t at = 0;
-    for (; at < count && ends[at + WIDTH - 1] <= given.epoch.latest;
-         at += WIDTH, slot += WIDTH * stride) {
-        span_run_prefetch(slot, given.ahead_bytes);
-        span_run_prefetch(slot + WIDTH / 2, given.ahead_bytes);
+
+    __m256i wrong = ALL(0);
+    __m256i least_start = ALL(-1);
+    __m256i least_number = ALL(-1);
+    for (size_t at = 0; at < count; at += WIDTH, slot += WIDTH * stride) {
+        lookahead_prefetch(slot, given.ahead_bytes);
 
         __m256i start = load_words(starts + at);
-        __m256i reached = load_words(ends + at - 1);
-        __m256i number = look_up(given.sites, &block->sites[at]);
-        if (!is_zero(out_of_order(_mm256_max_epu32(reached, start), load_words(ends + at)) |
-                     out_of_order(earliest, start) | _mm256_cmpeq_epi32(number, ALL(0))))
-            break;
+        __m256i end = load_words(ends + at);
+        __m256i later = _mm256_max_epu32(load_words(ends + at - 1), start);
+        __m256i number = look_up(given.sites, &block->sites[at], most_sites);
+        wrong |= out_of_order(later, end);
+        least_start = _mm256_min_epu32(least_start, start);
+        least_number = _mm256_min_epu32(least_number, number);
 
-        __m256i follows = _mm256_cmpeq_epi32(_mm256_max_epu32(reached, start), start);
+        __m256i follows = _mm256_cmpeq_epi32(later, start);
         ((uint8_t *)parents)[at / WIDTH] = (uint8_t)~_mm256_movemask_ps((__m256)follows);
-        store(&given.columns->sites[given.count + at], _mm256_sub_epi32(number, ALL(1)));
-#pragma GCC unroll 2
-        for (size_t four = at; four < at + WIDTH; four += WIDTH / 2) {
-            __m256i end = load_four(ends + four);
-            __m256i duration_ns = to_ns(&scale, end - load_four(starts + four), ALL(0));
-            store(&given.columns->durations_ns[given.count + four], duration_ns);
-            store(&given.columns->times_ns[given.count + four],
-                  scale.epoch_ns + to_ns(&scale, end, scale.epoch_fraction) - duration_ns);
-        }
+        store(&given.columns->sites[given.count + at], _mm256_add_epi32(number, ALL(-1)));
+        store(&given.columns->ends_ns[given.count + at], to_ns(end, whole, fraction, offset));
+        store(&given.columns->durations_ns[given.count + at],
+              to_ns(_mm256_sub_epi32(end, start), whole, fraction, ALL(0)));
     }
-    return at;
+    return ends[count - 1] <= given.epoch.latest &&
+           is_zero(wrong | out_of_order(ALL(given.epoch.earliest), least_start) |
+                   _mm256_cmpeq_epi32(least_number, ALL(0)));
 }
 
-AVX2 static void keep_values(const struct span_run *run, const struct block *block, size_t count)
+/* Returns how many of the block's spans went into the columns. Spans that fail are rare, so the
+ * first of them is found by trying again with fewer. */
+WITH_AVX2 static size_t convert_block(const struct span_run *run, const struct block *block,
+                                 size_t count, size_t stride, uint64_t *parents)
+{
+    for (; count; count = count / 2 / WIDTH * WIDTH) {
+        if (is_zero(block->site_bits & ALL(-WIDTH))
+                ? convert(run, block, count, stride, WIDTH, parents)
+            : is_zero(block->site_bits & ALL(-2 * WIDTH))
+                ? convert(run, block, count, stride, 2 * WIDTH, parents)
+                : convert(run, block, count, stride, LANE_SITES, parents))
+            break;
+        memset(parents, 0, BLOCK_SPANS / 8);
+    }
+    return count;
+}
+
+WITH_AVX2 static void keep_values(const struct span_run *run, const struct block *block, size_t count)
 {
     _Static_assert(COLUMNS_HAS_VALUE >> 32 == 1, "the flag is the high word");
     uint64_t *values = &run->columns->values[run->count];
@@ -261,14 +278,16 @@ AVX2 static void keep_values(const struct span_run *run, const struct block *blo
     run->columns->has_values |= !is_zero(any);
 }
 
-AVX2 ALWAYS_INLINE void decode(struct span_run *run, enum shape shape)
+WITH_AVX2 ALWAYS_INLINE void decode(struct span_run *run, enum shape shape)
 {
     const size_t stride = shape == CLOSED ? 1 : 2;
     struct block block;
-    for (size_t count = BLOCK_SPANS; count == BLOCK_SPANS;) {
+    for (bool has_more = true; has_more;) {
         uint64_t parents[BLOCK_SPANS / 64] = {0};
         pending_ends(run->pending)[(ptrdiff_t)run->pending->count - 1] = run->reached;
-        count = convert(run, &block, unpack(run, shape, &block), stride, parents);
+        size_t unpacked = unpack(run, shape, &block);
+        size_t count = convert_block(run, &block, unpacked, stride, parents);
+        has_more = count == BLOCK_SPANS || (count && count < unpacked);
         if (shape != CLOSED)
             keep_values(run, &block, count);
         run->slot += count * stride;
@@ -276,7 +295,7 @@ AVX2 ALWAYS_INLINE void decode(struct span_run *run, enum shape shape)
     }
 }
 
-AVX2 static void decode_any(struct span_run *run, uint32_t first_kind)
+WITH_AVX2 static void decode_any(struct span_run *run, uint32_t first_kind)
 {
     if (first_kind == GT_RECORD_SPAN)
         decode(run, CLOSED);
@@ -288,7 +307,7 @@ AVX2 static void decode_any(struct span_run *run, uint32_t first_kind)
 
 bool span_run_decode_wide(struct span_run *run)
 {
-    bool can = __builtin_cpu_supports("avx2");
+    bool can = HAS_AVX2;
     if (can)
         decode_any(run, record_label(record_load_halves(run->slot)) >> GT_SITE_BITS);
     return can;

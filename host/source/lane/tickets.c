@@ -22,12 +22,17 @@ void tickets_free(struct tickets *tickets)
     free(tickets->places);
 }
 
+/* Only a spoiled link can bring two threads here with one ticket. Either may then win, so no locked
+ * instruction is needed, which would wait for all the prefetches in flight. */
 void tickets_finish(struct tickets *tickets, uint32_t ticket, struct chunk_use given_up)
 {
+    if (tickets_ahead(tickets, ticket) < 0 || tickets_is_done(tickets, ticket))
+        return;
+
     struct queue_place *place = tickets_place(tickets, ticket);
-    if (tickets_ahead(tickets, ticket) >= 0 &&
-        !__atomic_exchange_n(&place->is_done, true, __ATOMIC_RELAXED))
-        place->offered = (struct chunk_use){given_up.chunk, given_up.lap ^ GT_LIMIT_LAP_MASK};
+    struct chunk_use offered = {given_up.chunk, given_up.lap ^ GT_LIMIT_LAP_MASK};
+    __atomic_store(&place->offered, &offered, __ATOMIC_RELAXED);
+    __atomic_store_n(&place->is_done, true, __ATOMIC_RELAXED);
 }
 
 /* The release pairs with the writer's load of the grant: those chunks have been read and cleared.

@@ -10,7 +10,7 @@
 
 /* One use of a chunk. */
 struct chunk_use {
-    uint32_t chunk; /* or NONE, if that is not known */
+    _Alignas(8) uint32_t chunk; /* or NONE, if that is not known */
     uint32_t lap;
 };
 
