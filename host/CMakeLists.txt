@@ -12,7 +12,7 @@ target_link_libraries(gputap_core PUBLIC
   found::cjson found::zstd found::z Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # These have loops for the compiler to vectorise.
-set_source_files_properties(event/durations.c gtap/columns.c source/lane/self_time.c
+set_source_files_properties(analysis/statistics/values.c event/durations.c gtap/columns.c source/lane/self_time.c
   PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 
 file(GLOB page_parts CONFIGURE_DEPENDS report/html/page/*)

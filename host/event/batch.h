@@ -29,9 +29,9 @@ struct columns {
     /* Plain spans leave the rest at zero. A parent is a span that begins before the previous one
      * ends. */
     bool has_values;
-    size_t parent_count;
-    uint16_t parents[BATCH_EVENTS]; /* their indexes */
-    uint32_t nested_ns[BATCH_EVENTS];
+    bool has_parents;
+    uint32_t longest_parent_ns;
+    _Alignas(64) uint32_t nested_ns[BATCH_EVENTS + 16];
     uint64_t values[BATCH_EVENTS]; /* a 32-bit value with COLUMNS_HAS_VALUE, or 0 */
 };
 
@@ -66,13 +66,26 @@ static inline bool columns_set_span(struct columns *columns, size_t index, uint3
 
 static inline bool columns_are_plain(const struct columns *columns)
 {
-    return !columns->has_values && !columns->parent_count;
+    return !columns->has_values && !columns->has_parents;
 }
 
-static inline void columns_set_nested(struct columns *columns, size_t index, int64_t nested_ns)
+/* Says that the columns have a parent, or several, of which the longest lasts `duration_ns`. */
+static inline void columns_add_parent(struct columns *columns, int64_t duration_ns)
 {
-    columns->parents[columns->parent_count++] = (uint16_t)index;
-    columns->nested_ns[index] = (uint32_t)nested_ns;
+    columns->has_parents = true;
+    columns->longest_parent_ns = MAX(columns->longest_parent_ns, (uint32_t)duration_ns);
+}
+
+/* Returns the earliest of `earliest_ns` and the starts of every `step`th span from `first` on.
+ * Only a parent can begin before the first of them, and only one that ends soon after it. */
+static inline int64_t columns_earliest_ns(const struct columns *columns, size_t first, size_t step,
+                                          size_t count, int64_t earliest_ns)
+{
+    earliest_ns = MIN(earliest_ns, columns_start_ns(columns, first));
+    for (size_t i = first + step;
+         i < count && columns_end_ns(columns, i) - columns->longest_parent_ns < earliest_ns; i += step)
+        earliest_ns = MIN(earliest_ns, columns_start_ns(columns, i));
+    return earliest_ns;
 }
 
 /* Makes columns that hold `count` spans ready for the next batch. */
@@ -80,10 +93,11 @@ static inline void columns_empty(struct columns *columns, size_t count)
 {
     if (columns->has_values)
         memset(columns->values, 0, count * sizeof *columns->values);
-    if (columns->parent_count)
+    if (columns->has_parents)
         memset(columns->nested_ns, 0, count * sizeof *columns->nested_ns);
-    columns->has_values = false;
-    columns->parent_count = columns->upcoming_count = 0;
+    columns->has_values = columns->has_parents = false;
+    columns->longest_parent_ns = 0;
+    columns->upcoming_count = 0;
 }
 
 /* Up to BATCH_EVENTS events of one track, valid during the call that passes them. */
@@ -110,7 +124,7 @@ static inline void columns_copy_event(const struct columns *columns, size_t inde
     event->time_ns = columns_start_ns(columns, index);
     event->duration_ns = columns->durations_ns[index];
     event->site = columns->sites[index];
-    if (columns->parent_count)
+    if (columns->has_parents)
         event->nested_ns = columns->nested_ns[index];
     if (columns->has_values && columns->values[index]) {
         event->value = (uint32_t)columns->values[index];

@@ -1,7 +1,7 @@
 /* Loops for the compiler to vectorise, each built for the base instruction set and for AVX2. */
 #include "event/durations.h"
 
-#include "base/avx2.h"
+#include "base/simd.h"
 
 #define BUILT_TWICE ALWAYS_INLINE
 
@@ -131,111 +131,6 @@ void durations_count(const struct durations *durations, struct histogram *const 
     else
         count_all(*durations, histograms, histogram_count);
 }
-
-#if defined(__x86_64__)
-
-WITH_AVX2 static inline __m256i load(const void *values)
-{
-    return _mm256_loadu_si256(values);
-}
-
-/* Stores 64-bit sums that were kept apart for the even and the odd columns, in column order. */
-WITH_AVX2 static inline void store_sums(uint64_t *sums, __m256i even, __m256i odd)
-{
-    _mm256_storeu2_m128i((__m128i_u *)(sums + 4), (__m128i_u *)sums,
-                         _mm256_unpacklo_epi64(even, odd));
-    _mm256_storeu2_m128i((__m128i_u *)(sums + 6), (__m128i_u *)(sums + 2),
-                         _mm256_unpackhi_epi64(even, odd));
-}
-
-/* Sums eight columns, from `first` on, and stores in `places` the index of each duration's count.
- * Any columns past the row's end are really the next row's, and get wrong places, so the caller
- * takes the last columns first. Returns the greatest durations. */
-WITH_AVX2 static __m256i sum_columns(struct duration_table *table, size_t first, uint32_t *places)
-{
-    const __m256i zero = _mm256_setzero_si256();
-    const __m256i first_buckets = load(&table->first_buckets[first]);
-    const __m256i exponent_bias =
-        _mm256_set1_epi32((126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS);
-    __m256i pair_totals = zero; /* an even column's total, plus the odd one's times 2^32 */
-    __m256i odd_totals = zero;
-    __m256i even_squares = zero;
-    __m256i odd_squares = zero;
-    __m256i mins = ~zero;
-    __m256i maxes = zero;
-
-    const uint32_t *durations_ns = table->ns;
-    const char *upcoming = table->upcoming[0];
-    const size_t columns = table->columns;
-    for (size_t at = first, end = table->rows * columns; at < end; at += columns) {
-        PREFETCH(upcoming + 4 * at, 0, 2);
-        __m256i ns = load(&durations_ns[at]);
-        __m256i odd = _mm256_srli_epi64(ns, 32);
-        pair_totals = _mm256_add_epi64(pair_totals, ns);
-        odd_totals = _mm256_add_epi64(odd_totals, odd);
-        even_squares = _mm256_add_epi64(even_squares, _mm256_mul_epu32(ns, ns));
-        odd_squares = _mm256_add_epi64(odd_squares, _mm256_mul_epu32(odd, odd));
-        mins = _mm256_min_epu32(mins, ns);
-        maxes = _mm256_max_epu32(maxes, ns);
-
-        /* This is bucket_of. For a small duration, the float gives less than the duration. */
-        __m256 real = _mm256_cvtepi32_ps(_mm256_andnot_si256(_mm256_srli_epi32(ns, 8), ns));
-        __m256i bucket = _mm256_max_epi32(
-            _mm256_sub_epi32(_mm256_srli_epi32((__m256i)real, 23 - HISTOGRAM_PAGE_BITS),
-                             exponent_bias),
-            _mm256_min_epu32(ns, _mm256_set1_epi32(HISTOGRAM_PAGE_BUCKETS)));
-        _mm256_storeu_si256((__m256i_u *)&places[at], _mm256_add_epi32(bucket, first_buckets));
-    }
-
-    store_sums(&table->totals[first],
-               _mm256_sub_epi64(pair_totals, _mm256_slli_epi64(odd_totals, 32)), odd_totals);
-    store_sums(&table->squares[first], even_squares, odd_squares);
-    memcpy(&table->mins[first], &mins, sizeof mins);
-    memcpy(&table->maxes[first], &maxes, sizeof maxes);
-    return maxes;
-}
-
-WITH_AVX2 static bool sum_table(struct duration_table *table, uint64_t *counts)
-{
-    _Alignas(32) uint32_t places[BATCH_EVENTS + DURATION_LANES];
-    __m256i bits = _mm256_setzero_si256();
-    for (size_t groups = (table->columns - 1) / DURATION_LANES + 1; groups > 0; groups--)
-        bits |= sum_columns(table, (groups - 1) * DURATION_LANES, places);
-    if (!_mm256_testz_si256(bits, _mm256_set1_epi32(-DURATIONS_LIMIT_NS)))
-        return false;
-
-    enum { GROUP = 16 };
-    const size_t count = table->rows * table->columns;
-    const char *upcoming = table->upcoming[1];
-    size_t i = 0;
-    // NOLINTBEGIN(clang-analyzer-core.uninitialized.*): vectors stored the places
-    for (; i + GROUP <= count; i += GROUP) {
-        PREFETCH(upcoming + 4 * i, 0, 2);
-#pragma GCC unroll 16
-        for (size_t each = 0; each < GROUP; each++)
-            counts[places[i + each]]++;
-    }
-    for (; i < count; i++)
-        counts[places[i]]++;
-    // NOLINTEND(clang-analyzer-core.uninitialized.*)
-    return true;
-}
-
-bool durations_sum_table(struct duration_table *table, uint64_t *counts)
-{
-    return HAS_AVX2 && sum_table(table, counts);
-}
-
-#else
-
-bool durations_sum_table(struct duration_table *table, uint64_t *counts)
-{
-    (void)table;
-    (void)counts;
-    return false;
-}
-
-#endif
 
 /* A line with no count is passed over, so that no histogram gets a page for nothing. */
 BUILT_TWICE void move_counts(const struct durations *durations, uint64_t *counts,

@@ -184,10 +184,10 @@ static void add_rest(const struct adding *adding, const struct batch *batch)
     }
 }
 
-static void add_parents(const struct statistics *statistics, const struct columns *columns)
+static void add_parents(const struct statistics *statistics, const struct batch *batch)
 {
-    for (size_t i = 0, count = columns->parent_count; i < count; i++) {
-        size_t index = columns->parents[i];
+    const struct columns *columns = batch->columns;
+    for (size_t index = 0; columns->has_parents && index < batch->count; index++) {
         struct moments *moments = &run_of(statistics, columns->sites[index])->run.moments;
         moments->nested += columns->nested_ns[index];
         moments->first_ns = MIN(moments->first_ns, columns_start_ns(columns, index));
@@ -223,7 +223,7 @@ static void add_runs(const struct adding *adding, const struct batch *batch, str
     }
 
     if (batch->columns) {
-        add_parents(adding->statistics, batch->columns);
+        add_parents(adding->statistics, batch);
         values_add(adding->statistics, batch);
     } else if (!batch->plain) {
         add_rest(adding, batch);

@@ -4,19 +4,26 @@
 #include <stdlib.h>
 
 #include "analysis/statistics/runs.h"
+#include "analysis/statistics/table_sums.h"
 
 /* With fewer, the sums of the columns would cost more than they save. */
-enum { LEAST_SPANS = 4 * DURATION_COLUMNS };
+enum { LEAST_SPANS = 4 * TABLE_MAX_COLUMNS };
 
 /* A line more than the buckets, so that the sites' counts share no cache set. */
-enum { COUNTS_STRIDE = DURATION_BUCKETS + 8 };
+enum { COUNTS_STRIDE = TABLE_BUCKETS + 8 };
 
 struct loop {
     uint32_t track;
     struct place place;
     size_t period;  /* 0 while it has no sums */
     size_t batches; /* that are in the sums */
+    size_t width;   /* of the CPU's vectors */
+    size_t columns; /* of the table that a batch is */
     struct run runs[LOOP_SITES];
+    struct moments no_moments; /* to copy, which is quicker than a string instruction */
+
+    /* Where the counts of each span's run start, for spans in the loop's order from its first. */
+    uint32_t first_buckets[LOOP_SITES + TABLE_MAX_COLUMNS];
     uint64_t counts[LOOP_SITES * COUNTS_STRIDE];
 };
 
@@ -49,22 +56,6 @@ static size_t find_phase(const struct loop *loop, const struct batch *batch, siz
     return period;
 }
 
-/* A site that the loop has twice gets two runs. */
-static void start_loop(struct loop *loop, const struct batch *batch, size_t period)
-{
-    loop->track = batch->track;
-    loop->place = batch->place;
-    loop->period = period;
-    loop->batches = 0;
-    for (size_t i = 0; i < period; i++) {
-        struct run *run = &loop->runs[i];
-        run->site = batch->columns->sites[i];
-        run->kind = EVENT_SPAN;
-        run->counts = &loop->counts[i * COUNTS_STRIDE];
-        run->moments = NO_MOMENTS;
-    }
-}
-
 static size_t next_run(const struct loop *loop, size_t run)
 {
     return run + 1 == loop->period ? 0 : run + 1;
@@ -72,12 +63,34 @@ static size_t next_run(const struct loop *loop, size_t run)
 
 /* A row of the table holds whole turns of the loop. The fewest turns that fill whole vectors are
  * best, since each column's sums must then be merged. */
-static size_t table_columns(size_t period)
+static void set_period(struct loop *loop, size_t period)
 {
-    size_t columns = period;
-    while (columns % DURATION_LANES && columns + period <= DURATION_COLUMNS)
-        columns += period;
-    return columns;
+    loop->period = period;
+    loop->width = table_sums_width();
+    loop->columns = period;
+    while (loop->columns % loop->width && loop->columns + period <= TABLE_MAX_COLUMNS)
+        loop->columns += period;
+
+    for (size_t i = 0, run = 0; i < period + TABLE_MAX_COLUMNS; i++, run = next_run(loop, run))
+        loop->first_buckets[i] = (uint32_t)(run * COUNTS_STRIDE);
+}
+
+/* A site that the loop has twice gets two runs. */
+static void start_loop(struct loop *loop, const struct batch *batch, size_t period)
+{
+    loop->track = batch->track;
+    loop->place = batch->place;
+    loop->batches = 0;
+    loop->no_moments.min = loop->no_moments.first_ns = INT64_MAX;
+    loop->no_moments.max = loop->no_moments.last_ns = INT64_MIN;
+    set_period(loop, period);
+    for (size_t i = 0; i < period; i++) {
+        struct run *run = &loop->runs[i];
+        run->site = batch->columns->sites[i];
+        run->kind = EVENT_SPAN;
+        run->counts = &loop->counts[i * COUNTS_STRIDE];
+        run->moments = loop->no_moments;
+    }
 }
 
 /* Returns false, having added nothing, if a span is too long. */
@@ -85,30 +98,25 @@ static bool add_durations(struct loop *loop, const struct batch *batch, size_t p
 {
     struct duration_table table;
     table.ns = batch->columns->durations_ns;
-    table.columns = table_columns(loop->period);
+    table.columns = loop->columns;
     table.upcoming[0] = columns_upcoming(batch->columns, 0);
     table.upcoming[1] = columns_upcoming(batch->columns, 1);
     table.rows = batch->count / table.columns;
-    for (size_t column = 0, run = phase; column < table.columns + DURATION_LANES - 1;
-         column++, run = next_run(loop, run))
-        table.first_buckets[column] = (uint32_t)(run * COUNTS_STRIDE);
+    table.counts = loop->counts;
+    table.first_buckets = loop->first_buckets + phase;
 
     const uint32_t *rest = table.ns + table.rows * table.columns;
     size_t rest_count = batch->count % table.columns;
     for (size_t column = 0; column < rest_count; column++)
         if (rest[column] >= DURATIONS_LIMIT_NS)
             return false;
-    if (!durations_sum_table(&table, loop->counts))
+    if (!table_sum(&table, loop->width))
         return false;
 
     for (size_t column = 0, run = phase; column < table.columns;
          column++, run = next_run(loop, run)) {
         struct moments *moments = &loop->runs[run].moments;
-        moments->count += table.rows;
-        moments->total += table.totals[column];
-        moments->squares += table.squares[column];
-        moments->min = MIN(moments->min, table.mins[column]);
-        moments->max = MAX(moments->max, table.maxes[column]);
+        moments_add_sums(moments, &(struct durations){NULL, table.rows, table.totals[column], table.squares[column], table.mins[column], table.maxes[column]});
         if (column < rest_count) {
             moments_add_duration(moments, rest[column]);
             loop->runs[run].counts[histogram_bucket(rest[column])]++;
@@ -117,18 +125,17 @@ static bool add_durations(struct loop *loop, const struct batch *batch, size_t p
     return true;
 }
 
-/* The remainder by the period is taken by multiplying, which is exact for numbers this small. */
-static void add_parents(struct loop *loop, const struct columns *columns, size_t phase)
+static void add_nested(struct loop *loop, const struct batch *batch, size_t phase)
 {
-    const uint64_t period = loop->period;
-    const uint64_t reciprocal = UINT32_MAX / period + 1;
-    for (size_t i = 0, count = columns->parent_count; i < count; i++) {
-        size_t index = columns->parents[i];
-        struct moments *moments =
-            &loop->runs[(uint32_t)((index + phase) * reciprocal) * period >> 32].moments;
-        moments->nested += columns->nested_ns[index];
-        if (UNLIKELY(columns_start_ns(columns, index) < moments->first_ns))
-            moments->first_ns = columns_start_ns(columns, index);
+    struct duration_table table;
+    table.ns = batch->columns->nested_ns;
+    table.columns = loop->columns;
+    table.rows = batch->count / table.columns;
+    table_total(&table);
+
+    for (size_t column = 0, run = phase; column < table.columns; column++, run = next_run(loop, run)) {
+        size_t rest = table.rows * table.columns + column;
+        loop->runs[run].moments.nested += table.totals[column] + (rest < batch->count ? table.ns[rest] : 0);
     }
 }
 
@@ -151,7 +158,7 @@ static void add_rest(struct statistics *statistics, const struct batch *batch, s
     for (size_t first = 0, run = phase; first < period; first++, run = next_run(loop, run)) {
         struct moments *moments = &loop->runs[run].moments;
         size_t last = whole + first < batch->count ? whole + first : whole + first - period;
-        moments->first_ns = MIN(moments->first_ns, columns_start_ns(columns, first));
+        moments->first_ns = columns_earliest_ns(columns, first, period, batch->count, moments->first_ns);
         moments->last_ns =
             MAX(moments->last_ns, columns_end_ns(columns, last));
 
@@ -184,7 +191,7 @@ static void prefetch_buckets(struct loop *loop)
 
 bool loop_add(struct statistics *statistics, const struct batch *batch)
 {
-    size_t period = batch->count < LEAST_SPANS ? 0 : find_period(batch);
+    size_t period = batch->count < LEAST_SPANS || !table_sums_width() ? 0 : find_period(batch);
     if (!period || (!statistics->loop && !(statistics->loop = calloc(1, sizeof *statistics->loop))))
         return false;
 
@@ -202,7 +209,8 @@ bool loop_add(struct statistics *statistics, const struct batch *batch)
     }
 
     add_rest(statistics, batch, phase);
-    add_parents(loop, batch->columns, phase);
+    if (batch->columns->has_parents)
+        add_nested(loop, batch, phase);
     if (++loop->batches == 1)
         prefetch_cells(statistics, loop);
     else if (loop->batches == 2)

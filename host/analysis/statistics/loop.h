@@ -8,7 +8,7 @@
 #include "analysis/statistics/statistics.h"
 #include "event/durations.h"
 
-enum { LOOP_SITES = DURATION_COLUMNS };
+enum { LOOP_SITES = 32 };
 
 /* Of a batch in columns: adds all but its values, or returns false if it is no loop's. */
 bool loop_add(struct statistics *statistics, const struct batch *batch);

@@ -34,11 +34,7 @@ void run_sum(const struct adding *adding, struct run *run)
         return;
 
     durations_sum(&run->durations);
-    run->moments.count = run->durations.count;
-    run->moments.total = run->durations.total;
-    run->moments.squares = run->durations.squares;
-    run->moments.min = run->durations.min;
-    run->moments.max = run->durations.max;
+    moments_add_sums(&run->moments, &run->durations);
     run->moments.first_ns = run->first_ns;
     run->moments.last_ns = run->last_ns;
 

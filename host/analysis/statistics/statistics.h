@@ -51,7 +51,7 @@ struct statistics {
     struct vector run_ends; /* uint32_t, by site */
     struct held *held;
     struct loop *loop;
-    struct value_piles *value_piles;
+    struct value_buffers *value_buffers;
     uint32_t latest_track;
 };
 

@@ -65,10 +65,8 @@ static void take_events(struct sink *sink, const struct batch *batch)
     for (size_t i = 0; i < batch->count; i += stride)
         widen(wall, batch_event(batch, i).time_ns, batch_event(batch, i).duration_ns);
 
-    /* Spans in columns end in order, so only a parent can begin before the first. */
-    for (size_t i = 0; columns && i < columns->parent_count; i++)
-        if (columns_start_ns(columns, columns->parents[i]) < columns_start_ns(columns, 0))
-            widen(wall, columns_start_ns(columns, columns->parents[i]), 0);
+    if (columns && wall)
+        widen(wall, columns_earliest_ns(columns, 0, 1, batch->count, wall->first_ns), 0);
 
     if (track->origin != ORIGIN_DEVICE)
         add_to_covers(type_time, batch, track->process);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "source/lane/lane.h"
+#include "source/lane/lookahead.h"
 
 /* How far outside the tap's life, beyond the clock's error, a stamp is still believed. */
 static const int64_t STAMP_SLACK_NS = NS_PER_S;
@@ -120,6 +120,7 @@ void decoder_flush(struct decoder *decoder, const struct lane *lane)
     };
     if (!decoder->lanes->paused) {
         decoder->worst_error_ns = MAX(decoder->worst_error_ns, batch.clock_error_ns);
+        lookahead_fill_upcoming(decoder);
         sink_events(decoder->sink, &batch);
     }
 

@@ -109,11 +109,18 @@ static inline uint32_t *pending_ends(struct pending_spans *pending)
     return pending->end_room + PENDING_ROOM_BEFORE;
 }
 
-/* How far a polling thread has followed the next lane's chunks; see lookahead.h. */
+enum { GROUP_LANES = 32, LOOKAHEAD_CHUNKS = 40 };
+
+/* The chunks of the group of lanes that a polling thread is draining; see lookahead.h. */
 struct lookahead {
-    const struct lane *next_lane; /* or NULL */
-    struct chunk_use use;
-    bool has_started;
+    size_t lane_count;
+    size_t lane; /* whose turn it is */
+    size_t step; /* how many chunks that lane has left behind in this turn */
+    uint8_t counts[GROUP_LANES];
+    struct planned_chunk {
+        uint32_t number;
+        uint32_t ticket; /* of its link, if it has one */
+    } chunks[GROUP_LANES][LOOKAHEAD_CHUNKS];
 };
 
 /* What one polling thread needs to turn a lane's records into batches. */

@@ -1,68 +1,121 @@
 /* Follows the links between chunks ahead of the decoder, to find what is worth prefetching. */
 #include "source/lane/lookahead.h"
 
+/* A lane with fewer records than this waiting is not followed. */
+enum { LEAST_WAITING = 32 };
+
 /* A writer that fills its chunk puts the link in this slot or the next. */
 static const struct gt_record *usual_link_slot(const struct pool *pool, uint32_t chunk)
 {
     return pool_chunk(pool, chunk + 1) - GT_RESERVED_RECORDS + 1;
 }
 
-/* Returns the chunk that follows, or one numbered NONE. Its own link is prefetched, since that is
- * the first thing that will be wanted from it. */
-static struct chunk_use follow_link(const struct pool *pool, struct chunk_use use)
+static bool is_worth_following(const struct lane *lane)
+{
+    return lane->slot + LEAST_WAITING >= lane->end - GT_RESERVED_RECORDS ||
+           record_load(lane->slot + LEAST_WAITING, lane->use.lap, &(struct record){0});
+}
+
+/* Returns the chunk that follows, or one numbered NONE, and notes the link's ticket. */
+static struct chunk_use follow_link(const struct pool *pool, struct chunk_use use, uint32_t *ticket)
 {
     const struct gt_record *usual = usual_link_slot(pool, use.chunk);
     for (const struct gt_record *slot = usual; slot < usual + 2; slot++) {
         struct record link;
-        if (!record_load(slot, use.lap, &link) || !record_is_note(&link, GT_NOTE_LINK))
-            continue;
-
-        uint32_t chunk = pool_chunk_of_limit(pool, (uint32_t)link.first);
-        if (chunk != NONE)
-            PREFETCH(usual_link_slot(pool, chunk));
-        return (struct chunk_use){chunk, (uint32_t)link.first & GT_LIMIT_LAP_MASK};
+        if (record_load(slot, use.lap, &link) && record_is_note(&link, GT_NOTE_LINK)) {
+            *ticket = (uint32_t)link.second;
+            return (struct chunk_use){pool_chunk_of_limit(pool, (uint32_t)link.first),
+                                      (uint32_t)link.first & GT_LIMIT_LAP_MASK};
+        }
     }
     return (struct chunk_use){NONE, 0};
 }
 
-void lookahead_start(struct decoder *decoder, const struct lane *next_lane)
+/* Each link is a miss in the cache and the TLB, so all the lanes take each step together. */
+void lookahead_plan(struct decoder *decoder, struct used_lane *const *lanes, size_t count)
 {
-    decoder->lookahead = (struct lookahead){next_lane, .use = {NONE, 0}};
+    const struct pool *pool = decoder->lanes->setup.pool;
+    struct lookahead *plan = &decoder->lookahead;
+    struct chunk_use uses[GROUP_LANES];
+    uint8_t followed[GROUP_LANES];
+    size_t left = 0;
+    plan->lane_count = count;
+    for (size_t i = 0; i < count; i++) {
+        plan->counts[i] = 0;
+        uses[i] = lanes[i]->lane->use;
+        followed[left] = (uint8_t)i;
+        left += is_worth_following(lanes[i]->lane);
+    }
+
+    for (size_t step = 0; left && step < LOOKAHEAD_CHUNKS; step++) {
+        for (size_t i = 0; i < left; i++) {
+            PREFETCH(usual_link_slot(pool, uses[followed[i]].chunk));
+            PREFETCH(pool_chunk(pool, uses[followed[i]].chunk));
+        }
+
+        size_t kept = 0;
+        for (size_t i = 0; i < left; i++) {
+            size_t lane = followed[i];
+            struct planned_chunk *chunk = &plan->chunks[lane][plan->counts[lane]++];
+            chunk->number = uses[lane].chunk;
+            uses[lane] = follow_link(pool, uses[lane], &chunk->ticket);
+            followed[kept] = (uint8_t)lane;
+            kept += uses[lane].chunk != NONE;
+        }
+        left = kept;
+    }
+}
+
+/* Returns the chunk that comes `ahead` after the present one, or NULL if that is not known. */
+static const struct planned_chunk *planned(const struct lookahead *plan, size_t ahead)
+{
+    if (plan->step >= plan->counts[plan->lane])
+        return NULL;
+
+    size_t step = plan->step + ahead;
+    for (size_t lane = plan->lane; lane < plan->lane_count && plan->counts[lane]; lane++) {
+        if (step < plan->counts[lane])
+            return &plan->chunks[lane][step];
+        step -= plan->counts[lane];
+    }
+    return NULL;
+}
+
+void lookahead_start(struct decoder *decoder, size_t which, const struct lane *lane)
+{
+    decoder->lookahead.lane = which;
+    decoder->lookahead.step = 0;
+    if (decoder->lookahead.counts[which])
+        self_time_prefetch_history(&lane->self_time);
 }
 
 void lookahead_advance(struct decoder *decoder)
 {
-    const struct pool *pool = decoder->lanes->setup.pool;
-    struct lookahead *lookahead = &decoder->lookahead;
-    if (!lookahead->next_lane || pool->chunk_records * GT_RECORD_BYTES < COLUMNS_UPCOMING_BYTES)
-        return;
-
-    if (!lookahead->has_started) {
-        lookahead->use = lookahead->next_lane->use;
-        PREFETCH(usual_link_slot(pool, lookahead->use.chunk));
-    } else if (lookahead->use.chunk != NONE) {
-        lookahead->use = follow_link(pool, lookahead->use);
-    }
-    lookahead->has_started = true;
-
-    struct columns *columns = &decoder->columns;
-    if (lookahead->use.chunk != NONE && columns->upcoming_count < COLUMNS_UPCOMING)
-        columns->upcoming[columns->upcoming_count++] =
-            (const char *)pool_chunk(pool, lookahead->use.chunk + 1) - COLUMNS_UPCOMING_BYTES;
+    decoder->lookahead.step++;
 }
 
 ptrdiff_t lookahead_distance_bytes(const struct decoder *decoder, const struct lane *lane)
 {
-    enum { NEAR_BYTES = 64 * GT_RECORD_BYTES, LEAST_LEFT = 32 };
-    const struct pool *pool = decoder->lanes->setup.pool;
-    if (lane->slot + LEAST_LEFT > usual_link_slot(pool, lane->use.chunk) ||
-        !record_load(lane->slot + LEAST_LEFT, lane->use.lap, &(struct record){0}))
+    enum { NEAR_BYTES = 64 * GT_RECORD_BYTES };
+    const struct lanes *lanes = decoder->lanes;
+    const struct planned_chunk *next = planned(&decoder->lookahead, 1);
+    if (!next)
         return NEAR_BYTES;
 
-    uint32_t next = follow_link(pool, lane->use).chunk;
-    if (next != NONE)
-        return (const char *)pool_chunk(pool, next + 1) - (const char *)lane->end;
-    if (decoder->lookahead.has_started)
-        return (const char *)decoder->lookahead.next_lane->slot - (const char *)lane->slot;
-    return NEAR_BYTES;
+    PREFETCH(tickets_place(&lanes->tickets, next->ticket), 1);
+    PREFETCH(&lanes->chunk_lanes[next->number], 1);
+    return (const char *)pool_chunk(lanes->setup.pool, next->number + 1) - (const char *)lane->end;
+}
+
+void lookahead_fill_upcoming(struct decoder *decoder)
+{
+    const struct pool *pool = decoder->lanes->setup.pool;
+    struct columns *columns = &decoder->columns;
+    while (columns->upcoming_count < COLUMNS_UPCOMING) {
+        const struct planned_chunk *chunk = planned(&decoder->lookahead, 2 + columns->upcoming_count);
+        if (!chunk || pool->chunk_records * GT_RECORD_BYTES < COLUMNS_UPCOMING_BYTES)
+            return;
+        columns->upcoming[columns->upcoming_count++] =
+            (const char *)pool_chunk(pool, chunk->number + 1) - COLUMNS_UPCOMING_BYTES;
+    }
 }

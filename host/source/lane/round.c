@@ -5,7 +5,6 @@
 #include "source/lane/lookahead.h"
 
 enum {
-    GROUP_LANES = 32,
     MAILBOX_PARTS = 4,
     LEAST_IN_A_PART = 256,
     TURN_RECORDS = 16384, /* so that a busy lane does not keep the others' chunks from the pool */
@@ -79,11 +78,12 @@ static void drain_group(struct decoder *decoder, size_t first, size_t count, uin
     size_t due_count =
         find_due(vector_at(&decoder->lanes->used, struct used_lane, first), count, due);
     prefetch_due(due, due_count);
+    lookahead_plan(decoder, due, due_count);
 
     struct crew *crew = decoder->lanes->setup.crew;
     for (size_t i = 0; i < due_count; i++) {
         struct lane *lane = due[i]->lane;
-        lookahead_start(decoder, i + 1 < due_count ? due[i + 1]->lane : NULL);
+        lookahead_start(decoder, i, lane);
         crew_enter(crew);
         uint64_t taken = lane_take_turn(decoder, lane, most);
         crew_leave(crew);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "base/avx2.h"
+#include "base/simd.h"
 
 /* Thinning leaves at least this much room, if need be by merging the very oldest stretches. */
 enum { LEAST_ROOM = 32 };
@@ -99,10 +99,13 @@ int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_
 /* Spans that do not overlap last no longer together than 32 bits can count. */
 ALWAYS_INLINE uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t count)
 {
-    uint32_t total = 0;
-    for (size_t i = 0; i < count; i++)
-        total += ends[i] - starts[i];
-    return total;
+    uint32_t of_ends = 0;
+    uint32_t of_starts = 0;
+    for (size_t i = 0; i < count; i++) {
+        of_ends += ends[i];
+        of_starts += starts[i];
+    }
+    return of_ends - of_starts;
 }
 
 /* Starts that would be thinned out at once are not pushed. A long batch makes the last one old, and

@@ -47,6 +47,14 @@ static inline void self_time_prefetch(const struct self_time *self)
     PREFETCH(self->merged + self->count, 1);
 }
 
+/* Prefetches what adding many spans will thin out, and where their starts will go. */
+static inline void self_time_prefetch_history(const struct self_time *self)
+{
+    size_t end = MIN(self->count + SELF_TIME_EXACT / 2, SELF_TIME_HISTORY);
+    for (size_t i = end > self->room - SELF_TIME_EXACT ? 0 : self->thinned; i < end; i += 4)
+        PREFETCH(&self->history[i], 1);
+}
+
 /* The earliest piece of the time that self_time_fill took. */
 struct free_time {
     int64_t start;

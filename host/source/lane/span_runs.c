@@ -4,6 +4,8 @@
  * so most nesting is settled without the lane's self time. */
 #include "source/lane/span_runs.h"
 
+#include "base/simd.h"
+
 /* A span that began while others were pending learns here how much was covered by then. */
 void span_runs_cover(struct pending_spans *pending, struct lane *lane)
 {
@@ -55,7 +57,8 @@ ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, 
         ends[below++] = end;
     }
 
-    columns_set_nested(run->columns, index, epoch_length_ns(&run->epoch, nested));
+    run->columns->nested_ns[index] = (uint32_t)epoch_length_ns(&run->epoch, nested);
+    columns_add_parent(run->columns, epoch_length_ns(&run->epoch, end - start));
     return below;
 }
 
@@ -74,7 +77,7 @@ static inline size_t push_spans(struct pending_spans *pending, size_t top, size_
 /* Most parents hold just the spans since the previous one, which are then never pushed. */
 void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
 {
-    const struct span_run given = *run;
+    const struct span_run given = span_run_copy(run);
     struct pending_spans *pending = given.pending;
     uint32_t *starts = pending->starts;
     uint32_t *ends = pending_ends(pending);
@@ -84,6 +87,7 @@ void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
 
     size_t top = first;
     size_t from = first;
+    uint32_t longest = 0;
     for (size_t word = 0; 64 * word < count; word++) {
         for (uint64_t bits = parents[word]; bits; bits &= bits - 1) {
             size_t at = first + 64 * word + (size_t)__builtin_ctzll(bits);
@@ -95,7 +99,8 @@ void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
                 nested += ends[inner] - starts[inner];
 
             if (LIKELY(top && ends[top - 1] <= start && starts[from] >= start)) {
-                columns_set_nested(given.columns, index, epoch_length_ns(&given.epoch, nested));
+                given.columns->nested_ns[index] = (uint32_t)epoch_length_ns(&given.epoch, nested);
+                longest = MAX(longest, end - start);
                 starts[top] = start;
                 ends[top++] = end;
             } else {
@@ -106,6 +111,8 @@ void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
         }
     }
 
+    if (longest)
+        columns_add_parent(given.columns, epoch_length_ns(&given.epoch, longest));
     pending->count = push_spans(pending, top, from, first + count);
     run->count += count;
 }
@@ -193,7 +200,7 @@ ALWAYS_INLINE void put_in_columns(const struct span_run *run, size_t index, cons
 
 void span_run_decode_singly(struct span_run *run, size_t most)
 {
-    const struct span_run given = *run;
+    const struct span_run given = span_run_copy(run);
     struct lane *lane = given.lane;
     struct pending_spans *pending = given.pending;
     const struct gt_record *slot = given.slot;
@@ -243,6 +250,21 @@ void span_run_decode_singly(struct span_run *run, size_t most)
     run->count = count;
 }
 
+/* Returns false if the CPU or the build has no vector decoder. */
+static bool decode_with_vectors(struct span_run *run)
+{
+#if SPAN_RUNS_HAVE_VECTORS
+    if (HAS_AVX512)
+        span_run_decode_avx512(run);
+    else if (HAS_AVX2)
+        span_run_decode_avx2(run);
+    return HAS_AVX2;
+#else
+    (void)run;
+    return false;
+#endif
+}
+
 /* Vectors are not worth setting up for a trickle. What stops them may soon pass, as the end of a
  * pair that opens a chunk does, so they are given up only after they take nothing twice. */
 static void decode(struct span_run *run)
@@ -253,7 +275,7 @@ static void decode(struct span_run *run)
         if (run->end - first < WORTHWHILE ||
             record_load_halves(first + WORTHWHILE - 1).first >> GT_LAP_SHIFT !=
                 run->lane->use.lap ||
-            !span_run_decode_wide(run))
+            !decode_with_vectors(run))
             break;
 
         failures = run->slot == first ? failures + 1 : 0;

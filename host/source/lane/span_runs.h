@@ -29,10 +29,23 @@ struct span_run {
     size_t count; /* of the spans in the columns */
 };
 
+/* A local copy stays in registers, whatever a loop stores. This one is made a field at a time, since
+ * a wide load of fields that were just stored would wait for all earlier stores. */
+static inline struct span_run span_run_copy(const struct span_run *run)
+{
+    const struct epoch *epoch = &run->epoch;
+    return (struct span_run){
+        run->slot, run->end, run->ahead_bytes, run->sites,
+        {epoch->stamped, epoch->earliest, epoch->latest, epoch->whole_ns, epoch->fraction_ns,
+         epoch->first_fraction_ns, epoch->first_ns},
+        run->reached, run->lane, run->pending, run->columns, run->count};
+}
+
 /* The parts of span_runs_take, with the same results. The first stops once the columns have `most`
  * spans. The second takes only whole vectors, and returns false where the CPU cannot. */
 void span_run_decode_singly(struct span_run *run, size_t most);
-bool span_run_decode_wide(struct span_run *run);
+void span_run_decode_avx2(struct span_run *run);
+void span_run_decode_avx512(struct span_run *run);
 
 /* For the second: takes in `count` spans that have been put after those in the columns and those
  * pending. `parents` has a bit for each, which is set if it begins before the previous one ends. */

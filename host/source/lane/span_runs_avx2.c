@@ -7,30 +7,15 @@
 
 #if SPAN_RUNS_HAVE_VECTORS
 
-#include "base/avx2.h"
+#include "base/simd.h"
 
 #define ALL(value) _mm256_set1_epi32((int)(value))
-#define ALL_LONG(value) _mm256_set1_epi64x((long long)(value))
 
-enum { WIDTH = 8, BLOCK_SPANS = 256 };
+#define WIDTH 8
+#define WITH_VECTORS WITH_AVX2
+#include "source/lane/span_vectors.h"
 
-enum shape { CLOSED, WITH_VALUES, BEGUN_AND_ENDED };
-
-struct records {
-    __m256i first_low;
-    __m256i first_high;
-    __m256i second_low;
-    __m256i second_high;
-};
-
-struct spans {
-    __m256i start;
-    __m256i end;
-    __m256i site;
-    __m256i value;
-    __m256i has_value; /* 1 or 0 */
-    __m256i wrong;     /* any bit */
-};
+enum { BLOCK_SPANS = 256 };
 
 /* The empty assembly keeps the compiler from reading the writer's memory a second time. */
 WITH_AVX2 static inline __m256i load_two(const struct gt_record *low, const struct gt_record *high)
@@ -49,65 +34,10 @@ WITH_AVX2 ALWAYS_INLINE struct records load(const struct gt_record *slot, size_t
 
     __m256i firsts[] = {_mm256_unpacklo_epi32(a, b), _mm256_unpacklo_epi32(c, d)};
     __m256i seconds[] = {_mm256_unpackhi_epi32(a, b), _mm256_unpackhi_epi32(c, d)};
-    return (struct records){_mm256_unpacklo_epi64(firsts[0], firsts[1]),
-                            _mm256_unpackhi_epi64(firsts[0], firsts[1]),
-                            _mm256_unpacklo_epi64(seconds[0], seconds[1]),
-                            _mm256_unpackhi_epi64(seconds[0], seconds[1])};
-}
-
-WITH_AVX2 static inline __m256i differs(__m256i words, uint32_t bits, uint32_t expected)
-{
-    return (words & ALL(bits)) ^ ALL(expected);
-}
-
-static inline uint32_t kind_bits(enum gt_record_kind kind)
-{
-    return (uint32_t)kind << WORD_KIND_SHIFT;
-}
-
-/* `stamped` is the lap, with the upper bits of the stamps. */
-WITH_AVX2 ALWAYS_INLINE struct spans load_spans(const struct gt_record *slot, enum shape shape,
-                                           uint32_t stamped)
-{
-    const uint32_t lap = stamped & WORD_LAP_BITS;
-    const uint32_t site_bits = ~(WORD_STAMP_BITS | WORD_KIND_BITS);
-    struct records last = shape == CLOSED ? load(slot, 1) : load(slot + 1, 2);
-    enum gt_record_kind kind = shape == CLOSED        ? GT_RECORD_SPAN
-                               : shape == WITH_VALUES ? GT_RECORD_SPAN_VALUE
-                                                      : GT_RECORD_END;
-    struct spans spans = {
-        .start = last.first_low,
-        .end = last.second_low,
-        .site = (_mm256_srli_epi32(last.first_high, WORD_LABEL_SHIFT) & ALL(GT_HALF_LABEL_MASK)) |
-                _mm256_srli_epi32(last.second_high & ALL(site_bits),
-                                  WORD_LABEL_SHIFT - GT_HALF_LABEL_BITS),
-        .wrong =
-            differs(last.first_high, WORD_STAMP_BITS, shape == BEGUN_AND_ENDED ? lap : stamped) |
-            differs(last.second_high, WORD_STAMP_BITS | WORD_KIND_BITS, stamped | kind_bits(kind)),
-    };
-    if (shape == CLOSED)
-        return spans;
-
-    struct records first = load(slot, 2);
-    if (shape == WITH_VALUES) {
-        spans.value = first.second_low;
-        spans.has_value = ALL(1);
-        spans.wrong |=
-            differs(first.first_high, ~WORD_PAYLOAD_BITS, lap | GT_NOTE_EXTRA << WORD_LABEL_SHIFT) |
-            differs(first.second_high, ~WORD_PAYLOAD_BITS, lap);
-        return spans;
-    }
-
-    _Static_assert(GT_RECORD_BEGIN % 2 == 0 && GT_RECORD_BEGIN_VALUE == GT_RECORD_BEGIN + 1,
-                   "the kind's lowest bit says whether a begin has a value");
-    spans.start = first.second_low;
-    spans.has_value = _mm256_srli_epi32(first.second_high, WORD_KIND_SHIFT) & ALL(1);
-    spans.value = _mm256_sign_epi32(first.first_low, spans.has_value);
-    spans.wrong |= last.first_low |
-                   ((first.first_high ^ last.first_high) & ALL(~WORD_PAYLOAD_BITS)) |
-                   differs(first.second_high ^ last.second_high, ~kind_bits(1),
-                           kind_bits(GT_RECORD_BEGIN ^ GT_RECORD_END));
-    return spans;
+    return (struct records){(words)_mm256_unpacklo_epi64(firsts[0], firsts[1]),
+                            (words)_mm256_unpackhi_epi64(firsts[0], firsts[1]),
+                            (words)_mm256_unpacklo_epi64(seconds[0], seconds[1]),
+                            (words)_mm256_unpackhi_epi64(seconds[0], seconds[1])};
 }
 
 /* What the first loop gives the second, beside the stamps, which go after the pending ones. */
@@ -118,14 +48,14 @@ struct block {
     uint32_t has_values[BLOCK_SPANS];
 };
 
-WITH_AVX2 static inline __m256i load_words(const void *words)
+WITH_AVX2 static inline __m256i load_words(const void *from)
 {
-    return _mm256_loadu_si256(words);
+    return _mm256_loadu_si256(from);
 }
 
-WITH_AVX2 static inline __m256i load_four(const uint32_t *words)
+WITH_AVX2 static inline __m256i load_four(const uint32_t *from)
 {
-    return _mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i_u *)words));
+    return _mm256_cvtepu32_epi64(_mm_loadu_si128((const __m128i_u *)from));
 }
 
 WITH_AVX2 static inline void store(void *out, __m256i values)
@@ -141,7 +71,7 @@ WITH_AVX2 static inline bool is_zero(__m256i bits)
 /* The first loop. Returns how many spans have arrived, and have that shape. */
 WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, struct block *block)
 {
-    const size_t stride = shape == CLOSED ? 1 : 2;
+    const size_t stride = shape_records(shape);
     const size_t most =
         MIN((size_t)(run->end - run->slot) / stride, MIN(BATCH_EVENTS - run->count, BLOCK_SPANS));
     const struct gt_record *slots = run->slot;
@@ -154,19 +84,22 @@ WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape sha
     __m256i site_bits = ALL(0);
     size_t at = 0;
     for (; at + WIDTH <= most; at += WIDTH) {
+        const struct gt_record *slot = slots + at * stride;
         for (size_t line = 4; line < WIDTH * stride; line += 4)
-            lookahead_prefetch(slots + at * stride + line, ahead_bytes);
-        struct spans spans = load_spans(slots + at * stride, shape, stamped);
-        if (!is_zero(spans.wrong))
+            lookahead_prefetch(slot + line, ahead_bytes);
+
+        struct records first = load(slot, stride);
+        struct spans spans = spans_of(first, shape == CLOSED ? first : load(slot + 1, stride), shape, stamped);
+        if (!is_zero((__m256i)spans.wrong))
             break;
 
-        site_bits |= spans.site;
-        store(&starts[at], spans.start);
-        store(&ends[at], spans.end);
-        store(&block->sites[at], spans.site);
+        site_bits |= (__m256i)spans.site;
+        store(&starts[at], (__m256i)spans.start);
+        store(&ends[at], (__m256i)spans.end);
+        store(&block->sites[at], (__m256i)spans.site);
         if (shape != CLOSED) {
-            store(&block->values[at], spans.value);
-            store(&block->has_values[at], spans.has_value);
+            store(&block->values[at], (__m256i)spans.value);
+            store(&block->has_values[at], (__m256i)spans.has_value);
         }
     }
     block->site_bits = site_bits;
@@ -213,11 +146,10 @@ WITH_AVX2 static inline __m256i to_ns(__m256i ticks, __m256i whole, __m256i frac
 WITH_AVX2 ALWAYS_INLINE bool convert(const struct span_run *run, const struct block *block, size_t count,
                                 size_t stride, uint32_t most_sites, uint64_t *parents)
 {
-    const struct span_run given = *run;
+    const struct span_run given = span_run_copy(run);
     const __m256i whole = ALL(given.epoch.whole_ns);
     const __m256i fraction = ALL(given.epoch.fraction_ns);
-    const __m256i offset = ALL_LONG((uint64_t)(given.epoch.first_ns - given.columns->base_ns) << 32 |
-                                    given.epoch.first_fraction_ns);
+    const __m256i offset = _mm256_set1_epi64x((long long)span_run_offset(&given));
     const uint32_t *starts = given.pending->starts + given.pending->count;
     const uint32_t *ends = pending_ends(given.pending) + given.pending->count;
     const struct gt_record *slot = given.slot;
@@ -280,7 +212,7 @@ WITH_AVX2 static void keep_values(const struct span_run *run, const struct block
 
 WITH_AVX2 ALWAYS_INLINE void decode(struct span_run *run, enum shape shape)
 {
-    const size_t stride = shape == CLOSED ? 1 : 2;
+    const size_t stride = shape_records(shape);
     struct block block;
     for (bool has_more = true; has_more;) {
         uint64_t parents[BLOCK_SPANS / 64] = {0};
@@ -295,30 +227,15 @@ WITH_AVX2 ALWAYS_INLINE void decode(struct span_run *run, enum shape shape)
     }
 }
 
-WITH_AVX2 static void decode_any(struct span_run *run, uint32_t first_kind)
+WITH_AVX2 void span_run_decode_avx2(struct span_run *run)
 {
-    if (first_kind == GT_RECORD_SPAN)
+    enum shape shape = shape_at(run->slot);
+    if (shape == CLOSED)
         decode(run, CLOSED);
-    else if (first_kind == GT_RECORD_NOTE)
+    else if (shape == WITH_VALUES)
         decode(run, WITH_VALUES);
-    else if (first_kind == GT_RECORD_BEGIN || first_kind == GT_RECORD_BEGIN_VALUE)
+    else
         decode(run, BEGUN_AND_ENDED);
-}
-
-bool span_run_decode_wide(struct span_run *run)
-{
-    bool can = HAS_AVX2;
-    if (can)
-        decode_any(run, record_label(record_load_halves(run->slot)) >> GT_SITE_BITS);
-    return can;
-}
-
-#else
-
-bool span_run_decode_wide(struct span_run *run)
-{
-    (void)run;
-    return false;
 }
 
 #endif

@@ -1,0 +1,124 @@
+/* The sums of a table's columns, for AVX2 and for AVX-512, and the counting of its buckets. */
+#include "analysis/statistics/table_sums.h"
+
+#include "base/simd.h"
+
+WITH_AVX2 void table_total(struct duration_table *table)
+{
+    typedef uint64_t pairs __attribute__((vector_size(32), aligned(4), may_alias));
+    for (size_t first = 0; first < table->columns; first += 8) {
+        pairs evens = {0};
+        pairs odds = {0};
+        for (size_t row = 0; row < table->rows; row++) {
+            pairs ns = *(const pairs *)&table->ns[row * table->columns + first];
+            evens += ns & UINT32_MAX;
+            odds += ns >> 32;
+        }
+        for (size_t pair = 0; pair < 4; pair++) {
+            table->totals[first + 2 * pair] = evens[pair];
+            table->totals[first + 2 * pair + 1] = odds[pair];
+        }
+    }
+}
+
+#if defined(__x86_64__)
+
+/* Defines a function that sums one vector's worth of columns, from `first` on, and stores in
+ * `places` the index of each duration's count. Columns past the row's end are really the next
+ * row's and get wrong places, so the caller takes the last columns first.
+ *
+ * The 64-bit sums of the even and the odd columns are kept apart. `pairs` holds an even column's
+ * total plus the odd one's times 2^32. A bucket comes from a float, as in durations.c; for a small
+ * duration the float gives less than the duration, which is then its own bucket. */
+#define DEFINE_SUM_COLUMNS(BITS, TARGET) \
+    TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first, uint32_t *places) \
+    { \
+        typedef __m##BITS##i vector; \
+        const vector first_buckets = _mm##BITS##_loadu_si##BITS((const void *)&table->first_buckets[first]); \
+        const vector bias = _mm##BITS##_set1_epi32(-(126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS); \
+        const vector small = _mm##BITS##_set1_epi32(HISTOGRAM_PAGE_BUCKETS); \
+        const uint32_t *durations_ns = table->ns; \
+        const char *upcoming = table->upcoming[0]; \
+        const size_t columns = table->columns; \
+        vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0}; \
+        vector mins = ~maxes; \
+ \
+        for (size_t at = first, end = table->rows * columns; at < end; at += columns) { \
+            PREFETCH(upcoming + 4 * at, 0, 2); \
+            vector ns = _mm##BITS##_loadu_si##BITS((const void *)&durations_ns[at]); \
+            vector odd = _mm##BITS##_srli_epi64(ns, 32); \
+            pairs += ns; \
+            odds += odd; \
+            even_squares += _mm##BITS##_mul_epu32(ns, ns); \
+            odd_squares += _mm##BITS##_mul_epu32(odd, odd); \
+            mins = _mm##BITS##_min_epu32(mins, ns); \
+            maxes = _mm##BITS##_max_epu32(maxes, ns); \
+ \
+            vector real = (vector)_mm##BITS##_cvtepi32_ps(ns & ~_mm##BITS##_srli_epi32(ns, 8)); \
+            vector bucket = _mm##BITS##_add_epi32(_mm##BITS##_srli_epi32(real, 23 - HISTOGRAM_PAGE_BITS), bias); \
+            bucket = _mm##BITS##_max_epi32(bucket, _mm##BITS##_min_epu32(ns, small)); \
+            _mm##BITS##_storeu_si##BITS((void *)&places[at], _mm##BITS##_add_epi32(bucket, first_buckets)); \
+        } \
+ \
+        vector evens = pairs - (odds << 32); \
+        for (size_t pair = 0; pair < (BITS) / 64; pair++) { \
+            table->totals[first + 2 * pair] = (uint64_t)evens[pair]; \
+            table->totals[first + 2 * pair + 1] = (uint64_t)odds[pair]; \
+            table->squares[first + 2 * pair] = (uint64_t)even_squares[pair]; \
+            table->squares[first + 2 * pair + 1] = (uint64_t)odd_squares[pair]; \
+        } \
+        memcpy(&table->mins[first], &mins, sizeof mins); \
+        memcpy(&table->maxes[first], &maxes, sizeof maxes); \
+    }
+
+DEFINE_SUM_COLUMNS(256, WITH_AVX2)
+DEFINE_SUM_COLUMNS(512, WITH_AVX512)
+
+size_t table_sums_width(void)
+{
+    return HAS_AVX512 ? 16 : HAS_AVX2 ? 8 : 0;
+}
+
+bool table_sum(struct duration_table *table, size_t width)
+{
+    _Alignas(64) uint32_t places[BATCH_EVENTS + TABLE_MAX_WIDTH];
+    for (size_t groups = (table->columns - 1) / width + 1; groups > 0; groups--)
+        (width == 16 ? sum_columns_512 : sum_columns_256)(table, (groups - 1) * width, places);
+
+    // NOLINTBEGIN(clang-analyzer-core.*): vectors stored the maxes and the places
+    for (size_t column = 0; column < table->columns; column++)
+        if (table->maxes[column] >= DURATIONS_LIMIT_NS)
+            return false;
+
+    enum { GROUP = 16 };
+    const size_t count = table->rows * table->columns;
+    const char *upcoming = table->upcoming[1];
+    uint64_t *counts = table->counts;
+    size_t i = 0;
+    for (; i + GROUP <= count; i += GROUP) {
+        PREFETCH(upcoming + 4 * i, 0, 2);
+#pragma GCC unroll 16
+        for (size_t each = 0; each < GROUP; each++)
+            counts[places[i + each]]++;
+    }
+    for (; i < count; i++)
+        counts[places[i]]++;
+    // NOLINTEND(clang-analyzer-core.*)
+    return true;
+}
+
+#else
+
+size_t table_sums_width(void)
+{
+    return 0;
+}
+
+bool table_sum(struct duration_table *table, size_t width)
+{
+    (void)table;
+    (void)width;
+    return false;
+}
+
+#endif

@@ -1,0 +1,37 @@
+/* Summing a table of durations by column, with vectors. */
+#ifndef ANALYSIS_STATISTICS_TABLE_SUMS_H
+#define ANALYSIS_STATISTICS_TABLE_SUMS_H
+
+#include "event/durations.h"
+
+enum {
+    TABLE_MAX_COLUMNS = 32,
+    TABLE_MAX_WIDTH = 16, /* of a vector, in durations */
+    TABLE_BUCKETS = (27 - HISTOGRAM_PAGE_BITS + 1) * HISTOGRAM_PAGE_BUCKETS
+};
+
+struct duration_table {
+    const uint32_t *ns;      /* a vector may read past the last row, which must be harmless */
+    const char *upcoming[2]; /* four bytes of each are prefetched for each duration */
+    size_t rows;
+    size_t columns;
+    uint64_t *counts;              /* the histograms of all the columns */
+    const uint32_t *first_buckets; /* where each column's histogram starts in `counts` */
+
+    uint64_t totals[TABLE_MAX_COLUMNS];
+    uint64_t squares[TABLE_MAX_COLUMNS];
+    uint32_t mins[TABLE_MAX_COLUMNS];
+    uint32_t maxes[TABLE_MAX_COLUMNS];
+};
+
+/* Returns how many durations this CPU's vectors hold, or 0 if it has none that will do. */
+size_t table_sums_width(void);
+
+/* Fills in the last four arrays and adds to the counts, using vectors of `width`. If a duration
+ * reaches DURATIONS_LIMIT_NS, it counts nothing and returns false. */
+bool table_sum(struct duration_table *table, size_t width);
+
+/* Fills in only the totals, and needs only the rows and the columns. */
+void table_total(struct duration_table *table);
+
+#endif

@@ -1,0 +1,18 @@
+/* Building a function for AVX2 or AVX-512, and finding out at run time whether the CPU has it. */
+#ifndef BASE_SIMD_H
+#define BASE_SIMD_H
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define WITH_AVX2 __attribute__((target("avx2")))
+#define HAS_AVX2 __builtin_cpu_supports("avx2")
+
+/* Asking for VBMI2 leaves out the first CPUs with AVX-512, which lower their clock to run it. */
+#define WITH_AVX512 __attribute__((target("avx512f,avx512dq,avx512vbmi2,bmi2")))
+#define HAS_AVX512 __builtin_cpu_supports("avx512vbmi2")
+#else
+#define WITH_AVX2
+#define HAS_AVX2 0
+#endif
+
+#endif
