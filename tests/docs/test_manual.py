@@ -8,6 +8,9 @@ from support import LIBRARY, ROOT, Case, named
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 PROGRAM = ROOT / "tests/docs/manual.c.in"
 
+# A block that starts with this comment quotes a program in examples/, which the build compiles.
+EXCERPT = re.compile(r"/\* From (examples/\S+) \*/\n(.+)", re.S)
+
 
 def blocks(page, languages):
     return re.findall(rf"^```(?:{languages})\n(.*?)^```", page.read_text(), re.M | re.S)
@@ -22,6 +25,10 @@ class Manual(Case):
     def test_the_c_examples_run_with_cpu_lanes_for_a_launch(self):
         for page in PAGES:
             for number, code in enumerate(blocks(page, "c|cpp"), 1):
+                if excerpt := EXCERPT.match(code):
+                    self.assertIn(excerpt[2], (ROOT / excerpt[1]).read_text())
+                    continue
+
                 name = f"{page.stem}_{number}"
                 self.assertIn(f'"{name}.inc"', PROGRAM.read_text())
                 functions, end, statements = re.sub("<<<.*>>>", "", code).rpartition("\n}\n\n")
