@@ -18,12 +18,6 @@ bool utf8_is_control(const char *character);
 /* Writes up to four bytes, and returns how many. */
 size_t utf8_write(char *out, uint32_t code_point);
 
-/* The code point of a surrogate pair, or U+FFFD if these are not one. */
-static inline uint32_t utf16_join(uint32_t high, uint32_t low)
-{
-    return low >> 10 == 0xdc00 >> 10 ? 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)) : 0xfffd;
-}
-
 /* Returns the pool's one copy of the text, with what is not UTF-8 replaced, so that names can be
  * compared as pointers. NULL gives NULL; so does running out of memory. */
 const char *text_intern_sized(struct table *pool, const char *text, size_t size);

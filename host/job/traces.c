@@ -33,7 +33,9 @@ static bool is_gtap(struct input *input)
 
 static gt_status read_json(struct input *input, struct catalog *catalog, struct sink *sink)
 {
-    input_start_text(input);
+    gt_status status = input_start_text(input);
+    if (status != GT_OK)
+        return status;
     return (export_recognize(input) ? export_read : chrome_read)(input, catalog, sink);
 }
 

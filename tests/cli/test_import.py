@@ -74,10 +74,6 @@ class Import(Case):
         forms = {
             "escapes": json.dumps(TRACE).encode(),
             "byte-order mark": plain.encode("utf-8-sig"),
-            "UTF-16": plain.encode("utf-16"),
-            "UTF-16, big end first": b"\xfe\xff" + plain.encode("utf-16-be"),
-            "UTF-16 with no mark": plain.encode("utf-16-le"),
-            "UTF-16, gzipped and long": gzip.compress((" " * 300000 + plain).encode("utf-16")),
             "gzip in two members": b"".join(
                 gzip.compress(part.encode()) for part in (plain[:99], plain[99:])
             ),
@@ -93,6 +89,21 @@ class Import(Case):
                 report = self.read(content)
                 self.assertEqual(report["ranks"][0]["gpu"], GPU)
                 self.assertEqual(named(report["spans"], "gémm😀")["count"], 1)
+
+    def test_utf16_is_refused_with_the_command_that_converts_it(self):
+        plain = json.dumps(TRACE, ensure_ascii=False)
+        for encoding, content in (
+            ("UTF-16", plain.encode("utf-16")),
+            ("UTF-16", b"\xfe\xff" + plain.encode("utf-16-be")),
+            ("UTF-16", gzip.compress(plain.encode("utf-16"))),
+            ("UTF-16LE", plain.encode("utf-16-le")),
+            ("UTF-16BE", plain.encode("utf-16-be")),
+        ):
+            (self.folder / "trace.json").write_bytes(content)
+            self.assertRegex(
+                self.gputap("report", "trace.json", status=2).stderr,
+                f"trace.json: the file is in UTF-16.* `iconv -f {encoding} -t UTF-8`",
+            )
 
     def test_names_with_bare_quotes_and_backslashes(self):
         for name in ('f("a", "b")', 'd["k"]', 'say "hi"', '{"a"}x', "C:\\work\\x.py", "C:\\"):

@@ -32,7 +32,6 @@ void input_close(struct input *input)
     read_ahead_stop(input->ahead);
     gzclose(input->file);
     buffer_free(&input->window);
-    buffer_free(&input->wide);
 }
 
 bool input_check_growth(struct input *input, uint64_t packed_bytes, uint64_t grown_bytes,
@@ -83,39 +82,6 @@ static size_t read_bytes(struct input *input, uint8_t *out)
     return 0;
 }
 
-static bool read_byte(struct input *input, uint8_t *byte)
-{
-    struct buffer *wide = &input->wide;
-    if (input->wide_used == wide->size) {
-        input->wide_used = 0;
-        wide->size = input->ended ? 0 : read_bytes(input, wide->bytes);
-    }
-    if (wide->size)
-        *byte = wide->bytes[input->wide_used++];
-    return wide->size > 0;
-}
-
-static bool read_unit(struct input *input, uint32_t *unit)
-{
-    uint8_t bytes[2];
-    if (!read_byte(input, &bytes[0]) || !read_byte(input, &bytes[1]))
-        return false;
-    *unit = (uint32_t)bytes[input->utf16 - 1] << 8 | bytes[2 - input->utf16];
-    return true;
-}
-
-static size_t read_utf16(struct input *input, uint8_t *out)
-{
-    size_t size = 0;
-    uint32_t low;
-    for (uint32_t unit; size + 4 <= READ_BYTES && read_unit(input, &unit);) {
-        if (unit >> 10 == 0xd800 >> 10 && read_unit(input, &low))
-            unit = utf16_join(unit, low);
-        size += utf8_write((char *)out + size, unit);
-    }
-    return size;
-}
-
 size_t input_refill(struct input *input, size_t wanted)
 {
     struct buffer *window = &input->window;
@@ -134,7 +100,7 @@ size_t input_refill(struct input *input, size_t wanted)
             input->status = FAIL_NO_MEMORY();
             break;
         }
-        window->size += input->utf16 ? read_utf16(input, out) : read_bytes(input, out);
+        window->size += read_bytes(input, out);
     }
 
     if (window->bytes) {
@@ -151,27 +117,24 @@ void input_check_rest(struct input *input)
         input->next = input->end;
 }
 
-/* The bytes at hand become the first to be converted. */
-static void start_utf16(struct input *input, bool little, size_t mark_bytes)
+gt_status input_start_text(struct input *input)
 {
-    input->wide = input->window;
-    input->wide_used = (size_t)(input->next - input->window.bytes) + mark_bytes;
-    input->window = (struct buffer){0};
-    input->next = input->end = nothing;
-    input->utf16 = 1 + little;
-    input->ended = false;
-}
+    if (input_have(input, 3) < 3)
+        return GT_OK;
 
-void input_start_text(struct input *input)
-{
-    if (input_have(input, 3) < 3 || input->status != GT_OK)
-        return;
-
+    /* JSON starts with an ASCII character, which in UTF-16 has one zero byte, as the next has. */
     const uint8_t *first = input->next;
+    bool has_mark = !memcmp(first, "\xff\xfe", 2) || !memcmp(first, "\xfe\xff", 2);
+    if (has_mark || (!first[0] != !first[1] && !first[0] == !first[2]))
+        return FAIL(GT_ERROR_FORMAT,
+                    "%s: the file is in UTF-16, and gputap reads only UTF-8: %sconvert it with "
+                    "`iconv -f UTF-16%s -t UTF-8`",
+                    input->path, input->gzipped ? "unzip it, and " : "",
+                    has_mark   ? ""
+                    : first[0] ? "LE"
+                               : "BE");
+
     if (!memcmp(first, "\xef\xbb\xbf", 3))
         input->next += 3;
-    else if (!memcmp(first, "\xff\xfe", 2) || !memcmp(first, "\xfe\xff", 2))
-        start_utf16(input, first[0] == 0xff, 2);
-    else if (!first[0] != !first[1]) /* with no mark: JSON starts in ASCII */
-        start_utf16(input, !first[1], 0);
+    return GT_OK;
 }

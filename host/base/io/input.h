@@ -22,18 +22,15 @@ struct input {
     struct read_ahead *ahead; /* while there is one, the file is its thread's */
     struct buffer window;
     bool ended;
-    bool cut_off;       /* the gzip stream stops short */
-    gt_status status;   /* of reading; gt_last_error says more */
-    int utf16;          /* 0, or which byte of a unit is the high one, + 1 */
-    struct buffer wide; /* UTF-16 that is read, but not yet converted */
-    size_t wide_used;
+    bool cut_off;     /* the gzip stream stops short */
+    gt_status status; /* of reading; gt_last_error says more */
 };
 
 gt_status input_open(struct input *input, const char *path);
 void input_close(struct input *input);
 
-/* Skips a byte-order mark, and from then on gives UTF-8 even if the file is UTF-16. */
-void input_start_text(struct input *input);
+/* Skips a UTF-8 byte order mark. Fails for a file in UTF-16, saying how to convert it. */
+gt_status input_start_text(struct input *input);
 
 /* For when the content makes no sense: reads a gzip stream to its checksum, which may say why. */
 void input_check_rest(struct input *input);

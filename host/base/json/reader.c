@@ -121,6 +121,12 @@ static bool read_unicode_escape(struct input *input, uint32_t *unit)
     return true;
 }
 
+/* JSON escapes a character above U+FFFF as two halves. Returns U+FFFD if these are not a pair. */
+static uint32_t join_surrogates(uint32_t high, uint32_t low)
+{
+    return low >> 10 == 0xdc00 >> 10 ? 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)) : 0xfffd;
+}
+
 /* A backslash that starts no escape, as in a Windows path, stands for itself. */
 static void read_escape(struct json_reader *json, struct buffer *text)
 {
@@ -132,7 +138,7 @@ static void read_escape(struct json_reader *json, struct buffer *text)
     uint32_t low;
     if (read_unicode_escape(input, &unit)) {
         if (unit >> 10 == 0xd800 >> 10 && read_unicode_escape(input, &low))
-            unit = utf16_join(unit, low);
+            unit = join_surrogates(unit, low);
         char encoded[4];
         keep(text, encoded, utf8_write(encoded, unit ? unit : 0xfffd));
         return;
