@@ -46,3 +46,10 @@ void vector_free(struct vector *vector)
     free(vector->items);
     *vector = (struct vector){0};
 }
+
+void vector_free_nested(struct vector *vectors)
+{
+    vector_each (vectors, struct vector, inner)
+        vector_free(inner);
+    vector_free(vectors);
+}

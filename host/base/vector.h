@@ -20,6 +20,8 @@ bool vector_reserve_sized(struct vector *vector, size_t more, size_t item_size);
 void vector_sort_sized(struct vector *vector, size_t item_size,
                        int (*compare)(const void *, const void *));
 void vector_free(struct vector *vector);
+/* Frees a vector of vectors. */
+void vector_free_nested(struct vector *vectors);
 
 /* Returns the copy, or NULL if memory ran out. */
 static inline void *vector_append_sized(struct vector *vector, const void *item, size_t item_size)
@@ -47,6 +49,7 @@ static inline size_t sorted_count_before(const void *items, size_t count, size_t
 #define vector_reach(vector, type, index) ((type *)vector_reach_sized(vector, index, sizeof(type)))
 #define vector_reserve(vector, type, more) vector_reserve_sized(vector, more, sizeof(type))
 #define vector_push(vector, type) vector_reach(vector, type, (vector)->count)
+#define vector_append(vector, item) vector_append_sized(vector, item, sizeof *(item))
 #define vector_at(vector, type, index) ((type *)(vector)->items + (index))
 #define vector_get(vector, type, index) \
     ((index) < (vector)->count ? vector_at(vector, type, index) : NULL)

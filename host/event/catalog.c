@@ -45,11 +45,8 @@ static void rename_track(struct catalog *catalog, uint32_t number, const char *n
     if (!text_compare(track->name, name) || catalog->renamed.count == MAX_RENAMINGS)
         return;
 
-    uint32_t *entry = vector_push(&catalog->renamed, uint32_t);
-    if (entry) {
-        *entry = number;
+    if (vector_append(&catalog->renamed, &number))
         track->name = text_intern(&catalog->names, name);
-    }
 }
 
 uint32_t catalog_add_track(struct catalog *catalog, struct track track)

@@ -55,8 +55,11 @@ struct track {
     uint64_t number;  /* of the lane, thread or stream */
     uint32_t process;
     uint32_t device; /* or NONE */
-    /* Tells apart taps open together. Of NCCL's, the member + 1; of a stream, the GPU + 1. */
-    uint32_t tap;
+    union {
+        uint32_t tap;             /* of a lane: tells apart taps that are open together */
+        uint32_t member_plus_one; /* of one of NCCL's tracks */
+        uint32_t gpu_plus_one;    /* of a stream: the GPU's ordinal */
+    };
     uint32_t origin;
 };
 
@@ -65,17 +68,12 @@ struct track {
 /* A track with this role is known by its number, and takes the name that it was last added with. */
 #define THREAD_ROLE "thread"
 
-static inline bool track_is_stream(const struct track *track)
-{
-    return track->origin != ORIGIN_DEVICE && !text_compare(track->role, STREAM_ROLE);
-}
-
 #define NCCL_TRACK_PREFIX "NCCL "
 
 /* Its `tap` is then its member + 1. A stream has one too, so the name tells them apart. */
 static inline bool track_is_nccl(const struct track *track)
 {
-    return track->origin != ORIGIN_DEVICE && track->tap && track->name &&
+    return track->origin != ORIGIN_DEVICE && track->member_plus_one && track->name &&
            !strncmp(track->name, NCCL_TRACK_PREFIX, strlen(NCCL_TRACK_PREFIX));
 }
 

@@ -36,8 +36,12 @@ struct event {
     int64_t time_ns; /* the start, on its process's clock */
     int64_t duration_ns;
     int64_t nested_ns; /* the part of a device span that other spans, or a gap, account for */
-    uint64_t value;
-    uint64_t bytes;
+    uint64_t value;    /* the number that its writer attached, which enum event_kind describes */
+    union {
+        uint64_t bytes;  /* unless the flags say otherwise: event_bytes asks them */
+        uint64_t cycles; /* with EVENT_IN_CYCLES */
+        uint64_t turns;  /* with EVENT_ACCUMULATED */
+    };
     uint64_t id; /* joins events: a host operation, a message, a launch and its kernel */
     uint32_t site;
     uint32_t channel;
@@ -64,7 +68,7 @@ static inline bool event_is_accumulated(const struct event *event)
 /* How many spans it counts as: at least 1. */
 static inline uint64_t event_turns(const struct event *event)
 {
-    return event_is_accumulated(event) ? CLAMP(event->bytes, 1, EVENT_MAX_TURNS) : 1;
+    return event_is_accumulated(event) ? CLAMP(event->turns, 1, EVENT_MAX_TURNS) : 1;
 }
 
 /* The duration of its mean turn, to the nearest nanosecond. */

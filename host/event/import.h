@@ -30,7 +30,7 @@ enum import_note {
 struct import {
     enum rank_source rank_source;
     bool has_wall_clock; /* a time plus `epoch_offset_ns` is since 1970, even if that is 0 */
-    uint64_t notes[IMPORT_NOTES];
+    uint64_t repairs[IMPORT_NOTES];
 };
 
 #endif

@@ -1,6 +1,11 @@
 /* Passing things down a chain of sinks. */
 #include "event/sink.h"
 
+#define CALL_EACH(chain, callback, ...)                      \
+    for (struct sink *sink = chain; sink; sink = sink->next) \
+        if (sink->callback)                                  \
+    sink->callback(sink, __VA_ARGS__)
+
 void sink_events(struct sink *chain, const struct batch *batch)
 {
     sink_events_except(chain, NULL, batch);
@@ -24,37 +29,28 @@ void sink_events_except(struct sink *chain, const struct sink *left_out, const s
 
 void sink_add_count(struct sink *chain, enum trace_counter counter, uint64_t amount)
 {
-    for (struct sink *sink = chain; sink && amount; sink = sink->next)
-        if (sink->count)
-            sink->count(sink, counter, amount);
+    if (amount)
+        CALL_EACH(chain, count, counter, amount);
 }
 
 void sink_open_spans(struct sink *chain, uint32_t process, const struct vector *spans)
 {
-    for (struct sink *sink = chain; sink; sink = sink->next)
-        if (sink->open_spans)
-            sink->open_spans(sink, process, spans);
+    CALL_EACH(chain, open_spans, process, spans);
 }
 
 void sink_digest(struct sink *chain, const struct digest *digest)
 {
-    for (struct sink *sink = chain; sink; sink = sink->next)
-        if (sink->digest)
-            sink->digest(sink, digest);
+    CALL_EACH(chain, digest, digest);
 }
 
 void sink_begun(struct sink *chain, const struct operation *operation)
 {
-    for (struct sink *sink = chain; sink; sink = sink->next)
-        if (sink->begun)
-            sink->begun(sink, operation);
+    CALL_EACH(chain, begun, operation);
 }
 
 void sink_served(struct sink *chain, uint64_t transfer, uint64_t call)
 {
-    for (struct sink *sink = chain; sink; sink = sink->next)
-        if (sink->served)
-            sink->served(sink, transfer, call);
+    CALL_EACH(chain, served, transfer, call);
 }
 
 void sink_operation(struct sink *chain, const struct operation *operation)
@@ -64,37 +60,28 @@ void sink_operation(struct sink *chain, const struct operation *operation)
         return;
     }
 
-    for (struct sink *sink = chain; sink; sink = sink->next)
-        if (sink->operation)
-            sink->operation(sink, operation);
+    CALL_EACH(chain, operation, operation);
 }
 
 void sink_sums(struct sink *chain, const struct operation_sums *sums)
 {
-    for (struct sink *sink = chain; sink; sink = sink->next)
-        if (sink->sums)
-            sink->sums(sink, sums);
+    CALL_EACH(chain, sums, sums);
 }
 
 void sink_open_operations(struct sink *chain, uint32_t process, const struct vector *operations)
 {
-    for (struct sink *sink = chain; sink; sink = sink->next)
-        if (sink->open_operations)
-            sink->open_operations(sink, process, operations);
+    CALL_EACH(chain, open_operations, process, operations);
 }
 
 void sink_member_left(struct sink *chain, uint32_t member)
 {
-    for (struct sink *sink = chain; sink && member != NONE; sink = sink->next)
-        if (sink->member_left)
-            sink->member_left(sink, member);
+    if (member != NONE)
+        CALL_EACH(chain, member_left, member);
 }
 
 void sink_note(struct sink *chain, const struct note *note)
 {
-    for (struct sink *sink = chain; sink; sink = sink->next)
-        if (sink->note)
-            sink->note(sink, note);
+    CALL_EACH(chain, note, note);
 }
 
 void operations_add(struct vector *operations, const struct operation *operation)
@@ -102,9 +89,8 @@ void operations_add(struct vector *operations, const struct operation *operation
     if (operation->site == NONE || operation->member == NONE)
         return;
 
-    struct operation *added = vector_push(operations, struct operation);
+    struct operation *added = vector_append(operations, operation);
     if (added) {
-        *added = *operation;
         added->parts = NULL;
         added->part_count = 0;
     }
@@ -113,7 +99,7 @@ void operations_add(struct vector *operations, const struct operation *operation
 void instances_add(struct vector *instances, const struct instance *instance)
 {
     if (instance->site != NONE && instance->track != NONE)
-        vector_append_sized(instances, instance, sizeof *instance);
+        vector_append(instances, instance);
 }
 
 bool instances_replace(struct vector *by_process, uint32_t process, const struct vector *spans)

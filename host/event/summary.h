@@ -49,7 +49,10 @@ static inline void moments_add_rest(struct moments *moments, const struct event 
         moments->nested += (uint64_t)event->nested_ns;
         moments->failed_ns += event->flags & EVENT_FAILED ? (uint64_t)event->duration_ns : 0;
         moments->failures += (event->flags & EVENT_FAILED) != 0;
-        *(event->flags & EVENT_IN_CYCLES ? &moments->cycles : &moments->bytes) += event->bytes;
+        if (event->flags & EVENT_IN_CYCLES)
+            moments->cycles += event->cycles;
+        else
+            moments->bytes += event->bytes;
     }
 }
 

@@ -14,20 +14,14 @@ void track_batches_add(struct track_batches *batches, uint32_t track, const stru
     struct gathered *gathered = track != NONE && event->site != NONE
                                     ? vector_reach(&batches->tracks, struct gathered, track)
                                     : NULL;
-    uint32_t *listed =
-        gathered && gathered->events.count == 0 ? vector_push(&batches->in_use, uint32_t) : NULL;
-    if (listed)
-        *listed = track;
-
-    struct event *added = gathered && (listed || gathered->events.count)
-                              ? vector_push(&gathered->events, struct event)
-                              : NULL;
+    bool is_listed =
+        gathered && (gathered->events.count || vector_append(&batches->in_use, &track));
+    struct event *added = is_listed ? vector_append(&gathered->events, event) : NULL;
     if (!added) {
         sink_add_count(batches->sink, COUNTER_OVER_LIMIT, 1);
         return;
     }
 
-    *added = *event;
     event_put_details(added, &gathered->details, details);
     if (gathered->events.count == BATCH_EVENTS)
         track_batches_flush(batches);

@@ -4,6 +4,7 @@
 #define GTAP_COLUMNS_H
 
 #include "base/buffer.h"
+#include "gtap/event_fields.h"
 
 /* Stored in traces. */
 enum gtap_column {
@@ -16,12 +17,8 @@ enum gtap_column {
     COLUMN_DURATION,
     COLUMN_FIELDS,
     COLUMN_OWN_TIME,
-    COLUMN_FLAGS,
-    COLUMN_VALUE,
-    COLUMN_BYTES,
-    COLUMN_ID,
-    COLUMN_CHANNEL,
-    GTAP_COLUMNS
+    COLUMN_FIRST_OPTIONAL, /* one for each row of optional_fields */
+    GTAP_COLUMNS = COLUMN_FIRST_OPTIONAL + OPTIONAL_FIELDS
 };
 
 enum { GTAP_PLANES = 2 * GTAP_COLUMNS };

@@ -2,9 +2,9 @@
 #ifndef GTAP_DECODER_H
 #define GTAP_DECODER_H
 
-#include "event/catalog.h"
 #include "event/small_batches.h"
 #include "gtap/events.h"
+#include "gtap/items.h"
 
 struct gtap_decoder {
     struct catalog *catalog;
@@ -14,16 +14,10 @@ struct gtap_decoder {
     const char *too_many; /* what the catalog had no room for, or NULL */
     uint64_t note_bytes;  /* the memory that the notes so far would take once parsed */
 
-    /* From the file's numbers to the catalog's, + 1. */
-    struct vector sites;
-    struct vector tracks;
-    struct vector devices;
-    struct vector members;
-
-    struct vector open_spans; /* the latest list */
+    struct renumbering numbers;
+    struct gtap_coder coder;
+    struct vector open_spans; /* the latest list, like the next */
     struct vector open_operations;
-    struct vector instances;
-    struct vector parts;
     struct events_reader events;
     struct small_batches small_batches;
 };

@@ -2,9 +2,8 @@
 #ifndef GTAP_ENCODER_H
 #define GTAP_ENCODER_H
 
-#include "event/catalog.h"
-#include "event/sink.h"
 #include "gtap/events.h"
+#include "gtap/items.h"
 
 /* Takes the buffer, and leaves an empty one. */
 typedef void gtap_chunk_taker(void *destination, struct buffer *chunk);
@@ -17,15 +16,14 @@ struct gtap_encoder {
     void *destination;
 
     struct buffer chunk;
-    struct buffer item;
-    struct buffer definition;
-    uint64_t chunk_number; /* from 1 */
+    struct buffer item;       /* the item being written */
+    struct buffer definition; /* a catalog entry that it refers to, which goes in before it */
+    struct gtap_coder coder;  /* writes to `item` */
+    uint64_t chunk_number;    /* from 1 */
     uint64_t encoded_bytes;
     uint32_t devices_defined;
     uint32_t renamings_defined;
-    struct vector site_chunks; /* uint64_t: the latest chunk that defines each */
-    struct vector track_chunks;
-    struct vector member_chunks;
+    struct vector defined_in[CATALOG_TABLES]; /* uint64_t: the latest chunk to define each entry */
     struct events_writer events;
 };
 

@@ -3,19 +3,11 @@
 #ifndef GTAP_EVENTS_H
 #define GTAP_EVENTS_H
 
-#include "base/vector.h"
-#include "event/batch.h"
-#include "event/catalog.h"
+#include "event/catalog_fields.h"
 #include "gtap/columns.h"
 
 /* A batch's shape is its count, above these bits. */
 enum { SHAPE_HAS_FIELDS = 1, SHAPE_HAS_PLACE = 2, SHAPE_PLAIN = 4, SHAPE_BITS = 3 };
-
-/* An event's fields are a bit for each of the optional columns, in their order, and one more. */
-enum {
-    OPTIONAL_COLUMNS = GTAP_COLUMNS - COLUMN_OWN_TIME,
-    GTAP_HAS_DETAILS = 1 << OPTIONAL_COLUMNS
-};
 
 /* The next number is expected to be a past one that is near their running mean. Unlike the mean,
  * that is a whole number of the timer's steps. */
@@ -38,18 +30,27 @@ struct site_memory {
     uint64_t chunk;
     struct guess gap;
     struct guess duration;
-    uint64_t value;
-    uint64_t bytes;
     uint32_t number; /* the reader's, in its catalog */
     uint8_t kind;
+    uint64_t last[OPTIONAL_FIELDS];
 };
 
 struct track_memory {
     uint64_t chunk;
     uint64_t end;
-    uint64_t id;
     struct place place;
+    uint64_t last[OPTIONAL_FIELDS];
 };
+
+/* Returns the last value of an optional field that is stored as a change, or else NULL. */
+static inline uint64_t *last_value_of(size_t field, struct site_memory *site,
+                                      struct track_memory *track)
+{
+    if (optional_fields[field].coding == STORE_AS_IS)
+        return NULL;
+    return optional_fields[field].coding == STORE_CHANGE_IN_SITE ? &site->last[field]
+                                                                 : &track->last[field];
+}
 
 struct events_memory {
     struct vector sites;
@@ -104,8 +105,7 @@ struct events_reader {
     struct events_memory memory;
     struct column_reader columns;
     const struct catalog *catalog;
-    const struct vector *sites; /* from the file's numbers to the catalog's, + 1 */
-    const struct vector *tracks;
+    const struct renumbering *numbers;
     struct columns spans;
     struct event events[BATCH_EVENTS];
 };

@@ -4,27 +4,21 @@
 
 #include "gtap/events.h"
 
-static inline uint64_t step(uint64_t *last, uint64_t difference)
+static inline uint64_t apply_change(uint64_t *last, uint64_t difference)
 {
     return *last += (uint64_t)unzigzag(difference);
 }
 
-static inline uint64_t miss(struct guess *guess, uint64_t difference)
+static inline uint64_t correct_guess(struct guess *guess, uint64_t difference)
 {
     uint64_t number = guess->number + (uint64_t)unzigzag(difference);
     guess_learn(guess, number);
     return number;
 }
 
-static uint32_t look_up(const struct vector *numbers, uint64_t in_file)
-{
-    const uint32_t *number = vector_get(numbers, uint32_t, in_file);
-    return number ? *number - 1 : NONE;
-}
-
 static struct site_memory *recall_site(struct events_reader *reader, uint64_t in_file)
 {
-    uint32_t number = look_up(reader->sites, in_file);
+    uint32_t number = renumbering_get(reader->numbers, CATALOG_SITES, in_file);
     struct site_memory *site =
         number == NONE ? NULL : vector_reach(&reader->memory.sites, struct site_memory, in_file);
     if (site)
@@ -57,8 +51,8 @@ static bool get_spans(struct events_reader *reader, struct track_memory *track, 
         if (!site || site->kind != EVENT_SPAN)
             return false;
 
-        uint64_t start = end + miss(&site->gap, numbers_of(memory, COLUMN_GAP)[i]);
-        uint64_t duration = miss(&site->duration, numbers_of(memory, COLUMN_DURATION)[i]);
+        uint64_t start = end + correct_guess(&site->gap, numbers_of(memory, COLUMN_GAP)[i]);
+        uint64_t duration = correct_guess(&site->duration, numbers_of(memory, COLUMN_DURATION)[i]);
         if (!is_in_time(start, duration))
             return false;
 
@@ -71,6 +65,18 @@ static bool get_spans(struct events_reader *reader, struct track_memory *track, 
     return true;
 }
 
+/* Reads one number for each of the batch's events whose mask has `bit`. */
+static void get_sparse_column(struct events_reader *reader, enum gtap_column column, size_t count,
+                              unsigned bit)
+{
+    const uint64_t *fields = numbers_of(&reader->memory, COLUMN_FIELDS);
+    size_t present = 0;
+    for (size_t i = 0; bit && i < count; i++)
+        present += (fields[i] & bit) != 0;
+    columns_get(&reader->columns, column, numbers_of(&reader->memory, column), present);
+}
+
+/* Returns false if an event has a field that this gputap does not know. */
 static bool get_optional_columns(struct events_reader *reader, size_t count, bool has_fields)
 {
     uint64_t *fields = numbers_of(&reader->memory, COLUMN_FIELDS);
@@ -84,14 +90,14 @@ static bool get_optional_columns(struct events_reader *reader, size_t count, boo
     for (size_t i = 0; i < count; i++)
         all_fields |= fields[i];
 
-    for (unsigned field = 0; field < OPTIONAL_COLUMNS; field++) {
-        size_t present = 0;
-        for (size_t i = 0; (all_fields >> field & 1) && i < count; i++)
-            present += fields[i] >> field & 1;
-        columns_get(&reader->columns, COLUMN_OWN_TIME + field,
-                    numbers_of(&reader->memory, COLUMN_OWN_TIME + field), present);
+    uint64_t known_fields = GTAP_HAS_OWN_TIME | GTAP_HAS_DETAILS;
+    get_sparse_column(reader, COLUMN_OWN_TIME, count, all_fields & GTAP_HAS_OWN_TIME);
+    for (size_t field = 0; field < OPTIONAL_FIELDS; field++) {
+        unsigned bit = optional_fields[field].bit;
+        get_sparse_column(reader, COLUMN_FIRST_OPTIONAL + field, count, all_fields & bit);
+        known_fields |= bit;
     }
-    return all_fields < (uint64_t)2 * GTAP_HAS_DETAILS;
+    return !(all_fields & ~known_fields);
 }
 
 /* The file has a span's turns in its value's place. Nothing but a span has turns. */
@@ -102,7 +108,7 @@ static void take_turns(struct event *event)
         return;
     }
 
-    event->bytes = CLAMP(event->value, 1, EVENT_MAX_TURNS);
+    event->turns = CLAMP(event->value, 1, EVENT_MAX_TURNS);
     event->value = 0;
     event->flags &= EVENT_ACCUMULATED | EVENT_HAS_CHANNEL;
 }
@@ -113,7 +119,8 @@ static bool get_events(struct events_reader *reader, struct track_memory *track,
 {
     struct events_memory *memory = &reader->memory;
     const uint8_t *item_start = item->next;
-    size_t taken[OPTIONAL_COLUMNS] = {0};
+    const uint64_t *own_times = numbers_of(memory, COLUMN_OWN_TIME);
+    size_t taken[OPTIONAL_FIELDS] = {0};
 
     for (size_t i = 0; i < count; i++) {
         struct site_memory *site = site_of(reader, numbers_of(memory, COLUMN_SITE)[i]);
@@ -121,36 +128,37 @@ static bool get_events(struct events_reader *reader, struct track_memory *track,
             return false;
 
         uint64_t fields = numbers_of(memory, COLUMN_FIELDS)[i];
-        uint64_t optional[OPTIONAL_COLUMNS];
-#pragma GCC unroll 6
-        for (unsigned field = 0; field < OPTIONAL_COLUMNS; field++)
-            optional[field] = fields >> field & 1
-                                  ? numbers_of(memory, COLUMN_OWN_TIME + field)[taken[field]++]
-                                  : 0;
-
-        uint64_t duration = miss(&site->duration, numbers_of(memory, COLUMN_DURATION)[i]);
-        uint64_t start = track->end + miss(&site->gap, numbers_of(memory, COLUMN_GAP)[i]);
-        uint64_t own = optional[0];
+        uint64_t duration = correct_guess(&site->duration, numbers_of(memory, COLUMN_DURATION)[i]);
+        uint64_t start = track->end + correct_guess(&site->gap, numbers_of(memory, COLUMN_GAP)[i]);
+        uint64_t own = fields & GTAP_HAS_OWN_TIME ? *own_times++ : 0; /* + 1 */
         start -= own ? duration : 0;
         if (!is_in_time(start, duration) || own > duration + 1)
             return false;
 
         track->end = start + duration;
-        reader->events[i] = (struct event){
+        struct event *event = &reader->events[i];
+        *event = (struct event){
             .time_ns = (int64_t)start,
             .duration_ns = (int64_t)duration,
             .nested_ns = own ? (int64_t)(duration - (own - 1)) : 0,
-            .flags = (uint8_t)optional[COLUMN_FLAGS - COLUMN_OWN_TIME],
-            .value = step(&site->value, optional[COLUMN_VALUE - COLUMN_OWN_TIME]),
-            .bytes = step(&site->bytes, optional[COLUMN_BYTES - COLUMN_OWN_TIME]),
-            .id = step(&track->id, optional[COLUMN_ID - COLUMN_OWN_TIME]),
-            .channel = (uint32_t)optional[COLUMN_CHANNEL - COLUMN_OWN_TIME],
             .site = site->number,
             .kind = site->kind,
             .details = fields & GTAP_HAS_DETAILS ? (uint32_t)(item->next - item_start) + 1 : 0,
         };
-        if (UNLIKELY(event_is_accumulated(&reader->events[i])))
-            take_turns(&reader->events[i]);
+
+        UNROLL_FIELDS
+        for (size_t field = 0; field < OPTIONAL_FIELDS; field++) {
+            const struct optional_field *row = &optional_fields[field];
+            uint64_t *last = last_value_of(field, site, track);
+            uint64_t number =
+                fields & row->bit
+                    ? numbers_of(memory, COLUMN_FIRST_OPTIONAL + field)[taken[field]++]
+                    : 0;
+            field_set(event, row->offset, row->size, last ? apply_change(last, number) : number);
+        }
+
+        if (UNLIKELY(event_is_accumulated(event)))
+            take_turns(event);
         if (fields & GTAP_HAS_DETAILS)
             reader_blob(item);
     }
@@ -177,9 +185,10 @@ static bool get_batch(struct events_reader *reader, struct batch *batch, struct 
     struct events_memory *memory = &reader->memory;
     uint64_t shape = get_one(reader, COLUMN_SHAPE);
     batch->count = shape >> SHAPE_BITS;
-    batch->track = look_up(reader->tracks, step(&memory->track, get_one(reader, COLUMN_TRACK)));
+    batch->track = renumbering_get(reader->numbers, CATALOG_TRACKS,
+                                   apply_change(&memory->track, get_one(reader, COLUMN_TRACK)));
     batch->clock_error_ns =
-        (int64_t)step(&memory->clock_error, get_one(reader, COLUMN_CLOCK_ERROR));
+        (int64_t)apply_change(&memory->clock_error, get_one(reader, COLUMN_CLOCK_ERROR));
 
     struct track_memory *track =
         batch->track == NONE ? NULL : events_memory_track(memory, memory->track);

@@ -3,14 +3,14 @@
 #include "gtap/events.h"
 
 /* Gives the difference, and remembers the number. */
-static inline uint64_t step(uint64_t *last, uint64_t number)
+static inline uint64_t change_from(uint64_t *last, uint64_t number)
 {
     uint64_t difference = zigzag((int64_t)(number - *last));
     *last = number;
     return difference;
 }
 
-static inline uint64_t miss(struct guess *guess, uint64_t number)
+static inline uint64_t error_of_guess(struct guess *guess, uint64_t number)
 {
     uint64_t difference = zigzag((int64_t)(number - guess->number));
     guess_learn(guess, number);
@@ -25,6 +25,11 @@ static inline struct site_memory *site_of(struct events_writer *writer, struct s
         writer->use_site(writer, number);
     }
     return &sites[number];
+}
+
+static void put_column(struct events_writer *writer, enum gtap_column column, size_t count)
+{
+    columns_put(&writer->columns, column, numbers_of(&writer->memory, column), count);
 }
 
 static void put_spans(struct events_writer *writer, struct track_memory *track,
@@ -42,11 +47,23 @@ static void put_spans(struct events_writer *writer, struct track_memory *track,
         uint64_t duration = (uint64_t)spans->durations_ns[i];
 
         numbers_of(memory, COLUMN_SITE)[i] = number;
-        numbers_of(memory, COLUMN_GAP)[i] = miss(&site->gap, start - end);
-        numbers_of(memory, COLUMN_DURATION)[i] = miss(&site->duration, duration);
+        numbers_of(memory, COLUMN_GAP)[i] = error_of_guess(&site->gap, start - end);
+        numbers_of(memory, COLUMN_DURATION)[i] = error_of_guess(&site->duration, duration);
         end = start + duration;
     }
     track->end = end;
+}
+
+/* A trace stores an accumulated span's turns in the place of its value. */
+static const struct event *as_stored(const struct event *event, struct event *copy)
+{
+    if (LIKELY(!event_is_accumulated(event)))
+        return event;
+
+    *copy = *event;
+    copy->value = event->turns;
+    copy->turns = 0;
+    return copy;
 }
 
 /* Returns whether any event has an optional field. */
@@ -54,11 +71,13 @@ static bool put_events(struct events_writer *writer, struct track_memory *track,
                        const struct batch *batch, struct buffer *item)
 {
     struct events_memory *memory = &writer->memory;
-    size_t counts[OPTIONAL_COLUMNS] = {0};
+    size_t counts[OPTIONAL_FIELDS] = {0};
+    size_t own_times = 0;
     unsigned all_fields = 0;
 
     for (size_t i = 0; i < batch->count; i++) {
-        const struct event *event = &batch->events[i];
+        struct event copy;
+        const struct event *event = as_stored(&batch->events[i], &copy);
         struct site_memory *site = site_of(writer, memory->sites.items, memory->chunk, event->site);
         uint64_t duration = (uint64_t)event->duration_ns;
         uint64_t end = (uint64_t)event->time_ns + duration;
@@ -66,26 +85,26 @@ static bool put_events(struct events_writer *writer, struct track_memory *track,
         /* A span with others inside it begins before the last one's end, but ends soon after. */
         uint64_t gap = (event->nested_ns ? end : (uint64_t)event->time_ns) - track->end;
         numbers_of(memory, COLUMN_SITE)[i] = event->site;
-        numbers_of(memory, COLUMN_GAP)[i] = miss(&site->gap, gap);
-        numbers_of(memory, COLUMN_DURATION)[i] = miss(&site->duration, duration);
+        numbers_of(memory, COLUMN_GAP)[i] = error_of_guess(&site->gap, gap);
+        numbers_of(memory, COLUMN_DURATION)[i] = error_of_guess(&site->duration, duration);
         track->end = end;
 
-        /* Turns go in the value's place, where a reader that predates them passes over them. */
-        bool accumulated = event_is_accumulated(event);
-        const uint64_t optional[OPTIONAL_COLUMNS] = {
-            event->nested_ns ? duration - (uint64_t)event->nested_ns + 1 : 0,
-            event->flags,
-            step(&site->value, accumulated ? event->bytes : event->value),
-            step(&site->bytes, accumulated ? 0 : event->bytes),
-            step(&track->id, event->id),
-            event->channel,
-        };
         unsigned fields = event->details ? GTAP_HAS_DETAILS : 0;
-#pragma GCC unroll 6
-        for (unsigned field = 0; field < OPTIONAL_COLUMNS; field++) {
-            if (optional[field]) {
-                fields |= 1U << field;
-                numbers_of(memory, COLUMN_OWN_TIME + field)[counts[field]++] = optional[field];
+        uint64_t own_time = event->nested_ns ? duration - (uint64_t)event->nested_ns + 1 : 0;
+        if (own_time) {
+            fields |= GTAP_HAS_OWN_TIME;
+            numbers_of(memory, COLUMN_OWN_TIME)[own_times++] = own_time;
+        }
+
+        UNROLL_FIELDS
+        for (size_t field = 0; field < OPTIONAL_FIELDS; field++) {
+            const struct optional_field *row = &optional_fields[field];
+            uint64_t *last = last_value_of(field, site, track);
+            uint64_t number = field_get(event, row->offset, row->size);
+            number = last ? change_from(last, number) : number;
+            if (number) {
+                fields |= row->bit;
+                numbers_of(memory, COLUMN_FIRST_OPTIONAL + field)[counts[field]++] = number;
             }
         }
         numbers_of(memory, COLUMN_FIELDS)[i] = fields;
@@ -97,11 +116,10 @@ static bool put_events(struct events_writer *writer, struct track_memory *track,
         }
     }
 
-    columns_put(&writer->columns, COLUMN_FIELDS, numbers_of(memory, COLUMN_FIELDS),
-                all_fields ? batch->count : 0);
-    for (unsigned field = 0; field < OPTIONAL_COLUMNS; field++)
-        columns_put(&writer->columns, COLUMN_OWN_TIME + field,
-                    numbers_of(memory, COLUMN_OWN_TIME + field), counts[field]);
+    put_column(writer, COLUMN_FIELDS, all_fields ? batch->count : 0);
+    put_column(writer, COLUMN_OWN_TIME, own_times);
+    for (size_t field = 0; field < OPTIONAL_FIELDS; field++)
+        put_column(writer, COLUMN_FIRST_OPTIONAL + field, counts[field]);
     return all_fields;
 }
 
@@ -142,10 +160,10 @@ void gtap_put_events(struct events_writer *writer, const struct catalog *catalog
     if (put_place(&writer->columns, &track->place, batch->place))
         shape |= SHAPE_HAS_PLACE;
 
-    put_one(writer, COLUMN_TRACK, step(&memory->track, batch->track));
+    put_one(writer, COLUMN_TRACK, change_from(&memory->track, batch->track));
     put_one(writer, COLUMN_SHAPE, shape);
     put_one(writer, COLUMN_CLOCK_ERROR,
-            step(&memory->clock_error, (uint64_t)batch->clock_error_ns));
+            change_from(&memory->clock_error, (uint64_t)batch->clock_error_ns));
     for (enum gtap_column column = COLUMN_SITE; column <= COLUMN_DURATION; column++)
-        columns_put(&writer->columns, column, numbers_of(memory, column), batch->count);
+        put_column(writer, column, batch->count);
 }

@@ -155,9 +155,8 @@ void gtap_file_append(void *gtap_file, struct buffer *chunk)
 {
     struct gtap_file *file = gtap_file;
     pthread_mutex_lock(&file->lock);
-    struct buffer *queued = vector_push(&file->queue, struct buffer);
+    struct buffer *queued = vector_append(&file->queue, chunk);
     if (queued) {
-        *queued = *chunk;
         *chunk = (struct buffer){0};
         file->appended_chunks++;
         file->state.waiting_bytes += queued->size;

@@ -6,7 +6,6 @@
 #include <zlib.h>
 
 #include "base/buffer.h"
-#include "base/text.h"
 
 #define GTAP_MAGIC "\x89GTAP\r\n\x1a"
 #define GTAP_CHUNK_MARK "\x89GTC"
@@ -68,29 +67,6 @@ static inline bool gtap_is_chunk_sound(const uint8_t *header)
 {
     return gtap_u32(header + 12) ==
            gtap_checksum(header + GTAP_CHUNK_HEADER_BYTES, gtap_u32(header + 4));
-}
-
-/* A text may be NULL. */
-static inline void gtap_put_text(struct buffer *out, const char *text)
-{
-    buffer_put_uint(out, text != NULL);
-    if (text)
-        buffer_put_blob(out, text, strlen(text));
-}
-
-/* Returns false for NULL. */
-static inline bool gtap_get_bytes(struct reader *in, struct reader *text)
-{
-    bool is_there = reader_uint_to(in, 1);
-    *text = is_there ? reader_blob(in) : (struct reader){0};
-    return is_there;
-}
-
-static inline const char *gtap_get_text(struct reader *in, struct table *names)
-{
-    struct reader text;
-    return gtap_get_bytes(in, &text) ? text_intern_sized(names, (const char *)text.next, text.left)
-                                     : NULL;
 }
 
 #endif

@@ -8,8 +8,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "gtap/format.h"
+#include "gtap/items.h"
 
 enum { PACKED_BYTES = 8192, UNPACKED_BYTES = 16384 };
 
@@ -26,27 +26,19 @@ static struct reader unpack(ZSTD_DCtx *decompressor, const uint8_t *header, size
     return (struct reader){out, ZSTD_isError(size) ? 0 : size, false};
 }
 
-static struct reader read_text(struct reader *in)
+static void copy_text(char *out, const char *text)
 {
-    struct reader text;
-    gtap_get_bytes(in, &text);
-    return text;
+    snprintf(out, GTAP_PEEK_TEXT_BYTES, "%s", text ? text : "");
 }
 
-static void copy_text(char *out, struct reader text)
-{
-    snprintf(out, GTAP_PEEK_TEXT_BYTES, "%.*s", (int)text.left,
-             text.left ? (const char *)text.next : "");
-}
-
-/* It is the last of the settings. */
-static struct reader find_run(struct reader settings)
+/* Returns the value of `run`, which is the last of the settings, or NULL. */
+static const char *find_run(const char *settings)
 {
     static const char key[] = " run=";
-    for (size_t end = settings.left; end >= strlen(key); end--)
-        if (!memcmp(settings.next + end - strlen(key), key, strlen(key)))
-            return (struct reader){settings.next + end, settings.left - end, false};
-    return (struct reader){0};
+    const char *run = NULL;
+    for (const char *next = settings; next && (next = strstr(next, key)); next++)
+        run = next + strlen(key);
+    return run;
 }
 
 bool gtap_peek_author(int descriptor, ZSTD_DCtx *decompressor, struct gtap_author *author)
@@ -59,14 +51,17 @@ bool gtap_peek_author(int descriptor, ZSTD_DCtx *decompressor, struct gtap_autho
         return false;
 
     struct reader item = reader_blob(&chunk);
-    author->rank = reader_int(&item);
-    author->pid = reader_int(&item);
-    reader_int(&item);  /* the wall clock's offset */
-    reader_uint(&item); /* whether GPU activity was recorded */
-    copy_text(author->host, read_text(&item));
-    read_text(&item); /* the program */
-    copy_text(author->job, read_text(&item));
-    copy_text(author->run, find_run(read_text(&item)));
+    struct catalog names = {0};
+    union catalog_entry entry = {0};
+    gtap_code_entry(&(struct gtap_coder){.in = &item, .catalog = &names}, CATALOG_PROCESSES,
+                    &entry);
+
+    author->rank = entry.process.rank;
+    author->pid = entry.process.pid;
+    copy_text(author->host, entry.process.host);
+    copy_text(author->job, entry.process.job);
+    copy_text(author->run, find_run(entry.process.settings));
+    catalog_free(&names);
     return !item.failed;
 }
 

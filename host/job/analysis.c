@@ -56,15 +56,15 @@ static gt_status read_and_profile(struct job *job, size_t index, struct catalog 
 }
 
 /* A status comes first, and after a bad one its message. */
-static void make_share(struct job *job, size_t index, struct buffer *share)
+static void make_partial_result(struct job *job, size_t index, struct buffer *result)
 {
     struct catalog catalog = {0};
     struct vector profiles = {0};
     struct statistics statistics;
-    struct share_writer writer;
+    struct partial_result_writer writer;
     statistics_init(&statistics, &catalog);
     statistics.holds = true;
-    share_writer_init(&writer);
+    partial_result_start(&writer);
 
     /* The file's own digests, losses and notes come out of the statistics with the rest. */
     const struct sink whole = writer.sink;
@@ -78,27 +78,27 @@ static void make_share(struct job *job, size_t index, struct buffer *share)
     for (uint32_t process = 0; process < statistics.notes.count; process++)
         notes_pass(vector_at(&statistics.notes, struct notes, process), process, &writer.sink);
     statistics_move_all(&statistics, &writer.sink);
-    buffer_put_uint(share, status);
+    buffer_put_uint(result, status);
     if (status != GT_OK)
-        buffer_append(share, gt_last_error(), strlen(gt_last_error()) + 1);
-    share_writer_finish(&writer, &catalog, &profiles, share);
+        buffer_append(result, gt_last_error(), strlen(gt_last_error()) + 1);
+    partial_result_finish(&writer, &catalog, &profiles, result);
 
     profiles_free(&profiles);
     statistics_free(&statistics);
     catalog_free(&catalog);
 }
 
-static gt_status merge_share(void *data, size_t index, const struct buffer *share)
+static gt_status merge_partial_result(void *data, size_t index, const struct buffer *result)
 {
     struct analysis *analysis = data;
-    if (share->failed || share->size == 0)
+    if (result->failed || result->size == 0)
         return FAIL_NO_MEMORY();
 
-    struct reader in = {share->bytes, share->size, false};
+    struct reader in = {result->bytes, result->size, false};
     gt_status status = (gt_status)reader_uint(&in);
     if (status == GT_OK)
-        status =
-            share_merge(in, &analysis->catalog, &analysis->operations.sink, &analysis->profiles);
+        status = partial_result_merge(in, &analysis->catalog, &analysis->operations.sink,
+                                      &analysis->profiles);
     else
         set_error("%s", (const char *)in.next);
     return job_accept(&analysis->job, index, status);
@@ -171,8 +171,9 @@ gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot)
     gt_status status = job_open(&analysis.job, request);
     const struct job_peers *peers = agreeing_peers(&analysis.job, status);
     if (status == GT_OK && (peers || analysis.job.files.count > 1))
-        status = job_share_out(&analysis.job, peers,
-                               (struct job_sharing){make_share, merge_share, &analysis});
+        status =
+            job_distribute(&analysis.job, peers,
+                           (struct job_work){make_partial_result, merge_partial_result, &analysis});
     else if (status == GT_OK)
         status = read_in_turn(&analysis);
 

@@ -10,7 +10,7 @@ enum { MAX_THREADS = 64, AHEAD_FOR_EACH = 4 };
 
 struct pool {
     struct job *job;
-    struct job_sharing sharing;
+    struct job_work work;
     pthread_mutex_t lock;
     pthread_cond_t changed;
     size_t most_ahead;
@@ -19,7 +19,7 @@ struct pool {
     size_t merged;
     bool stopping;
     struct slot {
-        struct buffer share;
+        struct buffer result;
         bool ready;
     } *slots;
 };
@@ -32,14 +32,14 @@ static bool make_one(struct pool *pool)
 
     size_t index = pool->taken++;
     pthread_mutex_unlock(&pool->lock);
-    pool->sharing.make(pool->job, index, &pool->slots[index].share);
+    pool->work.make(pool->job, index, &pool->slots[index].result);
     pthread_mutex_lock(&pool->lock);
     pool->slots[index].ready = true;
     pthread_cond_broadcast(&pool->changed);
     return true;
 }
 
-static void *work(void *argument)
+static void *run_worker(void *argument)
 {
     struct pool *pool = argument;
     pthread_mutex_lock(&pool->lock);
@@ -64,8 +64,8 @@ static gt_status merge_all(struct pool *pool)
         }
 
         pthread_mutex_unlock(&pool->lock);
-        status = pool->sharing.merge(pool->sharing.data, pool->merged, &slot->share);
-        buffer_free(&slot->share);
+        status = pool->work.merge(pool->work.data, pool->merged, &slot->result);
+        buffer_free(&slot->result);
         pthread_mutex_lock(&pool->lock);
         pool->merged++;
         pthread_cond_broadcast(&pool->changed);
@@ -77,7 +77,7 @@ static gt_status merge_all(struct pool *pool)
     return status;
 }
 
-static gt_status among_threads(struct job *job, struct job_sharing sharing)
+static gt_status among_threads(struct job *job, struct job_work work)
 {
     cpu_set_t allowed;
     size_t cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed)
@@ -85,7 +85,7 @@ static gt_status among_threads(struct job *job, struct job_sharing sharing)
     cores = MIN(MIN(cores, MAX_THREADS), job->files.count);
 
     struct pool pool = {.job = job,
-                        .sharing = sharing,
+                        .work = work,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .changed = PTHREAD_COND_INITIALIZER,
                         .most_ahead = AHEAD_FOR_EACH * cores,
@@ -95,42 +95,42 @@ static gt_status among_threads(struct job *job, struct job_sharing sharing)
 
     pthread_t threads[MAX_THREADS];
     size_t started = 0;
-    while (started + 1 < cores && thread_start(&threads[started], "reader", work, &pool) == GT_OK)
+    while (started + 1 < cores &&
+           thread_start(&threads[started], "reader", run_worker, &pool) == GT_OK)
         started++;
 
     gt_status status = merge_all(&pool);
     while (started > 0)
         pthread_join(threads[--started], NULL);
     for (size_t i = 0; i < job->files.count; i++)
-        buffer_free(&pool.slots[i].share);
+        buffer_free(&pool.slots[i].result);
     free(pool.slots);
     return status;
 }
 
 /* After a failure the rest are still received, since their senders are waiting. */
-static gt_status among_peers(struct job *job, const struct job_peers *peers,
-                             struct job_sharing sharing)
+static gt_status among_peers(struct job *job, const struct job_peers *peers, struct job_work work)
 {
     gt_status status = GT_OK;
     for (size_t index = 0; index < job->files.count; index++) {
         uint32_t maker = (uint32_t)(index % peers->ranks);
-        struct buffer share = {0};
+        struct buffer result = {0};
         if (maker == peers->rank && status == GT_OK)
-            sharing.make(job, index, &share);
+            work.make(job, index, &result);
 
         if (maker == peers->rank && maker != 0)
-            peers->send(&share);
+            peers->send(&result);
         else if (maker != peers->rank && peers->rank == 0)
-            peers->receive(maker, &share);
+            peers->receive(maker, &result);
 
         if (peers->rank == 0 && status == GT_OK)
-            status = sharing.merge(sharing.data, index, &share);
-        buffer_free(&share);
+            status = work.merge(work.data, index, &result);
+        buffer_free(&result);
     }
     return status;
 }
 
-gt_status job_share_out(struct job *job, const struct job_peers *peers, struct job_sharing sharing)
+gt_status job_distribute(struct job *job, const struct job_peers *peers, struct job_work work)
 {
-    return peers ? among_peers(job, peers, sharing) : among_threads(job, sharing);
+    return peers ? among_peers(job, peers, work) : among_threads(job, work);
 }

@@ -10,8 +10,8 @@ struct job_peers {
     uint32_t rank;
     uint32_t ranks;
     bool (*all_have)(uint64_t value);
-    void (*send)(const struct buffer *share); /* to rank 0 */
-    void (*receive)(uint32_t rank, struct buffer *share);
+    void (*send)(const struct buffer *result); /* to rank 0 */
+    void (*receive)(uint32_t rank, struct buffer *result);
 };
 
 /* What lib/gputap/report-mpi.so exports, as gputap_peers. */
@@ -66,12 +66,12 @@ gt_status job_accept(struct job *job, size_t index, gt_status status);
 gt_status job_close(struct job *job, struct catalog *catalog, gt_status status);
 
 /* Calls `make` for each file, on all cores or peers, and `merge` for each in order, on rank 0. */
-struct job_sharing {
-    void (*make)(struct job *job, size_t index, struct buffer *share);
-    gt_status (*merge)(void *data, size_t index, const struct buffer *share);
+struct job_work {
+    void (*make)(struct job *job, size_t index, struct buffer *result);
+    gt_status (*merge)(void *data, size_t index, const struct buffer *result);
     void *data;
 };
 
-gt_status job_share_out(struct job *job, const struct job_peers *peers, struct job_sharing sharing);
+gt_status job_distribute(struct job *job, const struct job_peers *peers, struct job_work work);
 
 #endif

@@ -53,6 +53,16 @@ class Damage(Case):
         (self.folder / "trace").write_bytes(gtap.trace(gtap.site(0, "stage"), half, half))
         self.assertEqual(self.report("trace")["spans"][0]["count"], 2**62)
 
+    def test_an_item_that_lacks_a_field_is_damage(self):
+        names = gtap.site(0, "stage"), gtap.track(0)
+        digest = gtap.fields(0, OF_SITE, 0, 0, 1, 1, 1, 1, bytes(14), 1, 0, 0, 0, 0)
+        open_spans = gtap.fields(1, gtap.instance(), 0)
+        for kind, whole in ((gtap.DIGEST, digest), (gtap.OPEN_SPANS, open_spans)):
+            for content, damaged in ((whole, 0), (whole[:-1], 1)):
+                trace = gtap.trace() + chunk(*names, item(kind, content), item(gtap.END))
+                (self.folder / "trace").write_bytes(trace)
+                self.assertEqual(self.report("trace")["loss"]["damaged_chunks"], damaged)
+
     def test_each_command_refuses_a_newer_version_by_name(self):
         (self.folder / "new.gtap").write_bytes(gtap.header(version=7) + counting(1))
         for command in ("report", "doctor", "diff new.gtap", "export -o out.json", "top"):

@@ -179,7 +179,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
         return;
 
     pthread_mutex_lock(&dump->lock);
-    struct member_state *state = open_member(dump, track->tap - 1);
+    struct member_state *state = open_member(dump, track->member_plus_one - 1);
     if (dump->queue.size > MAX_WAITING_BYTES) {
         SAY_ONCE("the NCCL dump is not keeping up, and lacks some events");
         state = NULL;
@@ -190,7 +190,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
         const struct site *site = catalog_site(dump->catalog, event->site);
         size_t pool = pool_of(track, site, event);
         if (pool == POOLS || state->kept[pool]++ < dump->pool_sizes[pool])
-            put_slice(dump, track->tap - 1, site, event, details_of(batch, event));
+            put_slice(dump, track->member_plus_one - 1, site, event, details_of(batch, event));
     }
     pthread_mutex_unlock(&dump->lock);
 }

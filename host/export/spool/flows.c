@@ -41,7 +41,7 @@ void flows_init(struct flows *flows)
     };
 }
 
-static enum role role_of(const struct spooled *event, const struct track *track)
+static enum role role_of(const struct event *event, const struct track *track)
 {
     static const enum role of_spans[ORIGINS] = {
         [ORIGIN_HOST] = ROLE_CALL, [ORIGIN_GPU] = ROLE_GPU, [ORIGIN_DEVICE] = ROLE_LANE};
@@ -51,10 +51,11 @@ static enum role role_of(const struct spooled *event, const struct track *track)
     return event->kind == EVENT_SPAN && event->id ? of_spans[track->origin] : ROLE_NONE;
 }
 
-void flows_add(struct flows *flows, const struct catalog *catalog, const struct spooled *event)
+void flows_add(struct flows *flows, const struct catalog *catalog, const struct spooled *spooled)
 {
-    const struct track *track = catalog_track(catalog, event->key.track);
-    struct candidate candidate = {event->key, event->id, track->process, role_of(event, track)};
+    const struct track *track = catalog_track(catalog, spooled->key.track);
+    struct candidate candidate = {spooled->key, spooled->event.id, track->process,
+                                  role_of(&spooled->event, track)};
     if (candidate.role != ROLE_NONE)
         sorter_add(&flows->candidates, &candidate);
 }
@@ -92,10 +93,7 @@ static void take_candidate(struct flows *flows, struct group *group, const struc
 
     const struct spool_key *call = group->sources.count ? group->sources.items : NULL;
     if (next->role == ROLE_SEND || (next->role == ROLE_CALL && !call)) {
-        struct spool_key *source = vector_push(&group->sources, struct spool_key);
-        if (source)
-            *source = next->event;
-        flows->failed |= !source;
+        flows->failed |= !vector_append(&group->sources, &next->event);
     } else if (next->role == ROLE_RECEIVE) {
         link_message(flows, group, &next->event, any_lost);
     } else if (call && next->role == ROLE_GPU) {
@@ -118,14 +116,11 @@ void flows_join(struct flows *flows, bool any_lost)
     flows->next_end = sorter_next(&flows->ends);
 }
 
-const struct vector *flows_of(struct flows *flows, const struct spooled *event)
+const struct vector *flows_of(struct flows *flows, const struct spooled *spooled)
 {
     flows->taken.count = 0;
-    while (flows->next_end && flows->next_end->event.serial == event->key.serial) {
-        struct flow_end *end = vector_push(&flows->taken, struct flow_end);
-        if (end)
-            *end = *flows->next_end;
-        flows->failed |= !end;
+    while (flows->next_end && flows->next_end->event.serial == spooled->key.serial) {
+        flows->failed |= !vector_append(&flows->taken, flows->next_end);
         flows->next_end = sorter_next(&flows->ends);
     }
     return &flows->taken;

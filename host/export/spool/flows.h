@@ -25,13 +25,13 @@ struct flows {
 };
 
 void flows_init(struct flows *flows);
-void flows_add(struct flows *flows, const struct catalog *catalog, const struct spooled *event);
+void flows_add(struct flows *flows, const struct catalog *catalog, const struct spooled *spooled);
 
 /* Pairs the ends. If events were lost, messages that share an id cannot be told apart. */
 void flows_join(struct flows *flows, bool any_lost);
 
 /* The event's struct flow_ends. Events must be asked about in the spool's order. */
-const struct vector *flows_of(struct flows *flows, const struct spooled *event);
+const struct vector *flows_of(struct flows *flows, const struct spooled *spooled);
 
 gt_status flows_status(const struct flows *flows);
 void flows_free(struct flows *flows);

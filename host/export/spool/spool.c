@@ -17,8 +17,8 @@ int spool_compare_keys(const void *a, const void *b)
     const struct spool_key *second = b;
     if (first->track != second->track)
         return COMPARE(first->track, second->track);
-    if (first->series != second->series)
-        return COMPARE(first->series, second->series);
+    if (first->section != second->section)
+        return COMPARE(first->section, second->section);
     if (first->time_ns != second->time_ns)
         return COMPARE(first->time_ns, second->time_ns);
     if (first->duration_ns != second->duration_ns)
@@ -26,27 +26,27 @@ int spool_compare_keys(const void *a, const void *b)
     return COMPARE(first->serial, second->serial);
 }
 
-static void add(struct spool *spool, struct spooled *event, int64_t length_ns)
+static void add(struct spool *spool, struct spooled *spooled)
 {
     struct spool_extent *extent =
-        vector_reach(&spool->extents, struct spool_extent, event->key.track);
+        vector_reach(&spool->extents, struct spool_extent, spooled->key.track);
     if (!extent) {
         spool->error = ENOMEM;
         return;
     }
 
     if (extent->count++ == 0)
-        extent->first_ns = extent->last_ns = event->key.time_ns;
-    extent->first_ns = MIN(extent->first_ns, event->key.time_ns);
-    extent->last_ns = MAX(extent->last_ns, event->key.time_ns + length_ns);
+        extent->first_ns = extent->last_ns = spooled->key.time_ns;
+    extent->first_ns = MIN(extent->first_ns, spooled->key.time_ns);
+    extent->last_ns = MAX(extent->last_ns, spooled->key.time_ns + spooled->event.duration_ns);
 
-    event->key.serial = spool->count++;
-    sorter_add(&spool->events, event);
+    spooled->key.serial = spool->count++;
+    sorter_add(&spool->events, spooled);
     if (spool->added)
-        spool->added(spool, event);
+        spool->added(spool, spooled);
 }
 
-static void keep_details(struct spool *spool, struct spooled *event, struct reader details)
+static void keep_details(struct spool *spool, struct spooled *spooled, struct reader details)
 {
     if (!details.left || spool->error)
         return;
@@ -56,8 +56,8 @@ static void keep_details(struct spool *spool, struct spooled *event, struct read
         spool->error = errno;
         return;
     }
-    event->details_at = spool->details_size;
-    event->details_size = (uint32_t)details.left;
+    spooled->details_at = spool->details_size;
+    spooled->details_size = (uint32_t)details.left;
     spool->details_size += details.left;
 }
 
@@ -69,23 +69,17 @@ static void take_events(struct sink *sink, const struct batch *batch)
             .key = {.time_ns = event->time_ns,
                     .duration_ns = event_has_duration(event->kind) ? event->duration_ns : 0,
                     .track = batch->track},
-            .nested_ns = event->nested_ns,
-            .value = event->value,
-            .bytes = event->bytes,
-            .id = event->id,
+            .event = *event,
             .place = batch->place,
-            .site = event->site,
-            .channel = event->channel,
-            .kind = event->kind,
-            .flags = event->flags,
         };
+        kept.event.duration_ns = kept.key.duration_ns;
         if (event->kind == EVENT_DELIVERY)
-            kept.key.series = SERIES_DELIVERIES;
+            kept.key.section = SECTION_DELIVERIES;
         if (event->kind == EVENT_COUNTER)
-            kept.key.series = SERIES_COUNTERS + event->site;
+            kept.key.section = SECTION_COUNTERS + event->site;
         if (sink->wants_arguments)
             keep_details(spool, &kept, details_of(batch, event));
-        add(spool, &kept, kept.key.duration_ns);
+        add(spool, &kept);
     }
 }
 
@@ -113,13 +107,14 @@ static void add_open(struct spool *spool, const struct instance *span)
 {
     struct spooled kept = {
         .key = {.time_ns = span->time_ns, .duration_ns = SPOOL_OPEN, .track = span->track},
-        .nested_ns = MAX(span->duration_ns, 0),
-        .value = span->value,
+        .event = {.time_ns = span->time_ns,
+                  .duration_ns = MAX(span->duration_ns, 0),
+                  .value = span->value,
+                  .site = span->site,
+                  .flags = span->has_value ? EVENT_HAS_VALUE : 0},
         .place = span->place,
-        .site = span->site,
-        .flags = span->has_value ? EVENT_HAS_VALUE : 0,
     };
-    add(spool, &kept, kept.nested_ns);
+    add(spool, &kept);
 }
 
 /* Wall-clock time less the shared clock's. */
@@ -178,15 +173,15 @@ const struct spooled *spool_next(struct spool *spool)
     return spool->error ? NULL : sorter_next(&spool->events);
 }
 
-struct reader spool_details(struct spool *spool, const struct spooled *event)
+struct reader spool_details(struct spool *spool, const struct spooled *spooled)
 {
-    size_t size = event->details_size;
+    size_t size = spooled->details_size;
     if (!size)
         return (struct reader){0};
 
     uint8_t *bytes = buffer_reserve(&spool->details, size);
-    if (bytes &&
-        pread(fileno(spool->details_file), bytes, size, (off_t)event->details_at) == (ssize_t)size)
+    if (bytes && pread(fileno(spool->details_file), bytes, size, (off_t)spooled->details_at) ==
+                     (ssize_t)size)
         return (struct reader){bytes, size, false};
 
     spool->error = bytes ? EIO : ENOMEM;
@@ -200,9 +195,7 @@ gt_status spool_status(const struct spool *spool)
 
 void spool_free(struct spool *spool)
 {
-    vector_each (&spool->open, struct vector, spans)
-        vector_free(spans);
-    vector_free(&spool->open);
+    vector_free_nested(&spool->open);
     vector_free(&spool->extents);
     sorter_free(&spool->events);
     buffer_free(&spool->details);

@@ -8,7 +8,7 @@
 #include "event/sink.h"
 
 /* A track's events come back in these groups. Each counter has its own: this one plus its site. */
-enum series { SERIES_SLICES, SERIES_DELIVERIES, SERIES_COUNTERS };
+enum section { SECTION_SLICES, SECTION_DELIVERIES, SECTION_COUNTERS };
 
 /* The duration of an open span. */
 #define SPOOL_OPEN INT64_MAX
@@ -19,22 +19,16 @@ struct spool_key {
     int64_t duration_ns;
     uint64_t serial;
     uint32_t track;
-    uint32_t series;
+    uint32_t section;
 };
 
+/* An event, with its place in the order and what its batch said of it. */
 struct spooled {
-    struct spool_key key; /* its time is on the process's own clock */
-    int64_t nested_ns;    /* of an open span, its age */
-    uint64_t value;
-    uint64_t bytes;
-    uint64_t id;
+    struct spool_key key;
+    struct event event; /* an open span's duration is its age */
     struct place place;
-    uint64_t details_at;
+    uint64_t details_at; /* in the spool's file of details */
     uint32_t details_size;
-    uint32_t site;
-    uint32_t channel;
-    uint8_t kind;
-    uint8_t flags;
 };
 
 /* Of a track. */
@@ -49,7 +43,7 @@ struct spool {
     const struct catalog *catalog;
 
     /* A user of the spool may set this, and `sink.wants_arguments` to have details kept. */
-    void (*added)(struct spool *spool, const struct spooled *event);
+    void (*added)(struct spool *spool, const struct spooled *spooled);
 
     struct sorter events;
     uint64_t count;
@@ -75,7 +69,7 @@ void spool_close(struct spool *spool);
 
 /* Valid until the next call. NULL at the end, or after a failure. */
 const struct spooled *spool_next(struct spool *spool);
-struct reader spool_details(struct spool *spool, const struct spooled *event);
+struct reader spool_details(struct spool *spool, const struct spooled *spooled);
 
 /* Aligned ranks go on the first rank's clock, and the others by their wall clocks. */
 int64_t spool_process_ns(const struct spool *spool, uint32_t number, int64_t time_ns);

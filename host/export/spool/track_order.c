@@ -54,15 +54,14 @@ bool track_order(const struct spool *spool, struct vector *ordered)
             continue;
 
         const struct track *track = catalog_track(spool->catalog, number);
-        struct ordered_track *entry = vector_push(ordered, struct ordered_track);
-        if (!entry)
-            return false;
-        *entry = (struct ordered_track){
+        struct ordered_track entry = {
             .track = track,
             .rank = catalog_process(spool->catalog, track->process)->rank,
             .number = number,
             .family = family_of(track),
         };
+        if (!vector_append(ordered, &entry))
+            return false;
     }
 
     vector_sort(ordered, struct ordered_track, compare_tracks);

@@ -23,29 +23,29 @@ static void add_word(struct export_argument **next, const char *key, const char 
 size_t export_arguments(const struct placed *placed,
                         struct export_argument out[EXPORT_MAX_ARGUMENTS])
 {
-    const struct spooled *event = placed->event;
+    const struct event *event = placed->event;
     struct export_argument *next = out;
     bool is_message =
         event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE || event->kind == EVENT_DELIVERY;
-    bool is_open = event->key.duration_ns == SPOOL_OPEN;
+    bool is_open = placed->key->duration_ns == SPOOL_OPEN;
 
     add_number(&next, is_message || (event->flags & EVENT_HAS_VALUE),
                is_message ? "priority" : "value", event->value);
     add_number(&next, event->kind == EVENT_CLAIM && event->value, "launch", event->value);
     add_number(&next, is_message || event->id, is_message ? "message" : "correlation", event->id);
-    if (event->flags & EVENT_ACCUMULATED) {
-        add_number(&next, true, "turns", event->bytes);
+    if (event_is_accumulated(event)) {
+        add_number(&next, true, "turns", event->turns);
         add_word(&next, "accumulated", "a sum of turns, whose position is not real");
-    } else {
-        add_number(&next, event->bytes, event->flags & EVENT_IN_CYCLES ? "cycles" : "bytes",
-                   event->bytes);
+    } else if (event->flags & EVENT_IN_CYCLES) {
+        add_number(&next, event->cycles, "cycles", event->cycles);
     }
+    add_number(&next, event_bytes(event), "bytes", event->bytes);
     add_number(&next, event->flags & EVENT_HAS_CHANNEL, "channel", event->channel);
-    add_number(&next, event->nested_ns, is_open ? "age_ns" : "nested_ns",
-               (uint64_t)event->nested_ns);
-    add_number(&next, event->place.block >= 0, "block", (uint64_t)event->place.block);
-    add_number(&next, event->place.thread >= 0, "thread", (uint64_t)event->place.thread);
-    add_number(&next, event->place.sm >= 0, "sm", (uint64_t)event->place.sm);
+    add_number(&next, event->nested_ns, "nested_ns", (uint64_t)event->nested_ns);
+    add_number(&next, is_open && event->duration_ns, "age_ns", (uint64_t)event->duration_ns);
+    add_number(&next, placed->place.block >= 0, "block", (uint64_t)placed->place.block);
+    add_number(&next, placed->place.thread >= 0, "thread", (uint64_t)placed->place.thread);
+    add_number(&next, placed->place.sm >= 0, "sm", (uint64_t)placed->place.sm);
 
     if (event->flags & EVENT_FAILED)
         *next++ = (struct export_argument){"failed", DETAIL_BOOL, true, NULL};

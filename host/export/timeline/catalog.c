@@ -2,143 +2,54 @@
 #include "export/timeline/catalog.h"
 
 #include <stdlib.h>
-#include <string.h>
 
+#include "base/field.h"
 #include "event/words.h"
 
 enum { MAX_PROCESSES = 1 << 17 };
 
-enum field_type { FIELD_TEXT, FIELD_BYTE, FIELD_U32, FIELD_I64 };
+static const char *const table_keys[CATALOG_TABLES] = {"processes", "devices", "members", "tracks",
+                                                       "sites"};
 
-struct field {
-    const char *key; /* NULL ends a list */
-    size_t offset;
-    enum field_type type;
-    uint32_t values; /* of an enumeration; else 0 */
-};
-
-#define FIELD(row, member, type, values) {#member, offsetof(struct row, member), type, values}
-
-static const struct field process_fields[] = {
-    FIELD(process, rank, FIELD_I64, 0),
-    FIELD(process, host, FIELD_TEXT, 0),
-    FIELD(process, pid, FIELD_I64, 0),
-    FIELD(process, program, FIELD_TEXT, 0),
-    FIELD(process, job, FIELD_TEXT, 0),
-    FIELD(process, settings, FIELD_TEXT, 0),
-    FIELD(process, epoch_offset_ns, FIELD_I64, 0),
-    FIELD(process, has_gpu_activity, FIELD_BYTE, 2),
-    FIELD(process, import.rank_source, FIELD_U32, RANK_BY_ORDER + 1),
-    FIELD(process, import.has_wall_clock, FIELD_BYTE, 2),
-    FIELD(process, alignment.source, FIELD_U32, CLOCK_FROM_COLLECTIVES + 1),
-    FIELD(process, alignment.latest.error_ns, FIELD_I64, 0),
-    {0},
-};
-
-static const struct field device_fields[] = {
-    FIELD(device, key.process, FIELD_U32, 0),
-    FIELD(device, key.backend, FIELD_U32, BACKENDS),
-    FIELD(device, key.ordinal, FIELD_I64, 0),
-    FIELD(device, name, FIELD_TEXT, 0),
-    FIELD(device, uuid, FIELD_TEXT, 0),
-    FIELD(device, pci_address, FIELD_TEXT, 0),
-    FIELD(device, timer_step_ns, FIELD_I64, 0),
-    FIELD(device, clock_error_ns, FIELD_I64, 0),
-    FIELD(device, worst_clock_error_ns, FIELD_I64, 0),
-    FIELD(device, clock_resets, FIELD_I64, 0),
-    {0},
-};
-
-static const struct field member_fields[] = {
-    FIELD(member, key.communicator, FIELD_I64, 0),
-    FIELD(member, key.process, FIELD_U32, 0),
-    FIELD(member, key.rank, FIELD_U32, 0),
-    FIELD(member, name, FIELD_TEXT, 0),
-    FIELD(member, size, FIELD_U32, 0),
-    FIELD(member, nodes, FIELD_U32, 0),
-    FIELD(member, device, FIELD_U32, 0),
-    FIELD(member, numbering, FIELD_U32, NUMBERING_BY_ORDER + 1),
-    {0},
-};
-
-static const struct field track_fields[] = {
-    FIELD(track, name, FIELD_TEXT, 0),        FIELD(track, role, FIELD_TEXT, 0),
-    FIELD(track, number, FIELD_I64, 0),       FIELD(track, process, FIELD_U32, 0),
-    FIELD(track, device, FIELD_U32, 0),       FIELD(track, tap, FIELD_U32, 0),
-    FIELD(track, origin, FIELD_U32, ORIGINS), {0},
-};
-
-static const struct field site_fields[] = {
-    FIELD(site, name, FIELD_TEXT, 0),
-    FIELD(site, group, FIELD_TEXT, 0),
-    FIELD(site, type, FIELD_TEXT, 0),
-    FIELD(site, kind, FIELD_BYTE, EVENT_KINDS),
-    FIELD(site, origin, FIELD_BYTE, ORIGINS),
-    FIELD(site, site_class, FIELD_BYTE, SITE_CLASSES),
-    FIELD(site, activity, FIELD_BYTE, ACTIVITIES),
-    FIELD(site, level, FIELD_BYTE, LEVELS),
-    FIELD(site, direction, FIELD_BYTE, DIRECTIONS),
-    {0},
-};
-
-static const struct {
-    const char *key;
-    const struct field *fields;
-} tables[EXPORT_TABLES] = {
-    {"processes", process_fields}, {"devices", device_fields}, {"members", member_fields},
-    {"tracks", track_fields},      {"sites", site_fields},
-};
-
-static void write_row(struct json_writer *json, const struct field *field, const void *row)
+/* Numbers of 64 bits are written as signed, whatever their type. */
+static void write_entry(struct json_writer *json, enum catalog_table table,
+                        const union catalog_entry *entry)
 {
     json_open(json, NULL, '{');
-    for (; field->key; field++) {
-        const void *value = (const char *)row + field->offset;
-        if (field->type == FIELD_TEXT)
+    for (const struct catalog_field *field = catalog_fields[table]; field->key; field++) {
+        const void *value = (const char *)entry + field->offset;
+        if (field->first_form <= FORM_EXPORT && field->type == STORED_TEXT)
             json_string(json, field->key, *(const char *const *)value);
-        else if (field->type == FIELD_I64)
-            json_int(json, field->key, *(const int64_t *)value);
-        else if (field->type == FIELD_U32)
-            json_uint(json, field->key, *(const uint32_t *)value);
-        else
-            json_uint(json, field->key, *(const uint8_t *)value);
+        else if (field->first_form <= FORM_EXPORT)
+            json_int(json, field->key, (int64_t)field_get(value, 0, field->size));
     }
     json_close(json, '}');
 }
 
-/* Its events are on the shared clock now, so of its alignment only the error is left. */
-static void write_process(struct json_writer *json, const struct spool *spool,
-                          struct process process)
+/* Events are written on the shared clock, so of a process's alignment only the error matters. */
+static void move_to_shared_clock(struct process *process, const struct spool *spool)
 {
-    if (process_has_wall_clock(&process))
-        process.epoch_offset_ns = spool->epoch_offset_ns;
-    process.alignment.latest.error_ns = alignment_error_ns(&process.alignment);
-    write_row(json, process_fields, &process);
+    if (process_has_wall_clock(process))
+        process->epoch_offset_ns = spool->epoch_offset_ns;
+    process->alignment.latest.error_ns = alignment_error_ns(&process->alignment);
 }
 
 void export_catalog_write(struct json_writer *json, const struct exporter *exporter)
 {
     const struct spool *spool = &exporter->spool;
-    const struct catalog *catalog = spool->catalog;
-    const struct table *rows[EXPORT_TABLES] = {&catalog->processes, &catalog->devices,
-                                               &catalog->members, &catalog->tracks,
-                                               &catalog->sites};
-
     json_open(json, EXPORT_CATALOG_KEY, '{');
     json_int(json, "base_ns", exporter->base_ns);
     for (int counter = 0; counter < TRACE_COUNTERS; counter++)
         if (spool->counters[counter])
             json_uint(json, counter_words[counter], spool->counters[counter]);
 
-    for (int table = 0; table < EXPORT_TABLES; table++) {
-        json_open(json, tables[table].key, '[');
-        for (uint32_t number = 0; number < table_count(rows[table]); number++) {
-            if (table == EXPORT_PROCESSES)
-                write_process(json, spool, *catalog_process(catalog, number));
-            else if (table == EXPORT_TRACKS)
-                write_row(json, track_fields, catalog_track(catalog, number));
-            else
-                write_row(json, tables[table].fields, table_row(rows[table], number));
+    for (enum catalog_table table = 0; table < CATALOG_TABLES; table++) {
+        json_open(json, table_keys[table], '[');
+        for (uint32_t number = 0; number < catalog_count(spool->catalog, table); number++) {
+            union catalog_entry entry = catalog_entry(spool->catalog, table, number);
+            if (table == CATALOG_PROCESSES)
+                move_to_shared_clock(&entry.process, spool);
+            write_entry(json, table, &entry);
         }
         json_close(json, ']');
     }
@@ -152,14 +63,6 @@ struct reading {
     struct buffer text;
 };
 
-union row {
-    struct device device;
-    struct process process;
-    struct member member;
-    struct track track;
-    struct site site;
-};
-
 static int64_t read_integer(struct reading *reading)
 {
     json_read_text(reading->json, &reading->text);
@@ -167,28 +70,41 @@ static int64_t read_integer(struct reading *reading)
 }
 
 /* Returns false for a value that the field cannot have. */
-static bool read_field(struct reading *reading, const struct field *field, void *value)
+static bool read_field(struct reading *reading, const struct catalog_field *field, void *value)
 {
-    if (field->type == FIELD_TEXT) {
+    if (field->type == STORED_TEXT) {
         json_read_text(reading->json, &reading->text);
         *(const char **)value = text_intern(&reading->catalog->names, buffer_text(&reading->text));
         return true;
     }
 
-    int64_t number = read_integer(reading);
-    if (field->values && (uint64_t)number >= field->values)
+    uint64_t number = (uint64_t)read_integer(reading);
+    if (field->choices && number >= field->choices)
         return false;
-
-    if (field->type == FIELD_I64)
-        *(int64_t *)value = number;
-    else if (field->type == FIELD_U32)
-        *(uint32_t *)value = (uint32_t)number;
-    else
-        *(uint8_t *)value = (uint8_t)number;
+    field_set(value, 0, field->size, number);
     return true;
 }
 
-static bool read_row(struct reading *reading, const struct field *fields, union row *row)
+/* Turns the file's numbers in an entry into the catalog's. Returns false if its process is unknown.
+ */
+static bool renumber(const struct renumbering *numbers, enum catalog_table table,
+                     union catalog_entry *entry)
+{
+    for (const struct catalog_field *field = catalog_fields[table]; field->key; field++) {
+        void *value = (char *)entry + field->offset;
+        uint32_t *number = value;
+        if (field->type == STORED_DEVICE)
+            *number = renumbering_get(numbers, CATALOG_DEVICES, *number);
+        if (field->type == STORED_PROCESS &&
+            (*number = renumbering_get(numbers, CATALOG_PROCESSES, *number)) == NONE)
+            return false;
+    }
+    return true;
+}
+
+/* Returns false for an entry that has to be left out. */
+static bool read_entry(struct reading *reading, enum catalog_table table,
+                       union catalog_entry *entry)
 {
     if (!json_enter(reading->json, '{')) {
         json_skip(reading->json, false);
@@ -197,78 +113,53 @@ static bool read_row(struct reading *reading, const struct field *fields, union 
 
     bool sound = true;
     while (json_next_member(reading->json)) {
-        const struct field *field = fields;
-        while (field->key && !json_key_is(reading->json, field->key))
+        const struct catalog_field *field = catalog_fields[table];
+        while (field->key &&
+               (field->first_form > FORM_EXPORT || !json_key_is(reading->json, field->key)))
             field++;
         if (field->key)
-            sound &= read_field(reading, field, (char *)row + field->offset);
+            sound &= read_field(reading, field, (char *)entry + field->offset);
         else
             json_skip(reading->json, true);
     }
-    return sound;
+    return sound && renumber(&reading->known->numbers, table, entry);
 }
 
-static uint32_t add_process(struct reading *reading, struct process process)
+/* Brings a process's clocks into range, and names its file. */
+static void complete_process(struct reading *reading, struct process *process)
 {
-    if (reading->known->numbers[EXPORT_PROCESSES].count > MAX_PROCESSES) {
-        reading->json->expected = "no more than 131,072 processes";
-        return NONE;
-    }
-
-    struct alignment *alignment = &process.alignment;
+    struct alignment *alignment = &process->alignment;
     alignment->latest.error_ns = CLAMP(alignment->latest.error_ns, 0, ALIGNMENT_LIMIT_NS);
     alignment->first = alignment->latest;
-    process.epoch_offset_ns =
-        CLAMP(process.epoch_offset_ns, -EVENT_TIME_LIMIT_NS, EVENT_TIME_LIMIT_NS);
-    process.file = text_intern(&reading->catalog->names, reading->json->input->path);
-
-    uint32_t number = catalog_add_process(reading->catalog);
-    if (number != NONE)
-        *catalog_process(reading->catalog, number) = process;
-    return number;
+    process->epoch_offset_ns =
+        CLAMP(process->epoch_offset_ns, -EVENT_TIME_LIMIT_NS, EVENT_TIME_LIMIT_NS);
+    process->file = text_intern(&reading->catalog->names, reading->json->input->path);
 }
 
-/* Turns the file's numbers into the catalog's. Returns false if there is no such process. */
-static bool find_owners(const struct reading *reading, uint32_t *process, uint32_t *device)
+static void read_table(struct reading *reading, enum catalog_table table)
 {
-    if (device)
-        *device = export_catalog_number(reading->known, EXPORT_DEVICES, *device);
-    *process = export_catalog_number(reading->known, EXPORT_PROCESSES, *process);
-    return *process != NONE;
-}
-
-static uint32_t add_row(struct reading *reading, enum export_table table, union row *row)
-{
-    if (table == EXPORT_PROCESSES)
-        return add_process(reading, row->process);
-    if (table == EXPORT_DEVICES && find_owners(reading, &row->device.key.process, NULL))
-        return catalog_add_device(reading->catalog, row->device);
-    if (table == EXPORT_MEMBERS &&
-        find_owners(reading, &row->member.key.process, &row->member.device))
-        return catalog_add_member(reading->catalog, row->member);
-    if (table == EXPORT_TRACKS && find_owners(reading, &row->track.process, &row->track.device))
-        return catalog_add_track(reading->catalog, row->track);
-    return table == EXPORT_SITES ? catalog_add_site(reading->catalog, row->site) : NONE;
-}
-
-static void read_table(struct reading *reading, enum export_table table)
-{
+    struct renumbering *numbers = &reading->known->numbers;
     while (json_next_item(reading->json)) {
-        union row row;
-        memset(&row, 0, sizeof row);
-        bool sound = read_row(reading, tables[table].fields, &row);
+        size_t in_file = numbers->tables[table].count;
+        if (table == CATALOG_PROCESSES && in_file >= MAX_PROCESSES) {
+            reading->json->expected = "no more than 131,072 processes";
+            return;
+        }
 
-        uint32_t *number = vector_push(&reading->known->numbers[table], uint32_t);
-        if (number)
-            *number = sound ? add_row(reading, table, &row) : NONE;
+        union catalog_entry entry = {0};
+        bool sound = read_entry(reading, table, &entry);
+        if (table == CATALOG_PROCESSES)
+            complete_process(reading, &entry.process);
+        renumbering_set(numbers, table, in_file,
+                        sound ? catalog_add_entry(reading->catalog, table, &entry) : NONE);
     }
 }
 
 static void read_member(struct reading *reading)
 {
     struct json_reader *json = reading->json;
-    for (enum export_table table = 0; table < EXPORT_TABLES; table++) {
-        if (json_key_is(json, tables[table].key) && json_enter(json, '[')) {
+    for (enum catalog_table table = 0; table < CATALOG_TABLES; table++) {
+        if (json_key_is(json, table_keys[table]) && json_enter(json, '[')) {
             read_table(reading, table);
             return;
         }
@@ -296,17 +187,4 @@ void export_catalog_read(struct export_catalog *known, struct json_reader *json,
         while (json_next_member(json))
             read_member(&reading);
     buffer_free(&reading.text);
-}
-
-uint32_t export_catalog_number(const struct export_catalog *known, enum export_table table,
-                               uint64_t in_file)
-{
-    const uint32_t *number = vector_get(&known->numbers[table], uint32_t, in_file);
-    return number ? *number : NONE;
-}
-
-void export_catalog_free(struct export_catalog *known)
-{
-    for (int table = 0; table < EXPORT_TABLES; table++)
-        vector_free(&known->numbers[table]);
 }

@@ -5,21 +5,13 @@
 
 #include "base/json/reader.h"
 #include "base/json/writer.h"
+#include "event/catalog_fields.h"
 #include "export/timeline/export.h"
 
 #define EXPORT_CATALOG_KEY "gputap"
 
-enum export_table {
-    EXPORT_PROCESSES,
-    EXPORT_DEVICES,
-    EXPORT_MEMBERS,
-    EXPORT_TRACKS,
-    EXPORT_SITES,
-    EXPORT_TABLES
-};
-
 struct export_catalog {
-    struct vector numbers[EXPORT_TABLES]; /* uint32_t, by the file's number: the catalog's */
+    struct renumbering numbers;
     int64_t base_ns;
     uint64_t counters[TRACE_COUNTERS];
 };
@@ -29,10 +21,5 @@ void export_catalog_write(struct json_writer *json, const struct exporter *expor
 /* Reads the member's value into `catalog`. `known` starts as all zeros. */
 void export_catalog_read(struct export_catalog *known, struct json_reader *json,
                          struct catalog *catalog);
-
-/* NONE for one that the file did not describe, or described wrongly. */
-uint32_t export_catalog_number(const struct export_catalog *known, enum export_table table,
-                               uint64_t in_file);
-void export_catalog_free(struct export_catalog *known);
 
 #endif

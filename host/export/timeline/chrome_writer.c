@@ -84,8 +84,8 @@ static void write_row_heading(struct chrome_writer *writer, const struct placed 
 static void open_event(struct json_writer *json, const char *phase, const struct placed *placed,
                        int64_t time_ns)
 {
-    const struct spool_key *key = &placed->event->key;
-    bool in_row = key->series == SERIES_SLICES;
+    const struct spool_key *key = placed->key;
+    bool in_row = key->section == SECTION_SLICES;
     open_entry(json, phase, placed->site->name, placed->track->process,
                in_row ? placed->row : key->track + 1);
     json_string(json, "cat", export_category(placed->site));
@@ -135,11 +135,11 @@ static void write_flows(struct json_writer *json, const struct placed *placed)
 
 /* Viewers draw a begin with no end as unfinished. Flights overlap freely, so each is an
  * asynchronous slice. */
-static const char *phase_of(const struct spooled *event)
+static const char *phase_of(const struct placed *placed)
 {
-    switch (event->kind) {
+    switch (placed->event->kind) {
     case EVENT_SPAN:
-        return event->key.duration_ns == SPOOL_OPEN ? "B" : "X";
+        return placed->key->duration_ns == SPOOL_OPEN ? "B" : "X";
     case EVENT_DELIVERY:
         return "b";
     case EVENT_COUNTER:
@@ -153,19 +153,19 @@ static void write_event(struct row_visitor *visitor, const struct placed *placed
 {
     struct chrome_writer *writer = CONTAINER_OF(visitor, struct chrome_writer, visitor);
     struct json_writer *json = &writer->json;
-    const struct spooled *event = placed->event;
-    const char *phase = phase_of(event);
-    if (placed->starts_row && event->key.series == SERIES_SLICES)
+    const struct event *event = placed->event;
+    const char *phase = phase_of(placed);
+    if (placed->starts_row && placed->key->section == SECTION_SLICES)
         write_row_heading(writer, placed);
 
     open_event(json, phase, placed, placed->time_ns);
     json_uint(json, "site", event->site);
     if (*phase == 'X' || *phase == 'b')
-        json_microseconds(json, *phase == 'X' ? "dur" : "flight", event->key.duration_ns);
+        json_microseconds(json, *phase == 'X' ? "dur" : "flight", placed->key->duration_ns);
     if (*phase == 'i')
         json_string(json, "s", "t");
     if (*phase == 'b' || *phase == 'C')
-        json_uint(json, "id", *phase == 'b' ? ++writer->deliveries : event->key.track + 1);
+        json_uint(json, "id", *phase == 'b' ? ++writer->deliveries : placed->key->track + 1);
 
     if (*phase == 'C') {
         json_open(json, "args", '{');
@@ -178,7 +178,7 @@ static void write_event(struct row_visitor *visitor, const struct placed *placed
 
     if (*phase == 'b') {
         open_event(json, "e", placed,
-                   placed->time_ns + MIN(event->key.duration_ns, INT64_MAX - placed->time_ns));
+                   placed->time_ns + MIN(placed->key->duration_ns, INT64_MAX - placed->time_ns));
         json_uint(json, "id", writer->deliveries);
         json_close(json, '}');
     }

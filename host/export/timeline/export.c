@@ -11,9 +11,9 @@ static gt_status (*const writers[EXPORT_FORMATS])(struct exporter *, FILE *) = {
 /* Viewers read microseconds into doubles, which keep nanoseconds only below this. It is 13 days. */
 #define LATEST_EXACT_NS (INT64_C(1) << 50)
 
-static void note_flows(struct spool *spool, const struct spooled *event)
+static void add_to_flows(struct spool *spool, const struct spooled *spooled)
 {
-    flows_add(&CONTAINER_OF(spool, struct exporter, spool)->flows, spool->catalog, event);
+    flows_add(&CONTAINER_OF(spool, struct exporter, spool)->flows, spool->catalog, spooled);
 }
 
 static struct export_operations *operations_of(struct sink *sink)
@@ -46,7 +46,7 @@ struct sink *exporter_start(struct exporter *exporter, const struct catalog *cat
     exporter->spool.sink.operation = take_operation;
     exporter->spool.sink.open_operations = take_open_operations;
     exporter->spool.sink.member_left = take_member_left;
-    exporter->spool.added = note_flows;
+    exporter->spool.added = add_to_flows;
     return &exporter->spool.sink;
 }
 

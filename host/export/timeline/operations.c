@@ -4,8 +4,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "export/timeline/catalog.h"
-#include "gtap/operation.h"
+#include "gtap/items.h"
 
 enum item_kind { ITEM_FINISHED, ITEM_OPEN, ITEM_LEFT };
 
@@ -63,7 +62,7 @@ static void write_item(struct json_writer *json, struct item item, const struct 
     buffer_put_uint(bytes, item.kind == ITEM_LEFT ? operation->member : operation->process);
     if (item.kind != ITEM_LEFT) {
         operation->start_ns = spool_process_ns(spool, operation->process, operation->start_ns);
-        gtap_put_operation(bytes, operation);
+        gtap_put_operation(&(struct gtap_coder){.out = bytes}, operation);
     }
 
     json_open(json, NULL, '{');
@@ -122,18 +121,14 @@ void export_operations_free(struct export_operations *kept)
 {
     if (kept->file)
         fclose(kept->file);
-    vector_each (&kept->open, struct vector, open)
-        vector_free(open);
-    vector_free(&kept->open);
+    vector_free_nested(&kept->open);
 }
 
 struct reading {
-    const struct export_catalog *known;
-    struct catalog *catalog;
+    struct gtap_coder coder;
     struct sink *sink;
     struct buffer text;
     struct buffer bytes;
-    struct vector parts;
     struct vector open; /* for each process, a vector of struct operation */
 };
 
@@ -159,33 +154,24 @@ static bool read_bytes(struct reading *reading, struct json_reader *json)
     return sound && !reading->bytes.failed && !json->ended;
 }
 
-/* Returns false if it names what the file did not describe. */
-static bool renumber(const struct reading *reading, enum export_table table, uint32_t *number)
+/* Returns false for an item that has to be left out. */
+static bool take_item(struct reading *reading)
 {
-    return *number == NONE ||
-           (*number = export_catalog_number(reading->known, table, *number)) != NONE;
-}
-
-static bool take_item(struct reading *reading, struct reader in)
-{
-    enum item_kind kind = (enum item_kind)reader_uint_to(&in, ITEM_LEFT);
-    uint32_t number = export_catalog_number(
-        reading->known, kind == ITEM_LEFT ? EXPORT_MEMBERS : EXPORT_PROCESSES, reader_uint(&in));
-    if (in.failed || number == NONE)
+    struct reader *in = reading->coder.in;
+    *in = (struct reader){reading->bytes.bytes, reading->bytes.size, false};
+    enum item_kind kind = (enum item_kind)reader_uint_to(in, ITEM_LEFT);
+    uint32_t number =
+        renumbering_get(reading->coder.numbers,
+                        kind == ITEM_LEFT ? CATALOG_MEMBERS : CATALOG_PROCESSES, reader_uint(in));
+    if (in->failed || number == NONE)
         return false;
     if (kind == ITEM_LEFT) {
         sink_member_left(reading->sink, number);
         return true;
     }
 
-    struct operation operation = gtap_get_operation(&in, reading->catalog, &reading->parts);
-    operation.process = number;
-    bool sound = !in.failed && operation.site != NONE &&
-                 renumber(reading, EXPORT_SITES, &operation.site) &&
-                 renumber(reading, EXPORT_MEMBERS, &operation.member);
-    vector_each (&reading->parts, struct part, part)
-        sound = sound && renumber(reading, EXPORT_SITES, &part->site);
-
+    struct operation operation = gtap_get_operation(&reading->coder, number);
+    bool sound = !in->failed && operation.site != NONE;
     struct vector *open = vector_reach(&reading->open, struct vector, number);
     if (sound && kind == ITEM_FINISHED)
         sink_operation(reading->sink, &operation);
@@ -194,24 +180,23 @@ static bool take_item(struct reading *reading, struct reader in)
     return sound;
 }
 
-uint64_t export_operations_read(struct json_reader *json, const struct export_catalog *known,
+uint64_t export_operations_read(struct json_reader *json, const struct renumbering *numbers,
                                 struct catalog *catalog, struct sink *sink)
 {
-    struct reading reading = {.known = known, .catalog = catalog, .sink = sink};
+    struct reader item;
+    struct reading reading = {.coder = {.in = &item, .catalog = catalog, .numbers = numbers},
+                              .sink = sink};
     uint64_t left_out = 0;
     while (json_next_item(json))
-        left_out +=
-            !read_bytes(&reading, json) ||
-            !take_item(&reading, (struct reader){reading.bytes.bytes, reading.bytes.size, false});
+        left_out += !read_bytes(&reading, json) || !take_item(&reading);
 
     for (uint32_t process = 0; process < reading.open.count; process++) {
         struct vector *open = vector_at(&reading.open, struct vector, process);
         if (open->count)
             sink_open_operations(sink, process, open);
-        vector_free(open);
     }
-    vector_free(&reading.open);
-    vector_free(&reading.parts);
+    vector_free_nested(&reading.open);
+    gtap_coder_free(&reading.coder);
     buffer_free(&reading.text);
     buffer_free(&reading.bytes);
     return left_out;

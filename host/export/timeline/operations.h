@@ -5,11 +5,10 @@
 
 #include "base/json/reader.h"
 #include "base/json/writer.h"
+#include "event/catalog_fields.h"
 #include "export/spool/spool.h"
 
 #define EXPORT_OPERATIONS_KEY "gputapOperations"
-
-struct export_catalog;
 
 /* All zeros is an empty one. */
 struct export_operations {
@@ -29,7 +28,7 @@ gt_status export_operations_write(struct json_writer *json, struct export_operat
 void export_operations_free(struct export_operations *kept);
 
 /* From within the array. Returns how many items were left out. */
-uint64_t export_operations_read(struct json_reader *json, const struct export_catalog *known,
+uint64_t export_operations_read(struct json_reader *json, const struct renumbering *numbers,
                                 struct catalog *catalog, struct sink *sink);
 
 #endif

@@ -121,28 +121,25 @@ static bool write_headings(struct perfetto_writer *writer, const struct exporter
         }
         if (entry->starts_group)
             group = write_heading(writer, rank, track_group_name(entry));
-
-        uint64_t *above = vector_push(&writer->groups, uint64_t);
-        if (!above)
+        if (!vector_append(&writer->groups, &group))
             return false;
-        *above = group;
     }
     return true;
 }
 
 static void write_row(struct perfetto_writer *writer, const struct placed *placed)
 {
-    uint32_t series = MIN(placed->event->key.series, SERIES_COUNTERS);
+    uint32_t section = MIN(placed->key->section, SECTION_COUNTERS);
     char name[2 * TRACK_NAME_BYTES];
     catalog_describe_track(placed->track, name, TRACK_NAME_BYTES);
-    if (series != SERIES_SLICES)
+    if (section != SECTION_SLICES)
         snprintf(name + strlen(name), TRACK_NAME_BYTES, ": %s",
-                 series == SERIES_COUNTERS ? placed->site->name : "messages");
+                 section == SECTION_COUNTERS ? placed->site->name : "messages");
 
-    if (series == SERIES_COUNTERS)
+    if (section == SECTION_COUNTERS)
         proto_nest(&writer->body, DESCRIPTOR_COUNTER, &writer->entry);
     write_track(writer, placed->row, *vector_at(&writer->groups, uint64_t, placed->position), name,
-                placed->position * (SERIES_COUNTERS + 1) + series);
+                placed->position * (SECTION_COUNTERS + 1) + section);
 }
 
 static void put_number(struct buffer *annotation, enum detail_type type, uint64_t bits)
@@ -197,7 +194,7 @@ static void write_event(struct row_visitor *visitor, const struct placed *placed
 {
     struct perfetto_writer *writer = writer_of(visitor);
     struct buffer *body = &writer->body;
-    const struct spooled *event = placed->event;
+    const struct event *event = placed->event;
     if (placed->starts_row)
         write_row(writer, placed);
 

@@ -69,7 +69,7 @@ static size_t find_row(struct rows *rows, const struct placed *placed, int64_t e
 
 static bool place(struct rows *rows, struct placed *placed)
 {
-    const struct spool_key *key = &placed->event->key;
+    const struct spool_key *key = placed->key;
     int64_t end_ns = SPOOL_OPEN;
     if (key->duration_ns != SPOOL_OPEN)
         end_ns = placed->time_ns + MIN(key->duration_ns, SPOOL_OPEN - 1 - placed->time_ns);
@@ -82,16 +82,10 @@ static bool place(struct rows *rows, struct placed *placed)
 
     if (placed->starts_row)
         row->number =
-            index == 0 && key->series == SERIES_SLICES ? key->track + 1 : ++rows->last_number;
+            index == 0 && key->section == SECTION_SLICES ? key->track + 1 : ++rows->last_number;
     placed->row = row->number;
     placed->row_index = (uint32_t)index;
-    if (!event_has_duration(placed->event->kind))
-        return true;
-
-    int64_t *end = vector_push(&row->ends, int64_t);
-    if (end)
-        *end = end_ns;
-    return end != NULL;
+    return !event_has_duration(placed->event->kind) || vector_append(&row->ends, &end_ns);
 }
 
 gt_status export_visit(struct exporter *exporter, struct row_visitor *visitor)
@@ -101,20 +95,22 @@ gt_status export_visit(struct exporter *exporter, struct row_visitor *visitor)
     struct spool_key last = {0};
     bool has_memory = true;
 
-    for (const struct spooled *event; has_memory && (event = spool_next(spool));) {
-        uint32_t track = event->key.track;
-        if (track != last.track || event->key.series != last.series)
+    for (const struct spooled *spooled; has_memory && (spooled = spool_next(spool));) {
+        uint32_t track = spooled->key.track;
+        if (track != last.track || spooled->key.section != last.section)
             end_rows(&rows);
-        last = event->key;
+        last = spooled->key;
 
         struct placed placed = {
-            .event = event,
-            .site = catalog_site(spool->catalog, event->site),
+            .key = &spooled->key,
+            .event = &spooled->event,
+            .place = spooled->place,
+            .site = catalog_site(spool->catalog, spooled->event.site),
             .track = catalog_track(spool->catalog, track),
-            .time_ns = spool_shared_ns(spool, track, event->key.time_ns) - exporter->base_ns,
+            .time_ns = spool_shared_ns(spool, track, spooled->key.time_ns) - exporter->base_ns,
             .position = *vector_at(&exporter->positions, uint32_t, track),
-            .flows = flows_of(&exporter->flows, event),
-            .details = spool_details(spool, event),
+            .flows = flows_of(&exporter->flows, spooled),
+            .details = spool_details(spool, spooled),
         };
         if ((has_memory = place(&rows, &placed)))
             visitor->event(visitor, &placed);

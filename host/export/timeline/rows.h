@@ -7,7 +7,9 @@
 #include "export/timeline/export.h"
 
 struct placed {
-    const struct spooled *event;
+    const struct spool_key *key;
+    const struct event *event;
+    struct place place;
     const struct site *site;
     const struct track *track;
     int64_t time_ns;   /* as it is to be written */
@@ -15,7 +17,7 @@ struct placed {
 
     /* The first row of a track's slices is the track's number + 1. Others are above all those. */
     uint64_t row;
-    uint32_t row_index; /* among the rows of its track and series */
+    uint32_t row_index; /* among the rows of its track and section */
     bool starts_row;
 
     const struct vector *flows; /* struct flow_end */

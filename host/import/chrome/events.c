@@ -22,7 +22,7 @@ void chrome_events_init(struct chrome_events *events, struct catalog *catalog, u
 
 static void note(struct chrome_events *events, enum import_note which)
 {
-    events->names.import->notes[which]++;
+    events->names.import->repairs[which]++;
 }
 
 /* Each track keeps the room that it has needed, so now and then all of it is given back. */

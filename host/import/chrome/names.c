@@ -71,7 +71,7 @@ static struct meaning learn(struct chrome_names *names, const struct entry *entr
 
     struct meaning meaning = {.origin = site.origin, .role = (uint8_t)kineto_role(&site)};
     if (!can_afford(names, &site)) {
-        names->import->notes[REPAIRED_FOLDED_NAME]++;
+        names->import->repairs[REPAIRED_FOLDED_NAME]++;
         site.name = "(other names)";
         site.group = site.origin == ORIGIN_GPU ? site.group : NULL;
         meaning.site = catalog_add_site(names->catalog, site);
@@ -81,9 +81,9 @@ static struct meaning learn(struct chrome_names *names, const struct entry *entr
     meaning.site = catalog_add_site(names->catalog, site);
     const struct site *added = catalog_site(names->catalog, meaning.site);
     if (entry->fields[FIELD_NAME].size > NAME_MAX_BYTES)
-        names->import->notes[REPAIRED_LONG_NAME]++;
+        names->import->repairs[REPAIRED_LONG_NAME]++;
     else if (added && strcmp(added->name, name) != 0)
-        names->import->notes[REPAIRED_ENCODING]++;
+        names->import->repairs[REPAIRED_ENCODING]++;
 
     uint32_t number =
         table_intern(&names->spellings, names->key.bytes, names->key.size, names->key.size);
@@ -147,7 +147,7 @@ static uint32_t add_track(struct chrome_names *names, const struct entry *entry,
     if (key.on_gpu) {
         int64_t ordinal = json_integer_or(entry_argument(entry, "device"),
                                           json_integer_or(entry->fields[FIELD_PID], 0));
-        track.tap = (uint32_t)CLAMP(ordinal, 0, INT32_MAX) + 1;
+        track.gpu_plus_one = (uint32_t)CLAMP(ordinal, 0, INT32_MAX) + 1;
         track.number =
             (uint64_t)json_integer_or(entry_argument(entry, "stream"), (int64_t)track.number);
     }

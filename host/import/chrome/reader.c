@@ -55,7 +55,7 @@ static bool start_trace(struct chrome_reader *reader)
 
 static void take_entry(struct chrome_reader *reader)
 {
-    uint64_t *notes = reader->process.import.notes;
+    uint64_t *notes = reader->process.import.repairs;
     notes[REPAIRED_BARE_MARK] += (reader->json.repairs & JSON_BARE_MARK) != 0;
     notes[REPAIRED_ODD_VALUE] += (reader->json.repairs & JSON_ODD_VALUE) != 0;
 
@@ -68,7 +68,7 @@ static void take_entry(struct chrome_reader *reader)
 static void read_entries(struct chrome_reader *reader)
 {
     struct json_reader *json = &reader->json;
-    uint64_t *notes = reader->process.import.notes;
+    uint64_t *notes = reader->process.import.repairs;
 
     while (json_next_item(json)) {
         json->repairs = 0;
@@ -180,7 +180,7 @@ static void finish_trace(struct chrome_reader *reader)
 
     uint64_t skipped = 0;
     for (int note = 0; note < FIRST_REPAIR; note++)
-        skipped += process->import.notes[note];
+        skipped += process->import.repairs[note];
     sink_add_count(reader->sink, COUNTER_IGNORED_EVENTS, skipped);
 }
 

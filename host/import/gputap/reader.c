@@ -12,7 +12,8 @@
 struct entry {
     struct event event;
     struct place place;
-    uint64_t site; /* the file's numbers */
+    int64_t age_ns; /* of an open span */
+    uint64_t site;  /* the file's numbers */
     uint64_t track;
     uint64_t own_arguments;
     char phase;
@@ -90,13 +91,18 @@ static void read_argument(struct export_reader *reader, struct entry *entry)
         event->value = read_number(reader);
     else if (json_key_is(json, "correlation") || json_key_is(json, "message"))
         event->id = read_number(reader);
-    else if (json_key_is(json, "bytes") || json_key_is(json, "cycles") ||
-             json_key_is(json, "turns"))
+    else if (json_key_is(json, "bytes"))
         event->bytes = read_number(reader);
+    else if (json_key_is(json, "cycles"))
+        event->cycles = read_number(reader);
+    else if (json_key_is(json, "turns"))
+        event->turns = read_number(reader);
     else if (json_key_is(json, "channel"))
         event->channel = (uint32_t)read_number(reader);
-    else if (json_key_is(json, "nested_ns") || json_key_is(json, "age_ns"))
+    else if (json_key_is(json, "nested_ns"))
         event->nested_ns = (int64_t)(read_number(reader) & EVENT_TIME_LIMIT_NS);
+    else if (json_key_is(json, "age_ns"))
+        entry->age_ns = (int64_t)(read_number(reader) & EVENT_TIME_LIMIT_NS);
     else if (json_key_is(json, "block"))
         entry->place.block = (int64_t)(read_number(reader) & INT64_MAX);
     else if (json_key_is(json, "thread"))
@@ -154,8 +160,8 @@ static bool take_entry(struct export_reader *reader, struct entry *entry)
         return true;
 
     struct event *event = &entry->event;
-    uint32_t track = export_catalog_number(&reader->known, EXPORT_TRACKS, entry->track);
-    event->site = export_catalog_number(&reader->known, EXPORT_SITES, entry->site);
+    uint32_t track = renumbering_get(&reader->known.numbers, CATALOG_TRACKS, entry->track);
+    event->site = renumbering_get(&reader->known.numbers, CATALOG_SITES, entry->site);
     int128 start_ns = (int128)event->time_ns + reader->known.base_ns;
     if (track == NONE || event->site == NONE || !entry->has_time || event->duration_ns < 0 ||
         event->duration_ns > EVENT_TIME_LIMIT_NS || start_ns < -EVENT_TIME_LIMIT_NS ||
@@ -165,11 +171,11 @@ static bool take_entry(struct export_reader *reader, struct entry *entry)
     event->time_ns = (int64_t)start_ns;
     event->kind = catalog_site(reader->catalog, event->site)->kind;
     if (entry->phase == 'B') {
-        event->nested_ns = MIN(event->nested_ns, EVENT_TIME_LIMIT_NS - event->time_ns);
+        int64_t age_ns = MIN(entry->age_ns, EVENT_TIME_LIMIT_NS - event->time_ns);
         struct vector *open = vector_reach(&reader->open, struct vector,
                                            catalog_track(reader->catalog, track)->process);
         if (open)
-            instances_add(open, &(struct instance){event->time_ns, event->nested_ns, event->value,
+            instances_add(open, &(struct instance){event->time_ns, age_ns, event->value,
                                                    entry->place, event->site, track,
                                                    .has_value = event->flags & EVENT_HAS_VALUE});
         return open != NULL;
@@ -180,7 +186,7 @@ static bool take_entry(struct export_reader *reader, struct entry *entry)
     if (event->kind != EVENT_SPAN)
         event->flags &= (uint8_t)~EVENT_ACCUMULATED;
     if (event_is_accumulated(event))
-        event->bytes = event_turns(event);
+        event->turns = event_turns(event);
     event->duration_ns *= event_has_duration(event->kind);
     event->nested_ns = MIN(event->nested_ns, event->duration_ns);
     batcher_add(&reader->batcher, track, entry->place, event, &reader->details);
@@ -226,7 +232,7 @@ static gt_status read_export(struct export_reader *reader)
             read_entries(reader);
         else if (json_key_is(json, EXPORT_OPERATIONS_KEY) && json_enter(json, '['))
             reader->known.counters[COUNTER_IGNORED_EVENTS] +=
-                export_operations_read(json, &reader->known, reader->catalog, reader->sink);
+                export_operations_read(json, &reader->known.numbers, reader->catalog, reader->sink);
         else
             json_skip(json, true);
     }
@@ -257,14 +263,12 @@ gt_status export_read(struct input *input, struct catalog *catalog, struct sink 
     reader->batcher.sink = sink;
     gt_status status = read_export(reader);
 
-    export_catalog_free(&reader->known);
+    renumbering_free(&reader->known.numbers);
     json_reader_free(&reader->json);
     buffer_free(&reader->text);
     buffer_free(&reader->details);
     batcher_free(&reader->batcher);
-    vector_each (&reader->open, struct vector, open)
-        vector_free(open);
-    vector_free(&reader->open);
+    vector_free_nested(&reader->open);
     free(reader);
     return status;
 }

@@ -54,18 +54,7 @@ static uint32_t group_of(struct kineto_collectives *collectives, const struct en
 
 static bool add_span(struct vector *spans, size_t most, struct kineto_span span)
 {
-    struct kineto_span *added = spans->count < most ? vector_push(spans, struct kineto_span) : NULL;
-    if (added)
-        *added = span;
-    return added != NULL;
-}
-
-static void add_launch(struct vector *launches, const struct event *event, uint32_t track)
-{
-    struct launch *launch =
-        event->id && launches->count < MAX_LAUNCHES ? vector_push(launches, struct launch) : NULL;
-    if (launch)
-        *launch = (struct launch){event->id, event->time_ns, track};
+    return spans->count < most && vector_append(spans, &span);
 }
 
 void kineto_collectives_take(struct kineto_collectives *collectives, enum kineto_role role,
@@ -77,7 +66,9 @@ void kineto_collectives_take(struct kineto_collectives *collectives, enum kineto
     struct kineto_span span = {event->time_ns, event->duration_ns, event->id,
                                track,          event->site,        {0}};
     if (role == KINETO_LAUNCH) {
-        add_launch(&collectives->launches, event, track);
+        struct launch launch = {event->id, event->time_ns, track};
+        if (event->id && collectives->launches.count < MAX_LAUNCHES)
+            vector_append(&collectives->launches, &launch);
     } else if (role == KINETO_ANNOTATION) {
         span.call = kineto_call_of_annotation(entry);
         add_span(&collectives->annotations, MAX_HOST_SPANS, span);

@@ -20,12 +20,11 @@ static const struct category {
     {"gpu_user_annotation", ACTIVITY_NONE, GT_OPERATION_USER},
 };
 
-struct clue {
-    const char *part; /* of the name */
-    uint8_t meaning;
-};
-
-static const struct clue directions[] = {
+/* A copy's direction is that of the first row whose text is part of its name. */
+static const struct name_pattern {
+    const char *part;
+    uint8_t direction;
+} directions[] = {
     {"HtoD", GT_HOST_TO_DEVICE},         {"DtoH", GT_DEVICE_TO_HOST},
     {"DtoD", GT_DEVICE_TO_DEVICE},       {"PtoP", GT_PEER_TO_PEER},
     {"HtoH", GT_HOST_TO_HOST},           {"HostToDevice", GT_HOST_TO_DEVICE},
@@ -33,11 +32,12 @@ static const struct clue directions[] = {
     {NULL, GT_DIRECTION_UNKNOWN},
 };
 
-static uint8_t meaning_of(const char *name, const struct clue *clue)
+static uint8_t direction_of(const char *name)
 {
-    while (clue->part && !strstr(name, clue->part))
-        clue++;
-    return clue->meaning;
+    const struct name_pattern *pattern = directions;
+    while (pattern->part && !strstr(name, pattern->part))
+        pattern++;
+    return pattern->direction;
 }
 
 static struct site gpu_site(struct site site, const struct category *category)
@@ -47,7 +47,7 @@ static struct site gpu_site(struct site site, const struct category *category)
     site.type = operation_words[category->type];
 
     if (site.activity == ACTIVITY_MEMORY)
-        site.direction = meaning_of(site.name, directions);
+        site.direction = direction_of(site.name);
     if (site.activity == ACTIVITY_COMPUTE)
         kernel_classify(&site);
     return site;

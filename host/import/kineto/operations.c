@@ -105,7 +105,7 @@ static void survey(struct kineto_collectives *collectives, struct table *all)
         if (!group || !counter)
             continue;
 
-        uint32_t gpu = catalog_track(collectives->catalog, kernel->track)->tap;
+        uint32_t gpu = catalog_track(collectives->catalog, kernel->track)->gpu_plus_one;
         group->gpu = !group->gpu || group->gpu == gpu ? gpu : NONE;
         group->lacks_sequences |=
             meets(collectives->catalog, kernel) && kernel->call.sequence <= counter->last_sequence;

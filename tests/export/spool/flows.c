@@ -22,8 +22,8 @@ static void assert_arrows(const struct message_end *ends, bool any_lost, const c
 
     flows_init(&flows);
     for (size_t i = count; i-- > 0;) {
-        events[i] = (struct spooled){
-            .key = {.time_ns = (int64_t)i, .serial = i}, .id = ends[i].id, .kind = ends[i].kind};
+        events[i] = (struct spooled){.key = {.time_ns = (int64_t)i, .serial = i},
+                                     .event = {.id = ends[i].id, .kind = ends[i].kind}};
         flows_add(&flows, &catalog, &events[i]);
     }
 
