@@ -1,4 +1,4 @@
-/* Byte strings of variable-length integers (LEB128). */
+/* Grows byte buffers, and writes and reads the variable-length integers (LEB128) in them. */
 #include "base/buffer.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Building and taking apart byte strings of variable-length integers. */
+/* A buffer builds a byte string of variable-length integers, and a reader takes one apart. */
 #ifndef BASE_BUFFER_H
 #define BASE_BUFFER_H
 
@@ -6,7 +6,7 @@
 
 enum { VARINT_MAX_BYTES = 10 };
 
-/* All zeros is an empty one. `failed` stays set once memory has run out. */
+/* A growable byte string. All zeros is empty. `failed` stays set once memory has run out. */
 struct buffer {
     uint8_t *bytes;
     size_t size;
@@ -19,7 +19,7 @@ uint8_t *buffer_reserve(struct buffer *buffer, size_t size);
 void buffer_append(struct buffer *buffer, const void *bytes, size_t size);
 void buffer_put_uint(struct buffer *buffer, uint64_t value);
 void buffer_put_int(struct buffer *buffer, int64_t value);
-void buffer_put_blob(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_put_blob(struct buffer *buffer, const void *bytes, size_t size); /* size, then bytes */
 void buffer_clear(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
 
@@ -31,6 +31,7 @@ static inline const char *buffer_text(const struct buffer *buffer)
     return buffer->size && !buffer->failed ? (const char *)buffer->bytes : "";
 }
 
+/* Maps 0, -1, 1, -2... to 0, 1, 2, 3..., so that small negative numbers code to few bytes. */
 static inline uint64_t zigzag(int64_t value)
 {
     return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
@@ -49,14 +50,14 @@ static inline uint8_t *varint_write(uint8_t *out, uint64_t value)
     return out;
 }
 
-/* Reading past the end gives zeros, and sets `failed`. */
+/* A cursor in bytes that it does not own. Reading past the end gives zeros, and sets `failed`. */
 struct reader {
     const uint8_t *next;
     size_t left;
     bool failed;
 };
 
-uint64_t reader_long_uint(struct reader *reader);
+uint64_t reader_long_uint(struct reader *reader); /* reader_uint's slow path */
 
 static inline uint64_t reader_uint(struct reader *reader)
 {

@@ -1,4 +1,4 @@
-/* The host's clock, which is the one that every event is on. */
+/* Reads and sleeps on the host's monotonic clock, in nanoseconds. Every event is on this clock. */
 #ifndef BASE_CLOCK_H
 #define BASE_CLOCK_H
 

@@ -1,4 +1,4 @@
-/* Ascending orders of numbers, for qsort and vector_sort. */
+/* Comparison functions that sort numbers in ascending order, for qsort and vector_sort. */
 #ifndef BASE_COMPARE_H
 #define BASE_COMPARE_H
 

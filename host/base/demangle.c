@@ -1,4 +1,4 @@
-/* Finding and calling __cxa_demangle. */
+/* Finds __cxa_demangle at run time, so that libgputap does not link the C++ library. */
 #include "base/demangle.h"
 
 #include <dlfcn.h>
@@ -8,7 +8,7 @@ typedef char *demangler(const char *name, char *out, size_t *size, int *status);
 
 static void *found; /* atomic */
 
-/* Not on the polling thread: a caller that waits for it may hold the loader's lock. */
+/* Must not run on the polling thread: a caller waiting for that may hold the loader's lock. */
 void demangle_prepare(void)
 {
     void *function = dlsym(RTLD_DEFAULT, "__cxa_demangle");
@@ -17,7 +17,7 @@ void demangle_prepare(void)
                      __ATOMIC_RELEASE);
 }
 
-/* Without the prefix, "f" would become "float". */
+/* Only names that start with _Z are tried, or "f" would become "float". */
 char *demangle(const char *name)
 {
     void *address = __atomic_load_n(&found, __ATOMIC_ACQUIRE);

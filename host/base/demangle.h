@@ -1,11 +1,11 @@
-/* C++ names as people write them, by the C++ library's own demangler. */
+/* Turns mangled C++ names into readable ones, with the C++ library's own demangler. */
 #ifndef BASE_DEMANGLE_H
 #define BASE_DEMANGLE_H
 
-/* Opens that library, if there is one. Until then no name is demangled. */
+/* Loads libstdc++, if there is one. Until this is called, no name is demangled. */
 void demangle_prepare(void);
 
-/* To be freed. NULL if the name is not mangled. */
+/* Returns a name that the caller frees, or NULL if it is not mangled or there is no demangler. */
 char *demangle(const char *name);
 
 #endif

@@ -1,4 +1,4 @@
-/* A log-linear histogram in pages. */
+/* Allocates, walks and merges the pages of a log-linear histogram. */
 #include "base/histogram.h"
 
 #include <stdlib.h>

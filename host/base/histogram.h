@@ -16,8 +16,9 @@ struct histogram {
     uint64_t *pages[HISTOGRAM_PAGES];
 };
 
-/* `value` is not negative. Values below 128 have a bucket each. From 64 up, the bucket is a
- * double's exponent and first six bits, which is quicker to get than a count of leading zeros. */
+/* Returns the bucket of a value that is not negative. Values below 128 have a bucket each. From 64
+ * up, it is a double's exponent and first six bits, which is quicker than counting leading
+ * zeros. */
 static inline uint32_t histogram_bucket(int64_t value)
 {
     union {
@@ -52,12 +53,12 @@ uint64_t histogram_next(const struct histogram *histogram, uint32_t *bucket);
 
 int64_t histogram_middle(uint32_t bucket);
 
-/* The middle of the bucket that holds the value of that rank, counted from 1. */
+/* Returns the middle of the bucket that holds the `rank`th smallest value, counted from 1. */
 int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank);
 
 void histogram_merge(struct histogram *into, const struct histogram *from);
 
-/* Leaves it empty and usable. */
+/* Leaves the histogram empty and usable. */
 void histogram_free(struct histogram *histogram);
 
 #endif

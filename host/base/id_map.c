@@ -1,4 +1,4 @@
-/* Linear probing, with entries moved back over a removed one. */
+/* A hash map with linear probing. Removal shifts later entries back, so it needs no tombstones. */
 #include "base/id_map.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* A hash map from ids, which are never 0, to pointers. Unlike a table's rows, its entries go. */
+/* A hash map from nonzero ids to pointers. Unlike a struct table, it can remove entries. */
 #ifndef BASE_ID_MAP_H
 #define BASE_ID_MAP_H
 
@@ -16,7 +16,7 @@ struct id_map {
     size_t count;
 };
 
-/* NULL if the id is not there. */
+/* Both return the id's pointer, or NULL. id_map_take also removes the entry. */
 void *id_map_find(const struct id_map *map, uint64_t id);
 void *id_map_take(struct id_map *map, uint64_t id);
 

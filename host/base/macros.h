@@ -19,8 +19,8 @@
 #define INTERNAL __attribute__((visibility("hidden"))) /* spares a variable's users a load */
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 
-/* With the arguments of __builtin_prefetch. GCC takes that to have no effect, and would delete the
- * calls of a function that does nothing else. */
+/* Takes the arguments of __builtin_prefetch. GCC thinks that has no effect, and without the asm
+ * would delete the calls of a function that does nothing else. */
 #define PREFETCH(...)                    \
     do {                                 \
         __builtin_prefetch(__VA_ARGS__); \
@@ -33,13 +33,13 @@
 __extension__ typedef __int128 int128;
 __extension__ typedef unsigned __int128 uint128;
 
-/* The size class of so many bytes. */
+/* Rounds up to a power of two, at most 2^63, which is a transfer's size class. 0 stays 0. */
 static inline uint64_t power_of_two_from(uint64_t bytes)
 {
     return bytes <= 1 ? bytes : UINT64_C(1) << MIN(64 - __builtin_clzll(bytes - 1), 63);
 }
 
-/* For times from a file, which may be anything. Neither is negative. */
+/* Adds two durations that are not negative, stopping at INT64_MAX: a file's may be huge. */
 static inline int64_t sum_ns(int64_t a, int64_t b)
 {
     return a > INT64_MAX - b ? INT64_MAX : a + b;

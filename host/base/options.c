@@ -1,4 +1,4 @@
-/* Taking an option struct from a caller that may be older or newer. */
+/* Copies an option struct from a caller that was built against an older or newer gputap. */
 #include "base/options.h"
 
 #include <string.h>

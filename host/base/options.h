@@ -1,4 +1,4 @@
-/* The public option structs, which grow from release to release. */
+/* Copies the public option structs, which grow from release to release. */
 #ifndef BASE_OPTIONS_H
 #define BASE_OPTIONS_H
 

@@ -1,4 +1,5 @@
-/* Whether the timestamp counter can be trusted, and anchoring it to the clock. */
+/* Decides whether the CPU's timestamp counter can be trusted, and anchors it to the host's
+ * clock. */
 #include "base/quick_clock.h"
 
 #include <stdio.h>
@@ -45,7 +46,7 @@ void quick_clocks_start(void)
                      __ATOMIC_RELAXED);
 }
 
-/* 0 if it is none that a counter could have. */
+/* Returns nanoseconds a tick in fixed point, or 0 for a rate that no counter could have. */
 static uint64_t rate_of(int64_t elapsed_ns, uint64_t elapsed_ticks)
 {
     double ns_per_tick = (double)elapsed_ns / (double)(int64_t)elapsed_ticks;

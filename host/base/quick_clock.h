@@ -1,8 +1,8 @@
-/* The host's clock for one thread, at the cost of reading the CPU's timestamp counter.
+/* Gives one thread the host's monotonic time, at the cost of reading the CPU's timestamp counter.
  *
- * A true reading anchors the counter, which then stands in for the clock for one short window, at
- * the rate between the last two anchors. So errors do not add up, and whatever parts the two (a
- * suspend, a migration, a change in the clock's rate) spoils one window at most. */
+ * A true reading of the clock anchors the counter, which then stands in for the clock for one short
+ * window, at the rate between the last two anchors. So errors do not add up, and whatever parts the
+ * two (a suspend, a migration, a change in the clock's rate) spoils one window at most. */
 #ifndef BASE_QUICK_CLOCK_H
 #define BASE_QUICK_CLOCK_H
 
@@ -14,7 +14,7 @@ enum {
     QUICK_CLOCK_WINDOW_TICKS = 1 << 18, /* 0.1 ms at 2.6 GHz */
     QUICK_CLOCK_READING_TICKS = 512,    /* a true reading that takes longer anchors nothing */
     QUICK_CLOCK_RATE_BITS = 32,
-    QUICK_CLOCK_ERROR_NS = 1000 /* more than those allow, while the clock's rate is steady */
+    QUICK_CLOCK_ERROR_NS = 1000 /* bounds the error, while the clock's rate is steady */
 };
 
 /* All zeros is a clock that has not been read. */
@@ -27,10 +27,10 @@ struct quick_clock {
     int64_t anchor_ns;
 };
 
-/* Has the counter used from now on, if it is invariant and the kernel keeps time by it. */
+/* Lets quick clocks use the counter, if it is invariant and the kernel keeps time by it. */
 void quick_clocks_start(void);
 
-/* Takes a true reading, made between two of the counter, and returns the time to use. */
+/* Takes a true reading, made between two readings of the counter, and returns the time to use. */
 int64_t quick_clock_take(struct quick_clock *clock, uint64_t before_ticks, int64_t now_ns,
                          uint64_t after_ticks);
 
@@ -46,7 +46,7 @@ static inline uint64_t quick_clock_ticks(void)
 #endif
 }
 
-/* Returns false if the ticks are outside the window. */
+/* Converts a reading of the counter to a time. Returns false if it is outside the window. */
 static inline bool quick_clock_at(struct quick_clock *clock, uint64_t ticks, int64_t *now_ns)
 {
     uint64_t elapsed = ticks - clock->anchor_ticks;
@@ -58,7 +58,7 @@ static inline bool quick_clock_at(struct quick_clock *clock, uint64_t ticks, int
     return true;
 }
 
-/* Makes no call. Returns false if it is time for a true reading. */
+/* Gets the time without a function call. Returns false if a true reading is due. */
 static inline bool quick_clock_try(struct quick_clock *clock, int64_t *now_ns)
 {
     return LIKELY(clock->window_ticks) && quick_clock_at(clock, quick_clock_ticks(), now_ns);
@@ -70,7 +70,7 @@ static inline int64_t quick_clock_now_ns(struct quick_clock *clock)
     return quick_clock_try(clock, &now_ns) ? now_ns : quick_clock_true_ns(clock);
 }
 
-/* The name of the kernel's, or "". */
+/* Returns the name of the kernel's clock source, such as "tsc", or "". */
 struct short_text clock_source(void);
 
 #endif

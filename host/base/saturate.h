@@ -1,4 +1,4 @@
-/* Turning a figure that was worked out from a file, and so may be anything, into an integer. */
+/* Converts a double that was worked out from a file, and so may be anything, to an integer. */
 #ifndef BASE_SATURATE_H
 #define BASE_SATURATE_H
 

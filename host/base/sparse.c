@@ -1,4 +1,4 @@
-/* An array of pointers in pages. */
+/* Allocates and frees the pages of a sparse array of pointers. */
 #include "base/sparse.h"
 
 #include <stdlib.h>

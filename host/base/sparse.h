@@ -1,4 +1,4 @@
-/* An array of pointers of which few stretches may be in use. All zeros is an empty one. */
+/* A sparse array of pointers, whose pages are allocated on first use. All zeros is empty. */
 #ifndef BASE_SPARSE_H
 #define BASE_SPARSE_H
 
@@ -10,7 +10,7 @@ struct sparse {
     struct vector pages; /* void **, or NULL */
 };
 
-/* NULL for one that was never set. */
+/* Returns NULL for an index that was never set. */
 static inline void *sparse_get(const struct sparse *sparse, size_t index)
 {
     void ***page = vector_get(&sparse->pages, void **, index / SPARSE_PAGE);

@@ -1,4 +1,4 @@
-/* The thread's last error, and warnings. */
+/* Keeps each thread's last error message, and prints warnings on stderr. */
 #include "base/status.h"
 
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-/* Saying what went wrong: to the caller, or on stderr when there is no caller to tell. */
+/* Reports what went wrong: to the caller, or on stderr when there is no caller to tell. */
 #ifndef BASE_STATUS_H
 #define BASE_STATUS_H
 
@@ -12,7 +12,7 @@ void set_error(const char *format, ...) PRINTF_LIKE(1);
 #define FAIL(status, ...) (set_error(__VA_ARGS__), (status))
 #define FAIL_NO_MEMORY() FAIL(GT_ERROR_NO_MEMORY, "out of memory")
 
-/* One line on stderr, with control characters made visible. */
+/* Prints one line on stderr, with control characters made visible. */
 void say(const char *format, ...) PRINTF_LIKE(1);
 
 #define SAY_ONCE(...)                                            \

@@ -32,7 +32,7 @@ uint64_t hash_bytes(const void *bytes, size_t size)
     return mix(hash, word);
 }
 
-/* The slot that holds the key, or the empty one where it belongs. */
+/* Returns the slot that holds the key, or the empty one where it belongs. */
 static uint32_t *probe(const struct table *table, const void *key, size_t key_size, uint32_t hash)
 {
     for (size_t position = hash;; position++) {

@@ -4,7 +4,7 @@
 
 #include "base/vector.h"
 
-/* A row starts with its key. Keys are compared as bytes, so they must have no padding. */
+/* All zeros is empty. A row starts with its key, which is compared as bytes: it has no padding. */
 struct table {
     struct vector entries;
     uint32_t *slots; /* a row's number + 1, or 0 */
@@ -25,7 +25,7 @@ static inline uint32_t table_intern_within(struct table *table, const void *key,
                                        : table_find(table, key, key_size);
 }
 
-/* NULL for NONE. */
+/* Returns the row with that number, or NULL for NONE. */
 void *table_row(const struct table *table, uint32_t number);
 void table_free(struct table *table);
 

@@ -1,4 +1,4 @@
-/* UTF-8, the pool of names, and numbers as text. */
+/* Validates UTF-8, interns names, and formats and parses numbers whatever the locale. */
 #include "base/text.h"
 
 #include <errno.h>
@@ -8,8 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "base/buffer.h"
 
 size_t utf8_length(const char *text, size_t size)
 {
@@ -43,15 +41,20 @@ size_t utf8_write(char *out, uint32_t code_point)
     return length;
 }
 
-static size_t valid_prefix(const char *text, size_t size)
+void utf8_append_valid(struct buffer *out, const char *text, size_t size)
 {
-    size_t valid = 0;
-    for (size_t length; valid < size && text[valid]; valid += length) {
-        length = utf8_length(text + valid, size - valid);
-        if (!length)
-            break;
+    static const char replacement[] = "\xef\xbf\xbd";
+    size_t start = 0;
+    for (size_t at = 0, length; at < size; at += MAX(length, 1)) {
+        length = text[at] ? utf8_length(text + at, size - at) : 0;
+        if (!length) {
+            buffer_append(out, text + start, at - start);
+            buffer_append(out, replacement, strlen(replacement));
+            start = at + 1;
+        }
     }
-    return valid;
+    if (start < size)
+        buffer_append(out, text + start, size - start);
 }
 
 const char *text_intern_sized(struct table *pool, const char *text, size_t size)
@@ -66,14 +69,7 @@ const char *text_intern_sized(struct table *pool, const char *text, size_t size)
 
     struct buffer clean = {0};
     buffer_reserve(&clean, size);
-    for (size_t done = 0; done < size; done++) {
-        size_t valid = valid_prefix(text + done, size - done);
-        buffer_append(&clean, text + done, valid);
-        done += valid;
-        if (done < size)
-            buffer_append(&clean, REPLACEMENT_CHARACTER, strlen(REPLACEMENT_CHARACTER));
-    }
-
+    utf8_append_valid(&clean, text, size);
     uint32_t added =
         clean.failed ? NONE : table_intern(pool, clean.bytes, clean.size, clean.size + 1);
     buffer_free(&clean);

@@ -1,4 +1,4 @@
-/* Starting threads, and telling them from the job's. */
+/* Starts gputap's threads, and keeps a list of them to tell them from the job's. */
 #include "base/thread.h"
 
 #include <dirent.h>
@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* The process's id above each thread's, so that a forked child sees its parent's places as free. */
+/* Each slot has a process id above a thread id, so a forked child sees its parent's as free. */
 static uint64_t ours[64]; /* atomic */
 
 struct start {
@@ -76,7 +76,7 @@ gt_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *)
     return GT_OK;
 }
 
-/* Its line is "ID (NAME) STATE ...". */
+/* Reads the main thread's line in /proc, which is "ID (NAME) STATE ...". */
 static bool main_thread_has_ended(void)
 {
     char text[64];
@@ -118,7 +118,7 @@ void threads_exit_if_alone(void)
         alone = entry->d_name[0] == '.' || is_ours_or_main(strtol(entry->d_name, NULL, 10));
     closedir(threads);
 
-    /* Exit handlers wait for our threads. */
+    /* A new thread calls exit, because exit handlers wait for this one. */
     pthread_t thread;
     exiting = alone && thread_start(&thread, "exit", call_exit, NULL) == GT_OK;
 }

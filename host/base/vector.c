@@ -1,4 +1,4 @@
-/* A growable array of any type. */
+/* Grows, sorts and frees arrays of any type. */
 #include "base/vector.h"
 
 #include <stdlib.h>

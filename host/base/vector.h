@@ -14,8 +14,7 @@ struct vector {
 
 /* Returns item `index`, first adding zeroed items up to it if need be. NULL if memory ran out. */
 void *vector_reach_sized(struct vector *vector, size_t index, size_t item_size);
-/* Makes room for `more` items after the last, without adding any. Returns false if memory ran out.
- */
+/* Makes room for `more` items, without adding any. Returns false if memory ran out. */
 bool vector_reserve_sized(struct vector *vector, size_t more, size_t item_size);
 void vector_sort_sized(struct vector *vector, size_t item_size,
                        int (*compare)(const void *, const void *));
@@ -23,14 +22,14 @@ void vector_free(struct vector *vector);
 /* Frees a vector of vectors. */
 void vector_free_nested(struct vector *vectors);
 
-/* Returns the copy, or NULL if memory ran out. */
+/* Appends a copy of the item, and returns it, or NULL if memory ran out. */
 static inline void *vector_append_sized(struct vector *vector, const void *item, size_t item_size)
 {
     void *added = vector_reach_sized(vector, vector->count, item_size);
     return added ? memcpy(added, item, item_size) : NULL;
 }
 
-/* Of sorted items: how many come before the key, as `compare(item, key)` has it. */
+/* A binary search: returns how many sorted items come before the key, by `compare(item, key)`. */
 static inline size_t sorted_count_before(const void *items, size_t count, size_t item_size,
                                          const void *key,
                                          int (*compare)(const void *, const void *))
@@ -46,6 +45,7 @@ static inline size_t sorted_count_before(const void *items, size_t count, size_t
     return low;
 }
 
+/* vector_push adds a zeroed item. vector_get checks the index, giving NULL; vector_at does not. */
 #define vector_reach(vector, type, index) ((type *)vector_reach_sized(vector, index, sizeof(type)))
 #define vector_reserve(vector, type, more) vector_reserve_sized(vector, more, sizeof(type))
 #define vector_push(vector, type) vector_reach(vector, type, (vector)->count)

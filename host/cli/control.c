@@ -1,4 +1,4 @@
-/* `gputap control`: sends an order to each process of a running job, and says what came of it. */
+/* `gputap control`: sends a command to each process of a running job, and prints its answer. */
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -16,8 +16,9 @@
 
 static const int64_t LOOK_NS = 10 * NS_PER_MS;
 
-enum progress { UNSENT, SENT, OBEYED, ENDED, FAILED };
+enum progress { UNSENT, SENT, EXECUTED, ENDED, FAILED };
 
+/* One traced process, and how far the exchange with it has come. */
 struct target {
     const char *trace;
     int64_t rank;
@@ -40,7 +41,7 @@ static void conclude(struct target *target, enum progress progress, const char *
     snprintf(target->line, sizeof target->line, "%.*s", (int)strcspn(outcome, "\n"), outcome);
 }
 
-static gt_status add_target(struct vector *targets, const char *trace, const char *order)
+static gt_status add_target(struct vector *targets, const char *trace, const char *command)
 {
     struct target *target = vector_push(targets, struct target);
     if (!target)
@@ -58,7 +59,7 @@ static gt_status add_target(struct vector *targets, const char *trace, const cha
     target->rank = process.rank;
     target->pid = process.pid;
     snprintf(target->line, sizeof target->line, "%" PRId64 " %d.%" PRId64 " %s\n", process.pid,
-             (int)getpid(), clock_now_ns(), order);
+             (int)getpid(), clock_now_ns(), command);
 
     struct stat about;
     if (has_ended)
@@ -102,9 +103,10 @@ static void collect_answer(struct target *target)
         return;
 
     unlink(target->paths.answer);
-    conclude(target, strcmp(answer, CONTROL_DONE "\n") == 0 ? OBEYED : FAILED, answer);
+    conclude(target, strcmp(answer, CONTROL_DONE "\n") == 0 ? EXECUTED : FAILED, answer);
 }
 
+/* Ends the exchange at the timeout, withdrawing the request if the process has not taken it. */
 static void give_up(struct target *target)
 {
     char text[CONTROL_BYTES];
@@ -122,6 +124,7 @@ static void give_up(struct target *target)
     }
 }
 
+/* Sends the requests, and polls for the answers until all have come or the time is up. */
 static void exchange(struct vector *targets, int64_t until_ns)
 {
     for (bool waiting = true; waiting;) {
@@ -153,17 +156,18 @@ static int report(const struct vector *targets)
         puts(safe);
         counts[target->progress]++;
     }
-    return counts[OBEYED] && !counts[FAILED] ? EXIT_SUCCESS : EXIT_FAILURE;
+    return counts[EXECUTED] && !counts[FAILED] ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* One bad file in a folder does not keep the order from the other ranks. */
-static gt_status find_targets(const struct vector *files, const char *order, struct vector *targets)
+/* One bad file in a folder does not keep the command from the other ranks. */
+static gt_status find_targets(const struct vector *files, const char *command,
+                              struct vector *targets)
 {
     vector_each (files, const struct trace_file, file) {
         if (file->folder_length && !text_ends_with(file->path, ".gtap"))
             continue;
 
-        gt_status status = add_target(targets, file->path, order);
+        gt_status status = add_target(targets, file->path, command);
         if (status != GT_OK && !file->folder_length)
             return status;
         if (status != GT_OK)
@@ -172,7 +176,7 @@ static gt_status find_targets(const struct vector *files, const char *order, str
     return targets->count ? GT_OK : FAIL(GT_ERROR_FORMAT, "there is no .gtap trace to control");
 }
 
-static int control(char **inputs, int count, const char *order, double timeout_s)
+static int control(char **inputs, int count, const char *command, double timeout_s)
 {
     struct vector files = {0};
     struct vector targets = {0};
@@ -180,7 +184,7 @@ static int control(char **inputs, int count, const char *order, double timeout_s
     for (int i = 0; i < count && status == GT_OK; i++)
         status = traces_list(inputs[i], &files);
     if (status == GT_OK)
-        status = find_targets(&files, order, &targets);
+        status = find_targets(&files, command, &targets);
 
     if (status == GT_OK) {
         signal(SIGINT, interrupt);
@@ -210,9 +214,9 @@ static int run(const struct command *command, int argc, char **argv)
     int word = argc - 1 - has_value;
     const char *value = has_value ? argv[argc - 1] : "";
 
-    struct order order;
+    struct order parsed;
     char text[CONTROL_BYTES / 4];
-    if (order_parse(argv[word], value, &order) != GT_OK)
+    if (order_parse(argv[word], value, &parsed) != GT_OK)
         return cli_bad_usage(command, "%s", gt_last_error());
     if (snprintf(text, sizeof text, "%s %s", argv[word], value) >= (int)sizeof text ||
         strchr(text, '\n'))

@@ -29,7 +29,7 @@ struct demo {
     size_t lines_shown;
 };
 
-/* The GPU builds of the kernels are modules, found from the program's own place. */
+/* Loads the kernels for the back end. Their GPU builds are modules in lib/gputap. */
 static gt_status load_kernels(struct demo *demo, gt_backend backend)
 {
     demo->set = &gputap_workloads;
@@ -76,6 +76,7 @@ static gt_status open_on(struct demo *demo, gt_backend backend)
     return load_kernels(demo, demo->backend);
 }
 
+/* Falls back to the CPU if no back end was chosen and the GPU's kernels cannot be loaded. */
 static gt_status open_tap(struct demo *demo)
 {
     bool chosen = demo->backend != GT_BACKEND_DEFAULT;
@@ -88,7 +89,7 @@ static gt_status open_tap(struct demo *demo)
     return open_on(demo, GT_BACKEND_CPU);
 }
 
-static void say_where(const struct demo *demo, const char *name)
+static void announce_device(const struct demo *demo, const char *name)
 {
     gt_snapshot *snapshot;
     const char *device = NULL;
@@ -130,6 +131,7 @@ static void show_frame(struct demo *demo, int64_t now_ns)
     gt_snapshot_free(snapshot);
 }
 
+/* The workload calls this while its kernel runs. Returns false when it is time to stop. */
 static bool watch(void *context)
 {
     struct demo *demo = context;
@@ -152,7 +154,7 @@ static bool watch(void *context)
 static int run_kernel(struct demo *demo)
 {
     const struct workload *workload = demo->set->workloads[demo->workload];
-    say_where(demo, workload->name);
+    announce_device(demo, workload->name);
 
     gt_span launch = gt_launch_begin(
         &(struct gt_launch){.size = sizeof(struct gt_launch), .kernel = workload->name});

@@ -1,4 +1,4 @@
-/* `gputap diff`: what changed between two runs. */
+/* `gputap diff`: reads two runs, and prints what changed between them. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,4 @@
-/* `gputap doctor`: who is at fault in a job or, with no input, what this machine lacks. */
+/* `gputap doctor`: names the rank at fault in a job or, with no input, what this machine lacks. */
 #include "report/doctor/doctor.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* `gputap export`: traces in another tool's format. */
+/* `gputap export`: writes traces in another tool's format. */
 #include <stdlib.h>
 #include <string.h>
 

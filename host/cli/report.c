@@ -1,4 +1,4 @@
-/* `gputap report`: statistics and findings from traces. */
+/* `gputap report`: prints the statistics and findings of a job's traces. */
 #include "report/report.h"
 
 #include <stdlib.h>
@@ -26,7 +26,7 @@ static unsigned table_bit(const char *word)
     return table < REPORT_TABLES ? 1U << table : 0;
 }
 
-/* The page needs every event in one place, so it is left to the first rank. */
+/* An HTML page needs every event in one place, so under MPI the first rank makes it alone. */
 static gt_status analyse(struct job_request *request, const char *html_path, gt_snapshot **snapshot)
 {
     request->peers = peers_join();

@@ -1,4 +1,4 @@
-/* One batch, which is passed on when it is full or the track or place changes. */
+/* Fills one batch of events, and passes it on when it is full or the track or place changes. */
 #include "event/batcher.h"
 
 #include "event/details.h"

@@ -1,4 +1,4 @@
-/* Telling calls and kernels apart by their names, which the vendors and their versions share. */
+/* Classifies GPU API calls and kernels by the parts of their names that all vendors use. */
 #include "event/calls.h"
 
 #include <string.h>
@@ -6,11 +6,11 @@
 #include "base/text.h"
 #include "event/words.h"
 
-/* The first that is part of the name holds. */
-static const struct clue {
+/* A call has the type of the first row whose text is part of its name. */
+static const struct name_pattern {
     const char *part;
     gt_operation_type type;
-} clues[] = {
+} patterns[] = {
     {"Launch", GT_OPERATION_KERNEL_LAUNCH},
     {"Graphics", GT_OPERATION_USER},
     {"Graph", GT_OPERATION_GRAPH},
@@ -48,9 +48,9 @@ static const struct clue {
 
 gt_operation_type call_type(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(clues); i++)
-        if (strstr(name, clues[i].part))
-            return clues[i].type;
+    for (size_t i = 0; i < COUNT_OF(patterns); i++)
+        if (strstr(name, patterns[i].part))
+            return patterns[i].type;
     return GT_OPERATION_USER;
 }
 

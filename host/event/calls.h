@@ -1,4 +1,4 @@
-/* What the names of CUDA's and HIP's calls and kernels imply. */
+/* Classifies CUDA's and HIP's API calls and kernels by their names. */
 #ifndef EVENT_CALLS_H
 #define EVENT_CALLS_H
 
@@ -9,12 +9,13 @@
 /* A call's id is not 0, and is below this, where host spans' own ids start. */
 #define CALL_ID_LIMIT (UINT64_C(1) << 40)
 
-/* GT_OPERATION_USER for a call that starts no work and waits for none. */
+/* Returns GT_OPERATION_USER for a call that starts no work and waits for none. */
 gt_operation_type call_type(const char *name);
 
+/* Whether a span in this category is a call of a GPU runtime or driver. */
 bool category_has_calls(const char *category);
 
-/* Whether it can wait for the GPU. `work` is the name of its own kernel or copy, or NULL. */
+/* Whether the call can wait for the GPU. `work` names the kernel or copy it started, or is NULL. */
 bool call_may_block(const char *name, const char *work);
 
 /* Makes a kernel's site a collective's, if its name says that it is one. */

@@ -1,4 +1,4 @@
-/* The tables of sites, tracks, devices, processes and members. */
+/* Adds and looks up the catalog's sites, tracks, devices, processes and communicator members. */
 #include "event/catalog.h"
 
 #include <inttypes.h>
@@ -9,6 +9,7 @@ _Static_assert(sizeof(struct site) == 32 && sizeof(struct track) == 40, "keys ha
 
 enum { MAX_RENAMINGS = 1 << 16 };
 
+/* A track can be renamed, so the key that it is found by is kept apart from it. */
 struct track_row {
     struct track key;
     struct track track;

@@ -1,4 +1,5 @@
-/* What the numbers in events stand for: sites, tracks, devices, processes and members.
+/* The catalog says what the numbers in events stand for: sites, tracks, devices, processes and
+ * members. catalog_fields.c lists which of their fields are stored or passed between processes.
  *
  * Sources add to a catalog and sinks read it, all on one thread. Its strings are interned, and its
  * entries never move. */
@@ -18,7 +19,7 @@ enum {
     CATALOG_MAX_DEVICES = 1 << 20
 };
 
-/* These two are stored in traces. */
+/* Where an event happened. Traces store the numbers of this enumeration and the next. */
 enum origin {
     ORIGIN_DEVICE, /* inside a kernel: its track is a lane */
     ORIGIN_HOST,   /* a thread */
@@ -35,20 +36,21 @@ enum activity {
     ACTIVITIES
 };
 
-/* Equal sites of different processes are one site. */
+/* What an event is: its name and classification. Equal sites of different processes are one. */
 struct site {
     const char *name;
     const char *group; /* a device site's kernel, or a category */
-    const char *type;  /* of the operation */
-    uint8_t kind;
+    const char *type;  /* one of operation_words, or NULL */
+    uint8_t kind;      /* enum event_kind */
     uint8_t origin;
-    uint8_t site_class;
+    uint8_t site_class; /* gt_site_class */
     uint8_t activity;
-    uint8_t level;
-    uint8_t direction;
+    uint8_t level;     /* gt_level */
+    uint8_t direction; /* of a copy: indexes direction_words */
     uint8_t padding[2];
 };
 
+/* One row of a timeline: a lane, a host thread or a GPU stream. */
 struct track {
     const char *name; /* a lane's kernel, or the thread's or stream's own */
     const char *role; /* of a lane; STREAM_ROLE on the tracks of CUPTI and HIP */
@@ -70,13 +72,14 @@ struct track {
 
 #define NCCL_TRACK_PREFIX "NCCL "
 
-/* Its `tap` is then its member + 1. A stream has one too, so the name tells them apart. */
+/* A stream's gpu_plus_one lies in the same place, so the name tells the two apart. */
 static inline bool track_is_nccl(const struct track *track)
 {
     return track->origin != ORIGIN_DEVICE && track->member_plus_one && track->name &&
            !strncmp(track->name, NCCL_TRACK_PREFIX, strlen(NCCL_TRACK_PREFIX));
 }
 
+/* A GPU as one process sees it, and how well its clock is matched to the host's. */
 struct device {
     struct device_key {
         uint32_t process;
@@ -92,7 +95,7 @@ struct device {
     uint64_t clock_resets;
 };
 
-/* Where the sequences of a member's operations come from. */
+/* Where the sequence numbers of a member's operations come from. */
 enum numbering {
     NUMBERING_RECORDED,
     NUMBERING_IMPORTED, /* from a profiler, whose trace may begin and end anywhere */
@@ -113,7 +116,7 @@ struct member {
     enum numbering numbering;
 };
 
-/* Added to a process's time, `offset_ns` gives the first rank's. */
+/* One measurement: added to a process's time `at_ns`, `offset_ns` gives the first rank's time. */
 struct clock_offset {
     int64_t at_ns;
     int64_t offset_ns;
@@ -122,6 +125,7 @@ struct clock_offset {
 
 enum clock_source { CLOCK_UNALIGNED, CLOCK_FROM_MPI, CLOCK_FROM_COLLECTIVES };
 
+/* How a process's clock relates to the first rank's, from two measurements. */
 struct alignment {
     enum clock_source source;
     struct clock_offset first;
@@ -136,10 +140,11 @@ static inline int64_t alignment_error_ns(const struct alignment *alignment)
     return MAX(alignment->first.error_ns, alignment->latest.error_ns);
 }
 
-/* Along the line through its two points, if they are far enough apart to give a rate. */
+/* Returns the offset at that time: on the line through the two measurements if they are far enough
+ * apart to give a drift, and otherwise that of the more exact one. */
 int64_t alignment_offset_ns(const struct alignment *alignment, int64_t time_ns);
 
-/* Filled in as it becomes known, which in an imported trace may be after the events. */
+/* One traced process. It is filled in as things become known, perhaps after its events. */
 struct process {
     const char *file;
     const char *host;
@@ -151,16 +156,16 @@ struct process {
     int64_t epoch_offset_ns;  /* wall-clock time less the events' time; 0 if unknown */
     int64_t alive_ns;         /* the last time that it is known to have run; 0 if unknown */
     int64_t timeline_from_ns; /* what had ended by then has been overwritten; 0 if nothing */
-    uint64_t steps_before;    /* the window that it is read through */
+    uint64_t steps_before;    /* steps that ended before the window being read */
     struct alignment alignment;
     struct import import;
     bool has_gpu_activity; /* kernels and copies were being recorded, if there were any */
     bool unfinished;       /* the trace has no proper end */
-    bool is_held;          /* of such a trace: a process has its lock */
-    bool is_growing;       /* and: it was written while the job's files were read */
+    bool is_held;          /* it has no end, and a process holds its lock */
+    bool is_growing;       /* it has no end, and grew while the job's files were read */
 };
 
-/* That time, or the start of a trimmed timeline if it lies before it. */
+/* Returns the time, or the start of the process's trimmed timeline if that is later. */
 static inline int64_t on_timeline_ns(const struct process *process, int64_t time_ns)
 {
     return process->timeline_from_ns ? MAX(time_ns, process->timeline_from_ns) : time_ns;
@@ -183,10 +188,10 @@ uint32_t catalog_add_device(struct catalog *catalog, struct device device);
 uint32_t catalog_add_process(struct catalog *catalog);
 uint32_t catalog_add_member(struct catalog *catalog, struct member member);
 
-/* Such as "1,048,576 threads, streams and lanes", or NULL if no table is at its limit. */
+/* Names a table that is at its limit, as in "1,048,576 devices", or returns NULL. */
 const char *catalog_full_table(const struct catalog *catalog);
 
-/* For a name that comes after the events. */
+/* Gives a track a name that became known after its events. */
 void catalog_rename_track(struct catalog *catalog, uint32_t track, const char *name);
 
 const struct site *catalog_site(const struct catalog *catalog, uint32_t site);
@@ -195,7 +200,7 @@ struct device *catalog_device(const struct catalog *catalog, uint32_t device);
 struct process *catalog_process(const struct catalog *catalog, uint32_t process);
 const struct member *catalog_member(const struct catalog *catalog, uint32_t member);
 
-/* "decode lane 3 (loader)", "thread 41 (python)". */
+/* Writes a name such as "decode lane 3 (loader)" or "thread 41 (python)". */
 void catalog_describe_track(const struct track *track, char *out, size_t out_size);
 
 void catalog_free(struct catalog *catalog);

@@ -1,8 +1,9 @@
-/* Packing and unpacking an event's arguments. */
+/* Packs an event's extra key-value arguments into bytes, and unpacks them. */
 #include "event/details.h"
 
 #include <string.h>
 
+/* Cuts a long text between UTF-8 characters. Returns the end of what it wrote. */
 static uint8_t *pack_text(uint8_t *out, const char *text, size_t most)
 {
     text = text ? text : "";

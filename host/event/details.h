@@ -1,10 +1,11 @@
-/* An event's typed arguments, packed into bytes: for each, a type, a key and a value. */
+/* Details are an event's extra key-value arguments, packed into bytes: a type, a key and a
+ * value. */
 #ifndef EVENT_DETAILS_H
 #define EVENT_DETAILS_H
 
 #include "event/batch.h"
 
-/* Stored in traces. */
+/* Traces store these numbers. */
 enum detail_type { DETAIL_INT, DETAIL_UINT, DETAIL_DOUBLE, DETAIL_BOOL, DETAIL_STRING };
 
 /* Longer keys and strings are cut. */
@@ -21,7 +22,7 @@ struct detail {
     uint64_t bits; /* of a number or a truth value */
 };
 
-/* `out` has DETAIL_MAX_BYTES. Returns how many were written. */
+/* Packs one detail into `out`, which has DETAIL_MAX_BYTES. Returns how many it wrote. */
 size_t detail_pack(uint8_t *out, enum detail_type type, const char *key, uint64_t bits,
                    const char *string);
 
@@ -33,6 +34,7 @@ void details_put_string(struct buffer *details, const char *key, const char *val
 /* Adds an event's details, which may be NULL, to those of its batch. */
 void event_put_details(struct event *event, struct buffer *of_batch, const struct buffer *details);
 
+/* details_next unpacks, one by one, what details_of returns. It gives false at the end. */
 struct reader details_of(const struct batch *batch, const struct event *event);
 bool details_next(struct reader *details, struct detail *detail);
 

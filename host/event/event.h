@@ -1,16 +1,16 @@
-/* The one event model. Sources make batches of these, and sinks take them. */
+/* The one event model. Sources make batches of events, and sinks take them. */
 #ifndef EVENT_EVENT_H
 #define EVENT_EVENT_H
 
 #include "base/macros.h"
 
-/* The numbers in this file are stored in traces: add to the ends, and never renumber. */
+/* Traces store the enumerations in this file: add to their ends, and never renumber. */
 enum event_kind {
     EVENT_SPAN,
     EVENT_DELIVERY, /* a message's flight, from its send to its receipt; `value` is its priority */
-    EVENT_COUNTER,  /* `value` is signed */
+    EVENT_COUNTER,  /* a sample of a counter; `value` is signed */
     EVENT_MARK,
-    EVENT_SEND, /* `id`, `bytes`, and the priority in `value` */
+    EVENT_SEND, /* has the message's `id` and `bytes`; `value` is its priority */
     EVENT_RECEIVE,
     EVENT_LOG,   /* inside the span `id`; `value` is its gt_level */
     EVENT_CLAIM, /* a writer took up the lane; `value` is the driver's number for the launch */
@@ -20,29 +20,30 @@ enum event_kind {
 enum event_flags {
     EVENT_HAS_VALUE = 1,
     EVENT_FAILED = 2,
-    EVENT_IN_CYCLES = 4, /* `bytes` holds cycles */
+    EVENT_IN_CYCLES = 4, /* it has `cycles` */
     EVENT_HAS_CHANNEL = 8,
 
-    /* A span that sums the turns of a loop: `bytes` holds how many, and the duration is their
-     * total. Its time is made up, and lies inside the span around it. It is never in a plain
-     * batch. */
+    /* The span sums the `turns` of a loop, and its duration is their total. Its start is made up,
+     * and lies inside the span around it. It is never in a plain batch. */
     EVENT_ACCUMULATED = 16
 };
 
 /* Times lie within this of zero, so that differences never overflow. It is the year 2116. */
 #define EVENT_TIME_LIMIT_NS (INT64_MAX / 2)
 
+/* A span or an instant. Its batch gives its track and place. For a trace to store a new field, give
+ * it a row in gtap/event_fields.h. */
 struct event {
     int64_t time_ns; /* the start, on its process's clock */
     int64_t duration_ns;
-    int64_t nested_ns; /* the part of a device span that other spans, or a gap, account for */
+    int64_t nested_ns; /* of a device span: what spans inside it, or a gap, account for */
     uint64_t value;    /* the number that its writer attached, which enum event_kind describes */
     union {
         uint64_t bytes;  /* unless the flags say otherwise: event_bytes asks them */
         uint64_t cycles; /* with EVENT_IN_CYCLES */
         uint64_t turns;  /* with EVENT_ACCUMULATED */
     };
-    uint64_t id; /* joins events: a host operation, a message, a launch and its kernel */
+    uint64_t id; /* joins events: a host region, a message, a launch and its kernel */
     uint32_t site;
     uint32_t channel;
     uint32_t details; /* 1 + the offset of its blob in the batch's details, or 0 */
@@ -65,13 +66,13 @@ static inline bool event_is_accumulated(const struct event *event)
     return event->flags & EVENT_ACCUMULATED;
 }
 
-/* How many spans it counts as: at least 1. */
+/* Returns how many spans the event counts as, which is at least 1. */
 static inline uint64_t event_turns(const struct event *event)
 {
     return event_is_accumulated(event) ? CLAMP(event->turns, 1, EVENT_MAX_TURNS) : 1;
 }
 
-/* The duration of its mean turn, to the nearest nanosecond. */
+/* Returns the duration of the event's mean turn, to the nearest nanosecond. */
 static inline int64_t event_turn_ns(const struct event *event)
 {
     if (!event_is_accumulated(event))
@@ -80,13 +81,13 @@ static inline int64_t event_turn_ns(const struct event *event)
     return (int64_t)(((uint64_t)event->duration_ns + turns / 2) / turns);
 }
 
-/* 0 where the field holds something else. */
+/* Returns the bytes that the event moved, or 0 if it has cycles or turns instead. */
 static inline uint64_t event_bytes(const struct event *event)
 {
     return event->flags & (EVENT_IN_CYCLES | EVENT_ACCUMULATED) ? 0 : event->bytes;
 }
 
-/* Where a lane's writer runs. -1 where that does not apply. */
+/* Where a lane's writer runs. A field that does not apply is -1. */
 struct place {
     int64_t block;
     int32_t thread;
@@ -100,7 +101,8 @@ static inline bool place_is_same(struct place a, struct place b)
     return a.block == b.block && a.thread == b.thread && a.sm == b.sm;
 }
 
-/* A span with its whereabouts, outside any batch. If it is open, its duration is its age. */
+/* One span outside any batch, such as an open or a slowest one. If open, its duration is its
+ * age. */
 struct instance {
     int64_t time_ns;
     int64_t duration_ns;
@@ -109,10 +111,11 @@ struct instance {
     uint32_t site;
     uint32_t track;
     bool has_value;
-    int64_t stuck_ns; /* without progress, once the watchdog takes that for a hang */
+    int64_t stuck_ns; /* time without progress, once the watchdog calls it a hang */
 };
 
-/* The first LOSS_COUNTERS are in the order of struct gt_loss, which says what they count. */
+/* Counts kept for a whole trace. The first LOSS_COUNTERS match struct gt_loss, which defines
+ * them. */
 enum trace_counter {
     COUNTER_DELIVERED,
     COUNTER_DROPPED,
@@ -130,11 +133,11 @@ enum trace_counter {
     COUNTER_OVERWRITTEN,
 
     /* What tracing cost. These are not losses. */
-    COUNTER_LANE_RECORDS,    /* that lanes delivered */
+    COUNTER_LANE_RECORDS,    /* records that lanes delivered */
     COUNTER_LANE_CLAIMS,     /* times that a lane was opened */
     COUNTER_REFILLS,         /* times that a writer took a new chunk of the pool */
     COUNTER_WAITS,           /* times that a writer waited for room */
-    COUNTER_DRAIN_NS,        /* that polling threads spent draining lanes */
+    COUNTER_DRAIN_NS,        /* time that polling threads spent draining lanes */
     COUNTER_SHARED_DRAIN_NS, /* the part of that spent on extra polling threads */
     TRACE_COUNTERS
 };

@@ -1,4 +1,4 @@
-/* What is known of how another tool's trace was read. */
+/* Records how another tool's trace was imported: where its rank came from, and what was amiss. */
 #ifndef EVENT_IMPORT_H
 #define EVENT_IMPORT_H
 
@@ -6,6 +6,7 @@
 
 enum rank_source { NOT_IMPORTED, RANK_MISSING, RANK_IN_FILE, RANK_IN_NAME, RANK_BY_ORDER };
 
+/* What the importer did about a bad entry: it skipped it or, from FIRST_REPAIR on, mended it. */
 enum import_note {
     SKIPPED_NOT_AN_EVENT,
     SKIPPED_UNKNOWN_PHASE,
@@ -26,11 +27,11 @@ enum import_note {
     FIRST_REPAIR = REPAIRED_BARE_MARK
 };
 
-/* All zeros for a recording. */
+/* This is all zeros for a trace that gputap recorded. */
 struct import {
     enum rank_source rank_source;
     bool has_wall_clock; /* a time plus `epoch_offset_ns` is since 1970, even if that is 0 */
-    uint64_t repairs[IMPORT_NOTES];
+    uint64_t repairs[IMPORT_NOTES]; /* how often each was needed */
 };
 
 #endif

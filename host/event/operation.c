@@ -1,4 +1,4 @@
-/* The table of collective functions. */
+/* Lists the collective functions, with how each synchronises its ranks and loads their links. */
 #include "event/operation.h"
 
 #include <string.h>

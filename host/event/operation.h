@@ -5,7 +5,7 @@
 
 #include "event/batch.h"
 
-/* Whose clock gave the duration. Stored in traces. */
+/* Whose clock gave an operation's duration. Traces store these numbers. */
 enum timing {
     TIMING_NONE, /* of an open operation: it is queued, but has not started */
     TIMING_HOST,
@@ -18,13 +18,13 @@ enum wait { WAIT_GPU, WAIT_PEER, WAIT_NETWORK, WAITS };
 
 enum { OPERATION_MAX_PARTS = 4096 };
 
-/* An operation's spans of one site on one channel. */
+/* The sum of an operation's spans of one site on one channel. */
 struct part {
     uint32_t channel;
     uint32_t site; /* NONE for the channel's own time, from its first start to its last end */
     uint64_t count;
     int64_t total_ns;
-    int64_t stall_ns; /* of waits for a transfer: how long they went on while it did */
+    int64_t stall_ns; /* of waits for a transfer: the time that they overlapped it */
 };
 
 struct operation {
@@ -33,13 +33,13 @@ struct operation {
     uint32_t member; /* NONE for a transfer */
     int32_t peer;    /* or the root; else -1 */
     uint64_t id;
-    uint64_t sequence; /* + 1; 0 if it cannot be matched */
+    uint64_t sequence; /* its number in its communicator + 1; 0 if it cannot be matched */
 
     const char *datatype; /* interned in the catalog, or NULL */
     uint64_t count;
-    uint64_t bytes; /* of this rank's share */
+    uint64_t bytes; /* of this rank's own part */
 
-    bool failed; /* known only live */
+    bool failed; /* traces do not store this */
     enum timing timing;
     int64_t start_ns;
     int64_t duration_ns; /* of an open one, its age */
@@ -56,12 +56,12 @@ struct operation {
 
 #define OPERATION_UNMEASURED .queued_ns = -1, .launch_ns = -1, .waits_ns = {-1, -1, -1}
 
-/* What a collective's name implies. */
+/* What is known of a collective function, such as AllReduce, from its name. */
 struct function {
     const char *name;
     const char *counterpart; /* of one end of a pair: the other's name */
     bool meets;              /* no rank can finish before all have started */
-    bool from_each_rank;     /* its whole size is a share for each rank */
+    bool from_each_rank;     /* the whole size is one rank's bytes times the ranks */
 
     /* Bytes on a rank's link for each byte of the whole, as nccl-tests reckons them, are
      * `bus_whole` + `bus_shares` * (ranks - 1) / ranks. */
@@ -69,7 +69,7 @@ struct function {
     uint8_t bus_shares;
 };
 
-/* An unknown name gives a row that implies nothing. */
+/* Ignores case. For an unknown name, returns a row whose fields are all zero. */
 const struct function *function_named(const char *name);
 
 static inline uint64_t operation_whole_bytes(const struct operation *operation,
@@ -78,10 +78,10 @@ static inline uint64_t operation_whole_bytes(const struct operation *operation,
     return operation->bytes * (function->from_each_rank ? ranks : 1);
 }
 
-/* The function that an NCCL kernel is named after, or else the kernel's name itself. */
+/* Returns the function that an NCCL kernel is named after, or else the kernel's name itself. */
 const char *function_of_kernel(const char *kernel);
 
-/* So that the end is an event's time, even from a duration that was kept as a float. */
+/* Keeps an operation's end within EVENT_TIME_LIMIT_NS, even if its duration was kept as a float. */
 #define OPERATION_LIMIT_NS (EVENT_TIME_LIMIT_NS / 2)
 
 static inline bool operation_is_in_range(const struct operation *operation)
@@ -91,8 +91,8 @@ static inline bool operation_is_in_range(const struct operation *operation)
            operation->duration_ns <= OPERATION_LIMIT_NS;
 }
 
-/* To look for within names, so longer ones come before those that they contain. NCCL names its
- * kernels after the first few. */
+/* Functions' names, to search for within other names, so each comes before any that it contains.
+ * NCCL names its kernels after the first KERNEL_FUNCTION_WORDS. */
 enum { KERNEL_FUNCTION_WORDS = 7, FUNCTION_WORDS = 12 };
 extern const char *const function_words[FUNCTION_WORDS];
 

@@ -1,11 +1,11 @@
-/* Summing an difference, and testing it against chance. */
+/* Sums paired differences of durations, and tests them against chance. */
 #include "event/paired_difference.h"
 
 #include <math.h>
 
 enum { LEAST_SAMPLES = 8 };
 
-/* Standard errors. */
+/* How many standard errors above zero a steady difference lies. */
 static const double STEADY = 4;
 
 void paired_difference_add(struct paired_difference *difference, double ns, double others_ns)
@@ -23,7 +23,7 @@ void paired_difference_merge(struct paired_difference *into, const struct paired
     into->others_ns += from->others_ns;
 }
 
-/* By the mean, which finds bursts, or by the signs, which one huge outlier cannot upset. */
+/* Either test will do: the mean finds bursts, and the signs are not upset by one huge outlier. */
 bool paired_difference_is_steady(const struct paired_difference *difference)
 {
     double count = (double)difference->count;

@@ -1,4 +1,4 @@
-/* Passing things down a chain of sinks. */
+/* Passes events, counts and operations to every sink in a chain. */
 #include "event/sink.h"
 
 #define CALL_EACH(chain, callback, ...)                      \

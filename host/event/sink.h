@@ -1,4 +1,5 @@
-/* The interfaces between sources and sinks. Neither side knows more of the other than this. */
+/* The interfaces between sources, which produce events, and sinks, which consume them. Neither side
+ * knows more of the other than this. */
 #ifndef EVENT_SINK_H
 #define EVENT_SINK_H
 
@@ -14,7 +15,7 @@ struct sink {
     void (*count)(struct sink *sink, enum trace_counter counter, uint64_t amount);
     /* Replaces the list of the process's open spans (struct instance). */
     void (*open_spans)(struct sink *sink, uint32_t process, const struct vector *spans);
-    /* Statistics of events that will not be passed one by one. */
+    /* Takes statistics of events that will not be passed one by one. */
     void (*digest)(struct sink *sink, const struct digest *digest);
 
     /* An operation has begun. Its host span will follow, and perhaps spans tagged with its id. */
@@ -22,19 +23,20 @@ struct sink {
     /* A transfer that has begun made this call, whose copy on the GPU will follow. */
     void (*served)(struct sink *sink, uint64_t transfer, uint64_t call);
     void (*operation)(struct sink *sink, const struct operation *operation);
-    /* Of operations that will not be passed one by one. */
+    /* Takes sums of operations that will not be passed one by one. */
     void (*sums)(struct sink *sink, const struct operation_sums *sums);
     /* Replaces the list of the process's unfinished collectives (struct operation). */
     void (*open_operations)(struct sink *sink, uint32_t process, const struct vector *operations);
-    /* Its communicator has been destroyed, or its process is ending. */
+    /* The member's communicator has been destroyed, or its process is ending. */
     void (*member_left)(struct sink *sink, uint32_t member);
     void (*note)(struct sink *sink, const struct note *note);
 
     bool takes_columns;   /* else a batch in columns is made into events for it */
-    bool wants_arguments; /* an imported event's are made into details only if some sink does */
+    bool wants_arguments; /* importers make details only if some sink sets this */
     struct sink *next;
 };
 
+/* Each of these calls one callback of every sink in the chain. sink_add_count calls `count`. */
 void sink_events(struct sink *chain, const struct batch *batch);
 void sink_events_except(struct sink *chain, const struct sink *left_out, const struct batch *batch);
 void sink_add_count(struct sink *chain, enum trace_counter counter, uint64_t amount);
@@ -48,7 +50,7 @@ void sink_open_operations(struct sink *chain, uint32_t process, const struct vec
 void sink_member_left(struct sink *chain, uint32_t member);
 void sink_note(struct sink *chain, const struct note *note);
 
-/* These leave out one that did not fit the catalog, and the second any transfer. */
+/* These append a copy, unless it did not fit the catalog. operations_add takes no transfer. */
 void instances_add(struct vector *instances, const struct instance *instance);
 void operations_add(struct vector *operations, const struct operation *operation);
 
@@ -62,7 +64,7 @@ enum pressure { PRESSURE_IDLE, PRESSURE_LIGHT, PRESSURE_HEAVY };
 struct source {
     /* A thorough drain also collects counts of losses, and leaves nothing that has arrived. */
     enum pressure (*drain)(struct source *source, bool thorough);
-    /* Appends a struct instance for each. */
+    /* Appends a struct instance for each open span. */
     void (*list_open)(struct source *source, struct vector *spans);
     void (*pause)(struct source *source, bool paused);
     struct source *next;

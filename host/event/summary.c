@@ -1,4 +1,4 @@
-/* Merging statistics, and reading figures from them. */
+/* Merges summaries of spans, and works out their means, deviations and percentiles. */
 #include "event/summary.h"
 
 #include <math.h>

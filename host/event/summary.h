@@ -1,13 +1,13 @@
-/* Statistics that merge exactly, which is how a trace covers the spans it sampled out. */
+/* Statistics of spans that merge exactly. A trace stores them for the spans that it sampled out. */
 #ifndef EVENT_SUMMARY_H
 #define EVENT_SUMMARY_H
 
 #include "base/histogram.h"
 #include "event/batch.h"
 
-/* Of durations or, for a counter, of its values. The wide sums wrap only after centuries of a
- * whole GPU's time, and make the deviation exact. Each turn of an accumulated span counts as a span
- * that took the mean of its record's turns. */
+/* Sums and extremes of durations in nanoseconds or, for a counter, of its values. The wide sums
+ * wrap only after centuries of a whole GPU's time, and make the deviation exact. Each turn of an
+ * accumulated span counts as a span that took the mean of its record's turns. */
 struct moments {
     uint128 total; /* two's complement */
     uint128 squares;
@@ -23,14 +23,14 @@ struct moments {
     uint64_t bytes;
     uint64_t cycles;
     uint64_t turns;         /* of the count, those that came in accumulated spans */
-    uint64_t accumulations; /* those spans */
+    uint64_t accumulations; /* how many accumulated spans there were */
 };
 
 #define NO_MOMENTS     \
     ((struct moments){ \
         .min = INT64_MAX, .max = INT64_MIN, .first_ns = INT64_MAX, .last_ns = INT64_MIN})
 
-/* Adding a span that is not accumulated takes both of these. */
+/* To add a span that is not accumulated, call both this and moments_add_rest. */
 static inline void moments_add_duration(struct moments *moments, int64_t duration_ns)
 {
     moments->count++;
@@ -58,7 +58,7 @@ static inline void moments_add_rest(struct moments *moments, const struct event 
 
 void moments_add_instant(struct moments *moments, const struct event *event);
 
-/* The events that were added, where the count has each one's turns. */
+/* Returns how many events were added. Unlike `count`, it takes an accumulated span as one. */
 static inline uint64_t moments_events(const struct moments *moments)
 {
     return moments->count - MIN(moments->turns, moments->count) +
@@ -70,7 +70,7 @@ void moments_merge(struct moments *into, const struct moments *from);
 double moments_mean(const struct moments *moments);
 double moments_deviation(const struct moments *moments);
 
-/* All zeros is an empty one. */
+/* Moments, with a histogram for percentiles. All zeros is an empty summary. */
 struct summary {
     struct moments moments;
     struct histogram histogram;
@@ -78,12 +78,14 @@ struct summary {
 
 void summary_add_accumulated(struct summary *summary, const struct event *event);
 
-/* By nearest rank. */
+/* Returns the duration in nanoseconds at that percentile (990 is p99), by the nearest-rank
+ * method. */
 int64_t summary_percentile(const struct summary *summary, unsigned per_mille);
 void summary_merge(struct summary *into, const struct summary *from);
 void summary_clear(struct summary *summary);
 
-/* Stored in traces. */
+/* Which of a site's events a summary covers: all, or one breakdown's. Traces store these
+ * numbers. */
 enum scope {
     SCOPE_SITE,
     SCOPE_VALUE,
@@ -103,13 +105,14 @@ struct cell_key {
 
 enum { SLOWEST_KEPT = 5 };
 
+/* A summary on its way to a sink, with the key that says which events it covers. */
 struct digest {
     struct cell_key key;
     const struct summary *summary;
     struct place place;             /* of a lane */
     const struct instance *slowest; /* of a site, longest first */
     size_t slowest_count;
-    uint64_t recorded; /* of its count, on a timeline elsewhere; never so in a trace */
+    uint64_t recorded; /* how many of those are also on a timeline; 0 in a trace */
 };
 
 #endif

@@ -1,4 +1,4 @@
-/* A growing batch for each track. */
+/* Keeps a pending batch of events for each track, and passes them all on when one is full. */
 #include "event/track_batches.h"
 
 #include "event/details.h"

@@ -1,4 +1,4 @@
-/* Gathers a batch for each track, for a source whose tracks take turns event by event. */
+/* Gathers a batch of events for each track, for a source that changes track from event to event. */
 #ifndef EVENT_TRACK_BATCHES_H
 #define EVENT_TRACK_BATCHES_H
 
@@ -6,11 +6,11 @@
 
 struct track_batches {
     struct sink *sink;
-    struct vector tracks; /* what each has gathered, by its number */
+    struct vector tracks; /* each track's pending events, by its number */
     struct vector in_use; /* uint32_t: the tracks that have any */
 };
 
-/* `details` may be NULL. */
+/* Counts an event whose track or site is NONE as over the limit. `details` may be NULL. */
 void track_batches_add(struct track_batches *batches, uint32_t track, const struct event *event,
                        const struct buffer *details);
 void track_batches_flush(struct track_batches *batches);

@@ -1,4 +1,4 @@
-/* The word for each value of the enumerations. */
+/* Spells the values of the enumerations, as reports and settings show them. */
 #include "event/words.h"
 
 #include <strings.h>

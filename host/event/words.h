@@ -25,10 +25,11 @@ extern const char *const operation_words[OPERATION_TYPES];
 extern const char *const direction_words[DIRECTIONS];
 extern const char *const throttle_words[3]; /* by the number of the GT_THROTTLED_BY_ bit */
 
-/* The index of the word, whatever its case; or `count` if there is none. Any word may be NULL. */
+/* Returns the word's index, ignoring case, or `count` if it is not there. The list may hold
+ * NULLs. */
 uint32_t words_find(const char *const *words, size_t count, const char *word);
 
-/* Whether it is the word of an error, or of a worse level. */
+/* Whether the word names the level "error", or a worse one. */
 bool level_word_is_error(const char *word);
 
 #endif

@@ -1,4 +1,4 @@
-/* Splitting numbers into planes, and joining them again. */
+/* Splits a column's numbers into a plane of low bytes and one of the rest, and joins them again. */
 #include "gtap/columns.h"
 
 #include <string.h>
@@ -8,7 +8,7 @@
 /* Below this, a number has one byte in each plane. */
 enum { ONE_BYTE_EACH = 0x8000, STRETCH = 64 };
 
-/* Returns all their bits together. */
+/* Writes each number's two low bytes to the planes. Returns the bitwise OR of the numbers. */
 static uint64_t split(const uint64_t *restrict numbers, size_t count, uint8_t *restrict low,
                       uint8_t *restrict high)
 {

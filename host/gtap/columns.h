@@ -1,12 +1,13 @@
-/* A chunk's columns: the numbers of all its events, gathered by field, so that like compresses with
- * like. Each is two planes, one of the numbers' low bytes and one of the rest. */
+/* A .gtap chunk stores its events in columns, one for each field, since similar numbers compress
+ * well together. A column is two planes: the numbers' low bytes, and the rest of them as
+ * varints. */
 #ifndef GTAP_COLUMNS_H
 #define GTAP_COLUMNS_H
 
 #include "base/buffer.h"
 #include "gtap/event_fields.h"
 
-/* Stored in traces. */
+/* Traces store these numbers. docs/trace-format.md says what each column holds. */
 enum gtap_column {
     COLUMN_TRACK,
     COLUMN_SHAPE,
@@ -32,7 +33,7 @@ struct column_writer {
 void columns_put(struct column_writer *writer, enum gtap_column column, const uint64_t *numbers,
                  size_t count);
 
-/* Appends them to the chunk as items, and empties them. */
+/* Appends each plane to the chunk as an item, and empties the writer. */
 void columns_move(struct column_writer *writer, struct buffer *chunk);
 void columns_free(struct column_writer *writer);
 
@@ -41,6 +42,7 @@ struct column_reader {
     bool failed; /* a column ran out, and gave zeros */
 };
 
+/* columns_find locates a chunk's planes, and columns_get takes a column's next `count` numbers. */
 void columns_find(struct column_reader *reader, struct reader chunk);
 void columns_get(struct column_reader *reader, enum gtap_column column, uint64_t *numbers,
                  size_t count);

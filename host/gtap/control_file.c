@@ -1,4 +1,4 @@
-/* What both ends of `gputap control` must agree on. */
+/* Parses the commands of `gputap control`, and names and safely opens the files that carry them. */
 #include "gtap/control_file.h"
 
 #include <errno.h>
@@ -39,18 +39,18 @@ static bool parse_mask(const char *text, int *mask)
     return true;
 }
 
-gt_status order_parse(const char *word, const char *value, struct order *order)
+gt_status order_parse(const char *word, const char *value, struct order *command)
 {
-    *order = (struct order){.kind = order_named(word)};
+    *command = (struct order){.kind = order_named(word)};
     value = value ? value : "";
 
-    if (order->kind == ORDER_KINDS)
+    if (command->kind == ORDER_KINDS)
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "expected dump, pause, resume, rate or nccl-mask");
-    if (order->kind == ORDER_RATE &&
-        !(text_to_double(value, &order->rate) && order->rate >= 0 && order->rate <= 1))
+    if (command->kind == ORDER_RATE &&
+        !(text_to_double(value, &command->rate) && command->rate >= 0 && command->rate <= 1))
         return FAIL(GT_ERROR_INVALID_ARGUMENT,
                     "the rate is \"%.100s\": expected a number from 0 to 1, such as 0.25", value);
-    if (order->kind == ORDER_NCCL_MASK && !parse_mask(value, &order->mask))
+    if (command->kind == ORDER_NCCL_MASK && !parse_mask(value, &command->mask))
         return FAIL(GT_ERROR_INVALID_ARGUMENT,
                     "the mask is \"%.100s\": expected a whole number, all or initial", value);
     return GT_OK;

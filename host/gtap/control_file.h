@@ -1,8 +1,9 @@
-/* The files through which `gputap control` reaches the process that records a trace.
+/* The files through which `gputap control` sends a command to the process that records a trace.
  *
- * The sender creates the request beside the trace: one line, "PID TICKET ORDER [VALUE]". The job
- * takes it by renaming it to the answer, obeys, and appends a line. The sender removes that file.
- * It withdraws a request by removing it, so of the rename and the removal exactly one succeeds. */
+ * The sender creates the request beside the trace: one line, "PID TICKET COMMAND [VALUE]". The job
+ * takes it by renaming it to the answer, executes it, and appends a line. The sender removes that
+ * file. It withdraws a request by removing it, so of the rename and the removal only one
+ * succeeds. */
 #ifndef GTAP_CONTROL_FILE_H
 #define GTAP_CONTROL_FILE_H
 
@@ -22,12 +23,12 @@ struct order {
     int mask;
 };
 
-/* ORDER_KINDS if it is none. */
+/* Returns ORDER_KINDS for a word that names no command. */
 enum order_kind order_named(const char *word);
 bool order_takes_value(enum order_kind kind);
 
-/* `value` may be NULL. */
-gt_status order_parse(const char *word, const char *value, struct order *order);
+/* Checks a command's word and value, and fills `command`. `value` may be NULL. */
+gt_status order_parse(const char *word, const char *value, struct order *command);
 
 struct control_paths {
     char folder[PATH_MAX];
@@ -35,7 +36,7 @@ struct control_paths {
     char answer[PATH_MAX];
 };
 
-/* Fails unless the trace is a regular file. */
+/* Works out where the trace's request and answer go. Fails unless the trace is a regular file. */
 gt_status control_paths_of(const char *trace, struct control_paths *paths);
 
 /* Opens and reads a file that this user made and that no other can write. Returns its descriptor,

@@ -1,5 +1,5 @@
-/* Reading the items of a .gtap chunk. encoder.c is its mirror. A checksum says nothing of who
- * wrote the chunk, so every number is checked before it is used. */
+/* Reads the items of a .gtap chunk into a catalog and a chain of sinks. A checksum says nothing of
+ * who wrote the chunk, so every number is checked before it is used. */
 #include "gtap/decoder.h"
 
 #include "gtap/coder.h"

@@ -22,11 +22,11 @@ struct gtap_decoder {
     struct small_batches small_batches;
 };
 
-/* Returns false if an item makes no sense or does not fit the catalog; the items before it have
- * been passed on. */
+/* Returns false if an item is malformed or does not fit the catalog. The items before it have been
+ * passed on. */
 bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk);
 
-/* After damage, which may have closed any of them. */
+/* Empties the lists of open spans and operations, since a damaged chunk may have closed them. */
 void gtap_decoder_forget_open(struct gtap_decoder *decoder);
 void gtap_decoder_free(struct gtap_decoder *decoder);
 

@@ -1,4 +1,4 @@
-/* Writing the items of a .gtap chunk. decoder.c is its mirror. */
+/* Writes what a sink is given as the items of .gtap chunks, which decoder.c reads back. */
 #include "gtap/encoder.h"
 
 #include "gtap/format.h"
@@ -10,6 +10,7 @@ static struct gtap_encoder *encoder_of(struct sink *sink)
     return CONTAINER_OF(sink, struct gtap_encoder, sink);
 }
 
+/* Moves a finished item into the chunk. */
 static void add_item(struct gtap_encoder *encoder, enum gtap_item type, struct buffer *item)
 {
     buffer_put_uint(&encoder->chunk, type);
@@ -65,7 +66,7 @@ static void define_alignment(struct gtap_encoder *encoder)
     add_item(encoder, GTAP_ALIGNMENT, &encoder->definition);
 }
 
-/* A chunk stands alone, so it repeats whatever it refers to. */
+/* Starts a new chunk if one is due. A chunk stands alone, so it repeats whatever it refers to. */
 static void begin_item(struct gtap_encoder *encoder)
 {
     if (encoder->chunk.size + encoder->events.columns.size >= CHUNK_BYTES)
@@ -81,7 +82,7 @@ static void begin_item(struct gtap_encoder *encoder)
     while (encoder->devices_defined < table_count(&encoder->catalog->devices))
         define_entry(encoder, CATALOG_DEVICES, encoder->devices_defined++);
 
-    /* A thread may do nothing more after it is named. */
+    /* A renamed thread may have no further event, so its new name is written at once. */
     const struct vector *renamed = &encoder->catalog->renamed;
     while (encoder->renamings_defined < renamed->count)
         define_entry(encoder, CATALOG_TRACKS,

@@ -5,7 +5,7 @@
 #include "gtap/events.h"
 #include "gtap/items.h"
 
-/* Takes the buffer, and leaves an empty one. */
+/* Receives a finished chunk. It takes the buffer's memory, and leaves an empty buffer. */
 typedef void gtap_chunk_taker(void *destination, struct buffer *chunk);
 
 struct gtap_encoder {
@@ -30,19 +30,20 @@ struct gtap_encoder {
 void gtap_encoder_init(struct gtap_encoder *encoder, const struct catalog *catalog,
                        uint32_t process, gtap_chunk_taker *take, void *destination);
 
-/* Records a member that may have no operation: a rank that never came is known by that. */
+/* Records a member even if it has no operation, which is how readers know that a rank never
+ * came. */
 void gtap_encoder_use_member(struct gtap_encoder *encoder, uint32_t member);
 
 /* Records the process's `alive_ns`, even if there is nothing else to record. */
 void gtap_encoder_show_alive(struct gtap_encoder *encoder);
 
-/* Records that the timeline lacks what ended by then. */
+/* Records that the timeline lacks the events that had ended by `until_ns`. */
 void gtap_encoder_show_trimmed(struct gtap_encoder *encoder, int64_t until_ns);
 
 /* Call when the process's alignment has changed. Later chunks repeat it. */
 void gtap_encoder_align(struct gtap_encoder *encoder);
 
-/* Hands on the chunk, if there is one. A full chunk goes by itself. */
+/* Ends the current chunk, if there is one, and hands it on. A full chunk ends by itself. */
 void gtap_encoder_cut(struct gtap_encoder *encoder);
 
 /* Marks the trace as complete. If more is added, it is not, until the next mark. */

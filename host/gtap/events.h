@@ -1,5 +1,5 @@
-/* Batches of events in a chunk's columns. Numbers are stored as differences from earlier ones of
- * their site or track in the chunk, which the writer and the reader both remember. */
+/* Stores batches of events in a chunk's columns, and reads them back. Numbers are stored as changes
+ * from earlier ones of their site or track in the chunk, which writer and reader both remember. */
 #ifndef GTAP_EVENTS_H
 #define GTAP_EVENTS_H
 
@@ -9,8 +9,8 @@
 /* A batch's shape is its count, above these bits. */
 enum { SHAPE_HAS_FIELDS = 1, SHAPE_HAS_PLACE = 2, SHAPE_PLAIN = 4, SHAPE_BITS = 3 };
 
-/* The next number is expected to be a past one that is near their running mean. Unlike the mean,
- * that is a whole number of the timer's steps. */
+/* Predicts a site's next gap or duration, as an earlier one that is near their running mean. Unlike
+ * the mean itself, that is a whole number of the timer's steps. */
 struct guess {
     uint64_t number;
     uint64_t mean;
@@ -25,7 +25,8 @@ static inline void guess_learn(struct guess *guess, uint64_t number)
     guess->mean += (uint64_t)((int64_t)off >> 3);
 }
 
-/* Each is as if all zeros when its `chunk` is an earlier one. Arithmetic on them wraps. */
+/* What is remembered of a site, and below of a track. Each counts as all zeros when its `chunk` is
+ * an earlier one. Arithmetic on them wraps. */
 struct site_memory {
     uint64_t chunk;
     struct guess gap;
@@ -59,7 +60,7 @@ struct events_memory {
     uint64_t track;
     uint64_t clock_error;
 
-    /* Of the batch at hand. */
+    /* The columns of the current batch, unpacked. */
     uint64_t numbers[GTAP_COLUMNS - COLUMN_SITE][BATCH_EVENTS];
 };
 
@@ -74,7 +75,7 @@ static inline void events_memory_start_chunk(struct events_memory *memory)
     memory->track = memory->clock_error = 0;
 }
 
-/* NULL if memory ran out. */
+/* Returns what is remembered of the track in this chunk, or NULL if memory ran out. */
 static inline struct track_memory *events_memory_track(struct events_memory *memory,
                                                        uint64_t number)
 {
@@ -97,7 +98,7 @@ struct events_writer {
     void (*use_site)(struct events_writer *writer, uint32_t site);
 };
 
-/* Details go into `item`, which fails if memory ran out. */
+/* Adds the batch to the columns, and its details to `item`, which fails if memory ran out. */
 void gtap_put_events(struct events_writer *writer, const struct catalog *catalog,
                      const struct batch *batch, struct buffer *item);
 
@@ -110,7 +111,7 @@ struct events_reader {
     struct event events[BATCH_EVENTS];
 };
 
-/* The batch holds until the next call, unless `item` has failed. */
+/* Returns the chunk's next batch, valid until the next call. A bad one sets item->failed. */
 struct batch gtap_get_events(struct events_reader *reader, struct reader *item);
 
 #endif

@@ -1,5 +1,4 @@
-/* Reading a batch from a chunk's columns, and trusting none of it. events_put.c is its mirror.
- */
+/* Reads a batch of events from a chunk's columns, checking every number. It undoes events_put.c. */
 #include <string.h>
 
 #include "gtap/events.h"
@@ -27,7 +26,7 @@ static struct site_memory *recall_site(struct events_reader *reader, uint64_t in
     return site;
 }
 
-/* NULL for one that is not defined. */
+/* Returns NULL for a site that the file has not defined. */
 static inline struct site_memory *site_of(struct events_reader *reader, uint64_t in_file)
 {
     struct site_memory *site = vector_get(&reader->memory.sites, struct site_memory, in_file);
@@ -100,7 +99,7 @@ static bool get_optional_columns(struct events_reader *reader, size_t count, boo
     return !(all_fields & ~known_fields);
 }
 
-/* The file has a span's turns in its value's place. Nothing but a span has turns. */
+/* A trace stores an accumulated span's turns in the place of its value. Only spans have turns. */
 static void take_turns(struct event *event)
 {
     if (event->kind != EVENT_SPAN) {
@@ -113,7 +112,7 @@ static void take_turns(struct event *event)
     event->flags &= EVENT_ACCUMULATED | EVENT_HAS_CHANNEL;
 }
 
-/* Details stay where they are in the item, which is what the batch is given. */
+/* Reads a batch that is not plain. Its details are not copied: they stay in `item`. */
 static bool get_events(struct events_reader *reader, struct track_memory *track, size_t count,
                        struct reader *item)
 {

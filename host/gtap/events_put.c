@@ -1,8 +1,8 @@
-/* Writing a batch into a chunk's columns. events_get.c is its mirror. */
+/* Writes a batch of events into a chunk's columns, which events_get.c reads back. */
 #include "event/details.h"
 #include "gtap/events.h"
 
-/* Gives the difference, and remembers the number. */
+/* Returns the zigzag-coded change from *last, and remembers the number there. */
 static inline uint64_t change_from(uint64_t *last, uint64_t number)
 {
     uint64_t difference = zigzag((int64_t)(number - *last));

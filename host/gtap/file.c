@@ -1,4 +1,4 @@
-/* The thread that writes a trace file. */
+/* Runs the thread that writes queued chunks to a trace file, and trims the file near its limit. */
 #include "gtap/file.h"
 
 #include <limits.h>
@@ -29,7 +29,7 @@ struct gtap_file {
     uint64_t finished_chunks;
     bool closing;
 
-    /* The thread's own. */
+    /* Only the writing thread uses these. */
     struct gtap_output output;
     struct gtap_trim *trim; /* or NULL */
     uint64_t trim_at_bytes;
@@ -57,7 +57,7 @@ static void keep_within_limit(struct gtap_file *file)
     }
 }
 
-/* Called, and returns, with the lock held. */
+/* Writes every queued chunk. The caller holds the lock, which is released around each write. */
 static void write_queue(struct gtap_file *file)
 {
     struct vector queue = file->queue;
@@ -177,7 +177,7 @@ struct gtap_file_state gtap_file_state(struct gtap_file *file)
     return state;
 }
 
-/* Returns false if the file has taken nothing for a while, now or in an earlier wait. */
+/* Waits for the queue to be written. Returns false if the file stalls, or is still stalled. */
 static bool catch_up(struct gtap_file *file)
 {
     pthread_mutex_lock(&file->lock);

@@ -11,7 +11,7 @@ struct gtap_file;
 gt_status gtap_file_open(const char *path, const char *run, uint64_t limit_bytes,
                          struct gtap_file **out);
 
-/* A gtap_chunk_taker. */
+/* Queues a chunk for writing. This is a gtap_chunk_taker. */
 void gtap_file_append(void *gtap_file, struct buffer *chunk);
 
 struct gtap_file_state {
@@ -24,7 +24,7 @@ struct gtap_file_state {
 
 struct gtap_file_state gtap_file_state(struct gtap_file *file);
 
-/* Where it is, whatever the current folder. `path` has PATH_MAX bytes. */
+/* Copies the file's absolute path to `path`, which has PATH_MAX bytes. */
 void gtap_file_path(const struct gtap_file *file, char *path);
 
 /* Both wait until everything appended has been written, but not for a file that has stalled. */

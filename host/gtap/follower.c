@@ -1,4 +1,4 @@
-/* Reading what was added to a trace, and noticing that it is no longer the same trace. */
+/* Reads what has been added to a growing .gtap file, and notices when another has replaced it. */
 #include "gtap/follower.h"
 
 #include <errno.h>
@@ -20,19 +20,19 @@ void gtap_follower_free(struct gtap_follower *follower)
     follower->size = follower->read_bytes = 0;
 }
 
-static bool read_seam(const struct gtap_follower *follower, int file, uint8_t *seam)
+static bool read_tail(const struct gtap_follower *follower, int file, uint8_t *tail)
 {
-    size_t size = MIN(follower->read_bytes, FOLLOWER_SEAM_BYTES);
-    memset(seam, 0, FOLLOWER_SEAM_BYTES);
-    return pread(file, seam, size, (off_t)(follower->read_bytes - size)) == (ssize_t)size;
+    size_t size = MIN(follower->read_bytes, FOLLOWER_TAIL_BYTES);
+    memset(tail, 0, FOLLOWER_TAIL_BYTES);
+    return pread(file, tail, size, (off_t)(follower->read_bytes - size)) == (ssize_t)size;
 }
 
 /* A new run empties the same inode, and may have grown past the old size by the next look. */
 static bool is_same_trace(const struct gtap_follower *follower, int file, const struct stat *about)
 {
-    uint8_t seam[FOLLOWER_SEAM_BYTES];
-    return about->st_ino == follower->inode && read_seam(follower, file, seam) &&
-           !memcmp(seam, follower->seam, sizeof seam);
+    uint8_t tail[FOLLOWER_TAIL_BYTES];
+    return about->st_ino == follower->inode && read_tail(follower, file, tail) &&
+           !memcmp(tail, follower->tail, sizeof tail);
 }
 
 static void start_again(struct gtap_follower *follower)
@@ -59,7 +59,7 @@ static gt_status read_piece(struct gtap_follower *follower, int file, size_t mos
     if (got == 0)
         follower->size = follower->read_bytes;
     follower->read_bytes += (size_t)got;
-    read_seam(follower, file, follower->seam);
+    read_tail(follower, file, follower->tail);
 
     struct input input = {
         .path = follower->path, .next = waiting->bytes, .end = room + got, .ended = true};

@@ -5,16 +5,17 @@
 
 #include "gtap/reader.h"
 
-enum { FOLLOWER_SEAM_BYTES = 32 };
+enum { FOLLOWER_TAIL_BYTES = 32 };
 
-/* Start with the first five fields. */
+/* The caller sets the first five fields, and zeroes the rest. */
 struct gtap_follower {
     const char *path;
     struct catalog *catalog;
     struct sink *sink;
     uint32_t process;
 
-    /* The file was removed, replaced or written over: what the sink has had from it is void. */
+    /* Called if the file was removed, replaced or rewritten: what the sink has had from it is
+     * void. */
     void (*restart)(struct gtap_follower *follower);
 
     bool has_begun; /* some chunk was sound */
@@ -25,10 +26,10 @@ struct gtap_follower {
     struct gtap_reader *reader;
     uint64_t inode;
     struct buffer waiting;             /* the start of a chunk */
-    uint8_t seam[FOLLOWER_SEAM_BYTES]; /* the last bytes read */
+    uint8_t tail[FOLLOWER_TAIL_BYTES]; /* the last bytes read, to notice a rewrite */
 };
 
-/* Reads up to the file's present end, or a piece of it if the time is past `until_ns`. */
+/* Reads up to the file's present end. Past `until_ns` it stops early, after at least one piece. */
 gt_status gtap_follow(struct gtap_follower *follower, int64_t until_ns);
 void gtap_follower_free(struct gtap_follower *follower);
 

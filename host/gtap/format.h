@@ -1,4 +1,4 @@
-/* The numbers of the .gtap format, which docs/trace-format.md describes. */
+/* The constants and the framing of the .gtap format, which docs/trace-format.md describes. */
 #ifndef GTAP_FORMAT_H
 #define GTAP_FORMAT_H
 
@@ -62,7 +62,7 @@ static inline bool gtap_is_chunk_header(const uint8_t *header)
            gtap_u32(header + 16) == gtap_checksum(header, 16);
 }
 
-/* The packed bytes must be at hand, after the header. */
+/* Checks the checksum of the chunk's packed bytes, which must follow the header in memory. */
 static inline bool gtap_is_chunk_sound(const uint8_t *header)
 {
     return gtap_u32(header + 12) ==

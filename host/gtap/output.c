@@ -1,4 +1,5 @@
-/* Framing chunks, and writing them to a descriptor that the job may have closed. */
+/* Compresses and frames chunks, and writes them to a trace. If the job has closed the trace's
+ * descriptor, it opens the file again. */
 #include "gtap/output.h"
 
 #include <errno.h>
@@ -14,7 +15,7 @@ enum {
     HIGH_DESCRIPTOR = 768
 };
 
-/* A daemon closes every descriptor, and its next files take the low numbers. */
+/* Moves the descriptor to a high number. A daemon closes them all, and then reuses the low ones. */
 static int move_high(int descriptor)
 {
     int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);

@@ -1,4 +1,4 @@
-/* An open trace file, to which chunks are compressed and written. One thread at a time. */
+/* An open trace file, to which chunks are compressed and written. One thread uses it at a time. */
 #ifndef GTAP_OUTPUT_H
 #define GTAP_OUTPUT_H
 
@@ -15,22 +15,22 @@ struct gtap_output {
     ZSTD_CCtx *compressor;
     struct buffer packed;
     uint64_t written_bytes;
-    int error; /* the first; nothing is written after it */
+    int error; /* the first errno; nothing is written after it */
 };
 
 void gtap_make_header(uint8_t header[GTAP_HEADER_BYTES]);
-/* The packed bytes are already in place, after it. */
+/* Fills in a chunk's header at `out`. The packed bytes must already follow it. */
 void gtap_make_chunk_header(uint8_t *out, size_t packed_size, size_t size);
 
-/* Takes the descriptor, at its position. */
+/* Takes over the descriptor, and will write from its current position. */
 void gtap_output_init(struct gtap_output *output, int descriptor, const char *path);
 
-/* Whether that is this file. */
+/* Whether `about` describes the file that is being written. */
 bool gtap_output_is(const struct gtap_output *output, const struct stat *about);
 
 void gtap_output_write(struct gtap_output *output, const uint8_t *bytes, size_t size);
 
-/* After the file's header, if it is empty. */
+/* Compresses and writes a chunk. An empty file gets its header first. */
 void gtap_output_write_chunk(struct gtap_output *output, const struct buffer *chunk);
 void gtap_output_close(struct gtap_output *output);
 

@@ -1,4 +1,4 @@
-/* Opening a trace's path without destroying a recording that is in use or was just made. */
+/* Opens a trace's path for writing, without destroying a recording that is in use or just made. */
 #include "gtap/path.h"
 
 #include <errno.h>
@@ -46,6 +46,7 @@ bool gtap_path_is_of_run(const char *path, const char *run)
            strncmp(author.run, run, sizeof author.run - 1) == 0;
 }
 
+/* Empties the file, or seeks to its end if this process wrote it. Fails for another of this run. */
 static bool find_start(int descriptor, const struct stat *about, const char *path, const char *run)
 {
     struct finished file = identify(about);
@@ -96,7 +97,7 @@ gt_status gtap_path_open(const char *path, const char *run, char used[PATH_MAX],
     gtap_path_make_folders(used);
     *descriptor = open_unshared(path, run);
 
-    /* An id comes again after an exec, and on other hosts. */
+    /* A process id can recur, after an exec or on another host, so a count may be added too. */
     size_t stem = strlen(path) - (text_ends_with(path, ".gtap") ? strlen(".gtap") : 0);
     for (int name = 1; *descriptor < 0 && errno == EWOULDBLOCK && name <= MAX_NAMES; name++) {
         snprintf(used + stem, PATH_MAX - stem, name == 1 ? ".%d.gtap" : ".%d-%d.gtap",

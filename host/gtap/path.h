@@ -1,4 +1,4 @@
-/* Opening the path of a trace. One thread at a time. */
+/* Creates a trace file without destroying another recording. One thread calls these at a time. */
 #ifndef GTAP_PATH_H
 #define GTAP_PATH_H
 
@@ -11,13 +11,13 @@
  * it earlier, it is opened at its end. */
 gt_status gtap_path_open(const char *path, const char *run, char used[PATH_MAX], int *descriptor);
 
-/* Makes the folders above a file. The path is as it was when this returns. */
+/* Makes the folders above a file. It changes `path` meanwhile, but restores it. */
 void gtap_path_make_folders(char *path);
 
 /* Whether the file is a trace with that setting of `run`. */
 bool gtap_path_is_of_run(const char *path, const char *run);
 
-/* Call once the trace is finished. */
+/* Remembers a finished trace, so that gtap_path_open appends to it rather than emptying it. */
 void gtap_path_remember(int descriptor);
 
 #endif

@@ -1,5 +1,5 @@
-/* Unpacking a trace's first and last chunks. Both are small: the first holds only the process, and
- * the end follows a cut. */
+/* Unpacks a trace's first and last chunks, to find its writer and its end mark. Both are small: the
+ * first holds only the process, and the end follows a cut. */
 #include "gtap/peek.h"
 
 #include <errno.h>
@@ -13,7 +13,7 @@
 
 enum { PACKED_BYTES = 8192, UNPACKED_BYTES = 16384 };
 
-/* Gives no bytes unless a sound chunk starts at `header`. */
+/* Returns the chunk's items, or no bytes unless a sound chunk starts at `header`. */
 static struct reader unpack(ZSTD_DCtx *decompressor, const uint8_t *header, size_t left,
                             uint8_t out[UNPACKED_BYTES])
 {

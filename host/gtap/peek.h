@@ -1,4 +1,4 @@
-/* A look at the two ends of a .gtap file, without reading what lies between. */
+/* Finds who wrote a .gtap file and whether it has ended, by reading only its two ends. */
 #ifndef GTAP_PEEK_H
 #define GTAP_PEEK_H
 
@@ -8,7 +8,7 @@
 
 enum { GTAP_PEEK_TEXT_BYTES = 256 };
 
-/* A text that the trace lacks is empty. */
+/* The process that wrote a trace. A text that the trace lacks is empty. */
 struct gtap_author {
     int64_t rank;
     int64_t pid;
@@ -17,7 +17,7 @@ struct gtap_author {
     char run[GTAP_PEEK_TEXT_BYTES];
 };
 
-/* Both of the below, for a file that is not open. */
+/* Opens the file, and does what both of the next two functions do. */
 gt_status gtap_peek(const char *path, struct gtap_author *author, bool *has_ended);
 
 /* Returns false if the file does not start as a trace does. */

@@ -1,4 +1,4 @@
-/* Finding the sound chunks of a .gtap file. */
+/* Finds and unpacks the chunks of a .gtap file for the decoder, skipping any that are damaged. */
 #include "gtap/reader.h"
 
 #include <errno.h>
@@ -10,7 +10,8 @@
 #include "gtap/decoder.h"
 #include "gtap/format.h"
 
-/* At six bytes a span, this leaves each a twentieth of a bit: only a made-up clock is so even. */
+/* The most that a file may grow in unpacking. At six bytes a span, this leaves each span a
+ * twentieth of a bit, and no real clock is so regular. */
 enum { MAX_UNPACKING = 1000 };
 
 struct gtap_reader {
@@ -71,7 +72,7 @@ static bool unpack(struct gtap_reader *reader, const uint8_t *header)
     return out && ZSTD_decompressDCtx(reader->decompressor, out, size, packed, packed_size) == size;
 }
 
-/* `ahead_bytes` are at hand, and count as read. */
+/* Fails the input for a full catalog or a decompression bomb. `ahead_bytes` count as read. */
 static bool is_within_limits(struct gtap_reader *reader, size_t ahead_bytes)
 {
     struct input *input = reader->input;
@@ -88,8 +89,8 @@ static bool is_within_limits(struct gtap_reader *reader, size_t ahead_bytes)
                               reader->worked_bytes + reader->decoder.note_bytes, MAX_UNPACKING);
 }
 
-/* A chunk that there was no memory for is not damaged. errno is cleared before each. */
-static void note_damage(struct gtap_reader *reader)
+/* Counts a chunk that failed, or fails the input if errno, cleared before each, is ENOMEM. */
+static void count_damage(struct gtap_reader *reader)
 {
     if (errno == ENOMEM)
         reader->input->status = FAIL(GT_ERROR_NO_MEMORY, "%s: out of memory", reader->input->path);
@@ -121,12 +122,12 @@ static void read_chunks(struct gtap_reader *reader)
             if (gtap_decode_chunk(&reader->decoder, chunk))
                 reader->sound_chunks++;
             else
-                note_damage(reader);
+                count_damage(reader);
             skip(reader, whole);
             reader->searching = false;
         } else {
             if (has_header || !reader->searching)
-                note_damage(reader);
+                count_damage(reader);
             skip(reader, 1);
             reader->searching = true;
         }
@@ -138,6 +139,7 @@ static void read_chunks(struct gtap_reader *reader)
         is_within_limits(reader, 0);
 }
 
+/* Tells the sinks of the damage, and of what was open at the last chunk read. */
 static void pass_state(struct gtap_reader *reader)
 {
     struct gtap_decoder *decoder = &reader->decoder;

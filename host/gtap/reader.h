@@ -6,10 +6,10 @@
 #include "event/catalog.h"
 #include "event/sink.h"
 
-/* Adds one process to the catalog. */
+/* Reads the whole file. It adds one process to the catalog. */
 gt_status gtap_read(struct input *input, struct catalog *catalog, struct sink *sink);
 
-/* The start of a file. */
+/* The first `end_bytes` of a file, for a reading that another thread may cancel. */
 struct gtap_part {
     uint64_t end_bytes; /* reading moves it to where the last chunk read ends */
     bool cancelled;     /* atomic */
@@ -23,11 +23,12 @@ static inline bool gtap_part_is_cancelled(const struct gtap_part *part)
 gt_status gtap_read_part(struct input *input, struct gtap_part *part, struct catalog *catalog,
                          struct sink *sink);
 
-/* For a file that comes a piece at a time. The process is in the catalog already. */
+/* Makes a reader for a file that comes a piece at a time. The process is in the catalog already. */
 struct gtap_reader *gtap_reader_new(struct catalog *catalog, struct sink *sink, uint32_t process);
 void gtap_reader_free(struct gtap_reader *reader);
 
-/* Leaves input->next where the next piece must start. Sets *has_begun once a chunk was sound. */
+/* Reads the whole chunks in `input`, and leaves input->next where the next piece must start. Sets
+ * *has_begun once a chunk was sound. */
 gt_status gtap_reader_take(struct gtap_reader *reader, struct input *input, bool *has_begun);
 
 #endif

@@ -1,11 +1,11 @@
-/* Deciding what goes into the trace, and when. */
+/* Sends each event to the trace's timeline or to its statistics, and writes the checkpoints. */
 #include "gtap/recorder.h"
 
 #include <string.h>
 
 /* Beyond this much unwritten, events go to the statistics alone; beyond twice, nothing is added. */
 static const uint64_t BACKLOG_BYTES = 64 << 20;
-/* The most that a checkpoint writes, before compression, and looks at. Thousands of lanes would
+/* The most bytes (uncompressed) and cells of breakdowns in one checkpoint. Thousands of lanes would
  * otherwise outweigh the timeline, and hold up the drain. */
 enum { BREAKDOWN_BYTES = 32 << 10, BREAKDOWN_CELLS = 8192 };
 

@@ -20,16 +20,16 @@ struct recorder_options {
     struct sampler_options sampler;
 };
 
-/* It also tells the sinks after it in the chain how many spans were sampled out. */
+/* A recorder also tells the sinks after it in the chain how many spans were sampled out. */
 struct recorder {
     struct sink sink;
     struct gtap_file *file;
     struct gtap_encoder encoder;
     struct sampler sampler;
-    struct statistics left_out;
-    struct operations summed; /* those that came while the timeline was closed */
+    struct statistics left_out; /* events that are not on the timeline */
+    struct operations summed;   /* operations that came while the timeline was closed */
     bool has_summed;
-    bool timeline_closed;
+    bool timeline_closed; /* the file is full, behind or broken */
     int64_t shown_alive_ns;
     bool had_open_spans;
     bool had_open_operations;
@@ -49,7 +49,7 @@ void recorder_tick(struct recorder *recorder, int64_t now_ns);
 void recorder_checkpoint(struct recorder *recorder, const struct vector *open_spans,
                          const struct vector *open_operations, bool whole);
 
-/* Follows a whole checkpoint. */
+/* Ends the trace. Call it after a whole checkpoint. */
 void recorder_close(struct recorder *recorder);
 
 #endif

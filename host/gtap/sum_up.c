@@ -1,4 +1,5 @@
-/* Reading the start of a trace into the usual sinks, and writing out what they hold. */
+/* Reads the oldest part of a trace into statistics, and writes those as the start of a new
+ * trace. */
 #include "gtap/sum_up.h"
 
 #include "analysis/collectives/operations.h"

@@ -1,11 +1,11 @@
-/* Reduces the start of a trace to its totals. */
+/* Reduces the oldest part of a trace to its totals, for the flight recorder. */
 #ifndef GTAP_SUM_UP_H
 #define GTAP_SUM_UP_H
 
 #include "gtap/output.h"
 #include "gtap/reader.h"
 
-/* Writes the start of a new trace, which the chunks after the part can follow. */
+/* Writes the part's totals to `output` as the start of a trace, which later chunks can follow. */
 gt_status gtap_sum_up(const char *path, struct gtap_part *part, struct gtap_output *output);
 
 #endif

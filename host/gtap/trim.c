@@ -1,4 +1,5 @@
-/* Making the shorter copy of a trace, and swapping it in. */
+/* Makes the flight recorder's shorter copy of a trace on a thread, and renames it over the
+ * trace. */
 #include "gtap/trim.h"
 
 #include <errno.h>
@@ -21,7 +22,7 @@ struct gtap_trim {
     pthread_t thread;
     bool ready; /* atomic */
 
-    struct gtap_part old; /* its end then moves on, as far as has been copied */
+    struct gtap_part old; /* the part to sum up; its end then follows the copying */
     struct gtap_output copy;
     uint8_t block[1 << 18];
 };
@@ -58,7 +59,7 @@ static void *make_copy(void *argument)
     return NULL;
 }
 
-/* With no name if it can, so that a killed job leaves nothing more behind. */
+/* Opens the copy, with no name if possible, so that a killed job leaves no extra file behind. */
 static int open_spare(struct gtap_trim *trim)
 {
     char folder[PATH_MAX];

@@ -8,13 +8,13 @@
 
 struct gtap_trim;
 
-/* The trace may grow meanwhile. Its first `old_bytes`, and the rest of that chunk, are summed up.
- */
+/* Starts summing up the chunks that begin in the first `old_bytes`. The trace may grow
+ * meanwhile. */
 gt_status gtap_trim_start(const struct gtap_output *trace, uint64_t old_bytes,
                           struct gtap_trim **out);
 bool gtap_trim_is_ready(const struct gtap_trim *trim);
 
-/* Both free it. After a failure, the trace is as it was. */
+/* Both free the trim. Finishing makes `trace` the copy or, if it fails, leaves it as it was. */
 gt_status gtap_trim_finish(struct gtap_trim *trim, struct gtap_output *trace);
 void gtap_trim_cancel(struct gtap_trim *trim);
 

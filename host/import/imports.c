@@ -1,4 +1,4 @@
-/* Ranks from files' names, or from their order. */
+/* Gives an imported trace a rank from its file's name, or else from the order of the files. */
 #include "import/imports.h"
 
 #include <inttypes.h>
@@ -15,7 +15,7 @@ static bool is_letter(char byte)
     return (byte | 0x20) >= 'a' && (byte | 0x20) <= 'z';
 }
 
-/* "local_rank" repeats on every host, and a longer number is a time. */
+/* Skips "local_rank", which repeats on every host, and a long number, which is a time. */
 static int64_t rank_between(const char *start, const char *end)
 {
     for (const char *word = start; (word = strcasestr(word, "rank")) && word < end; word++) {
@@ -41,29 +41,29 @@ int64_t imports_rank_in_name(const char *path)
     return rank_between(folder, folder + 1);
 }
 
-struct holder {
+struct owner {
     int64_t rank;
     const struct process *process;
 };
 
 static void number_the_rest(struct catalog *catalog)
 {
-    struct table holders = {0};
+    struct table owners = {0};
     bool has_warned = false;
     for (uint32_t number = 0; number < table_count(&catalog->processes); number++) {
         const struct process *process = catalog_process(catalog, number);
         if (process->import.rank_source == RANK_MISSING)
             continue;
 
-        struct holder *holder = table_row(
-            &holders, table_intern(&holders, &process->rank, sizeof process->rank, sizeof *holder));
-        if (holder && holder->process && process->import.rank_source && !has_warned) {
+        struct owner *owner = table_row(
+            &owners, table_intern(&owners, &process->rank, sizeof process->rank, sizeof *owner));
+        if (owner && owner->process && process->import.rank_source && !has_warned) {
             say("%s and %s are both rank %" PRId64 ": they are kept apart, and may be of two runs",
-                holder->process->file, process->file, process->rank);
+                owner->process->file, process->file, process->rank);
             has_warned = true;
         }
-        if (holder)
-            holder->process = process;
+        if (owner)
+            owner->process = process;
     }
 
     int64_t next = 0;
@@ -72,12 +72,12 @@ static void number_the_rest(struct catalog *catalog)
         if (process->import.rank_source != RANK_MISSING)
             continue;
 
-        while (table_find(&holders, &next, sizeof next) != NONE)
+        while (table_find(&owners, &next, sizeof next) != NONE)
             next++;
         process->rank = next++;
         process->import.rank_source = RANK_BY_ORDER;
     }
-    table_free(&holders);
+    table_free(&owners);
 }
 
 void imports_finish(struct catalog *catalog)

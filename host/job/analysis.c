@@ -1,4 +1,4 @@
-/* Wiring a job's files to the analysis and to the exports. */
+/* Reads a job's trace files through the analysis, to make a snapshot or an export. */
 #include <string.h>
 
 #include "analysis/collectives/alignment.h"
@@ -19,7 +19,8 @@ struct analysis {
     struct vector profiles;
 };
 
-/* A timeline is held only while its file is read. */
+/* Reads one file into `sink`, and adds a profile for each of its processes. The file's timeline is
+ * in memory only during this call. */
 static gt_status read_and_profile(struct job *job, size_t index, struct catalog *catalog,
                                   struct sink *sink, struct vector *profiles)
 {
@@ -55,7 +56,7 @@ static gt_status read_and_profile(struct job *job, size_t index, struct catalog 
     return status;
 }
 
-/* A status comes first, and after a bad one its message. */
+/* Analyses one file. The result starts with a status and, after a bad one, its message. */
 static void make_partial_result(struct job *job, size_t index, struct buffer *result)
 {
     struct catalog catalog = {0};
@@ -104,7 +105,7 @@ static gt_status merge_partial_result(void *data, size_t index, const struct buf
     return job_accept(&analysis->job, index, status);
 }
 
-/* Peers that see other files, or failed to list them, each go their own way. */
+/* Returns NULL unless all peers listed the same files. Each of them then reads all of its own. */
 static const struct job_peers *agreeing_peers(const struct job *job, gt_status status)
 {
     const struct job_peers *peers = job->request->peers;
@@ -134,6 +135,7 @@ static gt_status read_in_turn(struct analysis *analysis)
     return status;
 }
 
+/* Closes the job, aligns its ranks' clocks and, unless `snapshot` is NULL, takes the snapshot. */
 static gt_status conclude(struct analysis *analysis, gt_status status, gt_snapshot **snapshot)
 {
     const struct job_request *request = analysis->job.request;
@@ -233,7 +235,7 @@ gt_status job_export(const struct job_request *request, gt_format format, FILE *
     status = conclude(&analysis, status, is_html ? &made : NULL);
     if (status == GT_OK)
         status = is_html ? html_writer_finish(&html, made, out)
-                         : exporter_finish(&exporter, (enum export_format)format, out);
+                         : exporter_finish(&exporter, format, out);
 
     if (is_html)
         html_writer_free(&html);

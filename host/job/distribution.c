@@ -1,11 +1,11 @@
-/* Sharing a job's files out, among threads or among processes. */
+/* Distributes a job's files among threads or MPI ranks, and merges their results in file order. */
 #include <sched.h>
 #include <stdlib.h>
 
 #include "base/thread.h"
 #include "job/job.h"
 
-/* Each may hold a whole timeline. */
+/* Each thread may hold a whole timeline, so they work only a few files ahead of the merging. */
 enum { MAX_THREADS = 64, AHEAD_FOR_EACH = 4 };
 
 struct pool {
@@ -24,7 +24,7 @@ struct pool {
     } *slots;
 };
 
-/* With the lock held. Returns false if there was nothing to take. */
+/* Makes the next file's result, or returns false if none is due. The caller holds the lock. */
 static bool make_one(struct pool *pool)
 {
     if (pool->taken == pool->job->files.count || pool->taken - pool->merged >= pool->most_ahead)
@@ -50,7 +50,7 @@ static void *run_worker(void *argument)
     return NULL;
 }
 
-/* The merging thread makes shares too, so it gets by with no others. */
+/* The merging thread makes results too, so the work is done even if no other thread starts. */
 static gt_status merge_all(struct pool *pool)
 {
     gt_status status = GT_OK;

@@ -1,4 +1,4 @@
-/* Listing a job's files, and reading one through its window. */
+/* Lists a job's files, reads each through the request's window, and shows progress and warnings. */
 #include "job/job.h"
 
 #include <fcntl.h>
@@ -15,11 +15,11 @@
 static const int64_t FIRST_PROGRESS_NS = 500 * NS_PER_MS;
 static const int64_t PROGRESS_NS = 100 * NS_PER_MS;
 
-/* Sees a file's events before any window does. */
+/* The first sink of a reading. It shows progress and warns of damage, before any window filters. */
 struct watcher {
     struct sink sink;
     struct job *job;
-    const char *path; /* NULL in a reading that says nothing */
+    const char *path; /* NULL in a pass that gives no warnings */
 };
 
 static void show_progress(struct sink *sink, const struct batch *batch)
@@ -61,6 +61,7 @@ static struct watcher watcher_of(struct job *job, const char *path, struct sink 
                             path};
 }
 
+/* A window's bounds depend on the file's contents, so earlier passes find them for the last. */
 static gt_status read_window(struct job *job, const char *path, struct catalog *catalog,
                              struct sink *sink)
 {
@@ -118,8 +119,9 @@ gt_status job_accept(struct job *job, size_t index, gt_status status)
     return traces_accept(&job->files, index, status);
 }
 
-/* Not every shared file system passes locks between hosts, so the file's time is asked too. One
- * that lies ahead is from a clock that cannot be compared. */
+/* Finds whether a trace is still being written. Not every shared file system passes locks between
+ * hosts, so its time is checked too. A time in the future is from a clock that cannot be
+ * compared. */
 static void look_for_writer(const struct job *job, struct process *process)
 {
     int descriptor = open(process->file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

@@ -1,15 +1,15 @@
-/* Reading a job's traces: into any sink, or into a snapshot, on many cores or machines. */
+/* Reads a job's traces into any sink, or analyses them on many cores or machines. */
 #ifndef JOB_JOB_H
 #define JOB_JOB_H
 
 #include "analysis/snapshot/snapshot.h"
 #include "analysis/timeline/window.h"
 
-/* Other processes that were given the same request, and take their turn at its files. */
+/* The MPI ranks that were given the same request, and divide its files among them. */
 struct job_peers {
     uint32_t rank;
     uint32_t ranks;
-    bool (*all_have)(uint64_t value);
+    bool (*all_have)(uint64_t value);          /* whether every peer passed the same value */
     void (*send)(const struct buffer *result); /* to rank 0 */
     void (*receive)(uint32_t rank, struct buffer *result);
 };
@@ -20,6 +20,7 @@ struct peers_module {
     void (*leave)(void);
 };
 
+/* Which traces to read, which part of them, and how to judge it. */
 struct job_request {
     const char *const *paths;
     size_t path_count;
@@ -28,28 +29,28 @@ struct job_request {
     struct thresholds thresholds;
     const struct job_peers *peers; /* or NULL */
     bool is_own;                   /* this process's trace, which has no end yet */
-    bool expects_no_end;           /* so a trace without one gets no warning */
+    bool expects_no_end;           /* a trace without an end gets no warning */
     bool shows_progress;           /* on stderr */
 };
 
-/* One file after another, on this thread. Warnings go to stderr. */
+/* Reads one file after another, on this thread. Warnings go to stderr. */
 gt_status job_read(const struct job_request *request, struct catalog *catalog, struct sink *sink);
 
-/* `*snapshot` is NULL on a peer that has handed its part to rank 0. */
+/* Makes the job's snapshot. *snapshot is NULL on a peer that has sent its results to rank 0. */
 gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot);
 
-/* `snapshot` may be NULL. It is only for HTML, which makes one anyway. */
+/* Writes the job in that format. Only HTML makes a snapshot, and `snapshot` may be NULL. */
 gt_status job_export(const struct job_request *request, gt_format format, FILE *out,
                      gt_snapshot **snapshot);
 
-/* The rest is for the files that do this. */
+/* The rest is private to this folder. */
 
 struct job {
     const struct job_request *request;
     struct vector files; /* struct trace_file */
     int64_t opened_ns;   /* on the wall clock */
 
-    /* Atomic. */
+    /* These atomic fields drive the progress line. */
     uint64_t files_done;
     uint64_t events;
     int64_t next_progress_ns;
@@ -59,10 +60,10 @@ struct job {
 gt_status job_open(struct job *job, const struct job_request *request);
 gt_status job_read_file(struct job *job, size_t index, struct catalog *catalog, struct sink *sink);
 
-/* After each file, in order, with what reading it gave. Passes over a folder's stray files. */
+/* Call this for each file in order, with its status. It forgives a folder's stray files. */
 gt_status job_accept(struct job *job, size_t index, gt_status status);
 
-/* Frees the job. If `status`, which is returned, is GT_OK, it first says what is amiss. */
+/* Frees the job, and returns `status`. If that is GT_OK, it first warns of what is amiss. */
 gt_status job_close(struct job *job, struct catalog *catalog, gt_status status);
 
 /* Calls `make` for each file, on all cores or peers, and `merge` for each in order, on rank 0. */

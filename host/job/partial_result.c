@@ -1,4 +1,4 @@
-/* Writing and merging shares. Structs go as they are, followed by the text that they point to. */
+/* Packs one file's analysis into bytes, as .gtap items, and merges such bytes into the job's. */
 #include "job/partial_result.h"
 
 #include "analysis/timeline/profile.h"

@@ -1,13 +1,13 @@
-/* One file's result of a job's analysis, as bytes: its catalog, sums, operations and profiles.
- * Shares are made side by side and merged in order, so the result does not depend on who made them.
- * They are for one build of gputap, and are never stored. */
+/* A partial result is one file's analysis as bytes: its catalog, profiles, sums and operations.
+ * They are made in parallel and merged in order, so the outcome does not depend on who made them.
+ * They pass only between copies of one build of gputap, and are never stored. */
 #ifndef JOB_PARTIAL_RESULT_H
 #define JOB_PARTIAL_RESULT_H
 
 #include "base/status.h"
 #include "gtap/items.h"
 
-/* It takes everything but events, which must be summed up into digests. */
+/* This sink takes everything but events, which must first be summed up into digests. */
 struct partial_result_writer {
     struct sink sink;
     struct buffer items;
@@ -16,7 +16,7 @@ struct partial_result_writer {
 
 void partial_result_start(struct partial_result_writer *writer);
 
-/* `profiles` has a struct profile for each process. Frees the writer. */
+/* Appends the result to `out`, and frees the writer. `profiles` has one for each process. */
 void partial_result_finish(struct partial_result_writer *writer, const struct catalog *catalog,
                            const struct vector *profiles, struct buffer *out);
 

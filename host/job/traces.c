@@ -1,4 +1,4 @@
-/* Telling formats apart, and walking folders. */
+/* Finds the traces in a folder, and picks each file's reader by its contents. */
 #include "job/traces.h"
 
 #include <dirent.h>
@@ -20,8 +20,8 @@ static bool is_folder(const char *path)
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
-/* By content, since people rename files. Any one of the bytes may be damaged, and a file that was
- * cut short may have too few to tell without its name. */
+/* Judges by content, since people rename files. Any byte of the magic may be damaged, and a file
+ * that was cut short may have too few to tell without its name. */
 static bool is_gtap(struct input *input)
 {
     size_t size = MIN(input_have(input, strlen(GTAP_MAGIC)), strlen(GTAP_MAGIC));

@@ -1,4 +1,4 @@
-/* Reading a trace of any format, or a folder of them, into a chain of sinks. */
+/* Lists the traces in a folder, and reads a trace of any format into a chain of sinks. */
 #ifndef JOB_TRACES_H
 #define JOB_TRACES_H
 
@@ -8,9 +8,9 @@
 
 struct trace_file {
     char *path;
-    size_t folder_length; /* of the folder's path within it; 0 for one that was named itself */
-    bool ends_folder;
-    bool folder_has_trace; /* up to this one */
+    size_t folder_length;  /* of the folder within `path`; 0 if the user named the file */
+    bool ends_folder;      /* it is its folder's last file */
+    bool folder_has_trace; /* this or an earlier file of its folder is a trace */
 };
 
 /* Appends a struct trace_file for the path, or for each file in it that looks like a trace. */

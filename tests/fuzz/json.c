@@ -19,19 +19,8 @@ static void add_export(struct buffer *seed, struct buffer *trace)
     buffer_free(trace);
 }
 
-static void add_utf16(struct buffer *seed)
-{
-    struct buffer text = {0};
-    sample_pytorch(&text, 0, 0);
-    buffer_append(seed, "\xff\xfe", 2);
-    for (size_t i = 0; i < text.size; i++)
-        buffer_append(seed, (uint8_t[]){text.bytes[i], 0}, 2);
-    buffer_free(&text);
-}
-
 static void make_seeds(struct vector *seeds)
 {
-    add_utf16(start_seed(seeds, COMMAND_REPORT));
     for (enum command command = 0; command < COMMANDS; command++) {
         sample_pytorch(start_seed(seeds, command), 0, 2);
 

@@ -122,7 +122,7 @@ class Gtap(Capped):
                 self.assertEqual((report["loss"]["damaged_chunks"], report["open_spans"]), (1, []))
 
     def test_a_long_name_is_cut(self):
-        spans = item(gtap.OPEN_SPANS, 1, gtap.instance())
+        spans = item(gtap.OPEN_SPANS, 1, gtap.instance(), 0)
         report = self.read(gtap.trace(gtap.site(0, "x" * 32 * MIB), gtap.track(0), spans))
         self.assertEqual(report["open_spans"][0]["name"], "x" * 16384)
 

@@ -78,4 +78,4 @@ def operation(member, sequence, duration):
 def digest(site_index, scope, count, total):
     """Its one bucket is the first."""
     sums = fields(count, total % 2**64, total >> 64, bytes(4))
-    return item(DIGEST, site_index, scope, 0, 0, 1, 1, 1, sums, bytes(8), count, 0, 0, 0)
+    return item(DIGEST, site_index, scope, 0, 0, 1, 1, 1, sums, bytes(8), count, 0, 0, 0, 0)

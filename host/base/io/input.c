@@ -1,4 +1,4 @@
-/* Reading a file through zlib, and from UTF-16 where it is that. */
+/* Reads a plain or gzipped file through zlib, into a window of bytes that parsers scan in place. */
 #include "base/io/input.h"
 
 #include <errno.h>
@@ -49,7 +49,7 @@ bool input_check_growth(struct input *input, uint64_t packed_bytes, uint64_t gro
     return false;
 }
 
-/* Reads up to READ_BYTES. */
+/* Reads up to READ_BYTES, and returns how many. At 0, the input has ended. */
 static size_t read_bytes(struct input *input, uint8_t *out)
 {
     /* A file that ends within its first block is not worth a thread. */
@@ -122,7 +122,7 @@ gt_status input_start_text(struct input *input)
     if (input_have(input, 3) < 3)
         return GT_OK;
 
-    /* JSON starts with an ASCII character, which in UTF-16 has one zero byte, as the next has. */
+    /* JSON starts with ASCII characters, and in UTF-16 every other byte of those is zero. */
     const uint8_t *first = input->next;
     bool has_mark = !memcmp(first, "\xff\xfe", 2) || !memcmp(first, "\xfe\xff", 2);
     if (has_mark || (!first[0] != !first[1] && !first[0] == !first[2]))

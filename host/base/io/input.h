@@ -1,4 +1,4 @@
-/* Reading a file as a stream, whether or not it is gzipped. */
+/* Reads a file as a stream of bytes, inflating it if it is gzipped. */
 #ifndef BASE_IO_INPUT_H
 #define BASE_IO_INPUT_H
 
@@ -12,14 +12,14 @@ enum { INPUT_PADDING_BYTES = 32 };
 
 struct input {
     const char *path;
-    const uint8_t *next; /* the bytes at hand */
+    const uint8_t *next; /* the bytes at hand, which the caller consumes */
     const uint8_t *end;
 
     gzFile file;
     bool gzipped;
     uint64_t read_bytes;
-    int64_t packed_bytes; /* that those were inflated from; not above 0 for a pipe or plain file */
-    struct read_ahead *ahead; /* while there is one, the file is its thread's */
+    int64_t packed_bytes;     /* read_bytes before inflation; 0 or less for a pipe or plain file */
+    struct read_ahead *ahead; /* if not NULL, its thread owns `file` */
     struct buffer window;
     bool ended;
     bool cut_off;     /* the gzip stream stops short */
@@ -32,15 +32,15 @@ void input_close(struct input *input);
 /* Skips a UTF-8 byte order mark. Fails for a file in UTF-16, saying how to convert it. */
 gt_status input_start_text(struct input *input);
 
-/* For when the content makes no sense: reads a gzip stream to its checksum, which may say why. */
+/* Reads a gzip stream on to its checksum, so that `status` shows whether the data is damaged. */
 void input_check_rest(struct input *input);
 
-/* Refuses a file whose `packed_bytes` have grown, past an allowance, more than `most_times` over.
- * That ends the input. */
+/* Guards against decompression bombs. Returns false, and ends the input with an error, if
+ * `grown_bytes` is more than a fixed allowance plus `most_times` the `packed_bytes`. */
 bool input_check_growth(struct input *input, uint64_t packed_bytes, uint64_t grown_bytes,
                         unsigned most_times);
 
-size_t input_refill(struct input *input, size_t wanted);
+size_t input_refill(struct input *input, size_t wanted); /* input_have's slow path */
 
 /* Returns how many bytes are at hand: `wanted` or more, unless the file ends. May move them. */
 static inline size_t input_have(struct input *input, size_t wanted)

@@ -1,4 +1,4 @@
-/* A ring of blocks between the thread that inflates and the one that parses. */
+/* Passes blocks of a gzip file through a ring, from the thread that inflates to the parser. */
 #include "base/io/read_ahead.h"
 
 #include <stdlib.h>

@@ -10,14 +10,14 @@ enum { READ_AHEAD_BLOCK_BYTES = 1 << 18 };
 
 struct read_ahead;
 
-/* The file is the thread's until it is stopped. NULL if there is no thread to be had. */
+/* The thread owns the file until it is stopped. Returns NULL if no thread can be started. */
 struct read_ahead *read_ahead_start(gzFile file);
 
 /* Copies out the next block and its gzoffset, and returns its size. After 0, stop it and ask
  * gzerror why. */
 size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, int64_t *offset);
 
-/* Takes NULL too. */
+/* Ends the thread and frees `ahead`, which may be NULL. */
 void read_ahead_stop(struct read_ahead *ahead);
 
 #endif

@@ -1,4 +1,4 @@
-/* Making a temporary file, and saying why that failed. */
+/* Makes nameless temporary files, and words the errors of using them. */
 #include "base/io/scratch_file.h"
 
 #include <errno.h>

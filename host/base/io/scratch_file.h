@@ -6,10 +6,10 @@
 
 #include "base/status.h"
 
-/* A file in $TMPDIR that has no name, and so goes with the process. NULL sets errno. */
+/* Opens a nameless file in $TMPDIR, which goes with the process. Or returns NULL, with errno. */
 FILE *scratch_file_open(void);
 
-/* GT_OK for an `error` of 0. */
+/* Turns the errno from using such a file into a status and a message. 0 gives GT_OK. */
 gt_status scratch_file_status(int error);
 
 #endif

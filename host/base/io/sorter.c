@@ -1,4 +1,5 @@
-/* An external merge sort, in one pass: the runs share the memory that made them. */
+/* An external merge sort. Records are sorted in memory and spilled to a file in runs, which are
+ * then merged in one pass, each read through its own part of that memory. */
 #include "base/io/sorter.h"
 
 #include <errno.h>
@@ -12,34 +13,36 @@ struct run {
     char *window_end;
 };
 
+/* Sorts the records in memory, and appends them to the file as one run. */
 static void spill(struct sorter *sorter)
 {
-    struct vector *held = &sorter->held;
+    struct vector *in_memory = &sorter->in_memory;
     struct run *run = vector_push(&sorter->runs, struct run);
-    vector_sort_sized(held, sorter->record_size, sorter->compare);
+    vector_sort_sized(in_memory, sorter->record_size, sorter->compare);
 
     if (!run)
         sorter->error = ENOMEM;
     else if ((!sorter->file && !(sorter->file = scratch_file_open())) ||
-             fwrite(held->items, sorter->record_size, held->count, sorter->file) != held->count ||
+             fwrite(in_memory->items, sorter->record_size, in_memory->count, sorter->file) !=
+                 in_memory->count ||
              fflush(sorter->file) != 0)
         sorter->error = errno;
     else
-        *run = (struct run){.unread = sorter->in_file, .end = sorter->in_file + held->count};
+        *run = (struct run){.unread = sorter->in_file, .end = sorter->in_file + in_memory->count};
 
-    sorter->in_file += held->count;
-    held->count = 0;
+    sorter->in_file += in_memory->count;
+    in_memory->count = 0;
 }
 
 void sorter_add(struct sorter *sorter, const void *record)
 {
-    if (!sorter->error && sorter->held.count * sorter->record_size >= sorter->memory_bytes)
+    if (!sorter->error && sorter->in_memory.count * sorter->record_size >= sorter->memory_bytes)
         spill(sorter);
-    if (!sorter->error && !vector_append_sized(&sorter->held, record, sorter->record_size))
+    if (!sorter->error && !vector_append_sized(&sorter->in_memory, record, sorter->record_size))
         sorter->error = ENOMEM;
 }
 
-/* Returns false at the run's end. */
+/* Reads the run's next records into its window. Returns false at the run's end. */
 static bool refill(struct sorter *sorter, struct run *run)
 {
     size_t count =
@@ -79,14 +82,14 @@ static void start_merging(struct sorter *sorter)
         return;
 
     size_t each = MAX(sorter->memory_bytes / sorter->record_size / count, 1);
-    if (!vector_reach_sized(&sorter->held, each * count - 1, sorter->record_size)) {
+    if (!vector_reach_sized(&sorter->in_memory, each * count - 1, sorter->record_size)) {
         sorter->error = ENOMEM;
         return;
     }
 
     for (size_t i = count; i-- > 0;) {
         struct run *run = vector_at(&sorter->runs, struct run, i);
-        run->window = (char *)sorter->held.items + i * each * sorter->record_size;
+        run->window = (char *)sorter->in_memory.items + i * each * sorter->record_size;
         run->window_end = run->window + each * sorter->record_size;
         refill(sorter, run);
         sift_down(sorter, i);
@@ -110,9 +113,10 @@ const void *sorter_next(struct sorter *sorter)
     size_t index = sorter->given++;
     if (!sorter->file) {
         if (index == 0)
-            vector_sort_sized(&sorter->held, sorter->record_size, sorter->compare);
-        return index < sorter->held.count ? (char *)sorter->held.items + index * sorter->record_size
-                                          : NULL;
+            vector_sort_sized(&sorter->in_memory, sorter->record_size, sorter->compare);
+        return index < sorter->in_memory.count
+                   ? (char *)sorter->in_memory.items + index * sorter->record_size
+                   : NULL;
     }
 
     if (index == 0)
@@ -133,6 +137,6 @@ void sorter_free(struct sorter *sorter)
     if (sorter->file)
         fclose(sorter->file);
     sorter->file = NULL;
-    vector_free(&sorter->held);
+    vector_free(&sorter->in_memory);
     vector_free(&sorter->runs);
 }

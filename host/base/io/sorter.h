@@ -13,11 +13,11 @@ struct sorter {
     size_t memory_bytes;
     int (*compare)(const void *, const void *);
 
-    struct vector held;
-    FILE *file;         /* made when `held` first fills */
+    struct vector in_memory;
+    FILE *file;         /* made when `in_memory` first fills */
     uint64_t in_file;   /* records */
     struct vector runs; /* once reading: a heap, by each run's next record */
-    size_t given;       /* by sorter_next */
+    size_t given;       /* how many records sorter_next has returned */
     int error;          /* the first errno */
 };
 
@@ -26,7 +26,7 @@ struct sorter {
 
 void sorter_add(struct sorter *sorter, const void *record);
 
-/* The least record not yet given, valid until the next call; NULL at the end or after a failure.
+/* Returns the next record in order, valid until the next call; NULL at the end or after a failure.
  * Nothing can be added once this has been called. */
 const void *sorter_next(struct sorter *sorter);
 

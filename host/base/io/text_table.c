@@ -1,4 +1,4 @@
-/* Laying out tables and paragraphs. */
+/* Lays out tables and wrapped paragraphs of text for a terminal. */
 #include "base/io/text_table.h"
 
 #include <stdarg.h>

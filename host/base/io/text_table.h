@@ -1,4 +1,4 @@
-/* A table for a terminal: columns as wide as their cells, and users' text made safe. */
+/* Prints tables for a terminal, with columns as wide as their cells and users' text made safe. */
 #ifndef BASE_IO_TEXT_TABLE_H
 #define BASE_IO_TEXT_TABLE_H
 
@@ -8,7 +8,7 @@
 
 enum { TEXT_TABLE_COLUMNS = 12 };
 
-/* For a table that must fit a screen. */
+/* Limits for a table that must fit a screen. `measure` gives a text's width in columns. */
 struct text_fit {
     size_t cell_columns;
     size_t line_columns; /* the table's columns that would pass it are left out */

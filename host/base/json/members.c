@@ -1,4 +1,4 @@
-/* Members of cJSON's objects, by their exact keys. */
+/* Gets the text or number members of a cJSON object, matching keys case-sensitively. */
 #include "base/json/members.h"
 
 #include <math.h>

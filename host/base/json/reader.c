@@ -1,4 +1,5 @@
-/* The streaming JSON reader. */
+/* A streaming JSON reader that repairs what profilers write wrongly. Since they may leave quotes
+ * unescaped, it looks ahead from each quote to judge whether that ends the string. */
 #include "base/json/reader.h"
 
 #include <inttypes.h>
@@ -90,7 +91,8 @@ static bool quote_ends(struct input *input, enum position position)
     return position == KEY || next == end || strchr(",]", *next);
 }
 
-/* As in "C:\dir\", "pid": 1. Sound JSON cannot have these bytes, so none is misread. */
+/* Whether a backslash is a string's last character, as in "C:\dir\", "pid": 1. Valid JSON cannot
+ * have these bytes, so none is misread. */
 static bool backslash_ends_member(struct input *input)
 {
     if (input_have(input, LOOKAHEAD_BYTES) < 3 || memcmp(input->next, "\\\",", 3) != 0)
@@ -286,7 +288,28 @@ void json_read_text(struct json_reader *json, struct buffer *text)
 
 void json_skip(struct json_reader *json, bool is_member)
 {
-    read_value(json, &json->skipped, is_member);
+    read_value(json, &json->value, is_member);
+}
+
+const char *json_read_value(struct json_reader *json)
+{
+    read_value(json, &json->value, true);
+    return buffer_text(&json->value);
+}
+
+bool json_read_scaled(struct json_reader *json, int scale, int64_t *value)
+{
+    const char *text = json_read_value(json);
+    return json_text_scaled((struct json_text){text, json->value.failed ? 0 : json->value.size},
+                            scale, value);
+}
+
+bool json_enter_item(struct json_reader *json)
+{
+    if (json_enter(json, '{'))
+        return true;
+    json_skip(json, false);
+    return false;
 }
 
 gt_status json_reader_finish(struct json_reader *json, bool allows_more)
@@ -305,5 +328,5 @@ gt_status json_reader_finish(struct json_reader *json, bool allows_more)
 void json_reader_free(struct json_reader *json)
 {
     buffer_free(&json->key);
-    buffer_free(&json->skipped);
+    buffer_free(&json->value);
 }

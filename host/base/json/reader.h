@@ -21,14 +21,16 @@ struct json_reader {
     const char *expected; /* set at a syntax error */
     unsigned repairs;     /* those made since the caller cleared it */
     struct buffer key;    /* of the current member, with a NUL after it */
-    struct buffer skipped;
+    struct buffer value;  /* the last that was skipped, or read by json_read_value */
 };
 
-/* The next byte that is not white space; 0 at the end or after an error. */
+/* Returns the next byte that is not white space, without taking it; 0 at the end or an error. */
 int json_peek(struct json_reader *json);
 
 /* Steps into an object or array if that is what comes next. */
 bool json_enter(struct json_reader *json, char bracket);
+/* Steps into an array's next item if it is an object, and otherwise skips it and returns false. */
+bool json_enter_item(struct json_reader *json);
 
 /* These step to the next value, or out of the container and return false. */
 bool json_next_member(struct json_reader *json);
@@ -36,15 +38,15 @@ bool json_next_item(struct json_reader *json);
 
 bool json_key_is(const struct json_reader *json, const char *key);
 
-/* A member's value as text, cut if it is longer than a name, with a NUL after it. */
+/* Reads a member's value as text, cut a byte past NAME_MAX_BYTES, with a NUL after it. */
 void json_read_text(struct json_reader *json, struct buffer *text);
 void json_skip(struct json_reader *json, bool is_member);
 
-static inline bool json_scaled_integer(const struct buffer *text, int scale, int64_t *value)
-{
-    return json_text_scaled((struct json_text){buffer_text(text), text->failed ? 0 : text->size},
-                            scale, value);
-}
+/* As json_read_text, into the reader's own buffer. The text lasts until the next read or skip. */
+const char *json_read_value(struct json_reader *json);
+
+/* Reads a member's value, and converts it as json_text_scaled does. */
+bool json_read_scaled(struct json_reader *json, int scale, int64_t *value);
 
 /* After the document: reads the rest of the input, and fails if that or the document was bad. */
 gt_status json_reader_finish(struct json_reader *json, bool allows_more);

@@ -1,4 +1,4 @@
-/* Decimal numbers as integers, never by way of a double. */
+/* Reads JSON numbers as scaled integers. Going through a double would lose nanoseconds. */
 #include "base/json/text.h"
 
 enum { SAFE_DIGITS = 19 /* fit in 64 bits */, MAX_EXPONENT = 100000 };
@@ -17,7 +17,7 @@ static bool is_digit(char byte)
     return byte >= '0' && byte <= '9';
 }
 
-/* What profilers write: no sign, no exponent, and nothing to round. */
+/* The fast path, for what profilers write: no sign, no exponent, and nothing to round. */
 static bool read_plain(const char *next, const char *end, int scale, int64_t *value)
 {
     const char *first = next;
@@ -39,7 +39,7 @@ static bool read_plain(const char *next, const char *end, int scale, int64_t *va
     return true;
 }
 
-/* Returns whether it is a minus. */
+/* Takes a sign if there is one, and returns whether it is a minus. */
 static bool read_sign(const char **next, const char *end)
 {
     bool signed_ = *next < end && (**next == '-' || **next == '+');

@@ -1,4 +1,4 @@
-/* A piece of JSON where it lies, and the exact numbers in it. */
+/* Refers to a piece of JSON text without copying it, and reads exact numbers from one. */
 #ifndef BASE_JSON_TEXT_H
 #define BASE_JSON_TEXT_H
 
@@ -6,7 +6,7 @@
 
 #include "base/macros.h"
 
-/* No NUL follows it. All zeros stands for a value that is absent. */
+/* The bytes have no NUL after them. All zeros stands for a value that is absent. */
 struct json_text {
     const char *bytes;
     size_t size;
@@ -28,7 +28,8 @@ static inline bool json_word_is_sound(struct json_text word)
 /* Copies as much as fits, with a NUL after it, and returns `out`. */
 char *json_text_copy(char *out, size_t out_size, struct json_text text);
 
-/* A decimal number times 10 to the `scale`, exactly, rounded to the nearest integer. */
+/* Sets *value to a decimal number times 10 to the `scale`, rounded to the nearest integer. Returns
+ * false if the text is no number, or the result does not fit. */
 bool json_text_scaled(struct json_text text, int scale, int64_t *value);
 
 static inline int64_t json_integer_or(struct json_text text, int64_t otherwise)

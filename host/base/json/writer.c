@@ -1,4 +1,4 @@
-/* The streaming JSON writer. */
+/* Writes JSON values to a stream one by one, with commas, indentation and escapes. */
 #include "base/json/writer.h"
 
 #include <inttypes.h>

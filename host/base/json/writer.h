@@ -27,12 +27,12 @@ void json_bool(struct json_writer *json, const char *key, bool value);
 /* JSON has no infinity or NaN, so those become strings. */
 void json_double(struct json_writer *json, const char *key, double value);
 
-/* Left out if negative, which is how rows say that an index does not apply, or that a figure
- * was not measured. */
+/* These leave out a negative value, which means that an index does not apply or that a figure was
+ * not measured. */
 void json_index(struct json_writer *json, const char *key, int64_t index);
 void json_measured(struct json_writer *json, const char *key, double value);
 
-/* Nanoseconds as microseconds, exactly. */
+/* Writes nanoseconds as microseconds with three decimals, which is exact. */
 void json_microseconds(struct json_writer *json, const char *key, int64_t ns);
 
 #endif

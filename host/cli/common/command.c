@@ -1,4 +1,4 @@
-/* Options, errors and inputs, as every command has them. */
+/* Parses options, prints usage and errors, and finds modules, for every command of `gputap`. */
 #include "cli/common/command.h"
 
 #include <limits.h>

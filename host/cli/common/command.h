@@ -1,4 +1,4 @@
-/* The commands of `gputap`, and what they share. */
+/* Declares the commands of `gputap`, and the helpers that they all use. */
 #ifndef CLI_COMMON_COMMAND_H
 #define CLI_COMMON_COMMAND_H
 
@@ -8,6 +8,7 @@
 
 enum { EXIT_UNUSABLE = 2 /* bad usage or input */ };
 
+/* One command: the texts of its --help, and its main function, which returns the exit status. */
 struct command {
     const char *name;
     const char *arguments;
@@ -33,7 +34,7 @@ int cli_next_option(const struct command *command, int argc, char **argv, const 
 int cli_bad_usage(const struct command *command, const char *format, ...) PRINTF_LIKE(2);
 int cli_failed(void);
 
-/* Of a file in lib/gputap, wherever this program is installed. */
+/* Gives the path of a file in lib/gputap, wherever this program is installed. */
 void cli_module_path(const char *file, char *path, size_t size);
 
 #endif

@@ -1,4 +1,4 @@
-/* Writing beside the destination, and renaming at the end. */
+/* Writes an output file under a temporary name, and renames it once it is complete. */
 #include "cli/common/output.h"
 
 #include <errno.h>
@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "job/traces.h"
 
-/* What a signal leaves unfinished. It is set before the handlers are. */
+/* The temporary file that a fatal signal must remove. It is set before the handlers are. */
 static char unfinished[sizeof((struct output *)0)->temporary];
 
 static void remove_and_die(int number)

@@ -10,7 +10,7 @@
 struct output {
     FILE *stream;
     const char *path;
-    char target[PATH_MAX];         /* past any links */
+    char target[PATH_MAX];         /* `path`, with its links resolved */
     char temporary[PATH_MAX + 32]; /* empty when writing in place */
 };
 

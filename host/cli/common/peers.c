@@ -1,4 +1,5 @@
-/* Telling whether a launcher started this process, and loading the module that speaks MPI. */
+/* Tells whether an MPI launcher started this process, and if so loads the module that speaks
+ * MPI. */
 #include "cli/common/peers.h"
 
 #include <dlfcn.h>

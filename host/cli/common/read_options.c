@@ -1,4 +1,4 @@
-/* From the command line to a job's request. */
+/* Builds a request to read traces from the command line's inputs, window and thresholds. */
 #include "cli/common/read_options.h"
 
 #include <ctype.h>
@@ -54,7 +54,7 @@ static bool parse_time(const char *text, int64_t *ns)
     return false;
 }
 
-/* Leaves 0 where there is no number. */
+/* Sets *step to the number + 1, or to 0 if there is none. Returns the text that follows. */
 static const char *parse_step(const char *text, uint64_t *step)
 {
     char *end = (char *)text;

@@ -21,16 +21,16 @@ enum { OPTION_FROM = 256, OPTION_TO, OPTION_STEPS, OPTION_STEP_NAME, OPTION_THRE
     "  --step-name NAME        The span that marks a step, if not ProfilerStep, step,\n" \
     "                          train_step or iteration.\n"
 
-/* With the default thresholds, and progress if stderr is a terminal. */
+/* Returns a request with the default thresholds, which shows progress if stderr is a terminal. */
 struct job_request request_of(char **paths, int count);
 
-/* The defaults, as GPUTAP_THRESHOLDS changes them. It exits on a bad list. */
+/* Returns the default thresholds, as GPUTAP_THRESHOLDS changes them. It exits on a bad list. */
 struct thresholds request_thresholds(void);
 
-/* The words that follow the options. */
+/* Takes the words that follow the options as the request's paths. */
 void request_take_inputs(struct job_request *request, int argc, char **argv);
 
-/* Returns false for another option. It exits on a bad value. */
+/* Applies one of the OPTION_ values, or returns false for another. It exits on a bad value. */
 bool request_take_option(const struct command *command, struct job_request *request, int letter);
 
 /* Reads the inputs, and writes the file whole or not at all. `snapshot` may be NULL. */

@@ -1,4 +1,5 @@
-/* Slices as pairs of "b" and "e" entries. */
+/* Writes NCCL's events to a JSON file, each as a pair of Chrome "b" (begin) and "e" (end)
+ * entries. */
 #include "export/nccl_dump/file.h"
 
 #include <errno.h>
@@ -8,7 +9,7 @@
 #include "base/status.h"
 #include "export/timeline/chrome_writer.h"
 
-/* Each entry ends with a comma, so the array ends with an empty one. */
+/* Every entry ends with a comma, so the array ends with an empty one. Later ones overwrite it. */
 static const char ENDING[] = "{}]\n";
 
 /* Deep enough that the writer keeps an entry on one line. */

@@ -1,4 +1,4 @@
-/* One file of an NCCL dump. It is valid JSON after each flush. */
+/* Writes one rank's file of an NCCL dump. The file is valid JSON after each flush. */
 #ifndef EXPORT_NCCL_DUMP_FILE_H
 #define EXPORT_NCCL_DUMP_FILE_H
 
@@ -13,7 +13,7 @@ struct nccl_dump_file {
     bool unflushed;
 };
 
-/* An event, with its strings. */
+/* One event of the dump. Its strings and details are borrowed from the caller. */
 struct nccl_slice {
     struct reader category;
     struct reader name;

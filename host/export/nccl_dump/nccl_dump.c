@@ -1,4 +1,5 @@
-/* Choosing the events of a dump, and handing them to its thread. */
+/* Chooses which of NCCL's events go into the dump, and queues them for the thread that writes
+ * it. */
 #include "export/nccl_dump/nccl_dump.h"
 
 #include <inttypes.h>
@@ -16,13 +17,14 @@ enum { MAX_WAITING_BYTES = 64 << 20 };
 static const int64_t STALL_NS = 5 * NS_PER_S;
 static const int64_t REST_NS = 50 * NS_PER_MS;
 
-/* A pool is named after its events' category, but for the proxy's two. */
+/* NCCL_PROFILE_<pool>_POOL_SIZE limits the events that are kept of each of these. A pool is named
+ * after its events' category, except for the proxy's two. */
 static const char *const pools[] = {"PROXY_CTRL",    "PROXY_DETACH", "GROUP",   "GROUP_API",
                                     "COLL",          "COLL_API",     "P2P",     "P2P_API",
                                     "KERNEL_LAUNCH", "CE_COLL",      "CE_SYNC", "CE_BATCH"};
 enum { POOL_CONTROL, POOL_DETACHED, POOLS = COUNT_OF(pools) };
 
-/* Each is followed in the queue by the member's number. */
+/* What the writing thread is asked to do. In the queue, the member's number follows each. */
 enum command { COMMAND_OPEN, COMMAND_SLICE, COMMAND_CLOSE };
 
 struct member_state {
@@ -55,7 +57,7 @@ static void wait_for_change(struct nccl_dump *dump, int64_t ns)
     pthread_cond_timedwait(&dump->changed, &dump->lock, &until);
 }
 
-static void obey(struct nccl_dump *dump, struct reader *in)
+static void execute(struct nccl_dump *dump, struct reader *in)
 {
     enum command command = (enum command)reader_uint(in);
     struct nccl_dump_file *file =
@@ -82,7 +84,7 @@ static void write_out(struct nccl_dump *dump, const struct buffer *commands)
 {
     struct reader in = {commands->bytes, commands->failed ? 0 : commands->size, false};
     while (in.left && !in.failed) {
-        obey(dump, &in);
+        execute(dump, &in);
         __atomic_fetch_add(&dump->progress, 1, __ATOMIC_RELAXED);
     }
     vector_each (&dump->files, struct nccl_dump_file, file)
@@ -120,7 +122,7 @@ static void *run(void *argument)
     return NULL;
 }
 
-/* With the lock held, like the next two. */
+/* The caller holds the lock, as for the next two functions. */
 static void put_command(struct nccl_dump *dump, enum command command, uint32_t member)
 {
     buffer_put_uint(&dump->queue, command);
@@ -157,7 +159,7 @@ static void put_slice(struct nccl_dump *dump, uint32_t member, const struct site
     buffer_put_uint(out, event->bytes);
 }
 
-/* Returns POOLS for an event that has none. */
+/* Returns POOLS for an event that belongs to no pool, and so is always kept. */
 static size_t pool_of(const struct track *track, const struct site *site, const struct event *event)
 {
     if (track->role)
@@ -277,7 +279,7 @@ void nccl_dump_wait(struct nccl_dump *dump)
     wait_until_written(dump, false);
 }
 
-/* A stalled thread is left with all that it uses. */
+/* If the thread has stalled, it is detached, and the memory that it uses is not freed. */
 void nccl_dump_close(struct nccl_dump *dump)
 {
     if (!wait_until_written(dump, true)) {

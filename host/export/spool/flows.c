@@ -1,9 +1,11 @@
-/* Pairing by sorting, so that the two ends may come in either order and any distance apart. */
+/* Pairs the ends of a timeline's arrows. It sorts events by id, so that the two ends may arrive in
+ * either order and any distance apart. */
 #include "export/spool/flows.h"
 
 /* Within one id, sources sort before what they lead to. */
 enum role { ROLE_CALL, ROLE_GPU, ROLE_LANE, ROLE_SEND, ROLE_RECEIVE, ROLE_NONE };
 
+/* An event that may be one end of an arrow. */
 struct candidate {
     struct spool_key event;
     uint64_t id;
@@ -11,7 +13,7 @@ struct candidate {
     enum role role;
 };
 
-/* The candidates of one id, as they go by. */
+/* The state kept while the sorted candidates of one id are read. */
 struct group {
     struct candidate last;
     struct vector sources; /* struct spool_key: the call, or the sends */

@@ -1,5 +1,6 @@
-/* The arrows between events that share an id within a process: from a call to its kernels and
- * copies, from a host operation to each lane that worked on it, and from a send to its receipt. */
+/* Finds flows, the arrows between events that share an id within a process: from a call to its
+ * kernels and copies, from a host region to each lane that worked on it, and from send to
+ * receipt. */
 #ifndef EXPORT_SPOOL_FLOWS_H
 #define EXPORT_SPOOL_FLOWS_H
 
@@ -7,6 +8,7 @@
 
 enum flow_kind { FLOW_LAUNCH, FLOW_OPERATION, FLOW_MESSAGE };
 
+/* The start or the finish of one arrow. */
 struct flow_end {
     struct spool_key event;
     uint64_t flow; /* from 1; each has one start and one finish */
@@ -30,7 +32,7 @@ void flows_add(struct flows *flows, const struct catalog *catalog, const struct 
 /* Pairs the ends. If events were lost, messages that share an id cannot be told apart. */
 void flows_join(struct flows *flows, bool any_lost);
 
-/* The event's struct flow_ends. Events must be asked about in the spool's order. */
+/* Returns the event's struct flow_ends. Events must be asked about in the spool's order. */
 const struct vector *flows_of(struct flows *flows, const struct spooled *spooled);
 
 gt_status flows_status(const struct flows *flows);

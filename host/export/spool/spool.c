@@ -1,4 +1,4 @@
-/* Keeping events until all have come. */
+/* Collects a job's events in an external sort, and puts all its ranks' times on one clock. */
 #include "export/spool/spool.h"
 
 #include <errno.h>
@@ -117,7 +117,7 @@ static void add_open(struct spool *spool, const struct instance *span)
     add(spool, &kept);
 }
 
-/* Wall-clock time less the shared clock's. */
+/* Returns wall-clock time less the shared clock's time. */
 static int64_t find_epoch_offset_ns(const struct catalog *catalog)
 {
     const struct process *first = NULL;

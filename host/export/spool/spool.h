@@ -7,17 +7,17 @@
 #include "event/catalog.h"
 #include "event/sink.h"
 
-/* A track's events come back in these groups. Each counter has its own: this one plus its site. */
+/* A track's events come back in sections. A counter's is SECTION_COUNTERS plus its site. */
 enum section { SECTION_SLICES, SECTION_DELIVERIES, SECTION_COUNTERS };
 
-/* The duration of an open span. */
+/* The duration in an open span's key, which sorts it before the spans inside it. */
 #define SPOOL_OPEN INT64_MAX
 
-/* Of spans that start together the longest is first, so a span comes before those inside it. */
+/* Orders events. Of spans that start together the longest is first, as it encloses the others. */
 struct spool_key {
-    int64_t time_ns;
+    int64_t time_ns; /* on its process's own clock */
     int64_t duration_ns;
-    uint64_t serial;
+    uint64_t serial; /* the order of arrival */
     uint32_t track;
     uint32_t section;
 };
@@ -31,7 +31,7 @@ struct spooled {
     uint32_t details_size;
 };
 
-/* Of a track. */
+/* How many events a track has, and the time that they cover. */
 struct spool_extent {
     uint64_t count;
     int64_t first_ns;
@@ -42,7 +42,7 @@ struct spool {
     struct sink sink;
     const struct catalog *catalog;
 
-    /* A user of the spool may set this, and `sink.wants_arguments` to have details kept. */
+    /* If set, this is called for each event. Details are kept only with `sink.wants_arguments`. */
     void (*added)(struct spool *spool, const struct spooled *spooled);
 
     struct sorter events;
@@ -64,14 +64,15 @@ struct spool {
 
 void spool_init(struct spool *spool, const struct catalog *catalog);
 
-/* Ends the taking. The catalog's processes must have their final clocks. */
+/* Call this after the last event. The catalog's processes must have their final clocks. */
 void spool_close(struct spool *spool);
 
-/* Valid until the next call. NULL at the end, or after a failure. */
+/* Returns the next event, valid until the next call; NULL at the end, or after a failure. */
 const struct spooled *spool_next(struct spool *spool);
 struct reader spool_details(struct spool *spool, const struct spooled *spooled);
 
-/* Aligned ranks go on the first rank's clock, and the others by their wall clocks. */
+/* These convert a process's or a track's time to the shared clock. Aligned ranks go on the first
+ * rank's clock, and the others by their wall clocks. */
 int64_t spool_process_ns(const struct spool *spool, uint32_t number, int64_t time_ns);
 int64_t spool_shared_ns(const struct spool *spool, uint32_t track, int64_t time_ns);
 

@@ -1,4 +1,4 @@
-/* Sorting tracks: by rank, then threads, streams, NCCL's tracks, and each kernel's lanes. */
+/* Sorts a timeline's tracks: by rank, then threads, streams, NCCL's, and each kernel's lanes. */
 #include "export/spool/track_order.h"
 
 #include <inttypes.h>

@@ -22,7 +22,7 @@ bool track_order(const struct spool *spool, struct vector *ordered);
 
 const char *track_group_name(const struct ordered_track *entry);
 
-/* "rank 3 on node7". */
+/* Writes a heading such as "rank 3 on node7". */
 void process_describe(const struct process *process, char *out, size_t out_size);
 
 #endif

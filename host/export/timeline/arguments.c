@@ -1,4 +1,5 @@
-/* An event's own fields, as arguments. */
+/* Turns an event's fields into the arguments of an exported slice. The keys are part of the
+ * export's format, which import/gputap/reader.c reads back. */
 #include "export/timeline/arguments.h"
 
 #include "event/words.h"

@@ -1,4 +1,4 @@
-/* What the exports say of an event, beside its name and time. */
+/* Lists an event's fields as the key-value arguments that timeline viewers show beside it. */
 #ifndef EXPORT_TIMELINE_ARGUMENTS_H
 #define EXPORT_TIMELINE_ARGUMENTS_H
 
@@ -6,7 +6,7 @@
 
 enum { EXPORT_MAX_ARGUMENTS = 16 };
 
-/* What an event's own fields say, before its details. */
+/* An argument that comes from one of the event's own fields. Its details follow these. */
 struct export_argument {
     const char *key;
     enum detail_type type;
@@ -14,7 +14,7 @@ struct export_argument {
     const char *string;
 };
 
-/* Returns how many. */
+/* Fills `out` with the arguments that apply to the event, and returns how many. */
 size_t export_arguments(const struct placed *placed,
                         struct export_argument out[EXPORT_MAX_ARGUMENTS]);
 const char *export_category(const struct site *site);

@@ -1,4 +1,4 @@
-/* The catalog as JSON. One list of fields for each table serves both writing and reading. */
+/* Writes the catalog into an exported Chrome trace as JSON, and reads it back. */
 #include "export/timeline/catalog.h"
 
 #include <stdlib.h>
@@ -60,25 +60,18 @@ struct reading {
     struct export_catalog *known;
     struct json_reader *json;
     struct catalog *catalog;
-    struct buffer text;
 };
-
-static int64_t read_integer(struct reading *reading)
-{
-    json_read_text(reading->json, &reading->text);
-    return strtoll(buffer_text(&reading->text), NULL, 10);
-}
 
 /* Returns false for a value that the field cannot have. */
 static bool read_field(struct reading *reading, const struct catalog_field *field, void *value)
 {
+    const char *text = json_read_value(reading->json);
     if (field->type == STORED_TEXT) {
-        json_read_text(reading->json, &reading->text);
-        *(const char **)value = text_intern(&reading->catalog->names, buffer_text(&reading->text));
+        *(const char **)value = text_intern(&reading->catalog->names, text);
         return true;
     }
 
-    uint64_t number = (uint64_t)read_integer(reading);
+    uint64_t number = (uint64_t)strtoll(text, NULL, 10);
     if (field->choices && number >= field->choices)
         return false;
     field_set(value, 0, field->size, number);
@@ -106,10 +99,8 @@ static bool renumber(const struct renumbering *numbers, enum catalog_table table
 static bool read_entry(struct reading *reading, enum catalog_table table,
                        union catalog_entry *entry)
 {
-    if (!json_enter(reading->json, '{')) {
-        json_skip(reading->json, false);
+    if (!json_enter_item(reading->json))
         return false;
-    }
 
     bool sound = true;
     while (json_next_member(reading->json)) {
@@ -170,7 +161,7 @@ static void read_member(struct reading *reading)
         counter++;
 
     bool is_base = json_key_is(json, "base_ns");
-    int64_t number = read_integer(reading);
+    int64_t number = strtoll(json_read_value(json), NULL, 10);
     if (is_base)
         reading->known->base_ns = number;
     else if (counter < TRACE_COUNTERS)
@@ -186,5 +177,4 @@ void export_catalog_read(struct export_catalog *known, struct json_reader *json,
     else
         while (json_next_member(json))
             read_member(&reading);
-    buffer_free(&reading.text);
 }

@@ -10,9 +10,10 @@
 
 #define EXPORT_CATALOG_KEY "gputap"
 
+/* What a reader learns from that member, besides the catalog's entries. */
 struct export_catalog {
     struct renumbering numbers;
-    int64_t base_ns;
+    int64_t base_ns; /* to be added to the file's times */
     uint64_t counters[TRACE_COUNTERS];
 };
 

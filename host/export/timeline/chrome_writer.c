@@ -1,4 +1,5 @@
-/* Events as entries of a Chrome trace. Each process is a pid, and each row a tid. */
+/* Writes events as the entries of a Chrome JSON trace. Each process is a pid, and each row a
+ * tid. */
 #include "export/timeline/chrome_writer.h"
 
 #include <inttypes.h>
@@ -11,7 +12,7 @@ struct chrome_writer {
     struct row_visitor visitor;
     struct json_writer json;
     uint64_t deliveries;
-    int64_t rows_above; /* for each position, so that a track's rows sort together */
+    int64_t rows_per_track; /* sort indices set aside for each track, to keep its rows together */
 };
 
 void chrome_write_details(struct json_writer *json, struct reader details)
@@ -51,7 +52,7 @@ static void open_entry(struct json_writer *json, const char *phase, const char *
     json_uint(json, "tid", row);
 }
 
-/* Row 0 stands for the process. */
+/* Writes the entries that name and order a row or, for row 0, the process. */
 static void write_heading(struct json_writer *json, uint32_t process, uint64_t row,
                           const char *name, int64_t order)
 {
@@ -76,11 +77,11 @@ static void write_row_heading(struct chrome_writer *writer, const struct placed 
         snprintf(name + strlen(name), 32, " (overlap %" PRIu32 ")", placed->row_index);
 
     write_heading(&writer->json, placed->track->process, placed->row, name,
-                  placed->position * writer->rows_above +
-                      MIN(placed->row_index, writer->rows_above - 1));
+                  placed->position * writer->rows_per_track +
+                      MIN(placed->row_index, writer->rows_per_track - 1));
 }
 
-/* Flights and counters belong to the process in this format, so their rows go unused. */
+/* In this format, counters and messages' flights belong to the process, so their rows go unused. */
 static void open_event(struct json_writer *json, const char *phase, const struct placed *placed,
                        int64_t time_ns)
 {
@@ -192,7 +193,7 @@ gt_status chrome_write(struct exporter *exporter, FILE *out)
     struct json_writer *json = &writer.json;
 
     /* Sort indices have 32 bits. */
-    writer.rows_above = MIN(1000, INT32_MAX / ((int64_t)exporter->tracks.count + 1));
+    writer.rows_per_track = MIN(1000, INT32_MAX / ((int64_t)exporter->tracks.count + 1));
 
     json_open(json, NULL, '{');
     export_catalog_write(json, exporter);

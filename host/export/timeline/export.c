@@ -1,12 +1,9 @@
-/* What comes before the writing, whatever the format. */
+/* Collects a job's events for an export, orders its tracks, and calls the format's writer. */
 #include "export/timeline/export.h"
 
 #include "export/timeline/chrome_writer.h"
 #include "export/timeline/perfetto_writer.h"
 #include "report/report.h"
-
-static gt_status (*const writers[EXPORT_FORMATS])(struct exporter *, FILE *) = {
-    [EXPORT_CHROME] = chrome_write, [EXPORT_PERFETTO] = perfetto_write};
 
 /* Viewers read microseconds into doubles, which keep nanoseconds only below this. It is 13 days. */
 #define LATEST_EXACT_NS (INT64_C(1) << 50)
@@ -70,7 +67,7 @@ static bool any_lost(const uint64_t *counters)
            counters[COUNTER_OVERWRITTEN];
 }
 
-gt_status exporter_finish(struct exporter *exporter, enum export_format format, FILE *out)
+gt_status exporter_finish(struct exporter *exporter, gt_format format, FILE *out)
 {
     struct spool *spool = &exporter->spool;
     spool_close(spool);
@@ -84,7 +81,7 @@ gt_status exporter_finish(struct exporter *exporter, enum export_format format, 
 
     gt_status status = spool_status(spool);
     if (status == GT_OK)
-        status = writers[format](exporter, out);
+        status = (format == GT_FORMAT_PERFETTO ? perfetto_write : chrome_write)(exporter, out);
     return status == GT_OK ? report_finish(out) : status;
 }
 

@@ -7,12 +7,6 @@
 #include "export/spool/flows.h"
 #include "export/timeline/operations.h"
 
-enum export_format {
-    EXPORT_CHROME = GT_FORMAT_CHROME,
-    EXPORT_PERFETTO = GT_FORMAT_PERFETTO,
-    EXPORT_FORMATS
-};
-
 struct exporter {
     struct spool spool;
     struct flows flows;
@@ -25,10 +19,10 @@ struct exporter {
 /* Returns the sink, whose `next` is the caller's to set. */
 struct sink *exporter_start(struct exporter *exporter, const struct catalog *catalog);
 
-/* Writes everything, once. Ranks' clocks are read from the catalog now, so align them first. */
-gt_status exporter_finish(struct exporter *exporter, enum export_format format, FILE *out);
+/* Writes Chrome's or Perfetto's format. Call it once, after the ranks' clocks have been aligned. */
+gt_status exporter_finish(struct exporter *exporter, gt_format format, FILE *out);
 
-/* Whether or not it was finished. */
+/* Call this whether or not the exporter was finished. */
 void exporter_free(struct exporter *exporter);
 
 #endif

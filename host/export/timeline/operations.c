@@ -1,4 +1,4 @@
-/* Keeping operations until the clocks are known, writing them, and reading them back. */
+/* Keeps an export's operations until the clocks are aligned, writes them, and reads them back. */
 #include "export/timeline/operations.h"
 
 #include <errno.h>
@@ -13,7 +13,7 @@ enum { PIECE_BYTES = 1024 };
 
 static const char DIGITS[] = "0123456789abcdef";
 
-/* In the temporary file, its parts follow it. */
+/* One record of the temporary file. The operation's parts follow it there. */
 struct item {
     struct operation operation;
     enum item_kind kind;
@@ -127,7 +127,6 @@ void export_operations_free(struct export_operations *kept)
 struct reading {
     struct gtap_coder coder;
     struct sink *sink;
-    struct buffer text;
     struct buffer bytes;
     struct vector open; /* for each process, a vector of struct operation */
 };
@@ -135,15 +134,12 @@ struct reading {
 static bool read_bytes(struct reading *reading, struct json_reader *json)
 {
     buffer_clear(&reading->bytes);
-    if (!json_enter(json, '{')) {
-        json_skip(json, false);
+    if (!json_enter_item(json))
         return false;
-    }
 
     bool sound = true;
     while (json_next_member(json)) {
-        json_read_text(json, &reading->text);
-        const char *text = buffer_text(&reading->text);
+        const char *text = json_read_value(json);
         sound &= strspn(text, DIGITS) == strlen(text) && strlen(text) % 2 == 0;
         for (; sound && *text; text += 2) {
             uint8_t byte = (uint8_t)((strchr(DIGITS, text[0]) - DIGITS) << 4 |
@@ -197,7 +193,6 @@ uint64_t export_operations_read(struct json_reader *json, const struct renumberi
     }
     vector_free_nested(&reading.open);
     gtap_coder_free(&reading.coder);
-    buffer_free(&reading.text);
     buffer_free(&reading.bytes);
     return left_out;
 }

@@ -10,7 +10,7 @@
 
 #define EXPORT_OPERATIONS_KEY "gputapOperations"
 
-/* All zeros is an empty one. */
+/* The operations that are waiting to be written. All zeros is empty. */
 struct export_operations {
     FILE *file;         /* the finished ones, and the members that left, in order */
     struct vector open; /* for each process, a vector of struct operation */
@@ -22,12 +22,12 @@ void export_operations_set_open(struct export_operations *kept, uint32_t process
                                 const struct vector *operations);
 void export_operations_add_left(struct export_operations *kept, uint32_t member);
 
-/* As a member of the object being written, on the spool's shared clock. */
+/* Writes them as a member of the JSON object that is open, on the spool's shared clock. */
 gt_status export_operations_write(struct json_writer *json, struct export_operations *kept,
                                   const struct spool *spool);
 void export_operations_free(struct export_operations *kept);
 
-/* From within the array. Returns how many items were left out. */
+/* Reads them back, from just inside the array. Returns how many items were left out. */
 uint64_t export_operations_read(struct json_reader *json, const struct renumbering *numbers,
                                 struct catalog *catalog, struct sink *sink);
 

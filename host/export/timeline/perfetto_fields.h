@@ -57,7 +57,7 @@ enum {
     INTERNED_ANNOTATION_STRINGS = 29
 };
 
-/* Of an entry in any of those four. */
+/* The fields of an entry in any of those four tables. */
 enum { ENTRY_IID = 1, ENTRY_TEXT = 2 };
 
 #endif

@@ -1,5 +1,6 @@
-/* Events as packets on one sequence. Ranks are plain tracks, since Perfetto ignores an explicit
- * order under a process. It draws sibling tracks of one name together, which rejoins the rows. */
+/* Writes events as Perfetto packets, on one sequence. Ranks are plain tracks, since Perfetto
+ * ignores an explicit order under a process. It draws sibling tracks of one name together, which
+ * rejoins the rows that rows.c split. */
 #include "export/timeline/perfetto_writer.h"
 
 #include "export/timeline/arguments.h"
@@ -38,7 +39,7 @@ static struct perfetto_writer *writer_of(struct row_visitor *visitor)
     return CONTAINER_OF(visitor, struct perfetto_writer, visitor);
 }
 
-/* A name is sent in the packet that first uses it. */
+/* Returns the id that stands for the text, which is sent in the packet that first uses it. */
 static uint64_t intern(struct perfetto_writer *writer, unsigned field, const char *text)
 {
     struct interned key = {text, field};
@@ -57,13 +58,7 @@ static uint64_t intern(struct perfetto_writer *writer, unsigned field, const cha
 static void put_text(struct perfetto_writer *writer, struct buffer *message, unsigned field,
                      const void *bytes, size_t size)
 {
-    for (const char *text = bytes; size > 0;) {
-        size_t length = utf8_length(text, size);
-        buffer_append(&writer->text, length ? text : REPLACEMENT_CHARACTER,
-                      length ? length : strlen(REPLACEMENT_CHARACTER));
-        text += MAX(length, 1);
-        size -= MAX(length, 1);
-    }
+    utf8_append_valid(&writer->text, bytes, size);
     proto_nest(message, field, &writer->text);
 }
 

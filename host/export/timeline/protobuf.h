@@ -1,4 +1,4 @@
-/* Writing Protocol Buffers' wire format into a buffer. */
+/* Writes fields into a buffer in the wire format of Protocol Buffers. */
 #ifndef EXPORT_TIMELINE_PROTOBUF_H
 #define EXPORT_TIMELINE_PROTOBUF_H
 
@@ -8,14 +8,14 @@
 
 enum wire_type { WIRE_VARINT, WIRE_FIXED64, WIRE_SIZED };
 
-/* Also for int32, int64, bool and enum fields. */
+/* This also serves for int32, int64, bool and enum fields. */
 static inline void proto_uint(struct buffer *out, unsigned field, uint64_t value)
 {
     buffer_put_uint(out, field << 3 | WIRE_VARINT);
     buffer_put_uint(out, value);
 }
 
-/* Also for a double's bits. */
+/* This also serves for a double's bits. */
 static inline void proto_fixed64(struct buffer *out, unsigned field, uint64_t value)
 {
     uint8_t bytes[8];

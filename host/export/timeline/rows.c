@@ -1,4 +1,5 @@
-/* Each slice goes to the first row where it is inside the innermost slice, or after them all. */
+/* Splits each exported track into rows within which slices nest. A slice goes to the first row
+ * where it lies inside the innermost open slice, or after them all. */
 #include "export/timeline/rows.h"
 
 enum {
@@ -44,7 +45,7 @@ static bool fits(struct rows *rows, size_t index, const struct placed *placed, i
     struct row *row = vector_at(&rows->rows, struct row, index);
     end_slices(rows, row, placed->time_ns);
 
-    /* One flight is no part of another. */
+    /* A message's flight never nests in another's. */
     size_t depth = row->ends.count;
     return depth == 0 || (placed->event->kind != EVENT_DELIVERY && depth < MAX_DEPTH &&
                           end_ns <= *vector_at(&row->ends, int64_t, depth - 1));

@@ -1,4 +1,4 @@
-/* Placing events in rows within which slices nest, since viewers drop or cut those that do not. */
+/* Places events in rows within which slices nest, since viewers drop or cut those that do not. */
 #ifndef EXPORT_TIMELINE_ROWS_H
 #define EXPORT_TIMELINE_ROWS_H
 
@@ -6,6 +6,7 @@
 #include "export/spool/track_order.h"
 #include "export/timeline/export.h"
 
+/* An event with its row, and all else that a writer needs. */
 struct placed {
     const struct spool_key *key;
     const struct event *event;
@@ -30,6 +31,7 @@ struct row_visitor {
     void (*end)(struct row_visitor *visitor, uint64_t row, int64_t time_ns); /* may be NULL */
 };
 
+/* Places each of the exporter's events, track by track, and gives it to the visitor. */
 gt_status export_visit(struct exporter *exporter, struct row_visitor *visitor);
 
 #endif

@@ -1,11 +1,12 @@
-/* What each phase of entry becomes. */
+/* Turns each entry of a Chrome trace into a span, a mark or counter samples, by its phase
+ * ("ph"). */
 #include "import/chrome/events.h"
 
 #include <stdlib.h>
 
 enum { MAX_BATCHED_BYTES = 8 << 20 };
 
-static const struct json_text no_series;
+static const struct json_text absent;
 
 void chrome_events_init(struct chrome_events *events, struct catalog *catalog, uint32_t process,
                         struct import *import, struct sink *sink)
@@ -20,14 +21,14 @@ void chrome_events_init(struct chrome_events *events, struct catalog *catalog, u
         events->keeps_arguments |= sink->wants_arguments;
 }
 
-static void note(struct chrome_events *events, enum import_note which)
+static void count_repair(struct chrome_events *events, enum import_note which)
 {
     events->names.import->repairs[which]++;
 }
 
-/* Each track keeps the room that it has needed, so now and then all of it is given back. */
-static void pass(struct chrome_events *events, uint32_t track, const struct event *event,
-                 const struct buffer *details)
+/* Each track's batch keeps the memory that it has needed, so now and then all of it is freed. */
+static void pass_event(struct chrome_events *events, uint32_t track, const struct event *event,
+                       const struct buffer *details)
 {
     track_batches_add(&events->batches, track, event, details);
     events->batched_bytes += sizeof *event + (details ? details->size : 0);
@@ -49,11 +50,11 @@ static uint64_t count_in(struct json_text text)
     return (uint64_t)MAX(count, 0);
 }
 
-/* Leaves its details in events->details. */
+/* Sets the event's site, and leaves the entry's arguments in events->details. */
 static struct meaning describe(struct chrome_events *events, const struct entry *entry,
                                struct event *event)
 {
-    struct meaning meaning = chrome_names_site(&events->names, entry, event->kind, no_series);
+    struct meaning meaning = chrome_names_site(&events->names, entry, event->kind, absent);
     event->site = meaning.site;
 
     buffer_clear(&events->details);
@@ -71,19 +72,19 @@ static void take_complete(struct chrome_events *events, const struct entry *entr
 {
     if (!read_time(entry, FIELD_DURATION, &event->duration_ns) || event->duration_ns < 0 ||
         event->time_ns + event->duration_ns > EVENT_TIME_LIMIT_NS) {
-        note(events, SKIPPED_BAD_TIME);
+        count_repair(events, SKIPPED_BAD_TIME);
         return;
     }
 
     struct meaning meaning = describe(events, entry, event);
     if (event->time_ns == 0 && event->duration_ns == 0 && meaning.origin == ORIGIN_GPU) {
-        note(events, SKIPPED_NEVER_TIMED);
+        count_repair(events, SKIPPED_NEVER_TIMED);
         return;
     }
 
     uint32_t track = chrome_names_track(&events->names, entry, meaning.origin, false);
     events->last_ns = MAX(events->last_ns, event->time_ns + event->duration_ns);
-    pass(events, track, event, &events->details);
+    pass_event(events, track, event, &events->details);
     if (meaning.role != KINETO_OTHER)
         kineto_collectives_take(&events->collectives, meaning.role, entry, event, track);
 }
@@ -93,8 +94,8 @@ static void take_instant(struct chrome_events *events, const struct entry *entry
 {
     event->kind = EVENT_MARK;
     struct meaning meaning = describe(events, entry, event);
-    pass(events, chrome_names_track(&events->names, entry, meaning.origin, asynchronous), event,
-         &events->details);
+    pass_event(events, chrome_names_track(&events->names, entry, meaning.origin, asynchronous),
+               event, &events->details);
 }
 
 static bool has_fraction(struct json_text number, int64_t rounded)
@@ -103,35 +104,35 @@ static bool has_fraction(struct json_text number, int64_t rounded)
     return json_text_scaled(number, 6, &millionths) && millionths != (int128)rounded * 1000000;
 }
 
-/* Each argument is a series of its own. */
+/* Each of the entry's arguments is a counter of its own. */
 static void take_counter(struct chrome_events *events, const struct entry *entry, int64_t time_ns)
 {
     bool any = false;
     for (size_t i = 0; i < entry->argument_count; i++) {
-        const struct argument *series = &entry->arguments[i];
+        const struct argument *argument = &entry->arguments[i];
         int64_t value;
-        if (!json_text_scaled(series->value, 0, &value))
+        if (!json_text_scaled(argument->value, 0, &value))
             continue;
-        if (has_fraction(series->value, value))
-            note(events, REPAIRED_FRACTION);
+        if (has_fraction(argument->value, value))
+            count_repair(events, REPAIRED_FRACTION);
 
         bool is_plain =
-            json_text_is(series->key, "value") ||
-            (series->key.size && series->key.size == entry->fields[FIELD_NAME].size &&
-             !memcmp(series->key.bytes, entry->fields[FIELD_NAME].bytes, series->key.size));
+            json_text_is(argument->key, "value") ||
+            (argument->key.size && argument->key.size == entry->fields[FIELD_NAME].size &&
+             !memcmp(argument->key.bytes, entry->fields[FIELD_NAME].bytes, argument->key.size));
         struct meaning meaning = chrome_names_site(&events->names, entry, EVENT_COUNTER,
-                                                   is_plain ? no_series : series->key);
+                                                   is_plain ? absent : argument->key);
         struct event event = {.time_ns = time_ns,
                               .value = (uint64_t)value,
                               .site = meaning.site,
                               .kind = EVENT_COUNTER};
-        pass(events, chrome_names_track(&events->names, entry, meaning.origin, false), &event,
-             NULL);
+        pass_event(events, chrome_names_track(&events->names, entry, meaning.origin, false), &event,
+                   NULL);
         any = true;
     }
 
     if (!any)
-        note(events, SKIPPED_EMPTY_COUNTER);
+        count_repair(events, SKIPPED_EMPTY_COUNTER);
 }
 
 static uint64_t hash_of(const struct entry *entry, enum field field)
@@ -154,7 +155,7 @@ static void take_begin(struct chrome_events *events, const struct entry *entry, 
                        bool asynchronous)
 {
     /* This is how gputap exports a message's flight. */
-    struct json_text message = asynchronous ? entry_argument(entry, "message") : no_series;
+    struct json_text message = asynchronous ? entry_argument(entry, "message") : absent;
     if (message.size && entry_argument(entry, "priority").size) {
         event->kind = EVENT_DELIVERY;
         event->flags |= EVENT_HAS_VALUE;
@@ -165,7 +166,7 @@ static void take_begin(struct chrome_events *events, const struct entry *entry, 
     struct meaning meaning = describe(events, entry, event);
     uint32_t track = chrome_names_track(&events->names, entry, meaning.origin, asynchronous);
     if (!begun_add(&events->begun, pairing_of(entry, asynchronous), event, track, &events->details))
-        note(events, SKIPPED_OVER_LIMIT);
+        count_repair(events, SKIPPED_OVER_LIMIT);
 }
 
 static void take_end(struct chrome_events *events, const struct entry *entry,
@@ -173,7 +174,7 @@ static void take_end(struct chrome_events *events, const struct entry *entry,
 {
     struct begun *begun = begun_take(&events->begun, pairing_of(entry, asynchronous));
     if (!begun) {
-        note(events, SKIPPED_UNPAIRED_END);
+        count_repair(events, SKIPPED_UNPAIRED_END);
         return;
     }
 
@@ -185,10 +186,10 @@ static void take_end(struct chrome_events *events, const struct entry *entry,
 
     const struct site *site = catalog_site(events->names.catalog, event->site);
     if (event->duration_ns < 0) {
-        note(events, SKIPPED_BAD_TIME);
+        count_repair(events, SKIPPED_BAD_TIME);
     } else {
-        pass(events, begun->track, event,
-             &(struct buffer){.bytes = begun->details, .size = begun->details_size});
+        pass_event(events, begun->track, event,
+                   &(struct buffer){.bytes = begun->details, .size = begun->details_size});
         if (site && site->activity == ACTIVITY_COMMUNICATION)
             kineto_collectives_take(&events->collectives, KINETO_COLLECTIVE, entry, event,
                                     begun->track);
@@ -204,7 +205,7 @@ static void take_timed(struct chrome_events *events, const struct entry *entry, 
         .flags = json_text_is(entry->fields[FIELD_FAILED], "true") ? EVENT_FAILED : 0,
     };
     if (!read_time(entry, FIELD_START, &event.time_ns)) {
-        note(events, SKIPPED_BAD_TIME);
+        count_repair(events, SKIPPED_BAD_TIME);
         return;
     }
     if (phase == 'X') {
@@ -235,13 +236,13 @@ void chrome_events_take(struct chrome_events *events, const struct entry *entry)
         chrome_names_take_metadata(&events->names, entry);
         break;
     case '\0':
-        note(events, phase.size ? SKIPPED_UNKNOWN_PHASE : SKIPPED_NOT_AN_EVENT);
+        count_repair(events, phase.size ? SKIPPED_UNKNOWN_PHASE : SKIPPED_NOT_AN_EVENT);
         break;
     default:
         if (*phase.bytes == 'X' || strchr("iIRBEbenSFTpC", *phase.bytes))
             take_timed(events, entry, *phase.bytes);
         else
-            note(events, SKIPPED_UNKNOWN_PHASE);
+            count_repair(events, SKIPPED_UNKNOWN_PHASE);
     }
 }
 

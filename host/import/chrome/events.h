@@ -1,4 +1,4 @@
-/* Turning the entries of a Chrome trace into events, one at a time. */
+/* Turns the entries of a Chrome trace into events, one at a time. */
 #ifndef IMPORT_CHROME_EVENTS_H
 #define IMPORT_CHROME_EVENTS_H
 

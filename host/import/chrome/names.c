@@ -1,4 +1,4 @@
-/* From an entry's category and name to a site, and from its pid and tid to a track. */
+/* Maps a Chrome entry's category and name to a site, and its pid and tid to a track. */
 #include "import/chrome/names.h"
 
 #include <stdio.h>
@@ -30,18 +30,18 @@ static void append_cut(struct buffer *key, struct json_text text)
     buffer_append(key, text.bytes, MIN(text.size, NAME_MAX_BYTES));
 }
 
-/* The kind, the category, a NUL and the name, with another NUL after it all. */
+/* Builds the key of the cache: the kind, the category, a NUL and the name, with a last NUL. */
 static void spell(struct buffer *key, const struct entry *entry, enum event_kind kind,
-                  struct json_text series)
+                  struct json_text counter_key)
 {
     key->size = 0;
     buffer_append(key, &(uint8_t){(uint8_t)kind}, 1);
     append_cut(key, entry->fields[FIELD_CATEGORY]);
     buffer_append(key, "", 1);
     append_cut(key, entry->fields[FIELD_NAME]);
-    if (series.size) {
+    if (counter_key.size) {
         buffer_append(key, " ", 1);
-        append_cut(key, series);
+        append_cut(key, counter_key);
     }
     buffer_terminate(key);
 }
@@ -60,6 +60,7 @@ static bool can_afford(struct chrome_names *names, const struct site *site)
     return true;
 }
 
+/* Adds the site for the spelling in names->key. Past the budget, all share "(other names)". */
 static struct meaning learn(struct chrome_names *names, const struct entry *entry,
                             enum event_kind kind)
 {
@@ -95,9 +96,9 @@ static struct meaning learn(struct chrome_names *names, const struct entry *entr
 }
 
 struct meaning chrome_names_site(struct chrome_names *names, const struct entry *entry,
-                                 enum event_kind kind, struct json_text series)
+                                 enum event_kind kind, struct json_text counter_key)
 {
-    spell(&names->key, entry, kind, series);
+    spell(&names->key, entry, kind, counter_key);
     if (names->key.failed)
         return (struct meaning){.site = NONE};
 

@@ -1,4 +1,4 @@
-/* The sites and tracks that a Chrome trace's entries name, remembered by how they are spelled. */
+/* Finds the sites and tracks that a Chrome trace's entries name, and caches them by spelling. */
 #ifndef IMPORT_CHROME_NAMES_H
 #define IMPORT_CHROME_NAMES_H
 
@@ -18,7 +18,7 @@ struct name_budget {
     size_t bytes;
 };
 
-/* Start with the first three set, and the rest zeros. */
+/* The caller sets the first three fields, and zeroes the rest. */
 struct chrome_names {
     struct catalog *catalog;
     struct import *import;
@@ -32,9 +32,9 @@ struct chrome_names {
     struct table labels; /* of threads and processes, from metadata */
 };
 
-/* `series` is a counter's, or absent. */
+/* `counter_key` names one of a counter entry's several values, or is absent. */
 struct meaning chrome_names_site(struct chrome_names *names, const struct entry *entry,
-                                 enum event_kind kind, struct json_text series);
+                                 enum event_kind kind, struct json_text counter_key);
 
 /* Asynchronous spans overlap freely, so they get a track beside their thread's. */
 uint32_t chrome_names_track(struct chrome_names *names, const struct entry *entry,
@@ -46,6 +46,7 @@ void chrome_names_take_metadata(struct chrome_names *names, const struct entry *
 void chrome_names_finish(struct chrome_names *names);
 void chrome_names_free(struct chrome_names *names);
 
+/* These hash the entry's pid, and its pid and tid, which may be numbers or text. */
 uint64_t chrome_process_key(const struct entry *entry);
 uint64_t chrome_thread_key(const struct entry *entry);
 

@@ -1,4 +1,4 @@
-/* Chains of begun spans, which take memory only while they are open. */
+/* Pairs the begin and end entries of a Chrome trace. A span takes memory only while it is open. */
 #include "import/chrome/open_spans.h"
 
 #include <stdlib.h>

@@ -6,7 +6,8 @@
 #include "base/vector.h"
 #include "event/batch.h"
 
-/* A thread's spans are one chain, and so are the asynchronous ones of one category and id. */
+/* What pairs an end with its begin. A thread's spans are one chain, and so are the asynchronous
+ * spans of one category and id. */
 struct pairing_key {
     uint64_t chain;
     uint64_t name; /* 0 matches any */
@@ -32,10 +33,10 @@ struct begun_spans {
 bool begun_add(struct begun_spans *spans, struct pairing_key key, const struct event *event,
                uint32_t track, const struct buffer *details);
 
-/* The innermost that an end with this key closes, or NULL. The caller frees it. */
+/* Removes and returns the innermost span that this key closes, or NULL. The caller frees it. */
 struct begun *begun_take(struct begun_spans *spans, struct pairing_key key);
 
-/* Appends a struct instance for each. */
+/* Appends a struct instance for each span that is still open, with its age at `now_ns`. */
 void begun_list(const struct begun_spans *spans, int64_t now_ns, struct vector *open);
 void begun_free(struct begun_spans *spans);
 

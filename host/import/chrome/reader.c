@@ -1,4 +1,4 @@
-/* A Chrome trace as a whole: its array of entries, and what stands before and after it. */
+/* Reads a Chrome trace's top level: its array of entries, and PyTorch's rank and base time. */
 #include "import/chrome/reader.h"
 
 #include <stdio.h>
@@ -19,12 +19,11 @@ struct chrome_reader {
     int64_t base_time_ns;
     struct kineto_job job;
 
-    struct buffer scratch;
     struct entry entry;
     struct chrome_events events;
 };
 
-/* Sinks that write as they go see what is known so far. */
+/* Copies what is known of the process so far into the catalog, for sinks that write as they go. */
 static void publish_process(struct chrome_reader *reader)
 {
     struct process *process = &reader->process;
@@ -55,9 +54,9 @@ static bool start_trace(struct chrome_reader *reader)
 
 static void take_entry(struct chrome_reader *reader)
 {
-    uint64_t *notes = reader->process.import.repairs;
-    notes[REPAIRED_BARE_MARK] += (reader->json.repairs & JSON_BARE_MARK) != 0;
-    notes[REPAIRED_ODD_VALUE] += (reader->json.repairs & JSON_ODD_VALUE) != 0;
+    uint64_t *repairs = reader->process.import.repairs;
+    repairs[REPAIRED_BARE_MARK] += (reader->json.repairs & JSON_BARE_MARK) != 0;
+    repairs[REPAIRED_ODD_VALUE] += (reader->json.repairs & JSON_ODD_VALUE) != 0;
 
     int64_t before_ns = reader->events.last_ns;
     chrome_events_take(&reader->events, &reader->entry);
@@ -68,33 +67,25 @@ static void take_entry(struct chrome_reader *reader)
 static void read_entries(struct chrome_reader *reader)
 {
     struct json_reader *json = &reader->json;
-    uint64_t *notes = reader->process.import.repairs;
+    uint64_t *repairs = reader->process.import.repairs;
 
     while (json_next_item(json)) {
         json->repairs = 0;
         bool is_event = entry_read(&reader->entry, json) && reader->entry.fields[FIELD_PHASE].size;
         if (json->ended || json->expected)
-            notes[SKIPPED_CUT_OFF]++;
+            repairs[SKIPPED_CUT_OFF]++;
         else if (!is_event)
-            notes[SKIPPED_NOT_AN_EVENT]++;
+            repairs[SKIPPED_NOT_AN_EVENT]++;
         else if (start_trace(reader))
             take_entry(reader);
     }
 }
 
-static const char *read_text(struct chrome_reader *reader)
-{
-    json_read_text(&reader->json, &reader->scratch);
-    return buffer_text(&reader->scratch);
-}
-
-/* -1 for what is no number, or may have lost digits to the file's end. */
-static int64_t read_integer(struct chrome_reader *reader)
+/* Returns -1 for what is no number, or may have lost digits where the file was cut off. */
+static int64_t read_integer(struct json_reader *json)
 {
     int64_t value;
-    read_text(reader);
-    return json_peek(&reader->json) && json_scaled_integer(&reader->scratch, 0, &value) ? value
-                                                                                        : -1;
+    return json_read_scaled(json, 0, &value) && json_peek(json) ? value : -1;
 }
 
 static void read_distributed_info(struct chrome_reader *reader)
@@ -102,11 +93,11 @@ static void read_distributed_info(struct chrome_reader *reader)
     struct json_reader *json = &reader->json;
     while (json_next_member(json)) {
         if (json_key_is(json, "rank"))
-            reader->process.rank = read_integer(reader);
+            reader->process.rank = read_integer(json);
         else if (json_key_is(json, "world_size"))
-            reader->job.world_size = read_integer(reader);
+            reader->job.world_size = read_integer(json);
         else if (json_key_is(json, "pg_count"))
-            reader->job.groups = read_integer(reader);
+            reader->job.groups = read_integer(json);
         else
             json_skip(json, true);
     }
@@ -121,10 +112,10 @@ static void read_top_member(struct chrome_reader *reader)
     } else if (json_key_is(json, "distributedInfo") && json_enter(json, '{')) {
         read_distributed_info(reader);
     } else if (json_key_is(json, "baseTimeNanoseconds")) {
-        int64_t base_ns = read_integer(reader);
+        int64_t base_ns = read_integer(json);
         reader->base_time_ns = base_ns > 0 && base_ns <= EVENT_TIME_LIMIT_NS / 2 ? base_ns : 0;
     } else if (json_key_is(json, "host_name")) {
-        reader->process.host = text_intern(&reader->catalog->names, read_text(reader));
+        reader->process.host = text_intern(&reader->catalog->names, json_read_value(json));
     } else {
         json_skip(json, true);
     }
@@ -179,8 +170,8 @@ static void finish_trace(struct chrome_reader *reader)
     kineto_collectives_finish(&reader->events.collectives, reader->job);
 
     uint64_t skipped = 0;
-    for (int note = 0; note < FIRST_REPAIR; note++)
-        skipped += process->import.repairs[note];
+    for (int repair = 0; repair < FIRST_REPAIR; repair++)
+        skipped += process->import.repairs[repair];
     sink_add_count(reader->sink, COUNTER_IGNORED_EVENTS, skipped);
 }
 
@@ -203,7 +194,6 @@ gt_status chrome_read(struct input *input, struct catalog *catalog, struct sink 
 
     chrome_events_free(&reader->events);
     entry_free(&reader->entry);
-    buffer_free(&reader->scratch);
     json_reader_free(&reader->json);
     free(reader);
     return status;

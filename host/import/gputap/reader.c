@@ -1,4 +1,5 @@
-/* Undoing chrome_writer.c: an entry names its site and track by number, so nothing is guessed. */
+/* Reads back a Chrome trace that `gputap export` wrote. Each entry names its site and track by
+ * their numbers in the file's own catalog, so nothing is guessed. */
 #include "import/gputap/reader.h"
 
 #include <stdlib.h>
@@ -15,7 +16,7 @@ struct entry {
     int64_t age_ns; /* of an open span */
     uint64_t site;  /* the file's numbers */
     uint64_t track;
-    uint64_t own_arguments;
+    uint64_t own_arguments; /* how many of "args" are the event's fields, before its details */
     char phase;
     bool has_time;
     bool has_track;
@@ -26,7 +27,6 @@ struct export_reader {
     struct catalog *catalog;
     struct sink *sink;
     struct export_catalog known;
-    struct buffer text;
     struct buffer details;
     struct vector open; /* for each process, a vector of struct instance */
     struct batcher batcher;
@@ -42,16 +42,10 @@ bool export_recognize(struct input *input)
     return !*wanted;
 }
 
-static const char *read_text(struct export_reader *reader)
-{
-    json_read_text(&reader->json, &reader->text);
-    return buffer_text(&reader->text);
-}
-
 /* A negative number wraps, as an event's value holds it. */
-static uint64_t read_number(struct export_reader *reader)
+static uint64_t read_number(struct json_reader *json)
 {
-    return strtoull(read_text(reader), NULL, 10);
+    return strtoull(json_read_value(json), NULL, 10);
 }
 
 static void read_detail(struct export_reader *reader)
@@ -59,7 +53,7 @@ static void read_detail(struct export_reader *reader)
     char key[DETAIL_KEY_BYTES + 1];
     snprintf(key, sizeof key, "%s", buffer_text(&reader->json.key));
     int first = json_peek(&reader->json);
-    const char *text = read_text(reader);
+    const char *text = json_read_value(&reader->json);
 
     enum detail_type type = first == '-' ? DETAIL_INT : DETAIL_UINT;
     uint64_t bits = strtoull(text, NULL, 10);
@@ -77,9 +71,8 @@ static void read_detail(struct export_reader *reader)
     details_put(&reader->details, type, key, bits, text);
 }
 
-static void read_argument(struct export_reader *reader, struct entry *entry)
+static void read_argument(struct json_reader *json, struct entry *entry)
 {
-    struct json_reader *json = &reader->json;
     struct event *event = &entry->event;
     event->flags |= json_key_is(json, "value") * EVENT_HAS_VALUE |
                     json_key_is(json, "failed") * EVENT_FAILED |
@@ -88,63 +81,57 @@ static void read_argument(struct export_reader *reader, struct entry *entry)
                     json_key_is(json, "channel") * EVENT_HAS_CHANNEL;
 
     if (json_key_is(json, "value") || json_key_is(json, "priority") || json_key_is(json, "launch"))
-        event->value = read_number(reader);
+        event->value = read_number(json);
     else if (json_key_is(json, "correlation") || json_key_is(json, "message"))
-        event->id = read_number(reader);
+        event->id = read_number(json);
     else if (json_key_is(json, "bytes"))
-        event->bytes = read_number(reader);
+        event->bytes = read_number(json);
     else if (json_key_is(json, "cycles"))
-        event->cycles = read_number(reader);
+        event->cycles = read_number(json);
     else if (json_key_is(json, "turns"))
-        event->turns = read_number(reader);
+        event->turns = read_number(json);
     else if (json_key_is(json, "channel"))
-        event->channel = (uint32_t)read_number(reader);
+        event->channel = (uint32_t)read_number(json);
     else if (json_key_is(json, "nested_ns"))
-        event->nested_ns = (int64_t)(read_number(reader) & EVENT_TIME_LIMIT_NS);
+        event->nested_ns = (int64_t)(read_number(json) & EVENT_TIME_LIMIT_NS);
     else if (json_key_is(json, "age_ns"))
-        entry->age_ns = (int64_t)(read_number(reader) & EVENT_TIME_LIMIT_NS);
+        entry->age_ns = (int64_t)(read_number(json) & EVENT_TIME_LIMIT_NS);
     else if (json_key_is(json, "block"))
-        entry->place.block = (int64_t)(read_number(reader) & INT64_MAX);
+        entry->place.block = (int64_t)(read_number(json) & INT64_MAX);
     else if (json_key_is(json, "thread"))
-        entry->place.thread = (int32_t)(read_number(reader) & INT32_MAX);
+        entry->place.thread = (int32_t)(read_number(json) & INT32_MAX);
     else if (json_key_is(json, "sm"))
-        entry->place.sm = (int32_t)(read_number(reader) & INT32_MAX);
+        entry->place.sm = (int32_t)(read_number(json) & INT32_MAX);
     else if (json_key_is(json, "level")) {
-        uint32_t level = words_find(level_words, LEVELS, read_text(reader));
+        uint32_t level = words_find(level_words, LEVELS, json_read_value(json));
         event->value = level < LEVELS ? level : event->value;
     } else
         json_skip(json, true);
-}
-
-static bool read_time(struct export_reader *reader, int64_t *ns)
-{
-    read_text(reader);
-    return json_scaled_integer(&reader->text, 3, ns);
 }
 
 static void read_member(struct export_reader *reader, struct entry *entry)
 {
     struct json_reader *json = &reader->json;
     if (json_key_is(json, "ph")) {
-        entry->phase = *read_text(reader);
+        entry->phase = *json_read_value(json);
     } else if (json_key_is(json, "ts")) {
-        entry->has_time = read_time(reader, &entry->event.time_ns);
+        entry->has_time = json_read_scaled(json, 3, &entry->event.time_ns);
     } else if (json_key_is(json, "dur") || json_key_is(json, "flight")) {
-        if (!read_time(reader, &entry->event.duration_ns))
+        if (!json_read_scaled(json, 3, &entry->event.duration_ns))
             entry->event.duration_ns = -1;
     } else if (json_key_is(json, "tid") && !entry->has_track) {
-        entry->track = read_number(reader) - 1;
+        entry->track = read_number(json) - 1;
     } else if (json_key_is(json, "track")) {
-        entry->track = read_number(reader);
+        entry->track = read_number(json);
         entry->has_track = true;
     } else if (json_key_is(json, "site")) {
-        entry->site = read_number(reader);
+        entry->site = read_number(json);
     } else if (json_key_is(json, "own_args")) {
-        entry->own_arguments = read_number(reader);
+        entry->own_arguments = read_number(json);
     } else if (json_key_is(json, "args") && json_enter(json, '{')) {
         for (uint64_t index = 0; json_next_member(json); index++) {
             if (index < entry->own_arguments)
-                read_argument(reader, entry);
+                read_argument(json, entry);
             else
                 read_detail(reader);
         }
@@ -200,9 +187,7 @@ static void read_entries(struct export_reader *reader)
         struct entry entry = {
             .place = NOWHERE, .site = NONE, .track = NONE, .own_arguments = UINT64_MAX};
         buffer_clear(&reader->details);
-        if (!json_enter(json, '{'))
-            json_skip(json, false);
-        else
+        if (json_enter_item(json))
             while (json_next_member(json))
                 read_member(reader, &entry);
 
@@ -265,7 +250,6 @@ gt_status export_read(struct input *input, struct catalog *catalog, struct sink 
 
     renumbering_free(&reader->known.numbers);
     json_reader_free(&reader->json);
-    buffer_free(&reader->text);
     buffer_free(&reader->details);
     batcher_free(&reader->batcher);
     vector_free_nested(&reader->open);

@@ -7,7 +7,7 @@
 #include "event/catalog.h"
 #include "event/sink.h"
 
-/* By how it begins. Nothing is consumed. */
+/* Whether the input begins as one of gputap's exports does. Nothing is consumed. */
 bool export_recognize(struct input *input);
 
 gt_status export_read(struct input *input, struct catalog *catalog, struct sink *sink);

@@ -1,9 +1,9 @@
-/* PyTorch's words for collectives and element types. */
+/* Reads a collective's function, element type and size from the arguments of a PyTorch entry. */
 #include "import/kineto/call.h"
 
 #include "event/operation.h"
 
-/* So that sizes in bytes, times a group's ranks, stay far from overflow. */
+/* Keeps a size in bytes, times a group's ranks, far from overflow. */
 static const uint64_t MAX_ELEMENTS = UINT64_C(1) << 40;
 
 static const struct element_type types[] = {
@@ -26,7 +26,8 @@ static const struct element_type types[] = {
     {"ComplexDouble", 16, "c10::complex<double>"},
 };
 
-/* As in "allreduce", "nccl:_all_gather_base" and "reduce_scatter_tensor_coalesced". */
+/* Finds the function in a name like "allreduce" or "nccl:_all_gather_base". Returns NULL if
+ * none. */
 static const char *function_in(struct json_text name)
 {
     char letters[64];
@@ -68,7 +69,7 @@ struct kineto_call kineto_call_of_metadata(const struct entry *entry)
     };
 }
 
-/* The sum over the tensors of a list such as [[8, 128], [3]]. */
+/* Returns the total of elements in a list of tensors' shapes, such as [[8, 128], [3]]. */
 static uint64_t elements_in_shapes(struct json_text shapes)
 {
     uint128 total = 0;

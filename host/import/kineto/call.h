@@ -10,23 +10,23 @@ struct element_type {
     const char *in_shapes; /* how the list of an operator's input types spells it */
 };
 
-/* All zeros where nothing is known. */
+/* A field is zero where nothing is known. */
 struct kineto_call {
     const char *function;
     const struct element_type *type;
     uint64_t elements_in;
     uint64_t elements_out;
     uint64_t sequence; /* + 1; it counts all functions of the process group together */
-    uint32_t group;    /* + 1; left to the caller */
+    uint32_t group;    /* the process group's number + 1, which the caller sets */
 };
 
-/* From the metadata on a kernel or on `record_param_comms`. */
+/* Reads the call from the metadata on a kernel or on `record_param_comms`. */
 struct kineto_call kineto_call_of_metadata(const struct entry *entry);
 
-/* From the name and the shapes of an annotation such as `nccl:all_reduce`. */
+/* Reads the call from the name and the shapes of an annotation such as `nccl:all_reduce`. */
 struct kineto_call kineto_call_of_annotation(const struct entry *entry);
 
-/* This rank's share of the call, in bytes; 0 if that cannot be told. */
+/* Returns the bytes of this rank's own part of the call, or 0 if that cannot be told. */
 uint64_t kineto_call_bytes(const struct kineto_call *call, uint32_t ranks);
 
 #endif

@@ -1,4 +1,4 @@
-/* Gathering the kernels of collectives, and joining each with the call that launched it. */
+/* Gathers a PyTorch trace's collective kernels, and joins each with the call that launched it. */
 #include "import/kineto/collectives.h"
 
 #include "base/id_map.h"
@@ -23,7 +23,7 @@ static const char *intern(struct kineto_collectives *collectives, struct json_te
                      : NULL;
 }
 
-/* Returns its number + 1, or 0 if the entry names none. */
+/* Returns the number of the entry's process group + 1, or 0 if it names none. */
 static uint32_t group_of(struct kineto_collectives *collectives, const struct entry *entry)
 {
     struct json_text name = entry_argument(entry, "Process Group Name");
@@ -89,7 +89,7 @@ static int by_track_and_start(const void *left, const void *right)
     return a->track != b->track ? COMPARE(a->track, b->track) : COMPARE(a->start_ns, b->start_ns);
 }
 
-/* The last to start on the launch's thread before it, if that had not ended. */
+/* Returns the last span to start on the launch's thread before it, or NULL if that had ended. */
 static struct kineto_span *span_around(const struct vector *sorted, const struct launch *launch)
 {
     struct kineto_span after = {.start_ns = launch->time_ns + 1, .track = launch->track};
@@ -101,7 +101,8 @@ static struct kineto_span *span_around(const struct vector *sorted, const struct
     return is_around ? span : NULL;
 }
 
-/* A call that launches several kernels moves its bytes only once. */
+/* Gives a kernel its host span's call. Of several kernels of one call, only the first gets
+ * bytes. */
 static void inherit(struct kineto_call *call, struct kineto_span *host)
 {
     if (host && !call->function) {

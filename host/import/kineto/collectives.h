@@ -1,4 +1,4 @@
-/* Making operations of a PyTorch trace's NCCL and RCCL kernels. */
+/* Makes operations from the NCCL and RCCL kernels in a PyTorch trace. */
 #ifndef IMPORT_KINETO_COLLECTIVES_H
 #define IMPORT_KINETO_COLLECTIVES_H
 
@@ -6,7 +6,7 @@
 #include "import/kineto/call.h"
 #include "import/kineto/kineto.h"
 
-/* From `distributedInfo`; 0 or less where it says nothing. */
+/* What the trace's `distributedInfo` says. A field is 0 or less where it says nothing. */
 struct kineto_job {
     int64_t world_size;
     int64_t groups;
@@ -22,6 +22,7 @@ struct kineto_span {
     struct kineto_call call;
 };
 
+/* A PyTorch process group, which becomes a communicator. */
 struct kineto_group {
     uint64_t id;
     const char *name;
@@ -32,7 +33,7 @@ struct kineto_group {
     bool lacks_sequences;
 };
 
-/* Start with the first three set, and the rest zeros. */
+/* The caller sets the first three fields, and zeroes the rest. */
 struct kineto_collectives {
     struct catalog *catalog;
     uint32_t process;

@@ -1,4 +1,5 @@
-/* The categories of PyTorch's profiler, old and new, and the names within them. */
+/* Classifies a PyTorch trace's entries as kernels, copies or calls, by their categories and
+ * names. */
 #include "import/kineto/kineto.h"
 
 #include <string.h>

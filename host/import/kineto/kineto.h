@@ -4,10 +4,10 @@
 
 #include "event/catalog.h"
 
-/* The site keeps the two pointers. */
+/* Classifies an entry by its category and name. The site points to the two strings. */
 struct site kineto_site(const char *category, const char *name);
 
-/* What a reader needs of an entry beyond its times. */
+/* The part that an entry plays in describing a collective or a synchronisation. */
 enum kineto_role {
     KINETO_OTHER,
     KINETO_SYNC,

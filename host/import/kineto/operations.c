@@ -1,4 +1,5 @@
-/* Giving each collective's kernel a communicator and a sequence, and passing it on. */
+/* Gives each collective kernel of a PyTorch trace a communicator and a sequence number, so that
+ * ranks can be matched, and passes it on as an operation. */
 #include <stdlib.h>
 
 #include "event/words.h"
@@ -6,12 +7,13 @@
 
 enum { MAX_WORLD_SIZE = 1 << 20 };
 
-/* One that runs collectives. */
+/* A GPU stream that runs collectives. */
 struct collective_stream {
     uint32_t track;
     uint32_t group; /* + 1: the one that its kernels name; NONE if they name several */
 };
 
+/* Counts the calls of one function in one process group. */
 struct counter {
     struct counter_key {
         uint32_t group;
@@ -96,7 +98,7 @@ static bool meets(const struct catalog *catalog, const struct kineto_span *kerne
 
 /* The profiler's sequences serve only if each kernel has one of its own. A CUDA graph's replays,
  * for one, do not. */
-static void survey(struct kineto_collectives *collectives, struct table *all)
+static void check_sequences(struct kineto_collectives *collectives, struct table *all)
 {
     vector_each (&collectives->kernels, struct kineto_span, kernel) {
         kernel->site = site_of(collectives->catalog, kernel);
@@ -113,8 +115,8 @@ static void survey(struct kineto_collectives *collectives, struct table *all)
     }
 }
 
-/* The place of `rank` in a list such as "[0, 2, 4]". A long list is cut short with dots, and then
- * the rank itself does to tell the members apart. */
+/* Returns the place of `rank` in a list such as "[0, 2, 4]". PyTorch cuts a long list short with
+ * dots, and then the rank itself serves to tell the members apart. */
 static uint32_t rank_within(const char *list, int64_t rank)
 {
     uint32_t place = 0;
@@ -191,7 +193,7 @@ void kineto_collectives_finish(struct kineto_collectives *collectives, struct ki
     give_groups(collectives, job);
 
     struct table counters = {0};
-    survey(collectives, &counters);
+    check_sequences(collectives, &counters);
     add_members(collectives);
     vector_each (&collectives->kernels, const struct kineto_span, kernel)
         pass_operation(collectives, &counters, kernel);

@@ -1,4 +1,4 @@
-/* Finding an entry's arguments, and making details of them. */
+/* Looks up the "args" of a Chrome trace's entry, and packs them as an event's details. */
 #include "base/text.h"
 #include "event/details.h"
 #include "import/trace_event/entry.h"
@@ -43,7 +43,7 @@ static void put_word(struct buffer *details, const char *key, struct json_text v
     }
 }
 
-/* Writers spell these from the event and its site, and a key must not come twice. */
+/* Exports write these keys from the event and its site, so as details they would come twice. */
 static bool is_in_event(const char *key)
 {
     static const char *const keys[] = {"bytes", "correlation", "failed", "type", "direction"};

@@ -1,8 +1,8 @@
-/* Nearly every entry is sound JSON without escapes, and is scanned where it lies. At the first
- * surprise the forgiving reader starts the entry again.
+/* Splits an entry of a Chrome trace into its fields. Nearly every entry is valid JSON without
+ * escapes, and is scanned in place. At the first surprise, the forgiving reader starts it again.
  *
- * Each scan_ function returns what follows the thing scanned, or NULL. None passes a zero byte,
- * so the input's padding ends them all. */
+ * Each scan_ function returns what follows the thing scanned, or NULL. None passes a zero byte, so
+ * the input's padding ends them all. */
 #include "import/trace_event/entry.h"
 
 #ifdef __SSE2__
@@ -49,7 +49,7 @@ static inline const char *scan_space(const char *next, uint64_t *lines)
     return next;
 }
 
-/* The first quote, backslash or zero. */
+/* Returns the first quote, backslash or zero byte. */
 static inline const char *find_string_end(const char *next)
 {
 #ifdef __SSE2__
@@ -85,14 +85,14 @@ static inline const char *scan_word(const char *next, struct json_text *text)
     return json_word_is_sound(*text) ? end : NULL;
 }
 
-/* From a key's quote to its value. */
+/* Scans from a key's opening quote to its value. */
 static inline const char *scan_key(const char *next, struct json_text *key, uint64_t *lines)
 {
     next = *next == '"' ? scan_string(next, key) : NULL;
     return next && *next == ':' ? scan_space(next + 1, lines) : NULL;
 }
 
-/* From the end of a value to the next key or item, or to the bracket. */
+/* Scans from the end of a value to the next key or item, or to the closing bracket. */
 static inline const char *scan_comma(const char *next, char bracket, uint64_t *lines)
 {
     if (next && *next == ',')
@@ -161,7 +161,7 @@ static const char *scan_entry(struct entry *entry, const char *next, uint64_t *l
         next = scan_comma(next, '}', lines);
     }
 
-    /* Otherwise the brace may be part of a name with bare quotes. */
+    /* Unless a comma or bracket follows, the brace may be part of a name with bare quotes. */
     next = next ? scan_space(next + 1, lines) : NULL;
     return next && (*next == ',' || *next == ']') ? next : NULL;
 }

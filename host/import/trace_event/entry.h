@@ -1,4 +1,4 @@
-/* One entry of a Chrome trace, taken apart but not yet understood. */
+/* Splits one entry of a Chrome trace into its fields and arguments, which stay JSON text. */
 #ifndef IMPORT_TRACE_EVENT_ENTRY_H
 #define IMPORT_TRACE_EVENT_ENTRY_H
 
@@ -29,7 +29,7 @@ struct argument {
     bool is_string;
 };
 
-/* Its texts last until the input is next touched. */
+/* The texts point into the input, and are valid until that is next read. */
 struct entry {
     struct json_text fields[FIELDS];
     size_t argument_count;
