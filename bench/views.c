@@ -11,7 +11,7 @@
 #include "export/timeline/export.h"
 #include "report/html/writer.h"
 
-enum { EVENTS = 10000000, STAGES = 8, RUN_EVENTS = 64, FORMAT_HTML = EXPORT_FORMATS };
+enum { EVENTS = 10000000, STAGES = 8, RUN_EVENTS = 64 };
 
 static const struct job {
     const char *name;
@@ -91,7 +91,7 @@ static gt_status write_page(const struct job *job, const struct catalog *catalog
 }
 
 /* In a process of its own, whose exit frees everything. */
-static gt_status write_view(const struct job *job, int format, const char *path)
+static gt_status write_view(const struct job *job, gt_format format, const char *path)
 {
     struct catalog catalog = {0};
     describe(job, &catalog);
@@ -100,21 +100,21 @@ static gt_status write_view(const struct job *job, int format, const char *path)
         return FAIL(GT_ERROR_SYSTEM, "cannot write %s", path);
 
     gt_status status;
-    if (format == FORMAT_HTML) {
+    if (format == GT_FORMAT_HTML) {
         status = write_page(job, &catalog, out);
     } else {
         struct exporter exporter;
         generate(job, exporter_start(&exporter, &catalog));
-        status = exporter_finish(&exporter, (enum export_format)format, out);
+        status = exporter_finish(&exporter, format, out);
     }
     fclose(out);
     return status;
 }
 
-static bool measure(const struct job *job, int format, const char *folder)
+static bool measure(const struct job *job, gt_format format, const char *folder)
 {
     static const char *const words[] = {"chrome", "perfetto"};
-    const char *word = format == FORMAT_HTML ? "html" : words[format];
+    const char *word = format == GT_FORMAT_HTML ? "html" : words[format];
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s.%s", folder, job->name, word);
 
@@ -137,7 +137,7 @@ static bool measure(const struct job *job, int format, const char *folder)
                      (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
     printf("%-6s %-9s %5.1f CPU s %5ld MiB of memory %7.1f MB written\n", job->name, word, seconds,
            usage.ru_maxrss >> 10, (double)about.st_size / 1e6);
-    return format == FORMAT_HTML || unlink(path) == 0;
+    return format == GT_FORMAT_HTML || unlink(path) == 0;
 }
 
 int main(int argc, char **argv)
@@ -148,7 +148,7 @@ int main(int argc, char **argv)
     }
 
     for (size_t job = 0; job < COUNT_OF(jobs); job++)
-        for (int format = 0; format <= FORMAT_HTML; format++)
+        for (gt_format format = 0; format <= GT_FORMAT_HTML; format++)
             if (!measure(&jobs[job], format, argv[1]))
                 return 1;
     return 0;

@@ -8,7 +8,7 @@ typedef char *demangler(const char *name, char *out, size_t *size, int *status);
 
 static void *found; /* atomic */
 
-/* Must not run on the polling thread: a caller waiting for that may hold the loader's lock. */
+/* Do not call this on the polling thread: a thread that waits for it may hold dlopen's lock. */
 void demangle_prepare(void)
 {
     void *function = dlsym(RTLD_DEFAULT, "__cxa_demangle");

@@ -16,9 +16,8 @@ struct histogram {
     uint64_t *pages[HISTOGRAM_PAGES];
 };
 
-/* Returns the bucket of a value that is not negative. Values below 128 have a bucket each. From 64
- * up, it is a double's exponent and first six bits, which is quicker than counting leading
- * zeros. */
+/* Returns the bucket of a value that is not negative. Values below 128 have a bucket each. Above
+ * that, a double's exponent and first six bits give it, faster than counting leading zeros. */
 static inline uint32_t histogram_bucket(int64_t value)
 {
     union {

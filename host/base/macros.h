@@ -16,7 +16,7 @@
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define NEVER_INLINE static __attribute__((noinline))
-#define INTERNAL __attribute__((visibility("hidden"))) /* spares a variable's users a load */
+#define INTERNAL __attribute__((visibility("hidden"))) /* code then reaches a variable directly */
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 
 /* Takes the arguments of __builtin_prefetch. GCC thinks that has no effect, and without the asm

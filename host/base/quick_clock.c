@@ -1,5 +1,4 @@
-/* Decides whether the CPU's timestamp counter can be trusted, and anchors it to the host's
- * clock. */
+/* Decides whether the CPU's timestamp counter can be trusted, and ties it to the host's clock. */
 #include "base/quick_clock.h"
 
 #include <stdio.h>
@@ -39,7 +38,7 @@ struct short_text clock_source(void)
     return name;
 }
 
-/* The kernel gives the counter up if it differs between CPUs, or drifts. */
+/* Linux stops using the counter as its clock source if it drifts or differs between CPUs. */
 void quick_clocks_start(void)
 {
     __atomic_store_n(&uses_counter, counter_is_invariant() && !strcmp(clock_source().text, "tsc"),
@@ -68,14 +67,14 @@ static void anchor(struct quick_clock *clock, uint64_t ticks, int64_t now_ns)
 int64_t quick_clock_take(struct quick_clock *clock, uint64_t before_ticks, int64_t now_ns,
                          uint64_t after_ticks)
 {
-    /* Anchors less than a window apart would give a rate that cannot be carried across one. */
+    /* Anchors less than a window apart would give a rate too inexact to use for a whole window. */
     uint64_t reading_ticks = after_ticks - before_ticks;
     if (reading_ticks <= QUICK_CLOCK_READING_TICKS &&
         before_ticks - clock->anchor_ticks >= QUICK_CLOCK_WINDOW_TICKS)
         anchor(clock, before_ticks + reading_ticks / 2, now_ns);
 
-    /* Time never goes back, unless by more than a window can be wrong: then the clock itself did,
-     * as in a process that was restored. */
+    /* Hide a small step back, which is the counter's error. A step too large for that is real,
+     * as in a process that was restored from a checkpoint. */
     if (clock->latest_ns - now_ns <= SLOWEST_NS_PER_TICK * (int64_t)QUICK_CLOCK_WINDOW_TICKS)
         now_ns = MAX(now_ns, clock->latest_ns);
 

@@ -1,8 +1,8 @@
 /* Gives one thread the host's monotonic time, at the cost of reading the CPU's timestamp counter.
  *
  * A true reading of the clock anchors the counter, which then stands in for the clock for one short
- * window, at the rate between the last two anchors. So errors do not add up, and whatever parts the
- * two (a suspend, a migration, a change in the clock's rate) spoils one window at most. */
+ * window, at the rate between the last two anchors. Errors therefore do not add up, and a suspend,
+ * a migration or a change in the clock's rate spoils one window at most. */
 #ifndef BASE_QUICK_CLOCK_H
 #define BASE_QUICK_CLOCK_H
 
@@ -22,7 +22,7 @@ struct quick_clock {
     uint64_t window_ticks; /* 0 while the counter cannot stand in */
     uint64_t anchor_ticks;
     uint64_t rate;     /* nanoseconds a tick, in fixed point */
-    int64_t origin_ns; /* the anchor's time, or enough more that no time is less than the last */
+    int64_t origin_ns; /* the anchor's time, raised if need be so that time never goes back */
     int64_t latest_ns;
     int64_t anchor_ns;
 };

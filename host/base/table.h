@@ -4,7 +4,7 @@
 
 #include "base/vector.h"
 
-/* All zeros is empty. A row starts with its key, which is compared as bytes: it has no padding. */
+/* All zeros is empty. A row starts with its key, which is compared as bytes, so has no padding. */
 struct table {
     struct vector entries;
     uint32_t *slots; /* a row's number + 1, or 0 */

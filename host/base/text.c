@@ -43,13 +43,12 @@ size_t utf8_write(char *out, uint32_t code_point)
 
 void utf8_append_valid(struct buffer *out, const char *text, size_t size)
 {
-    static const char replacement[] = "\xef\xbf\xbd";
     size_t start = 0;
     for (size_t at = 0, length; at < size; at += MAX(length, 1)) {
         length = text[at] ? utf8_length(text + at, size - at) : 0;
         if (!length) {
             buffer_append(out, text + start, at - start);
-            buffer_append(out, replacement, strlen(replacement));
+            buffer_append(out, REPLACEMENT_CHARACTER, strlen(REPLACEMENT_CHARACTER));
             start = at + 1;
         }
     }

@@ -8,6 +8,8 @@
 /* Longer names are cut. */
 enum { NAME_MAX_BYTES = 16384 };
 
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+
 /* The length of the well-formed UTF-8 character at `text`, or 0 if there is none. */
 size_t utf8_length(const char *text, size_t size);
 

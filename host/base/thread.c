@@ -8,37 +8,36 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Each slot has a process id above a thread id, so a forked child sees its parent's as free. */
-static uint64_t ours[64]; /* atomic */
+/* gputap's threads, each as pid << 32 | tid, so that a forked child sees every slot as free. */
+static uint64_t own_threads[64]; /* atomic */
 
 struct start {
     void *(*run)(void *);
     void *argument;
 };
 
-static uint64_t mark_of(long thread)
+static uint64_t thread_key(long thread)
 {
     return (uint64_t)getpid() << 32 | (uint32_t)thread;
 }
 
-static void *run_as_ours(void *argument)
+static void *run_listed(void *argument)
 {
     struct start start = *(struct start *)argument;
     free(argument);
 
-    uint64_t mark = mark_of(gettid());
-    uint64_t *place = ours;
-    for (; place < ours + COUNT_OF(ours); place++) {
-        uint64_t old = __atomic_load_n(place, __ATOMIC_RELAXED);
-        if (old >> 32 != mark >> 32 &&
-            __atomic_compare_exchange_n(place, &old, mark, false, __ATOMIC_RELAXED,
-                                        __ATOMIC_RELAXED))
+    uint64_t key = thread_key(gettid());
+    uint64_t *slot = own_threads;
+    for (; slot < own_threads + COUNT_OF(own_threads); slot++) {
+        uint64_t old = __atomic_load_n(slot, __ATOMIC_RELAXED);
+        if (old >> 32 != key >> 32 &&
+            __atomic_compare_exchange_n(slot, &old, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
             break;
     }
 
     void *result = start.run(start.argument);
-    if (place < ours + COUNT_OF(ours))
-        __atomic_store_n(place, 0, __ATOMIC_RELAXED);
+    if (slot < own_threads + COUNT_OF(own_threads))
+        __atomic_store_n(slot, 0, __ATOMIC_RELAXED);
     return result;
 }
 
@@ -64,7 +63,7 @@ gt_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *)
     *start = (struct start){run, argument};
 
     sigset_t before = signals_block_all();
-    int error = pthread_create(thread, NULL, run_as_ours, start);
+    int error = pthread_create(thread, NULL, run_listed, start);
     signals_restore(&before);
 
     if (error) {
@@ -95,8 +94,8 @@ static bool main_thread_has_ended(void)
 static bool is_ours_or_main(long thread)
 {
     bool found = thread == getpid();
-    for (size_t i = 0; i < COUNT_OF(ours); i++)
-        found |= __atomic_load_n(&ours[i], __ATOMIC_RELAXED) == mark_of(thread);
+    for (size_t i = 0; i < COUNT_OF(own_threads); i++)
+        found |= __atomic_load_n(&own_threads[i], __ATOMIC_RELAXED) == thread_key(thread);
     return found;
 }
 

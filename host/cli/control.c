@@ -14,7 +14,7 @@
 #include "gtap/peek.h"
 #include "job/traces.h"
 
-static const int64_t LOOK_NS = 10 * NS_PER_MS;
+static const int64_t POLL_NS = 10 * NS_PER_MS;
 
 enum progress { UNSENT, SENT, EXECUTED, ENDED, FAILED };
 
@@ -140,7 +140,7 @@ static void exchange(struct vector *targets, int64_t until_ns)
             waiting |= target->progress <= SENT;
         }
         if (waiting)
-            clock_sleep_ns(LOOK_NS);
+            clock_sleep_ns(POLL_NS);
     }
 }
 
@@ -159,7 +159,7 @@ static int report(const struct vector *targets)
     return counts[EXECUTED] && !counts[FAILED] ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* One bad file in a folder does not keep the command from the other ranks. */
+/* Adds a target for each trace. A bad file in a folder is skipped, with a warning. */
 static gt_status find_targets(const struct vector *files, const char *command,
                               struct vector *targets)
 {
@@ -180,9 +180,7 @@ static int control(char **inputs, int count, const char *command, double timeout
 {
     struct vector files = {0};
     struct vector targets = {0};
-    gt_status status = GT_OK;
-    for (int i = 0; i < count && status == GT_OK; i++)
-        status = traces_list(inputs[i], &files);
+    gt_status status = traces_list_all((const char *const *)inputs, (size_t)count, &files);
     if (status == GT_OK)
         status = find_targets(&files, command, &targets);
 

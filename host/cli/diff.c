@@ -29,7 +29,7 @@ static gt_status read_run(struct diff_runs *runs, enum side side, char **path)
     return status;
 }
 
-/* A gate that passed because it compared nothing would mislead. */
+/* Fails if the runs have nothing in common, so that a CI check cannot pass by comparing nothing. */
 static gt_status check_overlap(const struct diff *diff, char **paths)
 {
     if (diff->verdicts[VERDICT_ADDED] + diff->verdicts[VERDICT_REMOVED] == diff->changes.count)

@@ -20,7 +20,7 @@ struct process_row {
     struct process process;
 };
 
-/* Once a table is full its names are only looked up, so that the pool stops growing as well. */
+/* Interns *name. If the entry's table is full it only looks it up, so that memory stops growing. */
 static bool intern_name(struct catalog *catalog, const char **name, bool full)
 {
     if (!*name)

@@ -72,7 +72,7 @@ struct track {
 
 #define NCCL_TRACK_PREFIX "NCCL "
 
-/* A stream's gpu_plus_one lies in the same place, so the name tells the two apart. */
+/* A stream's gpu_plus_one shares memory with member_plus_one, so the name is checked as well. */
 static inline bool track_is_nccl(const struct track *track)
 {
     return track->origin != ORIGIN_DEVICE && track->member_plus_one && track->name &&
@@ -155,7 +155,7 @@ struct process {
     int64_t pid;
     int64_t epoch_offset_ns;  /* wall-clock time less the events' time; 0 if unknown */
     int64_t alive_ns;         /* the last time that it is known to have run; 0 if unknown */
-    int64_t timeline_from_ns; /* what had ended by then has been overwritten; 0 if nothing */
+    int64_t timeline_from_ns; /* events that ended before this were overwritten; 0 if none */
     uint64_t steps_before;    /* steps that ended before the window being read */
     struct alignment alignment;
     struct import import;

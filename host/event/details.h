@@ -1,5 +1,4 @@
-/* Details are an event's extra key-value arguments, packed into bytes: a type, a key and a
- * value. */
+/* Details are an event's extra arguments. Each is packed into bytes as a type, key and value. */
 #ifndef EVENT_DETAILS_H
 #define EVENT_DETAILS_H
 

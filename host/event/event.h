@@ -2,7 +2,7 @@
 #ifndef EVENT_EVENT_H
 #define EVENT_EVENT_H
 
-#include "base/macros.h"
+#include "base/field.h"
 
 /* Traces store the enumerations in this file: add to their ends, and never renumber. */
 enum event_kind {
@@ -31,15 +31,14 @@ enum event_flags {
 /* Times lie within this of zero, so that differences never overflow. It is the year 2116. */
 #define EVENT_TIME_LIMIT_NS (INT64_MAX / 2)
 
-/* A span or an instant. Its batch gives its track and place. For a trace to store a new field, give
- * it a row in gtap/event_fields.h. */
+/* A span or an instant. Its batch gives its track and place. */
 struct event {
     int64_t time_ns; /* the start, on its process's clock */
     int64_t duration_ns;
-    int64_t nested_ns; /* of a device span: what spans inside it, or a gap, account for */
+    int64_t nested_ns; /* of a device span: the time taken by spans inside it, or by a gap */
     uint64_t value;    /* the number that its writer attached, which enum event_kind describes */
     union {
-        uint64_t bytes;  /* unless the flags say otherwise: event_bytes asks them */
+        uint64_t bytes;  /* event_bytes returns this only if neither flag below is set */
         uint64_t cycles; /* with EVENT_IN_CYCLES */
         uint64_t turns;  /* with EVENT_ACCUMULATED */
     };
@@ -47,18 +46,35 @@ struct event {
     uint32_t site;
     uint32_t channel;
     uint32_t details; /* 1 + the offset of its blob in the batch's details, or 0 */
-    uint8_t kind;     /* always its site's */
+    uint8_t kind;     /* enum event_kind, the same as its site's */
     uint8_t flags;
 };
 
 _Static_assert(sizeof(struct event) == 64, "an event fills one cache line");
+
+/* The fields that a trace stores besides the site, the times and the details. A new field needs
+ * only a row at the end: its position is its column, and its bit is the next one free, from 128. */
+static const struct event_field {
+    unsigned bit; /* set in the mask of an event for which the column has a number */
+    size_t offset;
+    size_t size;
+    enum { STORE_AS_IS, STORE_CHANGE_IN_SITE, STORE_CHANGE_IN_TRACK } coding;
+} event_fields[] = {
+    {2, FIELD_OF(struct event, flags), STORE_AS_IS},
+    {4, FIELD_OF(struct event, value), STORE_CHANGE_IN_SITE},
+    {8, FIELD_OF(struct event, bytes), STORE_CHANGE_IN_SITE},
+    {16, FIELD_OF(struct event, id), STORE_CHANGE_IN_TRACK},
+    {32, FIELD_OF(struct event, channel), STORE_AS_IS},
+};
+
+enum { EVENT_FIELDS = COUNT_OF(event_fields) };
 
 static inline bool event_has_duration(unsigned kind)
 {
     return kind <= EVENT_DELIVERY;
 }
 
-/* A file may say anything, but no loop has more turns than this. */
+/* A count of turns is clamped to this, since a damaged file may hold any number. */
 #define EVENT_MAX_TURNS (UINT64_C(1) << 48)
 
 static inline bool event_is_accumulated(const struct event *event)
@@ -101,8 +117,7 @@ static inline bool place_is_same(struct place a, struct place b)
     return a.block == b.block && a.thread == b.thread && a.sm == b.sm;
 }
 
-/* One span outside any batch, such as an open or a slowest one. If open, its duration is its
- * age. */
+/* One span outside any batch, such as a slowest one. An open one's duration is its age. */
 struct instance {
     int64_t time_ns;
     int64_t duration_ns;
@@ -114,8 +129,7 @@ struct instance {
     int64_t stuck_ns; /* time without progress, once the watchdog calls it a hang */
 };
 
-/* Counts kept for a whole trace. The first LOSS_COUNTERS match struct gt_loss, which defines
- * them. */
+/* Counts kept for a whole trace. struct gt_loss explains the first LOSS_COUNTERS of them. */
 enum trace_counter {
     COUNTER_DELIVERED,
     COUNTER_DROPPED,

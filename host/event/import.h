@@ -7,7 +7,7 @@
 enum rank_source { NOT_IMPORTED, RANK_MISSING, RANK_IN_FILE, RANK_IN_NAME, RANK_BY_ORDER };
 
 /* What the importer did about a bad entry: it skipped it or, from FIRST_REPAIR on, mended it. */
-enum import_note {
+enum import_repair {
     SKIPPED_NOT_AN_EVENT,
     SKIPPED_UNKNOWN_PHASE,
     SKIPPED_BAD_TIME,

@@ -31,13 +31,13 @@ struct operation {
     uint32_t site;
     uint32_t process;
     uint32_t member; /* NONE for a transfer */
-    int32_t peer;    /* or the root; else -1 */
+    int32_t peer;    /* the other rank of a pair, or the root, or -1 */
     uint64_t id;
     uint64_t sequence; /* its number in its communicator + 1; 0 if it cannot be matched */
 
     const char *datatype; /* interned in the catalog, or NULL */
     uint64_t count;
-    uint64_t bytes; /* of this rank's own part */
+    uint64_t bytes; /* the size of this rank's own data */
 
     bool failed; /* traces do not store this */
     enum timing timing;

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-/* A file's counts may be anything. Below this, none wraps round to 0 and is divided by. */
+/* Counts stop here, so that a damaged file cannot make one wrap round to a divisor of 0. */
 static const uint64_t MAX_COUNTED = UINT64_C(1) << 62;
 
 void moments_add_instant(struct moments *moments, const struct event *event)

@@ -78,14 +78,12 @@ struct summary {
 
 void summary_add_accumulated(struct summary *summary, const struct event *event);
 
-/* Returns the duration in nanoseconds at that percentile (990 is p99), by the nearest-rank
- * method. */
+/* Returns the nanoseconds at that percentile (990 is p99), by the nearest-rank method. */
 int64_t summary_percentile(const struct summary *summary, unsigned per_mille);
 void summary_merge(struct summary *into, const struct summary *from);
 void summary_clear(struct summary *summary);
 
-/* Which of a site's events a summary covers: all, or one breakdown's. Traces store these
- * numbers. */
+/* Which of a site's events a summary covers: all, or one breakdown's. Traces store the number. */
 enum scope {
     SCOPE_SITE,
     SCOPE_VALUE,

@@ -25,8 +25,7 @@ extern const char *const operation_words[OPERATION_TYPES];
 extern const char *const direction_words[DIRECTIONS];
 extern const char *const throttle_words[3]; /* by the number of the GT_THROTTLED_BY_ bit */
 
-/* Returns the word's index, ignoring case, or `count` if it is not there. The list may hold
- * NULLs. */
+/* Returns the word's index, ignoring case, or `count` if it is absent. The list may hold NULLs. */
 uint32_t words_find(const char *const *words, size_t count, const char *word);
 
 /* Whether the word names the level "error", or a worse one. */

@@ -1,6 +1,5 @@
-/* Codes single numbers and texts of a .gtap item. Each function writes its field if the coder is
- * writing and reads it otherwise, so that one list of calls describes an item in both directions.
- */
+/* Codes the numbers and texts of a .gtap item. Each function writes its field if the coder is
+ * writing, and otherwise reads it, so one list of calls describes an item in both directions. */
 #ifndef GTAP_CODER_H
 #define GTAP_CODER_H
 

@@ -1,11 +1,10 @@
 /* A .gtap chunk stores its events in columns, one for each field, since similar numbers compress
- * well together. A column is two planes: the numbers' low bytes, and the rest of them as
- * varints. */
+ * well together. A column is two planes: the numbers' low bytes, and the rest as varints. */
 #ifndef GTAP_COLUMNS_H
 #define GTAP_COLUMNS_H
 
 #include "base/buffer.h"
-#include "gtap/event_fields.h"
+#include "event/event.h"
 
 /* Traces store these numbers. docs/trace-format.md says what each column holds. */
 enum gtap_column {
@@ -17,9 +16,9 @@ enum gtap_column {
     COLUMN_GAP,
     COLUMN_DURATION,
     COLUMN_FIELDS,
-    COLUMN_OWN_TIME,
-    COLUMN_FIRST_OPTIONAL, /* one for each row of optional_fields */
-    GTAP_COLUMNS = COLUMN_FIRST_OPTIONAL + OPTIONAL_FIELDS
+    COLUMN_SELF_TIME,
+    COLUMN_FIRST_OPTIONAL, /* one for each row of event_fields */
+    GTAP_COLUMNS = COLUMN_FIRST_OPTIONAL + EVENT_FIELDS
 };
 
 enum { GTAP_PLANES = 2 * GTAP_COLUMNS };

@@ -1,9 +1,8 @@
 /* The files through which `gputap control` sends a command to the process that records a trace.
  *
  * The sender creates the request beside the trace: one line, "PID TICKET COMMAND [VALUE]". The job
- * takes it by renaming it to the answer, executes it, and appends a line. The sender removes that
- * file. It withdraws a request by removing it, so of the rename and the removal only one
- * succeeds. */
+ * takes it by renaming it to the answer, executes it, and appends a line. The sender then removes
+ * the answer. To withdraw a request it removes that, which fails if the job has taken it. */
 #ifndef GTAP_CONTROL_FILE_H
 #define GTAP_CONTROL_FILE_H
 

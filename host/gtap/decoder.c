@@ -3,6 +3,7 @@
 #include "gtap/decoder.h"
 
 #include "gtap/coder.h"
+#include "gtap/item_sink.h"
 
 /* Whether the item read so far is in range, and refers only to entries that have been defined. */
 static bool is_sound(const struct gtap_decoder *decoder)
@@ -63,73 +64,12 @@ static void read_events(struct gtap_decoder *decoder, struct reader *in)
         small_batches_pass(&decoder->small_batches, decoder->sink, &batch);
 }
 
-static void read_digest(struct gtap_decoder *decoder)
+static void read_alignment(struct gtap_decoder *decoder)
 {
-    struct summary summary = {0};
-    struct digest digest = gtap_get_digest(&decoder->coder, &summary);
+    struct alignment alignment = {.source = CLOCK_FROM_MPI};
+    gtap_code_alignment(&decoder->coder, &alignment);
     if (is_sound(decoder))
-        sink_digest(decoder->sink, &digest);
-    summary_clear(&summary);
-}
-
-static void read_counter(struct gtap_decoder *decoder, struct reader *in)
-{
-    uint64_t counter = reader_uint(in);
-    uint64_t amount = reader_uint(in);
-    if (counter < TRACE_COUNTERS)
-        sink_add_count(decoder->sink, (enum trace_counter)counter, amount);
-}
-
-static void read_operation(struct gtap_decoder *decoder)
-{
-    struct operation operation = gtap_get_operation(&decoder->coder, decoder->process);
-    if (is_sound(decoder))
-        sink_operation(decoder->sink, &operation);
-}
-
-static struct clock_offset get_clock_offset(struct reader *in)
-{
-    struct clock_offset point = {.at_ns = get_time(in)};
-    point.offset_ns = reader_int(in);
-    in->failed |= point.offset_ns < -ALIGNMENT_LIMIT_NS || point.offset_ns > ALIGNMENT_LIMIT_NS;
-    point.error_ns = (int64_t)reader_uint_to(in, ALIGNMENT_LIMIT_NS);
-    return point;
-}
-
-static void read_alignment(struct gtap_decoder *decoder, struct reader *in)
-{
-    struct alignment alignment = {.source = CLOCK_FROM_MPI, .first = get_clock_offset(in)};
-    alignment.latest = get_clock_offset(in);
-    if (!in->failed)
         catalog_process(decoder->catalog, decoder->process)->alignment = alignment;
-}
-
-/* cJSON makes a node for each value, and one follows each of these marks at most. */
-static uint64_t parsed_bytes(struct reader json)
-{
-    enum { NODE_BYTES = 128 };
-    uint64_t nodes = 0;
-    for (size_t i = 0; i < json.left; i++)
-        nodes += json.next[i] == ',' || json.next[i] == '[' || json.next[i] == '{';
-    return nodes * NODE_BYTES;
-}
-
-static void read_note(struct gtap_decoder *decoder, struct reader *in)
-{
-    uint64_t kind = reader_uint(in);
-    struct note note = {decoder->process, (enum note_kind)(kind % NOTE_KINDS), get_time(in), {0}};
-    note.json = reader_blob(in);
-    in->failed |= note.json.left > NOTE_MAX_BYTES;
-    decoder->note_bytes += parsed_bytes(note.json);
-    if (!in->failed && kind < NOTE_KINDS)
-        sink_note(decoder->sink, &note);
-}
-
-static void read_sums(struct gtap_decoder *decoder)
-{
-    struct operation_sums sums = gtap_get_sums(&decoder->coder, decoder->process);
-    if (is_sound(decoder))
-        sink_sums(decoder->sink, &sums);
 }
 
 /* Items of unknown types, and bytes past an item's known fields, are from a later gputap. */
@@ -138,10 +78,6 @@ static void read_item(struct gtap_decoder *decoder, uint64_t type, struct reader
     uint32_t process = decoder->process;
     if (type == GTAP_EVENTS)
         read_events(decoder, in);
-    else if (type == GTAP_OPERATION)
-        read_operation(decoder);
-    else if (type == GTAP_DIGEST)
-        read_digest(decoder);
     else if (type == GTAP_PROCESS)
         read_process(decoder, in);
     else if (type == GTAP_DEVICE)
@@ -154,22 +90,18 @@ static void read_item(struct gtap_decoder *decoder, uint64_t type, struct reader
     else if (type == GTAP_MEMBER)
         read_entry(decoder, CATALOG_MEMBERS, CATALOG_MAX_MEMBERS,
                    &(union catalog_entry){.member.key.process = process});
-    else if (type == GTAP_COUNTER)
-        read_counter(decoder, in);
     else if (type == GTAP_OPEN_SPANS)
         gtap_get_open_spans(&decoder->coder, &decoder->open_spans);
     else if (type == GTAP_OPEN_OPERATIONS)
         gtap_get_open_operations(&decoder->coder, process, &decoder->open_operations);
     else if (type == GTAP_ALIGNMENT)
-        read_alignment(decoder, in);
-    else if (type == GTAP_NOTE)
-        read_note(decoder, in);
+        read_alignment(decoder);
     else if (type == GTAP_TRIMMED)
         catalog_process(decoder->catalog, process)->timeline_from_ns = get_time(in);
-    else if (type == GTAP_SUMS)
-        read_sums(decoder);
     else if (type == GTAP_END)
         decoder->saw_end = true;
+    else
+        gtap_pass_item(&decoder->coder, type, process, decoder->sink);
 }
 
 bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk)

@@ -12,18 +12,16 @@ struct gtap_decoder {
     uint32_t process;
     bool saw_end;
     const char *too_many; /* what the catalog had no room for, or NULL */
-    uint64_t note_bytes;  /* the memory that the notes so far would take once parsed */
 
     struct renumbering numbers;
     struct gtap_coder coder;
-    struct vector open_spans; /* the latest list, like the next */
+    struct vector open_spans; /* this and the next are the latest lists that were read */
     struct vector open_operations;
     struct events_reader events;
     struct small_batches small_batches;
 };
 
-/* Returns false if an item is malformed or does not fit the catalog. The items before it have been
- * passed on. */
+/* Stops, and returns false, at an item that is malformed or does not fit the catalog. */
 bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk);
 
 /* Empties the lists of open spans and operations, since a damaged chunk may have closed them. */

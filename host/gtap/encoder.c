@@ -1,14 +1,7 @@
 /* Writes what a sink is given as the items of .gtap chunks, which decoder.c reads back. */
 #include "gtap/encoder.h"
 
-#include "gtap/format.h"
-
 enum { CHUNK_BYTES = 1 << 20 };
-
-static struct gtap_encoder *encoder_of(struct sink *sink)
-{
-    return CONTAINER_OF(sink, struct gtap_encoder, sink);
-}
 
 /* Moves a finished item into the chunk. */
 static void add_item(struct gtap_encoder *encoder, enum gtap_item type, struct buffer *item)
@@ -20,8 +13,7 @@ static void add_item(struct gtap_encoder *encoder, enum gtap_item type, struct b
     buffer_clear(item);
 }
 
-/* The settings go into the first chunk only, and the time that the process last ran into the rest.
- */
+/* Only the first chunk has the settings, and only later ones have `alive_ns`. */
 static void define_process(struct gtap_encoder *encoder)
 {
     struct buffer *out = &encoder->definition;
@@ -52,21 +44,15 @@ static void define_entry(struct gtap_encoder *encoder, enum catalog_table table,
 
 static void define_alignment(struct gtap_encoder *encoder)
 {
-    const struct alignment *alignment =
-        &catalog_process(encoder->catalog, encoder->process)->alignment;
-    const struct clock_offset points[] = {alignment->first, alignment->latest};
-    if (!alignment->source)
+    struct alignment alignment = catalog_process(encoder->catalog, encoder->process)->alignment;
+    if (!alignment.source)
         return;
 
-    for (size_t i = 0; i < COUNT_OF(points); i++) {
-        buffer_put_int(&encoder->definition, points[i].at_ns);
-        buffer_put_int(&encoder->definition, points[i].offset_ns);
-        buffer_put_uint(&encoder->definition, (uint64_t)points[i].error_ns);
-    }
+    gtap_code_alignment(&(struct gtap_coder){.out = &encoder->definition}, &alignment);
     add_item(encoder, GTAP_ALIGNMENT, &encoder->definition);
 }
 
-/* Starts a new chunk if one is due. A chunk stands alone, so it repeats whatever it refers to. */
+/* Starts a new chunk if one is due. A chunk can be read alone, so it repeats what it refers to. */
 static void begin_item(struct gtap_encoder *encoder)
 {
     if (encoder->chunk.size + encoder->events.columns.size >= CHUNK_BYTES)
@@ -104,7 +90,7 @@ static void use_entry(struct gtap_encoder *encoder, enum catalog_table table, ui
 
 static void use_entry_of_item(struct gtap_coder *coder, enum catalog_table table, uint32_t number)
 {
-    use_entry(CONTAINER_OF(coder, struct gtap_encoder, coder), table, number);
+    use_entry(CONTAINER_OF(coder, struct gtap_encoder, items.coder), table, number);
 }
 
 static void use_site_of_event(struct events_writer *writer, uint32_t site)
@@ -114,73 +100,23 @@ static void use_site_of_event(struct events_writer *writer, uint32_t site)
 
 static void take_events(struct sink *sink, const struct batch *batch)
 {
-    struct gtap_encoder *encoder = encoder_of(sink);
+    struct gtap_encoder *encoder = CONTAINER_OF(sink, struct gtap_encoder, sink);
     begin_item(encoder);
     use_entry(encoder, CATALOG_TRACKS, batch->track);
-    gtap_put_events(&encoder->events, encoder->catalog, batch, &encoder->item);
-    add_item(encoder, GTAP_EVENTS, &encoder->item);
+    gtap_put_events(&encoder->events, encoder->catalog, batch, &encoder->items.item);
+    add_item(encoder, GTAP_EVENTS, &encoder->items.item);
 }
 
-static void take_digest(struct sink *sink, const struct digest *digest)
+static void begin_other_item(struct gtap_item_sink *items)
 {
-    struct gtap_encoder *encoder = encoder_of(sink);
-    begin_item(encoder);
-    gtap_put_digest(&encoder->coder, digest);
-    add_item(encoder, GTAP_DIGEST, &encoder->item);
+    begin_item(CONTAINER_OF(items, struct gtap_encoder, items));
 }
 
-static void take_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
-{
-    struct gtap_encoder *encoder = encoder_of(sink);
-    begin_item(encoder);
-    buffer_put_uint(&encoder->item, counter);
-    buffer_put_uint(&encoder->item, amount);
-    add_item(encoder, GTAP_COUNTER, &encoder->item);
-}
-
-static void take_open_spans(struct sink *sink, uint32_t process, const struct vector *spans)
+/* A trace is of one process, so its items do not name theirs. */
+static void end_other_item(struct gtap_item_sink *items, enum gtap_item type, uint32_t process)
 {
     (void)process;
-    struct gtap_encoder *encoder = encoder_of(sink);
-    begin_item(encoder);
-    gtap_put_open_spans(&encoder->coder, spans);
-    add_item(encoder, GTAP_OPEN_SPANS, &encoder->item);
-}
-
-static void take_operation(struct sink *sink, const struct operation *operation)
-{
-    struct gtap_encoder *encoder = encoder_of(sink);
-    begin_item(encoder);
-    gtap_put_operation(&encoder->coder, operation);
-    add_item(encoder, GTAP_OPERATION, &encoder->item);
-}
-
-static void take_open_operations(struct sink *sink, uint32_t process,
-                                 const struct vector *operations)
-{
-    (void)process;
-    struct gtap_encoder *encoder = encoder_of(sink);
-    begin_item(encoder);
-    gtap_put_open_operations(&encoder->coder, operations);
-    add_item(encoder, GTAP_OPEN_OPERATIONS, &encoder->item);
-}
-
-static void take_sums(struct sink *sink, const struct operation_sums *sums)
-{
-    struct gtap_encoder *encoder = encoder_of(sink);
-    begin_item(encoder);
-    gtap_put_sums(&encoder->coder, sums);
-    add_item(encoder, GTAP_SUMS, &encoder->item);
-}
-
-static void take_note(struct sink *sink, const struct note *note)
-{
-    struct gtap_encoder *encoder = encoder_of(sink);
-    begin_item(encoder);
-    buffer_put_uint(&encoder->item, note->kind);
-    buffer_put_int(&encoder->item, note->time_ns);
-    buffer_put_blob(&encoder->item, note->json.next, note->json.left);
-    add_item(encoder, GTAP_NOTE, &encoder->item);
+    add_item(CONTAINER_OF(items, struct gtap_encoder, items), type, &items->item);
 }
 
 void gtap_encoder_show_alive(struct gtap_encoder *encoder)
@@ -192,8 +128,8 @@ void gtap_encoder_show_alive(struct gtap_encoder *encoder)
 void gtap_encoder_show_trimmed(struct gtap_encoder *encoder, int64_t until_ns)
 {
     begin_item(encoder);
-    buffer_put_int(&encoder->item, until_ns);
-    add_item(encoder, GTAP_TRIMMED, &encoder->item);
+    buffer_put_int(&encoder->items.item, until_ns);
+    add_item(encoder, GTAP_TRIMMED, &encoder->items.item);
 }
 
 void gtap_encoder_use_member(struct gtap_encoder *encoder, uint32_t member)
@@ -212,16 +148,11 @@ void gtap_encoder_init(struct gtap_encoder *encoder, const struct catalog *catal
                        uint32_t process, gtap_chunk_taker *take, void *destination)
 {
     *encoder = (struct gtap_encoder){
-        .sink = {.events = take_events,
-                 .count = take_count,
-                 .open_spans = take_open_spans,
-                 .digest = take_digest,
-                 .operation = take_operation,
-                 .sums = take_sums,
-                 .note = take_note,
-                 .open_operations = take_open_operations,
-                 .takes_columns = true},
-        .coder = {.out = &encoder->item, .on_reference = use_entry_of_item},
+        .sink = {.events = take_events, .takes_columns = true, .next = &encoder->items.sink},
+        .items = {.sink = gtap_item_callbacks(),
+                  .coder = {.out = &encoder->items.item, .on_reference = use_entry_of_item},
+                  .begin = begin_other_item,
+                  .end = end_other_item},
         .events.use_site = use_site_of_event,
         .catalog = catalog,
         .process = process,
@@ -243,7 +174,7 @@ void gtap_encoder_cut(struct gtap_encoder *encoder)
 void gtap_encoder_end(struct gtap_encoder *encoder)
 {
     begin_item(encoder);
-    add_item(encoder, GTAP_END, &encoder->item);
+    add_item(encoder, GTAP_END, &encoder->items.item);
     gtap_encoder_cut(encoder);
 }
 
@@ -251,7 +182,7 @@ void gtap_encoder_free(struct gtap_encoder *encoder)
 {
     events_memory_free(&encoder->events.memory);
     columns_free(&encoder->events.columns);
-    buffer_free(&encoder->item);
+    buffer_free(&encoder->items.item);
     buffer_free(&encoder->definition);
     for (int table = 0; table < CATALOG_TABLES; table++)
         vector_free(&encoder->defined_in[table]);

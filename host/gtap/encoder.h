@@ -3,22 +3,21 @@
 #define GTAP_ENCODER_H
 
 #include "gtap/events.h"
-#include "gtap/items.h"
+#include "gtap/item_sink.h"
 
 /* Receives a finished chunk. It takes the buffer's memory, and leaves an empty buffer. */
 typedef void gtap_chunk_taker(void *destination, struct buffer *chunk);
 
 struct gtap_encoder {
-    struct sink sink;
+    struct sink sink; /* takes events, and is followed by `items`, which takes the rest */
+    struct gtap_item_sink items;
     const struct catalog *catalog;
     uint32_t process;
     gtap_chunk_taker *take;
     void *destination;
 
     struct buffer chunk;
-    struct buffer item;       /* the item being written */
-    struct buffer definition; /* a catalog entry that it refers to, which goes in before it */
-    struct gtap_coder coder;  /* writes to `item` */
+    struct buffer definition; /* a catalog entry, which goes in before the item that uses it */
     uint64_t chunk_number;    /* from 1 */
     uint64_t encoded_bytes;
     uint32_t devices_defined;
@@ -30,8 +29,7 @@ struct gtap_encoder {
 void gtap_encoder_init(struct gtap_encoder *encoder, const struct catalog *catalog,
                        uint32_t process, gtap_chunk_taker *take, void *destination);
 
-/* Records a member even if it has no operation, which is how readers know that a rank never
- * came. */
+/* Records a member even if it has no operation, so that readers can tell that it made no call. */
 void gtap_encoder_use_member(struct gtap_encoder *encoder, uint32_t member);
 
 /* Records the process's `alive_ns`, even if there is nothing else to record. */
@@ -46,7 +44,7 @@ void gtap_encoder_align(struct gtap_encoder *encoder);
 /* Ends the current chunk, if there is one, and hands it on. A full chunk ends by itself. */
 void gtap_encoder_cut(struct gtap_encoder *encoder);
 
-/* Marks the trace as complete. If more is added, it is not, until the next mark. */
+/* Marks the trace as complete. Adding more afterwards makes it incomplete again. */
 void gtap_encoder_end(struct gtap_encoder *encoder);
 void gtap_encoder_free(struct gtap_encoder *encoder);
 

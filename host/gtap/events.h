@@ -9,8 +9,14 @@
 /* A batch's shape is its count, above these bits. */
 enum { SHAPE_HAS_FIELDS = 1, SHAPE_HAS_PLACE = 2, SHAPE_PLAIN = 4, SHAPE_BITS = 3 };
 
-/* Predicts a site's next gap or duration, as an earlier one that is near their running mean. Unlike
- * the mean itself, that is a whole number of the timer's steps. */
+/* The bits of an event's mask of fields that have no row in event_fields. */
+enum { GTAP_HAS_SELF_TIME = 1, GTAP_HAS_DETAILS = 64 };
+
+/* Goes before a loop over event_fields, so that each row compiles to code for its own field. */
+#define UNROLL_FIELDS _Pragma("GCC unroll 16")
+
+/* Predicts a site's next gap or duration. The guess is an earlier value near the running mean,
+ * because real values are whole numbers of timer steps and so repeat exactly, unlike the mean. */
 struct guess {
     uint64_t number;
     uint64_t mean;
@@ -33,24 +39,24 @@ struct site_memory {
     struct guess duration;
     uint32_t number; /* the reader's, in its catalog */
     uint8_t kind;
-    uint64_t last[OPTIONAL_FIELDS];
+    uint64_t last[EVENT_FIELDS];
 };
 
 struct track_memory {
     uint64_t chunk;
     uint64_t end;
     struct place place;
-    uint64_t last[OPTIONAL_FIELDS];
+    uint64_t last[EVENT_FIELDS];
 };
 
 /* Returns the last value of an optional field that is stored as a change, or else NULL. */
 static inline uint64_t *last_value_of(size_t field, struct site_memory *site,
                                       struct track_memory *track)
 {
-    if (optional_fields[field].coding == STORE_AS_IS)
+    if (event_fields[field].coding == STORE_AS_IS)
         return NULL;
-    return optional_fields[field].coding == STORE_CHANGE_IN_SITE ? &site->last[field]
-                                                                 : &track->last[field];
+    return event_fields[field].coding == STORE_CHANGE_IN_SITE ? &site->last[field]
+                                                              : &track->last[field];
 }
 
 struct events_memory {

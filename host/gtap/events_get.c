@@ -89,10 +89,10 @@ static bool get_optional_columns(struct events_reader *reader, size_t count, boo
     for (size_t i = 0; i < count; i++)
         all_fields |= fields[i];
 
-    uint64_t known_fields = GTAP_HAS_OWN_TIME | GTAP_HAS_DETAILS;
-    get_sparse_column(reader, COLUMN_OWN_TIME, count, all_fields & GTAP_HAS_OWN_TIME);
-    for (size_t field = 0; field < OPTIONAL_FIELDS; field++) {
-        unsigned bit = optional_fields[field].bit;
+    uint64_t known_fields = GTAP_HAS_SELF_TIME | GTAP_HAS_DETAILS;
+    get_sparse_column(reader, COLUMN_SELF_TIME, count, all_fields & GTAP_HAS_SELF_TIME);
+    for (size_t field = 0; field < EVENT_FIELDS; field++) {
+        unsigned bit = event_fields[field].bit;
         get_sparse_column(reader, COLUMN_FIRST_OPTIONAL + field, count, all_fields & bit);
         known_fields |= bit;
     }
@@ -118,8 +118,8 @@ static bool get_events(struct events_reader *reader, struct track_memory *track,
 {
     struct events_memory *memory = &reader->memory;
     const uint8_t *item_start = item->next;
-    const uint64_t *own_times = numbers_of(memory, COLUMN_OWN_TIME);
-    size_t taken[OPTIONAL_FIELDS] = {0};
+    const uint64_t *self_times = numbers_of(memory, COLUMN_SELF_TIME);
+    size_t taken[EVENT_FIELDS] = {0};
 
     for (size_t i = 0; i < count; i++) {
         struct site_memory *site = site_of(reader, numbers_of(memory, COLUMN_SITE)[i]);
@@ -129,9 +129,9 @@ static bool get_events(struct events_reader *reader, struct track_memory *track,
         uint64_t fields = numbers_of(memory, COLUMN_FIELDS)[i];
         uint64_t duration = correct_guess(&site->duration, numbers_of(memory, COLUMN_DURATION)[i]);
         uint64_t start = track->end + correct_guess(&site->gap, numbers_of(memory, COLUMN_GAP)[i]);
-        uint64_t own = fields & GTAP_HAS_OWN_TIME ? *own_times++ : 0; /* + 1 */
-        start -= own ? duration : 0;
-        if (!is_in_time(start, duration) || own > duration + 1)
+        uint64_t self_plus_one = fields & GTAP_HAS_SELF_TIME ? *self_times++ : 0;
+        start -= self_plus_one ? duration : 0;
+        if (!is_in_time(start, duration) || self_plus_one > duration + 1)
             return false;
 
         track->end = start + duration;
@@ -139,15 +139,15 @@ static bool get_events(struct events_reader *reader, struct track_memory *track,
         *event = (struct event){
             .time_ns = (int64_t)start,
             .duration_ns = (int64_t)duration,
-            .nested_ns = own ? (int64_t)(duration - (own - 1)) : 0,
+            .nested_ns = self_plus_one ? (int64_t)(duration - (self_plus_one - 1)) : 0,
             .site = site->number,
             .kind = site->kind,
             .details = fields & GTAP_HAS_DETAILS ? (uint32_t)(item->next - item_start) + 1 : 0,
         };
 
         UNROLL_FIELDS
-        for (size_t field = 0; field < OPTIONAL_FIELDS; field++) {
-            const struct optional_field *row = &optional_fields[field];
+        for (size_t field = 0; field < EVENT_FIELDS; field++) {
+            const struct event_field *row = &event_fields[field];
             uint64_t *last = last_value_of(field, site, track);
             uint64_t number =
                 fields & row->bit

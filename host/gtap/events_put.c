@@ -71,8 +71,8 @@ static bool put_events(struct events_writer *writer, struct track_memory *track,
                        const struct batch *batch, struct buffer *item)
 {
     struct events_memory *memory = &writer->memory;
-    size_t counts[OPTIONAL_FIELDS] = {0};
-    size_t own_times = 0;
+    size_t counts[EVENT_FIELDS] = {0};
+    size_t self_times = 0;
     unsigned all_fields = 0;
 
     for (size_t i = 0; i < batch->count; i++) {
@@ -82,7 +82,8 @@ static bool put_events(struct events_writer *writer, struct track_memory *track,
         uint64_t duration = (uint64_t)event->duration_ns;
         uint64_t end = (uint64_t)event->time_ns + duration;
 
-        /* A span with others inside it begins before the last one's end, but ends soon after. */
+        /* A span with others inside it starts long before the previous event's end, but ends soon
+         * after it, so its gap is measured to its end. */
         uint64_t gap = (event->nested_ns ? end : (uint64_t)event->time_ns) - track->end;
         numbers_of(memory, COLUMN_SITE)[i] = event->site;
         numbers_of(memory, COLUMN_GAP)[i] = error_of_guess(&site->gap, gap);
@@ -90,15 +91,15 @@ static bool put_events(struct events_writer *writer, struct track_memory *track,
         track->end = end;
 
         unsigned fields = event->details ? GTAP_HAS_DETAILS : 0;
-        uint64_t own_time = event->nested_ns ? duration - (uint64_t)event->nested_ns + 1 : 0;
-        if (own_time) {
-            fields |= GTAP_HAS_OWN_TIME;
-            numbers_of(memory, COLUMN_OWN_TIME)[own_times++] = own_time;
+        uint64_t self_plus_one = event->nested_ns ? duration - (uint64_t)event->nested_ns + 1 : 0;
+        if (self_plus_one) {
+            fields |= GTAP_HAS_SELF_TIME;
+            numbers_of(memory, COLUMN_SELF_TIME)[self_times++] = self_plus_one;
         }
 
         UNROLL_FIELDS
-        for (size_t field = 0; field < OPTIONAL_FIELDS; field++) {
-            const struct optional_field *row = &optional_fields[field];
+        for (size_t field = 0; field < EVENT_FIELDS; field++) {
+            const struct event_field *row = &event_fields[field];
             uint64_t *last = last_value_of(field, site, track);
             uint64_t number = field_get(event, row->offset, row->size);
             number = last ? change_from(last, number) : number;
@@ -117,8 +118,8 @@ static bool put_events(struct events_writer *writer, struct track_memory *track,
     }
 
     put_column(writer, COLUMN_FIELDS, all_fields ? batch->count : 0);
-    put_column(writer, COLUMN_OWN_TIME, own_times);
-    for (size_t field = 0; field < OPTIONAL_FIELDS; field++)
+    put_column(writer, COLUMN_SELF_TIME, self_times);
+    for (size_t field = 0; field < EVENT_FIELDS; field++)
         put_column(writer, COLUMN_FIRST_OPTIONAL + field, counts[field]);
     return all_fields;
 }

@@ -35,8 +35,8 @@ struct gtap_file {
     uint64_t trim_at_bytes;
 };
 
-/* At three quarters of the limit, all but the newest three eighths are summed up. Totals that take
- * much of the limit put the next trim off, so that each makes room. */
+/* When the file reaches 6/8 of its limit, all but the newest 3/8 is replaced by totals. If the
+ * totals themselves are large, the next trim waits until the file has grown by another 1/8. */
 static void keep_within_limit(struct gtap_file *file)
 {
     uint64_t eighth = file->limit_bytes / 8;

@@ -27,7 +27,7 @@ static bool read_tail(const struct gtap_follower *follower, int file, uint8_t *t
     return pread(file, tail, size, (off_t)(follower->read_bytes - size)) == (ssize_t)size;
 }
 
-/* A new run empties the same inode, and may have grown past the old size by the next look. */
+/* A new run empties the same inode and may soon outgrow the old size, so the bytes are compared. */
 static bool is_same_trace(const struct gtap_follower *follower, int file, const struct stat *about)
 {
     uint8_t tail[FOLLOWER_TAIL_BYTES];

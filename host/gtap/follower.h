@@ -14,8 +14,7 @@ struct gtap_follower {
     struct sink *sink;
     uint32_t process;
 
-    /* Called if the file was removed, replaced or rewritten: what the sink has had from it is
-     * void. */
+    /* Called if the file was removed or replaced. The sink should forget what it had from it. */
     void (*restart)(struct gtap_follower *follower);
 
     bool has_begun; /* some chunk was sound */

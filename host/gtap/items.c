@@ -1,5 +1,4 @@
-/* Codes the items that hold catalog entries, digests and open spans, as docs/trace-format.md lays
- * them out. */
+/* Codes catalog entries, alignments, digests and open spans, as docs/trace-format.md describes. */
 #include "base/field.h"
 #include "gtap/coder.h"
 
@@ -50,6 +49,20 @@ void gtap_code_entry(struct gtap_coder *coder, enum catalog_table table, union c
 static int64_t code_time(struct gtap_coder *coder, int64_t time_ns)
 {
     return coder->out ? code_int(coder, time_ns) : get_time(coder->in);
+}
+
+static void code_clock_offset(struct gtap_coder *coder, struct clock_offset *point)
+{
+    point->at_ns = code_time(coder, point->at_ns);
+    point->offset_ns =
+        unzigzag(code_at_most(coder, zigzag(point->offset_ns), zigzag(ALIGNMENT_LIMIT_NS)));
+    point->error_ns = (int64_t)code_at_most(coder, (uint64_t)point->error_ns, ALIGNMENT_LIMIT_NS);
+}
+
+void gtap_code_alignment(struct gtap_coder *coder, struct alignment *alignment)
+{
+    code_clock_offset(coder, &alignment->first);
+    code_clock_offset(coder, &alignment->latest);
 }
 
 static void code_place(struct gtap_coder *coder, struct place *place)

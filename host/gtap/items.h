@@ -19,6 +19,7 @@ struct gtap_coder {
     struct catalog *catalog; /* takes the strings that are read */
     const struct renumbering *numbers;
     bool saw_unknown;      /* a reference was not in `numbers`, and was read as NONE */
+    uint64_t note_bytes;   /* the memory that the notes read so far take once parsed */
     struct vector parts;   /* of the last operation read */
     struct vector slowest; /* of the last digest read */
 };
@@ -26,6 +27,8 @@ struct gtap_coder {
 /* Writes or reads the fields that the coder's form has. Reading leaves the others as they are. */
 void gtap_code_entry(struct gtap_coder *coder, enum catalog_table table,
                      union catalog_entry *entry);
+
+void gtap_code_alignment(struct gtap_coder *coder, struct alignment *alignment);
 
 /* `summary` starts as all zeros, and the caller clears it once it is done with the digest. */
 void gtap_put_digest(struct gtap_coder *coder, const struct digest *digest);

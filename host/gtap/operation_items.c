@@ -81,7 +81,7 @@ struct operation gtap_get_operation(struct gtap_coder *coder, uint32_t process)
     operation.parts = coder->parts.items;
     operation.part_count = coder->parts.count;
 
-    /* An unknown member or part must not pass for none. Sinks are given no siteless operation. */
+    /* An unknown member or part must not be taken for NONE, so the operation is marked unusable. */
     operation.site = coder->saw_unknown ? NONE : operation.site;
     coder->saw_unknown |= saw_unknown_before;
     return operation;

@@ -10,13 +10,13 @@
 #include "gtap/decoder.h"
 #include "gtap/format.h"
 
-/* The most that a file may grow in unpacking. At six bytes a span, this leaves each span a
- * twentieth of a bit, and no real clock is so regular. */
+/* The most times that a file may grow in unpacking. At six bytes a span, this ratio would leave
+ * each span a twentieth of a bit, and no real trace compresses so well. */
 enum { MAX_UNPACKING = 1000 };
 
 struct gtap_reader {
     struct input *input;
-    const struct gtap_part *part;
+    const struct gtap_prefix *prefix;
     uint64_t read_bytes;
     uint64_t worked_bytes; /* checked or unpacked */
     ZSTD_DCtx *decompressor;
@@ -35,7 +35,7 @@ static void skip(struct gtap_reader *reader, size_t size)
     reader->read_bytes += size;
 }
 
-/* A header that fails its checksum says nothing, and the chunks are tried as this version's. */
+/* A header with a bad checksum counts as damage, and the chunks are tried as this version's. */
 static gt_status read_header(struct gtap_reader *reader)
 {
     struct input *input = reader->input;
@@ -86,10 +86,11 @@ static bool is_within_limits(struct gtap_reader *reader, size_t ahead_bytes)
     uint64_t packed_bytes =
         input->packed_bytes > 0 ? (uint64_t)input->packed_bytes : reader->read_bytes + ahead_bytes;
     return input_check_growth(input, packed_bytes,
-                              reader->worked_bytes + reader->decoder.note_bytes, MAX_UNPACKING);
+                              reader->worked_bytes + reader->decoder.coder.note_bytes,
+                              MAX_UNPACKING);
 }
 
-/* Counts a chunk that failed, or fails the input if errno, cleared before each, is ENOMEM. */
+/* Counts a chunk that could not be read. If the cause was a lack of memory, the input fails. */
 static void count_damage(struct gtap_reader *reader)
 {
     if (errno == ENOMEM)
@@ -104,8 +105,8 @@ static void read_chunks(struct gtap_reader *reader)
 {
     struct input *input = reader->input;
 
-    while (reader->read_bytes < reader->part->end_bytes && !gtap_part_is_cancelled(reader->part) &&
-           input->status == GT_OK &&
+    while (reader->read_bytes < reader->prefix->end_bytes &&
+           !gtap_prefix_is_cancelled(reader->prefix) && input->status == GT_OK &&
            input_have(input, GTAP_CHUNK_HEADER_BYTES) >= GTAP_CHUNK_HEADER_BYTES) {
         bool has_header = is_chunk_header(input->next);
         size_t whole = GTAP_CHUNK_HEADER_BYTES + gtap_u32(input->next + 4);
@@ -134,7 +135,7 @@ static void read_chunks(struct gtap_reader *reader)
     }
 
     reader->ends_in_chunk = input->next < input->end && !reader->searching &&
-                            reader->read_bytes < reader->part->end_bytes;
+                            reader->read_bytes < reader->prefix->end_bytes;
     if (input->status == GT_OK)
         is_within_limits(reader, 0);
 }
@@ -173,17 +174,17 @@ static gt_status read_trace(struct gtap_reader *reader)
     return GT_OK;
 }
 
-gt_status gtap_read_part(struct input *input, struct gtap_part *part, struct catalog *catalog,
-                         struct sink *sink)
+gt_status gtap_read_prefix(struct input *input, struct gtap_prefix *prefix, struct catalog *catalog,
+                           struct sink *sink)
 {
     struct gtap_reader *reader = gtap_reader_new(catalog, sink, NONE);
     if (!reader)
         return FAIL_NO_MEMORY();
 
     reader->input = input;
-    reader->part = part;
+    reader->prefix = prefix;
     gt_status status = read_trace(reader);
-    part->end_bytes = reader->read_bytes;
+    prefix->end_bytes = reader->read_bytes;
     gtap_reader_free(reader);
     return status;
 }
@@ -196,8 +197,8 @@ struct gtap_reader *gtap_reader_new(struct catalog *catalog, struct sink *sink, 
         return NULL;
     }
 
-    static const struct gtap_part whole = {.end_bytes = UINT64_MAX};
-    reader->part = &whole;
+    static const struct gtap_prefix whole = {.end_bytes = UINT64_MAX};
+    reader->prefix = &whole;
     reader->decoder.catalog = catalog;
     reader->decoder.sink = sink;
     reader->decoder.process = process;
@@ -238,5 +239,5 @@ void gtap_reader_free(struct gtap_reader *reader)
 
 gt_status gtap_read(struct input *input, struct catalog *catalog, struct sink *sink)
 {
-    return gtap_read_part(input, &(struct gtap_part){.end_bytes = UINT64_MAX}, catalog, sink);
+    return gtap_read_prefix(input, &(struct gtap_prefix){.end_bytes = UINT64_MAX}, catalog, sink);
 }

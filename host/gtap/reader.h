@@ -10,18 +10,18 @@
 gt_status gtap_read(struct input *input, struct catalog *catalog, struct sink *sink);
 
 /* The first `end_bytes` of a file, for a reading that another thread may cancel. */
-struct gtap_part {
+struct gtap_prefix {
     uint64_t end_bytes; /* reading moves it to where the last chunk read ends */
     bool cancelled;     /* atomic */
 };
 
-static inline bool gtap_part_is_cancelled(const struct gtap_part *part)
+static inline bool gtap_prefix_is_cancelled(const struct gtap_prefix *prefix)
 {
-    return __atomic_load_n(&part->cancelled, __ATOMIC_RELAXED);
+    return __atomic_load_n(&prefix->cancelled, __ATOMIC_RELAXED);
 }
 
-gt_status gtap_read_part(struct input *input, struct gtap_part *part, struct catalog *catalog,
-                         struct sink *sink);
+gt_status gtap_read_prefix(struct input *input, struct gtap_prefix *prefix, struct catalog *catalog,
+                           struct sink *sink);
 
 /* Makes a reader for a file that comes a piece at a time. The process is in the catalog already. */
 struct gtap_reader *gtap_reader_new(struct catalog *catalog, struct sink *sink, uint32_t process);

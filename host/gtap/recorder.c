@@ -3,7 +3,8 @@
 
 #include <string.h>
 
-/* Beyond this much unwritten, events go to the statistics alone; beyond twice, nothing is added. */
+/* With more than this waiting for the disk, events go only to the statistics. With twice as much,
+ * notes and checkpoints are skipped too. */
 static const uint64_t BACKLOG_BYTES = 64 << 20;
 /* The most bytes (uncompressed) and cells of breakdowns in one checkpoint. Thousands of lanes would
  * otherwise outweigh the timeline, and hold up the drain. */
@@ -148,7 +149,7 @@ void recorder_checkpoint(struct recorder *recorder, const struct vector *open_sp
     int64_t alive_ns =
         catalog_process(recorder->encoder.catalog, recorder->encoder.process)->alive_ns;
 
-    /* A launcher kills the other ranks within a second or so of the first one's death. */
+    /* Ranks write heartbeats faster, to show which died first: a launcher soon kills the rest. */
     int64_t interval_ns = recorder->members_recorded ? NS_PER_S / 5 : NS_PER_S;
     if (whole || recorder->encoder.chunk.size ||
         alive_ns - recorder->shown_alive_ns >= interval_ns) {

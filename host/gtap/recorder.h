@@ -10,7 +10,7 @@
 #include "gtap/encoder.h"
 #include "gtap/file.h"
 
-/* With a poller's tick and a write on top, this is what a killed job's trace can lack. */
+/* The time between checkpoints. A killed job's trace lacks little more than this at its end. */
 #define RECORDER_CHECKPOINT_NS (100 * NS_PER_MS)
 
 struct recorder_options {

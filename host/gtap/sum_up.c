@@ -1,12 +1,11 @@
-/* Reads the oldest part of a trace into statistics, and writes those as the start of a new
- * trace. */
+/* Reads the oldest part of a trace into statistics, and starts a new trace with those. */
 #include "gtap/sum_up.h"
 
 #include "analysis/collectives/operations.h"
 #include "analysis/statistics/statistics.h"
 #include "gtap/encoder.h"
 
-struct totals_of_part {
+struct prefix_totals {
     struct sink sink;
     struct catalog catalog;
     struct operations operations;
@@ -16,7 +15,7 @@ struct totals_of_part {
 
 static void take_events(struct sink *sink, const struct batch *batch)
 {
-    struct totals_of_part *totals = CONTAINER_OF(sink, struct totals_of_part, sink);
+    struct prefix_totals *totals = CONTAINER_OF(sink, struct prefix_totals, sink);
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         totals->last_ns = MAX(totals->last_ns, event->time_ns + event->duration_ns);
         if (event->kind == EVENT_SPAN)
@@ -31,7 +30,7 @@ static void write_chunk(void *output, struct buffer *chunk)
 }
 
 /* What was open is not written: each later checkpoint lists it again. */
-static void write_totals(struct totals_of_part *totals, struct gtap_output *output)
+static void write_totals(struct prefix_totals *totals, struct gtap_output *output)
 {
     struct process *process = catalog_process(&totals->catalog, 0);
     struct gtap_encoder encoder;
@@ -49,22 +48,22 @@ static void write_totals(struct totals_of_part *totals, struct gtap_output *outp
     gtap_encoder_free(&encoder);
 }
 
-gt_status gtap_sum_up(const char *path, struct gtap_part *part, struct gtap_output *output)
+gt_status gtap_sum_up(const char *path, struct gtap_prefix *prefix, struct gtap_output *output)
 {
     struct input input;
     gt_status status = input_open(&input, path);
     if (status != GT_OK)
         return status;
 
-    struct totals_of_part totals = {
+    struct prefix_totals totals = {
         .sink = {.events = take_events, .next = &totals.operations.sink}};
     operations_init(&totals.operations, &totals.catalog, 1);
     statistics_init(&totals.statistics, &totals.catalog);
     totals.operations.sink.next = &totals.statistics.sink;
 
-    status = gtap_read_part(&input, part, &totals.catalog, &totals.sink);
+    status = gtap_read_prefix(&input, prefix, &totals.catalog, &totals.sink);
     input_close(&input);
-    if (status == GT_OK && !gtap_part_is_cancelled(part))
+    if (status == GT_OK && !gtap_prefix_is_cancelled(prefix))
         write_totals(&totals, output);
 
     operations_free(&totals.operations);

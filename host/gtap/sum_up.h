@@ -5,7 +5,7 @@
 #include "gtap/output.h"
 #include "gtap/reader.h"
 
-/* Writes the part's totals to `output` as the start of a trace, which later chunks can follow. */
-gt_status gtap_sum_up(const char *path, struct gtap_part *part, struct gtap_output *output);
+/* Writes the prefix's totals to `output` as the start of a trace, which later chunks can follow. */
+gt_status gtap_sum_up(const char *path, struct gtap_prefix *prefix, struct gtap_output *output);
 
 #endif

@@ -1,5 +1,4 @@
-/* Makes the flight recorder's shorter copy of a trace on a thread, and renames it over the
- * trace. */
+/* Makes a shorter copy of a trace on a thread of its own, and renames it over the trace. */
 #include "gtap/trim.h"
 
 #include <errno.h>
@@ -22,7 +21,7 @@ struct gtap_trim {
     pthread_t thread;
     bool ready; /* atomic */
 
-    struct gtap_part old; /* the part to sum up; its end then follows the copying */
+    struct gtap_prefix old; /* the part to sum up; its end then follows the copying */
     struct gtap_output copy;
     uint8_t block[1 << 18];
 };
@@ -31,7 +30,7 @@ static void copy_rest(struct gtap_trim *trim)
 {
     int source = open(trim->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ssize_t size = source < 0 ? -1 : 1;
-    while (size > 0 && !trim->copy.error && !gtap_part_is_cancelled(&trim->old)) {
+    while (size > 0 && !trim->copy.error && !gtap_prefix_is_cancelled(&trim->old)) {
         size = pread(source, trim->block, sizeof trim->block, (off_t)trim->old.end_bytes);
         gtap_output_write(&trim->copy, trim->block, (size_t)MAX(size, 0));
         trim->old.end_bytes += (size_t)MAX(size, 0);
@@ -51,7 +50,7 @@ static void *make_copy(void *argument)
     if (gtap_sum_up(trim->path, &trim->old, &trim->copy) != GT_OK && !trim->copy.error)
         trim->copy.error = EIO;
     copy_rest(trim);
-    if (!gtap_part_is_cancelled(&trim->old))
+    if (!gtap_prefix_is_cancelled(&trim->old))
         fdatasync(trim->copy.descriptor);
     copy_rest(trim);
 

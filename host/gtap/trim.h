@@ -8,8 +8,7 @@
 
 struct gtap_trim;
 
-/* Starts summing up the chunks that begin in the first `old_bytes`. The trace may grow
- * meanwhile. */
+/* Starts summing up the chunks that begin in the first `old_bytes`. The trace may go on growing. */
 gt_status gtap_trim_start(const struct gtap_output *trace, uint64_t old_bytes,
                           struct gtap_trim **out);
 bool gtap_trim_is_ready(const struct gtap_trim *trim);

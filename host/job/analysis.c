@@ -43,7 +43,7 @@ static gt_status read_and_profile(struct job *job, size_t index, struct catalog 
             status = FAIL_NO_MEMORY();
     }
 
-    /* The analysis of a long timeline needs the memory. */
+    /* Free this first, because the analysis of a long timeline needs the memory. */
     type_time_free(&type_time);
     for (uint32_t process = first; status == GT_OK && process < profiles->count; process++) {
         struct profile *profile = vector_at(profiles, struct profile, process);
@@ -67,18 +67,18 @@ static void make_partial_result(struct job *job, size_t index, struct buffer *re
     statistics.holds = true;
     partial_result_start(&writer);
 
-    /* The file's own digests, losses and notes come out of the statistics with the rest. */
-    const struct sink whole = writer.sink;
-    writer.sink.digest = NULL;
-    writer.sink.count = NULL;
-    writer.sink.note = NULL;
-    statistics.sink.next = &writer.sink;
+    /* Digests, counters and notes are merged by the statistics first, and written afterwards. */
+    struct sink *items = &writer.items.sink;
+    items->digest = NULL;
+    items->count = NULL;
+    items->note = NULL;
+    statistics.sink.next = items;
     gt_status status = read_and_profile(job, index, &catalog, &statistics.sink, &profiles);
 
-    writer.sink = whole;
+    *items = gtap_item_callbacks();
     for (uint32_t process = 0; process < statistics.notes.count; process++)
-        notes_pass(vector_at(&statistics.notes, struct notes, process), process, &writer.sink);
-    statistics_move_all(&statistics, &writer.sink);
+        notes_pass(vector_at(&statistics.notes, struct notes, process), process, items);
+    statistics_move_all(&statistics, items);
     buffer_put_uint(result, status);
     if (status != GT_OK)
         buffer_append(result, gt_last_error(), strlen(gt_last_error()) + 1);
@@ -105,7 +105,7 @@ static gt_status merge_partial_result(void *data, size_t index, const struct buf
     return job_accept(&analysis->job, index, status);
 }
 
-/* Returns NULL unless all peers listed the same files. Each of them then reads all of its own. */
+/* Returns the peers if all of them listed the same files. Otherwise each reads its own, alone. */
 static const struct job_peers *agreeing_peers(const struct job *job, gt_status status)
 {
     const struct job_peers *peers = job->request->peers;
@@ -124,14 +124,19 @@ static void start(struct analysis *analysis)
     analysis->operations.sink.next = &analysis->statistics.sink;
 }
 
-static gt_status read_in_turn(struct analysis *analysis)
+/* Reads the files on this thread. Only a snapshot needs their profiles. */
+static gt_status read_in_turn(struct analysis *analysis, bool wants_profiles)
 {
     struct job *job = &analysis->job;
+    struct catalog *catalog = &analysis->catalog;
+    struct sink *sink = &analysis->operations.sink;
+
     gt_status status = GT_OK;
-    for (size_t i = 0; i < job->files.count && status == GT_OK; i++)
-        status = job_accept(job, i,
-                            read_and_profile(job, i, &analysis->catalog, &analysis->operations.sink,
-                                             &analysis->profiles));
+    for (size_t i = 0; i < job->files.count && status == GT_OK; i++) {
+        status = wants_profiles ? read_and_profile(job, i, catalog, sink, &analysis->profiles)
+                                : job_read_file(job, i, catalog, sink);
+        status = job_accept(job, i, status);
+    }
     return status;
 }
 
@@ -177,7 +182,7 @@ gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot)
             job_distribute(&analysis.job, peers,
                            (struct job_work){make_partial_result, merge_partial_result, &analysis});
     else if (status == GT_OK)
-        status = read_in_turn(&analysis);
+        status = read_in_turn(&analysis, true);
 
     if (peers && peers->rank != 0) {
         job_close(&analysis.job, &analysis.catalog, GT_OK);
@@ -189,58 +194,38 @@ gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot)
     return status;
 }
 
-static gt_status export_metrics(const struct job_request *request, FILE *out)
-{
-    struct analysis analysis;
-    struct prometheus_labels labels = {0};
-    gt_snapshot *snapshot = NULL;
-    start(&analysis);
-
-    gt_status status = job_open(&analysis.job, request);
-    if (status == GT_OK)
-        status = read_in_turn(&analysis);
-    status = conclude(&analysis, status, &snapshot);
-    if (status == GT_OK)
-        status = prometheus_write(snapshot, &labels, out);
-
-    prometheus_labels_free(&labels);
-    gt_snapshot_free(snapshot);
-    end(&analysis);
-    return status;
-}
-
 gt_status job_export(const struct job_request *request, gt_format format, FILE *out,
                      gt_snapshot **snapshot)
 {
-    if (format == GT_FORMAT_PROMETHEUS)
-        return export_metrics(request, out);
-
+    bool is_html = format == GT_FORMAT_HTML;
+    bool is_timeline = !is_html && format != GT_FORMAT_PROMETHEUS;
     struct analysis analysis;
     struct exporter exporter;
     struct html_writer html;
-    gt_snapshot *made = NULL;
-    bool is_html = format == GT_FORMAT_HTML;
     start(&analysis);
-    analysis.statistics.sink.next = is_html ? html_writer_start(&html, &analysis.catalog)
-                                            : exporter_start(&exporter, &analysis.catalog);
-
-    struct job *job = &analysis.job;
-    gt_status status = job_open(job, request);
-    if (status == GT_OK && is_html)
-        status = read_in_turn(&analysis);
-    for (size_t i = 0; !is_html && i < job->files.count && status == GT_OK; i++)
-        status =
-            job_accept(job, i, job_read_file(job, i, &analysis.catalog, &analysis.operations.sink));
-
-    status = conclude(&analysis, status, is_html ? &made : NULL);
-    if (status == GT_OK)
-        status = is_html ? html_writer_finish(&html, made, out)
-                         : exporter_finish(&exporter, format, out);
-
     if (is_html)
+        analysis.statistics.sink.next = html_writer_start(&html, &analysis.catalog);
+    if (is_timeline)
+        analysis.statistics.sink.next = exporter_start(&exporter, &analysis.catalog);
+
+    gt_snapshot *made = NULL;
+    gt_status status = job_open(&analysis.job, request);
+    if (status == GT_OK)
+        status = read_in_turn(&analysis, !is_timeline);
+    status = conclude(&analysis, status, is_timeline ? NULL : &made);
+
+    if (is_html) {
+        status = status == GT_OK ? html_writer_finish(&html, made, out) : status;
         html_writer_free(&html);
-    else
+    } else if (is_timeline) {
+        status = status == GT_OK ? exporter_finish(&exporter, format, out) : status;
         exporter_free(&exporter);
+    } else if (status == GT_OK) {
+        struct prometheus_labels labels = {0};
+        status = prometheus_write(made, &labels, out);
+        prometheus_labels_free(&labels);
+    }
+
     if (snapshot && status == GT_OK)
         *snapshot = made;
     else

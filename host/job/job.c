@@ -16,7 +16,7 @@ static const int64_t FIRST_PROGRESS_NS = 500 * NS_PER_MS;
 static const int64_t PROGRESS_NS = 100 * NS_PER_MS;
 
 /* The first sink of a reading. It shows progress and warns of damage, before any window filters. */
-struct watcher {
+struct progress_sink {
     struct sink sink;
     struct job *job;
     const char *path; /* NULL in a pass that gives no warnings */
@@ -24,7 +24,7 @@ struct watcher {
 
 static void show_progress(struct sink *sink, const struct batch *batch)
 {
-    struct job *job = CONTAINER_OF(sink, struct watcher, sink)->job;
+    struct job *job = CONTAINER_OF(sink, struct progress_sink, sink)->job;
     uint64_t events = __atomic_add_fetch(&job->events, batch->count, __ATOMIC_RELAXED);
     if ((events - batch->count) >> 14 == events >> 14)
         return;
@@ -45,23 +45,23 @@ static void show_progress(struct sink *sink, const struct batch *batch)
 
 static void warn_of_damage(struct sink *sink, enum trace_counter counter, uint64_t amount)
 {
-    const char *path = CONTAINER_OF(sink, struct watcher, sink)->path;
+    const char *path = CONTAINER_OF(sink, struct progress_sink, sink)->path;
     if (counter == COUNTER_DAMAGED_CHUNKS && path)
         say("%s: %" PRIu64 " damaged chunk%s left out", path, amount,
             amount == 1 ? " is" : "s are");
 }
 
-static struct watcher watcher_of(struct job *job, const char *path, struct sink *next)
+static struct progress_sink progress_sink_of(struct job *job, const char *path, struct sink *next)
 {
-    return (struct watcher){{.events = job->request->shows_progress ? show_progress : NULL,
-                             .count = warn_of_damage,
-                             .takes_columns = true,
-                             .next = next},
-                            job,
-                            path};
+    return (struct progress_sink){{.events = job->request->shows_progress ? show_progress : NULL,
+                                   .count = warn_of_damage,
+                                   .takes_columns = true,
+                                   .next = next},
+                                  job,
+                                  path};
 }
 
-/* A window's bounds depend on the file's contents, so earlier passes find them for the last. */
+/* Reads the file several times: the first passes find the window's bounds, and the last filters. */
 static gt_status read_window(struct job *job, const char *path, struct catalog *catalog,
                              struct sink *sink)
 {
@@ -79,10 +79,10 @@ static gt_status read_window(struct job *job, const char *path, struct catalog *
     for (bool last = false; status == GT_OK && !last; window_filter_advance(filter)) {
         struct catalog scratch = {0};
         last = filter->pass == WINDOW_FILTERS;
-        struct watcher watcher =
-            watcher_of(job, last ? path : NULL,
-                       window_filter_start(filter, last ? catalog : &scratch, last ? sink : NULL));
-        status = traces_read_file(path, last ? catalog : &scratch, &watcher.sink);
+        struct progress_sink first = progress_sink_of(
+            job, last ? path : NULL,
+            window_filter_start(filter, last ? catalog : &scratch, last ? sink : NULL));
+        status = traces_read_file(path, last ? catalog : &scratch, &first.sink);
         catalog_free(&scratch);
     }
 
@@ -97,8 +97,8 @@ gt_status job_read_file(struct job *job, size_t index, struct catalog *catalog, 
     if (window_is_set(&job->request->window))
         return read_window(job, path, catalog, sink);
 
-    struct watcher watcher = watcher_of(job, path, sink);
-    return traces_read_file(path, catalog, &watcher.sink);
+    struct progress_sink first = progress_sink_of(job, path, sink);
+    return traces_read_file(path, catalog, &first.sink);
 }
 
 gt_status job_open(struct job *job, const struct job_request *request)
@@ -106,11 +106,7 @@ gt_status job_open(struct job *job, const struct job_request *request)
     *job = (struct job){.request = request,
                         .opened_ns = clock_read_ns(CLOCK_REALTIME),
                         .next_progress_ns = clock_now_ns() + FIRST_PROGRESS_NS};
-
-    gt_status status = GT_OK;
-    for (size_t i = 0; i < request->path_count && status == GT_OK; i++)
-        status = traces_list(request->paths[i], &job->files);
-    return status;
+    return traces_list_all(request->paths, request->path_count, &job->files);
 }
 
 gt_status job_accept(struct job *job, size_t index, gt_status status)
@@ -120,8 +116,7 @@ gt_status job_accept(struct job *job, size_t index, gt_status status)
 }
 
 /* Finds whether a trace is still being written. Not every shared file system passes locks between
- * hosts, so its time is checked too. A time in the future is from a clock that cannot be
- * compared. */
+ * hosts, so its time is checked too. A time in the future is ignored, as the clocks disagree. */
 static void look_for_writer(const struct job *job, struct process *process)
 {
     int descriptor = open(process->file, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

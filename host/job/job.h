@@ -39,7 +39,7 @@ gt_status job_read(const struct job_request *request, struct catalog *catalog, s
 /* Makes the job's snapshot. *snapshot is NULL on a peer that has sent its results to rank 0. */
 gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot);
 
-/* Writes the job in that format. Only HTML makes a snapshot, and `snapshot` may be NULL. */
+/* Writes the job in that format. HTML and Prometheus also give a snapshot, if one is asked for. */
 gt_status job_export(const struct job_request *request, gt_format format, FILE *out,
                      gt_snapshot **snapshot);
 

@@ -5,13 +5,12 @@
 #define JOB_PARTIAL_RESULT_H
 
 #include "base/status.h"
-#include "gtap/items.h"
+#include "gtap/item_sink.h"
 
-/* This sink takes everything but events, which must first be summed up into digests. */
+/* `items.sink` takes everything but events, which must first be summed up into digests. */
 struct partial_result_writer {
-    struct sink sink;
-    struct buffer items;
-    struct gtap_coder coder; /* writes to `items` */
+    struct gtap_item_sink items;
+    struct buffer written;
 };
 
 void partial_result_start(struct partial_result_writer *writer);
@@ -21,7 +20,7 @@ void partial_result_finish(struct partial_result_writer *writer, const struct ca
                            const struct vector *profiles, struct buffer *out);
 
 /* Adds to the catalog and the profiles, and passes the rest to the sinks. */
-gt_status partial_result_merge(struct reader result, struct catalog *catalog, struct sink *sink,
+gt_status partial_result_merge(struct reader in, struct catalog *catalog, struct sink *sink,
                                struct vector *profiles);
 
 #endif

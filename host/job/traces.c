@@ -20,8 +20,8 @@ static bool is_folder(const char *path)
     return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
 }
 
-/* Judges by content, since people rename files. Any byte of the magic may be damaged, and a file
- * that was cut short may have too few to tell without its name. */
+/* Judges by content, since people rename files. Half of the magic must match, as it may be
+ * damaged. If only one byte is there to match, the name must end in .gtap as well. */
 static bool is_gtap(struct input *input)
 {
     size_t size = MIN(input_have(input, strlen(GTAP_MAGIC)), strlen(GTAP_MAGIC));
@@ -108,6 +108,14 @@ gt_status traces_list(const char *path, struct vector *files)
         return status != GT_OK ? status : has_no_trace(path, strlen(path));
     vector_at(files, struct trace_file, files->count - 1)->ends_folder = true;
     return GT_OK;
+}
+
+gt_status traces_list_all(const char *const *paths, size_t count, struct vector *files)
+{
+    gt_status status = GT_OK;
+    for (size_t i = 0; i < count && status == GT_OK; i++)
+        status = traces_list(paths[i], files);
+    return status;
 }
 
 void traces_free_list(struct vector *files)

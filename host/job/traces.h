@@ -15,6 +15,7 @@ struct trace_file {
 
 /* Appends a struct trace_file for the path, or for each file in it that looks like a trace. */
 gt_status traces_list(const char *path, struct vector *files);
+gt_status traces_list_all(const char *const *paths, size_t count, struct vector *files);
 void traces_free_list(struct vector *files);
 
 /* The file's processes are added to the catalog. Warnings go to stderr. */

@@ -39,7 +39,7 @@ static gt_status merge_file(size_t bytes_cut_off)
     struct partial_result_writer writer;
     vector_push(&profiles, struct profile);
     partial_result_start(&writer);
-    sink_digest(&writer.sink,
+    sink_digest(&writer.items.sink,
                 &(struct digest){.summary = &(struct summary){.moments.count = 4}, .recorded = 2});
     partial_result_finish(&writer, &file, &profiles, &result);
 

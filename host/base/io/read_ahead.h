@@ -13,8 +13,7 @@ struct read_ahead;
 /* The thread owns the file until it is stopped. Returns NULL if no thread can be started. */
 struct read_ahead *read_ahead_start(gzFile file);
 
-/* Copies out the next block and its gzoffset, and returns its size. After 0, stop it and ask
- * gzerror why. */
+/* Copies out the next block and its gzoffset. Returns its size, or 0 at the end or an error. */
 size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, int64_t *offset);
 
 /* Ends the thread and frees `ahead`, which may be NULL. */

@@ -57,11 +57,8 @@ static const uint8_t *past_space(const uint8_t *next, const uint8_t *end)
 
 /* After the quote that ends a member's value comes the object's end, or a comma and a key. What
  * cannot be told within the lookahead is taken to be well formed. */
-static bool quote_ends_member(struct input *input)
+static bool quote_ends_member(const uint8_t *next, const uint8_t *end)
 {
-    size_t at_hand = input_have(input, LOOKAHEAD_BYTES);
-    const uint8_t *end = input->next + MIN(at_hand, LOOKAHEAD_BYTES);
-    const uint8_t *next = past_space(input->next, end);
     if (next == end || !*next)
         return true;
 
@@ -82,12 +79,11 @@ static bool quote_ends_member(struct input *input)
 
 static bool quote_ends(struct input *input, enum position position)
 {
-    if (position == MEMBER)
-        return quote_ends_member(input);
-
     size_t at_hand = input_have(input, LOOKAHEAD_BYTES);
     const uint8_t *end = input->next + MIN(at_hand, LOOKAHEAD_BYTES);
     const uint8_t *next = past_space(input->next, end);
+    if (position == MEMBER)
+        return quote_ends_member(next, end);
     return position == KEY || next == end || strchr(",]", *next);
 }
 
@@ -185,7 +181,7 @@ static void read_string(struct json_reader *json, struct buffer *text, enum posi
     json->ended = true;
 }
 
-/* Windows prints 1.#INF and -nan(ind). */
+/* The punctuation is allowed because Windows prints numbers such as 1.#INF and -nan(ind). */
 static bool is_word_byte(int byte)
 {
     return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') ||
@@ -249,7 +245,7 @@ bool json_key_is(const struct json_reader *json, const char *key)
     return !strcmp(buffer_text(&json->key), key);
 }
 
-/* Containers are spelled again without white space, and without the quotes of their strings. */
+/* Reads any value as text. A container loses its white space and the quotes of its strings. */
 static void read_value(struct json_reader *json, struct buffer *text, bool is_member)
 {
     bool in_object[JSON_MAX_DEPTH + 1] = {is_member};

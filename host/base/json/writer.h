@@ -27,8 +27,7 @@ void json_bool(struct json_writer *json, const char *key, bool value);
 /* JSON has no infinity or NaN, so those become strings. */
 void json_double(struct json_writer *json, const char *key, double value);
 
-/* These leave out a negative value, which means that an index does not apply or that a figure was
- * not measured. */
+/* These leave out a negative value, which stands for no index, or for no measurement. */
 void json_index(struct json_writer *json, const char *key, int64_t index);
 void json_measured(struct json_writer *json, const char *key, double value);
 

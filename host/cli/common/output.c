@@ -81,10 +81,7 @@ gt_status output_spare_inputs(const char *path, const char *const *inputs, size_
         return GT_OK;
 
     struct vector files = {0};
-    gt_status status = GT_OK;
-    for (size_t i = 0; i < input_count && status == GT_OK; i++)
-        status = traces_list(inputs[i], &files);
-
+    gt_status status = traces_list_all(inputs, input_count, &files);
     vector_each (&files, const struct trace_file, file) {
         struct stat input;
         if (stat(file->path, &input) == 0 && input.st_dev == replaced.st_dev &&

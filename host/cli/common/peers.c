@@ -1,5 +1,4 @@
-/* Tells whether an MPI launcher started this process, and if so loads the module that speaks
- * MPI. */
+/* Finds out whether an MPI launcher started this process, and if so loads the MPI module. */
 #include "cli/common/peers.h"
 
 #include <dlfcn.h>
@@ -13,8 +12,8 @@
 
 static const struct peers_module *module;
 
-/* A rank's own script may run this on one rank only, and then MPI would wait for the rest. Such a
- * parent has the launcher's variables too. */
+/* A script that mpirun started may run gputap on one rank only, and MPI would then wait for ever
+ * for the rest. In that case the parent process has the launcher's variables too. */
 static bool parent_is_a_rank(void)
 {
     char path[64];

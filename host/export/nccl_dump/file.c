@@ -1,5 +1,4 @@
-/* Writes NCCL's events to a JSON file, each as a pair of Chrome "b" (begin) and "e" (end)
- * entries. */
+/* Writes NCCL's events to a JSON file, each as a pair of Chrome's "b" (begin) and "e" entries. */
 #include "export/nccl_dump/file.h"
 
 #include <errno.h>
@@ -9,7 +8,7 @@
 #include "base/status.h"
 #include "export/timeline/chrome_writer.h"
 
-/* Every entry ends with a comma, so the array ends with an empty one. Later ones overwrite it. */
+/* Every entry ends with a comma, so an empty entry closes the array. New entries overwrite this. */
 static const char ENDING[] = "{}]\n";
 
 /* Deep enough that the writer keeps an entry on one line. */

@@ -1,5 +1,4 @@
-/* Chooses which of NCCL's events go into the dump, and queues them for the thread that writes
- * it. */
+/* Chooses which of NCCL's events go into the dump, and queues them for its writing thread. */
 #include "export/nccl_dump/nccl_dump.h"
 
 #include <inttypes.h>

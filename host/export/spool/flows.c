@@ -2,7 +2,7 @@
  * either order and any distance apart. */
 #include "export/spool/flows.h"
 
-/* Within one id, sources sort before what they lead to. */
+/* Within one id, the start of an arrow sorts before the events that it points to. */
 enum role { ROLE_CALL, ROLE_GPU, ROLE_LANE, ROLE_SEND, ROLE_RECEIVE, ROLE_NONE };
 
 /* An event that may be one end of an arrow. */
@@ -71,8 +71,8 @@ static void link_ends(struct flows *flows, enum flow_kind kind, const struct spo
                &(struct flow_end){*to, flows->count, kind, false, to->time_ns > from->time_ns});
 }
 
-/* An id that is used again pairs in order, passing over a receipt whose send is not here. One that
- * is used once pairs even if the clocks' error puts the receipt first. */
+/* If several messages share an id, sends and receives are paired in order, and a receive that is
+ * earlier than the next send is skipped. A lone send is paired even if it seems to come later. */
 static void link_message(struct flows *flows, struct group *group, const struct spool_key *receive,
                          bool any_lost)
 {

@@ -1,6 +1,5 @@
-/* Finds flows, the arrows between events that share an id within a process: from a call to its
- * kernels and copies, from a host region to each lane that worked on it, and from send to
- * receipt. */
+/* Finds flows, the arrows between a process's events that share an id: from a call to its kernels
+ * and copies, from a host span to each lane that worked on it, and from a send to its receive. */
 #ifndef EXPORT_SPOOL_FLOWS_H
 #define EXPORT_SPOOL_FLOWS_H
 
@@ -14,7 +13,7 @@ struct flow_end {
     uint64_t flow; /* from 1; each has one start and one finish */
     enum flow_kind kind;
     bool starts;
-    bool is_last; /* a finish that is later than its start, which the clocks do not promise */
+    bool is_last; /* a finish that is later than its start; clock error can reverse them */
 };
 
 struct flows {

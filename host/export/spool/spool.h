@@ -1,5 +1,5 @@
-/* The sink under every timeline. It takes events in any order, and gives them back track by track,
- * in order of time and on one clock. What does not fit its memory waits in temporary files. */
+/* The spool is the sink from which exports and the HTML timeline are made. It takes events in any
+ * order, and gives them back sorted by track and time. What does not fit in memory goes to disk. */
 #ifndef EXPORT_SPOOL_SPOOL_H
 #define EXPORT_SPOOL_SPOOL_H
 

@@ -4,19 +4,15 @@
 
 #include "export/timeline/rows.h"
 
-enum { EXPORT_MAX_ARGUMENTS = 16 };
+enum { EXPORT_MAX_ARGUMENTS = 24 };
 
-/* An argument that comes from one of the event's own fields. Its details follow these. */
-struct export_argument {
-    const char *key;
-    enum detail_type type;
-    uint64_t bits;
-    const char *string;
-};
+/* Fills `out` with the arguments that apply to the event, and returns how many. Their texts end
+ * with a NUL, and last as long as the catalog. The event's own details are not among them. */
+size_t export_arguments(const struct placed *placed, struct detail out[EXPORT_MAX_ARGUMENTS]);
 
-/* Fills `out` with the arguments that apply to the event, and returns how many. */
-size_t export_arguments(const struct placed *placed,
-                        struct export_argument out[EXPORT_MAX_ARGUMENTS]);
+/* Sets the field of the event that the argument `key` came from, if there is one. */
+void export_argument_read(struct event *event, const char *key, uint64_t value);
+
 const char *export_category(const struct site *site);
 
 #endif

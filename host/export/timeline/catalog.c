@@ -78,8 +78,7 @@ static bool read_field(struct reading *reading, const struct catalog_field *fiel
     return true;
 }
 
-/* Turns the file's numbers in an entry into the catalog's. Returns false if its process is unknown.
- */
+/* Turns an entry's references into the catalog's numbers. Fails if its process is unknown. */
 static bool renumber(const struct renumbering *numbers, enum catalog_table table,
                      union catalog_entry *entry)
 {

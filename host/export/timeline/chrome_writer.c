@@ -1,5 +1,4 @@
-/* Writes events as the entries of a Chrome JSON trace. Each process is a pid, and each row a
- * tid. */
+/* Writes events as the entries of a Chrome JSON trace. A process is a pid, and a row is a tid. */
 #include "export/timeline/chrome_writer.h"
 
 #include <inttypes.h>
@@ -15,30 +14,28 @@ struct chrome_writer {
     int64_t rows_per_track; /* sort indices set aside for each track, to keep its rows together */
 };
 
+static void write_detail(struct json_writer *json, const char *key, const struct detail *detail)
+{
+    double number;
+    memcpy(&number, &detail->bits, sizeof number);
+    if (detail->type == DETAIL_UINT)
+        json_uint(json, key, detail->bits);
+    else if (detail->type == DETAIL_INT)
+        json_int(json, key, (int64_t)detail->bits);
+    else if (detail->type == DETAIL_DOUBLE)
+        json_double(json, key, number);
+    else if (detail->type == DETAIL_BOOL)
+        json_bool(json, key, detail->bits);
+    else
+        json_string_sized(json, key, detail->string.next, detail->string.left);
+}
+
 void chrome_write_details(struct json_writer *json, struct reader details)
 {
     for (struct detail detail; details_next(&details, &detail);) {
         char key[DETAIL_KEY_BYTES + 1];
         snprintf(key, sizeof key, "%.*s", (int)detail.key.left, (const char *)detail.key.next);
-
-        double number;
-        memcpy(&number, &detail.bits, sizeof number);
-        switch (detail.type) {
-        case DETAIL_INT:
-            json_int(json, key, (int64_t)detail.bits);
-            break;
-        case DETAIL_UINT:
-            json_uint(json, key, detail.bits);
-            break;
-        case DETAIL_DOUBLE:
-            json_double(json, key, number);
-            break;
-        case DETAIL_BOOL:
-            json_bool(json, key, detail.bits);
-            break;
-        case DETAIL_STRING:
-            json_string_sized(json, key, detail.string.next, detail.string.left);
-        }
+        write_detail(json, key, &detail);
     }
 }
 
@@ -97,28 +94,21 @@ static void open_event(struct json_writer *json, const char *phase, const struct
 
 static void write_arguments(struct json_writer *json, const struct placed *placed)
 {
-    struct export_argument arguments[EXPORT_MAX_ARGUMENTS];
+    struct detail arguments[EXPORT_MAX_ARGUMENTS];
     size_t count = export_arguments(placed, arguments);
 
-    /* A user's argument may have the name of one of ours. */
+    /* A detail may have the same key as a field, so a reader needs to know where details start. */
     if (placed->details.left)
         json_uint(json, "own_args", count);
 
     json_open(json, "args", '{');
-    for (const struct export_argument *argument = arguments; argument < arguments + count;
-         argument++) {
-        if (argument->type == DETAIL_STRING)
-            json_string(json, argument->key, argument->string);
-        else if (argument->type == DETAIL_BOOL)
-            json_bool(json, argument->key, argument->bits);
-        else
-            json_uint(json, argument->key, argument->bits);
-    }
+    for (size_t i = 0; i < count; i++)
+        write_detail(json, (const char *)arguments[i].key.next, &arguments[i]);
     chrome_write_details(json, placed->details);
     json_close(json, '}');
 }
 
-/* An end binds to the slice that encloses it, so it follows that slice in the file. */
+/* Viewers attach an arrow's end to the slice around it, so this follows that slice's entry. */
 static void write_flows(struct json_writer *json, const struct placed *placed)
 {
     static const char *const names[] = {"launch", "operation", "message"};
@@ -134,8 +124,7 @@ static void write_flows(struct json_writer *json, const struct placed *placed)
     }
 }
 
-/* Viewers draw a begin with no end as unfinished. Flights overlap freely, so each is an
- * asynchronous slice. */
+/* An open span is a begin with no end. Messages' flights overlap, so they are asynchronous. */
 static const char *phase_of(const struct placed *placed)
 {
     switch (placed->event->kind) {

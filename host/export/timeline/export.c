@@ -13,36 +13,13 @@ static void add_to_flows(struct spool *spool, const struct spooled *spooled)
     flows_add(&CONTAINER_OF(spool, struct exporter, spool)->flows, spool->catalog, spooled);
 }
 
-static struct export_operations *operations_of(struct sink *sink)
-{
-    return &CONTAINER_OF(sink, struct exporter, spool.sink)->operations;
-}
-
-static void take_operation(struct sink *sink, const struct operation *operation)
-{
-    export_operations_add(operations_of(sink), operation);
-}
-
-static void take_open_operations(struct sink *sink, uint32_t process,
-                                 const struct vector *operations)
-{
-    export_operations_set_open(operations_of(sink), process, operations);
-}
-
-static void take_member_left(struct sink *sink, uint32_t member)
-{
-    export_operations_add_left(operations_of(sink), member);
-}
-
 struct sink *exporter_start(struct exporter *exporter, const struct catalog *catalog)
 {
     *exporter = (struct exporter){0};
     flows_init(&exporter->flows);
     spool_init(&exporter->spool, catalog);
     exporter->spool.sink.wants_arguments = true;
-    exporter->spool.sink.operation = take_operation;
-    exporter->spool.sink.open_operations = take_open_operations;
-    exporter->spool.sink.member_left = take_member_left;
+    exporter->spool.sink.next = export_operations_start(&exporter->operations);
     exporter->spool.added = add_to_flows;
     return &exporter->spool.sink;
 }

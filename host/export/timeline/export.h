@@ -16,7 +16,7 @@ struct exporter {
     int64_t base_ns;         /* what was taken off the shared clock's times */
 };
 
-/* Returns the sink, whose `next` is the caller's to set. */
+/* Returns the sink, which goes at the end of a chain. */
 struct sink *exporter_start(struct exporter *exporter, const struct catalog *catalog);
 
 /* Writes Chrome's or Perfetto's format. Call it once, after the ranks' clocks have been aligned. */

@@ -8,7 +8,7 @@
 
 enum item_kind { ITEM_FINISHED, ITEM_OPEN, ITEM_LEFT };
 
-/* A reader cuts long strings, so an item is an object of numbered pieces. */
+/* The JSON reader cuts long strings, so an item is written as an object of numbered pieces. */
 enum { PIECE_BYTES = 1024 };
 
 static const char DIGITS[] = "0123456789abcdef";
@@ -19,8 +19,9 @@ struct item {
     enum item_kind kind;
 };
 
-static void keep(struct export_operations *kept, const struct item *item)
+static void keep(struct sink *sink, const struct item *item)
 {
+    struct export_operations *kept = CONTAINER_OF(sink, struct export_operations, sink);
     size_t parts = item->operation.part_count;
     if (!kept->error &&
         ((!kept->file && !(kept->file = scratch_file_open())) ||
@@ -29,19 +30,19 @@ static void keep(struct export_operations *kept, const struct item *item)
         kept->error = errno;
 }
 
-void export_operations_add(struct export_operations *kept, const struct operation *operation)
+static void take_operation(struct sink *sink, const struct operation *operation)
 {
-    keep(kept, &(struct item){*operation, ITEM_FINISHED});
+    keep(sink, &(struct item){*operation, ITEM_FINISHED});
 }
 
-void export_operations_add_left(struct export_operations *kept, uint32_t member)
+static void take_member_left(struct sink *sink, uint32_t member)
 {
-    keep(kept, &(struct item){.operation.member = member, .kind = ITEM_LEFT});
+    keep(sink, &(struct item){.operation.member = member, .kind = ITEM_LEFT});
 }
 
-void export_operations_set_open(struct export_operations *kept, uint32_t process,
-                                const struct vector *operations)
+static void take_open(struct sink *sink, uint32_t process, const struct vector *operations)
 {
+    struct export_operations *kept = CONTAINER_OF(sink, struct export_operations, sink);
     struct vector *open = vector_reach(&kept->open, struct vector, process);
     if (!open) {
         kept->error = ENOMEM;
@@ -51,6 +52,14 @@ void export_operations_set_open(struct export_operations *kept, uint32_t process
     open->count = 0;
     vector_each (operations, const struct operation, operation)
         operations_add(open, operation);
+}
+
+struct sink *export_operations_start(struct export_operations *kept)
+{
+    *kept = (struct export_operations){.sink = {.operation = take_operation,
+                                                .open_operations = take_open,
+                                                .member_left = take_member_left}};
+    return &kept->sink;
 }
 
 static void write_item(struct json_writer *json, struct item item, const struct spool *spool,

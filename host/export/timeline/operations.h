@@ -10,17 +10,15 @@
 
 #define EXPORT_OPERATIONS_KEY "gputapOperations"
 
-/* The operations that are waiting to be written. All zeros is empty. */
+/* The sink that keeps operations until they can be written. */
 struct export_operations {
+    struct sink sink;
     FILE *file;         /* the finished ones, and the members that left, in order */
     struct vector open; /* for each process, a vector of struct operation */
     int error;
 };
 
-void export_operations_add(struct export_operations *kept, const struct operation *operation);
-void export_operations_set_open(struct export_operations *kept, uint32_t process,
-                                const struct vector *operations);
-void export_operations_add_left(struct export_operations *kept, uint32_t member);
+struct sink *export_operations_start(struct export_operations *kept);
 
 /* Writes them as a member of the JSON object that is open, on the spool's shared clock. */
 gt_status export_operations_write(struct json_writer *json, struct export_operations *kept,

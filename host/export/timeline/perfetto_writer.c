@@ -10,7 +10,7 @@
 /* Rows have their numbers as uuids, and headings count up from here. */
 #define FIRST_HEADING_UUID (UINT64_C(1) << 48)
 
-/* The text outlives the writer, so its address will do as a key. */
+/* A text that has been given an id. It outlives the writer, so its address serves as the key. */
 struct interned {
     const char *text;
     uint64_t field;
@@ -40,7 +40,7 @@ static struct perfetto_writer *writer_of(struct row_visitor *visitor)
 }
 
 /* Returns the id that stands for the text, which is sent in the packet that first uses it. */
-static uint64_t intern(struct perfetto_writer *writer, unsigned field, const char *text)
+static uint64_t intern(struct perfetto_writer *writer, unsigned field, const void *text)
 {
     struct interned key = {text, field};
     uint32_t known = table_count(&writer->interned);
@@ -100,7 +100,7 @@ static uint64_t write_heading(struct perfetto_writer *writer, uint64_t parent, c
     return uuid;
 }
 
-/* Tracks with no parent cannot be ordered, so the ranks have one. */
+/* Perfetto cannot order tracks that have no parent, so the ranks go under a heading too. */
 static bool write_headings(struct perfetto_writer *writer, const struct exporter *exporter)
 {
     uint64_t job = write_heading(writer, 0, "Ranks");
@@ -150,16 +150,15 @@ static void put_number(struct buffer *annotation, enum detail_type type, uint64_
 static void put_annotations(struct perfetto_writer *writer, const struct placed *placed)
 {
     struct buffer *annotation = &writer->annotation;
-    struct export_argument arguments[EXPORT_MAX_ARGUMENTS];
+    struct detail arguments[EXPORT_MAX_ARGUMENTS];
     size_t count = export_arguments(placed, arguments);
 
-    for (const struct export_argument *argument = arguments; argument < arguments + count;
-         argument++) {
+    for (const struct detail *argument = arguments; argument < arguments + count; argument++) {
         proto_uint(annotation, ANNOTATION_NAME_IID,
-                   intern(writer, INTERNED_ANNOTATION_NAMES, argument->key));
+                   intern(writer, INTERNED_ANNOTATION_NAMES, argument->key.next));
         if (argument->type == DETAIL_STRING)
             proto_uint(annotation, ANNOTATION_STRING_IID,
-                       intern(writer, INTERNED_ANNOTATION_STRINGS, argument->string));
+                       intern(writer, INTERNED_ANNOTATION_STRINGS, argument->string.next));
         else
             put_number(annotation, argument->type, argument->bits);
         proto_nest(&writer->body, TRACK_EVENT_ANNOTATIONS, annotation);

@@ -4,7 +4,7 @@
 
 enum {
     MAX_DEPTH = 250,   /* Perfetto drops slices that are too deep */
-    ROWS_SEARCHED = 64 /* past these, only the next in turn is tried, to keep the work linear */
+    ROWS_SEARCHED = 64 /* only one further row is tried, each in turn, to keep the work linear */
 };
 
 struct row {
@@ -51,7 +51,7 @@ static bool fits(struct rows *rows, size_t index, const struct placed *placed, i
                           end_ns <= *vector_at(&row->ends, int64_t, depth - 1));
 }
 
-/* Returns the number of rows if none will do. */
+/* Returns the index of a row that the event fits in or, if there is none, of a new row. */
 static size_t find_row(struct rows *rows, const struct placed *placed, int64_t end_ns)
 {
     size_t count = rows->rows.count;

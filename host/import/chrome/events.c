@@ -1,5 +1,4 @@
-/* Turns each entry of a Chrome trace into a span, a mark or counter samples, by its phase
- * ("ph"). */
+/* Turns each entry of a Chrome trace into a span, a mark or counter samples, by its "ph". */
 #include "import/chrome/events.h"
 
 #include <stdlib.h>
@@ -21,7 +20,7 @@ void chrome_events_init(struct chrome_events *events, struct catalog *catalog, u
         events->keeps_arguments |= sink->wants_arguments;
 }
 
-static void count_repair(struct chrome_events *events, enum import_note which)
+static void count_repair(struct chrome_events *events, enum import_repair which)
 {
     events->names.import->repairs[which]++;
 }
@@ -51,20 +50,20 @@ static uint64_t count_in(struct json_text text)
 }
 
 /* Sets the event's site, and leaves the entry's arguments in events->details. */
-static struct meaning describe(struct chrome_events *events, const struct entry *entry,
-                               struct event *event)
+static struct entry_site describe(struct chrome_events *events, const struct entry *entry,
+                                  struct event *event)
 {
-    struct meaning meaning = chrome_names_site(&events->names, entry, event->kind, absent);
-    event->site = meaning.site;
+    struct entry_site found = chrome_names_site(&events->names, entry, event->kind, absent);
+    event->site = found.site;
 
     buffer_clear(&events->details);
     if (events->keeps_arguments && event->kind != EVENT_DELIVERY) {
         entry_put_arguments(entry, &events->details);
-    } else if (meaning.role == KINETO_SYNC) {
+    } else if (found.role == KINETO_SYNC) {
         entry_put_integer(entry, "wait_on_stream", &events->details);
         entry_put_integer(entry, "wait_on_cuda_event_record_corr_id", &events->details);
     }
-    return meaning;
+    return found;
 }
 
 static void take_complete(struct chrome_events *events, const struct entry *entry,
@@ -76,26 +75,26 @@ static void take_complete(struct chrome_events *events, const struct entry *entr
         return;
     }
 
-    struct meaning meaning = describe(events, entry, event);
-    if (event->time_ns == 0 && event->duration_ns == 0 && meaning.origin == ORIGIN_GPU) {
+    struct entry_site found = describe(events, entry, event);
+    if (event->time_ns == 0 && event->duration_ns == 0 && found.origin == ORIGIN_GPU) {
         count_repair(events, SKIPPED_NEVER_TIMED);
         return;
     }
 
-    uint32_t track = chrome_names_track(&events->names, entry, meaning.origin, false);
+    uint32_t track = chrome_names_track(&events->names, entry, found.origin, false);
     events->last_ns = MAX(events->last_ns, event->time_ns + event->duration_ns);
     pass_event(events, track, event, &events->details);
-    if (meaning.role != KINETO_OTHER)
-        kineto_collectives_take(&events->collectives, meaning.role, entry, event, track);
+    if (found.role != KINETO_OTHER)
+        kineto_collectives_take(&events->collectives, found.role, entry, event, track);
 }
 
 static void take_instant(struct chrome_events *events, const struct entry *entry,
                          struct event *event, bool asynchronous)
 {
     event->kind = EVENT_MARK;
-    struct meaning meaning = describe(events, entry, event);
-    pass_event(events, chrome_names_track(&events->names, entry, meaning.origin, asynchronous),
-               event, &events->details);
+    struct entry_site found = describe(events, entry, event);
+    pass_event(events, chrome_names_track(&events->names, entry, found.origin, asynchronous), event,
+               &events->details);
 }
 
 static bool has_fraction(struct json_text number, int64_t rounded)
@@ -120,13 +119,13 @@ static void take_counter(struct chrome_events *events, const struct entry *entry
             json_text_is(argument->key, "value") ||
             (argument->key.size && argument->key.size == entry->fields[FIELD_NAME].size &&
              !memcmp(argument->key.bytes, entry->fields[FIELD_NAME].bytes, argument->key.size));
-        struct meaning meaning = chrome_names_site(&events->names, entry, EVENT_COUNTER,
-                                                   is_plain ? absent : argument->key);
+        struct entry_site found = chrome_names_site(&events->names, entry, EVENT_COUNTER,
+                                                    is_plain ? absent : argument->key);
         struct event event = {.time_ns = time_ns,
                               .value = (uint64_t)value,
-                              .site = meaning.site,
+                              .site = found.site,
                               .kind = EVENT_COUNTER};
-        pass_event(events, chrome_names_track(&events->names, entry, meaning.origin, false), &event,
+        pass_event(events, chrome_names_track(&events->names, entry, found.origin, false), &event,
                    NULL);
         any = true;
     }
@@ -163,8 +162,8 @@ static void take_begin(struct chrome_events *events, const struct entry *entry, 
         event->id = count_in(message);
     }
 
-    struct meaning meaning = describe(events, entry, event);
-    uint32_t track = chrome_names_track(&events->names, entry, meaning.origin, asynchronous);
+    struct entry_site found = describe(events, entry, event);
+    uint32_t track = chrome_names_track(&events->names, entry, found.origin, asynchronous);
     if (!begun_add(&events->begun, pairing_of(entry, asynchronous), event, track, &events->details))
         count_repair(events, SKIPPED_OVER_LIMIT);
 }
@@ -228,7 +227,7 @@ void chrome_events_take(struct chrome_events *events, const struct entry *entry)
 {
     struct json_text phase = entry->fields[FIELD_PHASE];
     switch (phase.size == 1 ? *phase.bytes : 0) {
-    case 's': /* flow arrows take no time, and correlations say the same */
+    case 's': /* flow arrows are skipped, since the "correlation" arguments say the same */
     case 't':
     case 'f':
         break;

@@ -31,8 +31,8 @@ static void append_cut(struct buffer *key, struct json_text text)
 }
 
 /* Builds the key of the cache: the kind, the category, a NUL and the name, with a last NUL. */
-static void spell(struct buffer *key, const struct entry *entry, enum event_kind kind,
-                  struct json_text counter_key)
+static void build_key(struct buffer *key, const struct entry *entry, enum event_kind kind,
+                      struct json_text counter_key)
 {
     key->size = 0;
     buffer_append(key, &(uint8_t){(uint8_t)kind}, 1);
@@ -46,9 +46,9 @@ static void spell(struct buffer *key, const struct entry *entry, enum event_kind
     buffer_terminate(key);
 }
 
-/* Names with an address or a serial number in them never run out. The GPU's names and the user's
- * own have a budget apart, so that Python's frames cannot use it up. */
-static bool can_afford(struct chrome_names *names, const struct site *site)
+/* Limits distinct names, since those with an address or serial number in them are endless. GPU
+ * names and user annotations have a budget of their own, so that Python's frames cannot use it. */
+static bool take_from_budget(struct chrome_names *names, const struct site *site)
 {
     bool matters = site->origin == ORIGIN_GPU || !text_compare(site->group, "user_annotation");
     struct name_budget *spent = &names->spent[matters];
@@ -61,8 +61,8 @@ static bool can_afford(struct chrome_names *names, const struct site *site)
 }
 
 /* Adds the site for the spelling in names->key. Past the budget, all share "(other names)". */
-static struct meaning learn(struct chrome_names *names, const struct entry *entry,
-                            enum event_kind kind)
+static struct entry_site add_site(struct chrome_names *names, const struct entry *entry,
+                                  enum event_kind kind)
 {
     const char *category = (const char *)names->key.bytes + 1;
     const char *name = category + MIN(entry->fields[FIELD_CATEGORY].size, NAME_MAX_BYTES) + 1;
@@ -70,17 +70,17 @@ static struct meaning learn(struct chrome_names *names, const struct entry *entr
     site.kind = (uint8_t)kind;
     site.activity = kind == EVENT_SPAN ? site.activity : ACTIVITY_NONE;
 
-    struct meaning meaning = {.origin = site.origin, .role = (uint8_t)kineto_role(&site)};
-    if (!can_afford(names, &site)) {
+    struct entry_site found = {.origin = site.origin, .role = (uint8_t)kineto_role(&site)};
+    if (!take_from_budget(names, &site)) {
         names->import->repairs[REPAIRED_FOLDED_NAME]++;
         site.name = "(other names)";
         site.group = site.origin == ORIGIN_GPU ? site.group : NULL;
-        meaning.site = catalog_add_site(names->catalog, site);
-        return meaning;
+        found.site = catalog_add_site(names->catalog, site);
+        return found;
     }
 
-    meaning.site = catalog_add_site(names->catalog, site);
-    const struct site *added = catalog_site(names->catalog, meaning.site);
+    found.site = catalog_add_site(names->catalog, site);
+    const struct site *added = catalog_site(names->catalog, found.site);
     if (entry->fields[FIELD_NAME].size > NAME_MAX_BYTES)
         names->import->repairs[REPAIRED_LONG_NAME]++;
     else if (added && strcmp(added->name, name) != 0)
@@ -88,23 +88,23 @@ static struct meaning learn(struct chrome_names *names, const struct entry *entr
 
     uint32_t number =
         table_intern(&names->spellings, names->key.bytes, names->key.size, names->key.size);
-    struct meaning *kept =
-        number == NONE ? NULL : vector_reach(&names->meanings, struct meaning, number);
+    struct entry_site *kept =
+        number == NONE ? NULL : vector_reach(&names->sites, struct entry_site, number);
     if (kept)
-        *kept = meaning;
-    return meaning;
+        *kept = found;
+    return found;
 }
 
-struct meaning chrome_names_site(struct chrome_names *names, const struct entry *entry,
-                                 enum event_kind kind, struct json_text counter_key)
+struct entry_site chrome_names_site(struct chrome_names *names, const struct entry *entry,
+                                    enum event_kind kind, struct json_text counter_key)
 {
-    spell(&names->key, entry, kind, counter_key);
+    build_key(&names->key, entry, kind, counter_key);
     if (names->key.failed)
-        return (struct meaning){.site = NONE};
+        return (struct entry_site){.site = NONE};
 
     uint32_t number = table_find(&names->spellings, names->key.bytes, names->key.size);
-    const struct meaning *known = vector_get(&names->meanings, struct meaning, number);
-    return known ? *known : learn(names, entry, kind);
+    const struct entry_site *known = vector_get(&names->sites, struct entry_site, number);
+    return known ? *known : add_site(names, entry, kind);
 }
 
 /* Old traces have "stream 7" where new ones have 7. */
@@ -233,7 +233,7 @@ void chrome_names_free(struct chrome_names *names)
 {
     buffer_free(&names->key);
     table_free(&names->spellings);
-    vector_free(&names->meanings);
+    vector_free(&names->sites);
     table_free(&names->threads);
     table_free(&names->labels);
 }

@@ -7,7 +7,7 @@
 #include "import/trace_event/entry.h"
 
 /* What an entry's category and name stand for. */
-struct meaning {
+struct entry_site {
     uint32_t site; /* or NONE */
     uint8_t origin;
     uint8_t role; /* enum kineto_role */
@@ -26,15 +26,15 @@ struct chrome_names {
 
     struct buffer key;
     struct table spellings;
-    struct vector meanings; /* struct meaning, by spelling */
+    struct vector sites; /* struct entry_site, by spelling */
     struct name_budget spent[2];
     struct table threads;
     struct table labels; /* of threads and processes, from metadata */
 };
 
 /* `counter_key` names one of a counter entry's several values, or is absent. */
-struct meaning chrome_names_site(struct chrome_names *names, const struct entry *entry,
-                                 enum event_kind kind, struct json_text counter_key);
+struct entry_site chrome_names_site(struct chrome_names *names, const struct entry *entry,
+                                    enum event_kind kind, struct json_text counter_key);
 
 /* Asynchronous spans overlap freely, so they get a track beside their thread's. */
 uint32_t chrome_names_track(struct chrome_names *names, const struct entry *entry,

@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "event/batcher.h"
-#include "event/details.h"
 #include "event/words.h"
+#include "export/timeline/arguments.h"
 #include "export/timeline/catalog.h"
 
 struct entry {
@@ -42,7 +42,6 @@ bool export_recognize(struct input *input)
     return !*wanted;
 }
 
-/* A negative number wraps, as an event's value holds it. */
 static uint64_t read_number(struct json_reader *json)
 {
     return strtoull(json_read_value(json), NULL, 10);
@@ -73,40 +72,26 @@ static void read_detail(struct export_reader *reader)
 
 static void read_argument(struct json_reader *json, struct entry *entry)
 {
-    struct event *event = &entry->event;
-    event->flags |= json_key_is(json, "value") * EVENT_HAS_VALUE |
-                    json_key_is(json, "failed") * EVENT_FAILED |
-                    json_key_is(json, "cycles") * EVENT_IN_CYCLES |
-                    json_key_is(json, "turns") * EVENT_ACCUMULATED |
-                    json_key_is(json, "channel") * EVENT_HAS_CHANNEL;
+    const char *text = json_read_value(json);
+    uint64_t number = strtoull(text, NULL, 10); /* a counter's negative value wraps */
+    if (*text == '{' || *text == '[')
+        return;
 
-    if (json_key_is(json, "value") || json_key_is(json, "priority") || json_key_is(json, "launch"))
-        event->value = read_number(json);
-    else if (json_key_is(json, "correlation") || json_key_is(json, "message"))
-        event->id = read_number(json);
-    else if (json_key_is(json, "bytes"))
-        event->bytes = read_number(json);
-    else if (json_key_is(json, "cycles"))
-        event->cycles = read_number(json);
-    else if (json_key_is(json, "turns"))
-        event->turns = read_number(json);
-    else if (json_key_is(json, "channel"))
-        event->channel = (uint32_t)read_number(json);
-    else if (json_key_is(json, "nested_ns"))
-        event->nested_ns = (int64_t)(read_number(json) & EVENT_TIME_LIMIT_NS);
-    else if (json_key_is(json, "age_ns"))
-        entry->age_ns = (int64_t)(read_number(json) & EVENT_TIME_LIMIT_NS);
-    else if (json_key_is(json, "block"))
-        entry->place.block = (int64_t)(read_number(json) & INT64_MAX);
+    if (json_key_is(json, "block"))
+        entry->place.block = (int64_t)(number & INT64_MAX);
     else if (json_key_is(json, "thread"))
-        entry->place.thread = (int32_t)(read_number(json) & INT32_MAX);
+        entry->place.thread = (int32_t)(number & INT32_MAX);
     else if (json_key_is(json, "sm"))
-        entry->place.sm = (int32_t)(read_number(json) & INT32_MAX);
-    else if (json_key_is(json, "level")) {
-        uint32_t level = words_find(level_words, LEVELS, json_read_value(json));
-        event->value = level < LEVELS ? level : event->value;
-    } else
-        json_skip(json, true);
+        entry->place.sm = (int32_t)(number & INT32_MAX);
+    else if (json_key_is(json, "age_ns"))
+        entry->age_ns = (int64_t)(number & EVENT_TIME_LIMIT_NS);
+    else if (json_key_is(json, "failed"))
+        entry->event.flags |= EVENT_FAILED;
+    else if (json_key_is(json, "level") &&
+             (number = words_find(level_words, LEVELS, text)) < LEVELS)
+        entry->event.value = number;
+    else
+        export_argument_read(&entry->event, buffer_text(&json->key), number);
 }
 
 static void read_member(struct export_reader *reader, struct entry *entry)
@@ -175,7 +160,7 @@ static bool take_entry(struct export_reader *reader, struct entry *entry)
     if (event_is_accumulated(event))
         event->turns = event_turns(event);
     event->duration_ns *= event_has_duration(event->kind);
-    event->nested_ns = MIN(event->nested_ns, event->duration_ns);
+    event->nested_ns = CLAMP(event->nested_ns, 0, event->duration_ns);
     batcher_add(&reader->batcher, track, entry->place, event, &reader->details);
     return true;
 }

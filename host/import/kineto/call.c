@@ -26,8 +26,7 @@ static const struct element_type types[] = {
     {"ComplexDouble", 16, "c10::complex<double>"},
 };
 
-/* Finds the function in a name like "allreduce" or "nccl:_all_gather_base". Returns NULL if
- * none. */
+/* Returns the function in a name like "allreduce" or "nccl:_all_gather_base", or NULL. */
 static const char *function_in(struct json_text name)
 {
     char letters[64];

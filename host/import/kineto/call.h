@@ -16,7 +16,7 @@ struct kineto_call {
     const struct element_type *type;
     uint64_t elements_in;
     uint64_t elements_out;
-    uint64_t sequence; /* + 1; it counts all functions of the process group together */
+    uint64_t sequence; /* its number + 1 among all calls of the process group */
     uint32_t group;    /* the process group's number + 1, which the caller sets */
 };
 

@@ -101,8 +101,7 @@ static struct kineto_span *span_around(const struct vector *sorted, const struct
     return is_around ? span : NULL;
 }
 
-/* Gives a kernel its host span's call. Of several kernels of one call, only the first gets
- * bytes. */
+/* Gives a kernel its host span's call. If a call has several kernels, only the first gets bytes. */
 static void inherit(struct kineto_call *call, struct kineto_span *host)
 {
     if (host && !call->function) {

@@ -1,5 +1,4 @@
-/* Classifies a PyTorch trace's entries as kernels, copies or calls, by their categories and
- * names. */
+/* Classifies a PyTorch trace's entries as kernels, copies or calls, by category and name. */
 #include "import/kineto/kineto.h"
 
 #include <string.h>

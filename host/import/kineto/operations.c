@@ -14,8 +14,8 @@ struct collective_stream {
 };
 
 /* Counts the calls of one function in one process group. */
-struct counter {
-    struct counter_key {
+struct call_count {
+    struct call_count_key {
         uint32_t group;
         uint32_t site;
     } key;
@@ -29,8 +29,8 @@ static struct collective_stream *stream_of(struct table *streams, uint32_t track
                      table_intern(streams, &track, sizeof track, sizeof(struct collective_stream)));
 }
 
-/* PyTorch gives each process group a stream. Their numbers may differ between ranks, so the group
- * goes by its stream's place among them. Its size is known only if it can be none but the world. */
+/* Makes up a process group for a stream, since PyTorch gives each group its own. Streams' numbers
+ * may differ between ranks, so the id is the stream's position. Only the world's size is known. */
 static uint32_t group_for_stream(struct kineto_collectives *collectives,
                                  const struct table *streams, uint32_t track, struct kineto_job job)
 {
@@ -59,7 +59,7 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
             stream->group = stream->group ? NONE : kernel->call.group;
     }
 
-    /* Past the limit all share one group, in which no rank's order will fit another's. */
+    /* Past the limit, all streams are put in one group, to keep the work linear. */
     const struct table *ordered =
         table_count(&streams) <= MAX_STREAMS ? &streams : &(struct table){0};
     vector_each (&collectives->kernels, struct kineto_span, kernel) {
@@ -73,7 +73,7 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
     table_free(&streams);
 }
 
-/* The category names the kernel's function where that is another, as SendRecv is for AllToAll. */
+/* Names the site after the call. Its category is the kernel's function, if that is different. */
 static uint32_t site_of(struct catalog *catalog, const struct kineto_span *kernel)
 {
     const char *own = function_of_kernel(catalog_site(catalog, kernel->site)->name);
@@ -85,33 +85,33 @@ static uint32_t site_of(struct catalog *catalog, const struct kineto_span *kerne
                                                    .activity = ACTIVITY_COMMUNICATION});
 }
 
-static struct counter *counter_of(struct table *all, const struct kineto_span *kernel)
+static struct call_count *call_count_of(struct table *all, const struct kineto_span *kernel)
 {
-    struct counter_key key = {kernel->call.group, kernel->site};
-    return table_row(all, table_intern(all, &key, sizeof key, sizeof(struct counter)));
+    struct call_count_key key = {kernel->call.group, kernel->site};
+    return table_row(all, table_intern(all, &key, sizeof key, sizeof(struct call_count)));
 }
 
-static bool meets(const struct catalog *catalog, const struct kineto_span *kernel)
+static bool is_sync_point(const struct catalog *catalog, const struct kineto_span *kernel)
 {
     return kernel->site != NONE && function_named(catalog_site(catalog, kernel->site)->name)->meets;
 }
 
-/* The profiler's sequences serve only if each kernel has one of its own. A CUDA graph's replays,
- * for one, do not. */
+/* Gives each kernel its site, and finds the groups whose sequence numbers cannot be used because
+ * they are missing or repeated, as they are in a CUDA graph's replays. */
 static void check_sequences(struct kineto_collectives *collectives, struct table *all)
 {
     vector_each (&collectives->kernels, struct kineto_span, kernel) {
         kernel->site = site_of(collectives->catalog, kernel);
         struct kineto_group *group = table_row(&collectives->groups, kernel->call.group - 1);
-        struct counter *counter = counter_of(all, kernel);
-        if (!group || !counter)
+        struct call_count *calls = call_count_of(all, kernel);
+        if (!group || !calls)
             continue;
 
         uint32_t gpu = catalog_track(collectives->catalog, kernel->track)->gpu_plus_one;
         group->gpu = !group->gpu || group->gpu == gpu ? gpu : NONE;
-        group->lacks_sequences |=
-            meets(collectives->catalog, kernel) && kernel->call.sequence <= counter->last_sequence;
-        counter->last_sequence = kernel->call.sequence;
+        group->lacks_sequences |= is_sync_point(collectives->catalog, kernel) &&
+                                  kernel->call.sequence <= calls->last_sequence;
+        calls->last_sequence = kernel->call.sequence;
     }
 }
 
@@ -147,8 +147,8 @@ static void pass_operation(struct kineto_collectives *collectives, struct table 
 {
     const struct kineto_call *call = &kernel->call;
     const struct kineto_group *group = table_row(&collectives->groups, call->group - 1);
-    struct counter *counter = counter_of(all, kernel);
-    if (!group || !counter || group->member == NONE) {
+    struct call_count *calls = call_count_of(all, kernel);
+    if (!group || !calls || group->member == NONE) {
         sink_add_count(collectives->sink, COUNTER_OVER_LIMIT, 1);
         return;
     }
@@ -170,11 +170,11 @@ static void pass_operation(struct kineto_collectives *collectives, struct table 
         operation.count = operation.bytes / call->type->bytes;
     }
 
-    /* A file with no rank may be of another run, and one with several GPUs is no one rank. */
+    /* Do not match a file with several GPUs, or one with no rank, which may be of another run. */
     const struct process *process = catalog_process(collectives->catalog, collectives->process);
     if (process->import.rank_source != RANK_MISSING && group->gpu != NONE &&
-        meets(collectives->catalog, kernel))
-        operation.sequence = group->lacks_sequences ? ++counter->count : call->sequence;
+        is_sync_point(collectives->catalog, kernel))
+        operation.sequence = group->lacks_sequences ? ++calls->count : call->sequence;
     sink_operation(collectives->sink, &operation);
 }
 
@@ -192,10 +192,10 @@ void kineto_collectives_finish(struct kineto_collectives *collectives, struct ki
     kineto_collectives_join(collectives);
     give_groups(collectives, job);
 
-    struct table counters = {0};
-    check_sequences(collectives, &counters);
+    struct table counts = {0};
+    check_sequences(collectives, &counts);
     add_members(collectives);
     vector_each (&collectives->kernels, const struct kineto_span, kernel)
-        pass_operation(collectives, &counters, kernel);
-    table_free(&counters);
+        pass_operation(collectives, &counts, kernel);
+    table_free(&counts);
 }

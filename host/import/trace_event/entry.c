@@ -1,8 +1,8 @@
 /* Splits an entry of a Chrome trace into its fields. Nearly every entry is valid JSON without
- * escapes, and is scanned in place. At the first surprise, the forgiving reader starts it again.
+ * escapes, and is scanned in place. Any other is read again by the slower, forgiving JSON reader.
  *
- * Each scan_ function returns what follows the thing scanned, or NULL. None passes a zero byte, so
- * the input's padding ends them all. */
+ * Each scan_ function returns what follows the thing scanned, or NULL. All stop at a zero byte, so
+ * the input's padding keeps them within bounds. */
 #include "import/trace_event/entry.h"
 
 #ifdef __SSE2__

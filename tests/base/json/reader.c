@@ -5,8 +5,7 @@
 
 static bool to_ns(const char *microseconds, int64_t *ns)
 {
-    struct buffer text = {.bytes = (uint8_t *)microseconds, .size = strlen(microseconds)};
-    return json_scaled_integer(&text, 3, ns);
+    return json_text_scaled((struct json_text){microseconds, strlen(microseconds)}, 3, ns);
 }
 
 TEST(every_spelling_of_a_number_is_exact)

@@ -1,0 +1,156 @@
+/* Writes an item for each call of a sink, and makes the same call when the item is read. */
+#include "gtap/item_sink.h"
+
+#include "gtap/coder.h"
+
+static struct gtap_item_sink *begin(struct sink *sink)
+{
+    struct gtap_item_sink *items = CONTAINER_OF(sink, struct gtap_item_sink, sink);
+    if (items->begin)
+        items->begin(items);
+    return items;
+}
+
+static void put_digest(struct sink *sink, const struct digest *digest)
+{
+    struct gtap_item_sink *items = begin(sink);
+    gtap_put_digest(&items->coder, digest);
+    items->end(items, GTAP_DIGEST, NONE);
+}
+
+static void put_counter(struct sink *sink, enum trace_counter counter, uint64_t amount)
+{
+    struct gtap_item_sink *items = begin(sink);
+    buffer_put_uint(&items->item, counter);
+    buffer_put_uint(&items->item, amount);
+    items->end(items, GTAP_COUNTER, NONE);
+}
+
+static void put_open_spans(struct sink *sink, uint32_t process, const struct vector *spans)
+{
+    struct gtap_item_sink *items = begin(sink);
+    gtap_put_open_spans(&items->coder, spans);
+    items->end(items, GTAP_OPEN_SPANS, process);
+}
+
+static void put_operation(struct sink *sink, const struct operation *operation)
+{
+    struct gtap_item_sink *items = begin(sink);
+    gtap_put_operation(&items->coder, operation);
+    items->end(items, GTAP_OPERATION, operation->process);
+}
+
+static void put_open_operations(struct sink *sink, uint32_t process, const struct vector *open)
+{
+    struct gtap_item_sink *items = begin(sink);
+    gtap_put_open_operations(&items->coder, open);
+    items->end(items, GTAP_OPEN_OPERATIONS, process);
+}
+
+static void put_sums(struct sink *sink, const struct operation_sums *sums)
+{
+    struct gtap_item_sink *items = begin(sink);
+    gtap_put_sums(&items->coder, sums);
+    items->end(items, GTAP_SUMS, sums->process);
+}
+
+static void put_note(struct sink *sink, const struct note *note)
+{
+    struct gtap_item_sink *items = begin(sink);
+    buffer_put_uint(&items->item, note->kind);
+    buffer_put_int(&items->item, note->time_ns);
+    buffer_put_blob(&items->item, note->json.next, note->json.left);
+    items->end(items, GTAP_NOTE, note->process);
+}
+
+struct sink gtap_item_callbacks(void)
+{
+    return (struct sink){.digest = put_digest,
+                         .count = put_counter,
+                         .open_spans = put_open_spans,
+                         .operation = put_operation,
+                         .open_operations = put_open_operations,
+                         .sums = put_sums,
+                         .note = put_note};
+}
+
+/* In a trace, a reference to an unknown catalog entry is damage. In a partial result it means that
+ * the job's catalog was full, and what cannot do without the entry is counted as over the limit. */
+static bool is_damaged(const struct gtap_coder *coder)
+{
+    return coder->in->failed || (coder->saw_unknown && coder->form == FORM_TRACE);
+}
+
+static void pass_digest(struct gtap_coder *coder, struct sink *sink)
+{
+    struct summary summary = {0};
+    struct digest digest = gtap_get_digest(coder, &summary);
+    struct cell_key key = digest.key;
+    bool lacks_entry = key.site == NONE || (key.scope == SCOPE_LANE && key.value == NONE);
+    if (!is_damaged(coder) && lacks_entry)
+        sink_add_count(sink, COUNTER_OVER_LIMIT, summary.moments.count);
+    else if (!is_damaged(coder))
+        sink_digest(sink, &digest);
+    summary_clear(&summary);
+}
+
+static void pass_counter(struct reader *in, struct sink *sink)
+{
+    uint64_t counter = reader_uint(in);
+    uint64_t amount = reader_uint(in);
+    if (counter < TRACE_COUNTERS)
+        sink_add_count(sink, (enum trace_counter)counter, amount);
+}
+
+static void pass_operation(struct gtap_coder *coder, uint32_t process, struct sink *sink)
+{
+    struct operation operation = gtap_get_operation(coder, process);
+    if (!is_damaged(coder))
+        sink_operation(sink, &operation);
+}
+
+static void pass_sums(struct gtap_coder *coder, uint32_t process, struct sink *sink)
+{
+    struct operation_sums sums = gtap_get_sums(coder, process);
+    if (!is_damaged(coder) && coder->saw_unknown)
+        sink_add_count(sink, COUNTER_OVER_LIMIT, sums.totals.count);
+    else if (!is_damaged(coder))
+        sink_sums(sink, &sums);
+}
+
+/* Bounds the memory that cJSON takes. It makes at most one node for each of these characters. */
+static uint64_t parsed_bytes(struct reader json)
+{
+    enum { NODE_BYTES = 128 };
+    uint64_t nodes = 0;
+    for (size_t i = 0; i < json.left; i++)
+        nodes += json.next[i] == ',' || json.next[i] == '[' || json.next[i] == '{';
+    return nodes * NODE_BYTES;
+}
+
+static void pass_note(struct gtap_coder *coder, uint32_t process, struct sink *sink)
+{
+    struct reader *in = coder->in;
+    uint64_t kind = reader_uint(in);
+    struct note note = {process, (enum note_kind)(kind % NOTE_KINDS), get_time(in), {0}};
+    note.json = reader_blob(in);
+    in->failed |= note.json.left > NOTE_MAX_BYTES;
+    coder->note_bytes += parsed_bytes(note.json);
+    if (!in->failed && kind < NOTE_KINDS)
+        sink_note(sink, &note);
+}
+
+void gtap_pass_item(struct gtap_coder *coder, uint64_t type, uint32_t process, struct sink *sink)
+{
+    coder->saw_unknown = false;
+    if (type == GTAP_OPERATION)
+        pass_operation(coder, process, sink);
+    else if (type == GTAP_DIGEST)
+        pass_digest(coder, sink);
+    else if (type == GTAP_COUNTER)
+        pass_counter(coder->in, sink);
+    else if (type == GTAP_SUMS)
+        pass_sums(coder, process, sink);
+    else if (type == GTAP_NOTE)
+        pass_note(coder, process, sink);
+}
