@@ -251,6 +251,13 @@ class ReadingBack(Case):
         (self.folder / "out.json").write_text(text, "utf-8-sig")
         self.assertEqual(self.report("out.json"), report)
 
+    def test_an_export_whose_keys_were_sorted_is_read_with_a_warning(self):
+        self.gputap("export", "-o", "out.json", self.record())
+        path = self.folder / "out.json"
+        self.assertNotIn("reordered", self.gputap("report", path).stderr)
+        path.write_text(json.dumps(json.loads(path.read_text("utf-8")), sort_keys=True))
+        self.assertIn("its keys have been reordered", self.gputap("report", path).stderr)
+
     def test_an_export_that_was_cut_off_or_spoiled_gives_what_is_sound(self):
         self.gputap("export", "-o", "out.json", self.record())
         text = (self.folder / "out.json").read_text()

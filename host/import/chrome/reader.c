@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "export/timeline/catalog.h"
 #include "import/chrome/events.h"
 #include "import/imports.h"
 
@@ -117,6 +118,10 @@ static void read_top_member(struct chrome_reader *reader)
     } else if (json_key_is(json, "host_name")) {
         reader->process.host = text_intern(&reader->catalog->names, json_read_value(json));
     } else {
+        if (json_key_is(json, EXPORT_CATALOG_KEY))
+            SAY_ONCE("%s was exported by gputap, but its keys have been reordered: it is read as "
+                     "another tool's trace, with one rank and no collectives",
+                     json->input->path);
         json_skip(json, true);
     }
 }
