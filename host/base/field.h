@@ -11,6 +11,9 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a number's low bytes 
 /* A field's offset and size, as two initialisers or arguments. */
 #define FIELD_OF(type, member) offsetof(type, member), sizeof(((type *)0)->member)
 
+/* Goes before a loop over a constant table, so that each row compiles to code for its field. */
+#define UNROLL_FIELDS _Pragma("GCC unroll 16")
+
 static inline uint64_t field_get(const void *object, size_t offset, size_t size)
 {
     uint64_t value = 0;

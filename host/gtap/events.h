@@ -12,9 +12,6 @@ enum { SHAPE_HAS_FIELDS = 1, SHAPE_HAS_PLACE = 2, SHAPE_PLAIN = 4, SHAPE_BITS = 
 /* The bits of an event's mask of fields that have no row in event_fields. */
 enum { GTAP_HAS_SELF_TIME = 1, GTAP_HAS_DETAILS = 64 };
 
-/* Goes before a loop over event_fields, so that each row compiles to code for its own field. */
-#define UNROLL_FIELDS _Pragma("GCC unroll 16")
-
 /* Predicts a site's next gap or duration. The guess is an earlier value near the running mean,
  * because real values are whole numbers of timer steps and so repeat exactly, unlike the mean. */
 struct guess {

@@ -57,7 +57,9 @@ static void keep_details(struct spool *spool, struct spooled *spooled, struct re
         return;
     }
     spooled->details_at = spool->details_size;
-    spooled->details_size = (uint32_t)details.left;
+    spooled->details_size = details.left;
+    if (spooled->details_at != spool->details_size || spooled->details_size != details.left)
+        spool->error = EFBIG;
     spool->details_size += details.left;
 }
 

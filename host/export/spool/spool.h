@@ -27,9 +27,11 @@ struct spooled {
     struct spool_key key;
     struct event event; /* an open span's duration is its age */
     struct place place;
-    uint64_t details_at; /* in the spool's file of details */
-    uint32_t details_size;
+    uint64_t details_at : 40; /* in the spool's file of details */
+    uint64_t details_size : 24;
 };
+
+_Static_assert(sizeof(struct spooled) % 128 != 0, "sorting would use only half of the CPU's cache");
 
 /* How many events a track has, and the time that they cover. */
 struct spool_extent {

@@ -61,7 +61,9 @@ size_t export_arguments(const struct placed *placed, struct detail out[EXPORT_MA
 {
     const struct event *event = placed->event;
     struct detail *next = out;
-    for (const struct exported_field *field = fields; field < fields + COUNT_OF(fields); field++) {
+    UNROLL_FIELDS
+    for (size_t row = 0; row < COUNT_OF(fields); row++) {
+        const struct exported_field *field = &fields[row];
         uint64_t value = field_get(event, field->offset, field->size);
         bool applies = (field->kinds & 1 << event->kind) &&
                        (event->flags & (field->flag | field->unless)) == field->flag;
