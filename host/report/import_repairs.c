@@ -60,7 +60,7 @@ static void add_cause(struct cause *cause, uint64_t count, const char *file)
 static void add_causes(struct causes *causes, const struct process *process)
 {
     for (int note = 0; note < IMPORT_NOTES; note++)
-        add_cause(&causes->notes[note], process->import.notes[note], process->file);
+        add_cause(&causes->notes[note], process->import.repairs[note], process->file);
     add_cause(&causes->ranks[process->import.rank_source], 1, process->file);
 }
 
@@ -117,8 +117,8 @@ static void write_notes(const struct import *import, const char *key, int first,
 {
     json_open(json, key, '{');
     for (int note = first; note < end; note++)
-        if (import->notes[note])
-            json_uint(json, notes[note].key, import->notes[note]);
+        if (import->repairs[note])
+            json_uint(json, notes[note].key, import->repairs[note]);
     json_close(json, '}');
 }
 

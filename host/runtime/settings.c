@@ -293,7 +293,11 @@ static gt_status apply_file(struct settings *settings, const char *path)
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "cannot read the configuration file %s",
                     gt_last_error());
 
-    input_start_text(&input);
+    if (input_start_text(&input) != GT_OK) {
+        input_close(&input);
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "the configuration file %s", gt_last_error());
+    }
+
     size_t size = input_have(&input, CONFIG_FILE_BYTES);
     char *text = strndup((const char *)input.next, size);
 

@@ -116,12 +116,12 @@ TEST(a_file_may_have_numbers_of_many_digits)
     assert_int_equal(values->trace_limit_bytes, 1000000000000000);
 }
 
-TEST(a_file_may_be_utf16)
+TEST(a_file_in_utf16_is_refused_with_advice)
 {
     write_file("\xff\xfe{\0\"\0l\0a\0n\0e\0s\0\"\0:\0"
                "7\0}\0");
-    assert_ok(load(CONFIG(.config = FILE_NAME)));
-    assert_int_equal(values->lanes, 7);
+    assert_int_equal(load(CONFIG(.config = FILE_NAME)), GT_ERROR_INVALID_ARGUMENT);
+    assert_contains(gt_last_error(), "iconv -f UTF-16 -t UTF-8");
 }
 
 TEST(variables_override_the_file_which_overrides_the_struct)
@@ -226,7 +226,7 @@ int main(void)
         cmocka_unit_test_teardown(every_setting_from_a_struct, clean_up),
         cmocka_unit_test_teardown(every_setting_from_variables, clean_up),
         cmocka_unit_test_teardown(every_setting_from_a_file, clean_up),
-        cmocka_unit_test_teardown(a_file_may_be_utf16, clean_up),
+        cmocka_unit_test_teardown(a_file_in_utf16_is_refused_with_advice, clean_up),
         cmocka_unit_test_teardown(a_file_may_have_numbers_of_many_digits, clean_up),
         cmocka_unit_test_teardown(variables_override_the_file_which_overrides_the_struct, clean_up),
         cmocka_unit_test_teardown(zero_can_be_said_in_a_struct, clean_up),

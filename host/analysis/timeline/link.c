@@ -32,7 +32,7 @@ struct placed {
 
 static uint64_t stream_of(const struct timeline *timeline, uint32_t track, uint64_t number)
 {
-    return (uint64_t)catalog_track(timeline->catalog, track)->tap << 32 | (uint32_t)number;
+    return (uint64_t)catalog_track(timeline->catalog, track)->gpu_plus_one << 32 | (uint32_t)number;
 }
 
 static uint64_t own_stream(const struct timeline *timeline, uint32_t track)

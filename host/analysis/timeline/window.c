@@ -108,7 +108,7 @@ static bool cut_turns(const struct bounds *bounds, struct event *event)
 
     event->duration_ns = time_of_turns(event, end) - time_of_turns(event, first);
     event->nested_ns = 0;
-    event->bytes = end - first;
+    event->turns = end - first;
     event->time_ns = MAX(event->time_ns, bounds->from_ns);
     return true;
 }

@@ -68,12 +68,12 @@ static struct strip *find_strip(struct track_blocks *track, const struct spooled
                                 int64_t start_ns)
 {
     enum strip_kind kind = STRIP_MARKS;
-    if (event->kind == EVENT_SPAN || event->kind == EVENT_COUNTER)
-        kind = event->kind == EVENT_SPAN ? STRIP_SPANS : STRIP_COUNTER;
+    if (event->event.kind == EVENT_SPAN || event->event.kind == EVENT_COUNTER)
+        kind = event->event.kind == EVENT_SPAN ? STRIP_SPANS : STRIP_COUNTER;
 
     vector_each (&track->strips, struct strip, strip) {
         const struct block *last = last_block(strip);
-        if (strip->kind == kind && strip->series == event->key.series &&
+        if (strip->kind == kind && strip->series == event->key.section &&
             (!last || last->end_ns <= start_ns))
             return strip;
     }
@@ -82,15 +82,16 @@ static struct strip *find_strip(struct track_blocks *track, const struct spooled
 
     struct strip *strip = vector_push(&track->strips, struct strip);
     if (strip)
-        *strip = (struct strip){.kind = kind, .series = event->key.series};
+        *strip = (struct strip){.kind = kind, .series = event->key.section};
     track->failed |= !strip;
     return strip;
 }
 
-static struct block block_of(const struct spooled *event, int64_t start_ns, uint32_t layer)
+static struct block block_of(const struct spooled *spooled, int64_t start_ns, uint32_t layer)
 {
-    bool open = event->key.duration_ns == SPOOL_OPEN;
-    int64_t length_ns = MIN(open ? event->nested_ns : event->key.duration_ns, INT64_MAX - start_ns);
+    const struct event *event = &spooled->event;
+    bool open = spooled->key.duration_ns == SPOOL_OPEN;
+    int64_t length_ns = MIN(event->duration_ns, INT64_MAX - start_ns);
     struct block block = {
         .start_ns = start_ns,
         .end_ns = start_ns + length_ns,

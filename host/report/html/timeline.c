@@ -162,7 +162,7 @@ static void write_strip(struct html_timeline *timeline, const struct strip *stri
 /* A flight is its send and its receipt, which are shown, and a claim takes no time. */
 static bool is_drawn(const struct spooled *event)
 {
-    return event->kind != EVENT_DELIVERY && event->kind != EVENT_CLAIM;
+    return event->event.kind != EVENT_DELIVERY && event->event.kind != EVENT_CLAIM;
 }
 
 static uint32_t layer_of(const struct catalog *catalog, uint32_t number)
@@ -186,7 +186,7 @@ static const struct spooled *write_track(struct html_timeline *timeline,
         if (is_drawn(event) && is_shown)
             track_blocks_add(&track, event,
                              spool_shared_ns(spool, number, event->key.time_ns) - spool->first_ns,
-                             layer_of(spool->catalog, event->site));
+                             layer_of(spool->catalog, event->event.site));
         else
             track.left_out += is_drawn(event);
     }

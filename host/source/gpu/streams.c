@@ -56,7 +56,7 @@ static uint32_t track_of(struct gpu_streams *streams, struct stream_key key)
                           .number = key.stream,
                           .process = streams->process,
                           .device = NONE,
-                          .tap = key.device + 1,
+                          .gpu_plus_one = key.device + 1,
                           .origin = key.origin};
     row->track = catalog_add_track(streams->catalog, track) + 1;
     return row->track - 1;

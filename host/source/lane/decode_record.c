@@ -121,7 +121,7 @@ static enum verdict take_accumulated(struct decoder *decoder, struct lane *lane,
 
     add_event(decoder, lane, record->site, end_ticks,
               (struct event){.duration_ns = view_length_ns(&decoder->view, total_ticks),
-                             .bytes = turns,
+                             .turns = turns,
                              .flags = EVENT_ACCUMULATED});
     return VERDICT_DELIVERED;
 }
@@ -167,7 +167,7 @@ static enum verdict take_cycle_span(struct decoder *decoder, struct lane *lane,
 
     span.duration_ns =
         MAX((int64_t)(length_ticks * decoder->lanes->clock.ns_per_tick + 0.5), span.nested_ns);
-    span.bytes = record->first;
+    span.cycles = record->first;
     span.flags = EVENT_IN_CYCLES;
     add_event(decoder, lane, record->site, end_ticks, span);
     return VERDICT_DELIVERED;

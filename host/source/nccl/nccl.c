@@ -57,7 +57,7 @@ uint32_t nccl_track(struct nccl *nccl, struct comm *comm, unsigned track)
                           .number = track,
                           .process = nccl->threads->process,
                           .device = comm->device,
-                          .tap = comm->member + 1,
+                          .member_plus_one = comm->member + 1,
                           .origin = on_gpu ? ORIGIN_GPU : ORIGIN_HOST};
     uint32_t number = catalog_add_track(nccl->catalog, entry);
     comm->tracks[track] = comm->member == NONE ? 0 : number + 1;

@@ -25,7 +25,7 @@ typedef enum gt_status {
     GT_ERROR_FORMAT = 7
 } gt_status;
 
-/* Why this thread's latest failing call failed, in a sentence. */
+/* Returns a sentence that says why this thread's latest failing call failed. */
 GT_API const char *gt_last_error(void);
 GT_API const char *gt_version(void);
 
@@ -39,7 +39,7 @@ typedef enum gt_level {
     GT_LEVEL_CRITICAL = 6
 } gt_level;
 
-/* Only work counts towards a bottleneck or an imbalance. */
+/* What a site's time is spent on. Only work counts towards a bottleneck or an imbalance. */
 typedef enum gt_site_class {
     GT_SITE_WORK = 0,
     GT_SITE_WAIT = 1, /* held up by another block, a peer or memory */

@@ -8,8 +8,8 @@ enum { COMMON, RARE, OUTER };
 
 static void add_span(struct track_blocks *track, uint32_t site, int64_t start_ns, int64_t length_ns)
 {
-    track_blocks_add(track, &(struct spooled){.key.duration_ns = length_ns, .site = site}, start_ns,
-                     site);
+    track_blocks_add(track, &(struct spooled){.event = {.duration_ns = length_ns, .site = site}},
+                     start_ns, site);
 }
 
 static const struct vector *blocks_of(const struct track_blocks *track, size_t strip)
