@@ -1,4 +1,4 @@
-/* A growable array of any type. */
+/* Grows, sorts and frees arrays of any type. */
 #include "base/vector.h"
 
 #include <stdlib.h>
@@ -45,4 +45,11 @@ void vector_free(struct vector *vector)
 {
     free(vector->items);
     *vector = (struct vector){0};
+}
+
+void vector_free_nested(struct vector *vectors)
+{
+    vector_each (vectors, struct vector, inner)
+        vector_free(inner);
+    vector_free(vectors);
 }

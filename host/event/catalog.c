@@ -1,4 +1,4 @@
-/* The tables of sites, tracks, devices, processes and members. */
+/* Adds and looks up the catalog's sites, tracks, devices, processes and communicator members. */
 #include "event/catalog.h"
 
 #include <inttypes.h>
@@ -9,6 +9,7 @@ _Static_assert(sizeof(struct site) == 32 && sizeof(struct track) == 40, "keys ha
 
 enum { MAX_RENAMINGS = 1 << 16 };
 
+/* A track can be renamed, so the key that it is found by is kept apart from it. */
 struct track_row {
     struct track key;
     struct track track;
@@ -19,7 +20,7 @@ struct process_row {
     struct process process;
 };
 
-/* Once a table is full its names are only looked up, so that the pool stops growing as well. */
+/* Interns *name. If the entry's table is full it only looks it up, so that memory stops growing. */
 static bool intern_name(struct catalog *catalog, const char **name, bool full)
 {
     if (!*name)
@@ -45,11 +46,8 @@ static void rename_track(struct catalog *catalog, uint32_t number, const char *n
     if (!text_compare(track->name, name) || catalog->renamed.count == MAX_RENAMINGS)
         return;
 
-    uint32_t *entry = vector_push(&catalog->renamed, uint32_t);
-    if (entry) {
-        *entry = number;
+    if (vector_append(&catalog->renamed, &number))
         track->name = text_intern(&catalog->names, name);
-    }
 }
 
 uint32_t catalog_add_track(struct catalog *catalog, struct track track)

@@ -1,24 +1,19 @@
-/* Batches of events in a chunk's columns. Numbers are stored as differences from earlier ones of
- * their site or track in the chunk, which the writer and the reader both remember. */
+/* Stores batches of events in a chunk's columns, and reads them back. Numbers are stored as changes
+ * from earlier ones of their site or track in the chunk, which writer and reader both remember. */
 #ifndef GTAP_EVENTS_H
 #define GTAP_EVENTS_H
 
-#include "base/vector.h"
-#include "event/batch.h"
-#include "event/catalog.h"
+#include "event/catalog_fields.h"
 #include "gtap/columns.h"
 
 /* A batch's shape is its count, above these bits. */
 enum { SHAPE_HAS_FIELDS = 1, SHAPE_HAS_PLACE = 2, SHAPE_PLAIN = 4, SHAPE_BITS = 3 };
 
-/* An event's fields are a bit for each of the optional columns, in their order, and one more. */
-enum {
-    OPTIONAL_COLUMNS = GTAP_COLUMNS - COLUMN_OWN_TIME,
-    GTAP_HAS_DETAILS = 1 << OPTIONAL_COLUMNS
-};
+/* The bits of an event's mask of fields that have no row in event_fields. */
+enum { GTAP_HAS_SELF_TIME = 1, GTAP_HAS_DETAILS = 64 };
 
-/* The next number is expected to be a past one that is near their running mean. Unlike the mean,
- * that is a whole number of the timer's steps. */
+/* Predicts a site's next gap or duration. The guess is an earlier value near the running mean,
+ * because real values are whole numbers of timer steps and so repeat exactly, unlike the mean. */
 struct guess {
     uint64_t number;
     uint64_t mean;
@@ -33,23 +28,33 @@ static inline void guess_learn(struct guess *guess, uint64_t number)
     guess->mean += (uint64_t)((int64_t)off >> 3);
 }
 
-/* Each is as if all zeros when its `chunk` is an earlier one. Arithmetic on them wraps. */
+/* What is remembered of a site, and below of a track. Each counts as all zeros when its `chunk` is
+ * an earlier one. Arithmetic on them wraps. */
 struct site_memory {
     uint64_t chunk;
     struct guess gap;
     struct guess duration;
-    uint64_t value;
-    uint64_t bytes;
     uint32_t number; /* the reader's, in its catalog */
     uint8_t kind;
+    uint64_t last[EVENT_FIELDS];
 };
 
 struct track_memory {
     uint64_t chunk;
     uint64_t end;
-    uint64_t id;
     struct place place;
+    uint64_t last[EVENT_FIELDS];
 };
+
+/* Returns the last value of an optional field that is stored as a change, or else NULL. */
+static inline uint64_t *last_value_of(size_t field, struct site_memory *site,
+                                      struct track_memory *track)
+{
+    if (event_fields[field].coding == STORE_AS_IS)
+        return NULL;
+    return event_fields[field].coding == STORE_CHANGE_IN_SITE ? &site->last[field]
+                                                              : &track->last[field];
+}
 
 struct events_memory {
     struct vector sites;
@@ -58,7 +63,7 @@ struct events_memory {
     uint64_t track;
     uint64_t clock_error;
 
-    /* Of the batch at hand. */
+    /* The columns of the current batch, unpacked. */
     uint64_t numbers[GTAP_COLUMNS - COLUMN_SITE][BATCH_EVENTS];
 };
 
@@ -73,7 +78,7 @@ static inline void events_memory_start_chunk(struct events_memory *memory)
     memory->track = memory->clock_error = 0;
 }
 
-/* NULL if memory ran out. */
+/* Returns what is remembered of the track in this chunk, or NULL if memory ran out. */
 static inline struct track_memory *events_memory_track(struct events_memory *memory,
                                                        uint64_t number)
 {
@@ -96,7 +101,7 @@ struct events_writer {
     void (*use_site)(struct events_writer *writer, uint32_t site);
 };
 
-/* Details go into `item`, which fails if memory ran out. */
+/* Adds the batch to the columns, and its details to `item`, which fails if memory ran out. */
 void gtap_put_events(struct events_writer *writer, const struct catalog *catalog,
                      const struct batch *batch, struct buffer *item);
 
@@ -104,13 +109,12 @@ struct events_reader {
     struct events_memory memory;
     struct column_reader columns;
     const struct catalog *catalog;
-    const struct vector *sites; /* from the file's numbers to the catalog's, + 1 */
-    const struct vector *tracks;
+    const struct renumbering *numbers;
     struct columns spans;
     struct event events[BATCH_EVENTS];
 };
 
-/* The batch holds until the next call, unless `item` has failed. */
+/* Returns the chunk's next batch, valid until the next call. A bad one sets item->failed. */
 struct batch gtap_get_events(struct events_reader *reader, struct reader *item);
 
 #endif

@@ -1,4 +1,4 @@
-/* The thread that writes a trace file. */
+/* Runs the thread that writes queued chunks to a trace file, and trims the file near its limit. */
 #include "gtap/file.h"
 
 #include <limits.h>
@@ -29,14 +29,14 @@ struct gtap_file {
     uint64_t finished_chunks;
     bool closing;
 
-    /* The thread's own. */
+    /* Only the writing thread uses these. */
     struct gtap_output output;
     struct gtap_trim *trim; /* or NULL */
     uint64_t trim_at_bytes;
 };
 
-/* At three quarters of the limit, all but the newest three eighths are summed up. Totals that take
- * much of the limit put the next trim off, so that each makes room. */
+/* When the file reaches 6/8 of its limit, all but the newest 3/8 is replaced by totals. If the
+ * totals themselves are large, the next trim waits until the file has grown by another 1/8. */
 static void keep_within_limit(struct gtap_file *file)
 {
     uint64_t eighth = file->limit_bytes / 8;
@@ -57,7 +57,7 @@ static void keep_within_limit(struct gtap_file *file)
     }
 }
 
-/* Called, and returns, with the lock held. */
+/* Writes every queued chunk. The caller holds the lock, which is released around each write. */
 static void write_queue(struct gtap_file *file)
 {
     struct vector queue = file->queue;
@@ -155,9 +155,8 @@ void gtap_file_append(void *gtap_file, struct buffer *chunk)
 {
     struct gtap_file *file = gtap_file;
     pthread_mutex_lock(&file->lock);
-    struct buffer *queued = vector_push(&file->queue, struct buffer);
+    struct buffer *queued = vector_append(&file->queue, chunk);
     if (queued) {
-        *queued = *chunk;
         *chunk = (struct buffer){0};
         file->appended_chunks++;
         file->state.waiting_bytes += queued->size;
@@ -178,7 +177,7 @@ struct gtap_file_state gtap_file_state(struct gtap_file *file)
     return state;
 }
 
-/* Returns false if the file has taken nothing for a while, now or in an earlier wait. */
+/* Waits for the queue to be written. Returns false if the file stalls, or is still stalled. */
 static bool catch_up(struct gtap_file *file)
 {
     pthread_mutex_lock(&file->lock);

@@ -1,4 +1,4 @@
-/* Finding the sound chunks of a .gtap file. */
+/* Finds and unpacks the chunks of a .gtap file for the decoder, skipping any that are damaged. */
 #include "gtap/reader.h"
 
 #include <errno.h>
@@ -10,12 +10,13 @@
 #include "gtap/decoder.h"
 #include "gtap/format.h"
 
-/* At six bytes a span, this leaves each a twentieth of a bit: only a made-up clock is so even. */
+/* The most times that a file may grow in unpacking. At six bytes a span, this ratio would leave
+ * each span a twentieth of a bit, and no real trace compresses so well. */
 enum { MAX_UNPACKING = 1000 };
 
 struct gtap_reader {
     struct input *input;
-    const struct gtap_part *part;
+    const struct gtap_prefix *prefix;
     uint64_t read_bytes;
     uint64_t worked_bytes; /* checked or unpacked */
     ZSTD_DCtx *decompressor;
@@ -34,7 +35,7 @@ static void skip(struct gtap_reader *reader, size_t size)
     reader->read_bytes += size;
 }
 
-/* A header that fails its checksum says nothing, and the chunks are tried as this version's. */
+/* A header with a bad checksum counts as damage, and the chunks are tried as this version's. */
 static gt_status read_header(struct gtap_reader *reader)
 {
     struct input *input = reader->input;
@@ -71,7 +72,7 @@ static bool unpack(struct gtap_reader *reader, const uint8_t *header)
     return out && ZSTD_decompressDCtx(reader->decompressor, out, size, packed, packed_size) == size;
 }
 
-/* `ahead_bytes` are at hand, and count as read. */
+/* Fails the input for a full catalog or a decompression bomb. `ahead_bytes` count as read. */
 static bool is_within_limits(struct gtap_reader *reader, size_t ahead_bytes)
 {
     struct input *input = reader->input;
@@ -85,11 +86,12 @@ static bool is_within_limits(struct gtap_reader *reader, size_t ahead_bytes)
     uint64_t packed_bytes =
         input->packed_bytes > 0 ? (uint64_t)input->packed_bytes : reader->read_bytes + ahead_bytes;
     return input_check_growth(input, packed_bytes,
-                              reader->worked_bytes + reader->decoder.note_bytes, MAX_UNPACKING);
+                              reader->worked_bytes + reader->decoder.coder.note_bytes,
+                              MAX_UNPACKING);
 }
 
-/* A chunk that there was no memory for is not damaged. errno is cleared before each. */
-static void note_damage(struct gtap_reader *reader)
+/* Counts a chunk that could not be read. If the cause was a lack of memory, the input fails. */
+static void count_damage(struct gtap_reader *reader)
 {
     if (errno == ENOMEM)
         reader->input->status = FAIL(GT_ERROR_NO_MEMORY, "%s: out of memory", reader->input->path);
@@ -103,8 +105,8 @@ static void read_chunks(struct gtap_reader *reader)
 {
     struct input *input = reader->input;
 
-    while (reader->read_bytes < reader->part->end_bytes && !gtap_part_is_cancelled(reader->part) &&
-           input->status == GT_OK &&
+    while (reader->read_bytes < reader->prefix->end_bytes &&
+           !gtap_prefix_is_cancelled(reader->prefix) && input->status == GT_OK &&
            input_have(input, GTAP_CHUNK_HEADER_BYTES) >= GTAP_CHUNK_HEADER_BYTES) {
         bool has_header = is_chunk_header(input->next);
         size_t whole = GTAP_CHUNK_HEADER_BYTES + gtap_u32(input->next + 4);
@@ -121,23 +123,24 @@ static void read_chunks(struct gtap_reader *reader)
             if (gtap_decode_chunk(&reader->decoder, chunk))
                 reader->sound_chunks++;
             else
-                note_damage(reader);
+                count_damage(reader);
             skip(reader, whole);
             reader->searching = false;
         } else {
             if (has_header || !reader->searching)
-                note_damage(reader);
+                count_damage(reader);
             skip(reader, 1);
             reader->searching = true;
         }
     }
 
     reader->ends_in_chunk = input->next < input->end && !reader->searching &&
-                            reader->read_bytes < reader->part->end_bytes;
+                            reader->read_bytes < reader->prefix->end_bytes;
     if (input->status == GT_OK)
         is_within_limits(reader, 0);
 }
 
+/* Tells the sinks of the damage, and of what was open at the last chunk read. */
 static void pass_state(struct gtap_reader *reader)
 {
     struct gtap_decoder *decoder = &reader->decoder;
@@ -171,17 +174,17 @@ static gt_status read_trace(struct gtap_reader *reader)
     return GT_OK;
 }
 
-gt_status gtap_read_part(struct input *input, struct gtap_part *part, struct catalog *catalog,
-                         struct sink *sink)
+gt_status gtap_read_prefix(struct input *input, struct gtap_prefix *prefix, struct catalog *catalog,
+                           struct sink *sink)
 {
     struct gtap_reader *reader = gtap_reader_new(catalog, sink, NONE);
     if (!reader)
         return FAIL_NO_MEMORY();
 
     reader->input = input;
-    reader->part = part;
+    reader->prefix = prefix;
     gt_status status = read_trace(reader);
-    part->end_bytes = reader->read_bytes;
+    prefix->end_bytes = reader->read_bytes;
     gtap_reader_free(reader);
     return status;
 }
@@ -194,8 +197,8 @@ struct gtap_reader *gtap_reader_new(struct catalog *catalog, struct sink *sink, 
         return NULL;
     }
 
-    static const struct gtap_part whole = {.end_bytes = UINT64_MAX};
-    reader->part = &whole;
+    static const struct gtap_prefix whole = {.end_bytes = UINT64_MAX};
+    reader->prefix = &whole;
     reader->decoder.catalog = catalog;
     reader->decoder.sink = sink;
     reader->decoder.process = process;
@@ -236,5 +239,5 @@ void gtap_reader_free(struct gtap_reader *reader)
 
 gt_status gtap_read(struct input *input, struct catalog *catalog, struct sink *sink)
 {
-    return gtap_read_part(input, &(struct gtap_part){.end_bytes = UINT64_MAX}, catalog, sink);
+    return gtap_read_prefix(input, &(struct gtap_prefix){.end_bytes = UINT64_MAX}, catalog, sink);
 }

@@ -1,4 +1,4 @@
-/* Wiring a job's files to the analysis and to the exports. */
+/* Reads a job's trace files through the analysis, to make a snapshot or an export. */
 #include <string.h>
 
 #include "analysis/collectives/alignment.h"
@@ -19,7 +19,8 @@ struct analysis {
     struct vector profiles;
 };
 
-/* A timeline is held only while its file is read. */
+/* Reads one file into `sink`, and adds a profile for each of its processes. The file's timeline is
+ * in memory only during this call. */
 static gt_status read_and_profile(struct job *job, size_t index, struct catalog *catalog,
                                   struct sink *sink, struct vector *profiles)
 {
@@ -42,7 +43,7 @@ static gt_status read_and_profile(struct job *job, size_t index, struct catalog 
             status = FAIL_NO_MEMORY();
     }
 
-    /* The analysis of a long timeline needs the memory. */
+    /* Free this first, because the analysis of a long timeline needs the memory. */
     type_time_free(&type_time);
     for (uint32_t process = first; status == GT_OK && process < profiles->count; process++) {
         struct profile *profile = vector_at(profiles, struct profile, process);
@@ -55,56 +56,56 @@ static gt_status read_and_profile(struct job *job, size_t index, struct catalog 
     return status;
 }
 
-/* A status comes first, and after a bad one its message. */
-static void make_share(struct job *job, size_t index, struct buffer *share)
+/* Analyses one file. The result starts with a status and, after a bad one, its message. */
+static void make_partial_result(struct job *job, size_t index, struct buffer *result)
 {
     struct catalog catalog = {0};
     struct vector profiles = {0};
     struct statistics statistics;
-    struct share_writer writer;
+    struct partial_result_writer writer;
     statistics_init(&statistics, &catalog);
     statistics.holds = true;
-    share_writer_init(&writer);
+    partial_result_start(&writer);
 
-    /* The file's own digests, losses and notes come out of the statistics with the rest. */
-    const struct sink whole = writer.sink;
-    writer.sink.digest = NULL;
-    writer.sink.count = NULL;
-    writer.sink.note = NULL;
-    statistics.sink.next = &writer.sink;
+    /* Digests, counters and notes are merged by the statistics first, and written afterwards. */
+    struct sink *items = &writer.items.sink;
+    items->digest = NULL;
+    items->count = NULL;
+    items->note = NULL;
+    statistics.sink.next = items;
     gt_status status = read_and_profile(job, index, &catalog, &statistics.sink, &profiles);
 
-    writer.sink = whole;
+    *items = gtap_item_callbacks();
     for (uint32_t process = 0; process < statistics.notes.count; process++)
-        notes_pass(vector_at(&statistics.notes, struct notes, process), process, &writer.sink);
-    statistics_move_all(&statistics, &writer.sink);
-    buffer_put_uint(share, status);
+        notes_pass(vector_at(&statistics.notes, struct notes, process), process, items);
+    statistics_move_all(&statistics, items);
+    buffer_put_uint(result, status);
     if (status != GT_OK)
-        buffer_append(share, gt_last_error(), strlen(gt_last_error()) + 1);
-    share_writer_finish(&writer, &catalog, &profiles, share);
+        buffer_append(result, gt_last_error(), strlen(gt_last_error()) + 1);
+    partial_result_finish(&writer, &catalog, &profiles, result);
 
     profiles_free(&profiles);
     statistics_free(&statistics);
     catalog_free(&catalog);
 }
 
-static gt_status merge_share(void *data, size_t index, const struct buffer *share)
+static gt_status merge_partial_result(void *data, size_t index, const struct buffer *result)
 {
     struct analysis *analysis = data;
-    if (share->failed || share->size == 0)
+    if (result->failed || result->size == 0)
         return FAIL_NO_MEMORY();
 
-    struct reader in = {share->bytes, share->size, false};
+    struct reader in = {result->bytes, result->size, false};
     gt_status status = (gt_status)reader_uint(&in);
     if (status == GT_OK)
-        status =
-            share_merge(in, &analysis->catalog, &analysis->operations.sink, &analysis->profiles);
+        status = partial_result_merge(in, &analysis->catalog, &analysis->operations.sink,
+                                      &analysis->profiles);
     else
         set_error("%s", (const char *)in.next);
     return job_accept(&analysis->job, index, status);
 }
 
-/* Peers that see other files, or failed to list them, each go their own way. */
+/* Returns the peers if all of them listed the same files. Otherwise each reads its own, alone. */
 static const struct job_peers *agreeing_peers(const struct job *job, gt_status status)
 {
     const struct job_peers *peers = job->request->peers;
@@ -123,17 +124,23 @@ static void start(struct analysis *analysis)
     analysis->operations.sink.next = &analysis->statistics.sink;
 }
 
-static gt_status read_in_turn(struct analysis *analysis)
+/* Reads the files on this thread. Only a snapshot needs their profiles. */
+static gt_status read_in_turn(struct analysis *analysis, bool wants_profiles)
 {
     struct job *job = &analysis->job;
+    struct catalog *catalog = &analysis->catalog;
+    struct sink *sink = &analysis->operations.sink;
+
     gt_status status = GT_OK;
-    for (size_t i = 0; i < job->files.count && status == GT_OK; i++)
-        status = job_accept(job, i,
-                            read_and_profile(job, i, &analysis->catalog, &analysis->operations.sink,
-                                             &analysis->profiles));
+    for (size_t i = 0; i < job->files.count && status == GT_OK; i++) {
+        status = wants_profiles ? read_and_profile(job, i, catalog, sink, &analysis->profiles)
+                                : job_read_file(job, i, catalog, sink);
+        status = job_accept(job, i, status);
+    }
     return status;
 }
 
+/* Closes the job, aligns its ranks' clocks and, unless `snapshot` is NULL, takes the snapshot. */
 static gt_status conclude(struct analysis *analysis, gt_status status, gt_snapshot **snapshot)
 {
     const struct job_request *request = analysis->job.request;
@@ -171,10 +178,11 @@ gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot)
     gt_status status = job_open(&analysis.job, request);
     const struct job_peers *peers = agreeing_peers(&analysis.job, status);
     if (status == GT_OK && (peers || analysis.job.files.count > 1))
-        status = job_share_out(&analysis.job, peers,
-                               (struct job_sharing){make_share, merge_share, &analysis});
+        status =
+            job_distribute(&analysis.job, peers,
+                           (struct job_work){make_partial_result, merge_partial_result, &analysis});
     else if (status == GT_OK)
-        status = read_in_turn(&analysis);
+        status = read_in_turn(&analysis, true);
 
     if (peers && peers->rank != 0) {
         job_close(&analysis.job, &analysis.catalog, GT_OK);
@@ -186,58 +194,38 @@ gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot)
     return status;
 }
 
-static gt_status export_metrics(const struct job_request *request, FILE *out)
-{
-    struct analysis analysis;
-    struct prometheus_labels labels = {0};
-    gt_snapshot *snapshot = NULL;
-    start(&analysis);
-
-    gt_status status = job_open(&analysis.job, request);
-    if (status == GT_OK)
-        status = read_in_turn(&analysis);
-    status = conclude(&analysis, status, &snapshot);
-    if (status == GT_OK)
-        status = prometheus_write(snapshot, &labels, out);
-
-    prometheus_labels_free(&labels);
-    gt_snapshot_free(snapshot);
-    end(&analysis);
-    return status;
-}
-
 gt_status job_export(const struct job_request *request, gt_format format, FILE *out,
                      gt_snapshot **snapshot)
 {
-    if (format == GT_FORMAT_PROMETHEUS)
-        return export_metrics(request, out);
-
+    bool is_html = format == GT_FORMAT_HTML;
+    bool is_timeline = !is_html && format != GT_FORMAT_PROMETHEUS;
     struct analysis analysis;
     struct exporter exporter;
     struct html_writer html;
-    gt_snapshot *made = NULL;
-    bool is_html = format == GT_FORMAT_HTML;
     start(&analysis);
-    analysis.statistics.sink.next = is_html ? html_writer_start(&html, &analysis.catalog)
-                                            : exporter_start(&exporter, &analysis.catalog);
-
-    struct job *job = &analysis.job;
-    gt_status status = job_open(job, request);
-    if (status == GT_OK && is_html)
-        status = read_in_turn(&analysis);
-    for (size_t i = 0; !is_html && i < job->files.count && status == GT_OK; i++)
-        status =
-            job_accept(job, i, job_read_file(job, i, &analysis.catalog, &analysis.operations.sink));
-
-    status = conclude(&analysis, status, is_html ? &made : NULL);
-    if (status == GT_OK)
-        status = is_html ? html_writer_finish(&html, made, out)
-                         : exporter_finish(&exporter, (enum export_format)format, out);
-
     if (is_html)
+        analysis.statistics.sink.next = html_writer_start(&html, &analysis.catalog);
+    if (is_timeline)
+        analysis.statistics.sink.next = exporter_start(&exporter, &analysis.catalog);
+
+    gt_snapshot *made = NULL;
+    gt_status status = job_open(&analysis.job, request);
+    if (status == GT_OK)
+        status = read_in_turn(&analysis, !is_timeline);
+    status = conclude(&analysis, status, is_timeline ? NULL : &made);
+
+    if (is_html) {
+        status = status == GT_OK ? html_writer_finish(&html, made, out) : status;
         html_writer_free(&html);
-    else
+    } else if (is_timeline) {
+        status = status == GT_OK ? exporter_finish(&exporter, format, out) : status;
         exporter_free(&exporter);
+    } else if (status == GT_OK) {
+        struct prometheus_labels labels = {0};
+        status = prometheus_write(made, &labels, out);
+        prometheus_labels_free(&labels);
+    }
+
     if (snapshot && status == GT_OK)
         *snapshot = made;
     else

@@ -1,4 +1,5 @@
-/* The streaming JSON reader. */
+/* A streaming JSON reader that repairs what profilers write wrongly. Since they may leave quotes
+ * unescaped, it looks ahead from each quote to judge whether that ends the string. */
 #include "base/json/reader.h"
 
 #include <inttypes.h>
@@ -56,11 +57,8 @@ static const uint8_t *past_space(const uint8_t *next, const uint8_t *end)
 
 /* After the quote that ends a member's value comes the object's end, or a comma and a key. What
  * cannot be told within the lookahead is taken to be well formed. */
-static bool quote_ends_member(struct input *input)
+static bool quote_ends_member(const uint8_t *next, const uint8_t *end)
 {
-    size_t at_hand = input_have(input, LOOKAHEAD_BYTES);
-    const uint8_t *end = input->next + MIN(at_hand, LOOKAHEAD_BYTES);
-    const uint8_t *next = past_space(input->next, end);
     if (next == end || !*next)
         return true;
 
@@ -81,16 +79,16 @@ static bool quote_ends_member(struct input *input)
 
 static bool quote_ends(struct input *input, enum position position)
 {
-    if (position == MEMBER)
-        return quote_ends_member(input);
-
     size_t at_hand = input_have(input, LOOKAHEAD_BYTES);
     const uint8_t *end = input->next + MIN(at_hand, LOOKAHEAD_BYTES);
     const uint8_t *next = past_space(input->next, end);
+    if (position == MEMBER)
+        return quote_ends_member(next, end);
     return position == KEY || next == end || strchr(",]", *next);
 }
 
-/* As in "C:\dir\", "pid": 1. Sound JSON cannot have these bytes, so none is misread. */
+/* Whether a backslash is a string's last character, as in "C:\dir\", "pid": 1. Valid JSON cannot
+ * have these bytes, so none is misread. */
 static bool backslash_ends_member(struct input *input)
 {
     if (input_have(input, LOOKAHEAD_BYTES) < 3 || memcmp(input->next, "\\\",", 3) != 0)
@@ -121,6 +119,12 @@ static bool read_unicode_escape(struct input *input, uint32_t *unit)
     return true;
 }
 
+/* JSON escapes a character above U+FFFF as two halves. Returns U+FFFD if these are not a pair. */
+static uint32_t join_surrogates(uint32_t high, uint32_t low)
+{
+    return low >> 10 == 0xdc00 >> 10 ? 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff)) : 0xfffd;
+}
+
 /* A backslash that starts no escape, as in a Windows path, stands for itself. */
 static void read_escape(struct json_reader *json, struct buffer *text)
 {
@@ -132,7 +136,7 @@ static void read_escape(struct json_reader *json, struct buffer *text)
     uint32_t low;
     if (read_unicode_escape(input, &unit)) {
         if (unit >> 10 == 0xd800 >> 10 && read_unicode_escape(input, &low))
-            unit = utf16_join(unit, low);
+            unit = join_surrogates(unit, low);
         char encoded[4];
         keep(text, encoded, utf8_write(encoded, unit ? unit : 0xfffd));
         return;
@@ -177,7 +181,7 @@ static void read_string(struct json_reader *json, struct buffer *text, enum posi
     json->ended = true;
 }
 
-/* Windows prints 1.#INF and -nan(ind). */
+/* The punctuation is allowed because Windows prints numbers such as 1.#INF and -nan(ind). */
 static bool is_word_byte(int byte)
 {
     return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') ||
@@ -241,7 +245,7 @@ bool json_key_is(const struct json_reader *json, const char *key)
     return !strcmp(buffer_text(&json->key), key);
 }
 
-/* Containers are spelled again without white space, and without the quotes of their strings. */
+/* Reads any value as text. A container loses its white space and the quotes of its strings. */
 static void read_value(struct json_reader *json, struct buffer *text, bool is_member)
 {
     bool in_object[JSON_MAX_DEPTH + 1] = {is_member};
@@ -280,7 +284,28 @@ void json_read_text(struct json_reader *json, struct buffer *text)
 
 void json_skip(struct json_reader *json, bool is_member)
 {
-    read_value(json, &json->skipped, is_member);
+    read_value(json, &json->value, is_member);
+}
+
+const char *json_read_value(struct json_reader *json)
+{
+    read_value(json, &json->value, true);
+    return buffer_text(&json->value);
+}
+
+bool json_read_scaled(struct json_reader *json, int scale, int64_t *value)
+{
+    const char *text = json_read_value(json);
+    return json_text_scaled((struct json_text){text, json->value.failed ? 0 : json->value.size},
+                            scale, value);
+}
+
+bool json_enter_item(struct json_reader *json)
+{
+    if (json_enter(json, '{'))
+        return true;
+    json_skip(json, false);
+    return false;
 }
 
 gt_status json_reader_finish(struct json_reader *json, bool allows_more)
@@ -299,5 +324,5 @@ gt_status json_reader_finish(struct json_reader *json, bool allows_more)
 void json_reader_free(struct json_reader *json)
 {
     buffer_free(&json->key);
-    buffer_free(&json->skipped);
+    buffer_free(&json->value);
 }

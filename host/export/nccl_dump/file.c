@@ -1,4 +1,4 @@
-/* Slices as pairs of "b" and "e" entries. */
+/* Writes NCCL's events to a JSON file, each as a pair of Chrome's "b" (begin) and "e" entries. */
 #include "export/nccl_dump/file.h"
 
 #include <errno.h>
@@ -8,7 +8,7 @@
 #include "base/status.h"
 #include "export/timeline/chrome_writer.h"
 
-/* Each entry ends with a comma, so the array ends with an empty one. */
+/* Every entry ends with a comma, so an empty entry closes the array. New entries overwrite this. */
 static const char ENDING[] = "{}]\n";
 
 /* Deep enough that the writer keeps an entry on one line. */

@@ -1,9 +1,11 @@
-/* Pairing by sorting, so that the two ends may come in either order and any distance apart. */
+/* Pairs the ends of a timeline's arrows. It sorts events by id, so that the two ends may arrive in
+ * either order and any distance apart. */
 #include "export/spool/flows.h"
 
-/* Within one id, sources sort before what they lead to. */
+/* Within one id, the start of an arrow sorts before the events that it points to. */
 enum role { ROLE_CALL, ROLE_GPU, ROLE_LANE, ROLE_SEND, ROLE_RECEIVE, ROLE_NONE };
 
+/* An event that may be one end of an arrow. */
 struct candidate {
     struct spool_key event;
     uint64_t id;
@@ -11,7 +13,7 @@ struct candidate {
     enum role role;
 };
 
-/* The candidates of one id, as they go by. */
+/* The state kept while the sorted candidates of one id are read. */
 struct group {
     struct candidate last;
     struct vector sources; /* struct spool_key: the call, or the sends */
@@ -41,7 +43,7 @@ void flows_init(struct flows *flows)
     };
 }
 
-static enum role role_of(const struct spooled *event, const struct track *track)
+static enum role role_of(const struct event *event, const struct track *track)
 {
     static const enum role of_spans[ORIGINS] = {
         [ORIGIN_HOST] = ROLE_CALL, [ORIGIN_GPU] = ROLE_GPU, [ORIGIN_DEVICE] = ROLE_LANE};
@@ -51,10 +53,11 @@ static enum role role_of(const struct spooled *event, const struct track *track)
     return event->kind == EVENT_SPAN && event->id ? of_spans[track->origin] : ROLE_NONE;
 }
 
-void flows_add(struct flows *flows, const struct catalog *catalog, const struct spooled *event)
+void flows_add(struct flows *flows, const struct catalog *catalog, const struct spooled *spooled)
 {
-    const struct track *track = catalog_track(catalog, event->key.track);
-    struct candidate candidate = {event->key, event->id, track->process, role_of(event, track)};
+    const struct track *track = catalog_track(catalog, spooled->key.track);
+    struct candidate candidate = {spooled->key, spooled->event.id, track->process,
+                                  role_of(&spooled->event, track)};
     if (candidate.role != ROLE_NONE)
         sorter_add(&flows->candidates, &candidate);
 }
@@ -68,8 +71,8 @@ static void link_ends(struct flows *flows, enum flow_kind kind, const struct spo
                &(struct flow_end){*to, flows->count, kind, false, to->time_ns > from->time_ns});
 }
 
-/* An id that is used again pairs in order, passing over a receipt whose send is not here. One that
- * is used once pairs even if the clocks' error puts the receipt first. */
+/* If several messages share an id, sends and receives are paired in order, and a receive that is
+ * earlier than the next send is skipped. A lone send is paired even if it seems to come later. */
 static void link_message(struct flows *flows, struct group *group, const struct spool_key *receive,
                          bool any_lost)
 {
@@ -92,10 +95,7 @@ static void take_candidate(struct flows *flows, struct group *group, const struc
 
     const struct spool_key *call = group->sources.count ? group->sources.items : NULL;
     if (next->role == ROLE_SEND || (next->role == ROLE_CALL && !call)) {
-        struct spool_key *source = vector_push(&group->sources, struct spool_key);
-        if (source)
-            *source = next->event;
-        flows->failed |= !source;
+        flows->failed |= !vector_append(&group->sources, &next->event);
     } else if (next->role == ROLE_RECEIVE) {
         link_message(flows, group, &next->event, any_lost);
     } else if (call && next->role == ROLE_GPU) {
@@ -118,14 +118,11 @@ void flows_join(struct flows *flows, bool any_lost)
     flows->next_end = sorter_next(&flows->ends);
 }
 
-const struct vector *flows_of(struct flows *flows, const struct spooled *event)
+const struct vector *flows_of(struct flows *flows, const struct spooled *spooled)
 {
     flows->taken.count = 0;
-    while (flows->next_end && flows->next_end->event.serial == event->key.serial) {
-        struct flow_end *end = vector_push(&flows->taken, struct flow_end);
-        if (end)
-            *end = *flows->next_end;
-        flows->failed |= !end;
+    while (flows->next_end && flows->next_end->event.serial == spooled->key.serial) {
+        flows->failed |= !vector_append(&flows->taken, flows->next_end);
         flows->next_end = sorter_next(&flows->ends);
     }
     return &flows->taken;

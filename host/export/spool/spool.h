@@ -1,5 +1,5 @@
-/* The sink under every timeline. It takes events in any order, and gives them back track by track,
- * in order of time and on one clock. What does not fit its memory waits in temporary files. */
+/* The spool is the sink from which exports and the HTML timeline are made. It takes events in any
+ * order, and gives them back sorted by track and time. What does not fit in memory goes to disk. */
 #ifndef EXPORT_SPOOL_SPOOL_H
 #define EXPORT_SPOOL_SPOOL_H
 
@@ -7,37 +7,33 @@
 #include "event/catalog.h"
 #include "event/sink.h"
 
-/* A track's events come back in these groups. Each counter has its own: this one plus its site. */
-enum series { SERIES_SLICES, SERIES_DELIVERIES, SERIES_COUNTERS };
+/* A track's events come back in sections. A counter's is SECTION_COUNTERS plus its site. */
+enum section { SECTION_SLICES, SECTION_DELIVERIES, SECTION_COUNTERS };
 
-/* The duration of an open span. */
+/* The duration in an open span's key, which sorts it before the spans inside it. */
 #define SPOOL_OPEN INT64_MAX
 
-/* Of spans that start together the longest is first, so a span comes before those inside it. */
+/* Orders events. Of spans that start together the longest is first, as it encloses the others. */
 struct spool_key {
-    int64_t time_ns;
+    int64_t time_ns; /* on its process's own clock */
     int64_t duration_ns;
-    uint64_t serial;
+    uint64_t serial; /* the order of arrival */
     uint32_t track;
-    uint32_t series;
+    uint32_t section;
 };
 
+/* An event, with its place in the order and what its batch said of it. */
 struct spooled {
-    struct spool_key key; /* its time is on the process's own clock */
-    int64_t nested_ns;    /* of an open span, its age */
-    uint64_t value;
-    uint64_t bytes;
-    uint64_t id;
+    struct spool_key key;
+    struct event event; /* an open span's duration is its age */
     struct place place;
-    uint64_t details_at;
-    uint32_t details_size;
-    uint32_t site;
-    uint32_t channel;
-    uint8_t kind;
-    uint8_t flags;
+    uint64_t details_at : 40; /* in the spool's file of details */
+    uint64_t details_size : 24;
 };
 
-/* Of a track. */
+_Static_assert(sizeof(struct spooled) % 128 != 0, "sorting would use only half of the CPU's cache");
+
+/* How many events a track has, and the time that they cover. */
 struct spool_extent {
     uint64_t count;
     int64_t first_ns;
@@ -48,8 +44,8 @@ struct spool {
     struct sink sink;
     const struct catalog *catalog;
 
-    /* A user of the spool may set this, and `sink.wants_arguments` to have details kept. */
-    void (*added)(struct spool *spool, const struct spooled *event);
+    /* If set, this is called for each event. Details are kept only with `sink.wants_arguments`. */
+    void (*added)(struct spool *spool, const struct spooled *spooled);
 
     struct sorter events;
     uint64_t count;
@@ -70,14 +66,15 @@ struct spool {
 
 void spool_init(struct spool *spool, const struct catalog *catalog);
 
-/* Ends the taking. The catalog's processes must have their final clocks. */
+/* Call this after the last event. The catalog's processes must have their final clocks. */
 void spool_close(struct spool *spool);
 
-/* Valid until the next call. NULL at the end, or after a failure. */
+/* Returns the next event, valid until the next call; NULL at the end, or after a failure. */
 const struct spooled *spool_next(struct spool *spool);
-struct reader spool_details(struct spool *spool, const struct spooled *event);
+struct reader spool_details(struct spool *spool, const struct spooled *spooled);
 
-/* Aligned ranks go on the first rank's clock, and the others by their wall clocks. */
+/* These convert a process's or a track's time to the shared clock. Aligned ranks go on the first
+ * rank's clock, and the others by their wall clocks. */
 int64_t spool_process_ns(const struct spool *spool, uint32_t number, int64_t time_ns);
 int64_t spool_shared_ns(const struct spool *spool, uint32_t track, int64_t time_ns);
 

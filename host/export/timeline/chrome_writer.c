@@ -1,4 +1,4 @@
-/* Events as entries of a Chrome trace. Each process is a pid, and each row a tid. */
+/* Writes events as the entries of a Chrome JSON trace. A process is a pid, and a row is a tid. */
 #include "export/timeline/chrome_writer.h"
 
 #include <inttypes.h>
@@ -11,33 +11,31 @@ struct chrome_writer {
     struct row_visitor visitor;
     struct json_writer json;
     uint64_t deliveries;
-    int64_t rows_above; /* for each position, so that a track's rows sort together */
+    int64_t rows_per_track; /* sort indices set aside for each track, to keep its rows together */
 };
+
+static void write_detail(struct json_writer *json, const char *key, const struct detail *detail)
+{
+    double number;
+    memcpy(&number, &detail->bits, sizeof number);
+    if (detail->type == DETAIL_UINT)
+        json_uint(json, key, detail->bits);
+    else if (detail->type == DETAIL_INT)
+        json_int(json, key, (int64_t)detail->bits);
+    else if (detail->type == DETAIL_DOUBLE)
+        json_double(json, key, number);
+    else if (detail->type == DETAIL_BOOL)
+        json_bool(json, key, detail->bits);
+    else
+        json_string_sized(json, key, detail->string.next, detail->string.left);
+}
 
 void chrome_write_details(struct json_writer *json, struct reader details)
 {
     for (struct detail detail; details_next(&details, &detail);) {
         char key[DETAIL_KEY_BYTES + 1];
         snprintf(key, sizeof key, "%.*s", (int)detail.key.left, (const char *)detail.key.next);
-
-        double number;
-        memcpy(&number, &detail.bits, sizeof number);
-        switch (detail.type) {
-        case DETAIL_INT:
-            json_int(json, key, (int64_t)detail.bits);
-            break;
-        case DETAIL_UINT:
-            json_uint(json, key, detail.bits);
-            break;
-        case DETAIL_DOUBLE:
-            json_double(json, key, number);
-            break;
-        case DETAIL_BOOL:
-            json_bool(json, key, detail.bits);
-            break;
-        case DETAIL_STRING:
-            json_string_sized(json, key, detail.string.next, detail.string.left);
-        }
+        write_detail(json, key, &detail);
     }
 }
 
@@ -51,7 +49,7 @@ static void open_entry(struct json_writer *json, const char *phase, const char *
     json_uint(json, "tid", row);
 }
 
-/* Row 0 stands for the process. */
+/* Writes the entries that name and order a row or, for row 0, the process. */
 static void write_heading(struct json_writer *json, uint32_t process, uint64_t row,
                           const char *name, int64_t order)
 {
@@ -76,16 +74,16 @@ static void write_row_heading(struct chrome_writer *writer, const struct placed 
         snprintf(name + strlen(name), 32, " (overlap %" PRIu32 ")", placed->row_index);
 
     write_heading(&writer->json, placed->track->process, placed->row, name,
-                  placed->position * writer->rows_above +
-                      MIN(placed->row_index, writer->rows_above - 1));
+                  placed->position * writer->rows_per_track +
+                      MIN(placed->row_index, writer->rows_per_track - 1));
 }
 
-/* Flights and counters belong to the process in this format, so their rows go unused. */
+/* In this format, counters and messages' flights belong to the process, so their rows go unused. */
 static void open_event(struct json_writer *json, const char *phase, const struct placed *placed,
                        int64_t time_ns)
 {
-    const struct spool_key *key = &placed->event->key;
-    bool in_row = key->series == SERIES_SLICES;
+    const struct spool_key *key = placed->key;
+    bool in_row = key->section == SECTION_SLICES;
     open_entry(json, phase, placed->site->name, placed->track->process,
                in_row ? placed->row : key->track + 1);
     json_string(json, "cat", export_category(placed->site));
@@ -96,28 +94,21 @@ static void open_event(struct json_writer *json, const char *phase, const struct
 
 static void write_arguments(struct json_writer *json, const struct placed *placed)
 {
-    struct export_argument arguments[EXPORT_MAX_ARGUMENTS];
+    struct detail arguments[EXPORT_MAX_ARGUMENTS];
     size_t count = export_arguments(placed, arguments);
 
-    /* A user's argument may have the name of one of ours. */
+    /* A detail may have the same key as a field, so a reader needs to know where details start. */
     if (placed->details.left)
         json_uint(json, "own_args", count);
 
     json_open(json, "args", '{');
-    for (const struct export_argument *argument = arguments; argument < arguments + count;
-         argument++) {
-        if (argument->type == DETAIL_STRING)
-            json_string(json, argument->key, argument->string);
-        else if (argument->type == DETAIL_BOOL)
-            json_bool(json, argument->key, argument->bits);
-        else
-            json_uint(json, argument->key, argument->bits);
-    }
+    for (size_t i = 0; i < count; i++)
+        write_detail(json, (const char *)arguments[i].key.next, &arguments[i]);
     chrome_write_details(json, placed->details);
     json_close(json, '}');
 }
 
-/* An end binds to the slice that encloses it, so it follows that slice in the file. */
+/* Viewers attach an arrow's end to the slice around it, so this follows that slice's entry. */
 static void write_flows(struct json_writer *json, const struct placed *placed)
 {
     static const char *const names[] = {"launch", "operation", "message"};
@@ -133,13 +124,12 @@ static void write_flows(struct json_writer *json, const struct placed *placed)
     }
 }
 
-/* Viewers draw a begin with no end as unfinished. Flights overlap freely, so each is an
- * asynchronous slice. */
-static const char *phase_of(const struct spooled *event)
+/* An open span is a begin with no end. Messages' flights overlap, so they are asynchronous. */
+static const char *phase_of(const struct placed *placed)
 {
-    switch (event->kind) {
+    switch (placed->event->kind) {
     case EVENT_SPAN:
-        return event->key.duration_ns == SPOOL_OPEN ? "B" : "X";
+        return placed->key->duration_ns == SPOOL_OPEN ? "B" : "X";
     case EVENT_DELIVERY:
         return "b";
     case EVENT_COUNTER:
@@ -153,19 +143,19 @@ static void write_event(struct row_visitor *visitor, const struct placed *placed
 {
     struct chrome_writer *writer = CONTAINER_OF(visitor, struct chrome_writer, visitor);
     struct json_writer *json = &writer->json;
-    const struct spooled *event = placed->event;
-    const char *phase = phase_of(event);
-    if (placed->starts_row && event->key.series == SERIES_SLICES)
+    const struct event *event = placed->event;
+    const char *phase = phase_of(placed);
+    if (placed->starts_row && placed->key->section == SECTION_SLICES)
         write_row_heading(writer, placed);
 
     open_event(json, phase, placed, placed->time_ns);
     json_uint(json, "site", event->site);
     if (*phase == 'X' || *phase == 'b')
-        json_microseconds(json, *phase == 'X' ? "dur" : "flight", event->key.duration_ns);
+        json_microseconds(json, *phase == 'X' ? "dur" : "flight", placed->key->duration_ns);
     if (*phase == 'i')
         json_string(json, "s", "t");
     if (*phase == 'b' || *phase == 'C')
-        json_uint(json, "id", *phase == 'b' ? ++writer->deliveries : event->key.track + 1);
+        json_uint(json, "id", *phase == 'b' ? ++writer->deliveries : placed->key->track + 1);
 
     if (*phase == 'C') {
         json_open(json, "args", '{');
@@ -178,7 +168,7 @@ static void write_event(struct row_visitor *visitor, const struct placed *placed
 
     if (*phase == 'b') {
         open_event(json, "e", placed,
-                   placed->time_ns + MIN(event->key.duration_ns, INT64_MAX - placed->time_ns));
+                   placed->time_ns + MIN(placed->key->duration_ns, INT64_MAX - placed->time_ns));
         json_uint(json, "id", writer->deliveries);
         json_close(json, '}');
     }
@@ -192,7 +182,7 @@ gt_status chrome_write(struct exporter *exporter, FILE *out)
     struct json_writer *json = &writer.json;
 
     /* Sort indices have 32 bits. */
-    writer.rows_above = MIN(1000, INT32_MAX / ((int64_t)exporter->tracks.count + 1));
+    writer.rows_per_track = MIN(1000, INT32_MAX / ((int64_t)exporter->tracks.count + 1));
 
     json_open(json, NULL, '{');
     export_catalog_write(json, exporter);

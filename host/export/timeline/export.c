@@ -1,40 +1,16 @@
-/* What comes before the writing, whatever the format. */
+/* Collects a job's events for an export, orders its tracks, and calls the format's writer. */
 #include "export/timeline/export.h"
 
 #include "export/timeline/chrome_writer.h"
 #include "export/timeline/perfetto_writer.h"
 #include "report/report.h"
 
-static gt_status (*const writers[EXPORT_FORMATS])(struct exporter *, FILE *) = {
-    [EXPORT_CHROME] = chrome_write, [EXPORT_PERFETTO] = perfetto_write};
-
 /* Viewers read microseconds into doubles, which keep nanoseconds only below this. It is 13 days. */
 #define LATEST_EXACT_NS (INT64_C(1) << 50)
 
-static void note_flows(struct spool *spool, const struct spooled *event)
+static void add_to_flows(struct spool *spool, const struct spooled *spooled)
 {
-    flows_add(&CONTAINER_OF(spool, struct exporter, spool)->flows, spool->catalog, event);
-}
-
-static struct export_operations *operations_of(struct sink *sink)
-{
-    return &CONTAINER_OF(sink, struct exporter, spool.sink)->operations;
-}
-
-static void take_operation(struct sink *sink, const struct operation *operation)
-{
-    export_operations_add(operations_of(sink), operation);
-}
-
-static void take_open_operations(struct sink *sink, uint32_t process,
-                                 const struct vector *operations)
-{
-    export_operations_set_open(operations_of(sink), process, operations);
-}
-
-static void take_member_left(struct sink *sink, uint32_t member)
-{
-    export_operations_add_left(operations_of(sink), member);
+    flows_add(&CONTAINER_OF(spool, struct exporter, spool)->flows, spool->catalog, spooled);
 }
 
 struct sink *exporter_start(struct exporter *exporter, const struct catalog *catalog)
@@ -43,10 +19,8 @@ struct sink *exporter_start(struct exporter *exporter, const struct catalog *cat
     flows_init(&exporter->flows);
     spool_init(&exporter->spool, catalog);
     exporter->spool.sink.wants_arguments = true;
-    exporter->spool.sink.operation = take_operation;
-    exporter->spool.sink.open_operations = take_open_operations;
-    exporter->spool.sink.member_left = take_member_left;
-    exporter->spool.added = note_flows;
+    exporter->spool.sink.next = export_operations_start(&exporter->operations);
+    exporter->spool.added = add_to_flows;
     return &exporter->spool.sink;
 }
 
@@ -70,7 +44,7 @@ static bool any_lost(const uint64_t *counters)
            counters[COUNTER_OVERWRITTEN];
 }
 
-gt_status exporter_finish(struct exporter *exporter, enum export_format format, FILE *out)
+gt_status exporter_finish(struct exporter *exporter, gt_format format, FILE *out)
 {
     struct spool *spool = &exporter->spool;
     spool_close(spool);
@@ -84,7 +58,7 @@ gt_status exporter_finish(struct exporter *exporter, enum export_format format, 
 
     gt_status status = spool_status(spool);
     if (status == GT_OK)
-        status = writers[format](exporter, out);
+        status = (format == GT_FORMAT_PERFETTO ? perfetto_write : chrome_write)(exporter, out);
     return status == GT_OK ? report_finish(out) : status;
 }
 

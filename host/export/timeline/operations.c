@@ -1,27 +1,27 @@
-/* Keeping operations until the clocks are known, writing them, and reading them back. */
+/* Keeps an export's operations until the clocks are aligned, writes them, and reads them back. */
 #include "export/timeline/operations.h"
 
 #include <errno.h>
 #include <string.h>
 
-#include "export/timeline/catalog.h"
-#include "gtap/operation.h"
+#include "gtap/items.h"
 
 enum item_kind { ITEM_FINISHED, ITEM_OPEN, ITEM_LEFT };
 
-/* A reader cuts long strings, so an item is an object of numbered pieces. */
+/* The JSON reader cuts long strings, so an item is written as an object of numbered pieces. */
 enum { PIECE_BYTES = 1024 };
 
 static const char DIGITS[] = "0123456789abcdef";
 
-/* In the temporary file, its parts follow it. */
+/* One record of the temporary file. The operation's parts follow it there. */
 struct item {
     struct operation operation;
     enum item_kind kind;
 };
 
-static void keep(struct export_operations *kept, const struct item *item)
+static void keep(struct sink *sink, const struct item *item)
 {
+    struct export_operations *kept = CONTAINER_OF(sink, struct export_operations, sink);
     size_t parts = item->operation.part_count;
     if (!kept->error &&
         ((!kept->file && !(kept->file = scratch_file_open())) ||
@@ -30,19 +30,19 @@ static void keep(struct export_operations *kept, const struct item *item)
         kept->error = errno;
 }
 
-void export_operations_add(struct export_operations *kept, const struct operation *operation)
+static void take_operation(struct sink *sink, const struct operation *operation)
 {
-    keep(kept, &(struct item){*operation, ITEM_FINISHED});
+    keep(sink, &(struct item){*operation, ITEM_FINISHED});
 }
 
-void export_operations_add_left(struct export_operations *kept, uint32_t member)
+static void take_member_left(struct sink *sink, uint32_t member)
 {
-    keep(kept, &(struct item){.operation.member = member, .kind = ITEM_LEFT});
+    keep(sink, &(struct item){.operation.member = member, .kind = ITEM_LEFT});
 }
 
-void export_operations_set_open(struct export_operations *kept, uint32_t process,
-                                const struct vector *operations)
+static void take_open(struct sink *sink, uint32_t process, const struct vector *operations)
 {
+    struct export_operations *kept = CONTAINER_OF(sink, struct export_operations, sink);
     struct vector *open = vector_reach(&kept->open, struct vector, process);
     if (!open) {
         kept->error = ENOMEM;
@@ -54,6 +54,14 @@ void export_operations_set_open(struct export_operations *kept, uint32_t process
         operations_add(open, operation);
 }
 
+struct sink *export_operations_start(struct export_operations *kept)
+{
+    *kept = (struct export_operations){.sink = {.operation = take_operation,
+                                                .open_operations = take_open,
+                                                .member_left = take_member_left}};
+    return &kept->sink;
+}
+
 static void write_item(struct json_writer *json, struct item item, const struct spool *spool,
                        struct buffer *bytes)
 {
@@ -63,7 +71,7 @@ static void write_item(struct json_writer *json, struct item item, const struct 
     buffer_put_uint(bytes, item.kind == ITEM_LEFT ? operation->member : operation->process);
     if (item.kind != ITEM_LEFT) {
         operation->start_ns = spool_process_ns(spool, operation->process, operation->start_ns);
-        gtap_put_operation(bytes, operation);
+        gtap_put_operation(&(struct gtap_coder){.out = bytes}, operation);
     }
 
     json_open(json, NULL, '{');
@@ -122,33 +130,25 @@ void export_operations_free(struct export_operations *kept)
 {
     if (kept->file)
         fclose(kept->file);
-    vector_each (&kept->open, struct vector, open)
-        vector_free(open);
-    vector_free(&kept->open);
+    vector_free_nested(&kept->open);
 }
 
 struct reading {
-    const struct export_catalog *known;
-    struct catalog *catalog;
+    struct gtap_coder coder;
     struct sink *sink;
-    struct buffer text;
     struct buffer bytes;
-    struct vector parts;
     struct vector open; /* for each process, a vector of struct operation */
 };
 
 static bool read_bytes(struct reading *reading, struct json_reader *json)
 {
     buffer_clear(&reading->bytes);
-    if (!json_enter(json, '{')) {
-        json_skip(json, false);
+    if (!json_enter_item(json))
         return false;
-    }
 
     bool sound = true;
     while (json_next_member(json)) {
-        json_read_text(json, &reading->text);
-        const char *text = buffer_text(&reading->text);
+        const char *text = json_read_value(json);
         sound &= strspn(text, DIGITS) == strlen(text) && strlen(text) % 2 == 0;
         for (; sound && *text; text += 2) {
             uint8_t byte = (uint8_t)((strchr(DIGITS, text[0]) - DIGITS) << 4 |
@@ -159,33 +159,24 @@ static bool read_bytes(struct reading *reading, struct json_reader *json)
     return sound && !reading->bytes.failed && !json->ended;
 }
 
-/* Returns false if it names what the file did not describe. */
-static bool renumber(const struct reading *reading, enum export_table table, uint32_t *number)
+/* Returns false for an item that has to be left out. */
+static bool take_item(struct reading *reading)
 {
-    return *number == NONE ||
-           (*number = export_catalog_number(reading->known, table, *number)) != NONE;
-}
-
-static bool take_item(struct reading *reading, struct reader in)
-{
-    enum item_kind kind = (enum item_kind)reader_uint_to(&in, ITEM_LEFT);
-    uint32_t number = export_catalog_number(
-        reading->known, kind == ITEM_LEFT ? EXPORT_MEMBERS : EXPORT_PROCESSES, reader_uint(&in));
-    if (in.failed || number == NONE)
+    struct reader *in = reading->coder.in;
+    *in = (struct reader){reading->bytes.bytes, reading->bytes.size, false};
+    enum item_kind kind = (enum item_kind)reader_uint_to(in, ITEM_LEFT);
+    uint32_t number =
+        renumbering_get(reading->coder.numbers,
+                        kind == ITEM_LEFT ? CATALOG_MEMBERS : CATALOG_PROCESSES, reader_uint(in));
+    if (in->failed || number == NONE)
         return false;
     if (kind == ITEM_LEFT) {
         sink_member_left(reading->sink, number);
         return true;
     }
 
-    struct operation operation = gtap_get_operation(&in, reading->catalog, &reading->parts);
-    operation.process = number;
-    bool sound = !in.failed && operation.site != NONE &&
-                 renumber(reading, EXPORT_SITES, &operation.site) &&
-                 renumber(reading, EXPORT_MEMBERS, &operation.member);
-    vector_each (&reading->parts, struct part, part)
-        sound = sound && renumber(reading, EXPORT_SITES, &part->site);
-
+    struct operation operation = gtap_get_operation(&reading->coder, number);
+    bool sound = !in->failed && operation.site != NONE;
     struct vector *open = vector_reach(&reading->open, struct vector, number);
     if (sound && kind == ITEM_FINISHED)
         sink_operation(reading->sink, &operation);
@@ -194,25 +185,23 @@ static bool take_item(struct reading *reading, struct reader in)
     return sound;
 }
 
-uint64_t export_operations_read(struct json_reader *json, const struct export_catalog *known,
+uint64_t export_operations_read(struct json_reader *json, const struct renumbering *numbers,
                                 struct catalog *catalog, struct sink *sink)
 {
-    struct reading reading = {.known = known, .catalog = catalog, .sink = sink};
+    struct reader item;
+    struct reading reading = {.coder = {.in = &item, .catalog = catalog, .numbers = numbers},
+                              .sink = sink};
     uint64_t left_out = 0;
     while (json_next_item(json))
-        left_out +=
-            !read_bytes(&reading, json) ||
-            !take_item(&reading, (struct reader){reading.bytes.bytes, reading.bytes.size, false});
+        left_out += !read_bytes(&reading, json) || !take_item(&reading);
 
     for (uint32_t process = 0; process < reading.open.count; process++) {
         struct vector *open = vector_at(&reading.open, struct vector, process);
         if (open->count)
             sink_open_operations(sink, process, open);
-        vector_free(open);
     }
-    vector_free(&reading.open);
-    vector_free(&reading.parts);
-    buffer_free(&reading.text);
+    vector_free_nested(&reading.open);
+    gtap_coder_free(&reading.coder);
     buffer_free(&reading.bytes);
     return left_out;
 }

@@ -1,5 +1,6 @@
-/* Events as packets on one sequence. Ranks are plain tracks, since Perfetto ignores an explicit
- * order under a process. It draws sibling tracks of one name together, which rejoins the rows. */
+/* Writes events as Perfetto packets, on one sequence. Ranks are plain tracks, since Perfetto
+ * ignores an explicit order under a process. It draws sibling tracks of one name together, which
+ * rejoins the rows that rows.c split. */
 #include "export/timeline/perfetto_writer.h"
 
 #include "export/timeline/arguments.h"
@@ -9,7 +10,7 @@
 /* Rows have their numbers as uuids, and headings count up from here. */
 #define FIRST_HEADING_UUID (UINT64_C(1) << 48)
 
-/* The text outlives the writer, so its address will do as a key. */
+/* A text that has been given an id. It outlives the writer, so its address serves as the key. */
 struct interned {
     const char *text;
     uint64_t field;
@@ -38,8 +39,8 @@ static struct perfetto_writer *writer_of(struct row_visitor *visitor)
     return CONTAINER_OF(visitor, struct perfetto_writer, visitor);
 }
 
-/* A name is sent in the packet that first uses it. */
-static uint64_t intern(struct perfetto_writer *writer, unsigned field, const char *text)
+/* Returns the id that stands for the text, which is sent in the packet that first uses it. */
+static uint64_t intern(struct perfetto_writer *writer, unsigned field, const void *text)
 {
     struct interned key = {text, field};
     uint32_t known = table_count(&writer->interned);
@@ -57,13 +58,7 @@ static uint64_t intern(struct perfetto_writer *writer, unsigned field, const cha
 static void put_text(struct perfetto_writer *writer, struct buffer *message, unsigned field,
                      const void *bytes, size_t size)
 {
-    for (const char *text = bytes; size > 0;) {
-        size_t length = utf8_length(text, size);
-        buffer_append(&writer->text, length ? text : REPLACEMENT_CHARACTER,
-                      length ? length : strlen(REPLACEMENT_CHARACTER));
-        text += MAX(length, 1);
-        size -= MAX(length, 1);
-    }
+    utf8_append_valid(&writer->text, bytes, size);
     proto_nest(message, field, &writer->text);
 }
 
@@ -105,7 +100,7 @@ static uint64_t write_heading(struct perfetto_writer *writer, uint64_t parent, c
     return uuid;
 }
 
-/* Tracks with no parent cannot be ordered, so the ranks have one. */
+/* Perfetto cannot order tracks that have no parent, so the ranks go under a heading too. */
 static bool write_headings(struct perfetto_writer *writer, const struct exporter *exporter)
 {
     uint64_t job = write_heading(writer, 0, "Ranks");
@@ -121,28 +116,25 @@ static bool write_headings(struct perfetto_writer *writer, const struct exporter
         }
         if (entry->starts_group)
             group = write_heading(writer, rank, track_group_name(entry));
-
-        uint64_t *above = vector_push(&writer->groups, uint64_t);
-        if (!above)
+        if (!vector_append(&writer->groups, &group))
             return false;
-        *above = group;
     }
     return true;
 }
 
 static void write_row(struct perfetto_writer *writer, const struct placed *placed)
 {
-    uint32_t series = MIN(placed->event->key.series, SERIES_COUNTERS);
+    uint32_t section = MIN(placed->key->section, SECTION_COUNTERS);
     char name[2 * TRACK_NAME_BYTES];
     catalog_describe_track(placed->track, name, TRACK_NAME_BYTES);
-    if (series != SERIES_SLICES)
+    if (section != SECTION_SLICES)
         snprintf(name + strlen(name), TRACK_NAME_BYTES, ": %s",
-                 series == SERIES_COUNTERS ? placed->site->name : "messages");
+                 section == SECTION_COUNTERS ? placed->site->name : "messages");
 
-    if (series == SERIES_COUNTERS)
+    if (section == SECTION_COUNTERS)
         proto_nest(&writer->body, DESCRIPTOR_COUNTER, &writer->entry);
     write_track(writer, placed->row, *vector_at(&writer->groups, uint64_t, placed->position), name,
-                placed->position * (SERIES_COUNTERS + 1) + series);
+                placed->position * (SECTION_COUNTERS + 1) + section);
 }
 
 static void put_number(struct buffer *annotation, enum detail_type type, uint64_t bits)
@@ -158,16 +150,15 @@ static void put_number(struct buffer *annotation, enum detail_type type, uint64_
 static void put_annotations(struct perfetto_writer *writer, const struct placed *placed)
 {
     struct buffer *annotation = &writer->annotation;
-    struct export_argument arguments[EXPORT_MAX_ARGUMENTS];
+    struct detail arguments[EXPORT_MAX_ARGUMENTS];
     size_t count = export_arguments(placed, arguments);
 
-    for (const struct export_argument *argument = arguments; argument < arguments + count;
-         argument++) {
+    for (const struct detail *argument = arguments; argument < arguments + count; argument++) {
         proto_uint(annotation, ANNOTATION_NAME_IID,
-                   intern(writer, INTERNED_ANNOTATION_NAMES, argument->key));
+                   intern(writer, INTERNED_ANNOTATION_NAMES, argument->key.next));
         if (argument->type == DETAIL_STRING)
             proto_uint(annotation, ANNOTATION_STRING_IID,
-                       intern(writer, INTERNED_ANNOTATION_STRINGS, argument->string));
+                       intern(writer, INTERNED_ANNOTATION_STRINGS, argument->string.next));
         else
             put_number(annotation, argument->type, argument->bits);
         proto_nest(&writer->body, TRACK_EVENT_ANNOTATIONS, annotation);
@@ -197,7 +188,7 @@ static void write_event(struct row_visitor *visitor, const struct placed *placed
 {
     struct perfetto_writer *writer = writer_of(visitor);
     struct buffer *body = &writer->body;
-    const struct spooled *event = placed->event;
+    const struct event *event = placed->event;
     if (placed->starts_row)
         write_row(writer, placed);
 

@@ -1,4 +1,4 @@
-/* From an entry's category and name to a site, and from its pid and tid to a track. */
+/* Maps a Chrome entry's category and name to a site, and its pid and tid to a track. */
 #include "import/chrome/names.h"
 
 #include <stdio.h>
@@ -30,25 +30,25 @@ static void append_cut(struct buffer *key, struct json_text text)
     buffer_append(key, text.bytes, MIN(text.size, NAME_MAX_BYTES));
 }
 
-/* The kind, the category, a NUL and the name, with another NUL after it all. */
-static void spell(struct buffer *key, const struct entry *entry, enum event_kind kind,
-                  struct json_text series)
+/* Builds the key of the cache: the kind, the category, a NUL and the name, with a last NUL. */
+static void build_key(struct buffer *key, const struct entry *entry, enum event_kind kind,
+                      struct json_text counter_key)
 {
     key->size = 0;
     buffer_append(key, &(uint8_t){(uint8_t)kind}, 1);
     append_cut(key, entry->fields[FIELD_CATEGORY]);
     buffer_append(key, "", 1);
     append_cut(key, entry->fields[FIELD_NAME]);
-    if (series.size) {
+    if (counter_key.size) {
         buffer_append(key, " ", 1);
-        append_cut(key, series);
+        append_cut(key, counter_key);
     }
     buffer_terminate(key);
 }
 
-/* Names with an address or a serial number in them never run out. The GPU's names and the user's
- * own have a budget apart, so that Python's frames cannot use it up. */
-static bool can_afford(struct chrome_names *names, const struct site *site)
+/* Limits distinct names, since those with an address or serial number in them are endless. GPU
+ * names and user annotations have a budget of their own, so that Python's frames cannot use it. */
+static bool take_from_budget(struct chrome_names *names, const struct site *site)
 {
     bool matters = site->origin == ORIGIN_GPU || !text_compare(site->group, "user_annotation");
     struct name_budget *spent = &names->spent[matters];
@@ -60,8 +60,9 @@ static bool can_afford(struct chrome_names *names, const struct site *site)
     return true;
 }
 
-static struct meaning learn(struct chrome_names *names, const struct entry *entry,
-                            enum event_kind kind)
+/* Adds the site for the spelling in names->key. Past the budget, all share "(other names)". */
+static struct entry_site add_site(struct chrome_names *names, const struct entry *entry,
+                                  enum event_kind kind)
 {
     const char *category = (const char *)names->key.bytes + 1;
     const char *name = category + MIN(entry->fields[FIELD_CATEGORY].size, NAME_MAX_BYTES) + 1;
@@ -69,41 +70,41 @@ static struct meaning learn(struct chrome_names *names, const struct entry *entr
     site.kind = (uint8_t)kind;
     site.activity = kind == EVENT_SPAN ? site.activity : ACTIVITY_NONE;
 
-    struct meaning meaning = {.origin = site.origin, .role = (uint8_t)kineto_role(&site)};
-    if (!can_afford(names, &site)) {
-        names->import->notes[REPAIRED_FOLDED_NAME]++;
+    struct entry_site found = {.origin = site.origin, .role = (uint8_t)kineto_role(&site)};
+    if (!take_from_budget(names, &site)) {
+        names->import->repairs[REPAIRED_FOLDED_NAME]++;
         site.name = "(other names)";
         site.group = site.origin == ORIGIN_GPU ? site.group : NULL;
-        meaning.site = catalog_add_site(names->catalog, site);
-        return meaning;
+        found.site = catalog_add_site(names->catalog, site);
+        return found;
     }
 
-    meaning.site = catalog_add_site(names->catalog, site);
-    const struct site *added = catalog_site(names->catalog, meaning.site);
+    found.site = catalog_add_site(names->catalog, site);
+    const struct site *added = catalog_site(names->catalog, found.site);
     if (entry->fields[FIELD_NAME].size > NAME_MAX_BYTES)
-        names->import->notes[REPAIRED_LONG_NAME]++;
+        names->import->repairs[REPAIRED_LONG_NAME]++;
     else if (added && strcmp(added->name, name) != 0)
-        names->import->notes[REPAIRED_ENCODING]++;
+        names->import->repairs[REPAIRED_ENCODING]++;
 
     uint32_t number =
         table_intern(&names->spellings, names->key.bytes, names->key.size, names->key.size);
-    struct meaning *kept =
-        number == NONE ? NULL : vector_reach(&names->meanings, struct meaning, number);
+    struct entry_site *kept =
+        number == NONE ? NULL : vector_reach(&names->sites, struct entry_site, number);
     if (kept)
-        *kept = meaning;
-    return meaning;
+        *kept = found;
+    return found;
 }
 
-struct meaning chrome_names_site(struct chrome_names *names, const struct entry *entry,
-                                 enum event_kind kind, struct json_text series)
+struct entry_site chrome_names_site(struct chrome_names *names, const struct entry *entry,
+                                    enum event_kind kind, struct json_text counter_key)
 {
-    spell(&names->key, entry, kind, series);
+    build_key(&names->key, entry, kind, counter_key);
     if (names->key.failed)
-        return (struct meaning){.site = NONE};
+        return (struct entry_site){.site = NONE};
 
     uint32_t number = table_find(&names->spellings, names->key.bytes, names->key.size);
-    const struct meaning *known = vector_get(&names->meanings, struct meaning, number);
-    return known ? *known : learn(names, entry, kind);
+    const struct entry_site *known = vector_get(&names->sites, struct entry_site, number);
+    return known ? *known : add_site(names, entry, kind);
 }
 
 /* Old traces have "stream 7" where new ones have 7. */
@@ -147,7 +148,7 @@ static uint32_t add_track(struct chrome_names *names, const struct entry *entry,
     if (key.on_gpu) {
         int64_t ordinal = json_integer_or(entry_argument(entry, "device"),
                                           json_integer_or(entry->fields[FIELD_PID], 0));
-        track.tap = (uint32_t)CLAMP(ordinal, 0, INT32_MAX) + 1;
+        track.gpu_plus_one = (uint32_t)CLAMP(ordinal, 0, INT32_MAX) + 1;
         track.number =
             (uint64_t)json_integer_or(entry_argument(entry, "stream"), (int64_t)track.number);
     }
@@ -232,7 +233,7 @@ void chrome_names_free(struct chrome_names *names)
 {
     buffer_free(&names->key);
     table_free(&names->spellings);
-    vector_free(&names->meanings);
+    vector_free(&names->sites);
     table_free(&names->threads);
     table_free(&names->labels);
 }

@@ -1,20 +1,22 @@
-/* Undoing chrome_writer.c: an entry names its site and track by number, so nothing is guessed. */
+/* Reads back a Chrome trace that `gputap export` wrote. Each entry names its site and track by
+ * their numbers in the file's own catalog, so nothing is guessed. */
 #include "import/gputap/reader.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "event/batcher.h"
-#include "event/details.h"
 #include "event/words.h"
+#include "export/timeline/arguments.h"
 #include "export/timeline/catalog.h"
 
 struct entry {
     struct event event;
     struct place place;
-    uint64_t site; /* the file's numbers */
+    int64_t age_ns; /* of an open span */
+    uint64_t site;  /* the file's numbers */
     uint64_t track;
-    uint64_t own_arguments;
+    uint64_t own_arguments; /* how many of "args" are the event's fields, before its details */
     char phase;
     bool has_time;
     bool has_track;
@@ -25,7 +27,6 @@ struct export_reader {
     struct catalog *catalog;
     struct sink *sink;
     struct export_catalog known;
-    struct buffer text;
     struct buffer details;
     struct vector open; /* for each process, a vector of struct instance */
     struct batcher batcher;
@@ -41,16 +42,9 @@ bool export_recognize(struct input *input)
     return !*wanted;
 }
 
-static const char *read_text(struct export_reader *reader)
+static uint64_t read_number(struct json_reader *json)
 {
-    json_read_text(&reader->json, &reader->text);
-    return buffer_text(&reader->text);
-}
-
-/* A negative number wraps, as an event's value holds it. */
-static uint64_t read_number(struct export_reader *reader)
-{
-    return strtoull(read_text(reader), NULL, 10);
+    return strtoull(json_read_value(json), NULL, 10);
 }
 
 static void read_detail(struct export_reader *reader)
@@ -58,7 +52,7 @@ static void read_detail(struct export_reader *reader)
     char key[DETAIL_KEY_BYTES + 1];
     snprintf(key, sizeof key, "%s", buffer_text(&reader->json.key));
     int first = json_peek(&reader->json);
-    const char *text = read_text(reader);
+    const char *text = json_read_value(&reader->json);
 
     enum detail_type type = first == '-' ? DETAIL_INT : DETAIL_UINT;
     uint64_t bits = strtoull(text, NULL, 10);
@@ -76,69 +70,53 @@ static void read_detail(struct export_reader *reader)
     details_put(&reader->details, type, key, bits, text);
 }
 
-static void read_argument(struct export_reader *reader, struct entry *entry)
+static void read_argument(struct json_reader *json, struct entry *entry)
 {
-    struct json_reader *json = &reader->json;
-    struct event *event = &entry->event;
-    event->flags |= json_key_is(json, "value") * EVENT_HAS_VALUE |
-                    json_key_is(json, "failed") * EVENT_FAILED |
-                    json_key_is(json, "cycles") * EVENT_IN_CYCLES |
-                    json_key_is(json, "turns") * EVENT_ACCUMULATED |
-                    json_key_is(json, "channel") * EVENT_HAS_CHANNEL;
+    const char *text = json_read_value(json);
+    uint64_t number = strtoull(text, NULL, 10); /* a counter's negative value wraps */
+    if (*text == '{' || *text == '[')
+        return;
 
-    if (json_key_is(json, "value") || json_key_is(json, "priority") || json_key_is(json, "launch"))
-        event->value = read_number(reader);
-    else if (json_key_is(json, "correlation") || json_key_is(json, "message"))
-        event->id = read_number(reader);
-    else if (json_key_is(json, "bytes") || json_key_is(json, "cycles") ||
-             json_key_is(json, "turns"))
-        event->bytes = read_number(reader);
-    else if (json_key_is(json, "channel"))
-        event->channel = (uint32_t)read_number(reader);
-    else if (json_key_is(json, "nested_ns") || json_key_is(json, "age_ns"))
-        event->nested_ns = (int64_t)(read_number(reader) & EVENT_TIME_LIMIT_NS);
-    else if (json_key_is(json, "block"))
-        entry->place.block = (int64_t)(read_number(reader) & INT64_MAX);
+    if (json_key_is(json, "block"))
+        entry->place.block = (int64_t)(number & INT64_MAX);
     else if (json_key_is(json, "thread"))
-        entry->place.thread = (int32_t)(read_number(reader) & INT32_MAX);
+        entry->place.thread = (int32_t)(number & INT32_MAX);
     else if (json_key_is(json, "sm"))
-        entry->place.sm = (int32_t)(read_number(reader) & INT32_MAX);
-    else if (json_key_is(json, "level")) {
-        uint32_t level = words_find(level_words, LEVELS, read_text(reader));
-        event->value = level < LEVELS ? level : event->value;
-    } else
-        json_skip(json, true);
-}
-
-static bool read_time(struct export_reader *reader, int64_t *ns)
-{
-    read_text(reader);
-    return json_scaled_integer(&reader->text, 3, ns);
+        entry->place.sm = (int32_t)(number & INT32_MAX);
+    else if (json_key_is(json, "age_ns"))
+        entry->age_ns = (int64_t)(number & EVENT_TIME_LIMIT_NS);
+    else if (json_key_is(json, "failed"))
+        entry->event.flags |= EVENT_FAILED;
+    else if (json_key_is(json, "level") &&
+             (number = words_find(level_words, LEVELS, text)) < LEVELS)
+        entry->event.value = number;
+    else
+        export_argument_read(&entry->event, buffer_text(&json->key), number);
 }
 
 static void read_member(struct export_reader *reader, struct entry *entry)
 {
     struct json_reader *json = &reader->json;
     if (json_key_is(json, "ph")) {
-        entry->phase = *read_text(reader);
+        entry->phase = *json_read_value(json);
     } else if (json_key_is(json, "ts")) {
-        entry->has_time = read_time(reader, &entry->event.time_ns);
+        entry->has_time = json_read_scaled(json, 3, &entry->event.time_ns);
     } else if (json_key_is(json, "dur") || json_key_is(json, "flight")) {
-        if (!read_time(reader, &entry->event.duration_ns))
+        if (!json_read_scaled(json, 3, &entry->event.duration_ns))
             entry->event.duration_ns = -1;
     } else if (json_key_is(json, "tid") && !entry->has_track) {
-        entry->track = read_number(reader) - 1;
+        entry->track = read_number(json) - 1;
     } else if (json_key_is(json, "track")) {
-        entry->track = read_number(reader);
+        entry->track = read_number(json);
         entry->has_track = true;
     } else if (json_key_is(json, "site")) {
-        entry->site = read_number(reader);
+        entry->site = read_number(json);
     } else if (json_key_is(json, "own_args")) {
-        entry->own_arguments = read_number(reader);
+        entry->own_arguments = read_number(json);
     } else if (json_key_is(json, "args") && json_enter(json, '{')) {
         for (uint64_t index = 0; json_next_member(json); index++) {
             if (index < entry->own_arguments)
-                read_argument(reader, entry);
+                read_argument(json, entry);
             else
                 read_detail(reader);
         }
@@ -154,8 +132,8 @@ static bool take_entry(struct export_reader *reader, struct entry *entry)
         return true;
 
     struct event *event = &entry->event;
-    uint32_t track = export_catalog_number(&reader->known, EXPORT_TRACKS, entry->track);
-    event->site = export_catalog_number(&reader->known, EXPORT_SITES, entry->site);
+    uint32_t track = renumbering_get(&reader->known.numbers, CATALOG_TRACKS, entry->track);
+    event->site = renumbering_get(&reader->known.numbers, CATALOG_SITES, entry->site);
     int128 start_ns = (int128)event->time_ns + reader->known.base_ns;
     if (track == NONE || event->site == NONE || !entry->has_time || event->duration_ns < 0 ||
         event->duration_ns > EVENT_TIME_LIMIT_NS || start_ns < -EVENT_TIME_LIMIT_NS ||
@@ -165,11 +143,11 @@ static bool take_entry(struct export_reader *reader, struct entry *entry)
     event->time_ns = (int64_t)start_ns;
     event->kind = catalog_site(reader->catalog, event->site)->kind;
     if (entry->phase == 'B') {
-        event->nested_ns = MIN(event->nested_ns, EVENT_TIME_LIMIT_NS - event->time_ns);
+        int64_t age_ns = MIN(entry->age_ns, EVENT_TIME_LIMIT_NS - event->time_ns);
         struct vector *open = vector_reach(&reader->open, struct vector,
                                            catalog_track(reader->catalog, track)->process);
         if (open)
-            instances_add(open, &(struct instance){event->time_ns, event->nested_ns, event->value,
+            instances_add(open, &(struct instance){event->time_ns, age_ns, event->value,
                                                    entry->place, event->site, track,
                                                    .has_value = event->flags & EVENT_HAS_VALUE});
         return open != NULL;
@@ -180,9 +158,9 @@ static bool take_entry(struct export_reader *reader, struct entry *entry)
     if (event->kind != EVENT_SPAN)
         event->flags &= (uint8_t)~EVENT_ACCUMULATED;
     if (event_is_accumulated(event))
-        event->bytes = event_turns(event);
+        event->turns = event_turns(event);
     event->duration_ns *= event_has_duration(event->kind);
-    event->nested_ns = MIN(event->nested_ns, event->duration_ns);
+    event->nested_ns = CLAMP(event->nested_ns, 0, event->duration_ns);
     batcher_add(&reader->batcher, track, entry->place, event, &reader->details);
     return true;
 }
@@ -194,9 +172,7 @@ static void read_entries(struct export_reader *reader)
         struct entry entry = {
             .place = NOWHERE, .site = NONE, .track = NONE, .own_arguments = UINT64_MAX};
         buffer_clear(&reader->details);
-        if (!json_enter(json, '{'))
-            json_skip(json, false);
-        else
+        if (json_enter_item(json))
             while (json_next_member(json))
                 read_member(reader, &entry);
 
@@ -226,7 +202,7 @@ static gt_status read_export(struct export_reader *reader)
             read_entries(reader);
         else if (json_key_is(json, EXPORT_OPERATIONS_KEY) && json_enter(json, '['))
             reader->known.counters[COUNTER_IGNORED_EVENTS] +=
-                export_operations_read(json, &reader->known, reader->catalog, reader->sink);
+                export_operations_read(json, &reader->known.numbers, reader->catalog, reader->sink);
         else
             json_skip(json, true);
     }
@@ -257,14 +233,11 @@ gt_status export_read(struct input *input, struct catalog *catalog, struct sink 
     reader->batcher.sink = sink;
     gt_status status = read_export(reader);
 
-    export_catalog_free(&reader->known);
+    renumbering_free(&reader->known.numbers);
     json_reader_free(&reader->json);
-    buffer_free(&reader->text);
     buffer_free(&reader->details);
     batcher_free(&reader->batcher);
-    vector_each (&reader->open, struct vector, open)
-        vector_free(open);
-    vector_free(&reader->open);
+    vector_free_nested(&reader->open);
     free(reader);
     return status;
 }

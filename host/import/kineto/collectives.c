@@ -1,4 +1,4 @@
-/* Gathering the kernels of collectives, and joining each with the call that launched it. */
+/* Gathers a PyTorch trace's collective kernels, and joins each with the call that launched it. */
 #include "import/kineto/collectives.h"
 
 #include "base/id_map.h"
@@ -23,7 +23,7 @@ static const char *intern(struct kineto_collectives *collectives, struct json_te
                      : NULL;
 }
 
-/* Returns its number + 1, or 0 if the entry names none. */
+/* Returns the number of the entry's process group + 1, or 0 if it names none. */
 static uint32_t group_of(struct kineto_collectives *collectives, const struct entry *entry)
 {
     struct json_text name = entry_argument(entry, "Process Group Name");
@@ -54,18 +54,7 @@ static uint32_t group_of(struct kineto_collectives *collectives, const struct en
 
 static bool add_span(struct vector *spans, size_t most, struct kineto_span span)
 {
-    struct kineto_span *added = spans->count < most ? vector_push(spans, struct kineto_span) : NULL;
-    if (added)
-        *added = span;
-    return added != NULL;
-}
-
-static void add_launch(struct vector *launches, const struct event *event, uint32_t track)
-{
-    struct launch *launch =
-        event->id && launches->count < MAX_LAUNCHES ? vector_push(launches, struct launch) : NULL;
-    if (launch)
-        *launch = (struct launch){event->id, event->time_ns, track};
+    return spans->count < most && vector_append(spans, &span);
 }
 
 void kineto_collectives_take(struct kineto_collectives *collectives, enum kineto_role role,
@@ -77,7 +66,9 @@ void kineto_collectives_take(struct kineto_collectives *collectives, enum kineto
     struct kineto_span span = {event->time_ns, event->duration_ns, event->id,
                                track,          event->site,        {0}};
     if (role == KINETO_LAUNCH) {
-        add_launch(&collectives->launches, event, track);
+        struct launch launch = {event->id, event->time_ns, track};
+        if (event->id && collectives->launches.count < MAX_LAUNCHES)
+            vector_append(&collectives->launches, &launch);
     } else if (role == KINETO_ANNOTATION) {
         span.call = kineto_call_of_annotation(entry);
         add_span(&collectives->annotations, MAX_HOST_SPANS, span);
@@ -98,7 +89,7 @@ static int by_track_and_start(const void *left, const void *right)
     return a->track != b->track ? COMPARE(a->track, b->track) : COMPARE(a->start_ns, b->start_ns);
 }
 
-/* The last to start on the launch's thread before it, if that had not ended. */
+/* Returns the last span to start on the launch's thread before it, or NULL if that had ended. */
 static struct kineto_span *span_around(const struct vector *sorted, const struct launch *launch)
 {
     struct kineto_span after = {.start_ns = launch->time_ns + 1, .track = launch->track};
@@ -110,7 +101,7 @@ static struct kineto_span *span_around(const struct vector *sorted, const struct
     return is_around ? span : NULL;
 }
 
-/* A call that launches several kernels moves its bytes only once. */
+/* Gives a kernel its host span's call. If a call has several kernels, only the first gets bytes. */
 static void inherit(struct kineto_call *call, struct kineto_span *host)
 {
     if (host && !call->function) {
