@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/passes/passes.h"
 #include "base/clock.h"
 #include "gtap/format.h"
 #include "import/imports.h"

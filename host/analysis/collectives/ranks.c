@@ -1,9 +1,8 @@
 /* Grouping members into communicators, and giving each its global rank. */
 #include "analysis/collectives/ranks.h"
 
-#include <string.h>
-
-#include "analysis/thresholds.h"
+#include <inttypes.h>
+#include <stdio.h>
 
 static int by_communicator_and_rank(const void *left, const void *right)
 {
@@ -108,17 +107,14 @@ static bool number_globally(struct ranks *ranks)
 
 bool ranks_arrange(struct ranks *ranks, const struct operations *operations)
 {
-    *ranks = (struct ranks){.operations = operations,
-                            .long_wait_ns = (float)(DEFAULT_THRESHOLDS.hang_seconds * 1e9)};
+    *ranks = (struct ranks){.operations = operations};
     if (!list_ranks(ranks) || !list_communicators(ranks) || !number_globally(ranks))
         return false;
 
     table_each (&operations->strands, const struct strand, strand) {
         struct rank *rank = *vector_at(&ranks->by_member, struct rank *, strand->key.member);
-        const struct strand **listed = vector_push(&rank->strands, const struct strand *);
-        if (!listed)
+        if (!vector_append_sized(&rank->strands, (const void *)&strand, sizeof(void *)))
             return false;
-        *listed = strand;
     }
     return true;
 }
@@ -130,6 +126,26 @@ void ranks_free(struct ranks *ranks)
     vector_free(&ranks->all);
     vector_free(&ranks->by_member);
     vector_free(&ranks->communicators);
+}
+
+struct rank_name rank_describe_gpu(const struct rank *rank)
+{
+    const struct device *device = rank->device;
+    struct rank_name name = {""};
+    if (device)
+        snprintf(name.text, sizeof name.text, "%" PRId64 "%s%.32s", device->key.ordinal,
+                 device->pci_address ? " at " : "", device->pci_address ? device->pci_address : "");
+    return name;
+}
+
+struct rank_name rank_describe(const struct rank *rank, bool starts_sentence)
+{
+    struct rank_name name;
+    snprintf(name.text, sizeof name.text, "%cank %" PRId64 " (host %.100s%s%.64s)",
+             starts_sentence ? 'R' : 'r', rank->global,
+             rank->process->host ? rank->process->host : "unknown", rank->device ? ", GPU " : "",
+             rank_describe_gpu(rank).text);
+    return name;
 }
 
 static int compare_to_number(const void *rank, const void *number)

@@ -48,6 +48,14 @@ static inline bool rank_is_same(const struct rank *a, const struct rank *b)
            (a->device && b->device ? a->device == b->device : a->global == b->global);
 }
 
+struct rank_name {
+    char text[256];
+};
+
+/* These give "rank 2 (host node7, GPU 1 at 0000:3b:00.0)", and its part "1 at 0000:3b:00.0". */
+struct rank_name rank_describe(const struct rank *rank, bool starts_sentence);
+struct rank_name rank_describe_gpu(const struct rank *rank);
+
 /* These return NULL if there is none. */
 const struct rank *communicator_rank(const struct communicator *communicator, int64_t rank);
 

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/hang/faults.h"
 #include "analysis/hang/waits.h"
 
 struct check {
@@ -78,7 +79,7 @@ static void report_difference(const struct check *check, struct stuck one, const
 
     char others[sizeof(struct rank_name)];
     if (counts[!odd] == 1)
-        snprintf(others, sizeof others, "%s", findings_name_rank(ranks[!odd], false).text);
+        snprintf(others, sizeof others, "%s", rank_describe(ranks[!odd], false).text);
     else
         snprintf(others, sizeof others, "%zu other ranks", counts[!odd]);
 
@@ -87,7 +88,7 @@ static void report_difference(const struct check *check, struct stuck one, const
         finding_of(check, counts[0] == counts[1] ? NULL : ranks[odd], one.strand, longest_ns),
         "In %s on communicator %" PRIx64 ", %s gave %s, and %s gave %s.",
         operation_name(one.strand, one.entry->sequence).text, check->communicator->id,
-        findings_name_rank(ranks[odd], false).text, describe(check, signatures[odd]).text, others,
+        rank_describe(ranks[odd], false).text, describe(check, signatures[odd]).text, others,
         describe(check, signatures[!odd]).text);
 }
 
@@ -158,7 +159,7 @@ static void check_functions(const struct check *check)
             check->snapshot,
             finding_of(check, waiting > 1 ? rank : NULL, most.strand, most.entry->duration_ns),
             "On communicator %" PRIx64 ", %s entered %s, while %zu other rank%s waited %s in %s.",
-            check->communicator->id, findings_name_rank(rank, false).text,
+            check->communicator->id, rank_describe(rank, false).text,
             operation_name(own.strand, own.entry->sequence).text, waiting,
             waiting == 1 ? " has" : "s have", text_of_ns(most.entry->duration_ns).text,
             operation_name(most.strand, most.entry->sequence).text);

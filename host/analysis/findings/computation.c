@@ -28,21 +28,16 @@ void computation_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_ro
     double traced_ns = by_class[GT_SITE_WORK] + by_class[GT_SITE_WAIT] + by_class[GT_SITE_IDLE];
     bool mostly_waiting = by_class[GT_SITE_WAIT] > by_class[GT_SITE_WORK];
 
-    struct gt_finding finding = {
-        .id = id,
-        .severity = "info",
-        .advice = mostly_waiting
-                      ? "Lanes wait longer than they work. Shorten this stage, or split it so that "
-                        "more lanes share it, and what depends on it starts sooner."
-                      : "Speed up this stage first. Spans inside it will show where its time goes.",
-        .kernel = kernel.first->row.kernel,
-        .site = stage->name,
-        .rank = kernel.first->row.rank,
-        .lane = -1,
-        .channel = -1,
-        .cost_ns = saturate((double)stage->self_ns / (double)stage->lanes -
-                            explained_ns(snapshot, kernel, stage->name)),
-    };
+    double cost_ns =
+        (double)stage->self_ns / (double)stage->lanes - explained_ns(snapshot, kernel, stage->name);
+    struct gt_finding finding = findings_at_site(
+        id, kernel.first->row.rank, kernel.first->row.kernel, stage->name, saturate(cost_ns));
+    finding.severity = "info";
+    finding.advice =
+        mostly_waiting
+            ? "Lanes wait longer than they work. Shorten this stage, or split it so that "
+              "more lanes share it, and what depends on it starts sooner."
+            : "Speed up this stage first. Spans inside it will show where its time goes.";
     findings_add(
         snapshot, finding,
         "The slowest stage of %s is %.200s: %.0f%% of the work, in %s spans of %s on average. "

@@ -1,10 +1,8 @@
 /* The warnings that spans are too short or too frequent to be believed. They rest on what the trace
  * measured, and estimate no overhead. */
 #include <inttypes.h>
-#include <stdarg.h>
 
-#include "analysis/snapshot/cost.h"
-#include "analysis/snapshot/lane_rows.h"
+#include "analysis/findings/findings.h"
 
 /* Fewer are a burst, or too few to matter. */
 enum { LEAST_RECORDS = 1000 };
@@ -19,15 +17,6 @@ struct kernel_facts {
     const struct statistics_row *commonest;
     double gap_ns;
 };
-
-static struct kernel_facts *facts_of(gt_snapshot *snapshot, struct table *kernels,
-                                     const char *kernel)
-{
-    struct kernel_facts *facts =
-        table_row(kernels, table_intern(kernels, &kernel, sizeof kernel, sizeof *facts));
-    snapshot->failed |= !facts;
-    return facts;
-}
 
 static void add_lane(const gt_snapshot *snapshot, struct kernel_facts *facts, struct lane_rows lane)
 {
@@ -49,19 +38,15 @@ static void add_lane(const gt_snapshot *snapshot, struct kernel_facts *facts, st
             facts->commonest = next;
 }
 
-static void warn(gt_snapshot *snapshot, const char *id, const struct gt_statistics *row,
-                 const char *advice, const char *evidence, ...) PRINTF_LIKE(5);
-
+PRINTF_LIKE(5)
 static void warn(gt_snapshot *snapshot, const char *id, const struct gt_statistics *row,
                  const char *advice, const char *evidence, ...)
 {
-    char text[1024];
     va_list arguments;
     va_start(arguments, evidence);
-    vsnprintf(text, sizeof text, evidence, arguments);
+    struct gt_warning warning = {id, row->kernel, row->name,
+                                 snapshot_format(snapshot, evidence, arguments), advice};
     va_end(arguments);
-
-    struct gt_warning warning = {id, row->kernel, row->name, snapshot_name(snapshot, text), advice};
     snapshot_add(snapshot, &snapshot->warnings, warning);
 }
 
@@ -128,7 +113,8 @@ void cost_warnings_derive(gt_snapshot *snapshot)
     struct table kernels = {0};
     for (struct lane_rows rest = lane_rows_all(snapshot), lane;
          lane_rows_next(&rest, SAME_LANE, &lane);) {
-        struct kernel_facts *facts = facts_of(snapshot, &kernels, lane.first->row.kernel);
+        struct kernel_facts *facts =
+            snapshot_intern(snapshot, &kernels, lane.first->row.kernel, struct kernel_facts);
         if (facts && lane.first->row.has_self_time)
             add_lane(snapshot, facts, lane);
     }
@@ -145,9 +131,4 @@ void cost_warnings_derive(gt_snapshot *snapshot)
             look_at_length(snapshot, facts, row);
     }
     table_free(&kernels);
-}
-
-const struct gt_warning *gt_snapshot_warning(const gt_snapshot *snapshot, size_t index)
-{
-    return snapshot ? vector_get(&snapshot->warnings, struct gt_warning, index) : NULL;
 }

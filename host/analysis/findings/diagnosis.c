@@ -3,18 +3,13 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "analysis/findings/findings.h"
 #include "base/compare.h"
 
-#define ADD(diagnosis, rows, type, ...)        \
-    do {                                       \
-        type *added = vector_push(rows, type); \
-        (diagnosis)->failed |= !added;         \
-        if (added)                             \
-            *added = (__VA_ARGS__);            \
-    } while (0)
+#define ADD(diagnosis, rows, type, item) \
+    ((diagnosis)->failed |= !vector_append_sized(rows, (const void *)&(item), sizeof(type)))
 
 /* Ranges must come in order. */
 static void add_range(struct diagnosis *diagnosis, struct rank_set *set, struct rank_range range)
@@ -124,6 +119,11 @@ static void finish_groups(struct diagnosis *diagnosis)
         vector_sort(&diagnosis->groups, struct rank_group *, by_depth);
 }
 
+static int compare_to_status(const void *rank, const void *status)
+{
+    return COMPARE(*(const int64_t *)rank, ((const struct standing *)status)->rank);
+}
+
 static void follow_chain(struct diagnosis *diagnosis, const struct standings *standings)
 {
     const struct standing *link = NULL;
@@ -132,7 +132,9 @@ static void follow_chain(struct diagnosis *diagnosis, const struct standings *st
 
     while (link) {
         ADD(diagnosis, &diagnosis->chain, const struct standing *, link);
-        const struct standing *next = standings_find(standings, link->next);
+        const struct standing *next =
+            bsearch(&link->next, standings->ranks.items, standings->ranks.count, sizeof *link,
+                    compare_to_status);
         link = next && next->depth >= 0 && next->depth < link->depth ? next : NULL;
     }
 }
@@ -155,7 +157,7 @@ gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapsho
 {
     *diagnosis = (struct diagnosis){.snapshot = snapshot};
     vector_each (&snapshot->findings, const struct gt_finding, finding)
-        if (finding_can_stop_job(finding))
+        if (finding_has(finding, STOPS_JOB))
             ADD(diagnosis, &diagnosis->findings, struct gt_finding, *finding);
 
     const struct standings *standings = &snapshot->standings;

@@ -2,6 +2,7 @@
 #ifndef ANALYSIS_FINDINGS_DIAGNOSIS_H
 #define ANALYSIS_FINDINGS_DIAGNOSIS_H
 
+#include "analysis/hang/faults.h"
 #include "analysis/snapshot/snapshot.h"
 
 struct rank_set {

@@ -8,11 +8,9 @@ void error_rate_at_site(gt_snapshot *snapshot, const char *id, const struct stat
     if (row->count < LEAST_FOR_ERRORS || rate <= snapshot->thresholds.error_rate)
         return;
 
-    struct gt_finding finding = findings_blame(snapshot, id, NULL);
+    struct gt_finding finding = findings_at_site(id, -1, row->kernel, row->name,
+                                                 row->failed_ns / MAX(snapshot->ranks.count, 1));
     finding.severity = "error";
-    finding.kernel = row->kernel;
-    finding.site = row->name;
-    finding.cost_ns = row->failed_ns / MAX(snapshot->ranks.count, 1);
     finding.advice = "Fix the cause before tuning: failed work is wasted, and skews the figures. "
                      "Each failure's reason is among its arguments in `gputap export`.";
     findings_add(snapshot, finding, "%s of %s spans of %.200s failed, %.0f%%. They took %s in all.",

@@ -1,9 +1,9 @@
 /* The `hang` finding: who keeps ranks waiting in an operation, or died before the rest. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/hang/faults.h"
 #include "analysis/hang/wait_graph.h"
 #include "base/saturate.h"
 
@@ -16,7 +16,7 @@ static struct sentence describe_wait(const struct blockage *blockage)
     struct stuck stuck = blockage->longest;
     char who[sizeof(struct rank_name) + 8];
     if (blockage->waiters.count == 1)
-        snprintf(who, sizeof who, "%s has", findings_name_rank(stuck.rank, true).text);
+        snprintf(who, sizeof who, "%s has", rank_describe(stuck.rank, true).text);
     else
         snprintf(who, sizeof who, "%zu ranks have", blockage->waiters.count);
 
@@ -86,7 +86,7 @@ static void report_rank(gt_snapshot *snapshot, const char *id, const struct wait
     const struct gt_loss *loss = &snapshot->loss;
     findings_add(
         snapshot, finding, "%s%s %s%s", longest ? describe_wait(longest).text : "",
-        findings_name_rank(&waiter->rank, true).text, describe_cause(graph, waiter, longest).text,
+        rank_describe(&waiter->rank, true).text, describe_cause(graph, waiter, longest).text,
         loss->dropped || loss->damaged_chunks || loss->over_limit ? " But some records were lost."
                                                                   : "");
 }
@@ -138,7 +138,7 @@ static void take_mismatches(const gt_snapshot *snapshot, struct wait_graph *grap
 {
     vector_each (&snapshot->findings, const struct gt_finding, finding) {
         struct waiter *waiter = wait_graph_find(graph, finding->rank);
-        if (waiter && strcmp(finding->id, "collective_mismatch") == 0)
+        if (waiter && finding_has(finding, IS_MISMATCH))
             waiter->cause = BLAME_MISMATCH;
     }
 }

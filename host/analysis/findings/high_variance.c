@@ -5,8 +5,12 @@
 #include "base/saturate.h"
 #include "event/words.h"
 
-enum { LEAST_SPANS = 20, SPANS_FOR_P99 = 200 };
+enum {
+    LEAST_SPANS = 20,   /* fewer have no spread to speak of */
+    SPANS_FOR_P99 = 200 /* with fewer, p99 is one or two outliers, so p90 is used */
+};
 
+/* The time above the median, on an average lane or rank, must be over this share of the run. */
 static const double LEAST_SHARE = 0.05;
 
 /* A percentile stands for the maximum, so that a few outliers raise nothing. */
@@ -80,11 +84,8 @@ void high_variance_at_site(gt_snapshot *snapshot, const char *id, const struct s
     if (sharing == 0 || excess_ns / sharing <= least_ns)
         return;
 
-    struct gt_finding finding = findings_blame(snapshot, id, NULL);
-    finding.severity = "warning";
-    finding.kernel = row->kernel;
-    finding.site = row->name;
-    finding.cost_ns = saturate(excess_ns / sharing);
+    struct gt_finding finding =
+        findings_at_site(id, -1, row->kernel, row->name, saturate(excess_ns / sharing));
     finding.advice = "Find what the slow ones share: their input's size, a cold cache, a lock, a "
                      "throttled clock or a busy neighbour. Start from the slowest in the report. "
                      "If sizes differ by design, give the spans a value.";

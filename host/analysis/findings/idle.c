@@ -5,8 +5,10 @@
 #include "analysis/findings/findings.h"
 #include "base/saturate.h"
 
-/* Fewer are no pattern. */
-enum { LEAST_GAPS = 5 };
+enum {
+    LEAST_GAPS = 5,      /* fewer short gaps are chance, and do not make a GPU launch-bound */
+    SUSPECT_DIVISOR = 10 /* a host span is named if it fills a tenth of the long gaps */
+};
 
 static bool waits_too_much(const gt_snapshot *snapshot, const struct profile_figures *figures)
 {
@@ -65,8 +67,8 @@ void launch_bound_on_rank(gt_snapshot *snapshot, const char *id, const struct ra
 static void list_suspects(const struct profile *profile, char *out, size_t size)
 {
     const struct named_time *top = profile->figures.in_long_gaps;
-    for (int i = 0;
-         i < PROFILE_TOP && top[i].name && top[i].ns >= profile->figures.idle_long_ns / 10; i++) {
+    int64_t least_ns = profile->figures.idle_long_ns / SUSPECT_DIVISOR;
+    for (int i = 0; i < PROFILE_TOP && top[i].name && top[i].ns >= least_ns; i++) {
         size_t used = strlen(out);
         snprintf(out + used, size - used, "%s%.120s (%s)", i ? ", " : " The host was in ",
                  profile_text(profile, top[i].name), text_of_ns((double)top[i].ns).text);

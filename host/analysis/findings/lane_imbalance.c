@@ -4,9 +4,13 @@
 #include "analysis/findings/findings.h"
 #include "base/saturate.h"
 
-static const double LEAST_RATIO = 1.25; /* of the busiest lane's work to its peers' mean */
-static const double LEAST_SHARE = 0.05; /* of its lifetime, that evening out would save */
-static const double MAX_LOST = 0.01;    /* of the records; beyond it, a lane may only seem light */
+/* The busiest lane must work this many times as long as the mean of its peers, and evening the work
+ * out must save this share of its lifetime. */
+static const double LEAST_RATIO = 1.25;
+static const double LEAST_SHARE = 0.05;
+
+/* With more than this share of the records lost, a lane may only seem to have little work. */
+static const double MAX_LOST = 0.01;
 
 /* A lane that is in the middle of a stage has been working since its last span ended. */
 static struct lane_totals totals_so_far(struct lane_rows lane)
@@ -56,18 +60,11 @@ static void report(gt_snapshot *snapshot, const char *id, struct lane_rows busie
     if (row->sm >= 0)
         snprintf(place, sizeof place, " (block %" PRId64 ", SM %" PRId64 ")", row->block, row->sm);
 
-    struct gt_finding finding = {
-        .id = id,
-        .severity = "warning",
-        .advice = "Even out the work: use smaller tasks, or let lanes take them from a shared "
-                  "queue. If this lane is meant to differ, give it its own GT_ROLE.",
-        .kernel = row->kernel,
-        .site = main_stage(busiest),
-        .rank = row->rank,
-        .lane = row->lane,
-        .channel = -1,
-        .cost_ns = saturate(cost_ns),
-    };
+    struct gt_finding finding =
+        findings_at_site(id, row->rank, row->kernel, main_stage(busiest), saturate(cost_ns));
+    finding.lane = row->lane;
+    finding.advice = "Even out the work: use smaller tasks, or let lanes take them from a shared "
+                     "queue. If this lane is meant to differ, give it its own GT_ROLE.";
     findings_add(snapshot, finding,
                  "Lane %" PRId64
                  "%s of %s worked for %s, most of all in %.200s, against a mean of %s "

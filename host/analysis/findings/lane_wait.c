@@ -19,12 +19,8 @@ void synchronization_in_kernel(gt_snapshot *snapshot, const char *id, struct lan
     if (!stage)
         return;
 
-    struct gt_finding finding = findings_blame(snapshot, id, NULL);
-    finding.severity = "warning";
-    finding.rank = time->rank;
-    finding.kernel = time->kernel;
-    finding.site = stage->name;
-    finding.cost_ns = saturate(cost_ns);
+    struct gt_finding finding =
+        findings_at_site(id, time->rank, time->kernel, stage->name, saturate(cost_ns));
     finding.advice =
         "Spinning is not work. Give lanes something to do meanwhile: prefetch or "
         "double-buffer, wait for single dependencies rather than at a barrier, or split "

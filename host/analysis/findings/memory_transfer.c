@@ -4,7 +4,11 @@
 #include "analysis/findings/findings.h"
 #include "event/words.h"
 
-static const double LEAST_SHARE = 0.05; /* of the time from the kernel's first span to its last */
+/* A stall must last this share of the time from the kernel's first span to its last. */
+static const double LEAST_SHARE = 0.05;
+
+/* Below this mean size, a copy's fixed cost outweighs its bytes, and the advice differs. */
+static const double SMALL_COPY_BYTES = 256 << 10;
 
 void memory_transfer_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)
 {
@@ -16,12 +20,8 @@ void memory_transfer_in_kernel(gt_snapshot *snapshot, const char *id, struct lan
             (double)stall->stall_ns < LEAST_SHARE * wall_ns)
             continue;
 
-        struct gt_finding finding = findings_blame(snapshot, id, NULL);
-        finding.severity = "warning";
-        finding.rank = stall->rank;
-        finding.kernel = stall->kernel;
-        finding.site = stall->site;
-        finding.cost_ns = stall->stall_ns;
+        struct gt_finding finding =
+            findings_at_site(id, stall->rank, stall->kernel, stall->site, stall->stall_ns);
         finding.advice =
             "Start the copy earlier, so that it overlaps other work, or make it quicker: "
             "use pinned memory, a stream of its own, or fewer bytes.";
@@ -46,8 +46,7 @@ static const struct gt_statistics *row_named(const gt_snapshot *snapshot, const 
 
 static const char *advice_for(const struct gt_statistics *row)
 {
-    const double small_bytes = 256 << 10;
-    if (row->bytes && (double)row->bytes < small_bytes * (double)row->count)
+    if (row->bytes && (double)row->bytes < SMALL_COPY_BYTES * (double)row->count)
         return "The copies are small, so their fixed cost dominates: gather them into fewer, or "
                "keep the data on the device.";
     if (strstr(row->name, "Pageable"))

@@ -1,6 +1,4 @@
 /* Making one list of the rules' findings: ranks folded together, the costliest first. */
-#include <string.h>
-
 #include "analysis/findings/findings.h"
 
 /* Past this share, something other than compute is the bottleneck. */
@@ -8,7 +6,6 @@ static const double OUTWEIGHS_COMPUTE = 0.1;
 
 struct group {
     struct group_key {
-        const char *id;
         const char *kernel;
         const char *site;
     } key;
@@ -21,10 +18,8 @@ struct group {
 static struct group *group_of(gt_snapshot *snapshot, struct table *groups,
                               const struct gt_finding *finding)
 {
-    struct group_key key = {finding->id, finding->kernel, finding->kernel ? finding->site : NULL};
-    struct group *group = table_row(groups, table_intern(groups, &key, sizeof key, sizeof *group));
-    snapshot->failed |= !group;
-    return group;
+    struct group_key key = {finding->kernel, finding->kernel ? finding->site : NULL};
+    return snapshot_intern(snapshot, groups, key, struct group);
 }
 
 void findings_fold_ranks(gt_snapshot *snapshot, size_t first)
@@ -64,30 +59,20 @@ static int by_cost(const void *left, const void *right)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : strcmp(a->evidence, b->evidence);
 }
 
-static bool is_computation(const struct gt_finding *finding)
-{
-    return strcmp(finding->id, "computation") == 0;
-}
-
 static bool is_of_lanes(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
     const struct gt_statistics *row = gt_snapshot_find(snapshot, finding->site);
     return finding->kernel || (row && row->has_self_time);
 }
 
-bool finding_can_stop_job(const struct gt_finding *finding)
-{
-    return !strcmp(finding->id, "hang") || !strcmp(finding->id, "collective_mismatch");
-}
-
 static bool is_standstill(const struct gt_finding *finding)
 {
-    return !strcmp(finding->severity, "critical") && finding_can_stop_job(finding);
+    return !strcmp(finding->severity, "critical") && finding_has(finding, STOPS_JOB);
 }
 
 static bool matters(const struct gt_finding *finding)
 {
-    return !is_computation(finding) && finding->share >= OUTWEIGHS_COMPUTE;
+    return !finding_has(finding, IS_REMAINDER) && finding->share >= OUTWEIGHS_COMPUTE;
 }
 
 /* Compute is what remains, so a GPU's is dropped where it would come before a fault that matters.
@@ -110,7 +95,8 @@ void findings_order(gt_snapshot *snapshot)
     size_t kept = 0;
     const struct gt_finding *primary = NULL;
     vector_each (findings, const struct gt_finding, finding) {
-        if (any_matters && !primary && is_computation(finding) && !is_of_lanes(snapshot, finding))
+        if (any_matters && !primary && finding_has(finding, IS_REMAINDER) &&
+            !is_of_lanes(snapshot, finding))
             continue;
 
         struct gt_finding *place = vector_at(findings, struct gt_finding, kept++);

@@ -4,7 +4,8 @@
 #include "analysis/findings/findings.h"
 #include "base/saturate.h"
 
-static const double LEAST_SHARE = 0.05; /* of the other channels' time */
+/* A channel is slow if it steadily takes longer than the others by this share of their time. */
+static const double LEAST_SHARE = 0.05;
 
 /* A channel, on one rank or on all of a communicator's. */
 struct channel {
@@ -23,10 +24,7 @@ static struct channel *channel_of(gt_snapshot *snapshot, struct table *table, ui
                                   uint64_t number)
 {
     struct channel_key key = {owner, number};
-    struct channel *channel =
-        table_row(table, table_intern(table, &key, sizeof key, sizeof *channel));
-    snapshot->failed |= !channel;
-    return channel;
+    return snapshot_intern(snapshot, table, key, struct channel);
 }
 
 /* In a ring, a slow link holds its channel up on every rank. One is blamed only if few show it. */
@@ -35,7 +33,6 @@ static void report(gt_snapshot *snapshot, const char *id, const struct channel *
     const struct paired_difference *difference = &channel->difference;
     bool is_local = 2 * channel->slow_ranks <= channel->ranks || channel->ranks == 1;
     struct gt_finding finding = findings_blame(snapshot, id, is_local ? channel->slowest : NULL);
-    finding.severity = "warning";
     finding.channel = (int64_t)channel->key.number;
     finding.cost_ns = saturate(difference->total_ns / (double)channel->slow_ranks);
     finding.advice =
@@ -49,7 +46,7 @@ static void report(gt_snapshot *snapshot, const char *id, const struct channel *
         "channels, %s a collective, on %zu of %zu ranks. The worst is %s.",
         channel->key.number, channel->key.owner, 100 * difference->total_ns / difference->others_ns,
         text_of_ns(difference->total_ns / (double)difference->count).text, channel->slow_ranks,
-        channel->ranks, findings_name_rank(channel->slowest, false).text);
+        channel->ranks, rank_describe(channel->slowest, false).text);
 }
 
 static void add_rank(struct channel *channel, const struct rank *rank,

@@ -8,8 +8,13 @@
 #include "analysis/findings/findings.h"
 #include "base/saturate.h"
 
-static const double LEAST_SHARE = 0.03; /* of the time from the first collective to the last */
+/* A rank's lateness must add up to this share of the time from the first collective to the last. */
+static const double LEAST_SHARE = 0.03;
 
+/* A late rank is not blamed if waiting for another explains this share of its lateness. */
+static const double EXCUSING_SHARE = 0.5;
+
+/* A late rank's time in sends and receives is compared with that of so many punctual ranks. */
 enum { ON_TIME_SAMPLES = 8 };
 
 /* Of one rank in one communicator. */
@@ -135,7 +140,8 @@ static bool is_held_up(const struct comparison *comparison, const struct rank *r
         communicator_each (communicator, other) {
             const struct lateness *lateness = lateness_of(comparison, other);
             const struct rank *worst = other;
-            if (waits_here && lateness->is_late && lateness->difference.total_ns >= cost_ns / 2 &&
+            if (waits_here && lateness->is_late &&
+                lateness->difference.total_ns >= EXCUSING_SHARE * cost_ns &&
                 whole_cost_ns(comparison, other, &worst) > cost_ns)
                 return true;
         }
@@ -170,8 +176,8 @@ static bool is_held_up_in_pairs(const struct comparison *comparison, const struc
             others++;
         }
     }
-    return others &&
-           own_ns - others_ns / others >= lateness_of(comparison, rank)->difference.total_ns / 2;
+    return others && own_ns - others_ns / others >=
+                         EXCUSING_SHARE * lateness_of(comparison, rank)->difference.total_ns;
 }
 
 static void report(gt_snapshot *snapshot, const char *id, const struct rank *rank,
@@ -179,7 +185,6 @@ static void report(gt_snapshot *snapshot, const char *id, const struct rank *ran
 {
     const struct paired_difference *difference = &lateness->difference;
     struct gt_finding finding = findings_blame(snapshot, id, rank);
-    finding.severity = "warning";
     finding.cost_ns = saturate(cost_ns);
     finding.advice = "Look at what this rank does between collectives: uneven input, a slow data "
                      "loader, a throttled GPU, or work that only it does. If the host or GPU is at "
@@ -188,7 +193,7 @@ static void report(gt_snapshot *snapshot, const char *id, const struct rank *ran
     findings_add(snapshot, finding,
                  "%s came later than most ranks to %s of %s collectives on communicator %" PRIx64
                  ", by %s on average. The others waited %s for it, %.0f%% of that time.",
-                 findings_name_rank(rank, true).text, text_of_count(difference->above).text,
+                 rank_describe(rank, true).text, text_of_count(difference->above).text,
                  text_of_count(difference->count).text, rank->member->key.communicator,
                  text_of_ns(difference->total_ns / (double)difference->count).text,
                  text_of_ns(difference->total_ns).text,

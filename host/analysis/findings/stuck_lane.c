@@ -37,13 +37,10 @@ static void describe_others(const struct stuck_kernel *stuck, char *out, size_t 
 static void report(gt_snapshot *snapshot, const char *id, const struct stuck_kernel *stuck)
 {
     const struct gt_instance *span = stuck->culprit;
-    struct gt_finding finding = findings_blame(snapshot, id, NULL);
+    struct gt_finding finding =
+        findings_at_site(id, span->rank, span->kernel, span->name, span->stuck_ns);
     finding.severity = "critical";
-    finding.rank = span->rank;
-    finding.kernel = span->kernel;
-    finding.site = span->name;
     finding.lane = span->lane;
-    finding.cost_ns = span->stuck_ns;
     finding.advice =
         span->site_class == GT_SITE_WORK
             ? "Look in that stage for a loop that cannot end, or a barrier that some thread "
@@ -71,9 +68,7 @@ void hang_in_lanes(gt_snapshot *snapshot, const char *id)
             continue;
 
         struct stuck_key key = {span->rank, span->kernel};
-        struct stuck_kernel *stuck =
-            table_row(&kernels, table_intern(&kernels, &key, sizeof key, sizeof *stuck));
-        snapshot->failed |= !stuck;
+        struct stuck_kernel *stuck = snapshot_intern(snapshot, &kernels, key, struct stuck_kernel);
         if (!stuck)
             break;
 

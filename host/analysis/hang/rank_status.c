@@ -1,9 +1,4 @@
 /* Copying the graph of waits into a snapshot. */
-#include "analysis/hang/rank_status.h"
-
-#include <stdlib.h>
-
-#include "analysis/findings/findings.h"
 #include "analysis/hang/wait_graph.h"
 #include "base/saturate.h"
 
@@ -53,9 +48,8 @@ static void copy_waiter(gt_snapshot *snapshot, const struct waiter *waiter)
                            .next = -1,
                            .depth = waiter->depth};
     if (waiter->rank.process) {
-        struct gt_finding where = findings_blame(snapshot, NULL, &waiter->rank);
-        row.host = where.host;
-        row.gpu = where.gpu;
+        row.host = snapshot_name(snapshot, waiter->rank.process->host);
+        row.gpu = snapshot_name_gpu(snapshot, &waiter->rank);
         row.file = snapshot_name(snapshot, waiter->rank.process->file);
         row.pid = waiter->rank.process->pid;
     }
@@ -91,18 +85,4 @@ void wait_graph_copy(const struct wait_graph *graph, gt_snapshot *snapshot)
         copy_waiter(snapshot, waiter);
     vector_sort(&standings->ranks, struct standing, by_rank);
     standings->job_size = graph->size;
-}
-
-const struct standing *standings_find(const struct standings *standings, int64_t rank)
-{
-    if (!standings->ranks.count)
-        return NULL;
-    return bsearch(&(struct standing){.rank = rank}, standings->ranks.items, standings->ranks.count,
-                   sizeof(struct standing), by_rank);
-}
-
-void standings_free(struct standings *standings)
-{
-    vector_free(&standings->ranks);
-    vector_free(&standings->awaited);
 }

@@ -2,7 +2,6 @@
 #ifndef ANALYSIS_HANG_WAIT_GRAPH_H
 #define ANALYSIS_HANG_WAIT_GRAPH_H
 
-#include "analysis/hang/rank_status.h"
 #include "analysis/hang/waits.h"
 #include "analysis/snapshot/snapshot.h"
 

@@ -241,9 +241,7 @@ static void copy_types(struct copier *copier)
             continue;
 
         struct type_key key = {site->type, site->origin};
-        struct type_sum *sum =
-            table_row(&types, table_intern(&types, &key, sizeof key, sizeof *sum));
-        snapshot->failed |= !sum;
+        struct type_sum *sum = snapshot_intern(snapshot, &types, key, struct type_sum);
         if (sum) {
             sum->recorded += snapshot->live ? 0 : cell->summary.moments.count - cell->digested;
             summary_merge(&sum->summary, &cell->summary);

@@ -1,6 +1,4 @@
 /* The cost of tracing, from the counters. */
-#include "analysis/snapshot/cost.h"
-
 #include "analysis/snapshot/lane_rows.h"
 
 static double spans_wall_ns(const gt_snapshot *snapshot)
@@ -45,7 +43,7 @@ static void set_busiest_lane(const gt_snapshot *snapshot, struct gt_cost *cost)
     }
 }
 
-void cost_derive(gt_snapshot *snapshot)
+void snapshot_add_cost(gt_snapshot *snapshot)
 {
     const uint64_t *counters = snapshot->trace_counters;
     if (!counters[COUNTER_LANE_RECORDS] && !counters[COUNTER_LANE_CLAIMS])

@@ -4,7 +4,6 @@
  * in it. Only durations are added up, so the ranks' clocks need not agree. */
 #include <stdlib.h>
 
-#include "analysis/collectives/ranks.h"
 #include "analysis/snapshot/snapshot.h"
 
 struct place_on_path {
@@ -87,8 +86,7 @@ static void list_strands(struct search *search, const struct ranks *ranks)
                                           snapshot_name(search->snapshot, (*strand)->key.name),
                                           rank->member->key.process};
                 struct known_strand *known =
-                    table_row(&search->strands,
-                              table_intern(&search->strands, &key, sizeof key, sizeof *known));
+                    snapshot_intern(search->snapshot, &search->strands, key, struct known_strand);
                 if (known && !communicator->repeats_a_rank)
                     known->strand = *strand;
             }
@@ -115,8 +113,7 @@ static struct last_comer *last_comer_to(struct search *search, struct place_on_p
 
     struct meeting_key key = {name.communicator, name.function,
                               link->sequence + (uint64_t)known->strand->shift};
-    return table_row(&search->last_comers, table_intern(&search->last_comers, &key, sizeof key,
-                                                        sizeof(struct last_comer)));
+    return snapshot_intern(search->snapshot, &search->last_comers, key, struct last_comer);
 }
 
 #define EACH_LINK(search, place)                                                            \
@@ -195,9 +192,7 @@ static void add_entries(struct search *search, struct place_on_path place)
             const struct path_share *share = share_at(search, crossing->to, i);
             struct summed_key key = {profile_text(profile_of(search, process), share->name),
                                      share->part, process};
-            struct summed *sum =
-                table_row(&sums, table_intern(&sums, &key, sizeof key, sizeof *sum));
-            snapshot->failed |= !sum;
+            struct summed *sum = snapshot_intern(snapshot, &sums, key, struct summed);
             if (sum)
                 sum->ns = sum_ns(sum->ns, share->ns);
         }

@@ -1,8 +1,5 @@
 /* Copying the sums of operations into a snapshot's rows. */
-#include <math.h>
-#include <string.h>
-
-#include "analysis/findings/findings.h"
+#include "analysis/snapshot/snapshot.h"
 #include "base/saturate.h"
 
 static int64_t measured_ns(struct measured measured)
@@ -35,7 +32,7 @@ static struct collective_row row_of(gt_snapshot *snapshot, const char *name, con
     return row;
 }
 
-static void copy_sizes(gt_snapshot *snapshot, const struct operations *operations)
+void snapshot_copy_collectives(gt_snapshot *snapshot, const struct operations *operations)
 {
     struct table functions = {0};
     table_each (&operations->sizes, const struct size_row, size) {
@@ -47,9 +44,7 @@ static void copy_sizes(gt_snapshot *snapshot, const struct operations *operation
         struct size_key key = {size->key.name, size->key.category, 0};
         if (size->of_kernels && key.category)
             key = (struct size_key){.name = key.category};
-        struct size_row *sum =
-            table_row(&functions, table_intern(&functions, &key, sizeof key, sizeof *sum));
-        snapshot->failed |= !sum;
+        struct size_row *sum = snapshot_intern(snapshot, &functions, key, struct size_row);
         if (sum)
             totals_merge(&sum->totals, &size->totals);
     }
@@ -60,11 +55,6 @@ static void copy_sizes(gt_snapshot *snapshot, const struct operations *operation
         snapshot_add(snapshot, &snapshot->collectives, row);
     }
     table_free(&functions);
-}
-
-static uint64_t matched(const struct strand *sends, const struct strand *receives)
-{
-    return receives ? MIN(sends->history.added, receives->history.added) : 0;
 }
 
 /* A pair is listed by its sender or, if that has sent nothing, by its receiver. */
@@ -83,15 +73,15 @@ static void copy_pair(gt_snapshot *snapshot, const struct ranks *ranks,
     const struct totals *sent = sends ? &strand->totals : none;
     const struct totals *received = !sends ? &strand->totals : other ? &other->totals : none;
     int64_t peer_rank = peer ? peer->global : -1;
+    bool is_countable = !strand->has_unnumbered && !(other && other->has_unnumbered);
+    uint64_t matched = other ? MIN(strand->history.added, other->history.added) : 0;
     struct pair_row row = {
         .communicator = communicator->id,
         .from = sends ? rank->global : peer_rank,
         .to = sends ? peer_rank : rank->global,
         .sends = sent->count,
         .receives = received->count,
-        .matched = strand->has_unnumbered || (other && other->has_unnumbered)
-                       ? -1
-                       : (int64_t)matched(strand, other),
+        .matched = is_countable ? (int64_t)matched : -1,
         .send_ns = sent->timed ? (int64_t)sent->total_ns : -1,
         .receive_ns = received->timed ? (int64_t)received->total_ns : -1,
     };
@@ -102,15 +92,14 @@ static void copy_communicator(gt_snapshot *snapshot, const struct ranks *ranks,
                               const struct communicator *communicator)
 {
     communicator_each (communicator, rank) {
-        struct gt_finding where = findings_blame(snapshot, NULL, rank);
         struct member_row member = {communicator->id,
                                     snapshot_name(snapshot, communicator->name),
                                     communicator->size,
                                     communicator->nodes,
                                     rank->member->key.rank,
                                     rank->global,
-                                    where.host,
-                                    where.gpu};
+                                    snapshot_name(snapshot, rank->process->host),
+                                    snapshot_name_gpu(snapshot, rank)};
         snapshot_add(snapshot, &snapshot->members, member);
 
         vector_each (&rank->strands, const struct strand *, listed) {
@@ -157,24 +146,10 @@ static void copy_part(gt_snapshot *snapshot, const struct ranks *ranks, const st
     }
 }
 
-void snapshot_copy_operations(gt_snapshot *snapshot, const struct operations *operations,
-                              unsigned parts)
+void snapshot_copy_communicators(gt_snapshot *snapshot, const struct ranks *ranks)
 {
-    copy_sizes(snapshot, operations);
-    if (!parts)
-        return;
-
-    struct ranks ranks;
-    if (ranks_arrange(&ranks, operations)) {
-        ranks.long_wait_ns = (float)fmin(snapshot->thresholds.hang_seconds * 1e9, 0x1p62);
-        vector_each (&ranks.communicators, const struct communicator, communicator)
-            copy_communicator(snapshot, &ranks, communicator);
-        table_each (&operations->parts, const struct part_row, part)
-            copy_part(snapshot, &ranks, part);
-        if (parts & GT_SNAPSHOT_FINDINGS)
-            findings_across_ranks(snapshot, &ranks);
-    } else {
-        snapshot->failed = true;
-    }
-    ranks_free(&ranks);
+    vector_each (&ranks->communicators, const struct communicator, communicator)
+        copy_communicator(snapshot, ranks, communicator);
+    table_each (&ranks->operations->parts, const struct part_row, part)
+        copy_part(snapshot, ranks, part);
 }

@@ -3,21 +3,23 @@
 #define ANALYSIS_SNAPSHOT_SNAPSHOT_H
 
 #include <gputap/host/snapshot.h>
+#include <stdarg.h>
 
-#include "analysis/collectives/operations.h"
-#include "analysis/hang/rank_status.h"
+#include "analysis/collectives/ranks.h"
+#include "analysis/snapshot/rank_status.h"
 #include "analysis/statistics/statistics.h"
 #include "analysis/thresholds.h"
 #include "analysis/timeline/profile.h"
 #include "analysis/timeline/window.h"
+#include "base/status.h"
 
 enum { SNAPSHOT_TABLES = GT_TRANSFERS_BY_SIZE + 1, PATH_PARTS = GT_PATH_UNTRACED + 1 };
 
 struct rank_row {
+    struct gt_rank_time time;
     struct process process;
     struct profile profile;
-    struct notes notes; /* of a live snapshot, only with the findings */
-    struct gt_rank_time time;
+    struct notes notes;   /* of a live snapshot, only with the findings */
     int64_t for_peers_ns; /* in collectives, until the last rank came */
 };
 
@@ -179,33 +181,33 @@ void snapshot_copy_notes(gt_snapshot *snapshot, const struct statistics *statist
 bool snapshot_copy_cells(gt_snapshot *snapshot, const struct statistics *statistics, uint32_t first,
                          uint32_t count);
 
-/* Adds the collectives and, as the GT_SNAPSHOT_ `parts` ask, their breakdowns and findings. */
-void snapshot_copy_operations(gt_snapshot *snapshot, const struct operations *operations,
-                              unsigned parts);
+/* These copy the operations' sums: by function and size; and by rank, pair, channel and stall. */
+void snapshot_copy_collectives(gt_snapshot *snapshot, const struct operations *operations);
+void snapshot_copy_communicators(gt_snapshot *snapshot, const struct ranks *ranks);
 
-/* The rest, which any thread can do: sorting, and the findings if asked for. Frees the snapshot
- * if it fails. */
-gt_status snapshot_finish(gt_snapshot *snapshot, bool findings);
-
-struct from_files {
-    /* By process; the snapshot takes their contents. NULL for files that are being followed. */
-    struct vector *profiles;
-    struct thresholds thresholds;
-    struct window window;
-};
-
-/* All the steps at once, for sinks that nothing is adding to. The second and third may be NULL. */
-gt_status snapshot_take_whole(struct statistics *statistics, const struct operations *operations,
-                              const struct from_files *files, gt_snapshot **out);
-
-/* Steps of those, in critical_path.c and totals.c. */
+/* Joins the ranks' profiles into the job's critical path. Call it before the ranks are sorted. */
 void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,
                         const struct operations *operations);
-void snapshot_add_totals(gt_snapshot *snapshot);
 
-/* These two note a failure in the snapshot, and return NULL. */
+/* These need only the snapshot, so any thread can run them. Each needs the one before it. */
+void snapshot_sort(gt_snapshot *snapshot);
+void snapshot_add_totals(gt_snapshot *snapshot);
+void snapshot_add_cost(gt_snapshot *snapshot);
+
+/* If memory runs out, the functions below set `failed` and return NULL. These three return the
+ * snapshot's one copy of a text, so equal names are equal pointers. No text or no GPU is NULL. */
 const char *snapshot_name(gt_snapshot *snapshot, const char *text);
+const char *snapshot_format(gt_snapshot *snapshot, const char *format, va_list arguments);
+const char *snapshot_name_gpu(gt_snapshot *snapshot, const struct rank *rank);
+
+/* Appends a copy of the row to a vector, and returns the copy. */
 void *snapshot_add_sized(gt_snapshot *snapshot, struct vector *rows, const void *row, size_t size);
 #define snapshot_add(snapshot, rows, row) snapshot_add_sized(snapshot, rows, &(row), sizeof(row))
+
+/* Returns the table's row with that key, which is added, zeroed, if the key is new. */
+void *snapshot_intern_sized(gt_snapshot *snapshot, struct table *table, const void *key,
+                            size_t key_size, size_t row_size);
+#define snapshot_intern(snapshot, table, key, type) \
+    ((type *)snapshot_intern_sized(snapshot, table, &(key), sizeof(key), sizeof(type)))
 
 #endif

@@ -2,36 +2,6 @@
 #include "analysis/snapshot/lane_rows.h"
 #include "base/saturate.h"
 
-struct summed {
-    union {
-        const char *name;
-        int64_t sm;
-    };
-    int32_t device;
-    gt_site_class site_class;
-    double ns;
-
-    /* Of a stage. */
-    uint64_t lanes;
-    uint64_t count;
-    double total_ns;
-};
-
-enum { KEY_BYTES = offsetof(struct summed, ns) };
-
-static void add_to(gt_snapshot *snapshot, struct table *sums, struct summed more)
-{
-    struct summed *sum = table_row(sums, table_intern(sums, &more, KEY_BYTES, sizeof more));
-    snapshot->failed |= !sum;
-    if (!sum)
-        return;
-
-    sum->ns += more.ns;
-    sum->lanes++;
-    sum->count += more.count;
-    sum->total_ns += more.total_ns;
-}
-
 static int by_self_time(const void *left, const void *right)
 {
     const struct stage_row *a = left;
@@ -42,21 +12,33 @@ static int by_self_time(const void *left, const void *right)
 
 static void add_stages(gt_snapshot *snapshot, struct kernel_row *kernel, struct lane_rows rows)
 {
-    struct table stages = {0};
-    for (const struct statistics_row *next = rows.first; next != rows.end; next++)
-        add_to(snapshot, &stages,
-               (struct summed){{next->row.name},
-                               0,
-                               next->row.site_class,
-                               (double)next->row.self_ns,
-                               .count = next->row.count,
-                               .total_ns = (double)next->row.total_ns});
+    struct stage_sum {
+        struct stage_key {
+            const char *name;
+            uint64_t site_class;
+        } key;
+        double self_ns;
+        struct stage_row row;
+    };
 
-    table_each (&stages, const struct summed, stage) {
-        struct stage_row row = {stage->name,  stage->site_class, saturate(stage->ns),
-                                stage->lanes, stage->count,      stage->total_ns};
-        snapshot_add(snapshot, &kernel->stages, row);
+    struct table stages = {0};
+    for (const struct statistics_row *next = rows.first; next != rows.end; next++) {
+        struct stage_key key = {next->row.name, next->row.site_class};
+        struct stage_sum *sum = snapshot_intern(snapshot, &stages, key, struct stage_sum);
+        if (!sum)
+            break;
+
+        sum->self_ns += (double)next->row.self_ns;
+        sum->row = (struct stage_row){key.name,
+                                      next->row.site_class,
+                                      saturate(sum->self_ns),
+                                      sum->row.lanes + 1,
+                                      sum->row.count + next->row.count,
+                                      sum->row.total_ns + (double)next->row.total_ns};
     }
+
+    table_each (&stages, const struct stage_sum, sum)
+        snapshot_add(snapshot, &kernel->stages, sum->row);
     vector_sort(&kernel->stages, struct stage_row, by_self_time);
     table_free(&stages);
 }
@@ -64,20 +46,29 @@ static void add_stages(gt_snapshot *snapshot, struct kernel_row *kernel, struct 
 /* The SMs' rows are in the order of the lanes', so `next` only moves on. */
 static double sm_imbalance(gt_snapshot *snapshot, const struct statistics_row *lane, size_t *next)
 {
+    struct sm_sum {
+        struct sm_key {
+            int64_t device;
+            int64_t sm;
+        } key;
+        double ns;
+    };
+
     struct table sms = {0};
     const struct vector *rows = &snapshot->tables[GT_BY_SM];
     for (const struct statistics_row *row;
          (row = vector_get(rows, struct statistics_row, *next)) && row->process == lane->process &&
          row->row.kernel == lane->row.kernel;
-         ++*next)
-        add_to(snapshot, &sms,
-               (struct summed){.sm = row->row.sm,
-                               .device = (int32_t)row->row.device,
-                               .ns = row->row.site_class ? 0 : (double)row->row.self_ns});
+         ++*next) {
+        struct sm_key key = {row->row.device, row->row.sm};
+        struct sm_sum *sum = snapshot_intern(snapshot, &sms, key, struct sm_sum);
+        if (sum && row->row.site_class == GT_SITE_WORK)
+            sum->ns += (double)row->row.self_ns;
+    }
 
     double most_ns = 0;
     double total_ns = 0;
-    table_each (&sms, const struct summed, sm) {
+    table_each (&sms, const struct sm_sum, sm) {
         most_ns = MAX(most_ns, sm->ns);
         total_ns += sm->ns;
     }
@@ -160,30 +151,17 @@ void snapshot_add_totals(gt_snapshot *snapshot)
     vector_each (&snapshot->tables[GT_BY_TYPE], struct statistics_row, type)
         add_wall_share(snapshot, type);
 
+    vector_each (&snapshot->tables[GT_BY_LANE], struct statistics_row, lane) {
+        const struct track_facts *facts =
+            vector_get(&snapshot->tracks, struct track_facts, lane->track);
+        if (facts) {
+            lane->row.claims = facts->claims;
+            lane->open = facts->open;
+        }
+    }
+
     size_t next_sm = 0;
     for (struct lane_rows rest = lane_rows_all(snapshot), kernel;
          lane_rows_next(&rest, SAME_KERNEL, &kernel);)
         add_kernel(snapshot, kernel, &next_sm);
-}
-
-const struct gt_summary *gt_snapshot_summary(const gt_snapshot *snapshot)
-{
-    return snapshot ? &snapshot->summary : NULL;
-}
-
-const struct gt_rank_time *gt_snapshot_rank(const gt_snapshot *snapshot, size_t index)
-{
-    const struct rank_row *row =
-        snapshot ? vector_get(&snapshot->ranks, struct rank_row, index) : NULL;
-    return row ? &row->time : NULL;
-}
-
-const struct gt_kernel_time *gt_snapshot_kernel(const gt_snapshot *snapshot, size_t index)
-{
-    return snapshot ? (const void *)vector_get(&snapshot->kernels, struct kernel_row, index) : NULL;
-}
-
-const struct gt_path_entry *gt_snapshot_path(const gt_snapshot *snapshot, size_t index)
-{
-    return snapshot ? vector_get(&snapshot->path, struct gt_path_entry, index) : NULL;
 }

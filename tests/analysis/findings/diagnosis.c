@@ -1,6 +1,7 @@
 /* How a diagnosis weighs one finding against another. */
 #include "analysis/findings/diagnosis.h"
 
+#include "analysis/findings/findings.h"
 #include "support/job.h"
 
 static const int64_t LONG_NS = 60 * NS_PER_S;
@@ -79,6 +80,14 @@ TEST(a_wait_that_has_only_just_begun_is_followed_from_a_long_one)
     assert_only("hang", 7, "never entered");
 }
 
+TEST(a_findings_rule_is_found_by_the_text_of_its_id)
+{
+    char id[] = "collective_mismatch";
+    assert_true(finding_has(&(struct gt_finding){.id = id}, STOPS_JOB));
+    assert_false(finding_has(&(struct gt_finding){.id = id}, IS_REMAINDER));
+    assert_false(finding_has(&(struct gt_finding){.id = "no_such_rule"}, IS_REMAINDER));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -86,6 +95,7 @@ int main(void)
         JOB_TEST(a_stuck_lane_explains_an_operation_that_all_have_entered),
         JOB_TEST(an_earlier_mismatch_does_not_hide_that_the_rank_is_absent),
         JOB_TEST(a_wait_that_has_only_just_begun_is_followed_from_a_long_one),
+        JOB_TEST(a_findings_rule_is_found_by_the_text_of_its_id),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

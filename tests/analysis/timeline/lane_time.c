@@ -1,5 +1,5 @@
 /* Lanes' critical path, efficiency and findings, from events whose answers are known. */
-#include "analysis/snapshot/snapshot.h"
+#include "analysis/passes/passes.h"
 #include "analysis/timeline/timeline.h"
 #include "analysis/timeline/type_time.h"
 #include "support/test.h"

@@ -1,6 +1,6 @@
 /* Where each rank stood when its trace ended: what a snapshot keeps of the graph of waits. */
-#ifndef ANALYSIS_HANG_RANK_STATUS_H
-#define ANALYSIS_HANG_RANK_STATUS_H
+#ifndef ANALYSIS_SNAPSHOT_RANK_STATUS_H
+#define ANALYSIS_SNAPSHOT_RANK_STATUS_H
 
 #include "base/vector.h"
 
@@ -17,14 +17,6 @@ enum blame {
     BLAME_STUCK_LANE,
     BLAMES
 };
-
-struct blame_text {
-    const char *word;
-    const char *phrase; /* follows the rank's name */
-    const char *remedy;
-};
-
-extern const struct blame_text blame_texts[BLAMES];
 
 enum life { LIFE_NO_TRACE, LIFE_RUNNING, LIFE_FINISHED, LIFE_KILLED, LIFE_DIED_FIRST, LIVES };
 
@@ -59,9 +51,5 @@ struct standings {
     struct vector awaited; /* int64_t */
     int64_t job_size;
 };
-
-/* NULL if there is none. */
-const struct standing *standings_find(const struct standings *standings, int64_t rank);
-void standings_free(struct standings *standings);
 
 #endif

@@ -1,0 +1,78 @@
+/* Runs the passes that make a snapshot, from copying the sinks' sums to ordering the findings. */
+#include "analysis/passes/passes.h"
+
+#include "analysis/findings/findings.h"
+
+void snapshot_copy_operations(gt_snapshot *snapshot, const struct operations *operations,
+                              unsigned parts)
+{
+    snapshot_copy_collectives(snapshot, operations);
+    if (!parts)
+        return;
+
+    struct ranks ranks;
+    if (ranks_arrange(&ranks, operations)) {
+        ranks.long_wait_ns = (float)MIN(snapshot->thresholds.hang_seconds * 1e9, 0x1p62);
+        snapshot_copy_communicators(snapshot, &ranks);
+        if (parts & GT_SNAPSHOT_FINDINGS)
+            findings_across_ranks(snapshot, &ranks);
+    } else {
+        snapshot->failed = true;
+    }
+    ranks_free(&ranks);
+}
+
+gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
+{
+    if (!snapshot || snapshot->failed)
+        goto out_of_memory;
+
+    snapshot_sort(snapshot);
+    snapshot_add_totals(snapshot);
+    snapshot_add_cost(snapshot);
+    if (findings && !snapshot->failed) {
+        findings_derive(snapshot);
+        cost_warnings_derive(snapshot);
+    }
+    findings_order(snapshot);
+    if (!snapshot->failed)
+        return GT_OK;
+
+out_of_memory:
+    gt_snapshot_free(snapshot);
+    return FAIL_NO_MEMORY();
+}
+
+static void take_profiles(gt_snapshot *snapshot, const struct from_files *files)
+{
+    snapshot->window = files->window;
+    for (size_t i = 0; i < MIN(snapshot->ranks.count, files->profiles->count); i++) {
+        struct profile *profile = vector_at(files->profiles, struct profile, i);
+        vector_at(&snapshot->ranks, struct rank_row, i)->profile = *profile;
+        *profile = (struct profile){0};
+    }
+}
+
+gt_status snapshot_take_whole(struct statistics *statistics, const struct operations *operations,
+                              const struct from_files *files, gt_snapshot **out)
+{
+    statistics_settle(statistics);
+    bool live = !files || !files->profiles;
+    gt_snapshot *snapshot = snapshot_copy(statistics, live);
+    if (snapshot && files)
+        snapshot->thresholds = files->thresholds;
+    if (snapshot && !live)
+        take_profiles(snapshot, files);
+    if (snapshot && !live && !snapshot->failed)
+        snapshot_find_path(snapshot, statistics->catalog, operations);
+    if (snapshot) {
+        snapshot_copy_cells(snapshot, statistics, 0, UINT32_MAX);
+        snapshot_copy_notes(snapshot, statistics);
+    }
+    if (snapshot && operations)
+        snapshot_copy_operations(snapshot, operations, GT_SNAPSHOT_ALL);
+
+    gt_status status = snapshot_finish(snapshot, true);
+    *out = status == GT_OK ? snapshot : NULL;
+    return status;
+}
