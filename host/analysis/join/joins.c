@@ -32,8 +32,7 @@ struct join {
     uint64_t losses_before;
     struct vector sums;
     struct vector copies;
-    struct join *older;
-    struct join *newer;
+    TAILQ_ENTRY(join) link;
 };
 
 static struct joins *joins_of(struct sink *sink)
@@ -43,8 +42,7 @@ static struct joins *joins_of(struct sink *sink)
 
 static void forget(struct joins *joins, struct join *join)
 {
-    *(join->older ? &join->older->newer : &joins->oldest) = join->newer;
-    *(join->newer ? &join->newer->older : &joins->newest) = join->older;
+    TAILQ_REMOVE(&joins->by_age, join, link);
     id_map_take(&joins->by_id, join->operation.id);
     vector_each (&join->copies, const struct copy, copy)
         id_map_take(&joins->by_call, copy->call);
@@ -60,8 +58,9 @@ static struct join *join_of(struct joins *joins, uint64_t id)
         return join;
 
     if (joins->by_id.count >= MAX_JOINS) {
-        sink_add_count(joins->sink.next, COUNTER_OVER_LIMIT, joins->oldest->described);
-        forget(joins, joins->oldest);
+        struct join *oldest = TAILQ_FIRST(&joins->by_age);
+        sink_add_count(joins->sink.next, COUNTER_OVER_LIMIT, oldest->described);
+        forget(joins, oldest);
     }
 
     join = malloc(sizeof *join);
@@ -71,12 +70,9 @@ static struct join *join_of(struct joins *joins, uint64_t id)
         return NULL;
     }
 
-    *join = (struct join){.operation.id = id,
-                          .made_ns = joins->now_ns,
-                          .losses_before = joins->losses,
-                          .older = joins->newest};
-    *(joins->newest ? &joins->newest->newer : &joins->oldest) = join;
-    joins->newest = join;
+    *join =
+        (struct join){.operation.id = id, .made_ns = joins->now_ns, .losses_before = joins->losses};
+    TAILQ_INSERT_TAIL(&joins->by_age, join, link);
     return join;
 }
 
@@ -156,9 +152,7 @@ static void gather_parts(struct joins *joins, struct join *join)
                 MAX(operation->waits_ns[WAIT_PEER], 0) + sum->part.total_ns;
         }
 
-        struct part *part = vector_push(&joins->parts, struct part);
-        if (part)
-            *part = sum->part;
+        vector_append_sized(&joins->parts, &sum->part, sizeof sum->part);
     }
     operation->parts = joins->parts.items;
     operation->part_count = joins->parts.count;
@@ -256,7 +250,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
     if (joins->by_call.count && catalog_track(joins->catalog, batch->track)->origin == ORIGIN_GPU)
         take_copies(joins, batch);
 
-    bool on_host = !batch->has_tags && joins->oldest &&
+    bool on_host = !batch->has_tags && joins->by_id.count &&
                    catalog_track(joins->catalog, batch->track)->origin == ORIGIN_HOST;
     if (!batch->has_tags && !on_host)
         return;
@@ -304,12 +298,13 @@ void joins_init(struct joins *joins, const struct catalog *catalog, struct sink 
         .catalog = catalog,
         .now_ns = clock_now_ns(),
     };
+    TAILQ_INIT(&joins->by_age);
 }
 
 void joins_finish(struct joins *joins, int64_t before_ns)
 {
-    for (struct join *join = joins->oldest, *newer; join; join = newer) {
-        newer = join->newer;
+    for (struct join *join = TAILQ_FIRST(&joins->by_age), *newer; join; join = newer) {
+        newer = TAILQ_NEXT(join, link);
         const struct operation *operation = &join->operation;
         bool is_whole = join->ended && (take_copies_time(join) || before_ns == INT64_MAX);
         if (is_whole && operation->start_ns + operation->duration_ns <= before_ns)
@@ -329,21 +324,23 @@ void joins_tick(struct joins *joins, int64_t now_ns)
 void joins_list_open(const struct joins *joins, int64_t now_ns, struct vector *operations)
 {
     int listed = 0;
-    for (const struct join *join = joins->oldest; join && listed < LISTED_OPEN;
-         join = join->newer) {
-        if (join->described && !join->ended && join->losses_before == joins->losses) {
-            struct operation operation = join->operation;
-            operation.duration_ns = MAX(now_ns - operation.start_ns, 0);
-            operations_add(operations, &operation);
-            listed++;
-        }
+    const struct join *join;
+    TAILQ_FOREACH (join, &joins->by_age, link) {
+        if (!join->described || join->ended || join->losses_before != joins->losses)
+            continue;
+
+        struct operation operation = join->operation;
+        operation.duration_ns = MAX(now_ns - operation.start_ns, 0);
+        operations_add(operations, &operation);
+        if (++listed == LISTED_OPEN)
+            break;
     }
 }
 
 void joins_free(struct joins *joins)
 {
-    while (joins->oldest)
-        forget(joins, joins->oldest);
+    while (!TAILQ_EMPTY(&joins->by_age))
+        forget(joins, TAILQ_FIRST(&joins->by_age));
     id_map_free(&joins->by_id);
     id_map_free(&joins->by_call);
     vector_free(&joins->parts);

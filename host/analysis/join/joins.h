@@ -3,6 +3,8 @@
 #ifndef ANALYSIS_JOIN_JOINS_H
 #define ANALYSIS_JOIN_JOINS_H
 
+#include <sys/queue.h>
+
 #include "base/id_map.h"
 #include "event/catalog.h"
 #include "event/sink.h"
@@ -12,9 +14,8 @@ struct joins {
     struct sink sink;
     const struct catalog *catalog;
     struct id_map by_id;
-    struct id_map by_call; /* transfers, by the calls that copy for them */
-    struct join *oldest;
-    struct join *newest;
+    struct id_map by_call;     /* transfers, by the calls that copy for them */
+    TAILQ_HEAD(, join) by_age; /* the oldest first */
     struct vector parts;
 
     int64_t now_ns; /* as of the latest joins_tick */

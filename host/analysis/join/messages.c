@@ -2,11 +2,13 @@
 #include "analysis/join/messages.h"
 
 #include <stdlib.h>
+#include <sys/queue.h>
 
 #include "base/status.h"
 
-/* Links are a place in `ends` + 1, so that zeroed memory is an empty room. */
+/* One end of a message: its send or its receive. */
 struct end {
+    STAILQ_ENTRY(end) link;
     uint64_t id;
     uint64_t bytes;
     int64_t time_ns;
@@ -14,73 +16,61 @@ struct end {
     uint32_t priority;
     uint32_t site;
     uint32_t track;
-    uint32_t next;
     uint8_t kind;
     bool waiting;
 };
 
-struct bucket {
-    uint32_t first;
-    uint32_t last;
-};
+STAILQ_HEAD(bucket, end);
+enum { BUCKETS = MESSAGES_WAITING / 2 };
 
 /* A ring of ends, each also in its bucket's list, oldest first. All that wait under one id are of
  * one kind, so an id that is used again pairs in order. */
 struct waiting_room {
     uint64_t added;
-    struct bucket buckets[MESSAGES_WAITING];
+    struct bucket buckets[BUCKETS];
     struct end ends[MESSAGES_WAITING];
 };
 
 static struct bucket *bucket_of(struct waiting_room *room, uint64_t id)
 {
-    return &room->buckets[hash_bytes(&id, sizeof id) % MESSAGES_WAITING];
+    return &room->buckets[hash_bytes(&id, sizeof id) % BUCKETS];
 }
 
-/* The link to the oldest end with this id; *previous is the end before it in the list. */
-static uint32_t *find_link(struct waiting_room *room, uint64_t id, uint32_t *previous)
+/* Returns the oldest end that waits under this id, or NULL. */
+static struct end *oldest(struct waiting_room *room, uint64_t id)
 {
-    uint32_t *link = &bucket_of(room, id)->first;
-    for (*previous = 0; *link && room->ends[*link - 1].id != id;
-         link = &room->ends[*previous - 1].next)
-        *previous = *link;
-    return link;
-}
-
-static const struct end *oldest(struct waiting_room *room, uint64_t id)
-{
-    uint32_t link = *find_link(room, id, &(uint32_t){0});
-    return link ? &room->ends[link - 1] : NULL;
-}
-
-/* There must be one. It stays readable until the next is added. */
-static const struct end *take_oldest(struct waiting_room *room, uint64_t id)
-{
-    uint32_t previous;
-    uint32_t *link = find_link(room, id, &previous);
-    struct end *end = &room->ends[*link - 1];
-
-    *link = end->next;
-    if (!end->next)
-        bucket_of(room, id)->last = previous;
-    end->waiting = false;
+    struct end *end;
+    STAILQ_FOREACH (end, bucket_of(room, id), link)
+        if (end->id == id)
+            break;
     return end;
+}
+
+/* Takes a waiting end off its list. It stays readable until the next end is added. */
+static const struct end *take(struct waiting_room *room, struct end *taken)
+{
+    struct bucket *bucket = bucket_of(room, taken->id);
+    STAILQ_REMOVE(bucket, taken, end, link);
+    taken->waiting = false;
+    return taken;
 }
 
 static void add_waiting(struct messages *messages, struct end end)
 {
     struct waiting_room *room = messages->room;
-    uint32_t place = (uint32_t)(room->added++ % MESSAGES_WAITING);
-    if (room->ends[place].waiting) {
-        take_oldest(room, room->ends[place].id);
+    struct end *slot = &room->ends[room->added++ % MESSAGES_WAITING];
+    if (slot->waiting) {
+        take(room, slot);
         sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
     }
 
+    /* Buckets are set up at first use, so that the pages of unused ones are never touched. */
     struct bucket *bucket = bucket_of(room, end.id);
-    end.waiting = true;
-    room->ends[place] = end;
-    *(bucket->last ? &room->ends[bucket->last - 1].next : &bucket->first) = place + 1;
-    bucket->last = place + 1;
+    if (STAILQ_EMPTY(bucket))
+        STAILQ_INIT(bucket);
+    *slot = end;
+    slot->waiting = true;
+    STAILQ_INSERT_TAIL(bucket, slot, link);
 }
 
 static uint32_t delivery_site(struct messages *messages, uint32_t send_site)
@@ -130,13 +120,13 @@ static bool is_resent_in_batch(const struct batch *batch, const struct event *ev
 static void take_receive(struct messages *messages, const struct end *receive)
 {
     const struct end *send = NULL;
-    for (const struct end *next;
+    for (struct end *next;
          (next = oldest(messages->room, receive->id)) && next->kind == EVENT_SEND;) {
         if (send ? !messages->any_lost || next->time_ns > receive->time_ns
                  : !may_precede(next, receive))
             break;
         sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, send != NULL);
-        send = take_oldest(messages->room, receive->id);
+        send = take(messages->room, next);
     }
 
     const struct end *waiting = oldest(messages->room, receive->id);
@@ -151,10 +141,10 @@ static void take_receive(struct messages *messages, const struct end *receive)
 static void take_send(struct messages *messages, const struct end *send, const struct batch *batch,
                       const struct event *event)
 {
-    const struct end *receive;
+    struct end *receive;
     while ((receive = oldest(messages->room, send->id)) && receive->kind == EVENT_RECEIVE &&
            !may_precede(send, receive)) {
-        take_oldest(messages->room, send->id);
+        take(messages->room, receive);
         sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
     }
 
@@ -163,7 +153,7 @@ static void take_send(struct messages *messages, const struct end *send, const s
     else if (messages->any_lost && is_resent_in_batch(batch, event, receive->time_ns))
         sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
     else
-        deliver(messages, send, take_oldest(messages->room, send->id));
+        deliver(messages, send, take(messages->room, receive));
 }
 
 static void take_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
