@@ -1,9 +1,9 @@
 /* Writing the cost of tracing and its warnings, as text and as JSON. */
-#include "report/cost.h"
+#include "report/sections.h"
 
 #include "base/saturate.h"
 
-enum { WARNINGS_SHOWN = 3, LINE_BYTES = 1280 };
+enum { WARNINGS_SHOWN = 3 };
 
 void report_cost_warnings_text(const gt_snapshot *snapshot, size_t top, FILE *out)
 {
@@ -11,9 +11,7 @@ void report_cost_warnings_text(const gt_snapshot *snapshot, size_t top, FILE *ou
     size_t shown = top ? MIN(count, WARNINGS_SHOWN) : count;
     for (size_t i = 0; i < shown; i++) {
         const struct gt_warning *warning = gt_snapshot_warning(snapshot, i);
-        char line[LINE_BYTES];
-        snprintf(line, sizeof line, "Warning: %s %s", warning->evidence, warning->advice);
-        text_paragraph(out, 0, line);
+        report_paragraph(out, 0, "Warning: %s %s", warning->evidence, warning->advice);
         fputc('\n', out);
     }
     if (shown < count)
@@ -81,12 +79,6 @@ static void write_warning(struct json_writer *json, const void *item)
     json_string(json, "advice", warning->advice);
 }
 
-static void write_if_measured(struct json_writer *json, const char *key, double value)
-{
-    if (value > 0)
-        json_double(json, key, value);
-}
-
 void report_cost_json(const gt_snapshot *snapshot, struct json_writer *json)
 {
     if (snapshot->warnings.count)
@@ -99,8 +91,9 @@ void report_cost_json(const gt_snapshot *snapshot, struct json_writer *json)
 
     json_open(json, "cost", '{');
     json_uint(json, "records", cost->records);
-    write_if_measured(json, "records_per_second", cost->records_per_second);
-    write_if_measured(json, "busiest_lane_spans_per_second", cost->busiest_lane_spans_per_second);
+    report_json_positive(json, "records_per_second", cost->records_per_second);
+    report_json_positive(json, "busiest_lane_spans_per_second",
+                         cost->busiest_lane_spans_per_second);
     json_uint(json, "claims", cost->claims);
     json_uint(json, "refills", cost->refills);
     json_uint(json, "waits", cost->waits);
@@ -108,6 +101,6 @@ void report_cost_json(const gt_snapshot *snapshot, struct json_writer *json)
         json_uint(json, "drain_ns", cost->drain_ns);
         json_uint(json, "shared_drain_ns", cost->shared_drain_ns);
     }
-    write_if_measured(json, "drain_cores", cost->drain_cores);
+    report_json_positive(json, "drain_cores", cost->drain_cores);
     json_close(json, '}');
 }

@@ -27,11 +27,6 @@ static const struct {
     {"minor", "Too small to judge"},
 };
 
-static const struct block *whole_of(const struct change *change, enum side side)
-{
-    return &change->row->series[side].whole;
-}
-
 static bool is_in_both(const struct change *change)
 {
     return change->verdict != VERDICT_ADDED && change->verdict != VERDICT_REMOVED;
@@ -39,7 +34,7 @@ static bool is_in_both(const struct change *change)
 
 static void write_side(struct json_writer *json, const struct change *change, enum side side)
 {
-    const struct block *whole = whole_of(change, side);
+    const struct block *whole = change_totals(change, side);
     if (whole->count == 0)
         return;
 
@@ -61,8 +56,7 @@ static void write_change(struct json_writer *json, const void *item)
     json_string(json, "name", key->name);
     json_string(json, "kind", kinds[key->kind]);
     json_string(json, "kernel", key->group);
-    if (key->up_to_bytes)
-        json_uint(json, "up_to_bytes", key->up_to_bytes);
+    report_json_nonzero(json, "up_to_bytes", key->up_to_bytes);
 
     json_string(json, "verdict", verdicts[change->verdict].word);
     json_bool(json, "regression", change->regression);
@@ -98,17 +92,15 @@ gt_status diff_write_json(const struct diff *diff, FILE *out)
 static void add_figures(struct text_table *table, const struct change *change)
 {
     for (enum side side = BEFORE; side < SIDES; side++) {
-        const struct block *whole = whole_of(change, side);
+        const struct block *whole = change_totals(change, side);
         double ns = change->measure == MEASURE_TYPICAL && whole->log_count > 0
                         ? exp(whole->logs / whole->log_count)
                         : whole->total_ns / fmax(whole->count, 1);
         text_table_cell(table, whole->count > 0 ? text_of_ns(ns).text : NULL);
     }
 
-    if (is_in_both(change))
-        text_table_cellf(table, "%+.1f%%", 100 * expm1(change->shifts[change->measure].size));
-    else
-        text_table_cell(table, NULL);
+    report_cell_if(table, is_in_both(change), "%+.1f%%",
+                   100 * expm1(change->shifts[change->measure].size));
     if (change->margin < log(10))
         text_table_cellf(table, "%.1f%%", 100 * expm1(change->margin));
     else
@@ -131,8 +123,8 @@ static void add_row(struct text_table *table, const struct change *change)
     add_figures(table, change);
     text_table_cellf(table, "%.1f%%", 100 * change->share);
 
-    uint64_t before = saturate(whole_of(change, BEFORE)->count);
-    uint64_t after = saturate(whole_of(change, AFTER)->count);
+    uint64_t before = saturate(change_totals(change, BEFORE)->count);
+    uint64_t after = saturate(change_totals(change, AFTER)->count);
     if (before == after || !is_in_both(change))
         text_table_cell(table, text_of_count(MAX(before, after)).text);
     else
@@ -152,7 +144,8 @@ static void write_table(const struct diff *diff, enum verdict verdict, size_t to
 
     text_table_headings(&table, headings);
     vector_each (&diff->changes, const struct change, change) {
-        bool same_count = whole_of(change, BEFORE)->count == whole_of(change, AFTER)->count;
+        bool same_count =
+            change_totals(change, BEFORE)->count == change_totals(change, AFTER)->count;
         if (change->verdict == verdict && !(only_counts && same_count) &&
             text_table_wants_row(&table, top))
             add_row(&table, change);

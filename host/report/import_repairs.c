@@ -3,15 +3,14 @@
 
 #include <inttypes.h>
 
-#include "analysis/snapshot/snapshot.h"
-#include "base/io/text_table.h"
+#include "report/report.h"
 
 enum { LINE_BYTES = 1024 };
 
 static const struct {
     const char *key;
     const char *meaning;
-} notes[IMPORT_NOTES] = {
+} repairs[IMPORT_NOTES] = {
     [SKIPPED_NOT_AN_EVENT] = {"not_an_event", "entries with no phase, skipped"},
     [SKIPPED_UNKNOWN_PHASE] = {"unknown_phase", "entries of a phase that is not read, skipped"},
     [SKIPPED_BAD_TIME] = {"bad_time", "entries with no time or a negative duration, skipped"},
@@ -38,73 +37,67 @@ static const struct {
     [RANK_BY_ORDER] = {"order", "files that state no rank, numbered in the order given"},
 };
 
-/* One line for a cause, however many files have it. */
+/* What gets one line, however many files have it: a kind of repair, or a source of ranks. */
 struct cause {
+    const char *meaning; /* NULL if it gets no line */
     uint64_t count;
     uint64_t files;
     const char *first_file;
 };
 
-struct causes {
-    struct cause notes[IMPORT_NOTES];
-    struct cause ranks[COUNT_OF(rank_sources)];
-};
+enum { CAUSES = IMPORT_NOTES + COUNT_OF(rank_sources) };
 
-static void add_cause(struct cause *cause, uint64_t count, const char *file)
+static void add_cause(struct cause *cause, const char *meaning, uint64_t count, const char *file)
 {
-    cause->first_file = cause->count ? cause->first_file : file;
-    cause->count += count;
-    cause->files += count > 0;
+    *cause = (struct cause){meaning, cause->count + count, cause->files + (count > 0),
+                            cause->count ? cause->first_file : file};
 }
 
-static void add_causes(struct causes *causes, const struct process *process)
+static void add_causes(struct cause *causes, const struct process *process)
 {
-    for (int note = 0; note < IMPORT_NOTES; note++)
-        add_cause(&causes->notes[note], process->import.notes[note], process->file);
-    add_cause(&causes->ranks[process->import.rank_source], 1, process->file);
+    const struct import *import = &process->import;
+    for (int kind = 0; kind < IMPORT_NOTES; kind++)
+        add_cause(&causes[kind], repairs[kind].meaning, import->notes[kind], process->file);
+    add_cause(&causes[IMPORT_NOTES + import->rank_source],
+              rank_sources[import->rank_source].meaning, 1, process->file);
 }
 
-/* Returns false if there is nothing to say of cause number `index`. */
-static bool describe(const struct causes *causes, size_t index, char *line)
+/* Fills `line`, of LINE_BYTES. Returns false if there is nothing to say. */
+static bool describe(const struct cause *cause, char *line)
 {
-    bool is_note = index < IMPORT_NOTES;
-    const struct cause *cause =
-        is_note ? &causes->notes[index] : &causes->ranks[index - IMPORT_NOTES];
-    const char *meaning =
-        is_note ? notes[index].meaning : rank_sources[index - IMPORT_NOTES].meaning;
-    if (!cause->count || !meaning)
+    if (!cause->count || !cause->meaning)
         return false;
 
     char others[48] = "";
     if (cause->files > 1)
         snprintf(others, sizeof others, " and %" PRIu64 " more", cause->files - 1);
-    snprintf(line, LINE_BYTES, "%.800s%s: %s: %s", cause->first_file, others, meaning,
+    snprintf(line, LINE_BYTES, "%.800s%s: %s: %s", cause->first_file, others, cause->meaning,
              text_of_count(cause->count).text);
     return true;
 }
 
 void import_repairs_warn(const struct catalog *catalog)
 {
-    struct causes causes = {0};
+    struct cause causes[CAUSES] = {0};
     for (uint32_t number = 0; number < table_count(&catalog->processes); number++)
-        add_causes(&causes, catalog_process(catalog, number));
+        add_causes(causes, catalog_process(catalog, number));
 
     char line[LINE_BYTES];
-    for (size_t index = 0; index < IMPORT_NOTES + COUNT_OF(rank_sources); index++)
-        if (describe(&causes, index, line))
+    for (size_t i = 0; i < CAUSES; i++)
+        if (describe(&causes[i], line))
             say("%s", line);
 }
 
 void import_repairs_write_text(const struct vector *ranks, FILE *out)
 {
-    struct causes causes = {0};
+    struct cause causes[CAUSES] = {0};
     vector_each (ranks, const struct rank_row, rank)
-        add_causes(&causes, &rank->process);
+        add_causes(causes, &rank->process);
 
     char line[LINE_BYTES];
     const char *title = "\nImport\n";
-    for (size_t index = 0; index < IMPORT_NOTES + COUNT_OF(rank_sources); index++) {
-        if (describe(&causes, index, line)) {
+    for (size_t i = 0; i < CAUSES; i++) {
+        if (describe(&causes[i], line)) {
             fputs(title, out);
             title = "";
             text_paragraph(out, 2, line);
@@ -112,13 +105,12 @@ void import_repairs_write_text(const struct vector *ranks, FILE *out)
     }
 }
 
-static void write_notes(const struct import *import, const char *key, int first, int end,
-                        struct json_writer *json)
+static void write_counts(const struct import *import, const char *key, int first, int end,
+                         struct json_writer *json)
 {
     json_open(json, key, '{');
-    for (int note = first; note < end; note++)
-        if (import->notes[note])
-            json_uint(json, notes[note].key, import->notes[note]);
+    for (int kind = first; kind < end; kind++)
+        report_json_nonzero(json, repairs[kind].key, import->notes[kind]);
     json_close(json, '}');
 }
 
@@ -129,7 +121,7 @@ void import_repairs_write_json(const struct import *import, struct json_writer *
 
     json_open(json, "import", '{');
     json_string(json, "rank_from", rank_sources[import->rank_source].key);
-    write_notes(import, "skipped", 0, FIRST_REPAIR, json);
-    write_notes(import, "repaired", FIRST_REPAIR, IMPORT_NOTES, json);
+    write_counts(import, "skipped", 0, FIRST_REPAIR, json);
+    write_counts(import, "repaired", FIRST_REPAIR, IMPORT_NOTES, json);
     json_close(json, '}');
 }

@@ -1,13 +1,8 @@
 /* The JSON report. docs/report.md describes it; its fields are only ever added to. */
-#include <errno.h>
-#include <string.h>
-
 #include "event/words.h"
-#include "report/cost.h"
 #include "report/import_repairs.h"
 #include "report/notes.h"
-#include "report/operations.h"
-#include "report/time.h"
+#include "report/sections.h"
 
 enum { SCHEMA = 1 };
 
@@ -63,12 +58,9 @@ static void write_figures(struct json_writer *json, const struct gt_statistics *
         json_uint(json, "failed_ns", row->failed_ns);
     if (row->has_wall_share)
         json_double(json, "wall_share", row->wall_share);
-    if (row->bytes)
-        json_uint(json, "bytes", row->bytes);
-    if (row->bytes_per_second > 0)
-        json_double(json, "bytes_per_second", row->bytes_per_second);
-    if (row->cycles)
-        json_uint(json, "cycles", row->cycles);
+    report_json_nonzero(json, "bytes", row->bytes);
+    report_json_positive(json, "bytes_per_second", row->bytes_per_second);
+    report_json_nonzero(json, "cycles", row->cycles);
     if (row->below_timer_step)
         json_bool(json, "below_timer_step", true);
     if (row->accumulated) {
@@ -106,8 +98,7 @@ static void write_instances(struct json_writer *json, const char *key, const str
         json_string(json, "track", row->track);
         json_int(json, "start_ns", row->start_ns);
         json_uint(json, duration_key, row->duration_ns);
-        if (row->stuck_ns)
-            json_uint(json, "stuck_ns", row->stuck_ns);
+        report_json_nonzero(json, "stuck_ns", row->stuck_ns);
         if (row->has_value)
             json_uint(json, "value", row->value);
         json_close(json, '}');
@@ -122,8 +113,7 @@ static void write_counter(struct json_writer *json, const void *item)
     json_string(json, "kind", row->kind);
     json_string(json, "kernel", row->kernel);
     json_uint(json, "count", row->count);
-    if (row->bytes)
-        json_uint(json, "bytes", row->bytes);
+    report_json_nonzero(json, "bytes", row->bytes);
 
     if (row->kind == kind_words[EVENT_COUNTER]) {
         json_int(json, "min", row->min);
@@ -182,8 +172,7 @@ void report_json_finding(struct json_writer *json, const void *item)
     json_string(json, "severity", row->severity);
     json_string(json, "category", row->category);
     json_index(json, "rank", row->rank);
-    if (row->ranks)
-        json_uint(json, "ranks", row->ranks);
+    report_json_nonzero(json, "ranks", row->ranks);
     json_string(json, "kernel", row->kernel);
     json_string(json, "site", row->site);
     json_index(json, "lane", row->lane);
@@ -191,8 +180,7 @@ void report_json_finding(struct json_writer *json, const void *item)
     json_string(json, "host", row->host);
     json_string(json, "gpu", row->gpu);
     json_uint(json, "cost_ns", row->cost_ns);
-    if (row->share > 0)
-        json_double(json, "share", row->share);
+    report_json_positive(json, "share", row->share);
     json_string(json, "evidence", row->evidence);
     json_string(json, "advice", row->advice);
 }

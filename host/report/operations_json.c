@@ -1,7 +1,5 @@
 /* Collectives and stalls in the JSON report, as docs/collectives.md lists them. */
-#include <inttypes.h>
-
-#include "report/operations.h"
+#include "report/sections.h"
 
 static void write_collective(struct json_writer *json, const void *item)
 {
@@ -10,8 +8,7 @@ static void write_collective(struct json_writer *json, const void *item)
     json_string(json, "category", row->category);
     json_uint(json, "count", row->count);
     json_uint(json, "timed", row->timed);
-    if (row->bytes)
-        json_uint(json, "bytes", row->bytes);
+    report_json_nonzero(json, "bytes", row->bytes);
     if (row->timed)
         json_uint(json, "total_ns", row->total_ns);
 
@@ -20,12 +17,9 @@ static void write_collective(struct json_writer *json, const void *item)
     json_index(json, "wait_gpu_ns", row->wait_gpu_ns);
     json_index(json, "wait_peer_ns", row->wait_peer_ns);
     json_index(json, "wait_network_ns", row->wait_network_ns);
-    if (row->network_steps)
-        json_uint(json, "network_steps", row->network_steps);
-    if (row->algorithm_bytes_per_second > 0)
-        json_double(json, "algorithm_bytes_per_second", row->algorithm_bytes_per_second);
-    if (row->bus_bytes_per_second > 0)
-        json_double(json, "bus_bytes_per_second", row->bus_bytes_per_second);
+    report_json_nonzero(json, "network_steps", row->network_steps);
+    report_json_positive(json, "algorithm_bytes_per_second", row->algorithm_bytes_per_second);
+    report_json_positive(json, "bus_bytes_per_second", row->bus_bytes_per_second);
 }
 
 static void write_by_size(struct json_writer *json, const void *item)

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "base/io/text_table.h"
-#include "report/operations.h"
+#include "report/sections.h"
 
 static void mean_cell(struct text_table *table, int64_t total_ns, uint64_t count)
 {
@@ -12,10 +12,7 @@ static void mean_cell(struct text_table *table, int64_t total_ns, uint64_t count
 
 static void rate_cell(struct text_table *table, double bytes_per_second)
 {
-    if (bytes_per_second > 0)
-        text_table_cellf(table, "%s/s", text_of_bytes(bytes_per_second).text);
-    else
-        text_table_cell(table, NULL);
+    report_cell_if(table, bytes_per_second > 0, "%s/s", text_of_bytes(bytes_per_second).text);
 }
 
 static void key_cell(const gt_snapshot *snapshot, struct text_table *table,
@@ -56,10 +53,10 @@ static void write_collectives(const gt_snapshot *snapshot, const char *title,
         mean_cell(&table, row->queued_ns, row->timed);
         rate_cell(&table, row->algorithm_bytes_per_second);
         rate_cell(&table, row->bus_bytes_per_second);
-        mean_cell(&table, row->wait_gpu_ns, row->network_steps ? row->network_steps : row->count);
-        mean_cell(&table, row->wait_peer_ns, row->network_steps ? row->network_steps : row->count);
-        mean_cell(&table, row->wait_network_ns,
-                  row->network_steps ? row->network_steps : row->count);
+        uint64_t waits = row->network_steps ? row->network_steps : row->count;
+        mean_cell(&table, row->wait_gpu_ns, waits);
+        mean_cell(&table, row->wait_peer_ns, waits);
+        mean_cell(&table, row->wait_network_ns, waits);
     }
     text_table_print(&table, out);
 }
@@ -75,10 +72,7 @@ static void write_channels(const gt_snapshot *snapshot, size_t top, FILE *out)
             continue;
 
         text_table_cell(&table, row->operation);
-        if (row->has_communicator)
-            text_table_cellf(&table, "%" PRIx64, row->communicator);
-        else
-            text_table_cell(&table, NULL);
+        report_cell_if(&table, row->has_communicator, "%" PRIx64, row->communicator);
         text_table_cellf(&table, "%" PRId64, row->rank);
         text_table_cellf(&table, "%" PRIu32, row->channel);
         text_table_cell(&table, row->site);

@@ -5,12 +5,31 @@
 #include <inttypes.h>
 #include <string.h>
 
+void report_paragraph(FILE *out, int indent, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text_paragraph(out, indent, text);
+}
+
 void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int64_t rank)
 {
-    if (snapshot->ranks.count > 1 && rank >= 0)
-        text_table_cellf(table, "%" PRId64, rank);
-    else
-        text_table_cell(table, NULL);
+    report_cell_if(table, snapshot->ranks.count > 1 && rank >= 0, "%" PRId64, rank);
+}
+
+void report_json_positive(struct json_writer *json, const char *key, double value)
+{
+    if (value > 0)
+        json_double(json, key, value);
+}
+
+void report_json_nonzero(struct json_writer *json, const char *key, uint64_t value)
+{
+    if (value)
+        json_uint(json, key, value);
 }
 
 void report_json_id(struct json_writer *json, const char *key, uint64_t id)

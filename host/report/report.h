@@ -32,6 +32,13 @@ void report_write_summary(const gt_snapshot *snapshot, FILE *out);
 /* Only the spans inside kernels, for a live view. Returns the lines written. */
 size_t report_write_stages(const gt_snapshot *snapshot, const char *title, FILE *out);
 
+/* Prints a wrapped paragraph, made from a printf format and safe to show on a terminal. */
+void report_paragraph(FILE *out, int indent, const char *format, ...) PRINTF_LIKE(3);
+
+/* Adds a cell made from a printf format if the figure is known, and else an empty one. */
+#define report_cell_if(table, is_known, ...) \
+    ((is_known) ? text_table_cellf(table, __VA_ARGS__) : text_table_cell(table, NULL))
+
 /* Empty where there is only one rank. */
 void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int64_t rank);
 
@@ -40,6 +47,10 @@ void report_json_id(struct json_writer *json, const char *key, uint64_t id);
 
 void report_json_rows(struct json_writer *json, const char *key, const struct vector *rows,
                       size_t row_size, void (*write_row)(struct json_writer *, const void *));
+
+/* Writes the value only if it is above 0, since a figure that was not measured is left out. */
+void report_json_positive(struct json_writer *json, const char *key, double value);
+void report_json_nonzero(struct json_writer *json, const char *key, uint64_t value);
 
 /* The members of a struct gt_finding. */
 void report_json_finding(struct json_writer *json, const void *item);

@@ -4,11 +4,9 @@
 #include "base/io/text_table.h"
 #include "event/words.h"
 #include "report/alerts.h"
-#include "report/cost.h"
 #include "report/diagnostics.h"
 #include "report/import_repairs.h"
-#include "report/operations.h"
-#include "report/time.h"
+#include "report/sections.h"
 
 enum { SLOWEST_SHOWN = 5, SUMMARY_ROWS = 5, LINE_BYTES = 1024 };
 
@@ -26,14 +24,6 @@ static const char *or_empty(const char *text)
 static void time_cell(struct text_table *table, double ns)
 {
     text_table_cell(table, text_of_ns(ns).text);
-}
-
-static void index_cell(struct text_table *table, int64_t index)
-{
-    if (index >= 0)
-        text_table_cellf(table, "%" PRId64, index);
-    else
-        text_table_cell(table, NULL);
 }
 
 static void write_devices(const struct report *report)
@@ -76,14 +66,13 @@ static void write_silent_tap(const struct report *report)
     if (!snapshot->devices.count || window_is_set(&snapshot->window) || any_lane_wrote(snapshot))
         return;
 
-    char line[LINE_BYTES];
-    snprintf(line, sizeof line, "No span was recorded%s. %s",
-             snapshot->tables[GT_BY_SITE].count ? " inside a kernel" : "",
-             snapshot->trace_counters[COUNTER_LANE_CLAIMS]
-                 ? "Lanes were opened, so the kernel ran. Does it reach its spans?"
-                 : "No lane was opened. Did the kernel run, and was it built for the tap's back "
-                   "end? If so, recompile it against this version's <gputap/device.h>.");
-    text_paragraph(report->out, 0, line);
+    report_paragraph(
+        report->out, 0, "No span was recorded%s. %s",
+        snapshot->tables[GT_BY_SITE].count ? " inside a kernel" : "",
+        snapshot->trace_counters[COUNTER_LANE_CLAIMS]
+            ? "Lanes were opened, so the kernel ran. Does it reach its spans?"
+            : "No lane was opened. Did the kernel run, and was it built for the tap's back "
+              "end? If so, recompile it against this version's <gputap/device.h>.");
 }
 
 static void write_findings(const struct report *report)
@@ -132,13 +121,12 @@ static void key_cell(const struct report *report, struct text_table *table,
         text_table_cellf(table, "to %s", text_of_bytes((double)row->value).text);
     else if (row->other_values)
         text_table_cell(table, "others");
-    else if (which == GT_BY_VALUE || which == GT_MESSAGE_LATENCY_BY_PRIORITY)
-        text_table_cellf(table, "%" PRIu64, row->value);
     else
-        text_table_cell(table, NULL);
+        report_cell_if(table, which == GT_BY_VALUE || which == GT_MESSAGE_LATENCY_BY_PRIORITY,
+                       "%" PRIu64, row->value);
 }
 
-static void notes_cell(struct text_table *table, const struct gt_statistics *row)
+static void remarks_cell(struct text_table *table, const struct gt_statistics *row)
 {
     char failures[48] = "";
     char rate[48] = "";
@@ -147,13 +135,13 @@ static void notes_cell(struct text_table *table, const struct gt_statistics *row
     if (row->bytes_per_second > 0)
         snprintf(rate, sizeof rate, ", %s/s", text_of_bytes(row->bytes_per_second).text);
 
-    char notes[LINE_BYTES];
-    snprintf(notes, sizeof notes, "%s%s%s%s%s%s%s%s", row->site_class ? ", " : "",
+    char remarks[LINE_BYTES];
+    snprintf(remarks, sizeof remarks, "%s%s%s%s%s%s%s%s", row->site_class ? ", " : "",
              row->site_class ? site_class_words[row->site_class] : "", row->direction ? ", " : "",
              or_empty(row->direction), rate, failures,
              row->below_timer_step ? ", below timer step" : "",
              row->accumulated ? ", accumulated" : "");
-    text_table_cell(table, *notes ? notes + 2 : NULL);
+    text_table_cell(table, *remarks ? remarks + 2 : NULL);
 }
 
 /* `kind` is NULL for rows of any. */
@@ -180,7 +168,7 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
         time_cell(&table, (double)row->p50_ns);
         time_cell(&table, (double)row->p99_ns);
         time_cell(&table, (double)row->max_ns);
-        notes_cell(&table, row);
+        remarks_cell(&table, row);
         any_accumulated |= row->accumulated;
     }
 
@@ -207,8 +195,8 @@ static void write_instances(const struct report *report, const char *title, cons
         time_cell(&table, (double)row->duration_ns);
         report_rank_cell(&table, report->snapshot, row->rank);
         text_table_cell(&table, row->track);
-        index_cell(&table, row->block);
-        index_cell(&table, row->sm);
+        report_cell_if(&table, row->block >= 0, "%" PRId64, row->block);
+        report_cell_if(&table, row->sm >= 0, "%" PRId64, row->sm);
         text_table_cell(&table, row->has_value ? text_of_count(row->value).text : NULL);
     }
 
@@ -232,15 +220,11 @@ static void write_counters(const struct report *report)
         text_table_cell(&table, row->name);
         text_table_cell(&table, row->kind);
         text_table_cell(&table, text_of_count(row->count).text);
-        if (row->kind == kind_words[EVENT_COUNTER]) {
-            text_table_cellf(&table, "%" PRId64, row->min);
-            text_table_cellf(&table, "%.2f", row->mean);
-            text_table_cellf(&table, "%" PRId64, row->max);
-            text_table_cellf(&table, "%" PRId64, row->last);
-        } else {
-            for (int column = 0; column < 4; column++)
-                text_table_cell(&table, NULL);
-        }
+        bool has_values = row->kind == kind_words[EVENT_COUNTER];
+        report_cell_if(&table, has_values, "%" PRId64, row->min);
+        report_cell_if(&table, has_values, "%.2f", row->mean);
+        report_cell_if(&table, has_values, "%" PRId64, row->max);
+        report_cell_if(&table, has_values, "%" PRId64, row->last);
     }
     text_table_print(&table, report->out);
 }
@@ -284,13 +268,12 @@ static void write_losses(const struct report *report)
         if (!rank->process.unfinished)
             continue;
 
-        char line[LINE_BYTES];
-        snprintf(line, sizeof line,
-                 "whatever followed the end of %s: it is still being written, was cut off, or its "
-                 "process was killed",
-                 rank->process.file);
         fputs(any ? "" : "\nLeft out\n", report->out);
-        text_paragraph(report->out, 2, line);
+        report_paragraph(
+            report->out, 2,
+            "whatever followed the end of %s: it is still being written, was cut off, or its "
+            "process was killed",
+            rank->process.file);
         any = true;
     }
 

@@ -1,6 +1,6 @@
 /* Where the time goes, as JSON. */
 #include "event/words.h"
-#include "report/time.h"
+#include "report/sections.h"
 
 enum { MAX_PATH_ENTRIES = 100 };
 
@@ -112,10 +112,8 @@ static void write_kernel(struct json_writer *json, const void *item)
     json_uint(json, "wait_ns", time->wait_ns);
     json_uint(json, "idle_ns", time->idle_ns);
     json_double(json, "efficiency", time->efficiency);
-    if (time->lane_imbalance > 0)
-        json_double(json, "lane_imbalance", time->lane_imbalance);
-    if (time->sm_imbalance > 0)
-        json_double(json, "sm_imbalance", time->sm_imbalance);
+    report_json_positive(json, "lane_imbalance", time->lane_imbalance);
+    report_json_positive(json, "sm_imbalance", time->sm_imbalance);
 
     json_open(json, "stages", '[');
     vector_each (&row->stages, const struct stage_row, stage) {
@@ -136,8 +134,7 @@ static void write_launches(struct json_writer *json, const struct rank_row *rank
         json_open(json, NULL, '{');
         json_string(json, "name", profile_text(profile, row->name));
         json_int(json, "rank", rank->process.rank);
-        if (row->id)
-            json_uint(json, "id", row->id);
+        report_json_nonzero(json, "id", row->id);
         json_string(json, "stream", profile_text(profile, row->stream));
         json_int(json, "start_ns", row->start_ns);
         json_int(json, row->open ? "age_ns" : "duration_ns", row->duration_ns);

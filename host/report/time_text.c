@@ -4,7 +4,7 @@
 
 #include "base/io/text_table.h"
 #include "base/saturate.h"
-#include "report/time.h"
+#include "report/sections.h"
 
 enum { LINE_BYTES = 1024, PATH_ROWS = 8 };
 
@@ -211,14 +211,6 @@ static void write_path(const gt_snapshot *snapshot, size_t top, FILE *out)
     text_table_print(&table, out);
 }
 
-static void ratio_cell(struct text_table *table, double ratio)
-{
-    if (ratio > 0)
-        text_table_cellf(table, "%.2f", ratio);
-    else
-        text_table_cell(table, NULL);
-}
-
 static void write_kernels(const gt_snapshot *snapshot, size_t top, FILE *out)
 {
     struct text_table table = {.title = "Kernels' lanes", .alignments = "lrrrrrrrr"};
@@ -239,8 +231,8 @@ static void write_kernels(const gt_snapshot *snapshot, size_t top, FILE *out)
         share_cell(&table, time->efficiency);
         share_cell(&table, (double)time->wait_ns / capacity_ns);
         share_cell(&table, (double)time->idle_ns / capacity_ns);
-        ratio_cell(&table, time->lane_imbalance);
-        ratio_cell(&table, time->sm_imbalance);
+        report_cell_if(&table, time->lane_imbalance > 0, "%.2f", time->lane_imbalance);
+        report_cell_if(&table, time->sm_imbalance > 0, "%.2f", time->sm_imbalance);
     }
     text_table_print(&table, out);
 }

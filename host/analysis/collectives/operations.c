@@ -113,12 +113,10 @@ static struct history_entry entry_of(struct operations *operations, const struct
 /* Leaves the channels' own times in the scratch, in order. */
 static void sort_channels(struct operations *operations, const struct operation *operation)
 {
-    for (size_t i = 0; i < operation->part_count; i++) {
-        int64_t *ns =
-            operation->parts[i].site == NONE ? vector_push(&operations->scratch, int64_t) : NULL;
-        if (ns)
-            *ns = operation->parts[i].total_ns;
-    }
+    for (size_t i = 0; i < operation->part_count; i++)
+        if (operation->parts[i].site == NONE)
+            vector_append_sized(&operations->scratch, &operation->parts[i].total_ns,
+                                sizeof(int64_t));
     vector_sort(&operations->scratch, int64_t, compare_int64);
 }
 
@@ -292,15 +290,10 @@ static void forget_open(struct operations *operations, uint32_t process)
 static void add_open(struct operations *operations, struct strand *strand,
                      const struct operation *operation)
 {
-    struct strand **listed =
-        strand->open.count ? NULL : vector_push(&operations->with_open, struct strand *);
-    if (listed)
-        *listed = strand;
-
-    struct history_entry *entry =
-        listed || strand->open.count ? vector_push(&strand->open, struct history_entry) : NULL;
-    if (entry)
-        *entry = entry_of(operations, strand, operation);
+    struct history_entry entry = entry_of(operations, strand, operation);
+    if (strand->open.count ||
+        vector_append_sized(&operations->with_open, (const void *)&strand, sizeof(void *)))
+        vector_append_sized(&strand->open, &entry, sizeof entry);
 }
 
 static void take_open(struct sink *sink, uint32_t process, const struct vector *open)

@@ -12,15 +12,10 @@ static const double FALSE_ALARMS = 0.01;
  * threshold promises a quieter machine. */
 static const double LEAST_SCATTER_OF_THRESHOLD = 0.3;
 
-static const struct block *whole_of(const struct change *change, enum side side)
-{
-    return &change->row->series[side].whole;
-}
-
 double change_cost_ns(const struct change *change)
 {
-    const struct block *before = whole_of(change, BEFORE);
-    const struct block *after = whole_of(change, AFTER);
+    const struct block *before = change_totals(change, BEFORE);
+    const struct block *after = change_totals(change, AFTER);
     bool in_both = before->count > 0 && after->count > 0;
     return after->total_ns - before->total_ns * (in_both ? after->count / before->count : 1);
 }
@@ -33,15 +28,15 @@ static struct change measure(const struct diff_runs *runs, const struct diff_row
     for (enum side side = BEFORE; side < SIDES; side++) {
         double whole_ns = runs->whole_ns[side][row->key.kind];
         if (whole_ns > 0)
-            change.share = fmax(change.share, whole_of(&change, side)->total_ns / whole_ns);
+            change.share = fmax(change.share, change_totals(&change, side)->total_ns / whole_ns);
     }
     for (enum measure which = 0; which < MEASURES; which++)
         change.shifts[which] = shift_between(&row->series[BEFORE], &row->series[AFTER], which);
 
-    change.verdict = whole_of(&change, BEFORE)->count == 0  ? VERDICT_ADDED
-                     : whole_of(&change, AFTER)->count == 0 ? VERDICT_REMOVED
-                     : change.share < least_share           ? VERDICT_MINOR
-                                                            : VERDICT_SAME;
+    change.verdict = change_totals(&change, BEFORE)->count == 0  ? VERDICT_ADDED
+                     : change_totals(&change, AFTER)->count == 0 ? VERDICT_REMOVED
+                     : change.share < least_share                ? VERDICT_MINOR
+                                                                 : VERDICT_SAME;
     return change;
 }
 
@@ -54,10 +49,8 @@ static double scatter_of(const struct diff *diff, enum diff_kind kind, enum meas
 {
     struct vector shifts = {0};
     vector_each (&diff->changes, const struct change, change) {
-        bool counts = is_testable(change) && change->row->key.kind == kind && !change->row->waits;
-        struct shift *shift = counts ? vector_push(&shifts, struct shift) : NULL;
-        if (shift)
-            *shift = change->shifts[which];
+        if (is_testable(change) && change->row->key.kind == kind && !change->row->waits)
+            vector_append_sized(&shifts, &change->shifts[which], sizeof(struct shift));
     }
 
     double scatter = shifts_scatter(shifts.items, shifts.count);
@@ -91,8 +84,8 @@ static void judge(struct change *change, const double *scatters, double threshol
     bool mean_is_clear =
         verdicts[MEASURE_MEAN] <= VERDICT_FASTER || along + 2 * mean->error < log1p(threshold);
 
-    bool has_typical = !block_is_accumulated(whole_of(change, BEFORE)) &&
-                       !block_is_accumulated(whole_of(change, AFTER));
+    bool has_typical = !block_is_accumulated(change_totals(change, BEFORE)) &&
+                       !block_is_accumulated(change_totals(change, AFTER));
     bool typical_decides =
         has_typical && !mean_is_clear && verdicts[MEASURE_TYPICAL] != VERDICT_SAME;
     change->measure = typical_decides ? MEASURE_TYPICAL : MEASURE_MEAN;
@@ -143,10 +136,9 @@ gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, 
         return FAIL_NO_MEMORY();
 
     table_each (&runs->rows, const struct diff_row, row) {
-        struct change *change = vector_push(&diff->changes, struct change);
-        if (!change)
+        struct change change = measure(runs, row, options.least_share);
+        if (!vector_append_sized(&diff->changes, &change, sizeof change))
             return FAIL_NO_MEMORY();
-        *change = measure(runs, row, options.least_share);
     }
 
     judge_all(diff);

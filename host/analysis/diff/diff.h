@@ -47,6 +47,12 @@ struct diff {
 /* The changes point into `runs`. Free their vector whatever it returns. */
 gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, struct diff *diff);
 
+/* The sums of all the row's spans in one run. */
+static inline const struct block *change_totals(const struct change *change, enum side side)
+{
+    return &change->row->series[side].whole;
+}
+
 /* The time that the later run would save if this row were as before. */
 double change_cost_ns(const struct change *change);
 

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "base/saturate.h"
 
 enum {
     LEAST_GAPS = 5,      /* fewer short gaps are chance, and do not make a GPU launch-bound */

@@ -13,10 +13,7 @@ struct numbered_waiter {
 
 void wait_graph_append(struct wait_graph *graph, struct vector *pointers, const void *pointer)
 {
-    const void **slot = vector_push(pointers, const void *);
-    graph->failed |= !slot;
-    if (slot)
-        *slot = pointer;
+    graph->failed |= !vector_append_sized(pointers, (const void *)&pointer, sizeof pointer);
 }
 
 struct waiter *wait_graph_find(const struct wait_graph *graph, int64_t rank)

@@ -140,13 +140,10 @@ static void list_launches(struct timeline *timeline, struct inquiry *inquiry)
     vector_each (&timeline->works, const struct work, work) {
         const struct slice *call = timeline_call(timeline, work->call);
         bool *launching = call ? vector_reach(&inquiry->launching, bool, call->track) : NULL;
-        struct slice *launch = launching && work->activity != ACTIVITY_MEMORY
-                                   ? vector_push(&inquiry->launches, struct slice)
-                                   : NULL;
         if (launching)
             *launching = true;
-        if (launch)
-            *launch = *call;
+        if (launching && work->activity != ACTIVITY_MEMORY)
+            timeline_append(timeline, &inquiry->launches, *call);
     }
     vector_sort(&inquiry->launches, struct slice, slices_by_start);
 }
@@ -166,12 +163,10 @@ static void find_suspects(const struct idling *idling, const struct vector *slic
 
         size_t next = slices_before(&inquiry->launches, sizeof *slice, slice->start_ns);
         const struct slice *launch = vector_get(&inquiry->launches, struct slice, next);
-        bool holds_launch =
-            launch && launch->start_ns < slice->end_ns && launch->site != slice->site;
-        struct slice *suspect = holds_launch ? NULL : vector_push(&inquiry->suspects, struct slice);
-        if (suspect)
-            *suspect = (struct slice){slice->start_ns, slice->end_ns, (uint64_t)idle_ns,
-                                      slice->site, slice->track};
+        struct slice suspect = *slice;
+        suspect.id = (uint64_t)idle_ns;
+        if (!launch || launch->start_ns >= slice->end_ns || launch->site == slice->site)
+            timeline_append(idling->timeline, &inquiry->suspects, suspect);
     }
 }
 

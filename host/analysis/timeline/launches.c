@@ -102,11 +102,8 @@ void timeline_find_running(struct timeline *timeline)
     vector_each (&timeline->launched, const struct work, work) {
         bool overdue = work == timeline->launched.items &&
                        work->slice.end_ns - work->slice.start_ns > OVERDUE_NS;
-        struct work *running = overdue || id_map_find(&claimed, (uintptr_t)work)
-                                   ? vector_push(&timeline->works, struct work)
-                                   : NULL;
-        if (running)
-            *running = *work;
+        if (overdue || id_map_find(&claimed, (uintptr_t)work))
+            timeline_append(timeline, &timeline->works, *work);
     }
     id_map_free(&claimed);
 }

@@ -85,18 +85,18 @@ static void link_launches(struct links *links)
 
         const struct slice *call = id_map_find(&calls, work->slice.id);
         uint32_t *previous = vector_reach(&latest, uint32_t, work->slice.track);
-        struct slice *end = vector_push(&links->by_end, struct slice);
-        struct placed *placed = vector_push(&links->by_id, struct placed);
-        timeline->failed |= !previous || !end || !placed;
-        if (!previous || !end || !placed)
+        timeline->failed |= !previous;
+        if (!previous)
             break;
 
         work->call = call ? (uint32_t)(call - first_call) : NONE;
         work->previous = *previous - 1;
         work->awaited = work->waiter = NONE;
         *previous = index + 1;
-        *end = (struct slice){.start_ns = work->slice.end_ns, .id = index};
-        *placed = (struct placed){own_stream(timeline, work->slice.track), work->slice.id, index};
+        struct slice end = {.start_ns = work->slice.end_ns, .id = index};
+        struct placed placed = {own_stream(timeline, work->slice.track), work->slice.id, index};
+        timeline_append(timeline, &links->by_end, end);
+        timeline_append(timeline, &links->by_id, placed);
         put(timeline, &links->works, work->slice.id, work);
     }
 
@@ -226,21 +226,17 @@ static void link_blocked_calls(const struct links *links)
 {
     struct timeline *timeline = links->timeline;
     for (uint32_t index = 0; index < timeline->calls.count && !timeline->failed; index++) {
-        const struct slice *call = timeline_call(timeline, index);
+        const struct slice *call = vector_at(&timeline->calls, struct slice, index);
         const struct slice *next = timeline_call(timeline, index + 1);
-        uint32_t *blocker = vector_push(&timeline->blockers, uint32_t);
-        timeline->failed |= !blocker;
-        if (!blocker || !call)
-            break;
-
         bool alone = !next || next->start_ns >= call->end_ns || next->track == call->track;
-        *blocker = alone ? find_blocker(links, call) : NONE;
-        struct work *work = timeline_work(timeline, *blocker);
+        uint32_t blocker = alone ? find_blocker(links, call) : NONE;
+        struct work *work = timeline_work(timeline, blocker);
         if (work && work->slice.end_ns > call->start_ns &&
             work->slice.end_ns <= call->end_ns + SKEW_NS)
             work->waiter = index;
         else
-            *blocker = NONE;
+            blocker = NONE;
+        timeline_append(timeline, &timeline->blockers, blocker);
     }
 }
 

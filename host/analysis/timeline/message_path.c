@@ -43,10 +43,7 @@ static void add_piece(struct walk *walk, struct slice span, int64_t *from_ns, in
     if (span.end_ns <= span.start_ns)
         return;
 
-    struct slice *piece = vector_push(&walk->pieces, struct slice);
-    if (piece)
-        *piece = span;
-    walk->timeline->failed |= !piece;
+    timeline_append(walk->timeline, &walk->pieces, span);
     *from_ns = span.end_ns;
 }
 
@@ -66,9 +63,8 @@ static void flatten(struct walk *walk, struct vector *spans)
                 break;
         }
 
-        struct slice *pushed = next ? vector_push(&open, struct slice) : NULL;
-        if (pushed) {
-            *pushed = *next;
+        if (next) {
+            timeline_append(walk->timeline, &open, *next);
             from_ns = next->start_ns;
         }
     }
@@ -180,7 +176,7 @@ bool timeline_message_path(struct timeline *timeline, struct profile *profile)
         path_shares_end_link(&walk.shares, (struct path_link){.before = NONE});
         profile->figures.last_link = 1;
     }
-    path_shares_free(&walk.shares);
+    table_free(&walk.shares.places);
     vector_free(&walk.pieces);
     return last != NULL;
 }

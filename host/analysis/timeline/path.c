@@ -193,7 +193,7 @@ static void add_links(struct graph *graph, struct profile *profile)
         if (node->link)
             add_link(graph, &shares, node);
     profile->figures.last_link = graph->nodes[last].link;
-    path_shares_free(&shares);
+    table_free(&shares.places);
 }
 
 void timeline_path(struct timeline *timeline, struct profile *profile)

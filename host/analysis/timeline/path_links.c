@@ -37,8 +37,3 @@ void path_shares_end_link(struct path_shares *shares, struct path_link link)
     link.shares = shares->first_share - link.first_share;
     profile_add(shares->profile, PROFILE_LINKS, &link);
 }
-
-void path_shares_free(struct path_shares *shares)
-{
-    table_free(&shares->places);
-}

@@ -16,6 +16,5 @@ void path_shares_add(struct path_shares *shares, const char *name, gt_path_part 
 
 /* Adds the link, with what was added since the last. */
 void path_shares_end_link(struct path_shares *shares, struct path_link link);
-void path_shares_free(struct path_shares *shares);
 
 #endif

@@ -55,9 +55,9 @@ void timeline_patterns(struct timeline *timeline, struct profile *profile)
 
         durations.count = 0;
         vector_each (&timeline->works, const struct work, work) {
-            double *ns = work->slice.site == site ? vector_push(&durations, double) : NULL;
-            if (ns)
-                *ns = (double)(work->slice.end_ns - work->slice.start_ns);
+            double ns = (double)(work->slice.end_ns - work->slice.start_ns);
+            if (work->slice.site == site)
+                timeline_append(timeline, &durations, ns);
         }
 
         struct named_time kernel = timeline_take_top(timeline, &sums, profile);

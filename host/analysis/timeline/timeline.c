@@ -1,7 +1,6 @@
 /* Sorting events into a process's timeline. */
 #include "analysis/timeline/timeline.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/timeline/step.h"
@@ -225,6 +224,26 @@ static void free_timeline(struct timeline *timeline)
         vector_free(lists[i]);
 }
 
+/* The passes need every event, so a timeline that was sampled or cut short gets none. */
+static void analyse(struct timeline *timeline, const struct process *process, bool sampled,
+                    struct profile *profile)
+{
+    timeline->steps_before = process->steps_before;
+    timeline_find_running(timeline);
+    if (sampled || timeline->too_long) {
+        profile->figures.timeline = sampled ? TIMELINE_SAMPLED : TIMELINE_TOO_LONG;
+    } else if (timeline_link(timeline)) {
+        profile->figures.has_gpu = process->has_gpu_activity;
+        timeline_gpu_time(timeline, profile);
+        timeline_idle(timeline, profile);
+        timeline_patterns(timeline, profile);
+        timeline_launches(timeline, profile);
+        if (!timeline_message_path(timeline, profile))
+            timeline_path(timeline, profile);
+    }
+    profile->failed |= timeline->failed;
+}
+
 void timelines_analyse(struct timelines *timelines, uint32_t process, struct profile *profile)
 {
     struct timeline *timeline = timeline_of(timelines, process);
@@ -234,8 +253,7 @@ void timelines_analyse(struct timelines *timelines, uint32_t process, struct pro
     }
 
     timeline->catalog = timelines->catalog;
-    timeline_analyse(timeline, catalog_process(timeline->catalog, process), timelines->sampled,
-                     profile);
+    analyse(timeline, catalog_process(timeline->catalog, process), timelines->sampled, profile);
     free_timeline(timeline);
 }
 

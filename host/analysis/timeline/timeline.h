@@ -80,9 +80,6 @@ void timelines_init(struct timelines *timelines, const struct catalog *catalog,
 void timelines_analyse(struct timelines *timelines, uint32_t process, struct profile *profile);
 void timelines_free(struct timelines *timelines);
 
-void timeline_analyse(struct timeline *timeline, const struct process *process, bool sampled,
-                      struct profile *profile);
-
 /* The steps of the analysis, in order, each in the file of its name; the first is with
  * the launches. */
 void timeline_find_running(struct timeline *timeline);
@@ -95,6 +92,10 @@ bool timeline_message_path(struct timeline *timeline, struct profile *profile);
 void timeline_path(struct timeline *timeline, struct profile *profile);
 
 /* What they share. */
+
+/* Appends a copy of the item. If memory runs out, it sets the timeline's `failed`. */
+#define timeline_append(timeline, list, item) \
+    ((timeline)->failed |= !vector_append_sized(list, &(item), sizeof(item)))
 
 int slices_by_start(const void *left, const void *right);
 int slices_by_track(const void *left, const void *right); /* and then by start */

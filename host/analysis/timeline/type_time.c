@@ -1,8 +1,6 @@
 /* A union of intervals for each process, type and origin. */
 #include "analysis/timeline/type_time.h"
 
-#include <string.h>
-
 #include "analysis/timeline/intervals.h"
 #include "event/words.h"
 

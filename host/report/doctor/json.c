@@ -1,6 +1,4 @@
 /* A diagnosis as JSON. Its fields are only ever added to. */
-#include <inttypes.h>
-
 #include "report/doctor/doctor.h"
 
 enum { SCHEMA = 1 };

@@ -1,6 +1,5 @@
 /* A diagnosis for a person: the verdict first, and then the evidence. */
 #include <inttypes.h>
-#include <stdarg.h>
 
 #include "base/io/text_table.h"
 #include "report/doctor/doctor.h"
@@ -14,23 +13,11 @@ struct phrase {
     char text[400];
 };
 
-static void line(FILE *out, int indent, const char *format, ...) PRINTF_LIKE(3);
-
-static void line(FILE *out, int indent, const char *format, ...)
-{
-    char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    text_paragraph(out, indent, text);
-}
-
 /* Says whether item `index` is past the limit, and at the first that is, how many are. */
 static bool is_past(FILE *out, int indent, size_t index, size_t most, size_t count)
 {
     if (index == most)
-        line(out, indent, "and %zu more, which --json lists", count - most);
+        report_paragraph(out, indent, "and %zu more, which --json lists", count - most);
     return index >= most;
 }
 
@@ -73,7 +60,8 @@ static void write_verdict(const struct diagnosis *diagnosis, FILE *out)
     fputs(".\n", out);
 
     if (diagnosis->missing.count)
-        line(out, 0, "There is no trace here of %s.", name_ranks(&diagnosis->missing, false).text);
+        report_paragraph(out, 0, "There is no trace here of %s.",
+                         name_ranks(&diagnosis->missing, false).text);
 }
 
 static void write_last_doings(const gt_snapshot *snapshot, const struct remarks *remarks,
@@ -86,13 +74,14 @@ static void write_last_doings(const gt_snapshot *snapshot, const struct remarks 
     size_t index = 0;
     vector_each (&snapshot->open, const struct gt_instance, span)
         if (span->rank == rank && !is_past(out, 2, index++, MAX_SPANS, count))
-            line(out, 2, "Open for %s: %.200s%s%.200s", text_of_ns((double)span->duration_ns).text,
-                 span->name, span->track && *span->track ? ", on " : "",
-                 span->track ? span->track : "");
+            report_paragraph(out, 2, "Open for %s: %.200s%s%.200s",
+                             text_of_ns((double)span->duration_ns).text, span->name,
+                             span->track && *span->track ? ", on " : "",
+                             span->track ? span->track : "");
 
     vector_each (&remarks->kinds[REMARK_ERROR], const struct remark, error)
         if (error->rank == rank)
-            line(out, 2, "Logged %s: %.500s", error->severity, error->message);
+            report_paragraph(out, 2, "Logged %s: %.500s", error->severity, error->message);
 }
 
 static void write_culprit(const gt_snapshot *snapshot, const struct remarks *remarks,
@@ -106,20 +95,20 @@ static void write_culprit(const gt_snapshot *snapshot, const struct remarks *rem
                  standing->pid);
 
     fputc('\n', out);
-    line(out, 0, "Rank %" PRId64 "%s %s.", standing->rank, where.text,
-         blame_texts[culprit->cause].phrase);
+    report_paragraph(out, 0, "Rank %" PRId64 "%s %s.", standing->rank, where.text,
+                     blame_texts[culprit->cause].phrase);
     if (culprit->lane)
         text_paragraph(out, 2, culprit->lane->evidence);
     if (standing->earlier_ns)
-        line(out, 2, "Its trace breaks off %s before the others'.",
-             text_of_ns((double)standing->earlier_ns).text);
+        report_paragraph(out, 2, "Its trace breaks off %s before the others'.",
+                         text_of_ns((double)standing->earlier_ns).text);
     if (standing->last.function)
-        line(out, 2, "Last finished: %s", name_operation(&standing->last).text);
+        report_paragraph(out, 2, "Last finished: %s", name_operation(&standing->last).text);
     if (standing->wait.function)
-        line(out, 2, "Waits in: %s", name_operation(&standing->wait).text);
+        report_paragraph(out, 2, "Waits in: %s", name_operation(&standing->wait).text);
     if (standing->file)
         write_last_doings(snapshot, remarks, doctor_process_rank(snapshot, standing), out);
-    line(out, 2, "Remedy: %s", blame_texts[culprit->cause].remedy);
+    report_paragraph(out, 2, "Remedy: %s", blame_texts[culprit->cause].remedy);
 }
 
 static void write_chain(const struct vector *chain, FILE *out)
@@ -128,15 +117,15 @@ static void write_chain(const struct vector *chain, FILE *out)
         fputs("\nThe longest chain of waits\n", out);
     for (size_t i = 0; i + 1 < chain->count; i++) {
         const struct standing *link = *vector_at(chain, const struct standing *, i);
-        line(out, 2, "Rank %" PRId64 " waits for rank %" PRId64 " in %s", link->rank, link->next,
-             name_operation(&link->wait).text);
+        report_paragraph(out, 2, "Rank %" PRId64 " waits for rank %" PRId64 " in %s", link->rank,
+                         link->next, name_operation(&link->wait).text);
     }
 }
 
 static void write_group(const struct rank_group *group, FILE *out)
 {
-    line(out, 2, "%s: %s%s", name_ranks(&group->ranks, true).text, life_phrases[group->key.life],
-         group->key.cause ? ", at fault" : "");
+    report_paragraph(out, 2, "%s: %s%s", name_ranks(&group->ranks, true).text,
+                     life_phrases[group->key.life], group->key.cause ? ", at fault" : "");
     if (!group->key.function)
         return;
 
@@ -147,17 +136,17 @@ static void write_group(const struct rank_group *group, FILE *out)
     else
         snprintf(where, sizeof where, "%" PRIu32 " communicators",
                  table_count(&group->communicators));
-    line(out, 6, "%s in %.100s number %" PRIu64 " on %s%s%s",
-         text_of_ns((double)group->longest_ns).text, group->key.function, group->key.number, where,
-         group->awaited.count ? ", waiting for " : "",
-         group->awaited.count ? name_ranks(&group->awaited, false).text : "");
+    report_paragraph(out, 6, "%s in %.100s number %" PRIu64 " on %s%s%s",
+                     text_of_ns((double)group->longest_ns).text, group->key.function,
+                     group->key.number, where, group->awaited.count ? ", waiting for " : "",
+                     group->awaited.count ? name_ranks(&group->awaited, false).text : "");
 }
 
 static bool repeats_a_remedy(const struct diagnosis *diagnosis, const struct gt_finding *finding)
 {
     vector_each (&diagnosis->culprits, const struct culprit, culprit)
         if (culprit->standing->cause &&
-            finding->advice == blame_texts[culprit->standing->cause].remedy)
+            !strcmp(finding->advice, blame_texts[culprit->standing->cause].remedy))
             return true;
     return false;
 }
@@ -167,7 +156,7 @@ static void write_findings(const struct diagnosis *diagnosis, FILE *out)
     if (diagnosis->findings.count)
         fputs("\nFindings\n", out);
     vector_each (&diagnosis->findings, const struct gt_finding, finding) {
-        line(out, 2, "%s: %s", finding->id, finding->evidence);
+        report_paragraph(out, 2, "%s: %s", finding->id, finding->evidence);
         if (finding->advice && !repeats_a_remedy(diagnosis, finding))
             text_paragraph(out, 6, finding->advice);
     }
@@ -198,9 +187,10 @@ static void write_remarks(const char *title, const struct vector *remarks, FILE 
         if (row->count > 1)
             snprintf(others, sizeof others, " and %zu more", row->count - 1);
         if (!is_past(out, 2, row_number, MAX_REMARKS, table_count(&names)))
-            line(out, 2, "%.200s, on rank %" PRId64 "%s: %.500s %.500s", row->name,
-                 row->first->rank, others, row->first->message ? row->first->message : "",
-                 row->first->remedy ? row->first->remedy : "");
+            report_paragraph(out, 2, "%.200s, on rank %" PRId64 "%s: %.500s %.500s", row->name,
+                             row->first->rank, others,
+                             row->first->message ? row->first->message : "",
+                             row->first->remedy ? row->first->remedy : "");
     }
     table_free(&names);
 }

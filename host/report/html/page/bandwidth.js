@@ -31,31 +31,22 @@ function bandwidthCard(title, rows, key, nameOf) {
     colour: PALETTE[index % PALETTE.length],
     points: points.sort((a, b) => power(a) - power(b))
   }));
-  const
-    lines =
-      series
-        .map(
-          ({name, colour, points}) => [svg("polyline", {
-            points: points.map((row) => `${xAt(power(row))},${yAt(row[key])}`).join(" "),
-            fill: "none",
-            stroke: colour,
-            "stroke-width": 2,
-            "stroke-linejoin": "round",
-          }),
-            points.map((row) => svg("circle", {
-              cx: xAt(power(row)),
-              cy: yAt(row[key]),
-              r: 4,
-              fill: colour,
-              stroke: "transparent",
-              "stroke-width": 10,
-              ...tipOn(name,
-                [
-                  ["up to", bytesText(row.up_to_bytes)], [keyText(key), rateText(row[key])],
-                  ["count", countText(row.count)]
-                ]),
-            })),
-  ]);
+  const dot = ({name, colour}, row) => {
+    const tip = tipOn(name, [
+      ["up to", bytesText(row.up_to_bytes)], [keyText(key), rateText(row[key])],
+      ["count", countText(row.count)]
+    ]);
+    const hitArea = {stroke: "transparent", "stroke-width": 10};
+    return svg(
+      "circle", {cx: xAt(power(row)), cy: yAt(row[key]), r: 4, fill: colour, ...hitArea, ...tip});
+  };
+  const lines = series.map((line) => {
+    const points = line.points.map((row) => `${xAt(power(row))},${yAt(row[key])}`).join(" ");
+    const pen = {stroke: line.colour, "stroke-width": 2, "stroke-linejoin": "round"};
+    return [
+      svg("polyline", {points, fill: "none", ...pen}), line.points.map((row) => dot(line, row))
+    ];
+  });
 
   return h("div.card", {}, h("h3", {}, title),
     svg("svg", {

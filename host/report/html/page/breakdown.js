@@ -13,26 +13,14 @@ function barsCard(title, rows, {about, labelWidth, hasLegend} = {}) {
 
   const total = (row) => sum(row.parts, (part) => part.ns);
   const longest = most(rows, total) || 1;
-  const
-    render =
-      (row) =>
-        h("div.bar-row", {}, clipped("span", row.label),
-          h("div.stack", {},
-            row.parts.filter((part) => part.ns > 0)
-              .map(
-                (part) =>
-                  h(
-                    "i", {
-                      style: `width:${(part.ns / longest) * 100}%;background:${part.colour}`,
-                      ...tipOn(row.label,
-                        [
-                          [part.name, part.text ?? timeText(part.ns)],
-                          row
-                                .parts.length > 1 &&
-                            ["share", shareText(part.ns / total(row))],
-                        ]),
-                    }))),
-          h("span", {}, row.text));
+  const segment = (row, part) => {
+    const time = [part.name, part.text ?? timeText(part.ns)];
+    const share = row.parts.length > 1 && ["share", shareText(part.ns / total(row))];
+    const style = `width:${(part.ns / longest) * 100}%;background:${part.colour}`;
+    return part.ns > 0 && h("i", {style, ...tipOn(row.label, [time, share])});
+  };
+  const render = (row) => h("div.bar-row", {}, clipped("span", row.label),
+    h("div.stack", {}, row.parts.map((part) => segment(row, part))), h("span", {}, row.text));
 
   const list = h("div.bars", {style: labelWidth && `--label:${labelWidth}`});
   const used =
@@ -57,6 +45,7 @@ function gpuParts(gpu) {
 }
 
 const busyText = (gpu) => `${shareText(gpu.busy_ns / (gpu.busy_ns + gpu.idle_ns || 1))} busy`;
+const rankPrefix = (ranks, rank) => (ranks.length > 1 ? `rank ${rank}: ` : "");
 const gpuRanks = (report) => report.ranks.filter((rank) => rank.gpu?.span_ns > 0);
 
 function gpuCard(report) {
@@ -171,7 +160,7 @@ function pathCard({critical_path: path, ranks}) {
     parts: Object.entries(path.parts).map(([key, ns]) => partOf(keyText(key), ns)),
   };
   const entries = path.longest.map(({name, part, rank, ns}) => ({
-    label: (ranks.length > 1 ? `rank ${rank}: ` : "") + (name ?? `(${part})`),
+    label: rankPrefix(ranks, rank) + (name ?? `(${part})`),
     text: `${timeText(ns)} · ${shareText(ns / (path.length_ns || 1))}`,
     parts: [partOf(part, ns)],
   }));
@@ -195,7 +184,7 @@ function typesCard(report) {
 
 function lanesCard(report) {
   const rows = (report.kernels ?? []).map((row) => ({
-    label: (report.ranks.length > 1 ? `rank ${row.rank}: ` : "") + (row.kernel ?? "kernel"),
+    label: rankPrefix(report.ranks, row.rank) + (row.kernel ?? "kernel"),
     text: `${shareText(row.efficiency)} efficient`,
     parts: [
       {name: "working", ns: row.work_ns, colour: "var(--compute)"},
@@ -209,7 +198,7 @@ function lanesCard(report) {
 
 function launchesCard(report) {
   const rows = (report.launches ?? []).map((row) => ({
-    label: (report.ranks.length > 1 ? `rank ${row.rank}: ` : "") + row.name,
+    label: rankPrefix(report.ranks, row.rank) + row.name,
     text: row.first_lane === row.last_lane ? `lane ${row.first_lane}`
                                            : `lanes ${row.first_lane} to ${row.last_lane}`,
     parts: [{

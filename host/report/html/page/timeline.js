@@ -97,8 +97,8 @@ class Timeline {
   showInstance(instance) {
     const duration = instance.duration_ns ?? instance.age_ns;
     const ranks = this.model.ranks.filter((rank) => rank.rank === instance.rank);
-    const track = ranks.flatMap((rank) => rank.children.flatMap((group) => group.children))
-                    .find((candidate) => candidate.name === (instance.track ?? instance.stream));
+    const track = ranks.flatMap(tracksOf).find(
+      (candidate) => candidate.name === (instance.track ?? instance.stream));
     if (ranks.length === 0) return;
 
     const start = instance.start_ns + (track?.parents[0] ?? ranks[0]).shift;

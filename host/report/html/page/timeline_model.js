@@ -183,6 +183,8 @@ function summaryOf(tracks) {
   return {strips: onlyActivity ? all.filter((strip) => strip.hasActivity) : all, onlyActivity};
 }
 
+const tracksOf = (rank) => rank.children.flatMap((group) => group.children);
+
 function readTimeline(data) {
   const sites = readSites(data.sites);
   const contents = new Map(data.contents.map((entry) => [entry.id, entry.strips]));
@@ -217,7 +219,7 @@ function readTimeline(data) {
     }
   }
   for (const rank of ranks) {
-    rank.summary = summaryOf(rank.children.flatMap((group) => group.children));
+    rank.summary = summaryOf(tracksOf(rank));
     rank.folded = ranks.length > 2;
     for (const group of rank.children) {
       group.summary = summaryOf(group.children);
@@ -236,7 +238,7 @@ function readTimeline(data) {
     mergedLength: most(strips, (strip) => strip.mergedLength),
     leftOut: data.left_out,
     hiddenTracks: data.whole_tracks - data.tracks.length,
-    summary: summaryOf(ranks.flatMap((rank) => rank.children.flatMap((group) => group.children))),
+    summary: summaryOf(ranks.flatMap(tracksOf)),
   };
 }
 

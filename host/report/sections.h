@@ -1,0 +1,25 @@
+/* The sections of the text and JSON reports that have files of their own. Wherever there is a
+ * `top`, it is the most rows to show, or 0 for all. */
+#ifndef REPORT_SECTIONS_H
+#define REPORT_SECTIONS_H
+
+#include "report/report.h"
+
+/* Where the time goes: by type, rank, step and kernel, and on the critical path. */
+extern const char *const path_part_words[PATH_PARTS];
+void report_time_headline(const gt_snapshot *snapshot, FILE *out);
+void report_time_types(const gt_snapshot *snapshot, size_t top, FILE *out);
+void report_time_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
+void report_time_json(const gt_snapshot *snapshot, struct json_writer *json);
+void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *json);
+
+/* Collectives, and kernels' stalls for copies. */
+void report_operations_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
+void report_operations_json(const gt_snapshot *snapshot, struct json_writer *json);
+
+/* What tracing cost, and the warnings that spans are too short or frequent to be believed. */
+void report_cost_warnings_text(const gt_snapshot *snapshot, size_t top, FILE *out);
+void report_cost_text(const gt_snapshot *snapshot, FILE *out);
+void report_cost_json(const gt_snapshot *snapshot, struct json_writer *json);
+
+#endif
