@@ -69,21 +69,21 @@ void report_cost_text(const gt_snapshot *snapshot, FILE *out)
         write_draining(snapshot, cost, out);
 }
 
-static void write_warning(struct json_writer *json, const void *item)
+static void write_warnings(const struct vector *warnings, struct json_writer *json)
 {
-    const struct gt_warning *warning = item;
-    json_string(json, "id", warning->id);
-    json_string(json, "kernel", warning->kernel);
-    json_string(json, "site", warning->site);
-    json_string(json, "evidence", warning->evidence);
-    json_string(json, "advice", warning->advice);
+    report_json_each (json, "warnings", warnings, const struct gt_warning, warning) {
+        json_string(json, "id", warning->id);
+        json_string(json, "kernel", warning->kernel);
+        json_string(json, "site", warning->site);
+        json_string(json, "evidence", warning->evidence);
+        json_string(json, "advice", warning->advice);
+    }
 }
 
 void report_cost_json(const gt_snapshot *snapshot, struct json_writer *json)
 {
     if (snapshot->warnings.count)
-        report_json_rows(json, "warnings", &snapshot->warnings, sizeof(struct gt_warning),
-                         write_warning);
+        write_warnings(&snapshot->warnings, json);
 
     const struct gt_cost *cost = snapshot->summary.cost;
     if (!cost)

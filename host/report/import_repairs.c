@@ -68,10 +68,8 @@ static bool describe(const struct cause *cause, char *line)
     if (!cause->count || !cause->meaning)
         return false;
 
-    char others[48] = "";
-    if (cause->files > 1)
-        snprintf(others, sizeof others, " and %" PRIu64 " more", cause->files - 1);
-    snprintf(line, LINE_BYTES, "%.800s%s: %s: %s", cause->first_file, others, cause->meaning,
+    struct phrase others = phrase_if(cause->files > 1, " and %" PRIu64 " more", cause->files - 1);
+    snprintf(line, LINE_BYTES, "%.800s%s: %s: %s", cause->first_file, others.text, cause->meaning,
              text_of_count(cause->count).text);
     return true;
 }

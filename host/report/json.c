@@ -72,22 +72,16 @@ static void write_figures(struct json_writer *json, const struct gt_statistics *
 static void write_table(struct json_writer *json, const char *key, const gt_snapshot *snapshot,
                         gt_table table)
 {
-    json_open(json, key, '[');
-    vector_each (&snapshot->tables[table], const struct statistics_row, entry) {
-        json_open(json, NULL, '{');
+    report_json_each (json, key, &snapshot->tables[table], const struct statistics_row, entry) {
         write_key(json, &entry->row, table);
         write_figures(json, &entry->row, snapshot->live);
-        json_close(json, '}');
     }
-    json_close(json, ']');
 }
 
 static void write_instances(struct json_writer *json, const char *key, const struct vector *rows,
                             const char *duration_key)
 {
-    json_open(json, key, '[');
-    vector_each (rows, const struct gt_instance, row) {
-        json_open(json, NULL, '{');
+    report_json_each (json, key, rows, const struct gt_instance, row) {
         json_string(json, "name", row->name);
         json_string(json, "kind", row->kind);
         json_string(json, "kernel", row->kernel);
@@ -101,9 +95,7 @@ static void write_instances(struct json_writer *json, const char *key, const str
         report_json_nonzero(json, "stuck_ns", row->stuck_ns);
         if (row->has_value)
             json_uint(json, "value", row->value);
-        json_close(json, '}');
     }
-    json_close(json, ']');
 }
 
 static void write_counter(struct json_writer *json, const void *item)

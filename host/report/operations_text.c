@@ -18,15 +18,11 @@ static void rate_cell(struct text_table *table, double bytes_per_second)
 static void key_cell(const gt_snapshot *snapshot, struct text_table *table,
                      const struct vector *rows, const struct collective_row *row)
 {
-    char peer[32] = "";
-    if (row->peer >= 0)
-        snprintf(peer, sizeof peer, ", peer %" PRId64, row->peer);
-
     if (rows == &snapshot->collectives_by_size)
         text_table_cellf(table, "up to %s", text_of_bytes((double)row->up_to_bytes).text);
     else if (rows == &snapshot->collectives_by_rank)
         text_table_cellf(table, "rank %" PRId64 " in %" PRIx64 "%s", row->rank, row->communicator,
-                         peer);
+                         phrase_if(row->peer >= 0, ", peer %" PRId64, row->peer).text);
     else
         text_table_cell(table, row->figures.category);
 }
@@ -39,11 +35,8 @@ static void write_collectives(const gt_snapshot *snapshot, const char *title,
                                                       "queued", "algorithm", "bus", "GPU wait",
                                                       "peer wait", "net wait"});
 
-    vector_each (rows, const struct collective_row, entry) {
+    report_each_row (&table, top, rows, const struct collective_row, entry) {
         const struct gt_collective_statistics *row = &entry->figures;
-        if (!text_table_wants_row(&table, top))
-            continue;
-
         text_table_cell(&table, row->name);
         key_cell(snapshot, &table, rows, entry);
         text_table_cell(&table, text_of_count(row->count).text);
@@ -67,10 +60,7 @@ static void write_channels(const gt_snapshot *snapshot, size_t top, FILE *out)
     text_table_headings(&table, (const char *const[]){"operation", "communicator", "rank",
                                                       "channel", "site", "count", "total", "mean"});
 
-    vector_each (&snapshot->channels, const struct channel_row, row) {
-        if (!text_table_wants_row(&table, top))
-            continue;
-
+    report_each_row (&table, top, &snapshot->channels, const struct channel_row, row) {
         text_table_cell(&table, row->operation);
         report_cell_if(&table, row->has_communicator, "%" PRIx64, row->communicator);
         text_table_cellf(&table, "%" PRId64, row->rank);
@@ -89,10 +79,7 @@ static void write_stalls(const gt_snapshot *snapshot, size_t top, FILE *out)
     text_table_headings(&table, (const char *const[]){"copy", "kernel", "waits in", "rank", "count",
                                                       "bytes", "stalled", "worst"});
 
-    vector_each (&snapshot->stalls, const struct stall_row, row) {
-        if (!text_table_wants_row(&table, top))
-            continue;
-
+    report_each_row (&table, top, &snapshot->stalls, const struct stall_row, row) {
         text_table_cell(&table, row->transfer);
         text_table_cell(&table, row->kernel);
         text_table_cell(&table, row->site);

@@ -34,9 +34,7 @@ void report_json_nonzero(struct json_writer *json, const char *key, uint64_t val
 
 void report_json_id(struct json_writer *json, const char *key, uint64_t id)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRIx64, id);
-    json_string(json, key, text);
+    json_string(json, key, phrase_of("%" PRIx64, id).text);
 }
 
 void report_json_rows(struct json_writer *json, const char *key, const struct vector *rows,

@@ -39,12 +39,26 @@ void report_paragraph(FILE *out, int indent, const char *format, ...) PRINTF_LIK
 #define report_cell_if(table, is_known, ...) \
     ((is_known) ? text_table_cellf(table, __VA_ARGS__) : text_table_cell(table, NULL))
 
+/* Loops over the rows that fit in the table, and counts the others as hidden. */
+#define report_each_row(table, top, rows, type, row) \
+    vector_each (rows, type, row)                    \
+        if (text_table_wants_row(table, top))
+
 /* Empty where there is only one rank. */
 void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int64_t rank);
 
 /* As text, since readers that use doubles would round it. */
 void report_json_id(struct json_writer *json, const char *key, uint64_t id);
 
+/* Writes the rows as an array of objects. The body of the loop writes one object's members. */
+#define report_json_each(json, key, rows, type, row)                       \
+    for (bool in_array = (json_open(json, key, '['), true); in_array;      \
+         json_close(json, ']'), in_array = false)                          \
+        vector_each (rows, type, row)                                      \
+            for (bool in_row = (json_open(json, NULL, '{'), true); in_row; \
+                 json_close(json, '}'), in_row = false)
+
+/* Does the same with a function that writes the members. */
 void report_json_rows(struct json_writer *json, const char *key, const struct vector *rows,
                       size_t row_size, void (*write_row)(struct json_writer *, const void *));
 

@@ -8,7 +8,7 @@
 #include "report/import_repairs.h"
 #include "report/sections.h"
 
-enum { SLOWEST_SHOWN = 5, SUMMARY_ROWS = 5, LINE_BYTES = 1024 };
+enum { SLOWEST_SHOWN = 5, SUMMARY_ROWS = 5 };
 
 struct report {
     const gt_snapshot *snapshot;
@@ -30,19 +30,16 @@ static void write_devices(const struct report *report)
 {
     size_t shown = 0;
     vector_each (&report->snapshot->devices, const struct gt_device_info, device) {
-        char line[LINE_BYTES];
-        int used = snprintf(line, sizeof line, "Rank %" PRId64 ": %.200s", device->rank,
-                            or_empty(device->name));
-        if (device->backend != backend_words[GT_BACKEND_CPU] && device->worst_clock_error_ns >= 0)
-            snprintf(line + used, sizeof line - (size_t)used,
-                     " (%s device %" PRId64 "), timer step %s, clock error at most %s%s",
-                     device->backend, device->ordinal,
-                     device->timer_step_ns < 0 ? "unknown"
-                                               : text_of_ns((double)device->timer_step_ns).text,
-                     text_of_ns((double)device->worst_clock_error_ns).text,
-                     device->clock_resets ? "; a clock jumped, so spans open then are wrong" : "");
+        struct phrase clock = phrase_if(
+            device->backend != backend_words[GT_BACKEND_CPU] && device->worst_clock_error_ns >= 0,
+            " (%s device %" PRId64 "), timer step %s, clock error at most %s%s", device->backend,
+            device->ordinal,
+            device->timer_step_ns < 0 ? "unknown" : text_of_ns((double)device->timer_step_ns).text,
+            text_of_ns((double)device->worst_clock_error_ns).text,
+            device->clock_resets ? "; a clock jumped, so spans open then are wrong" : "");
         if (report->top == 0 || shown++ < report->top || device->clock_resets)
-            text_paragraph(report->out, 0, line);
+            report_paragraph(report->out, 0, "Rank %" PRId64 ": %.200s%s", device->rank,
+                             or_empty(device->name), clock.text);
     }
 }
 
@@ -108,15 +105,14 @@ static void write_findings(const struct report *report)
 static void key_cell(const struct report *report, struct text_table *table,
                      const struct gt_statistics *row, gt_table which)
 {
-    char rank[32] = "";
-    if (report->snapshot->ranks.count > 1)
-        snprintf(rank, sizeof rank, "rank %" PRId64 " ", row->rank);
-
+    struct phrase rank =
+        phrase_if(report->snapshot->ranks.count > 1, "rank %" PRId64 " ", row->rank);
     if (which == GT_BY_LANE)
-        text_table_cellf(table, "%slane %" PRId64 "%s%s", rank, row->lane, row->role ? " " : "",
-                         or_empty(row->role));
+        text_table_cellf(table, "%slane %" PRId64 "%s%s", rank.text, row->lane,
+                         row->role ? " " : "", or_empty(row->role));
     else if (which == GT_BY_SM)
-        text_table_cellf(table, "%sdevice %" PRId64 " SM %" PRId64, rank, row->device, row->sm);
+        text_table_cellf(table, "%sdevice %" PRId64 " SM %" PRId64, rank.text, row->device,
+                         row->sm);
     else if (which == GT_TRANSFERS_BY_SIZE)
         text_table_cellf(table, "to %s", text_of_bytes((double)row->value).text);
     else if (row->other_values)
@@ -128,20 +124,14 @@ static void key_cell(const struct report *report, struct text_table *table,
 
 static void remarks_cell(struct text_table *table, const struct gt_statistics *row)
 {
-    char failures[48] = "";
-    char rate[48] = "";
-    if (row->failures)
-        snprintf(failures, sizeof failures, ", %s failed", text_of_count(row->failures).text);
-    if (row->bytes_per_second > 0)
-        snprintf(rate, sizeof rate, ", %s/s", text_of_bytes(row->bytes_per_second).text);
-
-    char remarks[LINE_BYTES];
-    snprintf(remarks, sizeof remarks, "%s%s%s%s%s%s%s%s", row->site_class ? ", " : "",
-             row->site_class ? site_class_words[row->site_class] : "", row->direction ? ", " : "",
-             or_empty(row->direction), rate, failures,
-             row->below_timer_step ? ", below timer step" : "",
-             row->accumulated ? ", accumulated" : "");
-    text_table_cell(table, *remarks ? remarks + 2 : NULL);
+    struct phrase remarks = phrase_of(
+        "%s%s%s%s%s%s", phrase_if(row->site_class, ", %s", site_class_words[row->site_class]).text,
+        phrase_if(row->direction, ", %s", row->direction).text,
+        phrase_if(row->bytes_per_second > 0, ", %s/s", text_of_bytes(row->bytes_per_second).text)
+            .text,
+        phrase_if(row->failures, ", %s failed", text_of_count(row->failures).text).text,
+        row->below_timer_step ? ", below timer step" : "", row->accumulated ? ", accumulated" : "");
+    text_table_cell(table, *remarks.text ? remarks.text + strlen(", ") : NULL);
 }
 
 /* `kind` is NULL for rows of any. */
@@ -212,10 +202,8 @@ static void write_counters(const struct report *report)
     text_table_headings(&table, (const char *const[]){"kernel", "name", "kind", "count", "min",
                                                       "mean", "max", "last"});
 
-    vector_each (&report->snapshot->counters, const struct gt_counter, row) {
-        if (!text_table_wants_row(&table, report->top))
-            continue;
-
+    report_each_row (&table, report->top, &report->snapshot->counters, const struct gt_counter,
+                     row) {
         text_table_cell(&table, row->kernel);
         text_table_cell(&table, row->name);
         text_table_cell(&table, row->kind);

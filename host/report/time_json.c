@@ -45,32 +45,25 @@ static void write_launch_delay(struct json_writer *json, const struct gt_launch_
 
 static void write_streams(struct json_writer *json, const struct profile *profile)
 {
-    json_open(json, "streams", '[');
-    vector_each (&profile->tables[PROFILE_STREAMS], const struct stream_row, row) {
-        json_open(json, NULL, '{');
+    report_json_each (json, "streams", &profile->tables[PROFILE_STREAMS], const struct stream_row,
+                      row) {
         json_string(json, "name", profile_text(profile, row->name));
         json_uint(json, "operations", row->operations);
         json_int(json, "busy_ns", row->busy_ns);
         write_idle(json, &row->idle);
-        json_close(json, '}');
     }
-    json_close(json, ']');
 }
 
 static void write_steps(struct json_writer *json, const struct profile *profile)
 {
     json_uint(json, "step_count", profile->figures.steps);
-    json_open(json, "steps", '[');
-    vector_each (&profile->tables[PROFILE_STEPS], const struct step_row, row) {
-        json_open(json, NULL, '{');
+    report_json_each (json, "steps", &profile->tables[PROFILE_STEPS], const struct step_row, row) {
         json_int(json, "step", row->number);
         json_int(json, "start_ns", row->start_ns);
         json_int(json, "duration_ns", row->duration_ns);
         if (profile->figures.has_gpu)
             write_gpu(json, &row->gpu);
-        json_close(json, '}');
     }
-    json_close(json, ']');
 }
 
 void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *json)
@@ -115,16 +108,12 @@ static void write_kernel(struct json_writer *json, const void *item)
     report_json_positive(json, "lane_imbalance", time->lane_imbalance);
     report_json_positive(json, "sm_imbalance", time->sm_imbalance);
 
-    json_open(json, "stages", '[');
-    vector_each (&row->stages, const struct stage_row, stage) {
-        json_open(json, NULL, '{');
+    report_json_each (json, "stages", &row->stages, const struct stage_row, stage) {
         json_string(json, "name", stage->name);
         json_string(json, "class", site_class_words[stage->site_class]);
         json_uint(json, "self_ns", stage->self_ns);
         json_double(json, "share", stage_share(row, stage));
-        json_close(json, '}');
     }
-    json_close(json, ']');
 }
 
 static void write_launches(struct json_writer *json, const struct rank_row *rank)
@@ -146,39 +135,28 @@ static void write_launches(struct json_writer *json, const struct rank_row *rank
     }
 }
 
-static void write_path_entry(struct json_writer *json, const void *item)
-{
-    const struct gt_path_entry *entry = item;
-    json_string(json, "name", entry->name);
-    json_string(json, "part", path_part_words[entry->part]);
-    json_int(json, "rank", entry->rank);
-    json_int(json, "ns", entry->ns);
-}
-
-static void write_path_rank(struct json_writer *json, const void *item)
-{
-    const struct gt_path_entry *entry = item;
-    json_int(json, "rank", entry->rank);
-    json_int(json, "ns", entry->ns);
-}
-
 static void write_path(struct json_writer *json, const gt_snapshot *snapshot)
 {
     json_open(json, "critical_path", '{');
     json_int(json, "length_ns", snapshot->path_length_ns);
     json_open(json, "parts", '{');
-    for (int part = 0; part < PATH_PARTS; part++) {
-        char key[32];
-        snprintf(key, sizeof key, "%s_ns", path_part_words[part]);
-        json_int(json, key, snapshot->path_parts_ns[part]);
-    }
+    for (int part = 0; part < PATH_PARTS; part++)
+        json_int(json, phrase_of("%s_ns", path_part_words[part]).text,
+                 snapshot->path_parts_ns[part]);
     json_close(json, '}');
 
     struct vector longest = snapshot->path;
     longest.count = MIN(longest.count, MAX_PATH_ENTRIES);
-    report_json_rows(json, "ranks", &snapshot->path_ranks, sizeof(struct gt_path_entry),
-                     write_path_rank);
-    report_json_rows(json, "longest", &longest, sizeof(struct gt_path_entry), write_path_entry);
+    report_json_each (json, "ranks", &snapshot->path_ranks, const struct gt_path_entry, entry) {
+        json_int(json, "rank", entry->rank);
+        json_int(json, "ns", entry->ns);
+    }
+    report_json_each (json, "longest", &longest, const struct gt_path_entry, entry) {
+        json_string(json, "name", entry->name);
+        json_string(json, "part", path_part_words[entry->part]);
+        json_int(json, "rank", entry->rank);
+        json_int(json, "ns", entry->ns);
+    }
     json_close(json, '}');
 }
 

@@ -61,26 +61,20 @@ static void write_gpu_line(const gt_snapshot *snapshot, FILE *out)
 
 void report_time_headline(const gt_snapshot *snapshot, FILE *out)
 {
-    char line[LINE_BYTES];
     const struct gt_finding *first = snapshot->summary.bottleneck;
     if (first) {
-        char where[128] = "";
-        if (first->kernel && first->site && first->lane >= 0)
-            snprintf(where, sizeof where, " on lane %" PRId64 " in %.40s,", first->lane,
-                     first->site);
-        else if (first->kernel && first->site)
-            snprintf(where, sizeof where, " in %.40s,", first->site);
-
-        int used = snprintf(line, sizeof line, "Primary bottleneck: %s,%s costing %s", first->id,
-                            where, text_of_ns((double)first->cost_ns).text);
-        if (first->share > 0)
-            snprintf(line + used, sizeof line - (size_t)used, " (%.0f%% of the %s)",
-                     100 * first->share, window_is_set(&snapshot->window) ? "window" : "run");
-        text_paragraph(out, 0, line);
+        struct phrase lane = phrase_if(first->lane >= 0, " on lane %" PRId64, first->lane);
+        struct phrase where =
+            phrase_if(first->kernel && first->site, "%s in %.40s,", lane.text, first->site);
+        struct phrase share = phrase_if(first->share > 0, " (%.0f%% of the %s)", 100 * first->share,
+                                        window_is_set(&snapshot->window) ? "window" : "run");
+        report_paragraph(out, 0, "Primary bottleneck: %s,%s costing %s%s", first->id, where.text,
+                         text_of_ns((double)first->cost_ns).text, share.text);
     }
 
     write_gpu_line(snapshot, out);
     if (snapshot->path_length_ns > 0) {
+        char line[LINE_BYTES];
         snprintf(line, sizeof line,
                  "Critical path, %s:", text_of_ns((double)snapshot->path_length_ns).text);
         for (int part = 0; part < PATH_PARTS; part++)
@@ -96,11 +90,9 @@ void report_time_types(const gt_snapshot *snapshot, size_t top, FILE *out)
     text_table_headings(&table, (const char *const[]){"type", "on", "count", "of wall time",
                                                       "total", "mean", "p99", "failed"});
 
-    vector_each (&snapshot->tables[GT_BY_TYPE], const struct statistics_row, entry) {
+    report_each_row (&table, top, &snapshot->tables[GT_BY_TYPE], const struct statistics_row,
+                     entry) {
         const struct gt_statistics *row = &entry->row;
-        if (!text_table_wants_row(&table, top))
-            continue;
-
         text_table_cell(&table, row->type);
         text_table_cell(&table, row->kind);
         text_table_cell(&table, text_of_count(row->count).text);
@@ -158,10 +150,8 @@ static void write_streams(const gt_snapshot *snapshot, size_t top, FILE *out)
                         (const char *const[]){"rank", "stream", "count", "busy", IDLE_HEADINGS});
 
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
-        vector_each (&rank->profile.tables[PROFILE_STREAMS], const struct stream_row, row) {
-            if (!text_table_wants_row(&table, top))
-                continue;
-
+        report_each_row (&table, top, &rank->profile.tables[PROFILE_STREAMS],
+                         const struct stream_row, row) {
             report_rank_cell(&table, snapshot, rank->process.rank);
             text_table_cell(&table, profile_text(&rank->profile, row->name));
             text_table_cell(&table, text_of_count(row->operations).text);
@@ -180,10 +170,7 @@ static void write_steps(const gt_snapshot *snapshot, size_t top, FILE *out)
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
         const struct vector *rows = &rank->profile.tables[PROFILE_STEPS];
         table.hidden_rows += rank->profile.figures.steps - rows->count;
-        vector_each (rows, const struct step_row, row) {
-            if (!text_table_wants_row(&table, top))
-                continue;
-
+        report_each_row (&table, top, rows, const struct step_row, row) {
             report_rank_cell(&table, snapshot, rank->process.rank);
             text_table_cellf(&table, "%" PRId64, row->number);
             TIME_CELLS(&table, row->duration_ns);
@@ -198,10 +185,8 @@ static void write_path(const gt_snapshot *snapshot, size_t top, FILE *out)
     struct text_table table = {.title = "On the critical path", .alignments = "rrrll"};
     text_table_headings(&table, (const char *const[]){"share", "time", "rank", "part", "name"});
 
-    vector_each (&snapshot->path, const struct gt_path_entry, entry) {
-        if (!text_table_wants_row(&table, top ? MIN(top, PATH_ROWS) : 0))
-            continue;
-
+    report_each_row (&table, top ? MIN(top, PATH_ROWS) : 0, &snapshot->path,
+                     const struct gt_path_entry, entry) {
         share_cell(&table, (double)entry->ns / (double)snapshot->path_length_ns);
         TIME_CELLS(&table, entry->ns);
         report_rank_cell(&table, snapshot, entry->rank);
@@ -218,12 +203,9 @@ static void write_kernels(const gt_snapshot *snapshot, size_t top, FILE *out)
                         (const char *const[]){"kernel", "rank", "lanes", "wall", "working",
                                               "waiting", "idle", "lane max/mean", "SM max/mean"});
 
-    vector_each (&snapshot->kernels, const struct kernel_row, row) {
+    report_each_row (&table, top, &snapshot->kernels, const struct kernel_row, row) {
         const struct gt_kernel_time *time = &row->time;
         double capacity_ns = (double)time->lanes * (double)MAX(time->wall_ns, 1);
-        if (!text_table_wants_row(&table, top))
-            continue;
-
         text_table_cell(&table, time->kernel);
         report_rank_cell(&table, snapshot, time->rank);
         text_table_cell(&table, text_of_count(time->lanes).text);
@@ -244,10 +226,8 @@ static void write_launches(const gt_snapshot *snapshot, size_t top, FILE *out)
         &table, (const char *const[]){"name", "rank", "stream", "took", "", "claims", "lanes"});
 
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
-        vector_each (&rank->profile.tables[PROFILE_LAUNCHES], const struct launch_row, row) {
-            if (!text_table_wants_row(&table, top ? MIN(top, PATH_ROWS) : 0))
-                continue;
-
+        report_each_row (&table, top ? MIN(top, PATH_ROWS) : 0,
+                         &rank->profile.tables[PROFILE_LAUNCHES], const struct launch_row, row) {
             text_table_cell(&table, profile_text(&rank->profile, row->name));
             report_rank_cell(&table, snapshot, rank->process.rank);
             text_table_cell(&table, profile_text(&rank->profile, row->stream));

@@ -65,11 +65,11 @@ static struct alignment *alignment_of(const struct ranks *ranks, const struct ra
 static bool align_with(const struct ranks *ranks, const struct rank *rank, const struct rank *known)
 {
     struct alignment best = {0};
-    vector_each (&rank->strands, const struct strand *, strand) {
-        struct pairing pairing = {*strand, rank_match(ranks, known, rank, *strand),
+    rank_each_sequence (rank, strand) {
+        struct pairing pairing = {strand, rank_match(ranks, known, rank, strand),
                                   alignment_of(ranks, known)};
         struct alignment found = {.source = CLOCK_FROM_COLLECTIVES};
-        if ((*strand)->function->meets && pairing.known && measure(pairing, false, &found.first) &&
+        if (strand->function->meets && pairing.known && measure(pairing, false, &found.first) &&
             measure(pairing, true, &found.latest) &&
             (!best.source || alignment_error_ns(&found) < alignment_error_ns(&best)))
             best = found;

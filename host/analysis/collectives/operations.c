@@ -159,6 +159,21 @@ static void add_parts(struct operations *operations, const struct operation *ope
     }
 }
 
+static void merge_part(struct operations *operations, const struct part_row *part)
+{
+    struct part_row *row =
+        row_of(operations, &operations->parts, &part->key, sizeof part->key, sizeof *row);
+    if (!row)
+        return;
+
+    row->count += part->count;
+    row->total_ns += part->total_ns;
+    paired_difference_merge(&row->difference, &part->difference);
+    row->bytes += part->bytes;
+    row->transfer_ns += part->transfer_ns;
+    row->worst_ns = MAX(row->worst_ns, part->worst_ns);
+}
+
 /* A transfer has one stall, however many channels and sites waited: the longest. */
 static void add_stall(struct operations *operations, const struct operation *transfer)
 {
@@ -169,17 +184,12 @@ static void add_stall(struct operations *operations, const struct operation *tra
 
     struct part_key key = {catalog_site(operations->catalog, transfer->site)->name,
                            transfer->process, NONE, NONE, longest->site};
-    struct part_row *row =
-        longest->stall_ns ? row_of(operations, &operations->parts, &key, sizeof key, sizeof *row)
-                          : NULL;
-    if (!row)
-        return;
-
-    row->count++;
-    row->total_ns += (uint64_t)longest->stall_ns;
-    row->worst_ns = MAX(row->worst_ns, (uint64_t)longest->stall_ns);
-    row->bytes += transfer->bytes;
-    row->transfer_ns += (uint64_t)transfer->duration_ns;
+    uint64_t stall_ns = (uint64_t)longest->stall_ns;
+    if (stall_ns)
+        merge_part(operations, &(struct part_row){key, .count = 1, .total_ns = stall_ns,
+                                                  .bytes = transfer->bytes,
+                                                  .transfer_ns = (uint64_t)transfer->duration_ns,
+                                                  .worst_ns = stall_ns});
 }
 
 static void take_operation(struct sink *sink, const struct operation *operation)
@@ -225,34 +235,23 @@ static void add_strand_sums(struct operations *operations, const struct operatio
     totals_merge(&strand->totals, &sums->totals);
 }
 
-static void add_part_sums(struct operations *operations, const struct operation_sums *sums)
-{
-    const struct part_row *part = &sums->part;
-    struct part_key key = {sums->name, sums->process, sums->member, part->key.channel, sums->site};
-    struct part_row *row = row_of(operations, &operations->parts, &key, sizeof key, sizeof *row);
-    if (!row)
-        return;
-
-    row->count += part->count;
-    row->total_ns += part->total_ns;
-    paired_difference_merge(&row->difference, &part->difference);
-    row->bytes += part->bytes;
-    row->transfer_ns += part->transfer_ns;
-    row->worst_ns = MAX(row->worst_ns, part->worst_ns);
-}
-
 static void take_sums(struct sink *sink, const struct operation_sums *sums)
 {
     struct operations *operations = operations_of(sink);
-    if (sums->kind != SUMS_OF_SIZE) {
-        (sums->kind == SUMS_OF_PART ? add_part_sums : add_strand_sums)(operations, sums);
-        return;
+    if (sums->kind == SUMS_OF_PART) {
+        struct part_row part = sums->part;
+        part.key = (struct part_key){sums->name, sums->process, sums->member, part.key.channel,
+                                     sums->site};
+        merge_part(operations, &part);
+    } else if (sums->kind == SUMS_OF_SIZE) {
+        struct size_key key = {sums->name, sums->category, sums->up_to_bytes};
+        struct size_row *row =
+            row_of(operations, &operations->sizes, &key, sizeof key, sizeof *row);
+        if (row)
+            totals_merge(&row->totals, &sums->totals);
+    } else {
+        add_strand_sums(operations, sums);
     }
-
-    struct size_key key = {sums->name, sums->category, sums->up_to_bytes};
-    struct size_row *row = row_of(operations, &operations->sizes, &key, sizeof key, sizeof *row);
-    if (row)
-        totals_merge(&row->totals, &sums->totals);
 }
 
 void operations_pass_sums(const struct operations *operations, struct sink *sink)

@@ -2,7 +2,6 @@
 #include "analysis/collectives/ranks.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 static int by_communicator_and_rank(const void *left, const void *right)
 {
@@ -128,24 +127,18 @@ void ranks_free(struct ranks *ranks)
     vector_free(&ranks->communicators);
 }
 
-struct rank_name rank_describe_gpu(const struct rank *rank)
+struct phrase rank_describe_gpu(const struct rank *rank)
 {
     const struct device *device = rank->device;
-    struct rank_name name = {""};
-    if (device)
-        snprintf(name.text, sizeof name.text, "%" PRId64 "%s%.32s", device->key.ordinal,
-                 device->pci_address ? " at " : "", device->pci_address ? device->pci_address : "");
-    return name;
+    return phrase_if(device, "%" PRId64 "%s", device->key.ordinal,
+                     phrase_if(device->pci_address, " at %.32s", device->pci_address).text);
 }
 
-struct rank_name rank_describe(const struct rank *rank, bool starts_sentence)
+struct phrase rank_describe(const struct rank *rank, bool starts_sentence)
 {
-    struct rank_name name;
-    snprintf(name.text, sizeof name.text, "%cank %" PRId64 " (host %.100s%s%.64s)",
-             starts_sentence ? 'R' : 'r', rank->global,
-             rank->process->host ? rank->process->host : "unknown", rank->device ? ", GPU " : "",
-             rank_describe_gpu(rank).text);
-    return name;
+    return phrase_of("%cank %" PRId64 " (host %.100s%s)", starts_sentence ? 'R' : 'r', rank->global,
+                     rank->process->host ? rank->process->host : "unknown",
+                     phrase_if(rank->device, ", GPU %s", rank_describe_gpu(rank).text).text);
 }
 
 static int compare_to_number(const void *rank, const void *number)

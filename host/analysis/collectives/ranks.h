@@ -3,6 +3,7 @@
 #define ANALYSIS_COLLECTIVES_RANKS_H
 
 #include "analysis/collectives/operations.h"
+#include "base/phrase.h"
 
 /* A member of a communicator whose trace is here. */
 struct rank {
@@ -48,13 +49,9 @@ static inline bool rank_is_same(const struct rank *a, const struct rank *b)
            (a->device && b->device ? a->device == b->device : a->global == b->global);
 }
 
-struct rank_name {
-    char text[256];
-};
-
 /* These give "rank 2 (host node7, GPU 1 at 0000:3b:00.0)", and its part "1 at 0000:3b:00.0". */
-struct rank_name rank_describe(const struct rank *rank, bool starts_sentence);
-struct rank_name rank_describe_gpu(const struct rank *rank);
+struct phrase rank_describe(const struct rank *rank, bool starts_sentence);
+struct phrase rank_describe_gpu(const struct rank *rank);
 
 /* These return NULL if there is none. */
 const struct rank *communicator_rank(const struct communicator *communicator, int64_t rank);
@@ -67,6 +64,10 @@ const struct strand *rank_match(const struct ranks *ranks, const struct rank *ot
 /* A finished or open operation. */
 const struct history_entry *strand_find(const struct strand *strand, uint64_t sequence);
 bool strand_has_entered(const struct strand *strand, uint64_t sequence);
+
+#define rank_each_sequence(rank, each)                                 \
+    vector_each (&(rank)->strands, const struct strand *, each##_slot) \
+        for (const struct strand *each = *each##_slot; each; each = NULL)
 
 #define communicator_each(communicator, each)             \
     for (const struct rank *each = (communicator)->ranks; \

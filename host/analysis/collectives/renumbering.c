@@ -152,9 +152,9 @@ void renumber_imported(const struct ranks *ranks)
                 rank->member->numbering == NUMBERING_RECORDED)
                 continue;
 
-            vector_each (&rank->strands, const struct strand *, strand) {
-                if (!renumber_strand(ranks, rank, communicator->ranks, *strand) && !misfit) {
-                    misfit = *strand;
+            rank_each_sequence (rank, strand) {
+                if (!renumber_strand(ranks, rank, communicator->ranks, strand) && !misfit) {
+                    misfit = strand;
                     misfit_rank = rank;
                 }
             }

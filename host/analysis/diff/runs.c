@@ -113,7 +113,7 @@ static void add_in_order(struct diff_runs *runs)
 {
     vector_sort(&runs->unsorted, struct unsorted, by_process_and_time);
     vector_each (&runs->unsorted, const struct unsorted, span)
-        runs->failed |= !diff_series_add(span->series, span->duration_ns);
+        runs->failed |= !diff_series_add(span->series, span->duration_ns, 1);
     runs->unsorted.count = 0;
 }
 
@@ -145,7 +145,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
                                 process};
         bool added = imported && !event_is_accumulated(event)
                          ? add_later(runs, span)
-                         : diff_series_add_turns(span.series, span.duration_ns, event_turns(event));
+                         : diff_series_add(span.series, span.duration_ns, event_turns(event));
         runs->failed |= !added;
         add_to_whole(runs, event->site, (double)(event->duration_ns - event->nested_ns));
         first_ns = MIN(first_ns, event->time_ns);
@@ -184,7 +184,7 @@ static void take_operation(struct sink *sink, const struct operation *operation)
                                                           .up_to_bytes = power_of_two_from(bytes),
                                                           .kind = DIFF_COLLECTIVE});
     if (row)
-        runs->failed |= !diff_series_add(&row->series[runs->side], operation->duration_ns);
+        runs->failed |= !diff_series_add(&row->series[runs->side], operation->duration_ns, 1);
     extend(runs, operation->process, operation->start_ns,
            operation->start_ns + operation->duration_ns);
 }
@@ -227,8 +227,8 @@ void diff_runs_end(struct diff_runs *runs)
 void diff_runs_free(struct diff_runs *runs)
 {
     table_each (&runs->rows, struct diff_row, row) {
-        diff_series_free(&row->series[BEFORE]);
-        diff_series_free(&row->series[AFTER]);
+        vector_free(&row->series[BEFORE].blocks);
+        vector_free(&row->series[AFTER].blocks);
     }
     table_free(&runs->rows);
     table_free(&runs->names);

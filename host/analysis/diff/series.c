@@ -59,18 +59,13 @@ static bool append(struct diff_series *series, const struct block *piece)
     return true;
 }
 
-bool diff_series_add_turns(struct diff_series *series, int64_t total_ns, uint64_t turns)
+bool diff_series_add(struct diff_series *series, int64_t total_ns, uint64_t turns)
 {
     struct block piece = block_of((double)total_ns / (double)turns, (double)turns);
     piece.total_ns = (double)total_ns;
     merge(&series->whole, &piece);
     merge(&series->since_digest, &piece);
     return series->sampled || append(series, &piece);
-}
-
-bool diff_series_add(struct diff_series *series, int64_t duration_ns)
-{
-    return diff_series_add_turns(series, duration_ns, 1);
 }
 
 static struct block block_of_summary(const struct summary *summary)
@@ -118,9 +113,4 @@ bool diff_series_finish(struct diff_series *series)
         series->blocks.count--;
     }
     return true;
-}
-
-void diff_series_free(struct diff_series *series)
-{
-    vector_free(&series->blocks);
 }

@@ -40,11 +40,8 @@ struct diff_series {
 };
 
 /* These return false if memory ran out. */
-bool diff_series_add(struct diff_series *series, int64_t duration_ns);
-bool diff_series_add_turns(struct diff_series *series, int64_t total_ns, uint64_t turns);
+bool diff_series_add(struct diff_series *series, int64_t total_ns, uint64_t turns);
 bool diff_series_add_digest(struct diff_series *series, const struct summary *summary);
 bool diff_series_finish(struct diff_series *series);
-
-void diff_series_free(struct diff_series *series);
 
 #endif

@@ -1,6 +1,5 @@
 /* The `collective_mismatch` finding: ranks that call different things where they must agree. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "analysis/findings/findings.h"
 #include "analysis/hang/faults.h"
@@ -11,10 +10,6 @@ struct check {
     const char *id;
     const struct ranks *ranks;
     const struct communicator *communicator;
-};
-
-struct description {
-    char text[160];
 };
 
 static struct gt_finding finding_of(const struct check *check, const struct rank *blamed,
@@ -28,16 +23,12 @@ static struct gt_finding finding_of(const struct check *check, const struct rank
     return finding;
 }
 
-static struct description describe(const struct check *check, uint32_t number)
+static struct phrase describe(const struct check *check, uint32_t number)
 {
     const struct signature *signature = table_row(&check->ranks->operations->signatures, number);
-    struct description out;
-    int used = snprintf(out.text, sizeof out.text, "%" PRIu64 " of %.60s", signature->count,
-                        signature->datatype ? signature->datatype : "no type");
-    if (signature->root >= 0)
-        snprintf(out.text + used, sizeof out.text - (size_t)used, " with root %" PRId64,
-                 signature->root);
-    return out;
+    return phrase_of("%" PRIu64 " of %.60s%s", signature->count,
+                     signature->datatype ? signature->datatype : "no type",
+                     phrase_if(signature->root >= 0, " with root %" PRId64, signature->root).text);
 }
 
 static bool differ(const struct history_entry *a, const struct history_entry *b)
@@ -77,18 +68,14 @@ static void report_difference(const struct check *check, struct stuck one, const
         longest_ns = entry ? MAX(longest_ns, entry->duration_ns) : longest_ns;
     }
 
-    char others[sizeof(struct rank_name)];
-    if (counts[!odd] == 1)
-        snprintf(others, sizeof others, "%s", rank_describe(ranks[!odd], false).text);
-    else
-        snprintf(others, sizeof others, "%zu other ranks", counts[!odd]);
-
+    struct phrase others = counts[!odd] == 1 ? rank_describe(ranks[!odd], false)
+                                             : phrase_of("%zu other ranks", counts[!odd]);
     findings_add(
         check->snapshot,
         finding_of(check, counts[0] == counts[1] ? NULL : ranks[odd], one.strand, longest_ns),
         "In %s on communicator %" PRIx64 ", %s gave %s, and %s gave %s.",
         operation_name(one.strand, one.entry->sequence).text, check->communicator->id,
-        rank_describe(ranks[odd], false).text, describe(check, signatures[odd]).text, others,
+        rank_describe(ranks[odd], false).text, describe(check, signatures[odd]).text, others.text,
         describe(check, signatures[!odd]).text);
 }
 
@@ -192,8 +179,8 @@ void collective_mismatch_across_ranks(gt_snapshot *snapshot, const char *id,
 
         check_functions(&check);
         communicator_each (communicator, rank)
-            vector_each (&rank->strands, const struct strand *, strand)
-                if (is_first_with(&check, rank, *strand))
-                    check_strand(&check, rank, *strand);
+            rank_each_sequence (rank, strand)
+                if (is_first_with(&check, rank, strand))
+                    check_strand(&check, rank, strand);
     }
 }

@@ -58,10 +58,7 @@ static const char *kernel_name(const struct gt_statistics *row)
 static void warn_of_frequency(gt_snapshot *snapshot, const struct kernel_facts *facts)
 {
     const struct gt_statistics *row = &facts->commonest->row;
-    char rank[48] = "";
-    if (snapshot->ranks.count > 1)
-        snprintf(rank, sizeof rank, " on rank %" PRId64, row->rank);
-
+    struct phrase rank = phrase_if(snapshot->ranks.count > 1, " on rank %" PRId64, row->rank);
     warn(snapshot, "too_frequent", row,
          row->accumulated
              ? "Accumulate more turns in each record, or trace one iteration in many with "
@@ -71,7 +68,7 @@ static void warn_of_frequency(gt_snapshot *snapshot, const struct kernel_facts *
          "Spans of %.200s are too frequent to be believed. Lane %" PRId64
          " of %.200s%s records a span every %s on average, so recording may have changed the "
          "times and the findings.",
-         row->name, row->lane, kernel_name(row), rank, text_of_ns(facts->gap_ns).text);
+         row->name, row->lane, kernel_name(row), rank.text, text_of_ns(facts->gap_ns).text);
 }
 
 /* The mean must be short as well as the median, and there must be enough of them to move a verdict.

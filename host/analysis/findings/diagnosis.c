@@ -2,7 +2,6 @@
 #include "analysis/findings/diagnosis.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "analysis/findings/findings.h"
@@ -36,11 +35,10 @@ const char *rank_set_text(const struct rank_set *set, size_t most, struct buffer
     size_t shown = most ? MIN(most, set->ranges.count) : set->ranges.count;
     for (size_t i = 0; i < shown; i++) {
         const struct rank_range *range = vector_at(&set->ranges, struct rank_range, i);
-        char part[64];
-        int used = snprintf(part, sizeof part, "%s%" PRId64, i ? "," : "", range->first);
-        if (range->last > range->first)
-            snprintf(part + used, sizeof part - (size_t)used, "-%" PRId64, range->last);
-        buffer_append(text, part, strlen(part));
+        struct phrase part =
+            phrase_of("%s%" PRId64 "%s", i ? "," : "", range->first,
+                      phrase_if(range->last > range->first, "-%" PRId64, range->last).text);
+        buffer_append(text, part.text, strlen(part.text));
     }
     if (shown < set->ranges.count)
         buffer_append(text, ",...", strlen(",..."));

@@ -1,6 +1,5 @@
 /* The `exposed_communication` finding: collectives with no compute beside them. */
 #include <math.h>
-#include <string.h>
 
 #include "analysis/findings/findings.h"
 #include "base/saturate.h"
@@ -22,13 +21,12 @@ void exposed_communication_on_rank(gt_snapshot *snapshot, const char *id,
     if (finding.share <= snapshot->thresholds.exposed_communication)
         return;
 
-    char others[200] = "";
-    if (waited_ns > 0)
-        snprintf(others, sizeof others, " Up to %s is waiting for other ranks, and not counted.",
-                 text_of_ns(waited_ns).text);
-    if (snapshot->path_parts_ns[GT_PATH_HOST] > snapshot->path_length_ns / 2)
-        snprintf(others + strlen(others), sizeof others - strlen(others),
-                 " The critical path is mostly the host's, so fix that first.");
+    struct phrase waiting =
+        phrase_if(waited_ns > 0, " Up to %s is waiting for other ranks, and not counted.",
+                  text_of_ns(waited_ns).text);
+    const char *host_first = snapshot->path_parts_ns[GT_PATH_HOST] > snapshot->path_length_ns / 2
+                                 ? " The critical path is mostly the host's, so fix that first."
+                                 : "";
 
     finding.site = profile_text(&rank->profile, figures->exposed_collective.name);
     finding.advice = snapshot->ranks.count > 1 ? ADVICE
@@ -36,10 +34,11 @@ void exposed_communication_on_rank(gt_snapshot *snapshot, const char *id,
                          " Some may be waiting for other ranks: give all their traces to see.";
     findings_add(snapshot, finding,
                  "Communication runs with no compute beside it for %s, %.0f%% of the GPU's %s; "
-                 "%.0f%% of it is hidden.%s Most is in %.120s (%s).",
+                 "%.0f%% of it is hidden.%s%s Most is in %.120s (%s).",
                  text_of_ns((double)gpu->exposed_communication_ns).text,
                  100 * (double)gpu->exposed_communication_ns / (double)gpu->span_ns,
                  text_of_ns((double)gpu->span_ns).text,
                  100 - 100 * (double)gpu->exposed_communication_ns / (double)gpu->communication_ns,
-                 others, finding.site, text_of_ns((double)figures->exposed_collective.ns).text);
+                 waiting.text, host_first, finding.site,
+                 text_of_ns((double)figures->exposed_collective.ns).text);
 }

@@ -111,9 +111,10 @@ const struct kernel_row *findings_kernel(const gt_snapshot *snapshot, struct lan
 const struct stage_row *findings_longest_stage(const struct kernel_row *kernel,
                                                gt_site_class site_class)
 {
-    for (size_t i = 0; kernel && i < kernel->stages.count; i++)
-        if (vector_at(&kernel->stages, struct stage_row, i)->site_class == site_class)
-            return vector_at(&kernel->stages, struct stage_row, i);
+    if (kernel)
+        vector_each (&kernel->stages, const struct stage_row, stage)
+            if (stage->site_class == site_class)
+                return stage;
     return NULL;
 }
 

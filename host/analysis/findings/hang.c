@@ -1,31 +1,21 @@
 /* The `hang` finding: who keeps ranks waiting in an operation, or died before the rest. */
 #include <inttypes.h>
-#include <stdio.h>
 
 #include "analysis/findings/findings.h"
 #include "analysis/hang/faults.h"
 #include "analysis/hang/wait_graph.h"
 #include "base/saturate.h"
 
-struct sentence {
-    char text[512];
-};
-
-static struct sentence describe_wait(const struct blockage *blockage)
+static struct phrase describe_wait(const struct blockage *blockage)
 {
     struct stuck stuck = blockage->longest;
-    char who[sizeof(struct rank_name) + 8];
-    if (blockage->waiters.count == 1)
-        snprintf(who, sizeof who, "%s has", rank_describe(stuck.rank, true).text);
-    else
-        snprintf(who, sizeof who, "%zu ranks have", blockage->waiters.count);
-
-    struct sentence out;
-    snprintf(out.text, sizeof out.text, "%s waited %s in %s on communicator %" PRIx64 ". ", who,
-             text_of_ns(stuck.entry->duration_ns).text,
-             operation_name(stuck.strand, stuck.entry->sequence).text,
-             blockage->key.communicator->id);
-    return out;
+    struct phrase who = blockage->waiters.count == 1
+                            ? phrase_of("%s has", rank_describe(stuck.rank, true).text)
+                            : phrase_of("%zu ranks have", blockage->waiters.count);
+    return phrase_of("%s waited %s in %s on communicator %" PRIx64 ". ", who.text,
+                     text_of_ns(stuck.entry->duration_ns).text,
+                     operation_name(stuck.strand, stuck.entry->sequence).text,
+                     blockage->key.communicator->id);
 }
 
 static bool has_only_queued(const struct wait_graph *graph, const struct waiter *waiter,
@@ -37,24 +27,22 @@ static bool has_only_queued(const struct wait_graph *graph, const struct waiter 
     return false;
 }
 
-static struct sentence describe_cause(const struct wait_graph *graph, const struct waiter *waiter,
-                                      const struct blockage *blockage)
+static struct phrase describe_cause(const struct wait_graph *graph, const struct waiter *waiter,
+                                    const struct blockage *blockage)
 {
-    struct sentence out;
     const struct stay *own = waiter_longest_stay(waiter);
     if (waiter->cause == BLAME_DIED || waiter->cause == BLAME_STOPPED)
-        snprintf(out.text, sizeof out.text, "%s: its trace breaks off %s before the others'.",
-                 blame_texts[waiter->cause].phrase, text_of_ns(waiter->earlier_ns).text);
-    else if (waiter->cause == BLAME_DEADLOCK && own)
-        snprintf(out.text, sizeof out.text, "is itself waiting, in %s on communicator %" PRIx64 ".",
-                 operation_name(own->blockage->longest.strand, own->blockage->key.sequence).text,
-                 own->blockage->key.communicator->id);
-    else if (blockage && has_only_queued(graph, waiter, blockage))
-        snprintf(out.text, sizeof out.text, "has queued it, but its GPU has not started it.");
-    else
-        snprintf(out.text, sizeof out.text, "never entered it%s.",
-                 waiter->cause == BLAME_EXITED ? ", and has exited" : "");
-    return out;
+        return phrase_of("%s: its trace breaks off %s before the others'.",
+                         blame_texts[waiter->cause].phrase, text_of_ns(waiter->earlier_ns).text);
+    if (waiter->cause == BLAME_DEADLOCK && own)
+        return phrase_of(
+            "is itself waiting, in %s on communicator %" PRIx64 ".",
+            operation_name(own->blockage->longest.strand, own->blockage->key.sequence).text,
+            own->blockage->key.communicator->id);
+    if (blockage && has_only_queued(graph, waiter, blockage))
+        return phrase_of("has queued it, but its GPU has not started it.");
+    return phrase_of("never entered it%s.",
+                     waiter->cause == BLAME_EXITED ? ", and has exited" : "");
 }
 
 static struct gt_finding finding_of(gt_snapshot *snapshot, const char *id,
@@ -95,23 +83,22 @@ static void report_rank(gt_snapshot *snapshot, const char *id, const struct wait
 static void report_dead_end(gt_snapshot *snapshot, const char *id, const struct blockage *blockage,
                             const struct waiter *suspect)
 {
-    char cause[128] = "Every rank that it needs has entered it.";
+    struct phrase cause = {"Every rank that it needs has entered it."};
     if (suspect && blockage->absent.count > 1)
-        snprintf(cause, sizeof cause, "There is no trace here of the job's rank %" PRId64 ".",
-                 suspect->rank.global);
+        cause = phrase_of("There is no trace here of the job's rank %" PRId64 ".",
+                          suspect->rank.global);
     else if (suspect && suspect->rank.global != blockage->untraced)
-        snprintf(cause, sizeof cause,
-                 "There is no trace here of its rank %" PRId64 ", the job's rank %" PRId64 ".",
-                 blockage->untraced, suspect->rank.global);
+        cause =
+            phrase_of("There is no trace here of its rank %" PRId64 ", the job's rank %" PRId64 ".",
+                      blockage->untraced, suspect->rank.global);
     else if (blockage->untraced >= 0)
-        snprintf(cause, sizeof cause, "There is no trace here of its rank %" PRId64 ".",
-                 blockage->untraced);
+        cause = phrase_of("There is no trace here of its rank %" PRId64 ".", blockage->untraced);
 
     struct gt_finding finding = finding_of(snapshot, id, NULL, blockage);
     finding.advice = blockage->untraced >= 0
                          ? blame_texts[BLAME_NO_TRACE].remedy
                          : "Check that every rank is alive, and then the links between them.";
-    findings_add(snapshot, finding, "%s%s", describe_wait(blockage).text, cause);
+    findings_add(snapshot, finding, "%s%s", describe_wait(blockage).text, cause.text);
 }
 
 /* Once for a suspect is enough, and otherwise once for a communicator. */

@@ -101,17 +101,16 @@ void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const stru
     if (!is_low && finding.share <= snapshot->thresholds.host_wait)
         return;
 
-    char gaps[128] = "";
+    struct phrase gaps =
+        phrase_if(figures->long_gaps, " %s gap%s of over %.0f us account%s for %s.",
+                  text_of_count(figures->long_gaps).text, figures->long_gaps == 1 ? "" : "s",
+                  (double)SHORT_GAP_NS / NS_PER_US, figures->long_gaps == 1 ? "s" : "",
+                  text_of_ns((double)figures->idle_long_ns).text);
     char suspects[600] = "";
-    if (figures->long_gaps)
-        snprintf(gaps, sizeof gaps, " %s gap%s of over %.0f us account%s for %s.",
-                 text_of_count(figures->long_gaps).text, figures->long_gaps == 1 ? "" : "s",
-                 (double)SHORT_GAP_NS / NS_PER_US, figures->long_gaps == 1 ? "s" : "",
-                 text_of_ns((double)figures->idle_long_ns).text);
     list_suspects(&rank->profile, suspects, sizeof suspects);
 
     finding.site = *suspects ? profile_text(&rank->profile, figures->in_long_gaps[0].name) : NULL;
     finding.advice = advice_for(figures);
     findings_add(snapshot, finding, "The GPU is busy for %.0f%% of its %s.%s%s%s", 100 * busy,
-                 text_of_ns((double)gpu->span_ns).text, gaps, suspects, *suspects ? "." : "");
+                 text_of_ns((double)gpu->span_ns).text, gaps.text, suspects, *suspects ? "." : "");
 }

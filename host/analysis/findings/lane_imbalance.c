@@ -56,9 +56,8 @@ static void report(gt_snapshot *snapshot, const char *id, struct lane_rows busie
     const struct gt_statistics *row = &busiest.first->row;
     double claims = (double)MAX(row->claims, 1);
 
-    char place[96] = "";
-    if (row->sm >= 0)
-        snprintf(place, sizeof place, " (block %" PRId64 ", SM %" PRId64 ")", row->block, row->sm);
+    struct phrase place =
+        phrase_if(row->sm >= 0, " (block %" PRId64 ", SM %" PRId64 ")", row->block, row->sm);
 
     struct gt_finding finding =
         findings_at_site(id, row->rank, row->kernel, main_stage(busiest), saturate(cost_ns));
@@ -69,7 +68,7 @@ static void report(gt_snapshot *snapshot, const char *id, struct lane_rows busie
                  "Lane %" PRId64
                  "%s of %s worked for %s, most of all in %.200s, against a mean of %s "
                  "on the %zu other %.200s%slane%s.",
-                 row->lane, place, row->kernel ? row->kernel : "the kernel",
+                 row->lane, place.text, row->kernel ? row->kernel : "the kernel",
                  text_of_ns(work_ns(busiest) * claims).text,
                  finding.site ? finding.site : "a span that is still open",
                  text_of_ns(peer_mean_ns * claims).text, peers, row->role ? row->role : "",

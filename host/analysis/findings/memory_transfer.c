@@ -75,11 +75,9 @@ void memory_transfer_on_rank(gt_snapshot *snapshot, const char *id, const struct
     if (!most)
         return;
 
-    char rate[96] = "";
-    if (most->bytes)
-        snprintf(rate, sizeof rate, " of %s on average, at %s/s",
-                 text_of_bytes((double)most->bytes / (double)most->count).text,
-                 text_of_bytes(most->bytes_per_second).text);
+    struct phrase rate = phrase_if(most->bytes, " of %s on average, at %s/s",
+                                   text_of_bytes((double)most->bytes / (double)most->count).text,
+                                   text_of_bytes(most->bytes_per_second).text);
 
     if (finding.share > snapshot->thresholds.memory_transfer_critical)
         finding.severity = "critical";
@@ -88,5 +86,5 @@ void memory_transfer_on_rank(gt_snapshot *snapshot, const char *id, const struct
     findings_add(
         snapshot, finding, "Transfers take %s%s, %.0f%% of the run. Most is in %.200s: %s%s.",
         text_of_ns((double)finding.cost_ns).text, on_gpu ? " with no kernel beside them" : "",
-        100 * finding.share, most->name, text_of_count(most->count).text, rate);
+        100 * finding.share, most->name, text_of_count(most->count).text, rate.text);
 }

@@ -28,14 +28,15 @@ void findings_fold_ranks(gt_snapshot *snapshot, size_t first)
     struct table groups = {0};
     for (size_t i = first; i < snapshot->findings.count; i++) {
         struct group *group = group_of(snapshot, &groups, &all[i]);
-        if (group && (!group->ranks || all[i].cost_ns > group->worst_ns)) {
+        if (!group)
+            continue;
+
+        if (!group->ranks || all[i].cost_ns > group->worst_ns) {
             group->worst_rank = all[i].rank;
             group->worst_ns = all[i].cost_ns;
         }
-        if (group) {
-            group->ranks += !group->ranks || group->latest_rank != all[i].rank;
-            group->latest_rank = all[i].rank;
-        }
+        group->ranks += !group->ranks || group->latest_rank != all[i].rank;
+        group->latest_rank = all[i].rank;
     }
 
     size_t kept = first;

@@ -6,6 +6,8 @@
 #include <stdlib.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/timeline/intervals.h"
+#include "base/compare.h"
 #include "base/saturate.h"
 
 /* A rank's lateness must add up to this share of the time from the first collective to the last. */
@@ -20,17 +22,15 @@ enum { ON_TIME_SAMPLES = 8 };
 /* Of one rank in one communicator. */
 struct lateness {
     struct paired_difference difference;
-    int64_t first_ns;
-    int64_t last_ns;
+    struct extent extent; /* of the collectives that were compared */
     bool is_late;
+    const struct history *history; /* of the function that is being compared */
 };
 
 struct comparison {
     const struct ranks *ranks;
     struct lateness *lateness; /* by place in ranks->all */
-    const struct strand **strands;
-    const struct history_entry **entries;
-    float *sorted_ns;
+    double *sorted_ns;         /* scratch space for all ranks' durations in one collective */
 };
 
 static struct lateness *lateness_of(const struct comparison *comparison, const struct rank *rank)
@@ -38,43 +38,31 @@ static struct lateness *lateness_of(const struct comparison *comparison, const s
     return &comparison->lateness[rank - (const struct rank *)comparison->ranks->all.items];
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return COMPARE(*(const float *)a, *(const float *)b);
-}
-
-static double median_without(const float *sorted, size_t count, float own)
+static double median_without(const double *sorted, size_t count, double own)
 {
     size_t low = (count - 2) / 2;
     size_t high = (count - 1) / 2;
-    return ((double)sorted[low + (own <= sorted[low])] + sorted[high + (own <= sorted[high])]) / 2;
+    return (sorted[low + (own <= sorted[low])] + sorted[high + (own <= sorted[high])]) / 2;
 }
 
 static void compare_one(struct comparison *comparison, const struct communicator *communicator,
                         uint64_t sequence)
 {
+    struct lateness *all = lateness_of(comparison, communicator->ranks);
     for (size_t i = 0; i < communicator->count; i++) {
-        const struct history_entry *entry =
-            history_find(&comparison->strands[i]->history, sequence);
+        const struct history_entry *entry = history_find(all[i].history, sequence);
         if (!entry || entry->duration_ns < 0)
             return;
-        comparison->entries[i] = entry;
         comparison->sorted_ns[i] = entry->duration_ns;
     }
-    qsort(comparison->sorted_ns, communicator->count, sizeof(float), by_value);
+    qsort(comparison->sorted_ns, communicator->count, sizeof(double), compare_double);
 
     for (size_t i = 0; i < communicator->count; i++) {
-        const struct history_entry *entry = comparison->entries[i];
-        struct lateness *lateness = lateness_of(comparison, &communicator->ranks[i]);
+        const struct history_entry *entry = history_find(all[i].history, sequence);
         double others_ns =
             median_without(comparison->sorted_ns, communicator->count, entry->duration_ns);
-
-        int64_t start_ns = entry->end_ns - (int64_t)entry->duration_ns;
-        lateness->first_ns =
-            lateness->difference.count ? MIN(lateness->first_ns, start_ns) : start_ns;
-        lateness->last_ns =
-            lateness->difference.count ? MAX(lateness->last_ns, entry->end_ns) : entry->end_ns;
-        paired_difference_add(&lateness->difference, others_ns - entry->duration_ns, others_ns);
+        extent_add(&all[i].extent, entry->end_ns - (int64_t)entry->duration_ns, entry->end_ns);
+        paired_difference_add(&all[i].difference, others_ns - entry->duration_ns, others_ns);
     }
 }
 
@@ -82,11 +70,11 @@ static void compare_one(struct comparison *comparison, const struct communicator
 static void compare_function(struct comparison *comparison, const struct communicator *communicator,
                              const struct strand *strand)
 {
-    for (size_t i = 0; i < communicator->count; i++) {
-        comparison->strands[i] =
-            rank_match(comparison->ranks, &communicator->ranks[i], communicator->ranks, strand);
-        if (!comparison->strands[i])
+    communicator_each (communicator, rank) {
+        const struct strand *own = rank_match(comparison->ranks, rank, communicator->ranks, strand);
+        if (!own)
             return;
+        lateness_of(comparison, rank)->history = &own->history;
     }
 
     history_each (&strand->history, sequence)
@@ -96,14 +84,14 @@ static void compare_function(struct comparison *comparison, const struct communi
 
 static double wall_ns(const struct lateness *lateness)
 {
-    return (double)lateness->last_ns - (double)lateness->first_ns;
+    return (double)lateness->extent.last_ns - (double)lateness->extent.first_ns;
 }
 
 static void compare_ranks(struct comparison *comparison, const struct communicator *communicator)
 {
-    vector_each (&communicator->ranks->strands, const struct strand *, strand)
-        if ((*strand)->function->meets)
-            compare_function(comparison, communicator, *strand);
+    rank_each_sequence (communicator->ranks, strand)
+        if (strand->function->meets)
+            compare_function(comparison, communicator, strand);
 
     communicator_each (communicator, rank) {
         struct lateness *lateness = lateness_of(comparison, rank);
@@ -155,8 +143,8 @@ static double time_in_pairs_ns(const struct ranks *ranks, const struct rank *ran
     vector_each (&ranks->all, const struct rank, same) {
         if (!rank_is_same(rank, same))
             continue;
-        vector_each (&same->strands, const struct strand *, strand)
-            total_ns += (*strand)->function->counterpart ? (double)(*strand)->totals.total_ns : 0;
+        rank_each_sequence (same, strand)
+            total_ns += strand->function->counterpart ? (double)strand->totals.total_ns : 0;
     }
     return total_ns;
 }
@@ -222,17 +210,13 @@ void straggler_across_ranks(gt_snapshot *snapshot, const char *id, const struct 
     struct comparison comparison = {
         .ranks = ranks,
         .lateness = calloc(count, sizeof(struct lateness)),
-        .strands = (const struct strand **)calloc(count, sizeof(void *)),
-        .entries = (const struct history_entry **)calloc(count, sizeof(void *)),
-        .sorted_ns = calloc(count, sizeof(float)),
+        .sorted_ns = calloc(count, sizeof(double)),
     };
-    if (comparison.lateness && comparison.strands && comparison.entries && comparison.sorted_ns)
+    if (comparison.lateness && comparison.sorted_ns)
         find(snapshot, id, &comparison);
     else
         snapshot->failed = true;
 
     free(comparison.lateness);
-    free((void *)comparison.strands);
-    free((void *)comparison.entries);
     free(comparison.sorted_ns);
 }

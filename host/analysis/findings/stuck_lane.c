@@ -20,18 +20,18 @@ static bool is_more_to_blame(const struct gt_instance *span, const struct gt_ins
     return span->stuck_ns > than->stuck_ns;
 }
 
-static void describe_others(const struct stuck_kernel *stuck, char *out, size_t size)
+static struct phrase describe_others(const struct stuck_kernel *stuck)
 {
     bool works = stuck->culprit->site_class == GT_SITE_WORK;
     uint64_t alike = (works ? stuck->working : stuck->waiting) - 1;
-    int used = 0;
-    if (alike)
-        used = snprintf(out, size, " %s more lane%s stopped %s.", text_of_count(alike).text,
-                        alike == 1 ? "" : "s", works ? "in their work" : "in a wait after it");
-    if (works && stuck->waiter)
-        snprintf(out + used, size - (size_t)used, " %s lane%s waiting, the first in %.200s.",
-                 text_of_count(stuck->waiting).text, stuck->waiting == 1 ? " is" : "s are",
-                 stuck->waiter->name);
+    struct phrase stopped =
+        phrase_if(alike, " %s more lane%s stopped %s.", text_of_count(alike).text,
+                  alike == 1 ? "" : "s", works ? "in their work" : "in a wait after it");
+    struct phrase waiting =
+        phrase_if(works && stuck->waiter, " %s lane%s waiting, the first in %.200s.",
+                  text_of_count(stuck->waiting).text, stuck->waiting == 1 ? " is" : "s are",
+                  stuck->waiter->name);
+    return phrase_of("%s%s", stopped.text, waiting.text);
 }
 
 static void report(gt_snapshot *snapshot, const char *id, const struct stuck_kernel *stuck)
@@ -51,13 +51,11 @@ static void report(gt_snapshot *snapshot, const char *id, const struct stuck_ker
     vector_each (&snapshot->ranks, const struct rank_row, rank)
         finding.host = rank->process.rank == span->rank ? rank->process.host : finding.host;
 
-    char value[48] = "";
-    char others[400] = "";
-    if (span->has_value)
-        snprintf(value, sizeof value, " (value %s)", text_of_count(span->value).text);
-    describe_others(stuck, others, sizeof others);
+    struct phrase value =
+        phrase_if(span->has_value, " (value %s)", text_of_count(span->value).text);
     findings_add(snapshot, finding, "%.200s has made no progress in %.200s%s for %s.%s",
-                 span->track, span->name, value, text_of_ns((double)span->stuck_ns).text, others);
+                 span->track, span->name, value.text, text_of_ns((double)span->stuck_ns).text,
+                 describe_others(stuck).text);
 }
 
 void hang_in_lanes(gt_snapshot *snapshot, const char *id)

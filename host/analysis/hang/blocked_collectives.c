@@ -41,12 +41,12 @@ static void add_stays(struct wait_graph *graph, const struct communicator *commu
     if (rank->member->numbering != NUMBERING_RECORDED)
         return;
 
-    vector_each (&rank->strands, const struct strand *, strand) {
-        struct stuck aborted = stuck_until_abort(graph->ranks, communicator, rank, *strand);
+    rank_each_sequence (rank, strand) {
+        struct stuck aborted = stuck_until_abort(graph->ranks, communicator, rank, strand);
         if (aborted.rank)
             add_stay(graph, communicator, aborted);
-        vector_each (&(*strand)->open, const struct history_entry, entry)
-            add_stay(graph, communicator, (struct stuck){rank, *strand, entry});
+        vector_each (&strand->open, const struct history_entry, entry)
+            add_stay(graph, communicator, (struct stuck){rank, strand, entry});
     }
 }
 

@@ -14,11 +14,11 @@ static struct named_operation last_finished(gt_snapshot *snapshot, const struct 
 {
     struct stuck last = {0};
     vector_each (&waiter->members, const struct rank *, rank) {
-        vector_each (&(*rank)->strands, const struct strand *, strand) {
-            const struct history *history = &(*strand)->history;
+        rank_each_sequence (*rank, strand) {
+            const struct history *history = &strand->history;
             const struct history_entry *entry = history_find(history, history->highest);
             if (entry && (!last.entry || entry->end_ns > last.entry->end_ns))
-                last = (struct stuck){*rank, *strand, entry};
+                last = (struct stuck){*rank, strand, entry};
         }
     }
     return last.entry ? name_operation(snapshot, last.rank, last.strand, last.entry->sequence)

@@ -48,17 +48,17 @@ static double wall_error_between_hosts_ns(const struct ranks *ranks)
     double most_ns = -1;
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
-            vector_each (&rank->strands, const struct strand *, strand) {
-                const struct function *function = (*strand)->function;
+            rank_each_sequence (rank, strand) {
+                const struct function *function = strand->function;
                 const struct rank *other = function->meets ? communicator->ranks : NULL;
                 if (!text_compare(function->name, "Recv"))
-                    other = communicator_rank(communicator, (*strand)->key.peer);
+                    other = communicator_rank(communicator, strand->key.peer);
 
                 const struct strand *theirs = other && other->process->host != rank->process->host
-                                                  ? rank_match(ranks, other, rank, *strand)
+                                                  ? rank_match(ranks, other, rank, strand)
                                                   : NULL;
                 if (theirs)
-                    most_ns = fmax(most_ns, skew_ns(rank, *strand, other, theirs));
+                    most_ns = fmax(most_ns, skew_ns(rank, strand, other, theirs));
             }
         }
     }

@@ -2,7 +2,6 @@
 #include "analysis/hang/waits.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 
 bool stuck_needs(struct stuck stuck, const struct rank *other)
 {
@@ -58,16 +57,16 @@ struct stuck stuck_on_rank(const struct ranks *ranks, const struct communicator 
     if (rank->member->numbering != NUMBERING_RECORDED)
         return longest;
 
-    vector_each (&rank->strands, const struct strand *, strand) {
-        struct stuck last = stuck_until_abort(ranks, communicator, rank, *strand);
+    rank_each_sequence (rank, strand) {
+        struct stuck last = stuck_until_abort(ranks, communicator, rank, strand);
         if (last.rank && last.entry->duration_ns >= longest_ns) {
             longest = last;
             longest_ns = last.entry->duration_ns;
         }
 
-        vector_each (&(*strand)->open, const struct history_entry, entry) {
+        vector_each (&strand->open, const struct history_entry, entry) {
             if (entry->duration_ns >= longest_ns) {
-                longest = (struct stuck){rank, *strand, entry};
+                longest = (struct stuck){rank, strand, entry};
                 longest_ns = entry->duration_ns;
             }
         }
@@ -112,9 +111,7 @@ struct stuck stuck_on_most(const struct ranks *ranks, const struct communicator 
     return best.longest;
 }
 
-struct operation_name operation_name(const struct strand *strand, uint64_t sequence)
+struct phrase operation_name(const struct strand *strand, uint64_t sequence)
 {
-    struct operation_name name;
-    snprintf(name.text, sizeof name.text, "%.100s number %" PRIu64, strand->key.name, sequence - 1);
-    return name;
+    return phrase_of("%.100s number %" PRIu64, strand->key.name, sequence - 1);
 }

@@ -35,10 +35,6 @@ enum presence stuck_presence(const struct ranks *ranks, struct stuck stuck,
                              const struct rank *other);
 
 /* "AllReduce number 7". */
-struct operation_name {
-    char text[160];
-};
-
-struct operation_name operation_name(const struct strand *strand, uint64_t sequence);
+struct phrase operation_name(const struct strand *strand, uint64_t sequence);
 
 #endif

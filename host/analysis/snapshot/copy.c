@@ -126,11 +126,11 @@ static void copy_cell(struct copier *copier, const struct cell *cell)
         out.row.bytes_per_second = 1e9 * (double)moments->bytes / (double)moments->total;
 
     /* Spans read back from an export have no device, and no record of their nesting. */
-    if (on_device && site->kind == EVENT_SPAN && copier->snapshot->devices.count) {
+    if (on_device && site->kind == EVENT_SPAN && snapshot->devices.count) {
         out.row.has_self_time = true;
         out.row.self_ns = saturated(moments->total - moments->nested);
         out.row.below_timer_step = !moments->cycles && !moments->turns &&
-                                   (int64_t)out.row.p50_ns < copier->snapshot->coarsest_step_ns;
+                                   (int64_t)out.row.p50_ns < snapshot->coarsest_step_ns;
     }
 
     gt_table table = set_key(copier, &out, cell, site->kind == EVENT_DELIVERY);

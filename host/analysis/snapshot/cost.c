@@ -1,15 +1,13 @@
 /* The cost of tracing, from the counters. */
 #include "analysis/snapshot/lane_rows.h"
+#include "analysis/timeline/intervals.h"
 
 static double spans_wall_ns(const gt_snapshot *snapshot)
 {
-    int64_t first_ns = INT64_MAX;
-    int64_t last_ns = INT64_MIN;
-    vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site) {
-        first_ns = MIN(first_ns, site->row.first_ns);
-        last_ns = MAX(last_ns, site->row.last_ns);
-    }
-    return MAX((double)last_ns - (double)first_ns, 0);
+    struct extent all = {0};
+    vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site)
+        extent_add(&all, site->row.first_ns, site->row.last_ns);
+    return MAX((double)all.last_ns - (double)all.first_ns, 0);
 }
 
 /* Counters have no times, so a window has no rates. A live snapshot has no wall time but that of

@@ -81,14 +81,14 @@ static void list_strands(struct search *search, const struct ranks *ranks)
 {
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
-            vector_each (&rank->strands, const struct strand *, strand) {
+            rank_each_sequence (rank, strand) {
                 struct strand_name key = {communicator->id,
-                                          snapshot_name(search->snapshot, (*strand)->key.name),
+                                          snapshot_name(search->snapshot, strand->key.name),
                                           rank->member->key.process};
                 struct known_strand *known =
                     snapshot_intern(search->snapshot, &search->strands, key, struct known_strand);
                 if (known && !communicator->repeats_a_rank)
-                    known->strand = *strand;
+                    known->strand = strand;
             }
         }
     }
@@ -125,15 +125,13 @@ static struct last_comer *last_comer_to(struct search *search, struct place_on_p
 
 static void find_crossings(struct search *search)
 {
-    EACH_LINK(search, place)
-    {
+    EACH_LINK (search, place) {
         struct last_comer *last = last_comer_to(search, place);
         if (last && (!last->any || own_ns(search, place) < last->ns))
             *last = (struct last_comer){last->key, place, own_ns(search, place), true};
     }
 
-    EACH_LINK(search, place)
-    {
+    EACH_LINK (search, place) {
         const struct last_comer *last = last_comer_to(search, place);
         int64_t waited_ns = last ? own_ns(search, place) - last->ns : 0;
         crossing_at(search, place)->to = waited_ns > 0 ? last->place : place;

@@ -102,8 +102,7 @@ static void copy_communicator(gt_snapshot *snapshot, const struct ranks *ranks,
                                     snapshot_name_gpu(snapshot, rank)};
         snapshot_add(snapshot, &snapshot->members, member);
 
-        vector_each (&rank->strands, const struct strand *, listed) {
-            const struct strand *strand = *listed;
+        rank_each_sequence (rank, strand) {
             struct collective_row row =
                 row_of(snapshot, strand->key.name, strand->key.category, &strand->totals);
             row.communicator = communicator->id;

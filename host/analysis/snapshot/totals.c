@@ -29,12 +29,12 @@ static void add_stages(gt_snapshot *snapshot, struct kernel_row *kernel, struct 
             break;
 
         sum->self_ns += (double)next->row.self_ns;
-        sum->row = (struct stage_row){key.name,
-                                      next->row.site_class,
-                                      saturate(sum->self_ns),
-                                      sum->row.lanes + 1,
-                                      sum->row.count + next->row.count,
-                                      sum->row.total_ns + (double)next->row.total_ns};
+        sum->row.name = key.name;
+        sum->row.site_class = next->row.site_class;
+        sum->row.self_ns = saturate(sum->self_ns);
+        sum->row.lanes++;
+        sum->row.count += next->row.count;
+        sum->row.total_ns += (double)next->row.total_ns;
     }
 
     table_each (&stages, const struct stage_sum, sum)

@@ -1,14 +1,14 @@
 /* Finding a window's bounds, and cutting events to them. */
 #include "analysis/timeline/window.h"
 
+#include "analysis/timeline/intervals.h"
 #include "analysis/timeline/step.h"
 #include "analysis/timeline/timeline.h"
 #include "event/calls.h"
 
 struct bounds {
-    bool any;
-    int64_t first_ns;
-    struct vector steps; /* struct slice */
+    struct extent starts; /* of all the process's events */
+    struct vector steps;  /* struct slice */
 
     int64_t from_ns;
     int64_t to_ns;
@@ -30,8 +30,7 @@ static struct bounds *bounds_of(struct window_filter *filter, uint32_t process)
 static void find_times(const struct window_filter *filter, struct bounds *bounds,
                        const struct event *event, const struct site *site)
 {
-    bounds->first_ns = bounds->any ? MIN(bounds->first_ns, event->time_ns) : event->time_ns;
-    bounds->any = true;
+    extent_add(&bounds->starts, event->time_ns, event->time_ns);
 
     int64_t number;
     if (site->origin != ORIGIN_HOST || site->kind != EVENT_SPAN ||
@@ -258,8 +257,8 @@ static void narrow_to_steps(struct bounds *bounds, const struct window *window)
 
 static void set_times(struct bounds *bounds, const struct window *window)
 {
-    bounds->from_ns = later_by(bounds->first_ns, window->from_ns);
-    bounds->to_ns = window->to_ns ? later_by(bounds->first_ns, window->to_ns) : INT64_MAX;
+    bounds->from_ns = later_by(bounds->starts.first_ns, window->from_ns);
+    bounds->to_ns = window->to_ns ? later_by(bounds->starts.first_ns, window->to_ns) : INT64_MAX;
     slices_keep_outermost(&bounds->steps);
     if (window_has_steps(window))
         narrow_to_steps(bounds, window);

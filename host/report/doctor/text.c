@@ -9,10 +9,6 @@ enum { MAX_CULPRITS = 8, MAX_SPANS = 5, MAX_GROUPS = 24, MAX_RANGES = 12, MAX_RE
 static const char *const life_phrases[LIVES] = {"with no trace", "running", "finished", "killed",
                                                 "died first"};
 
-struct phrase {
-    char text[400];
-};
-
 /* Says whether item `index` is past the limit, and at the first that is, how many are. */
 static bool is_past(FILE *out, int indent, size_t index, size_t most, size_t count)
 {
@@ -24,12 +20,10 @@ static bool is_past(FILE *out, int indent, size_t index, size_t most, size_t cou
 static struct phrase name_ranks(const struct rank_set *set, bool starts_sentence)
 {
     struct buffer text = {0};
-    struct phrase out;
-    int used = snprintf(out.text, sizeof out.text, "%cank%s %.300s", starts_sentence ? 'R' : 'r',
-                        set->count == 1 ? "" : "s", rank_set_text(set, MAX_RANGES, &text));
-    if (set->ranges.count > MAX_RANGES)
-        snprintf(out.text + used, sizeof out.text - (size_t)used, " (%" PRIu64 " in all)",
-                 set->count);
+    struct phrase out = phrase_of(
+        "%cank%s %.300s%s", starts_sentence ? 'R' : 'r', set->count == 1 ? "" : "s",
+        rank_set_text(set, MAX_RANGES, &text),
+        phrase_if(set->ranges.count > MAX_RANGES, " (%" PRIu64 " in all)", set->count).text);
     buffer_free(&text);
     return out;
 }
@@ -37,12 +31,9 @@ static struct phrase name_ranks(const struct rank_set *set, bool starts_sentence
 static struct phrase name_operation(const struct named_operation *operation)
 {
     const char *name = operation->communicator_name;
-    struct phrase out;
-    snprintf(out.text, sizeof out.text,
-             "%.100s number %" PRIu64 " on communicator %" PRIx64 "%s%.100s%s", operation->function,
-             operation->number, operation->communicator, name ? " (" : "", name ? name : "",
-             name ? ")" : "");
-    return out;
+    return phrase_of("%.100s number %" PRIu64 " on communicator %" PRIx64 "%s", operation->function,
+                     operation->number, operation->communicator,
+                     phrase_if(name, " (%.100s)", name).text);
 }
 
 static void write_verdict(const struct diagnosis *diagnosis, FILE *out)
@@ -74,10 +65,10 @@ static void write_last_doings(const gt_snapshot *snapshot, const struct remarks 
     size_t index = 0;
     vector_each (&snapshot->open, const struct gt_instance, span)
         if (span->rank == rank && !is_past(out, 2, index++, MAX_SPANS, count))
-            report_paragraph(out, 2, "Open for %s: %.200s%s%.200s",
-                             text_of_ns((double)span->duration_ns).text, span->name,
-                             span->track && *span->track ? ", on " : "",
-                             span->track ? span->track : "");
+            report_paragraph(
+                out, 2, "Open for %s: %.200s%s", text_of_ns((double)span->duration_ns).text,
+                span->name,
+                phrase_if(span->track && *span->track, ", on %.200s", span->track).text);
 
     vector_each (&remarks->kinds[REMARK_ERROR], const struct remark, error)
         if (error->rank == rank)
@@ -88,11 +79,9 @@ static void write_culprit(const gt_snapshot *snapshot, const struct remarks *rem
                           const struct culprit *culprit, FILE *out)
 {
     const struct standing *standing = culprit->standing;
-    struct phrase where = {""};
-    if (standing->host)
-        snprintf(where.text, sizeof where.text, " (host %.100s%s%.100s, process %" PRId64 ")",
-                 standing->host, standing->gpu ? ", GPU " : "", standing->gpu ? standing->gpu : "",
-                 standing->pid);
+    struct phrase where =
+        phrase_if(standing->host, " (host %.100s%s, process %" PRId64 ")", standing->host,
+                  phrase_if(standing->gpu, ", GPU %.100s", standing->gpu).text, standing->pid);
 
     fputc('\n', out);
     report_paragraph(out, 0, "Rank %" PRId64 "%s %s.", standing->rank, where.text,
@@ -129,16 +118,13 @@ static void write_group(const struct rank_group *group, FILE *out)
     if (!group->key.function)
         return;
 
-    char where[64];
-    const uint64_t *only = table_row(&group->communicators, 0);
-    if (table_count(&group->communicators) == 1)
-        snprintf(where, sizeof where, "communicator %" PRIx64, *only);
-    else
-        snprintf(where, sizeof where, "%" PRIu32 " communicators",
-                 table_count(&group->communicators));
+    uint32_t count = table_count(&group->communicators);
+    const uint64_t *first = table_row(&group->communicators, 0);
+    struct phrase where = count == 1 ? phrase_of("communicator %" PRIx64, *first)
+                                     : phrase_of("%" PRIu32 " communicators", count);
     report_paragraph(out, 6, "%s in %.100s number %" PRIu64 " on %s%s%s",
                      text_of_ns((double)group->longest_ns).text, group->key.function,
-                     group->key.number, where, group->awaited.count ? ", waiting for " : "",
+                     group->key.number, where.text, group->awaited.count ? ", waiting for " : "",
                      group->awaited.count ? name_ranks(&group->awaited, false).text : "");
 }
 
@@ -183,12 +169,10 @@ static void write_remarks(const char *title, const struct vector *remarks, FILE 
     if (remarks->count)
         fprintf(out, "\n%s\n", title);
     table_each (&names, const struct counter_row, row) {
-        char others[48] = "";
-        if (row->count > 1)
-            snprintf(others, sizeof others, " and %zu more", row->count - 1);
+        struct phrase others = phrase_if(row->count > 1, " and %zu more", row->count - 1);
         if (!is_past(out, 2, row_number, MAX_REMARKS, table_count(&names)))
             report_paragraph(out, 2, "%.200s, on rank %" PRId64 "%s: %.500s %.500s", row->name,
-                             row->first->rank, others,
+                             row->first->rank, others.text,
                              row->first->message ? row->first->message : "",
                              row->first->remedy ? row->first->remedy : "");
     }
