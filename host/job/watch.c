@@ -1,4 +1,4 @@
-/* Finding a job's files, following each, and merging them for the findings. */
+/* Finds a running job's trace files, reads each as it grows, and merges them for the findings. */
 #include "job/watch.h"
 
 #include <stdlib.h>
@@ -108,7 +108,7 @@ static gt_status import_file(struct watch *watch, const char *path)
     return status;
 }
 
-/* A folder with no trace at all may yet get one. */
+/* Reads other tools' traces. An empty folder is no error, since a trace may yet appear in it. */
 static gt_status import_all(struct watch *watch)
 {
     struct vector files = {0};
@@ -202,7 +202,8 @@ void watch_read(struct watch *watch, int64_t until_ns)
     vector_sort(&watch->files, struct watched *, by_rank);
 }
 
-/* Ranks that have been read to different points would seem to wait for each other. */
+/* Ranks that are read to different points would seem to wait for each other, so all must be
+ * read. */
 void watch_analyse(struct watch *watch, bool now)
 {
     int64_t began_ns = clock_now_ns();

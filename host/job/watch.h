@@ -1,4 +1,4 @@
-/* Watching a job through its traces, as they appear, grow and are replaced. */
+/* Watches a job through its traces as they appear, grow and are replaced, for `gputap top`. */
 #ifndef JOB_WATCH_H
 #define JOB_WATCH_H
 
@@ -8,7 +8,7 @@
 
 enum rank_state { RANK_RUNNING, RANK_SILENT, RANK_ENDED, RANK_STATES };
 
-/* Each file has sums of its own, so that it can start again without the others. */
+/* One watched file. It has sums of its own, so that it can start again without the others. */
 struct watched {
     struct watch *watch;
     char *path;
@@ -37,15 +37,15 @@ struct watch {
     int64_t next_snapshot_ns;
 };
 
-/* The watch must not move afterwards, and is to be closed even if this fails. */
+/* The watch must not move in memory afterwards. Close it even if this fails. */
 gt_status watch_open(struct watch *watch, const char *path, struct thresholds thresholds);
 void watch_close(struct watch *watch);
 
 /* Reads what is new, and leaves the rest for the next call once it is `until_ns`. */
 void watch_read(struct watch *watch, int64_t until_ns);
 
-/* Brings the snapshot, which has the findings, up to date. Unless `now`, it keeps that work to a
- * tenth of the time. */
+/* Brings the snapshot and its findings up to date. Unless `now` is set, it skips updates so that
+ * they take at most a tenth of the time. */
 void watch_analyse(struct watch *watch, bool now);
 
 const struct process *watched_process(const struct watched *file);
@@ -54,7 +54,7 @@ const struct notes *watched_notes(const struct watched *file);
 /* The latest time that the trace tells of, on its own clock. */
 int64_t watched_now_ns(const struct watched *file);
 
-/* Those that have anything to show. */
+/* Loops over the files of which something has been read. */
 #define EACH_WATCHED(watch, file)                                              \
     vector_each (&(watch)->files, struct watched *, file##_listed)             \
         for (const struct watched *file = *file##_listed, *file##_once = file; \

@@ -1,4 +1,4 @@
-/* Writing the cost of tracing and its warnings, as text and as JSON. */
+/* Writes the cost of tracing and its warnings, as text and as JSON. */
 #include "report/sections.h"
 
 #include "base/saturate.h"

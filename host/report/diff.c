@@ -1,5 +1,4 @@
-/* The output of `gputap diff`. docs/diff.md describes it; its JSON fields are only ever added to.
- */
+/* Writes the output of `gputap diff` (see docs/diff.md). JSON fields are only ever added. */
 #include "report/diff.h"
 
 #include <math.h>
@@ -34,7 +33,7 @@ static bool is_in_both(const struct change *change)
 
 static void write_side(struct json_writer *json, const struct change *change, enum side side)
 {
-    const struct block *whole = change_totals(change, side);
+    const struct span_block *whole = change_totals(change, side);
     if (whole->count == 0)
         return;
 
@@ -92,7 +91,7 @@ gt_status diff_write_json(const struct diff *diff, FILE *out)
 static void add_figures(struct text_table *table, const struct change *change)
 {
     for (enum side side = BEFORE; side < SIDES; side++) {
-        const struct block *whole = change_totals(change, side);
+        const struct span_block *whole = change_totals(change, side);
         double ns = change->measure == MEASURE_TYPICAL && whole->log_count > 0
                         ? exp(whole->logs / whole->log_count)
                         : whole->total_ns / fmax(whole->count, 1);
@@ -131,7 +130,7 @@ static void add_row(struct text_table *table, const struct change *change)
         text_table_cellf(table, "%s to %s", text_of_count(before).text, text_of_count(after).text);
 }
 
-/* Unless all rows are asked for, an unchanged one is shown only for its count. */
+/* Unless all rows are asked for, an unchanged row is shown only if its count differs. */
 static void write_table(const struct diff *diff, enum verdict verdict, size_t top, FILE *out)
 {
     static const char *const headings[] = {"name",   "kernel", "kind",  "before", "after",

@@ -1,4 +1,4 @@
-/* The words for what an import skipped, repaired or guessed. */
+/* Words what an import skipped, repaired or guessed, for warnings and for the reports. */
 #include "report/import_repairs.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* The JSON report. docs/report.md describes it; its fields are only ever added to. */
+/* Writes the JSON report, which docs/report.md describes. Fields are only ever added. */
 #include "event/words.h"
 #include "report/import_repairs.h"
 #include "report/notes.h"

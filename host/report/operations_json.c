@@ -1,4 +1,4 @@
-/* Collectives and stalls in the JSON report, as docs/collectives.md lists them. */
+/* Writes the JSON report's collectives and stalls, which docs/collectives.md describes. */
 #include "report/sections.h"
 
 static void write_collective(struct json_writer *json, const void *item)

@@ -1,4 +1,4 @@
-/* Collectives and stalls in the text report. */
+/* Writes the text report's tables of collectives, channels and stalls. */
 #include <inttypes.h>
 
 #include "base/io/text_table.h"

@@ -1,4 +1,4 @@
-/* What the reports' writers share. */
+/* Helpers that the writers of text and JSON share. */
 #include "report/report.h"
 
 #include <errno.h>

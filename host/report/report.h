@@ -1,4 +1,4 @@
-/* What the text and JSON reports share, and the text report's options. */
+/* Declares the text report with its options, and the helpers that all reports share. */
 #ifndef REPORT_REPORT_H
 #define REPORT_REPORT_H
 
@@ -7,7 +7,7 @@
 #include "base/json/writer.h"
 #include "base/status.h"
 
-/* Breakdowns beyond the gt_tables. */
+/* The breakdowns that can be asked for besides those of gt_table, whose numbers they continue. */
 enum {
     REPORT_BY_SIZE = SNAPSHOT_TABLES,
     REPORT_BY_RANK,
@@ -26,10 +26,10 @@ enum { REPORT_DEFAULT_TOP = 15 };
 
 gt_status report_write_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
 
-/* A few lines: the costliest findings, the time by type, and any loss. */
+/* Writes a short summary: the primary bottleneck, the time by type, open spans and any loss. */
 void report_write_summary(const gt_snapshot *snapshot, FILE *out);
 
-/* Only the spans inside kernels, for a live view. Returns the lines written. */
+/* Writes only the spans inside kernels, for a live view. Returns the number of lines written. */
 size_t report_write_stages(const gt_snapshot *snapshot, const char *title, FILE *out);
 
 /* Prints a wrapped paragraph, made from a printf format and safe to show on a terminal. */
@@ -44,10 +44,10 @@ void report_paragraph(FILE *out, int indent, const char *format, ...) PRINTF_LIK
     vector_each (rows, type, row)                    \
         if (text_table_wants_row(table, top))
 
-/* Empty where there is only one rank. */
+/* Adds a cell with the rank, or an empty one if the job has only one rank. */
 void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int64_t rank);
 
-/* As text, since readers that use doubles would round it. */
+/* Writes an id as a hexadecimal string, since readers that use doubles would round a number. */
 void report_json_id(struct json_writer *json, const char *key, uint64_t id);
 
 /* Writes the rows as an array of objects. The body of the loop writes one object's members. */
@@ -66,7 +66,7 @@ void report_json_rows(struct json_writer *json, const char *key, const struct ve
 void report_json_positive(struct json_writer *json, const char *key, double value);
 void report_json_nonzero(struct json_writer *json, const char *key, uint64_t value);
 
-/* The members of a struct gt_finding. */
+/* Writes the members of a struct gt_finding. */
 void report_json_finding(struct json_writer *json, const void *item);
 
 /* Flushes, and says whether everything was written. */

@@ -1,4 +1,4 @@
-/* The text report: findings first, then the figures behind them, then what is missing. */
+/* Writes the text report: the findings, then the figures behind them, then what was left out. */
 #include <inttypes.h>
 
 #include "base/io/text_table.h"
@@ -56,7 +56,7 @@ static bool any_lane_wrote(const gt_snapshot *snapshot)
     return any;
 }
 
-/* A process has a device once it opens a tap. */
+/* Explains a trace in which a tap was opened, as its devices show, but no lane wrote anything. */
 static void write_silent_tap(const struct report *report)
 {
     const gt_snapshot *snapshot = report->snapshot;
@@ -134,7 +134,7 @@ static void remarks_cell(struct text_table *table, const struct gt_statistics *r
     text_table_cell(table, *remarks.text ? remarks.text + strlen(", ") : NULL);
 }
 
-/* `kind` is NULL for rows of any. */
+/* Writes the rows of one kind, or all if `kind` is NULL. Returns the number of lines written. */
 static size_t write_spans(const struct report *report, const char *title, gt_table which,
                           const char *kind)
 {
@@ -190,7 +190,7 @@ static void write_instances(const struct report *report, const char *title, cons
         text_table_cell(&table, row->has_value ? text_of_count(row->value).text : NULL);
     }
 
-    /* The slowest are a selection already. */
+    /* The slowest spans are only a selection, so the table does not say how many more there are. */
     if (kind)
         table.hidden_rows = 0;
     text_table_print(&table, report->out);

@@ -1,4 +1,4 @@
-/* Where the time goes, as JSON. */
+/* Writes where the time goes as JSON: by rank, stream, step, kernel and critical path. */
 #include "event/words.h"
 #include "report/sections.h"
 
@@ -85,8 +85,8 @@ void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *j
         json_double(json, "efficiency", figures->efficiency);
         write_streams(json, profile);
     }
-    if (rank->for_peers_ns)
-        json_int(json, "waited_for_ranks_ns", rank->for_peers_ns);
+    if (rank->waited_for_ranks_ns)
+        json_int(json, "waited_for_ranks_ns", rank->waited_for_ranks_ns);
     if (figures->launch_delay.count)
         write_launch_delay(json, &figures->launch_delay);
     if (figures->steps)

@@ -1,4 +1,4 @@
-/* Where the time goes, as text. */
+/* Writes where the time goes as text: by type, rank, stream, step, kernel and critical path. */
 #include <inttypes.h>
 #include <string.h>
 

@@ -1,7 +1,7 @@
-/* Working out the offsets between ranks' clocks.
+/* Works out the offsets between ranks' clocks from their matched collectives.
  *
- * In a collective where the ranks meet, they end at about one time, which gives an offset. And none
- * can end before all have started, which bounds it. */
+ * In a collective such as an all-reduce, all ranks end at about the same time, which gives the
+ * offset. No rank can end before all have started, which bounds the offset's error. */
 #include "analysis/collectives/alignment.h"
 
 #include <stdlib.h>
@@ -9,16 +9,17 @@
 #include "analysis/collectives/renumbering.h"
 #include "base/compare.h"
 
-/* Few enough that the clocks hardly drift over them. */
+/* An offset is the median over this many collectives, few enough that the clocks hardly drift. */
 enum { SAMPLES = 31 };
 
 struct pairing {
-    const struct strand *own;
-    const struct strand *known; /* of a rank that is aligned already */
+    const struct collective_sequence *own;
+    const struct collective_sequence *known; /* of a rank that is aligned already */
     const struct alignment *known_alignment;
 };
 
-/* Takes the first or the last few that both ranks timed. Returns false if there are none. */
+/* Measures the offset from the first or the last collectives that both ranks timed. Returns false
+ * if there are none. */
 static bool measure(struct pairing pairing, bool from_end, struct clock_offset *out)
 {
     const struct history *history = &pairing.own->history;
@@ -35,7 +36,7 @@ static bool measure(struct pairing pairing, bool from_end, struct clock_offset *
         if (!own || !known || own->duration_ns < 0 || known->duration_ns < 0)
             continue;
 
-        /* In doubles, since a trace may hold any times. */
+        /* The sum is a double, since a damaged trace may hold times that would overflow. */
         double offset = (double)((int128)known->end_ns - own->end_ns) +
                         (double)alignment_offset_ns(pairing.known_alignment, known->end_ns);
         int64_t offset_ns = (int64_t)CLAMP(offset, -ALIGNMENT_LIMIT_NS, ALIGNMENT_LIMIT_NS);
@@ -65,11 +66,11 @@ static struct alignment *alignment_of(const struct ranks *ranks, const struct ra
 static bool align_with(const struct ranks *ranks, const struct rank *rank, const struct rank *known)
 {
     struct alignment best = {0};
-    rank_each_sequence (rank, strand) {
-        struct pairing pairing = {strand, rank_match(ranks, known, rank, strand),
+    rank_each_sequence (rank, calls) {
+        struct pairing pairing = {calls, rank_match(ranks, known, rank, calls),
                                   alignment_of(ranks, known)};
         struct alignment found = {.source = CLOCK_FROM_COLLECTIVES};
-        if (strand->function->meets && pairing.known && measure(pairing, false, &found.first) &&
+        if (calls->function->meets && pairing.known && measure(pairing, false, &found.first) &&
             measure(pairing, true, &found.latest) &&
             (!best.source || alignment_error_ns(&found) < alignment_error_ns(&best)))
             best = found;
@@ -79,8 +80,8 @@ static bool align_with(const struct ranks *ranks, const struct rank *rank, const
     return best.source != CLOCK_UNALIGNED;
 }
 
-/* Returns how many more were aligned. */
-static size_t spread(const struct ranks *ranks, const struct communicator *communicator)
+/* Aligns a communicator's other ranks with its first aligned one. Returns how many it aligned. */
+static size_t align_members(const struct ranks *ranks, const struct communicator *communicator)
 {
     const struct rank *known = NULL;
     communicator_each (communicator, rank)
@@ -93,6 +94,7 @@ static size_t spread(const struct ranks *ranks, const struct communicator *commu
     return aligned;
 }
 
+/* Spreads alignment from rank to rank. If no rank is aligned yet, the lowest is the reference. */
 static void align_all(const struct ranks *ranks)
 {
     const struct rank *first = NULL;
@@ -108,7 +110,7 @@ static void align_all(const struct ranks *ranks)
     for (size_t before = SIZE_MAX; aligned != before;) {
         before = aligned;
         vector_each (&ranks->communicators, const struct communicator, communicator)
-            aligned += spread(ranks, communicator);
+            aligned += align_members(ranks, communicator);
     }
 
     if (first && !any_known && aligned == 0)

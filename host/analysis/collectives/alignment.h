@@ -1,4 +1,4 @@
-/* Relating the ranks' clocks by their matched collectives, where MPI has not. */
+/* Aligns the ranks' clocks by their matched collectives, where MPI has not already done so. */
 #ifndef ANALYSIS_COLLECTIVES_ALIGNMENT_H
 #define ANALYSIS_COLLECTIVES_ALIGNMENT_H
 

@@ -1,9 +1,9 @@
-/* A ring that doubles as it fills. */
+/* Stores a history in a ring buffer, which doubles in size as it fills. */
 #include "analysis/collectives/history.h"
 
 #include <stdlib.h>
 
-enum { SPARSEST = 256 /* slots to an entry */ };
+enum { MAX_SLOTS_PER_ENTRY = 256 };
 
 static bool grow(struct history *history)
 {
@@ -21,7 +21,7 @@ static bool grow(struct history *history)
     return true;
 }
 
-/* Operations can finish a little out of order, or be lost, so it stays half empty while it can. */
+/* Operations can finish out of order or be lost, so the ring is kept half empty until its limit. */
 void history_add(struct history *history, struct history_entry entry, size_t most)
 {
     if (2 * history->added >= history->capacity && history->capacity < most)
@@ -30,7 +30,7 @@ void history_add(struct history *history, struct history_entry entry, size_t mos
     /* PyTorch numbers all functions together, so one function's sequences have gaps. */
     history->first = history->added ? MIN(history->first, entry.sequence) : entry.sequence;
     while (entry.sequence - history->first >= history->capacity &&
-           history->capacity < MIN(most, SPARSEST * history->added) && grow(history))
+           history->capacity < MIN(most, MAX_SLOTS_PER_ENTRY * history->added) && grow(history))
         continue;
     if (!history->capacity)
         return;

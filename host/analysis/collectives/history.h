@@ -1,26 +1,27 @@
-/* The latest operations of one rank, function and peer, by sequence, for matching with others'. */
+/* A history keeps a rank's latest operations of one function (and peer), indexed by sequence
+ * number, so that they can be matched with other ranks'. Sequence numbers here count from 1. */
 #ifndef ANALYSIS_COLLECTIVES_HISTORY_H
 #define ANALYSIS_COLLECTIVES_HISTORY_H
 
 #include "base/macros.h"
 
 struct history_entry {
-    uint64_t sequence; /* + 1; 0 in an empty slot */
+    uint64_t sequence; /* 0 in an empty slot */
     int64_t end_ns;
-    float duration_ns; /* negative if it was not timed */
-    uint32_t signature;
+    float duration_ns;  /* negative if it was not timed */
+    uint32_t signature; /* its row in the table of signatures, or NONE */
 };
 
-/* All zeros is an empty one. */
+/* A zeroed history is empty. */
 struct history {
-    struct history_entry *entries; /* at their sequence, modulo the capacity */
+    struct history_entry *entries; /* indexed by sequence number, modulo the capacity */
     size_t capacity;
     uint64_t added;
-    uint64_t first;   /* sequence */
-    uint64_t highest; /* sequence */
+    uint64_t first; /* the lowest and the highest sequence number that were added */
+    uint64_t highest;
 };
 
-/* It grows to `most` entries, a power of two, and then overwrites. */
+/* The history grows to `most` entries, a power of two, and then overwrites its oldest. */
 void history_add(struct history *history, struct history_entry entry, size_t most);
 void history_free(struct history *history);
 
@@ -33,7 +34,7 @@ static inline const struct history_entry *history_find(const struct history *his
     return entry->sequence == sequence ? entry : NULL;
 }
 
-/* The lowest sequence that it could hold. */
+/* Returns the lowest sequence number that the ring could still hold. */
 static inline uint64_t history_lowest(const struct history *history)
 {
     return history->highest < history->capacity ? 1 : history->highest - history->capacity + 1;

@@ -1,9 +1,9 @@
-/* Sums of operations by rank, by size and by channel. */
+/* Adds up collectives and transfers by rank, by size and by channel. */
 #include "analysis/collectives/operations.h"
 
 #include "base/compare.h"
 
-enum { MAX_SIGNATURES = 1 << 16, LEAST_CHANNELS = 4 };
+enum { MAX_SIGNATURES = 1 << 16, MIN_CHANNELS = 4 };
 
 static void measured_merge(struct measured *into, struct measured from)
 {
@@ -63,6 +63,7 @@ static struct operations *operations_of(struct sink *sink)
     return CONTAINER_OF(sink, struct operations, sink);
 }
 
+/* Finds or adds a row. If the table is full, it counts the loss and returns NULL. */
 static void *row_of(struct operations *operations, struct table *table, const void *key,
                     size_t key_size, size_t row_size)
 {
@@ -73,34 +74,36 @@ static void *row_of(struct operations *operations, struct table *table, const vo
     return row;
 }
 
-static struct strand *strand_of(struct operations *operations, const struct operation *operation)
+static struct collective_sequence *sequence_of(struct operations *operations,
+                                               const struct operation *operation)
 {
     const struct site *site = catalog_site(operations->catalog, operation->site);
     const struct function *function = function_named(site->name);
-    struct strand_key key = {site->name, site->group, operation->member,
-                             function->counterpart ? operation->peer : -1};
-    if (table_count(&operations->strands) >= OPERATIONS_MAX_PEERS &&
-        table_find(&operations->strands, &key, sizeof key) == NONE)
+    struct sequence_key key = {site->name, site->group, operation->member,
+                               function->counterpart ? operation->peer : -1};
+    if (table_count(&operations->sequences) >= OPERATIONS_MAX_PEERS &&
+        table_find(&operations->sequences, &key, sizeof key) == NONE)
         key.peer = -1;
 
-    struct strand *strand =
-        row_of(operations, &operations->strands, &key, sizeof key, sizeof *strand);
-    if (strand)
-        strand->function = function;
-    return strand;
+    struct collective_sequence *calls =
+        row_of(operations, &operations->sequences, &key, sizeof key, sizeof *calls);
+    if (calls)
+        calls->function = function;
+    return calls;
 }
 
-static bool is_numbered(const struct strand *strand, const struct operation *operation)
+static bool is_numbered(const struct collective_sequence *calls, const struct operation *operation)
 {
-    return operation->sequence && (!strand->function->counterpart || strand->key.peer >= 0);
+    return operation->sequence && (!calls->function->counterpart || calls->key.peer >= 0);
 }
 
-/* Past the limit, a new signature is NONE, which is not compared. */
-static struct history_entry entry_of(struct operations *operations, const struct strand *strand,
+/* Once the table of signatures is full, a new one is NONE, which is never seen as a mismatch. */
+static struct history_entry entry_of(struct operations *operations,
+                                     const struct collective_sequence *calls,
                                      const struct operation *operation)
 {
     struct signature key = {operation->datatype, operation->count,
-                            strand->function->counterpart ? -1 : operation->peer};
+                            calls->function->counterpart ? -1 : operation->peer};
     return (struct history_entry){
         .sequence = operation->sequence,
         .end_ns = operation->start_ns + operation->duration_ns,
@@ -110,7 +113,7 @@ static struct history_entry entry_of(struct operations *operations, const struct
     };
 }
 
-/* Leaves the channels' own times in the scratch, in order. */
+/* Fills the scratch vector with each channel's duration, in ascending order. */
 static void sort_channels(struct operations *operations, const struct operation *operation)
 {
     for (size_t i = 0; i < operation->part_count; i++)
@@ -120,12 +123,12 @@ static void sort_channels(struct operations *operations, const struct operation 
     vector_sort(&operations->scratch, int64_t, compare_int64);
 }
 
-/* NCCL gives its first and last channel less to do, so the two quickest of the others are left out
- * of the median. */
+/* Compares one channel with the median of the others. NCCL gives its first and last channel less to
+ * do, so the two quickest of the others are left out of that median. */
 static void compare_channel(const struct vector *sorted, int64_t ns,
                             struct paired_difference *difference)
 {
-    if (sorted->count < LEAST_CHANNELS)
+    if (sorted->count < MIN_CHANNELS)
         return;
 
     const int64_t *times_ns = sorted->items;
@@ -138,7 +141,7 @@ static void add_parts(struct operations *operations, const struct operation *ope
 {
     const char *name = catalog_site(operations->catalog, operation->site)->name;
 
-    /* Sends and receives share their channels with those of other peers. */
+    /* Channels are not compared for a send or receive, since it shares them with other peers'. */
     operations->scratch.count = 0;
     if (!function_named(name)->counterpart)
         sort_channels(operations, operation);
@@ -174,7 +177,7 @@ static void merge_part(struct operations *operations, const struct part_row *par
     row->worst_ns = MAX(row->worst_ns, part->worst_ns);
 }
 
-/* A transfer has one stall, however many channels and sites waited: the longest. */
+/* However many channels and sites waited for a transfer, only the longest stall counts. */
 static void add_stall(struct operations *operations, const struct operation *transfer)
 {
     const struct part *longest = &(struct part){0};
@@ -201,19 +204,19 @@ static void take_operation(struct sink *sink, const struct operation *operation)
         return;
     }
 
-    struct strand *strand = strand_of(operations, operation);
-    if (!strand)
+    struct collective_sequence *calls = sequence_of(operations, operation);
+    if (!calls)
         return;
 
     const struct member *member = catalog_member(operations->catalog, operation->member);
-    struct totals totals = totals_of(operation, strand->function, member->size);
-    totals_merge(&strand->totals, &totals);
-    strand->has_unnumbered |= !is_numbered(strand, operation);
-    if (is_numbered(strand, operation))
-        history_add(&strand->history, entry_of(operations, strand, operation),
+    struct totals totals = totals_of(operation, calls->function, member->size);
+    totals_merge(&calls->totals, &totals);
+    calls->has_unnumbered |= !is_numbered(calls, operation);
+    if (is_numbered(calls, operation))
+        history_add(&calls->history, entry_of(operations, calls, operation),
                     operations->history_length);
 
-    struct size_key key = {strand->key.name, strand->key.category, power_of_two_from(totals.bytes)};
+    struct size_key key = {calls->key.name, calls->key.category, power_of_two_from(totals.bytes)};
     struct size_row *row = row_of(operations, &operations->sizes, &key, sizeof key, sizeof *row);
     if (row) {
         row->of_kernels = member->numbering != NUMBERING_RECORDED;
@@ -221,18 +224,18 @@ static void take_operation(struct sink *sink, const struct operation *operation)
     }
 }
 
-static void add_strand_sums(struct operations *operations, const struct operation_sums *sums)
+static void add_sequence_sums(struct operations *operations, const struct operation_sums *sums)
 {
-    struct strand_key key = {sums->name, sums->category, sums->member, (int32_t)sums->peer};
-    struct strand *strand =
-        row_of(operations, &operations->strands, &key, sizeof key, sizeof *strand);
-    if (!strand)
+    struct sequence_key key = {sums->name, sums->category, sums->member, (int32_t)sums->peer};
+    struct collective_sequence *calls =
+        row_of(operations, &operations->sequences, &key, sizeof key, sizeof *calls);
+    if (!calls)
         return;
 
-    strand->function = function_named(sums->name);
-    strand->history.highest = MAX(strand->history.highest, sums->highest);
-    strand->has_unnumbered |= sums->has_unnumbered;
-    totals_merge(&strand->totals, &sums->totals);
+    calls->function = function_named(sums->name);
+    calls->history.highest = MAX(calls->history.highest, sums->highest);
+    calls->has_unnumbered |= sums->has_unnumbered;
+    totals_merge(&calls->totals, &sums->totals);
 }
 
 static void take_sums(struct sink *sink, const struct operation_sums *sums)
@@ -250,19 +253,19 @@ static void take_sums(struct sink *sink, const struct operation_sums *sums)
         if (row)
             totals_merge(&row->totals, &sums->totals);
     } else {
-        add_strand_sums(operations, sums);
+        add_sequence_sums(operations, sums);
     }
 }
 
 void operations_pass_sums(const struct operations *operations, struct sink *sink)
 {
-    table_each (&operations->strands, const struct strand, strand)
-        sink_sums(sink, &(struct operation_sums){SUMS_OF_STRAND, strand->key.name,
-                                                 strand->key.category, .member = strand->key.member,
-                                                 .site = NONE, .peer = (uint32_t)strand->key.peer,
-                                                 .totals = strand->totals,
-                                                 .highest = strand->history.highest,
-                                                 .has_unnumbered = strand->has_unnumbered});
+    table_each (&operations->sequences, const struct collective_sequence, calls)
+        sink_sums(sink, &(struct operation_sums){SUMS_OF_STRAND, calls->key.name,
+                                                 calls->key.category, .member = calls->key.member,
+                                                 .site = NONE, .peer = (uint32_t)calls->key.peer,
+                                                 .totals = calls->totals,
+                                                 .highest = calls->history.highest,
+                                                 .has_unnumbered = calls->has_unnumbered});
     table_each (&operations->sizes, const struct size_row, row)
         sink_sums(sink,
                   &(struct operation_sums){SUMS_OF_SIZE, row->key.name, row->key.category,
@@ -277,22 +280,22 @@ void operations_pass_sums(const struct operations *operations, struct sink *sink
 static void forget_open(struct operations *operations, uint32_t process)
 {
     size_t kept = 0;
-    vector_each (&operations->with_open, struct strand *, strand) {
-        if (catalog_member(operations->catalog, (*strand)->key.member)->key.process == process)
-            (*strand)->open.count = 0;
+    vector_each (&operations->with_open, struct collective_sequence *, calls) {
+        if (catalog_member(operations->catalog, (*calls)->key.member)->key.process == process)
+            (*calls)->open.count = 0;
         else
-            *vector_at(&operations->with_open, struct strand *, kept++) = *strand;
+            *vector_at(&operations->with_open, struct collective_sequence *, kept++) = *calls;
     }
     operations->with_open.count = kept;
 }
 
-static void add_open(struct operations *operations, struct strand *strand,
+static void add_open(struct operations *operations, struct collective_sequence *calls,
                      const struct operation *operation)
 {
-    struct history_entry entry = entry_of(operations, strand, operation);
-    if (strand->open.count ||
-        vector_append_sized(&operations->with_open, (const void *)&strand, sizeof(void *)))
-        vector_append_sized(&strand->open, &entry, sizeof entry);
+    struct history_entry entry = entry_of(operations, calls, operation);
+    if (calls->open.count ||
+        vector_append_sized(&operations->with_open, (const void *)&calls, sizeof(void *)))
+        vector_append_sized(&calls->open, &entry, sizeof entry);
 }
 
 static void take_open(struct sink *sink, uint32_t process, const struct vector *open)
@@ -301,11 +304,11 @@ static void take_open(struct sink *sink, uint32_t process, const struct vector *
     forget_open(operations, process);
 
     vector_each (open, const struct operation, operation) {
-        struct strand *strand = strand_of(operations, operation);
-        if (strand && is_numbered(strand, operation))
-            add_open(operations, strand, operation);
-        else if (strand)
-            strand->has_unnumbered = true;
+        struct collective_sequence *calls = sequence_of(operations, operation);
+        if (calls && is_numbered(calls, operation))
+            add_open(operations, calls, operation);
+        else if (calls)
+            calls->has_unnumbered = true;
     }
 }
 
@@ -321,11 +324,11 @@ void operations_init(struct operations *operations, const struct catalog *catalo
 
 void operations_clear(struct operations *operations)
 {
-    table_each (&operations->strands, struct strand, strand) {
-        uint64_t highest = strand->history.highest;
-        history_free(&strand->history);
-        strand->history.highest = highest;
-        strand->totals = (struct totals){0};
+    table_each (&operations->sequences, struct collective_sequence, calls) {
+        uint64_t highest = calls->history.highest;
+        history_free(&calls->history);
+        calls->history.highest = highest;
+        calls->totals = (struct totals){0};
     }
     table_free(&operations->sizes);
     table_free(&operations->parts);
@@ -334,10 +337,10 @@ void operations_clear(struct operations *operations)
 void operations_forget(struct operations *operations, uint32_t process)
 {
     take_open(&operations->sink, process, &(struct vector){0});
-    table_each (&operations->strands, struct strand, strand) {
-        if (catalog_member(operations->catalog, strand->key.member)->key.process == process) {
-            history_free(&strand->history);
-            strand->totals = (struct totals){0};
+    table_each (&operations->sequences, struct collective_sequence, calls) {
+        if (catalog_member(operations->catalog, calls->key.member)->key.process == process) {
+            history_free(&calls->history);
+            calls->totals = (struct totals){0};
         }
     }
     table_each (&operations->parts, struct part_row, part)
@@ -348,9 +351,9 @@ void operations_forget(struct operations *operations, uint32_t process)
 void operations_free(struct operations *operations)
 {
     operations_clear(operations);
-    table_each (&operations->strands, struct strand, strand)
-        vector_free(&strand->open);
-    table_free(&operations->strands);
+    table_each (&operations->sequences, struct collective_sequence, calls)
+        vector_free(&calls->open);
+    table_free(&operations->sequences);
     table_free(&operations->signatures);
     vector_free(&operations->with_open);
     vector_free(&operations->scratch);

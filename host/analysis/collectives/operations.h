@@ -1,4 +1,5 @@
-/* The sink that adds operations up, and keeps each rank's latest for matching. */
+/* The sink that adds up operations (collectives and transfers), and keeps each rank's latest
+ * collectives so that they can be matched across ranks. */
 #ifndef ANALYSIS_COLLECTIVES_OPERATIONS_H
 #define ANALYSIS_COLLECTIVES_OPERATIONS_H
 
@@ -8,32 +9,33 @@
 
 enum {
     OPERATIONS_MAX_ROWS = 1 << 20,  /* of each table */
-    OPERATIONS_MAX_PEERS = 1 << 19, /* past this many strands, a rank's further peers share one */
+    OPERATIONS_MAX_PEERS = 1 << 19, /* past this many sequences, new peers share one */
     OPERATIONS_LIVE_HISTORY = 1 << 11,
     OPERATIONS_FULL_HISTORY = 1 << 20
 };
 
-/* What must agree among the ranks. */
+/* The arguments of a collective that must agree among the ranks. */
 struct signature {
     const char *datatype;
     uint64_t count;
     int64_t root;
 };
 
-/* One rank's operations of one function, or its sends or receives with one peer. */
-struct strand {
-    struct strand_key {
+/* One rank's calls of one function on one communicator, such as all its AllReduces. Sends and
+ * receives have a sequence for each peer. Call n on one rank matches call n on another. */
+struct collective_sequence {
+    struct sequence_key {
         const char *name;
         const char *category;
         uint32_t member;
-        int32_t peer; /* -1 but for sends and receives */
+        int32_t peer; /* -1 except for sends and receives */
     } key;
     const struct function *function;
     struct totals totals;
     struct history history;
-    int64_t shift; /* added to an imported rank's sequences, to bring it into step */
-    bool has_unnumbered;
-    struct vector open; /* struct history_entry, with ages; negative if it has not started */
+    int64_t shift; /* was added to an imported rank's sequence numbers, to match the others' */
+    bool has_unnumbered; /* some calls had no sequence number, and cannot be matched */
+    struct vector open;  /* struct history_entry: unfinished calls, with their ages as durations */
 };
 
 struct size_row {
@@ -43,20 +45,20 @@ struct size_row {
         uint64_t up_to_bytes;
     } key;
     struct totals totals;
-    bool of_kernels; /* imported: the category, if any, is the function in the name */
+    bool of_kernels; /* from imported kernels, whose category, if any, is their function */
 };
 
-/* It counts what it has no room for in the sinks that follow it. */
+/* What does not fit in the tables is counted as a loss in the sinks that follow this one. */
 struct operations {
     struct sink sink;
     const struct catalog *catalog;
     size_t history_length;
 
-    struct table strands;
+    struct table sequences;
     struct table sizes;
     struct table parts;
     struct table signatures;
-    struct vector with_open; /* struct strand * */
+    struct vector with_open; /* struct collective_sequence * */
     struct vector scratch;
 };
 
@@ -64,12 +66,13 @@ void operations_init(struct operations *operations, const struct catalog *catalo
                      size_t history_length);
 void operations_free(struct operations *operations);
 
+/* Passes every row of sums to a sink, such as the one that writes a trace. */
 void operations_pass_sums(const struct operations *operations, struct sink *sink);
 
-/* Forgets the sums. Ranks stay matched by what they have entered. */
+/* Resets the sums. It keeps each highest sequence number, so that ranks can still be matched. */
 void operations_clear(struct operations *operations);
 
-/* For a process whose trace starts again. Only the sums by size keep what it added. */
+/* Drops what a process added, when its trace starts again. Only the sums by size keep it. */
 void operations_forget(struct operations *operations, uint32_t process);
 
 void totals_merge(struct totals *into, const struct totals *from);

@@ -1,4 +1,5 @@
-/* Grouping members into communicators, and giving each its global rank. */
+/* Groups the catalog's members into communicators, gives each its rank in the job, and matches one
+ * rank's collectives with another's. */
 #include "analysis/collectives/ranks.h"
 
 #include <inttypes.h>
@@ -73,7 +74,7 @@ struct gpu {
 };
 
 /* The launcher's ranks do not tell apart the GPUs of one process, or processes that it did not
- * number. Then the ranks of the largest communicator serve. */
+ * number. In those cases the ranks within the largest communicator are used as the job's ranks. */
 static bool number_globally(struct ranks *ranks)
 {
     const struct communicator *largest = NULL;
@@ -110,9 +111,9 @@ bool ranks_arrange(struct ranks *ranks, const struct operations *operations)
     if (!list_ranks(ranks) || !list_communicators(ranks) || !number_globally(ranks))
         return false;
 
-    table_each (&operations->strands, const struct strand, strand) {
-        struct rank *rank = *vector_at(&ranks->by_member, struct rank *, strand->key.member);
-        if (!vector_append_sized(&rank->strands, (const void *)&strand, sizeof(void *)))
+    table_each (&operations->sequences, const struct collective_sequence, calls) {
+        struct rank *rank = *vector_at(&ranks->by_member, struct rank *, calls->key.member);
+        if (!vector_append_sized(&rank->sequences, (const void *)&calls, sizeof(void *)))
             return false;
     }
     return true;
@@ -121,7 +122,7 @@ bool ranks_arrange(struct ranks *ranks, const struct operations *operations)
 void ranks_free(struct ranks *ranks)
 {
     vector_each (&ranks->all, struct rank, rank)
-        vector_free(&rank->strands);
+        vector_free(&rank->sequences);
     vector_free(&ranks->all);
     vector_free(&ranks->by_member);
     vector_free(&ranks->communicators);
@@ -159,48 +160,50 @@ const struct rank *communicator_rank(const struct communicator *communicator, in
                : NULL;
 }
 
-const struct strand *rank_match(const struct ranks *ranks, const struct rank *other,
-                                const struct rank *own, const struct strand *strand)
+const struct collective_sequence *rank_match(const struct ranks *ranks, const struct rank *other,
+                                             const struct rank *own,
+                                             const struct collective_sequence *calls)
 {
-    struct strand_key key = strand->key;
+    struct sequence_key key = calls->key;
     key.member = other->number;
 
-    const char *counterpart = strand->function->counterpart;
+    const char *counterpart = calls->function->counterpart;
     if (counterpart) {
         const struct table *names = &ranks->operations->catalog->names;
         key.name = table_row(names, table_find(names, counterpart, strlen(counterpart)));
         key.peer = (int32_t)own->member->key.rank;
     }
 
-    const struct table *strands = &ranks->operations->strands;
-    uint32_t number = table_find(strands, &key, sizeof key);
+    const struct table *sequences = &ranks->operations->sequences;
+    uint32_t number = table_find(sequences, &key, sizeof key);
     if (number == NONE && counterpart) {
         key.peer = -1;
-        number = table_find(strands, &key, sizeof key);
+        number = table_find(sequences, &key, sizeof key);
     }
-    return table_row(strands, number);
+    return table_row(sequences, number);
 }
 
-const struct history_entry *strand_find(const struct strand *strand, uint64_t sequence)
+const struct history_entry *sequence_find(const struct collective_sequence *calls,
+                                          uint64_t sequence)
 {
-    if (!strand)
+    if (!calls)
         return NULL;
 
-    const struct history_entry *finished = history_find(&strand->history, sequence);
+    const struct history_entry *finished = history_find(&calls->history, sequence);
     if (!finished)
-        vector_each (&strand->open, const struct history_entry, entry)
+        vector_each (&calls->open, const struct history_entry, entry)
             if (entry->sequence == sequence)
                 return entry;
     return finished;
 }
 
-bool strand_has_entered(const struct strand *strand, uint64_t sequence)
+bool sequence_has_entered(const struct collective_sequence *calls, uint64_t sequence)
 {
-    if (!strand)
+    if (!calls)
         return false;
 
-    bool entered = strand->history.highest >= sequence;
-    vector_each (&strand->open, const struct history_entry, entry)
+    bool entered = calls->history.highest >= sequence;
+    vector_each (&calls->open, const struct history_entry, entry)
         entered |= entry->sequence >= sequence;
     return entered;
 }

@@ -1,4 +1,4 @@
-/* The operations of all ranks, arranged for matching: by communicator, rank and function. */
+/* Arranges all ranks' collectives by communicator, rank and function, so they can be matched. */
 #ifndef ANALYSIS_COLLECTIVES_RANKS_H
 #define ANALYSIS_COLLECTIVES_RANKS_H
 
@@ -7,22 +7,22 @@
 
 /* A member of a communicator whose trace is here. */
 struct rank {
-    uint32_t number; /* in the catalog */
+    uint32_t number; /* the member's number in the catalog */
     const struct member *member;
     const struct process *process;
     const struct device *device; /* or NULL */
-    int64_t global;
-    struct vector strands; /* const struct strand * */
+    int64_t global;              /* its rank in the job */
+    struct vector sequences;     /* const struct collective_sequence * */
 };
 
 struct communicator {
     uint64_t id;
     const char *name;
-    uint32_t size; /* 0 if unknown, like the nodes */
+    uint32_t size; /* this and `nodes` are 0 if unknown */
     uint32_t nodes;
-    struct rank *ranks; /* in order */
+    struct rank *ranks; /* those with a trace, in order of rank */
     size_t count;
-    bool repeats_a_rank; /* as when two runs' traces are mixed; then it is not matched */
+    bool repeats_a_rank; /* as when two runs' traces are mixed; its ranks are then not compared */
 };
 
 struct ranks {
@@ -30,10 +30,10 @@ struct ranks {
     struct vector all;           /* struct rank, by communicator */
     struct vector by_member;     /* struct rank * */
     struct vector communicators; /* struct communicator */
-    float long_wait_ns;          /* from which a wait is a hang */
+    float long_wait_ns;          /* a wait of at least this long is a hang */
 };
 
-/* Returns false if memory ran out. Free it either way. */
+/* Returns false if memory ran out. Call ranks_free in either case. */
 bool ranks_arrange(struct ranks *ranks, const struct operations *operations);
 void ranks_free(struct ranks *ranks);
 
@@ -42,7 +42,7 @@ static inline const struct rank *ranks_of_member(const struct ranks *ranks, uint
     return member == NONE ? NULL : *vector_at(&ranks->by_member, struct rank *, member);
 }
 
-/* Whether they are one GPU of one process, in two communicators. MPI's members have no device. */
+/* Whether two members are the same GPU of the same process. MPI's members have no device. */
 static inline bool rank_is_same(const struct rank *a, const struct rank *b)
 {
     return a->process == b->process &&
@@ -53,21 +53,23 @@ static inline bool rank_is_same(const struct rank *a, const struct rank *b)
 struct phrase rank_describe(const struct rank *rank, bool starts_sentence);
 struct phrase rank_describe_gpu(const struct rank *rank);
 
-/* These return NULL if there is none. */
+/* Returns the member with this rank in the communicator, or NULL if its trace is not here. */
 const struct rank *communicator_rank(const struct communicator *communicator, int64_t rank);
 
-/* The other rank's strand that matches this one of `own`: the same function, or a pair's other end,
- * which may be in the strand for unknown peers. */
-const struct strand *rank_match(const struct ranks *ranks, const struct rank *other,
-                                const struct rank *own, const struct strand *strand);
+/* Returns the sequence on `other` that matches `calls` on `own`, or NULL. That is the same function
+ * or, for a send or receive, the other end, which may be listed under an unknown peer. */
+const struct collective_sequence *rank_match(const struct ranks *ranks, const struct rank *other,
+                                             const struct rank *own,
+                                             const struct collective_sequence *calls);
 
-/* A finished or open operation. */
-const struct history_entry *strand_find(const struct strand *strand, uint64_t sequence);
-bool strand_has_entered(const struct strand *strand, uint64_t sequence);
+/* These look for a call by its sequence number, finished or open. `calls` may be NULL. */
+const struct history_entry *sequence_find(const struct collective_sequence *calls,
+                                          uint64_t sequence);
+bool sequence_has_entered(const struct collective_sequence *calls, uint64_t sequence);
 
-#define rank_each_sequence(rank, each)                                 \
-    vector_each (&(rank)->strands, const struct strand *, each##_slot) \
-        for (const struct strand *each = *each##_slot; each; each = NULL)
+#define rank_each_sequence(rank, each)                                                \
+    vector_each (&(rank)->sequences, const struct collective_sequence *, each##_slot) \
+        for (const struct collective_sequence *each = *each##_slot; each; each = NULL)
 
 #define communicator_each(communicator, each)             \
     for (const struct rank *each = (communicator)->ranks; \

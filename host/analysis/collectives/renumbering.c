@@ -1,7 +1,7 @@
-/* Bringing imported ranks' numbers for their collectives into step.
+/* Renumbers imported ranks' collectives, so that equal numbers mean the same collective.
  *
- * Ranks that meet in a collective end it together. So if two ranks' operations are paired rightly,
- * their ends differ by a constant, whatever their clocks say. */
+ * All ranks end a collective such as an all-reduce together. So if two ranks' collectives are
+ * paired correctly, their end times differ by a constant, whatever their clocks say. */
 #include "analysis/collectives/renumbering.h"
 
 #include <math.h>
@@ -12,19 +12,20 @@
 
 enum { SAMPLES = 63 };
 
-/* Two ends are together if they are within the sum of these. */
+/* Two ends count as simultaneous if they differ by no more than the sum of these three slacks. */
 static const double SLACK_NS = 50e3;
 static const double SLACK_OF_DURATION = 0.25;
 static const double SLACK_OF_ELAPSED = 50e-6; /* clocks drift */
 
-static const double LEAST_TOGETHER = 0.8;
+/* A shift fits if at least this share of the sampled pairs end simultaneously. */
+static const double MIN_TOGETHER = 0.8;
 
 struct side {
     const struct history *history;
     double epoch_offset_ns;
 };
 
-/* The own operation n is the reference's n + shift. */
+/* A candidate pairing, in which this rank's collective n is the reference rank's n + shift. */
 struct fit {
     int64_t shift;
     double scatter_ns; /* infinite if it does not fit */
@@ -32,12 +33,12 @@ struct fit {
 
 static struct fit try_shift(struct side own, struct side reference, int64_t shift)
 {
-    struct fit misfit = {shift, INFINITY};
+    struct fit no_fit = {shift, INFINITY};
     int64_t first = MAX(1, 1 - shift);
     int64_t last = MIN((int64_t)own.history->highest, (int64_t)reference.history->highest - shift);
     int64_t shared = last - first + 1;
     if (2 * shared < (int64_t)MIN(own.history->highest, reference.history->highest))
-        return misfit;
+        return no_fit;
 
     double apart_ns[SAMPLES];
     double sorted_ns[SAMPLES];
@@ -55,7 +56,7 @@ static struct fit try_shift(struct side own, struct side reference, int64_t shif
                             SLACK_OF_ELAPSED * fabs((double)a->end_ns - (double)middle->end_ns);
     }
     if (count == 0)
-        return misfit;
+        return no_fit;
 
     qsort(sorted_ns, count, sizeof *sorted_ns, compare_double);
     double together = 0;
@@ -65,10 +66,10 @@ static struct fit try_shift(struct side own, struct side reference, int64_t shif
         together += off_ns <= slack_ns[i];
         scatter_ns += off_ns / (double)count;
     }
-    return together >= LEAST_TOGETHER * (double)count ? (struct fit){shift, scatter_ns} : misfit;
+    return together >= MIN_TOGETHER * (double)count ? (struct fit){shift, scatter_ns} : no_fit;
 }
 
-/* Pairs the own middle operation with the one that ends nearest to it by the wall clocks. */
+/* Returns the shift that pairs our middle collective with the nearest one by the wall clocks. */
 static int64_t shift_by_clock(struct side own, struct side reference)
 {
     const struct history_entry *middle = history_find(own.history, (own.history->highest + 1) / 2);
@@ -90,8 +91,8 @@ static int64_t shift_by_clock(struct side own, struct side reference)
     return shift;
 }
 
-/* The clocks may be far apart, so the traces' starts and ends are tried too. In a regular job many
- * shifts fit, and then only a clearly better one overrules the clocks. */
+/* The clocks may be far apart, so it also tries lining up the traces' starts, and their ends. In a
+ * regular job many shifts fit, so only a clearly better one overrules the clocks. */
 static struct fit best_fit(struct side own, struct side reference)
 {
     struct fit best = try_shift(own, reference, shift_by_clock(own, reference));
@@ -103,48 +104,49 @@ static struct fit best_fit(struct side own, struct side reference)
     return best;
 }
 
-static void apply(struct strand *strand, struct fit fit, size_t history_length)
+static void apply(struct collective_sequence *calls, struct fit fit, size_t history_length)
 {
     if (fit.shift == 0 && isfinite(fit.scatter_ns))
         return;
 
     struct history renumbered = {0};
-    history_each (&strand->history, sequence) {
-        const struct history_entry *found = history_find(&strand->history, sequence);
+    history_each (&calls->history, sequence) {
+        const struct history_entry *found = history_find(&calls->history, sequence);
         if (found && isfinite(fit.scatter_ns) && (int64_t)sequence + fit.shift > 0) {
             struct history_entry entry = *found;
             entry.sequence += (uint64_t)fit.shift;
             history_add(&renumbered, entry, history_length);
         }
     }
-    history_free(&strand->history);
-    strand->history = renumbered;
-    strand->shift = fit.shift;
-    strand->has_unnumbered = true;
+    history_free(&calls->history);
+    calls->history = renumbered;
+    calls->shift = fit.shift;
+    calls->has_unnumbered = true;
 }
 
-/* The profiler's own sequences have gaps, and compare with no count from a trace's start. */
-static bool renumber_strand(const struct ranks *ranks, const struct rank *rank,
-                            const struct rank *first, const struct strand *strand)
+/* Returns false if no shift fits. The profiler's own sequence numbers have gaps, so a rank that has
+ * them cannot be matched with one whose collectives were counted from the start of its trace. */
+static bool renumber_sequence(const struct ranks *ranks, const struct rank *rank,
+                              const struct rank *first, const struct collective_sequence *calls)
 {
-    const struct strand *known = rank_match(ranks, first, rank, strand);
+    const struct collective_sequence *known = rank_match(ranks, first, rank, calls);
     bool by_order = rank->member->numbering == NUMBERING_BY_ORDER;
     bool alike = rank->member->numbering == first->member->numbering;
-    if (!strand->history.added || (alike && !by_order))
+    if (!calls->history.added || (alike && !by_order))
         return true;
 
     struct fit fit = {0, INFINITY};
     if (alike && known && known->history.added)
-        fit = best_fit((struct side){&strand->history, (double)rank->process->epoch_offset_ns},
+        fit = best_fit((struct side){&calls->history, (double)rank->process->epoch_offset_ns},
                        (struct side){&known->history, (double)first->process->epoch_offset_ns});
-    apply((struct strand *)strand, fit, ranks->operations->history_length);
+    apply((struct collective_sequence *)calls, fit, ranks->operations->history_length);
     return isfinite(fit.scatter_ns) || !known;
 }
 
 void renumber_imported(const struct ranks *ranks)
 {
-    const struct strand *misfit = NULL;
-    const struct rank *misfit_rank = NULL;
+    const struct collective_sequence *no_fit = NULL;
+    const struct rank *no_fit_rank = NULL;
 
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
@@ -152,17 +154,17 @@ void renumber_imported(const struct ranks *ranks)
                 rank->member->numbering == NUMBERING_RECORDED)
                 continue;
 
-            rank_each_sequence (rank, strand) {
-                if (!renumber_strand(ranks, rank, communicator->ranks, strand) && !misfit) {
-                    misfit = strand;
-                    misfit_rank = rank;
+            rank_each_sequence (rank, calls) {
+                if (!renumber_sequence(ranks, rank, communicator->ranks, calls) && !no_fit) {
+                    no_fit = calls;
+                    no_fit_rank = rank;
                 }
             }
         }
     }
 
-    if (misfit)
+    if (no_fit)
         say("%s: its %s kernels do not end together with the other ranks', so no straggler is "
             "looked for in them",
-            misfit_rank->process->file, misfit->key.name);
+            no_fit_rank->process->file, no_fit->key.name);
 }

@@ -1,11 +1,11 @@
-/* Brings into step the collectives of imported ranks, whose traces begin at different points. */
+/* Matches up the collectives of imported ranks, whose traces may begin at different collectives. */
 #ifndef ANALYSIS_COLLECTIVES_RENUMBERING_H
 #define ANALYSIS_COLLECTIVES_RENUMBERING_H
 
 #include "analysis/collectives/ranks.h"
 
-/* Operations that were numbered by their order get the first rank's sequences, if their times bear
- * that out. If not they lose their sequences, and are matched with nothing. */
+/* Collectives that were numbered by their order in the trace get the first rank's numbers, if their
+ * end times agree. Otherwise they lose their numbers, and are matched with nothing. */
 void renumber_imported(const struct ranks *ranks);
 
 #endif

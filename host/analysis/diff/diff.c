@@ -1,26 +1,27 @@
-/* Finding the rows that changed between two runs.
+/* Decides which rows changed between two runs.
  *
- * A row has changed if it matters, has moved by the threshold, and has moved by more than noise. */
+ * A row has changed if it takes a large enough share of the run, and its durations have moved by
+ * more than both the threshold and the noise. */
 #include "analysis/diff/diff.h"
 
 #include <math.h>
 
-/* Of any false alarm in a whole comparison. It is shared among the rows and measures. */
+/* The chance of any false alarm in a whole comparison. It is divided among rows and measures. */
 static const double FALSE_ALARMS = 0.01;
 
-/* Runs differ even where nothing in them shows it: at a threshold of 5%, by 1% each. A lower
- * threshold promises a quieter machine. */
-static const double LEAST_SCATTER_OF_THRESHOLD = 0.3;
+/* The least noise between runs that is assumed, as a share of the threshold: at a threshold of 5%,
+ * about 1% for each run. A user who sets a lower threshold is taken to have a quieter machine. */
+static const double MIN_SCATTER_OF_THRESHOLD = 0.3;
 
 double change_cost_ns(const struct change *change)
 {
-    const struct block *before = change_totals(change, BEFORE);
-    const struct block *after = change_totals(change, AFTER);
+    const struct span_block *before = change_totals(change, BEFORE);
+    const struct span_block *after = change_totals(change, AFTER);
     bool in_both = before->count > 0 && after->count > 0;
     return after->total_ns - before->total_ns * (in_both ? after->count / before->count : 1);
 }
 
-/* A row that is still to be judged is left as VERDICT_SAME. */
+/* Measures a row's share and shifts. A row that has still to be judged gets VERDICT_SAME. */
 static struct change measure(const struct diff_runs *runs, const struct diff_row *row,
                              double least_share)
 {
@@ -67,18 +68,18 @@ static enum verdict verdict_of(double size, double margin, double threshold)
     return size > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
 }
 
-/* The mean is what a run pays, so it has the last word where it is clear. */
+/* The mean determines a run's time, so it decides unless noise leaves its verdict unclear. */
 static void judge(struct change *change, const double *scatters, double threshold, double chance)
 {
     enum verdict verdicts[MEASURES];
     double margins[MEASURES];
     for (enum measure which = 0; which < MEASURES; which++) {
-        double scatter = fmax(scatters[which], LEAST_SCATTER_OF_THRESHOLD * log1p(threshold));
+        double scatter = fmax(scatters[which], MIN_SCATTER_OF_THRESHOLD * log1p(threshold));
         margins[which] = shift_margin(change->shifts[which], scatter, chance);
         verdicts[which] = verdict_of(change->shifts[which].size, margins[which], threshold);
     }
 
-    /* Short spans that slow down mean little where long ones have the time, and keep it. */
+    /* If the mean has clearly not moved, only short spans did, and they account for little time. */
     const struct shift *mean = &change->shifts[MEASURE_MEAN];
     double along = change->shifts[MEASURE_TYPICAL].size > 0 ? mean->size : -mean->size;
     bool mean_is_clear =

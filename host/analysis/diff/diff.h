@@ -1,4 +1,4 @@
-/* What changed between two runs. */
+/* Compares two runs for `gputap diff`, and gives each span, kernel and collective a verdict. */
 #ifndef ANALYSIS_DIFF_DIFF_H
 #define ANALYSIS_DIFF_DIFF_H
 
@@ -6,14 +6,14 @@
 #include "analysis/diff/runs.h"
 #include "base/status.h"
 
-/* Fractions, not percentages. */
+/* These are fractions, not percentages. */
 struct diff_options {
     double threshold;
     double host_threshold;
     double least_share;
 };
 
-/* In the order they are shown. */
+/* The verdicts are in the order in which they are shown. */
 enum verdict {
     VERDICT_SLOWER,
     VERDICT_FASTER,
@@ -29,12 +29,12 @@ struct change {
     const struct diff_row *row;
     enum verdict verdict;
     bool regression;
-    double share; /* the larger of the two runs' */
+    double share; /* of the run's time; the larger of the two runs' shares */
 
-    /* Of a row that both runs have. */
+    /* These are set only for a row that both runs have. */
     struct shift shifts[MEASURES];
-    enum measure measure; /* that decided */
-    double margin;        /* a logarithm, like the shifts; infinite if it is not known */
+    enum measure measure; /* the one that decided the verdict */
+    double margin;        /* the noise, as a logarithm like the shifts; infinite if unknown */
 };
 
 struct diff {
@@ -44,11 +44,11 @@ struct diff {
     size_t regressions;
 };
 
-/* The changes point into `runs`. Free their vector whatever it returns. */
+/* The changes point into `runs`. The caller frees `diff->changes`, even after a failure. */
 gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, struct diff *diff);
 
 /* The sums of all the row's spans in one run. */
-static inline const struct block *change_totals(const struct change *change, enum side side)
+static inline const struct span_block *change_totals(const struct change *change, enum side side)
 {
     return &change->row->series[side].whole;
 }

@@ -1,4 +1,4 @@
-/* Student's test on the blocks' means. */
+/* Estimates the noise in a row from the means of its blocks, and applies Student's t-test. */
 #include "analysis/diff/noise.h"
 
 #include <math.h>
@@ -6,40 +6,41 @@
 
 #include "base/compare.h"
 
-enum { LEAST_BLOCKS = 4, LEAST_ROWS = 8, MAX_ROWS = 256, MAX_FREEDOM = 200 };
+enum { MIN_BLOCKS = 4, MIN_ROWS = 8, MAX_ROWS = 256, MAX_FREEDOM = 200 };
 
 static const double MAX_CORRELATION = 0.8;
 
-/* Of a mean. */
+/* The variance of an estimated mean, with its degrees of freedom. */
 struct spread {
     double variance;
     double freedom;
 };
 
-static double level_of(const struct block *block, enum measure measure)
+/* Returns the logarithm of the block's geometric or arithmetic mean duration. */
+static double level_of(const struct span_block *block, enum measure measure)
 {
     return measure == MEASURE_TYPICAL ? block->logs / block->log_count
                                       : log(block->total_ns / block->count);
 }
 
-/* How far a block draws the whole run's level, to first order. These sum to 0. */
-static double pull_of(const struct diff_series *series, size_t index, enum measure measure)
+/* Returns how far one block moves the whole run's level, to first order. These sum to 0. */
+static double influence_of(const struct diff_series *series, size_t index, enum measure measure)
 {
-    const struct block *block = vector_at(&series->blocks, struct block, index);
-    const struct block *whole = &series->whole;
+    const struct span_block *block = vector_at(&series->blocks, struct span_block, index);
+    const struct span_block *whole = &series->whole;
     if (measure == MEASURE_TYPICAL)
         return (block->logs - block->log_count * level_of(whole, measure)) / whole->log_count;
     return block->total_ns / whole->total_ns - block->count / whole->count;
 }
 
-/* Blocks that follow their neighbours, as under drift, count for fewer. */
-static struct spread spread_of_pulls(const double *pulls, size_t count)
+/* Correlation between neighbouring blocks, such as drift causes, increases the variance. */
+static struct spread spread_of_influences(const double *influences, size_t count)
 {
     double squares = 0;
     double products = 0;
     for (size_t i = 0; i < count; i++) {
-        squares += pulls[i] * pulls[i];
-        products += i ? pulls[i] * pulls[i - 1] : 0;
+        squares += influences[i] * influences[i];
+        products += i ? influences[i] * influences[i - 1] : 0;
     }
 
     double blocks = (double)count;
@@ -48,48 +49,48 @@ static struct spread spread_of_pulls(const double *pulls, size_t count)
                            blocks - 1};
 }
 
-/* A short sampled run has a digest or two. Its n records are taken as the root of n blocks, each as
- * variable as a single one. */
-static struct spread spread_without_blocks(const struct block *whole, enum measure measure)
+/* A short sampled run has too few blocks. Its n records are then treated as sqrt(n) blocks, each as
+ * variable as a single record. */
+static struct spread spread_without_blocks(const struct span_block *whole, enum measure measure)
 {
     double level = level_of(whole, measure);
     double variance = measure == MEASURE_TYPICAL
                           ? whole->log_squares / whole->log_count - level * level
                           : whole->squares / whole->count / exp(2 * level) - 1;
     double blocks = floor(sqrt(whole->records));
-    if (blocks < LEAST_BLOCKS)
+    if (blocks < MIN_BLOCKS)
         return (struct spread){INFINITY, 1};
     return (struct spread){fmax(variance, 0) / blocks, blocks - 1};
 }
 
 static struct spread spread_of(const struct diff_series *series, enum measure measure)
 {
-    if (series->blocks.count < LEAST_BLOCKS)
+    if (series->blocks.count < MIN_BLOCKS)
         return spread_without_blocks(&series->whole, measure);
 
-    double pulls[SERIES_MAX_BLOCKS];
+    double influences[SERIES_MAX_BLOCKS];
     for (size_t i = 0; i < series->blocks.count; i++)
-        pulls[i] = pull_of(series, i, measure);
-    return spread_of_pulls(pulls, series->blocks.count);
+        influences[i] = influence_of(series, i, measure);
+    return spread_of_influences(influences, series->blocks.count);
 }
 
-/* Runs with equal counts make the same calls in the same order, so what their blocks have in
- * common, such as a warm-up or a layer's shape, is no noise. */
+/* Runs with equal counts make the same calls in the same order, so their blocks are compared in
+ * pairs. What both have, such as a warm-up or a layer's shape, then does not count as noise. */
 static struct spread paired_spread(const struct diff_series *before,
                                    const struct diff_series *after, enum measure measure)
 {
     size_t count = before->blocks.count;
     if (before->whole.count != after->whole.count || count != after->blocks.count ||
-        count < LEAST_BLOCKS)
+        count < MIN_BLOCKS)
         return (struct spread){INFINITY, 1};
 
-    double pulls[SERIES_MAX_BLOCKS];
+    double influences[SERIES_MAX_BLOCKS];
     for (size_t i = 0; i < count; i++)
-        pulls[i] = pull_of(after, i, measure) - pull_of(before, i, measure);
-    return spread_of_pulls(pulls, count);
+        influences[i] = influence_of(after, i, measure) - influence_of(before, i, measure);
+    return spread_of_influences(influences, count);
 }
 
-/* By Welch and Satterthwaite. */
+/* Adds two variances. The degrees of freedom follow the Welch-Satterthwaite equation. */
 static struct spread sum_of(struct spread a, struct spread b)
 {
     double variance = a.variance + b.variance;
@@ -120,8 +121,8 @@ static double median_of(double *values, size_t count)
     return values[count / 2];
 }
 
-/* Rousseeuw and Croux's Qn, from the first quartile of the distances between values. It stays small
- * when any number of them have moved alike. */
+/* Estimates a standard deviation by Rousseeuw and Croux's Qn, the first quartile of the distances
+ * between values. It stays small when any number of the values have moved by the same amount. */
 static double deviation_of(const double *values, size_t count, double *distances)
 {
     size_t pairs = 0;
@@ -135,7 +136,7 @@ static double deviation_of(const double *values, size_t count, double *distances
 double shifts_scatter(const struct shift *shifts, size_t count)
 {
     count = MIN(count, MAX_ROWS);
-    double *distances = count >= LEAST_ROWS ? malloc(count * count * sizeof *distances) : NULL;
+    double *distances = count >= MIN_ROWS ? malloc(count * count * sizeof *distances) : NULL;
     if (!distances)
         return 0;
 
@@ -149,7 +150,8 @@ double shifts_scatter(const struct shift *shifts, size_t count)
     double error = median_of(errors, count);
     double deviation = deviation_of(sizes, count, distances);
 
-    /* A row that has really changed would otherwise help to hide itself. */
+    /* Outliers are left out, or a row that has really changed would raise the noise that hides
+     * it. */
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (fabs(sizes[i] - middle) <= 3 * deviation)

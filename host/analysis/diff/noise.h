@@ -1,28 +1,28 @@
-/* How far a row's durations have moved between two runs, and how far chance might move them. */
+/* Measures how far a row's durations moved between two runs, and how far chance might move them. */
 #ifndef ANALYSIS_DIFF_NOISE_H
 #define ANALYSIS_DIFF_NOISE_H
 
 #include "analysis/diff/series.h"
 
-/* The geometric mean hardly feels an outlier, and unlike a median it does not jump between the
- * shapes of a kernel. The mean feels what happens only to the longest spans. */
+/* The typical duration is the geometric mean. Outliers hardly affect it and, unlike a median, it
+ * does not jump between a kernel's input sizes. The mean also shows changes in long spans alone. */
 enum measure { MEASURE_TYPICAL, MEASURE_MEAN, MEASURES };
 
-/* In natural logarithms of after over before. */
+/* A change in duration, as the natural logarithm of after / before. */
 struct shift {
     double size;
-    double error;   /* standard; infinite if there are too few spans to tell */
-    double freedom; /* degrees of */
+    double error;   /* the standard error; infinite if there are too few spans to tell */
+    double freedom; /* the degrees of freedom */
 };
 
 struct shift shift_between(const struct diff_series *before, const struct diff_series *after,
                            enum measure measure);
 
-/* How much rows differ in their shifts beyond what their errors explain: the part of the noise
- * between runs that no single row can show. */
+/* Returns how much the rows' shifts differ beyond what their errors explain. This is the part of
+ * the noise between runs that no single row can show. */
 double shifts_scatter(const struct shift *shifts, size_t count);
 
-/* What chance exceeds, in one direction, only with that probability. */
+/* Returns the shift that chance alone exceeds, in one direction, with the given probability. */
 double shift_margin(struct shift shift, double scatter, double probability);
 
 #endif

@@ -1,4 +1,4 @@
-/* Which row each span belongs to. */
+/* Assigns each span and collective of a run to a row of the comparison. */
 #include "analysis/diff/runs.h"
 
 #include <string.h>
@@ -8,7 +8,7 @@
 
 enum { MAX_UNSORTED = 1 << 20 };
 
-/* A span of an imported trace. Those come in no order, and the blocks need that of time. */
+/* A span of an imported trace. These arrive in any order, and blocks need them in time order. */
 struct unsorted {
     struct diff_series *series;
     int64_t time_ns;
@@ -21,8 +21,8 @@ static struct diff_runs *runs_of(struct sink *sink)
     return CONTAINER_OF(sink, struct diff_runs, sink);
 }
 
-/* PyTorch puts a step's number or an object's address in a name, and neither recurs. */
-static const char *lasting_name(struct diff_runs *runs, const char *name)
+/* Removes from a PyTorch name the step's number or object's address, which differ between runs. */
+static const char *stable_name(struct diff_runs *runs, const char *name)
 {
     static const char step[] = "ProfilerStep#";
     static const char address[] = " at 0x";
@@ -38,9 +38,9 @@ static const char *lasting_name(struct diff_runs *runs, const char *name)
     buffer_append(&text, name, strlen(name));
     buffer_terminate(&text);
 
-    const char *lasting = text.failed ? NULL : text_intern(&runs->names, buffer_text(&text));
+    const char *stable = text.failed ? NULL : text_intern(&runs->names, buffer_text(&text));
     buffer_free(&text);
-    return lasting;
+    return stable;
 }
 
 static struct diff_row *row_of(struct diff_runs *runs, struct diff_key key)
@@ -52,7 +52,8 @@ static struct diff_row *row_of(struct diff_runs *runs, struct diff_key key)
     return row;
 }
 
-/* A runtime's call to copy may first wait for the stream. The copy itself has a row of its own. */
+/* Whether a site's time is waiting. A host call that copies counts, since it may first wait for the
+ * stream, and the copy itself has a row of its own. */
 static bool waits(const struct site *site)
 {
     return site->site_class != GT_SITE_WORK ||
@@ -61,7 +62,7 @@ static bool waits(const struct site *site)
             !text_compare(site->type, operation_words[GT_OPERATION_MEMORY_TRANSFER]));
 }
 
-/* NULL for a site that is not compared. */
+/* Returns NULL for a site that is not compared. */
 static struct diff_row *row_of_site(struct diff_runs *runs, uint32_t number)
 {
     struct diff_row **known = vector_reach(&runs->by_site, struct diff_row *, number);
@@ -76,7 +77,7 @@ static struct diff_row *row_of_site(struct diff_runs *runs, uint32_t number)
         return NULL;
 
     const char *kernel = site->origin == ORIGIN_DEVICE ? site->group : NULL;
-    *known = row_of(runs, (struct diff_key){.name = lasting_name(runs, site->name),
+    *known = row_of(runs, (struct diff_key){.name = stable_name(runs, site->name),
                                             .group = text_intern(&runs->names, kernel),
                                             .kind = kinds[site->origin]});
     if (*known)
@@ -134,7 +135,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
     int64_t last_ns = INT64_MIN;
 
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
-        /* An imported collective's kernel comes again as an operation. */
+        /* An imported collective's kernel is skipped here, since take_operation also gets it. */
         bool recurs = imported &&
                       catalog_site(runs->catalog, event->site)->activity == ACTIVITY_COMMUNICATION;
         struct diff_row *row = recurs ? NULL : row_of_site(runs, event->site);
@@ -156,7 +157,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
         extend(runs, process, first_ns, last_ns);
 }
 
-/* A digest is of the file being read, which is the latest process. */
+/* A digest belongs to the file that is being read, which is the catalog's last process. */
 static void take_digest(struct sink *sink, const struct digest *digest)
 {
     struct diff_runs *runs = runs_of(sink);

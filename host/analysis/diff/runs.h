@@ -13,11 +13,11 @@ enum diff_kind { DIFF_DEVICE, DIFF_KERNEL, DIFF_COLLECTIVE, DIFF_HOST, DIFF_KIND
 struct diff_row {
     struct diff_key {
         const char *name;
-        const char *group;    /* of a span inside a kernel, the kernel */
-        uint64_t up_to_bytes; /* of a collective */
+        const char *group;    /* for a span inside a kernel, the kernel's name */
+        uint64_t up_to_bytes; /* a collective's size class */
         uint64_t kind;
     } key;
-    bool waits; /* for other work, so that it grows when its own side gets faster */
+    bool waits; /* it waits for other work, so it can grow when the program gets faster */
     struct diff_series series[SIDES];
 };
 
@@ -27,11 +27,11 @@ struct diff_runs {
     struct table rows;
     bool failed; /* memory ran out */
 
-    /* What a row's time is a share of. */
+    /* The total time of each kind, of which a row's time is a share. */
     double whole_ns[SIDES][DIFF_KINDS];
     uint64_t lost_records[SIDES];
 
-    /* Of the run being read. */
+    /* The rest belongs to the run that is being read. */
     enum side side;
     const struct catalog *catalog;
     struct vector by_site; /* struct diff_row * */

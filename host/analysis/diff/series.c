@@ -1,9 +1,9 @@
-/* Blocks that double in length as the run goes on. */
+/* Adds durations to a series. When its blocks run out, neighbours are merged in pairs. */
 #include "analysis/diff/series.h"
 
 #include <math.h>
 
-static void merge(struct block *into, const struct block *from)
+static void merge(struct span_block *into, const struct span_block *from)
 {
     into->count += from->count;
     into->total_ns += from->total_ns;
@@ -14,21 +14,21 @@ static void merge(struct block *into, const struct block *from)
     into->records += from->records;
 }
 
-static struct block block_of(double ns, double count)
+static struct span_block block_of(double ns, double count)
 {
     double logarithm = ns > 0 ? log(ns) : 0;
-    return (struct block){count,
-                          count * ns,
-                          count * ns * ns,
-                          ns > 0 ? count : 0,
-                          count * logarithm,
-                          count * logarithm * logarithm,
-                          1};
+    return (struct span_block){count,
+                               count * ns,
+                               count * ns * ns,
+                               ns > 0 ? count : 0,
+                               count * logarithm,
+                               count * logarithm * logarithm,
+                               1};
 }
 
 static void halve(struct diff_series *series)
 {
-    struct block *blocks = series->blocks.items;
+    struct span_block *blocks = series->blocks.items;
     double count = 0;
     series->blocks.count /= 2;
     for (size_t i = 0; i < series->blocks.count; i++) {
@@ -36,46 +36,46 @@ static void halve(struct diff_series *series)
         merge(&blocks[i], &blocks[2 * i + 1]);
         count += blocks[i].count;
     }
-    series->block_count = count / (double)series->blocks.count - 1;
+    series->spans_per_block = count / (double)series->blocks.count - 1;
 }
 
-static struct block *last_block(const struct diff_series *series)
+static struct span_block *last_block(const struct diff_series *series)
 {
-    return vector_get(&series->blocks, struct block, series->blocks.count - 1);
+    return vector_get(&series->blocks, struct span_block, series->blocks.count - 1);
 }
 
-static bool append(struct diff_series *series, const struct block *piece)
+static bool append(struct diff_series *series, const struct span_block *added)
 {
-    struct block *last = last_block(series);
-    if (!last || last->count > series->block_count) {
+    struct span_block *last = last_block(series);
+    if (!last || last->count > series->spans_per_block) {
         if (last && series->blocks.count == SERIES_MAX_BLOCKS)
             halve(series);
-        if (!(last = vector_push(&series->blocks, struct block)))
+        if (!(last = vector_push(&series->blocks, struct span_block)))
             return false;
-        *last = (struct block){0};
+        *last = (struct span_block){0};
     }
 
-    merge(last, piece);
+    merge(last, added);
     return true;
 }
 
 bool diff_series_add(struct diff_series *series, int64_t total_ns, uint64_t turns)
 {
-    struct block piece = block_of((double)total_ns / (double)turns, (double)turns);
-    piece.total_ns = (double)total_ns;
-    merge(&series->whole, &piece);
-    merge(&series->since_digest, &piece);
-    return series->sampled || append(series, &piece);
+    struct span_block added = block_of((double)total_ns / (double)turns, (double)turns);
+    added.total_ns = (double)total_ns;
+    merge(&series->whole, &added);
+    merge(&series->since_digest, &added);
+    return series->sampled || append(series, &added);
 }
 
-static struct block block_of_summary(const struct summary *summary)
+static struct span_block block_of_summary(const struct summary *summary)
 {
-    struct block block = {0};
+    struct span_block block = {0};
     uint64_t count;
     for (uint32_t bucket = 0; (count = histogram_next(&summary->histogram, &bucket)); bucket++) {
         int64_t middle_ns =
             CLAMP(histogram_middle(bucket), summary->moments.min, summary->moments.max);
-        struct block part = block_of((double)middle_ns, (double)count);
+        struct span_block part = block_of((double)middle_ns, (double)count);
         merge(&block, &part);
     }
 
@@ -91,23 +91,23 @@ bool diff_series_add_digest(struct diff_series *series, const struct summary *su
     if (!series->sampled) {
         series->sampled = true;
         series->blocks.count = 0;
-        series->block_count = 0;
+        series->spans_per_block = 0;
     }
 
-    struct block piece = block_of_summary(summary);
-    merge(&series->whole, &piece);
-    merge(&piece, &series->since_digest);
-    series->since_digest = (struct block){0};
-    return append(series, &piece);
+    struct span_block added = block_of_summary(summary);
+    merge(&series->whole, &added);
+    merge(&added, &series->since_digest);
+    series->since_digest = (struct span_block){0};
+    return append(series, &added);
 }
 
-/* A short last block would pass for noise, so it joins the one before. */
+/* A short last block would look like noise, so it is merged into the one before it. */
 bool diff_series_finish(struct diff_series *series)
 {
     if (series->sampled && series->since_digest.count > 0 && !append(series, &series->since_digest))
         return false;
 
-    struct block *last = last_block(series);
+    struct span_block *last = last_block(series);
     if (series->blocks.count > 1 && 2 * last->count < last[-1].count) {
         merge(last - 1, last);
         series->blocks.count--;

@@ -1,5 +1,5 @@
-/* One row's durations in one run, as a few blocks of consecutive spans. Neighbouring spans are
- * alike, so it is the blocks, not the spans, that tell how noisy the row is. */
+/* A series is one row's durations in one run, summed in a few blocks of consecutive spans.
+ * Neighbouring spans are alike, so noise is estimated from the blocks and not from single spans. */
 #ifndef ANALYSIS_DIFF_SERIES_H
 #define ANALYSIS_DIFF_SERIES_H
 
@@ -8,12 +8,12 @@
 
 enum { SERIES_MAX_BLOCKS = 32 };
 
-struct block {
+struct span_block {
     double count;
     double total_ns;
     double squares;
 
-    /* Of the durations that are not 0, as a coarse timer makes many. */
+    /* The sums of logarithms leave out durations of 0, of which a coarse timer gives many. */
     double log_count;
     double logs;
     double log_squares;
@@ -21,22 +21,22 @@ struct block {
     double records; /* fewer than the count if spans were accumulated */
 };
 
-/* If so, single durations are not known, and only the mean can be compared. */
-static inline bool block_is_accumulated(const struct block *block)
+/* Accumulated spans have no single durations, so only their mean can be compared. */
+static inline bool block_is_accumulated(const struct span_block *block)
 {
     return block->records < block->count;
 }
 
-/* All zeros is an empty one. */
+/* A zeroed series is empty. Its owner frees `blocks`. */
 struct diff_series {
-    struct block whole;
-    struct vector blocks; /* struct block */
-    double block_count;   /* a block is full once it has more than this */
+    struct span_block whole;
+    struct vector blocks;   /* struct span_block */
+    double spans_per_block; /* a block is full once it has more spans than this */
 
-    /* The spans that a sampler kept lean towards outliers, so with digests a block ends only where
-     * a digest makes it whole. */
+    /* A sampler keeps outliers by preference. So in a sampled run a block ends only at a digest,
+     * which supplies the spans that were left out. */
     bool sampled;
-    struct block since_digest;
+    struct span_block since_digest;
 };
 
 /* These return false if memory ran out. */

@@ -4,7 +4,7 @@
 #include "analysis/findings/findings.h"
 #include "base/saturate.h"
 
-/* Its failures and its slow runs, which belong to no one rank. */
+/* Returns the stage's time that earlier findings, such as errors and variance, account for. */
 static double explained_ns(const gt_snapshot *snapshot, struct lane_rows kernel, const char *stage)
 {
     double total_ns = 0;
@@ -15,7 +15,7 @@ static double explained_ns(const gt_snapshot *snapshot, struct lane_rows kernel,
     return total_ns;
 }
 
-/* The cost is what remains of the stage's time on an average lane, of those that run it. */
+/* The cost is the stage's time on an average lane that runs it, less what is already explained. */
 void computation_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)
 {
     const struct stage_row *stage =
@@ -49,7 +49,7 @@ void computation_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_ro
         100 * by_class[GT_SITE_IDLE] / traced_ns);
 }
 
-/* A kernel with lanes may be spinning, which its stages tell and its length does not. */
+/* A kernel with lanes may be spinning. Its duration cannot show that, so its stages are judged. */
 static bool has_lanes(const struct profile *profile, profile_name kernel)
 {
     vector_each (&profile->tables[PROFILE_LAUNCHES], const struct launch_row, launch)

@@ -1,19 +1,19 @@
-/* The warnings that spans are too short or too frequent to be believed. They rest on what the trace
- * measured, and estimate no overhead. */
+/* The warnings that spans are so short or frequent that tracing may have changed their times. They
+ * rest on what the trace measured, and do not estimate the overhead. */
 #include <inttypes.h>
 
 #include "analysis/findings/findings.h"
 
-/* Fewer are a burst, or too few to matter. */
-enum { LEAST_RECORDS = 1000 };
+/* Fewer records than this are a burst, or too few to matter, and raise no warning. */
+enum { MIN_RECORDS = 1000 };
 
-/* Of one kernel, over all ranks. */
+/* What is known of one kernel, over all ranks. */
 struct kernel_facts {
     const char *kernel;
     double traced_ns;
-    int64_t timer_step_ns; /* the coarsest */
+    int64_t timer_step_ns; /* the coarsest of its devices' timers */
 
-    /* Of the lane whose spans come closest together, if they are too close. */
+    /* If a lane's spans come too often: the worst lane's commonest site, and its mean interval. */
     const struct statistics_row *commonest;
     double gap_ns;
 };
@@ -24,7 +24,7 @@ static void add_lane(const gt_snapshot *snapshot, struct kernel_facts *facts, st
     facts->traced_ns +=
         totals.self_ns[GT_SITE_WORK] + totals.self_ns[GT_SITE_WAIT] + totals.self_ns[GT_SITE_IDLE];
     facts->timer_step_ns = MAX(facts->timer_step_ns, lane.first->timer_step_ns);
-    if (totals.records < LEAST_RECORDS)
+    if (totals.records < MIN_RECORDS)
         return;
 
     double gap_ns = MAX((double)totals.last_ns - (double)totals.first_ns, 0) / totals.records;
@@ -76,7 +76,7 @@ static void warn_of_frequency(gt_snapshot *snapshot, const struct kernel_facts *
 static bool is_shorter_than(const gt_snapshot *snapshot, const struct kernel_facts *facts,
                             const struct gt_statistics *row, double limit_ns)
 {
-    return row->site_class == GT_SITE_WORK && row->count >= LEAST_RECORDS &&
+    return row->site_class == GT_SITE_WORK && row->count >= MIN_RECORDS &&
            (double)row->p50_ns < limit_ns && row->mean_ns < limit_ns &&
            (double)row->count * limit_ns >= snapshot->thresholds.short_share * facts->traced_ns;
 }

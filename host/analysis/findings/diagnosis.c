@@ -1,4 +1,4 @@
-/* Sorting a snapshot's standings into culprits, the chain of waits and groups. */
+/* Makes a diagnosis from the ranks' statuses: the culprits, the chain of waits, and the groups. */
 #include "analysis/findings/diagnosis.h"
 
 #include <inttypes.h>
@@ -10,7 +10,7 @@
 #define ADD(diagnosis, rows, type, item) \
     ((diagnosis)->failed |= !vector_append_sized(rows, (const void *)&(item), sizeof(type)))
 
-/* Ranges must come in order. */
+/* Ranges must be added in ascending order. */
 static void add_range(struct diagnosis *diagnosis, struct rank_set *set, struct rank_range range)
 {
     struct rank_range *last = vector_get(&set->ranges, struct rank_range, set->ranges.count - 1);
@@ -46,42 +46,43 @@ const char *rank_set_text(const struct rank_set *set, size_t most, struct buffer
     return buffer_text(text);
 }
 
-/* A lane that is stuck while its rank waits for another rank is waiting for that one too. */
-static struct culprit judge(const struct diagnosis *diagnosis, const struct standing *standing)
+/* Decides whether a rank is a culprit. A stuck lane is not the cause if its rank waits for another
+ * rank, since the lane is then waiting for that rank too. */
+static struct culprit judge(const struct diagnosis *diagnosis, const struct rank_status *status)
 {
-    struct culprit culprit = {standing, standing->cause, NULL};
+    struct culprit culprit = {status, status->cause, NULL};
     bool may_be_lane =
-        standing->cause == BLAME_ABSENT || (standing->cause == BLAME_NONE && standing->depth <= 0);
+        status->cause == BLAME_ABSENT || (status->cause == BLAME_NONE && status->depth <= 0);
     vector_each (&diagnosis->findings, const struct gt_finding, finding)
-        if (may_be_lane && !culprit.lane && finding->lane >= 0 && finding->rank == standing->rank)
-            culprit = (struct culprit){standing, BLAME_STUCK_LANE, finding};
+        if (may_be_lane && !culprit.lane && finding->lane >= 0 && finding->rank == status->rank)
+            culprit = (struct culprit){status, BLAME_STUCK_LANE, finding};
     return culprit;
 }
 
-/* Ranks in one operation share their list of the awaited, so it is taken once. */
+/* Ranks in the same collective share one list of awaited ranks, so each list is added once. */
 static void add_wait(struct diagnosis *diagnosis, struct rank_group *group,
-                     const struct standing *standing)
+                     const struct rank_status *status)
 {
-    group->longest_ns = MAX(group->longest_ns, standing->wait_ns);
-    diagnosis->failed |= table_intern(&group->communicators, &standing->wait.communicator,
+    group->longest_ns = MAX(group->longest_ns, status->wait_ns);
+    diagnosis->failed |= table_intern(&group->communicators, &status->wait.communicator,
                                       sizeof(uint64_t), sizeof(uint64_t)) == NONE;
 
     uint32_t known = table_count(&group->awaited_lists);
-    if (!standing->awaited_count || table_intern(&group->awaited_lists, &standing->first_awaited,
-                                                 sizeof(size_t), sizeof(size_t)) < known)
+    if (!status->awaited_count || table_intern(&group->awaited_lists, &status->first_awaited,
+                                               sizeof(size_t), sizeof(size_t)) < known)
         return;
 
-    const struct vector *awaited = &diagnosis->snapshot->standings.awaited;
-    for (size_t i = 0; i < standing->awaited_count; i++)
+    const struct vector *awaited = &diagnosis->snapshot->statuses.awaited;
+    for (size_t i = 0; i < status->awaited_count; i++)
         ADD(diagnosis, &group->awaited_ranks, int64_t,
-            *vector_at(awaited, int64_t, standing->first_awaited + i));
+            *vector_at(awaited, int64_t, status->first_awaited + i));
 }
 
 static void add_to_group(struct diagnosis *diagnosis, struct culprit culprit)
 {
-    const struct standing *standing = culprit.standing;
-    struct rank_group_key key = {standing->wait.function, standing->wait.number,
-                                 culprit.cause ? 0 : standing->depth, standing->life,
+    const struct rank_status *status = culprit.status;
+    struct rank_group_key key = {status->wait.function, status->wait.number,
+                                 culprit.cause ? 0 : status->depth, status->liveness,
                                  culprit.cause};
     struct table *rows = &diagnosis->group_rows;
     struct rank_group *group = table_row(rows, table_intern(rows, &key, sizeof key, sizeof *group));
@@ -91,12 +92,12 @@ static void add_to_group(struct diagnosis *diagnosis, struct culprit culprit)
 
     if (!group->ranks.count)
         ADD(diagnosis, &diagnosis->groups, struct rank_group *, group);
-    add_rank(diagnosis, &group->ranks, standing->rank);
-    if (standing->wait.function)
-        add_wait(diagnosis, group, standing);
+    add_rank(diagnosis, &group->ranks, status->rank);
+    if (status->wait.function)
+        add_wait(diagnosis, group, status);
 }
 
-/* Unsigned, so that those with no way to a cause come last. */
+/* Depths are compared as unsigned, so that -1, for waits that lead to no cause, comes last. */
 static int by_depth(const void *left, const void *right)
 {
     const struct rank_group *a = *(struct rank_group *const *)left;
@@ -119,36 +120,36 @@ static void finish_groups(struct diagnosis *diagnosis)
 
 static int compare_to_status(const void *rank, const void *status)
 {
-    return COMPARE(*(const int64_t *)rank, ((const struct standing *)status)->rank);
+    return COMPARE(*(const int64_t *)rank, ((const struct rank_status *)status)->rank);
 }
 
-static void follow_chain(struct diagnosis *diagnosis, const struct standings *standings)
+/* Lists the chain of waits from the rank that is furthest from a cause to that cause. */
+static void follow_chain(struct diagnosis *diagnosis, const struct rank_statuses *statuses)
 {
-    const struct standing *link = NULL;
-    vector_each (&standings->ranks, const struct standing, standing)
-        link = standing->depth > (link ? link->depth : 0) ? standing : link;
+    const struct rank_status *link = NULL;
+    vector_each (&statuses->ranks, const struct rank_status, status)
+        link = status->depth > (link ? link->depth : 0) ? status : link;
 
     while (link) {
-        ADD(diagnosis, &diagnosis->chain, const struct standing *, link);
-        const struct standing *next =
-            bsearch(&link->next, standings->ranks.items, standings->ranks.count, sizeof *link,
+        ADD(diagnosis, &diagnosis->chain, const struct rank_status *, link);
+        const struct rank_status *next =
+            bsearch(&link->next, statuses->ranks.items, statuses->ranks.count, sizeof *link,
                     compare_to_status);
         link = next && next->depth >= 0 && next->depth < link->depth ? next : NULL;
     }
 }
 
-static void find_missing(struct diagnosis *diagnosis, const struct standings *standings)
+static void find_missing(struct diagnosis *diagnosis, const struct rank_statuses *statuses)
 {
     int64_t next = 0;
-    vector_each (&standings->ranks, const struct standing, standing) {
-        if (standing->life != LIFE_NO_TRACE && standing->rank >= next &&
-            standing->rank < standings->job_size) {
-            add_range(diagnosis, &diagnosis->missing,
-                      (struct rank_range){next, standing->rank - 1});
-            next = standing->rank + 1;
+    vector_each (&statuses->ranks, const struct rank_status, status) {
+        if (status->liveness != LIVENESS_NO_TRACE && status->rank >= next &&
+            status->rank < statuses->job_size) {
+            add_range(diagnosis, &diagnosis->missing, (struct rank_range){next, status->rank - 1});
+            next = status->rank + 1;
         }
     }
-    add_range(diagnosis, &diagnosis->missing, (struct rank_range){next, standings->job_size - 1});
+    add_range(diagnosis, &diagnosis->missing, (struct rank_range){next, statuses->job_size - 1});
 }
 
 gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapshot)
@@ -158,22 +159,22 @@ gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapsho
         if (finding_has(finding, STOPS_JOB))
             ADD(diagnosis, &diagnosis->findings, struct gt_finding, *finding);
 
-    const struct standings *standings = &snapshot->standings;
-    vector_each (&standings->ranks, const struct standing, standing) {
-        struct culprit culprit = judge(diagnosis, standing);
+    const struct rank_statuses *statuses = &snapshot->statuses;
+    vector_each (&statuses->ranks, const struct rank_status, status) {
+        struct culprit culprit = judge(diagnosis, status);
         if (culprit.cause != BLAME_NONE)
             ADD(diagnosis, &diagnosis->culprits, struct culprit, culprit);
-        if (standing->life == LIFE_DIED_FIRST)
-            add_rank(diagnosis, &diagnosis->died_first, standing->rank);
-        if (standing->life != LIFE_NO_TRACE || culprit.cause != BLAME_NONE)
+        if (status->liveness == LIVENESS_DIED_FIRST)
+            add_rank(diagnosis, &diagnosis->died_first, status->rank);
+        if (status->liveness != LIVENESS_NO_TRACE || culprit.cause != BLAME_NONE)
             add_to_group(diagnosis, culprit);
-        diagnosis->lives[standing->life]++;
+        diagnosis->rank_counts[status->liveness]++;
     }
 
     finish_groups(diagnosis);
-    follow_chain(diagnosis, standings);
-    find_missing(diagnosis, standings);
-    diagnosis->lives[LIFE_NO_TRACE] = diagnosis->missing.count;
+    follow_chain(diagnosis, statuses);
+    find_missing(diagnosis, statuses);
+    diagnosis->rank_counts[LIVENESS_NO_TRACE] = diagnosis->missing.count;
     return diagnosis->failed ? FAIL_NO_MEMORY() : GT_OK;
 }
 

@@ -1,4 +1,4 @@
-/* What `gputap doctor` makes of a job: its causes, and its ranks grouped by state. */
+/* A diagnosis is what `gputap doctor` shows: the ranks at fault, and all ranks grouped by state. */
 #ifndef ANALYSIS_FINDINGS_DIAGNOSIS_H
 #define ANALYSIS_FINDINGS_DIAGNOSIS_H
 
@@ -18,10 +18,10 @@ struct rank_range {
 /* Ranks that are alike in all that the key says, though they may be on different communicators. */
 struct rank_group {
     struct rank_group_key {
-        const char *function; /* that they wait in, or NULL */
+        const char *function; /* the function that they wait in, or NULL */
         uint64_t number;
         int64_t depth;
-        enum life life;
+        enum liveness liveness;
         enum blame cause;
     } key;
     struct rank_set ranks;
@@ -29,31 +29,31 @@ struct rank_group {
     struct table communicators; /* uint64_t */
     int64_t longest_ns;
 
-    struct table awaited_lists; /* size_t: where those that are in `awaited_ranks` start */
+    struct table awaited_lists; /* size_t: the `first_awaited` of each list that was added */
     struct vector awaited_ranks;
 };
 
 struct culprit {
-    const struct standing *standing;
+    const struct rank_status *status;
     enum blame cause;
-    const struct gt_finding *lane; /* that is stuck, or NULL */
+    const struct gt_finding *lane; /* the finding on its stuck lane, or NULL */
 };
 
-/* It points into its snapshot. */
+/* A diagnosis points into its snapshot, which must outlive it. */
 struct diagnosis {
     const gt_snapshot *snapshot;
     struct vector findings; /* struct gt_finding: the hangs and mismatches */
     struct vector culprits; /* struct culprit */
-    struct vector chain;    /* const struct standing *: the longest, ending at its cause */
+    struct vector chain;    /* const struct rank_status *: the longest chain of waits */
     struct table group_rows;
     struct vector groups; /* struct rank_group *, the nearest to a cause first */
     struct rank_set missing;
     struct rank_set died_first;
-    uint64_t lives[LIVES];
+    uint64_t rank_counts[LIVENESS_STATES]; /* how many ranks are in each state */
     bool failed;
 };
 
-/* Free it either way. */
+/* Call diagnosis_free afterwards, even if this fails. */
 gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapshot);
 void diagnosis_free(struct diagnosis *diagnosis);
 

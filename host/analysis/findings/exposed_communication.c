@@ -8,14 +8,14 @@
     "Overlap it with compute: start collectives earlier and wait later (smaller buckets, " \
     "prefetching, async_op), or send less (lower precision, gradient accumulation)."
 
-/* Waiting for other ranks is the cost of whatever made them late. */
+/* Time spent waiting for other ranks is left out, since it is the cost of what made them late. */
 void exposed_communication_on_rank(gt_snapshot *snapshot, const char *id,
                                    const struct rank_row *rank)
 {
     const struct profile_figures *figures = &rank->profile.figures;
     const struct gt_gpu_time *gpu = &figures->gpu;
-    double waited_ns =
-        fmax(findings_waits_ns(snapshot, rank->process.rank, NULL), (double)rank->for_peers_ns);
+    double waited_ns = fmax(findings_waits_ns(snapshot, rank->process.rank, NULL),
+                            (double)rank->waited_for_ranks_ns);
     struct gt_finding finding =
         findings_on_gpu(id, rank, saturate((double)gpu->exposed_communication_ns - waited_ns));
     if (finding.share <= snapshot->thresholds.exposed_communication)

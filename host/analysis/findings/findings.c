@@ -1,4 +1,4 @@
-/* The table of finding rules, and what the rules share. */
+/* Runs the rules of rules.h over a snapshot, and has the helpers with which they make findings. */
 #include "analysis/findings/findings.h"
 
 #include "event/words.h"
@@ -85,7 +85,7 @@ struct gt_finding findings_on_host(const char *id, const struct rank_row *rank, 
     return on_rank(id, rank, cost_ns, rank->profile.figures.timeline_ns);
 }
 
-/* A straggler does not wait for itself. */
+/* Only the costliest straggler counts, and not for its own rank, which does not wait for itself. */
 double findings_waits_ns(const gt_snapshot *snapshot, int64_t rank, const char *kernel)
 {
     double late_ns = 0;

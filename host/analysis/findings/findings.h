@@ -1,5 +1,4 @@
-/* Runs the rules that turn a snapshot's figures into findings, and has the helpers that rules use.
- */
+/* Runs the rules that turn a snapshot's figures into findings, and declares their helpers. */
 #ifndef ANALYSIS_FINDINGS_FINDINGS_H
 #define ANALYSIS_FINDINGS_FINDINGS_H
 

@@ -6,14 +6,14 @@
 #include "event/words.h"
 
 enum {
-    LEAST_SPANS = 20,   /* fewer have no spread to speak of */
+    MIN_SPANS = 20,     /* fewer are too few to measure a spread */
     SPANS_FOR_P99 = 200 /* with fewer, p99 is one or two outliers, so p90 is used */
 };
 
 /* The time above the median, on an average lane or rank, must be over this share of the run. */
-static const double LEAST_SHARE = 0.05;
+static const double MIN_SHARE = 0.05;
 
-/* A percentile stands for the maximum, so that a few outliers raise nothing. */
+/* A high percentile is used in place of the maximum, so that a few outliers raise no finding. */
 static uint64_t high_ns(const struct gt_statistics *row)
 {
     return row->count >= SPANS_FOR_P99 ? row->p99_ns : row->p90_ns;
@@ -22,7 +22,7 @@ static uint64_t high_ns(const struct gt_statistics *row)
 /* An accumulated row's spread is that of its records' means, which says nothing of single turns. */
 static bool varies(const gt_snapshot *snapshot, const struct gt_statistics *row)
 {
-    return row->count >= LEAST_SPANS && !row->below_timer_step && !row->accumulated &&
+    return row->count >= MIN_SPANS && !row->below_timer_step && !row->accumulated &&
            (double)(high_ns(row) - row->min_ns) > snapshot->thresholds.high_variance * row->mean_ns;
 }
 
@@ -31,7 +31,7 @@ static bool is_same_site(const struct gt_statistics *a, const struct gt_statisti
     return a->name == b->name && a->kernel == b->kernel && a->category == b->category;
 }
 
-/* Spans of different values, or of different sizes, are not the same work. */
+/* Spans with different values or sizes do different work, which explains their variance. */
 static bool is_explained(const gt_snapshot *snapshot, const struct gt_statistics *row)
 {
     uint64_t steady = 0;
@@ -41,9 +41,9 @@ static bool is_explained(const gt_snapshot *snapshot, const struct gt_statistics
     return row->bytes || steady > row->count / 2;
 }
 
-/* Among how many lanes, ranks or threads its time is shared; 0 if its variance is not worth
- * raising. */
-static double runners(const gt_snapshot *snapshot, const struct statistics_row *site)
+/* Returns how many lanes, ranks or threads run the site side by side, or 0 if its variance is not
+ * worth a finding. */
+static double parallel_count(const gt_snapshot *snapshot, const struct statistics_row *site)
 {
     const struct gt_statistics *row = &site->row;
     double count = 0;
@@ -53,7 +53,7 @@ static double runners(const gt_snapshot *snapshot, const struct statistics_row *
         return row->site_class == GT_SITE_WORK && row->self_ns >= row->total_ns / 2 ? count : 0;
     }
 
-    /* Beside a busy GPU, the host's own time costs nothing. */
+    /* Host spans are skipped in a job with kernels, since the GPU's work may hide their time. */
     bool is_users = site->origin == ORIGIN_HOST &&
                     !text_compare(row->type, operation_words[GT_OPERATION_USER]) &&
                     text_compare(row->category, "cpu_op") != 0 &&
@@ -62,7 +62,7 @@ static double runners(const gt_snapshot *snapshot, const struct statistics_row *
         const struct profile *profile = &rank->profile;
         if (is_users && profile->figures.gpu.kernels)
             return 0;
-        vector_each (&profile->tables[PROFILE_KERNELS], const struct named_time, kernel)
+        vector_each (&profile->tables[PROFILE_IRREGULAR_KERNELS], const struct named_time, kernel)
             count += site->origin == ORIGIN_GPU &&
                      !strcmp(profile_text(profile, kernel->name), row->name);
     }
@@ -76,11 +76,11 @@ void high_variance_at_site(gt_snapshot *snapshot, const char *id, const struct s
 {
     const struct gt_statistics *row = &site->row;
     double excess_ns = (double)row->total_ns - (double)row->count * (double)row->p50_ns;
-    double least_ns = LEAST_SHARE * (double)snapshot->summary.wall_ns;
+    double least_ns = MIN_SHARE * (double)snapshot->summary.wall_ns;
     if (!varies(snapshot, row) || excess_ns <= least_ns || is_explained(snapshot, row))
         return;
 
-    double sharing = runners(snapshot, site);
+    double sharing = parallel_count(snapshot, site);
     if (sharing == 0 || excess_ns / sharing <= least_ns)
         return;
 

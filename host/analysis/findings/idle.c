@@ -5,7 +5,7 @@
 #include "analysis/findings/findings.h"
 
 enum {
-    LEAST_GAPS = 5,      /* fewer short gaps are chance, and do not make a GPU launch-bound */
+    MIN_GAPS = 5,        /* fewer short gaps are chance, and do not make a GPU launch-bound */
     SUSPECT_DIVISOR = 10 /* a host span is named if it fills a tenth of the long gaps */
 };
 
@@ -17,7 +17,7 @@ static bool waits_too_much(const gt_snapshot *snapshot, const struct profile_fig
 
 static bool is_launch_bound(const gt_snapshot *snapshot, const struct profile_figures *figures)
 {
-    return figures->short_gaps >= LEAST_GAPS &&
+    return figures->short_gaps >= MIN_GAPS &&
            (double)figures->idle_short_ns >
                snapshot->thresholds.launch_bound * (double)figures->gpu.span_ns;
 }
@@ -86,7 +86,7 @@ static const char *advice_for(const struct profile_figures *figures)
     return "Give the GPU more at a time: larger batches, or independent work on other streams.";
 }
 
-/* A GPU that is mostly idle is charged for whatever the other two did not raise. */
+/* If the GPU is mostly idle, the cost includes the idle time that the other two did not report. */
 void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
     const struct profile_figures *figures = &rank->profile.figures;

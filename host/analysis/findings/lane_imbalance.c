@@ -6,8 +6,8 @@
 
 /* The busiest lane must work this many times as long as the mean of its peers, and evening the work
  * out must save this share of its lifetime. */
-static const double LEAST_RATIO = 1.25;
-static const double LEAST_SHARE = 0.05;
+static const double MIN_RATIO = 1.25;
+static const double MIN_SHARE = 0.05;
 
 /* With more than this share of the records lost, a lane may only seem to have little work. */
 static const double MAX_LOST = 0.01;
@@ -25,7 +25,7 @@ static struct lane_totals totals_so_far(struct lane_rows lane)
     return totals;
 }
 
-/* Work is taken for each claim, since a lane that more writers used in turn is not a busier one. */
+/* Returns the work for each claim, since a lane is not busier for being used by more writers. */
 static double work_ns(struct lane_rows lane)
 {
     return totals_so_far(lane).self_ns[GT_SITE_WORK] / (double)MAX(lane.first->row.claims, 1);
@@ -98,8 +98,8 @@ static void check_role(gt_snapshot *snapshot, const char *id, struct lane_rows r
     double peer_mean_ns = peer_sum_ns / (double)peers;
     double even_ns = (peer_sum_ns + most_ns) / (double)(peers + 1);
     double cost_ns = (most_ns - even_ns) * (double)MAX(busiest.first->row.claims, 1);
-    if (most_ns > LEAST_RATIO * peer_mean_ns &&
-        cost_ns > LEAST_SHARE * (double)(its.last_ns - its.first_ns))
+    if (most_ns > MIN_RATIO * peer_mean_ns &&
+        cost_ns > MIN_SHARE * (double)(its.last_ns - its.first_ns))
         report(snapshot, id, busiest, peers, peer_mean_ns, cost_ns);
 }
 

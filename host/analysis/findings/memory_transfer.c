@@ -5,7 +5,7 @@
 #include "event/words.h"
 
 /* A stall must last this share of the time from the kernel's first span to its last. */
-static const double LEAST_SHARE = 0.05;
+static const double MIN_SHARE = 0.05;
 
 /* Below this mean size, a copy's fixed cost outweighs its bytes, and the advice differs. */
 static const double SMALL_COPY_BYTES = 256 << 10;
@@ -17,7 +17,7 @@ void memory_transfer_in_kernel(gt_snapshot *snapshot, const char *id, struct lan
 
     vector_each (&snapshot->stalls, const struct stall_row, stall) {
         if (stall->process != kernel.first->process || stall->kernel != kernel.first->row.kernel ||
-            (double)stall->stall_ns < LEAST_SHARE * wall_ns)
+            (double)stall->stall_ns < MIN_SHARE * wall_ns)
             continue;
 
         struct gt_finding finding =
@@ -56,7 +56,8 @@ static const char *advice_for(const struct gt_statistics *row)
            "move fewer bytes.";
 }
 
-/* Copies behind a kernel cost nothing. Where only lanes were traced, what hid them is not known. */
+/* Only copies with no kernel beside them cost time. Without the GPU's timeline, the host's copy
+ * spans count instead, unless kernels are known to have run, which may have hidden them. */
 void memory_transfer_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
     const struct profile *profile = &rank->profile;

@@ -1,4 +1,4 @@
-/* The `module_load` and `module_compile` findings: the run goes on getting code ready. */
+/* The `module_load` and `module_compile` findings: much of the run is loading or compiling code. */
 #include "analysis/findings/findings.h"
 #include "event/words.h"
 

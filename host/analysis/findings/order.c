@@ -1,9 +1,10 @@
-/* Making one list of the rules' findings: ranks folded together, the costliest first. */
+/* Orders the findings: merges those that several ranks have, and picks the primary bottleneck. */
 #include "analysis/findings/findings.h"
 
-/* Past this share, something other than compute is the bottleneck. */
+/* A fault that costs at least this share of the run outranks `computation` as the bottleneck. */
 static const double OUTWEIGHS_COMPUTE = 0.1;
 
+/* The findings of one rule that are about the same kernel and site, on any rank. */
 struct group {
     struct group_key {
         const char *kernel;
@@ -66,18 +67,18 @@ static bool is_of_lanes(const gt_snapshot *snapshot, const struct gt_finding *fi
     return finding->kernel || (row && row->has_self_time);
 }
 
-static bool is_standstill(const struct gt_finding *finding)
+static bool stops_the_job(const struct gt_finding *finding)
 {
     return !strcmp(finding->severity, "critical") && finding_has(finding, STOPS_JOB);
 }
 
-static bool matters(const struct gt_finding *finding)
+static bool is_major(const struct gt_finding *finding)
 {
     return !finding_has(finding, IS_REMAINDER) && finding->share >= OUTWEIGHS_COMPUTE;
 }
 
-/* Compute is what remains, so a GPU's is dropped where it would come before a fault that matters.
- * A kernel's slowest stage is always named. */
+/* `computation` is not a fault, so a GPU's is dropped where it would be listed before a major
+ * fault. A kernel's slowest stage is always kept. */
 void findings_order(gt_snapshot *snapshot)
 {
     struct vector *findings = &snapshot->findings;
@@ -85,30 +86,30 @@ void findings_order(gt_snapshot *snapshot)
     if (snapshot->failed)
         return;
 
-    bool any_matters = false;
+    bool any_major = false;
     vector_each (findings, struct gt_finding, finding) {
         if (finding->share == 0 && wall_ns > 0)
             finding->share = MIN((double)finding->cost_ns / wall_ns, 1);
-        any_matters |= matters(finding);
+        any_major |= is_major(finding);
     }
     vector_sort(findings, struct gt_finding, by_cost);
 
     size_t kept = 0;
     const struct gt_finding *primary = NULL;
     vector_each (findings, const struct gt_finding, finding) {
-        if (any_matters && !primary && finding_has(finding, IS_REMAINDER) &&
+        if (any_major && !primary && finding_has(finding, IS_REMAINDER) &&
             !is_of_lanes(snapshot, finding))
             continue;
 
         struct gt_finding *place = vector_at(findings, struct gt_finding, kept++);
         *place = *finding;
-        primary = !primary && (!any_matters || matters(place)) ? place : primary;
+        primary = !primary && (!any_major || is_major(place)) ? place : primary;
     }
     findings->count = kept;
 
-    /* A job that has stopped has no other problem, however briefly it has stood. */
+    /* A hang or mismatch is the primary bottleneck, however short the wait has been so far. */
     vector_each (findings, const struct gt_finding, finding)
         primary =
-            is_standstill(finding) && !(primary && is_standstill(primary)) ? finding : primary;
+            stops_the_job(finding) && !(primary && stops_the_job(primary)) ? finding : primary;
     snapshot->summary.bottleneck = primary;
 }

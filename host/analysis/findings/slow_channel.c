@@ -5,9 +5,9 @@
 #include "base/saturate.h"
 
 /* A channel is slow if it steadily takes longer than the others by this share of their time. */
-static const double LEAST_SHARE = 0.05;
+static const double MIN_SHARE = 0.05;
 
-/* A channel, on one rank or on all of a communicator's. */
+/* The sums for one channel, either on one rank or over all of a communicator's ranks. */
 struct channel {
     struct channel_key {
         uint64_t owner; /* the member, or the communicator */
@@ -27,7 +27,7 @@ static struct channel *channel_of(gt_snapshot *snapshot, struct table *table, ui
     return snapshot_intern(snapshot, table, key, struct channel);
 }
 
-/* In a ring, a slow link holds its channel up on every rank. One is blamed only if few show it. */
+/* In a ring, a slow link slows its channel on every rank, so one is blamed only if few show it. */
 static void report(gt_snapshot *snapshot, const char *id, const struct channel *channel)
 {
     const struct paired_difference *difference = &channel->difference;
@@ -54,7 +54,7 @@ static void add_rank(struct channel *channel, const struct rank *rank,
 {
     channel->ranks++;
     if (!paired_difference_is_steady(difference) ||
-        difference->total_ns < LEAST_SHARE * difference->others_ns || difference->others_ns <= 0)
+        difference->total_ns < MIN_SHARE * difference->others_ns || difference->others_ns <= 0)
         return;
 
     channel->slow_ranks++;

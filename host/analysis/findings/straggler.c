@@ -1,7 +1,7 @@
 /* The `straggler` finding: a rank that keeps arriving late at collectives.
  *
- * Where ranks meet they finish together, so the one that came last spent the least time. Only
- * durations are compared, and the ranks' clocks need not agree. */
+ * All ranks end a collective such as an all-reduce together, so the one that arrived last spent the
+ * least time in it. Only durations are compared, so the ranks' clocks need not agree. */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@
 #include "base/saturate.h"
 
 /* A rank's lateness must add up to this share of the time from the first collective to the last. */
-static const double LEAST_SHARE = 0.03;
+static const double MIN_SHARE = 0.03;
 
 /* A late rank is not blamed if waiting for another explains this share of its lateness. */
 static const double EXCUSING_SHARE = 0.5;
@@ -19,7 +19,7 @@ static const double EXCUSING_SHARE = 0.5;
 /* A late rank's time in sends and receives is compared with that of so many punctual ranks. */
 enum { ON_TIME_SAMPLES = 8 };
 
-/* Of one rank in one communicator. */
+/* How much later than the median of the others one rank arrived, in one communicator. */
 struct lateness {
     struct paired_difference difference;
     struct extent extent; /* of the collectives that were compared */
@@ -29,7 +29,7 @@ struct lateness {
 
 struct comparison {
     const struct ranks *ranks;
-    struct lateness *lateness; /* by place in ranks->all */
+    struct lateness *lateness; /* in the order of ranks->all */
     double *sorted_ns;         /* scratch space for all ranks' durations in one collective */
 };
 
@@ -66,18 +66,19 @@ static void compare_one(struct comparison *comparison, const struct communicator
     }
 }
 
-/* The first of each function is left out: it waits for the ranks to start up. */
+/* The first call of each function is left out, since it waits for the ranks to start up. */
 static void compare_function(struct comparison *comparison, const struct communicator *communicator,
-                             const struct strand *strand)
+                             const struct collective_sequence *calls)
 {
     communicator_each (communicator, rank) {
-        const struct strand *own = rank_match(comparison->ranks, rank, communicator->ranks, strand);
+        const struct collective_sequence *own =
+            rank_match(comparison->ranks, rank, communicator->ranks, calls);
         if (!own)
             return;
         lateness_of(comparison, rank)->history = &own->history;
     }
 
-    history_each (&strand->history, sequence)
+    history_each (&calls->history, sequence)
         if (sequence > 1)
             compare_one(comparison, communicator, sequence);
 }
@@ -89,19 +90,19 @@ static double wall_ns(const struct lateness *lateness)
 
 static void compare_ranks(struct comparison *comparison, const struct communicator *communicator)
 {
-    rank_each_sequence (communicator->ranks, strand)
-        if (strand->function->meets)
-            compare_function(comparison, communicator, strand);
+    rank_each_sequence (communicator->ranks, calls)
+        if (calls->function->meets)
+            compare_function(comparison, communicator, calls);
 
     communicator_each (communicator, rank) {
         struct lateness *lateness = lateness_of(comparison, rank);
         lateness->is_late = paired_difference_is_steady(&lateness->difference) &&
-                            lateness->difference.total_ns >= LEAST_SHARE * wall_ns(lateness);
+                            lateness->difference.total_ns >= MIN_SHARE * wall_ns(lateness);
     }
 }
 
-/* What a GPU costs in all its communicators, and the one in which it costs most. */
-static double whole_cost_ns(const struct comparison *comparison, const struct rank *rank,
+/* Returns a GPU's lateness over all its communicators. `worst` gets its member in the worst. */
+static double total_cost_ns(const struct comparison *comparison, const struct rank *rank,
                             const struct rank **worst)
 {
     double cost_ns = 0;
@@ -117,8 +118,9 @@ static double whole_cost_ns(const struct comparison *comparison, const struct ra
     return cost_ns;
 }
 
-/* A rank that waits for a straggler in one communicator comes late to the next. */
-static bool is_held_up(const struct comparison *comparison, const struct rank *rank, double cost_ns)
+/* Whether a rank is late only because it waits for a worse straggler in another communicator. */
+static bool is_delayed_by_straggler(const struct comparison *comparison, const struct rank *rank,
+                                    double cost_ns)
 {
     vector_each (&comparison->ranks->communicators, const struct communicator, communicator) {
         bool waits_here = false;
@@ -130,7 +132,7 @@ static bool is_held_up(const struct comparison *comparison, const struct rank *r
             const struct rank *worst = other;
             if (waits_here && lateness->is_late &&
                 lateness->difference.total_ns >= EXCUSING_SHARE * cost_ns &&
-                whole_cost_ns(comparison, other, &worst) > cost_ns)
+                total_cost_ns(comparison, other, &worst) > cost_ns)
                 return true;
         }
     }
@@ -143,15 +145,15 @@ static double time_in_pairs_ns(const struct ranks *ranks, const struct rank *ran
     vector_each (&ranks->all, const struct rank, same) {
         if (!rank_is_same(rank, same))
             continue;
-        rank_each_sequence (same, strand)
-            total_ns += strand->function->counterpart ? (double)strand->totals.total_ns : 0;
+        rank_each_sequence (same, calls)
+            total_ns += calls->function->counterpart ? (double)calls->totals.total_ns : 0;
     }
     return total_ns;
 }
 
-/* In a pipeline, a slow stage makes the other stages of its replica late. They spend that time in
- * sends and receives, beside the same stage of a replica that is on time. */
-static bool is_held_up_in_pairs(const struct comparison *comparison, const struct rank *rank)
+/* In a pipeline, a slow stage makes the other stages of its replica late too. They are recognised
+ * by spending that much longer in sends and receives than the same stage of a punctual replica. */
+static bool is_delayed_in_pipeline(const struct comparison *comparison, const struct rank *rank)
 {
     double own_ns = time_in_pairs_ns(comparison->ranks, rank);
     double others_ns = 0;
@@ -197,9 +199,9 @@ static void find(gt_snapshot *snapshot, const char *id, struct comparison *compa
     vector_each (&comparison->ranks->all, const struct rank, rank) {
         const struct lateness *lateness = lateness_of(comparison, rank);
         const struct rank *worst = NULL;
-        double cost_ns = lateness->is_late ? whole_cost_ns(comparison, rank, &worst) : 0;
-        if (worst == rank && !is_held_up(comparison, rank, cost_ns) &&
-            !is_held_up_in_pairs(comparison, rank))
+        double cost_ns = lateness->is_late ? total_cost_ns(comparison, rank, &worst) : 0;
+        if (worst == rank && !is_delayed_by_straggler(comparison, rank, cost_ns) &&
+            !is_delayed_in_pipeline(comparison, rank))
             report(snapshot, id, rank, lateness, cost_ns);
     }
 }

@@ -12,7 +12,7 @@ struct stuck_kernel {
     uint64_t waiting;
 };
 
-/* Work before waits, and then the first to stop. */
+/* A lane that is stuck in work is blamed before one in a wait, and then the one stuck longest. */
 static bool is_more_to_blame(const struct gt_instance *span, const struct gt_instance *than)
 {
     if (!than || span->site_class != than->site_class)

@@ -1,132 +1,133 @@
-/* Finding the operations that ranks wait in, and who is absent from each. */
+/* Adds the wait graph's edges: the collectives that ranks wait in, and who is absent from each. */
 #include "analysis/hang/wait_graph.h"
 #include "base/status.h"
 
-/* A shorter wait is the job at work. One between this and a long one starts no hang, but may be a
- * link in its chain. */
-#define SETTLED_NS 0.5e9F
+/* A shorter wait than this is normal, and is ignored. A wait between this and `long_wait_ns` is not
+ * a hang by itself, but may be a link in a hang's chain of waits. */
+#define MIN_WAIT_NS 0.5e9F
 
-/* Each stuck operation is looked for on every rank, among its open ones. */
-enum { MAX_LOOKS = 1 << 24 };
+/* Bounds the search, since each blocked collective is looked for on every rank. */
+enum { MAX_LOOKUPS = 1 << 24 };
 
-static void add_stay(struct wait_graph *graph, const struct communicator *communicator,
-                     struct stuck stuck)
+static void add_edge(struct wait_graph *graph, const struct communicator *communicator,
+                     struct rank_wait wait)
 {
-    /* A rank that dies in a long wait is not its cause: a timeout ends the first to have come. */
-    struct waiter *waiter = wait_graph_of(graph, stuck.rank);
-    float ns = stuck.entry->duration_ns;
-    if (!(ns >= graph->ranks->long_wait_ns || (ns >= SETTLED_NS && waiter->earlier_ns == 0)))
+    /* A long wait counts even if its rank died first, since a timeout kills the longest waiter. */
+    struct wait_node *node = wait_graph_of(graph, wait.rank);
+    float ns = wait.entry->duration_ns;
+    if (!(ns >= graph->ranks->long_wait_ns || (ns >= MIN_WAIT_NS && node->earlier_ns == 0)))
         return;
 
-    struct blockage_key key = {communicator, stuck.strand->key.name, stuck.entry->sequence,
-                               stuck.strand->function->counterpart ? stuck.strand : NULL};
-    struct table *all = &graph->blockages;
-    struct blockage *blockage =
-        table_row(all, table_intern(all, &key, sizeof key, sizeof *blockage));
-    struct stay *stay = blockage ? vector_push(&waiter->waits, struct stay) : NULL;
-    graph->failed |= !stay;
-    if (!stay)
+    struct blocked_key key = {communicator, wait.calls->key.name, wait.entry->sequence,
+                              wait.calls->function->counterpart ? wait.calls : NULL};
+    struct table *all = &graph->blocked_collectives;
+    struct blocked_collective *blocked =
+        table_row(all, table_intern(all, &key, sizeof key, sizeof *blocked));
+    struct wait_edge *edge = blocked ? vector_push(&node->waits, struct wait_edge) : NULL;
+    graph->failed |= !edge;
+    if (!edge)
         return;
 
-    *stay = (struct stay){blockage, ns};
-    if (!blockage->longest.rank || ns > blockage->longest.entry->duration_ns)
-        blockage->longest = stuck;
-    wait_graph_append(graph, &blockage->waiters, waiter);
+    *edge = (struct wait_edge){blocked, ns};
+    if (!blocked->longest.rank || ns > blocked->longest.entry->duration_ns)
+        blocked->longest = wait;
+    wait_graph_append(graph, &blocked->waiters, node);
 }
 
-static void add_stays(struct wait_graph *graph, const struct communicator *communicator,
+static void add_edges(struct wait_graph *graph, const struct communicator *communicator,
                       const struct rank *rank)
 {
     /* An imported trace ends when its profiler was stopped, which differs from rank to rank. */
     if (rank->member->numbering != NUMBERING_RECORDED)
         return;
 
-    rank_each_sequence (rank, strand) {
-        struct stuck aborted = stuck_until_abort(graph->ranks, communicator, rank, strand);
+    rank_each_sequence (rank, calls) {
+        struct rank_wait aborted = wait_ended_by_abort(graph->ranks, communicator, rank, calls);
         if (aborted.rank)
-            add_stay(graph, communicator, aborted);
-        vector_each (&strand->open, const struct history_entry, entry)
-            add_stay(graph, communicator, (struct stuck){rank, strand, entry});
+            add_edge(graph, communicator, aborted);
+        vector_each (&calls->open, const struct history_entry, entry)
+            add_edge(graph, communicator, (struct rank_wait){rank, calls, entry});
     }
 }
 
-static void add_absent(struct wait_graph *graph, struct blockage *blockage, struct waiter *waiter)
+static void add_absent(struct wait_graph *graph, struct blocked_collective *blocked,
+                       struct wait_node *node)
 {
-    blockage->lacks_traced |= waiter->rank.process != NULL;
-    wait_graph_append(graph, &blockage->absent, waiter);
-    wait_graph_append(graph, &waiter->awaited, blockage);
+    blocked->has_traced_absentee |= node->rank.process != NULL;
+    wait_graph_append(graph, &blocked->absent, node);
+    wait_graph_append(graph, &node->awaited, blocked);
 }
 
-static void check_traced(struct wait_graph *graph, struct blockage *blockage,
+static void check_traced(struct wait_graph *graph, struct blocked_collective *blocked,
                          const struct rank *rank)
 {
-    struct waiter *waiter = wait_graph_of(graph, rank);
-    enum presence presence = stuck_presence(graph->ranks, blockage->longest, rank);
-    bool died_inside =
-        presence == PRESENCE_INSIDE && waiter->earlier_ns > 0 && !waiter->waits.count;
+    struct wait_node *node = wait_graph_of(graph, rank);
+    enum presence presence = wait_presence(graph->ranks, blocked->longest, rank);
+    bool died_inside = presence == PRESENCE_INSIDE && node->earlier_ns > 0 && !node->waits.count;
     if (presence == PRESENCE_NONE || presence == PRESENCE_QUEUED || died_inside)
-        add_absent(graph, blockage, waiter);
+        add_absent(graph, blocked, node);
 }
 
-/* Two members are evenly spaced whatever the third is. So it takes more, or the whole job, to
- * accuse a rank whose trace says nothing of this communicator. */
-static struct waiter *identify(struct wait_graph *graph, const struct communicator *communicator,
-                               struct spacing spacing, int64_t rank)
+/* Infers which of the job's ranks an unseen member is, from the even spacing of the known ones. Any
+ * two members are evenly spaced, so to accuse a rank whose trace does not mention this communicator
+ * takes more than two, or a communicator of the whole job. */
+static struct wait_node *identify(struct wait_graph *graph, const struct communicator *communicator,
+                                  struct spacing spacing, int64_t rank)
 {
     int64_t global = spacing.first + spacing.stride * rank;
     if (!spacing.stride || global < 0 || global >= graph->size || graph->repeats_a_rank)
         return NULL;
 
-    struct waiter *waiter = wait_graph_find(graph, global);
-    if (!waiter)
+    struct wait_node *node = wait_graph_find(graph, global);
+    if (!node)
         return wait_graph_add(graph, (struct rank){.global = global});
-    return !waiter->rank.process || communicator->count > 2 || communicator->size == graph->size
-               ? waiter
+    return !node->rank.process || communicator->count > 2 || communicator->size == graph->size
+               ? node
                : NULL;
 }
 
 /* Ranks with no trace are suspected only where no rank with one is absent. */
-static void check_untraced(struct wait_graph *graph, struct blockage *blockage, int64_t from,
-                           int64_t to)
+static void check_untraced(struct wait_graph *graph, struct blocked_collective *blocked,
+                           int64_t from, int64_t to)
 {
-    const struct communicator *communicator = blockage->key.communicator;
+    const struct communicator *communicator = blocked->key.communicator;
     struct spacing spacing = wait_graph_spacing(graph, communicator);
-    bool suspects = !blockage->lacks_traced;
+    bool suspects = !blocked->has_traced_absentee;
 
-    /* With most traces missing, as in a live snapshot, there is nothing to choose between them. */
+    /* The search is cut short if most traces are missing, as in a live snapshot. */
     to = MIN(to, from + 2 * (int64_t)communicator->count + 1);
     for (int64_t rank = from; rank < to; rank++) {
         if (communicator_rank(communicator, rank))
             continue;
 
-        struct waiter *waiter = identify(graph, communicator, spacing, rank);
-        bool is_traced = waiter && waiter->rank.process;
-        if (!is_traced && blockage->untraced < 0)
-            blockage->untraced = rank;
-        if (is_traced || (waiter && suspects))
-            add_absent(graph, blockage, waiter);
+        struct wait_node *node = identify(graph, communicator, spacing, rank);
+        bool is_traced = node && node->rank.process;
+        if (!is_traced && blocked->untraced < 0)
+            blocked->untraced = rank;
+        if (is_traced || (node && suspects))
+            add_absent(graph, blocked, node);
     }
 }
 
-static void find_absent(struct wait_graph *graph, struct blockage *blockage)
+static void find_absent(struct wait_graph *graph, struct blocked_collective *blocked)
 {
-    const struct communicator *communicator = blockage->key.communicator;
+    const struct communicator *communicator = blocked->key.communicator;
 
-    if (blockage->key.end) {
-        int64_t peer = blockage->key.end->key.peer;
+    if (blocked->key.end) {
+        int64_t peer = blocked->key.end->key.peer;
         const struct rank *other = communicator_rank(communicator, peer);
-        if (other && other != blockage->longest.rank)
-            check_traced(graph, blockage, other);
+        if (other && other != blocked->longest.rank)
+            check_traced(graph, blocked, other);
         else if (!other && peer >= 0)
-            check_untraced(graph, blockage, peer, peer + 1);
+            check_untraced(graph, blocked, peer, peer + 1);
         return;
     }
 
     communicator_each (communicator, rank)
-        if (rank != blockage->longest.rank)
-            check_traced(graph, blockage, rank);
+        if (rank != blocked->longest.rank)
+            check_traced(graph, blocked, rank);
     if (communicator->count < communicator->size)
-        check_untraced(graph, blockage, 0, communicator->size);
+        check_untraced(graph, blocked, 0, communicator->size);
 }
 
 void wait_graph_link(struct wait_graph *graph)
@@ -134,16 +135,16 @@ void wait_graph_link(struct wait_graph *graph)
     vector_each (&graph->ranks->communicators, const struct communicator, communicator)
         communicator_each (communicator, rank)
             if (!graph->failed && !communicator->repeats_a_rank)
-                add_stays(graph, communicator, rank);
+                add_edges(graph, communicator, rank);
 
-    size_t looks = 0;
-    table_each (&graph->blockages, struct blockage, blockage) {
-        blockage->untraced = -1;
-        looks += (blockage->key.end ? 1 : blockage->key.communicator->count) +
-                 blockage->longest.strand->open.count;
-        if (!graph->failed && looks <= MAX_LOOKS)
-            find_absent(graph, blockage);
+    size_t lookups = 0;
+    table_each (&graph->blocked_collectives, struct blocked_collective, blocked) {
+        blocked->untraced = -1;
+        lookups += (blocked->key.end ? 1 : blocked->key.communicator->count) +
+                   blocked->longest.calls->open.count;
+        if (!graph->failed && lookups <= MAX_LOOKUPS)
+            find_absent(graph, blocked);
     }
-    if (looks > MAX_LOOKS)
+    if (lookups > MAX_LOOKUPS)
         SAY_ONCE("so many operations are stuck that only the first are searched for absent ranks");
 }

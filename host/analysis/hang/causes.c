@@ -1,10 +1,11 @@
-/* Following the waits to where they end. A rank that is gone or busy explains most; failing that a
- * mismatch does, then a circle of waits, and last a missing trace or the links. */
+/* Follows the waits in the wait graph to their causes. It looks first for ranks that are dead or
+ * absent, then for a mismatch, then for a cycle of waits, and last for a missing trace or a fault
+ * in the network. */
 #include "analysis/hang/wait_graph.h"
 
-/* Breadth first. A walk marks what it has reached, so only one can be under way. */
+/* A breadth-first search. It marks the nodes that it reaches, so only one can run at a time. */
 struct walk {
-    struct waiter **queue;
+    struct wait_node **queue;
     size_t done;
     size_t count;
     uint64_t mark;
@@ -15,73 +16,75 @@ static struct walk walk_start(struct wait_graph *graph)
     return (struct walk){.queue = graph->queue.items, .mark = ++graph->walks};
 }
 
-static bool walk_add(struct walk *walk, struct waiter *waiter)
+static bool walk_add(struct walk *walk, struct wait_node *node)
 {
-    if (waiter->mark == walk->mark)
+    if (node->mark == walk->mark)
         return false;
-    waiter->mark = walk->mark;
-    walk->queue[walk->count++] = waiter;
+    node->mark = walk->mark;
+    walk->queue[walk->count++] = node;
     return true;
 }
 
-static bool walk_enters(const struct walk *walk, struct blockage *blockage)
+static bool walk_enters(const struct walk *walk, struct blocked_collective *blocked)
 {
-    bool is_new = blockage->mark != walk->mark;
-    blockage->mark = walk->mark;
+    bool is_new = blocked->mark != walk->mark;
+    blocked->mark = walk->mark;
     return is_new;
 }
 
-static void walk_add_absent(struct walk *walk, struct blockage *blockage)
+static void walk_add_absent(struct walk *walk, struct blocked_collective *blocked)
 {
-    if (walk_enters(walk, blockage))
-        waiters_each (&blockage->absent, waiter)
-            walk_add(walk, waiter);
+    if (walk_enters(walk, blocked))
+        each_node (&blocked->absent, node)
+            walk_add(walk, node);
 }
 
-/* A rank whose trace has a proper end will never come, however short the wait for it was. */
-static bool was_left_behind(const struct wait_graph *graph, const struct waiter *absent,
-                            const struct blockage *blockage)
+/* Whether a rank exited normally before its waiter's trace ended, and so will never arrive. */
+static bool was_left_behind(const struct wait_graph *graph, const struct wait_node *absent,
+                            const struct blocked_collective *blocked)
 {
     return absent->ended_ns != 0 && !absent->rank.process->unfinished && !absent->waits.count &&
-           wait_graph_of(graph, blockage->longest.rank)->ended_ns - absent->ended_ns >=
+           wait_graph_of(graph, blocked->longest.rank)->ended_ns - absent->ended_ns >=
                graph->margin_ns;
 }
 
-static bool blame_the_gone(struct wait_graph *graph)
+static bool blame_dead_ranks(struct wait_graph *graph)
 {
     bool any = false;
-    waiters_each (&graph->waiters, waiter) {
-        if (waiter->earlier_ns > 0 && !waiter->waits.count)
-            waiter->cause = waiter->rank.process->is_held ? BLAME_STOPPED : BLAME_DIED;
-        vector_each (&waiter->awaited, struct blockage *, blockage)
-            if (was_left_behind(graph, waiter, *blockage))
-                waiter->cause = BLAME_EXITED;
-        any |= waiter->cause != BLAME_NONE && waiter->cause != BLAME_MISMATCH;
+    each_node (&graph->nodes, node) {
+        if (node->earlier_ns > 0 && !node->waits.count)
+            node->cause = node->rank.process->is_held ? BLAME_STOPPED : BLAME_DIED;
+        vector_each (&node->awaited, struct blocked_collective *, blocked)
+            if (was_left_behind(graph, node, *blocked))
+                node->cause = BLAME_EXITED;
+        any |= node->cause != BLAME_NONE && node->cause != BLAME_MISMATCH;
     }
     return any;
 }
 
-static bool blame_the_absent(struct wait_graph *graph, bool through_short_waits)
+/* Follows the long waits to ranks that wait for nobody, and blames those. With
+ * `through_short_waits`, a short wait for a traced rank also excuses a rank and is followed. */
+static bool blame_absent_ranks(struct wait_graph *graph, bool through_short_waits)
 {
     struct walk walk = walk_start(graph);
-    table_each (&graph->blockages, struct blockage, blockage)
-        if (blockage_is_long(graph, blockage))
-            walk_add_absent(&walk, blockage);
+    table_each (&graph->blocked_collectives, struct blocked_collective, blocked)
+        if (is_long_blocked(graph, blocked))
+            walk_add_absent(&walk, blocked);
 
     bool any = false;
     while (walk.done < walk.count) {
-        struct waiter *waiter = walk.queue[walk.done++];
-        bool is_excused = !waiter->rank.process;
-        vector_each (&waiter->waits, const struct stay, stay) {
-            if (stay->ns >= graph->ranks->long_wait_ns ||
-                (through_short_waits && stay->blockage->lacks_traced)) {
+        struct wait_node *node = walk.queue[walk.done++];
+        bool is_excused = !node->rank.process;
+        vector_each (&node->waits, const struct wait_edge, edge) {
+            if (edge->ns >= graph->ranks->long_wait_ns ||
+                (through_short_waits && edge->blocked->has_traced_absentee)) {
                 is_excused = true;
-                walk_add_absent(&walk, stay->blockage);
+                walk_add_absent(&walk, edge->blocked);
             }
         }
-        if (!is_excused && waiter->cause == BLAME_NONE)
-            waiter->cause = BLAME_ABSENT;
-        waiter->is_absent = !is_excused;
+        if (!is_excused && node->cause == BLAME_NONE)
+            node->cause = BLAME_ABSENT;
+        node->is_absent = !is_excused;
         any |= !is_excused;
     }
     return any;
@@ -89,155 +92,158 @@ static bool blame_the_absent(struct wait_graph *graph, bool through_short_waits)
 
 static bool any_marked(const struct vector *waiters, uint64_t mark)
 {
-    waiters_each (waiters, waiter)
-        if (waiter->mark == mark)
+    each_node (waiters, node)
+        if (node->mark == mark)
             return true;
     return false;
 }
 
-static bool is_between_marked(const struct wait_graph *graph, const struct waiter *waiter,
+/* Whether the node both waits for a marked node and is waited for by one. */
+static bool is_between_marked(const struct wait_graph *graph, const struct wait_node *node,
                               uint64_t mark)
 {
     bool waits = false;
     bool is_awaited = false;
-    vector_each (&waiter->waits, const struct stay, stay)
-        waits |=
-            blockage_is_long(graph, stay->blockage) && any_marked(&stay->blockage->absent, mark);
-    vector_each (&waiter->awaited, struct blockage *, blockage)
+    vector_each (&node->waits, const struct wait_edge, edge)
+        waits |= is_long_blocked(graph, edge->blocked) && any_marked(&edge->blocked->absent, mark);
+    vector_each (&node->awaited, struct blocked_collective *, blocked)
         is_awaited |=
-            waits && blockage_is_long(graph, *blockage) && any_marked(&(*blockage)->waiters, mark);
+            waits && is_long_blocked(graph, *blocked) && any_marked(&(*blocked)->waiters, mark);
     return is_awaited;
 }
 
-/* Peeling off those at either end of a chain leaves the circles. In those, a rank that stays away
- * from where more of its peers wait is the one out of step. */
-static bool blame_circles(struct wait_graph *graph)
+/* Finds deadlocks. Repeatedly unmarking the nodes at either end of a chain leaves only cycles. In a
+ * cycle, it blames ranks that are absent from where more ranks wait, or else all of them. */
+static bool blame_cycles(struct wait_graph *graph)
 {
     uint64_t mark = ++graph->walks;
-    waiters_each (&graph->waiters, waiter)
-        waiter->mark = mark;
+    each_node (&graph->nodes, node)
+        node->mark = mark;
 
     for (bool peeled = true; peeled;) {
         peeled = false;
-        waiters_each (&graph->waiters, waiter) {
-            if (waiter->mark == mark && !is_between_marked(graph, waiter, mark)) {
-                waiter->mark = 0;
+        each_node (&graph->nodes, node) {
+            if (node->mark == mark && !is_between_marked(graph, node, mark)) {
+                node->mark = 0;
                 peeled = true;
             }
         }
     }
 
     bool any_outvoted = false;
-    table_each (&graph->blockages, const struct blockage, blockage) {
-        if (blockage->waiters.count <= blockage->absent.count ||
-            !any_marked(&blockage->waiters, mark))
+    table_each (&graph->blocked_collectives, const struct blocked_collective, blocked) {
+        if (blocked->waiters.count <= blocked->absent.count || !any_marked(&blocked->waiters, mark))
             continue;
-        waiters_each (&blockage->absent, waiter) {
-            any_outvoted |= waiter->mark == mark;
-            waiter->cause = waiter->mark == mark ? BLAME_DEADLOCK : waiter->cause;
+        each_node (&blocked->absent, node) {
+            any_outvoted |= node->mark == mark;
+            node->cause = node->mark == mark ? BLAME_DEADLOCK : node->cause;
         }
     }
 
-    waiters_each (&graph->waiters, waiter)
-        if (waiter->mark == mark && !any_outvoted)
-            waiter->cause = BLAME_DEADLOCK;
-    return any_marked(&graph->waiters, mark);
+    each_node (&graph->nodes, node)
+        if (node->mark == mark && !any_outvoted)
+            node->cause = BLAME_DEADLOCK;
+    return any_marked(&graph->nodes, mark);
 }
 
-static void walk_add_waiting(struct walk *walk, struct blockage *blockage,
-                             const struct waiter *awaited, bool records)
+/* Adds a collective's waiters to the walk. With `records`, it also sets their way to a cause. */
+static void walk_add_waiting(struct walk *walk, struct blocked_collective *blocked,
+                             const struct wait_node *awaited, bool records)
 {
-    if (!walk_enters(walk, blockage))
+    if (!walk_enters(walk, blocked))
         return;
     if (records)
-        blockage->next = awaited;
+        blocked->next = awaited;
 
-    waiters_each (&blockage->waiters, waiter) {
-        if (!walk_add(walk, waiter) || !records)
+    each_node (&blocked->waiters, node) {
+        if (!walk_add(walk, node) || !records)
             continue;
-        waiter->depth = awaited ? awaited->depth + 1 : 0;
-        vector_each (&waiter->waits, const struct stay, stay)
-            waiter->via = stay->blockage == blockage ? stay : waiter->via;
+        node->depth = awaited ? awaited->depth + 1 : 0;
+        vector_each (&node->waits, const struct wait_edge, edge)
+            node->via = edge->blocked == blocked ? edge : node->via;
     }
 }
 
-/* Adds all that wait for those in the walk, at any remove. Returns how many it then has. */
+/* Adds every rank that waits, directly or not, for one in the walk. Returns the walk's size. */
 static size_t walk_back(struct walk *walk, bool records)
 {
     while (walk->done < walk->count) {
-        const struct waiter *waiter = walk->queue[walk->done++];
-        vector_each (&waiter->awaited, struct blockage *, blockage)
-            walk_add_waiting(walk, *blockage, waiter, records);
+        const struct wait_node *node = walk->queue[walk->done++];
+        vector_each (&node->awaited, struct blocked_collective *, blocked)
+            walk_add_waiting(walk, *blocked, node, records);
     }
     return walk->count;
 }
 
-/* Sends and receives that were grouped end together, so sound ones stay open beside a stuck one. */
-static bool is_dead_end(const struct wait_graph *graph, const struct blockage *blockage)
+/* Whether a long wait leads to no traced rank. Grouped sends and receives end together, so one that
+ * is open only because another of its rank's is stuck does not count. */
+static bool is_dead_end(const struct wait_graph *graph, const struct blocked_collective *blocked)
 {
-    if (!blockage_is_long(graph, blockage) || blockage->lacks_traced)
+    if (!is_long_blocked(graph, blocked) || blocked->has_traced_absentee)
         return false;
-    if (blockage->key.end && blockage->untraced < 0)
-        vector_each (&wait_graph_of(graph, blockage->longest.rank)->waits, const struct stay, stay)
-            if (stay->blockage->lacks_traced || stay->blockage->untraced >= 0)
+    if (blocked->key.end && blocked->untraced < 0)
+        vector_each (&wait_graph_of(graph, blocked->longest.rank)->waits, const struct wait_edge,
+                     edge)
+            if (edge->blocked->has_traced_absentee || edge->blocked->untraced >= 0)
                 return false;
     return true;
 }
 
-static void measure_reach(struct wait_graph *graph, struct blockage *blockage)
+static void count_dependents(struct wait_graph *graph, struct blocked_collective *blocked)
 {
     struct walk walk = walk_start(graph);
-    walk_add_waiting(&walk, blockage, NULL, false);
-    blockage->reach = walk_back(&walk, false);
+    walk_add_waiting(&walk, blocked, NULL, false);
+    blocked->dependents = walk_back(&walk, false);
 
-    waiters_each (&blockage->absent, waiter) {
-        if (!waiter->reach) {
+    each_node (&blocked->absent, node) {
+        if (!node->dependents) {
             walk = walk_start(graph);
-            walk_add(&walk, waiter);
-            waiter->reach = walk_back(&walk, false) - 1;
+            walk_add(&walk, node);
+            node->dependents = walk_back(&walk, false) - 1;
         }
-        blockage->reach = MAX(blockage->reach, waiter->reach);
+        blocked->dependents = MAX(blocked->dependents, node->dependents);
     }
 }
 
-/* A rank with no trace may just be waiting too. The first cause holds up the most. */
+/* A rank with no trace may only be waiting too, so it blames those that the most ranks wait for. */
 static void blame_dead_ends(struct wait_graph *graph)
 {
     size_t most = 0;
-    table_each (&graph->blockages, struct blockage, blockage) {
-        if (is_dead_end(graph, blockage))
-            measure_reach(graph, blockage);
-        most = MAX(most, blockage->reach);
+    table_each (&graph->blocked_collectives, struct blocked_collective, blocked) {
+        if (is_dead_end(graph, blocked))
+            count_dependents(graph, blocked);
+        most = MAX(most, blocked->dependents);
     }
 
-    table_each (&graph->blockages, struct blockage, blockage) {
-        blockage->is_cause = blockage->reach && (blockage->untraced < 0 || blockage->reach == most);
-        waiters_each (&blockage->absent, waiter)
-            if (blockage->is_cause && waiter->reach == most)
-                waiter->cause = BLAME_NO_TRACE;
+    table_each (&graph->blocked_collectives, struct blocked_collective, blocked) {
+        blocked->is_cause =
+            blocked->dependents && (blocked->untraced < 0 || blocked->dependents == most);
+        each_node (&blocked->absent, node)
+            if (blocked->is_cause && node->dependents == most)
+                node->cause = BLAME_NO_TRACE;
     }
 }
 
 static void measure_depths(struct wait_graph *graph)
 {
     struct walk walk = walk_start(graph);
-    waiters_each (&graph->waiters, waiter)
-        if (waiter->cause != BLAME_NONE && walk_add(&walk, waiter))
-            waiter->depth = 0;
-    table_each (&graph->blockages, struct blockage, blockage)
-        if (blockage->is_cause && !blockage->absent.count)
-            walk_add_waiting(&walk, blockage, NULL, true);
+    each_node (&graph->nodes, node)
+        if (node->cause != BLAME_NONE && walk_add(&walk, node))
+            node->depth = 0;
+    table_each (&graph->blocked_collectives, struct blocked_collective, blocked)
+        if (blocked->is_cause && !blocked->absent.count)
+            walk_add_waiting(&walk, blocked, NULL, true);
     walk_back(&walk, true);
 }
 
 void wait_graph_find_causes(struct wait_graph *graph, bool has_stuck_mismatch)
 {
-    if (graph->failed || !graph->waiters.count)
+    if (graph->failed || !graph->nodes.count)
         return;
 
-    bool found = blame_the_gone(graph);
-    found |= blame_the_absent(graph, true);
-    if (!found && !blame_the_absent(graph, false) && !has_stuck_mismatch && !blame_circles(graph))
+    bool found = blame_dead_ranks(graph);
+    found |= blame_absent_ranks(graph, true);
+    if (!found && !blame_absent_ranks(graph, false) && !has_stuck_mismatch && !blame_cycles(graph))
         blame_dead_ends(graph);
     measure_depths(graph);
 }

@@ -1,4 +1,4 @@
-/* Putting the ends of the ranks' traces in order, to tell which ranks died first. */
+/* Puts the ends of the ranks' traces in order, to tell which ranks died first. */
 #include <math.h>
 
 #include "analysis/hang/wait_graph.h"
@@ -8,10 +8,10 @@
 static const double MARGIN_NS = 0.6e9;
 static const double QUIET_MARGIN_NS = 1e9;
 
-/* One that still holds its trace open may only be slow to write it. */
-static const double HELD_MARGIN_NS = 5e9;
+/* A process that still has its trace locked may only be slow to write it. */
+static const double LOCKED_MARGIN_NS = 5e9;
 
-/* Allowed for the wall clocks of different hosts, where no operation tells. */
+/* The assumed error between hosts' wall clocks, if no collective lets it be measured. */
 static const double WALL_ERROR_NS = 1.5e9;
 enum { COMPARED_OPERATIONS = 8 };
 
@@ -20,16 +20,16 @@ static double wall_ns(const struct rank *rank, const struct history_entry *entry
     return (double)entry->end_ns + (double)rank->process->epoch_offset_ns;
 }
 
-/* How far apart two ranks' wall clocks put the ends of their latest operations, at the least; -1 if
- * they share none. A receive may rightly end long after its send. */
-static double skew_ns(const struct rank *rank, const struct strand *strand,
-                      const struct rank *other, const struct strand *theirs)
+/* Returns the least difference between two ranks' wall-clock ends of their latest operations, or -1
+ * if they have none in common. A receive may rightly end long after its send. */
+static double skew_ns(const struct rank *rank, const struct collective_sequence *calls,
+                      const struct rank *other, const struct collective_sequence *theirs)
 {
-    bool receives = !text_compare(strand->function->name, "Recv");
-    uint64_t highest = MIN(strand->history.highest, theirs->history.highest);
+    bool receives = !text_compare(calls->function->name, "Recv");
+    uint64_t highest = MIN(calls->history.highest, theirs->history.highest);
     double least_ns = -1;
     for (uint64_t back = 0; back < MIN(highest, COMPARED_OPERATIONS); back++) {
-        const struct history_entry *a = history_find(&strand->history, highest - back);
+        const struct history_entry *a = history_find(&calls->history, highest - back);
         const struct history_entry *b = history_find(&theirs->history, highest - back);
         if (!a || !b || a->duration_ns < 0 || b->duration_ns < 0)
             continue;
@@ -48,17 +48,18 @@ static double wall_error_between_hosts_ns(const struct ranks *ranks)
     double most_ns = -1;
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
-            rank_each_sequence (rank, strand) {
-                const struct function *function = strand->function;
+            rank_each_sequence (rank, calls) {
+                const struct function *function = calls->function;
                 const struct rank *other = function->meets ? communicator->ranks : NULL;
                 if (!text_compare(function->name, "Recv"))
-                    other = communicator_rank(communicator, strand->key.peer);
+                    other = communicator_rank(communicator, calls->key.peer);
 
-                const struct strand *theirs = other && other->process->host != rank->process->host
-                                                  ? rank_match(ranks, other, rank, strand)
-                                                  : NULL;
+                const struct collective_sequence *theirs =
+                    other && other->process->host != rank->process->host
+                        ? rank_match(ranks, other, rank, calls)
+                        : NULL;
                 if (theirs)
-                    most_ns = fmax(most_ns, skew_ns(rank, strand, other, theirs));
+                    most_ns = fmax(most_ns, skew_ns(rank, calls, other, theirs));
             }
         }
     }
@@ -67,23 +68,23 @@ static double wall_error_between_hosts_ns(const struct ranks *ranks)
 
 static void set_ends(struct wait_graph *graph)
 {
-    const char *host = (*vector_at(&graph->waiters, struct waiter *, 0))->rank.process->host;
+    const char *host = (*vector_at(&graph->nodes, struct wait_node *, 0))->rank.process->host;
     bool on_one_host = true;
     double aligned_error_ns = 0;
-    waiters_each (&graph->waiters, waiter) {
-        const struct alignment *alignment = &waiter->rank.process->alignment;
+    each_node (&graph->nodes, node) {
+        const struct alignment *alignment = &node->rank.process->alignment;
         double error_ns = alignment->source ? 2 * (double)alignment_error_ns(alignment) : HUGE_VAL;
         aligned_error_ns = MAX(aligned_error_ns, error_ns);
-        on_one_host &= waiter->rank.process->host == host;
+        on_one_host &= node->rank.process->host == host;
     }
 
     double wall_error_ns = on_one_host ? 0 : wall_error_between_hosts_ns(graph->ranks);
     bool aligned = aligned_error_ns < wall_error_ns;
     graph->margin_ns = MARGIN_NS + MIN(aligned_error_ns, wall_error_ns);
-    waiters_each (&graph->waiters, waiter) {
-        const struct process *process = waiter->rank.process;
+    each_node (&graph->nodes, node) {
+        const struct process *process = node->rank.process;
         if (process->alive_ns && (aligned || process->epoch_offset_ns))
-            waiter->ended_ns =
+            node->ended_ns =
                 (double)process->alive_ns +
                 (double)(aligned ? alignment_offset_ns(&process->alignment, process->alive_ns)
                                  : process->epoch_offset_ns);
@@ -92,48 +93,48 @@ static void set_ends(struct wait_graph *graph)
 
 static int by_end(const void *left, const void *right)
 {
-    return COMPARE((*(struct waiter *const *)left)->ended_ns,
-                   (*(struct waiter *const *)right)->ended_ns);
+    return COMPARE((*(struct wait_node *const *)left)->ended_ns,
+                   (*(struct wait_node *const *)right)->ended_ns);
 }
 
 /* A file that grew while the job's were read looks older than those read after it. */
-static bool may_have_died(const struct waiter *waiter)
+static bool may_have_died(const struct wait_node *node)
 {
-    const struct process *process = waiter->rank.process;
-    return waiter->ended_ns != 0 && process->unfinished && !process->is_growing;
+    const struct process *process = node->rank.process;
+    return node->ended_ns != 0 && process->unfinished && !process->is_growing;
 }
 
-/* One that still holds its file may only have a slow disk. */
-static double sure_end_ns(const struct wait_graph *graph, const struct waiter *waiter)
+/* Returns the time after which another trace must end for this rank to have surely died earlier. */
+static double sure_end_ns(const struct wait_graph *graph, const struct wait_node *node)
 {
-    return waiter->ended_ns + graph->margin_ns + (waiter->rank.member ? 0 : QUIET_MARGIN_NS) +
-           (waiter->rank.process->is_held ? HELD_MARGIN_NS : 0);
+    return node->ended_ns + graph->margin_ns + (node->rank.member ? 0 : QUIET_MARGIN_NS) +
+           (node->rank.process->is_held ? LOCKED_MARGIN_NS : 0);
 }
 
-/* They are those before the first clear gap, if they are no majority: a job that is killed whole
- * has no gap, or only stragglers after one. */
+/* The ranks that died first are those whose traces end before the first clear gap, unless they are
+ * a majority. A job that is killed as a whole has no gap, or only a few ranks after one. */
 void wait_graph_order_ends(struct wait_graph *graph)
 {
-    if (graph->failed || graph->repeats_a_rank || graph->waiters.count < 2)
+    if (graph->failed || graph->repeats_a_rank || graph->nodes.count < 2)
         return;
     set_ends(graph);
-    vector_sort(&graph->waiters, struct waiter *, by_end);
+    vector_sort(&graph->nodes, struct wait_node *, by_end);
 
-    const struct waiter *survivor = NULL;
+    const struct wait_node *survivor = NULL;
     size_t dead = 0;
     double sure_ns = 0;
-    waiters_each (&graph->waiters, waiter) {
-        if (dead && !survivor && waiter->ended_ns >= sure_ns)
-            survivor = waiter;
-        if (!survivor && may_have_died(waiter)) {
-            double own_ns = sure_end_ns(graph, waiter);
+    each_node (&graph->nodes, node) {
+        if (dead && !survivor && node->ended_ns >= sure_ns)
+            survivor = node;
+        if (!survivor && may_have_died(node)) {
+            double own_ns = sure_end_ns(graph, node);
             sure_ns = dead++ ? MAX(sure_ns, own_ns) : own_ns;
         }
     }
-    if (!survivor || dead > graph->waiters.count / 2)
+    if (!survivor || dead > graph->nodes.count / 2)
         return;
 
-    waiters_each (&graph->waiters, waiter)
-        if (may_have_died(waiter) && waiter->ended_ns < survivor->ended_ns)
-            waiter->earlier_ns = survivor->ended_ns - waiter->ended_ns;
+    each_node (&graph->nodes, node)
+        if (may_have_died(node) && node->ended_ns < survivor->ended_ns)
+            node->earlier_ns = survivor->ended_ns - node->ended_ns;
 }

@@ -1,14 +1,14 @@
-/* Gathering the communicators' members into the job's ranks. */
+/* Makes the wait graph's nodes, by merging each rank's members in all its communicators. */
 #include "analysis/hang/wait_graph.h"
 
 #include <stdlib.h>
 
-/* It keeps the sums on ranks from a file in range. */
+/* These bound the arithmetic and the time, since ranks come from a file and may be anything. */
 enum { MAX_RANKS = 1 << 24, MAX_SIBLINGS = 1024 };
 
-struct numbered_waiter {
+struct numbered_node {
     int64_t rank;
-    struct waiter *waiter;
+    struct wait_node *node;
 };
 
 void wait_graph_append(struct wait_graph *graph, struct vector *pointers, const void *pointer)
@@ -16,42 +16,42 @@ void wait_graph_append(struct wait_graph *graph, struct vector *pointers, const 
     graph->failed |= !vector_append_sized(pointers, (const void *)&pointer, sizeof pointer);
 }
 
-struct waiter *wait_graph_find(const struct wait_graph *graph, int64_t rank)
+struct wait_node *wait_graph_find(const struct wait_graph *graph, int64_t rank)
 {
-    const struct numbered_waiter *row =
+    const struct numbered_node *row =
         table_row(&graph->by_rank, table_find(&graph->by_rank, &rank, sizeof rank));
-    return row ? row->waiter : NULL;
+    return row ? row->node : NULL;
 }
 
-struct waiter *wait_graph_add(struct wait_graph *graph, struct rank rank)
+struct wait_node *wait_graph_add(struct wait_graph *graph, struct rank rank)
 {
     struct table *by_rank = &graph->by_rank;
-    struct numbered_waiter *row =
+    struct numbered_node *row =
         table_row(by_rank, table_intern(by_rank, &rank.global, sizeof rank.global, sizeof *row));
-    struct waiter *waiter = row ? malloc(sizeof *waiter) : NULL;
-    struct waiter **slot = waiter && vector_push(&graph->queue, struct waiter *)
-                               ? vector_push(&graph->waiters, struct waiter *)
-                               : NULL;
+    struct wait_node *node = row ? malloc(sizeof *node) : NULL;
+    struct wait_node **slot = node && vector_push(&graph->queue, struct wait_node *)
+                                  ? vector_push(&graph->nodes, struct wait_node *)
+                                  : NULL;
     if (!slot) {
-        free(waiter);
+        free(node);
         graph->failed = true;
         return NULL;
     }
 
-    *waiter = (struct waiter){.rank = rank, .depth = -1};
-    *slot = waiter;
-    graph->repeats_a_rank |= row->waiter && row->waiter->rank.process != rank.process;
-    row->waiter = row->waiter ? row->waiter : waiter;
+    *node = (struct wait_node){.rank = rank, .depth = -1};
+    *slot = node;
+    graph->repeats_a_rank |= row->node && row->node->rank.process != rank.process;
+    row->node = row->node ? row->node : node;
     if (rank.global < MAX_RANKS)
         graph->size = MAX(graph->size, rank.global + 1);
-    return waiter;
+    return node;
 }
 
-const struct stay *waiter_longest_stay(const struct waiter *waiter)
+const struct wait_edge *node_longest_edge(const struct wait_node *node)
 {
-    const struct stay *longest = NULL;
-    vector_each (&waiter->waits, const struct stay, stay)
-        longest = !longest || stay->ns > longest->ns ? stay : longest;
+    const struct wait_edge *longest = NULL;
+    vector_each (&node->waits, const struct wait_edge, edge)
+        longest = !longest || edge->ns > longest->ns ? edge : longest;
     return longest;
 }
 
@@ -75,7 +75,7 @@ struct spacing wait_graph_spacing(const struct wait_graph *graph,
     return spacing;
 }
 
-/* With no communicator of the whole job, only its groups tell of missing ranks at the end. */
+/* Without a communicator of the whole job, its highest ranks are inferred from smaller ones. */
 static void extend_size(struct wait_graph *graph, const struct communicator *communicator)
 {
     if (communicator->count < 3 || communicator->count >= communicator->size)
@@ -86,23 +86,23 @@ static void extend_size(struct wait_graph *graph, const struct communicator *com
     graph->size = CLAMP(last + 1, graph->size, MAX_RANKS);
 }
 
-/* `siblings` are the process's ranks so far. Each member is compared with them all. */
+/* Adds a member to its rank's node. `siblings` are the nodes that its process has so far. */
 static void add_member(struct wait_graph *graph, struct vector *siblings, const struct rank *rank)
 {
-    struct waiter *waiter = NULL;
-    waiters_each (siblings, sibling)
-        waiter = !waiter && rank_is_same(&sibling->rank, rank) ? sibling : waiter;
-    if (!waiter && (waiter = wait_graph_add(graph, *rank)) && siblings->count < MAX_SIBLINGS)
-        wait_graph_append(graph, siblings, waiter);
+    struct wait_node *node = NULL;
+    each_node (siblings, sibling)
+        node = !node && rank_is_same(&sibling->rank, rank) ? sibling : node;
+    if (!node && (node = wait_graph_add(graph, *rank)) && siblings->count < MAX_SIBLINGS)
+        wait_graph_append(graph, siblings, node);
 
-    struct waiter **slot = vector_reach(&graph->by_member, struct waiter *, rank->number);
+    struct wait_node **slot = vector_reach(&graph->by_member, struct wait_node *, rank->number);
     graph->failed |= !slot;
-    if (graph->failed || !waiter)
+    if (graph->failed || !node)
         return;
 
-    *slot = waiter;
-    waiter->rank.device = waiter->rank.device ? waiter->rank.device : rank->device;
-    wait_graph_append(graph, &waiter->members, rank);
+    *slot = node;
+    node->rank.device = node->rank.device ? node->rank.device : rank->device;
+    wait_graph_append(graph, &node->members, rank);
     graph->size = CLAMP((int64_t)rank->member->size, graph->size, MAX_RANKS);
 }
 
@@ -118,8 +118,8 @@ void wait_graph_start(struct wait_graph *graph, const struct ranks *ranks)
             add_member(graph, siblings, rank);
     }
 
-    /* A rank may stop before its first collective. Its helpers, such as data loaders, have its
-     * number, and are not ranks. */
+    /* A rank may stop before its first collective, so a process with no member gets a node too. Its
+     * children, such as data loaders, have the same rank number and get none. */
     const struct catalog *catalog = ranks->operations->catalog;
     for (uint32_t number = 0; number < table_count(&catalog->processes); number++) {
         const struct process *process = catalog_process(catalog, number);
@@ -139,19 +139,19 @@ void wait_graph_start(struct wait_graph *graph, const struct ranks *ranks)
 
 void wait_graph_free(struct wait_graph *graph)
 {
-    waiters_each (&graph->waiters, waiter) {
-        vector_free(&waiter->members);
-        vector_free(&waiter->waits);
-        vector_free(&waiter->awaited);
-        free(waiter);
+    each_node (&graph->nodes, node) {
+        vector_free(&node->members);
+        vector_free(&node->waits);
+        vector_free(&node->awaited);
+        free(node);
     }
-    table_each (&graph->blockages, struct blockage, blockage) {
-        vector_free(&blockage->waiters);
-        vector_free(&blockage->absent);
+    table_each (&graph->blocked_collectives, struct blocked_collective, blocked) {
+        vector_free(&blocked->waiters);
+        vector_free(&blocked->absent);
     }
-    vector_free(&graph->waiters);
+    vector_free(&graph->nodes);
     vector_free(&graph->by_member);
     vector_free(&graph->queue);
     table_free(&graph->by_rank);
-    table_free(&graph->blockages);
+    table_free(&graph->blocked_collectives);
 }

@@ -1,4 +1,5 @@
-/* Who waits for whom, over all communicators, and where those waits end. */
+/* The wait graph shows who waits for whom in a hung job. A node is a rank. It has an edge to each
+ * collective that it is blocked in, and each such collective lists the ranks that are absent. */
 #ifndef ANALYSIS_HANG_WAIT_GRAPH_H
 #define ANALYSIS_HANG_WAIT_GRAPH_H
 
@@ -6,57 +7,58 @@
 #include "analysis/snapshot/snapshot.h"
 
 /* A rank of the job, whatever communicators it is in. */
-struct waiter {
-    struct rank rank;      /* it has no member if it joined nothing, and no process if no trace */
+struct wait_node {
+    struct rank rank;      /* has no `member` if it joined none, no `process` if untraced */
     struct vector members; /* const struct rank * */
-    struct vector waits;   /* struct stay */
-    struct vector awaited; /* struct blockage *: those that it is absent from */
+    struct vector waits;   /* struct wait_edge */
+    struct vector awaited; /* struct blocked_collective *: those it is absent from */
 
     double ended_ns;   /* on a clock common to the job; 0 if unknown */
-    double earlier_ns; /* than the others, if it died first; else 0 */
+    double earlier_ns; /* how long before the others it died, if it died first; else 0 */
     enum blame cause;
-    bool is_absent; /* which a rank that is blamed for a mismatch may be as well */
+    bool is_absent; /* others wait for it, even if `cause` says mismatch */
 
-    /* On its shortest way to a cause. */
-    int64_t depth; /* -1 if there is no way */
-    const struct stay *via;
+    /* The length and the first edge of its shortest chain of waits to a cause. */
+    int64_t depth; /* -1 if its waits lead to no cause */
+    const struct wait_edge *via;
 
-    uint64_t mark; /* of the latest walk that reached it */
-    size_t reach;  /* of one with no trace: how many wait for it, at any remove */
+    uint64_t mark;     /* of the latest walk that reached it */
+    size_t dependents; /* if it has no trace: how many ranks wait for it, directly or not */
 };
 
-/* One operation that ranks wait in. */
-struct blockage {
-    struct blockage_key {
+/* A collective, send or receive that ranks are waiting in. */
+struct blocked_collective {
+    struct blocked_key {
         const struct communicator *communicator;
         const char *name;
         uint64_t sequence;
-        const struct strand *end; /* of a send or receive; else NULL */
+        const struct collective_sequence *end; /* of a send or receive; else NULL */
     } key;
-    struct stuck longest;
-    struct vector waiters;     /* struct waiter * */
-    struct vector absent;      /* struct waiter * */
-    int64_t untraced;          /* the first of the communicator's ranks that has no trace, or -1 */
-    bool lacks_traced;         /* a rank that has a trace is absent */
-    bool is_cause;             /* there is nobody further to follow */
-    const struct waiter *next; /* of the absent, the nearest to a cause */
+    struct rank_wait longest;
+    struct vector waiters;        /* struct wait_node * */
+    struct vector absent;         /* struct wait_node * */
+    int64_t untraced;             /* the communicator's first rank with no trace, or -1 */
+    bool has_traced_absentee;     /* a rank that has a trace is absent */
+    bool is_cause;                /* there is nobody further to follow */
+    const struct wait_node *next; /* of the absent, the nearest to a cause */
     uint64_t mark;
-    size_t reach;
-    size_t first_awaited; /* in the standings */
+    size_t dependents;
+    size_t first_awaited; /* where its absent ranks start in the snapshot's list */
 };
 
-struct stay {
-    struct blockage *blockage;
+/* One rank's wait in a collective, and how long it has lasted. */
+struct wait_edge {
+    struct blocked_collective *blocked;
     float ns;
 };
 
 struct wait_graph {
     const struct ranks *ranks;
-    struct vector waiters;   /* struct waiter * */
-    struct table by_rank;    /* struct numbered_waiter */
-    struct vector by_member; /* struct waiter * */
-    struct table blockages;
-    struct vector queue; /* struct waiter *, with room for all */
+    struct vector nodes;     /* struct wait_node * */
+    struct table by_rank;    /* struct numbered_node */
+    struct vector by_member; /* struct wait_node * */
+    struct table blocked_collectives;
+    struct vector queue; /* struct wait_node *, with room for all */
     int64_t size;        /* of the job, as far as the traces tell */
     double margin_ns;    /* ends closer than this cannot be put in order */
     uint64_t walks;
@@ -64,30 +66,30 @@ struct wait_graph {
     bool failed; /* memory ran out */
 };
 
-#define waiters_each(list, each)                     \
-    vector_each (list, struct waiter *, each##_slot) \
-        for (struct waiter *each = *each##_slot; each; each = NULL)
+#define each_node(list, each)                           \
+    vector_each (list, struct wait_node *, each##_slot) \
+        for (struct wait_node *each = *each##_slot; each; each = NULL)
 
-/* The steps, in this order: wait_graph.c, trace_ends.c, blocked_collectives.c and causes.c. */
+/* Call these in order. Their files: wait_graph.c, trace_ends.c, blocked_collectives.c, causes.c. */
 void wait_graph_start(struct wait_graph *graph, const struct ranks *ranks);
 void wait_graph_order_ends(struct wait_graph *graph);
 void wait_graph_link(struct wait_graph *graph);
-/* Ranks that a mismatch has been blamed on must have their `cause` by now. */
+/* Ranks that are blamed for a mismatch must have their `cause` set before this. */
 void wait_graph_find_causes(struct wait_graph *graph, bool has_stuck_mismatch);
 void wait_graph_free(struct wait_graph *graph);
 
-/* In rank_status.c. */
+/* Copies each rank's status into the snapshot (rank_status.c). */
 void wait_graph_copy(const struct wait_graph *graph, gt_snapshot *snapshot);
 
 /* These return NULL if there is none. */
-struct waiter *wait_graph_find(const struct wait_graph *graph, int64_t rank);
-struct waiter *wait_graph_add(struct wait_graph *graph, struct rank rank);
-const struct stay *waiter_longest_stay(const struct waiter *waiter);
+struct wait_node *wait_graph_find(const struct wait_graph *graph, int64_t rank);
+struct wait_node *wait_graph_add(struct wait_graph *graph, struct rank rank);
+const struct wait_edge *node_longest_edge(const struct wait_node *node);
 
-/* The job's rank for each of a communicator's, where its known members are evenly spaced. */
+/* Where a communicator's members are evenly spaced, its rank r is the job's first + stride * r. */
 struct spacing {
     int64_t first;
-    int64_t stride; /* 0 if they are not */
+    int64_t stride; /* 0 if they are not evenly spaced */
 };
 
 struct spacing wait_graph_spacing(const struct wait_graph *graph,
@@ -95,14 +97,16 @@ struct spacing wait_graph_spacing(const struct wait_graph *graph,
 
 void wait_graph_append(struct wait_graph *graph, struct vector *pointers, const void *pointer);
 
-static inline struct waiter *wait_graph_of(const struct wait_graph *graph, const struct rank *rank)
+static inline struct wait_node *wait_graph_of(const struct wait_graph *graph,
+                                              const struct rank *rank)
 {
-    return *vector_at(&graph->by_member, struct waiter *, rank->number);
+    return *vector_at(&graph->by_member, struct wait_node *, rank->number);
 }
 
-static inline bool blockage_is_long(const struct wait_graph *graph, const struct blockage *blockage)
+static inline bool is_long_blocked(const struct wait_graph *graph,
+                                   const struct blocked_collective *blocked)
 {
-    return blockage->longest.entry->duration_ns >= graph->ranks->long_wait_ns;
+    return blocked->longest.entry->duration_ns >= graph->ranks->long_wait_ns;
 }
 
 #endif

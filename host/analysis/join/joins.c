@@ -1,4 +1,4 @@
-/* Adding up tagged spans under their operations. */
+/* Adds up the tagged spans from kernels under the collective or transfer that they belong to. */
 #include "analysis/join/joins.h"
 
 #include <stdlib.h>
@@ -7,8 +7,9 @@
 
 enum { MAX_JOINS = 1 << 17, MAX_COPIES = 1024, LISTED_OPEN = 1024 };
 
-static const int64_t HOLD_NS = 50 * NS_PER_MS;
+static const int64_t GRACE_NS = 50 * NS_PER_MS;
 
+/* The spans of one site on one channel or, if the site is NONE, all of that channel's spans. */
 struct sum {
     struct part part;
     int64_t first_ns; /* these two leave out accumulated spans, whose positions are made up */
@@ -17,13 +18,14 @@ struct sum {
     int64_t last_accumulated_ns;
 };
 
+/* A GPU copy that a runtime call made for a transfer. */
 struct copy {
     uint64_t call;
     int64_t start_ns;
     int64_t end_ns; /* 0 until the GPU's times have come */
 };
 
-/* Its spans may come before its description, which may never come. */
+/* An operation being joined. Its spans may arrive before the host describes it, if it ever does. */
 struct join {
     struct operation operation;
     bool described;
@@ -127,7 +129,7 @@ static bool has_real_bounds(const struct join *join)
     return true;
 }
 
-/* A collective's time becomes that of its spans, unless some of them may be missing. */
+/* Makes the operation's parts. A collective takes its spans' times, unless some were lost. */
 static void gather_parts(struct joins *joins, struct join *join)
 {
     struct operation *operation = &join->operation;
@@ -165,8 +167,8 @@ static void gather_parts(struct joins *joins, struct join *join)
     }
 }
 
-/* A transfer's time becomes that of its copies. Returns false if some have yet to come. */
-static bool take_copies_time(struct join *join)
+/* Gives a transfer the GPU's times of its copies. Returns false if some have yet to arrive. */
+static bool use_copy_times(struct join *join)
 {
     int64_t start_ns = INT64_MAX;
     int64_t end_ns = 0;
@@ -185,7 +187,7 @@ static bool take_copies_time(struct join *join)
     return true;
 }
 
-/* A transfer that nothing was tagged with is only a span. */
+/* Sends the operation to the next sink, except for a transfer that no span was tagged with. */
 static void pass_on(struct joins *joins, struct join *join)
 {
     gather_parts(joins, join);
@@ -306,7 +308,7 @@ void joins_finish(struct joins *joins, int64_t before_ns)
     for (struct join *join = TAILQ_FIRST(&joins->by_age), *newer; join; join = newer) {
         newer = TAILQ_NEXT(join, link);
         const struct operation *operation = &join->operation;
-        bool is_whole = join->ended && (take_copies_time(join) || before_ns == INT64_MAX);
+        bool is_whole = join->ended && (use_copy_times(join) || before_ns == INT64_MAX);
         if (is_whole && operation->start_ns + operation->duration_ns <= before_ns)
             pass_on(joins, join);
         else if (!join->described && join->made_ns < joins->now_ns - NS_PER_S)
@@ -317,10 +319,10 @@ void joins_finish(struct joins *joins, int64_t before_ns)
 void joins_tick(struct joins *joins, int64_t now_ns)
 {
     joins->now_ns = now_ns;
-    joins_finish(joins, now_ns - HOLD_NS);
+    joins_finish(joins, now_ns - GRACE_NS);
 }
 
-/* After a loss, its end may have been missed. */
+/* An operation that was open during a loss is not listed, since its end may have been lost. */
 void joins_list_open(const struct joins *joins, int64_t now_ns, struct vector *operations)
 {
     int listed = 0;

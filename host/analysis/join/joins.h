@@ -24,11 +24,11 @@ struct joins {
 
 void joins_init(struct joins *joins, const struct catalog *catalog, struct sink *next);
 
-/* An operation is held for a moment after its end, since lanes are drained apart from the host. */
+/* Passes on operations that ended a short while ago. The delay lets their lanes be drained. */
 void joins_tick(struct joins *joins, int64_t now_ns);
 
-/* Passes on those that ended before this time, by which every lane has been drained. With
- * INT64_MAX, transfers no longer wait for the GPU's times of their copies. */
+/* Passes on the operations that ended before this time, up to which every lane has been drained.
+ * With INT64_MAX, transfers stop waiting for the GPU's times of their copies. */
 void joins_finish(struct joins *joins, int64_t before_ns);
 
 /* Appends a struct operation for each collective that has begun and not ended. */

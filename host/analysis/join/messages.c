@@ -1,4 +1,4 @@
-/* Matching the two ends of messages, which may be drained in either order. */
+/* Matches each message's send with its receive, which may be drained in either order. */
 #include "analysis/join/messages.h"
 
 #include <stdlib.h>
@@ -23,33 +23,33 @@ struct end {
 STAILQ_HEAD(bucket, end);
 enum { BUCKETS = MESSAGES_WAITING / 2 };
 
-/* A ring of ends, each also in its bucket's list, oldest first. All that wait under one id are of
- * one kind, so an id that is used again pairs in order. */
-struct waiting_room {
+/* The ends that wait for their other end: a ring, with a hash table by id whose lists are oldest
+ * first. All that wait under one id are of one kind, so an id that is used again pairs in order. */
+struct pending_ends {
     uint64_t added;
     struct bucket buckets[BUCKETS];
     struct end ends[MESSAGES_WAITING];
 };
 
-static struct bucket *bucket_of(struct waiting_room *room, uint64_t id)
+static struct bucket *bucket_of(struct pending_ends *pending, uint64_t id)
 {
-    return &room->buckets[hash_bytes(&id, sizeof id) % BUCKETS];
+    return &pending->buckets[hash_bytes(&id, sizeof id) % BUCKETS];
 }
 
 /* Returns the oldest end that waits under this id, or NULL. */
-static struct end *oldest(struct waiting_room *room, uint64_t id)
+static struct end *oldest(struct pending_ends *pending, uint64_t id)
 {
     struct end *end;
-    STAILQ_FOREACH (end, bucket_of(room, id), link)
+    STAILQ_FOREACH (end, bucket_of(pending, id), link)
         if (end->id == id)
             break;
     return end;
 }
 
 /* Takes a waiting end off its list. It stays readable until the next end is added. */
-static const struct end *take(struct waiting_room *room, struct end *taken)
+static const struct end *take(struct pending_ends *pending, struct end *taken)
 {
-    struct bucket *bucket = bucket_of(room, taken->id);
+    struct bucket *bucket = bucket_of(pending, taken->id);
     STAILQ_REMOVE(bucket, taken, end, link);
     taken->waiting = false;
     return taken;
@@ -57,15 +57,15 @@ static const struct end *take(struct waiting_room *room, struct end *taken)
 
 static void add_waiting(struct messages *messages, struct end end)
 {
-    struct waiting_room *room = messages->room;
-    struct end *slot = &room->ends[room->added++ % MESSAGES_WAITING];
+    struct pending_ends *pending = messages->pending;
+    struct end *slot = &pending->ends[pending->added++ % MESSAGES_WAITING];
     if (slot->waiting) {
-        take(room, slot);
+        take(pending, slot);
         sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
     }
 
     /* Buckets are set up at first use, so that the pages of unused ones are never touched. */
-    struct bucket *bucket = bucket_of(room, end.id);
+    struct bucket *bucket = bucket_of(pending, end.id);
     if (STAILQ_EMPTY(bucket))
         STAILQ_INIT(bucket);
     *slot = end;
@@ -121,18 +121,18 @@ static void take_receive(struct messages *messages, const struct end *receive)
 {
     const struct end *send = NULL;
     for (struct end *next;
-         (next = oldest(messages->room, receive->id)) && next->kind == EVENT_SEND;) {
+         (next = oldest(messages->pending, receive->id)) && next->kind == EVENT_SEND;) {
         if (send ? !messages->any_lost || next->time_ns > receive->time_ns
                  : !may_precede(next, receive))
             break;
         sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, send != NULL);
-        send = take(messages->room, next);
+        send = take(messages->pending, next);
     }
 
-    const struct end *waiting = oldest(messages->room, receive->id);
+    const struct end *waiting = oldest(messages->pending, receive->id);
     if (send)
         deliver(messages, send, receive);
-    else if (waiting && waiting->kind == EVENT_SEND) /* all later, so its own was lost */
+    else if (waiting && waiting->kind == EVENT_SEND) /* its own send was lost */
         sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
     else
         add_waiting(messages, *receive);
@@ -142,9 +142,9 @@ static void take_send(struct messages *messages, const struct end *send, const s
                       const struct event *event)
 {
     struct end *receive;
-    while ((receive = oldest(messages->room, send->id)) && receive->kind == EVENT_RECEIVE &&
+    while ((receive = oldest(messages->pending, send->id)) && receive->kind == EVENT_RECEIVE &&
            !may_precede(send, receive)) {
-        take(messages->room, receive);
+        take(messages->pending, receive);
         sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
     }
 
@@ -153,7 +153,7 @@ static void take_send(struct messages *messages, const struct end *send, const s
     else if (messages->any_lost && is_resent_in_batch(batch, event, receive->time_ns))
         sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 1);
     else
-        deliver(messages, send, take(messages->room, receive));
+        deliver(messages, send, take(messages->pending, receive));
 }
 
 static void take_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
@@ -173,7 +173,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         if (event->kind != EVENT_SEND && event->kind != EVENT_RECEIVE)
             continue;
-        if (!messages->room && !(messages->room = calloc(1, sizeof *messages->room))) {
+        if (!messages->pending && !(messages->pending = calloc(1, sizeof *messages->pending))) {
             SAY_ONCE("out of memory: messages have no latency");
             return;
         }
@@ -208,17 +208,18 @@ void messages_init(struct messages *messages, struct catalog *catalog, struct si
 void messages_give_up(struct messages *messages)
 {
     uint64_t waiting = 0;
-    for (size_t i = 0; messages->room && i < MIN(messages->room->added, MESSAGES_WAITING); i++)
-        waiting += messages->room->ends[i].waiting;
+    for (size_t i = 0; messages->pending && i < MIN(messages->pending->added, MESSAGES_WAITING);
+         i++)
+        waiting += messages->pending->ends[i].waiting;
     sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, waiting);
 
-    free(messages->room);
-    messages->room = NULL;
+    free(messages->pending);
+    messages->pending = NULL;
 }
 
 void messages_free(struct messages *messages)
 {
-    free(messages->room);
+    free(messages->pending);
     vector_free(&messages->delivery_sites);
     batcher_free(&messages->batcher);
 }

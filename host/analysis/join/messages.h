@@ -5,15 +5,15 @@
 #include "event/batcher.h"
 #include "event/catalog.h"
 
-/* An end is given up on when this many others have had to wait after it. */
+/* A send or receive counts as unmatched once this many later ones have had to wait. */
 enum { MESSAGES_WAITING = 1 << 18 };
 
 /* Deliveries go to the sinks that follow it in the chain. */
 struct messages {
     struct sink sink;
     struct catalog *catalog;
-    struct waiting_room *room;    /* made at the first message */
-    struct vector delivery_sites; /* by the send's site: the delivery's + 1 */
+    struct pending_ends *pending; /* made at the first message */
+    struct vector delivery_sites; /* by the send's site: the delivery's site + 1 */
     bool any_lost;
     struct batcher batcher;
 };

@@ -1,4 +1,4 @@
-/* Copying the statistics and the catalog into a snapshot's rows. */
+/* Copies the statistics and the catalog into a snapshot's rows. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -180,7 +180,7 @@ static void copy_counter(struct copier *copier, const struct site *site,
     snapshot_add(copier->snapshot, &copier->snapshot->counters, row);
 }
 
-/* For NCCL's kernels in a recording or an export, which are not made into operations. */
+/* Counts NCCL's kernels as collectives in a recording or export, where they are not operations. */
 static void add_collective(gt_snapshot *snapshot, const struct site *site,
                            const struct moments *moments)
 {
@@ -268,7 +268,7 @@ static struct track_facts *facts_of(gt_snapshot *snapshot, uint64_t track)
     return facts;
 }
 
-/* A lane's spans come outermost first. */
+/* A lane's open spans come outermost first, so the innermost one sets its `open` last. */
 static void copy_open(struct copier *copier, const struct instance *span)
 {
     copy_instance(copier, &copier->snapshot->open, span);
@@ -317,7 +317,7 @@ static void copy_device(struct copier *copier, const struct device *device)
     };
     snapshot_add(copier->snapshot, &copier->snapshot->devices, row);
 
-    /* A CPU's step is only the cost of reading its clock. */
+    /* A CPU's timer step is only the cost of reading its clock, so it does not limit precision. */
     if (device->key.backend != GT_BACKEND_CPU)
         copier->snapshot->coarsest_step_ns =
             MAX(copier->snapshot->coarsest_step_ns, device->timer_step_ns);

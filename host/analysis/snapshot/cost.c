@@ -1,4 +1,4 @@
-/* The cost of tracing, from the counters. */
+/* Works out what tracing cost, from the trace's counts of records, refills and draining time. */
 #include "analysis/snapshot/lane_rows.h"
 #include "analysis/timeline/intervals.h"
 
@@ -10,8 +10,8 @@ static double spans_wall_ns(const gt_snapshot *snapshot)
     return MAX((double)all.last_ns - (double)all.first_ns, 0);
 }
 
-/* Counters have no times, so a window has no rates. A live snapshot has no wall time but that of
- * its spans, which several ranks have on different clocks. */
+/* The counts cover the whole run, so a window gets no rates. A live snapshot takes its wall time
+ * from its spans, which works only for one rank, since ranks' clocks differ. */
 static void set_rates(const gt_snapshot *snapshot, struct gt_cost *cost)
 {
     double longest_ns = (double)snapshot->summary.wall_ns;

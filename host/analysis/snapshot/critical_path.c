@@ -1,39 +1,40 @@
-/* The job's critical path, from the ranks' links.
+/* Finds the job's critical path, by joining the links of path that each rank's profile has.
  *
- * At a collective it crosses to the rank that came last, which is the one that spent the least time
- * in it. Only durations are added up, so the ranks' clocks need not agree. */
+ * At a collective the path crosses to the rank that arrived last, which is the one that spent the
+ * least time in it. Only durations are added up, so the ranks' clocks need not agree. */
 #include <stdlib.h>
 
 #include "analysis/snapshot/snapshot.h"
 
-struct place_on_path {
+struct link_ref {
     uint32_t process;
     uint32_t link;
 };
 
-/* What holds for each link. */
+/* The search's state for one link. */
 struct crossing {
-    struct place_on_path to; /* itself, unless another rank came later to its collective */
-    int64_t length_ns;       /* of the path that ends with it */
+    struct link_ref to; /* itself, or the link of a rank that arrived later */
+    int64_t length_ns;  /* of the path that ends with it */
     enum { UNSEEN, UNDER_WAY, MEASURED, COUNTED } state;
 };
 
-struct known_strand {
-    struct strand_name {
+struct known_sequence {
+    struct sequence_name {
         uint64_t communicator;
         const char *function;
         uint64_t process;
     } key;
-    const struct strand *strand;
+    const struct collective_sequence *calls;
 };
 
-struct last_comer {
-    struct meeting_key {
+/* The rank that arrived last at one collective, and the time that it spent there. */
+struct last_arrival {
+    struct sync_point_key {
         uint64_t communicator;
         const char *function;
         uint64_t sequence;
     } key;
-    struct place_on_path place;
+    struct link_ref place;
     int64_t ns;
     bool any;
 };
@@ -42,8 +43,8 @@ struct search {
     gt_snapshot *snapshot;
     const struct catalog *catalog;
     struct crossing **crossings; /* by process and link */
-    struct table strands;
-    struct table last_comers;
+    struct table sequences;
+    struct table last_arrivals;
 };
 
 static const struct profile *profile_of(const struct search *search, uint32_t process)
@@ -51,106 +52,106 @@ static const struct profile *profile_of(const struct search *search, uint32_t pr
     return &vector_at(&search->snapshot->ranks, struct rank_row, process)->profile;
 }
 
-static const struct path_link *link_at(const struct search *search, struct place_on_path place)
+static const struct path_link *link_at(const struct search *search, struct link_ref place)
 {
     return vector_at(&profile_of(search, place.process)->tables[PROFILE_LINKS], struct path_link,
                      place.link);
 }
 
-static struct crossing *crossing_at(const struct search *search, struct place_on_path place)
+static struct crossing *crossing_at(const struct search *search, struct link_ref place)
 {
     return place.link == NONE ? NULL : &search->crossings[place.process][place.link];
 }
 
-static const struct path_share *share_at(const struct search *search, struct place_on_path place,
-                                         uint32_t index)
+static const struct path_time *time_at(const struct search *search, struct link_ref place,
+                                       uint32_t index)
 {
-    return vector_at(&profile_of(search, place.process)->tables[PROFILE_SHARES], struct path_share,
-                     link_at(search, place)->first_share + index);
+    return vector_at(&profile_of(search, place.process)->tables[PROFILE_PATH_TIMES],
+                     struct path_time, link_at(search, place)->first_time + index);
 }
 
-static int64_t own_ns(const struct search *search, struct place_on_path place)
+static int64_t own_ns(const struct search *search, struct link_ref place)
 {
     int64_t total_ns = 0;
-    for (uint32_t i = 0; i < link_at(search, place)->shares; i++)
-        total_ns = sum_ns(total_ns, share_at(search, place, i)->ns);
+    for (uint32_t i = 0; i < link_at(search, place)->time_count; i++)
+        total_ns = sum_ns(total_ns, time_at(search, place, i)->ns);
     return total_ns;
 }
 
-static void list_strands(struct search *search, const struct ranks *ranks)
+static void list_sequences(struct search *search, const struct ranks *ranks)
 {
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
-            rank_each_sequence (rank, strand) {
-                struct strand_name key = {communicator->id,
-                                          snapshot_name(search->snapshot, strand->key.name),
-                                          rank->member->key.process};
-                struct known_strand *known =
-                    snapshot_intern(search->snapshot, &search->strands, key, struct known_strand);
+            rank_each_sequence (rank, calls) {
+                struct sequence_name key = {communicator->id,
+                                            snapshot_name(search->snapshot, calls->key.name),
+                                            rank->member->key.process};
+                struct known_sequence *known = snapshot_intern(search->snapshot, &search->sequences,
+                                                               key, struct known_sequence);
                 if (known && !communicator->repeats_a_rank)
-                    known->strand = strand;
+                    known->calls = calls;
             }
         }
     }
 }
 
-/* NULL unless the link is a collective that is matched with other ranks'. */
-static struct last_comer *last_comer_to(struct search *search, struct place_on_path place)
+/* Returns NULL unless the link is a collective that is matched with other ranks'. */
+static struct last_arrival *last_arrival_at(struct search *search, struct link_ref place)
 {
     const struct path_link *link = link_at(search, place);
     if (!link->sequence)
         return NULL;
 
-    struct strand_name name = {
+    struct sequence_name name = {
         link->communicator,
         snapshot_name(search->snapshot,
                       profile_text(profile_of(search, place.process), link->function)),
         place.process};
-    const struct known_strand *known =
-        table_row(&search->strands, table_find(&search->strands, &name, sizeof name));
-    if (!known || !known->strand || !known->strand->history.added)
+    const struct known_sequence *known =
+        table_row(&search->sequences, table_find(&search->sequences, &name, sizeof name));
+    if (!known || !known->calls || !known->calls->history.added)
         return NULL;
 
-    struct meeting_key key = {name.communicator, name.function,
-                              link->sequence + (uint64_t)known->strand->shift};
-    return snapshot_intern(search->snapshot, &search->last_comers, key, struct last_comer);
+    struct sync_point_key key = {name.communicator, name.function,
+                                 link->sequence + (uint64_t)known->calls->shift};
+    return snapshot_intern(search->snapshot, &search->last_arrivals, key, struct last_arrival);
 }
 
-#define EACH_LINK(search, place)                                                            \
-    for (struct place_on_path place = {0}; place.process < (search)->snapshot->ranks.count; \
-         place.process++)                                                                   \
-        for (place.link = 0;                                                                \
-             place.link < profile_of(search, place.process)->tables[PROFILE_LINKS].count;   \
+#define EACH_LINK(search, place)                                                          \
+    for (struct link_ref place = {0}; place.process < (search)->snapshot->ranks.count;    \
+         place.process++)                                                                 \
+        for (place.link = 0;                                                              \
+             place.link < profile_of(search, place.process)->tables[PROFILE_LINKS].count; \
              place.link++)
 
 static void find_crossings(struct search *search)
 {
     EACH_LINK (search, place) {
-        struct last_comer *last = last_comer_to(search, place);
+        struct last_arrival *last = last_arrival_at(search, place);
         if (last && (!last->any || own_ns(search, place) < last->ns))
-            *last = (struct last_comer){last->key, place, own_ns(search, place), true};
+            *last = (struct last_arrival){last->key, place, own_ns(search, place), true};
     }
 
     EACH_LINK (search, place) {
-        const struct last_comer *last = last_comer_to(search, place);
+        const struct last_arrival *last = last_arrival_at(search, place);
         int64_t waited_ns = last ? own_ns(search, place) - last->ns : 0;
         crossing_at(search, place)->to = waited_ns > 0 ? last->place : place;
 
         struct rank_row *rank = vector_at(&search->snapshot->ranks, struct rank_row, place.process);
-        rank->for_peers_ns = sum_ns(rank->for_peers_ns, waited_ns);
+        rank->waited_for_ranks_ns = sum_ns(rank->waited_for_ranks_ns, waited_ns);
     }
 }
 
-static struct place_on_path before(const struct search *search, struct place_on_path place)
+static struct link_ref before(const struct search *search, struct link_ref place)
 {
-    struct place_on_path to = crossing_at(search, place)->to;
-    return (struct place_on_path){to.process, link_at(search, to)->before};
+    struct link_ref to = crossing_at(search, place)->to;
+    return (struct link_ref){to.process, link_at(search, to)->before};
 }
 
-/* Traces that disagree could make a circle, which is cut. */
-static int64_t length_ns(struct search *search, struct place_on_path end, struct vector *stack)
+/* Returns the length of the path that ends at a link. Inconsistent traces' cycles are cut. */
+static int64_t length_ns(struct search *search, struct link_ref end, struct vector *stack)
 {
-    struct place_on_path place = end;
+    struct link_ref place = end;
     struct crossing *crossing;
     for (; (crossing = crossing_at(search, place)) && crossing->state == UNSEEN;
          place = before(search, place)) {
@@ -160,14 +161,15 @@ static int64_t length_ns(struct search *search, struct place_on_path end, struct
 
     int64_t total_ns = crossing ? crossing->length_ns : 0;
     while (stack->count > 0) {
-        crossing = crossing_at(search, *vector_at(stack, struct place_on_path, --stack->count));
+        crossing = crossing_at(search, *vector_at(stack, struct link_ref, --stack->count));
         total_ns = sum_ns(total_ns, own_ns(search, crossing->to));
         *crossing = (struct crossing){crossing->to, total_ns, MEASURED};
     }
     return total_ns;
 }
 
-static void add_entries(struct search *search, struct place_on_path place)
+/* Walks back from a link, and adds the path's time to the snapshot by name, part and rank. */
+static void add_entries(struct search *search, struct link_ref place)
 {
     struct summed {
         struct summed_key {
@@ -186,13 +188,13 @@ static void add_entries(struct search *search, struct place_on_path place)
         crossing->state = COUNTED;
         uint32_t process = crossing->to.process;
 
-        for (uint32_t i = 0; i < link_at(search, crossing->to)->shares; i++) {
-            const struct path_share *share = share_at(search, crossing->to, i);
-            struct summed_key key = {profile_text(profile_of(search, process), share->name),
-                                     share->part, process};
+        for (uint32_t i = 0; i < link_at(search, crossing->to)->time_count; i++) {
+            const struct path_time *time = time_at(search, crossing->to, i);
+            struct summed_key key = {profile_text(profile_of(search, process), time->name),
+                                     time->part, process};
             struct summed *sum = snapshot_intern(snapshot, &sums, key, struct summed);
             if (sum)
-                sum->ns = sum_ns(sum->ns, share->ns);
+                sum->ns = sum_ns(sum->ns, time->ns);
         }
     }
 
@@ -224,11 +226,11 @@ static void add_entries(struct search *search, struct place_on_path place)
 static void follow(struct search *search)
 {
     struct vector stack = {0};
-    struct place_on_path longest = {0, NONE};
+    struct link_ref longest = {0, NONE};
     int64_t longest_ns = 0;
 
     for (uint32_t process = 0; process < search->snapshot->ranks.count; process++) {
-        struct place_on_path end = {process, profile_of(search, process)->figures.last_link - 1};
+        struct link_ref end = {process, profile_of(search, process)->figures.last_link - 1};
         int64_t ns = length_ns(search, end, &stack);
         longest = ns > longest_ns ? end : longest;
         longest_ns = MAX(ns, longest_ns);
@@ -257,7 +259,7 @@ void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,
     }
 
     if (ready && whole) {
-        list_strands(&search, &ranks);
+        list_sequences(&search, &ranks);
         find_crossings(&search);
         follow(&search);
     }
@@ -266,7 +268,7 @@ void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,
     for (size_t process = 0; search.crossings && process < processes; process++)
         free(search.crossings[process]);
     free((void *)search.crossings);
-    table_free(&search.strands);
-    table_free(&search.last_comers);
+    table_free(&search.sequences);
+    table_free(&search.last_arrivals);
     ranks_free(&ranks);
 }

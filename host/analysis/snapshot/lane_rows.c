@@ -1,4 +1,4 @@
-/* Grouping and summing lanes' rows. */
+/* Splits a snapshot's rows for lanes into groups, and sums a group. */
 #include "analysis/snapshot/lane_rows.h"
 
 struct lane_rows lane_rows_all(const gt_snapshot *snapshot)

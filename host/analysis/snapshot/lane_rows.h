@@ -18,7 +18,7 @@ bool lane_rows_next(struct lane_rows *rest, enum lane_grouping grouping, struct 
 
 struct lane_totals {
     double self_ns[GT_SITE_IDLE + 1]; /* by class */
-    double records;                   /* of spans, where an accumulated one counts once */
+    double records;                   /* an accumulated span counts as one */
     int64_t first_ns;
     int64_t last_ns;
 };

@@ -1,4 +1,4 @@
-/* Copying the sums of operations into a snapshot's rows. */
+/* Copies the sums of collectives and transfers into a snapshot's rows. */
 #include "analysis/snapshot/snapshot.h"
 #include "base/saturate.h"
 
@@ -57,24 +57,24 @@ void snapshot_copy_collectives(gt_snapshot *snapshot, const struct operations *o
     table_free(&functions);
 }
 
-/* A pair is listed by its sender or, if that has sent nothing, by its receiver. */
+/* Adds one row for a sender and receiver, from the sender's side unless it has sent nothing. */
 static void copy_pair(gt_snapshot *snapshot, const struct ranks *ranks,
                       const struct communicator *communicator, const struct rank *rank,
-                      const struct strand *strand)
+                      const struct collective_sequence *calls)
 {
-    const struct rank *peer = communicator_rank(communicator, strand->key.peer);
-    const struct strand *other = peer ? rank_match(ranks, peer, rank, strand) : NULL;
+    const struct rank *peer = communicator_rank(communicator, calls->key.peer);
+    const struct collective_sequence *other = peer ? rank_match(ranks, peer, rank, calls) : NULL;
     other = other && other->key.peer >= 0 ? other : NULL;
-    bool sends = strcmp(strand->function->name, "Send") == 0;
+    bool sends = strcmp(calls->function->name, "Send") == 0;
     if (!sends && other)
         return;
 
     const struct totals *none = &(struct totals){0};
-    const struct totals *sent = sends ? &strand->totals : none;
-    const struct totals *received = !sends ? &strand->totals : other ? &other->totals : none;
+    const struct totals *sent = sends ? &calls->totals : none;
+    const struct totals *received = !sends ? &calls->totals : other ? &other->totals : none;
     int64_t peer_rank = peer ? peer->global : -1;
-    bool is_countable = !strand->has_unnumbered && !(other && other->has_unnumbered);
-    uint64_t matched = other ? MIN(strand->history.added, other->history.added) : 0;
+    bool is_countable = !calls->has_unnumbered && !(other && other->has_unnumbered);
+    uint64_t matched = other ? MIN(calls->history.added, other->history.added) : 0;
     struct pair_row row = {
         .communicator = communicator->id,
         .from = sends ? rank->global : peer_rank,
@@ -102,17 +102,17 @@ static void copy_communicator(gt_snapshot *snapshot, const struct ranks *ranks,
                                     snapshot_name_gpu(snapshot, rank)};
         snapshot_add(snapshot, &snapshot->members, member);
 
-        rank_each_sequence (rank, strand) {
+        rank_each_sequence (rank, calls) {
             struct collective_row row =
-                row_of(snapshot, strand->key.name, strand->key.category, &strand->totals);
+                row_of(snapshot, calls->key.name, calls->key.category, &calls->totals);
             row.communicator = communicator->id;
             row.communicator_rank = rank->member->key.rank;
             row.rank = rank->global;
-            row.peer = strand->key.peer;
-            if (strand->totals.count)
+            row.peer = calls->key.peer;
+            if (calls->totals.count)
                 snapshot_add(snapshot, &snapshot->collectives_by_rank, row);
-            if (strand->function->counterpart && strand->key.peer >= 0)
-                copy_pair(snapshot, ranks, communicator, rank, strand);
+            if (calls->function->counterpart && calls->key.peer >= 0)
+                copy_pair(snapshot, ranks, communicator, rank, calls);
         }
     }
 }

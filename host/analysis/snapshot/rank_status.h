@@ -1,4 +1,5 @@
-/* Where each rank stood when its trace ended: what a snapshot keeps of the graph of waits. */
+/* Each rank's status when its trace ended: whether it is alive, what it waits for, and whether it
+ * is at fault. A snapshot keeps this from the wait graph, for `gputap doctor`. */
 #ifndef ANALYSIS_SNAPSHOT_RANK_STATUS_H
 #define ANALYSIS_SNAPSHOT_RANK_STATUS_H
 
@@ -9,7 +10,7 @@ enum blame {
     BLAME_NONE,
     BLAME_ABSENT, /* others wait for it, and it waits for nobody */
     BLAME_DIED,
-    BLAME_STOPPED, /* it holds its trace open, but has ceased to write it */
+    BLAME_STOPPED, /* it still has its trace locked, but no longer writes to it */
     BLAME_EXITED,
     BLAME_MISMATCH,
     BLAME_DEADLOCK,
@@ -18,7 +19,14 @@ enum blame {
     BLAMES
 };
 
-enum life { LIFE_NO_TRACE, LIFE_RUNNING, LIFE_FINISHED, LIFE_KILLED, LIFE_DIED_FIRST, LIVES };
+enum liveness {
+    LIVENESS_NO_TRACE,
+    LIVENESS_RUNNING,
+    LIVENESS_FINISHED,
+    LIVENESS_KILLED,
+    LIVENESS_DIED_FIRST,
+    LIVENESS_STATES
+};
 
 struct named_operation {
     const char *function; /* NULL if there is none */
@@ -27,27 +35,27 @@ struct named_operation {
     uint64_t number;
 };
 
-struct standing {
+struct rank_status {
     int64_t rank;
     const char *host;
     const char *gpu;
     const char *file;
     int64_t pid;
-    enum life life;
+    enum liveness liveness;
     enum blame cause;
-    int64_t earlier_ns; /* than the others, if it died first */
+    int64_t earlier_ns; /* how long before the others it died, if it died first */
 
-    struct named_operation last; /* that it finished */
+    struct named_operation last; /* the last collective that it finished */
     struct named_operation wait;
     int64_t wait_ns;
-    size_t first_awaited; /* in `awaited`: the ranks that are absent from it */
+    size_t first_awaited; /* where the ranks that it waits for start in `awaited` */
     size_t awaited_count;
-    int64_t next;  /* of those, the nearest to a cause; or -1 */
-    int64_t depth; /* waits between it and that cause; -1 if they lead to none */
+    int64_t next;  /* of those ranks, the one nearest to a cause; or -1 */
+    int64_t depth; /* the number of waits between it and that cause; -1 if they lead to none */
 };
 
-struct standings {
-    struct vector ranks;   /* struct standing, in order */
+struct rank_statuses {
+    struct vector ranks;   /* struct rank_status, by rank */
     struct vector awaited; /* int64_t */
     int64_t job_size;
 };

@@ -1,4 +1,4 @@
-/* Ordering a snapshot's rows, and handing them out. */
+/* Manages a snapshot's memory, and hands its rows out through the public API. */
 #include "analysis/snapshot/snapshot.h"
 
 #include <stdlib.h>
@@ -62,8 +62,8 @@ void gt_snapshot_free(gt_snapshot *snapshot)
     vector_free(&snapshot->collectives_by_size);
     vector_free(&snapshot->collectives_by_rank);
     vector_free(&snapshot->members);
-    vector_free(&snapshot->standings.ranks);
-    vector_free(&snapshot->standings.awaited);
+    vector_free(&snapshot->statuses.ranks);
+    vector_free(&snapshot->statuses.awaited);
     vector_free(&snapshot->pairs);
     vector_free(&snapshot->channels);
     vector_free(&snapshot->stalls);

@@ -1,4 +1,4 @@
-/* A copy of the results, in the public structs. Live readers and `gputap report` share it. */
+/* A snapshot is a copy of the results at one moment, from which the API and every report read. */
 #ifndef ANALYSIS_SNAPSHOT_SNAPSHOT_H
 #define ANALYSIS_SNAPSHOT_SNAPSHOT_H
 
@@ -19,15 +19,16 @@ struct rank_row {
     struct gt_rank_time time;
     struct process process;
     struct profile profile;
-    struct notes notes;   /* of a live snapshot, only with the findings */
-    int64_t for_peers_ns; /* in collectives, until the last rank came */
+    struct notes notes;          /* a live snapshot has these only if it has findings */
+    int64_t waited_for_ranks_ns; /* in collectives, until the last rank arrived */
 };
 
+/* One site of a kernel, summed over its lanes. */
 struct stage_row {
     const char *name;
     gt_site_class site_class;
     uint64_t self_ns;
-    uint64_t lanes; /* that run it */
+    uint64_t lanes; /* how many lanes run it */
     uint64_t count;
     double total_ns;
 };
@@ -38,7 +39,7 @@ struct kernel_row {
     struct vector stages; /* struct stage_row, the longest first */
 };
 
-/* Of its kernel's traced time. */
+/* Returns the stage's share of its kernel's traced time. */
 static inline double stage_share(const struct kernel_row *kernel, const struct stage_row *stage)
 {
     const struct gt_kernel_time *time = &kernel->time;
@@ -68,7 +69,7 @@ struct member_row {
     const char *gpu;
 };
 
-/* -1 stands for what is not known. */
+/* The sends from one rank to another. A figure that is not known is -1. */
 struct pair_row {
     uint64_t communicator;
     int64_t from;
@@ -91,6 +92,7 @@ struct channel_row {
     uint64_t total_ns;
 };
 
+/* The time that a kernel's site waited for transfers of one name. */
 struct stall_row {
     uint32_t process;
     int64_t rank;
@@ -115,7 +117,7 @@ struct track_facts {
     struct open_work open;
 };
 
-/* A lane's row has more to its key than the public struct shows. */
+/* A public row of statistics, with the private fields that grouping and the rules need. */
 struct statistics_row {
     struct gt_statistics row;
     uint32_t process;
@@ -130,7 +132,7 @@ struct gt_snapshot {
     bool live;
     bool has_breakdowns;
     int64_t coarsest_step_ns; /* of the GPUs' timers */
-    bool has_stuck_mismatch;  /* for the rule on hangs */
+    bool has_stuck_mismatch;  /* a mismatch keeps ranks waiting, which explains a hang */
     struct thresholds thresholds;
     struct window window;
     struct gt_summary summary;
@@ -150,17 +152,17 @@ struct gt_snapshot {
     struct vector collectives;             /* struct collective_row, like the next two */
     struct vector collectives_by_size;
     struct vector collectives_by_rank;
-    struct vector members;      /* struct member_row, by communicator */
-    struct vector pairs;        /* struct pair_row */
-    struct vector channels;     /* struct channel_row */
-    struct vector stalls;       /* struct stall_row */
-    struct vector tracks;       /* struct track_facts, by track */
-    struct vector findings;     /* struct gt_finding */
-    struct vector warnings;     /* struct gt_warning */
-    struct vector kernels;      /* struct kernel_row, in the order of their lanes */
-    struct standings standings; /* only with the findings */
+    struct vector members;         /* struct member_row, by communicator */
+    struct vector pairs;           /* struct pair_row */
+    struct vector channels;        /* struct channel_row */
+    struct vector stalls;          /* struct stall_row */
+    struct vector tracks;          /* struct track_facts, by track */
+    struct vector findings;        /* struct gt_finding */
+    struct vector warnings;        /* struct gt_warning */
+    struct vector kernels;         /* struct kernel_row, in the order of their lanes */
+    struct rank_statuses statuses; /* only with the findings */
 
-    /* struct gt_path_entry: by name, part and rank, and by rank alone. */
+    /* The critical path, as struct gt_path_entry: by name, part and rank, and by rank alone. */
     struct vector path;
     struct vector path_ranks;
     int64_t path_parts_ns[PATH_PARTS];
@@ -170,8 +172,8 @@ struct gt_snapshot {
 _Static_assert(sizeof(struct gt_loss) == LOSS_COUNTERS * sizeof(uint64_t),
                "one field for each loss");
 
-/* The part that needs the statistics to stand still. Its ranks are in the catalog's order, with
- * empty profiles. Returns NULL if memory ran out. */
+/* Starts a snapshot. Nothing may add to the statistics meanwhile. Its ranks are in the catalog's
+ * order, with empty profiles. Returns NULL if memory ran out. */
 gt_snapshot *snapshot_copy(const struct statistics *statistics, bool live);
 
 void snapshot_copy_notes(gt_snapshot *snapshot, const struct statistics *statistics);

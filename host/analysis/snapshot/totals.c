@@ -1,4 +1,4 @@
-/* The figures that are sums of a snapshot's other rows: by kernel, by rank, and in all. */
+/* Adds the figures that are sums of a snapshot's other rows: by kernel, by rank, and in all. */
 #include "analysis/snapshot/lane_rows.h"
 #include "base/saturate.h"
 
@@ -43,7 +43,8 @@ static void add_stages(gt_snapshot *snapshot, struct kernel_row *kernel, struct 
     table_free(&stages);
 }
 
-/* The SMs' rows are in the order of the lanes', so `next` only moves on. */
+/* Returns the busiest SM's work divided by the mean. The SMs' rows have their kernels in the same
+ * order as the lanes' rows, so `next` only moves forward. */
 static double sm_imbalance(gt_snapshot *snapshot, const struct statistics_row *lane, size_t *next)
 {
     struct sm_sum {

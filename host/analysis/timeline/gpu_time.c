@@ -1,4 +1,4 @@
-/* Splitting the GPU's time, in all and by step, into compute, communication, memory and idle. */
+/* Splits the GPU's time, in all and by step, into compute, communication, memory and idle. */
 #include "analysis/timeline/intervals.h"
 #include "analysis/timeline/timeline.h"
 #include "base/histogram.h"
@@ -46,7 +46,7 @@ static struct gt_gpu_time time_of(const struct work_sums *sums)
     };
 }
 
-/* A step has the work that was launched in it, however much later that ran. */
+/* GPU work belongs to the step in which it was launched, however much later it ran. */
 static void add_steps(struct timeline *timeline, struct profile *profile)
 {
     size_t rows = MIN(timeline->steps.count, MAX_STEP_ROWS);
@@ -75,7 +75,7 @@ static void add_steps(struct timeline *timeline, struct profile *profile)
     vector_free(&by_step);
 }
 
-/* The site of that activity that ran longest with nothing of `hidden_by` beside it. */
+/* Returns the site of an activity that ran longest with nothing of `hidden_by` beside it. */
 static struct named_time find_top(struct timeline *timeline, struct profile *profile,
                                   enum activity activity, unsigned hidden_by)
 {

@@ -1,4 +1,4 @@
-/* Why the GPU, and each of its streams, stood idle. */
+/* Works out why the GPU, and each of its streams, was idle. */
 #include "analysis/timeline/intervals.h"
 #include "analysis/timeline/timeline.h"
 #include "base/clock.h"
@@ -11,7 +11,7 @@ struct swept_stream {
     struct sweep busy;
 };
 
-struct idling {
+struct idle_analysis {
     struct timeline *timeline;
     struct profile_figures *figures;
     struct intervals setup;
@@ -19,7 +19,7 @@ struct idling {
     struct vector waits; /* time by site */
 };
 
-/* The gap from that time to the work's start. */
+/* Divides the gap from `from_ns` to the work's start among its causes. */
 static void split_gap(const struct timeline *timeline, const struct work *work, int64_t from_ns,
                       struct gt_idle_time *idle)
 {
@@ -32,10 +32,10 @@ static void split_gap(const struct timeline *timeline, const struct work *work, 
     const struct work *awaited = timeline_work(timeline, work->awaited);
     int64_t launched_ns = MAX(work_launched_ns(timeline, work), from_ns);
 
-    /* The handover from the other stream is part of the wait for it. */
-    bool was_held = awaited && awaited->slice.end_ns >= launched_ns;
+    /* The delay after the other stream's work ends counts as part of the wait for that stream. */
+    bool waited_for_stream = awaited && awaited->slice.end_ns >= launched_ns;
     idle->host_ns += launched_ns - from_ns;
-    *(was_held ? &idle->stream_ns : &idle->gaps_ns) += start_ns - launched_ns;
+    *(waited_for_stream ? &idle->stream_ns : &idle->gaps_ns) += start_ns - launched_ns;
 }
 
 static void add_streams(struct timeline *timeline, struct profile *profile)
@@ -78,14 +78,15 @@ static bool is_setup(const struct timeline *timeline, uint32_t site)
            !text_compare(type, operation_words[GT_OPERATION_MODULE_COMPILE]);
 }
 
-static void add_setup(struct idling *idling, const struct vector *slices)
+static void add_setup(struct idle_analysis *analysis, const struct vector *slices)
 {
     vector_each (slices, const struct slice, slice)
-        if (is_setup(idling->timeline, slice->site))
-            intervals_add(&idling->setup, slice->start_ns, slice->end_ns);
+        if (is_setup(analysis->timeline, slice->site))
+            intervals_add(&analysis->setup, slice->start_ns, slice->end_ns);
 }
 
-/* A launch's usual delay counts as the host's, since it is hidden when the host is ahead. */
+/* Returns when the part of a gap that is the host's fault ends. A launch's usual delay is included,
+ * since it would have been hidden if the host had been ahead of the GPU. */
 static int64_t end_of_hosts_part_ns(const struct timeline *timeline, int64_t from_ns,
                                     const struct work *after)
 {
@@ -98,22 +99,23 @@ static int64_t end_of_hosts_part_ns(const struct timeline *timeline, int64_t fro
                                                                : MAX(launched_ns, from_ns);
 }
 
-/* Had the host not blocked for the work before the gap, it would have been ahead by as long as it
- * blocked, and no more. */
-static void blame_gap(struct idling *idling, const struct work *before, const struct work *after)
+/* Assigns a gap to what would remove it. A synchronising call is blamed for at most as long as it
+ * blocked, since without it the host would have been only that far ahead. */
+static void blame_gap(struct idle_analysis *analysis, const struct work *before,
+                      const struct work *after)
 {
-    struct profile_figures *figures = idling->figures;
+    struct profile_figures *figures = analysis->figures;
     int64_t from_ns = before->slice.end_ns;
-    int64_t until_ns = end_of_hosts_part_ns(idling->timeline, from_ns, after);
+    int64_t until_ns = end_of_hosts_part_ns(analysis->timeline, from_ns, after);
     figures->idle_queued_ns += after->slice.start_ns - until_ns;
 
-    int64_t setup_ns = intervals_within_ns(&idling->setup, from_ns, until_ns);
+    int64_t setup_ns = intervals_within_ns(&analysis->setup, from_ns, until_ns);
     int64_t left_ns = until_ns - from_ns - setup_ns;
 
-    const struct slice *wait = timeline_call(idling->timeline, before->waiter);
-    if (wait && work_launched_ns(idling->timeline, after) >= wait->end_ns) {
+    const struct slice *wait = timeline_call(analysis->timeline, before->waiter);
+    if (wait && work_launched_ns(analysis->timeline, after) >= wait->end_ns) {
         int64_t waited_ns = MIN(left_ns, wait->end_ns - wait->start_ns);
-        timeline_add_time(idling->timeline, &idling->waits, wait->site, waited_ns);
+        timeline_add_time(analysis->timeline, &analysis->waits, wait->site, waited_ns);
         figures->idle_after_wait_ns += waited_ns;
         figures->waits++;
         left_ns -= waited_ns;
@@ -125,64 +127,65 @@ static void blame_gap(struct idling *idling, const struct work *before, const st
     } else if (left_ns > 0) {
         figures->idle_long_ns += left_ns;
         figures->long_gaps++;
-        intervals_add(&idling->long_gaps, until_ns - left_ns, until_ns);
+        intervals_add(&analysis->long_gaps, until_ns - left_ns, until_ns);
     }
 }
 
-struct inquiry {
-    struct vector launching; /* bool, by track */
-    struct vector launches;  /* struct slice: the calls of kernels */
+/* The search for the host spans that ran while the GPU was in a long gap. */
+struct suspect_search {
+    struct vector launching; /* bool, by track: whether the thread launches GPU work */
+    struct vector launches;  /* struct slice: the calls that launched kernels */
     struct vector suspects;  /* struct slice, with its time in long gaps as its id */
 };
 
-static void list_launches(struct timeline *timeline, struct inquiry *inquiry)
+static void list_launches(struct timeline *timeline, struct suspect_search *search)
 {
     vector_each (&timeline->works, const struct work, work) {
         const struct slice *call = timeline_call(timeline, work->call);
-        bool *launching = call ? vector_reach(&inquiry->launching, bool, call->track) : NULL;
+        bool *launching = call ? vector_reach(&search->launching, bool, call->track) : NULL;
         if (launching)
             *launching = true;
         if (launching && work->activity != ACTIVITY_MEMORY)
-            timeline_append(timeline, &inquiry->launches, *call);
+            timeline_append(timeline, &search->launches, *call);
     }
-    vector_sort(&inquiry->launches, struct slice, slices_by_start);
+    vector_sort(&search->launches, struct slice, slices_by_start);
 }
 
-/* A span that launches kernels, like a forward pass or the whole run, says nothing of the gaps. */
-static void find_suspects(const struct idling *idling, const struct vector *slices,
-                          struct inquiry *inquiry)
+/* A span that launches kernels, such as a forward pass, is too broad to explain a gap. */
+static void find_suspects(const struct idle_analysis *analysis, const struct vector *slices,
+                          struct suspect_search *search)
 {
     vector_each (slices, const struct slice, slice) {
-        const bool *launching = vector_get(&inquiry->launching, bool, slice->track);
+        const bool *launching = vector_get(&search->launching, bool, slice->track);
         int64_t idle_ns =
             launching && *launching
-                ? intervals_within_ns(&idling->long_gaps, slice->start_ns, slice->end_ns)
+                ? intervals_within_ns(&analysis->long_gaps, slice->start_ns, slice->end_ns)
                 : 0;
         if (!idle_ns)
             continue;
 
-        size_t next = slices_before(&inquiry->launches, sizeof *slice, slice->start_ns);
-        const struct slice *launch = vector_get(&inquiry->launches, struct slice, next);
+        size_t next = slices_before(&search->launches, sizeof *slice, slice->start_ns);
+        const struct slice *launch = vector_get(&search->launches, struct slice, next);
         struct slice suspect = *slice;
         suspect.id = (uint64_t)idle_ns;
         if (!launch || launch->start_ns >= slice->end_ns || launch->site == slice->site)
-            timeline_append(idling->timeline, &inquiry->suspects, suspect);
+            timeline_append(analysis->timeline, &search->suspects, suspect);
     }
 }
 
-/* The outermost suspects. */
-static void blame_host(struct idling *idling, struct profile *profile)
+/* Finds the host spans with the most time in long gaps. Of nested ones, the outermost counts. */
+static void blame_host(struct idle_analysis *analysis, struct profile *profile)
 {
-    struct timeline *timeline = idling->timeline;
-    struct inquiry inquiry = {0};
-    list_launches(timeline, &inquiry);
-    find_suspects(idling, &timeline->host, &inquiry);
-    find_suspects(idling, &timeline->calls, &inquiry);
-    vector_sort(&inquiry.suspects, struct slice, slices_by_track);
+    struct timeline *timeline = analysis->timeline;
+    struct suspect_search search = {0};
+    list_launches(timeline, &search);
+    find_suspects(analysis, &timeline->host, &search);
+    find_suspects(analysis, &timeline->calls, &search);
+    vector_sort(&search.suspects, struct slice, slices_by_track);
 
     struct vector sums = {0};
     const struct slice *outer = NULL;
-    vector_each (&inquiry.suspects, const struct slice, span) {
+    vector_each (&search.suspects, const struct slice, span) {
         if (outer && outer->track == span->track && span->start_ns < outer->end_ns)
             continue;
         outer = span;
@@ -190,36 +193,37 @@ static void blame_host(struct idling *idling, struct profile *profile)
     }
 
     for (int i = 0; i < PROFILE_TOP; i++)
-        idling->figures->in_long_gaps[i] = timeline_take_top(timeline, &sums, profile);
+        analysis->figures->in_long_gaps[i] = timeline_take_top(timeline, &sums, profile);
     vector_free(&sums);
-    vector_free(&inquiry.suspects);
-    vector_free(&inquiry.launches);
-    vector_free(&inquiry.launching);
+    vector_free(&search.suspects);
+    vector_free(&search.launches);
+    vector_free(&search.launching);
 }
 
 void timeline_idle(struct timeline *timeline, struct profile *profile)
 {
-    struct idling idling = {.timeline = timeline, .figures = &profile->figures};
-    add_setup(&idling, &timeline->host);
-    add_setup(&idling, &timeline->calls);
-    intervals_merge(&idling.setup);
+    struct idle_analysis analysis = {.timeline = timeline, .figures = &profile->figures};
+    add_setup(&analysis, &timeline->host);
+    add_setup(&analysis, &timeline->calls);
+    intervals_merge(&analysis.setup);
 
-    const struct work *latest = timeline_work(timeline, 0); /* to end, so far */
+    const struct work *latest =
+        timeline_work(timeline, 0); /* the work that ends last, of that seen so far */
     vector_each (&timeline->works, const struct work, work) {
         if (work->slice.start_ns > latest->slice.end_ns) {
             split_gap(timeline, work, latest->slice.end_ns, &profile->figures.idle);
-            blame_gap(&idling, latest, work);
+            blame_gap(&analysis, latest, work);
         }
         latest = work->slice.end_ns >= latest->slice.end_ns ? work : latest;
     }
 
-    profile->figures.wait = timeline_take_top(timeline, &idling.waits, profile);
-    intervals_merge(&idling.long_gaps);
-    blame_host(&idling, profile);
+    profile->figures.wait = timeline_take_top(timeline, &analysis.waits, profile);
+    intervals_merge(&analysis.long_gaps);
+    blame_host(&analysis, profile);
     add_streams(timeline, profile);
 
-    timeline->failed |= idling.setup.failed || idling.long_gaps.failed;
-    intervals_free(&idling.setup);
-    intervals_free(&idling.long_gaps);
-    vector_free(&idling.waits);
+    timeline->failed |= analysis.setup.failed || analysis.long_gaps.failed;
+    intervals_free(&analysis.setup);
+    intervals_free(&analysis.long_gaps);
+    vector_free(&analysis.waits);
 }

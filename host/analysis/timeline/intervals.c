@@ -1,4 +1,4 @@
-/* Adding to and measuring a union. */
+/* Builds a union of time intervals, and measures its length. */
 #include "analysis/timeline/intervals.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* Unions of stretches of time. */
+/* Unions of time intervals, in which overlapping time counts once. */
 #ifndef ANALYSIS_TIMELINE_INTERVALS_H
 #define ANALYSIS_TIMELINE_INTERVALS_H
 
@@ -7,10 +7,10 @@
 struct interval {
     int64_t start_ns;
     int64_t end_ns;
-    int64_t holes_ns; /* only of one that stands for many: see intervals_fold */
+    int64_t holes_ns; /* time inside it that is not covered; 0 except after intervals_fold */
 };
 
-/* From the first start to the last end. All zeros is an empty one. */
+/* The range from the first start to the last end. A zeroed extent is empty. */
 struct extent {
     bool any;
     int64_t first_ns;
@@ -24,22 +24,23 @@ static inline void extent_add(struct extent *extent, int64_t start_ns, int64_t e
     extent->any = true;
 }
 
-/* All zeros is an empty one. */
+/* A zeroed union is empty. */
 struct intervals {
     struct vector items;
-    size_t merged; /* the first so many are in order and apart */
+    size_t merged; /* this many items at the start are sorted and do not overlap */
     bool failed;
 };
 
-/* In any order, though in order of their starts or of their ends takes no sorting. */
+/* Intervals may come in any order, but need no sorting if their starts or their ends ascend. */
 void intervals_add(struct intervals *intervals, int64_t start_ns, int64_t end_ns);
 
-/* Leaves all the items in order and apart, as the next two need. */
+/* Sorts the items and merges those that overlap. Call it before either of the next two. */
 void intervals_merge(struct intervals *intervals);
 int64_t intervals_total_ns(const struct intervals *intervals);
 int64_t intervals_within_ns(const struct intervals *intervals, int64_t start_ns, int64_t end_ns);
 
-/* Makes one of the older half. The total stays exact unless a later one has an end inside it. */
+/* Saves memory by replacing the older half of the items with one that has holes. The total stays
+ * exact unless an interval that is added later starts or ends inside that one. */
 void intervals_fold(struct intervals *intervals);
 
 void intervals_free(struct intervals *intervals);

@@ -1,13 +1,13 @@
-/* Hanging lanes under the run of the kernel that claimed them. */
+/* Matches each lane with the run of the kernel that claimed (opened) it. */
 #include <string.h>
 
 #include "analysis/timeline/timeline.h"
 #include "base/clock.h"
 #include "base/id_map.h"
 
-enum { MAX_ROWS = 256, LOOKED_AT = 256 };
+enum { MAX_ROWS = 256, MAX_CANDIDATES = 256 };
 
-/* Lanes and the vendor's records have clocks of their own, and a lane's is loose at its launch. */
+/* How far a lane's clock may be from that of the vendor's kernel records at a launch. */
 static const int64_t CLOCK_SLACK_NS = 2 * NS_PER_MS;
 
 static const int64_t OVERDUE_NS = NS_PER_S;
@@ -25,14 +25,14 @@ static bool is_named(const struct timeline *timeline, const struct work *work,
     return kernel && strstr(timeline_name(timeline, work->slice.site), kernel);
 }
 
-/* The nearest in time of the runs with the lane's kernel in their name, or the latest of several
- * that hold the claim. Persistent ones may have started any number of runs ago. */
+/* Returns the run nearest to the claim among those with the lane's kernel in their name, or the
+ * latest of several that contain it. A persistent kernel may have started many runs earlier. */
 static struct work *nearest_named(const struct timeline *timeline, const struct vector *runs,
                                   const struct slice *claim)
 {
     struct work *best = NULL;
     size_t above = slices_before(runs, sizeof *best, claim->start_ns + CLOCK_SLACK_NS);
-    for (int left = LOOKED_AT; left > 0 && above > 0; left--) {
+    for (int left = MAX_CANDIDATES; left > 0 && above > 0; left--) {
         struct work *work = vector_at(runs, struct work, --above);
         if (work->activity != ACTIVITY_MEMORY && distance_ns(work, claim) <= CLOCK_SLACK_NS &&
             (!best || distance_ns(work, claim) < distance_ns(best, claim)) &&
@@ -83,8 +83,8 @@ static void add_claim(const struct timeline *timeline, struct profile *profile, 
     }
 }
 
-/* A launch whose end was never reported may still be queued. It is running if it has claimed a
- * lane; so is the oldest, once its record is long overdue. */
+/* A launch whose end was never reported may be running or still queued. It is taken to be running
+ * if it has claimed a lane, or if it is the oldest and its record is long overdue. */
 void timeline_find_running(struct timeline *timeline)
 {
     vector_sort(&timeline->launched, struct work, slices_by_start);
@@ -108,7 +108,7 @@ void timeline_find_running(struct timeline *timeline)
     id_map_free(&claimed);
 }
 
-/* The latest runs come first. */
+/* Adds a row for each run that claimed lanes, the latest first. */
 void timeline_launches(struct timeline *timeline, struct profile *profile)
 {
     if (!timeline->claims.count || !timeline->works.count)

@@ -1,4 +1,5 @@
-/* Finding what each piece of the GPU's work waited for, and which calls waited for it. */
+/* Links each piece of GPU work to the call that launched it, to the work that it waited for, and to
+ * the host call that waited for it. */
 #include <string.h>
 
 #include "analysis/timeline/timeline.h"
@@ -9,23 +10,23 @@
 /* A profiler's GPU and host times can disagree by this much. */
 static const int64_t SKEW_NS = 5 * NS_PER_US;
 
-/* Where waits for events are not recorded, work that was free to start for this long, and did so
- * this soon after another stream's ended, is taken to have waited for it. */
-static const int64_t HELD_NS = 50 * NS_PER_US;
+/* If the trace does not record waits between streams, they are inferred. Work waited for another
+ * stream if it was ready for MIN_READY_NS, and started within HANDOVER_NS of that stream's end. */
+static const int64_t MIN_READY_NS = 50 * NS_PER_US;
 static const int64_t HANDOVER_NS = 25 * NS_PER_US;
 
-enum { LOOKED_AT = 64 };
+enum { MAX_CANDIDATES = 64 };
 
 struct links {
     struct timeline *timeline;
     struct vector by_end; /* struct slice, with the end as its start and the work as its id */
-    struct vector by_id;  /* struct placed */
-    struct id_map waits;  /* by their calls */
-    struct id_map works;  /* the last of each call */
+    struct vector by_id;  /* struct stream_entry */
+    struct id_map waits;  /* struct stream_wait, by call id */
+    struct id_map works;  /* the last work that each call launched, by call id */
 };
 
-struct placed {
-    uint64_t stream; /* the GPU above its number */
+struct stream_entry {
+    uint64_t stream; /* the GPU in the high 32 bits, and the stream's number in the low */
     uint64_t id;
     uint32_t work;
 };
@@ -42,20 +43,20 @@ static uint64_t own_stream(const struct timeline *timeline, uint32_t track)
 
 static int by_stream_and_id(const void *left, const void *right)
 {
-    const struct placed *a = left;
-    const struct placed *b = right;
+    const struct stream_entry *a = left;
+    const struct stream_entry *b = right;
     if (a->stream != b->stream)
         return COMPARE(a->stream, b->stream);
     return a->id != b->id ? COMPARE(a->id, b->id) : COMPARE(a->work, b->work);
 }
 
-/* The stream's last work from before that call, or its first from after it. */
+/* Returns the stream's last work launched before a call or, with `after`, its first after it. */
 static uint32_t next_to(const struct links *links, uint64_t stream, uint64_t call, bool after)
 {
-    struct placed key = {stream, call, 0};
-    size_t low = vector_count_before(&links->by_id, struct placed, &key, by_stream_and_id);
+    struct stream_entry key = {stream, call, 0};
+    size_t low = vector_count_before(&links->by_id, struct stream_entry, &key, by_stream_and_id);
 
-    const struct placed *found = vector_get(&links->by_id, struct placed, low - !after);
+    const struct stream_entry *found = vector_get(&links->by_id, struct stream_entry, low - !after);
     return found && found->stream == stream ? found->work : NONE;
 }
 
@@ -67,12 +68,12 @@ static void put(struct timeline *timeline, struct id_map *map, uint64_t id, void
     }
 }
 
-/* Calls and work are taken together in order of time, since ids wrap. */
+/* Matches work with its launching call. Both are scanned in time order, since call ids wrap. */
 static void link_launches(struct links *links)
 {
     struct timeline *timeline = links->timeline;
     struct id_map calls = {0};
-    struct vector latest = {0}; /* by track: a work + 1 */
+    struct vector latest = {0}; /* by track: the index + 1 of its latest work */
     struct slice *first_call = timeline->calls.items;
     size_t taken = 0;
 
@@ -94,18 +95,20 @@ static void link_launches(struct links *links)
         work->awaited = work->waiter = NONE;
         *previous = index + 1;
         struct slice end = {.start_ns = work->slice.end_ns, .id = index};
-        struct placed placed = {own_stream(timeline, work->slice.track), work->slice.id, index};
+        struct stream_entry stream_entry = {own_stream(timeline, work->slice.track), work->slice.id,
+                                            index};
         timeline_append(timeline, &links->by_end, end);
-        timeline_append(timeline, &links->by_id, placed);
+        timeline_append(timeline, &links->by_id, stream_entry);
         put(timeline, &links->works, work->slice.id, work);
     }
 
     vector_sort(&links->by_end, struct slice, slices_by_start);
-    vector_sort(&links->by_id, struct placed, by_stream_and_id);
+    vector_sort(&links->by_id, struct stream_entry, by_stream_and_id);
     vector_free(&latest);
     id_map_free(&calls);
 }
 
+/* Returns the work after which the event that a wait names was recorded, or NONE. */
 static uint32_t recorded_work(const struct links *links, const struct stream_wait *wait)
 {
     return wait->on_call
@@ -140,14 +143,14 @@ static bool link_stream_waits(struct links *links)
     return any;
 }
 
-/* The last to end between those times, of the work launched by then and not on that track. */
+/* Returns the last work to end between two times, of that launched in time and not on `not_on`. */
 static uint32_t last_ended(const struct links *links, int64_t after_ns, int64_t until_ns,
                            int64_t launched_by_ns, uint32_t not_on)
 {
     const struct slice *ends = links->by_end.items;
     size_t above = slices_before(&links->by_end, sizeof *ends, until_ns + 1);
 
-    for (int left = LOOKED_AT; left > 0 && above > 0 && ends[above - 1].start_ns > after_ns;
+    for (int left = MAX_CANDIDATES; left > 0 && above > 0 && ends[above - 1].start_ns > after_ns;
          left--) {
         uint32_t index = (uint32_t)ends[--above].id;
         const struct work *work = timeline_work(links->timeline, index);
@@ -168,7 +171,7 @@ static void infer_stream_waits(const struct links *links)
         int64_t launched_ns = work_launched_ns(timeline, work);
         int64_t free_ns = MAX(launched_ns, previous ? previous->slice.end_ns : INT64_MIN);
         int64_t start_ns = work->slice.start_ns;
-        if (free_ns == INT64_MIN || free_ns > start_ns - HELD_NS)
+        if (free_ns == INT64_MIN || free_ns > start_ns - MIN_READY_NS)
             continue;
 
         uint32_t awaited =
@@ -178,6 +181,7 @@ static void infer_stream_waits(const struct links *links)
     }
 }
 
+/* Returns the work that a host call may have blocked for, or NONE. */
 static uint32_t find_blocker(const struct links *links, const struct slice *call)
 {
     const struct timeline *timeline = links->timeline;
@@ -198,7 +202,7 @@ static uint32_t find_blocker(const struct links *links, const struct slice *call
     return last_ended(links, call->start_ns, call->end_ns + SKEW_NS, call->start_ns, NONE);
 }
 
-/* Threads that launch nothing hold nothing up, so their calls are dropped. */
+/* Drops the calls of threads that launch nothing, since those cannot delay the GPU. */
 static void keep_launching_threads(struct timeline *timeline)
 {
     struct id_map ids = {0};
@@ -221,7 +225,7 @@ static void keep_launching_threads(struct timeline *timeline)
     id_map_free(&ids);
 }
 
-/* The host was not held up if another of its threads went on launching. */
+/* A call does not count as blocking the host if another thread went on making calls meanwhile. */
 static void link_blocked_calls(const struct links *links)
 {
     struct timeline *timeline = links->timeline;

@@ -1,14 +1,14 @@
-/* The critical path of lanes and threads that pass messages.
+/* Finds the critical path through lanes and threads that pass messages.
  *
- * It goes back from the last work to end, and crosses to a message's sender wherever the receiver
- * had no work from the sending to the receipt. */
+ * The path goes back in time from the last work to end. It crosses to a message's sender wherever
+ * the receiver did no work between the send and the receive. */
 #include "analysis/timeline/path_links.h"
 #include "analysis/timeline/timeline.h"
 
 struct walk {
     struct timeline *timeline;
-    struct vector pieces; /* struct slice: each moment's innermost span, by track and time */
-    struct path_shares shares;
+    struct vector segments; /* struct slice: each moment's innermost span, by track and time */
+    struct link_builder builder;
 };
 
 static int by_id_and_start(const void *left, const void *right)
@@ -36,17 +36,18 @@ static void pair_messages(struct timeline *timeline)
     vector_sort(&timeline->receives, struct slice, slices_by_track);
 }
 
-static void add_piece(struct walk *walk, struct slice span, int64_t *from_ns, int64_t until_ns)
+static void add_segment(struct walk *walk, struct slice span, int64_t *from_ns, int64_t until_ns)
 {
     span.start_ns = *from_ns;
     span.end_ns = MIN(span.end_ns, until_ns);
     if (span.end_ns <= span.start_ns)
         return;
 
-    timeline_append(walk->timeline, &walk->pieces, span);
+    timeline_append(walk->timeline, &walk->segments, span);
     *from_ns = span.end_ns;
 }
 
+/* Cuts nested spans into segments that do not overlap, each of the innermost span at its time. */
 static void flatten(struct walk *walk, struct vector *spans)
 {
     struct vector open = {0};
@@ -58,7 +59,7 @@ static void flatten(struct walk *walk, struct vector *spans)
         for (; open.count > 0; open.count--) {
             const struct slice *inner = vector_at(&open, struct slice, open.count - 1);
             bool goes_on = next && next->track == inner->track && next->start_ns < inner->end_ns;
-            add_piece(walk, *inner, &from_ns, goes_on ? next->start_ns : INT64_MAX);
+            add_segment(walk, *inner, &from_ns, goes_on ? next->start_ns : INT64_MAX);
             if (goes_on)
                 break;
         }
@@ -71,7 +72,7 @@ static void flatten(struct walk *walk, struct vector *spans)
     vector_free(&open);
 }
 
-/* Of slices by track and start: how many come before that time on that track. */
+/* Returns how many of the slices, sorted by track and start, come before a time on a track. */
 static size_t place_of(const struct vector *sorted, uint32_t track, int64_t time_ns)
 {
     struct slice key = {.start_ns = time_ns, .end_ns = INT64_MAX, .track = track};
@@ -89,43 +90,47 @@ static const struct site *site_of(const struct walk *walk, const struct slice *s
     return catalog_site(walk->timeline->catalog, slice->site);
 }
 
-/* The span in which the receipt is marked is the message's own work, if it began after the send. */
-static bool held_up(const struct walk *walk, const struct slice *send, const struct slice *receive)
+/* Whether the receiver did no other work while the message was on its way. The span that contains
+ * the receive is the message's own handling, if it began after the send. */
+static bool was_waited_for(const struct walk *walk, const struct slice *send,
+                           const struct slice *receive)
 {
-    const struct slice *piece;
-    for (size_t place = place_of(&walk->pieces, receive->track, receive->start_ns);
-         (piece = before_place(&walk->pieces, place, receive->track)) &&
-         piece->end_ns > send->start_ns;
+    const struct slice *segment;
+    for (size_t place = place_of(&walk->segments, receive->track, receive->start_ns);
+         (segment = before_place(&walk->segments, place, receive->track)) &&
+         segment->end_ns > send->start_ns;
          place--) {
-        bool handles_it = piece->start_ns >= send->start_ns && piece->end_ns > receive->start_ns;
-        if (site_of(walk, piece)->site_class == GT_SITE_WORK && !handles_it)
+        bool handles_it =
+            segment->start_ns >= send->start_ns && segment->end_ns > receive->start_ns;
+        if (site_of(walk, segment)->site_class == GT_SITE_WORK && !handles_it)
             return false;
     }
     return send->track != receive->track;
 }
 
-/* From INT64_MIN, it starts with the track's first span. */
+/* Adds a track's time between two moments to the path. INT64_MIN means from its first span. */
 static void add_stretch(struct walk *walk, uint32_t track, int64_t from_ns, int64_t until_ns)
 {
-    const struct slice *piece;
-    for (size_t place = place_of(&walk->pieces, track, until_ns);
-         (piece = before_place(&walk->pieces, place, track)) && piece->end_ns > from_ns; place--) {
-        const struct site *site = site_of(walk, piece);
+    const struct slice *segment;
+    for (size_t place = place_of(&walk->segments, track, until_ns);
+         (segment = before_place(&walk->segments, place, track)) && segment->end_ns > from_ns;
+         place--) {
+        const struct site *site = site_of(walk, segment);
         gt_path_part part = site->origin == ORIGIN_HOST ? GT_PATH_HOST : GT_PATH_COMPUTE;
-        int64_t start_ns = MAX(piece->start_ns, from_ns);
+        int64_t start_ns = MAX(segment->start_ns, from_ns);
 
-        path_shares_add(&walk->shares, NULL, GT_PATH_UNTRACED, until_ns - piece->end_ns);
-        path_shares_add(&walk->shares, site->name,
-                        site->site_class == GT_SITE_WORK ? part : GT_PATH_SYNCHRONIZATION,
-                        MIN(piece->end_ns, until_ns) - start_ns);
+        link_add_time(&walk->builder, NULL, GT_PATH_UNTRACED, until_ns - segment->end_ns);
+        link_add_time(&walk->builder, site->name,
+                      site->site_class == GT_SITE_WORK ? part : GT_PATH_SYNCHRONIZATION,
+                      MIN(segment->end_ns, until_ns) - start_ns);
         until_ns = start_ns;
     }
     if (from_ns != INT64_MIN)
-        path_shares_add(&walk->shares, NULL, GT_PATH_UNTRACED, until_ns - from_ns);
+        link_add_time(&walk->builder, NULL, GT_PATH_UNTRACED, until_ns - from_ns);
 }
 
-/* A receive is crossed once, so that messages of no duration make no circle. */
-static void go_back(struct walk *walk, uint32_t track, int64_t time_ns)
+/* Each receive is crossed only once, so that messages of no duration cannot make a cycle. */
+static void walk_back(struct walk *walk, uint32_t track, int64_t time_ns)
 {
     struct timeline *timeline = walk->timeline;
     int64_t floor_ns = timeline->lanes_from_ns ? timeline->lanes_from_ns : INT64_MIN;
@@ -135,12 +140,12 @@ static void go_back(struct walk *walk, uint32_t track, int64_t time_ns)
          (receive = (struct slice *)before_place(&timeline->receives, place, track));) {
         const struct slice *send = vector_get(&timeline->sends, struct slice, receive->id - 1);
         place--;
-        if (!send || send->start_ns < floor_ns || !held_up(walk, send, receive))
+        if (!send || send->start_ns < floor_ns || !was_waited_for(walk, send, receive))
             continue;
 
         add_stretch(walk, track, receive->start_ns, time_ns);
-        path_shares_add(&walk->shares, site_of(walk, send)->name, GT_PATH_MESSAGES,
-                        receive->start_ns - send->start_ns);
+        link_add_time(&walk->builder, site_of(walk, send)->name, GT_PATH_MESSAGES,
+                      receive->start_ns - send->start_ns);
         receive->id = 0;
         track = send->track;
         time_ns = send->start_ns;
@@ -156,27 +161,27 @@ bool timeline_message_path(struct timeline *timeline, struct profile *profile)
         (timeline->works.count && !timeline->lanes.count))
         return false;
 
-    struct walk walk = {.timeline = timeline, .shares.profile = profile};
+    struct walk walk = {.timeline = timeline, .builder.profile = profile};
     pair_messages(timeline);
     flatten(&walk, &timeline->lanes);
     flatten(&walk, &timeline->host);
-    vector_sort(&walk.pieces, struct slice, slices_by_track);
+    vector_sort(&walk.segments, struct slice, slices_by_track);
 
     const struct slice *last = NULL;
-    vector_each (&walk.pieces, const struct slice, piece) {
-        size_t place = place_of(&timeline->receives, piece->track, piece->end_ns + 1);
-        if ((!last || piece->end_ns > last->end_ns) &&
-            site_of(&walk, piece)->site_class == GT_SITE_WORK &&
-            before_place(&timeline->receives, place, piece->track))
-            last = piece;
+    vector_each (&walk.segments, const struct slice, segment) {
+        size_t place = place_of(&timeline->receives, segment->track, segment->end_ns + 1);
+        if ((!last || segment->end_ns > last->end_ns) &&
+            site_of(&walk, segment)->site_class == GT_SITE_WORK &&
+            before_place(&timeline->receives, place, segment->track))
+            last = segment;
     }
 
     if (last) {
-        go_back(&walk, last->track, last->end_ns);
-        path_shares_end_link(&walk.shares, (struct path_link){.before = NONE});
+        walk_back(&walk, last->track, last->end_ns);
+        link_finish(&walk.builder, (struct path_link){.before = NONE});
         profile->figures.last_link = 1;
     }
-    table_free(&walk.shares.places);
-    vector_free(&walk.pieces);
+    table_free(&walk.builder.positions);
+    vector_free(&walk.segments);
     return last != NULL;
 }

@@ -1,23 +1,22 @@
-/* One process's part of the critical path.
+/* Finds one process's part of the critical path. snapshot/critical_path.c joins the parts.
  *
- * Each start and end of a call, a piece of work or a collective is a node, which points to the
- * latest thing that it had to wait for. Only what leads to the end or to a collective is kept, and
- * chains that do not branch become one link. Other ranks decide later where the path crosses over.
- */
+ * Each start and end of a call, a piece of GPU work or a collective is a node, which points to the
+ * latest node that it had to wait for. Only what leads to the last node or to a collective is kept,
+ * and each chain that does not branch becomes one link. */
 #include <stdlib.h>
 
 #include "analysis/timeline/path_links.h"
 #include "analysis/timeline/timeline.h"
 
-/* The time since the node before it is of its site and part. */
+/* The time from the node `before` to this node is charged to this node's site and part. */
 struct node {
     int64_t time_ns;
     uint32_t before;
-    uint32_t site;    /* or NONE */
-    uint32_t meeting; /* + 1, if it ends one */
-    uint32_t link;    /* + 1, if it ends one */
+    uint32_t site;       /* or NONE */
+    uint32_t sync_point; /* the index + 1 of the collective that it ends, or 0 */
+    uint32_t link;       /* the index + 1 of the link that it ends, or 0 */
     uint8_t part;
-    uint8_t followers; /* of the nodes reached; 2 stands for more */
+    uint8_t followers; /* how many reached nodes point to it; 2 stands for 2 or more */
     bool reached;
 };
 
@@ -74,11 +73,11 @@ static void add_work(struct graph *graph, const struct work *work)
     add_node(graph, work->slice.end_ns, graph->count - 1, parts[work->activity], work->slice.site);
 }
 
-/* The threads that launch are taken as one host. A call inside another is passed over. */
+/* All launching threads are treated as one host thread. A call inside another is skipped. */
 static void add_calls(struct graph *graph)
 {
     const struct timeline *timeline = graph->timeline;
-    uint32_t latest = NONE; /* of the calls' ends */
+    uint32_t latest = NONE; /* the node of the latest end of a call */
 
     for (uint32_t index = 0; index < timeline->calls.count; index++) {
         const struct slice *call = timeline_call(timeline, index);
@@ -96,20 +95,22 @@ static void add_calls(struct graph *graph)
     }
 }
 
-/* The communication kernel that it ran in. */
-static uint32_t kernel_of(const struct timeline *timeline, const struct slice *meeting)
+/* Returns the communication kernel in which a collective ran, or NONE. */
+static uint32_t kernel_of(const struct timeline *timeline, const struct slice *sync_point)
 {
-    int64_t middle_ns = meeting->start_ns + (meeting->end_ns - meeting->start_ns) / 2;
+    int64_t middle_ns = sync_point->start_ns + (sync_point->end_ns - sync_point->start_ns) / 2;
     size_t above = slices_before(&timeline->works, sizeof(struct work), middle_ns + 1);
-    size_t first = slices_before(&timeline->works, sizeof(struct work), meeting->start_ns);
+    size_t first = slices_before(&timeline->works, sizeof(struct work), sync_point->start_ns);
     uint32_t found = NONE;
 
-    /* An imported one has its kernel's times. NCCL's own stamps come a little after. */
+    /* An imported collective has exactly its kernel's times. NCCL's own times are a little
+     * later. */
     for (size_t index = first - MIN(first, 16); index < MIN(above, first + 16); index++) {
         const struct work *work = timeline_work(timeline, (uint32_t)index);
         if (work->activity != ACTIVITY_COMMUNICATION || work->slice.end_ns < middle_ns)
             continue;
-        if (work->slice.start_ns == meeting->start_ns && work->slice.end_ns == meeting->end_ns)
+        if (work->slice.start_ns == sync_point->start_ns &&
+            work->slice.end_ns == sync_point->end_ns)
             return (uint32_t)index;
         found = index <= first || found == NONE ? (uint32_t)index : found;
     }
@@ -117,26 +118,28 @@ static uint32_t kernel_of(const struct timeline *timeline, const struct slice *m
 }
 
 /* Where the GPU's work was not traced, collectives follow one another with the host in between. */
-static void add_meetings(struct graph *graph)
+static void add_sync_points(struct graph *graph)
 {
     struct timeline *timeline = graph->timeline;
-    vector_sort(&timeline->meetings, struct meeting, slices_by_start);
+    vector_sort(&timeline->sync_points, struct sync_point, slices_by_start);
 
-    for (uint32_t index = 0; index < timeline->meetings.count; index++) {
-        const struct slice *slice = &vector_at(&timeline->meetings, struct meeting, index)->slice;
+    for (uint32_t index = 0; index < timeline->sync_points.count; index++) {
+        const struct slice *slice =
+            &vector_at(&timeline->sync_points, struct sync_point, index)->slice;
         uint32_t kernel = kernel_of(timeline, slice);
-        if (kernel != NONE && !graph->nodes[work_end(kernel)].meeting)
-            graph->nodes[work_end(kernel)].meeting = index + 1;
+        if (kernel != NONE && !graph->nodes[work_end(kernel)].sync_point)
+            graph->nodes[work_end(kernel)].sync_point = index + 1;
         if (timeline->works.count ||
             (graph->count && graph->nodes[graph->count - 1].time_ns > slice->start_ns))
             continue;
 
         add_node(graph, slice->start_ns, graph->count - 1, GT_PATH_UNTRACED, NONE);
         add_node(graph, slice->end_ns, graph->count - 1, GT_PATH_COMMUNICATION, slice->site);
-        graph->nodes[graph->count - 1].meeting = index + 1;
+        graph->nodes[graph->count - 1].sync_point = index + 1;
     }
 }
 
+/* Marks the nodes that lead to `root`, and makes `root` the end of a link. */
 static void reach(struct graph *graph, uint32_t root)
 {
     graph->nodes[root].followers = 2;
@@ -149,27 +152,27 @@ static void reach(struct graph *graph, uint32_t root)
     }
 }
 
-static void add_link(struct graph *graph, struct path_shares *shares, const struct node *node)
+static void add_link(struct graph *graph, struct link_builder *builder, const struct node *node)
 {
     const struct timeline *timeline = graph->timeline;
-    const struct meeting *meeting =
-        vector_get(&timeline->meetings, struct meeting, node->meeting - 1);
+    const struct sync_point *sync_point =
+        vector_get(&timeline->sync_points, struct sync_point, node->sync_point - 1);
     struct path_link link = {.before = NONE};
-    if (meeting) {
+    if (sync_point) {
         link.function =
-            profile_add_name(shares->profile, timeline_name(timeline, meeting->slice.site));
-        link.communicator = meeting->communicator;
-        link.sequence = meeting->sequence;
+            profile_add_name(builder->profile, timeline_name(timeline, sync_point->slice.site));
+        link.communicator = sync_point->communicator;
+        link.sequence = sync_point->sequence;
     }
 
     while (node->before != NONE && link.before == NONE) {
         const struct node *before = &graph->nodes[node->before];
-        path_shares_add(shares, node->site != NONE ? timeline_name(timeline, node->site) : NULL,
-                        node->part, node->time_ns - before->time_ns);
+        link_add_time(builder, node->site != NONE ? timeline_name(timeline, node->site) : NULL,
+                      node->part, node->time_ns - before->time_ns);
         link.before = before->link - 1;
         node = before;
     }
-    path_shares_end_link(shares, link);
+    link_finish(builder, link);
 }
 
 static void add_links(struct graph *graph, struct profile *profile)
@@ -177,7 +180,7 @@ static void add_links(struct graph *graph, struct profile *profile)
     uint32_t last = 0;
     for (uint32_t index = 0; index < graph->count; index++) {
         last = graph->nodes[index].time_ns >= graph->nodes[last].time_ns ? index : last;
-        if (graph->nodes[index].meeting) {
+        if (graph->nodes[index].sync_point) {
             reach(graph, index);
             reach(graph, index - 1);
         }
@@ -188,17 +191,17 @@ static void add_links(struct graph *graph, struct profile *profile)
     for (struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
         node->link = node->followers > 1 ? ++links : 0;
 
-    struct path_shares shares = {.profile = profile};
+    struct link_builder builder = {.profile = profile};
     for (const struct node *node = graph->nodes; node < graph->nodes + graph->count; node++)
         if (node->link)
-            add_link(graph, &shares, node);
+            add_link(graph, &builder, node);
     profile->figures.last_link = graph->nodes[last].link;
-    table_free(&shares.places);
+    table_free(&builder.positions);
 }
 
 void timeline_path(struct timeline *timeline, struct profile *profile)
 {
-    size_t most = 2 * (timeline->works.count + timeline->calls.count + timeline->meetings.count);
+    size_t most = 2 * (timeline->works.count + timeline->calls.count + timeline->sync_points.count);
     struct graph graph = {timeline, most ? calloc(most, sizeof(struct node)) : NULL, 0};
     timeline->failed |= most && !graph.nodes;
     if (!graph.nodes)
@@ -207,7 +210,7 @@ void timeline_path(struct timeline *timeline, struct profile *profile)
     vector_each (&timeline->works, const struct work, work)
         add_work(&graph, work);
     add_calls(&graph);
-    add_meetings(&graph);
+    add_sync_points(&graph);
     if (graph.count)
         add_links(&graph, profile);
     free(graph.nodes);

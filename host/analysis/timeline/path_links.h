@@ -1,20 +1,20 @@
-/* Making a profile's links of critical path. */
+/* Builds the links of the critical path in a profile, one after another. */
 #ifndef ANALYSIS_TIMELINE_PATH_LINKS_H
 #define ANALYSIS_TIMELINE_PATH_LINKS_H
 
 #include "analysis/timeline/profile.h"
 
-/* All zeros, but for the profile, is ready for use. */
-struct path_shares {
+/* Set `profile` and zero the rest before use. Free `positions` afterwards. */
+struct link_builder {
     struct profile *profile;
-    uint32_t first_share; /* of the link being made */
-    struct table places;
+    uint32_t first_time; /* of the link being made */
+    struct table positions;
 };
 
-/* `name` is interned, or NULL. */
-void path_shares_add(struct path_shares *shares, const char *name, gt_path_part part, int64_t ns);
+/* Adds time to the link that is being built. `name` is interned, or NULL. */
+void link_add_time(struct link_builder *builder, const char *name, gt_path_part part, int64_t ns);
 
-/* Adds the link, with what was added since the last. */
-void path_shares_end_link(struct path_shares *shares, struct path_link link);
+/* Appends the link to the profile, with the time that was added since the previous link. */
+void link_finish(struct link_builder *builder, struct path_link link);
 
 #endif

@@ -1,18 +1,13 @@
-/* Telling a kernel whose time varies from one that runs on inputs of several sizes in turn. */
+/* Lists the largest kernels whose durations follow no repeating pattern. A kernel that runs on
+ * inputs of several sizes in turn has a pattern, and must not raise `high_variance`. */
 #include <math.h>
 
 #include "analysis/timeline/timeline.h"
 
-enum {
-    KERNELS_LOOKED_AT = 8,
-    LEAST_RUNS = 20,
-    LEAST_STEPS = 3,
-    LONGEST_PERIOD = 1024,
-    COMPARED = 2048
-};
+enum { MAX_KERNELS = 8, MIN_RUNS = 20, MIN_STEPS = 3, LONGEST_PERIOD = 1024, MAX_PAIRS = 2048 };
 
 /* A period explains the durations if it leaves this share of their spread, or less. */
-static const double LEFT_OVER = 0.5;
+static const double MAX_UNEXPLAINED = 0.5;
 
 static bool repeats(const double *durations, size_t count)
 {
@@ -24,8 +19,8 @@ static bool repeats(const double *durations, size_t count)
         spread += fabs(durations[i] - mean) / (double)count;
 
     for (size_t period = 2; period <= MIN(count / 2, LONGEST_PERIOD); period++) {
-        size_t pairs = MIN(count - period, COMPARED);
-        double most = LEFT_OVER * spread * (double)pairs;
+        size_t pairs = MIN(count - period, MAX_PAIRS);
+        double most = MAX_UNEXPLAINED * spread * (double)pairs;
         double change = 0;
         for (size_t i = 0; i < pairs && change <= most; i++)
             change += fabs(durations[i + period] - durations[i]);
@@ -38,7 +33,7 @@ static bool repeats(const double *durations, size_t count)
 /* With only a step or two, nothing has had the chance to repeat. */
 void timeline_patterns(struct timeline *timeline, struct profile *profile)
 {
-    if (timeline->steps.count > 0 && timeline->steps.count < LEAST_STEPS)
+    if (timeline->steps.count > 0 && timeline->steps.count < MIN_STEPS)
         return;
 
     struct vector sums = {0};
@@ -48,7 +43,7 @@ void timeline_patterns(struct timeline *timeline, struct profile *profile)
             timeline_add_time(timeline, &sums, work->slice.site,
                               work->slice.end_ns - work->slice.start_ns);
 
-    for (int i = 0; i < KERNELS_LOOKED_AT; i++) {
+    for (int i = 0; i < MAX_KERNELS; i++) {
         uint32_t site = timeline_top_site(&sums);
         if (site == NONE)
             break;
@@ -61,8 +56,8 @@ void timeline_patterns(struct timeline *timeline, struct profile *profile)
         }
 
         struct named_time kernel = timeline_take_top(timeline, &sums, profile);
-        if (durations.count >= LEAST_RUNS && !repeats(durations.items, durations.count))
-            profile_add(profile, PROFILE_KERNELS, &kernel);
+        if (durations.count >= MIN_RUNS && !repeats(durations.items, durations.count))
+            profile_add(profile, PROFILE_IRREGULAR_KERNELS, &kernel);
     }
     vector_free(&durations);
     vector_free(&sums);

@@ -1,4 +1,4 @@
-/* A profile's names and tables, and its form as bytes. */
+/* Stores a profile's names and tables, and packs a profile into bytes for another process. */
 #include "analysis/timeline/profile.h"
 
 #include <string.h>
@@ -6,10 +6,13 @@
 #include "base/text.h"
 
 static const size_t row_bytes[PROFILE_TABLES] = {
-    [PROFILE_COVERS] = sizeof(struct type_cover),   [PROFILE_STREAMS] = sizeof(struct stream_row),
-    [PROFILE_STEPS] = sizeof(struct step_row),      [PROFILE_KERNELS] = sizeof(struct named_time),
-    [PROFILE_LAUNCHES] = sizeof(struct launch_row), [PROFILE_LINKS] = sizeof(struct path_link),
-    [PROFILE_SHARES] = sizeof(struct path_share),
+    [PROFILE_COVERS] = sizeof(struct type_cover),
+    [PROFILE_STREAMS] = sizeof(struct stream_row),
+    [PROFILE_STEPS] = sizeof(struct step_row),
+    [PROFILE_IRREGULAR_KERNELS] = sizeof(struct named_time),
+    [PROFILE_LAUNCHES] = sizeof(struct launch_row),
+    [PROFILE_LINKS] = sizeof(struct path_link),
+    [PROFILE_PATH_TIMES] = sizeof(struct path_time),
 };
 
 struct known_name {

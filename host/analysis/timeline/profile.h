@@ -1,5 +1,5 @@
-/* What is learnt from one process's timeline. It has no pointer but its vectors and refers to no
- * catalog, so it can be made on another thread or machine. A name is an offset into its text. */
+/* A profile is the result of analysing one process's timeline. It refers to no catalog and has no
+ * pointers but its vectors, so it can be made on another thread or machine. */
 #ifndef ANALYSIS_TIMELINE_PROFILE_H
 #define ANALYSIS_TIMELINE_PROFILE_H
 
@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/table.h"
 
-typedef uint32_t profile_name; /* 0 for none */
+typedef uint32_t profile_name; /* an offset + 1 into the profile's text, or 0 for none */
 
 /* The time during which some span of a type was running. */
 struct type_cover {
@@ -51,19 +51,20 @@ struct launch_row {
     uint64_t last_lane;
 };
 
-struct path_share {
+/* The time that one name and part take within a link. */
+struct path_time {
     profile_name name;
     uint32_t part; /* gt_path_part */
     int64_t ns;
 };
 
-/* A stretch of critical path, which follows the link `before` it. */
+/* A stretch of the critical path. It follows the link `before`, and has a range of path_times. */
 struct path_link {
     uint32_t before; /* or NONE */
-    uint32_t first_share;
-    uint32_t shares;
+    uint32_t first_time;
+    uint32_t time_count;
 
-    /* If `sequence` is not 0, it is one collective, and its one share is this rank's time in it. */
+    /* If `sequence` is not 0, the link is one collective, and its one time is this rank's in it. */
     profile_name function;
     uint64_t communicator;
     uint64_t sequence;
@@ -72,13 +73,13 @@ struct path_link {
 enum { PROFILE_TOP = 3 };
 
 enum profile_table {
-    PROFILE_COVERS,   /* struct type_cover */
-    PROFILE_STREAMS,  /* struct stream_row */
-    PROFILE_STEPS,    /* struct step_row */
-    PROFILE_KERNELS,  /* struct named_time: those whose durations follow no pattern */
-    PROFILE_LAUNCHES, /* struct launch_row */
-    PROFILE_LINKS,    /* struct path_link */
-    PROFILE_SHARES,   /* struct path_share */
+    PROFILE_COVERS,            /* struct type_cover */
+    PROFILE_STREAMS,           /* struct stream_row */
+    PROFILE_STEPS,             /* struct step_row */
+    PROFILE_IRREGULAR_KERNELS, /* struct named_time: see patterns.c */
+    PROFILE_LAUNCHES,          /* struct launch_row */
+    PROFILE_LINKS,             /* struct path_link */
+    PROFILE_PATH_TIMES,        /* struct path_time */
     PROFILE_TABLES
 };
 
@@ -89,17 +90,17 @@ struct profile {
     struct profile_figures {
         int64_t first_ns;
         int64_t wall_ns;
-        int64_t timeline_ns; /* of that, what has not been overwritten */
-        int64_t loading_ns;  /* modules, less the compiling that was part of it */
+        int64_t timeline_ns; /* the part of the wall time whose events were not overwritten */
+        int64_t loading_ns;  /* in loading modules, less the compiling that was part of it */
         enum { TIMELINE_WHOLE, TIMELINE_SAMPLED, TIMELINE_TOO_LONG } timeline;
         bool has_gpu;
         struct gt_gpu_time gpu;
         struct gt_idle_time idle;
         struct gt_launch_delay launch_delay;
         double efficiency;
-        uint64_t steps; /* of which the table has the first */
+        uint64_t steps; /* how many there were; the table may have only the first */
 
-        /* The idle time again, but for that in loading and compiling, by what would remove it. */
+        /* The idle time outside loading and compiling, divided by what would remove it. */
         int64_t idle_after_wait_ns;
         int64_t idle_short_ns;
         int64_t idle_long_ns;
@@ -110,14 +111,14 @@ struct profile {
         int64_t median_work_ns;
         int64_t exposed_memory_ns;
 
-        /* The largest of each. */
+        /* The site with the most time of each kind. */
         struct named_time kernel;
         struct named_time exposed_collective;
         struct named_time exposed_copy;
         struct named_time wait;
         struct named_time in_long_gaps[PROFILE_TOP];
 
-        uint32_t last_link; /* + 1 */
+        uint32_t last_link; /* the index + 1 of the link that ends the path */
     } figures;
 
     struct vector tables[PROFILE_TABLES];
@@ -133,16 +134,16 @@ const char *profile_text(const struct profile *profile, profile_name name);
 /* `row` is of that table's type. Returns the copy, or NULL. */
 void *profile_add(struct profile *profile, enum profile_table table, const void *row);
 
-/* -1 if it was not measured. */
+/* Returns the time in which some span of the type was running, or -1 if it was not measured. */
 int64_t profile_covered_ns(const struct profile *profile, const char *type, unsigned origin);
 
-/* For the same build only. */
+/* The packed form is raw structs, so only the same build of gputap can unpack it. */
 void profile_pack(const struct profile *profile, struct buffer *out);
 bool profile_unpack(struct profile *profile, struct reader *in);
 
 void profile_free(struct profile *profile);
 
-/* For a vector of them. */
+/* Frees a vector of profiles. */
 void profiles_free(struct vector *profiles);
 
 #endif

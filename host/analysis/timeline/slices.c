@@ -1,7 +1,7 @@
-/* Ordering, finding and summing a timeline's slices. */
+/* Sorts, searches and sums a timeline's slices. */
 #include "analysis/timeline/timeline.h"
 
-/* The longer comes first, so that a span comes before those inside it. */
+/* Of two that start together the longer is first, so that a span precedes those inside it. */
 int slices_by_start(const void *left, const void *right)
 {
     const struct slice *a = left;

@@ -1,4 +1,4 @@
-/* The names of steps. */
+/* Recognises the name of a step, such as "ProfilerStep#12", and reads its number. */
 #include "analysis/timeline/step.h"
 
 #include <ctype.h>

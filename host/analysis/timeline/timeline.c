@@ -1,4 +1,4 @@
-/* Sorting events into a process's timeline. */
+/* Sorts a process's events into the lists of its timeline, and runs the analyses on them. */
 #include "analysis/timeline/timeline.h"
 
 #include <string.h>
@@ -7,8 +7,9 @@
 #include "event/calls.h"
 #include "event/details.h"
 
-/* Of each kind. Lanes' spans are kept past the first few only once there has been a message. */
-enum { MAX_SLICES = 1 << 23, LANE_SPANS_UNASKED = 1 << 16 };
+/* The limits of each list. Lanes' spans are needed only for the critical path through messages, so
+ * few are kept until there has been a message. */
+enum { MAX_SLICES = 1 << 23, LANE_SPANS_WITHOUT_MESSAGES = 1 << 16 };
 
 enum site_kind { UNSEEN, OTHER, WORK, WAIT, CALL, HOST, STEP, LANE, CLAIM, SEND, RECEIVE };
 
@@ -86,10 +87,10 @@ static void keep_step(struct timeline *timeline, struct slice slice, const struc
     KEEP(timeline, steps, slice);
 }
 
-/* Returns false once they are not wanted. */
+/* Whether to keep a lane's span. If not, it records that spans before `end_ns` are missing. */
 static bool wants_lane_span(struct timeline *timeline, int64_t end_ns)
 {
-    if (timeline->lanes.count < LANE_SPANS_UNASKED || timeline->sends.count)
+    if (timeline->lanes.count < LANE_SPANS_WITHOUT_MESSAGES || timeline->sends.count)
         return true;
     timeline->lanes_from_ns = MAX(timeline->lanes_from_ns, end_ns);
     return false;
@@ -134,7 +135,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
             KEEP(timeline, host, slice);
             break;
         case LANE:
-            /* A path cannot go through a made-up position, so it has the span around that. */
+            /* An accumulated span has no real position, so the path uses the span around it. */
             if (!event_is_accumulated(event) && wants_lane_span(timeline, slice.end_ns))
                 KEEP(timeline, lanes, slice);
             break;
@@ -155,7 +156,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
     }
 }
 
-/* A file passes these once, at its end. A launch on no known stream may not have started. */
+/* A file's open spans come once, at its end. A launch on no known stream may not have started. */
 static void take_open_spans(struct sink *sink, uint32_t process, const struct vector *spans)
 {
     struct timelines *timelines = timelines_of(sink);
@@ -188,12 +189,12 @@ static void take_operation(struct sink *sink, const struct operation *operation)
         !function_named(catalog_site(timelines->catalog, operation->site)->name)->meets)
         return;
 
-    struct meeting meeting = {
+    struct sync_point sync_point = {
         {operation->start_ns, operation->start_ns + operation->duration_ns, operation->id,
          operation->site, NONE},
         catalog_member(timelines->catalog, operation->member)->key.communicator,
         operation->sequence};
-    KEEP(timeline, meetings, meeting);
+    KEEP(timeline, sync_points, sync_point);
 }
 
 static void take_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
@@ -216,10 +217,10 @@ void timelines_init(struct timelines *timelines, const struct catalog *catalog,
 
 static void free_timeline(struct timeline *timeline)
 {
-    struct vector *const lists[] = {&timeline->works,    &timeline->launched, &timeline->waits,
-                                    &timeline->meetings, &timeline->calls,    &timeline->host,
-                                    &timeline->steps,    &timeline->claims,   &timeline->sends,
-                                    &timeline->receives, &timeline->lanes,    &timeline->blockers};
+    struct vector *const lists[] = {
+        &timeline->works, &timeline->launched, &timeline->waits, &timeline->sync_points,
+        &timeline->calls, &timeline->host,     &timeline->steps, &timeline->claims,
+        &timeline->sends, &timeline->receives, &timeline->lanes, &timeline->blockers};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         vector_free(lists[i]);
 }

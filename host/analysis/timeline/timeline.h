@@ -1,4 +1,5 @@
-/* The sink that keeps what the analysis of a process needs of its events, and that analysis. */
+/* The sink that keeps each process's events in memory as a timeline, and the analyses that turn a
+ * timeline into a profile: GPU time, idle time, launches and the critical path. */
 #ifndef ANALYSIS_TIMELINE_TIMELINE_H
 #define ANALYSIS_TIMELINE_TIMELINE_H
 
@@ -6,6 +7,7 @@
 #include "event/catalog.h"
 #include "event/sink.h"
 
+/* A span or an instant on the timeline. */
 struct slice {
     int64_t start_ns;
     int64_t end_ns;
@@ -14,13 +16,13 @@ struct slice {
     uint32_t track;
 };
 
-/* A kernel, copy or fill. What it refers to are indices, or NONE, set by timeline_link. */
+/* A kernel, copy or fill on the GPU. timeline_link sets the four indices, which may be NONE. */
 struct work {
     struct slice slice;
     uint64_t launch_number;
-    uint32_t call;
-    uint32_t previous; /* on its stream */
-    uint32_t awaited;  /* on another */
+    uint32_t call;     /* the host call that launched it */
+    uint32_t previous; /* the work before it on its stream */
+    uint32_t awaited;  /* the work on another stream that it waited for */
     uint32_t waiter;   /* the call that blocked until it ended */
     uint8_t activity;
     bool open;
@@ -30,11 +32,11 @@ struct work {
 struct stream_wait {
     struct slice slice;
     uint64_t on_stream;
-    uint64_t on_call; /* that recorded the event; 0 if unknown */
+    uint64_t on_call; /* the call that recorded the awaited event; 0 if unknown */
 };
 
-/* A collective at which ranks meet. */
-struct meeting {
+/* A collective that no rank can finish until all have started it, such as an all-reduce. */
+struct sync_point {
     struct slice slice;
     uint64_t communicator;
     uint64_t sequence;
@@ -49,7 +51,7 @@ struct timeline {
     struct vector works;
     struct vector launched; /* struct work: open, on a stream that is not known */
     struct vector waits;
-    struct vector meetings;
+    struct vector sync_points;
 
     /* The rest are struct slice. */
     struct vector calls;
@@ -59,15 +61,15 @@ struct timeline {
     struct vector sends;
     struct vector receives;
     struct vector lanes;    /* only needed if there are messages */
-    int64_t lanes_from_ns;  /* before which some are missing */
+    int64_t lanes_from_ns;  /* lanes' spans before this time may be missing */
     struct vector blockers; /* uint32_t, by call: the work that it blocked for, or NONE */
 };
 
-/* Of one file's processes. */
+/* The sink. It has a timeline for each process in one file. */
 struct timelines {
     struct sink sink;
     const struct catalog *catalog;
-    const char *step_name; /* NULL for the usual ones */
+    const char *step_name; /* NULL for the usual names of steps */
     struct vector processes;
     struct vector kinds; /* by site */
     bool sampled;
@@ -80,8 +82,7 @@ void timelines_init(struct timelines *timelines, const struct catalog *catalog,
 void timelines_analyse(struct timelines *timelines, uint32_t process, struct profile *profile);
 void timelines_free(struct timelines *timelines);
 
-/* The steps of the analysis, in order, each in the file of its name; the first is with
- * the launches. */
+/* The analyses, in the order they run. Each has a file of its name; the first is in launches.c. */
 void timeline_find_running(struct timeline *timeline);
 bool timeline_link(struct timeline *timeline);
 void timeline_gpu_time(struct timeline *timeline, struct profile *profile);
@@ -91,7 +92,7 @@ void timeline_launches(struct timeline *timeline, struct profile *profile);
 bool timeline_message_path(struct timeline *timeline, struct profile *profile);
 void timeline_path(struct timeline *timeline, struct profile *profile);
 
-/* What they share. */
+/* The rest is shared by the analyses. */
 
 /* Appends a copy of the item. If memory runs out, it sets the timeline's `failed`. */
 #define timeline_append(timeline, list, item) \
@@ -103,7 +104,7 @@ int slices_by_track(const void *left, const void *right); /* and then by start *
 /* Sorts them, and drops each that lies inside another. */
 void slices_keep_outermost(struct vector *slices);
 
-/* Of items that start with a slice and are in order: how many start before that time. */
+/* Returns how many items start before a time. They are sorted, and each begins with a slice. */
 size_t slices_before(const struct vector *sorted, size_t item_size, int64_t time_ns);
 
 static inline struct work *timeline_work(const struct timeline *timeline, uint32_t index)
@@ -128,7 +129,7 @@ static inline int64_t work_launched_ns(const struct timeline *timeline, const st
     return call ? MIN(call->end_ns, work->slice.start_ns) : INT64_MIN;
 }
 
-/* The length of a union whose intervals come in order of their starts. */
+/* Measures the length of a union of intervals that arrive in order of their starts. */
 struct sweep {
     bool any;
     int64_t reached_ns;
@@ -143,11 +144,11 @@ static inline void sweep_add(struct sweep *sweep, const struct slice *slice)
     sweep->any = true;
 }
 
-/* Time summed by site: a vector of int64_t. */
+/* Adds to a site's time in `by_site`, a vector of int64_t. */
 void timeline_add_time(struct timeline *timeline, struct vector *by_site, uint32_t site,
                        int64_t ns);
 
-/* The site with the largest sum, or NONE. The second takes it out. */
+/* These return the site with the most time, if any. The second also resets its time to 0. */
 uint32_t timeline_top_site(const struct vector *by_site);
 struct named_time timeline_take_top(const struct timeline *timeline, struct vector *by_site,
                                     struct profile *profile);

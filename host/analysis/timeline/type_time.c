@@ -1,4 +1,4 @@
-/* A union of intervals for each process, type and origin. */
+/* Keeps a cover, the union of the spans' intervals, for each process, type of work and origin. */
 #include "analysis/timeline/type_time.h"
 
 #include "analysis/timeline/intervals.h"

@@ -1,5 +1,5 @@
-/* The sink that measures each process's wall time, and how much of it each type of operation
- * covers. Spans that nest or run side by side count once. */
+/* The sink that measures each process's wall time, and how much of it each type of work, such as
+ * kernel launches or copies, covers. Spans that nest or run side by side count once. */
 #ifndef ANALYSIS_TIMELINE_TYPE_TIME_H
 #define ANALYSIS_TIMELINE_TYPE_TIME_H
 
@@ -23,10 +23,10 @@ void type_time_init(struct type_time *type_time, const struct catalog *catalog,
 /* Sets the profile's wall time and, unless its timeline is sampled, its covers. */
 void type_time_measure(struct type_time *type_time, uint32_t process, struct profile *profile);
 
-/* Leaves it empty and usable. */
+/* Frees its memory. The sink can be used again afterwards. */
 void type_time_free(struct type_time *type_time);
 
-/* Whether the site's spans count towards its type. A wait on a stream is its call's time again. */
+/* Whether a site counts towards its type. A wait on a stream would repeat its host call's time. */
 static inline bool type_time_counts(const struct site *site)
 {
     return site->type && site->kind == EVENT_SPAN &&

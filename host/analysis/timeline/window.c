@@ -1,4 +1,4 @@
-/* Finding a window's bounds, and cutting events to them. */
+/* Finds a window's bounds in each process, and cuts events to them. */
 #include "analysis/timeline/window.h"
 
 #include "analysis/timeline/intervals.h"
@@ -13,7 +13,7 @@ struct bounds {
     int64_t from_ns;
     int64_t to_ns;
     uint64_t steps_before;
-    uint64_t first_call; /* ids grow with time; 0 if there are none */
+    uint64_t first_call; /* the range of call ids in the window; 0 if there are none */
     uint64_t last_call;
 };
 
@@ -43,21 +43,21 @@ static void find_times(const struct window_filter *filter, struct bounds *bounds
                                .id = step_id(event, number)};
 }
 
-static bool holds(const struct bounds *bounds, int64_t time_ns)
+static bool contains(const struct bounds *bounds, int64_t time_ns)
 {
     return time_ns >= bounds->from_ns && time_ns < bounds->to_ns;
 }
 
 static void find_calls(struct bounds *bounds, const struct event *event, const struct site *site)
 {
-    if (event->id && holds(bounds, event->time_ns) && category_has_calls(site->group)) {
+    if (event->id && contains(bounds, event->time_ns) && category_has_calls(site->group)) {
         bounds->first_call = bounds->first_call ? MIN(bounds->first_call, event->id) : event->id;
         bounds->last_call = MAX(bounds->last_call, event->id);
     }
 }
 
-/* A step has the work that it launched, however much later that ran. */
-static bool goes_by_call(const struct bounds *bounds, uint64_t id, const struct site *site)
+/* In a window of steps, GPU work is placed by the call that launched it, however late it ran. */
+static bool is_placed_by_call(const struct bounds *bounds, uint64_t id, const struct site *site)
 {
     return bounds->first_call && site->origin == ORIGIN_GPU && id && id < CALL_ID_LIMIT;
 }
@@ -67,11 +67,11 @@ static bool was_called_within(const struct bounds *bounds, uint64_t id)
     return id >= bounds->first_call && id <= bounds->last_call;
 }
 
-/* Returns whether any of it is left. */
+/* Cuts an interval to the window. Returns whether any of it is left. */
 static bool clip(const struct bounds *bounds, int64_t *time_ns, int64_t *duration_ns)
 {
     if (*duration_ns == 0)
-        return holds(bounds, *time_ns);
+        return contains(bounds, *time_ns);
 
     int64_t end_ns = MIN(*time_ns + *duration_ns, bounds->to_ns);
     *time_ns = MAX(*time_ns, bounds->from_ns);
@@ -96,8 +96,8 @@ static int64_t time_of_turns(const struct event *event, uint64_t turns)
     return (int64_t)((uint128)(uint64_t)event->duration_ns * turns / event_turns(event));
 }
 
-/* An accumulated span is cut between turns, so that its mean stays and neighbouring windows add up
- * to the whole. */
+/* An accumulated span is cut between turns, so that its mean is unchanged and neighbouring windows
+ * add up to the whole. */
 static bool cut_turns(const struct bounds *bounds, struct event *event)
 {
     uint64_t first = turns_before(event, bounds->from_ns);
@@ -112,13 +112,13 @@ static bool cut_turns(const struct bounds *bounds, struct event *event)
     return true;
 }
 
-/* A span's bytes are cut in proportion, so that its rate stays. */
+/* Returns whether an event is kept. A span's bytes are cut in proportion, to keep its rate. */
 static bool cut(const struct bounds *bounds, struct event *event, const struct site *site)
 {
-    if (goes_by_call(bounds, event->id, site))
+    if (is_placed_by_call(bounds, event->id, site))
         return was_called_within(bounds, event->id);
     if (event->kind != EVENT_SPAN)
-        return holds(bounds, event->time_ns);
+        return contains(bounds, event->time_ns);
 
     if (event_is_accumulated(event))
         return cut_turns(bounds, event);
@@ -159,16 +159,16 @@ static void take_events(struct sink *sink, const struct batch *batch)
     sink_events(filter->out, &kept);
 }
 
-/* One that reaches over an edge is kept whole, since its ranks are compared. */
+/* An operation that crosses an edge is kept whole, since its ranks' durations are compared. */
 static void take_operation(struct sink *sink, const struct operation *operation)
 {
     struct window_filter *filter = filter_of(sink);
     const struct bounds *bounds = bounds_of(filter, operation->process);
     const struct site *site = catalog_site(filter->catalog, operation->site);
     struct operation cut = *operation;
-    if (bounds &&
-        (goes_by_call(bounds, operation->id, site) ? was_called_within(bounds, operation->id)
-                                                   : clip(bounds, &cut.start_ns, &cut.duration_ns)))
+    if (bounds && (is_placed_by_call(bounds, operation->id, site)
+                       ? was_called_within(bounds, operation->id)
+                       : clip(bounds, &cut.start_ns, &cut.duration_ns)))
         sink_operation(filter->out, operation);
 }
 
@@ -186,20 +186,20 @@ static void take_open_spans(struct sink *sink, uint32_t process, const struct ve
     vector_free(&kept);
 }
 
-/* What is stuck at the trace's end is so only in a window that reaches it. */
+/* Operations that are open at the trace's end are passed on only if the window reaches that end. */
 static void take_open_operations(struct sink *sink, uint32_t process, const struct vector *open)
 {
     struct window_filter *filter = filter_of(sink);
     const struct bounds *bounds = bounds_of(filter, process);
     const struct operation *first = vector_get(open, struct operation, 0);
-    if (bounds && first && holds(bounds, first->start_ns + first->duration_ns))
+    if (bounds && first && contains(bounds, first->start_ns + first->duration_ns))
         sink_open_operations(filter->out, process, open);
 }
 
 static void take_note(struct sink *sink, const struct note *note)
 {
     const struct bounds *bounds = bounds_of(filter_of(sink), note->process);
-    if (bounds && holds(bounds, note->time_ns))
+    if (bounds && contains(bounds, note->time_ns))
         sink_note(filter_of(sink)->out, note);
 }
 

@@ -1,15 +1,15 @@
-/* The sink that passes on only a stretch of each process's time, or some of its steps. */
+/* The sink that passes on only the part of a trace that --from, --to or --steps selects. */
 #ifndef ANALYSIS_TIMELINE_WINDOW_H
 #define ANALYSIS_TIMELINE_WINDOW_H
 
 #include "event/catalog.h"
 #include "event/sink.h"
 
-/* All zeros is everything. */
+/* A zeroed window selects everything. */
 struct window {
     int64_t from_ns; /* since the process's first event */
     int64_t to_ns;
-    uint64_t first_step; /* + 1, like the last */
+    uint64_t first_step; /* these two are a step's number + 1, or 0 for no limit */
     uint64_t last_step;
 };
 
@@ -23,8 +23,8 @@ static inline bool window_is_set(const struct window *window)
     return window->from_ns || window->to_ns || window_has_steps(window);
 }
 
-/* A file is read into it several times: to find the times, for steps again to find their calls,
- * and at last to be filtered. */
+/* A file is read into the filter up to three times: to find the window's times; with steps, to find
+ * the calls made in them; and last to pass the events on. */
 struct window_filter {
     struct sink sink;
     struct window window;
@@ -32,7 +32,7 @@ struct window_filter {
     enum { WINDOW_FINDS_TIMES, WINDOW_FINDS_CALLS, WINDOW_FILTERS } pass;
 
     const struct catalog *catalog;
-    uint32_t first_process; /* the file's, in that catalog */
+    uint32_t first_process; /* the file's first process in that catalog */
     struct sink *out;
 
     struct vector bounds; /* by the file's processes */
@@ -41,11 +41,11 @@ struct window_filter {
 
 void window_filter_init(struct window_filter *filter, struct window window, const char *step_name);
 
-/* Before each reading, with the catalog that it adds to. Returns the sink. */
+/* Call this before each reading, with the catalog that the reading adds to. Returns the sink. */
 struct sink *window_filter_start(struct window_filter *filter, const struct catalog *catalog,
                                  struct sink *out);
 
-/* After each reading but the last. */
+/* Call this after each reading but the last. */
 void window_filter_advance(struct window_filter *filter);
 void window_filter_free(struct window_filter *filter);
 

@@ -1,4 +1,4 @@
-/* Writing a diagnosis. docs/doctor.md describes the JSON. */
+/* Writes the output of `gputap doctor`, as text or as the JSON that docs/doctor.md describes. */
 #ifndef REPORT_DOCTOR_DOCTOR_H
 #define REPORT_DOCTOR_DOCTOR_H
 
@@ -8,20 +8,20 @@
 gt_status doctor_write_text(const struct diagnosis *diagnosis, FILE *out);
 gt_status doctor_write_json(const struct diagnosis *diagnosis, FILE *out);
 
-/* The rest is for those two, from notes.c. */
+/* The rest is in notes.c, and gives both writers what the monitor's notes say. */
 
 enum remark_kind {
-    REMARK_ERROR,      /* one of a rank's last in the log */
-    REMARK_DIAGNOSTIC, /* whose latest result is a failure */
-    REMARK_ALERT,      /* whose episode has not ended */
+    REMARK_ERROR,      /* one of the last errors in a rank's log */
+    REMARK_DIAGNOSTIC, /* a diagnostic whose latest result is a failure */
+    REMARK_ALERT,      /* an alert whose episode has not ended */
     REMARK_KINDS
 };
 
-/* What a note comes to. A text that it lacks is NULL. */
+/* What the doctor shows of a note. A text that the note lacks is NULL. */
 struct remark {
     int64_t rank;
     int64_t time_ns;
-    const char *name; /* of an error, its source */
+    const char *name; /* for an error, its source */
     const char *severity;
     const char *message;
     const char *remedy;
@@ -32,11 +32,11 @@ struct remarks {
     struct vector kinds[REMARK_KINDS]; /* struct remark, by rank */
 };
 
-/* Short of memory, it leaves some out. */
+/* If memory runs out, it leaves some remarks out. */
 void remarks_gather(struct remarks *remarks, const gt_snapshot *snapshot);
 void remarks_free(struct remarks *remarks);
 
-/* Spans and notes go by the launcher's rank, which one process's many GPUs share. */
-int64_t doctor_process_rank(const gt_snapshot *snapshot, const struct standing *standing);
+/* Returns the launcher's rank, which spans and notes carry and a process's GPUs all share. */
+int64_t doctor_process_rank(const gt_snapshot *snapshot, const struct rank_status *status);
 
 #endif

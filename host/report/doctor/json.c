@@ -1,10 +1,10 @@
-/* A diagnosis as JSON. Its fields are only ever added to. */
+/* Writes a diagnosis as JSON. Fields may be added, but never changed or removed. */
 #include "report/doctor/doctor.h"
 
 enum { SCHEMA = 1 };
 
-static const char *const life_words[LIVES] = {"missing", "running", "finished", "killed",
-                                              "died_first"};
+static const char *const liveness_words[LIVENESS_STATES] = {"missing", "running", "finished",
+                                                            "killed", "died_first"};
 
 static void write_set(struct json_writer *json, const char *key, const struct rank_set *set)
 {
@@ -38,8 +38,8 @@ static void write_remark(struct json_writer *json, const void *item)
     json_string(json, "remedy", remark->remedy);
 }
 
-static void write_last_doings(struct json_writer *json, const gt_snapshot *snapshot,
-                              const struct remarks *remarks, int64_t rank)
+static void write_last_activity(struct json_writer *json, const gt_snapshot *snapshot,
+                                const struct remarks *remarks, int64_t rank)
 {
     json_open(json, "open_spans", '[');
     vector_each (&snapshot->open, const struct gt_instance, span) {
@@ -69,38 +69,38 @@ static void write_last_doings(struct json_writer *json, const gt_snapshot *snaps
 static void write_culprit(struct json_writer *json, const gt_snapshot *snapshot,
                           const struct remarks *remarks, const struct culprit *culprit)
 {
-    const struct standing *standing = culprit->standing;
+    const struct rank_status *status = culprit->status;
     json_open(json, NULL, '{');
-    json_int(json, "rank", standing->rank);
+    json_int(json, "rank", status->rank);
     json_string(json, "cause", blame_texts[culprit->cause].word);
-    json_string(json, "state", life_words[standing->life]);
-    json_string(json, "host", standing->host);
-    json_string(json, "gpu", standing->gpu);
-    json_index(json, "pid", standing->pid);
-    json_string(json, "file", standing->file);
-    if (standing->earlier_ns)
-        json_int(json, "earlier_ns", standing->earlier_ns);
+    json_string(json, "state", liveness_words[status->liveness]);
+    json_string(json, "host", status->host);
+    json_string(json, "gpu", status->gpu);
+    json_index(json, "pid", status->pid);
+    json_string(json, "file", status->file);
+    if (status->earlier_ns)
+        json_int(json, "earlier_ns", status->earlier_ns);
     if (culprit->lane) {
         json_string(json, "kernel", culprit->lane->kernel);
         json_string(json, "site", culprit->lane->site);
         json_int(json, "lane", culprit->lane->lane);
     }
 
-    write_operation(json, "last_finished", &standing->last);
-    write_operation(json, "waits_in", &standing->wait);
-    if (standing->file)
-        write_last_doings(json, snapshot, remarks, doctor_process_rank(snapshot, standing));
+    write_operation(json, "last_finished", &status->last);
+    write_operation(json, "waits_in", &status->wait);
+    if (status->file)
+        write_last_activity(json, snapshot, remarks, doctor_process_rank(snapshot, status));
     json_string(json, "remedy", blame_texts[culprit->cause].remedy);
     json_close(json, '}');
 }
 
 static void write_link(struct json_writer *json, const void *item)
 {
-    const struct standing *standing = *(const struct standing *const *)item;
-    json_int(json, "rank", standing->rank);
-    write_operation(json, "waits_in", &standing->wait);
-    if (standing->wait.function)
-        json_int(json, "wait_ns", standing->wait_ns);
+    const struct rank_status *status = *(const struct rank_status *const *)item;
+    json_int(json, "rank", status->rank);
+    write_operation(json, "waits_in", &status->wait);
+    if (status->wait.function)
+        json_int(json, "wait_ns", status->wait_ns);
 }
 
 static void write_group(struct json_writer *json, const void *item)
@@ -108,7 +108,7 @@ static void write_group(struct json_writer *json, const void *item)
     const struct rank_group *group = *(const struct rank_group *const *)item;
     write_set(json, "ranks", &group->ranks);
     json_uint(json, "count", group->ranks.count);
-    json_string(json, "state", life_words[group->key.life]);
+    json_string(json, "state", liveness_words[group->key.liveness]);
     json_string(json, "cause", blame_texts[group->key.cause].word);
     json_index(json, "depth", group->key.depth);
     if (!group->key.function)
@@ -140,7 +140,7 @@ gt_status doctor_write_json(const struct diagnosis *diagnosis, FILE *out)
 
     report_json_rows(json, "chain", &diagnosis->chain, sizeof(void *), write_link);
     report_json_rows(json, "groups", &diagnosis->groups, sizeof(void *), write_group);
-    json_int(json, "size", diagnosis->snapshot->standings.job_size);
+    json_int(json, "size", diagnosis->snapshot->statuses.job_size);
     write_set(json, "missing", &diagnosis->missing);
     write_set(json, "died_first", &diagnosis->died_first);
     report_json_rows(json, "diagnostics", &remarks.kinds[REMARK_DIAGNOSTIC], sizeof(struct remark),

@@ -1,4 +1,4 @@
-/* A diagnosis for a person: the verdict first, and then the evidence. */
+/* Writes a diagnosis as text: the verdict first, and then the evidence. */
 #include <inttypes.h>
 
 #include "base/io/text_table.h"
@@ -6,10 +6,10 @@
 
 enum { MAX_CULPRITS = 8, MAX_SPANS = 5, MAX_GROUPS = 24, MAX_RANGES = 12, MAX_REMARKS = 5 };
 
-static const char *const life_phrases[LIVES] = {"with no trace", "running", "finished", "killed",
-                                                "died first"};
+static const char *const liveness_phrases[LIVENESS_STATES] = {"with no trace", "running",
+                                                              "finished", "killed", "died first"};
 
-/* Says whether item `index` is past the limit, and at the first that is, how many are. */
+/* Whether item `index` is past the limit. At the first that is, it prints how many are left out. */
 static bool is_past(FILE *out, int indent, size_t index, size_t most, size_t count)
 {
     if (index == most)
@@ -42,9 +42,10 @@ static void write_verdict(const struct diagnosis *diagnosis, FILE *out)
                                     : "No hang or mismatch was found. The job's ranks:",
           out);
     const char *separator = " ";
-    for (int life = LIVES; life-- > 0;) {
-        if (diagnosis->lives[life]) {
-            fprintf(out, "%s%" PRIu64 " %s", separator, diagnosis->lives[life], life_phrases[life]);
+    for (int state = LIVENESS_STATES; state-- > 0;) {
+        if (diagnosis->rank_counts[state]) {
+            fprintf(out, "%s%" PRIu64 " %s", separator, diagnosis->rank_counts[state],
+                    liveness_phrases[state]);
             separator = ", ";
         }
     }
@@ -55,8 +56,8 @@ static void write_verdict(const struct diagnosis *diagnosis, FILE *out)
                          name_ranks(&diagnosis->missing, false).text);
 }
 
-static void write_last_doings(const gt_snapshot *snapshot, const struct remarks *remarks,
-                              int64_t rank, FILE *out)
+static void write_last_activity(const gt_snapshot *snapshot, const struct remarks *remarks,
+                                int64_t rank, FILE *out)
 {
     size_t count = 0;
     vector_each (&snapshot->open, const struct gt_instance, span)
@@ -78,25 +79,25 @@ static void write_last_doings(const gt_snapshot *snapshot, const struct remarks 
 static void write_culprit(const gt_snapshot *snapshot, const struct remarks *remarks,
                           const struct culprit *culprit, FILE *out)
 {
-    const struct standing *standing = culprit->standing;
+    const struct rank_status *status = culprit->status;
     struct phrase where =
-        phrase_if(standing->host, " (host %.100s%s, process %" PRId64 ")", standing->host,
-                  phrase_if(standing->gpu, ", GPU %.100s", standing->gpu).text, standing->pid);
+        phrase_if(status->host, " (host %.100s%s, process %" PRId64 ")", status->host,
+                  phrase_if(status->gpu, ", GPU %.100s", status->gpu).text, status->pid);
 
     fputc('\n', out);
-    report_paragraph(out, 0, "Rank %" PRId64 "%s %s.", standing->rank, where.text,
+    report_paragraph(out, 0, "Rank %" PRId64 "%s %s.", status->rank, where.text,
                      blame_texts[culprit->cause].phrase);
     if (culprit->lane)
         text_paragraph(out, 2, culprit->lane->evidence);
-    if (standing->earlier_ns)
+    if (status->earlier_ns)
         report_paragraph(out, 2, "Its trace breaks off %s before the others'.",
-                         text_of_ns((double)standing->earlier_ns).text);
-    if (standing->last.function)
-        report_paragraph(out, 2, "Last finished: %s", name_operation(&standing->last).text);
-    if (standing->wait.function)
-        report_paragraph(out, 2, "Waits in: %s", name_operation(&standing->wait).text);
-    if (standing->file)
-        write_last_doings(snapshot, remarks, doctor_process_rank(snapshot, standing), out);
+                         text_of_ns((double)status->earlier_ns).text);
+    if (status->last.function)
+        report_paragraph(out, 2, "Last finished: %s", name_operation(&status->last).text);
+    if (status->wait.function)
+        report_paragraph(out, 2, "Waits in: %s", name_operation(&status->wait).text);
+    if (status->file)
+        write_last_activity(snapshot, remarks, doctor_process_rank(snapshot, status), out);
     report_paragraph(out, 2, "Remedy: %s", blame_texts[culprit->cause].remedy);
 }
 
@@ -105,7 +106,7 @@ static void write_chain(const struct vector *chain, FILE *out)
     if (chain->count > 1)
         fputs("\nThe longest chain of waits\n", out);
     for (size_t i = 0; i + 1 < chain->count; i++) {
-        const struct standing *link = *vector_at(chain, const struct standing *, i);
+        const struct rank_status *link = *vector_at(chain, const struct rank_status *, i);
         report_paragraph(out, 2, "Rank %" PRId64 " waits for rank %" PRId64 " in %s", link->rank,
                          link->next, name_operation(&link->wait).text);
     }
@@ -114,7 +115,7 @@ static void write_chain(const struct vector *chain, FILE *out)
 static void write_group(const struct rank_group *group, FILE *out)
 {
     report_paragraph(out, 2, "%s: %s%s", name_ranks(&group->ranks, true).text,
-                     life_phrases[group->key.life], group->key.cause ? ", at fault" : "");
+                     liveness_phrases[group->key.liveness], group->key.cause ? ", at fault" : "");
     if (!group->key.function)
         return;
 
@@ -131,8 +132,8 @@ static void write_group(const struct rank_group *group, FILE *out)
 static bool repeats_a_remedy(const struct diagnosis *diagnosis, const struct gt_finding *finding)
 {
     vector_each (&diagnosis->culprits, const struct culprit, culprit)
-        if (culprit->standing->cause &&
-            !strcmp(finding->advice, blame_texts[culprit->standing->cause].remedy))
+        if (culprit->status->cause &&
+            !strcmp(finding->advice, blame_texts[culprit->status->cause].remedy))
             return true;
     return false;
 }
@@ -148,7 +149,7 @@ static void write_findings(const struct diagnosis *diagnosis, FILE *out)
     }
 }
 
-/* One line for each name, from the first rank that has it. */
+/* Writes one line for each name, with the message of the first rank that has it. */
 static void write_remarks(const char *title, const struct vector *remarks, FILE *out)
 {
     struct counter_row {

@@ -1,18 +1,19 @@
-/* The resolution starts at nothing, and is coarsened whenever the track has too many blocks. */
+/* Merges a track's events into blocks. The resolution starts at 0, which merges nothing, and is
+ * made coarser whenever the track has too many blocks. */
 #include "report/html/blocks.h"
 
 enum { MIN_STRIPS = 6, MAX_STRIPS = 128 };
 
-static void add_share(struct block *block, const struct block_share *share)
+static void add_layer_time(struct block *block, const struct layer_time *part)
 {
     size_t at = 0;
-    while (at < block->share_count && block->shares[at].layer != share->layer)
+    while (at < block->layer_count && block->layers[at].layer != part->layer)
         at++;
 
-    if (at < block->share_count)
-        block->shares[at].ns += share->ns;
-    else if (at < BLOCK_SHARES)
-        block->shares[block->share_count++] = *share;
+    if (at < block->layer_count)
+        block->layers[at].ns += part->ns;
+    else if (at < BLOCK_LAYERS)
+        block->layers[block->layer_count++] = *part;
 }
 
 static bool absorb(struct block *block, const struct block *next, enum strip_kind kind,
@@ -31,9 +32,9 @@ static bool absorb(struct block *block, const struct block *next, enum strip_kin
         return true;
     }
 
-    for (const struct block_share *share = next->shares; share < next->shares + next->share_count;
-         share++)
-        add_share(block, share);
+    for (const struct layer_time *part = next->layers; part < next->layers + next->layer_count;
+         part++)
+        add_layer_time(block, part);
 
     block->busy_ns += next->busy_ns;
     if (next->longest_ns > block->longest_ns) {
@@ -77,7 +78,7 @@ static struct strip *find_strip(struct track_blocks *track, const struct spooled
             (!last || last->end_ns <= start_ns))
             return strip;
     }
-    if (track->strips.count >= CLAMP(track->allowance, MIN_STRIPS, MAX_STRIPS))
+    if (track->strips.count >= CLAMP(track->max_blocks, MIN_STRIPS, MAX_STRIPS))
         return NULL;
 
     struct strip *strip = vector_push(&track->strips, struct strip);
@@ -104,8 +105,8 @@ static struct block block_of(const struct spooled *event, int64_t start_ns, uint
         .bytes = event->flags & EVENT_IN_CYCLES ? 0 : event->bytes,
         .value = event->value,
         .has_value = event->flags & EVENT_HAS_VALUE,
-        .share_count = 1,
-        .shares = {{layer, event->site, (float)length_ns}},
+        .layer_count = 1,
+        .layers = {{layer, event->site, (float)length_ns}},
     };
     if (event->kind == EVENT_COUNTER)
         block.least = block.most = (int64_t)event->value;
@@ -131,7 +132,7 @@ void track_blocks_add(struct track_blocks *track, const struct spooled *event, i
         *added = block;
     track->failed |= !added;
     track->count++;
-    while (track->count > track->allowance && track->resolution_ns < track->extent_ns)
+    while (track->count > track->max_blocks && track->resolution_ns < track->extent_ns)
         coarsen(track);
 }
 

@@ -1,16 +1,16 @@
-/* One track as a bounded number of blocks. A block is an event, or a run of neighbours that is no
- * longer than the track's resolution; so a span longer than that is never merged. */
+/* Reduces a track of the HTML timeline to a bounded number of blocks. A block is one event, or
+ * neighbouring events that together are shorter than the track's resolution. */
 #ifndef REPORT_HTML_BLOCKS_H
 #define REPORT_HTML_BLOCKS_H
 
 #include "export/spool/spool.h"
 
-enum { BLOCK_SHARES = 10 };
+enum { BLOCK_LAYERS = 10 };
 
-/* A block's time in the spans that are drawn alike: one stage, or one kind of work on a GPU. */
-struct block_share {
+/* A block's time in one layer. A layer is spans of one colour: a stage, or a kind of GPU work. */
+struct layer_time {
     uint32_t layer;
-    uint32_t site; /* one of theirs */
+    uint32_t site; /* one of the layer's sites */
     float ns;
 };
 
@@ -18,10 +18,10 @@ struct block {
     int64_t start_ns;
     int64_t end_ns;
     uint64_t count;
-    uint32_t site; /* of the longest */
+    uint32_t site; /* of the longest event */
     bool open;
     bool failed;
-    bool accumulated; /* it is, or has, a sum of turns */
+    bool accumulated; /* it is, or contains, an accumulated span */
 
     union {
         struct {
@@ -34,19 +34,19 @@ struct block {
         };
     };
 
-    /* Of a single event. */
+    /* These are valid only in a block of one event. */
     uint64_t bytes; /* or its turns */
     uint64_t value;
     bool has_value;
 
-    /* The time of any further layers is in none of these. */
-    uint8_t share_count;
-    struct block_share shares[BLOCK_SHARES];
+    /* Time in layers beyond the first BLOCK_LAYERS is not listed. */
+    uint8_t layer_count;
+    struct layer_time layers[BLOCK_LAYERS];
 };
 
 enum strip_kind { STRIP_SPANS, STRIP_MARKS, STRIP_COUNTER };
 
-/* Blocks that do not overlap, in order. */
+/* One row of a track: blocks that do not overlap, in order. */
 struct strip {
     enum strip_kind kind;
     uint32_t series;
@@ -55,7 +55,7 @@ struct strip {
 
 /* The caller sets the first two fields, and zeroes the rest. */
 struct track_blocks {
-    uint64_t allowance; /* of blocks */
+    uint64_t max_blocks;
     int64_t extent_ns;
 
     struct vector strips; /* a span is in the first strip of spans that is free */
@@ -65,7 +65,7 @@ struct track_blocks {
     bool failed;
 };
 
-/* Events come in the spool's order. */
+/* Events must come in the spool's order, which is by start time within a track. */
 void track_blocks_add(struct track_blocks *track, const struct spooled *event, int64_t start_ns,
                       uint32_t layer);
 void track_blocks_free(struct track_blocks *track);

@@ -1,4 +1,4 @@
-/* The breakdowns by lane, SM and channel, as flat lists of numbers. */
+/* Writes the breakdowns by lane, SM and channel as flat lists of numbers, for page/heat_map.js. */
 #include "report/html/heat.h"
 
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-/* A histogram for each site. The page gets base/histogram.h's own buckets, and regroups them. */
+/* Keeps a histogram for each site, and writes its raw buckets for page/histograms.js to regroup. */
 #include "report/html/histograms.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* The page's histograms of durations. With the digests, they cover what was sampled out too. */
+/* Gathers the page's histograms of durations. Digests add the spans that sampling left out. */
 #ifndef REPORT_HTML_HISTOGRAMS_H
 #define REPORT_HTML_HISTOGRAMS_H
 
@@ -16,7 +16,7 @@ struct html_histograms {
 void html_histograms_add(struct html_histograms *histograms, const struct batch *batch);
 void html_histograms_add_digest(struct html_histograms *histograms, const struct digest *digest);
 
-/* Those of the sites with the most time, as members of the object being written. */
+/* Adds the histograms of the sites with the most time to the JSON object that is being written. */
 gt_status html_histograms_write(struct json_writer *json, struct html_histograms *histograms);
 void html_histograms_free(struct html_histograms *histograms);
 

@@ -1,4 +1,4 @@
-/* Sharing the page's blocks out among the tracks, and writing them for html/timeline_model.js. */
+/* Divides a budget of blocks among the tracks, and writes them for page/timeline_model.js. */
 #include "report/html/timeline.h"
 
 #include <inttypes.h>
@@ -20,7 +20,7 @@ struct html_timeline {
     struct vector tracks;     /* struct ordered_track */
     struct vector is_shown;   /* bool, by track */
     struct vector used_sites; /* bool, by site */
-    uint64_t allowance;
+    uint64_t max_blocks;
     uint64_t left_out;
     bool failed;
 };
@@ -30,8 +30,8 @@ static const struct spool_extent *extent_of(const struct html_timeline *timeline
     return vector_at(&timeline->spool->extents, struct spool_extent, track);
 }
 
-/* The most that any track may have, so that what quiet tracks leave goes to the busy ones. */
-static uint64_t find_allowance(const struct html_timeline *timeline)
+/* Finds the highest limit for each track that keeps all tracks within MAX_BLOCKS. */
+static uint64_t find_max_blocks(const struct html_timeline *timeline)
 {
     uint64_t low = 1;
     for (uint64_t high = MAX_BLOCKS; low < high;) {
@@ -96,12 +96,13 @@ static void write_outline(struct html_timeline *timeline)
 
 static bool is_mixed(const struct block *block)
 {
-    return block->share_count > 1 && block->busy_ns > 0;
+    return block->layer_count > 1 && block->busy_ns > 0;
 }
 
-/* Six numbers: the gap before it, its length, its site, its count * 16 + 8 if it has accumulated
- * spans + 4 if it is mixed + 2 if open + 1 if failed, and a pair. That is a counter's least and
- * most, a run's busy and longest times, or an event's bytes or turns and its value + 1. */
+/* Writes six numbers: the gap before the block, its length, its site, its state, and a pair. The
+ * state is count * 16, + 8 if accumulated, + 4 if it has several layers, + 2 if open, + 1 if
+ * failed. The pair is a counter's least and most values, a merged block's busy and longest times,
+ * or a single event's bytes or turns and its value + 1. */
 static void write_block(FILE *out, const struct block *block, enum strip_kind kind, int64_t from_ns)
 {
     int64_t pair[2] = {block->busy_ns, block->longest_ns};
@@ -116,8 +117,8 @@ static void write_block(FILE *out, const struct block *block, enum strip_kind ki
             pair[1]);
 }
 
-/* For each mixed block in turn: how many shares it has, and for each, site * 100 + its percentage
- * of the busy time. */
+/* For each block with several layers, writes how many it has, and for each layer its site * 100 +
+ * its percentage of the busy time. */
 static void write_mixes(struct html_timeline *timeline, const struct strip *strip)
 {
     FILE *out = timeline->json->out;
@@ -127,13 +128,13 @@ static void write_mixes(struct html_timeline *timeline, const struct strip *stri
         if (!is_mixed(block))
             continue;
 
-        fprintf(out, "%s%d", separator, block->share_count);
+        fprintf(out, "%s%d", separator, block->layer_count);
         separator = ",";
-        for (const struct block_share *share = block->shares;
-             share < block->shares + block->share_count; share++) {
-            long percent = lroundf(100 * share->ns / (float)block->busy_ns);
-            fprintf(out, ",%ld", share->site * 100L + MIN(percent, 99));
-            set_flag(timeline, &timeline->used_sites, share->site);
+        for (const struct layer_time *layer = block->layers;
+             layer < block->layers + block->layer_count; layer++) {
+            long percent = lroundf(100 * layer->ns / (float)block->busy_ns);
+            fprintf(out, ",%ld", layer->site * 100L + MIN(percent, 99));
+            set_flag(timeline, &timeline->used_sites, layer->site);
         }
     }
     json_close(timeline->json, ']');
@@ -159,7 +160,7 @@ static void write_strip(struct html_timeline *timeline, const struct strip *stri
     json_close(json, '}');
 }
 
-/* A flight is its send and its receipt, which are shown, and a claim takes no time. */
+/* A delivery is not drawn, since its send and receive are. Nor is a claim, which takes no time. */
 static bool is_drawn(const struct spooled *event)
 {
     return event->kind != EVENT_DELIVERY && event->kind != EVENT_CLAIM;
@@ -171,14 +172,14 @@ static uint32_t layer_of(const struct catalog *catalog, uint32_t number)
     return site->origin == ORIGIN_DEVICE ? ACTIVITIES + number : site->activity;
 }
 
-/* Returns the first event of the next track. */
+/* Writes the track that `event` starts. Returns the first event of the next track. */
 static const struct spooled *write_track(struct html_timeline *timeline,
                                          const struct spooled *event)
 {
     struct spool *spool = timeline->spool;
     uint32_t number = event->key.track;
     const struct spool_extent *extent = extent_of(timeline, number);
-    struct track_blocks track = {.allowance = timeline->allowance,
+    struct track_blocks track = {.max_blocks = timeline->max_blocks,
                                  .extent_ns = extent->last_ns - extent->first_ns + 1};
     bool is_shown = has_flag(&timeline->is_shown, number);
 
@@ -244,7 +245,7 @@ gt_status html_timeline_write(struct json_writer *json, struct spool *spool)
     json_int(json, "span_ns", spool->last_ns - spool->first_ns);
     json_uint(json, "whole_tracks", timeline.tracks.count);
     timeline.tracks.count = MIN(timeline.tracks.count, MAX_TRACKS);
-    timeline.allowance = find_allowance(&timeline);
+    timeline.max_blocks = find_max_blocks(&timeline);
     write_outline(&timeline);
 
     json_open(json, "contents", '[');

@@ -1,4 +1,4 @@
-/* The page that the build made from format/html/, with its data put in. */
+/* Writes the HTML report: the page that the build made from page/, with the trace's data in it. */
 #include "report/html/writer.h"
 
 #include <string.h>
@@ -96,8 +96,8 @@ static void shorten_rank_table(struct json_writer *json, struct vector *ranks, c
     }
 }
 
-/* `shortened` is a shallow copy, which gets ranks of its own. The page is told each cut table's
- * true length, under the name that html/tables.js gives it. */
+/* Cuts the long tables of `shortened`, a shallow copy of the snapshot that gets its own ranks. It
+ * writes each cut table's true length, under the name that page/tables.js gives the table. */
 static bool shorten_tables(struct json_writer *json, gt_snapshot *shortened)
 {
     struct vector ranks = shortened->ranks;
@@ -119,7 +119,7 @@ static bool shorten_tables(struct json_writer *json, gt_snapshot *shortened)
     return !shortened->failed;
 }
 
-/* An array of two: what only the page needs, and the JSON report. */
+/* Writes an array of two objects: the data that only the page needs, and the JSON report. */
 static gt_status write_data(struct html_writer *writer, const gt_snapshot *snapshot, FILE *out)
 {
     struct json_writer json = {.out = out};

@@ -19,7 +19,7 @@ struct sink *html_writer_start(struct html_writer *writer, const struct catalog 
  * histograms the sink's. Ranks' clocks are read from the catalog now, so align them first. */
 gt_status html_writer_finish(struct html_writer *writer, const gt_snapshot *snapshot, FILE *out);
 
-/* Whether or not it was finished. */
+/* Call this whether or not the page was finished. */
 void html_writer_free(struct html_writer *writer);
 
 #endif

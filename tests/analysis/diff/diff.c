@@ -9,7 +9,7 @@
 enum { PAIRS = 100, SITES = 10, STEPS = 600 };
 
 struct workload {
-    double offset;   /* of a site for a whole run, as a standard deviation */
+    double offset;   /* a site's offset for a whole run, as a standard deviation */
     double drift;    /* of all sites, over some ten steps */
     double slowdown; /* of the later run's first `slowed` sites */
     int slowed;

@@ -19,16 +19,16 @@ static const struct vector *blocks_of(const struct track_blocks *track, size_t s
 }
 
 /* Each rare span is the longer, but together they have a quarter of the time. */
-static struct track_blocks busy_track(uint64_t allowance)
+static struct track_blocks busy_track(uint64_t max_blocks)
 {
-    struct track_blocks track = {.allowance = allowance, .extent_ns = (int64_t)SPANS * PERIOD_NS};
+    struct track_blocks track = {.max_blocks = max_blocks, .extent_ns = (int64_t)SPANS * PERIOD_NS};
     add_span(&track, OUTER, 0, track.extent_ns);
     for (int64_t i = 0; i < SPANS; i++)
         add_span(&track, i % 10 ? COMMON : RARE, i * PERIOD_NS, i % 10 ? 20 : 60);
     return track;
 }
 
-TEST(a_track_within_its_allowance_is_exact)
+TEST(a_track_within_its_limit_is_exact)
 {
     struct track_blocks track = busy_track(SPANS + 1);
     assert_int_equal(blocks_of(&track, 1)->count, SPANS);
@@ -63,8 +63,8 @@ TEST(merged_blocks_keep_each_layers_time)
     struct track_blocks track = busy_track(ALLOWANCE);
     double times_ns[OUTER] = {0};
     vector_each (blocks_of(&track, 1), const struct block, block)
-        for (size_t i = 0; i < block->share_count; i++)
-            times_ns[block->shares[i].site == RARE] += block->shares[i].ns;
+        for (size_t i = 0; i < block->layer_count; i++)
+            times_ns[block->layers[i].site == RARE] += block->layers[i].ns;
     assert_near(times_ns[COMMON], SPANS * 0.9 * 20, 0.5);
     assert_near(times_ns[RARE], SPANS * 0.1 * 60, 0.5);
     track_blocks_free(&track);
@@ -72,7 +72,7 @@ TEST(merged_blocks_keep_each_layers_time)
 
 TEST(spans_too_deep_to_draw_are_counted)
 {
-    struct track_blocks track = {.allowance = ALLOWANCE, .extent_ns = 2000};
+    struct track_blocks track = {.max_blocks = ALLOWANCE, .extent_ns = 2000};
     for (int64_t depth = 0; depth < 500; depth++)
         add_span(&track, COMMON, depth, 2000 - 2 * depth);
     assert_true(track.left_out > 0);
@@ -83,7 +83,7 @@ TEST(spans_too_deep_to_draw_are_counted)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_track_within_its_allowance_is_exact),
+        cmocka_unit_test(a_track_within_its_limit_is_exact),
         cmocka_unit_test(merging_keeps_the_count_the_busy_time_and_the_long_spans),
         cmocka_unit_test(merged_blocks_keep_each_layers_time),
         cmocka_unit_test(spans_too_deep_to_draw_are_counted),

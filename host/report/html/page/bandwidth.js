@@ -1,4 +1,4 @@
-// Bandwidth by message size, of collectives and of copies.
+// Draws the charts of bandwidth by message size, for collectives and for copies.
 
 function bandwidthCard(title, rows, key, nameOf) {
   const measured = rows.filter((row) => row[key] > 0 && row.up_to_bytes > 0);

@@ -1,4 +1,4 @@
-// Where the time goes: a card of bars for each breakdown that the report has.
+// Draws "Where the time goes": a card of bars for each breakdown that the report has.
 
 const BY_RANK = {
   labelWidth: "70px",
@@ -29,7 +29,7 @@ function barsCard(title, rows, {about, labelWidth, hasLegend} = {}) {
     hasLegend && legend([...used.values()].map(([part]) => part)), about && note(about));
 }
 
-// These add up to the span: each instant goes to the first of them that is under way.
+// Splits the GPU's span into parts. Each instant counts for the first of them that is under way.
 function gpuParts(gpu) {
   const alone = gpu.busy_ns - gpu.compute_ns - gpu.exposed_communication_ns;
   return [

@@ -1,4 +1,4 @@
-// What tracing cost, and the warnings that spans cannot be believed.
+// Shows what tracing cost, and the warnings that tracing may have changed spans' times.
 
 function warningRow(warning) {
   return h("article.finding.primary", {style: "--tone:var(--warning)"},

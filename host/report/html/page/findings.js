@@ -1,4 +1,4 @@
-// The top of the page: what was traced, what was lost, and the findings.
+// Draws the top of the page: what was traced, the findings, and what was lost.
 
 const LOSSES = {
   dropped: "records were dropped when there was no room",

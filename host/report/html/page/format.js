@@ -1,4 +1,4 @@
-// Numbers and keys made readable, and the colours of things.
+// Formats numbers and JSON keys for reading, and chooses each site's colour.
 
 function significant(value) {
   const size = Math.abs(value);
@@ -23,7 +23,7 @@ const shareText = (share) =>
 // For an axis: "2.00 ms" becomes "2 ms".
 const trimmed = (text) => text.replace(/(\.\d*?)0+ /, "$1 ").replace(". ", " ");
 
-// With enough digits to tell it from a time `precision` away.
+// Formats a time with enough digits to tell it from one that is `precision` away.
 function instantText(ns, precision, largest = ns) {
   const unit = clamp(Math.floor(Math.log10(Math.abs(largest) || 1) / 3), 0, 3);
   const digits = clamp(3 * unit - Math.floor(Math.log10(precision)), 0, 3 * unit);
@@ -40,7 +40,7 @@ function keyText(key) {
 
 const titleText = (key) => keyText(key).replace(/^./, (letter) => letter.toUpperCase());
 
-// The report's keys carry their units.
+// Formats a value of the report, in the unit that the end of its key names.
 function valueText(key, value) {
   if (typeof value !== "number") return value === undefined ? "" : String(value);
   if (/(^|_)ns$/.test(key)) return timeText(value);
@@ -54,7 +54,7 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const sum = (items, figure) => items.reduce((total, item) => total + figure(item), 0);
 const most = (items, figure) => items.reduce((top, item) => Math.max(top, figure(item)), -Infinity);
 
-// 1, 2 or 5 times a power of ten.
+// Rounds up to 1, 2 or 5 times a power of ten.
 function roundStep(least) {
   const power = 10 ** Math.floor(Math.log10(least));
   return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step >= least);

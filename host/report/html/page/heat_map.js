@@ -1,11 +1,11 @@
-// Heat maps of time by lane, SM or channel, coloured by how a cell differs from its peers.
+// Draws heat maps of time by lane, SM or channel, coloured by how a cell differs from the median.
 
 const HEAT_LABEL_WIDTH = 170;
 const HEAT_RANGE = 0.5;
 const HEAT_COLD = "#3b76e0";
 const HEAT_HOT = "#e2492f";
 
-// As host/report/html/heat.c writes them.
+// Unpacks the cells that host/report/html/heat.c writes, six numbers each.
 function readCells({cells, stages}) {
   return Array.from({length: cells.length / 6}, (_, at) => {
     const [stage, rank, unit, index, ns, count] = cells.slice(at * 6, at * 6 + 6);
@@ -91,7 +91,8 @@ class HeatMap {
     this.paint();
   }
 
-  // Where columns outnumber pixels, a cell stands for several, and shows the furthest out.
+  // Where columns outnumber pixels, a cell stands for several and shows the furthest from the
+  // median.
   columnAt(row, cell) {
     const end = Math.min((cell + 1) * this.perCell, row.values.length);
     const distance = (column) =>

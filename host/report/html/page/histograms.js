@@ -1,4 +1,4 @@
-// A histogram of durations for each site, on a logarithmic axis.
+// Draws a histogram of durations for each site, on a logarithmic axis.
 
 // The least duration in a bucket of host/base/histogram.h.
 const bucketFloor = (bucket) =>
@@ -16,10 +16,10 @@ function percentile(buckets, share) {
   return bucketMiddle(buckets.find(({count}) => (left -= count) <= 0).bucket);
 }
 
-// Logarithmic, but with room for zero.
+// The axis is logarithmic, with an offset so that it can show zero.
 const axisOf = (ns) => Math.log(ns + 64);
 
-// Bars are whole buckets. Those differ in width, so a bar's count is its area.
+// Each bar is a group of whole buckets. Bars differ in width, so their area shows the count.
 function barsOf(buckets) {
   const size =
     2 ** Math.max(Math.ceil(Math.log2((buckets.at(-1).bucket - buckets[0].bucket + 1) / 56)), 0);

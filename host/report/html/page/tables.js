@@ -1,4 +1,4 @@
-// Every list in the JSON report as a table. Columns come from the rows, so new fields need no code.
+// Shows every list in the JSON report as a table. Its rows give the columns, so new fields appear.
 
 const FIRST_COLUMNS = [
   "name", "rank", "step", "kind", "kernel", "lane", "sm", "value", "accumulated", "count",

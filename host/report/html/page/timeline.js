@@ -1,4 +1,4 @@
-// The timeline's state: what is in view, folded and selected. Only the rows in sight are drawn.
+// Keeps the timeline's state (what is in view, folded and selected), and draws the visible rows.
 
 const SHORTEST_VIEW_NS = 10;
 const TALLEST_TIMELINE = 620;
@@ -8,7 +8,7 @@ class Timeline {
     this.model = model;
     this.view = {from: 0, to: model.span, left: 0, width: 1};
     this.selected = null; // {strip, index}
-    this.measured = null; // two times
+    this.measured = null; // the two ends of the range being dragged out
 
     this.overview = h("canvas.overview");
     this.canvas = h("canvas.rows");
@@ -52,7 +52,7 @@ class Timeline {
     this.show(around - (around - from) * allowed, around + (to - around) * allowed);
   }
 
-  // By a share of the view.
+  // Moves the view by a share of its width.
   pan(share) {
     const shift = (this.view.to - this.view.from) * share;
     this.show(this.view.from + shift, this.view.to + shift);
@@ -93,7 +93,7 @@ class Timeline {
     this.frame(strip.start(index), strip.end(index));
   }
 
-  // Of a row of the report with a rank and a start. It is selected if the row names its track.
+  // Zooms to the span in a row of the report, and selects it if the row names its track.
   showInstance(instance) {
     const duration = instance.duration_ns ?? instance.age_ns;
     const ranks = this.model.ranks.filter((rank) => rank.rank === instance.rank);
@@ -145,7 +145,7 @@ class Timeline {
            sum(row.strips.slice(0, row.strips.indexOf(strip)), stripHeight);
   }
 
-  // The row, and perhaps the block, at a point of the canvas.
+  // Returns the row at a point of the canvas, and the block there if there is one.
   hit(x, y) {
     const depth = y - AXIS_HEIGHT + this.scroller.scrollTop;
     const row = y >= AXIS_HEIGHT && this.layout.rows.find(({top, height}) => depth < top + height);

@@ -1,5 +1,5 @@
-// Blocks too narrow to draw, gathered into columns of pixels. A column is as opaque as it is busy,
-// and is divided among stages, or kinds of GPU work, by their shares of it.
+// Draws blocks that are too narrow to see as columns of pixels. A busier column is more opaque, and
+// its height is divided among stages, or kinds of GPU work, by their shares of its time.
 
 const DIMMED = 0.12;
 const MAX_LAYERS = 24;
@@ -76,7 +76,7 @@ class Columns {
         const first = Math.round(below[x]);
         below[x] += (layer.covered[x] / this.covered[x]) * height;
 
-        // What a search has found shows, however small its share.
+        // A site that matches the search stays visible, however small its share.
         const least = this.layers.has("dimmed") && !site.dimmed ? 3 : 0;
         const end = Math.min(Math.max(Math.round(below[x]), first + least), height);
         for (let y = Math.min(first, end - least); y < end; y++) {

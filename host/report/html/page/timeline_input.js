@@ -1,4 +1,4 @@
-// The timeline's pointer and keyboard.
+// Handles pointer and keyboard input on the timeline.
 
 const TIMELINE_KEYS = {
   "w + =": (timeline) => timeline.zoom(0.7, timeline.pointerTime()),

@@ -1,5 +1,5 @@
-// The timeline's data, as host/report/html/timeline.c writes it, in a tree of ranks, groups and
-// tracks.
+// Reads the timeline's data, as host/report/html/timeline.c writes it, into a tree of ranks, groups
+// and tracks.
 
 const BLOCK_NUMBERS = 6;
 const ROUNDING_PERCENT = 5;
@@ -9,7 +9,8 @@ const OTHER_STAGES = {
   colour: "#8a8f99"
 };
 
-// Blocks that do not overlap, in order. A block is one event, or several that were merged.
+// One row of a track: blocks that do not overlap, in order. A block is one event, or several that
+// were merged. write_block in timeline.c explains its six numbers.
 class Strip {
   constructor({kind, blocks, mixes}, track, sites) {
     Object.assign(this, {kind, track, sites, mixes, numbers: blocks});
@@ -85,7 +86,7 @@ class Strip {
     return low;
   }
 
-  // The block at `time`, or the nearest within `slack`; else -1. A counter's value lasts.
+  // Returns the block at `time` or within `slack`, or -1. A counter's value lasts until the next.
   find(time, slack) {
     const next = this.search(time);
     const ahead = next < this.length ? this.start(next) - time : Infinity;
@@ -178,7 +179,7 @@ function summaryOf(tracks) {
     (onGpu.length ? onGpu : tracks)
       .flatMap((track) => spans(track).slice(0, track.family === "threads" ? 1 : FOLDED_STRIPS));
 
-  // A mark of a step, or a wait, would otherwise hide that the GPU is idle.
+  // Only real GPU work is shown if there is any, since a step or a wait would hide idle time.
   const onlyActivity = all.some((strip) => strip.hasActivity);
   return {strips: onlyActivity ? all.filter((strip) => strip.hasActivity) : all, onlyActivity};
 }

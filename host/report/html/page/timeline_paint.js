@@ -1,4 +1,4 @@
-// Drawing the timeline. A view is {from, to} in nanoseconds, over `width` pixels from `left`.
+// Paints the timeline's rows. A view is {from, to} in nanoseconds, over `width` pixels from `left`.
 
 const AXIS_HEIGHT = 24;
 

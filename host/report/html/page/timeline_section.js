@@ -1,4 +1,4 @@
-// What surrounds the timeline: its controls, its legend, and what it does not show.
+// Builds what surrounds the timeline: its controls, its legend, and notes on what it leaves out.
 
 function timelineNotes(model, report) {
   const unaligned = report.ranks.filter((rank) => !rank.clock).length;

@@ -1,4 +1,4 @@
-// The parts that sections are made of. Text only ever enters the page as text nodes.
+// Builds the elements that sections are made of. Text enters the page only as text nodes.
 
 function fill(element, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) {
@@ -43,7 +43,7 @@ function legend(entries) {
     entries.map(({name, colour}) => h("span.clip", {title: name}, swatch(colour), name)));
 }
 
-// These two call `choose` with an index, and with the first at once.
+// Tabs and menus call `choose` with the chosen index, and with 0 as soon as they are made.
 function tabs(labels, choose) {
   const pick = (chosen) => {
     buttons.forEach((button, index) => button.setAttribute("aria-pressed", index === chosen));
