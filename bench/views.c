@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analysis/passes/passes.h"
 #include "export/timeline/export.h"
 #include "report/html/writer.h"
 

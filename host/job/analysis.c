@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/collectives/alignment.h"
+#include "analysis/passes/passes.h"
 #include "analysis/timeline/timeline.h"
 #include "analysis/timeline/type_time.h"
 #include "export/prometheus/prometheus.h"

@@ -17,7 +17,7 @@ static uint64_t seals_done;
 void pipeline_finish_joins(struct pipeline *pipeline)
 {
     int64_t now_ns = clock_now_ns();
-    if (pipeline->joins.oldest)
+    if (pipeline->joins.by_id.count)
         for (struct source *source = pipeline->poller.sources; source; source = source->next)
             source->drain(source, true);
     joins_finish(&pipeline->joins, now_ns);

@@ -7,7 +7,7 @@
 #include "analysis/collectives/operations.h"
 #include "analysis/join/joins.h"
 #include "analysis/join/messages.h"
-#include "analysis/snapshot/snapshot.h"
+#include "analysis/passes/passes.h"
 #include "analysis/timeline/type_time.h"
 #include "export/nccl_dump/nccl_dump.h"
 #include "gtap/recorder.h"

@@ -3,7 +3,7 @@
 #define SUPPORT_JOB_H
 
 #include "analysis/collectives/alignment.h"
-#include "analysis/snapshot/snapshot.h"
+#include "analysis/passes/passes.h"
 #include "base/clock.h"
 #include "support/test.h"
 

@@ -3,7 +3,7 @@
 #define SUPPORT_RIG_H
 
 #include "analysis/join/messages.h"
-#include "analysis/snapshot/snapshot.h"
+#include "analysis/passes/passes.h"
 #include "source/lane/lanes.h"
 #include "support/simulated_device.h"
 

@@ -98,10 +98,10 @@ void remarks_free(struct remarks *remarks)
     table_free(&remarks->texts);
 }
 
-int64_t doctor_process_rank(const gt_snapshot *snapshot, const struct standing *standing)
+int64_t doctor_process_rank(const gt_snapshot *snapshot, const struct rank_status *status)
 {
     vector_each (&snapshot->ranks, const struct rank_row, rank)
-        if (standing->file && rank->process.file == standing->file)
+        if (status->file && rank->process.file == status->file)
             return rank->process.rank;
     return -1;
 }

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/join/joins.h"
-#include "analysis/snapshot/snapshot.h"
+#include "analysis/passes/passes.h"
 #include "gtap/recorder.h"
 #include "support/test.h"
 
