@@ -1,8 +1,8 @@
-/* Collectives and stalls in the text report. */
+/* Writes the text report's tables of collectives, channels and stalls. */
 #include <inttypes.h>
 
 #include "base/io/text_table.h"
-#include "report/operations.h"
+#include "report/sections.h"
 
 static void mean_cell(struct text_table *table, int64_t total_ns, uint64_t count)
 {
@@ -12,24 +12,17 @@ static void mean_cell(struct text_table *table, int64_t total_ns, uint64_t count
 
 static void rate_cell(struct text_table *table, double bytes_per_second)
 {
-    if (bytes_per_second > 0)
-        text_table_cellf(table, "%s/s", text_of_bytes(bytes_per_second).text);
-    else
-        text_table_cell(table, NULL);
+    report_cell_if(table, bytes_per_second > 0, "%s/s", text_of_bytes(bytes_per_second).text);
 }
 
 static void key_cell(const gt_snapshot *snapshot, struct text_table *table,
                      const struct vector *rows, const struct collective_row *row)
 {
-    char peer[32] = "";
-    if (row->peer >= 0)
-        snprintf(peer, sizeof peer, ", peer %" PRId64, row->peer);
-
     if (rows == &snapshot->collectives_by_size)
         text_table_cellf(table, "up to %s", text_of_bytes((double)row->up_to_bytes).text);
     else if (rows == &snapshot->collectives_by_rank)
         text_table_cellf(table, "rank %" PRId64 " in %" PRIx64 "%s", row->rank, row->communicator,
-                         peer);
+                         phrase_if(row->peer >= 0, ", peer %" PRId64, row->peer).text);
     else
         text_table_cell(table, row->figures.category);
 }
@@ -42,11 +35,8 @@ static void write_collectives(const gt_snapshot *snapshot, const char *title,
                                                       "queued", "algorithm", "bus", "GPU wait",
                                                       "peer wait", "net wait"});
 
-    vector_each (rows, const struct collective_row, entry) {
+    report_each_row (&table, top, rows, const struct collective_row, entry) {
         const struct gt_collective_statistics *row = &entry->figures;
-        if (!text_table_wants_row(&table, top))
-            continue;
-
         text_table_cell(&table, row->name);
         key_cell(snapshot, &table, rows, entry);
         text_table_cell(&table, text_of_count(row->count).text);
@@ -56,10 +46,10 @@ static void write_collectives(const gt_snapshot *snapshot, const char *title,
         mean_cell(&table, row->queued_ns, row->timed);
         rate_cell(&table, row->algorithm_bytes_per_second);
         rate_cell(&table, row->bus_bytes_per_second);
-        mean_cell(&table, row->wait_gpu_ns, row->network_steps ? row->network_steps : row->count);
-        mean_cell(&table, row->wait_peer_ns, row->network_steps ? row->network_steps : row->count);
-        mean_cell(&table, row->wait_network_ns,
-                  row->network_steps ? row->network_steps : row->count);
+        uint64_t waits = row->network_steps ? row->network_steps : row->count;
+        mean_cell(&table, row->wait_gpu_ns, waits);
+        mean_cell(&table, row->wait_peer_ns, waits);
+        mean_cell(&table, row->wait_network_ns, waits);
     }
     text_table_print(&table, out);
 }
@@ -70,15 +60,9 @@ static void write_channels(const gt_snapshot *snapshot, size_t top, FILE *out)
     text_table_headings(&table, (const char *const[]){"operation", "communicator", "rank",
                                                       "channel", "site", "count", "total", "mean"});
 
-    vector_each (&snapshot->channels, const struct channel_row, row) {
-        if (!text_table_wants_row(&table, top))
-            continue;
-
+    report_each_row (&table, top, &snapshot->channels, const struct channel_row, row) {
         text_table_cell(&table, row->operation);
-        if (row->has_communicator)
-            text_table_cellf(&table, "%" PRIx64, row->communicator);
-        else
-            text_table_cell(&table, NULL);
+        report_cell_if(&table, row->has_communicator, "%" PRIx64, row->communicator);
         text_table_cellf(&table, "%" PRId64, row->rank);
         text_table_cellf(&table, "%" PRIu32, row->channel);
         text_table_cell(&table, row->site);
@@ -95,10 +79,7 @@ static void write_stalls(const gt_snapshot *snapshot, size_t top, FILE *out)
     text_table_headings(&table, (const char *const[]){"copy", "kernel", "waits in", "rank", "count",
                                                       "bytes", "stalled", "worst"});
 
-    vector_each (&snapshot->stalls, const struct stall_row, row) {
-        if (!text_table_wants_row(&table, top))
-            continue;
-
+    report_each_row (&table, top, &snapshot->stalls, const struct stall_row, row) {
         text_table_cell(&table, row->transfer);
         text_table_cell(&table, row->kernel);
         text_table_cell(&table, row->site);

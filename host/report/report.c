@@ -1,23 +1,40 @@
-/* What the reports' writers share. */
+/* Helpers that the writers of text and JSON share. */
 #include "report/report.h"
 
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
 
+void report_paragraph(FILE *out, int indent, const char *format, ...)
+{
+    char text[2048];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    text_paragraph(out, indent, text);
+}
+
 void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int64_t rank)
 {
-    if (snapshot->ranks.count > 1 && rank >= 0)
-        text_table_cellf(table, "%" PRId64, rank);
-    else
-        text_table_cell(table, NULL);
+    report_cell_if(table, snapshot->ranks.count > 1 && rank >= 0, "%" PRId64, rank);
+}
+
+void report_json_positive(struct json_writer *json, const char *key, double value)
+{
+    if (value > 0)
+        json_double(json, key, value);
+}
+
+void report_json_nonzero(struct json_writer *json, const char *key, uint64_t value)
+{
+    if (value)
+        json_uint(json, key, value);
 }
 
 void report_json_id(struct json_writer *json, const char *key, uint64_t id)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRIx64, id);
-    json_string(json, key, text);
+    json_string(json, key, phrase_of("%" PRIx64, id).text);
 }
 
 void report_json_rows(struct json_writer *json, const char *key, const struct vector *rows,

@@ -1,16 +1,14 @@
-/* The text report: findings first, then the figures behind them, then what is missing. */
+/* Writes the text report: the findings, then the figures behind them, then what was left out. */
 #include <inttypes.h>
 
 #include "base/io/text_table.h"
 #include "event/words.h"
 #include "report/alerts.h"
-#include "report/cost.h"
 #include "report/diagnostics.h"
 #include "report/import_repairs.h"
-#include "report/operations.h"
-#include "report/time.h"
+#include "report/sections.h"
 
-enum { SLOWEST_SHOWN = 5, SUMMARY_ROWS = 5, LINE_BYTES = 1024 };
+enum { SLOWEST_SHOWN = 5, SUMMARY_ROWS = 5 };
 
 struct report {
     const gt_snapshot *snapshot;
@@ -28,31 +26,20 @@ static void time_cell(struct text_table *table, double ns)
     text_table_cell(table, text_of_ns(ns).text);
 }
 
-static void index_cell(struct text_table *table, int64_t index)
-{
-    if (index >= 0)
-        text_table_cellf(table, "%" PRId64, index);
-    else
-        text_table_cell(table, NULL);
-}
-
 static void write_devices(const struct report *report)
 {
     size_t shown = 0;
     vector_each (&report->snapshot->devices, const struct gt_device_info, device) {
-        char line[LINE_BYTES];
-        int used = snprintf(line, sizeof line, "Rank %" PRId64 ": %.200s", device->rank,
-                            or_empty(device->name));
-        if (device->backend != backend_words[GT_BACKEND_CPU] && device->worst_clock_error_ns >= 0)
-            snprintf(line + used, sizeof line - (size_t)used,
-                     " (%s device %" PRId64 "), timer step %s, clock error at most %s%s",
-                     device->backend, device->ordinal,
-                     device->timer_step_ns < 0 ? "unknown"
-                                               : text_of_ns((double)device->timer_step_ns).text,
-                     text_of_ns((double)device->worst_clock_error_ns).text,
-                     device->clock_resets ? "; a clock jumped, so spans open then are wrong" : "");
+        struct phrase clock = phrase_if(
+            device->backend != backend_words[GT_BACKEND_CPU] && device->worst_clock_error_ns >= 0,
+            " (%s device %" PRId64 "), timer step %s, clock error at most %s%s", device->backend,
+            device->ordinal,
+            device->timer_step_ns < 0 ? "unknown" : text_of_ns((double)device->timer_step_ns).text,
+            text_of_ns((double)device->worst_clock_error_ns).text,
+            device->clock_resets ? "; a clock jumped, so spans open then are wrong" : "");
         if (report->top == 0 || shown++ < report->top || device->clock_resets)
-            text_paragraph(report->out, 0, line);
+            report_paragraph(report->out, 0, "Rank %" PRId64 ": %.200s%s", device->rank,
+                             or_empty(device->name), clock.text);
     }
 }
 
@@ -69,21 +56,20 @@ static bool any_lane_wrote(const gt_snapshot *snapshot)
     return any;
 }
 
-/* A process has a device once it opens a tap. */
+/* Explains a trace in which a tap was opened, as its devices show, but no lane wrote anything. */
 static void write_silent_tap(const struct report *report)
 {
     const gt_snapshot *snapshot = report->snapshot;
     if (!snapshot->devices.count || window_is_set(&snapshot->window) || any_lane_wrote(snapshot))
         return;
 
-    char line[LINE_BYTES];
-    snprintf(line, sizeof line, "No span was recorded%s. %s",
-             snapshot->tables[GT_BY_SITE].count ? " inside a kernel" : "",
-             snapshot->trace_counters[COUNTER_LANE_CLAIMS]
-                 ? "Lanes were opened, so the kernel ran. Does it reach its spans?"
-                 : "No lane was opened. Did the kernel run, and was it built for the tap's back "
-                   "end? If so, recompile it against this version's <gputap/device.h>.");
-    text_paragraph(report->out, 0, line);
+    report_paragraph(
+        report->out, 0, "No span was recorded%s. %s",
+        snapshot->tables[GT_BY_SITE].count ? " inside a kernel" : "",
+        snapshot->trace_counters[COUNTER_LANE_CLAIMS]
+            ? "Lanes were opened, so the kernel ran. Does it reach its spans?"
+            : "No lane was opened. Did the kernel run, and was it built for the tap's back "
+              "end? If so, recompile it against this version's <gputap/device.h>.");
 }
 
 static void write_findings(const struct report *report)
@@ -119,44 +105,36 @@ static void write_findings(const struct report *report)
 static void key_cell(const struct report *report, struct text_table *table,
                      const struct gt_statistics *row, gt_table which)
 {
-    char rank[32] = "";
-    if (report->snapshot->ranks.count > 1)
-        snprintf(rank, sizeof rank, "rank %" PRId64 " ", row->rank);
-
+    struct phrase rank =
+        phrase_if(report->snapshot->ranks.count > 1, "rank %" PRId64 " ", row->rank);
     if (which == GT_BY_LANE)
-        text_table_cellf(table, "%slane %" PRId64 "%s%s", rank, row->lane, row->role ? " " : "",
-                         or_empty(row->role));
+        text_table_cellf(table, "%slane %" PRId64 "%s%s", rank.text, row->lane,
+                         row->role ? " " : "", or_empty(row->role));
     else if (which == GT_BY_SM)
-        text_table_cellf(table, "%sdevice %" PRId64 " SM %" PRId64, rank, row->device, row->sm);
+        text_table_cellf(table, "%sdevice %" PRId64 " SM %" PRId64, rank.text, row->device,
+                         row->sm);
     else if (which == GT_TRANSFERS_BY_SIZE)
         text_table_cellf(table, "to %s", text_of_bytes((double)row->value).text);
     else if (row->other_values)
         text_table_cell(table, "others");
-    else if (which == GT_BY_VALUE || which == GT_MESSAGE_LATENCY_BY_PRIORITY)
-        text_table_cellf(table, "%" PRIu64, row->value);
     else
-        text_table_cell(table, NULL);
+        report_cell_if(table, which == GT_BY_VALUE || which == GT_MESSAGE_LATENCY_BY_PRIORITY,
+                       "%" PRIu64, row->value);
 }
 
-static void notes_cell(struct text_table *table, const struct gt_statistics *row)
+static void remarks_cell(struct text_table *table, const struct gt_statistics *row)
 {
-    char failures[48] = "";
-    char rate[48] = "";
-    if (row->failures)
-        snprintf(failures, sizeof failures, ", %s failed", text_of_count(row->failures).text);
-    if (row->bytes_per_second > 0)
-        snprintf(rate, sizeof rate, ", %s/s", text_of_bytes(row->bytes_per_second).text);
-
-    char notes[LINE_BYTES];
-    snprintf(notes, sizeof notes, "%s%s%s%s%s%s%s%s", row->site_class ? ", " : "",
-             row->site_class ? site_class_words[row->site_class] : "", row->direction ? ", " : "",
-             or_empty(row->direction), rate, failures,
-             row->below_timer_step ? ", below timer step" : "",
-             row->accumulated ? ", accumulated" : "");
-    text_table_cell(table, *notes ? notes + 2 : NULL);
+    struct phrase remarks = phrase_of(
+        "%s%s%s%s%s%s", phrase_if(row->site_class, ", %s", site_class_words[row->site_class]).text,
+        phrase_if(row->direction, ", %s", row->direction).text,
+        phrase_if(row->bytes_per_second > 0, ", %s/s", text_of_bytes(row->bytes_per_second).text)
+            .text,
+        phrase_if(row->failures, ", %s failed", text_of_count(row->failures).text).text,
+        row->below_timer_step ? ", below timer step" : "", row->accumulated ? ", accumulated" : "");
+    text_table_cell(table, *remarks.text ? remarks.text + strlen(", ") : NULL);
 }
 
-/* `kind` is NULL for rows of any. */
+/* Writes the rows of one kind, or all if `kind` is NULL. Returns the number of lines written. */
 static size_t write_spans(const struct report *report, const char *title, gt_table which,
                           const char *kind)
 {
@@ -180,7 +158,7 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
         time_cell(&table, (double)row->p50_ns);
         time_cell(&table, (double)row->p99_ns);
         time_cell(&table, (double)row->max_ns);
-        notes_cell(&table, row);
+        remarks_cell(&table, row);
         any_accumulated |= row->accumulated;
     }
 
@@ -207,12 +185,12 @@ static void write_instances(const struct report *report, const char *title, cons
         time_cell(&table, (double)row->duration_ns);
         report_rank_cell(&table, report->snapshot, row->rank);
         text_table_cell(&table, row->track);
-        index_cell(&table, row->block);
-        index_cell(&table, row->sm);
+        report_cell_if(&table, row->block >= 0, "%" PRId64, row->block);
+        report_cell_if(&table, row->sm >= 0, "%" PRId64, row->sm);
         text_table_cell(&table, row->has_value ? text_of_count(row->value).text : NULL);
     }
 
-    /* The slowest are a selection already. */
+    /* The slowest spans are only a selection, so the table does not say how many more there are. */
     if (kind)
         table.hidden_rows = 0;
     text_table_print(&table, report->out);
@@ -224,23 +202,17 @@ static void write_counters(const struct report *report)
     text_table_headings(&table, (const char *const[]){"kernel", "name", "kind", "count", "min",
                                                       "mean", "max", "last"});
 
-    vector_each (&report->snapshot->counters, const struct gt_counter, row) {
-        if (!text_table_wants_row(&table, report->top))
-            continue;
-
+    report_each_row (&table, report->top, &report->snapshot->counters, const struct gt_counter,
+                     row) {
         text_table_cell(&table, row->kernel);
         text_table_cell(&table, row->name);
         text_table_cell(&table, row->kind);
         text_table_cell(&table, text_of_count(row->count).text);
-        if (row->kind == kind_words[EVENT_COUNTER]) {
-            text_table_cellf(&table, "%" PRId64, row->min);
-            text_table_cellf(&table, "%.2f", row->mean);
-            text_table_cellf(&table, "%" PRId64, row->max);
-            text_table_cellf(&table, "%" PRId64, row->last);
-        } else {
-            for (int column = 0; column < 4; column++)
-                text_table_cell(&table, NULL);
-        }
+        bool has_values = row->kind == kind_words[EVENT_COUNTER];
+        report_cell_if(&table, has_values, "%" PRId64, row->min);
+        report_cell_if(&table, has_values, "%.2f", row->mean);
+        report_cell_if(&table, has_values, "%" PRId64, row->max);
+        report_cell_if(&table, has_values, "%" PRId64, row->last);
     }
     text_table_print(&table, report->out);
 }
@@ -284,13 +256,12 @@ static void write_losses(const struct report *report)
         if (!rank->process.unfinished)
             continue;
 
-        char line[LINE_BYTES];
-        snprintf(line, sizeof line,
-                 "whatever followed the end of %s: it is still being written, was cut off, or its "
-                 "process was killed",
-                 rank->process.file);
         fputs(any ? "" : "\nLeft out\n", report->out);
-        text_paragraph(report->out, 2, line);
+        report_paragraph(
+            report->out, 2,
+            "whatever followed the end of %s: it is still being written, was cut off, or its "
+            "process was killed",
+            rank->process.file);
         any = true;
     }
 

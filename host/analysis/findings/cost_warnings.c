@@ -1,33 +1,22 @@
-/* The warnings that spans are too short or too frequent to be believed. They rest on what the trace
- * measured, and estimate no overhead. */
+/* The warnings that spans are so short or frequent that tracing may have changed their times. They
+ * rest on what the trace measured, and do not estimate the overhead. */
 #include <inttypes.h>
-#include <stdarg.h>
 
-#include "analysis/snapshot/cost.h"
-#include "analysis/snapshot/lane_rows.h"
+#include "analysis/findings/findings.h"
 
-/* Fewer are a burst, or too few to matter. */
-enum { LEAST_RECORDS = 1000 };
+/* Fewer records than this are a burst, or too few to matter, and raise no warning. */
+enum { MIN_RECORDS = 1000 };
 
-/* Of one kernel, over all ranks. */
+/* What is known of one kernel, over all ranks. */
 struct kernel_facts {
     const char *kernel;
     double traced_ns;
-    int64_t timer_step_ns; /* the coarsest */
+    int64_t timer_step_ns; /* the coarsest of its devices' timers */
 
-    /* Of the lane whose spans come closest together, if they are too close. */
+    /* If a lane's spans come too often: the worst lane's commonest site, and its mean interval. */
     const struct statistics_row *commonest;
     double gap_ns;
 };
-
-static struct kernel_facts *facts_of(gt_snapshot *snapshot, struct table *kernels,
-                                     const char *kernel)
-{
-    struct kernel_facts *facts =
-        table_row(kernels, table_intern(kernels, &kernel, sizeof kernel, sizeof *facts));
-    snapshot->failed |= !facts;
-    return facts;
-}
 
 static void add_lane(const gt_snapshot *snapshot, struct kernel_facts *facts, struct lane_rows lane)
 {
@@ -35,7 +24,7 @@ static void add_lane(const gt_snapshot *snapshot, struct kernel_facts *facts, st
     facts->traced_ns +=
         totals.self_ns[GT_SITE_WORK] + totals.self_ns[GT_SITE_WAIT] + totals.self_ns[GT_SITE_IDLE];
     facts->timer_step_ns = MAX(facts->timer_step_ns, lane.first->timer_step_ns);
-    if (totals.records < LEAST_RECORDS)
+    if (totals.records < MIN_RECORDS)
         return;
 
     double gap_ns = MAX((double)totals.last_ns - (double)totals.first_ns, 0) / totals.records;
@@ -49,19 +38,15 @@ static void add_lane(const gt_snapshot *snapshot, struct kernel_facts *facts, st
             facts->commonest = next;
 }
 
-static void warn(gt_snapshot *snapshot, const char *id, const struct gt_statistics *row,
-                 const char *advice, const char *evidence, ...) PRINTF_LIKE(5);
-
+PRINTF_LIKE(5)
 static void warn(gt_snapshot *snapshot, const char *id, const struct gt_statistics *row,
                  const char *advice, const char *evidence, ...)
 {
-    char text[1024];
     va_list arguments;
     va_start(arguments, evidence);
-    vsnprintf(text, sizeof text, evidence, arguments);
+    struct gt_warning warning = {id, row->kernel, row->name,
+                                 snapshot_format(snapshot, evidence, arguments), advice};
     va_end(arguments);
-
-    struct gt_warning warning = {id, row->kernel, row->name, snapshot_name(snapshot, text), advice};
     snapshot_add(snapshot, &snapshot->warnings, warning);
 }
 
@@ -73,10 +58,7 @@ static const char *kernel_name(const struct gt_statistics *row)
 static void warn_of_frequency(gt_snapshot *snapshot, const struct kernel_facts *facts)
 {
     const struct gt_statistics *row = &facts->commonest->row;
-    char rank[48] = "";
-    if (snapshot->ranks.count > 1)
-        snprintf(rank, sizeof rank, " on rank %" PRId64, row->rank);
-
+    struct phrase rank = phrase_if(snapshot->ranks.count > 1, " on rank %" PRId64, row->rank);
     warn(snapshot, "too_frequent", row,
          row->accumulated
              ? "Accumulate more turns in each record, or trace one iteration in many with "
@@ -86,7 +68,7 @@ static void warn_of_frequency(gt_snapshot *snapshot, const struct kernel_facts *
          "Spans of %.200s are too frequent to be believed. Lane %" PRId64
          " of %.200s%s records a span every %s on average, so recording may have changed the "
          "times and the findings.",
-         row->name, row->lane, kernel_name(row), rank, text_of_ns(facts->gap_ns).text);
+         row->name, row->lane, kernel_name(row), rank.text, text_of_ns(facts->gap_ns).text);
 }
 
 /* The mean must be short as well as the median, and there must be enough of them to move a verdict.
@@ -94,7 +76,7 @@ static void warn_of_frequency(gt_snapshot *snapshot, const struct kernel_facts *
 static bool is_shorter_than(const gt_snapshot *snapshot, const struct kernel_facts *facts,
                             const struct gt_statistics *row, double limit_ns)
 {
-    return row->site_class == GT_SITE_WORK && row->count >= LEAST_RECORDS &&
+    return row->site_class == GT_SITE_WORK && row->count >= MIN_RECORDS &&
            (double)row->p50_ns < limit_ns && row->mean_ns < limit_ns &&
            (double)row->count * limit_ns >= snapshot->thresholds.short_share * facts->traced_ns;
 }
@@ -128,7 +110,8 @@ void cost_warnings_derive(gt_snapshot *snapshot)
     struct table kernels = {0};
     for (struct lane_rows rest = lane_rows_all(snapshot), lane;
          lane_rows_next(&rest, SAME_LANE, &lane);) {
-        struct kernel_facts *facts = facts_of(snapshot, &kernels, lane.first->row.kernel);
+        struct kernel_facts *facts =
+            snapshot_intern(snapshot, &kernels, lane.first->row.kernel, struct kernel_facts);
         if (facts && lane.first->row.has_self_time)
             add_lane(snapshot, facts, lane);
     }
@@ -145,9 +128,4 @@ void cost_warnings_derive(gt_snapshot *snapshot)
             look_at_length(snapshot, facts, row);
     }
     table_free(&kernels);
-}
-
-const struct gt_warning *gt_snapshot_warning(const gt_snapshot *snapshot, size_t index)
-{
-    return snapshot ? vector_get(&snapshot->warnings, struct gt_warning, index) : NULL;
 }

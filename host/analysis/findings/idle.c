@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "base/saturate.h"
 
-/* Fewer are no pattern. */
-enum { LEAST_GAPS = 5 };
+enum {
+    MIN_GAPS = 5,        /* fewer short gaps are chance, and do not make a GPU launch-bound */
+    SUSPECT_DIVISOR = 10 /* a host span is named if it fills a tenth of the long gaps */
+};
 
 static bool waits_too_much(const gt_snapshot *snapshot, const struct profile_figures *figures)
 {
@@ -16,7 +17,7 @@ static bool waits_too_much(const gt_snapshot *snapshot, const struct profile_fig
 
 static bool is_launch_bound(const gt_snapshot *snapshot, const struct profile_figures *figures)
 {
-    return figures->short_gaps >= LEAST_GAPS &&
+    return figures->short_gaps >= MIN_GAPS &&
            (double)figures->idle_short_ns >
                snapshot->thresholds.launch_bound * (double)figures->gpu.span_ns;
 }
@@ -65,8 +66,8 @@ void launch_bound_on_rank(gt_snapshot *snapshot, const char *id, const struct ra
 static void list_suspects(const struct profile *profile, char *out, size_t size)
 {
     const struct named_time *top = profile->figures.in_long_gaps;
-    for (int i = 0;
-         i < PROFILE_TOP && top[i].name && top[i].ns >= profile->figures.idle_long_ns / 10; i++) {
+    int64_t least_ns = profile->figures.idle_long_ns / SUSPECT_DIVISOR;
+    for (int i = 0; i < PROFILE_TOP && top[i].name && top[i].ns >= least_ns; i++) {
         size_t used = strlen(out);
         snprintf(out + used, size - used, "%s%.120s (%s)", i ? ", " : " The host was in ",
                  profile_text(profile, top[i].name), text_of_ns((double)top[i].ns).text);
@@ -85,7 +86,7 @@ static const char *advice_for(const struct profile_figures *figures)
     return "Give the GPU more at a time: larger batches, or independent work on other streams.";
 }
 
-/* A GPU that is mostly idle is charged for whatever the other two did not raise. */
+/* If the GPU is mostly idle, the cost includes the idle time that the other two did not report. */
 void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
     const struct profile_figures *figures = &rank->profile.figures;
@@ -100,17 +101,16 @@ void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const stru
     if (!is_low && finding.share <= snapshot->thresholds.host_wait)
         return;
 
-    char gaps[128] = "";
+    struct phrase gaps =
+        phrase_if(figures->long_gaps, " %s gap%s of over %.0f us account%s for %s.",
+                  text_of_count(figures->long_gaps).text, figures->long_gaps == 1 ? "" : "s",
+                  (double)SHORT_GAP_NS / NS_PER_US, figures->long_gaps == 1 ? "s" : "",
+                  text_of_ns((double)figures->idle_long_ns).text);
     char suspects[600] = "";
-    if (figures->long_gaps)
-        snprintf(gaps, sizeof gaps, " %s gap%s of over %.0f us account%s for %s.",
-                 text_of_count(figures->long_gaps).text, figures->long_gaps == 1 ? "" : "s",
-                 (double)SHORT_GAP_NS / NS_PER_US, figures->long_gaps == 1 ? "s" : "",
-                 text_of_ns((double)figures->idle_long_ns).text);
     list_suspects(&rank->profile, suspects, sizeof suspects);
 
     finding.site = *suspects ? profile_text(&rank->profile, figures->in_long_gaps[0].name) : NULL;
     finding.advice = advice_for(figures);
     findings_add(snapshot, finding, "The GPU is busy for %.0f%% of its %s.%s%s%s", 100 * busy,
-                 text_of_ns((double)gpu->span_ns).text, gaps, suspects, *suspects ? "." : "");
+                 text_of_ns((double)gpu->span_ns).text, gaps.text, suspects, *suspects ? "." : "");
 }

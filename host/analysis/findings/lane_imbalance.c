@@ -4,9 +4,13 @@
 #include "analysis/findings/findings.h"
 #include "base/saturate.h"
 
-static const double LEAST_RATIO = 1.25; /* of the busiest lane's work to its peers' mean */
-static const double LEAST_SHARE = 0.05; /* of its lifetime, that evening out would save */
-static const double MAX_LOST = 0.01;    /* of the records; beyond it, a lane may only seem light */
+/* The busiest lane must work this many times as long as the mean of its peers, and evening the work
+ * out must save this share of its lifetime. */
+static const double MIN_RATIO = 1.25;
+static const double MIN_SHARE = 0.05;
+
+/* With more than this share of the records lost, a lane may only seem to have little work. */
+static const double MAX_LOST = 0.01;
 
 /* A lane that is in the middle of a stage has been working since its last span ended. */
 static struct lane_totals totals_so_far(struct lane_rows lane)
@@ -21,7 +25,7 @@ static struct lane_totals totals_so_far(struct lane_rows lane)
     return totals;
 }
 
-/* Work is taken for each claim, since a lane that more writers used in turn is not a busier one. */
+/* Returns the work for each claim, since a lane is not busier for being used by more writers. */
 static double work_ns(struct lane_rows lane)
 {
     return totals_so_far(lane).self_ns[GT_SITE_WORK] / (double)MAX(lane.first->row.claims, 1);
@@ -52,27 +56,19 @@ static void report(gt_snapshot *snapshot, const char *id, struct lane_rows busie
     const struct gt_statistics *row = &busiest.first->row;
     double claims = (double)MAX(row->claims, 1);
 
-    char place[96] = "";
-    if (row->sm >= 0)
-        snprintf(place, sizeof place, " (block %" PRId64 ", SM %" PRId64 ")", row->block, row->sm);
+    struct phrase place =
+        phrase_if(row->sm >= 0, " (block %" PRId64 ", SM %" PRId64 ")", row->block, row->sm);
 
-    struct gt_finding finding = {
-        .id = id,
-        .severity = "warning",
-        .advice = "Even out the work: use smaller tasks, or let lanes take them from a shared "
-                  "queue. If this lane is meant to differ, give it its own GT_ROLE.",
-        .kernel = row->kernel,
-        .site = main_stage(busiest),
-        .rank = row->rank,
-        .lane = row->lane,
-        .channel = -1,
-        .cost_ns = saturate(cost_ns),
-    };
+    struct gt_finding finding =
+        findings_at_site(id, row->rank, row->kernel, main_stage(busiest), saturate(cost_ns));
+    finding.lane = row->lane;
+    finding.advice = "Even out the work: use smaller tasks, or let lanes take them from a shared "
+                     "queue. If this lane is meant to differ, give it its own GT_ROLE.";
     findings_add(snapshot, finding,
                  "Lane %" PRId64
                  "%s of %s worked for %s, most of all in %.200s, against a mean of %s "
                  "on the %zu other %.200s%slane%s.",
-                 row->lane, place, row->kernel ? row->kernel : "the kernel",
+                 row->lane, place.text, row->kernel ? row->kernel : "the kernel",
                  text_of_ns(work_ns(busiest) * claims).text,
                  finding.site ? finding.site : "a span that is still open",
                  text_of_ns(peer_mean_ns * claims).text, peers, row->role ? row->role : "",
@@ -102,8 +98,8 @@ static void check_role(gt_snapshot *snapshot, const char *id, struct lane_rows r
     double peer_mean_ns = peer_sum_ns / (double)peers;
     double even_ns = (peer_sum_ns + most_ns) / (double)(peers + 1);
     double cost_ns = (most_ns - even_ns) * (double)MAX(busiest.first->row.claims, 1);
-    if (most_ns > LEAST_RATIO * peer_mean_ns &&
-        cost_ns > LEAST_SHARE * (double)(its.last_ns - its.first_ns))
+    if (most_ns > MIN_RATIO * peer_mean_ns &&
+        cost_ns > MIN_SHARE * (double)(its.last_ns - its.first_ns))
         report(snapshot, id, busiest, peers, peer_mean_ns, cost_ns);
 }
 

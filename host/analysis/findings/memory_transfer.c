@@ -4,7 +4,11 @@
 #include "analysis/findings/findings.h"
 #include "event/words.h"
 
-static const double LEAST_SHARE = 0.05; /* of the time from the kernel's first span to its last */
+/* A stall must last this share of the time from the kernel's first span to its last. */
+static const double MIN_SHARE = 0.05;
+
+/* Below this mean size, a copy's fixed cost outweighs its bytes, and the advice differs. */
+static const double SMALL_COPY_BYTES = 256 << 10;
 
 void memory_transfer_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)
 {
@@ -13,15 +17,11 @@ void memory_transfer_in_kernel(gt_snapshot *snapshot, const char *id, struct lan
 
     vector_each (&snapshot->stalls, const struct stall_row, stall) {
         if (stall->process != kernel.first->process || stall->kernel != kernel.first->row.kernel ||
-            (double)stall->stall_ns < LEAST_SHARE * wall_ns)
+            (double)stall->stall_ns < MIN_SHARE * wall_ns)
             continue;
 
-        struct gt_finding finding = findings_blame(snapshot, id, NULL);
-        finding.severity = "warning";
-        finding.rank = stall->rank;
-        finding.kernel = stall->kernel;
-        finding.site = stall->site;
-        finding.cost_ns = stall->stall_ns;
+        struct gt_finding finding =
+            findings_at_site(id, stall->rank, stall->kernel, stall->site, stall->stall_ns);
         finding.advice =
             "Start the copy earlier, so that it overlaps other work, or make it quicker: "
             "use pinned memory, a stream of its own, or fewer bytes.";
@@ -46,8 +46,7 @@ static const struct gt_statistics *row_named(const gt_snapshot *snapshot, const 
 
 static const char *advice_for(const struct gt_statistics *row)
 {
-    const double small_bytes = 256 << 10;
-    if (row->bytes && (double)row->bytes < small_bytes * (double)row->count)
+    if (row->bytes && (double)row->bytes < SMALL_COPY_BYTES * (double)row->count)
         return "The copies are small, so their fixed cost dominates: gather them into fewer, or "
                "keep the data on the device.";
     if (strstr(row->name, "Pageable"))
@@ -57,7 +56,8 @@ static const char *advice_for(const struct gt_statistics *row)
            "move fewer bytes.";
 }
 
-/* Copies behind a kernel cost nothing. Where only lanes were traced, what hid them is not known. */
+/* Only copies with no kernel beside them cost time. Without the GPU's timeline, the host's copy
+ * spans count instead, unless kernels are known to have run, which may have hidden them. */
 void memory_transfer_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
     const struct profile *profile = &rank->profile;
@@ -76,11 +76,9 @@ void memory_transfer_on_rank(gt_snapshot *snapshot, const char *id, const struct
     if (!most)
         return;
 
-    char rate[96] = "";
-    if (most->bytes)
-        snprintf(rate, sizeof rate, " of %s on average, at %s/s",
-                 text_of_bytes((double)most->bytes / (double)most->count).text,
-                 text_of_bytes(most->bytes_per_second).text);
+    struct phrase rate = phrase_if(most->bytes, " of %s on average, at %s/s",
+                                   text_of_bytes((double)most->bytes / (double)most->count).text,
+                                   text_of_bytes(most->bytes_per_second).text);
 
     if (finding.share > snapshot->thresholds.memory_transfer_critical)
         finding.severity = "critical";
@@ -89,5 +87,5 @@ void memory_transfer_on_rank(gt_snapshot *snapshot, const char *id, const struct
     findings_add(
         snapshot, finding, "Transfers take %s%s, %.0f%% of the run. Most is in %.200s: %s%s.",
         text_of_ns((double)finding.cost_ns).text, on_gpu ? " with no kernel beside them" : "",
-        100 * finding.share, most->name, text_of_count(most->count).text, rate);
+        100 * finding.share, most->name, text_of_count(most->count).text, rate.text);
 }

@@ -1,14 +1,12 @@
-/* Making one list of the rules' findings: ranks folded together, the costliest first. */
-#include <string.h>
-
+/* Orders the findings: merges those that several ranks have, and picks the primary bottleneck. */
 #include "analysis/findings/findings.h"
 
-/* Past this share, something other than compute is the bottleneck. */
+/* A fault that costs at least this share of the run outranks `computation` as the bottleneck. */
 static const double OUTWEIGHS_COMPUTE = 0.1;
 
+/* The findings of one rule that are about the same kernel and site, on any rank. */
 struct group {
     struct group_key {
-        const char *id;
         const char *kernel;
         const char *site;
     } key;
@@ -21,10 +19,8 @@ struct group {
 static struct group *group_of(gt_snapshot *snapshot, struct table *groups,
                               const struct gt_finding *finding)
 {
-    struct group_key key = {finding->id, finding->kernel, finding->kernel ? finding->site : NULL};
-    struct group *group = table_row(groups, table_intern(groups, &key, sizeof key, sizeof *group));
-    snapshot->failed |= !group;
-    return group;
+    struct group_key key = {finding->kernel, finding->kernel ? finding->site : NULL};
+    return snapshot_intern(snapshot, groups, key, struct group);
 }
 
 void findings_fold_ranks(gt_snapshot *snapshot, size_t first)
@@ -33,14 +29,15 @@ void findings_fold_ranks(gt_snapshot *snapshot, size_t first)
     struct table groups = {0};
     for (size_t i = first; i < snapshot->findings.count; i++) {
         struct group *group = group_of(snapshot, &groups, &all[i]);
-        if (group && (!group->ranks || all[i].cost_ns > group->worst_ns)) {
+        if (!group)
+            continue;
+
+        if (!group->ranks || all[i].cost_ns > group->worst_ns) {
             group->worst_rank = all[i].rank;
             group->worst_ns = all[i].cost_ns;
         }
-        if (group) {
-            group->ranks += !group->ranks || group->latest_rank != all[i].rank;
-            group->latest_rank = all[i].rank;
-        }
+        group->ranks += !group->ranks || group->latest_rank != all[i].rank;
+        group->latest_rank = all[i].rank;
     }
 
     size_t kept = first;
@@ -64,34 +61,24 @@ static int by_cost(const void *left, const void *right)
     return a->rank != b->rank ? COMPARE(a->rank, b->rank) : strcmp(a->evidence, b->evidence);
 }
 
-static bool is_computation(const struct gt_finding *finding)
-{
-    return strcmp(finding->id, "computation") == 0;
-}
-
 static bool is_of_lanes(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
     const struct gt_statistics *row = gt_snapshot_find(snapshot, finding->site);
     return finding->kernel || (row && row->has_self_time);
 }
 
-bool finding_can_stop_job(const struct gt_finding *finding)
+static bool stops_the_job(const struct gt_finding *finding)
 {
-    return !strcmp(finding->id, "hang") || !strcmp(finding->id, "collective_mismatch");
+    return !strcmp(finding->severity, "critical") && finding_has(finding, STOPS_JOB);
 }
 
-static bool is_standstill(const struct gt_finding *finding)
+static bool is_major(const struct gt_finding *finding)
 {
-    return !strcmp(finding->severity, "critical") && finding_can_stop_job(finding);
+    return !finding_has(finding, IS_REMAINDER) && finding->share >= OUTWEIGHS_COMPUTE;
 }
 
-static bool matters(const struct gt_finding *finding)
-{
-    return !is_computation(finding) && finding->share >= OUTWEIGHS_COMPUTE;
-}
-
-/* Compute is what remains, so a GPU's is dropped where it would come before a fault that matters.
- * A kernel's slowest stage is always named. */
+/* `computation` is not a fault, so a GPU's is dropped where it would be listed before a major
+ * fault. A kernel's slowest stage is always kept. */
 void findings_order(gt_snapshot *snapshot)
 {
     struct vector *findings = &snapshot->findings;
@@ -99,29 +86,30 @@ void findings_order(gt_snapshot *snapshot)
     if (snapshot->failed)
         return;
 
-    bool any_matters = false;
+    bool any_major = false;
     vector_each (findings, struct gt_finding, finding) {
         if (finding->share == 0 && wall_ns > 0)
             finding->share = MIN((double)finding->cost_ns / wall_ns, 1);
-        any_matters |= matters(finding);
+        any_major |= is_major(finding);
     }
     vector_sort(findings, struct gt_finding, by_cost);
 
     size_t kept = 0;
     const struct gt_finding *primary = NULL;
     vector_each (findings, const struct gt_finding, finding) {
-        if (any_matters && !primary && is_computation(finding) && !is_of_lanes(snapshot, finding))
+        if (any_major && !primary && finding_has(finding, IS_REMAINDER) &&
+            !is_of_lanes(snapshot, finding))
             continue;
 
         struct gt_finding *place = vector_at(findings, struct gt_finding, kept++);
         *place = *finding;
-        primary = !primary && (!any_matters || matters(place)) ? place : primary;
+        primary = !primary && (!any_major || is_major(place)) ? place : primary;
     }
     findings->count = kept;
 
-    /* A job that has stopped has no other problem, however briefly it has stood. */
+    /* A hang or mismatch is the primary bottleneck, however short the wait has been so far. */
     vector_each (findings, const struct gt_finding, finding)
         primary =
-            is_standstill(finding) && !(primary && is_standstill(primary)) ? finding : primary;
+            stops_the_job(finding) && !(primary && stops_the_job(primary)) ? finding : primary;
     snapshot->summary.bottleneck = primary;
 }

@@ -1,31 +1,36 @@
 /* The `straggler` finding: a rank that keeps arriving late at collectives.
  *
- * Where ranks meet they finish together, so the one that came last spent the least time. Only
- * durations are compared, and the ranks' clocks need not agree. */
+ * All ranks end a collective such as an all-reduce together, so the one that arrived last spent the
+ * least time in it. Only durations are compared, so the ranks' clocks need not agree. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/timeline/intervals.h"
+#include "base/compare.h"
 #include "base/saturate.h"
 
-static const double LEAST_SHARE = 0.03; /* of the time from the first collective to the last */
+/* A rank's lateness must add up to this share of the time from the first collective to the last. */
+static const double MIN_SHARE = 0.03;
 
+/* A late rank is not blamed if waiting for another explains this share of its lateness. */
+static const double EXCUSING_SHARE = 0.5;
+
+/* A late rank's time in sends and receives is compared with that of so many punctual ranks. */
 enum { ON_TIME_SAMPLES = 8 };
 
-/* Of one rank in one communicator. */
+/* How much later than the median of the others one rank arrived, in one communicator. */
 struct lateness {
     struct paired_difference difference;
-    int64_t first_ns;
-    int64_t last_ns;
+    struct extent extent; /* of the collectives that were compared */
     bool is_late;
+    const struct history *history; /* of the function that is being compared */
 };
 
 struct comparison {
     const struct ranks *ranks;
-    struct lateness *lateness; /* by place in ranks->all */
-    const struct strand **strands;
-    const struct history_entry **entries;
-    float *sorted_ns;
+    struct lateness *lateness; /* in the order of ranks->all */
+    double *sorted_ns;         /* scratch space for all ranks' durations in one collective */
 };
 
 static struct lateness *lateness_of(const struct comparison *comparison, const struct rank *rank)
@@ -33,82 +38,71 @@ static struct lateness *lateness_of(const struct comparison *comparison, const s
     return &comparison->lateness[rank - (const struct rank *)comparison->ranks->all.items];
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return COMPARE(*(const float *)a, *(const float *)b);
-}
-
-static double median_without(const float *sorted, size_t count, float own)
+static double median_without(const double *sorted, size_t count, double own)
 {
     size_t low = (count - 2) / 2;
     size_t high = (count - 1) / 2;
-    return ((double)sorted[low + (own <= sorted[low])] + sorted[high + (own <= sorted[high])]) / 2;
+    return (sorted[low + (own <= sorted[low])] + sorted[high + (own <= sorted[high])]) / 2;
 }
 
 static void compare_one(struct comparison *comparison, const struct communicator *communicator,
                         uint64_t sequence)
 {
+    struct lateness *all = lateness_of(comparison, communicator->ranks);
     for (size_t i = 0; i < communicator->count; i++) {
-        const struct history_entry *entry =
-            history_find(&comparison->strands[i]->history, sequence);
+        const struct history_entry *entry = history_find(all[i].history, sequence);
         if (!entry || entry->duration_ns < 0)
             return;
-        comparison->entries[i] = entry;
         comparison->sorted_ns[i] = entry->duration_ns;
     }
-    qsort(comparison->sorted_ns, communicator->count, sizeof(float), by_value);
+    qsort(comparison->sorted_ns, communicator->count, sizeof(double), compare_double);
 
     for (size_t i = 0; i < communicator->count; i++) {
-        const struct history_entry *entry = comparison->entries[i];
-        struct lateness *lateness = lateness_of(comparison, &communicator->ranks[i]);
+        const struct history_entry *entry = history_find(all[i].history, sequence);
         double others_ns =
             median_without(comparison->sorted_ns, communicator->count, entry->duration_ns);
-
-        int64_t start_ns = entry->end_ns - (int64_t)entry->duration_ns;
-        lateness->first_ns =
-            lateness->difference.count ? MIN(lateness->first_ns, start_ns) : start_ns;
-        lateness->last_ns =
-            lateness->difference.count ? MAX(lateness->last_ns, entry->end_ns) : entry->end_ns;
-        paired_difference_add(&lateness->difference, others_ns - entry->duration_ns, others_ns);
+        extent_add(&all[i].extent, entry->end_ns - (int64_t)entry->duration_ns, entry->end_ns);
+        paired_difference_add(&all[i].difference, others_ns - entry->duration_ns, others_ns);
     }
 }
 
-/* The first of each function is left out: it waits for the ranks to start up. */
+/* The first call of each function is left out, since it waits for the ranks to start up. */
 static void compare_function(struct comparison *comparison, const struct communicator *communicator,
-                             const struct strand *strand)
+                             const struct collective_sequence *calls)
 {
-    for (size_t i = 0; i < communicator->count; i++) {
-        comparison->strands[i] =
-            rank_match(comparison->ranks, &communicator->ranks[i], communicator->ranks, strand);
-        if (!comparison->strands[i])
+    communicator_each (communicator, rank) {
+        const struct collective_sequence *own =
+            rank_match(comparison->ranks, rank, communicator->ranks, calls);
+        if (!own)
             return;
+        lateness_of(comparison, rank)->history = &own->history;
     }
 
-    history_each (&strand->history, sequence)
+    history_each (&calls->history, sequence)
         if (sequence > 1)
             compare_one(comparison, communicator, sequence);
 }
 
 static double wall_ns(const struct lateness *lateness)
 {
-    return (double)lateness->last_ns - (double)lateness->first_ns;
+    return (double)lateness->extent.last_ns - (double)lateness->extent.first_ns;
 }
 
 static void compare_ranks(struct comparison *comparison, const struct communicator *communicator)
 {
-    vector_each (&communicator->ranks->strands, const struct strand *, strand)
-        if ((*strand)->function->meets)
-            compare_function(comparison, communicator, *strand);
+    rank_each_sequence (communicator->ranks, calls)
+        if (calls->function->meets)
+            compare_function(comparison, communicator, calls);
 
     communicator_each (communicator, rank) {
         struct lateness *lateness = lateness_of(comparison, rank);
         lateness->is_late = paired_difference_is_steady(&lateness->difference) &&
-                            lateness->difference.total_ns >= LEAST_SHARE * wall_ns(lateness);
+                            lateness->difference.total_ns >= MIN_SHARE * wall_ns(lateness);
     }
 }
 
-/* What a GPU costs in all its communicators, and the one in which it costs most. */
-static double whole_cost_ns(const struct comparison *comparison, const struct rank *rank,
+/* Returns a GPU's lateness over all its communicators. `worst` gets its member in the worst. */
+static double total_cost_ns(const struct comparison *comparison, const struct rank *rank,
                             const struct rank **worst)
 {
     double cost_ns = 0;
@@ -124,8 +118,9 @@ static double whole_cost_ns(const struct comparison *comparison, const struct ra
     return cost_ns;
 }
 
-/* A rank that waits for a straggler in one communicator comes late to the next. */
-static bool is_held_up(const struct comparison *comparison, const struct rank *rank, double cost_ns)
+/* Whether a rank is late only because it waits for a worse straggler in another communicator. */
+static bool is_delayed_by_straggler(const struct comparison *comparison, const struct rank *rank,
+                                    double cost_ns)
 {
     vector_each (&comparison->ranks->communicators, const struct communicator, communicator) {
         bool waits_here = false;
@@ -135,8 +130,9 @@ static bool is_held_up(const struct comparison *comparison, const struct rank *r
         communicator_each (communicator, other) {
             const struct lateness *lateness = lateness_of(comparison, other);
             const struct rank *worst = other;
-            if (waits_here && lateness->is_late && lateness->difference.total_ns >= cost_ns / 2 &&
-                whole_cost_ns(comparison, other, &worst) > cost_ns)
+            if (waits_here && lateness->is_late &&
+                lateness->difference.total_ns >= EXCUSING_SHARE * cost_ns &&
+                total_cost_ns(comparison, other, &worst) > cost_ns)
                 return true;
         }
     }
@@ -149,15 +145,15 @@ static double time_in_pairs_ns(const struct ranks *ranks, const struct rank *ran
     vector_each (&ranks->all, const struct rank, same) {
         if (!rank_is_same(rank, same))
             continue;
-        vector_each (&same->strands, const struct strand *, strand)
-            total_ns += (*strand)->function->counterpart ? (double)(*strand)->totals.total_ns : 0;
+        rank_each_sequence (same, calls)
+            total_ns += calls->function->counterpart ? (double)calls->totals.total_ns : 0;
     }
     return total_ns;
 }
 
-/* In a pipeline, a slow stage makes the other stages of its replica late. They spend that time in
- * sends and receives, beside the same stage of a replica that is on time. */
-static bool is_held_up_in_pairs(const struct comparison *comparison, const struct rank *rank)
+/* In a pipeline, a slow stage makes the other stages of its replica late too. They are recognised
+ * by spending that much longer in sends and receives than the same stage of a punctual replica. */
+static bool is_delayed_in_pipeline(const struct comparison *comparison, const struct rank *rank)
 {
     double own_ns = time_in_pairs_ns(comparison->ranks, rank);
     double others_ns = 0;
@@ -170,8 +166,8 @@ static bool is_held_up_in_pairs(const struct comparison *comparison, const struc
             others++;
         }
     }
-    return others &&
-           own_ns - others_ns / others >= lateness_of(comparison, rank)->difference.total_ns / 2;
+    return others && own_ns - others_ns / others >=
+                         EXCUSING_SHARE * lateness_of(comparison, rank)->difference.total_ns;
 }
 
 static void report(gt_snapshot *snapshot, const char *id, const struct rank *rank,
@@ -179,7 +175,6 @@ static void report(gt_snapshot *snapshot, const char *id, const struct rank *ran
 {
     const struct paired_difference *difference = &lateness->difference;
     struct gt_finding finding = findings_blame(snapshot, id, rank);
-    finding.severity = "warning";
     finding.cost_ns = saturate(cost_ns);
     finding.advice = "Look at what this rank does between collectives: uneven input, a slow data "
                      "loader, a throttled GPU, or work that only it does. If the host or GPU is at "
@@ -188,7 +183,7 @@ static void report(gt_snapshot *snapshot, const char *id, const struct rank *ran
     findings_add(snapshot, finding,
                  "%s came later than most ranks to %s of %s collectives on communicator %" PRIx64
                  ", by %s on average. The others waited %s for it, %.0f%% of that time.",
-                 findings_name_rank(rank, true).text, text_of_count(difference->above).text,
+                 rank_describe(rank, true).text, text_of_count(difference->above).text,
                  text_of_count(difference->count).text, rank->member->key.communicator,
                  text_of_ns(difference->total_ns / (double)difference->count).text,
                  text_of_ns(difference->total_ns).text,
@@ -204,9 +199,9 @@ static void find(gt_snapshot *snapshot, const char *id, struct comparison *compa
     vector_each (&comparison->ranks->all, const struct rank, rank) {
         const struct lateness *lateness = lateness_of(comparison, rank);
         const struct rank *worst = NULL;
-        double cost_ns = lateness->is_late ? whole_cost_ns(comparison, rank, &worst) : 0;
-        if (worst == rank && !is_held_up(comparison, rank, cost_ns) &&
-            !is_held_up_in_pairs(comparison, rank))
+        double cost_ns = lateness->is_late ? total_cost_ns(comparison, rank, &worst) : 0;
+        if (worst == rank && !is_delayed_by_straggler(comparison, rank, cost_ns) &&
+            !is_delayed_in_pipeline(comparison, rank))
             report(snapshot, id, rank, lateness, cost_ns);
     }
 }
@@ -217,17 +212,13 @@ void straggler_across_ranks(gt_snapshot *snapshot, const char *id, const struct 
     struct comparison comparison = {
         .ranks = ranks,
         .lateness = calloc(count, sizeof(struct lateness)),
-        .strands = (const struct strand **)calloc(count, sizeof(void *)),
-        .entries = (const struct history_entry **)calloc(count, sizeof(void *)),
-        .sorted_ns = calloc(count, sizeof(float)),
+        .sorted_ns = calloc(count, sizeof(double)),
     };
-    if (comparison.lateness && comparison.strands && comparison.entries && comparison.sorted_ns)
+    if (comparison.lateness && comparison.sorted_ns)
         find(snapshot, id, &comparison);
     else
         snapshot->failed = true;
 
     free(comparison.lateness);
-    free((void *)comparison.strands);
-    free((void *)comparison.entries);
     free(comparison.sorted_ns);
 }

@@ -1,4 +1,4 @@
-/* Adding up tagged spans under their operations. */
+/* Adds up the tagged spans from kernels under the collective or transfer that they belong to. */
 #include "analysis/join/joins.h"
 
 #include <stdlib.h>
@@ -7,8 +7,9 @@
 
 enum { MAX_JOINS = 1 << 17, MAX_COPIES = 1024, LISTED_OPEN = 1024 };
 
-static const int64_t HOLD_NS = 50 * NS_PER_MS;
+static const int64_t GRACE_NS = 50 * NS_PER_MS;
 
+/* The spans of one site on one channel or, if the site is NONE, all of that channel's spans. */
 struct sum {
     struct part part;
     int64_t first_ns; /* these two leave out accumulated spans, whose positions are made up */
@@ -17,13 +18,14 @@ struct sum {
     int64_t last_accumulated_ns;
 };
 
+/* A GPU copy that a runtime call made for a transfer. */
 struct copy {
     uint64_t call;
     int64_t start_ns;
     int64_t end_ns; /* 0 until the GPU's times have come */
 };
 
-/* Its spans may come before its description, which may never come. */
+/* An operation being joined. Its spans may arrive before the host describes it, if it ever does. */
 struct join {
     struct operation operation;
     bool described;
@@ -32,8 +34,7 @@ struct join {
     uint64_t losses_before;
     struct vector sums;
     struct vector copies;
-    struct join *older;
-    struct join *newer;
+    TAILQ_ENTRY(join) link;
 };
 
 static struct joins *joins_of(struct sink *sink)
@@ -43,8 +44,7 @@ static struct joins *joins_of(struct sink *sink)
 
 static void forget(struct joins *joins, struct join *join)
 {
-    *(join->older ? &join->older->newer : &joins->oldest) = join->newer;
-    *(join->newer ? &join->newer->older : &joins->newest) = join->older;
+    TAILQ_REMOVE(&joins->by_age, join, link);
     id_map_take(&joins->by_id, join->operation.id);
     vector_each (&join->copies, const struct copy, copy)
         id_map_take(&joins->by_call, copy->call);
@@ -60,8 +60,9 @@ static struct join *join_of(struct joins *joins, uint64_t id)
         return join;
 
     if (joins->by_id.count >= MAX_JOINS) {
-        sink_add_count(joins->sink.next, COUNTER_OVER_LIMIT, joins->oldest->described);
-        forget(joins, joins->oldest);
+        struct join *oldest = TAILQ_FIRST(&joins->by_age);
+        sink_add_count(joins->sink.next, COUNTER_OVER_LIMIT, oldest->described);
+        forget(joins, oldest);
     }
 
     join = malloc(sizeof *join);
@@ -71,12 +72,9 @@ static struct join *join_of(struct joins *joins, uint64_t id)
         return NULL;
     }
 
-    *join = (struct join){.operation.id = id,
-                          .made_ns = joins->now_ns,
-                          .losses_before = joins->losses,
-                          .older = joins->newest};
-    *(joins->newest ? &joins->newest->newer : &joins->oldest) = join;
-    joins->newest = join;
+    *join =
+        (struct join){.operation.id = id, .made_ns = joins->now_ns, .losses_before = joins->losses};
+    TAILQ_INSERT_TAIL(&joins->by_age, join, link);
     return join;
 }
 
@@ -131,7 +129,7 @@ static bool has_real_bounds(const struct join *join)
     return true;
 }
 
-/* A collective's time becomes that of its spans, unless some of them may be missing. */
+/* Makes the operation's parts. A collective takes its spans' times, unless some were lost. */
 static void gather_parts(struct joins *joins, struct join *join)
 {
     struct operation *operation = &join->operation;
@@ -156,9 +154,7 @@ static void gather_parts(struct joins *joins, struct join *join)
                 MAX(operation->waits_ns[WAIT_PEER], 0) + sum->part.total_ns;
         }
 
-        struct part *part = vector_push(&joins->parts, struct part);
-        if (part)
-            *part = sum->part;
+        vector_append_sized(&joins->parts, &sum->part, sizeof sum->part);
     }
     operation->parts = joins->parts.items;
     operation->part_count = joins->parts.count;
@@ -171,8 +167,8 @@ static void gather_parts(struct joins *joins, struct join *join)
     }
 }
 
-/* A transfer's time becomes that of its copies. Returns false if some have yet to come. */
-static bool take_copies_time(struct join *join)
+/* Gives a transfer the GPU's times of its copies. Returns false if some have yet to arrive. */
+static bool use_copy_times(struct join *join)
 {
     int64_t start_ns = INT64_MAX;
     int64_t end_ns = 0;
@@ -191,7 +187,7 @@ static bool take_copies_time(struct join *join)
     return true;
 }
 
-/* A transfer that nothing was tagged with is only a span. */
+/* Sends the operation to the next sink, except for a transfer that no span was tagged with. */
 static void pass_on(struct joins *joins, struct join *join)
 {
     gather_parts(joins, join);
@@ -256,7 +252,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
     if (joins->by_call.count && catalog_track(joins->catalog, batch->track)->origin == ORIGIN_GPU)
         take_copies(joins, batch);
 
-    bool on_host = !batch->has_tags && joins->oldest &&
+    bool on_host = !batch->has_tags && joins->by_id.count &&
                    catalog_track(joins->catalog, batch->track)->origin == ORIGIN_HOST;
     if (!batch->has_tags && !on_host)
         return;
@@ -304,14 +300,15 @@ void joins_init(struct joins *joins, const struct catalog *catalog, struct sink 
         .catalog = catalog,
         .now_ns = clock_now_ns(),
     };
+    TAILQ_INIT(&joins->by_age);
 }
 
 void joins_finish(struct joins *joins, int64_t before_ns)
 {
-    for (struct join *join = joins->oldest, *newer; join; join = newer) {
-        newer = join->newer;
+    for (struct join *join = TAILQ_FIRST(&joins->by_age), *newer; join; join = newer) {
+        newer = TAILQ_NEXT(join, link);
         const struct operation *operation = &join->operation;
-        bool is_whole = join->ended && (take_copies_time(join) || before_ns == INT64_MAX);
+        bool is_whole = join->ended && (use_copy_times(join) || before_ns == INT64_MAX);
         if (is_whole && operation->start_ns + operation->duration_ns <= before_ns)
             pass_on(joins, join);
         else if (!join->described && join->made_ns < joins->now_ns - NS_PER_S)
@@ -322,28 +319,30 @@ void joins_finish(struct joins *joins, int64_t before_ns)
 void joins_tick(struct joins *joins, int64_t now_ns)
 {
     joins->now_ns = now_ns;
-    joins_finish(joins, now_ns - HOLD_NS);
+    joins_finish(joins, now_ns - GRACE_NS);
 }
 
-/* After a loss, its end may have been missed. */
+/* An operation that was open during a loss is not listed, since its end may have been lost. */
 void joins_list_open(const struct joins *joins, int64_t now_ns, struct vector *operations)
 {
     int listed = 0;
-    for (const struct join *join = joins->oldest; join && listed < LISTED_OPEN;
-         join = join->newer) {
-        if (join->described && !join->ended && join->losses_before == joins->losses) {
-            struct operation operation = join->operation;
-            operation.duration_ns = MAX(now_ns - operation.start_ns, 0);
-            operations_add(operations, &operation);
-            listed++;
-        }
+    const struct join *join;
+    TAILQ_FOREACH (join, &joins->by_age, link) {
+        if (!join->described || join->ended || join->losses_before != joins->losses)
+            continue;
+
+        struct operation operation = join->operation;
+        operation.duration_ns = MAX(now_ns - operation.start_ns, 0);
+        operations_add(operations, &operation);
+        if (++listed == LISTED_OPEN)
+            break;
     }
 }
 
 void joins_free(struct joins *joins)
 {
-    while (joins->oldest)
-        forget(joins, joins->oldest);
+    while (!TAILQ_EMPTY(&joins->by_age))
+        forget(joins, TAILQ_FIRST(&joins->by_age));
     id_map_free(&joins->by_id);
     id_map_free(&joins->by_call);
     vector_free(&joins->parts);

@@ -3,6 +3,8 @@
 #ifndef ANALYSIS_JOIN_JOINS_H
 #define ANALYSIS_JOIN_JOINS_H
 
+#include <sys/queue.h>
+
 #include "base/id_map.h"
 #include "event/catalog.h"
 #include "event/sink.h"
@@ -12,9 +14,8 @@ struct joins {
     struct sink sink;
     const struct catalog *catalog;
     struct id_map by_id;
-    struct id_map by_call; /* transfers, by the calls that copy for them */
-    struct join *oldest;
-    struct join *newest;
+    struct id_map by_call;     /* transfers, by the calls that copy for them */
+    TAILQ_HEAD(, join) by_age; /* the oldest first */
     struct vector parts;
 
     int64_t now_ns; /* as of the latest joins_tick */
@@ -23,11 +24,11 @@ struct joins {
 
 void joins_init(struct joins *joins, const struct catalog *catalog, struct sink *next);
 
-/* An operation is held for a moment after its end, since lanes are drained apart from the host. */
+/* Passes on operations that ended a short while ago. The delay lets their lanes be drained. */
 void joins_tick(struct joins *joins, int64_t now_ns);
 
-/* Passes on those that ended before this time, by which every lane has been drained. With
- * INT64_MAX, transfers no longer wait for the GPU's times of their copies. */
+/* Passes on the operations that ended before this time, up to which every lane has been drained.
+ * With INT64_MAX, transfers stop waiting for the GPU's times of their copies. */
 void joins_finish(struct joins *joins, int64_t before_ns);
 
 /* Appends a struct operation for each collective that has begun and not ended. */

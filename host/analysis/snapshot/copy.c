@@ -1,4 +1,4 @@
-/* Copying the statistics and the catalog into a snapshot's rows. */
+/* Copies the statistics and the catalog into a snapshot's rows. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -126,11 +126,11 @@ static void copy_cell(struct copier *copier, const struct cell *cell)
         out.row.bytes_per_second = 1e9 * (double)moments->bytes / (double)moments->total;
 
     /* Spans read back from an export have no device, and no record of their nesting. */
-    if (on_device && site->kind == EVENT_SPAN && copier->snapshot->devices.count) {
+    if (on_device && site->kind == EVENT_SPAN && snapshot->devices.count) {
         out.row.has_self_time = true;
         out.row.self_ns = saturated(moments->total - moments->nested);
         out.row.below_timer_step = !moments->cycles && !moments->turns &&
-                                   (int64_t)out.row.p50_ns < copier->snapshot->coarsest_step_ns;
+                                   (int64_t)out.row.p50_ns < snapshot->coarsest_step_ns;
     }
 
     gt_table table = set_key(copier, &out, cell, site->kind == EVENT_DELIVERY);
@@ -180,7 +180,7 @@ static void copy_counter(struct copier *copier, const struct site *site,
     snapshot_add(copier->snapshot, &copier->snapshot->counters, row);
 }
 
-/* For NCCL's kernels in a recording or an export, which are not made into operations. */
+/* Counts NCCL's kernels as collectives in a recording or export, where they are not operations. */
 static void add_collective(gt_snapshot *snapshot, const struct site *site,
                            const struct moments *moments)
 {
@@ -241,9 +241,7 @@ static void copy_types(struct copier *copier)
             continue;
 
         struct type_key key = {site->type, site->origin};
-        struct type_sum *sum =
-            table_row(&types, table_intern(&types, &key, sizeof key, sizeof *sum));
-        snapshot->failed |= !sum;
+        struct type_sum *sum = snapshot_intern(snapshot, &types, key, struct type_sum);
         if (sum) {
             sum->recorded += snapshot->live ? 0 : cell->summary.moments.count - cell->digested;
             summary_merge(&sum->summary, &cell->summary);
@@ -270,7 +268,7 @@ static struct track_facts *facts_of(gt_snapshot *snapshot, uint64_t track)
     return facts;
 }
 
-/* A lane's spans come outermost first. */
+/* A lane's open spans come outermost first, so the innermost one sets its `open` last. */
 static void copy_open(struct copier *copier, const struct instance *span)
 {
     copy_instance(copier, &copier->snapshot->open, span);
@@ -319,7 +317,7 @@ static void copy_device(struct copier *copier, const struct device *device)
     };
     snapshot_add(copier->snapshot, &copier->snapshot->devices, row);
 
-    /* A CPU's step is only the cost of reading its clock. */
+    /* A CPU's timer step is only the cost of reading its clock, so it does not limit precision. */
     if (device->key.backend != GT_BACKEND_CPU)
         copier->snapshot->coarsest_step_ns =
             MAX(copier->snapshot->coarsest_step_ns, device->timer_step_ns);

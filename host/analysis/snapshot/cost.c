@@ -1,21 +1,17 @@
-/* The cost of tracing, from the counters. */
-#include "analysis/snapshot/cost.h"
-
+/* Works out what tracing cost, from the trace's counts of records, refills and draining time. */
 #include "analysis/snapshot/lane_rows.h"
+#include "analysis/timeline/intervals.h"
 
 static double spans_wall_ns(const gt_snapshot *snapshot)
 {
-    int64_t first_ns = INT64_MAX;
-    int64_t last_ns = INT64_MIN;
-    vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site) {
-        first_ns = MIN(first_ns, site->row.first_ns);
-        last_ns = MAX(last_ns, site->row.last_ns);
-    }
-    return MAX((double)last_ns - (double)first_ns, 0);
+    struct extent all = {0};
+    vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site)
+        extent_add(&all, site->row.first_ns, site->row.last_ns);
+    return MAX((double)all.last_ns - (double)all.first_ns, 0);
 }
 
-/* Counters have no times, so a window has no rates. A live snapshot has no wall time but that of
- * its spans, which several ranks have on different clocks. */
+/* The counts cover the whole run, so a window gets no rates. A live snapshot takes its wall time
+ * from its spans, which works only for one rank, since ranks' clocks differ. */
 static void set_rates(const gt_snapshot *snapshot, struct gt_cost *cost)
 {
     double longest_ns = (double)snapshot->summary.wall_ns;
@@ -45,7 +41,7 @@ static void set_busiest_lane(const gt_snapshot *snapshot, struct gt_cost *cost)
     }
 }
 
-void cost_derive(gt_snapshot *snapshot)
+void snapshot_add_cost(gt_snapshot *snapshot)
 {
     const uint64_t *counters = snapshot->trace_counters;
     if (!counters[COUNTER_LANE_RECORDS] && !counters[COUNTER_LANE_CLAIMS])

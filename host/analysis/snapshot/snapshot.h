@@ -1,31 +1,34 @@
-/* A copy of the results, in the public structs. Live readers and `gputap report` share it. */
+/* A snapshot is a copy of the results at one moment, from which the API and every report read. */
 #ifndef ANALYSIS_SNAPSHOT_SNAPSHOT_H
 #define ANALYSIS_SNAPSHOT_SNAPSHOT_H
 
 #include <gputap/host/snapshot.h>
+#include <stdarg.h>
 
-#include "analysis/collectives/operations.h"
-#include "analysis/hang/rank_status.h"
+#include "analysis/collectives/ranks.h"
+#include "analysis/snapshot/rank_status.h"
 #include "analysis/statistics/statistics.h"
 #include "analysis/thresholds.h"
 #include "analysis/timeline/profile.h"
 #include "analysis/timeline/window.h"
+#include "base/status.h"
 
 enum { SNAPSHOT_TABLES = GT_TRANSFERS_BY_SIZE + 1, PATH_PARTS = GT_PATH_UNTRACED + 1 };
 
 struct rank_row {
+    struct gt_rank_time time;
     struct process process;
     struct profile profile;
-    struct notes notes; /* of a live snapshot, only with the findings */
-    struct gt_rank_time time;
-    int64_t for_peers_ns; /* in collectives, until the last rank came */
+    struct notes notes;          /* a live snapshot has these only if it has findings */
+    int64_t waited_for_ranks_ns; /* in collectives, until the last rank arrived */
 };
 
+/* One site of a kernel, summed over its lanes. */
 struct stage_row {
     const char *name;
     gt_site_class site_class;
     uint64_t self_ns;
-    uint64_t lanes; /* that run it */
+    uint64_t lanes; /* how many lanes run it */
     uint64_t count;
     double total_ns;
 };
@@ -36,7 +39,7 @@ struct kernel_row {
     struct vector stages; /* struct stage_row, the longest first */
 };
 
-/* Of its kernel's traced time. */
+/* Returns the stage's share of its kernel's traced time. */
 static inline double stage_share(const struct kernel_row *kernel, const struct stage_row *stage)
 {
     const struct gt_kernel_time *time = &kernel->time;
@@ -66,7 +69,7 @@ struct member_row {
     const char *gpu;
 };
 
-/* -1 stands for what is not known. */
+/* The sends from one rank to another. A figure that is not known is -1. */
 struct pair_row {
     uint64_t communicator;
     int64_t from;
@@ -89,6 +92,7 @@ struct channel_row {
     uint64_t total_ns;
 };
 
+/* The time that a kernel's site waited for transfers of one name. */
 struct stall_row {
     uint32_t process;
     int64_t rank;
@@ -113,7 +117,7 @@ struct track_facts {
     struct open_work open;
 };
 
-/* A lane's row has more to its key than the public struct shows. */
+/* A public row of statistics, with the private fields that grouping and the rules need. */
 struct statistics_row {
     struct gt_statistics row;
     uint32_t process;
@@ -128,7 +132,7 @@ struct gt_snapshot {
     bool live;
     bool has_breakdowns;
     int64_t coarsest_step_ns; /* of the GPUs' timers */
-    bool has_stuck_mismatch;  /* for the rule on hangs */
+    bool has_stuck_mismatch;  /* a mismatch keeps ranks waiting, which explains a hang */
     struct thresholds thresholds;
     struct window window;
     struct gt_summary summary;
@@ -148,17 +152,17 @@ struct gt_snapshot {
     struct vector collectives;             /* struct collective_row, like the next two */
     struct vector collectives_by_size;
     struct vector collectives_by_rank;
-    struct vector members;      /* struct member_row, by communicator */
-    struct vector pairs;        /* struct pair_row */
-    struct vector channels;     /* struct channel_row */
-    struct vector stalls;       /* struct stall_row */
-    struct vector tracks;       /* struct track_facts, by track */
-    struct vector findings;     /* struct gt_finding */
-    struct vector warnings;     /* struct gt_warning */
-    struct vector kernels;      /* struct kernel_row, in the order of their lanes */
-    struct standings standings; /* only with the findings */
+    struct vector members;         /* struct member_row, by communicator */
+    struct vector pairs;           /* struct pair_row */
+    struct vector channels;        /* struct channel_row */
+    struct vector stalls;          /* struct stall_row */
+    struct vector tracks;          /* struct track_facts, by track */
+    struct vector findings;        /* struct gt_finding */
+    struct vector warnings;        /* struct gt_warning */
+    struct vector kernels;         /* struct kernel_row, in the order of their lanes */
+    struct rank_statuses statuses; /* only with the findings */
 
-    /* struct gt_path_entry: by name, part and rank, and by rank alone. */
+    /* The critical path, as struct gt_path_entry: by name, part and rank, and by rank alone. */
     struct vector path;
     struct vector path_ranks;
     int64_t path_parts_ns[PATH_PARTS];
@@ -168,8 +172,8 @@ struct gt_snapshot {
 _Static_assert(sizeof(struct gt_loss) == LOSS_COUNTERS * sizeof(uint64_t),
                "one field for each loss");
 
-/* The part that needs the statistics to stand still. Its ranks are in the catalog's order, with
- * empty profiles. Returns NULL if memory ran out. */
+/* Starts a snapshot. Nothing may add to the statistics meanwhile. Its ranks are in the catalog's
+ * order, with empty profiles. Returns NULL if memory ran out. */
 gt_snapshot *snapshot_copy(const struct statistics *statistics, bool live);
 
 void snapshot_copy_notes(gt_snapshot *snapshot, const struct statistics *statistics);
@@ -179,33 +183,34 @@ void snapshot_copy_notes(gt_snapshot *snapshot, const struct statistics *statist
 bool snapshot_copy_cells(gt_snapshot *snapshot, const struct statistics *statistics, uint32_t first,
                          uint32_t count);
 
-/* Adds the collectives and, as the GT_SNAPSHOT_ `parts` ask, their breakdowns and findings. */
-void snapshot_copy_operations(gt_snapshot *snapshot, const struct operations *operations,
-                              unsigned parts);
+/* These copy the operations' sums: by function and size; and by rank, pair, channel and stall. */
+void snapshot_copy_collectives(gt_snapshot *snapshot, const struct operations *operations);
+void snapshot_copy_communicators(gt_snapshot *snapshot, const struct ranks *ranks);
 
-/* The rest, which any thread can do: sorting, and the findings if asked for. Frees the snapshot
- * if it fails. */
-gt_status snapshot_finish(gt_snapshot *snapshot, bool findings);
-
-struct from_files {
-    /* By process; the snapshot takes their contents. NULL for files that are being followed. */
-    struct vector *profiles;
-    struct thresholds thresholds;
-    struct window window;
-};
-
-/* All the steps at once, for sinks that nothing is adding to. The second and third may be NULL. */
-gt_status snapshot_take_whole(struct statistics *statistics, const struct operations *operations,
-                              const struct from_files *files, gt_snapshot **out);
-
-/* Steps of those, in critical_path.c and totals.c. */
+/* Joins the ranks' profiles into the job's critical path. Call it before the ranks are sorted. */
 void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,
                         const struct operations *operations);
-void snapshot_add_totals(gt_snapshot *snapshot);
 
-/* These two note a failure in the snapshot, and return NULL. */
+/* These need only the snapshot, so any thread can run them. Each needs the one before it. */
+void snapshot_sort(gt_snapshot *snapshot);
+void snapshot_add_totals(gt_snapshot *snapshot);
+void snapshot_add_cost(gt_snapshot *snapshot);
+
+/* If memory runs out, the functions below set `failed` and return NULL. These three return the
+ * snapshot's one copy of a text, so equal names are equal pointers. No text or no GPU is NULL. */
 const char *snapshot_name(gt_snapshot *snapshot, const char *text);
+const char *snapshot_format(gt_snapshot *snapshot, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
+const char *snapshot_name_gpu(gt_snapshot *snapshot, const struct rank *rank);
+
+/* Appends a copy of the row to a vector, and returns the copy. */
 void *snapshot_add_sized(gt_snapshot *snapshot, struct vector *rows, const void *row, size_t size);
 #define snapshot_add(snapshot, rows, row) snapshot_add_sized(snapshot, rows, &(row), sizeof(row))
+
+/* Returns the table's row with that key, which is added, zeroed, if the key is new. */
+void *snapshot_intern_sized(gt_snapshot *snapshot, struct table *table, const void *key,
+                            size_t key_size, size_t row_size);
+#define snapshot_intern(snapshot, table, key, type) \
+    ((type *)snapshot_intern_sized(snapshot, table, &(key), sizeof(key), sizeof(type)))
 
 #endif

@@ -1,15 +1,15 @@
-/* Sorting events into a process's timeline. */
+/* Sorts a process's events into the lists of its timeline, and runs the analyses on them. */
 #include "analysis/timeline/timeline.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "analysis/timeline/step.h"
 #include "event/calls.h"
 #include "event/details.h"
 
-/* Of each kind. Lanes' spans are kept past the first few only once there has been a message. */
-enum { MAX_SLICES = 1 << 23, LANE_SPANS_UNASKED = 1 << 16 };
+/* The limits of each list. Lanes' spans are needed only for the critical path through messages, so
+ * few are kept until there has been a message. */
+enum { MAX_SLICES = 1 << 23, LANE_SPANS_WITHOUT_MESSAGES = 1 << 16 };
 
 enum site_kind { UNSEEN, OTHER, WORK, WAIT, CALL, HOST, STEP, LANE, CLAIM, SEND, RECEIVE };
 
@@ -87,10 +87,10 @@ static void keep_step(struct timeline *timeline, struct slice slice, const struc
     KEEP(timeline, steps, slice);
 }
 
-/* Returns false once they are not wanted. */
+/* Whether to keep a lane's span. If not, it records that spans before `end_ns` are missing. */
 static bool wants_lane_span(struct timeline *timeline, int64_t end_ns)
 {
-    if (timeline->lanes.count < LANE_SPANS_UNASKED || timeline->sends.count)
+    if (timeline->lanes.count < LANE_SPANS_WITHOUT_MESSAGES || timeline->sends.count)
         return true;
     timeline->lanes_from_ns = MAX(timeline->lanes_from_ns, end_ns);
     return false;
@@ -135,7 +135,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
             KEEP(timeline, host, slice);
             break;
         case LANE:
-            /* A path cannot go through a made-up position, so it has the span around that. */
+            /* An accumulated span has no real position, so the path uses the span around it. */
             if (!event_is_accumulated(event) && wants_lane_span(timeline, slice.end_ns))
                 KEEP(timeline, lanes, slice);
             break;
@@ -156,7 +156,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
     }
 }
 
-/* A file passes these once, at its end. A launch on no known stream may not have started. */
+/* A file's open spans come once, at its end. A launch on no known stream may not have started. */
 static void take_open_spans(struct sink *sink, uint32_t process, const struct vector *spans)
 {
     struct timelines *timelines = timelines_of(sink);
@@ -189,12 +189,12 @@ static void take_operation(struct sink *sink, const struct operation *operation)
         !function_named(catalog_site(timelines->catalog, operation->site)->name)->meets)
         return;
 
-    struct meeting meeting = {
+    struct sync_point sync_point = {
         {operation->start_ns, operation->start_ns + operation->duration_ns, operation->id,
          operation->site, NONE},
         catalog_member(timelines->catalog, operation->member)->key.communicator,
         operation->sequence};
-    KEEP(timeline, meetings, meeting);
+    KEEP(timeline, sync_points, sync_point);
 }
 
 static void take_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
@@ -217,12 +217,32 @@ void timelines_init(struct timelines *timelines, const struct catalog *catalog,
 
 static void free_timeline(struct timeline *timeline)
 {
-    struct vector *const lists[] = {&timeline->works,    &timeline->launched, &timeline->waits,
-                                    &timeline->meetings, &timeline->calls,    &timeline->host,
-                                    &timeline->steps,    &timeline->claims,   &timeline->sends,
-                                    &timeline->receives, &timeline->lanes,    &timeline->blockers};
+    struct vector *const lists[] = {
+        &timeline->works, &timeline->launched, &timeline->waits, &timeline->sync_points,
+        &timeline->calls, &timeline->host,     &timeline->steps, &timeline->claims,
+        &timeline->sends, &timeline->receives, &timeline->lanes, &timeline->blockers};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         vector_free(lists[i]);
+}
+
+/* The passes need every event, so a timeline that was sampled or cut short gets none. */
+static void analyse(struct timeline *timeline, const struct process *process, bool sampled,
+                    struct profile *profile)
+{
+    timeline->steps_before = process->steps_before;
+    timeline_find_running(timeline);
+    if (sampled || timeline->too_long) {
+        profile->figures.timeline = sampled ? TIMELINE_SAMPLED : TIMELINE_TOO_LONG;
+    } else if (timeline_link(timeline)) {
+        profile->figures.has_gpu = process->has_gpu_activity;
+        timeline_gpu_time(timeline, profile);
+        timeline_idle(timeline, profile);
+        timeline_patterns(timeline, profile);
+        timeline_launches(timeline, profile);
+        if (!timeline_message_path(timeline, profile))
+            timeline_path(timeline, profile);
+    }
+    profile->failed |= timeline->failed;
 }
 
 void timelines_analyse(struct timelines *timelines, uint32_t process, struct profile *profile)
@@ -234,8 +254,7 @@ void timelines_analyse(struct timelines *timelines, uint32_t process, struct pro
     }
 
     timeline->catalog = timelines->catalog;
-    timeline_analyse(timeline, catalog_process(timeline->catalog, process), timelines->sampled,
-                     profile);
+    analyse(timeline, catalog_process(timeline->catalog, process), timelines->sampled, profile);
     free_timeline(timeline);
 }
 

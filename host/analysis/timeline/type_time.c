@@ -1,7 +1,5 @@
-/* A union of intervals for each process, type and origin. */
+/* Keeps a cover, the union of the spans' intervals, for each process, type of work and origin. */
 #include "analysis/timeline/type_time.h"
-
-#include <string.h>
 
 #include "analysis/timeline/intervals.h"
 #include "event/words.h"

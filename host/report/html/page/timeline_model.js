@@ -1,5 +1,5 @@
-// The timeline's data, as host/report/html/timeline.c writes it, in a tree of ranks, groups and
-// tracks.
+// Reads the timeline's data, as host/report/html/timeline.c writes it, into a tree of ranks, groups
+// and tracks.
 
 const BLOCK_NUMBERS = 6;
 const ROUNDING_PERCENT = 5;
@@ -9,7 +9,8 @@ const OTHER_STAGES = {
   colour: "#8a8f99"
 };
 
-// Blocks that do not overlap, in order. A block is one event, or several that were merged.
+// One row of a track: blocks that do not overlap, in order. A block is one event, or several that
+// were merged. write_block in timeline.c explains its six numbers.
 class Strip {
   constructor({kind, blocks, mixes}, track, sites) {
     Object.assign(this, {kind, track, sites, mixes, numbers: blocks});
@@ -85,7 +86,7 @@ class Strip {
     return low;
   }
 
-  // The block at `time`, or the nearest within `slack`; else -1. A counter's value lasts.
+  // Returns the block at `time` or within `slack`, or -1. A counter's value lasts until the next.
   find(time, slack) {
     const next = this.search(time);
     const ahead = next < this.length ? this.start(next) - time : Infinity;
@@ -178,10 +179,12 @@ function summaryOf(tracks) {
     (onGpu.length ? onGpu : tracks)
       .flatMap((track) => spans(track).slice(0, track.family === "threads" ? 1 : FOLDED_STRIPS));
 
-  // A mark of a step, or a wait, would otherwise hide that the GPU is idle.
+  // Only real GPU work is shown if there is any, since a step or a wait would hide idle time.
   const onlyActivity = all.some((strip) => strip.hasActivity);
   return {strips: onlyActivity ? all.filter((strip) => strip.hasActivity) : all, onlyActivity};
 }
+
+const tracksOf = (rank) => rank.children.flatMap((group) => group.children);
 
 function readTimeline(data) {
   const sites = readSites(data.sites);
@@ -217,7 +220,7 @@ function readTimeline(data) {
     }
   }
   for (const rank of ranks) {
-    rank.summary = summaryOf(rank.children.flatMap((group) => group.children));
+    rank.summary = summaryOf(tracksOf(rank));
     rank.folded = ranks.length > 2;
     for (const group of rank.children) {
       group.summary = summaryOf(group.children);
@@ -236,7 +239,7 @@ function readTimeline(data) {
     mergedLength: most(strips, (strip) => strip.mergedLength),
     leftOut: data.left_out,
     hiddenTracks: data.whole_tracks - data.tracks.length,
-    summary: summaryOf(ranks.flatMap((rank) => rank.children.flatMap((group) => group.children))),
+    summary: summaryOf(ranks.flatMap(tracksOf)),
   };
 }
 
