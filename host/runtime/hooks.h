@@ -1,20 +1,19 @@
-/* The sources that the program's own calls drive, NVTX, HIP and MPI, and whether each is on. */
+/* What the injected and preloaded libraries call in libgputap. These functions are private: the
+ * libraries are built and installed together. */
 #ifndef RUNTIME_HOOKS_H
 #define RUNTIME_HOOKS_H
 
-#include "runtime/sources.h"
+#include "base/macros.h"
 #include "source/hip/call.h"
 #include "source/nvtx/api.h"
 
-/* For sources_start and sources_stop. */
-void hooks_start(unsigned sources);
-void hooks_stop(void);
+/* Whether `gputap run` or gt_init asked for the source of this name. */
+GT_API bool gt_private_wants(const char *source);
 
-/* What the injected and preloaded libraries call. None of them starts a trace. */
+/* Under `gputap run`, starts the process's trace if it has none. Returns whether tracing is on. */
+GT_API bool gt_private_attach(void);
 
-/* Whether `gputap run` or gt_init asked for the source. */
-GT_API bool gt_private_wants(enum source_id source);
-
+GT_API void gt_private_start_cupti(void);
 GT_API bool gt_private_start_nvtx(nvtx_get_exports *get_exports);
 
 /* NULL if the caller's struct hip_call is of another version. */

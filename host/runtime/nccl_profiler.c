@@ -9,7 +9,7 @@
 #include "base/random.h"
 #include "runtime/runtime.h"
 #include "source/nccl/calls.h"
-#include "source/thread/ring.h"
+#include "source/nccl/nccl.h"
 
 /* Where the runtime does not say: that of every AMD GPU that RCCL supports. */
 static const double RCCL_NS_PER_TICK = 10;
@@ -19,41 +19,12 @@ static const char DEFAULT_TRACE[] = "gputap-nccl/rank-%r.gtap";
 /* The calling thread, the proxy, and the one that runs a graph's host callbacks. */
 enum { NCCL_THREADS = 3 };
 
-enum {
-    ALL_TYPES = NCCL_BIT(NCCL_TYPES) - 1,
-    CALL_TYPES = NCCL_BIT(NCCL_COLL_API) | NCCL_BIT(NCCL_P2P_API),
-    DEFAULT_TYPES = NCCL_BIT(NCCL_COLL) | NCCL_BIT(NCCL_P2P) | NCCL_BIT(NCCL_KERNEL_CH)
-};
-
 struct request {
     struct pipeline *pipeline;
     struct nccl_comm_setup setup;
     const char *dump_base;
-    const char *mask_text; /* of the variable, which the polling thread does not read */
     bool done;
 };
-
-/* NCCL also sends the ancestors of what is asked for. By default only the calls are recorded of
- * those, which is what the time in the queue needs. */
-static int choose_mask(const struct pipeline *pipeline, const char *text, int version)
-{
-    uint64_t mask = UINT64_MAX;
-    bool given = text && (strcmp(text, "-1") == 0 || text_to_whole(text, &mask));
-    if (text && *text && !given)
-        SAY_ONCE("NCCL_PROFILE_EVENT_MASK is \"%.100s\": expected a whole number, so the default "
-                 "is used",
-                 text);
-    if (pipeline->has_nccl_mask) {
-        given = true;
-        mask = (uint64_t)pipeline->nccl_mask;
-    }
-    if (!given)
-        mask = DEFAULT_TYPES | (version >= 6 ? NCCL_BIT(NCCL_CE_COLL) : 0);
-
-    __atomic_store_n(&nccl_recorded_types, given ? ALL_TYPES : (int)mask | CALL_TYPES,
-                     __ATOMIC_RELAXED);
-    return (int)(mask & ALL_TYPES);
-}
 
 /* Random, so that another process's context is none of ours. */
 static uint64_t new_context(void)
@@ -85,8 +56,6 @@ static void add_comm(void *argument)
     struct request *request = argument;
     struct pipeline *pipeline = request->pipeline;
 
-    if (!pipeline->nccl)
-        pipeline->nccl = nccl_open(&pipeline->host_threads);
     if (request->dump_base && !pipeline->nccl_dump) {
         if (nccl_dump_open(request->dump_base, &pipeline->catalog, &pipeline->nccl_dump) == GT_OK)
             pipeline->statistics.sink.next = nccl_dump_sink(pipeline->nccl_dump);
@@ -98,29 +67,15 @@ static void add_comm(void *argument)
         request->setup.rank =
             (uint32_t)catalog_process(&pipeline->catalog, pipeline->process)->rank;
     request->setup.keeps_ticks = pipeline->nccl_dump && request->setup.version >= 4;
-    request->setup.mask = choose_mask(pipeline, request->mask_text, request->setup.version);
-    request->done = pipeline->nccl && nccl_add_comm(pipeline->nccl, &request->setup);
-    if (request->done)
-        __atomic_store_n(request->setup.shared_mask, request->setup.mask, __ATOMIC_RELAXED);
-}
-
-bool nccl_profiler_set_mask(struct pipeline *pipeline, int mask, const char *initial)
-{
-    int version = pipeline->nccl ? nccl_version(pipeline->nccl) : 0;
-    if (!version)
-        return false;
-
-    pipeline->has_nccl_mask = mask != GT_NCCL_MASK_INITIAL;
-    pipeline->nccl_mask = mask;
-    nccl_set_mask(pipeline->nccl, choose_mask(pipeline, initial, version));
-    return true;
+    request->done =
+        nccl_add_comm(host_threads_state(&pipeline->host_threads, &nccl_handler), &request->setup);
 }
 
 static void end_comm(void *argument)
 {
     struct request *request = argument;
-    struct pipeline *pipeline = request->pipeline;
-    request->done = pipeline->nccl && nccl_end_comm(pipeline->nccl, request->setup.context);
+    struct nccl *nccl = host_threads_state(&request->pipeline->host_threads, &nccl_handler);
+    request->done = nccl_end_comm(nccl, request->setup.context);
 }
 
 /* Returns what the call left in request->done. */
@@ -168,7 +123,7 @@ static int init(void **context, int *mask, struct nccl_comm_setup setup, nccl_lo
 
     request.setup.context = new_context();
     request.setup.shared_mask = mask;
-    request.mask_text = text_of_variable(NCCL_MASK_VARIABLE);
+    request.setup.mask_text = text_of_variable(NCCL_MASK_VARIABLE);
     look_at_gpu(&request.setup, &gpu);
     if (!ask(add_comm, &request)) {
         gt_shutdown();

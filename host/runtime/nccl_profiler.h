@@ -11,10 +11,4 @@ GT_API void gt_private_nccl_profiler(struct nccl_profiler *profiler, int version
 
 #define NCCL_MASK_VARIABLE "NCCL_PROFILE_EVENT_MASK"
 
-struct pipeline;
-
-/* For the runtime, on the polling thread. `initial` is that variable's text, or NULL. Returns false
- * if there is no communicator. */
-bool nccl_profiler_set_mask(struct pipeline *pipeline, int mask, const char *initial);
-
 #endif

@@ -6,7 +6,7 @@
 #include "analysis/statistics/shards.h"
 #include "monitor/dump.h"
 #include "runtime/identity.h"
-#include "source/thread/ring.h"
+#include "runtime/sources.h"
 
 static const int64_t SEAL_PATIENCE_NS = 3 * NS_PER_S;
 
@@ -18,8 +18,7 @@ void pipeline_finish_joins(struct pipeline *pipeline)
 {
     int64_t now_ns = clock_now_ns();
     if (pipeline->joins.oldest)
-        for (struct source *source = pipeline->poller.sources; source; source = source->next)
-            source->drain(source, true);
+        poller_drain(&pipeline->poller, true);
     joins_finish(&pipeline->joins, now_ns);
 }
 
@@ -34,8 +33,10 @@ void pipeline_list_open(struct pipeline *pipeline)
 
     pipeline->open_operations.count = 0;
     joins_list_open(&pipeline->joins, clock_now_ns(), &pipeline->open_operations);
-    if (pipeline->nccl)
-        nccl_list_open(pipeline->nccl, &pipeline->open_operations, &pipeline->open_spans);
+    EACH_HANDLER (&pipeline->host_threads, open)
+        if (open->handler->list_open)
+            open->handler->list_open(open->state, &pipeline->open_spans,
+                                     &pipeline->open_operations);
 }
 
 static struct open_now list_open_now(struct pipeline *pipeline, int64_t now_ns)
@@ -112,10 +113,10 @@ void pipeline_checkpoint(struct pipeline *pipeline, bool whole)
 /* Passes on all that is still waiting for more. */
 static void conclude(struct pipeline *pipeline)
 {
-    for (struct source *source = pipeline->poller.sources; source; source = source->next)
-        source->drain(source, true);
-    if (pipeline->nccl)
-        nccl_end_all(pipeline->nccl);
+    poller_drain(&pipeline->poller, true);
+    EACH_HANDLER (&pipeline->host_threads, open)
+        if (open->handler->finish)
+            open->handler->finish(open->state);
     messages_give_up(&pipeline->messages);
     joins_finish(&pipeline->joins, INT64_MAX);
     pipeline_checkpoint(pipeline, true);
@@ -126,7 +127,7 @@ void pipeline_seal(void)
     uint64_t ticket = __atomic_add_fetch(&seals_asked, 1, __ATOMIC_RELEASE);
     int64_t until_ns = clock_now_ns() + SEAL_PATIENCE_NS;
     while (__atomic_load_n(&seals_done, __ATOMIC_ACQUIRE) < ticket &&
-           __atomic_load_n(&host_state, __ATOMIC_RELAXED) != HOST_OFF && clock_now_ns() < until_ns)
+           host_get_state() != HOST_OFF && clock_now_ns() < until_ns)
         clock_sleep_ns(200 * NS_PER_US);
 }
 
@@ -203,8 +204,6 @@ static void free_pipeline(struct pipeline *pipeline)
 {
     crew_stop(&pipeline->crew);
     shared_chain_free(&pipeline->shared_chain);
-    if (pipeline->nccl)
-        nccl_close(pipeline->nccl);
     if (pipeline->nccl_dump)
         nccl_dump_close(pipeline->nccl_dump);
     host_threads_close(&pipeline->host_threads);
@@ -269,7 +268,7 @@ static gt_status connect_parts(struct pipeline *pipeline, const struct gt_config
                       settings->host_ring_bytes, wait_ms * NS_PER_MS);
     poller_add(&pipeline->poller, &pipeline->host_threads.source);
     pipeline->poller.tick = tick;
-    return status;
+    return status == GT_OK ? sources_add_handlers(&pipeline->host_threads) : status;
 }
 
 gt_status pipeline_start(const struct gt_config *settings, const char *settings_text,

@@ -15,8 +15,8 @@
 #include "monitor/regions/overlap.h"
 #include "monitor/watchdog.h"
 #include "runtime/shared_chain.h"
-#include "source/nccl/nccl.h"
 #include "source/poller.h"
+#include "source/thread/threads.h"
 
 /* Once it runs, only the polling thread may touch it: use poller_call. */
 struct pipeline {
@@ -30,9 +30,6 @@ struct pipeline {
     uint64_t clears; /* calls of gt_clear */
 
     struct host_threads host_threads;
-    struct nccl *nccl;  /* NULL until there is a communicator */
-    bool has_nccl_mask; /* set while running, which later communicators must not undo */
-    int nccl_mask;
 
     /* The chain of sinks, in order. */
     struct messages messages;

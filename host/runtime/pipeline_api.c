@@ -3,7 +3,7 @@
 
 #include "monitor/health/state.h"
 #include "runtime/runtime.h"
-#include "source/gpu/collector.h"
+#include "runtime/sources.h"
 
 /* About a millisecond of the polling thread's time. */
 enum { CELLS_AT_A_TIME = 512 };
@@ -74,7 +74,7 @@ static void flush(void *argument)
 
 gt_status gt_flush(void)
 {
-    collectors_run(COLLECT_ENDED);
+    sources_flush(FLUSH_ENDED);
     return ask(flush, &(struct request){.then_wait_for_file = true});
 }
 
@@ -131,7 +131,7 @@ gt_status gt_snapshot_take(unsigned parts, gt_snapshot **snapshot)
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "gt_snapshot_take: the result's pointer is NULL");
     *snapshot = NULL;
 
-    collectors_run(COLLECT_ENDED);
+    sources_flush(FLUSH_ENDED);
     struct request request = {.reads_statistics = true, .parts = parts & GT_SNAPSHOT_ALL};
     gt_status status = ask(copy, &request);
     if (status != GT_OK)

@@ -7,11 +7,9 @@
 #include <unistd.h>
 
 #include "monitor/task.h"
+#include "runtime/hooks.h"
 #include "runtime/sources.h"
 #include "runtime/tasks.h"
-#include "source/cupti/cupti.h"
-#include "source/gpu/collector.h"
-#include "source/thread/ring.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct runtime runtime;
@@ -66,7 +64,7 @@ static void stop(void)
 static void end(bool even_if_kept)
 {
     __atomic_store_n(&tried_attaching, true, __ATOMIC_RELAXED);
-    collectors_run(COLLECT_LAST);
+    sources_flush(FLUSH_LAST);
     monitor_stop();
 
     struct timespec until = clock_timespec(clock_read_ns(CLOCK_REALTIME) + NS_PER_S);
@@ -101,7 +99,7 @@ void runtime_end_at_exit(void)
 static void seal(void)
 {
     if (getpid() == __atomic_load_n(&tracing_process, __ATOMIC_RELAXED)) {
-        collectors_run(COLLECT_ALL);
+        sources_flush(FLUSH_ALL);
         pipeline_seal();
     }
 }
@@ -109,14 +107,14 @@ static void seal(void)
 static void before_fork(void)
 {
     runtime_lock();
-    host_sites_lock();
-    host_rings_lock();
+    pthread_mutex_lock(&host_sites_lock);
+    pthread_mutex_lock(&host_rings_lock);
 }
 
 static void after_fork(void)
 {
-    host_rings_unlock();
-    host_sites_unlock();
+    pthread_mutex_unlock(&host_rings_lock);
+    pthread_mutex_unlock(&host_sites_lock);
     runtime_unlock();
 }
 
@@ -130,8 +128,7 @@ static void in_child(void)
     runtime.pipeline = NULL;
     runtime.users = 0;
     runtime.kept = tried_attaching = false;
-    collectors_forget();
-    cupti_forget();
+    sources_after_fork();
     monitor_forget();
     notes_forget();
     after_fork();
@@ -257,7 +254,7 @@ gt_status gt_shutdown(void)
 
 bool gt_private_attach(void)
 {
-    if (UNLIKELY(__atomic_load_n(&host_state, __ATOMIC_ACQUIRE) == HOST_OFF) &&
+    if (UNLIKELY(host_get_state() == HOST_OFF) &&
         !__atomic_load_n(&tried_attaching, __ATOMIC_RELAXED)) {
         register_handlers_once();
         runtime_lock();
@@ -267,5 +264,5 @@ bool gt_private_attach(void)
         __atomic_store_n(&tried_attaching, true, __ATOMIC_RELAXED);
         runtime_unlock();
     }
-    return __atomic_load_n(&host_state, __ATOMIC_ACQUIRE) != HOST_OFF;
+    return host_get_state() != HOST_OFF;
 }

@@ -12,7 +12,7 @@
 struct settings {
     struct gt_config values;
     struct thresholds thresholds;
-    unsigned sources;      /* a bit for each source_id */
+    unsigned sources;      /* as runtime/sources.h describes */
     struct vector strings; /* char *, which `values` points to */
 };
 

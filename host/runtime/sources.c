@@ -1,4 +1,4 @@
-/* Choosing sources from their table, and starting and stopping them. */
+/* The table of sources, and the functions that go through it. */
 #include "runtime/sources.h"
 
 #include <dlfcn.h>
@@ -10,27 +10,67 @@
 #include <unistd.h>
 
 #include "runtime/hooks.h"
-#include "runtime/runtime.h"
 #include "source/cupti/cupti.h"
+#include "source/gpu/collector.h"
+#include "source/hip/hip.h"
+#include "source/nccl/nccl.h"
+#include "source/thread/threads.h"
 
-static const struct {
-    const char *name;
-    const char *variable; /* that names `file`, or NULL */
-    const char *file;
-} table[SOURCES] = {
-    [SOURCE_CUDA] = {"cuda", "CUDA_INJECTION64_PATH", "gputap/libgputap-inject.so"},
-    [SOURCE_NVTX] = {"nvtx", "NVTX_INJECTION64_PATH", "gputap/libgputap-inject.so"},
-    [SOURCE_HIP] = {"hip", NULL, NULL},
-    [SOURCE_NCCL] = {"nccl", "NCCL_PROFILER_PLUGIN", "libnccl-profiler-gputap.so"},
-    [SOURCE_MPI] = {"mpi", NULL, NULL},
+static const char INJECTED[] = "gputap/libgputap-inject.so";
+
+static const struct source_type table[] = {
+    /* The GPU's work, which the CUDA and HIP sources both write. */
+    {.flush = collectors_run, .after_fork = collectors_forget, .handler = &gpu_work_handler},
+    {.name = "cuda",
+     .variable = "CUDA_INJECTION64_PATH",
+     .library = INJECTED,
+     .start = gt_private_start_cupti,
+     .stop = cupti_stop,
+     .after_fork = cupti_forget},
+    {.name = "nvtx", .variable = "NVTX_INJECTION64_PATH", .library = INJECTED},
+    {.name = "hip", .start = hip_warn_if_not_wrapped},
+    {.name = "nccl",
+     .variable = "NCCL_PROFILER_PLUGIN",
+     .library = "libnccl-profiler-gputap.so",
+     .handler = &nccl_handler},
+    {.name = "mpi"},
 };
 
-static unsigned bits_of(const char *word, size_t length)
+#define EACH_SOURCE(row) \
+    for (const struct source_type *row = table; (row) < table + COUNT_OF(table); (row)++)
+
+static unsigned wanted_by_run;
+static unsigned wanted_by_init; /* atomic */
+
+static unsigned bit_of(const struct source_type *row)
 {
-    for (int source = 0; source < SOURCES; source++)
-        if (strlen(table[source].name) == length && !strncasecmp(word, table[source].name, length))
-            return 1U << source;
+    return 1U << (row - table);
+}
+
+static unsigned bits_named(const char *word, size_t length)
+{
+    EACH_SOURCE (row)
+        if (row->name && strlen(row->name) == length && !strncasecmp(word, row->name, length))
+            return bit_of(row);
     return length == strlen("all") && !strncasecmp(word, "all", length) ? ALL_SOURCES : 0;
+}
+
+unsigned sources_named(const char *name)
+{
+    return bits_named(name, strlen(name));
+}
+
+static gt_status reject(const char *label, const char *word, size_t length)
+{
+    set_error("%s has \"%.*s\": expected", label, (int)MIN(length, 100), word);
+    const char *separator = "";
+    EACH_SOURCE (row) {
+        if (row->name) {
+            set_error("%s%s %s", gt_last_error(), separator, row->name);
+            separator = ",";
+        }
+    }
+    return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s or all", gt_last_error());
 }
 
 gt_status sources_parse(const char *list, const char *label, unsigned *sources)
@@ -42,17 +82,30 @@ gt_status sources_parse(const char *list, const char *label, unsigned *sources)
     for (const char *word = list ? list : ""; *(word += strspn(word, separators));) {
         bool negated = *word == '-';
         size_t length = strcspn(word, separators);
-        unsigned bits = bits_of(word + negated, length - negated);
+        unsigned bits = bits_named(word + negated, length - negated);
         if (!bits)
-            return FAIL(GT_ERROR_INVALID_ARGUMENT,
-                        "%s has \"%.*s\": expected cuda, nvtx, hip, nccl, mpi or all", label,
-                        (int)MIN(length, 100), word);
+            return reject(label, word, length);
         *(negated ? &unwanted : &wanted) |= bits;
         word += length;
     }
 
     *sources = (unwanted && !wanted ? ALL_SOURCES : wanted) & ~unwanted;
     return GT_OK;
+}
+
+/* A bad list is reported where the settings are loaded. */
+static void read_wanted_by_run(void)
+{
+    if (getenv("GPUTAP_RUN") &&
+        sources_parse(getenv("GPUTAP_SOURCES"), "", &wanted_by_run) != GT_OK)
+        wanted_by_run = ALL_SOURCES;
+}
+
+unsigned sources_wanted(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, read_wanted_by_run);
+    return wanted_by_run | __atomic_load_n(&wanted_by_init, __ATOMIC_RELAXED);
 }
 
 bool sources_names_other_tool(const char *value)
@@ -63,47 +116,67 @@ bool sources_names_other_tool(const char *value)
 
 void sources_set_variables(unsigned sources, const char *folder)
 {
-    for (int source = 0; source < SOURCES; source++) {
-        const char *variable = table[source].variable;
-        if (!variable || !(sources >> source & 1))
+    EACH_SOURCE (row) {
+        if (!row->variable || !(sources & bit_of(row)))
             continue;
 
         char path[PATH_MAX];
-        snprintf(path, sizeof path, "%s/%s", folder, table[source].file);
-        const char *taken = getenv(variable);
+        snprintf(path, sizeof path, "%s/%s", folder, row->library);
+        const char *taken = getenv(row->variable);
         if (sources_names_other_tool(taken))
-            say("%s is not traced: %s names another tool, %s", table[source].name, variable, taken);
+            say("%s is not traced: %s names another tool, %s", row->name, row->variable, taken);
         else if (access(path, R_OK) != 0)
-            say("%s is not traced: %s is missing", table[source].name, path);
+            say("%s is not traced: %s is missing", row->name, path);
         else if (text_compare(taken, path) != 0)
-            setenv(variable, path, true);
+            setenv(row->variable, path, true);
     }
-}
-
-void gt_private_start_cupti(void)
-{
-    static pthread_once_t after_driver = PTHREAD_ONCE_INIT;
-    if (cupti_start() == GT_OK)
-        pthread_once(&after_driver, runtime_end_at_exit);
-    else
-        SAY_ONCE("CUDA's calls, kernels and copies are not traced: %s", gt_last_error());
 }
 
 void sources_start(unsigned sources)
 {
-    hooks_start(sources);
+    __atomic_store_n(&wanted_by_init, sources, __ATOMIC_RELAXED);
 
     Dl_info self;
     char path[PATH_MAX];
-    if (sources && dladdr(table, &self) && realpath(self.dli_fname, path))
-        sources_set_variables(sources & ~(1U << SOURCE_CUDA), dirname(path));
+    const char *folder =
+        sources && dladdr(table, &self) && realpath(self.dli_fname, path) ? dirname(path) : NULL;
+    EACH_SOURCE (row)
+        if (folder && !row->start)
+            sources_set_variables(sources & bit_of(row), folder);
 
-    if (sources >> SOURCE_CUDA & 1)
-        gt_private_start_cupti();
+    EACH_SOURCE (row)
+        if (row->start && (sources & bit_of(row)))
+            row->start();
 }
 
 void sources_stop(void)
 {
-    cupti_stop();
-    hooks_stop();
+    sources_flush(FLUSH_ALL);
+    EACH_SOURCE (row)
+        if (row->stop)
+            row->stop();
+    __atomic_store_n(&wanted_by_init, 0, __ATOMIC_RELAXED);
+}
+
+void sources_flush(enum flush_depth depth)
+{
+    EACH_SOURCE (row)
+        if (row->flush)
+            row->flush(depth);
+}
+
+void sources_after_fork(void)
+{
+    EACH_SOURCE (row)
+        if (row->after_fork)
+            row->after_fork();
+}
+
+gt_status sources_add_handlers(struct host_threads *threads)
+{
+    gt_status status = GT_OK;
+    EACH_SOURCE (row)
+        if (status == GT_OK && row->handler)
+            status = host_threads_add_handler(threads, row->handler);
+    return status;
 }

@@ -1,31 +1,33 @@
-/* The sources that trace a program's use of other libraries, and how each is turned on. */
+/* The sources that trace a program's use of other libraries: choosing them by name, and doing one
+ * thing to each. A set of sources is an unsigned with a bit for each row of their table. */
 #ifndef RUNTIME_SOURCES_H
 #define RUNTIME_SOURCES_H
 
 #include "base/status.h"
+#include "source/source.h"
 
-enum source_id { SOURCE_CUDA, SOURCE_NVTX, SOURCE_HIP, SOURCE_NCCL, SOURCE_MPI, SOURCES };
+#define ALL_SOURCES (~0U)
 
-enum { ALL_SOURCES = (1 << SOURCES) - 1 };
-
-/* From a list such as "cuda,nvtx", "all" or "-mpi", a bit for each. NULL gives none. */
+/* Parses a list such as "cuda,nvtx", "all" or "-mpi". NULL gives none. An error names `label`. */
 gt_status sources_parse(const char *list, const char *label, unsigned *sources);
 
-/* Whether a variable by which a source is loaded, with this value or NULL, loads something else. */
+/* The first returns the bit of one source, and the second those that `gputap run` or gt_init asked
+ * for. */
+unsigned sources_named(const char *name);
+unsigned sources_wanted(void);
+
+/* Whether the value of a source's environment variable, which may be NULL, loads another tool. */
 bool sources_names_other_tool(const char *value);
 
-/* Sets the variables by which libraries load these sources from `folder`, where libgputap is. One
- * that names another tool is left, with a warning. */
+/* Sets the variables by which vendors' libraries load these sources from `folder`, where libgputap
+ * is. A variable that names another tool is left alone, with a warning. */
 void sources_set_variables(unsigned sources, const char *folder);
 
-/* In a program that asked gt_init for them. Call neither with the runtime's lock. */
+/* These call the rows' functions, as struct source_type describes them. */
 void sources_start(unsigned sources);
 void sources_stop(void);
-
-/* What the injected libraries call. */
-
-/* Under `gputap run`, starts the process's trace if it has none. Says whether tracing is on. */
-GT_API bool gt_private_attach(void);
-GT_API void gt_private_start_cupti(void);
+void sources_flush(enum flush_depth depth);
+void sources_after_fork(void);
+gt_status sources_add_handlers(struct host_threads *threads);
 
 #endif

@@ -6,6 +6,7 @@
 #include "backend/pool.h"
 #include "runtime/nccl_profiler.h"
 #include "runtime/runtime.h"
+#include "source/nccl/nccl.h"
 
 struct change {
     struct pipeline *pipeline;
@@ -57,7 +58,8 @@ gt_status steering_set_sample_rate(double rate)
 static void set_mask(void *argument)
 {
     struct change *change = argument;
-    change->refused = !nccl_profiler_set_mask(change->pipeline, change->mask, change->initial_mask);
+    struct nccl *nccl = host_threads_state(&change->pipeline->host_threads, &nccl_handler);
+    change->refused = !nccl_set_mask(nccl, change->mask, change->initial_mask);
 }
 
 gt_status steering_set_nccl_mask(int mask)

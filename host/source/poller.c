@@ -13,7 +13,7 @@ static const int64_t LONG_SLEEP_NS = NS_PER_MS;
 static const int64_t LONGEST_SLEEP_NS = 10 * NS_PER_MS;
 static const int64_t CREEP_DIVISOR = 222;
 
-static enum pressure drain_all(struct poller *poller, bool thorough)
+enum pressure poller_drain(struct poller *poller, bool thorough)
 {
     enum pressure highest = PRESSURE_IDLE;
     for (struct source *source = poller->sources; source; source = source->next) {
@@ -33,7 +33,7 @@ static bool rest(struct poller *poller, int64_t sleep_ns)
     }
 
     if (poller->call) {
-        drain_all(poller, true);
+        poller_drain(poller, true);
         poller->call(poller->argument);
         poller->call = NULL;
         pthread_cond_broadcast(&poller->changed);
@@ -62,7 +62,7 @@ static void *run(void *argument)
 
     while (rest(poller, sleep_ns)) {
         bool ticks = clock_now_ns() >= next_tick_ns;
-        enum pressure pressure = drain_all(poller, ticks);
+        enum pressure pressure = poller_drain(poller, ticks);
         if (ticks) {
             int64_t now_ns = clock_now_ns();
             poller->tick(poller, now_ns);

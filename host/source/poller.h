@@ -32,6 +32,7 @@ void poller_call(struct poller *poller, void (*call)(void *), void *argument);
 int64_t poller_next_sleep_ns(int64_t sleep_ns, enum pressure pressure);
 
 /* On the polling thread. */
+enum pressure poller_drain(struct poller *poller, bool thorough);
 void poller_add(struct poller *poller, struct source *source);
 void poller_remove(struct poller *poller, struct source *source);
 

@@ -26,7 +26,7 @@ static bool is_loaded_as(const void *library, const char *file)
 static bool is_wanted(void)
 {
     __typeof__(gt_private_wants) *wants = (__typeof__(wants))gputap_function("gt_private_wants");
-    return wants && wants(SOURCE_MPI);
+    return wants && wants("mpi");
 }
 
 static void give_up(const char *name, const char *reason, const char *detail)

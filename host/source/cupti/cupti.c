@@ -117,7 +117,7 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t 
          used && (result = cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == 0;)
         cupti_take_record(record, version);
 
-    /* There is no telling how many follow one that cannot be read. */
+    /* There is no telling depth many follow one that cannot be read. */
     gpu_work_lost(result != CUPTI_NO_MORE_RECORDS);
     free(buffer);
 }
@@ -131,7 +131,7 @@ static void flush(bool forced)
     cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped);
     gpu_work_lost(dropped);
     if (flushed)
-        gpu_work_surveyed(began_ns);
+        gpu_work_collected_until(began_ns);
     __atomic_store_n(&own_buffers_left, OWN_BUFFERS_FOR_A_FLUSH, __ATOMIC_RELAXED);
 }
 
@@ -141,11 +141,11 @@ void cupti_flush(void)
 }
 
 /* A kernel that a forced flush finds running is never reported again, so that waits for the end. */
-static void collect(enum collect how)
+static void collect(enum flush_depth depth)
 {
     if (__atomic_load_n(&state, __ATOMIC_ACQUIRE) == RUNNING)
-        flush(how != COLLECT_ENDED);
-    if (how == COLLECT_LAST)
+        flush(depth != FLUSH_ENDED);
+    if (depth == FLUSH_LAST)
         change_from(RUNNING);
 }
 
@@ -235,14 +235,13 @@ gt_status cupti_start(void)
     return status;
 }
 
-/* The second wait is for a flush that began before the state changed. */
+/* The caller has flushed. The wait here is for a flush that began before the state changed. */
 void cupti_stop(void)
 {
-    collectors_run(COLLECT_ALL);
     if (!change_from(RUNNING))
         return;
 
-    collectors_run(COLLECT_ENDED);
+    collectors_run(FLUSH_ENDED);
     disable_activities();
     cupti.cuptiUnsubscribe(subscriber);
     __atomic_store_n(&state, STOPPED, __ATOMIC_RELEASE);

@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 
-enum { WAYS = COLLECT_LAST + 1 };
+enum { WAYS = FLUSH_LAST + 1 };
 
 static const int64_t PERIOD_NS = 100 * NS_PER_MS;
 static const int64_t PATIENCE_NS = 3 * NS_PER_S;
@@ -26,19 +26,19 @@ static struct {
 
 static void *run(void *unused)
 {
-    for (enum collect how = COLLECT_ENDED; how != COLLECT_LAST;) {
+    for (enum flush_depth depth = FLUSH_ENDED; depth != FLUSH_LAST;) {
         struct timespec until = clock_timespec(clock_read_ns(CLOCK_REALTIME) + PERIOD_NS);
         sem_timedwait(&wake, &until);
 
         uint64_t asked[WAYS];
-        for (enum collect way = how = COLLECT_ENDED; way <= COLLECT_LAST; way++) {
+        for (enum flush_depth way = depth = FLUSH_ENDED; way <= FLUSH_LAST; way++) {
             asked[way] = __atomic_load_n(&shared.asked[way], __ATOMIC_ACQUIRE);
-            how = asked[way] != shared.done[way] ? way : how;
+            depth = asked[way] != shared.done[way] ? way : depth;
         }
 
         for (struct collector *collector = __atomic_load_n(&shared.first, __ATOMIC_ACQUIRE);
              collector; collector = collector->next)
-            collector->collect(how);
+            collector->collect(depth);
 
         __atomic_fetch_add(&shared.rounds, 1, __ATOMIC_RELAXED);
         for (int way = 0; way < WAYS; way++)
@@ -71,17 +71,17 @@ gt_status collectors_add(struct collector *collector)
     return status;
 }
 
-void collectors_run(enum collect how)
+void collectors_run(enum flush_depth depth)
 {
     uint64_t round = __atomic_load_n(&shared.rounds, __ATOMIC_RELAXED) + 1;
     if (!__atomic_load_n(&shared.first, __ATOMIC_ACQUIRE))
         return;
 
-    uint64_t ticket = __atomic_add_fetch(&shared.asked[how], 1, __ATOMIC_RELEASE);
+    uint64_t ticket = __atomic_add_fetch(&shared.asked[depth], 1, __ATOMIC_RELEASE);
     sem_post(&wake);
 
     int64_t until_ns = clock_now_ns() + PATIENCE_NS;
-    while (__atomic_load_n(&shared.done[how], __ATOMIC_ACQUIRE) < ticket &&
+    while (__atomic_load_n(&shared.done[depth], __ATOMIC_ACQUIRE) < ticket &&
            !__atomic_load_n(&shared.ended, __ATOMIC_ACQUIRE) &&
            __atomic_load_n(&shared.stuck_in, __ATOMIC_RELAXED) != round) {
         if (clock_now_ns() > until_ns)

@@ -4,15 +4,10 @@
 #define SOURCE_GPU_COLLECTOR_H
 
 #include "base/status.h"
-
-enum collect {
-    COLLECT_ENDED, /* every 100 ms, and for a snapshot or a flush */
-    COLLECT_ALL,   /* also what has not ended: the trace is about to end, or may be */
-    COLLECT_LAST   /* the same, at exit. No call follows, since the driver is about to go. */
-};
+#include "source/source.h"
 
 struct collector {
-    void (*collect)(enum collect how);
+    void (*collect)(enum flush_depth depth);
     struct collector *next;
 };
 
@@ -20,7 +15,7 @@ struct collector {
 gt_status collectors_add(struct collector *collector);
 
 /* Has each of them collect, and waits. Safe in a signal handler. */
-void collectors_run(enum collect how);
+void collectors_run(enum flush_depth depth);
 
 /* Has them collect soon, and does not wait. Only after one was added. */
 void collectors_wake(void);

@@ -1,16 +1,16 @@
-/* The GPU's work as events, and the launches that have not been seen to end. */
-#include "source/gpu/streams.h"
-
+/* The record handler for the GPU's work. It puts kernels and copies on a track for each stream, and
+ * keeps the launches that have not been seen to end, so that a stuck kernel is listed as open. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
 #include "base/demangle.h"
-#include "event/calls.h"
+#include "base/id_map.h"
+#include "event/track_batches.h"
 #include "event/words.h"
 #include "source/gpu/work.h"
-#include "source/thread/ring.h"
+#include "source/thread/threads.h"
 
 enum { MAX_LAUNCHES = 1 << 16, LISTED_OPEN = 64 };
 
@@ -18,8 +18,22 @@ struct launch {
     uint64_t id;
     int64_t time_ns;
     uint32_t site;
-    struct launch *older;
-    struct launch *newer;
+    TAILQ_ENTRY(launch) link;
+};
+
+struct gpu_streams {
+    struct host_threads *threads;
+    struct track_batches batches;
+    struct table tracks; /* struct stream_track */
+
+    TAILQ_HEAD(, launch) launches; /* oldest first */
+    struct id_map by_id;           /* the same launches */
+    struct vector unended; /* struct instance: kernels that the vendor reported while running */
+    int64_t collected_until_ns;
+
+    /* The latest pause. Work is reported late, so its start decides whether it is left out. */
+    int64_t paused_from_ns;
+    int64_t paused_until_ns;
 };
 
 struct stream_track {
@@ -54,23 +68,30 @@ static uint32_t track_of(struct gpu_streams *streams, struct stream_key key)
     struct track track = {.name = name,
                           .role = STREAM_ROLE,
                           .number = key.stream,
-                          .process = streams->process,
+                          .process = streams->threads->process,
                           .device = NONE,
                           .tap = key.device + 1,
                           .origin = key.origin};
-    row->track = catalog_add_track(streams->catalog, track) + 1;
+    row->track = catalog_add_track(streams->threads->catalog, track) + 1;
     return row->track - 1;
 }
 
-uint32_t gpu_streams_add_kernel(struct gpu_streams *streams, struct site site)
+/* Returns the site's number in the catalog, where a kernel has its demangled name. */
+static uint32_t site_number(struct host_threads *threads, struct host_site *site)
 {
-    char *plain = demangle(site.name);
-    site.name = plain ? plain : site.name;
-    kernel_classify(&site);
+    uint32_t *number = host_site_numbers(site, threads->session);
+    if (*number != NONE)
+        return *number;
 
-    uint32_t number = catalog_add_site(streams->catalog, site);
+    struct site entry = site->site;
+    char *plain = entry.activity == ACTIVITY_COMPUTE ? demangle(entry.name) : NULL;
+    entry.name = plain ? plain : entry.name;
+    if (entry.activity == ACTIVITY_COMPUTE)
+        kernel_classify(&entry);
+
+    *number = catalog_add_site(threads->catalog, entry);
     free(plain);
-    return number;
+    return *number;
 }
 
 static void forget(struct gpu_streams *streams, struct launch *launch)
@@ -78,8 +99,7 @@ static void forget(struct gpu_streams *streams, struct launch *launch)
     if (!launch)
         return;
 
-    *(launch->older ? &launch->older->newer : &streams->oldest) = launch->newer;
-    *(launch->newer ? &launch->newer->older : &streams->newest) = launch->older;
+    TAILQ_REMOVE(&streams->launches, launch, link);
     id_map_take(&streams->by_id, launch->id);
     free(launch);
 }
@@ -87,8 +107,8 @@ static void forget(struct gpu_streams *streams, struct launch *launch)
 /* After a loss there is no telling which have ended, so none may be called open. */
 static void forget_all(struct gpu_streams *streams)
 {
-    while (streams->oldest)
-        forget(streams, streams->oldest);
+    while (!TAILQ_EMPTY(&streams->launches))
+        forget(streams, TAILQ_FIRST(&streams->launches));
 }
 
 static bool was_paused(const struct gpu_streams *streams, int64_t time_ns)
@@ -106,9 +126,8 @@ static void take_launch(struct gpu_streams *streams, const struct host_record *r
         return;
     }
 
-    *launch = (struct launch){record->id, record->time_ns, site, streams->newest, NULL};
-    *(streams->newest ? &streams->newest->newer : &streams->oldest) = launch;
-    streams->newest = launch;
+    *launch = (struct launch){.id = record->id, .time_ns = record->time_ns, .site = site};
+    TAILQ_INSERT_TAIL(&streams->launches, launch, link);
 }
 
 static void take_done(struct gpu_streams *streams, const struct host_record *record, uint32_t site)
@@ -151,23 +170,30 @@ static void take_done(struct gpu_streams *streams, const struct host_record *rec
     }
 }
 
-void gpu_streams_take(struct gpu_streams *streams, const struct host_record *record, uint32_t site)
+/* A launch and its cancellation come from one thread, in order. Any other record may come from
+ * another thread, and must not overtake the launch. */
+static bool is_deferred(const struct host_record *record)
 {
-    catalog_process(streams->catalog, streams->process)->has_gpu_activity = true;
+    return record->small > WORK_CANCELLED;
+}
+
+static void take(void *state, const struct host_record *record)
+{
+    struct gpu_streams *streams = state;
+    uint32_t site = record->site ? site_number(streams->threads, record->site) : NONE;
+    catalog_process(streams->threads->catalog, streams->threads->process)->has_gpu_activity = true;
 
     switch (record->small) {
     case WORK_LAUNCHED:
         take_launch(streams, record, site);
         break;
-    case WORK_CANCELLED:
-        forget(streams, id_map_find(&streams->by_id, record->id));
-        break;
     case WORK_DONE:
         take_done(streams, record, site);
         break;
-    case WORK_SURVEYED:
-        streams->surveyed_ns = record->time_ns;
+    case WORK_COLLECTED:
+        streams->collected_until_ns = record->time_ns;
         break;
+    case WORK_CANCELLED:
     case WORK_UNTIMED:
         forget(streams, id_map_find(&streams->by_id, record->id));
         sink_add_count(streams->batches.sink, COUNTER_DROPPED, record->amount);
@@ -178,15 +204,18 @@ void gpu_streams_take(struct gpu_streams *streams, const struct host_record *rec
     }
 }
 
-void gpu_streams_end_round(struct gpu_streams *streams)
+static void end_drain(void *state, bool thorough, int64_t began_ns)
 {
+    (void)thorough, (void)began_ns;
+    struct gpu_streams *streams = state;
     if (gpu_work_take_drops())
         forget_all(streams);
     track_batches_flush(&streams->batches);
 }
 
-void gpu_streams_pause(struct gpu_streams *streams, bool paused)
+static void set_paused(void *state, bool paused)
 {
+    struct gpu_streams *streams = state;
     bool was = streams->paused_until_ns == INT64_MAX;
     if (paused && !was)
         streams->paused_from_ns = clock_now_ns();
@@ -195,8 +224,10 @@ void gpu_streams_pause(struct gpu_streams *streams, bool paused)
 }
 
 /* A launch is open only once a survey has not found it ended. */
-void gpu_streams_list_open(struct gpu_streams *streams, struct vector *spans)
+static void list_open(void *state, struct vector *spans, struct vector *operations)
 {
+    (void)operations;
+    struct gpu_streams *streams = state;
     int64_t now_ns = clock_now_ns();
     vector_each (&streams->unended, struct instance, span) {
         span->duration_ns = MAX(now_ns - span->time_ns, 0);
@@ -204,25 +235,42 @@ void gpu_streams_list_open(struct gpu_streams *streams, struct vector *spans)
     }
 
     int listed = 0;
-    for (const struct launch *launch = streams->oldest;
-         launch && launch->time_ns < streams->surveyed_ns && listed++ < LISTED_OPEN;
-         launch = launch->newer)
+    for (const struct launch *launch = TAILQ_FIRST(&streams->launches);
+         launch && launch->time_ns < streams->collected_until_ns && listed++ < LISTED_OPEN;
+         launch = TAILQ_NEXT(launch, link))
         instances_add(spans,
                       &(struct instance){launch->time_ns, now_ns - launch->time_ns, 0, NOWHERE,
                                          launch->site, .track = track_of(streams, UNKNOWN_STREAM)});
 }
 
-void gpu_streams_init(struct gpu_streams *streams, struct catalog *catalog, struct sink *sink,
-                      uint32_t process)
+static void *open_streams(struct host_threads *threads)
 {
-    *streams = (struct gpu_streams){.catalog = catalog, .process = process, .batches.sink = sink};
+    struct gpu_streams *streams = malloc(sizeof *streams);
+    if (streams)
+        *streams = (struct gpu_streams){.threads = threads,
+                                        .batches.sink = threads->sink,
+                                        .launches = TAILQ_HEAD_INITIALIZER(streams->launches)};
+    return streams;
 }
 
-void gpu_streams_free(struct gpu_streams *streams)
+static void close_streams(void *state)
 {
+    struct gpu_streams *streams = state;
     forget_all(streams);
     id_map_free(&streams->by_id);
     vector_free(&streams->unended);
     table_free(&streams->tracks);
     track_batches_free(&streams->batches);
+    free(streams);
 }
+
+const struct record_handler gpu_work_handler = {
+    .type = GPU_WORK_RECORD,
+    .open = open_streams,
+    .take = take,
+    .close = close_streams,
+    .is_deferred = is_deferred,
+    .end_drain = end_drain,
+    .pause = set_paused,
+    .list_open = list_open,
+};

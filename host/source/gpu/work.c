@@ -1,11 +1,8 @@
 /* Writing the GPU's work to the calling thread's ring. */
 #include "source/gpu/work.h"
 
-#include <string.h>
-
 #include "base/clock.h"
 #include "event/words.h"
-#include "source/thread/ring.h"
 
 static bool dropped_any; /* atomic */
 
@@ -36,7 +33,7 @@ gt_span gpu_call_begin(const char *name, const char *category, gt_operation_type
 /* These are written during a pause too: what was launched before it has to be closed. */
 static struct host_ring *enter(void)
 {
-    return __atomic_load_n(&host_state, __ATOMIC_ACQUIRE) == HOST_OFF ? NULL : host_ring_mine();
+    return host_get_state() == HOST_OFF ? NULL : host_ring_mine();
 }
 
 /* NULL if it is filtered out. */
@@ -56,11 +53,20 @@ static struct host_site *site_of(struct host_ring *ring, const struct gpu_work *
     return passes ? host_sites_find(&ring->cache, &site) : NULL;
 }
 
+/* Work that has ended comes in bursts, so it waits for room. A dropped launch leaves nothing
+ * wrongly open, so it does not count as a drop here. */
 static void write_record(struct host_ring *ring, struct host_record record, const void *rest,
                          size_t rest_size)
 {
-    record.type = HOST_WORK;
-    if (ring && !host_ring_write(ring, record, rest, rest_size) && record.small != WORK_LAUNCHED)
+    if (!ring)
+        return;
+
+    record.type = GPU_WORK_RECORD;
+    size_t size = sizeof record + rest_size;
+    enum ring_policy policy = record.small == WORK_DONE ? RING_WAIT_LONG : RING_AS_SET;
+    if (host_ring_fits(ring, size) || host_ring_make_room(ring, size, record.type, policy))
+        host_ring_write(ring, record, rest, rest_size);
+    else if (record.small != WORK_LAUNCHED)
         __atomic_store_n(&dropped_any, true, __ATOMIC_RELAXED);
 }
 
@@ -113,9 +119,9 @@ void gpu_work_write(const struct gpu_work *work)
     write_record(ring, record, &rest, sizeof rest.done + size);
 }
 
-void gpu_work_surveyed(int64_t time_ns)
+void gpu_work_collected_until(int64_t time_ns)
 {
-    write_record(enter(), (struct host_record){.small = WORK_SURVEYED, .time_ns = time_ns}, NULL,
+    write_record(enter(), (struct host_record){.small = WORK_COLLECTED, .time_ns = time_ns}, NULL,
                  0);
 }
 

@@ -5,7 +5,8 @@
 
 #include "event/calls.h"
 #include "event/details.h"
-#include "source/thread/sites.h"
+#include "source/source.h"
+#include "source/thread/ring.h"
 
 /* A host span that has the id of the work that it causes. End it with gt_span_end. */
 gt_span gpu_call_begin(const char *name, const char *category, gt_operation_type type, uint64_t id);
@@ -54,7 +55,7 @@ struct gpu_work {
 void gpu_work_write(const struct gpu_work *work);
 
 /* All that had ended by this time has been written, as far as the vendor lets it be. */
-void gpu_work_surveyed(int64_t time_ns);
+void gpu_work_collected_until(int64_t time_ns);
 
 /* Work that the vendor dropped. */
 void gpu_work_lost(uint64_t count);
@@ -63,12 +64,16 @@ void gpu_work_lost(uint64_t count);
  * kernels open. Unlike a cancellation, it may come from any thread. */
 void gpu_work_untimed(uint64_t id, uint64_t count);
 
-/* The rest is for the polling thread. A HOST_WORK record's `small` is one of these. */
+/* streams.c turns the records into events. A record's `small` is a gpu_work_step. */
+extern const struct record_handler gpu_work_handler;
+
+enum { GPU_WORK_RECORD = HOST_HANDLER_TYPE(0) };
+
 enum gpu_work_step {
     WORK_LAUNCHED,
     WORK_CANCELLED,
     WORK_DONE,
-    WORK_SURVEYED,
+    WORK_COLLECTED,
     WORK_LOST,
     WORK_UNTIMED
 };

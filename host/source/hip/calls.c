@@ -6,7 +6,6 @@
 #include "event/calls.h"
 #include "source/hip/api.h"
 #include "source/hip/hip.h"
-#include "source/thread/ring.h"
 
 /* CUPTI's ids have 32 bits, and a process may use both. */
 static const uint64_t FIRST_ID = UINT64_C(1) << 32;
@@ -138,7 +137,7 @@ void hip_call_enter(struct hip_call *call, bool is_tracing)
 
     if (call->action == HIP_RESETS)
         hip_timings_reset(hip_runtime_is_usable(call->library) ? hip_current_device() : -1);
-    if (__atomic_load_n(&host_state, __ATOMIC_RELAXED) != HOST_ON)
+    if (host_get_state() != HOST_ON)
         call->id = 0;
     if (call->id && has_work(call))
         begin_timing(call);

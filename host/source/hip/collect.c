@@ -152,18 +152,18 @@ static void collect_device(int device, bool is_last)
     write_finished(timeline, is_last);
 }
 
-static void collect(enum collect how)
+static void collect(enum flush_depth depth)
 {
     int64_t began_ns = clock_now_ns();
-    if (how == COLLECT_LAST)
+    if (depth == FLUSH_LAST)
         hip_runtime_leave();
 
     rounds++;
     for (int device = 0; device < HIP_MAX_DEVICES; device++)
-        collect_device(device, how == COLLECT_LAST);
+        collect_device(device, depth == FLUSH_LAST);
 
     gpu_work_untimed(0, hip_pool_take_untimed());
-    gpu_work_surveyed(began_ns);
+    gpu_work_collected_until(began_ns);
 }
 
 static void start(void)

@@ -9,6 +9,9 @@
 void hip_call_enter(struct hip_call *call, bool is_tracing);
 void hip_call_leave(struct hip_call *call, int result);
 
+/* Warns if the process has HIP, but its calls do not reach the preloaded wrappers. */
+void hip_warn_if_not_wrapped(void);
+
 /* The rest is for the source's own files. */
 
 /* runtime.c: gputap's own calls, which leave the thread's last error and device as they are. */

@@ -188,11 +188,11 @@ void hip_timings_reset(int device)
     if (__atomic_load_n(&pooling_process, __ATOMIC_RELAXED) != getpid())
         return;
 
-    collectors_run(COLLECT_ENDED);
+    collectors_run(FLUSH_ENDED);
     pthread_mutex_lock(&lock);
     for (int each = 0; each < HIP_MAX_DEVICES; each++)
         if (each == device || device < 0)
             begin_generation(&pools[each]);
     pthread_mutex_unlock(&lock);
-    collectors_run(COLLECT_ENDED);
+    collectors_run(FLUSH_ENDED);
 }

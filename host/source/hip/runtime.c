@@ -26,6 +26,20 @@ static void *chosen; /* the first library that was called */
 static void *bound;  /* the same, once `hip` is filled */
 static bool has_left;
 
+static void *library_with(const char *symbol)
+{
+    void *address = dlsym(RTLD_DEFAULT, symbol);
+    Dl_info about;
+    return address && dladdr(address, &about) ? about.dli_fbase : NULL;
+}
+
+void hip_warn_if_not_wrapped(void)
+{
+    void *library = library_with("hipMalloc");
+    if (library && library != library_with("gt_private_before_exit"))
+        SAY_ONCE("HIP is not traced: link libgputap-preload.so before it, or use gputap run");
+}
+
 void hip_runtime_leave(void)
 {
     __atomic_store_n(&has_left, true, __ATOMIC_RELAXED);

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "source/thread/ring.h"
-
 int nccl_recorded_types;
 
 /* Version 1 has numbers where the others have names. */
@@ -111,7 +109,7 @@ static struct nccl_net_work describe_net_work(const struct nccl_descriptor *in)
 /* Returns NULL unless records are being taken. */
 static struct host_ring *enter(void)
 {
-    enum host_state state = __atomic_load_n(&host_state, __ATOMIC_ACQUIRE);
+    enum host_state state = host_get_state();
     struct host_ring *ring = state == HOST_OFF ? NULL : host_ring_mine();
     if (LIKELY(state != HOST_PAUSED) || !ring)
         return ring;
@@ -120,12 +118,18 @@ static struct host_ring *enter(void)
     return NULL;
 }
 
+/* `ring` may be NULL. NCCL's threads never wait for room. */
+ALWAYS_INLINE bool has_room(struct host_ring *ring, size_t size)
+{
+    return ring && (host_ring_fits(ring, size) ||
+                    host_ring_make_room(ring, size, NCCL_RECORD, RING_NEVER_WAIT));
+}
+
 /* The usual case, in which a record with nothing after it is written without a call. */
 ALWAYS_INLINE bool enter_quickly(struct host_ring **ring)
 {
     const struct thread_slot *seat = thread_slot();
-    if (UNLIKELY(__atomic_load_n(&host_state, __ATOMIC_ACQUIRE) != HOST_ON) ||
-        !thread_slot_is_mine(seat))
+    if (UNLIKELY(host_get_state() != HOST_ON) || !thread_slot_is_mine(seat))
         return false;
 
     *ring = seat->ring;
@@ -173,7 +177,7 @@ ALWAYS_INLINE struct host_record start_record(struct host_ring *ring, void *cont
                                               int64_t now_ns, int version)
 {
     struct host_record record = {
-        .type = HOST_NCCL,
+        .type = NCCL_RECORD,
         .small = NCCL_START,
         .parent = (uintptr_t)in->parent,
         .id = host_ring_next_id(ring, NCCL_HANDLE_TYPES) + type + 1,
@@ -203,13 +207,13 @@ NEVER_INLINE uint64_t write_start(void *context, const struct nccl_descriptor *i
         ring = enter();
 
     size_t size = sizeof(struct host_record) + description_sizes[type];
-    if (!ring || (!host_ring_fits(ring, size) && !host_ring_make_room(ring, size, HOST_NCCL, 0)))
+    if (!has_room(ring, size))
         return unrecorded_handle(type);
 
     int64_t now_ns = start_has_time(type, version) ? quick_clock_now_ns(&ring->clock) : 0;
     struct host_record record = start_record(ring, context, in, type, now_ns, version);
 
-    struct host_record *slot = host_ring_slot(ring, size);
+    struct host_record *slot = host_ring_next_record(ring, size);
     host_record_fill(slot, record, size);
     describe(slot + 1, type, in, version);
     host_ring_publish(ring, size);
@@ -242,7 +246,7 @@ ALWAYS_INLINE uint64_t start(void *context, const struct nccl_descriptor *in, in
 ALWAYS_INLINE struct host_record step_record(void *handle, uint32_t step, uint64_t amount,
                                              int64_t now_ns)
 {
-    return (struct host_record){.type = HOST_NCCL,
+    return (struct host_record){.type = NCCL_RECORD,
                                 .small = step,
                                 .id = (uintptr_t)handle,
                                 .time_ns = now_ns,
@@ -252,9 +256,8 @@ ALWAYS_INLINE struct host_record step_record(void *handle, uint32_t step, uint64
 NEVER_INLINE void write_step_slowly(void *handle, uint32_t step, uint64_t amount)
 {
     struct host_ring *ring = enter();
-    if (ring)
-        host_ring_write(ring, step_record(handle, step, amount, quick_clock_now_ns(&ring->clock)),
-                        NULL, 0);
+    if (has_room(ring, sizeof(struct host_record)))
+        host_ring_put(ring, step_record(handle, step, amount, quick_clock_now_ns(&ring->clock)));
 }
 
 ALWAYS_INLINE void write_step(void *handle, uint32_t step, uint64_t amount)

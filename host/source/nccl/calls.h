@@ -6,6 +6,9 @@
 #define SOURCE_NCCL_CALLS_H
 
 #include "source/nccl/interface.h"
+#include "source/thread/ring.h"
+
+enum { NCCL_RECORD = HOST_HANDLER_TYPE(1) };
 
 /* Fills in `start`, `stop` and `state`. */
 void nccl_calls_fill(struct nccl_profiler *profiler, int version);
@@ -21,7 +24,7 @@ static inline enum nccl_type nccl_type_of(uint64_t handle)
     return (enum nccl_type)((handle - 1) % NCCL_HANDLE_TYPES);
 }
 
-/* A HOST_NCCL record's `id` is the handle, and `small` is a step, with a channel or a state above.
+/* An NCCL_RECORD's `id` is the handle, and `small` is a step, with a channel or a state above.
  *
  *             parent    amount                     follows
  *   start     handle    context, or GPU ticks      the struct for its type, if any

@@ -1,6 +1,5 @@
 /* Communicators, the events of the calling thread, and which file takes each other record. */
-#include <inttypes.h>
-#include <stdio.h>
+#include <gputap/gputap.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -8,84 +7,7 @@
 #include "source/nccl/state.h"
 
 /* Only spans whose stops were lost can gather to this many. */
-enum { MAX_SPANS = 1 << 17, MAX_LEFT_OPEN = 1 << 12 };
-
-struct fixed_site {
-    const char *names[2];
-    uint32_t number; /* + 1 */
-};
-
-static struct nccl *nccl_of(struct host_guest *guest)
-{
-    return CONTAINER_OF(guest, struct nccl, guest);
-}
-
-uint32_t nccl_fixed_site(struct nccl *nccl, const char *category, const char *name)
-{
-    const char *names[] = {category, name};
-    struct fixed_site *site =
-        table_row(&nccl->fixed_sites, table_intern(&nccl->fixed_sites, (const void *)names,
-                                                   sizeof names, sizeof *site));
-    if (site && !site->number) {
-        bool on_gpu = text_compare(category, "GPU") == 0;
-        struct site entry = {
-            .name = name, .group = category, .origin = on_gpu ? ORIGIN_GPU : ORIGIN_HOST};
-        site->number = catalog_add_site(nccl->catalog, entry) + 1;
-    }
-    return site ? site->number - 1 : NONE;
-}
-
-uint32_t nccl_track(struct nccl *nccl, struct comm *comm, unsigned track)
-{
-    static const char *const names[] = {"calls", "GPU", "proxy", "proxy for other processes"};
-    if (!comm || comm->tracks[track])
-        return comm ? comm->tracks[track] - 1 : NONE;
-
-    char what[32];
-    if (track < TRACK_CHANNEL)
-        snprintf(what, sizeof what, "%s", names[track]);
-    else
-        snprintf(what, sizeof what, "channel %u%s", (track - TRACK_CHANNEL) % NCCL_CHANNELS,
-                 track >= TRACK_NETWORK ? " network" : "");
-
-    char name[96];
-    snprintf(name, sizeof name, NCCL_TRACK_PREFIX "%" PRIx64 " rank %u %s", comm->setup.hash,
-             comm->setup.rank, what);
-    bool on_gpu = track == TRACK_GPU || (track >= TRACK_CHANNEL && track < TRACK_NETWORK);
-    struct track entry = {.name = name,
-                          .role = track == TRACK_DETACHED ? "detached" : NULL,
-                          .number = track,
-                          .process = nccl->threads->process,
-                          .device = comm->device,
-                          .tap = comm->member + 1,
-                          .origin = on_gpu ? ORIGIN_GPU : ORIGIN_HOST};
-    uint32_t number = catalog_add_track(nccl->catalog, entry);
-    comm->tracks[track] = comm->member == NONE ? 0 : number + 1;
-    return number;
-}
-
-void nccl_identify(struct nccl *nccl, struct comm *comm, uint64_t hash, uint32_t rank)
-{
-    if (comm->member != NONE)
-        return;
-
-    comm->setup.hash = hash;
-    comm->setup.rank = rank;
-    comm->member =
-        catalog_add_member(nccl->catalog, (struct member){
-                                              .key = {hash, nccl->threads->process, rank},
-                                              .name = comm->setup.name,
-                                              .size = comm->setup.ranks,
-                                              .nodes = comm->setup.nodes,
-                                              .device = comm->device,
-                                          });
-
-    struct vector early = comm->early;
-    comm->early = (struct vector){0};
-    vector_each (&early, const struct host_record, record)
-        nccl_advance_control(nccl, record);
-    vector_free(&early);
-}
+enum { MAX_SPANS = 1 << 17 };
 
 static void start_call(struct nccl *nccl, const struct host_record *record);
 static void stop_call(struct nccl *nccl, const struct host_record *record);
@@ -151,24 +73,32 @@ static void stop_call(struct nccl *nccl, const struct host_record *record)
     nccl_drop_span(nccl, record->id);
 }
 
-static void take(struct host_guest *guest, const struct host_record *record)
+static void take(void *state, const struct host_record *record)
 {
     const struct type *type = &types[nccl_type_of(record->id)];
-    ((uint8_t)record->small == NCCL_START ? type->start : type->advance)(nccl_of(guest), record);
+    ((uint8_t)record->small == NCCL_START ? type->start : type->advance)(state, record);
 }
 
-static void note_loss(struct host_guest *guest)
+static void records_lost(void *state)
 {
-    nccl_of(guest)->lost_until_ns = clock_now_ns() + QUICK_CLOCK_ERROR_NS;
+    ((struct nccl *)state)->lost_until_ns = clock_now_ns() + QUICK_CLOCK_ERROR_NS;
 }
 
-static void end_round(struct host_guest *guest, bool thorough, int64_t began_ns)
+/* NCCL's calls write nothing during a pause, which is a loss once there has been a communicator. */
+static void set_paused(void *state, bool paused)
 {
-    struct nccl *nccl = nccl_of(guest);
+    (void)paused;
+    if (((struct nccl *)state)->has_had_comm)
+        records_lost(state);
+}
+
+static void end_drain(void *state, bool thorough, int64_t began_ns)
+{
+    struct nccl *nccl = state;
     if (nccl->spans.count > MAX_SPANS) {
         sink_add_count(nccl->sink, COUNTER_UNPAIRED, nccl->spans.count);
         nccl_drop_all_spans(nccl);
-        note_loss(guest);
+        records_lost(nccl);
     }
 
     if (thorough)
@@ -177,105 +107,25 @@ static void end_round(struct host_guest *guest, bool thorough, int64_t began_ns)
     track_batches_flush(&nccl->batches);
 }
 
-struct nccl *nccl_open(struct host_threads *threads)
+static void *open_nccl(struct host_threads *threads)
 {
     struct nccl *nccl = calloc(1, sizeof *nccl);
     if (!nccl)
         return NULL;
 
-    nccl->guest = (struct host_guest){take, note_loss, end_round};
     nccl->threads = threads;
     nccl->catalog = threads->catalog;
-    nccl->sink = nccl->batches.sink = threads->batcher.sink;
+    nccl->sink = nccl->batches.sink = threads->sink;
     nccl->pid = getpid();
-    threads->guest = &nccl->guest;
+    nccl->set_mask = GT_NCCL_MASK_INITIAL;
     return nccl;
 }
 
-bool nccl_add_comm(struct nccl *nccl, const struct nccl_comm_setup *setup)
+/* Lists the oldest few operations that each communicator has not finished, and a span for each of
+ * them that is running. */
+static void list_open(void *state, struct vector *spans, struct vector *operations)
 {
-    struct comm *comm = calloc(1, sizeof *comm);
-    if (!comm || !id_map_add(&nccl->comms, setup->context, comm)) {
-        free(comm);
-        SAY_ONCE("out of memory: a communicator is not being traced");
-        return false;
-    }
-
-    comm->setup = *setup;
-    comm->setup.name = text_intern(&nccl->catalog->names, setup->name);
-    comm->setup.gpu = NULL;
-    comm->member = NONE;
-    comm->device = setup->gpu
-                       ? backend_add_to_catalog(setup->gpu, nccl->catalog, nccl->threads->process)
-                       : NONE;
-    if (setup->version >= 4)
-        nccl_identify(nccl, comm, setup->hash, setup->rank);
-    return true;
-}
-
-static void end_comm(struct nccl *nccl, struct comm *comm)
-{
-    nccl_settle(nccl, comm, INT64_MAX);
-    if (nccl->left_open.count < MAX_LEFT_OPEN)
-        nccl_list_tasks(nccl, comm, true, &nccl->left_open, &nccl->left_open_spans);
-    nccl_end_tasks(nccl, comm);
-    track_batches_flush(&nccl->batches);
-
-    sink_member_left(nccl->sink, comm->member);
-
-    table_free(&comm->orders);
-    vector_free(&comm->early);
-    free(comm);
-}
-
-bool nccl_end_comm(struct nccl *nccl, uint64_t context)
-{
-    struct comm *comm = id_map_find(&nccl->comms, context);
-    if (comm) {
-        nccl_identify(nccl, comm, 0, comm->setup.rank);
-        end_comm(nccl, comm);
-        id_map_take(&nccl->comms, context);
-    }
-    return comm != NULL;
-}
-
-void nccl_end_all(struct nccl *nccl)
-{
-    EACH_COMM (nccl, comm)
-        nccl_identify(nccl, comm, 0, comm->setup.rank);
-    EACH_COMM (nccl, comm)
-        end_comm(nccl, comm);
-    id_map_free(&nccl->comms);
-}
-
-/* NCCL also reports a send for the sake of anything below it. */
-static bool reports_sends(int mask)
-{
-    return mask & (NCCL_BIT(NCCL_P2P) | NCCL_BIT(NCCL_KERNEL_CH) | NCCL_BIT(NCCL_PROXY_OP) |
-                   NCCL_BIT(NCCL_PROXY_STEP) | NCCL_BIT(NCCL_NET_PLUGIN));
-}
-
-void nccl_set_mask(struct nccl *nccl, int mask)
-{
-    EACH_COMM (nccl, comm) {
-        __atomic_store_n(comm->setup.shared_mask, mask, __ATOMIC_RELAXED);
-        if ((mask ^ comm->setup.mask) & NCCL_BIT(NCCL_KERNEL_CH))
-            nccl->channels_switched_ns = clock_now_ns();
-        nccl->sends_switched |= reports_sends(mask) != reports_sends(comm->setup.mask);
-        comm->setup.mask = mask;
-    }
-}
-
-int nccl_version(const struct nccl *nccl)
-{
-    int version = 0;
-    EACH_COMM (nccl, comm)
-        version = MAX(version, comm->setup.version);
-    return version;
-}
-
-void nccl_list_open(struct nccl *nccl, struct vector *operations, struct vector *spans)
-{
+    struct nccl *nccl = state;
     vector_each (&nccl->left_open, const struct operation, operation)
         operations_add(operations, operation);
     vector_each (&nccl->left_open_spans, const struct instance, span)
@@ -284,9 +134,9 @@ void nccl_list_open(struct nccl *nccl, struct vector *operations, struct vector 
         nccl_list_tasks(nccl, comm, false, operations, spans);
 }
 
-void nccl_close(struct nccl *nccl)
+static void close_nccl(void *state)
 {
-    nccl->threads->guest = NULL;
+    struct nccl *nccl = state;
     nccl_drop_all_spans(nccl);
     id_map_free(&nccl->tasks);
     vector_free(&nccl->left_open);
@@ -296,3 +146,15 @@ void nccl_close(struct nccl *nccl)
     buffer_free(&nccl->details);
     free(nccl);
 }
+
+const struct record_handler nccl_handler = {
+    .type = NCCL_RECORD,
+    .open = open_nccl,
+    .take = take,
+    .close = close_nccl,
+    .records_lost = records_lost,
+    .end_drain = end_drain,
+    .pause = set_paused,
+    .list_open = list_open,
+    .finish = nccl_end_all,
+};

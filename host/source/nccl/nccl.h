@@ -4,16 +4,15 @@
 #define SOURCE_NCCL_NCCL_H
 
 #include "backend/backend.h"
-#include "source/thread/threads.h"
+#include "source/source.h"
 
 struct nccl;
 
 struct nccl_comm_setup {
     uint64_t context; /* a multiple of NCCL_HANDLE_TYPES, and never reused */
     int version;
-    int mask;
-    int *
-        shared_mask; /* NCCL's own, which may be unloaded with it once the communicator has ended */
+    int *shared_mask;      /* NCCL's own, which may be unloaded once the communicator has ended */
+    const char *mask_text; /* of NCCL_PROFILE_EVENT_MASK, or NULL */
 
     /* From version 4. Before it, the first collective tells the hash and the rank. */
     const char *name;
@@ -28,9 +27,8 @@ struct nccl_comm_setup {
     bool keeps_ticks; /* on the timeline, beside the times made from them */
 };
 
-/* Returns NULL if memory ran out. */
-struct nccl *nccl_open(struct host_threads *threads);
-void nccl_close(struct nccl *nccl);
+/* Its state is a struct nccl. */
+extern const struct record_handler nccl_handler;
 
 /* Returns false if memory ran out. */
 bool nccl_add_comm(struct nccl *nccl, const struct nccl_comm_setup *setup);
@@ -38,16 +36,9 @@ bool nccl_add_comm(struct nccl *nccl, const struct nccl_comm_setup *setup);
 /* Passes on what the communicator has finished. What it was stuck in stays open. Returns false if
  * there is no such communicator. */
 bool nccl_end_comm(struct nccl *nccl, uint64_t context);
-void nccl_end_all(struct nccl *nccl);
 
-/* Has NCCL report other events from now on. */
-void nccl_set_mask(struct nccl *nccl, int mask);
-
-/* The newest version of the interface that a communicator uses; 0 if there is none. */
-int nccl_version(const struct nccl *nccl);
-
-/* Appends a struct operation for the oldest few that each communicator has not finished, and a
- * struct instance for those of them that are running. */
-void nccl_list_open(struct nccl *nccl, struct vector *operations, struct vector *spans);
+/* Has NCCL report other events from now on. `mask` is as for gt_set_nccl_mask, and `mask_text` as
+ * in the setup. Returns false if there is no communicator. */
+bool nccl_set_mask(struct nccl *nccl, int mask, const char *mask_text);
 
 #endif

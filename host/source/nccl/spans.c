@@ -3,6 +3,26 @@
 
 #include "source/nccl/state.h"
 
+struct fixed_site {
+    const char *names[2];
+    uint32_t number; /* + 1 */
+};
+
+uint32_t nccl_fixed_site(struct nccl *nccl, const char *category, const char *name)
+{
+    const char *names[] = {category, name};
+    struct fixed_site *site =
+        table_row(&nccl->fixed_sites, table_intern(&nccl->fixed_sites, (const void *)names,
+                                                   sizeof names, sizeof *site));
+    if (site && !site->number) {
+        bool on_gpu = text_compare(category, "GPU") == 0;
+        struct site entry = {
+            .name = name, .group = category, .origin = on_gpu ? ORIGIN_GPU : ORIGIN_HOST};
+        site->number = catalog_add_site(nccl->catalog, entry) + 1;
+    }
+    return site ? site->number - 1 : NONE;
+}
+
 void *nccl_find(struct nccl *nccl, struct id_map *map, uint64_t handle)
 {
     void *found = id_map_find(map, handle);

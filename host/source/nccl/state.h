@@ -6,7 +6,7 @@
 #include "event/track_batches.h"
 #include "source/nccl/calls.h"
 #include "source/nccl/nccl.h"
-#include "source/thread/ring.h"
+#include "source/thread/threads.h"
 
 enum {
     NCCL_CHANNELS = 256,
@@ -36,14 +36,14 @@ struct gpu_clock {
 
 struct comm {
     struct nccl_comm_setup setup;
+    int mask;
     uint32_t member; /* NONE until its hash is known */
     uint32_t device;
     uint32_t tracks[NCCL_TRACKS]; /* + 1 */
     struct gpu_clock clock;
 
-    struct task *oldest; /* unfinished, in the order queued */
-    struct task *newest;
-    int64_t passed_ns; /* when the latest task that has run was queued */
+    TAILQ_HEAD(task_list, task) tasks; /* unfinished, in the order queued */
+    int64_t passed_ns;                 /* when the latest task that has run was queued */
     bool has_sent_to_self;
     bool uses_network;
     bool awaited_network; /* in vain, for as long as a task may */
@@ -61,8 +61,7 @@ struct task {
     enum nccl_type type;
     int mask; /* when it was queued */
     struct comm *comm;
-    struct task *older;
-    struct task *newer;
+    TAILQ_ENTRY(task) link;
 
     struct nccl_task call;
     struct operation operation;
@@ -109,7 +108,6 @@ struct recent_call {
 };
 
 struct nccl {
-    struct host_guest guest;
     struct host_threads *threads;
     struct catalog *catalog;
     struct sink *sink;
@@ -127,7 +125,9 @@ struct nccl {
 
     int64_t lost_until_ns;        /* what was queued before this may lack records */
     int64_t channels_switched_ns; /* when the mask last turned them on or off, or 0 */
-    bool sends_switched;
+    bool sends_switched;          /* the mask has turned sends on or off */
+    bool has_had_comm;
+    int set_mask; /* from gt_set_nccl_mask, which later communicators must not undo */
 };
 
 #define EACH_COMM(nccl, each)                                         \
@@ -140,8 +140,8 @@ static inline struct recent_call *nccl_recent_call(struct nccl *nccl, uint64_t h
     return &nccl->calls[mixed % NCCL_RECENT_CALLS];
 }
 
-/* nccl.c. A fixed site's strings are literals. */
-uint32_t nccl_fixed_site(struct nccl *nccl, const char *category, const char *name);
+/* comms.c */
+void nccl_end_all(void *state);
 uint32_t nccl_track(struct nccl *nccl, struct comm *comm, unsigned track);
 void nccl_identify(struct nccl *nccl, struct comm *comm, uint64_t hash, uint32_t rank);
 
@@ -152,6 +152,8 @@ struct span *nccl_add_span(struct nccl *nccl, const struct host_record *record);
 struct span *nccl_span_of(struct nccl *nccl, const struct host_record *record);
 void nccl_drop_span(struct nccl *nccl, uint64_t handle);
 void nccl_drop_all_spans(struct nccl *nccl);
+/* Returns the number of a site whose strings are literals, which it looks up by address. */
+uint32_t nccl_fixed_site(struct nccl *nccl, const char *category, const char *name);
 /* Emits the span's phase, with the details gathered in nccl->details, and starts the next. */
 void nccl_end_phase(struct nccl *nccl, struct span *span, int64_t end_ns, struct event rest);
 

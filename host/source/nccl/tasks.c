@@ -98,20 +98,19 @@ static uint32_t site_of(struct nccl *nccl, const struct task *task, bool on_gpu)
 /* By when it was queued, which is not the order in which several threads' rings are drained. */
 static void insert(struct comm *comm, struct task *task)
 {
-    struct task *older = comm->newest;
+    struct task *older = TAILQ_LAST(&comm->tasks, task_list);
     while (older && older->queued_at_ns > task->queued_at_ns)
-        older = older->older;
+        older = TAILQ_PREV(older, task_list, link);
 
-    task->older = older;
-    task->newer = older ? older->newer : comm->oldest;
-    *(older ? &older->newer : &comm->oldest) = task;
-    *(task->newer ? &task->newer->older : &comm->newest) = task;
+    if (older)
+        TAILQ_INSERT_AFTER(&comm->tasks, older, task, link);
+    else
+        TAILQ_INSERT_HEAD(&comm->tasks, task, link);
 }
 
 static void forget(struct nccl *nccl, struct task *task)
 {
-    *(task->older ? &task->older->newer : &task->comm->oldest) = task->newer;
-    *(task->newer ? &task->newer->older : &task->comm->newest) = task->older;
+    TAILQ_REMOVE(&task->comm->tasks, task, link);
     id_map_take(&nccl->tasks, task->handle);
     vector_free(&task->parts);
     free(task);
@@ -228,8 +227,8 @@ void nccl_start_task(struct nccl *nccl, const struct host_record *record)
         host_threads_catch_up(nccl->threads, record->parent);
 
     struct comm *comm = id_map_find(&nccl->comms, record->amount);
-    if (comm && comm->oldest && nccl->tasks.count >= MAX_TASKS)
-        finish(nccl, comm->oldest);
+    if (comm && !TAILQ_EMPTY(&comm->tasks) && nccl->tasks.count >= MAX_TASKS)
+        finish(nccl, TAILQ_FIRST(&comm->tasks));
 
     struct task *task = comm ? malloc(sizeof *task) : NULL;
     if (!task || !id_map_add(&nccl->tasks, record->id, task)) {
@@ -240,7 +239,7 @@ void nccl_start_task(struct nccl *nccl, const struct host_record *record)
 
     *task = (struct task){.handle = record->id,
                           .type = nccl_type_of(record->id),
-                          .mask = comm->setup.mask,
+                          .mask = comm->mask,
                           .comm = comm,
                           .call = *(const struct nccl_task *)(record + 1),
                           .called_ns = record->time_ns,
@@ -341,8 +340,8 @@ static bool awaits_network(struct task *task, int64_t now_ns)
 
 void nccl_settle(struct nccl *nccl, struct comm *comm, int64_t now_ns)
 {
-    for (struct task *task = comm->oldest, *newer; task; task = newer) {
-        newer = task->newer;
+    for (struct task *task = TAILQ_FIRST(&comm->tasks), *newer; task; task = newer) {
+        newer = TAILQ_NEXT(task, link);
         if (task->awaits_number && task->queued_at_ns <= now_ns) {
             task->operation.sequence = next_in_order(nccl, comm, &task->call);
             task->awaits_number = false;
@@ -367,8 +366,8 @@ static bool is_stuck(const struct nccl *nccl, const struct task *task)
 void nccl_end_tasks(struct nccl *nccl, struct comm *comm)
 {
     bool behind_stuck = false;
-    for (struct task *task = comm->oldest, *newer; task; task = newer) {
-        newer = task->newer;
+    for (struct task *task = TAILQ_FIRST(&comm->tasks), *newer; task; task = newer) {
+        newer = TAILQ_NEXT(task, link);
         behind_stuck |= is_stuck(nccl, task);
         (behind_stuck ? forget : finish)(nccl, task);
     }
@@ -381,7 +380,8 @@ void nccl_list_tasks(struct nccl *nccl, struct comm *comm, bool only_stuck,
     bool behind_stuck = false;
     int listed = 0;
 
-    for (const struct task *task = comm->oldest; task && listed < LISTED_OPEN; task = task->newer) {
+    for (const struct task *task = TAILQ_FIRST(&comm->tasks); task && listed < LISTED_OPEN;
+         task = TAILQ_NEXT(task, link)) {
         if (task->awaits_number || may_lack_records(nccl, task) ||
             has_finished(nccl, task, INT64_MAX))
             continue;

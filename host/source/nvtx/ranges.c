@@ -26,8 +26,7 @@ static uint64_t last_id;      /* atomic */
 
 static void count_dropped(void)
 {
-    bool is_on = __atomic_load_n(&host_state, __ATOMIC_ACQUIRE) == HOST_ON;
-    struct host_ring *ring = is_on ? host_ring_mine() : NULL;
+    struct host_ring *ring = host_get_state() == HOST_ON ? host_ring_mine() : NULL;
     if (ring)
         host_ring_count(&ring->dropped);
 }

@@ -22,19 +22,13 @@ struct open_span {
 
 static uint32_t site_number(struct host_threads *threads, struct host_site *site, bool as_log)
 {
-    if (site->session != threads->session) {
-        site->session = threads->session;
-        site->numbers[0] = site->numbers[1] = NONE;
-    }
-
-    if (site->numbers[as_log] == NONE) {
+    uint32_t *number = &host_site_numbers(site, threads->session)[as_log];
+    if (*number == NONE) {
         struct site entry = site->site;
         entry.kind = as_log ? EVENT_LOG : entry.kind;
-        site->numbers[as_log] = entry.activity == ACTIVITY_COMPUTE
-                                    ? gpu_streams_add_kernel(&threads->streams, entry)
-                                    : catalog_add_site(threads->catalog, entry);
+        *number = catalog_add_site(threads->catalog, entry);
     }
-    return site->numbers[as_log];
+    return *number;
 }
 
 static uint32_t track_number(struct host_threads *threads, struct host_ring *ring)
@@ -98,7 +92,7 @@ static void emit(struct host_threads *threads, struct host_ring *ring, const str
                  const struct buffer *details)
 {
     if (threads->paused)
-        sink_add_count(threads->batcher.sink, COUNTER_PAUSED, 1);
+        sink_add_count(threads->sink, COUNTER_PAUSED, 1);
     else
         batcher_add(&threads->batcher, track_number(threads, ring), NOWHERE, event, details);
 }
@@ -108,7 +102,7 @@ static void take_addition(struct host_threads *threads, struct open_span *span,
 {
     size_t rest_size = record->size - sizeof *record;
     if (!span || span->details.size + rest_size > MAX_DETAILS_BYTES)
-        sink_add_count(threads->batcher.sink, COUNTER_OVER_LIMIT, 1);
+        sink_add_count(threads->sink, COUNTER_OVER_LIMIT, 1);
     else
         buffer_append(&span->details, record + 1, rest_size);
 
@@ -137,7 +131,7 @@ static void take_link(struct host_threads *threads, struct host_ring *ring,
     while (span != ring->open.items && !span->is_transfer)
         span--;
     if (span->is_transfer)
-        sink_served(threads->batcher.sink, span->event.id, record->amount);
+        sink_served(threads->sink, span->event.id, record->amount);
 }
 
 static void describe_collective(struct host_threads *threads, struct operation *operation,
@@ -182,7 +176,7 @@ static void take_description(struct host_threads *threads, struct open_span *spa
     if (!span->is_transfer)
         describe_collective(threads, &operation, &span->details, (const void *)(record + 1));
     if (!threads->paused)
-        sink_begun(threads->batcher.sink, &operation);
+        sink_begun(threads->sink, &operation);
 }
 
 static struct event event_of(struct host_threads *threads, const struct host_record *record)
@@ -199,7 +193,7 @@ static void take_begin(struct host_threads *threads, struct host_ring *ring,
 {
     if (ring->open.count == MAX_OPEN) {
         forget_open(ring, ring->open.items, MAX_OPEN / 4);
-        sink_add_count(threads->batcher.sink, COUNTER_OVER_LIMIT, MAX_OPEN / 4);
+        sink_add_count(threads->sink, COUNTER_OVER_LIMIT, MAX_OPEN / 4);
     }
 
     struct open_span *span = vector_push(&ring->open, struct open_span);
@@ -245,7 +239,7 @@ void host_events_take(struct host_threads *threads, struct host_ring *ring,
         take_begin(threads, ring, record);
         break;
     case HOST_END:
-    case HOST_HELD_END:
+    case HOST_DEFERRED_END:
         take_end(threads, ring, record->small ? find_open(ring, record->id) : NULL, record);
         break;
     case HOST_LOG:
@@ -263,12 +257,6 @@ void host_events_take(struct host_threads *threads, struct host_ring *ring,
     }
 }
 
-void host_events_take_work(struct host_threads *threads, const struct host_record *record)
-{
-    gpu_streams_take(&threads->streams, record,
-                     record->site ? site_number(threads, record->site, false) : NONE);
-}
-
 void host_events_take_whole_span(struct host_threads *threads, struct host_ring *ring,
                                  const struct host_record *end)
 {
@@ -278,7 +266,7 @@ void host_events_take_whole_span(struct host_threads *threads, struct host_ring 
 void host_events_list_open(struct host_threads *threads, struct vector *spans)
 {
     int64_t now_ns = clock_now_ns();
-    for (struct host_ring *ring = host_rings_first(); ring; ring = ring->next) {
+    EACH_RING (ring) {
         vector_each (&ring->open, const struct open_span, open) {
             struct instance span = {
                 .time_ns = open->event.time_ns,

@@ -2,7 +2,6 @@
 #ifndef SOURCE_THREAD_EVENTS_H
 #define SOURCE_THREAD_EVENTS_H
 
-#include "source/thread/ring.h"
 #include "source/thread/threads.h"
 
 /* `ring` is that of the thread on which the record's span began. */
@@ -12,7 +11,6 @@ void host_events_take(struct host_threads *threads, struct host_ring *ring,
 /* For an end that came right after its begin, which is then not needed. */
 void host_events_take_whole_span(struct host_threads *threads, struct host_ring *ring,
                                  const struct host_record *end);
-void host_events_take_work(struct host_threads *threads, const struct host_record *record);
 
 /* Renames the ring's track if its thread has been renamed. */
 void host_events_follow_name(struct host_threads *threads, struct host_ring *ring);

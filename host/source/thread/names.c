@@ -23,11 +23,11 @@ static struct slot *slot_of(int64_t thread_id)
 void thread_name_give(int64_t thread_id, const char *name)
 {
     struct slot *slot = slot_of(thread_id);
-    host_sites_lock();
+    pthread_mutex_lock(&host_sites_lock);
     slot->thread_id = thread_id;
     snprintf(slot->name, sizeof slot->name, "%s", name);
     __atomic_fetch_add(&slot->changes, 1, __ATOMIC_RELAXED);
-    host_sites_unlock();
+    pthread_mutex_unlock(&host_sites_lock);
 }
 
 bool thread_name_find(int64_t thread_id, char name[THREAD_NAME_BYTES])
@@ -36,10 +36,10 @@ bool thread_name_find(int64_t thread_id, char name[THREAD_NAME_BYTES])
     if (!thread_name_changes(thread_id))
         return false;
 
-    host_sites_lock();
+    pthread_mutex_lock(&host_sites_lock);
     bool found = slot->thread_id == thread_id;
     memcpy(name, slot->name, sizeof slot->name);
-    host_sites_unlock();
+    pthread_mutex_unlock(&host_sites_lock);
     return found;
 }
 

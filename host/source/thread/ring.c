@@ -1,7 +1,6 @@
 /* Making, writing and retiring the rings of host threads. */
 #include "source/thread/ring.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -9,14 +8,15 @@
 
 #include "base/clock.h"
 #include "base/status.h"
-#include "source/gpu/work.h"
+
+_Static_assert(HOST_HANDLER_TYPE(HOST_HANDLERS) <= 32, "dropped_types has a bit for each type");
 
 enum host_state host_state;
 struct thread_slot thread_slots[1 << THREAD_SLOT_BITS];
+pthread_mutex_t host_rings_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct host_ring *rings;
-static struct host_ring *spare_rings;
+static SLIST_HEAD(, host_ring) rings, spare_rings;
+static unsigned spare_count;
 static uint64_t rings_made;
 static size_t ring_size;
 static int64_t longest_wait_ns; /* atomic */
@@ -30,16 +30,6 @@ uint32_t *host_additions_under_way(uint64_t id)
 {
     static uint32_t counts[4096];
     return &counts[(id + (id >> HOST_ID_RING_SHIFT) * 613) % COUNT_OF(counts)];
-}
-
-void host_rings_lock(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-void host_rings_unlock(void)
-{
-    pthread_mutex_unlock(&lock);
 }
 
 /* The acquire pairs with the release of the thread that left the seat. */
@@ -68,51 +58,54 @@ void host_rings_start(size_t ring_bytes, int64_t wait_ns)
     quick_clocks_start();
     __atomic_store_n(&longest_wait_ns, wait_ns, __ATOMIC_RELAXED);
 
-    host_rings_lock();
+    pthread_mutex_lock(&host_rings_lock);
     ring_size = ring_bytes;
-    for (struct host_ring *ring = rings; ring; ring = ring->next) {
+    struct host_ring *ring;
+    SLIST_FOREACH (ring, &rings, link) {
         __atomic_store_n(&ring->tail, __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE),
                          __ATOMIC_RELEASE);
+        __atomic_store_n(&ring->dropped_types, 0, __ATOMIC_RELAXED);
         ring->track = 0;
     }
-    host_rings_unlock();
+    pthread_mutex_unlock(&host_rings_lock);
 }
 
-/* With the lock held. */
-static struct host_ring *allocate_ring(void)
+/* Allocates spare rings until there are `count`, or memory runs out. The caller holds the lock. */
+static void stock_spares(unsigned count)
 {
-    struct host_ring *ring = calloc(1, sizeof *ring);
-    if (ring && (ring->bytes = malloc(ring_size))) {
+    for (; spare_count < count; spare_count++) {
+        struct host_ring *ring = calloc(1, sizeof *ring);
+        if (!ring || !(ring->bytes = malloc(ring_size))) {
+            free(ring);
+            return;
+        }
         ring->size = ring_size;
-        return ring;
+        SLIST_INSERT_HEAD(&spare_rings, ring, link);
     }
-    free(ring);
-    return NULL;
 }
 
 void host_rings_prepare(unsigned count)
 {
-    host_rings_lock();
-    struct host_ring **link = &spare_rings;
-    for (; count > 0 && (*link || (*link = allocate_ring())); count--)
-        link = &(*link)->next;
-    host_rings_unlock();
+    pthread_mutex_lock(&host_rings_lock);
+    stock_spares(count);
+    pthread_mutex_unlock(&host_rings_lock);
 }
 
 static struct host_ring *make_ring(void)
 {
-    host_rings_lock();
-    struct host_ring *ring = spare_rings ? spare_rings : allocate_ring();
+    pthread_mutex_lock(&host_rings_lock);
+    stock_spares(1);
+    struct host_ring *ring = SLIST_FIRST(&spare_rings);
     if (ring) {
-        spare_rings = ring->next;
+        SLIST_REMOVE_HEAD(&spare_rings, link);
+        spare_count--;
         ring->thread_id = syscall(SYS_gettid);
         pthread_getname_np(pthread_self(), ring->thread_name, sizeof ring->thread_name);
         ring->number = ++rings_made & (UINT64_MAX >> HOST_ID_RING_SHIFT);
         ring->next_id = ring->number << HOST_ID_RING_SHIFT;
-        ring->next = rings;
-        rings = ring;
+        SLIST_INSERT_HEAD(&rings, ring, link);
     }
-    host_rings_unlock();
+    pthread_mutex_unlock(&host_rings_lock);
 
     if (ring && pthread_setspecific(ring_key, ring) == 0)
         take_seat(ring);
@@ -152,14 +145,13 @@ static bool has_room(struct host_ring *ring, size_t bytes)
     return ring->cursor + bytes - tail <= ring->size;
 }
 
-/* The GPU's work comes in bursts, on a thread that the job is not waiting for. */
-static bool wait_for_room(struct host_ring *ring, size_t bytes, enum host_record_type type,
-                          uint32_t small)
+/* After one wait in vain, the thread waits no more until the polling thread has read again. */
+static bool wait_for_room(struct host_ring *ring, size_t bytes, enum ring_policy policy)
 {
     int64_t wait_ns = __atomic_load_n(&longest_wait_ns, __ATOMIC_RELAXED);
-    if (type == HOST_WORK && small == WORK_DONE)
+    if (policy == RING_WAIT_LONG)
         wait_ns = MAX(wait_ns, NS_PER_S);
-    if (!wait_ns || ring->gave_up || type == HOST_NCCL)
+    if (!wait_ns || ring->gave_up || policy == RING_NEVER_WAIT)
         return false;
 
     for (int64_t until_ns = clock_now_ns() + wait_ns; clock_now_ns() < until_ns;) {
@@ -180,24 +172,22 @@ static void wrap_ids(struct host_ring *ring)
         ring->next_id = ring->number << HOST_ID_RING_SHIFT;
 }
 
-bool host_ring_make_room(struct host_ring *ring, size_t size, enum host_record_type type,
-                         uint32_t small)
+bool host_ring_make_room(struct host_ring *ring, size_t size, uint16_t type,
+                         enum ring_policy policy)
 {
     wrap_ids(ring);
 
     size_t offset = ring->cursor & (ring->size - 1);
     size_t pad = offset + host_stride(size) > ring->size ? ring->size - offset : 0;
 
-    /* The last eighth is kept for the ends of spans that are known to be open. */
     size_t reserve = ring->size / 8;
-    bool awaited = type == HOST_END && small;
-    size_t needed = pad + host_stride(size) + (awaited ? 0 : reserve);
-    if (!has_room(ring, needed) && !wait_for_room(ring, needed, type, small)) {
+    size_t needed = pad + host_stride(size) + (policy == RING_AWAITED_END ? 0 : reserve);
+    if (!has_room(ring, needed) && !wait_for_room(ring, needed, policy)) {
         host_ring_count(&ring->dropped);
-        if (awaited)
+        if (policy == RING_AWAITED_END)
             host_ring_count(&ring->dropped_ends);
-        if (type == HOST_NCCL)
-            host_ring_count(&ring->dropped_nccl);
+        if (!(__atomic_load_n(&ring->dropped_types, __ATOMIC_RELAXED) >> type & 1))
+            __atomic_fetch_or(&ring->dropped_types, 1U << type, __ATOMIC_RELAXED);
         return false;
     }
 
@@ -217,13 +207,16 @@ bool host_ring_write(struct host_ring *ring, struct host_record record, const vo
                      size_t rest_size)
 {
     size_t size = sizeof record + rest_size;
-    if (!host_ring_fits(ring, size) && !host_ring_make_room(ring, size, record.type, record.small))
+    if (!host_ring_fits(ring, size) &&
+        !host_ring_make_room(ring, size, record.type,
+                             record.type == HOST_END && record.small ? RING_AWAITED_END
+                                                                     : RING_AS_SET))
         return false;
 
     if (host_record_is_addition(&record) && host_record_is_foreign(&record, ring))
         __atomic_fetch_add(host_additions_under_way(record.id), 1, __ATOMIC_RELAXED);
 
-    struct host_record *slot = host_ring_slot(ring, size);
+    struct host_record *slot = host_ring_next_record(ring, size);
     host_record_fill(slot, record, size);
     if (rest_size)
         memcpy(slot + 1, rest, rest_size);
@@ -233,20 +226,17 @@ bool host_ring_write(struct host_ring *ring, struct host_record record, const vo
 
 struct host_ring *host_rings_first(void)
 {
-    host_rings_lock();
-    struct host_ring *first = rings;
-    host_rings_unlock();
+    pthread_mutex_lock(&host_rings_lock);
+    struct host_ring *first = SLIST_FIRST(&rings);
+    pthread_mutex_unlock(&host_rings_lock);
     return first;
 }
 
 void host_rings_remove(struct host_ring *ring)
 {
-    host_rings_lock();
-    struct host_ring **link = &rings;
-    while (*link != ring)
-        link = &(*link)->next;
-    *link = ring->next;
-    host_rings_unlock();
+    pthread_mutex_lock(&host_rings_lock);
+    SLIST_REMOVE(&rings, ring, host_ring, link);
+    pthread_mutex_unlock(&host_rings_lock);
 
     vector_free(&ring->open);
     free(ring->bytes);
@@ -260,5 +250,5 @@ void host_rings_forget(void)
     if (has_key)
         pthread_setspecific(ring_key, NULL);
     memset(thread_slots, 0, sizeof thread_slots);
-    rings = NULL;
+    SLIST_INIT(&rings);
 }

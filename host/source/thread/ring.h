@@ -2,7 +2,7 @@
 #ifndef SOURCE_THREAD_RING_H
 #define SOURCE_THREAD_RING_H
 
-#include <pthread.h>
+#include <sys/queue.h>
 
 #include "base/quick_clock.h"
 #include "source/thread/sites.h"
@@ -10,19 +10,22 @@
 enum host_record_type {
     HOST_PAD, /* to the ring's end; only `size` and `type` are there */
     HOST_BEGIN,
-    HOST_END,      /* `amount` is the start, so that no loss can make a duration wrong */
-    HOST_DETAIL,   /* a packed detail follows */
-    HOST_VALUE,    /* in `amount` */
-    HOST_BYTES,    /* in `amount` */
-    HOST_LINK,     /* `amount` is the id that its event is to have */
-    HOST_FAIL,     /* a packed detail may follow */
-    HOST_LOG,      /* the level in `amount`, and a packed detail */
-    HOST_HELD_END, /* an end that the polling thread has held back for a round */
-    HOST_MESSAGE,  /* bytes in `amount`, priority in `small`; or a mark, and packed details */
-    HOST_DESCRIBE, /* bytes in `amount`; of a collective, a struct host_collective follows */
-    HOST_NCCL,     /* as source/nccl/calls.h says */
-    HOST_WORK,     /* as source/gpu/work.h says */
+    HOST_END,          /* `amount` is the start, so that no loss can make a duration wrong */
+    HOST_DETAIL,       /* a packed detail follows */
+    HOST_VALUE,        /* in `amount` */
+    HOST_BYTES,        /* in `amount` */
+    HOST_LINK,         /* `amount` is the id that its event is to have */
+    HOST_FAIL,         /* a packed detail may follow */
+    HOST_LOG,          /* the level in `amount`, and a packed detail */
+    HOST_DEFERRED_END, /* an end that the polling thread has held back for a round */
+    HOST_MESSAGE,      /* bytes in `amount`, priority in `small`; or a mark, and packed details */
+    HOST_DESCRIBE,     /* bytes in `amount`; of a collective, a struct host_collective follows */
+    HOST_RECORD_TYPES
 };
+
+/* The types after those belong to other sources, which give the fields their own meanings. */
+enum { HOST_HANDLERS = 16 };
+#define HOST_HANDLER_TYPE(number) (HOST_RECORD_TYPES + (number))
 
 struct host_record {
     uint16_t size; /* with what follows, before rounding up to 8 */
@@ -69,7 +72,7 @@ struct host_ring {
     uint64_t dropped;
     uint64_t paused;
     uint64_t dropped_ends;
-    uint64_t dropped_nccl;
+    uint32_t dropped_types; /* a bit for each type of record; the polling thread clears it */
 
     /* Fixed. */
     uint8_t *bytes;
@@ -77,7 +80,7 @@ struct host_ring {
     uint64_t number;
     int64_t thread_id;
     char thread_name[16];
-    struct host_ring *next; /* under the list's lock */
+    SLIST_ENTRY(host_ring) link; /* under host_rings_lock */
 
     /* The polling thread's, on other cache lines. */
     char apart[HOST_LINE_BYTES];
@@ -86,7 +89,6 @@ struct host_ring {
     uint64_t dropped_seen;
     uint64_t paused_seen;
     uint64_t dropped_ends_seen;
-    uint64_t dropped_nccl_seen;
     bool draining;
     uint32_t track; /* + 1 */
     uint32_t name_changes_seen;
@@ -122,6 +124,11 @@ enum host_state { HOST_OFF, HOST_ON, HOST_PAUSED };
 
 /* Atomic. */
 extern enum host_state host_state INTERNAL;
+
+static inline enum host_state host_get_state(void)
+{
+    return __atomic_load_n(&host_state, __ATOMIC_ACQUIRE);
+}
 
 static inline void host_set_state(enum host_state state)
 {
@@ -177,19 +184,27 @@ static inline uint64_t host_ring_next_id(struct host_ring *ring, uint64_t step)
     return id;
 }
 
-/* Returns false if the record was dropped. NCCL's never wait for room. */
+/* Writes a record followed by `rest`. Returns false if the ring was full, and it was dropped. */
 bool host_ring_write(struct host_ring *ring, struct host_record record, const void *rest,
                      size_t rest_size);
 
-/* Writing in place, for a record that is no addition to a span. Unless it is known to fit, first
- * make room, which returns false if it is dropped. Then fill the slot, and publish it. */
+/* What a writer does when its ring is full. The last eighth of a ring is a reserve. */
+enum ring_policy {
+    RING_AS_SET,      /* drops the record or waits, as the when_full setting says */
+    RING_AWAITED_END, /* the same, but may use the reserve: it ends a span that is listed as open */
+    RING_NEVER_WAIT,
+    RING_WAIT_LONG /* waits a second or more, on a thread that the job is not waiting for */
+};
+
+/* To write in place, a source checks that the record fits or else makes room, fills in
+ * host_ring_next_record, and publishes it. host_ring_make_room returns false for a drop. */
 static inline bool host_ring_fits(const struct host_ring *ring, size_t size)
 {
     return LIKELY(ring->cursor + host_stride(size) <= ring->limit);
 }
 
-bool host_ring_make_room(struct host_ring *ring, size_t size, enum host_record_type type,
-                         uint32_t small);
+bool host_ring_make_room(struct host_ring *ring, size_t size, uint16_t type,
+                         enum ring_policy policy);
 
 static inline void host_prefetch_to_write(uintptr_t address)
 {
@@ -201,7 +216,7 @@ static inline void host_prefetch_to_write(uintptr_t address)
 }
 
 /* The polling thread read the lines ahead last, and getting one back takes longer than a record. */
-static inline struct host_record *host_ring_slot(const struct host_ring *ring, size_t size)
+static inline struct host_record *host_ring_next_record(const struct host_ring *ring, size_t size)
 {
     uintptr_t slot = ring->lap_origin + ring->cursor;
     for (size_t offset = 0; offset < size; offset += HOST_LINE_BYTES)
@@ -232,7 +247,7 @@ ALWAYS_INLINE void host_record_fill(struct host_record *slot, struct host_record
 /* For a record that fits, and has nothing after it. */
 ALWAYS_INLINE void host_ring_put(struct host_ring *ring, struct host_record record)
 {
-    host_record_fill(host_ring_slot(ring, sizeof record), record, sizeof record);
+    host_record_fill(host_ring_next_record(ring, sizeof record), record, sizeof record);
     host_ring_publish(ring, sizeof record);
 }
 
@@ -250,9 +265,11 @@ static inline void host_ring_count(uint64_t *counter)
 struct host_ring *host_rings_first(void);
 void host_rings_remove(struct host_ring *ring);
 
-/* Around a fork. The child keeps no ring. */
-void host_rings_lock(void);
-void host_rings_unlock(void);
+#define EACH_RING(ring) \
+    for (struct host_ring *ring = host_rings_first(); ring; (ring) = SLIST_NEXT(ring, link))
+
+/* Guards the list of rings, and is held across a fork. The child then forgets every ring. */
+extern pthread_mutex_t host_rings_lock INTERNAL;
 void host_rings_forget(void);
 
 #endif

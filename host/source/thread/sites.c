@@ -1,7 +1,6 @@
 /* The process's table of host sites, and the run-time filter. */
 #include "source/thread/sites.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,21 +11,11 @@ enum { MAX_SITES = 1 << 16 };
 
 gt_level host_least_level = GT_LEVEL_INFO;
 uint64_t host_epoch = 1;
+pthread_mutex_t host_sites_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct table names;
 static struct table sites;
 static char *filter;
-
-void host_sites_lock(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-void host_sites_unlock(void)
-{
-    pthread_mutex_unlock(&lock);
-}
 
 /* "a,b" passes only those; "-a,-b" passes all others. */
 static bool category_passes(const char *category)
@@ -91,9 +80,9 @@ struct host_site *host_sites_find(struct host_site_cache *cache, const struct si
     struct host_site **slot = &cache->slots[hash % HOST_SITE_CACHE_SLOTS];
 
     if (UNLIKELY(!*slot || !is_same(&(*slot)->site, site))) {
-        host_sites_lock();
+        pthread_mutex_lock(&host_sites_lock);
         *slot = register_site(*site);
-        host_sites_unlock();
+        pthread_mutex_unlock(&host_sites_lock);
     }
     return *slot && __atomic_load_n(&(*slot)->category_on, __ATOMIC_RELAXED) ? *slot : NULL;
 }
@@ -114,14 +103,14 @@ gt_status gt_set_categories(const char *categories)
     if (categories && !copy)
         return FAIL_NO_MEMORY();
 
-    host_sites_lock();
+    pthread_mutex_lock(&host_sites_lock);
     free(filter);
     filter = copy;
     for (uint32_t number = 0; number < table_count(&sites); number++) {
         struct host_site *site = table_row(&sites, number);
         __atomic_store_n(&site->category_on, category_passes(site->site.group), __ATOMIC_RELAXED);
     }
-    host_sites_unlock();
+    pthread_mutex_unlock(&host_sites_lock);
     host_next_epoch();
     return GT_OK;
 }

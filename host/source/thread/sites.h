@@ -4,6 +4,7 @@
 #ifndef SOURCE_THREAD_SITES_H
 #define SOURCE_THREAD_SITES_H
 
+#include <pthread.h>
 #include <string.h>
 
 #include "event/catalog.h"
@@ -16,6 +17,16 @@ struct host_site {
     uint64_t session;
     uint32_t numbers[2]; /* as itself, and as a log event inside it */
 };
+
+/* Returns the site's `numbers`, each of which is NONE until it is set in this session. */
+static inline uint32_t *host_site_numbers(struct host_site *site, uint64_t session)
+{
+    if (site->session != session) {
+        site->session = session;
+        site->numbers[0] = site->numbers[1] = NONE;
+    }
+    return site->numbers;
+}
 
 enum { HOST_SITE_CACHE_SLOTS = 256, HOST_GUESS_BITS = 8 };
 
@@ -83,8 +94,7 @@ struct host_site *host_sites_find(struct host_site_cache *cache, const struct si
 /* Levels below this are not traced. Atomic. */
 extern gt_level host_least_level INTERNAL;
 
-/* Around a fork. */
-void host_sites_lock(void);
-void host_sites_unlock(void);
+/* Guards the table of sites and the threads' names. It is held across a fork. */
+extern pthread_mutex_t host_sites_lock INTERNAL;
 
 #endif

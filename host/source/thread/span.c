@@ -10,11 +10,6 @@
 #include "event/words.h"
 #include "source/thread/ring.h"
 
-static enum host_state current_state(void)
-{
-    return __atomic_load_n(&host_state, __ATOMIC_ACQUIRE);
-}
-
 static gt_level level_or_default(gt_level level)
 {
     return level > GT_LEVEL_DEFAULT && (unsigned)level < LEVELS ? level : GT_LEVEL_INFO;
@@ -33,7 +28,7 @@ static const char *type_word(gt_operation_type type)
 /* Returns NULL unless something new at this site is to be traced. */
 static struct host_site *admit(struct site site, struct host_ring **ring)
 {
-    enum host_state state = current_state();
+    enum host_state state = host_get_state();
     site.level = (uint8_t)level_or_default(site.level);
     *ring = state != HOST_OFF && level_passes(site.level) ? host_ring_mine() : NULL;
     if (!*ring)
@@ -83,7 +78,7 @@ static gt_span begin(struct site site)
 
 static bool is_traced(gt_span span)
 {
-    return span.site && current_state() != HOST_OFF;
+    return span.site && host_get_state() != HOST_OFF;
 }
 
 /* With the begin dropped, the polling thread has nowhere to keep what is added to the span. */

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "source/gpu/work.h"
 #include "source/thread/events.h"
 
 enum { MAX_ORPHANED_THREADS = 256 };
@@ -16,7 +15,7 @@ static struct host_threads *threads_of(struct source *source)
 
 static void forget_all_open(void)
 {
-    for (struct host_ring *ring = host_rings_first(); ring; ring = ring->next)
+    EACH_RING (ring)
         host_events_forget_open(ring);
 }
 
@@ -24,14 +23,12 @@ static void add_increase(struct host_threads *threads, enum trace_counter counte
                          const uint64_t *total, uint64_t *seen)
 {
     uint64_t count = __atomic_load_n(total, __ATOMIC_RELAXED);
-    sink_add_count(threads->batcher.sink, counter, count - *seen);
+    sink_add_count(threads->sink, counter, count - *seen);
     *seen = count;
 }
 
 static bool must_wait(const struct host_record *record, const struct host_ring *ring)
 {
-    if (record->type == HOST_WORK)
-        return true;
     return host_record_is_foreign(record, ring) ||
            (record->type == HOST_END &&
             __atomic_load_n(host_additions_under_way(record->id), __ATOMIC_RELAXED));
@@ -49,6 +46,26 @@ static bool ends_at_once(const struct host_record *begin, const struct host_reco
     return next->type == HOST_END && next->id == begin->id && !must_wait(next, ring);
 }
 
+/* Gives another source's record to its handler. `is_due` is for one that has waited its round. */
+static void hand_over(struct host_threads *threads, const struct host_record *record, bool is_due)
+{
+    const struct open_handler *open = &threads->handlers[record->type - HOST_RECORD_TYPES];
+    if (!open->handler)
+        sink_add_count(threads->sink, COUNTER_UNPAIRED, 1);
+    else if (!is_due && open->handler->is_deferred && open->handler->is_deferred(record))
+        buffer_append(&threads->deferred, record, host_record_stride(record));
+    else
+        open->handler->take(open->state, record);
+}
+
+static void report_drops(struct host_threads *threads, struct host_ring *ring)
+{
+    uint32_t types = __atomic_exchange_n(&ring->dropped_types, 0, __ATOMIC_RELAXED);
+    EACH_HANDLER (threads, open)
+        if (types >> open->handler->type & 1 && open->handler->records_lost)
+            open->handler->records_lost(open->state);
+}
+
 /* Returns the bytes taken. */
 static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
 {
@@ -58,10 +75,8 @@ static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
     ring->draining = true;
 
     /* Read after the head, so that a loss is known before the records that followed it. */
-    uint64_t dropped_nccl = __atomic_load_n(&ring->dropped_nccl, __ATOMIC_RELAXED);
-    if (threads->guest && dropped_nccl != ring->dropped_nccl_seen)
-        threads->guest->note_loss(threads->guest);
-    ring->dropped_nccl_seen = dropped_nccl;
+    if (__atomic_load_n(&ring->dropped_types, __ATOMIC_RELAXED))
+        report_drops(threads, ring);
 
     for (uint64_t tail = first; tail != head;) {
         const struct host_record *record = record_at(ring, tail);
@@ -76,12 +91,8 @@ static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
             host_events_take_whole_span(threads, ring, record_at(ring, tail));
             tail += sizeof *record;
             delivered++;
-        } else if (record->type == HOST_NCCL && threads->guest) {
-            threads->guest->take(threads->guest, record);
-        } else if (record->type == HOST_NCCL) {
-            sink_add_count(threads->batcher.sink, COUNTER_UNPAIRED, 1);
-        } else if (record->type == HOST_WORK && record->small <= WORK_CANCELLED) {
-            host_events_take_work(threads, record);
+        } else if (record->type >= HOST_RECORD_TYPES) {
+            hand_over(threads, record, false);
         } else if (!must_wait(record, ring)) {
             host_events_take(threads, ring, record);
         } else {
@@ -90,19 +101,20 @@ static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
         __atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
     }
 
-    sink_add_count(threads->batcher.sink, COUNTER_DELIVERED, delivered);
+    sink_add_count(threads->sink, COUNTER_DELIVERED, delivered);
     add_increase(threads, COUNTER_DROPPED, &ring->dropped, &ring->dropped_seen);
     add_increase(threads, COUNTER_PAUSED, &ring->paused, &ring->paused_seen);
     ring->draining = false;
     return head - first;
 }
 
+/* Returns the ring in which the id was made, or NULL if that ring is gone. */
 static struct host_ring *ring_of(uint64_t id)
 {
-    struct host_ring *ring = host_rings_first();
-    while (ring && ring->number != id >> HOST_ID_RING_SHIFT)
-        ring = ring->next;
-    return ring;
+    EACH_RING (ring)
+        if (ring->number == id >> HOST_ID_RING_SHIFT)
+            return ring;
+    return NULL;
 }
 
 bool host_threads_catch_up(struct host_threads *threads, uint64_t id)
@@ -117,15 +129,15 @@ static void take_due(struct host_threads *threads)
     for (size_t offset = 0; offset < threads->due.size;) {
         struct host_record *record = (void *)(threads->due.bytes + offset);
         offset += host_record_stride(record);
-        if (record->type == HOST_WORK) {
-            host_events_take_work(threads, record);
+        if (record->type >= HOST_RECORD_TYPES) {
+            hand_over(threads, record, true);
             continue;
         }
 
         /* What was added before the end has been read by now, but may not be due yet. */
         uint32_t *under_way = host_additions_under_way(record->id);
         if (record->type == HOST_END && __atomic_load_n(under_way, __ATOMIC_RELAXED)) {
-            record->type = HOST_HELD_END;
+            record->type = HOST_DEFERRED_END;
             buffer_append(&threads->deferred, record, host_record_stride(record));
             continue;
         }
@@ -149,7 +161,7 @@ static void retire(struct host_threads *threads, struct host_ring *ring, size_t 
     if (ring->open.count > 0 && ++*orphans <= MAX_ORPHANED_THREADS)
         return;
 
-    sink_add_count(threads->batcher.sink, COUNTER_OVER_LIMIT, ring->open.count);
+    sink_add_count(threads->sink, COUNTER_OVER_LIMIT, ring->open.count);
     host_events_forget_open(ring);
     host_rings_remove(ring);
 }
@@ -164,7 +176,7 @@ static enum pressure drain_round(struct host_threads *threads)
     enum pressure pressure = PRESSURE_IDLE;
     size_t orphans = 0;
     for (struct host_ring *ring = host_rings_first(), *next; ring; ring = next) {
-        next = ring->next;
+        next = SLIST_NEXT(ring, link);
         bool exited = __atomic_load_n(&ring->exited, __ATOMIC_ACQUIRE);
         uint64_t dropped_ends = __atomic_load_n(&ring->dropped_ends, __ATOMIC_RELAXED);
 
@@ -184,7 +196,6 @@ static enum pressure drain_round(struct host_threads *threads)
 
     take_due(threads);
     batcher_flush(&threads->batcher);
-    gpu_streams_end_round(&threads->streams);
     return pressure;
 }
 
@@ -196,25 +207,25 @@ static enum pressure drain(struct source *source, bool thorough)
     for (int more = 2; thorough && threads->deferred.size && more > 0; more--)
         drain_round(threads);
 
-    if (threads->guest)
-        threads->guest->end_round(threads->guest, thorough, began_ns);
+    EACH_HANDLER (threads, open)
+        if (open->handler->end_drain)
+            open->handler->end_drain(open->state, thorough, began_ns);
     return pressure;
 }
 
 static void list_open(struct source *source, struct vector *spans)
 {
     host_events_list_open(threads_of(source), spans);
-    gpu_streams_list_open(&threads_of(source)->streams, spans);
 }
 
 static void set_paused(struct source *source, bool paused)
 {
     struct host_threads *threads = threads_of(source);
-    if (threads->guest && (paused || threads->paused))
-        threads->guest->note_loss(threads->guest);
+    EACH_HANDLER (threads, open)
+        if (open->handler->pause && (paused || threads->paused))
+            open->handler->pause(open->state, paused);
 
     threads->paused = paused;
-    gpu_streams_pause(&threads->streams, paused);
     host_set_state(paused ? HOST_PAUSED : HOST_ON);
 }
 
@@ -226,13 +237,26 @@ void host_threads_open(struct host_threads *threads, struct catalog *catalog, st
     *threads = (struct host_threads){
         .source = {.drain = drain, .list_open = list_open, .pause = set_paused},
         .catalog = catalog,
+        .sink = sink,
         .process = process,
         .session = ++sessions,
         .batcher.sink = sink,
     };
-    gpu_streams_init(&threads->streams, catalog, sink, process);
     host_rings_start(ring_bytes, wait_ns);
     set_paused(&threads->source, false);
+}
+
+gt_status host_threads_add_handler(struct host_threads *threads,
+                                   const struct record_handler *handler)
+{
+    unsigned number = (unsigned)handler->type - HOST_RECORD_TYPES;
+    if (number >= HOST_HANDLERS || threads->handlers[number].handler)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "record type %u is not free for a source",
+                    handler->type);
+
+    void *state = handler->open(threads);
+    threads->handlers[number] = (struct open_handler){state ? handler : NULL, state};
+    return state ? GT_OK : FAIL_NO_MEMORY();
 }
 
 void host_threads_close(struct host_threads *threads)
@@ -242,5 +266,6 @@ void host_threads_close(struct host_threads *threads)
     buffer_free(&threads->deferred);
     buffer_free(&threads->due);
     batcher_free(&threads->batcher);
-    gpu_streams_free(&threads->streams);
+    EACH_HANDLER (threads, open)
+        open->handler->close(open->state);
 }

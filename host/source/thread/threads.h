@@ -1,44 +1,54 @@
-/* The source that drains the rings of host threads. There is one at a time. */
+/* The source that drains the rings of host threads. It turns spans and messages into events, and
+ * gives every other record to the handler for its type. Only one is open at a time. */
 #ifndef SOURCE_THREAD_THREADS_H
 #define SOURCE_THREAD_THREADS_H
 
+#include "base/status.h"
 #include "event/batcher.h"
 #include "event/catalog.h"
-#include "event/sink.h"
-#include "source/gpu/streams.h"
-
-struct host_record;
-
-/* A source whose records come through the same rings. */
-struct host_guest {
-    void (*take)(struct host_guest *guest, const struct host_record *record);
-    /* Some of its records up to now may be missing. */
-    void (*note_loss)(struct host_guest *guest);
-    /* It has been given everything that was written before `began_ns`. */
-    void (*end_round)(struct host_guest *guest, bool thorough, int64_t began_ns);
-};
+#include "source/source.h"
+#include "source/thread/ring.h"
 
 struct host_threads {
-    struct source source;
+    /* Where events go. Handlers use these three too. */
     struct catalog *catalog;
+    struct sink *sink;
     uint32_t process;
-    uint64_t session;
-    bool paused;
-    struct host_guest *guest; /* or NULL */
-    struct gpu_streams streams;
 
-    struct buffer deferred; /* records about spans that began on other threads */
-    struct buffer due;
+    struct source source;
+    uint64_t session; /* differs for each time that the source is opened */
+    bool paused;
+    struct open_handler {
+        const struct record_handler *handler; /* NULL if the type has none */
+        void *state;
+    } handlers[HOST_HANDLERS];
+
+    struct buffer deferred; /* the records that wait for the next round */
+    struct buffer due;      /* those that are taken at the end of this one */
     struct batcher batcher;
 };
 
-/* Turns the host calls on, and off again. Call both while nothing is draining. */
+#define EACH_HANDLER(threads, each)                              \
+    for (struct open_handler *each = (threads)->handlers;        \
+         (each) < (threads)->handlers + HOST_HANDLERS; (each)++) \
+        if ((each)->handler)
+
+/* These turn the host calls on and off, and add a handler. Nothing may be draining meanwhile. */
 void host_threads_open(struct host_threads *threads, struct catalog *catalog, struct sink *sink,
                        uint32_t process, size_t ring_bytes, int64_t wait_ns);
 void host_threads_close(struct host_threads *threads);
+gt_status host_threads_add_handler(struct host_threads *threads,
+                                   const struct record_handler *handler);
 
-/* For a guest: drains the ring in which this id was made, unless it is being drained. Returns
- * whether it took anything. */
+/* Returns what the handler's `open` returned. */
+static inline void *host_threads_state(struct host_threads *threads,
+                                       const struct record_handler *handler)
+{
+    return threads->handlers[handler->type - HOST_RECORD_TYPES].state;
+}
+
+/* For a handler that meets an unknown id: drains the ring in which the id was made, unless that
+ * ring is being drained. Returns whether it took any record. */
 bool host_threads_catch_up(struct host_threads *threads, uint64_t id);
 
 #endif
