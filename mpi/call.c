@@ -1,4 +1,4 @@
-/* Beginning and ending the span of one MPI call. */
+/* Begins and ends the span of one MPI call. */
 #include "call.h"
 
 uint64_t call_bytes(int64_t count, MPI_Datatype type)
@@ -21,7 +21,7 @@ gt_span call_begin(const struct gt_collective *description, MPI_Comm comm,
         return gt_span_begin_at(description->function, CATEGORY, GT_LEVEL_INFO,
                                 GT_OPERATION_COLLECTIVE);
 
-    /* Programs name a communicator after making it, so this is not kept. */
+    /* A program may name a communicator at any time, so the name is not cached. */
     char name[MPI_MAX_OBJECT_NAME];
     int length = 0;
     PMPI_Comm_get_name(comm, name, &length);

@@ -1,7 +1,7 @@
-/* Aligning clocks by ping-pong down a binomial tree, in log2(ranks) rounds.
+/* Aligns the ranks' clocks by ping-pong down a binomial tree, in log2(ranks) rounds.
  *
- * A parent reads its clock between its child's question and the answer's arrival. Taking the middle
- * is thus wrong by half the round trip at most, however unequal the two ways are. */
+ * A parent reads its clock between its child's question and the answer's arrival. The midpoint of
+ * those two is thus wrong by at most half the round trip, even if one direction is slower. */
 #include "clocks.h"
 
 #include <gputap/gputap.h>
@@ -9,8 +9,8 @@
 
 enum {
     MAX_EXCHANGES = 32,
-    PATIENCE_NS = 50000000, /* on a busy machine, each exchange takes time slices */
-    NS_PER_DRIFT_NS = 5000, /* two clocks' rates are taken to differ by 200 ppm at most */
+    TIME_LIMIT_NS = 50000000, /* on a busy machine, each exchange takes time slices */
+    NS_PER_DRIFT_NS = 5000,   /* two clocks' rates are taken to differ by 200 ppm at most */
     ROUNDING_NS = 2
 };
 
@@ -19,7 +19,7 @@ static const int64_t UNKNOWN_NS = INT64_MAX / 2;
 
 enum { TAG_QUESTION, TAG_DONE, TAG_ANSWER };
 
-/* The first rank's clock. It travels as two MPI_INT64_T. */
+/* A reading of rank 0's clock. It is sent as two MPI_INT64_T. */
 struct reading {
     int64_t reference_ns;
     int64_t error_ns;
@@ -37,7 +37,7 @@ static int64_t now_ns(void)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
-/* Without an alignment, this rank is the first. */
+/* `alignment` is NULL on rank 0, whose own clock is the reference. */
 static struct reading read_reference(const struct alignment *alignment)
 {
     if (!alignment)
@@ -73,11 +73,11 @@ static bool ask_once(MPI_Comm comm, int parent, struct alignment *alignment)
     return true;
 }
 
-/* The first exchange includes the wait for this child's turn, so patience runs from its end. */
+/* The first exchange includes the wait for this child's turn, so the time limit starts after it. */
 static bool ask(MPI_Comm comm, int parent, struct alignment *best)
 {
     bool aligned = ask_once(comm, parent, best);
-    int64_t until_ns = now_ns() + PATIENCE_NS;
+    int64_t until_ns = now_ns() + TIME_LIMIT_NS;
 
     struct alignment next;
     for (int i = 1; aligned && i < MAX_EXCHANGES && now_ns() < until_ns; i++) {
@@ -95,7 +95,7 @@ void clocks_align(MPI_Comm comm)
     PMPI_Comm_rank(comm, &rank);
     PMPI_Comm_size(comm, &ranks);
 
-    /* A parent's alignment would age while it waited for a late child. */
+    /* Without the barrier, a parent's error would grow while it waited for a late child. */
     PMPI_Barrier(comm);
 
     int64_t start_ns = now_ns();

@@ -1,10 +1,10 @@
-/* Relating each rank's clock to the first rank's. */
+/* Relates each rank's clock to rank 0's. */
 #ifndef GPUTAP_MPI_CLOCKS_H
 #define GPUTAP_MPI_CLOCKS_H
 
 #include <mpi.h>
 
-/* Collective. Gives the result to gt_clock_align. */
+/* Every rank of `comm` must call this. It gives the result to gt_clock_align. */
 void clocks_align(MPI_Comm comm);
 
 #endif

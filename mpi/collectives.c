@@ -1,4 +1,4 @@
-/* MPI's collectives, each in its blocking and its non-blocking form. */
+/* Wraps MPI's collectives, each in its blocking and its non-blocking form. */
 #include "call.h"
 
 #define AS_WORD(name) #name,
@@ -10,15 +10,15 @@ enum { NO_ROOT = -1 };
  * four ints and another one vector of four, so only the size can be compared. */
 enum agreement { OWN_SIZE, SAME_SIZE, SAME_COUNT_AND_TYPE };
 
-/* One rank's share of the data. */
-struct share {
+/* One rank's part of the data. */
+struct payload {
     enum agreement agreement;
     int64_t count;
     MPI_Datatype type;
 };
 
-#define SHARE(agreement, count, type) ((struct share){agreement, count, type})
-#define NO_SHARE SHARE(OWN_SIZE, 0, MPI_DATATYPE_NULL)
+#define PAYLOAD(agreement, count, type) ((struct payload){agreement, count, type})
+#define NO_PAYLOAD PAYLOAD(OWN_SIZE, 0, MPI_DATATYPE_NULL)
 
 static int64_t count_of(const int counts[], int rank)
 {
@@ -47,13 +47,13 @@ static enum agreement agreement_for(MPI_Op op)
 }
 
 static gt_span begin(enum collective function, bool only_starts, MPI_Comm comm,
-                     struct communicator *communicator, int root, struct share share)
+                     struct communicator *communicator, int root, struct payload payload)
 {
     struct gt_collective description = {
         .function = function_words[function],
         .only_starts = only_starts,
         .peer = call_peer(communicator, root),
-        .bytes = call_bytes(share.count, share.type),
+        .bytes = call_bytes(payload.count, payload.type),
     };
 
     uint64_t sequence = communicator->begun[function]++;
@@ -61,14 +61,14 @@ static gt_span begin(enum collective function, bool only_starts, MPI_Comm comm,
         description.sequence = GT_INDEX(sequence);
 
     char type_name[MPI_MAX_OBJECT_NAME];
-    if (description.bytes && share.agreement == SAME_SIZE) {
+    if (description.bytes && payload.agreement == SAME_SIZE) {
         description.datatype = "MPI_BYTE";
         description.count = description.bytes;
-    } else if (description.bytes && share.agreement == SAME_COUNT_AND_TYPE) {
+    } else if (description.bytes && payload.agreement == SAME_COUNT_AND_TYPE) {
         int length;
-        PMPI_Type_get_name(share.type, type_name, &length);
+        PMPI_Type_get_name(payload.type, type_name, &length);
         description.datatype = type_name;
-        description.count = (uint64_t)share.count;
+        description.count = (uint64_t)payload.count;
     }
     return call_begin(&description, comm, communicator);
 }
@@ -83,26 +83,26 @@ static bool was_refused(int result)
            class == MPI_ERR_OP || class == MPI_ERR_ROOT || class == MPI_ERR_TYPE;
 }
 
-/* `share` may use `me`, the communicator. On an inter-communicator other arguments are significant,
- * so it is not evaluated. */
-#define WRAPPER(name, function, only_starts, root, share, parameters, arguments)             \
-    int MPI_##name parameters                                                                \
-    {                                                                                        \
-        struct communicator *me = communicator_find(comm);                                   \
-        if (!me)                                                                             \
-            return PMPI_##name arguments;                                                    \
-                                                                                             \
-        gt_span span =                                                                       \
-            begin(function, only_starts, comm, me, root, me->is_inter ? NO_SHARE : (share)); \
-        int result = call_end(span, PMPI_##name arguments);                                  \
-        if (was_refused(result))                                                             \
-            me->begun[function]--;                                                           \
-        return result;                                                                       \
+/* `payload` may use `me`, the communicator. It is not evaluated on an inter-communicator, where
+ * other arguments are the significant ones. */
+#define WRAPPER(name, function, only_starts, root, payload, parameters, arguments)               \
+    int MPI_##name parameters                                                                    \
+    {                                                                                            \
+        struct communicator *me = communicator_find(comm);                                       \
+        if (!me)                                                                                 \
+            return PMPI_##name arguments;                                                        \
+                                                                                                 \
+        gt_span span =                                                                           \
+            begin(function, only_starts, comm, me, root, me->is_inter ? NO_PAYLOAD : (payload)); \
+        int result = call_end(span, PMPI_##name arguments);                                      \
+        if (was_refused(result))                                                                 \
+            me->begun[function]--;                                                               \
+        return result;                                                                           \
     }
 
-#define COLLECTIVE(function, blocking, starting, root, share, parameters, arguments)    \
-    WRAPPER(blocking, COLLECTIVE_##function, false, root, share, parameters, arguments) \
-    WRAPPER(starting, COLLECTIVE_##function, true, root, share,                         \
+#define COLLECTIVE(function, blocking, starting, root, payload, parameters, arguments)    \
+    WRAPPER(blocking, COLLECTIVE_##function, false, root, payload, parameters, arguments) \
+    WRAPPER(starting, COLLECTIVE_##function, true, root, payload,                         \
             (LIST parameters, MPI_Request * request), (LIST arguments, request))
 
 /* Runs of parameters that recur, each with its arguments. */
@@ -121,16 +121,16 @@ static bool was_refused(int result)
 #define PASS_UNEVEN_RECEIVE receive, receive_counts, receive_offsets, receive_type
 #define PASS_REDUCTION send, receive, count, type, op
 
-#define REDUCED SHARE(agreement_for(op), count, type)
-#define SENT SHARE(SAME_SIZE, send_count, send_type)
-#define RECEIVED SHARE(SAME_SIZE, receive_count, receive_type)
-#define SENT_TO_SELF SHARE(OWN_SIZE, count_of(send_counts, me->rank), send_type)
-#define RECEIVED_FROM_SELF SHARE(OWN_SIZE, count_of(receive_counts, me->rank), receive_type)
+#define REDUCED PAYLOAD(agreement_for(op), count, type)
+#define SENT PAYLOAD(SAME_SIZE, send_count, send_type)
+#define RECEIVED PAYLOAD(SAME_SIZE, receive_count, receive_type)
+#define SENT_TO_SELF PAYLOAD(OWN_SIZE, count_of(send_counts, me->rank), send_type)
+#define RECEIVED_FROM_SELF PAYLOAD(OWN_SIZE, count_of(receive_counts, me->rank), receive_type)
 
-/* Each share is taken from the side that is significant on this rank even with MPI_IN_PLACE. The
- * other side may hold anything. */
+/* Each payload is taken from the side, send or receive, that is significant on this rank even with
+ * MPI_IN_PLACE. The other side's arguments may hold anything. */
 /* clang-format off */
-COLLECTIVE(Barrier, Barrier, Ibarrier, NO_ROOT, NO_SHARE, (MPI_Comm comm), (comm))
+COLLECTIVE(Barrier, Barrier, Ibarrier, NO_ROOT, NO_PAYLOAD, (MPI_Comm comm), (comm))
 
 COLLECTIVE(Broadcast, Bcast, Ibcast, root, RECEIVED,
            (EVEN_RECEIVE, int root, MPI_Comm comm), (PASS_EVEN_RECEIVE, root, comm))
@@ -151,7 +151,7 @@ COLLECTIVE(ReduceScatter, Reduce_scatter_block, Ireduce_scatter_block, NO_ROOT, 
            (REDUCTION, MPI_Comm comm), (PASS_REDUCTION, comm))
 
 COLLECTIVE(ReduceScatter, Reduce_scatter, Ireduce_scatter, NO_ROOT,
-           SHARE(OWN_SIZE, count_of(counts, me->rank), type),
+           PAYLOAD(OWN_SIZE, count_of(counts, me->rank), type),
            (const void *send, void *receive, const int counts[], MPI_Datatype type, MPI_Op op,
             MPI_Comm comm),
            (send, receive, counts, type, op, comm))
@@ -161,7 +161,7 @@ COLLECTIVE(Gather, Gather, Igather, root, me->rank == root ? RECEIVED : SENT,
            (PASS_EVEN_SEND, PASS_EVEN_RECEIVE, root, comm))
 
 COLLECTIVE(Gatherv, Gatherv, Igatherv, root,
-           me->rank == root ? RECEIVED_FROM_SELF : SHARE(OWN_SIZE, send_count, send_type),
+           me->rank == root ? RECEIVED_FROM_SELF : PAYLOAD(OWN_SIZE, send_count, send_type),
            (EVEN_SEND, UNEVEN_RECEIVE, int root, MPI_Comm comm),
            (PASS_EVEN_SEND, PASS_UNEVEN_RECEIVE, root, comm))
 
@@ -170,7 +170,7 @@ COLLECTIVE(Scatter, Scatter, Iscatter, root, me->rank == root ? SENT : RECEIVED,
            (PASS_EVEN_SEND, PASS_EVEN_RECEIVE, root, comm))
 
 COLLECTIVE(Scatterv, Scatterv, Iscatterv, root,
-           me->rank == root ? SENT_TO_SELF : SHARE(OWN_SIZE, receive_count, receive_type),
+           me->rank == root ? SENT_TO_SELF : PAYLOAD(OWN_SIZE, receive_count, receive_type),
            (UNEVEN_SEND, EVEN_RECEIVE, int root, MPI_Comm comm),
            (PASS_UNEVEN_SEND, PASS_EVEN_RECEIVE, root, comm))
 
@@ -184,7 +184,7 @@ COLLECTIVE(AlltoAll, Alltoall, Ialltoall, NO_ROOT, RECEIVED,
            (EVEN_SEND, EVEN_RECEIVE, MPI_Comm comm), (PASS_EVEN_SEND, PASS_EVEN_RECEIVE, comm))
 
 COLLECTIVE(AlltoAllv, Alltoallv, Ialltoallv, NO_ROOT,
-           SHARE(OWN_SIZE, sum_of(receive_counts, me->ranks), receive_type),
+           PAYLOAD(OWN_SIZE, sum_of(receive_counts, me->ranks), receive_type),
            (UNEVEN_SEND, UNEVEN_RECEIVE, MPI_Comm comm),
            (PASS_UNEVEN_SEND, PASS_UNEVEN_RECEIVE, comm))
 /* clang-format on */

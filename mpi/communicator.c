@@ -1,4 +1,4 @@
-/* Giving a communicator the same id on all its ranks, with no communication.
+/* Gives a communicator the same id on all its ranks, with no communication.
  *
  * The id is a hash of the parent's id, of how many children the parent had before, and of the
  * members. Ranks agree on the order in which they make one communicator's children. They need not
@@ -22,7 +22,7 @@ static int key = MPI_KEYVAL_INVALID;
 static MPI_Group world;
 static _Thread_local bool expecting_duplicate;
 
-/* For `subgroups`, and for threads that come upon an unseen communicator together. */
+/* This guards `subgroups`, and the first use of an unseen communicator by several threads. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 static uint64_t mix(uint64_t hash, uint64_t value)
@@ -31,7 +31,7 @@ static uint64_t mix(uint64_t hash, uint64_t value)
     return hash ^ hash >> 31;
 }
 
-/* Adds the world ranks of the first `limit` members. Open MPI searches the world for each. */
+/* Hashes in the world ranks of the first `limit` members. Each costs Open MPI a search. */
 static uint64_t mix_members(uint64_t hash, MPI_Comm comm, int limit)
 {
     MPI_Group group;
@@ -85,7 +85,7 @@ static struct communicator *attached(MPI_Comm comm)
 }
 
 /* The result of MPI_Comm_idup may not be touched until it is complete, so it gets its attribute
- * here. No other copy is wanted: Open MPI also makes one in MPI_Comm_create_group. */
+ * here. Other copies are refused, since Open MPI also makes one in MPI_Comm_create_group. */
 static int on_copy(MPI_Comm comm, int keyval, void *context, void *value, void *copy, int *copied)
 {
     (void)comm, (void)keyval, (void)context;

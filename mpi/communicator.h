@@ -21,28 +21,29 @@ struct communicator {
     int ranks;
     bool is_inter;
 
-    /* Its making was seen, so no other has its id. Else the id stands only for its members. */
+    /* True if its creation was seen, so that its id is unique. Otherwise the id hashes its
+     * members. */
     bool is_unique;
 
-    /* These need no lock: MPI has the program order the collective calls on one communicator. */
+    /* These need no lock, since MPI forbids concurrent collective calls on one communicator. */
     uint64_t begun[COLLECTIVES];
     uint64_t children;
 
     struct subgroup *subgroups; /* private */
 };
 
-/* Outside these two, no communicator is found. */
+/* communicator_find finds nothing before the first of these, or after the second. */
 void communicators_start(void);
 void communicators_stop(void);
 
-/* NULL if calls on it cannot be traced. It lives as long as `comm`. */
+/* Returns NULL if calls on `comm` cannot be traced. The result lives as long as `comm`. */
 struct communicator *communicator_find(MPI_Comm comm);
 
 /* Gives an id to the result of a call that is collective over `parent`. `child` may be
  * MPI_COMM_NULL. */
 void communicator_add_child(MPI_Comm parent, MPI_Comm child);
 
-/* The same for a call that only the child's members make. */
+/* Does the same for a call that only the child's members make. */
 void communicator_add_subgroup(MPI_Comm parent, int tag, MPI_Comm child);
 
 /* While this is on, a duplicate that this thread starts to make gets an id. */

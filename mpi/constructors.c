@@ -1,4 +1,4 @@
-/* The calls that make a communicator, watched so as to give it an id. They get no span. */
+/* Wraps the calls that create a communicator, so as to give it an id. They get no span. */
 #include "call.h"
 
 #define CONSTRUCTOR(name, parameters, arguments)                      \

@@ -1,4 +1,4 @@
-/* Starting and ending the trace with MPI. */
+/* Starts the trace in MPI_Init, and ends it in MPI_Finalize. */
 #include <gputap/gputap.h>
 #include <mpi.h>
 
@@ -8,11 +8,11 @@
 static bool tracing;
 static bool is_alone; /* atomic */
 
-/* The program's receives cannot match what is sent on this one. */
+/* This is a copy of MPI_COMM_WORLD, so that the program cannot receive our messages. */
 static MPI_Comm private_world = MPI_COMM_NULL;
 
 /* The library that `gputap run` preloads calls this before it forwards a call. Other ranks may not
- * be traced, and asking them would hang the job, so nothing is exchanged. */
+ * be traced, and waiting for them would hang the job, so the clocks are then not aligned. */
 void gt_private_mpi_work_alone(void);
 void gt_private_mpi_work_alone(void)
 {
@@ -33,7 +33,7 @@ static int at_finalize(MPI_Comm self, int key, void *value, void *context)
     return MPI_SUCCESS;
 }
 
-/* Ranks may differ in their settings, so what they exchange depends on none. */
+/* Ranks may have different settings, so what they exchange must not depend on any setting. */
 static void start_aligning(void)
 {
     if (PMPI_Comm_dup(MPI_COMM_WORLD, &private_world) != MPI_SUCCESS)

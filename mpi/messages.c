@@ -1,4 +1,4 @@
-/* Point-to-point calls. They have no sequence: MPI matches them by tag, and not only by order. */
+/* Wraps the point-to-point calls. They get no sequence number, since MPI also matches by tag. */
 #include "call.h"
 
 static gt_span begin(const char *function, bool only_starts, MPI_Comm comm, int peer, int tag,
@@ -26,7 +26,7 @@ static gt_span begin_send(bool only_starts, MPI_Comm comm, int peer, int tag, in
     return begin("Send", only_starts, comm, peer, tag, call_bytes(count, type));
 }
 
-/* Its count is only the buffer's room, and so says nothing of the message. */
+/* A receive's count is only the size of its buffer, so it is not recorded. */
 static gt_span begin_receive(bool only_starts, MPI_Comm comm, int peer, int tag)
 {
     return begin("Recv", only_starts, comm, peer, tag, 0);

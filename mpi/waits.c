@@ -1,4 +1,4 @@
-/* The calls that wait for non-blocking operations. */
+/* Wraps the calls that wait for non-blocking requests. */
 #include "call.h"
 
 #define WAIT(name, parameters, arguments)                                                          \

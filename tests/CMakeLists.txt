@@ -95,6 +95,7 @@ target_link_libraries(every_item PRIVATE gputap_core)
 add_subdirectory(fuzz)
 add_subdirectory(inject)
 add_subdirectory(nccl)
+add_subdirectory(new_source)
 add_subdirectory(faults)
 
 if(TARGET gputap_mpi)

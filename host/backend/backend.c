@@ -1,4 +1,4 @@
-/* Choosing a back end, and what the back ends share. */
+/* Chooses a back end, and holds the helpers that the back ends share. */
 #include "backend/backend.h"
 
 #include <errno.h>

@@ -1,5 +1,5 @@
-/* What differs between CUDA, HIP and CPU on the host: finding a device, and memory that both sides
- * reach. The polling thread calls none of a back end's functions. */
+/* A back end hides what differs between CUDA, HIP and CPU on the host: finding a device, and
+ * allocating memory that both sides can reach. The polling thread calls none of its functions. */
 #ifndef BACKEND_BACKEND_H
 #define BACKEND_BACKEND_H
 
@@ -15,7 +15,7 @@ struct backend_device {
     bool owns_context;
 
     char name[256];
-    char uuid[48]; /* empty if unknown, like the address */
+    char uuid[48]; /* empty if unknown, as is the PCI address */
     char pci_address[32];
     uint32_t default_lanes;
     double ns_per_tick;
@@ -30,7 +30,7 @@ struct backend_memory {
     /* The device's own memory. */
     size_t local_bytes;
     uint64_t local_address;
-    uint64_t local_id; /* the driver's, where it has one */
+    uint64_t local_id; /* the driver's id for the allocation, if it has one */
 };
 
 struct backend {
@@ -38,18 +38,19 @@ struct backend {
     bool uses_host_clock;
 
     gt_status (*open)(struct backend_device *device, int ordinal);
-    void (*close)(struct backend_device *device);
+    void (*close)(struct backend_device *device); /* may be NULL */
 
-    /* Describes the calling thread's device, if the process has loaded the vendor's library, and
-     * changes nothing. There is nothing to close. */
-    gt_status (*look)(struct backend_device *device);
+    /* Describes the calling thread's device without changing any state, if the process has loaded
+     * the vendor's library. The device need not be closed. */
+    gt_status (*describe_current)(struct backend_device *device);
 
-    /* Takes the two sizes from `memory`. These may wait for running kernels. */
+    /* Allocates the two sizes that `memory` gives. These three may wait for running kernels. */
     gt_status (*allocate)(struct backend_device *device, struct backend_memory *memory);
-    /* Fills all the local memory, and returns once any stream would see it. */
+    /* Fills all of the device's own memory, and returns once every stream would see it. */
     gt_status (*upload)(struct backend_device *device, const struct backend_memory *memory,
                         const void *contents);
-    /* Also undoes a failed `allocate`. */
+
+    /* Frees the memory, also after a failed `allocate`. */
     void (*release)(struct backend_device *device, struct backend_memory *memory);
 };
 
@@ -63,7 +64,7 @@ gt_status backend_open(struct backend_device *device, gt_backend id, int ordinal
 uint32_t backend_add_to_catalog(const struct backend_device *device, struct catalog *catalog,
                                 uint32_t process);
 
-/* For the back ends' own use. */
+/* The rest is for the back ends' own files. */
 gt_status backend_map_pages(struct backend_memory *memory);
 void backend_unmap_pages(struct backend_memory *memory);
 void backend_set_uuid(struct backend_device *device, const unsigned char uuid[16]);

@@ -1,13 +1,13 @@
-/* Fitting a device's clock to the host's. */
+/* Fits a device's clock to the host's, from upper and lower bounds on when records were stamped. */
 #include "backend/clock_fit.h"
 
 #include <math.h>
 
 #include "base/clock.h"
 
-/* Once measured, the rate is taken to stay within this until the next measurement. */
+/* Once measured, the rate is assumed to change by less than this until the next measurement. */
 static const double WANDER = 10e-6;
-/* A measurement this tight is trusted over the nominal rate, and a new one is begun. */
+/* A rate that is known to within this replaces the nominal one, and a new measurement begins. */
 static const double TIGHT = 20e-6;
 
 static const int64_t REFIT_NS = 10 * NS_PER_MS;
@@ -27,19 +27,19 @@ void clock_fit_init(struct clock_fit *fit, double nominal_ns_per_tick, bool exac
     };
 }
 
-static int64_t carry(struct clock_point point, int64_t ticks, double ns_per_tick)
+static int64_t extrapolate(struct clock_point point, int64_t ticks, double ns_per_tick)
 {
     return point.ns + (int64_t)((double)(ticks - point.ticks) * ns_per_tick);
 }
 
 static int64_t earliest(const struct clock_fit *fit, struct clock_point lower, int64_t ticks)
 {
-    return carry(lower, ticks, ticks > lower.ticks ? fit->slowest : fit->fastest);
+    return extrapolate(lower, ticks, ticks > lower.ticks ? fit->slowest : fit->fastest);
 }
 
 static int64_t latest(const struct clock_fit *fit, struct clock_point upper, int64_t ticks)
 {
-    return carry(upper, ticks, ticks > upper.ticks ? fit->fastest : fit->slowest);
+    return extrapolate(upper, ticks, ticks > upper.ticks ? fit->fastest : fit->slowest);
 }
 
 static int64_t step_ns(const struct clock_fit *fit)
@@ -52,14 +52,14 @@ static int64_t newest_ticks(const struct clock_fit *fit)
     return MAX(fit->lower.ticks, fit->upper.ticks);
 }
 
-/* Every move shifts later spans against earlier ones, so the mapping is left alone while it is in
- * the middle half of what is possible. */
-static void steer(struct clock_fit *fit)
+/* Each move shifts later spans against earlier ones, so the mapping moves only when it has left the
+ * middle half of the possible range. */
+static void recenter(struct clock_fit *fit)
 {
     int64_t ticks = newest_ticks(fit);
     int64_t low = earliest(fit, fit->lower, ticks);
     int64_t high = latest(fit, fit->upper, ticks);
-    int64_t mapped = carry(fit->anchor, ticks, fit->ns_per_tick);
+    int64_t mapped = extrapolate(fit->anchor, ticks, fit->ns_per_tick);
 
     int64_t quarter = (high - low) / 4;
     if (mapped < low + quarter || mapped > high - quarter)
@@ -105,14 +105,15 @@ static void refit_rate(struct clock_fit *fit, int64_t now_ns)
     if (slowest <= fastest &&
         (tight || overdue || fastest - slowest < fit->fastest - fit->slowest)) {
         int64_t ticks = newest_ticks(fit);
-        fit->anchor = (struct clock_point){ticks, carry(fit->anchor, ticks, fit->ns_per_tick)};
+        fit->anchor =
+            (struct clock_point){ticks, extrapolate(fit->anchor, ticks, fit->ns_per_tick)};
         fit->ns_per_tick =
             tight ? (slowest + fastest) / 2 : CLAMP(fit->ns_per_tick, slowest, fastest);
         fit->slowest = slowest - nominal * WANDER;
         fit->fastest = fastest + nominal * WANDER;
     }
 
-    /* A loose start, such as the first echo with the poller asleep, would spoil a long baseline. */
+    /* Loose first bounds, as from an echo while the poller slept, would spoil the measurement. */
     bool loose_start =
         width_ns(fit, fit->old_lower, fit->old_upper) > 4 * width_ns(fit, fit->lower, fit->upper);
     if (tight || overdue || loose_start) {
@@ -137,7 +138,7 @@ void clock_fit_echo(struct clock_fit *fit, int64_t ticks, int64_t beacon_ns, int
         return;
     }
 
-    /* Evidence against the fit means that a rate changed or a clock jumped. */
+    /* An echo outside the fit's bounds means that a rate changed or a clock jumped. */
     int64_t miss_ns =
         MAX(lower.ns - latest(fit, fit->upper, ticks), earliest(fit, fit->lower, ticks) - upper.ns);
     if (miss_ns > 0) {
@@ -151,17 +152,17 @@ void clock_fit_echo(struct clock_fit *fit, int64_t ticks, int64_t beacon_ns, int
         fit->lower = lower;
     tighten_upper(fit, upper);
     refit_rate(fit, arrival_ns);
-    steer(fit);
+    recenter(fit);
 }
 
-/* Any record might be a stray store, so one that contradicts the fit is ignored. */
+/* Any record might be a kernel's stray store, so one that contradicts the fit is ignored. */
 void clock_fit_arrival(struct clock_fit *fit, int64_t ticks, int64_t arrival_ns)
 {
     if (fit->exact || !fit->started || arrival_ns < earliest(fit, fit->lower, ticks))
         return;
 
     tighten_upper(fit, (struct clock_point){ticks, arrival_ns});
-    steer(fit);
+    recenter(fit);
 }
 
 struct clock_point clock_fit_near(const struct clock_fit *fit, int64_t ns)
@@ -170,7 +171,7 @@ struct clock_point clock_fit_near(const struct clock_fit *fit, int64_t ns)
         return (struct clock_point){ns, ns};
 
     int64_t ticks = fit->anchor.ticks + (int64_t)((double)(ns - fit->anchor.ns) / fit->ns_per_tick);
-    return (struct clock_point){ticks, carry(fit->anchor, ticks, fit->ns_per_tick)};
+    return (struct clock_point){ticks, extrapolate(fit->anchor, ticks, fit->ns_per_tick)};
 }
 
 int64_t clock_fit_error_ns(const struct clock_fit *fit, int64_t ticks)
@@ -178,7 +179,7 @@ int64_t clock_fit_error_ns(const struct clock_fit *fit, int64_t ticks)
     if (fit->exact)
         return 0;
 
-    int64_t mapped = carry(fit->anchor, ticks, fit->ns_per_tick);
+    int64_t mapped = extrapolate(fit->anchor, ticks, fit->ns_per_tick);
     int64_t rounding_ns = 2;
     return rounding_ns + MAX(mapped - earliest(fit, fit->lower, ticks),
                              latest(fit, fit->upper, ticks) + step_ns(fit) - mapped);

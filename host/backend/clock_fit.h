@@ -1,8 +1,8 @@
-/* Maps a device's ticks to host time, with a bound on the error.
+/* Maps a device's ticks, which must be unwrapped, to host time, with a bound on the error.
  *
- * A record was stamped before it arrived, and an echo after the beacon that it carries was
- * published. The fit keeps the tightest bound of each kind, and carries them to other times at the
- * fastest and slowest rates that the evidence allows. Ticks here are unwrapped. */
+ * A record's arrival is an upper bound on its time. An echo is a record that repeats the beacon, a
+ * time that the host published, which is a lower bound. The fit keeps the tightest of each, and
+ * extrapolates them at the fastest and slowest rates that the evidence allows. */
 #ifndef BACKEND_CLOCK_FIT_H
 #define BACKEND_CLOCK_FIT_H
 
@@ -15,7 +15,7 @@ struct clock_point {
 
 struct clock_fit {
     double nominal_ns_per_tick;
-    int64_t step_ticks; /* a stamp is up to this much older than the read that gave it */
+    int64_t step_ticks; /* the timer's resolution: a stamp may be this much out of date */
     bool exact;         /* ticks are the host's nanoseconds */
     bool started;
     uint64_t resets;
@@ -28,18 +28,18 @@ struct clock_fit {
     double slowest;
     double fastest;
 
-    /* The mapping. */
+    /* The mapping is the line through this point with this slope. */
     struct clock_point anchor;
     double ns_per_tick;
 };
 
 void clock_fit_init(struct clock_fit *fit, double nominal_ns_per_tick, bool exact);
 
-/* Not for an exact clock. */
+/* Adds an echo's bounds to a fit that is not exact, or a record's upper bound to any fit. */
 void clock_fit_echo(struct clock_fit *fit, int64_t ticks, int64_t beacon_ns, int64_t arrival_ns);
 void clock_fit_arrival(struct clock_fit *fit, int64_t ticks, int64_t arrival_ns);
 
-/* These two need a fit that has started. The first gives the mapping's point near a host time. */
+/* These two need a fit that has started. The first returns the mapping's point near a host time. */
 struct clock_point clock_fit_near(const struct clock_fit *fit, int64_t ns);
 int64_t clock_fit_error_ns(const struct clock_fit *fit, int64_t ticks);
 

@@ -1,11 +1,11 @@
-/* The CPU back end: lanes are written by this process's threads, on its own clock. */
+/* The CPU back end, whose lanes are written by this process's threads, on the host's clock. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "backend/backend.h"
 
-enum { LOCAL_ALIGNMENT = 256 }; /* as a GPU's allocations have */
+enum { LOCAL_ALIGNMENT = 256 }; /* the same as a GPU's allocations */
 
 static gt_status cpu_open(struct backend_device *device, int ordinal)
 {
@@ -18,11 +18,6 @@ static gt_status cpu_open(struct backend_device *device, int ordinal)
     device->ns_per_tick = 1;
     strcpy(device->name, "CPU threads");
     return GT_OK;
-}
-
-static void cpu_close(struct backend_device *device)
-{
-    (void)device;
 }
 
 static gt_status cpu_allocate(struct backend_device *device, struct backend_memory *memory)
@@ -58,7 +53,6 @@ const struct backend cpu_backend = {
     .id = GT_BACKEND_CPU,
     .uses_host_clock = true,
     .open = cpu_open,
-    .close = cpu_close,
     .allocate = cpu_allocate,
     .upload = cpu_upload,
     .release = cpu_release,

@@ -1,4 +1,4 @@
-/* The CUDA back end, through the driver API. */
+/* The CUDA back end, which uses the driver API. */
 #include <sys/mman.h>
 
 #include "backend/backend.h"
@@ -75,8 +75,8 @@ static gt_status cuda_open(struct backend_device *device, int ordinal)
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "there is no device %d: CUDA sees %d", ordinal,
                     count);
 
-    /* After a device reset, the primary context is still current, but dead until retained. It may
-     * not even say which device it is on. */
+    /* After a device reset, the primary context is still current, but unusable until it is retained
+     * again. It may not even say which device it is on. */
     unsigned version;
     int current = CURRENT_DEVICE;
     if (!CALL(cuCtxGetCurrent, &device->context))
@@ -98,7 +98,7 @@ static gt_status cuda_open(struct backend_device *device, int ordinal)
     return GT_OK;
 }
 
-static gt_status cuda_look(struct backend_device *device)
+static gt_status cuda_describe_current(struct backend_device *device)
 {
     if (!library_is_in_process(&driver) || library_load(&driver) != GT_OK ||
         !CALL(cuCtxGetCurrent, &device->context) || !device->context)
@@ -124,8 +124,8 @@ static uint64_t buffer_id(unsigned long long address)
     return id;
 }
 
-/* The pool is our own pages, registered. Memory from cuMemHostAlloc would vanish under the
- * polling thread when the job resets the device or CUDA shuts down at exit. */
+/* The pool is our own pages, registered with the driver. Memory from cuMemHostAlloc would vanish
+ * under the polling thread when the job resets the device or CUDA shuts down at exit. */
 static gt_status cuda_allocate(struct backend_device *device, struct backend_memory *memory)
 {
     gt_status status = backend_map_pages(memory);
@@ -151,7 +151,7 @@ static gt_status cuda_allocate(struct backend_device *device, struct backend_mem
     return done ? GT_OK : GT_ERROR_DRIVER;
 }
 
-/* On a stream of its own: the default one would wait for the job's kernels. */
+/* The copy has a stream of its own, since the default one would wait for the job's kernels. */
 static gt_status cuda_upload(struct backend_device *device, const struct backend_memory *memory,
                              const void *contents)
 {
@@ -187,7 +187,7 @@ const struct backend cuda_backend = {
     .id = GT_BACKEND_CUDA,
     .open = cuda_open,
     .close = cuda_close,
-    .look = cuda_look,
+    .describe_current = cuda_describe_current,
     .allocate = cuda_allocate,
     .upload = cuda_upload,
     .release = cuda_release,

@@ -1,4 +1,4 @@
-/* The HIP back end, through the runtime API. */
+/* The HIP back end, which uses the runtime API. */
 #include <string.h>
 
 #include "backend/backend.h"
@@ -22,7 +22,7 @@ static struct library runtime = {
     .functions = &hip,
 };
 
-/* A failure is also taken off the thread's last error, where the job would find it. */
+/* A failure is also cleared from the thread's last error, where the job would find it. */
 static bool succeeded(int result, const char *function)
 {
     if (result != 0) {
@@ -56,7 +56,7 @@ static gt_status describe(struct backend_device *device)
         timer_khz <= 0) {
         set_error("AMD's HIP runtime here does not give the rate of the GPU's timer "
                   "(hipDeviceAttributeWallClockRate): use a newer ROCm");
-        /* The default back end would pass over the GPU in silence. */
+        /* Without this, the default back end would silently fall back on the CPU. */
         SAY_ONCE("%s", gt_last_error());
         return GT_ERROR_UNAVAILABLE;
     }
@@ -92,17 +92,12 @@ static gt_status hip_open(struct backend_device *device, int ordinal)
     return describe(device);
 }
 
-/* Unavailable only where there is no HIP at all. */
-static gt_status hip_look(struct backend_device *device)
+/* This returns GT_ERROR_UNAVAILABLE only if the process has no HIP at all. */
+static gt_status hip_describe_current(struct backend_device *device)
 {
     if (!library_is_in_process(&runtime))
         return FAIL(GT_ERROR_UNAVAILABLE, "the process has not loaded HIP");
     return hip_open(device, CURRENT_DEVICE) == GT_OK ? GT_OK : GT_ERROR_DRIVER;
-}
-
-static void hip_close(struct backend_device *device)
-{
-    (void)device;
 }
 
 /* Coherent memory is not cached by the GPU, so stores reach it while the kernel runs. */
@@ -127,7 +122,7 @@ static gt_status hip_allocate(struct backend_device *device, struct backend_memo
     return done ? GT_OK : GT_ERROR_DRIVER;
 }
 
-/* On a stream of its own: the default one would wait for the job's kernels. */
+/* The copy has a stream of its own, since the default one would wait for the job's kernels. */
 static gt_status hip_upload(struct backend_device *device, const struct backend_memory *memory,
                             const void *contents)
 {
@@ -160,8 +155,7 @@ static void hip_release(struct backend_device *device, struct backend_memory *me
 const struct backend hip_backend = {
     .id = GT_BACKEND_HIP,
     .open = hip_open,
-    .close = hip_close,
-    .look = hip_look,
+    .describe_current = hip_describe_current,
     .allocate = hip_allocate,
     .upload = hip_upload,
     .release = hip_release,

@@ -1,4 +1,4 @@
-/* Opening a vendor's library at run time. */
+/* Opens a vendor's library at run time, and looks up its functions. */
 #include "backend/library.h"
 
 #include <dlfcn.h>
@@ -23,7 +23,7 @@ static gt_status resolve(struct library *library)
     void *handle = open_any(library->file_names, RTLD_NOLOAD);
     if (!handle)
         handle = open_any(library->file_names, 0);
-    if (!handle) /* once more, so that dlerror speaks of the usual name */
+    if (!handle) /* Try once more, so that dlerror names the usual file. */
         handle = dlopen(library->file_names[0], RTLD_NOW | RTLD_LOCAL);
     if (!handle)
         return FAIL(GT_ERROR_UNAVAILABLE, "%s is missing: %s", library->description, dlerror());
@@ -38,15 +38,21 @@ static gt_status resolve(struct library *library)
     return GT_OK;
 }
 
+void *library_find(void *handle, const char *name, void *pointer)
+{
+    void *address = handle ? dlsym(handle, name) : NULL;
+    memcpy(pointer, (const void *)&address, sizeof address);
+    return address;
+}
+
 const char *library_bind(void *handle, const struct library_symbol *symbols, size_t count,
                          void *functions)
 {
     const char *missing = NULL;
-    for (size_t i = 0; i < count; i++) {
-        void *function = dlsym(handle, symbols[i].name);
-        memcpy((char *)functions + symbols[i].offset, (void *)&function, sizeof function);
-        missing = missing || function ? missing : symbols[i].name;
-    }
+    for (size_t i = 0; i < count; i++)
+        if (!library_find(handle, symbols[i].name, (char *)functions + symbols[i].offset) &&
+            !missing)
+            missing = symbols[i].name;
     return missing;
 }
 

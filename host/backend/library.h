@@ -1,4 +1,4 @@
-/* Opening a vendor's library at run time. */
+/* Loads a vendor's library with dlopen, so that gputap links none and one build runs anywhere. */
 #ifndef BACKEND_LIBRARY_H
 #define BACKEND_LIBRARY_H
 
@@ -6,10 +6,10 @@
 
 struct library_symbol {
     const char *name;
-    size_t offset; /* of its pointer in the table of functions */
+    size_t offset; /* where its pointer is in the caller's `struct functions` */
 };
 
-/* For lists of functions in the form X(name, parameters...), all of which return an int. */
+/* Apply these to a list of X(name, parameters...), whose functions all return an int. */
 #define LIBRARY_POINTER(name, ...) int (*(name))(__VA_ARGS__);
 #define LIBRARY_SYMBOL(name, ...) {#name, offsetof(struct functions, name)},
 
@@ -22,11 +22,14 @@ struct library {
     bool loaded;
 };
 
-/* Fills the table, with NULL for each that the library lacks. Returns the first such name. */
+/* Stores the function's address, or NULL, in the function pointer at `pointer`, and returns it. */
+void *library_find(void *handle, const char *name, void *pointer);
+
+/* Fills the table, with NULL for each function that is missing. Returns the first such name. */
 const char *library_bind(void *handle, const struct library_symbol *symbols, size_t count,
                          void *functions);
 
-/* Prefers a copy that the process has loaded already. The library is never closed. */
+/* Loads the library for good, preferring a copy that the process has already. */
 gt_status library_load(struct library *library);
 bool library_is_in_process(const struct library *library);
 

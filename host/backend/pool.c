@@ -1,4 +1,4 @@
-/* Sizing, allocating and initialising the memory of one tap. */
+/* Sizes, allocates and initialises the memory of one tap. */
 #include "backend/pool.h"
 
 #include <stdlib.h>
@@ -7,12 +7,12 @@ enum {
     DEFAULT_TOTAL_BYTES = 128 << 20,
     DEFAULT_MIN_RECORDS = 1024,
     DEFAULT_MAX_RECORDS = 65536,
-    PAGE_BYTES = 65536, /* the largest in use */
+    PAGE_BYTES = 65536, /* the largest page size on any supported machine */
     LINE_RECORDS = 4,
 
     /* A writer sees a cached pause within two chunks, and the manual promises 1,024 records. */
     MAX_CHUNK_RECORDS = 512,
-    /* Shorter chunks than this are not worth the room that they free. */
+    /* Shorter chunks than this cost more refills than the room that they free is worth. */
     GOOD_CHUNK_RECORDS = 128
 };
 
@@ -33,8 +33,8 @@ static uint32_t default_records(uint32_t lanes)
     return records;
 }
 
-/* Each lane holds one chunk and has one more in reserve. With a queue of three for each lane, a
- * lone writer can therefore use half the pool or more. */
+/* Each lane holds one chunk, and the queue keeps one more in reserve for it. With three queued
+ * chunks for each lane, a lone writer can therefore use half the pool or more. */
 static void divide_into_chunks(struct pool *pool, uint64_t records)
 {
     uint64_t lanes = pool->lanes;
@@ -48,15 +48,15 @@ static void divide_into_chunks(struct pool *pool, uint64_t records)
                                         GT_MIN_CHUNK_RECORDS);
 }
 
-/* Moves the chunks up by less than one, so that a 4 GiB boundary falls between two. */
+/* Shifts the chunks by less than one chunk, so that none crosses a 4 GiB boundary. */
 static void avoid_boundary(struct pool *pool)
 {
     uint32_t to_boundary_bytes = -(uint32_t)pool_device_address(pool, pool_chunk(pool, 0));
     pool->chunks_offset += to_boundary_bytes % (pool->chunk_records * GT_RECORD_BYTES);
 }
 
-/* A step near the golden section spreads a search evenly, and with no common factor it ends by
- * trying every lane. */
+/* Chooses the stride of a writer's search for a free lane. One near the golden ratio spreads the
+ * search evenly, and one that has no factor in common with `lanes` reaches every lane. */
 static uint32_t probe_step(uint32_t lanes)
 {
     for (uint32_t step = (uint32_t)(lanes * 0.618);; step++) {
@@ -150,7 +150,8 @@ gt_status pool_map(struct pool *pool, const struct backend_device *device,
 void pool_unmap(struct pool *pool)
 {
     pool->device.backend->release(&pool->device, &pool->memory);
-    pool->device.backend->close(&pool->device);
+    if (pool->device.backend->close)
+        pool->device.backend->close(&pool->device);
     *pool = (struct pool){0};
 }
 

@@ -1,4 +1,4 @@
-/* The memory of one tap, laid out as <gputap/device/layout.h> says. */
+/* A pool is the memory of one tap, laid out as <gputap/device/layout.h> describes. */
 #ifndef BACKEND_POOL_H
 #define BACKEND_POOL_H
 
@@ -9,14 +9,14 @@
 
 enum { POOL_MAX_LANES = 1 << 20, POOL_MIN_LANE_RECORDS = 64, POOL_MAX_LANE_RECORDS = 1 << 24 };
 
-/* At least any back end's GT_PERIOD_BITS: a writer that is leaving records out asks the host for a
- * chunk this often. */
+/* A writer that is leaving records out asks the host for a chunk at least this often. It must cover
+ * every back end's GT_PERIOD_BITS. */
 #define POOL_PERIOD_NS (200 * NS_PER_US)
 
 struct pool_options {
-    uint32_t lanes; /* 0 fits the device, as for the records */
+    uint32_t lanes; /* 0, here or below, chooses a default that suits the device */
     uint32_t lane_records;
-    int64_t wait_ns; /* 0 drops */
+    int64_t wait_ns; /* how long a writer waits for a chunk; 0 drops at once */
 };
 
 /* At first, lane i has chunk i, and the rest are in the queue in order. */
@@ -50,7 +50,7 @@ static inline struct gt_control_block *pool_control(const struct pool *pool)
     return pool->memory.shared;
 }
 
-/* One for each lane, set at its first claim. */
+/* Returns the array of flags, one for each lane, that a lane's first claim sets. */
 static inline gt_u64 *pool_used_flags(const struct pool *pool)
 {
     return (gt_u64 *)(pool_control(pool) + 1);
@@ -61,7 +61,7 @@ static inline struct gt_mailbox *pool_mailbox(const struct pool *pool, uint32_t 
     return (struct gt_mailbox *)(pool_used_flags(pool) + pool->lanes) + lane;
 }
 
-/* Its header's slot. */
+/* Returns the chunk's first record, which is its header. */
 static inline struct gt_record *pool_chunk(const struct pool *pool, uint32_t chunk)
 {
     struct gt_record *first =
@@ -69,14 +69,14 @@ static inline struct gt_record *pool_chunk(const struct pool *pool, uint32_t chu
     return first + (size_t)chunk * pool->chunk_records;
 }
 
-/* Where the device sees this part of the shared memory. */
+/* Returns the address at which the device sees this part of the shared memory. */
 static inline uint64_t pool_device_address(const struct pool *pool, const void *shared)
 {
     return pool->memory.shared_address +
            (uint64_t)((const char *)shared - (const char *)pool->memory.shared);
 }
 
-/* The chunk that a writer's limit is of, or NONE if it is of none. */
+/* Returns the chunk that a writer's limit belongs to, or NONE if the limit is invalid. */
 uint32_t pool_chunk_of_limit(const struct pool *pool, uint32_t limit);
 
 #endif

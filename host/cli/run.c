@@ -10,14 +10,14 @@
 #include <unistd.h>
 
 #include "cli/common/command.h"
-#include "cli/run/child.h"
-#include "cli/run/summary.h"
+#include "cli/run/run.h"
 #include "runtime/identity.h"
 #include "runtime/settings.h"
 #include "runtime/sources.h"
 
 static const char PRELOAD[] = "libgputap-preload.so";
 
+/* Adds an item to the start or the end of a variable that is a list with colons. */
 static void add_to_list(const char *name, const char *item, bool first)
 {
     const char *rest = text_of_variable(name);
@@ -29,8 +29,8 @@ static void add_to_list(const char *name, const char *item, bool first)
     free(list);
 }
 
-/* Ranks that a launcher started, each under its own gputap, have to agree on it. Returns whether
- * this is such a rank. */
+/* Names the run. Ranks that a launcher started, each under its own gputap, must all get the same
+ * name. Returns whether this process is such a rank. */
 static bool name_run(char *run, size_t size)
 {
     const char *job = text_of_variable("PMIX_NAMESPACE");
@@ -46,7 +46,7 @@ static bool name_run(char *run, size_t size)
         step = text_of_variable("SLURM_STEP_ID");
     }
 
-    /* An allocation's shell has a launcher's variables too, for all that is run in it. */
+    /* A Slurm allocation's shell has these variables too, although its commands are not ranks. */
     if (!job || identity_launcher_ranks() < 2) {
         char now[32];
         strftime(now, sizeof now, "%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
@@ -61,16 +61,7 @@ static bool name_run(char *run, size_t size)
     return true;
 }
 
-/* torchrun's id may be the same in a later run, whose traces are to replace these. */
-static void identify_run(const char *name, bool is_rank, char *id, size_t size)
-{
-    if (is_rank && text_of_variable("TORCHELASTIC_RUN_ID"))
-        snprintf(id, size, "%s.%d", name, (int)getppid());
-    else
-        snprintf(id, size, "%s", name);
-}
-
-/* Absolute, since the job may change folder. */
+/* Makes the pattern of the trace path. It is absolute, since the job may change its folder. */
 static gt_status make_pattern(const char *path, struct buffer *pattern)
 {
     char folder[PATH_MAX] = "";
@@ -96,17 +87,17 @@ static gt_status make_pattern(const char *path, struct buffer *pattern)
     return pattern->failed ? FAIL_NO_MEMORY() : status;
 }
 
+/* Sets the variables that load gputap's libraries into the program. */
 static gt_status inject(unsigned sources)
 {
     char modules[PATH_MAX];
     char preload[PATH_MAX + sizeof PRELOAD];
     cli_module_path("", modules, sizeof modules);
-    char *folder = realpath(modules, NULL);
+    char resolved[PATH_MAX];
+    char *folder = realpath(modules, resolved);
     snprintf(preload, sizeof preload, "%s/%s", folder ? folder : modules, PRELOAD);
-    if (!folder || access(preload, R_OK) != 0) {
-        free(folder);
+    if (!folder || access(preload, R_OK) != 0)
         return FAIL(GT_ERROR_UNAVAILABLE, "%s is missing: gputap is not fully installed", preload);
-    }
 
     /* LD_PRELOAD has no way to quote a space. */
     if (strchr(folder, ' '))
@@ -118,7 +109,6 @@ static gt_status inject(unsigned sources)
 
     *strrchr(folder, '/') = '\0';
     sources_set_variables(sources, folder);
-    free(folder);
     return GT_OK;
 }
 
@@ -175,9 +165,13 @@ static int run(const struct command *command, int argc, char **argv)
         return cli_bad_usage(command, "no command is named");
 
     char name[128];
-    char id[sizeof name + 16];
     bool is_rank = name_run(name, sizeof name);
-    identify_run(name, is_rank, id, sizeof id);
+
+    /* A later run of torchrun may have the same name, and its traces are to replace these. */
+    char id[sizeof name + 16];
+    bool is_torchrun = is_rank && text_of_variable("TORCHELASTIC_RUN_ID");
+    snprintf(id, sizeof id, is_torchrun ? "%s.%d" : "%s", name, (int)getppid());
+
     bool enabled = false;
     struct buffer pattern = {0};
     if (prepare(output, name, id, &pattern, &enabled) != GT_OK) {
@@ -189,7 +183,7 @@ static int run(const struct command *command, int argc, char **argv)
     if (enabled && !quiet && (!is_rank || identity_launcher_rank() == 0))
         run_summary(buffer_text(&pattern), id, is_rank);
     buffer_free(&pattern);
-    child_end_alike(status);
+    child_exit_as(status);
 }
 
 const struct command run_command = {

@@ -1,10 +1,10 @@
-/* The symbols that the CUDA driver and NVTX look for in an injected library. */
+/* Exports the symbols that the CUDA driver and NVTX look for in an injected library. */
 #include "runtime/hooks.h"
 
 GT_API int InitializeInjection(void);
 GT_API int InitializeInjectionNvtx2(nvtx_get_exports *get_exports);
 
-/* With 0, the driver would fail to start. */
+/* This returns 1 in any case, since 0 would keep the driver from starting. */
 int InitializeInjection(void)
 {
     if (gt_private_attach())

@@ -1,5 +1,5 @@
-/* The symbols that NCCL and RCCL look for. */
-#include "runtime/nccl_profiler.h"
+/* Exports the profiler plugin's symbols, which NCCL and RCCL look for. */
+#include "runtime/hooks.h"
 
 GT_API struct nccl_profiler ncclProfiler_v1, ncclProfiler_v2, ncclProfiler_v3, ncclProfiler_v4,
     ncclProfiler_v5, ncclProfiler_v6, ncclProfiler_v7;

@@ -1,4 +1,5 @@
-/* Repeating the loader's search for a symbol, with this library left out. */
+/* Finds the real function behind a wrapper, by repeating the loader's search without this
+ * library. */
 #include "preload/binding.h"
 
 #include <dlfcn.h>
@@ -10,7 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A loaded object, looked for by an address in it or else by its place in the order of loading. */
+/* A loaded object. It is found by an address in it, or else by its place in the order of
+ * loading. */
 struct object {
     const void *address;
     unsigned place;
@@ -55,7 +57,7 @@ static int visit(struct dl_phdr_info *info, size_t size, void *argument)
     return 1;
 }
 
-/* Its path is NULL if there is none. */
+/* The result's path is NULL if there is no such object. */
 static struct object find_object(const void *address, unsigned place)
 {
     struct object object = {.address = address, .place = place};
@@ -70,7 +72,7 @@ static unsigned place_of(const void *address)
     return object.place;
 }
 
-/* In the object and what it needs. The program has no path, and its search is the global one. */
+/* Searches the object and its dependencies. The program has no path, and is left to RTLD_NEXT. */
 static void *symbol_from(const struct object *object, const char *name)
 {
     static const char here;
@@ -81,8 +83,8 @@ static void *symbol_from(const struct object *object, const char *name)
     return symbol && place_of(symbol) != place_of(&here) ? symbol : NULL;
 }
 
-/* A global definition holds, unless it came after the caller was bound to its own. After a tail
- * call the caller is not the real one, and any definition has to do. */
+/* A global definition wins, unless it was loaded after a caller that has its own. After a tail call
+ * the real caller is unknown, so as a last resort any definition is taken. */
 static void *resolve(const struct object *caller, const char *name)
 {
     void *global = dlsym(RTLD_NEXT, name);
@@ -106,7 +108,7 @@ static any_function *as_function(void *symbol)
     return function;
 }
 
-/* Code made at run time is in no object, and is taken a page at a time. */
+/* Code that was generated at run time is in no object, so it gets a binding for each page. */
 const struct binding *binding_make(struct wrapped *wrapped, const void *caller)
 {
     struct object object = find_object(caller, 0);

@@ -1,4 +1,4 @@
-/* Finding the function that a wrapped call would have reached, and gputap's own libraries. */
+/* Finds the function that a wrapped call would have reached, and gputap's own libraries. */
 #ifndef PRELOAD_BINDING_H
 #define PRELOAD_BINDING_H
 
@@ -6,23 +6,24 @@
 
 typedef void any_function(void);
 
-/* One function, for the callers in one loaded object. Libraries that were opened apart, as Python
- * opens them, can each have their own HIP or MPI. */
+/* The real function for the callers in one loaded object. Libraries that were opened with
+ * RTLD_LOCAL, as Python opens them, can each have their own HIP or MPI. */
 struct binding {
     uintptr_t callers_start;
     uintptr_t callers_end;
     any_function *function;
-    void *library; /* a handle of the one that has it, which thus stays loaded */
+    void *library; /* a handle that keeps the function's library loaded */
     struct binding *next;
 };
 
 struct wrapped {
     const char *name;
-    void (*adjust)(struct binding *binding, const char *name); /* a new one; may be NULL */
-    struct binding *bindings;                                  /* atomic */
+    void (*adjust)(struct binding *binding,
+                   const char *name); /* may change a new one, or be NULL */
+    struct binding *bindings;         /* atomic */
 };
 
-/* NULL, with a warning, if no library has the function. */
+/* Returns NULL, with a warning, if no library has the function. */
 const struct binding *binding_make(struct wrapped *wrapped, const void *caller);
 
 static inline const struct binding *binding_find(struct wrapped *wrapped, const void *caller)
@@ -34,13 +35,13 @@ static inline const struct binding *binding_find(struct wrapped *wrapped, const 
     return binding_make(wrapped, caller);
 }
 
-/* The copy that is loaded, or else the one installed with this library. NULL leaves dlerror set. */
+/* Opens the loaded copy of `file`, or else the installed one. On NULL, dlerror has the reason. */
 void *own_library(const char *file);
 
-/* dlsym, for a function. `library` may be NULL. */
+/* Like dlsym, for a function. `library` may be NULL. */
 any_function *function_in(void *library, const char *name);
 
-/* A function of libgputap's. NULL, with a warning, if it cannot be had. */
+/* Returns a function of libgputap's, or NULL with a warning. */
 any_function *gputap_function(const char *name);
 
 void preload_say(const char *format, ...) PRINTF_LIKE(1);

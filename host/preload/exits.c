@@ -1,6 +1,5 @@
-/* Completing the trace before the calls that end a program without its exit handlers.
- *
- * These may be called after vfork and in signal handlers, so they only jump. */
+/* Wraps _exit and exec, which skip the exit handlers, so as to complete the trace first. They may
+ * be called after vfork and in signal handlers, so they neither allocate nor lock. */
 #include <dlfcn.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -51,35 +50,18 @@ GT_API void _Exit(int status)
     _exit(status);
 }
 
-GT_API int execve(const char *path, char *const argv[], char *const envp[])
-{
-    seal();
-    return next.execve(path, argv, envp);
-}
+#define DEFINE_EXEC(name, parameters, arguments) \
+    GT_API int name parameters                   \
+    {                                            \
+        seal();                                  \
+        return next.name arguments;              \
+    }
 
-GT_API int execv(const char *path, char *const argv[])
-{
-    seal();
-    return next.execv(path, argv);
-}
-
-GT_API int execvp(const char *file, char *const argv[])
-{
-    seal();
-    return next.execvp(file, argv);
-}
-
-GT_API int execvpe(const char *file, char *const argv[], char *const envp[])
-{
-    seal();
-    return next.execvpe(file, argv, envp);
-}
-
-GT_API int fexecve(int fd, char *const argv[], char *const envp[])
-{
-    seal();
-    return next.fexecve(fd, argv, envp);
-}
+DEFINE_EXEC(execve, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
+DEFINE_EXEC(execv, (const char *path, char *const argv[]), (path, argv))
+DEFINE_EXEC(execvp, (const char *file, char *const argv[]), (file, argv))
+DEFINE_EXEC(execvpe, (const char *file, char *const argv[], char *const envp[]), (file, argv, envp))
+DEFINE_EXEC(fexecve, (int fd, char *const argv[], char *const envp[]), (fd, argv, envp))
 
 static int exec_list(__typeof__(execve) *exec, bool has_environment, const char *file,
                      const char *first, va_list rest)

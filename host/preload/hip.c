@@ -1,10 +1,11 @@
-/* The wrappers of HIP's public calls. They have no symbol version, and so answer to any. */
+/* Wraps HIP's public calls. The wrappers have no symbol version, so they match any version. */
 #include "preload/binding.h"
 #include "preload/hip_functions.h"
 #include "runtime/hooks.h"
 #include "source/hip/api.h"
 
-/* Old runtimes make some of their own calls through the public names. */
+/* Set during a wrapped call, since old runtimes make some internal calls through the public
+ * names. */
 static _Thread_local bool is_inside;
 
 static const struct hip_tracer *find_tracer(void)

@@ -8,7 +8,7 @@
 #include "source/hip/hip.h"
 #include "source/nvtx/nvtx.h"
 
-/* These spare each traced call a search by name. Atomic. */
+/* Each source's bit is looked up once, to spare its calls a search by name. These are atomic. */
 static unsigned nvtx_bit, hip_bit;
 
 bool gt_private_wants(const char *source)

@@ -1,10 +1,10 @@
-/* What the injected and preloaded libraries call in libgputap. These functions are private: the
- * libraries are built and installed together. */
+/* What the plugins and the preloaded library call in libgputap, so that a process has only one
+ * runtime. These functions are private: the libraries are built and installed together. */
 #ifndef RUNTIME_HOOKS_H
 #define RUNTIME_HOOKS_H
 
-#include "base/macros.h"
 #include "source/hip/call.h"
+#include "source/nccl/interface.h"
 #include "source/nvtx/api.h"
 
 /* Whether `gputap run` or gt_init asked for the source of this name. */
@@ -15,8 +15,9 @@ GT_API bool gt_private_attach(void);
 
 GT_API void gt_private_start_cupti(void);
 GT_API bool gt_private_start_nvtx(nvtx_get_exports *get_exports);
+GT_API void gt_private_nccl_profiler(struct nccl_profiler *profiler, int version);
 
-/* NULL if the caller's struct hip_call is of another version. */
+/* Returns NULL if the caller's struct hip_call is of another version. */
 GT_API const struct hip_tracer *gt_private_hip_tracer(size_t call_size);
 
 #endif

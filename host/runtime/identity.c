@@ -1,4 +1,4 @@
-/* Reading this process's identity from its environment. */
+/* Reads this process's rank, host and job from its environment, and expands them in paths. */
 #include "runtime/identity.h"
 
 #include <errno.h>
@@ -11,7 +11,7 @@
 
 #include "base/clock.h"
 
-/* Innermost launcher first: torchrun may run under mpirun, and either under srun. */
+/* The innermost launcher comes first: torchrun may run under mpirun, and either under srun. */
 static const char *const rank_variables[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
                                              "PMI_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
 
@@ -21,7 +21,7 @@ static const char *const size_variables[] = {"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE
 static const char *const job_variables[] = {"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID",
                                             "TORCHELASTIC_RUN_ID", "PMIX_NAMESPACE"};
 
-/* These variables are not ours, so one that holds something else is passed over. */
+/* Other tools own these variables, so one that does not hold a number is skipped silently. */
 static int64_t first_number(const char *const *variables, size_t count)
 {
     for (size_t i = 0; i < count; i++) {

@@ -1,4 +1,4 @@
-/* Who this process is: its rank, host and job, and the trace path made from them. */
+/* The identity of this process: its rank, host and job, and the trace path made from them. */
 #ifndef RUNTIME_IDENTITY_H
 #define RUNTIME_IDENTITY_H
 

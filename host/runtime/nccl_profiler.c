@@ -1,17 +1,16 @@
-/* The NCCL profiler's init and finalize. Each communicator is a user of the runtime. */
-#include "runtime/nccl_profiler.h"
-
+/* Implements the NCCL profiler's init and finalize. Each communicator calls gt_init once. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/random.h"
+#include "runtime/hooks.h"
 #include "runtime/runtime.h"
 #include "source/nccl/calls.h"
 #include "source/nccl/nccl.h"
 
-/* Where the runtime does not say: that of every AMD GPU that RCCL supports. */
+/* The tick of every AMD GPU that RCCL supports, for when HIP does not give it. */
 static const double RCCL_NS_PER_TICK = 10;
 
 static const char DEFAULT_TRACE[] = "gputap-nccl/rank-%r.gtap";
@@ -26,7 +25,7 @@ struct request {
     bool done;
 };
 
-/* Random, so that another process's context is none of ours. */
+/* A context is random, so that one from another process's proxy matches none of ours. */
 static uint64_t new_context(void)
 {
     static uint64_t made;
@@ -35,13 +34,13 @@ static uint64_t new_context(void)
     return (random_next(&seed) | UINT64_C(1) << 63) / NCCL_HANDLE_TYPES * NCCL_HANDLE_TYPES;
 }
 
-static void look_at_gpu(struct nccl_comm_setup *setup, struct backend_device *gpu)
+static void describe_gpu(struct nccl_comm_setup *setup, struct backend_device *gpu)
 {
     *gpu = (struct backend_device){.backend = &cuda_backend};
-    gt_status status = cuda_backend.look(gpu);
+    gt_status status = cuda_backend.describe_current(gpu);
     if (status == GT_ERROR_UNAVAILABLE) {
         *gpu = (struct backend_device){.backend = &hip_backend};
-        status = hip_backend.look(gpu);
+        status = hip_backend.describe_current(gpu);
         setup->is_rccl = status != GT_ERROR_UNAVAILABLE;
     }
 
@@ -78,7 +77,7 @@ static void end_comm(void *argument)
     request->done = nccl_end_comm(nccl, request->setup.context);
 }
 
-/* Returns what the call left in request->done. */
+/* Runs `call` on the polling thread, and returns what it left in request->done. */
 static bool ask(void (*call)(void *), struct request *request)
 {
     struct runtime *runtime;
@@ -94,7 +93,7 @@ static bool ask(void (*call)(void *), struct request *request)
     return request->done;
 }
 
-/* Tests written for the example plugin look for this line. Before version 4 there is no logger. */
+/* Tests for NVIDIA's example plugin look for this line. Before version 4 there is no logger. */
 static void log_init(const struct nccl_comm_setup *setup, nccl_logger *logger)
 {
     const char *level = text_of_variable("NCCL_DEBUG");
@@ -106,8 +105,8 @@ static void log_init(const struct nccl_comm_setup *setup, nccl_logger *logger)
         say("PROFILER/Plugin: init, through version %d of the interface", setup->version);
 }
 
-/* It never fails. With no context, NCCL sends nothing that is recorded, and no finalize. The mask
- * is all the communicators', so it is then left alone. */
+/* This always reports success. If tracing cannot start, the context is NULL, so NCCL's events are
+ * ignored and no finalize comes. The mask is then left alone, since all communicators share it. */
 static int init(void **context, int *mask, struct nccl_comm_setup setup, nccl_logger *logger)
 {
     struct backend_device gpu;
@@ -124,7 +123,7 @@ static int init(void **context, int *mask, struct nccl_comm_setup setup, nccl_lo
     request.setup.context = new_context();
     request.setup.shared_mask = mask;
     request.setup.mask_text = text_of_variable(NCCL_MASK_VARIABLE);
-    look_at_gpu(&request.setup, &gpu);
+    describe_gpu(&request.setup, &gpu);
     if (!ask(add_comm, &request)) {
         gt_shutdown();
         return 0;

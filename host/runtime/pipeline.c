@@ -1,4 +1,4 @@
-/* Wiring the sources to the sinks. */
+/* Connects the sources to the sinks, and does the polling thread's periodic work. */
 #include "runtime/pipeline.h"
 
 #include <stdlib.h>
@@ -8,7 +8,7 @@
 #include "runtime/identity.h"
 #include "runtime/sources.h"
 
-static const int64_t SEAL_PATIENCE_NS = 3 * NS_PER_S;
+static const int64_t SEAL_TIMEOUT_NS = 3 * NS_PER_S;
 
 /* Atomic. */
 static uint64_t seals_asked;
@@ -110,7 +110,7 @@ void pipeline_checkpoint(struct pipeline *pipeline, bool whole)
     }
 }
 
-/* Passes on all that is still waiting for more. */
+/* Emits everything that is still waiting for more records, and writes a checkpoint. */
 static void conclude(struct pipeline *pipeline)
 {
     poller_drain(&pipeline->poller, true);
@@ -125,7 +125,7 @@ static void conclude(struct pipeline *pipeline)
 void pipeline_seal(void)
 {
     uint64_t ticket = __atomic_add_fetch(&seals_asked, 1, __ATOMIC_RELEASE);
-    int64_t until_ns = clock_now_ns() + SEAL_PATIENCE_NS;
+    int64_t until_ns = clock_now_ns() + SEAL_TIMEOUT_NS;
     while (__atomic_load_n(&seals_done, __ATOMIC_ACQUIRE) < ticket &&
            host_get_state() != HOST_OFF && clock_now_ns() < until_ns)
         clock_sleep_ns(200 * NS_PER_US);
@@ -139,7 +139,7 @@ static void seal_if_asked(struct pipeline *pipeline)
         gtap_encoder_end(&pipeline->recorder.encoder);
         gtap_file_wait(pipeline->recorder.file);
 
-        /* Another chunk would undo the end, so the process is given time to vanish. */
+        /* Another chunk would reopen the trace, so the process is given time to exit first. */
         pipeline->next_checkpoint_ns = clock_now_ns() + 2 * RECORDER_CHECKPOINT_NS;
     }
     __atomic_store_n(&seals_done, asked, __ATOMIC_RELEASE);
@@ -170,7 +170,7 @@ static void tick(struct poller *poller, int64_t now_ns)
     }
 }
 
-/* A path that cannot be written costs the trace, not the job. */
+/* A path that cannot be written loses the trace, but does not fail the job. */
 static gt_status start_recording(struct pipeline *pipeline, const struct gt_config *settings)
 {
     const struct process *process = catalog_process(&pipeline->catalog, pipeline->process);

@@ -1,4 +1,4 @@
-/* One run of tracing: its sources and sinks, and the polling thread that joins them. */
+/* The pipeline is one session of tracing: its sources, its sinks and the polling thread. */
 #ifndef RUNTIME_PIPELINE_H
 #define RUNTIME_PIPELINE_H
 
@@ -47,7 +47,7 @@ struct pipeline {
 
     struct vector open_spans;
     struct vector open_operations;
-    struct vector left_open; /* when their taps closed, with their ages then */
+    struct vector left_open; /* spans that were open when their taps closed, with their ages then */
     int64_t next_checkpoint_ns;
     int64_t next_count_of_threads_ns;
 };
@@ -58,22 +58,22 @@ gt_status pipeline_start(const struct gt_config *settings, const char *settings_
 /* The taps must have been closed. */
 void pipeline_stop(struct pipeline *pipeline);
 
-/* Makes the running pipeline's trace complete as of now, for a process that may be about to vanish.
- * Tracing goes on. It takes no lock and waits a limited time, so it is safe in a signal handler. */
+/* Makes the trace file complete up to this moment, for a process that may be about to vanish.
+ * Tracing goes on. It takes no lock and its wait times out, so it is safe in a signal handler. */
 void pipeline_seal(void);
 
-/* As poller_call, for one that reads the statistics. The spans that those hold back are added
- * first, a few at a time, so that the lanes are drained in between. */
+/* Like poller_call, for a function that reads the statistics. Spans that the statistics have
+ * buffered are added first, a few at a time, so that the lanes are drained in between. */
 void pipeline_call_settled(struct pipeline *pipeline, void (*call)(void *), void *argument);
 
-/* These run on the polling thread. */
-/* Passes on the operations that have ended, without holding them for late spans. */
+/* The rest run on the polling thread. This one emits the ended operations without waiting for their
+ * late spans. */
 void pipeline_finish_joins(struct pipeline *pipeline);
 void pipeline_list_open(struct pipeline *pipeline);
 void pipeline_dump(struct pipeline *pipeline, const char *reason);
 void pipeline_checkpoint(struct pipeline *pipeline, bool whole);
 
-/* As snapshot_copy, with all of `parts` but the cells. */
+/* Like snapshot_copy, and also copies all of `parts` except the cells. */
 gt_snapshot *pipeline_copy(struct pipeline *pipeline, const struct thresholds *thresholds,
                            unsigned parts);
 

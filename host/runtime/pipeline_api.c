@@ -1,17 +1,17 @@
-/* The public calls that clear, flush, align and read a running pipeline. */
+/* Implements the public calls that clear, flush, align and read a running pipeline. */
 #include <stdlib.h>
 
 #include "monitor/health/state.h"
 #include "runtime/runtime.h"
 #include "runtime/sources.h"
 
-/* About a millisecond of the polling thread's time. */
+/* Copying this many takes the polling thread about a millisecond. */
 enum { CELLS_AT_A_TIME = 512 };
 
 struct request {
     struct pipeline *pipeline;
     const struct thresholds *thresholds;
-    bool again; /* set by the call, to be run once more after another drain */
+    bool again; /* the call sets this to be run once more, after another drain */
     bool reads_statistics;
     bool then_wait_for_file;
     unsigned parts;
@@ -21,7 +21,7 @@ struct request {
     struct workload *workload; /* set if the monitor asks */
 };
 
-/* With the runtime's lock. */
+/* The caller holds the runtime's lock. */
 static void call_poller(struct runtime *runtime, void (*call)(void *), struct request *request)
 {
     request->thresholds = &runtime->settings.thresholds;
@@ -35,7 +35,7 @@ static void call_poller(struct runtime *runtime, void (*call)(void *), struct re
     }
 }
 
-/* Does nothing, and leaves request->pipeline NULL, when tracing is not enabled. */
+/* Runs `call` on the polling thread. With tracing disabled, it leaves request->pipeline NULL. */
 static gt_status ask(void (*call)(void *), struct request *request)
 {
     struct runtime *runtime;

@@ -1,4 +1,4 @@
-/* Starting and ending the runtime, also at exit and across a fork. */
+/* Starts and ends the runtime, in gt_init and gt_shutdown, at exit, and across a fork. */
 #include "runtime/runtime.h"
 
 #include <dlfcn.h>
@@ -13,8 +13,9 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct runtime runtime;
+static pthread_once_t handlers_once = PTHREAD_ONCE_INIT;
 
-/* Atomic. */
+/* These are atomic. */
 static pid_t tracing_process; /* a child of vfork shares this memory, but not the trace */
 static bool tried_attaching;
 
@@ -56,12 +57,12 @@ static void stop(void)
     }
     settings_free(&runtime.settings);
     runtime.pipeline = NULL;
-    runtime.kept = false;
+    runtime.outlives_users = false;
 }
 
-/* The wait is limited because exit may have been called by a signal handler that interrupted this
- * library. The count of users stays, so a later destructor's gt_shutdown still succeeds. */
-static void end(bool even_if_kept)
+/* The lock has a timeout, since a signal handler that interrupted this library may have called
+ * exit. The count of users is left as it is, so that a later destructor's gt_shutdown succeeds. */
+static void end(bool is_final)
 {
     __atomic_store_n(&tried_attaching, true, __ATOMIC_RELAXED);
     sources_flush(FLUSH_LAST);
@@ -73,7 +74,7 @@ static void end(bool even_if_kept)
         return;
     }
 
-    if (even_if_kept || !runtime.kept)
+    if (is_final || !runtime.outlives_users)
         stop();
     else
         taps_close_all(&runtime);
@@ -85,7 +86,7 @@ static void at_exit(void)
     end(false);
 }
 
-/* A trace that started late goes on through the exit handlers that were registered before it. */
+/* Under `gputap run`, the trace ends only here, so that it covers every exit handler. */
 __attribute__((destructor)) static void after_exit_handlers(void)
 {
     end(true);
@@ -119,7 +120,7 @@ static void after_fork(void)
 }
 
 /* The child has none of the threads, and must not write to the parent's trace. It may call gt_init
- * for one of its own. */
+ * to start its own. */
 static void in_child(void)
 {
     host_set_state(HOST_OFF);
@@ -127,7 +128,7 @@ static void in_child(void)
     taps_disown_all(&runtime);
     runtime.pipeline = NULL;
     runtime.users = 0;
-    runtime.kept = tried_attaching = false;
+    runtime.outlives_users = tried_attaching = false;
     sources_after_fork();
     monitor_forget();
     notes_forget();
@@ -144,12 +145,6 @@ static void register_handlers(void)
     void (**before_exit)(void) = (void (**)(void))dlsym(RTLD_DEFAULT, "gt_private_before_exit");
     if (before_exit)
         __atomic_store_n(before_exit, seal, __ATOMIC_RELEASE);
-}
-
-static void register_handlers_once(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_handlers);
 }
 
 static const struct monitor_task *const monitor_tasks[] = {
@@ -179,12 +174,12 @@ static gt_status start(const struct gt_config *config)
         settings_free(&runtime.settings);
     else if (runtime.settings.values.monitor == GT_ON)
         start_monitor(runtime.pipeline);
-    runtime.kept = status == GT_OK && runtime.settings.values.run;
+    runtime.outlives_users = status == GT_OK && runtime.settings.values.run;
     __atomic_store_n(&tracing_process, getpid(), __ATOMIC_RELAXED);
     return status;
 }
 
-/* The trace has begun without the program, whose settings still hold for its taps and spans. */
+/* `gputap run` has started the trace. The program's settings still apply to its taps and spans. */
 static gt_status join(const struct gt_config *config)
 {
     struct settings settings;
@@ -200,12 +195,12 @@ static gt_status join(const struct gt_config *config)
 
 gt_status gt_init(const struct gt_config *config)
 {
-    register_handlers_once();
+    pthread_once(&handlers_once, register_handlers);
     runtime_lock();
-    gt_status status = runtime.users ? GT_OK : (runtime.kept ? join : start)(config);
+    gt_status status = runtime.users ? GT_OK : (runtime.outlives_users ? join : start)(config);
     runtime.users += status == GT_OK;
     bool starts_sources =
-        status == GT_OK && runtime.users == 1 && runtime.pipeline && !runtime.kept;
+        status == GT_OK && runtime.users == 1 && runtime.pipeline && !runtime.outlives_users;
     unsigned sources = runtime.settings.sources;
     runtime_unlock();
 
@@ -225,8 +220,8 @@ gt_status gt_shutdown(void)
     if (status != GT_OK)
         return status;
 
-    /* The driver may call back into this library, so it is not called with the lock. */
-    bool was_last = runtime.users == 1 && !runtime.kept;
+    /* The driver may call back into this library, so the sources are stopped without the lock. */
+    bool was_last = runtime.users == 1 && !runtime.outlives_users;
     if (was_last) {
         runtime_unlock();
         sources_stop();
@@ -235,12 +230,12 @@ gt_status gt_shutdown(void)
             return status;
     }
 
-    if (--runtime.users == 0 && runtime.kept)
+    if (--runtime.users == 0 && runtime.outlives_users)
         taps_close_all(&runtime);
     else if (runtime.users == 0)
         stop();
 
-    /* Another thread's gt_init came meanwhile. */
+    /* If another thread called gt_init meanwhile, what was stopped has to start again. */
     bool goes_on = was_last && runtime.pipeline;
     unsigned sources = runtime.settings.sources;
     if (goes_on && runtime.settings.values.monitor == GT_ON)
@@ -256,9 +251,9 @@ bool gt_private_attach(void)
 {
     if (UNLIKELY(host_get_state() == HOST_OFF) &&
         !__atomic_load_n(&tried_attaching, __ATOMIC_RELAXED)) {
-        register_handlers_once();
+        pthread_once(&handlers_once, register_handlers);
         runtime_lock();
-        if (!tried_attaching && !runtime.users && !runtime.kept && getenv("GPUTAP_RUN") &&
+        if (!tried_attaching && !runtime.users && !runtime.outlives_users && getenv("GPUTAP_RUN") &&
             start(NULL) != GT_OK)
             say("not tracing: %s", gt_last_error());
         __atomic_store_n(&tried_attaching, true, __ATOMIC_RELAXED);

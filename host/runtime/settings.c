@@ -1,4 +1,5 @@
-/* The table of settings. Every source is turned into text, so that one parser checks them all. */
+/* Loads the settings, which are rows of a table. Every value becomes text, for one parser to
+ * check. */
 #include "runtime/settings.h"
 
 #include <cjson/cJSON.h>
@@ -17,7 +18,7 @@
 #include "runtime/sources.h"
 #include "source/crew.h"
 
-enum type { TEXT, SHARE, NUMBER, POWER_OF_TWO, INDEX, SWITCH, CHOICE };
+enum type { TEXT, FRACTION, NUMBER, POWER_OF_TWO, INDEX, SWITCH, CHOICE };
 
 enum { LABEL_BYTES = 512, SHOWN_BYTES = 60, CONFIG_FILE_BYTES = 1 << 20 };
 
@@ -26,19 +27,19 @@ static const char *const when_full_words[] = {NULL, "drop", "wait"};
 #define FIELD(name) #name, offsetof(struct gt_config, name)
 
 static const struct setting {
-    const char *key; /* in capitals after GPUTAP_, the variable */
+    const char *key; /* the variable is GPUTAP_ and this in capitals */
     size_t offset;
     enum type type;
-    const char *fallback; /* NULL leaves it zero */
+    const char *default_text; /* the default; NULL leaves the field zero */
     uint64_t least;
     uint64_t most;
-    const char *const *words; /* of a choice, from `least` to `most` */
+    const char *const *words; /* a choice's words, indexed from `least` to `most` */
 } table[] = {
     {FIELD(config), TEXT, NULL, 0, 0, NULL},
     {FIELD(enable), SWITCH, "on", 0, 0, NULL},
     {FIELD(trace), TEXT, NULL, 0, 0, NULL},
     {FIELD(trace_limit_bytes), NUMBER, "4G", 1 << 16, INT64_MAX, NULL},
-    {FIELD(sample_rate), SHARE, "1", 0, 0, NULL},
+    {FIELD(sample_rate), FRACTION, "1", 0, 0, NULL},
     {FIELD(sample_budget), NUMBER, NULL, 0, INT64_MAX, NULL},
     {FIELD(keep_outliers), SWITCH, "off", 0, 0, NULL},
     {FIELD(level), CHOICE, "info", GT_LEVEL_TRACE, GT_LEVEL_CRITICAL, level_words},
@@ -62,7 +63,7 @@ static const struct setting {
     {FIELD(metrics_interval_ms), NUMBER, "10000", 10, INT32_MAX, NULL},
     {FIELD(thresholds), TEXT, NULL, 0, 0, NULL},
     {FIELD(sources), TEXT, NULL, 0, 0, NULL},
-    {FIELD(run), TEXT, NULL, 0, 0, NULL}, /* last: see gtap/peek.c */
+    {FIELD(run), TEXT, NULL, 0, 0, NULL}, /* gtap/peek.c needs this to be last */
 };
 
 #define EACH_SETTING(row) \
@@ -80,7 +81,7 @@ static void describe_expected(const struct setting *row, char *out, size_t size)
 {
     if (row->type == TEXT) {
         snprintf(out, size, "a string");
-    } else if (row->type == SHARE) {
+    } else if (row->type == FRACTION) {
         snprintf(out, size, "a number from 0 to 1, such as 0.25");
     } else if (row->type == SWITCH) {
         snprintf(out, size, "1 or 0 (or on, off, true, false, yes, no)");
@@ -126,35 +127,26 @@ static bool parse_number(const char *text, uint64_t *number)
     return !end[1] && !__builtin_mul_overflow(*number, 1U << 10 * (suffix - suffixes + 1), number);
 }
 
-static bool parse_word(const char *text, const char *const *words, uint64_t least, uint64_t most,
-                       uint64_t *index)
-{
-    *index = least + words_find(words + least, most + 1 - least, text);
-    return *index <= most;
-}
-
 static bool parse(const struct setting *row, const char *text, void *field)
 {
     static const char *const switch_words[] = {"1", "0", "on", "off", "true", "false", "yes", "no"};
     uint64_t number;
-    double share;
+    double fraction;
 
     switch (row->type) {
-    case SHARE:
-        if (!text_to_double(text, &share) || share < 0 || share > 1)
+    case FRACTION:
+        if (!text_to_double(text, &fraction) || fraction < 0 || fraction > 1)
             return false;
-        *(double *)field = share;
+        *(double *)field = fraction;
         return true;
     case SWITCH:
-        if (!parse_word(text, switch_words, 0, COUNT_OF(switch_words) - 1, &number))
-            return false;
+        number = words_find(switch_words, COUNT_OF(switch_words), text);
         *(gt_switch *)field = number % 2 ? GT_OFF : GT_ON;
-        return true;
+        return number < COUNT_OF(switch_words);
     case CHOICE:
-        if (!parse_word(text, row->words, row->least, row->most, &number))
-            return false;
+        number = row->least + words_find(row->words + row->least, row->most + 1 - row->least, text);
         *(unsigned *)field = (unsigned)number;
-        return true;
+        return number <= row->most;
     default:
         if (!parse_number(text, &number) || !number_fits(row, number))
             return false;
@@ -183,17 +175,17 @@ static gt_status set(struct settings *settings, const struct setting *row, const
     return GT_OK;
 }
 
-/* NULL if the field is zero. */
+/* Returns the field's value as text, which may be in `space`, or NULL if the field is zero. */
 static const char *field_text(const struct setting *row, const struct gt_config *config,
                               struct short_text *space)
 {
     const void *field = (const char *)config + row->offset;
     if (row->type == TEXT)
         return *(const char *const *)field;
-    if (row->type == SHARE) {
-        double share = *(const double *)field;
-        *space = text_of_double(share == GT_SAMPLE_NONE ? 0 : share);
-        return share == 0 ? NULL : space->text;
+    if (row->type == FRACTION) {
+        double fraction = *(const double *)field;
+        *space = text_of_double(fraction == GT_SAMPLE_NONE ? 0 : fraction);
+        return fraction == 0 ? NULL : space->text;
     }
 
     bool is_word = row->type == SWITCH || row->type == CHOICE;
@@ -220,8 +212,8 @@ static gt_status apply_struct(struct settings *settings, const struct gt_config 
         char label[LABEL_BYTES];
         snprintf(label, sizeof label, "gt_config.%s", row->key);
 
-        if (status == GT_OK && (text || row->fallback))
-            status = set(settings, row, label, text ? text : row->fallback);
+        if (status == GT_OK && (text || row->default_text))
+            status = set(settings, row, label, text ? text : row->default_text);
     }
     return status;
 }
@@ -309,7 +301,7 @@ static gt_status apply_file(struct settings *settings, const char *path)
     return status;
 }
 
-/* An empty variable counts as unset. */
+/* Applies the GPUTAP_ variables, or only one of them. An empty variable counts as unset. */
 static gt_status apply_variables(struct settings *settings, const struct setting *only)
 {
     static const char prefix[] = "GPUTAP_";
@@ -331,11 +323,6 @@ static gt_status apply_variables(struct settings *settings, const struct setting
     return status;
 }
 
-static bool is_off(const struct settings *settings)
-{
-    return settings->values.enable == GT_OFF;
-}
-
 gt_status settings_load(struct settings *settings, const struct gt_config *config)
 {
     *settings = (struct settings){.values.rank = (uint64_t)identity_launcher_rank(),
@@ -343,7 +330,7 @@ gt_status settings_load(struct settings *settings, const struct gt_config *confi
 
     /* GPUTAP_ENABLE=0 must work whatever else is wrong. */
     gt_status status = apply_variables(settings, find("enable", strlen("enable")));
-    if (status == GT_OK && is_off(settings))
+    if (status == GT_OK && settings->values.enable == GT_OFF)
         return GT_OK;
 
     if (status == GT_OK)

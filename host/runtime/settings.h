@@ -1,4 +1,5 @@
-/* The configuration, from defaults, a struct, a JSON file and the environment, in that order. */
+/* The settings. They come from defaults, a struct, a JSON file and the environment; the last
+ * wins. */
 #ifndef RUNTIME_SETTINGS_H
 #define RUNTIME_SETTINGS_H
 
@@ -8,21 +9,22 @@
 #include "base/status.h"
 #include "base/table.h"
 
-/* In `values`, numbers stand for themselves: a rate of 0 is 0, and the rank is no GT_INDEX. */
+/* Unlike in a caller's gt_config, a rate of 0 in `values` means 0, and the rank is not offset by
+ * 1. */
 struct settings {
     struct gt_config values;
     struct thresholds thresholds;
-    unsigned sources;      /* as runtime/sources.h describes */
-    struct vector strings; /* char *, which `values` points to */
+    unsigned sources;      /* a set, as runtime/sources.h describes */
+    struct vector strings; /* char *: owns the strings that `values` points to */
 };
 
 gt_status settings_load(struct settings *settings, const struct gt_config *config);
 void settings_free(struct settings *settings);
 
-/* "enable=on sample_rate=1 ...", for the trace. */
+/* Writes the settings as "enable=on sample_rate=1 ...", to be stored in the trace. */
 void settings_describe(const struct settings *settings, char *out, size_t out_size);
 
-/* Checks a number from elsewhere, such as a tap's options, as the setting of that key would be. */
+/* Checks a number from elsewhere, such as a tap's options, against the limits of that setting. */
 gt_status settings_check_number(const char *key, const char *label, uint64_t number);
 
 #endif

@@ -19,7 +19,8 @@
 static const char INJECTED[] = "gputap/libgputap-inject.so";
 
 static const struct source_type table[] = {
-    /* The GPU's work, which the CUDA and HIP sources both write. */
+    /* This row has no name: it handles the GPU's work, which the CUDA and HIP sources both
+     * write. */
     {.flush = collectors_run, .after_fork = collectors_forget, .handler = &gpu_work_handler},
     {.name = "cuda",
      .variable = "CUDA_INJECTION64_PATH",
@@ -35,6 +36,7 @@ static const struct source_type table[] = {
      .handler = &nccl_handler},
     {.name = "mpi"},
 };
+_Static_assert(COUNT_OF(table) <= 32, "a set of sources has a bit for each row");
 
 #define EACH_SOURCE(row) \
     for (const struct source_type *row = table; (row) < table + COUNT_OF(table); (row)++)

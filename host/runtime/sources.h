@@ -1,5 +1,6 @@
-/* The sources that trace a program's use of other libraries: choosing them by name, and doing one
- * thing to each. A set of sources is an unsigned with a bit for each row of their table. */
+/* The sources that trace a program's use of other libraries: choosing them by name, and starting,
+ * flushing and stopping them. A set of sources is an unsigned with a bit for each row of the
+ * table. */
 #ifndef RUNTIME_SOURCES_H
 #define RUNTIME_SOURCES_H
 
@@ -11,9 +12,10 @@
 /* Parses a list such as "cuda,nvtx", "all" or "-mpi". NULL gives none. An error names `label`. */
 gt_status sources_parse(const char *list, const char *label, unsigned *sources);
 
-/* The first returns the bit of one source, and the second those that `gputap run` or gt_init asked
- * for. */
+/* Returns the bit of the source with this name. */
 unsigned sources_named(const char *name);
+
+/* Returns the set that `gputap run` or gt_init asked for. */
 unsigned sources_wanted(void);
 
 /* Whether the value of a source's environment variable, which may be NULL, loads another tool. */

@@ -1,10 +1,9 @@
-/* Pausing, writing a dump, and changing the sample rate and NCCL's mask. */
+/* Changes a running trace: pauses it, writes a dump, or sets the sample rate or NCCL's mask. */
 #include "runtime/steering.h"
 
 #include <stdlib.h>
 
 #include "backend/pool.h"
-#include "runtime/nccl_profiler.h"
 #include "runtime/runtime.h"
 #include "source/nccl/nccl.h"
 
@@ -18,11 +17,6 @@ struct change {
     bool refused;
 };
 
-static void make(void (*call)(void *), struct change *change)
-{
-    runtime_call(&change->pipeline, call, change);
-}
-
 static void set_paused(void *argument)
 {
     struct change *change = argument;
@@ -33,9 +27,10 @@ static void set_paused(void *argument)
 
 void steering_set_paused(bool paused)
 {
-    make(set_paused, &(struct change){.paused = paused});
+    struct change change = {.paused = paused};
+    runtime_call(&change.pipeline, set_paused, &change);
 
-    /* By then every paused writer is due to ask the host again, so no later record is left out. */
+    /* After this, every paused lane is due to ask the host again, so no later record is lost. */
     if (!paused)
         clock_sleep_ns(2 * POOL_PERIOD_NS);
 }
@@ -51,7 +46,8 @@ gt_status steering_set_sample_rate(double rate)
 {
     if (!(rate >= 0 && rate <= 1))
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "the sample rate is %g: expected 0 to 1", rate);
-    make(set_rate, &(struct change){.rate = rate});
+    struct change change = {.rate = rate};
+    runtime_call(&change.pipeline, set_rate, &change);
     return GT_OK;
 }
 
@@ -68,7 +64,7 @@ gt_status steering_set_nccl_mask(int mask)
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "%d is not a mask of NCCL's events", mask);
 
     struct change change = {.mask = mask, .initial_mask = getenv(NCCL_MASK_VARIABLE)};
-    make(set_mask, &change);
+    runtime_call(&change.pipeline, set_mask, &change);
     return change.refused ? FAIL(GT_ERROR_UNAVAILABLE, "no NCCL communicator is being traced")
                           : GT_OK;
 }
@@ -81,7 +77,8 @@ static void dump(void *argument)
 
 void steering_dump(const char *reason)
 {
-    make(dump, &(struct change){.reason = reason});
+    struct change change = {.reason = reason};
+    runtime_call(&change.pipeline, dump, &change);
 }
 
 static gt_status check_initialized(void)
@@ -93,20 +90,22 @@ static gt_status check_initialized(void)
     return status;
 }
 
-gt_status gt_disable(void)
+static gt_status pause_if_initialized(bool paused)
 {
     gt_status status = check_initialized();
     if (status == GT_OK)
-        steering_set_paused(true);
+        steering_set_paused(paused);
     return status;
+}
+
+gt_status gt_disable(void)
+{
+    return pause_if_initialized(true);
 }
 
 gt_status gt_enable(void)
 {
-    gt_status status = check_initialized();
-    if (status == GT_OK)
-        steering_set_paused(false);
-    return status;
+    return pause_if_initialized(false);
 }
 
 gt_status gt_set_sample_rate(double rate)

@@ -1,4 +1,4 @@
-/* Opening, closing and freeing taps. */
+/* Implements the public calls that open, close and free taps. */
 #include <stdlib.h>
 
 #include "base/options.h"
@@ -12,8 +12,8 @@ struct gt_tap {
     struct pool pool;     /* all zeros when tracing is not enabled */
     struct source *lanes; /* NULL once closed */
     uint32_t number;
-    bool disowned; /* its memory is the parent process's */
-    struct gt_tap *next;
+    bool disowned; /* after a fork, its memory belongs to the parent */
+    LIST_ENTRY(gt_tap) link;
 };
 
 struct request {
@@ -98,14 +98,14 @@ static void unmap_and_free(struct gt_tap *tap)
     free(tap);
 }
 
-/* Taps opened one after another share a number, and so the statistics of their lanes. */
+/* Taps that are opened one after another get the same number, and so share their statistics. */
 static uint32_t lowest_free_number(const struct runtime *runtime)
 {
     uint32_t number = 0;
-    for (const struct gt_tap *tap = runtime->taps; tap;) {
+    for (const struct gt_tap *tap = LIST_FIRST(&runtime->taps); tap;) {
         bool taken = tap->lanes && tap->number == number;
         number += taken;
-        tap = taken ? runtime->taps : tap->next;
+        tap = taken ? LIST_FIRST(&runtime->taps) : LIST_NEXT(tap, link);
     }
     return number;
 }
@@ -133,7 +133,7 @@ static void attach(void *argument)
     }
 }
 
-static gt_status enlist(struct gt_tap *tap, const struct gt_tap_options *options)
+static gt_status add_to_runtime(struct gt_tap *tap, const struct gt_tap_options *options)
 {
     struct runtime *runtime;
     gt_status status = runtime_enter(&runtime);
@@ -145,10 +145,8 @@ static gt_status enlist(struct gt_tap *tap, const struct gt_tap_options *options
     if (runtime->pipeline && tap->pool.lanes)
         poller_call(&runtime->pipeline->poller, attach, &request);
 
-    if (request.status == GT_OK) {
-        tap->next = runtime->taps;
-        runtime->taps = tap;
-    }
+    if (request.status == GT_OK)
+        LIST_INSERT_HEAD(&runtime->taps, tap, link);
     runtime_unlock();
     return request.status == GT_OK ? GT_OK : FAIL_NO_MEMORY();
 }
@@ -180,7 +178,7 @@ gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
     if (enabled)
         status = map_pool(opened, &completed);
     if (status == GT_OK)
-        status = enlist(opened, &completed);
+        status = add_to_runtime(opened, &completed);
 
     if (status == GT_OK)
         *tap = opened;
@@ -194,7 +192,7 @@ gt_device gt_tap_device(const gt_tap *tap)
     return tap && tap->pool.lanes ? pool_handle(&tap->pool) : (gt_device){0};
 }
 
-/* What is open now stays in the reports: it may be why the job is giving up. */
+/* Spans that are still open stay in the reports, since they may be why the job is giving up. */
 static void detach(void *argument)
 {
     struct request *request = argument;
@@ -218,24 +216,17 @@ static void close_tap(struct runtime *runtime, struct gt_tap *tap)
                     &(struct request){.pipeline = runtime->pipeline, .tap = tap});
 }
 
-/* The link that points to the tap, which is NULL if the tap is not one of ours. */
-static struct gt_tap **link_to(struct runtime *runtime, const struct gt_tap *tap)
-{
-    struct gt_tap **link = &runtime->taps;
-    while (*link && *link != tap)
-        link = &(*link)->next;
-    return link;
-}
-
+/* The tap is looked for in the list first, since the caller may have freed it already. */
 static gt_status close_and_maybe_unlist(gt_tap *tap, bool unlist)
 {
     struct runtime *runtime = runtime_lock();
-    struct gt_tap **link = link_to(runtime, tap);
-    bool known = *link != NULL;
+    struct gt_tap *known = LIST_FIRST(&runtime->taps);
+    while (known && known != tap)
+        known = LIST_NEXT(known, link);
     if (known)
-        close_tap(runtime, tap);
+        close_tap(runtime, known);
     if (known && unlist)
-        *link = tap->next;
+        LIST_REMOVE(known, link);
     runtime_unlock();
 
     return known || !tap ? GT_OK
@@ -257,13 +248,13 @@ gt_status gt_tap_free(gt_tap *tap)
 
 void taps_close_all(struct runtime *runtime)
 {
-    for (struct gt_tap *tap = runtime->taps; tap; tap = tap->next)
+    for (struct gt_tap *tap = LIST_FIRST(&runtime->taps); tap; tap = LIST_NEXT(tap, link))
         close_tap(runtime, tap);
 }
 
 void taps_disown_all(struct runtime *runtime)
 {
-    for (struct gt_tap *tap = runtime->taps; tap; tap = tap->next) {
+    for (struct gt_tap *tap = LIST_FIRST(&runtime->taps); tap; tap = LIST_NEXT(tap, link)) {
         tap->lanes = NULL;
         tap->disowned = true;
     }

@@ -1,4 +1,4 @@
-/* The public calls that read traces back. */
+/* Implements the public calls that read trace files back: as a snapshot, an export or events. */
 #include <limits.h>
 
 #include "base/options.h"
@@ -88,23 +88,24 @@ gt_status gt_trace_export(const struct gt_trace_options *options, gt_format form
     return status == GT_OK ? report_finish(out) : status;
 }
 
-struct passer {
+/* A sink that passes each event to the caller's function. */
+struct event_callback {
     struct sink sink;
     struct catalog catalog;
-    bool (*take)(const struct gt_event *event, void *data); /* NULL once it has had enough */
+    bool (*take)(const struct gt_event *event, void *data); /* NULL once it has returned false */
     void *data;
 };
 
 static void pass_events(struct sink *sink, const struct batch *batch)
 {
-    struct passer *passer = CONTAINER_OF(sink, struct passer, sink);
-    const struct track *track = catalog_track(&passer->catalog, batch->track);
+    struct event_callback *event_callback = CONTAINER_OF(sink, struct event_callback, sink);
+    const struct track *track = catalog_track(&event_callback->catalog, batch->track);
     char track_name[256];
     catalog_describe_track(track, track_name, sizeof track_name);
 
-    for (size_t i = 0; i < batch->count && passer->take; i++) {
+    for (size_t i = 0; i < batch->count && event_callback->take; i++) {
         const struct event *event = &batch->events[i];
-        const struct site *site = catalog_site(&passer->catalog, event->site);
+        const struct site *site = catalog_site(&event_callback->catalog, event->site);
         bool has_value = event->kind == EVENT_COUNTER || (event->flags & EVENT_HAS_VALUE);
         struct gt_event passed = {
             .name = site->name,
@@ -113,7 +114,7 @@ static void pass_events(struct sink *sink, const struct batch *batch)
             .category = site->group,
             .type = site->type,
             .track = track_name,
-            .rank = catalog_process(&passer->catalog, track->process)->rank,
+            .rank = catalog_process(&event_callback->catalog, track->process)->rank,
             .start_ns = event->time_ns,
             .duration_ns = (uint64_t)event->duration_ns,
             .id = event->id,
@@ -123,8 +124,8 @@ static void pass_events(struct sink *sink, const struct batch *batch)
             .failed = event->flags & EVENT_FAILED,
             .turns = event_is_accumulated(event) ? event_turns(event) : 0,
         };
-        if (event->kind != EVENT_CLAIM && !passer->take(&passed, passer->data))
-            passer->take = NULL;
+        if (event->kind != EVENT_CLAIM && !event_callback->take(&passed, event_callback->data))
+            event_callback->take = NULL;
     }
 }
 
@@ -135,10 +136,10 @@ gt_status gt_trace_events(const struct gt_trace_options *options,
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "gt_trace_events: the function is NULL");
 
     struct call call;
-    struct passer passer = {.sink.events = pass_events, .take = take, .data = data};
+    struct event_callback event_callback = {.sink.events = pass_events, .take = take, .data = data};
     gt_status status = prepare(&call, options);
     if (status == GT_OK)
-        status = job_read(&call.request, &passer.catalog, &passer.sink);
-    catalog_free(&passer.catalog);
+        status = job_read(&call.request, &event_callback.catalog, &event_callback.sink);
+    catalog_free(&event_callback.catalog);
     return status;
 }

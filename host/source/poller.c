@@ -1,13 +1,13 @@
-/* The polling thread's loop, and its back-off. */
+/* Runs the polling thread's loop, which sleeps longer the less there is to drain. */
 #include "source/poller.h"
 
 #include <sys/prctl.h>
 
 #include "base/clock.h"
 
-/* A trickle is left to gather into batches; silence doubles the sleep up to the long one. Waking
- * takes up to 35 us in a virtual machine, so over two more seconds of silence it creeps up to the
- * longest. */
+/* A light load gets the shortest sleep, so that records gather into batches. With no records, the
+ * sleep doubles up to the long one. A wake-up costs up to 35 us in a virtual machine, so two more
+ * idle seconds raise the sleep slowly to the longest. */
 static const int64_t SHORTEST_SLEEP_NS = 20 * NS_PER_US;
 static const int64_t LONG_SLEEP_NS = NS_PER_MS;
 static const int64_t LONGEST_SLEEP_NS = 10 * NS_PER_MS;
@@ -23,8 +23,8 @@ enum pressure poller_drain(struct poller *poller, bool thorough)
     return highest;
 }
 
-/* Sleeps unless there is a call, and runs it if there is. Returns false when it is time to stop. */
-static bool rest(struct poller *poller, int64_t sleep_ns)
+/* Sleeps, or runs another thread's call if there is one. Returns false when it is time to stop. */
+static bool sleep_or_serve(struct poller *poller, int64_t sleep_ns)
 {
     pthread_mutex_lock(&poller->lock);
     if (sleep_ns && !poller->call && !poller->stopping) {
@@ -39,9 +39,9 @@ static bool rest(struct poller *poller, int64_t sleep_ns)
         pthread_cond_broadcast(&poller->changed);
     }
 
-    bool going = !poller->stopping;
+    bool is_running = !poller->stopping;
     pthread_mutex_unlock(&poller->lock);
-    return going;
+    return is_running;
 }
 
 int64_t poller_next_sleep_ns(int64_t sleep_ns, enum pressure pressure)
@@ -60,7 +60,7 @@ static void *run(void *argument)
     int64_t sleep_ns = 0;
     prctl(PR_SET_TIMERSLACK, NS_PER_US); /* by default, each sleep is up to 50 us longer */
 
-    while (rest(poller, sleep_ns)) {
+    while (sleep_or_serve(poller, sleep_ns)) {
         bool ticks = clock_now_ns() >= next_tick_ns;
         enum pressure pressure = poller_drain(poller, ticks);
         if (ticks) {
@@ -105,8 +105,7 @@ void poller_stop(struct poller *poller)
     destroy(poller);
 }
 
-/* A signal handler that exits needs the poller to finish the trace, so none may run with its lock.
- */
+/* Signals are blocked while the lock is held: a handler that exits would wait for the poller. */
 void poller_call(struct poller *poller, void (*call)(void *), void *argument)
 {
     sigset_t before = signals_block_all();

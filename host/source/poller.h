@@ -1,5 +1,5 @@
-/* The polling thread. It alone touches the sources, the sinks and the catalog, so they need no
- * locks: other threads ask it to run a function. It makes no GPU call. */
+/* The polling thread. No other thread touches the sources, the sinks or the catalog, so they need
+ * no locks: other threads ask this one to run a function. It makes no GPU call. */
 #ifndef SOURCE_POLLER_H
 #define SOURCE_POLLER_H
 
@@ -24,14 +24,14 @@ struct poller {
 gt_status poller_start(struct poller *poller);
 void poller_stop(struct poller *poller);
 
-/* Runs `call` on the polling thread, after it has drained all that had arrived, and waits for it.
- * One caller at a time. */
+/* Runs `call` on the polling thread after a thorough drain, and waits for it to return. Only one
+ * thread may call this at a time. */
 void poller_call(struct poller *poller, void (*call)(void *), void *argument);
 
-/* The sleep after a round that found this pressure, given the one before it. */
+/* Returns the next sleep, given the last one and the pressure that the last round found. */
 int64_t poller_next_sleep_ns(int64_t sleep_ns, enum pressure pressure);
 
-/* On the polling thread. */
+/* Only the polling thread may call these. */
 enum pressure poller_drain(struct poller *poller, bool thorough);
 void poller_add(struct poller *poller, struct source *source);
 void poller_remove(struct poller *poller, struct source *source);

@@ -1,4 +1,4 @@
-/* The threads that run the ring, and their tap. */
+/* Runs the ring all-reduce on one thread for each channel, and traces the threads through a tap. */
 #include "channels.h"
 
 #include <errno.h>
@@ -9,7 +9,7 @@ enum { DELAY = RING_SITES };
 static const char *const sites[] = {RING_SITE_NAMES, "injected_delay"};
 static const gt_site_class classes[] = {RING_SITE_CLASSES, GT_SITE_WORK};
 
-/* For one round, so that a rank gives up on a neighbor that has died. */
+/* A round has this limit, so that a rank gives up on a neighbor that has died. */
 static const gt_u64 LIMIT_NS = 60000000000;
 
 void sleep_ms(int ms)
@@ -45,13 +45,13 @@ static void *run_channel(void *argument)
     gt_lane lane = gt_lane_open_as(gt_tap_device(all->tap), true, "allreduce");
 
     for (gt_u64 round = 0;; round++) {
-        pthread_barrier_wait(&all->meeting);
+        pthread_barrier_wait(&all->barrier);
         if (all->request == REQUEST_STOP)
             break;
 
         GT_TAG(lane, all->control.operation, channel->ring.channel);
         channel->right = reduce_once(&channel->ring, &lane, round, all->options);
-        pthread_barrier_wait(&all->meeting);
+        pthread_barrier_wait(&all->barrier);
     }
 
     GT_CLOSE(lane);
@@ -75,7 +75,7 @@ bool channels_start(struct channels *channels, const struct options *options, in
     gt_tap_open(&tap_options, &channels->tap);
     channels->options = options;
     channels->request = REQUEST_NONE;
-    if (pthread_barrier_init(&channels->meeting, NULL, count + 1) != 0)
+    if (pthread_barrier_init(&channels->barrier, NULL, count + 1) != 0)
         return false;
 
     for (unsigned i = 0; i < count; i++) {
@@ -100,8 +100,8 @@ bool channels_start(struct channels *channels, const struct options *options, in
 bool channels_reduce(struct channels *channels, uint64_t operation)
 {
     channels->control = (struct control){.operation = operation, .limit_ticks = LIMIT_NS};
-    pthread_barrier_wait(&channels->meeting);
-    pthread_barrier_wait(&channels->meeting);
+    pthread_barrier_wait(&channels->barrier);
+    pthread_barrier_wait(&channels->barrier);
 
     bool right = true;
     for (int i = 0; i < channels->options->channels; i++)
@@ -112,10 +112,10 @@ bool channels_reduce(struct channels *channels, uint64_t operation)
 void channels_stop(struct channels *channels)
 {
     channels->request = REQUEST_STOP;
-    pthread_barrier_wait(&channels->meeting);
+    pthread_barrier_wait(&channels->barrier);
     for (int i = 0; i < channels->options->channels; i++)
         pthread_join(channels->each[i].thread, NULL);
 
-    pthread_barrier_destroy(&channels->meeting);
+    pthread_barrier_destroy(&channels->barrier);
     gt_tap_free(channels->tap);
 }

@@ -19,8 +19,9 @@ struct channels {
     const struct options *options;
     gt_tap *tap;
 
-    /* The threads and the caller meet here before and after each round, which orders the rest. */
-    pthread_barrier_t meeting;
+    /* The threads and the caller wait here before and after each round, so the rest needs no
+     * lock. */
+    pthread_barrier_t barrier;
     struct control control;
     gt_u64 request;
 

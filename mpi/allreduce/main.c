@@ -1,7 +1,6 @@
-/* gputap-allreduce: the ring all-reduce across processes, as a collective of one's own.
- *
- * MPI only starts the ranks and gives them shared memory. libgputap-mpi, which is linked in, starts
- * the trace and aligns the clocks. */
+/* gputap-allreduce: a ring all-reduce across processes, which shows how to trace a collective of
+ * one's own. MPI only starts the ranks and gives them shared memory. libgputap-mpi, which is linked
+ * in, starts the trace and aligns the clocks. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -109,10 +108,10 @@ int main(int argc, char **argv)
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
 
     struct options options;
-    enum verdict verdict = options_parse(&options, argv + 1, ranks, rank == 0);
-    if (verdict == OPTIONS_RUN)
+    enum outcome outcome = options_parse(&options, argv + 1, ranks, rank == 0);
+    if (outcome == OPTIONS_RUN)
         run(&options, rank, ranks);
 
     MPI_Finalize();
-    return verdict == OPTIONS_BAD ? 2 : EXIT_SUCCESS;
+    return outcome == OPTIONS_BAD ? 2 : EXIT_SUCCESS;
 }

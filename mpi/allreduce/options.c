@@ -1,4 +1,4 @@
-/* Reading and checking the command line of gputap-allreduce. */
+/* Reads and checks the command line of gputap-allreduce. */
 #include "options.h"
 
 #include <limits.h>
@@ -30,9 +30,9 @@ static int *field(struct options *options, const struct row *row)
     return (int *)((char *)options + row->offset);
 }
 
-static enum verdict help(bool speaks)
+static enum outcome help(bool prints)
 {
-    if (!speaks)
+    if (!prints)
         return OPTIONS_HELP;
 
     printf("usage: mpirun -n RANKS gputap-allreduce [OPTION NUMBER]...\n\n"
@@ -47,7 +47,7 @@ static enum verdict help(bool speaks)
     return OPTIONS_HELP;
 }
 
-__attribute__((format(printf, 2, 3))) static enum verdict refuse(bool speaks, const char *format,
+__attribute__((format(printf, 2, 3))) static enum outcome refuse(bool prints, const char *format,
                                                                  ...)
 {
     char reason[256];
@@ -56,7 +56,7 @@ __attribute__((format(printf, 2, 3))) static enum verdict refuse(bool speaks, co
     vsnprintf(reason, sizeof reason, format, values);
     va_end(values);
 
-    if (speaks)
+    if (prints)
         fprintf(stderr, "gputap-allreduce: %s\n", reason);
     return OPTIONS_BAD;
 }
@@ -69,7 +69,7 @@ static bool take(struct options *options, const struct row *row, const char *tex
     return end != text && !*end && value >= row->least && value <= row->most;
 }
 
-enum verdict options_parse(struct options *options, char **arguments, int ranks, bool speaks)
+enum outcome options_parse(struct options *options, char **arguments, int ranks, bool prints)
 {
     *options = (struct options){0};
     for (const struct row *row = rows; row < rows_end; row++)
@@ -77,23 +77,23 @@ enum verdict options_parse(struct options *options, char **arguments, int ranks,
 
     for (; *arguments; arguments += 2) {
         if (strcmp(*arguments, "--help") == 0)
-            return help(speaks);
+            return help(prints);
 
         const struct row *row = rows;
         while (row < rows_end && strcmp(row->name, *arguments) != 0)
             row++;
         if (row == rows_end)
-            return refuse(speaks, "there is no option %s: see --help", *arguments);
+            return refuse(prints, "there is no option %s: see --help", *arguments);
         if (!arguments[1] || !take(options, row, arguments[1]))
-            return refuse(speaks, "%s takes a number from %d to %d", row->name, row->least,
+            return refuse(prints, "%s takes a number from %d to %d", row->name, row->least,
                           row->most);
     }
 
     if (ranks < MIN_RANKS || ranks > MAX_RANKS)
-        return refuse(speaks, "start %d to %d ranks with mpirun", MIN_RANKS, MAX_RANKS);
+        return refuse(prints, "start %d to %d ranks with mpirun", MIN_RANKS, MAX_RANKS);
     if (options->slow_rank >= ranks)
-        return refuse(speaks, "there is no rank %d", options->slow_rank);
+        return refuse(prints, "there is no rank %d", options->slow_rank);
     if (options->slow_channel >= options->channels)
-        return refuse(speaks, "there is no channel %d", options->slow_channel);
+        return refuse(prints, "there is no channel %d", options->slow_channel);
     return OPTIONS_RUN;
 }

@@ -14,9 +14,9 @@ struct options {
     int slow_channel;
 };
 
-enum verdict { OPTIONS_RUN, OPTIONS_HELP, OPTIONS_BAD };
+enum outcome { OPTIONS_RUN, OPTIONS_HELP, OPTIONS_BAD };
 
-/* Every rank comes to the same verdict, so only one `speaks`. */
-enum verdict options_parse(struct options *options, char **arguments, int ranks, bool speaks);
+/* Every rank gets the same result, so only the one with `prints` set prints help or an error. */
+enum outcome options_parse(struct options *options, char **arguments, int ranks, bool prints);
 
 #endif

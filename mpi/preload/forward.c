@@ -1,5 +1,5 @@
-/* The part of the preloaded library that sends MPI's calls on to libgputap-mpi.so, or straight to
- * an MPI that it was not built for.
+/* The part of the preloaded library that forwards MPI's calls to libgputap-mpi.so or, if that was
+ * built for another MPI, straight to the program's MPI.
  *
  * A handle is an int in one MPI and a pointer in another. Either fills one register or stack slot,
  * so every argument is passed on as a word. */
@@ -37,7 +37,7 @@ static void give_up(const char *name, const char *reason, const char *detail)
                     detail);
 }
 
-/* The MPI is looked at first: loading the tracer would bring a second one into the process. */
+/* The program's MPI is checked first, since loading the tracer could bring in a second one. */
 static void send_to_tracer(struct binding *binding, const char *name)
 {
     struct link_map *provider;

@@ -2,7 +2,8 @@
 #include <sys/mman.h>
 
 #include "base/clock.h"
-#include "runtime/nccl_profiler.h"
+#include "runtime/hooks.h"
+#include "source/nccl/nccl.h"
 #include "support/live.h"
 
 enum { TIMED = NCCL_BIT(NCCL_COLL) | NCCL_BIT(NCCL_KERNEL_CH) };

@@ -1,6 +1,4 @@
-/* Starting a child, and passing each signal on to it once. */
-#include "cli/run/child.h"
-
+/* Runs the command of `gputap run` as a child, and passes each signal on to it exactly once. */
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -14,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/status.h"
+#include "cli/run/run.h"
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
@@ -34,8 +33,8 @@ static pid_t fork_dependent(void)
     return child;
 }
 
-/* `pkill -f` must not find the witness, which would make its signal seem to be the group's. */
-static void take_another_name(char **command)
+/* Renames the witness. If `pkill -f` matched it, the signal would seem sent to the whole group. */
+static void rename_witness(char **command)
 {
     static const char name[] = "signal-witness";
     prctl(PR_SET_NAME, name);
@@ -48,8 +47,8 @@ static void take_another_name(char **command)
 }
 
 /* Terminals and launchers signal the whole process group, and a second SIGINT would cut a job's
- * clean-up short. Nothing in a signal says who else got it, so an idle member of the group is
- * asked. Returns the socket to it, or -1. */
+ * clean-up short. A signal does not say who else got it, so an idle member of the group, the
+ * witness, is asked whether it did. Returns the socket to the witness, or -1. */
 static int start_witness(char **command, pid_t *witness)
 {
     int ends[2];
@@ -61,7 +60,7 @@ static int start_witness(char **command, pid_t *witness)
     if (*witness != 0)
         return ends[0];
 
-    take_another_name(command);
+    rename_witness(command);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (stream != ends[1])
             close(stream);
@@ -70,8 +69,8 @@ static int start_witness(char **command, pid_t *witness)
         sigset_t one;
         sigemptyset(&one);
         sigaddset(&one, number);
-        struct timespec patience = clock_timespec(20 * NS_PER_MS);
-        bool got = sigtimedwait(&one, NULL, &patience) == number;
+        struct timespec timeout = clock_timespec(20 * NS_PER_MS);
+        bool got = sigtimedwait(&one, NULL, &timeout) == number;
         send(ends[1], &got, 1, MSG_NOSIGNAL);
     }
     _exit(EXIT_SUCCESS);
@@ -85,7 +84,7 @@ static bool group_got(int witness, int number)
            read(witness, &got, 1) == 1 && got;
 }
 
-/* The pipe closes at the exec, and otherwise brings the reason. */
+/* The pipe closes if the exec succeeds, and otherwise carries its errno. */
 static pid_t start_child(char **command, const sigset_t *mask, const struct sigaction *on_child)
 {
     int ends[2];
@@ -110,8 +109,8 @@ static pid_t start_child(char **command, const sigset_t *mask, const struct siga
     return child;
 }
 
-/* So that the other end of a pipe sees the child close it. */
-static void let_go_of_streams(void)
+/* Closes our stdin and stdout, so that the other end of a pipe sees when the child closes them. */
+static void release_streams(void)
 {
     int nothing = open("/dev/null", O_RDWR);
     for (int stream = STDIN_FILENO; nothing > STDERR_FILENO && stream <= STDOUT_FILENO; stream++)
@@ -120,7 +119,7 @@ static void let_go_of_streams(void)
         close(nothing);
 }
 
-/* Job control stops and resumes the whole group, this process included. */
+/* Job control's signals are not passed on, since they stop the whole group, this process too. */
 int child_run(char **command)
 {
     sigset_t passed;
@@ -134,7 +133,7 @@ int child_run(char **command)
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &on_child);
 
     pid_t child = start_child(command, &before, &on_child);
-    let_go_of_streams();
+    release_streams();
     pid_t witness = -1;
     int to_witness = start_witness(command, &witness);
 
@@ -158,7 +157,7 @@ int child_run(char **command)
     return status;
 }
 
-void child_end_alike(int status)
+void child_exit_as(int status)
 {
     if (!WIFSIGNALED(status))
         exit(WEXITSTATUS(status));

@@ -1,6 +1,4 @@
-/* Finding a run's traces, and summing them up. */
-#include "cli/run/summary.h"
-
+/* Finds the traces of a run that has ended, and prints a summary and the command for a report. */
 #include <glob.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,13 +6,15 @@
 #include <unistd.h>
 
 #include "cli/common/read_options.h"
+#include "cli/run/run.h"
 #include "gtap/path.h"
 #include "report/report.h"
 
-/* Beyond this, the job would be kept waiting for its summary. */
+/* Larger traces get no summary, since reading them would keep the job waiting. */
 enum { MAX_BYTES = 64 << 20 };
 
-/* Also fits the names that processes take when theirs is in use. */
+/* Turns a path pattern into a glob. It also matches the name that is taken when a path is in
+ * use. */
 static void make_glob(const char *pattern, struct buffer *out)
 {
     const char *end = pattern + strlen(pattern);
@@ -30,7 +30,7 @@ static void make_glob(const char *pattern, struct buffer *out)
     buffer_terminate(out);
 }
 
-static const char *from_here(const char *path)
+static const char *relative_path(const char *path)
 {
     char folder[PATH_MAX];
     size_t length = getcwd(folder, sizeof folder) ? strlen(folder) : 0;
@@ -38,6 +38,7 @@ static const char *from_here(const char *path)
                                                                            : path;
 }
 
+/* Prints one argument of a command, quoted for the shell if need be. */
 static void write_word(const char *word, size_t length)
 {
     char copy[PATH_MAX];
@@ -52,11 +53,11 @@ static void write_word(const char *word, size_t length)
     fputs(quoted ? "'" : "", stderr);
 }
 
-/* The folder stands for its files if it has no others. */
+/* Prints the `gputap report` command. It names the folder if that has only this run's traces. */
 static void write_command(const char *pattern, const struct vector *paths, size_t others,
-                          bool others_go_on)
+                          bool others_run)
 {
-    const char *first = from_here(*vector_at(paths, char *, 0));
+    const char *first = relative_path(*vector_at(paths, char *, 0));
     const char *slash = strrchr(first, '/');
     fputs("  gputap report", stderr);
 
@@ -65,8 +66,8 @@ static void write_command(const char *pattern, const struct vector *paths, size_
         write_word(first, (size_t)(slash - first));
     } else {
         vector_each (paths, char *, path)
-            write_word(from_here(*path), strlen(from_here(*path)));
-        fputs(others_go_on ? " ..." : "", stderr);
+            write_word(relative_path(*path), strlen(relative_path(*path)));
+        fputs(others_run ? " ..." : "", stderr);
     }
     fputc('\n', stderr);
 }
@@ -84,7 +85,7 @@ static void write_figures(const struct vector *paths)
     gt_snapshot_free(snapshot);
 }
 
-void run_summary(const char *pattern, const char *run, bool others_go_on)
+void run_summary(const char *pattern, const char *run, bool others_run)
 {
     struct buffer wildcard = {0};
     glob_t found = {0};
@@ -109,14 +110,14 @@ void run_summary(const char *pattern, const char *run, bool others_go_on)
         say("no trace was recorded: it takes a use of CUDA, HIP, NVTX, NCCL, MPI or gputap, and a "
             "path that can be written");
     } else {
-        if (!others_go_on && bytes <= MAX_BYTES)
+        if (!others_run && bytes <= MAX_BYTES)
             write_figures(&paths);
-        if (others_go_on)
+        if (others_run)
             say("rank 0 has ended. Once all have, see the report with:");
         else
             say("recorded %s in %zu trace%s. See the report with:",
                 text_of_bytes((double)bytes).text, paths.count, paths.count == 1 ? "" : "s");
-        write_command(pattern, &paths, others, others_go_on);
+        write_command(pattern, &paths, others, others_run);
     }
 
     vector_free(&paths);

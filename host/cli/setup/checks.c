@@ -1,5 +1,4 @@
-/* Running the probes side by side, each in a child, so that a broken library costs only its check.
- */
+/* Runs the set-up checks in parallel, each in a child, so that a crash fails only its own check. */
 #include "cli/setup/checks.h"
 
 #include <dlfcn.h>
@@ -14,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "backend/library.h"
 #include "base/clock.h"
 #include "base/io/text_table.h"
 #include "report/report.h"
@@ -32,10 +32,10 @@ static const char *const outcome_words[OUTCOMES] = {"ok", "absent", "warning", "
 static const char BROKEN[] = "The library or its driver is broken, and a job would meet the same. "
                              "Look at LD_LIBRARY_PATH and dmesg, and reinstall it.";
 
-/* Shared with a child. */
+/* A child writes its result here, in shared memory. */
 struct answer {
     struct check check;
-    bool is_whole; /* atomic */
+    bool is_complete; /* atomic */
 };
 
 void check_set(struct check *check, enum outcome outcome, const char *remedy, const char *detail,
@@ -60,16 +60,14 @@ bool check_is_not_installed(const char *error, const char *stem)
 
 const char *check_find(void *library, const char *name, void *pointer)
 {
-    void *address = library ? dlsym(library, name) : NULL;
-    memcpy(pointer, (const void *)&address, sizeof address);
-
+    void *address = library_find(library, name, pointer);
     Dl_info from;
     return address && dladdr(address, &from) ? from.dli_fname : NULL;
 }
 
-/* It keeps none of our streams: a library's chatter would spoil the JSON, and a child stuck in a
- * driver would hold a pipe open. */
-static _Noreturn void be_child(probe *run, struct answer *answer)
+/* The child keeps none of our streams: a library's output would spoil the JSON, and a child that is
+ * stuck in a driver would hold a pipe open. */
+static _Noreturn void run_in_child(probe *run, struct answer *answer)
 {
     setpgid(0, 0);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -80,11 +78,11 @@ static _Noreturn void be_child(probe *run, struct answer *answer)
     setenv("GPUTAP_ENABLE", "0", true);
 
     run(&answer->check);
-    __atomic_store_n(&answer->is_whole, true, __ATOMIC_RELEASE);
+    __atomic_store_n(&answer->is_complete, true, __ATOMIC_RELEASE);
     _exit(EXIT_SUCCESS);
 }
 
-/* One that is killed is not waited for: inside a driver, it may never end. */
+/* A child that times out is killed but not waited for, since inside a driver it may never end. */
 static struct check await_child(pid_t child, const struct answer *answer, int64_t until_ns)
 {
     int status = 0;
@@ -98,7 +96,7 @@ static struct check await_child(pid_t child, const struct answer *answer, int64_
     }
 
     struct check check;
-    if (__atomic_load_n(&answer->is_whole, __ATOMIC_ACQUIRE))
+    if (__atomic_load_n(&answer->is_complete, __ATOMIC_ACQUIRE))
         check = answer->check;
     else if (child < 0)
         check_set(&check, CHECK_FAILED, "Raise the limit on processes, or free some memory.",
@@ -159,7 +157,7 @@ gt_status checks_run(int64_t timeout_ns, bool json, bool *passed)
     for (size_t i = 0; i < COUNT_OF(probes); i++) {
         children[i] = fork();
         if (children[i] == 0)
-            be_child(probes[i].run, &answers[i]);
+            run_in_child(probes[i].run, &answers[i]);
     }
 
     struct check checks[COUNT_OF(probes)];

@@ -1,4 +1,4 @@
-/* The checks of this machine's set-up. */
+/* The checks with which `gputap doctor` tests this machine's set-up. */
 #ifndef CLI_SETUP_CHECKS_H
 #define CLI_SETUP_CHECKS_H
 
@@ -23,15 +23,14 @@ struct check {
     char remedy[512];
 };
 
-/* `remedy` is NULL if there is no gap. */
+/* `remedy` is NULL if there is nothing to fix. */
 void check_set(struct check *check, enum outcome outcome, const char *remedy, const char *detail,
                ...) PRINTF_LIKE(4);
 
-/* Whether the loader's error is that no file starts with `stem`, rather than that one is broken. */
+/* Whether the loader's error says that the library `stem` is absent, rather than broken. */
 bool check_is_not_installed(const char *error, const char *stem);
 
-/* Stores the function's address, or NULL, in the function pointer at `pointer`. Returns the file
- * that it is from, or NULL. */
+/* Like library_find, but returns the name of the file that has the function, or NULL. */
 const char *check_find(void *library, const char *name, void *pointer);
 
 typedef void probe(struct check *check);

@@ -1,4 +1,4 @@
-/* Checking the clock that events are timed on, and the wall clock that hosts are compared by. */
+/* Checks the clock that events are timed on, and the wall clock by which hosts are compared. */
 #include <stdio.h>
 #include <string.h>
 #include <sys/timex.h>
@@ -14,7 +14,7 @@ enum { ROUNDS = 50, READINGS = 200 };
 static const double COSTLY_NS = 200;
 static const int64_t COARSE_NS = NS_PER_US;
 
-/* The quickest round, since others may have been interrupted. */
+/* This takes the quickest round, since the others may have been interrupted. */
 static double reading_cost_ns(void)
 {
     int64_t least_ns = INT64_MAX;

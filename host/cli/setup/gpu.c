@@ -1,4 +1,4 @@
-/* Checking the GPUs' drivers and CUPTI, through the code that a traced job would run. */
+/* Checks the GPUs' drivers and CUPTI, through the code that a traced job would run. */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -29,7 +29,7 @@ static bool open_gpu(struct check *check, struct vendor vendor)
         return true;
     }
 
-    /* An image made for GPUs has their libraries on any machine. */
+    /* A container image may have a GPU's libraries on a machine that has no such GPU. */
     const char *error = gt_last_error();
     bool loaded = !strstr(error, " is missing: ") && !strstr(error, " is too old: ");
     if (check_is_not_installed(error, vendor.stem))
@@ -43,17 +43,6 @@ static bool open_gpu(struct check *check, struct vendor vendor)
     return false;
 }
 
-/* As 12080 for 12.8; 0 if it does not say. */
-static int driver_version(void *driver)
-{
-    int (*get_version)(int *version);
-    int version = 0;
-    return check_find(driver, "cuDriverGetVersion", (void *)&get_version) &&
-                   get_version(&version) == 0
-               ? version
-               : 0;
-}
-
 void probe_cuda(struct check *check)
 {
     unsetenv(INJECTION);
@@ -64,7 +53,7 @@ void probe_cuda(struct check *check)
                                          "leaves a GPU."}))
         return;
 
-    int version = driver_version(dlopen("libcuda.so.1", RTLD_NOW));
+    int version = cupti_driver_version();
     size_t used = strlen(check->detail);
     if (version)
         snprintf(check->detail + used, sizeof check->detail - used,
@@ -80,11 +69,6 @@ void probe_hip(struct check *check)
                                     "and that HIP_VISIBLE_DEVICES leaves a GPU."});
 }
 
-static int toolkit_of(uint32_t cupti_version)
-{
-    return cupti_version >= 130000 ? (int)(cupti_version / 10000) : 12;
-}
-
 void probe_cupti(struct check *check)
 {
     static const char install[] =
@@ -93,23 +77,23 @@ void probe_cupti(struct check *check)
     static const char release[] = "Run the job without the other profiler, or without this source: "
                                   "gputap run --sources -cuda.";
 
-    /* The choice of CUPTI follows the driver that is loaded. */
+    /* The driver is loaded first, since its version decides which CUPTI is chosen. */
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    int driver_major = driver_version(driver) / 1000;
+    int driver_major = cupti_driver_version() / 1000;
     const char *tool = getenv(INJECTION);
 
-    uint32_t version;
-    if (cupti_load(&version) != GT_OK)
+    gt_status status = cupti_load();
+    int toolkit = cupti_version >= 130000 ? (int)(cupti_version / 10000) : 12;
+    if (status != GT_OK)
         check_set(check,
                   check_is_not_installed(gt_last_error(), "libcupti") ? CHECK_ABSENT : CHECK_FAILED,
                   install, "%s.", gt_last_error());
     else if (!driver)
         check_set(check, CHECK_ABSENT, "See the check of cuda.",
-                  "The CUPTI of CUDA %d is here, but no driver to try it with.",
-                  toolkit_of(version));
-    else if (driver_major && toolkit_of(version) > driver_major)
+                  "The CUPTI of CUDA %d is here, but no driver to try it with.", toolkit);
+    else if (driver_major && toolkit > driver_major)
         check_set(check, CHECK_FAILED, install,
-                  "This CUPTI is of CUDA %d, and the driver only of CUDA %d.", toolkit_of(version),
+                  "This CUPTI is of CUDA %d, and the driver only of CUDA %d.", toolkit,
                   driver_major);
     else if (sources_names_other_tool(tool))
         check_set(check, CHECK_FAILED, release, "%s names another tool, %s.", INJECTION, tool);
@@ -117,6 +101,6 @@ void probe_cupti(struct check *check)
         check_set(check, CHECK_FAILED, strstr(gt_last_error(), "profiler") ? release : install,
                   "CUPTI does not start: %s.", gt_last_error());
     else
-        check_set(check, CHECK_OK, NULL, "The CUPTI of CUDA %d (version %u) is free.",
-                  toolkit_of(version), version);
+        check_set(check, CHECK_OK, NULL, "The CUPTI of CUDA %d (version %u) is free.", toolkit,
+                  cupti_version);
 }

@@ -1,4 +1,4 @@
-/* Checking gputap's own files, NCCL and MPI. */
+/* Checks that gputap's own files, NCCL and MPI load, and that their versions fit. */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <gputap/gputap.h>
@@ -19,7 +19,7 @@ enum { NCCL_WITH_PROFILER = 22300, NCCL_WITH_CHANNELS = 22600 };
 
 static const char REINSTALL[] = "Install gputap again, and keep its bin and lib folders together.";
 
-/* `file` is from lib/gputap. On a failure, it sets the check and returns NULL. */
+/* Opens a file relative to lib/gputap. On a failure, it sets the check and returns NULL. */
 static void *open_own(struct check *check, const char *file, const char *remedy)
 {
     char path[PATH_MAX];
@@ -75,7 +75,7 @@ static void check_collectives(struct check *check, const char *name, const char 
         return;
     }
 
-    /* Up to 2.8, the major version counted in thousands. */
+    /* Up to 2.8, the major version is counted in thousands. */
     int major = version < 10000 ? 1000 : 10000;
     enum outcome outcome = CHECK_OK;
     const char *verdict = "has the profiler interface";
@@ -130,7 +130,7 @@ void probe_plugin(struct check *check)
 
 #ifdef GPUTAP_MPI_SONAME
 
-/* Leaves `text` empty if there is no mpirun. */
+/* Reads the first line of `mpirun --version`. It leaves `text` empty if there is no mpirun. */
 static void ask_launcher(char *text, size_t size)
 {
     int ends[2];
@@ -168,7 +168,7 @@ void probe_mpi(struct check *check)
     if (!tracer || !open_own(check, "report-mpi.so", rebuild))
         return;
 
-    /* MPICH's is the longest. The standard allows this call before MPI_Init. */
+    /* MPICH's version text can be this long. The standard allows this call before MPI_Init. */
     char version[8192] = "";
     int (*get_version)(char *version, int *length);
     if (!check_find(tracer, "PMPI_Get_library_version", (void *)&get_version) ||

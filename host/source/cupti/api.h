@@ -1,5 +1,5 @@
-/* The part of CUPTI that is used, declared here so that building needs no toolkit. Each struct is
- * the start of CUPTI's, which later versions only add to. */
+/* Declares the part of CUPTI that gputap uses, so that building needs no toolkit. Each struct is
+ * the start of CUPTI's own, to which later versions only append. */
 #ifndef SOURCE_CUPTI_API_H
 #define SOURCE_CUPTI_API_H
 
@@ -36,7 +36,7 @@ enum {
     CUPTI_QUEUE_FULL = 0x60000
 };
 
-/* What cuptiGetVersion gives. */
+/* These are values of cuptiGetVersion. */
 enum { CUPTI_12_0 = 19, CUPTI_12_9 = 27 };
 
 struct cupti_call {
@@ -44,7 +44,7 @@ struct cupti_call {
     const char *function;
     const void *parameters;
     void *result;
-    const char *kernel; /* only of a launch */
+    const char *kernel; /* set only for a launch */
     void *context;
     uint32_t context_id;
     uint64_t *scratch;

@@ -1,4 +1,4 @@
-/* CUDA's calls as host spans, and launches as open kernels. */
+/* Takes CUPTI's callbacks: each CUDA call becomes a host span, and each launch an open kernel. */
 #include <string.h>
 
 #include "base/clock.h"
@@ -10,17 +10,19 @@ enum { MAX_NESTED = 8, ALIASES = 1 << 14 };
 
 enum role { PLAIN, LAUNCHES_KERNEL, LAUNCHES_GRAPH, BEGINS_CAPTURE, ENDS_CAPTURE };
 
-static struct meaning {
+/* What each of CUPTI's callback ids stands for. */
+static struct call_kind {
     uint8_t type;
     uint8_t role;
-} meanings[CUPTI_RUNTIME_CALLS + 1][CUPTI_MAX_CALLS];
+} call_kinds[CUPTI_RUNTIME_CALLS + 1][CUPTI_MAX_CALLS];
 
 struct frame {
-    const struct meaning *meaning;
+    const struct call_kind *call_kind;
     uint32_t id;
     gt_span span;
 };
 
+/* The calls under way on this thread. A runtime call has driver calls nested in it. */
 static _Thread_local struct stack {
     unsigned subscription;
     unsigned depth;
@@ -28,11 +30,11 @@ static _Thread_local struct stack {
     struct frame frames[MAX_NESTED];
 } stack;
 
-/* All atomic. */
+/* All of these are atomic. */
 static unsigned subscriptions;
 static int captures;
 static int64_t subscribed_ns;
-static uint64_t aliases[ALIASES]; /* an inner call's id above the outer one's */
+static uint64_t aliases[ALIASES]; /* high half: an inner call's id; low half: the outer call's */
 
 void cupti_calls_start(void)
 {
@@ -54,8 +56,9 @@ static enum role role_of(const char *name)
 
 bool cupti_calls_want(int domain, uint32_t which, const char *name)
 {
-    meanings[domain][which] = (struct meaning){(uint8_t)call_type(name), (uint8_t)role_of(name)};
-    return meanings[domain][which].type != GT_OPERATION_USER;
+    call_kinds[domain][which] =
+        (struct call_kind){(uint8_t)call_type(name), (uint8_t)role_of(name)};
+    return call_kinds[domain][which].type != GT_OPERATION_USER;
 }
 
 uint32_t cupti_outer_call(uint32_t id)
@@ -64,7 +67,8 @@ uint32_t cupti_outer_call(uint32_t id)
     return alias >> 32 == id ? (uint32_t)alias : id;
 }
 
-/* What is launched into a capture does not run. Which stream is captured is not known here. */
+/* A launch into a graph capture does not run. The captured stream is unknown, so all are
+ * skipped. */
 static void note_launch(struct stack *calls, enum role role, const struct cupti_call *call)
 {
     const char *name = role == LAUNCHES_KERNEL ? call->kernel : NULL;
@@ -77,30 +81,30 @@ static void note_launch(struct stack *calls, enum role role, const struct cupti_
     }
 }
 
-/* The driver's call for a runtime call says nothing new, unless it is of another type. */
-static void enter(struct stack *calls, int domain, const struct meaning *meaning,
+/* A nested call gets a span only if its type differs from that of the call around it. */
+static void enter(struct stack *calls, int domain, const struct call_kind *call_kind,
                   const struct cupti_call *call)
 {
     if (calls->depth == MAX_NESTED)
         return;
 
     struct frame *frame = &calls->frames[calls->depth++];
-    *frame = (struct frame){meaning, call->id, {0}};
+    *frame = (struct frame){call_kind, call->id, {0}};
     bool is_inner = frame != calls->frames;
     calls->has_launched &= is_inner;
 
     if (is_inner)
         __atomic_store_n(&aliases[call->id % ALIASES],
                          (uint64_t)call->id << 32 | calls->frames[0].id, __ATOMIC_RELAXED);
-    if (!is_inner || frame[-1].meaning->type != meaning->type)
+    if (!is_inner || frame[-1].call_kind->type != call_kind->type)
         frame->span = gpu_call_begin(call->function,
                                      domain == CUPTI_DRIVER_CALLS ? "cuda_driver" : "cuda_runtime",
-                                     meaning->type, is_inner ? 0 : call->id);
-    note_launch(calls, meaning->role, call);
+                                     call_kind->type, is_inner ? 0 : call->id);
+    note_launch(calls, call_kind->role, call);
 
-    /* A context takes its records with it. */
-    if (!is_inner && meaning->type == GT_OPERATION_RUNTIME_SHUTDOWN)
-        cupti_flush();
+    /* Destroying a context discards its activity records, so they are fetched first. */
+    if (!is_inner && call_kind->type == GT_OPERATION_RUNTIME_SHUTDOWN)
+        cupti_flush(false);
 }
 
 static void count_capture(enum role role, bool failed)
@@ -112,10 +116,11 @@ static void count_capture(enum role role, bool failed)
 }
 
 /* A call that was under way before the subscription has no frame. */
-static void leave(struct stack *calls, const struct meaning *meaning, const struct cupti_call *call)
+static void leave(struct stack *calls, const struct call_kind *call_kind,
+                  const struct cupti_call *call)
 {
     struct frame *frame = calls->depth ? &calls->frames[calls->depth - 1] : NULL;
-    if (!frame || frame->meaning != meaning)
+    if (!frame || frame->call_kind != call_kind)
         return;
 
     int result = call->result ? *(const int *)call->result : 0;
@@ -129,10 +134,10 @@ static void leave(struct stack *calls, const struct meaning *meaning, const stru
         return;
     if (result != 0 && calls->has_launched)
         gpu_work_cancel(frame->id);
-    count_capture(meaning->role, result != 0);
+    count_capture(call_kind->role, result != 0);
 }
 
-/* The driver loads this library from inside cuInit, whose start is thus a little earlier. */
+/* The driver loads this library from inside cuInit, so cuInit's span starts a little late. */
 static void take_resource(struct stack *calls, uint32_t which,
                           const struct cupti_resource *resource)
 {
@@ -174,7 +179,7 @@ void cupti_take_callback(void *unused, int domain, uint32_t which, const void *d
 
     const struct cupti_call *call = data;
     if (call->site == CUPTI_ENTER)
-        enter(calls, domain, &meanings[domain][which], call);
+        enter(calls, domain, &call_kinds[domain][which], call);
     else
-        leave(calls, &meanings[domain][which], call);
+        leave(calls, &call_kinds[domain][which], call);
 }

@@ -1,4 +1,4 @@
-/* Finding CUPTI, subscribing to it, and lending it buffers. */
+/* Loads CUPTI, subscribes to it, and supplies the buffers for its activity records. */
 #include "source/cupti/cupti.h"
 
 #include <dlfcn.h>
@@ -13,8 +13,8 @@
 #include "source/gpu/collector.h"
 #include "source/gpu/work.h"
 
-/* A running kernel holds back all of the buffer that it is in. So while records are few, each gets
- * a buffer of its own, and the shared ones are small. */
+/* CUPTI returns a buffer only once all its kernels have ended, so one that runs long holds back the
+ * rest. While records are few, each therefore gets its own buffer, and shared ones are small. */
 enum { OWN_BUFFER_BYTES = 4096, SHARED_BUFFER_BYTES = 32768, OWN_BUFFERS_FOR_A_FLUSH = 256 };
 
 static struct functions {
@@ -23,17 +23,17 @@ static struct functions {
 
 static const struct library_symbol symbols[] = {CUPTI_FUNCTIONS(LIBRARY_SYMBOL)};
 
-/* Never CUPTI's plain kernel kind, which runs kernels one at a time and so hangs persistent ones.
- */
+/* CUPTI_KERNEL is the concurrent kind. The plain kind serializes kernels, hanging persistent
+ * ones. */
 static const int kinds[] = {CUPTI_KERNEL, CUPTI_COPY, CUPTI_FILL,     CUPTI_PEER_COPY, CUPTI_WAIT,
                             CUPTI_MEMORY, CUPTI_JIT,  CUPTI_OVERHEAD, CUPTI_EVENT};
-enum { NEEDED_KINDS = 3 };
+enum { NEEDED_KINDS = 3 }; /* the first three are required, and the others optional */
 
 enum state { STOPPED, CHANGING, RUNNING };
 
 static enum state state;     /* atomic */
 static int own_buffers_left; /* atomic */
-static uint32_t version;
+uint32_t cupti_version;
 static void *subscriber;
 
 static bool change_from(enum state expected)
@@ -42,19 +42,18 @@ static bool change_from(enum state expected)
                                        __ATOMIC_RELAXED);
 }
 
-/* A CUPTI that is newer than the driver does not start. */
-static bool driver_is_before_13(void)
+int cupti_driver_version(void)
 {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    void *address = driver ? dlsym(driver, "cuDriverGetVersion") : NULL;
     int (*get_version)(int *version);
-    memcpy((void *)&get_version, (const void *)&address, sizeof get_version);
-
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     int number;
-    return address && get_version(&number) == 0 && number < 13000;
+    return library_find(driver, "cuDriverGetVersion", (void *)&get_version) &&
+                   get_version(&number) == 0
+               ? number
+               : 0;
 }
 
-static gt_status load(void)
+gt_status cupti_load(void)
 {
     static const char *const folders[] = {"extras/CUPTI/lib64", "lib64", "lib"};
     static char paths[COUNT_OF(folders)][PATH_MAX];
@@ -70,10 +69,12 @@ static gt_status load(void)
         snprintf(paths[i], sizeof paths[i], "%s/%s/libcupti.so", home ? home : "/usr/local/cuda",
                  folders[i]);
 
-    library.file_names = names + driver_is_before_13();
+    /* A CUPTI that is newer than the driver does not start. */
+    int driver = cupti_driver_version();
+    library.file_names = names + (driver && driver < 13000);
     if (library_load(&library) != GT_OK)
         return FAIL(GT_ERROR_UNAVAILABLE, "%s (set CUDA_HOME or LD_LIBRARY_PATH)", gt_last_error());
-    if (cupti.cuptiGetVersion(&version) != 0 || version < CUPTI_12_0)
+    if (cupti.cuptiGetVersion(&cupti_version) != 0 || cupti_version < CUPTI_12_0)
         return FAIL(GT_ERROR_UNAVAILABLE, "this CUPTI is from before CUDA 12");
     return GT_OK;
 }
@@ -97,7 +98,7 @@ static uint64_t now_ns(void)
     return (uint64_t)clock_now_ns();
 }
 
-/* Without a buffer, CUPTI counts what it drops. */
+/* If malloc fails, CUPTI counts the records that it has to drop. */
 static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
 {
     bool own = __atomic_load_n(&own_buffers_left, __ATOMIC_RELAXED) > 0;
@@ -115,14 +116,14 @@ static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t 
     int result = CUPTI_NO_MORE_RECORDS;
     for (void *record = NULL;
          used && (result = cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == 0;)
-        cupti_take_record(record, version);
+        cupti_take_record(record);
 
-    /* There is no telling depth many follow one that cannot be read. */
+    /* We cannot tell how many records follow an unreadable one, so this counts as one loss. */
     gpu_work_lost(result != CUPTI_NO_MORE_RECORDS);
     free(buffer);
 }
 
-static void flush(bool forced)
+void cupti_flush(bool forced)
 {
     int64_t began_ns = clock_now_ns();
     bool flushed = cupti.cuptiActivityFlushAll(forced ? CUPTI_FORCED : 0) == 0;
@@ -135,16 +136,11 @@ static void flush(bool forced)
     __atomic_store_n(&own_buffers_left, OWN_BUFFERS_FOR_A_FLUSH, __ATOMIC_RELAXED);
 }
 
-void cupti_flush(void)
-{
-    flush(false);
-}
-
-/* A kernel that a forced flush finds running is never reported again, so that waits for the end. */
+/* CUPTI never again reports a kernel that a forced flush found running, so only the end forces. */
 static void collect(enum flush_depth depth)
 {
     if (__atomic_load_n(&state, __ATOMIC_ACQUIRE) == RUNNING)
-        flush(depth != FLUSH_ENDED);
+        cupti_flush(depth != FLUSH_ENDED);
     if (depth == FLUSH_LAST)
         change_from(RUNNING);
 }
@@ -164,7 +160,7 @@ static void enable_callbacks(void)
     cupti.cuptiEnableCallback(true, subscriber, CUPTI_RESOURCES, CUPTI_MODULE_LOADED);
 }
 
-/* Before 12.9, tracing events may also time them on the GPU, which the job would feel. */
+/* Before 12.9, tracing CUDA events may also time them on the GPU, which would slow the job. */
 static bool enable_activities(void)
 {
     if (!CALL(cuptiActivityRegisterTimestampCallback, now_ns) ||
@@ -172,24 +168,24 @@ static bool enable_activities(void)
         return false;
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if ((kinds[i] != CUPTI_EVENT || version >= CUPTI_12_9) &&
+        if ((kinds[i] != CUPTI_EVENT || cupti_version >= CUPTI_12_9) &&
             !CALL(cuptiActivityEnable, kinds[i]) && i < NEEDED_KINDS)
             return false;
     return true;
 }
 
-static void disable_activities(void)
+static void unsubscribe(void)
 {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         cupti.cuptiActivityDisable(kinds[i]);
+    cupti.cuptiUnsubscribe(subscriber);
 }
 
-/* Subscribing comes first: it is what tells of another profiler, whose settings must stay. */
+/* Subscribing comes first, since it fails under another profiler, whose settings must not
+ * change. */
 static gt_status subscribe(void)
 {
-    static struct collector collector = {.collect = collect};
-
-    gt_status status = load();
+    gt_status status = cupti_load();
     if (status != GT_OK)
         return status;
     if (!CALL(cuptiSubscribe, &subscriber, cupti_take_callback, NULL))
@@ -197,20 +193,11 @@ static gt_status subscribe(void)
 
     demangle_prepare();
     __atomic_store_n(&own_buffers_left, OWN_BUFFERS_FOR_A_FLUSH, __ATOMIC_RELAXED);
-    status = enable_activities() ? collectors_add(&collector) : GT_ERROR_DRIVER;
-    if (status == GT_OK) {
+    status = enable_activities() ? collectors_add(collect) : GT_ERROR_DRIVER;
+    if (status == GT_OK)
         enable_callbacks();
-    } else {
-        disable_activities();
-        cupti.cuptiUnsubscribe(subscriber);
-    }
-    return status;
-}
-
-gt_status cupti_load(uint32_t *found_version)
-{
-    gt_status status = load();
-    *found_version = version;
+    else
+        unsubscribe();
     return status;
 }
 
@@ -220,8 +207,7 @@ gt_status cupti_try(void)
         return GT_ERROR_UNAVAILABLE;
 
     bool enabled = enable_activities();
-    disable_activities();
-    cupti.cuptiUnsubscribe(subscriber);
+    unsubscribe();
     return enabled ? GT_OK : GT_ERROR_DRIVER;
 }
 
@@ -242,8 +228,7 @@ void cupti_stop(void)
         return;
 
     collectors_run(FLUSH_ENDED);
-    disable_activities();
-    cupti.cuptiUnsubscribe(subscriber);
+    unsubscribe();
     __atomic_store_n(&state, STOPPED, __ATOMIC_RELEASE);
 }
 

@@ -1,37 +1,41 @@
-/* The CUPTI source: CUDA's calls from callbacks, and the GPU's work from activity records. */
+/* The CUPTI source, which gets CUDA's calls from callbacks and GPU work from activity records. */
 #ifndef SOURCE_CUPTI_CUPTI_H
 #define SOURCE_CUPTI_CUPTI_H
 
 #include "base/status.h"
 #include "source/cupti/api.h"
 
-/* Both do nothing if it is so already. Starting may be called from inside cuInit. */
+/* Each does nothing if it has been done already. cupti_start may be called from inside cuInit. */
 gt_status cupti_start(void);
 void cupti_stop(void);
 
-/* For `gputap doctor`: finding the library, and then starting and stopping with no trace. */
-gt_status cupti_load(uint32_t *found_version);
+/* For `gputap doctor`: the first finds the library, and the second starts and stops it. */
+gt_status cupti_load(void);
 gt_status cupti_try(void);
+extern uint32_t cupti_version; /* set by cupti_load */
 
-/* For a forked child, in which CUDA cannot be used. */
+/* Returns 12080 for a driver of CUDA 12.8, or 0 if none is loaded or it does not say. */
+int cupti_driver_version(void);
+
+/* Keeps CUPTI from being called in a forked child, in which CUDA cannot be used. */
 void cupti_forget(void);
 
 /* The rest is for the source's own files. */
 
-/* cupti.c: hands over the buffers whose work has all ended. */
-void cupti_flush(void);
+/* cupti.c: takes the buffers whose work has all ended or, if forced, every buffer. */
+void cupti_flush(bool forced);
 
 /* calls.c */
 cupti_callback cupti_take_callback;
 void cupti_calls_start(void);
 bool cupti_calls_want(int domain, uint32_t which, const char *name);
 
-/* The id of the outermost call that was under way during this one. */
+/* Returns the id of the outermost call that was under way during the call with this id. */
 uint32_t cupti_outer_call(uint32_t id);
 
 /* records.c */
-void cupti_take_record(const void *record, uint32_t version);
+void cupti_take_record(const void *record);
 
-enum { CUPTI_MAX_CALLS = 2048 }; /* in a domain */
+enum { CUPTI_MAX_CALLS = 2048 }; /* the limit on callback ids in one domain */
 
 #endif

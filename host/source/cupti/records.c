@@ -1,32 +1,16 @@
-/* CUPTI's activity records as the GPU's work, named as PyTorch's profiler names them. */
+/* Turns CUPTI's activity records into the GPU's work, named as PyTorch's profiler names it. */
 #include <pthread.h>
 #include <stdio.h>
 
 #include "source/cupti/cupti.h"
 #include "source/gpu/work.h"
 
-enum { NAME_BYTES = 64, CONTEXTS = 64, RECORDINGS = 1 << 12 };
+enum { CONTEXTS = 64, RECORDINGS = 1 << 12 };
 
-/* By CUpti_ActivityMemoryKind, CUpti_ActivityMemcpyKind and CUpti_ActivitySynchronizationType. */
-static const char *const memories[] = {"Unknown", "Pageable", "Pinned",        "Device",
-                                       "Array",   "Managed",  "Device Static", "Managed Static"};
-static const struct way {
-    const char *name;
-    gt_direction direction;
-} ways[] = {
-    {"Unknown", GT_DIRECTION_UNKNOWN}, {"HtoD", GT_HOST_TO_DEVICE},   {"DtoH", GT_DEVICE_TO_HOST},
-    {"HtoA", GT_HOST_TO_DEVICE},       {"AtoH", GT_DEVICE_TO_HOST},   {"AtoA", GT_DEVICE_TO_DEVICE},
-    {"AtoD", GT_DEVICE_TO_DEVICE},     {"DtoA", GT_DEVICE_TO_DEVICE}, {"DtoD", GT_DEVICE_TO_DEVICE},
-    {"HtoH", GT_HOST_TO_HOST},         {"PtoP", GT_PEER_TO_PEER},
-};
-static const char *const waits[] = {"Unknown Sync", "Event Sync", "Stream Wait Event",
-                                    "Stream Sync", "Context Sync"};
-
-#define ROW_OF(table, number) (table)[(size_t)(number) < COUNT_OF(table) ? (size_t)(number) : 0]
-
-/* A wait names only its context, and the recording of its event. The latest of each are kept. */
+/* A wait's record has only a context and an event's recording, so recent ones are kept to look
+ * up. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static uint64_t devices[CONTEXTS]; /* atomic: a context above its device + 1 */
+static uint64_t devices[CONTEXTS]; /* atomic; high half: a context; low half: its device + 1 */
 static struct recording {
     uint64_t number;
     uint32_t id;
@@ -74,38 +58,25 @@ static void take_kernel(const struct cupti_kernel *kernel)
     });
 }
 
-static void write_copy(struct gpu_work work, unsigned way, unsigned from, unsigned to)
-{
-    char name[NAME_BYTES];
-    snprintf(name, sizeof name, "Memcpy %s (%s -> %s)", ROW_OF(ways, way).name,
-             ROW_OF(memories, from), ROW_OF(memories, to));
-
-    work.kind = GPU_COPY;
-    work.name = name;
-    work.direction = ROW_OF(ways, way).direction;
-    gpu_work_write(&work);
-}
+#define AS_COPY(record)                                                                   \
+    ON_STREAM(record), .kind = GPU_COPY, .bytes = (record)->bytes, .copy = (record)->way, \
+        .from = (record)->from, .to = (record)->to
 
 static void take_copy(const struct cupti_copy *copy)
 {
-    write_copy((struct gpu_work){ON_STREAM(copy), .bytes = copy->bytes}, copy->way, copy->from,
-               copy->to);
+    gpu_work_write(&(struct gpu_work){AS_COPY(copy)});
 }
 
 static void take_peer_copy(const struct cupti_peer_copy *copy)
 {
-    write_copy((struct gpu_work){ON_STREAM(copy), .bytes = copy->bytes,
-                                 .details = {{"from_device", copy->from_device},
-                                             {"to_device", copy->to_device}}},
-               copy->way, copy->from, copy->to);
+    gpu_work_write(&(struct gpu_work){AS_COPY(copy), .details = {{"from_device", copy->from_device},
+                                                                 {"to_device", copy->to_device}}});
 }
 
 static void take_fill(const struct cupti_fill *fill)
 {
-    char name[NAME_BYTES];
-    snprintf(name, sizeof name, "Memset (%s)", ROW_OF(memories, fill->memory));
-    gpu_work_write(
-        &(struct gpu_work){ON_STREAM(fill), .kind = GPU_FILL, .name = name, .bytes = fill->bytes});
+    gpu_work_write(&(struct gpu_work){ON_STREAM(fill), .kind = GPU_FILL, .bytes = fill->bytes,
+                                      .to = (uint8_t)MIN(fill->memory, UINT8_MAX)});
 }
 
 static void take_event(const struct cupti_event *event)
@@ -119,6 +90,10 @@ static void take_event(const struct cupti_event *event)
 
 static void take_wait(const struct cupti_wait *wait, bool has_recording)
 {
+    /* These are in the order of CUpti_ActivitySynchronizationType. */
+    static const char *const names[] = {"Unknown Sync", "Event Sync", "Stream Wait Event",
+                                        "Stream Sync", "Context Sync"};
+
     struct recording recording = {0};
     pthread_mutex_lock(&lock);
     if (has_recording && recordings[wait->recording % RECORDINGS].number == wait->recording)
@@ -128,7 +103,7 @@ static void take_wait(const struct cupti_wait *wait, bool has_recording)
     gpu_work_write(&(struct gpu_work){
         TIMES_OF(wait),
         .kind = GPU_WAIT,
-        .name = ROW_OF(waits, wait->type),
+        .name = names[(size_t)wait->type < COUNT_OF(names) ? wait->type : 0],
         .device = device_of(wait->context),
         .stream = wait->stream,
         .details = {{recording.id ? "wait_on_stream" : NULL, recording.stream},
@@ -138,10 +113,10 @@ static void take_wait(const struct cupti_wait *wait, bool has_recording)
 
 static void take_memory(const struct cupti_memory *memory)
 {
-    char name[NAME_BYTES];
+    char name[64];
     snprintf(name, sizeof name, "%s (%s)",
              memory->operation == CUPTI_ALLOCATED ? "Allocate" : "Free",
-             ROW_OF(memories, memory->memory));
+             gpu_memory_name((unsigned)memory->memory));
     gpu_work_write(&(struct gpu_work){.kind = GPU_MEMORY,
                                       .name = name,
                                       .id = cupti_outer_call(memory->id),
@@ -159,7 +134,7 @@ static void take_jit(const struct cupti_jit *jit)
                                       .name = compiles ? "JIT compile" : "JIT cache"});
 }
 
-/* CUPTI's own bookkeeping is left out. */
+/* Only these causes are recorded. The others are CUPTI's own bookkeeping. */
 static void take_overhead(const struct cupti_overhead *overhead, bool has_id)
 {
     static const struct cause {
@@ -182,9 +157,9 @@ static void take_overhead(const struct cupti_overhead *overhead, bool has_id)
                                               .end_ns = (int64_t)overhead->end_ns});
 }
 
-void cupti_take_record(const void *record, uint32_t version)
+void cupti_take_record(const void *record)
 {
-    bool is_recent = version >= CUPTI_12_9;
+    bool is_recent = cupti_version >= CUPTI_12_9;
 
     switch (*(const int *)record) {
     case CUPTI_KERNEL:

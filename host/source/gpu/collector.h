@@ -1,26 +1,23 @@
-/* The thread that asks the vendors for the work that has ended, which the polling thread may not
- * do. Others only ever wait for it a limited time, so a stuck driver holds up no exit. */
+/* The collecting thread asks CUPTI and HIP for the work that has ended, since the polling thread
+ * must not call a driver. Waits for it time out, so a stuck driver cannot block an exit. */
 #ifndef SOURCE_GPU_COLLECTOR_H
 #define SOURCE_GPU_COLLECTOR_H
 
 #include "base/status.h"
 #include "source/source.h"
 
-struct collector {
-    void (*collect)(enum flush_depth depth);
-    struct collector *next;
-};
+typedef void collector(enum flush_depth depth);
 
-/* For the life of the process. Adding one again does nothing. */
-gt_status collectors_add(struct collector *collector);
+/* Has the thread call `collect` until the process ends. Adding a function twice does nothing. */
+gt_status collectors_add(collector *collect);
 
-/* Has each of them collect, and waits. Safe in a signal handler. */
+/* Runs every collector on the thread, and waits. It is safe in a signal handler. */
 void collectors_run(enum flush_depth depth);
 
-/* Has them collect soon, and does not wait. Only after one was added. */
+/* Has the collectors run soon, without waiting. At least one must have been added. */
 void collectors_wake(void);
 
-/* For a forked child, which has no thread. */
+/* Resets the state in a forked child, which has no collecting thread. */
 void collectors_forget(void);
 
 #endif

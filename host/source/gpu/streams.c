@@ -29,7 +29,7 @@ struct gpu_streams {
     TAILQ_HEAD(, launch) launches; /* oldest first */
     struct id_map by_id;           /* the same launches */
     struct vector unended; /* struct instance: kernels that the vendor reported while running */
-    int64_t collected_until_ns;
+    int64_t collected_until_ns; /* all work that ended before this has been written */
 
     /* The latest pause. Work is reported late, so its start decides whether it is left out. */
     int64_t paused_from_ns;
@@ -42,7 +42,7 @@ struct stream_track {
         uint32_t device;
         uint32_t stream;
     } key;
-    uint32_t track; /* + 1 */
+    uint32_t track; /* the track's number + 1, or 0 until it has one */
 };
 
 static const struct stream_key UNKNOWN_STREAM = {ORIGIN_GPU, NONE, NONE};
@@ -104,7 +104,7 @@ static void forget(struct gpu_streams *streams, struct launch *launch)
     free(launch);
 }
 
-/* After a loss there is no telling which have ended, so none may be called open. */
+/* After a loss we cannot tell which launches have ended, so none may be listed as open. */
 static void forget_all(struct gpu_streams *streams)
 {
     while (!TAILQ_EMPTY(&streams->launches))
@@ -146,10 +146,10 @@ static void take_done(struct gpu_streams *streams, const struct host_record *rec
     struct stream_key key = {ORIGIN_GPU, done->device, done->stream};
     uint32_t track = track_of(streams, known->origin == ORIGIN_HOST ? DRIVER : key);
     bool is_open = !done->end_ns && known->activity == ACTIVITY_COMPUTE;
-    bool is_sound = start_ns > 0 && start_ns <= EVENT_TIME_LIMIT_NS &&
+    bool is_valid = start_ns > 0 && start_ns <= EVENT_TIME_LIMIT_NS &&
                     (is_open || (done->end_ns >= start_ns && done->end_ns <= EVENT_TIME_LIMIT_NS));
 
-    if (!is_sound) {
+    if (!is_valid) {
         sink_add_count(streams->batches.sink, done->end_ns ? COUNTER_INVALID : COUNTER_UNPAIRED, 1);
     } else if (was_paused(streams, start_ns)) {
         sink_add_count(streams->batches.sink, COUNTER_PAUSED, 1);
@@ -223,7 +223,7 @@ static void set_paused(void *state, bool paused)
         streams->paused_until_ns = paused ? INT64_MAX : clock_now_ns();
 }
 
-/* A launch is open only once a survey has not found it ended. */
+/* A launch is listed as open only if a later collection has not found it ended. */
 static void list_open(void *state, struct vector *spans, struct vector *operations)
 {
     (void)operations;

@@ -1,5 +1,7 @@
-/* Writing the GPU's work to the calling thread's ring. */
+/* Writes the GPU's work to the calling thread's ring, named as PyTorch's profiler names it. */
 #include "source/gpu/work.h"
+
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "event/words.h"
@@ -23,6 +25,23 @@ static const struct {
     [GPU_OVERHEAD] = {"overhead", GT_OPERATION_USER, ORIGIN_HOST, ACTIVITY_NONE},
 };
 
+static const struct {
+    const char *name;
+    gt_direction direction;
+} copies[GPU_COPY_KINDS] = {
+    {"Unknown", GT_DIRECTION_UNKNOWN}, {"HtoD", GT_HOST_TO_DEVICE},   {"DtoH", GT_DEVICE_TO_HOST},
+    {"HtoA", GT_HOST_TO_DEVICE},       {"AtoH", GT_DEVICE_TO_HOST},   {"AtoA", GT_DEVICE_TO_DEVICE},
+    {"AtoD", GT_DEVICE_TO_DEVICE},     {"DtoA", GT_DEVICE_TO_DEVICE}, {"DtoD", GT_DEVICE_TO_DEVICE},
+    {"HtoH", GT_HOST_TO_HOST},         {"PtoP", GT_PEER_TO_PEER},
+};
+
+const char *gpu_memory_name(unsigned memory)
+{
+    static const char *const names[] = {"Unknown", "Pageable", "Pinned",        "Device",
+                                        "Array",   "Managed",  "Device Static", "Managed Static"};
+    return names[memory < COUNT_OF(names) ? memory : 0];
+}
+
 gt_span gpu_call_begin(const char *name, const char *category, gt_operation_type type, uint64_t id)
 {
     gt_span span = gt_span_begin_at(name, category, GT_LEVEL_INFO, type);
@@ -30,31 +49,40 @@ gt_span gpu_call_begin(const char *name, const char *category, gt_operation_type
     return span;
 }
 
-/* These are written during a pause too: what was launched before it has to be closed. */
+/* Records are written during a pause too, since earlier launches still have to be ended. */
 static struct host_ring *enter(void)
 {
     return host_get_state() == HOST_OFF ? NULL : host_ring_mine();
 }
 
-/* NULL if it is filtered out. */
+/* Returns NULL if the site is filtered out. */
 static struct host_site *site_of(struct host_ring *ring, const struct gpu_work *work)
 {
+    char name[64];
+    unsigned copy = work->copy < GPU_COPY_KINDS ? work->copy : 0;
+    if (work->kind == GPU_COPY)
+        snprintf(name, sizeof name, "Memcpy %s (%s -> %s)", copies[copy].name,
+                 gpu_memory_name(work->from), gpu_memory_name(work->to));
+    else if (work->kind == GPU_FILL)
+        snprintf(name, sizeof name, "Memset (%s)", gpu_memory_name(work->to));
+
+    const char *given = work->name ? work->name : "(unnamed)";
     struct site site = {
-        .name = work->name ? work->name : "(unnamed)",
+        .name = work->kind == GPU_COPY || work->kind == GPU_FILL ? name : given,
         .group = kinds[work->kind].category,
         .type = operation_words[kinds[work->kind].type],
         .kind = work->kind == GPU_MEMORY ? EVENT_MARK : EVENT_SPAN,
         .origin = (uint8_t)kinds[work->kind].origin,
         .activity = (uint8_t)kinds[work->kind].activity,
         .level = GT_LEVEL_INFO,
-        .direction = (uint8_t)work->direction,
+        .direction = (uint8_t)copies[copy].direction,
     };
-    bool passes = __atomic_load_n(&host_least_level, __ATOMIC_RELAXED) <= GT_LEVEL_INFO;
+    bool passes = __atomic_load_n(&host_min_level, __ATOMIC_RELAXED) <= GT_LEVEL_INFO;
     return passes ? host_sites_find(&ring->cache, &site) : NULL;
 }
 
-/* Work that has ended comes in bursts, so it waits for room. A dropped launch leaves nothing
- * wrongly open, so it does not count as a drop here. */
+/* Ended work comes in bursts, so it waits for room. A dropped launch leaves nothing wrongly open,
+ * so it does not set `dropped_any`. */
 static void write_record(struct host_ring *ring, struct host_record record, const void *rest,
                          size_t rest_size)
 {
@@ -63,11 +91,16 @@ static void write_record(struct host_ring *ring, struct host_record record, cons
 
     record.type = GPU_WORK_RECORD;
     size_t size = sizeof record + rest_size;
-    enum ring_policy policy = record.small == WORK_DONE ? RING_WAIT_LONG : RING_AS_SET;
-    if (host_ring_fits(ring, size) || host_ring_make_room(ring, size, record.type, policy))
+    enum ring_policy policy = record.small == WORK_DONE ? RING_WAIT_LONG : RING_AS_CONFIGURED;
+    if (host_ring_reserve(ring, size, record.type, policy))
         host_ring_write(ring, record, rest, rest_size);
     else if (record.small != WORK_LAUNCHED)
         __atomic_store_n(&dropped_any, true, __ATOMIC_RELAXED);
+}
+
+static void write_step(struct host_record record)
+{
+    write_record(enter(), record, NULL, 0);
 }
 
 bool gpu_work_take_drops(void)
@@ -90,7 +123,7 @@ const char *gpu_work_launched(uint64_t id, const char *kernel)
 
 void gpu_work_cancel(uint64_t id)
 {
-    write_record(enter(), (struct host_record){.small = WORK_CANCELLED, .id = id}, NULL, 0);
+    write_step((struct host_record){.small = WORK_CANCELLED, .id = id});
 }
 
 void gpu_work_write(const struct gpu_work *work)
@@ -121,20 +154,17 @@ void gpu_work_write(const struct gpu_work *work)
 
 void gpu_work_collected_until(int64_t time_ns)
 {
-    write_record(enter(), (struct host_record){.small = WORK_COLLECTED, .time_ns = time_ns}, NULL,
-                 0);
+    write_step((struct host_record){.small = WORK_COLLECTED, .time_ns = time_ns});
 }
 
 void gpu_work_lost(uint64_t count)
 {
     if (count)
-        write_record(enter(), (struct host_record){.small = WORK_LOST, .amount = count}, NULL, 0);
+        write_step((struct host_record){.small = WORK_LOST, .amount = count});
 }
 
 void gpu_work_untimed(uint64_t id, uint64_t count)
 {
     if (count)
-        write_record(enter(),
-                     (struct host_record){.small = WORK_UNTIMED, .id = id, .amount = count}, NULL,
-                     0);
+        write_step((struct host_record){.small = WORK_UNTIMED, .id = id, .amount = count});
 }

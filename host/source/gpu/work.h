@@ -8,12 +8,11 @@
 #include "source/source.h"
 #include "source/thread/ring.h"
 
-/* A host span that has the id of the work that it causes. End it with gt_span_end. */
+/* Begins a host span that is linked to the work with this id. End it with gt_span_end. */
 gt_span gpu_call_begin(const char *name, const char *category, gt_operation_type type, uint64_t id);
 
-/* Call this before the launch. The kernel is open from now until its work is written, or it is
- * cancelled. Its name may be mangled, here and below. Returns a copy of the name that lasts, or
- * NULL if kernels are not being traced. */
+/* Lists a kernel as open from its launch until its work is written or cancelled. Here and below,
+ * its name may be mangled. Returns a lasting copy of the name, or NULL if it is not traced. */
 const char *gpu_work_launched(uint64_t id, const char *kernel);
 void gpu_work_cancel(uint64_t id);
 
@@ -23,7 +22,7 @@ enum gpu_work_kind {
     GPU_FILL,
     GPU_WAIT,   /* what a synchronising call waited for */
     GPU_MEMORY, /* an instant: an allocation, a release, or a module's arrival */
-    GPU_START,  /* these four are the driver's, on the host */
+    GPU_START,  /* the last four are the driver's own work, on the host */
     GPU_LOAD,
     GPU_COMPILE,
     GPU_OVERHEAD,
@@ -32,35 +31,40 @@ enum gpu_work_kind {
 
 enum { GPU_WORK_DETAILS = 12 };
 
+/* Kinds of copy and of memory, with CUPTI's numbers. Those that HIP lacks have no name here. */
+enum { GPU_H_TO_D = 1, GPU_D_TO_H, GPU_D_TO_D = 8, GPU_H_TO_H, GPU_PEER, GPU_COPY_KINDS };
+enum gpu_memory { GPU_PAGEABLE = 1, GPU_PINNED, GPU_DEVICE, GPU_MANAGED = 5 };
+const char *gpu_memory_name(unsigned memory);
+
 struct gpu_work {
     enum gpu_work_kind kind;
-    const char *name;
-    uint64_t id; /* of the call, or 0 */
+    const char *name; /* a copy or a fill has none, and is named after `copy`, `from` and `to` */
+    uint64_t id;      /* of the call that caused it, or 0 */
     uint32_t device;
     uint32_t stream; /* or NONE */
     int64_t start_ns;
     int64_t end_ns; /* 0 for a kernel that had not ended, whose start may be 0 too */
     uint64_t bytes;
-    gt_direction direction;
-    uint64_t launch_number; /* as its lanes' claims have it, or 0 */
+    uint8_t copy, from, to; /* the kind of copy, and the kinds of memory */
+    uint64_t launch_number; /* the kernel's grid id, which its lanes also record, or 0 */
 
-    /* Up to the first without a key. */
+    /* The list ends at the first entry without a key. */
     struct {
         const char *key;
         uint64_t value;
     } details[GPU_WORK_DETAILS];
 };
 
-/* It waits a while for room, so it is not for the job's hot path. */
+/* It may wait for room in the ring, so do not call it on the job's hot path. */
 void gpu_work_write(const struct gpu_work *work);
 
-/* All that had ended by this time has been written, as far as the vendor lets it be. */
+/* Says that all work that ended by this time has been written, as far as the vendor allows. */
 void gpu_work_collected_until(int64_t time_ns);
 
-/* Work that the vendor dropped. */
+/* Counts work that the vendor dropped. */
 void gpu_work_lost(uint64_t count);
 
-/* Work that was not timed, with its id if it was launched, or 0. Unlike a loss, it leaves the other
+/* Counts work that was not timed. `id` is its launch's, or 0. Unlike a loss, this leaves the other
  * kernels open. Unlike a cancellation, it may come from any thread. */
 void gpu_work_untimed(uint64_t id, uint64_t count);
 
@@ -78,7 +82,7 @@ enum gpu_work_step {
     WORK_UNTIMED
 };
 
-/* Follows WORK_DONE, and is followed by packed details. */
+/* This follows a WORK_DONE record, and packed details follow it. */
 struct gpu_work_done {
     int64_t end_ns;
     uint64_t launch_number;
@@ -86,7 +90,7 @@ struct gpu_work_done {
     uint32_t stream;
 };
 
-/* Says whether any record was dropped since it was last called. */
+/* Returns whether a full ring has dropped a record since the last call. */
 bool gpu_work_take_drops(void);
 
 #endif

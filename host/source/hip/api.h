@@ -1,5 +1,4 @@
-/* The part of the HIP runtime API that the source itself calls, declared here so that building
- * needs no ROCm. */
+/* Declares the HIP functions that this source itself calls, so that building needs no ROCm. */
 #ifndef SOURCE_HIP_API_H
 #define SOURCE_HIP_API_H
 

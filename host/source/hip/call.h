@@ -1,4 +1,4 @@
-/* One call of HIP's, as the preloaded library describes it to libgputap. */
+/* Describes one HIP call, as the preloaded library passes it to libgputap. */
 #ifndef SOURCE_HIP_CALL_H
 #define SOURCE_HIP_CALL_H
 
@@ -8,8 +8,8 @@ struct hip_dim3 {
     uint32_t x, y, z;
 };
 
-/* As hipMemcpyKind, and one more. */
-enum hip_way { HIP_H_TO_H, HIP_H_TO_D, HIP_D_TO_H, HIP_D_TO_D, HIP_BY_ADDRESS, HIP_PEER };
+/* These are the values of hipMemcpyKind, and one more for copies between devices. */
+enum hip_copy_kind { HIP_H_TO_H, HIP_H_TO_D, HIP_D_TO_H, HIP_D_TO_D, HIP_BY_ADDRESS, HIP_PEER };
 
 enum hip_action {
     HIP_PLAIN,
@@ -24,8 +24,8 @@ enum hip_action {
 
 struct hip_call {
     const char *function;
-    void *library;  /* the handle of the one that has the real function */
-    uint32_t *type; /* atomic: the tracer's to keep the function's type + 1 in */
+    void *library;  /* the handle of the library that has the real function */
+    uint32_t *type; /* atomic: the tracer caches the function's type + 1 here */
     enum hip_action action;
 
     void *stream;
@@ -43,10 +43,10 @@ struct hip_call {
     int way;
     uint64_t bytes;
 
-    /* The tracer's. */
+    /* The tracer fills in the rest. */
     gt_span span;
-    uint64_t id; /* 0 if the call is not traced */
-    struct hip_timing *timing;
+    uint64_t id;               /* 0 if the call is not traced */
+    struct hip_timing *timing; /* the events around its work, or NULL if that is not timed */
     bool is_captured;
 };
 

@@ -1,5 +1,4 @@
-/* HIP's calls as host spans, and their work named as PyTorch's profiler names it. */
-#include <stdio.h>
+/* Records each HIP call as a host span, and has the work that it starts timed. */
 #include <stdlib.h>
 
 #include "base/demangle.h"
@@ -7,24 +6,8 @@
 #include "source/hip/api.h"
 #include "source/hip/hip.h"
 
-/* CUPTI's ids have 32 bits, and a process may use both. */
+/* CUPTI's ids have 32 bits, and a process may use both sources, so these ids start above them. */
 static const uint64_t FIRST_ID = UINT64_C(1) << 32;
-
-static const char *const memory_words[] = {
-    [HIP_PAGEABLE] = "Pageable",
-    [HIP_PINNED] = "Pinned",
-    [HIP_DEVICE] = "Device",
-    [HIP_MANAGED] = "Managed",
-};
-
-static const struct way {
-    const char *name;
-    gt_direction direction;
-} ways[] = {
-    [HIP_H_TO_H] = {"HtoH", GT_HOST_TO_HOST},   [HIP_H_TO_D] = {"HtoD", GT_HOST_TO_DEVICE},
-    [HIP_D_TO_H] = {"DtoH", GT_DEVICE_TO_HOST}, [HIP_D_TO_D] = {"DtoD", GT_DEVICE_TO_DEVICE},
-    [HIP_PEER] = {"PtoP", GT_PEER_TO_PEER},
-};
 
 static bool is_kernel(const struct hip_call *call)
 {
@@ -52,30 +35,23 @@ static void *stream_of(const struct hip_call *call)
     return call->per_thread ? (void *)HIP_THREAD_STREAM : NULL;
 }
 
-/* HIP goes by the addresses, whatever way the call names. */
-static void describe_copy(const struct hip_call *call, struct hip_timing *timing)
+/* HIP takes a copy's direction from the addresses, whichever one the call states. */
+static struct gpu_work describe_copy(const struct hip_call *call)
 {
-    enum hip_memory from = hip_memory_at(call->from);
-    enum hip_memory to = hip_memory_at(call->to);
-    int way = (from >= HIP_DEVICE ? HIP_D_TO_H : 0) + (to >= HIP_DEVICE ? HIP_H_TO_D : 0);
+    static const uint8_t copies[] = {[HIP_H_TO_H] = GPU_H_TO_H,
+                                     [HIP_H_TO_D] = GPU_H_TO_D,
+                                     [HIP_D_TO_H] = GPU_D_TO_H,
+                                     [HIP_D_TO_D] = GPU_D_TO_D,
+                                     [HIP_PEER] = GPU_PEER};
+
+    enum gpu_memory from = hip_memory_at(call->from);
+    enum gpu_memory to = hip_memory_at(call->to);
+    int way = (from >= GPU_DEVICE ? HIP_D_TO_H : 0) + (to >= GPU_DEVICE ? HIP_H_TO_D : 0);
     bool is_stated = call->way >= HIP_H_TO_H && call->way <= HIP_D_TO_D;
-    if (call->way == HIP_PEER || (is_stated && (from == HIP_MANAGED || to == HIP_MANAGED)))
+    if (call->way == HIP_PEER || (is_stated && (from == GPU_MANAGED || to == GPU_MANAGED)))
         way = call->way;
-
-    snprintf(timing->name, sizeof timing->name, "Memcpy %s (%s -> %s)", ways[way].name,
-             memory_words[from], memory_words[to]);
-    timing->work.kind = GPU_COPY;
-    timing->work.direction = ways[way].direction;
-}
-
-static void describe_memory(const struct hip_call *call, struct hip_timing *timing)
-{
-    timing->work = (struct gpu_work){.kind = GPU_FILL, .name = timing->name, .bytes = call->bytes};
-    if (call->action == HIP_COPIES)
-        describe_copy(call, timing);
-    else
-        snprintf(timing->name, sizeof timing->name, "Memset (%s)",
-                 memory_words[hip_memory_at(call->to)]);
+    return (struct gpu_work){
+        .kind = GPU_COPY, .bytes = call->bytes, .copy = copies[way], .from = from, .to = to};
 }
 
 static uint64_t blocks(const struct hip_call *call, uint64_t grid, uint64_t block)
@@ -83,8 +59,13 @@ static uint64_t blocks(const struct hip_call *call, uint64_t grid, uint64_t bloc
     return call->grid_in_threads && block ? (grid + block - 1) / block : grid;
 }
 
-static struct gpu_work describe_kernel(const struct hip_call *call)
+static struct gpu_work describe_work(const struct hip_call *call)
 {
+    if (call->action == HIP_COPIES)
+        return describe_copy(call);
+    if (call->action == HIP_FILLS)
+        return (struct gpu_work){
+            .kind = GPU_FILL, .bytes = call->bytes, .to = hip_memory_at(call->to)};
     if (!is_kernel(call))
         return (struct gpu_work){.kind = GPU_KERNEL};
     return (struct gpu_work){.kind = GPU_KERNEL,
@@ -97,7 +78,7 @@ static struct gpu_work describe_kernel(const struct hip_call *call)
                                          {"shared_bytes", call->shared_bytes}}};
 }
 
-/* An event would hold back a launch that may overtake others. */
+/* A launch that may overtake others is not timed, since an event would hold it back. */
 static void begin_timing(struct hip_call *call)
 {
     if (!hip_runtime_is_usable(call->library))
@@ -112,17 +93,13 @@ static void begin_timing(struct hip_call *call)
     if (call->action == HIP_LAUNCHES)
         hip_kernel_load(call->kernel, device);
 
-    /* Before the first event, so as to stay out of the work's time. */
-    struct hip_timing described = {.work = describe_kernel(call)};
-    if (call->action == HIP_COPIES || call->action == HIP_FILLS)
-        describe_memory(call, &described);
+    /* This comes before the first event, so that its cost is not counted as the work's. */
+    struct gpu_work work = describe_work(call);
+    work.id = call->id;
 
     call->timing = hip_timing_begin(stream, device);
-    if (call->timing) {
-        *call->timing = described;
-        call->timing->work.name = call->timing->name;
-        call->timing->work.id = call->id;
-    }
+    if (call->timing)
+        call->timing->work = work;
 }
 
 void hip_call_enter(struct hip_call *call, bool is_tracing)
@@ -143,7 +120,7 @@ void hip_call_enter(struct hip_call *call, bool is_tracing)
         begin_timing(call);
 }
 
-/* With no work on the timeline, the call says what it asked for. */
+/* When the work will not be on the timeline, the call's own span says what it asked for. */
 static void describe_on_call(const struct hip_call *call, bool failed)
 {
     if (call->is_captured)
@@ -159,7 +136,7 @@ static void describe_on_call(const struct hip_call *call, bool failed)
         gt_span_set_string(call->span, "kernel", plain ? plain : name);
     free(plain);
 
-    struct gpu_work work = describe_kernel(call);
+    struct gpu_work work = describe_work(call);
     for (size_t i = 0; work.details[i].key; i++)
         gt_span_set_uint(call->span, work.details[i].key, work.details[i].value);
 }
@@ -171,19 +148,19 @@ static void submit(const struct hip_call *call)
         work->name =
             gpu_work_launched(call->id, is_kernel(call) ? hip_kernel_name(call) : "HIP graph");
 
-    if (work->name)
+    if (work->name || work->kind != GPU_KERNEL)
         hip_timing_submit(call->timing);
     else
-        hip_timing_abandon(call->timing);
+        hip_pool_return(call->timing);
 }
 
-/* After a failure no call is made that could overwrite the job's error. */
+/* After a failure, this makes no HIP call that could overwrite the job's last error. */
 void hip_call_leave(struct hip_call *call, int result)
 {
     if (call->timing && result == 0)
         submit(call);
     else if (call->timing)
-        hip_timing_abandon(call->timing);
+        hip_pool_return(call->timing);
 
     if (result == 0 && call->action == HIP_PLAIN && call->bytes)
         gt_span_set_bytes(call->span, call->bytes);

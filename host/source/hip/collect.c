@@ -1,36 +1,37 @@
-/* Reading the pairs of events on the collecting thread, and writing the work that has ended. */
+/* Reads the pairs of HIP events on the collecting thread, and writes the work that has ended. */
 #include <pthread.h>
 
 #include "base/clock.h"
 #include "base/status.h"
 #include "source/gpu/collector.h"
 #include "source/hip/clock.h"
-#include "source/hip/pool.h"
+#include "source/hip/hip.h"
 
-/* HIP gives the time between two events in a float, which is good to 8 ns over this long. */
+/* HIP gives the time between two events as a float, which is accurate to 8 ns over this
+ * interval. */
 static const int64_t ANCHOR_SPACING_NS = 100 * NS_PER_MS;
 
-/* Device times count from the first anchor, each through the one before it. */
+/* An anchor is a recent pair that others are measured from. Device times count from the first. */
 static struct timeline {
-    struct hip_pair *pending;
-    struct hip_pair *anchor;
+    struct hip_timings pending;
+    struct hip_timing *anchor;
     struct hip_clock clock;
 } timelines[HIP_MAX_DEVICES];
 
 static uint64_t rounds;
 static bool is_collecting;
 
-static void set_anchor(struct timeline *timeline, struct hip_pair *pair)
+static void set_anchor(struct timeline *timeline, struct hip_timing *pair)
 {
     if (timeline->anchor && timeline->anchor->is_written)
         hip_pool_return(timeline->anchor);
     timeline->anchor = pair;
 }
 
-/* The first pair has nothing to be measured from, so its start counts only once it has ended. */
-static enum hip_reading read_start(struct timeline *timeline, struct hip_pair *pair)
+/* The first pair has no anchor to be measured from, so its start is read only once it has ended. */
+static enum hip_reading read_start(struct timeline *timeline, struct hip_timing *pair)
 {
-    const struct hip_pair *anchor = timeline->anchor;
+    const struct hip_timing *anchor = timeline->anchor;
     int64_t apart_ns = 0;
     enum hip_reading reading = anchor ? hip_events_apart(anchor->start, pair->start, &apart_ns)
                                       : hip_events_apart(pair->start, pair->end, &apart_ns);
@@ -46,7 +47,7 @@ static enum hip_reading read_start(struct timeline *timeline, struct hip_pair *p
     return HIP_READ;
 }
 
-static enum hip_reading read_end(struct timeline *timeline, struct hip_pair *pair)
+static enum hip_reading read_end(struct timeline *timeline, struct hip_timing *pair)
 {
     enum hip_reading reading = hip_events_apart(pair->start, pair->end, &pair->duration_ns);
     if (reading != HIP_READ)
@@ -59,8 +60,8 @@ static enum hip_reading read_end(struct timeline *timeline, struct hip_pair *pai
     return HIP_READ;
 }
 
-/* What is behind unfinished work in its stream is not asked about. */
-static void read_pair(struct timeline *timeline, struct hip_pair *pair)
+/* Work that is queued behind unfinished work in the same stream is not queried. */
+static void read_pair(struct timeline *timeline, struct hip_timing *pair)
 {
     if (pair->progress == HIP_LOST || pair->stream->stuck_in_round == rounds)
         return;
@@ -75,24 +76,24 @@ static void read_pair(struct timeline *timeline, struct hip_pair *pair)
         pair->progress = HIP_LOST;
 }
 
-/* How far a float's rounding may have moved the end of work this long against what follows it. */
+/* Returns the most that the float's rounding can have moved the end of work this long. */
 static int64_t rounding_ns(int64_t duration_ns)
 {
     return NS_PER_US + (duration_ns >> 22);
 }
 
-/* Neither that nor a change of the offset may make work overlap what it followed. */
-static void place_start(const struct timeline *timeline, struct hip_pair *pair)
+/* Neither rounding nor a change of the offset may make work overlap the work before it. */
+static void place_start(const struct timeline *timeline, struct hip_timing *pair)
 {
     const struct hip_stream *stream = pair->stream;
     int64_t start_ns = MAX(pair->start_on_device_ns + timeline->clock.offset_ns, pair->called_ns);
     bool follows = pair->start_on_device_ns >= stream->last_end_on_device_ns;
-    pair->timing.work.start_ns = follows ? MAX(start_ns, stream->last_end_ns) : start_ns;
+    pair->work.start_ns = follows ? MAX(start_ns, stream->last_end_ns) : start_ns;
 }
 
-static void write_work(struct hip_pair *pair)
+static void write_work(struct hip_timing *pair)
 {
-    struct gpu_work *work = &pair->timing.work;
+    struct gpu_work *work = &pair->work;
     work->device = (uint32_t)pair->device;
     work->stream = pair->stream->number;
 
@@ -112,17 +113,15 @@ static void write_work(struct hip_pair *pair)
 
 static void write_finished(struct timeline *timeline, bool is_last)
 {
-    for (struct hip_pair **link = &timeline->pending, *pair; (pair = *link);) {
+    for (struct hip_timing *pair = TAILQ_FIRST(&timeline->pending), *next; pair; pair = next) {
+        next = TAILQ_NEXT(pair, link);
         bool has_started = pair->progress == HIP_STARTED || pair->progress == HIP_ENDED;
-        if (has_started && !pair->timing.work.start_ns)
+        if (has_started && !pair->work.start_ns)
             place_start(timeline, pair);
-
-        if (pair->progress < HIP_ENDED && !is_last) {
-            link = &pair->next;
+        if (pair->progress < HIP_ENDED && !is_last)
             continue;
-        }
 
-        *link = pair->next;
+        TAILQ_REMOVE(&timeline->pending, pair, link);
         write_work(pair);
         if (pair != timeline->anchor)
             hip_pool_return(pair);
@@ -132,23 +131,19 @@ static void write_finished(struct timeline *timeline, bool is_last)
 static void collect_device(int device, bool is_last)
 {
     struct timeline *timeline = &timelines[device];
-    struct hip_pair **end = &timeline->pending;
-    while (*end)
-        end = &(*end)->next;
-
-    uint64_t generation;
-    *end = hip_pool_take_submitted(device, &generation);
+    uint64_t generation = hip_pool_take_submitted(device, &timeline->pending);
     if (timeline->anchor && timeline->anchor->generation != generation) {
         set_anchor(timeline, NULL);
         timeline->clock = (struct hip_clock){0};
     }
 
-    for (struct hip_pair *pair = timeline->pending; pair; pair = pair->next) {
+    for (struct hip_timing *pair = TAILQ_FIRST(&timeline->pending); pair;
+         pair = TAILQ_NEXT(pair, link)) {
         if (pair->generation != generation)
             pair->progress = HIP_LOST;
         read_pair(timeline, pair);
     }
-    hip_clock_settle(&timeline->clock, clock_now_ns());
+    hip_clock_update(&timeline->clock, clock_now_ns());
     write_finished(timeline, is_last);
 }
 
@@ -156,7 +151,7 @@ static void collect(enum flush_depth depth)
 {
     int64_t began_ns = clock_now_ns();
     if (depth == FLUSH_LAST)
-        hip_runtime_leave();
+        hip_runtime_disable();
 
     rounds++;
     for (int device = 0; device < HIP_MAX_DEVICES; device++)
@@ -168,8 +163,10 @@ static void collect(enum flush_depth depth)
 
 static void start(void)
 {
-    static struct collector collector = {.collect = collect};
-    is_collecting = collectors_add(&collector) == GT_OK;
+    for (int device = 0; device < HIP_MAX_DEVICES; device++)
+        TAILQ_INIT(&timelines[device].pending);
+    hip_pool_start();
+    is_collecting = collectors_add(collect) == GT_OK;
     if (!is_collecting)
         say("HIP's kernels and copies are not timed: %s", gt_last_error());
 }

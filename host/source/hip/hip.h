@@ -1,11 +1,11 @@
-/* The HIP source: calls as host spans, and their work timed by a pair of events around each. */
+/* The HIP source, which records calls as host spans, and times their work with pairs of events. */
 #ifndef SOURCE_HIP_HIP_H
 #define SOURCE_HIP_HIP_H
 
 #include "source/gpu/work.h"
 #include "source/hip/call.h"
 
-/* Around the real call. A reset has to be seen even when there is no trace. */
+/* These run before and after the real call. A device reset must be seen even with no trace. */
 void hip_call_enter(struct hip_call *call, bool is_tracing);
 void hip_call_leave(struct hip_call *call, int result);
 
@@ -16,49 +16,87 @@ void hip_warn_if_not_wrapped(void);
 
 /* runtime.c: gputap's own calls, which leave the thread's last error and device as they are. */
 
-/* Whether the others may be called now, on a thread of the job's. */
+/* Returns whether a thread of the job's may call the functions below at this moment. */
 bool hip_runtime_is_usable(void *library);
 
-/* For good: at exit, and in a forked child. */
-void hip_runtime_leave(void);
+/* Stops all further use of HIP. It is called at exit, and in a forked child. */
+void hip_runtime_disable(void);
 
-enum hip_memory { HIP_PAGEABLE, HIP_PINNED, HIP_DEVICE, HIP_MANAGED };
-
-/* Each of the first two is -1 if it cannot tell. */
+/* The first two return -1 if they cannot tell. */
 int hip_current_device(void);
 int hip_stream_device(void *stream);
 bool hip_stream_is_captured(void *stream);
-enum hip_memory hip_memory_at(const void *address);
+enum gpu_memory hip_memory_at(const void *address);
 void hip_kernel_load(const void *stub, int device);
 const char *hip_kernel_name(const struct hip_call *call);
 void *hip_event_create(void);
 bool hip_event_record(void *event, void *stream);
 
-/* For the collecting thread. */
+/* Only the collecting thread calls this. */
 enum hip_reading { HIP_READ, HIP_NOT_YET, HIP_UNREADABLE };
 enum hip_reading hip_events_apart(void *first, void *second, int64_t *apart_ns);
 
 /* pool.c */
+enum { HIP_MAX_DEVICES = 64 };
 
-/* What a call fills in. */
-struct hip_timing {
-    struct gpu_work work;
-    char name[48];
+struct hip_stream {
+    struct hip_stream_key {
+        uint64_t handle;
+        uint32_t device;
+        uint32_t thread; /* set only for a thread's own default stream */
+    } key;
+    uint32_t number;
+
+    /* Only the collecting thread uses these. */
+    uint64_t stuck_in_round;
+    int64_t last_end_on_device_ns; /* the earliest that it can have been */
+    int64_t last_end_ns;
 };
 
-/* Records the first event. NULL if the work cannot be timed. */
-struct hip_timing *hip_timing_begin(void *stream, int device);
+/* A pair of events around one piece of work. It passes from the pool to a thread of the job's, then
+ * to the collecting thread, and back to the pool. */
+struct hip_timing {
+    struct gpu_work work;
+    void *start;
+    void *end;
+    int device;
+    uint64_t generation; /* how often the device had been reset when the events were made */
+    TAILQ_ENTRY(hip_timing) link;
 
-/* Either records the second event and hands the work to the collecting thread, or gives it up. */
-void hip_timing_submit(struct hip_timing *timing);
-void hip_timing_abandon(struct hip_timing *timing);
+    void *stream_handle;
+    struct hip_stream *stream;
+    int64_t called_ns;
+    bool follows_wait;
+
+    /* The collecting thread fills in the rest. */
+    enum hip_progress { HIP_QUEUED, HIP_STARTED, HIP_ENDED, HIP_LOST } progress;
+    int64_t start_on_device_ns;
+    int64_t duration_ns;
+    bool is_written;
+};
+
+TAILQ_HEAD(hip_timings, hip_timing);
+
+void hip_pool_start(void);
+/* Takes a pair from the pool and records its first event. Returns NULL if it cannot. */
+struct hip_timing *hip_timing_begin(void *stream, int device);
+/* Records the second event, and hands the pair to the collecting thread. */
+void hip_timing_submit(struct hip_timing *pair);
+/* Appends the submitted pairs to `pending`, oldest first. Returns the device's generation. */
+uint64_t hip_pool_take_submitted(int device, struct hip_timings *pending);
+/* Puts the pair back, or frees it if it is lost or from before a reset. */
+void hip_pool_return(struct hip_timing *pair);
 
 void hip_timings_count_untimed(void);
+uint64_t hip_pool_take_untimed(void);
 
-/* The job has waited for the GPU, which is likely to be idle. */
+/* Notes that the job has waited for the GPU, which is then likely to be idle. */
 void hip_timings_note_wait(void);
 
-/* Writes what has ended, and forgets the events of this device, or with -1 of all. */
+/* Writes the work that has ended, and forgets the events of this device, or of all with -1. */
 void hip_timings_reset(int device);
+
+/* collect.c: starts collecting, once. Returns whether that succeeded. */
+bool hip_collect_start(void);
 
 #endif

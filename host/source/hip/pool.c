@@ -1,8 +1,5 @@
-/* Lending pairs of events to the job's threads. No HIP call is made with the lock held.
- *
- * Events are never destroyed: after a reset or a failure it is not known that they can be. */
-#include "source/hip/pool.h"
-
+/* Lends pairs of events to the job's threads. No HIP call is made with the lock held. Events are
+ * never destroyed, since that may not be safe after a reset or a failure. */
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -12,6 +9,7 @@
 #include "base/status.h"
 #include "source/gpu/collector.h"
 #include "source/hip/api.h"
+#include "source/hip/hip.h"
 
 enum { MAX_PAIRS = 1 << 14, WAKE_EVERY = MAX_PAIRS / 16, MAX_STREAMS = 4096 };
 
@@ -20,18 +18,27 @@ static struct table streams;
 static uint64_t submissions;
 static struct device_pool {
     uint64_t generation;
-    unsigned pairs; /* made in this generation, including the lost */
-    struct hip_pair *spare;
-    struct hip_pair *oldest;
-    struct hip_pair *newest;
+    unsigned pairs; /* how many were made in this generation, including lost ones */
+    struct hip_timings spare;
+    struct hip_timings submitted;
 } pools[HIP_MAX_DEVICES];
 
-/* Atomic. */
+/* These are atomic. */
 static pid_t pooling_process;
 static uint64_t untimed;
 static bool has_waited;
 
-/* With the lock held. Streams are numbered as they are first used, and the default one is 0. */
+void hip_pool_start(void)
+{
+    for (int device = 0; device < HIP_MAX_DEVICES; device++) {
+        TAILQ_INIT(&pools[device].spare);
+        TAILQ_INIT(&pools[device].submitted);
+    }
+    /* This pairs with the acquire in hip_timings_reset. */
+    __atomic_store_n(&pooling_process, getpid(), __ATOMIC_RELEASE);
+}
+
+/* The caller holds the lock. Streams are numbered by first use, and the default stream is 0. */
 static struct hip_stream *stream_of(void *handle, int device)
 {
     static _Thread_local uint32_t thread;
@@ -55,8 +62,8 @@ static struct hip_stream *stream_of(void *handle, int device)
     return stream;
 }
 
-/* An event belongs to the current device, which is the job's to change. */
-static struct hip_pair *make_pair(int device)
+/* An event belongs to the current device, which only the job may change. */
+static struct hip_timing *make_pair(int device)
 {
     if (device != hip_current_device())
         return NULL;
@@ -68,11 +75,11 @@ static struct hip_pair *make_pair(int device)
     pool->pairs += fits;
     pthread_mutex_unlock(&lock);
 
-    struct hip_pair *pair = fits ? malloc(sizeof *pair) : NULL;
+    struct hip_timing *pair = fits ? malloc(sizeof *pair) : NULL;
     if (!pair)
         return NULL;
 
-    *pair = (struct hip_pair){.device = device, .generation = generation};
+    *pair = (struct hip_timing){.device = device, .generation = generation};
     if ((pair->start = hip_event_create()) && (pair->end = hip_event_create()))
         return pair;
     free(pair);
@@ -83,14 +90,12 @@ struct hip_timing *hip_timing_begin(void *stream, int device)
 {
     if (device >= HIP_MAX_DEVICES || !hip_collect_start())
         return NULL;
-    if (!__atomic_load_n(&pooling_process, __ATOMIC_RELAXED))
-        __atomic_store_n(&pooling_process, getpid(), __ATOMIC_RELAXED);
 
     pthread_mutex_lock(&lock);
     struct hip_stream *known = stream_of(stream, device);
-    struct hip_pair *pair = known ? pools[device].spare : NULL;
+    struct hip_timing *pair = known ? TAILQ_FIRST(&pools[device].spare) : NULL;
     if (pair)
-        pools[device].spare = pair->next;
+        TAILQ_REMOVE(&pools[device].spare, pair, link);
     pthread_mutex_unlock(&lock);
 
     if (!known || (!pair && !(pair = make_pair(device))))
@@ -103,23 +108,19 @@ struct hip_timing *hip_timing_begin(void *stream, int device)
     pair->follows_wait = __atomic_exchange_n(&has_waited, false, __ATOMIC_RELAXED);
     pair->called_ns = clock_now_ns();
     if (hip_event_record(pair->start, stream))
-        return &pair->timing;
+        return pair;
 
     hip_pool_return(pair);
     return NULL;
 }
 
-void hip_timing_submit(struct hip_timing *timing)
+void hip_timing_submit(struct hip_timing *pair)
 {
-    struct hip_pair *pair = CONTAINER_OF(timing, struct hip_pair, timing);
     if (!hip_event_record(pair->end, pair->stream_handle))
         pair->progress = HIP_LOST;
-    pair->next = NULL;
 
-    struct device_pool *pool = &pools[pair->device];
     pthread_mutex_lock(&lock);
-    *(pool->newest ? &pool->newest->next : &pool->oldest) = pair;
-    pool->newest = pair;
+    TAILQ_INSERT_TAIL(&pools[pair->device].submitted, pair, link);
     bool wakes = ++submissions % WAKE_EVERY == 0;
     pthread_mutex_unlock(&lock);
 
@@ -127,31 +128,22 @@ void hip_timing_submit(struct hip_timing *timing)
         collectors_wake();
 }
 
-void hip_timing_abandon(struct hip_timing *timing)
+uint64_t hip_pool_take_submitted(int device, struct hip_timings *pending)
 {
-    hip_pool_return(CONTAINER_OF(timing, struct hip_pair, timing));
-}
-
-struct hip_pair *hip_pool_take_submitted(int device, uint64_t *generation)
-{
-    struct device_pool *pool = &pools[device];
     pthread_mutex_lock(&lock);
-    struct hip_pair *oldest = pool->oldest;
-    pool->oldest = pool->newest = NULL;
-    *generation = pool->generation;
+    TAILQ_CONCAT(pending, &pools[device].submitted, link);
+    uint64_t generation = pools[device].generation;
     pthread_mutex_unlock(&lock);
-    return oldest;
+    return generation;
 }
 
-void hip_pool_return(struct hip_pair *pair)
+void hip_pool_return(struct hip_timing *pair)
 {
     struct device_pool *pool = &pools[pair->device];
     pthread_mutex_lock(&lock);
     bool is_good = pair->generation == pool->generation && pair->progress != HIP_LOST;
-    if (is_good) {
-        pair->next = pool->spare;
-        pool->spare = pair;
-    }
+    if (is_good)
+        TAILQ_INSERT_HEAD(&pool->spare, pair, link);
     pthread_mutex_unlock(&lock);
 
     if (!is_good)
@@ -176,8 +168,8 @@ void hip_timings_note_wait(void)
 
 static void begin_generation(struct device_pool *pool)
 {
-    for (struct hip_pair *pair; (pair = pool->spare); free(pair))
-        pool->spare = pair->next;
+    for (struct hip_timing *pair; (pair = TAILQ_FIRST(&pool->spare)); free(pair))
+        TAILQ_REMOVE(&pool->spare, pair, link);
     pool->generation++;
     pool->pairs = 0;
 }
@@ -185,7 +177,7 @@ static void begin_generation(struct device_pool *pool)
 /* The second wait is for a round that began before the generation changed. */
 void hip_timings_reset(int device)
 {
-    if (__atomic_load_n(&pooling_process, __ATOMIC_RELAXED) != getpid())
+    if (__atomic_load_n(&pooling_process, __ATOMIC_ACQUIRE) != getpid())
         return;
 
     collectors_run(FLUSH_ENDED);

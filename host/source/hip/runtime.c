@@ -1,5 +1,5 @@
-/* gputap's own calls to the job's HIP runtime. They are looked up in that library, and so do not
- * pass through the wrappers. */
+/* Makes gputap's own calls to the job's HIP runtime. The functions are looked up in that library
+ * itself, so the calls do not pass through the preloaded wrappers. */
 #include <dlfcn.h>
 #include <math.h>
 #include <pthread.h>
@@ -21,10 +21,10 @@ static struct functions {
 static const struct library_symbol symbols[] = {HIP_TIMING_FUNCTIONS(LIBRARY_SYMBOL) LIBRARY_SYMBOL(
     hipKernelNameRef, void) LIBRARY_SYMBOL(hipKernelNameRefByPtr, void)};
 
-/* All atomic. */
+/* All of these are atomic. */
 static void *chosen; /* the first library that was called */
 static void *bound;  /* the same, once `hip` is filled */
-static bool has_left;
+static bool is_disabled;
 
 static void *library_with(const char *symbol)
 {
@@ -40,12 +40,12 @@ void hip_warn_if_not_wrapped(void)
         SAY_ONCE("HIP is not traced: link libgputap-preload.so before it, or use gputap run");
 }
 
-void hip_runtime_leave(void)
+void hip_runtime_disable(void)
 {
-    __atomic_store_n(&has_left, true, __ATOMIC_RELAXED);
+    __atomic_store_n(&is_disabled, true, __ATOMIC_RELAXED);
 }
 
-/* No thread waits for this one, which may be waiting for the loader's lock. */
+/* Other threads do not wait for this to finish, since it may be waiting for the loader's lock. */
 static void bind_to(void *library)
 {
     const char *missing = library_bind(library, symbols, COUNT_OF(symbols), &hip);
@@ -55,12 +55,12 @@ static void bind_to(void *library)
     }
 
     demangle_prepare();
-    pthread_atfork(NULL, NULL, hip_runtime_leave);
+    pthread_atfork(NULL, NULL, hip_runtime_disable);
     __atomic_store_n(&bound, library, __ATOMIC_RELEASE);
 }
 
-/* An error that waits for hipGetLastError could not be put back after one of ours. "Not ready" is
- * kept as one only by runtimes in which the job's next call overwrites it. */
+/* If the job has a pending error, a failure of ours would overwrite it, so HIP is not used then.
+ * "Not ready" is exempt: runtimes that store it also overwrite it at the job's next call. */
 bool hip_runtime_is_usable(void *library)
 {
     void *first = __atomic_load_n(&chosen, __ATOMIC_RELAXED);
@@ -71,7 +71,7 @@ bool hip_runtime_is_usable(void *library)
         SAY_ONCE("the process has two HIP runtimes: only the first one's work is timed");
 
     if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != library ||
-        __atomic_load_n(&has_left, __ATOMIC_RELAXED))
+        __atomic_load_n(&is_disabled, __ATOMIC_RELAXED))
         return false;
 
     int error = hip.hipPeekAtLastError();
@@ -97,30 +97,30 @@ int hip_stream_device(void *stream)
                                                   : hip.hipGetStreamDeviceId(stream);
 }
 
-/* It fails for the default stream while a stream that it would wait for is captured. */
+/* The query fails for the default stream while a stream that it would wait for is captured. */
 bool hip_stream_is_captured(void *stream)
 {
     int status;
     return !succeeded(hip.hipStreamIsCapturing(stream, &status)) || status != HIP_NOT_CAPTURING;
 }
 
-enum hip_memory hip_memory_at(const void *address)
+enum gpu_memory hip_memory_at(const void *address)
 {
     struct hip_pointer with_room_to_grow[4] = {0};
     const struct hip_pointer *pointer = with_room_to_grow;
     if (!address)
-        return HIP_DEVICE;
+        return GPU_DEVICE;
     if (!succeeded(hip.hipPointerGetAttributes(with_room_to_grow, address)))
-        return HIP_PAGEABLE;
+        return GPU_PAGEABLE;
 
     if (pointer->is_managed)
-        return HIP_MANAGED;
+        return GPU_MANAGED;
     if (!pointer->on_device)
-        return HIP_PAGEABLE;
-    return pointer->on_host ? HIP_PINNED : HIP_DEVICE;
+        return GPU_PAGEABLE;
+    return pointer->on_host ? GPU_PINNED : GPU_DEVICE;
 }
 
-/* HIP loads a kernel's code at its first launch, which would count as the kernel's time. */
+/* Loads the kernel's code. HIP would do so at the first launch, inside the kernel's time. */
 void hip_kernel_load(const void *stub, int device)
 {
     static uint64_t loaded[LOADED_KERNELS]; /* atomic */
@@ -134,11 +134,11 @@ void hip_kernel_load(const void *stub, int device)
     __atomic_store_n(slot, key, __ATOMIC_RELAXED);
 }
 
-/* Neither of these touches the last error. The first follows its handle, which must be good. */
+/* Neither call touches the last error. hipKernelNameRef dereferences its handle unchecked. */
 const char *hip_kernel_name(const struct hip_call *call)
 {
     if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != call->library || !call->kernel ||
-        __atomic_load_n(&has_left, __ATOMIC_RELAXED))
+        __atomic_load_n(&is_disabled, __ATOMIC_RELAXED))
         return NULL;
     return call->action == HIP_LAUNCHES_MODULE ? hip.hipKernelNameRef((void *)call->kernel)
                                                : hip.hipKernelNameRefByPtr(call->kernel, NULL);
@@ -159,7 +159,7 @@ bool hip_event_record(void *event, void *stream)
     return succeeded(hip.hipEventRecord(event, stream));
 }
 
-/* Never hipEventQuery, which spoils a capture that has since begun on the event's stream. */
+/* This avoids hipEventQuery, which would spoil a capture since begun on the event's stream. */
 enum hip_reading hip_events_apart(void *first, void *second, int64_t *apart_ns)
 {
     float ms = 0;

@@ -1,4 +1,4 @@
-/* The profiler's hot path: each of NCCL's calls is at most one record. */
+/* Implements NCCL's start, state and stop callbacks, the hot path. Each writes at most a record. */
 #include "source/nccl/calls.h"
 
 #include <string.h>
@@ -86,13 +86,6 @@ static void describe_p2p(struct nccl_task *task, const struct nccl_descriptor *i
                                              .datatype = call.datatype});
 }
 
-static void describe_copies(struct nccl_task *task, const struct nccl_descriptor *in)
-{
-    task->comm_hash = 0;
-    take_call(task, &in->coll.call);
-    take_plan(task, &(struct nccl_coll_plan){0});
-}
-
 static struct nccl_net_work describe_net_work(const struct nccl_descriptor *in)
 {
     struct nccl_net_work work = {.plugin = in->net_plugin.id};
@@ -121,21 +114,21 @@ static struct host_ring *enter(void)
 /* `ring` may be NULL. NCCL's threads never wait for room. */
 ALWAYS_INLINE bool has_room(struct host_ring *ring, size_t size)
 {
-    return ring && (host_ring_fits(ring, size) ||
-                    host_ring_make_room(ring, size, NCCL_RECORD, RING_NEVER_WAIT));
+    return ring && host_ring_reserve(ring, size, NCCL_RECORD, RING_NEVER_WAIT);
 }
 
-/* The usual case, in which a record with nothing after it is written without a call. */
+/* The fast path: finds the ring without a call, and checks that a bare record fits. */
 ALWAYS_INLINE bool enter_quickly(struct host_ring **ring)
 {
-    const struct thread_slot *seat = thread_slot();
-    if (UNLIKELY(host_get_state() != HOST_ON) || !thread_slot_is_mine(seat))
+    const struct thread_slot *slot = thread_slot();
+    if (UNLIKELY(host_get_state() != HOST_ON) || !thread_slot_is_mine(slot))
         return false;
 
-    *ring = seat->ring;
+    *ring = slot->ring;
     return host_ring_fits(*ring, sizeof(struct host_record));
 }
 
+/* The size of the struct that follows the start record of each type. */
 static const uint8_t description_sizes[NCCL_TYPES] = {
     [NCCL_COLL] = sizeof(struct nccl_task),
     [NCCL_P2P] = sizeof(struct nccl_task),
@@ -150,13 +143,13 @@ static void describe(void *out, enum nccl_type type, const struct nccl_descripto
 {
     if (type == NCCL_PROXY_OP) {
         *(struct nccl_proxy_op *)out = in->proxy_op;
-    } else if (type == NCCL_COLL || type == NCCL_P2P || type == NCCL_CE_COLL) {
+    } else if (type == NCCL_COLL || type == NCCL_P2P) {
         struct nccl_task *task = out;
         task->rank = in->rank;
-        if (type == NCCL_CE_COLL)
-            describe_copies(task, in);
-        else
-            (type == NCCL_COLL ? describe_coll : describe_p2p)(task, in, version);
+        (type == NCCL_COLL ? describe_coll : describe_p2p)(task, in, version);
+    } else if (type == NCCL_CE_COLL) {
+        *(struct nccl_task *)out = (struct nccl_task){.rank = in->rank};
+        take_call(out, &in->coll.call);
     } else if (type == NCCL_COLL_API || type == NCCL_P2P_API) {
         struct nccl_api_call *call = out;
         call->captured = type == NCCL_COLL_API ? in->coll_api.captured : in->p2p_api.captured;
@@ -166,7 +159,7 @@ static void describe(void *out, enum nccl_type type, const struct nccl_descripto
     }
 }
 
-/* A channel's time is the GPU's, and a step's begins with its first state. */
+/* A channel is timed by the GPU, and a step from its first state, so neither reads the clock. */
 ALWAYS_INLINE bool start_has_time(enum nccl_type type, int version)
 {
     return type != NCCL_PROXY_STEP && (type != NCCL_KERNEL_CH || version < 4);
@@ -193,7 +186,7 @@ ALWAYS_INLINE struct host_record start_record(struct host_ring *ring, void *cont
     return record;
 }
 
-/* NCCL numbers a graph's replays only if their group has a handle. */
+/* NCCL counts a graph's replays only if their group has a handle, so a group gets a dummy one. */
 static uint64_t unrecorded_handle(enum nccl_type type)
 {
     return type == NCCL_GROUP ? NCCL_HANDLE_TYPES : 0;
@@ -220,8 +213,8 @@ NEVER_INLINE uint64_t write_start(void *context, const struct nccl_descriptor *i
     return record.id;
 }
 
-/* The proxy starts a control event on every turn of its loop, and only those that get a state are
- * recorded. Their handle is their context, which has room for the type. */
+/* The proxy starts a control event on every turn of its loop, so only their states are recorded.
+ * The handle is the communicator's context, with the type in its low bits. */
 ALWAYS_INLINE uint64_t start(void *context, const struct nccl_descriptor *in, int version)
 {
     uint64_t bit = version <= 4 ? in->narrow_type : in->type;
@@ -270,7 +263,7 @@ ALWAYS_INLINE void write_step(void *handle, uint32_t step, uint64_t amount)
         write_step_slowly(handle, step, amount);
 }
 
-/* From version 4, a channel has ended with its state. */
+/* From version 4, a state record has already ended a channel, so its stop is not recorded. */
 ALWAYS_INLINE void stop(void *handle, int version)
 {
     enum nccl_type type = nccl_type_of((uintptr_t)handle);

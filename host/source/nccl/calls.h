@@ -1,7 +1,7 @@
 /* NCCL's calls into the profiler, and the records that they write to the calling thread's ring.
  *
- * The calls keep no state. A handle is a number that is never reused and never followed, so a
- * stale or foreign one is only a key that the polling thread does not find. */
+ * The calls keep no state. A handle is a number that is never reused or dereferenced, so a stale or
+ * foreign one is only a key that the polling thread does not find. */
 #ifndef SOURCE_NCCL_CALLS_H
 #define SOURCE_NCCL_CALLS_H
 
@@ -13,7 +13,7 @@ enum { NCCL_RECORD = HOST_HANDLER_TYPE(1) };
 /* Fills in `start`, `stop` and `state`. */
 void nccl_calls_fill(struct nccl_profiler *profiler, int version);
 
-/* The types to record, of those that NCCL sends. Atomic. */
+/* The mask of the event types that are recorded, among those that NCCL sends. It is atomic. */
 extern int nccl_recorded_types INTERNAL;
 
 /* A handle is a span's id whose low bits are its type + 1, or 0 if nothing is recorded of it. */
@@ -24,7 +24,7 @@ static inline enum nccl_type nccl_type_of(uint64_t handle)
     return (enum nccl_type)((handle - 1) % NCCL_HANDLE_TYPES);
 }
 
-/* An NCCL_RECORD's `id` is the handle, and `small` is a step, with a channel or a state above.
+/* An NCCL_RECORD's `id` is the handle. `small` has the nccl_step, and above it a channel or state.
  *
  *             parent    amount                     follows
  *   start     handle    context, or GPU ticks      the struct for its type, if any
@@ -44,13 +44,13 @@ struct nccl_api_call {
     bool captured; /* in a graph, to be run later */
 };
 
-/* Of a collective, or a send or receive. */
+/* Describes a collective, a send or a receive. */
 struct nccl_task {
     struct nccl_function function;
     char datatype[24];
     char algorithm[16];
     char protocol[8];
-    uint64_t comm_hash; /* up to version 3, like the rank */
+    uint64_t comm_hash; /* only up to version 3, as is the rank */
     uint64_t sequence;
     uint64_t count;
     int32_t rank;

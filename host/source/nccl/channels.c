@@ -1,16 +1,15 @@
-/* A task's time on each channel, from the GPU's own stamps. */
+/* Times each channel of a task from the GPU's timestamps, and maps those to the host's clock. */
 #include "base/clock.h"
 #include "event/details.h"
 #include "source/nccl/state.h"
 
-/* The least delay is allowed to rise as fast as two clocks can drift apart. */
+/* The clock offset may rise at this rate, the fastest that two clocks drift apart. */
 static const double DRIFT = 200e-6;
 
-/* A stamp this far from the last is no time of this GPU's. */
+/* A timestamp this far from another is garbage. */
 static const int64_t LONGEST_TICKS = INT64_C(1) << 56;
 
-/* On the GPU's clock, which the offset turns into the host's. Before version 4, it is the host's.
- */
+/* Converts ticks to nanoseconds since the first. Before version 4, ticks are the host's time. */
 static int64_t gpu_ns(const struct comm *comm, uint64_t ticks)
 {
     int64_t elapsed = (int64_t)(ticks - comm->clock.first_ticks);
@@ -40,8 +39,8 @@ void nccl_start_channel(struct nccl *nccl, const struct host_record *record)
     span->amount = record->amount;
     span->channel = (uint8_t)(record->small >> NCCL_STEP_BITS);
 
-    /* The calls read no clock here. To this thread's pace, it is now. */
-    struct task *task = nccl_adopt(nccl, span, record);
+    /* The callback read no clock, so the time of this drain stands in for the start. */
+    struct task *task = nccl_add_child(nccl, span, record);
     if (task && !task->running_since_ns)
         task->running_since_ns = clock_now_ns();
 }
@@ -71,8 +70,8 @@ static void add_channel(struct nccl *nccl, struct task *task, struct span *span,
                    (struct event){.channel = span->channel, .flags = EVENT_HAS_CHANNEL});
 }
 
-/* The GPU keeps 64 stamps for each channel. A proxy that lags by more reports later ones, which is
- * known only where they make a channel end before it starts. */
+/* The GPU keeps 64 timestamps for each channel. A proxy that lags further reports those of later
+ * work, which can be detected only when a channel seems to end before it starts. */
 void nccl_end_channel(struct nccl *nccl, const struct host_record *record)
 {
     struct span *span = nccl_span_of(nccl, record);
@@ -85,7 +84,7 @@ void nccl_end_channel(struct nccl *nccl, const struct host_record *record)
         if (end_ticks - span->amount < (uint64_t)LONGEST_TICKS) {
             add_channel(nccl, task, span, end_ticks, record->time_ns);
         } else {
-            task->spoiled = true;
+            task->has_bad_stamps = true;
             sink_add_count(nccl->sink, COUNTER_INVALID, 1);
         }
         task->ended_channels++;

@@ -1,5 +1,4 @@
-/* NCCL's communicators: adding and ending them, their tracks, and the mask of events that NCCL
- * is asked to report. */
+/* Adds and ends NCCL's communicators, names their tracks, and sets their mask of events. */
 #include <gputap/gputap.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -44,6 +43,7 @@ uint32_t nccl_track(struct nccl *nccl, struct comm *comm, unsigned track)
     return number;
 }
 
+/* Adds the communicator to the catalog once its hash is known, and takes its early records. */
 void nccl_identify(struct nccl *nccl, struct comm *comm, uint64_t hash, uint32_t rank)
 {
     if (comm->member != NONE)
@@ -67,8 +67,8 @@ void nccl_identify(struct nccl *nccl, struct comm *comm, uint64_t hash, uint32_t
     vector_free(&early);
 }
 
-/* NCCL also sends the ancestors of what is asked for. By default only the calls are recorded of
- * those, which is what the time in the queue needs. */
+/* NCCL also sends the parents of the events in the mask. By default, the API calls are the only
+ * parents that are recorded, since the time in the queue is measured from them. */
 static int choose_mask(const struct nccl *nccl, const char *text, int version)
 {
     uint64_t mask = UINT64_MAX;
@@ -116,7 +116,7 @@ bool nccl_add_comm(struct nccl *nccl, const struct nccl_comm_setup *setup)
 
 static void end_comm(struct nccl *nccl, struct comm *comm)
 {
-    nccl_settle(nccl, comm, INT64_MAX);
+    nccl_finish_quiet_tasks(nccl, comm, INT64_MAX);
     if (nccl->left_open.count < MAX_LEFT_OPEN)
         nccl_list_tasks(nccl, comm, true, &nccl->left_open, &nccl->left_open_spans);
     nccl_end_tasks(nccl, comm);
@@ -124,7 +124,7 @@ static void end_comm(struct nccl *nccl, struct comm *comm)
 
     sink_member_left(nccl->sink, comm->member);
 
-    table_free(&comm->orders);
+    table_free(&comm->peer_counts);
     vector_free(&comm->early);
     free(comm);
 }
@@ -150,7 +150,7 @@ void nccl_end_all(void *state)
     id_map_free(&nccl->comms);
 }
 
-/* NCCL also reports a send for the sake of anything below it. */
+/* NCCL also reports a send if the mask has any of its child events. */
 static bool reports_sends(int mask)
 {
     return mask & (NCCL_BIT(NCCL_P2P) | NCCL_BIT(NCCL_KERNEL_CH) | NCCL_BIT(NCCL_PROXY_OP) |

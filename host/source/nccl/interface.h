@@ -44,7 +44,7 @@ enum nccl_state {
     NCCL_KERNEL_CH_STOP = 22
 };
 
-enum { NCCL_LOG_WARN = 2, NCCL_LOG_INFO = 3, NCCL_LOG_INIT = 1 };
+enum { NCCL_LOG_INFO = 3, NCCL_LOG_INIT = 1 };
 enum { NCCL_NET_IB_V1 = 1 << 16 | 1, NCCL_NET_SOCKET_V1 = 2 << 16 | 1 };
 
 typedef void nccl_logger(int level, unsigned long flags, const char *file, int line,
@@ -77,7 +77,7 @@ struct nccl_p2p_v1 {
     int peer;
 };
 
-/* How a collective starts, from version 2. A copy-engine collective starts so too. */
+/* A collective's descriptor starts like this from version 2, as does a copy-engine collective's. */
 struct nccl_coll_call {
     uint64_t sequence;
     const char *function;
@@ -103,7 +103,7 @@ struct nccl_p2p {
     uint8_t channels; /* from version 5; some hosts of version 4 leave it unset */
 };
 
-/* Up to version 3, where init does not say it. */
+/* Up to version 3, init does not identify the communicator, so each descriptor does. */
 struct nccl_comm_prefix {
     const char *name;
     uint64_t hash;
@@ -181,7 +181,7 @@ struct nccl_descriptor {
 
 _Static_assert(offsetof(struct nccl_descriptor, step) == 24, "NCCL's layout");
 
-/* What the built-in network plugins describe. */
+/* These two are the data of a net_plugin event from NCCL's built-in network plugins. */
 struct nccl_net_ib {
     uint8_t type;
     struct {

@@ -1,4 +1,5 @@
-/* Communicators, the events of the calling thread, and which file takes each other record. */
+/* The record handler for NCCL. It dispatches each record by type, and takes the simple ones
+ * here. */
 #include <gputap/gputap.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -6,7 +7,7 @@
 #include "base/clock.h"
 #include "source/nccl/state.h"
 
-/* Only spans whose stops were lost can gather to this many. */
+/* There can be this many open spans only if their stops were lost. */
 enum { MAX_SPANS = 1 << 17 };
 
 static void start_call(struct nccl *nccl, const struct host_record *record);
@@ -17,7 +18,7 @@ static const struct type {
     void (*start)(struct nccl *nccl, const struct host_record *record);
     void (*advance)(struct nccl *nccl, const struct host_record *record); /* a state or the stop */
     const char *category;
-    const char *name; /* NULL for the function's */
+    const char *name; /* NULL to use the name of NCCL's function */
 } types[NCCL_TYPES] = {
     [NCCL_GROUP] = {start_call, stop_call, "GROUP", "Group"},
     [NCCL_GROUP_API] = {start_call, stop_call, "GROUP_API", "Group API"},
@@ -53,8 +54,7 @@ static void start_call(struct nccl *nccl, const struct host_record *record)
     }
 }
 
-/* The track is found only now: before version 4, a group starts before its communicator is known.
- */
+/* The track is chosen here: before version 4, a group starts before its communicator is known. */
 static void stop_call(struct nccl *nccl, const struct host_record *record)
 {
     struct span *span = nccl_span_of(nccl, record);
@@ -84,7 +84,7 @@ static void records_lost(void *state)
     ((struct nccl *)state)->lost_until_ns = clock_now_ns() + QUICK_CLOCK_ERROR_NS;
 }
 
-/* NCCL's calls write nothing during a pause, which is a loss once there has been a communicator. */
+/* NCCL's calls write nothing during a pause, so it counts as a loss once NCCL is in use. */
 static void set_paused(void *state, bool paused)
 {
     (void)paused;
@@ -103,7 +103,7 @@ static void end_drain(void *state, bool thorough, int64_t began_ns)
 
     if (thorough)
         EACH_COMM (nccl, comm)
-            nccl_settle(nccl, comm, began_ns);
+            nccl_finish_quiet_tasks(nccl, comm, began_ns);
     track_batches_flush(&nccl->batches);
 }
 
@@ -121,8 +121,7 @@ static void *open_nccl(struct host_threads *threads)
     return nccl;
 }
 
-/* Lists the oldest few operations that each communicator has not finished, and a span for each of
- * them that is running. */
+/* Lists each communicator's oldest unfinished operations, and a span for each that is running. */
 static void list_open(void *state, struct vector *spans, struct vector *operations)
 {
     struct nccl *nccl = state;

@@ -1,13 +1,13 @@
-/* The proxy thread: its network operations and their steps, and its own sleeping and waking. */
+/* Takes the records of NCCL's proxy thread: its network operations, their steps, and its sleeps. */
 #include "event/details.h"
 #include "source/nccl/state.h"
 
-/* A state starts the phase that it names. */
+/* Each state of a network step starts one of these phases. */
 static const struct phase {
     enum nccl_state state;
     const char *name;
     enum wait wait;
-    bool has_bytes; /* in the others, the size is an earlier step's */
+    bool has_bytes; /* in the other phases, NCCL gives an earlier step's size */
 } phases[] = {
     {NCCL_SEND_GPU_WAIT, "SendGpuWait", WAIT_GPU, false},
     {NCCL_SEND_PEER_WAIT, "SendPeerWait", WAIT_PEER, false},
@@ -42,7 +42,7 @@ static struct comm *any_comm(struct nccl *nccl)
     return NULL;
 }
 
-/* With PXN, this proxy works for another process, whose handles and contexts mean nothing here. */
+/* With PXN, a proxy may work for another process, whose handles and contexts mean nothing here. */
 void nccl_start_proxy_op(struct nccl *nccl, const struct host_record *record)
 {
     struct span *span = nccl_add_span(nccl, record);
@@ -59,11 +59,11 @@ void nccl_start_proxy_op(struct nccl *nccl, const struct host_record *record)
         span->track = nccl_track(nccl, any_comm(nccl), TRACK_DETACHED);
         return;
     }
-    nccl_adopt(nccl, span, record);
+    nccl_add_child(nccl, span, record);
     span->track = nccl_track(nccl, comm, TRACK_NETWORK + span->channel);
 }
 
-/* Its first state, whichever the version has, says that it is under way. */
+/* The first state, which differs between versions, ends the scheduling and starts the progress. */
 void nccl_advance_proxy_op(struct nccl *nccl, const struct host_record *record)
 {
     struct span *span = nccl_span_of(nccl, record);
@@ -165,7 +165,8 @@ void nccl_start_net_work(struct nccl *nccl, const struct host_record *record)
         span->site = nccl_fixed_site(nccl, "NET_PLUGIN", "NetPlugin");
 }
 
-/* Each pair of states is a span. The handle is the communicator's context. */
+/* The states come in pairs, each of which makes a span. The handle is the communicator's
+ * context. */
 void nccl_advance_control(struct nccl *nccl, const struct host_record *record)
 {
     static const char *const names[CONTROL_PHASES] = {"Idle", "Sleep", "Append"};

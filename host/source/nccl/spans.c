@@ -1,11 +1,11 @@
-/* The events that NCCL has started and not yet stopped, by their handles. */
+/* Keeps the events that NCCL has started and not yet stopped, by their handles. */
 #include <stdlib.h>
 
 #include "source/nccl/state.h"
 
 struct fixed_site {
     const char *names[2];
-    uint32_t number; /* + 1 */
+    uint32_t number; /* the site's number + 1, or 0 until it has one */
 };
 
 uint32_t nccl_fixed_site(struct nccl *nccl, const char *category, const char *name)

@@ -1,4 +1,4 @@
-/* What the NCCL source knows, shared by the files that keep it. */
+/* The NCCL source's state, and the functions that its files share. */
 #ifndef SOURCE_NCCL_STATE_H
 #define SOURCE_NCCL_STATE_H
 
@@ -15,7 +15,7 @@ enum {
     MAX_EARLY_RECORDS = 4096
 };
 
-/* A communicator's tracks. The last two are the first of one for each channel. */
+/* A communicator's tracks. Each channel has two, counted from TRACK_CHANNEL and TRACK_NETWORK. */
 enum nccl_track {
     TRACK_CALLS,
     TRACK_GPU,
@@ -26,7 +26,8 @@ enum nccl_track {
     NCCL_TRACKS = TRACK_NETWORK + NCCL_CHANNELS
 };
 
-/* A callback comes some time after the GPU's stamp, so the least delay seen is taken as none. */
+/* Maps the GPU's ticks to host time. The shortest delay from a stamp to its callback counts as
+ * 0. */
 struct gpu_clock {
     bool started;
     uint64_t first_ticks;
@@ -39,27 +40,27 @@ struct comm {
     int mask;
     uint32_t member; /* NONE until its hash is known */
     uint32_t device;
-    uint32_t tracks[NCCL_TRACKS]; /* + 1 */
+    uint32_t tracks[NCCL_TRACKS]; /* each track's number + 1, or 0 until it is used */
     struct gpu_clock clock;
 
     TAILQ_HEAD(task_list, task) tasks; /* unfinished, in the order queued */
-    int64_t passed_ns;                 /* when the latest task that has run was queued */
+    int64_t passed_ns;                 /* the queueing time of the latest task that has run */
     bool has_sent_to_self;
     bool uses_network;
-    bool awaited_network; /* in vain, for as long as a task may */
-    struct table orders;  /* of sends and receives, by peer */
+    bool awaited_network;     /* a task waited in vain for network events */
+    struct table peer_counts; /* how many sends and receives each peer has had */
 
-    struct vector early; /* struct host_record: the proxy's states, until there is a member */
-    uint64_t launch_group;
+    struct vector early;   /* struct host_record: proxy states that came before `member` */
+    uint64_t launch_group; /* the group of the latest kernel launch, and below it its duration */
     int64_t launch_ns;
-    int64_t control_since_ns[CONTROL_PHASES]; /* or 0 */
+    int64_t control_since_ns[CONTROL_PHASES]; /* when each phase of the proxy began, or 0 */
 };
 
 /* A collective, or a send or receive, from when it is queued until all its work is done. */
 struct task {
     uint64_t handle;
     enum nccl_type type;
-    int mask; /* when it was queued */
+    int mask; /* the mask when it was queued */
     struct comm *comm;
     TAILQ_ENTRY(task) link;
 
@@ -68,30 +69,30 @@ struct task {
     struct vector parts;
     int64_t called_ns;
     int64_t queued_at_ns;
-    int64_t enqueue_ns; /* how long that took; -1 until it has */
-    int64_t latest_ns;  /* of any callback about it */
+    int64_t enqueue_ns; /* how long the queueing took, or -1 until it is over */
+    int64_t latest_ns;  /* the time of the latest callback about it */
 
     uint32_t open_children;
     uint32_t started_channels;
     uint32_t ended_channels;
     bool has_proxy_ops;
-    bool awaits_number;
-    bool spoiled;
+    bool awaits_number;       /* it is a send or receive that has no sequence number yet */
+    bool has_bad_stamps;      /* a channel's timestamps are invalid */
     int64_t running_since_ns; /* roughly; 0 until a channel starts */
-    int64_t first_ns;         /* of the GPU's own */
+    int64_t first_ns;         /* the first start and last end of a channel, in GPU time */
     int64_t last_ns;
 };
 
-/* Any other event that has started. */
+/* An event that has started, other than a task. */
 struct span {
     uint64_t context;
     uint64_t parent;
-    uint64_t task; /* its handle, or 0 */
-    uint64_t id;   /* of the operation */
-    uint32_t site; /* of the phase that it is in, or NONE */
+    uint64_t task; /* the handle of its task, or 0 */
+    uint64_t id;   /* the id of its operation */
+    uint32_t site; /* the site of its current phase, or NONE */
     uint32_t track;
     int64_t since_ns;
-    uint64_t amount; /* a channel's first ticks; bytes */
+    uint64_t amount; /* a channel's starting ticks, or a size in bytes */
     uint8_t channel;
 
     struct nccl_proxy_op proxy_op;
@@ -101,6 +102,7 @@ struct span {
     int64_t waits_ns[WAITS];
 };
 
+/* An API call that a task may name as its parent. */
 struct recent_call {
     uint64_t handle;
     uint64_t group;
@@ -116,18 +118,18 @@ struct nccl {
     int pid;
 
     struct id_map comms; /* by context */
-    struct id_map tasks; /* by handle, like the next */
+    struct id_map tasks; /* by handle, as are the spans */
     struct id_map spans;
     struct vector left_open; /* struct operation, of communicators that have ended */
     struct vector left_open_spans;
     struct recent_call calls[NCCL_RECENT_CALLS];
     struct table fixed_sites;
 
-    int64_t lost_until_ns;        /* what was queued before this may lack records */
-    int64_t channels_switched_ns; /* when the mask last turned them on or off, or 0 */
+    int64_t lost_until_ns;        /* a task queued before this time may lack records */
+    int64_t channels_switched_ns; /* when the mask last turned channels on or off, or 0 */
     bool sends_switched;          /* the mask has turned sends on or off */
     bool has_had_comm;
-    int set_mask; /* from gt_set_nccl_mask, which later communicators must not undo */
+    int set_mask; /* the mask from gt_set_nccl_mask, which also holds for later communicators */
 };
 
 #define EACH_COMM(nccl, each)                                         \
@@ -145,9 +147,9 @@ void nccl_end_all(void *state);
 uint32_t nccl_track(struct nccl *nccl, struct comm *comm, unsigned track);
 void nccl_identify(struct nccl *nccl, struct comm *comm, uint64_t hash, uint32_t rank);
 
-/* spans.c. Looks for a handle, which another thread's ring may still hold. */
+/* spans.c. If the handle is unknown, nccl_find drains the ring that made it and looks again. */
 void *nccl_find(struct nccl *nccl, struct id_map *map, uint64_t handle);
-/* Both return NULL for a record that cannot be followed, which they count. */
+/* Both count the record as lost and return NULL if the span cannot be added, or found. */
 struct span *nccl_add_span(struct nccl *nccl, const struct host_record *record);
 struct span *nccl_span_of(struct nccl *nccl, const struct host_record *record);
 void nccl_drop_span(struct nccl *nccl, uint64_t handle);
@@ -160,11 +162,12 @@ void nccl_end_phase(struct nccl *nccl, struct span *span, int64_t end_ns, struct
 /* tasks.c */
 void nccl_start_task(struct nccl *nccl, const struct host_record *record);
 void nccl_stop_task(struct nccl *nccl, const struct host_record *record);
-/* Returns NULL if the parent is unknown, or can have no more such children. */
-struct task *nccl_adopt(struct nccl *nccl, struct span *child, const struct host_record *start);
+/* Adds a child to its task. Returns NULL if the task is unknown, or already has all its
+ * channels. */
+struct task *nccl_add_child(struct nccl *nccl, struct span *child, const struct host_record *start);
 void nccl_child_ended(struct nccl *nccl, struct task *task, int64_t now_ns);
-/* Finishes what has been quiet for long enough. */
-void nccl_settle(struct nccl *nccl, struct comm *comm, int64_t now_ns);
+/* Numbers the sends and receives, and finishes the tasks that have been quiet for long enough. */
+void nccl_finish_quiet_tasks(struct nccl *nccl, struct comm *comm, int64_t now_ns);
 void nccl_end_tasks(struct nccl *nccl, struct comm *comm);
 void nccl_list_tasks(struct nccl *nccl, struct comm *comm, bool only_stuck,
                      struct vector *operations, struct vector *spans);

@@ -1,5 +1,5 @@
-/* Following a collective, or a send or receive, until it has finished. NCCL's own stop only says
- * that it has been queued. */
+/* Follows each task (a collective, send or receive) until it has finished. NCCL's stop only says
+ * that it was queued, so the end is inferred from its children: channels and proxy operations. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,7 +10,7 @@
 
 enum { MAX_TASKS = 1 << 17, LISTED_OPEN = 64 };
 
-/* Where a task's children cannot be counted, it has finished once they are this quiet. */
+/* If a task's children cannot be counted, it has finished once they are quiet for this long. */
 static const int64_t QUIET_NS = 50 * NS_PER_MS;
 static const int64_t STAMP_SLACK_NS = 10 * NS_PER_US;
 static const int64_t LONGEST_QUEUE_NS = 10 * NS_PER_S;
@@ -18,25 +18,25 @@ static const int64_t LONGEST_QUEUE_NS = 10 * NS_PER_S;
 static const int NETWORK_BITS =
     NCCL_BIT(NCCL_PROXY_OP) | NCCL_BIT(NCCL_PROXY_STEP) | NCCL_BIT(NCCL_NET_PLUGIN);
 
-struct order {
-    int32_t key[2]; /* the peer, and whether it is of sends */
+struct peer_count {
+    int32_t key[2]; /* the peer, and whether these are sends */
     uint64_t count;
 };
 
-/* The bits are the first number in the name. uint8 is the one type that NCCL has no name for. */
+/* The first number in the name is the type's bits. uint8, which NCCL does not name, gives 1. */
 static uint64_t element_bytes(const char *datatype)
 {
     uint64_t bits = strtoull(datatype + strcspn(datatype, "0123456789"), NULL, 10);
     return MAX(bits / 8, 1);
 }
 
-/* After a loss or a time with sends masked, the nth send that was seen may not be the nth. */
-static uint64_t next_in_order(struct nccl *nccl, struct comm *comm, const struct nccl_task *call)
+/* Numbers a send or receive from 1. Returns 0 once some may have been lost or masked out. */
+static uint64_t next_sequence(struct nccl *nccl, struct comm *comm, const struct nccl_task *call)
 {
     int32_t key[] = {call->peer, strcmp(call->function.name, "Send") == 0};
-    struct order *order =
-        table_row(&comm->orders, table_intern(&comm->orders, key, sizeof key, sizeof *order));
-    return order && !nccl->lost_until_ns && !nccl->sends_switched ? ++order->count : 0;
+    struct table *counts = &comm->peer_counts;
+    struct peer_count *row = table_row(counts, table_intern(counts, key, sizeof key, sizeof *row));
+    return row && !nccl->lost_until_ns && !nccl->sends_switched ? ++row->count : 0;
 }
 
 static void join_call(struct nccl *nccl, struct task *task, uint64_t parent)
@@ -95,7 +95,7 @@ static uint32_t site_of(struct nccl *nccl, const struct task *task, bool on_gpu)
                                      .origin = on_gpu ? ORIGIN_GPU : ORIGIN_HOST});
 }
 
-/* By when it was queued, which is not the order in which several threads' rings are drained. */
+/* Keeps the tasks sorted by queueing time, since threads' rings are not drained in that order. */
 static void insert(struct comm *comm, struct task *task)
 {
     struct task *older = TAILQ_LAST(&comm->tasks, task_list);
@@ -145,7 +145,8 @@ static void emit_event(struct nccl *nccl, const struct task *task)
                    (struct event){.bytes = timed ? operation->bytes : 0});
 }
 
-/* Before version 4 the count is only a limit. It is 0 for CollNet, NVLS across nodes, and 256. */
+/* Whether `channels` is known. It is only a limit before version 4, and 0 for CollNet, for NVLS
+ * across nodes, and when there are 256. */
 static bool is_counted(const struct task *task)
 {
     return task->comm->setup.version >= 4 && task->call.channels > 0;
@@ -157,7 +158,7 @@ static bool all_channels_ended(const struct task *task)
            task->open_children == 0;
 }
 
-/* A send or receive reports no channel whose part is empty, though it is in the count. */
+/* A send or receive does not report a channel that has no data, although it counts it. */
 static bool may_have_ended(const struct task *task)
 {
     return all_channels_ended(task) ||
@@ -169,8 +170,8 @@ static bool may_lack_records(const struct nccl *nccl, const struct task *task)
     return task->queued_at_ns <= nccl->lost_until_ns;
 }
 
-/* NCCL reads the mask when it is called, which for a graph's replays was at the capture. So after a
- * switch, channels are sure to come only for a task whose call is known to be later. */
+/* NCCL reads the mask at the API call, which for a graph's replays was at the capture. So once
+ * channels were switched, only a task whose call is known to be later is sure to have them. */
 static bool may_lack_channels(const struct nccl *nccl, const struct task *task)
 {
     bool called_since = task->operation.id != task->handle &&
@@ -184,11 +185,11 @@ static bool count_is_exact(const struct task *task)
     return task->type == NCCL_COLL && is_counted(task) && !setup->is_rccl;
 }
 
-/* NCCL does not count a send to self among a channel's work, and its kernel does. From then on,
- * that channel's stamps are an earlier task's. */
+/* NCCL's host code does not count a send to self as a channel's work, but its kernel does. From
+ * then on, that channel reports the timestamps of an earlier task. */
 static bool has_old_stamps(const struct task *task)
 {
-    return task->comm->has_sent_to_self && task->ended_channels && !task->spoiled &&
+    return task->comm->has_sent_to_self && task->ended_channels && !task->has_bad_stamps &&
            task->operation.id != task->handle &&
            task->first_ns + task->comm->clock.offset_ns < task->called_ns - STAMP_SLACK_NS;
 }
@@ -196,13 +197,13 @@ static bool has_old_stamps(const struct task *task)
 static void finish(struct nccl *nccl, struct task *task)
 {
     if (has_old_stamps(task)) {
-        task->spoiled = true;
+        task->has_bad_stamps = true;
         sink_add_count(nccl->sink, COUNTER_INVALID, 1);
     }
 
     struct operation *operation = &task->operation;
     struct comm *comm = task->comm;
-    bool timed = has_channels(task) && may_have_ended(task) && !task->spoiled &&
+    bool timed = has_channels(task) && may_have_ended(task) && !task->has_bad_stamps &&
                  (count_is_exact(task) || !may_lack_records(nccl, task));
 
     operation->start_ns = task->called_ns;
@@ -255,7 +256,7 @@ void nccl_start_task(struct nccl *nccl, const struct host_record *record)
     join_call(nccl, task, record->parent);
 }
 
-/* A short send's network step can start after its channel has ended. */
+/* Finishes the task only if nothing more can come: a network step can start after its channel. */
 static void finish_if_sure(struct nccl *nccl, struct task *task)
 {
     if (task->enqueue_ns < 0 || task->awaits_number)
@@ -279,7 +280,7 @@ void nccl_stop_task(struct nccl *nccl, const struct host_record *record)
     finish_if_sure(nccl, task);
 }
 
-struct task *nccl_adopt(struct nccl *nccl, struct span *child, const struct host_record *start)
+struct task *nccl_add_child(struct nccl *nccl, struct span *child, const struct host_record *start)
 {
     struct task *task = nccl_find(nccl, &nccl->tasks, start->parent);
     bool is_channel = nccl_type_of(start->id) == NCCL_KERNEL_CH;
@@ -306,8 +307,8 @@ void nccl_child_ended(struct nccl *nccl, struct task *task, int64_t now_ns)
     finish_if_sure(nccl, task);
 }
 
-/* A communicator's launches run in order, but within one the proxy may report any task first. So a
- * task that has been passed is done only after a long wait. A send to oneself has no channel. */
+/* A communicator's launches run in order, but within a launch the proxy may report any task first.
+ * So a task that a later one has passed is done only after a long wait. */
 static bool has_finished(const struct nccl *nccl, const struct task *task, int64_t now_ns)
 {
     bool passed = task->queued_at_ns < task->comm->passed_ns;
@@ -324,7 +325,7 @@ static bool has_finished(const struct nccl *nccl, const struct task *task, int64
     return (passed && is_to_self(task)) || (long_quiet && (passed || may_have_ended(task)));
 }
 
-/* With no channels, nothing says whether a task is still queued and will use the network. */
+/* Without channel events, a quiet task may still be queued, so its network events are awaited. */
 static bool awaits_network(struct task *task, int64_t now_ns)
 {
     struct comm *comm = task->comm;
@@ -338,12 +339,12 @@ static bool awaits_network(struct task *task, int64_t now_ns)
     return in_time;
 }
 
-void nccl_settle(struct nccl *nccl, struct comm *comm, int64_t now_ns)
+void nccl_finish_quiet_tasks(struct nccl *nccl, struct comm *comm, int64_t now_ns)
 {
     for (struct task *task = TAILQ_FIRST(&comm->tasks), *newer; task; task = newer) {
         newer = TAILQ_NEXT(task, link);
         if (task->awaits_number && task->queued_at_ns <= now_ns) {
-            task->operation.sequence = next_in_order(nccl, comm, &task->call);
+            task->operation.sequence = next_sequence(nccl, comm, &task->call);
             task->awaits_number = false;
         }
 
@@ -362,7 +363,7 @@ static bool is_stuck(const struct nccl *nccl, const struct task *task)
            !may_lack_channels(nccl, task);
 }
 
-/* What is queued behind a stuck task is open with it. The rest is counted, with no time. */
+/* Tasks queued behind a stuck one stay open with it. The others are counted, without a duration. */
 void nccl_end_tasks(struct nccl *nccl, struct comm *comm)
 {
     bool behind_stuck = false;

@@ -1,5 +1,5 @@
-/* The part of NVTX's interface for tools that the source uses, declared here so that building needs
- * no toolkit. */
+/* Declares the part of NVTX's tool interface that gputap uses, so that building needs no
+ * toolkit. */
 #ifndef SOURCE_NVTX_API_H
 #define SOURCE_NVTX_API_H
 

@@ -1,5 +1,5 @@
-/* NVTX's domains, categories and registered strings. None is ever freed: a program may use a handle
- * after destroying its domain, and each is kept only once. */
+/* Keeps NVTX's domains, categories and registered strings, one copy of each. None is ever freed,
+ * since a program may use a handle after destroying its domain. */
 #include <pthread.h>
 #include <string.h>
 
@@ -7,7 +7,12 @@
 #include "base/text.h"
 #include "source/nvtx/nvtx.h"
 
-enum { MAX_DOMAINS = 1024, MAX_CATEGORIES = 1 << 16, MAX_TEXT_BYTES = 8 << 20, BYTES_A_TEXT = 64 };
+enum {
+    MAX_DOMAINS = 1024,
+    MAX_CATEGORIES = 1 << 16,
+    MAX_TEXT_BYTES = 8 << 20,
+    OVERHEAD_BYTES = 64
+};
 
 struct category {
     struct category_key {
@@ -50,7 +55,7 @@ const char *nvtx_keep_text(const char *text)
     const char *kept = text_bytes < MAX_TEXT_BYTES
                            ? text_intern_sized(&texts, text, length)
                            : table_row(&texts, table_find(&texts, text, length));
-    text_bytes += table_count(&texts) > before ? length + BYTES_A_TEXT : 0;
+    text_bytes += table_count(&texts) > before ? length + OVERHEAD_BYTES : 0;
     release_lock();
 
     if (!kept)
@@ -76,7 +81,7 @@ const struct nvtx_domain *nvtx_domain_named(const char *name)
     return domain ? domain : &other;
 }
 
-void nvtx_category_give_name(uint32_t domain, uint32_t category, const char *name)
+void nvtx_category_set_name(uint32_t domain, uint32_t category, const char *name)
 {
     struct category_key key = {domain, category};
     name = nvtx_keep_text(name);

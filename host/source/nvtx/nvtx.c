@@ -1,4 +1,4 @@
-/* The functions that NVTX calls, and putting them into its tables. */
+/* Implements the functions that NVTX calls, and installs them in its tables. */
 #include "source/nvtx/nvtx.h"
 
 #include <pthread.h>
@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "event/details.h"
-#include "source/thread/names.h"
 #include "source/thread/ring.h"
 
 enum { WIDE_TEXT_BYTES = 1024 };
@@ -82,8 +81,8 @@ static size_t pack_payload(uint8_t *out, const struct nvtx_event *event)
     }
 }
 
-/* Returns false if there is no trace. Programs often leave the attributes' size 0, and all versions
- * have the same fields, so only a size that is stated and short is believed. */
+/* Returns false if there is no trace. Programs often leave the attributes' size at 0, and all
+ * versions have the same fields, so 0 is taken to mean the whole struct. */
 static bool describe(const struct nvtx_domain *domain, const struct nvtx_event *given,
                      struct description *out)
 {
@@ -106,10 +105,10 @@ static bool describe(const struct nvtx_domain *domain, const struct nvtx_event *
     return true;
 }
 
-static gt_span begin(const struct nvtx_range *range)
+gt_span nvtx_begin(const struct nvtx_domain *domain, const struct nvtx_event *event)
 {
     struct description description;
-    if (!describe(range->domain, range->event, &description))
+    if (!describe(domain, event, &description))
         return (gt_span){0};
 
     gt_span span = gt_span_begin(&description.options);
@@ -126,7 +125,7 @@ static void mark_in(void *domain, const struct nvtx_event *event)
 
 static uint64_t start_in(void *domain, const struct nvtx_event *event)
 {
-    return nvtx_start(&(struct nvtx_range){begin, domain_of(domain), event});
+    return nvtx_start(domain_of(domain), event);
 }
 
 static void end_in(void *domain, uint64_t id)
@@ -137,7 +136,7 @@ static void end_in(void *domain, uint64_t id)
 
 static int push_in(void *domain, const struct nvtx_event *event)
 {
-    return nvtx_push(&(struct nvtx_range){begin, domain_of(domain), event});
+    return nvtx_push(domain_of(domain), event);
 }
 
 static int pop_in(void *domain)
@@ -147,17 +146,17 @@ static int pop_in(void *domain)
 
 static void name_category_in(void *domain, uint32_t category, const char *name)
 {
-    nvtx_category_give_name(domain_of(domain)->number, category, name);
+    nvtx_category_set_name(domain_of(domain)->number, category, name);
 }
 
-/* Many programs pass what fits of pthread_self(), though NVTX asks for the system's id. */
+/* Many programs pass the low half of pthread_self(), although NVTX asks for the system's id. */
 static void name_thread(uint32_t id, const char *name)
 {
     if (name)
-        thread_name_give(id == (uint32_t)pthread_self() ? syscall(SYS_gettid) : id, name);
+        thread_name_set(id == (uint32_t)pthread_self() ? syscall(SYS_gettid) : id, name);
 }
 
-/* Only threads have a track to name, and another's pthread_t may be stale. */
+/* Only threads have a track to name. Another thread's pthread_t may be stale, so it is ignored. */
 static void *name_resource(void *domain, struct nvtx_resource *resource)
 {
     (void)domain;
@@ -179,7 +178,7 @@ static void *create_domain(const char *name)
     return (void *)nvtx_domain_named(name);
 }
 
-/* The other forms: in the default domain, with only a name, or with wide text. */
+/* The other forms use the default domain, take only a name, or take wide text. */
 /* clang-format off */
 static void mark(const struct nvtx_event *event) { mark_in(NULL, event); }
 static void mark_narrow(const char *name) { mark(NARROW(name)); }
@@ -213,7 +212,7 @@ static void prepare(void)
 #define ROW(module, place, theirs, ours, ...) \
     {NVTX_MODULE_##module, place, (nvtx_function *)(ours)},
 
-/* NVTX makes no-ops of the functions that are left out, and an old one has fewer. */
+/* NVTX turns the functions that are left out into no-ops. An old NVTX has shorter tables. */
 bool nvtx_connect(nvtx_get_exports *get_exports, bool (*is_tracing)(void))
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

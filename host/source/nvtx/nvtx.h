@@ -1,5 +1,5 @@
-/* The NVTX source: ranges as host spans, and marks. Its state is kept whether or not there is a
- * trace, since handles and depths have to be right when one starts. */
+/* The NVTX source, which records ranges as host spans, and marks. It keeps its state even when
+ * there is no trace, since handles and depths have to be right when one starts. */
 #ifndef SOURCE_NVTX_NVTX_H
 #define SOURCE_NVTX_NVTX_H
 
@@ -21,20 +21,17 @@ struct nvtx_domain {
 void nvtx_names_start(void);
 const struct nvtx_domain *nvtx_domain_named(const char *name);
 const char *nvtx_keep_text(const char *text);
-void nvtx_category_give_name(uint32_t domain, uint32_t category, const char *name);
+void nvtx_category_set_name(uint32_t domain, uint32_t category, const char *name);
 const char *nvtx_category_name(uint32_t domain, uint32_t category);
 
-/* ranges.c. `begin` is called only if there is room for the range. */
-struct nvtx_range {
-    gt_span (*begin)(const struct nvtx_range *range);
-    const struct nvtx_domain *domain;
-    const struct nvtx_event *event;
-};
+/* nvtx.c */
+gt_span nvtx_begin(const struct nvtx_domain *domain, const struct nvtx_event *event);
 
+/* ranges.c. It calls nvtx_begin only if there is room to keep the range. */
 void nvtx_ranges_start(void);
-int nvtx_push(const struct nvtx_range *range);
+int nvtx_push(const struct nvtx_domain *domain, const struct nvtx_event *event);
 int nvtx_pop(uint32_t domain);
-uint64_t nvtx_start(const struct nvtx_range *range);
+uint64_t nvtx_start(const struct nvtx_domain *domain, const struct nvtx_event *event);
 void nvtx_end(uint64_t id);
 
 #endif

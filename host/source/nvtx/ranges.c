@@ -1,4 +1,4 @@
-/* NVTX's open ranges: a stack for each thread and domain, and a table of those that have an id. */
+/* Keeps NVTX's open ranges: pushed ones on a stack for each thread and domain, others by id. */
 #include <limits.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 enum { MAX_DEPTH = 1024, MAX_STARTED = 1 << 16 };
 
 struct stack {
-    struct vector spans; /* gt_span: the outermost ones */
+    struct vector spans; /* gt_span: the outermost ranges, up to MAX_DEPTH */
     int depth;
 };
 
@@ -42,16 +42,16 @@ static struct stack *stack_of(uint32_t domain)
     return stacks ? vector_reach(stacks, struct stack, domain) : NULL;
 }
 
-int nvtx_push(const struct nvtx_range *range)
+int nvtx_push(const struct nvtx_domain *domain, const struct nvtx_event *event)
 {
-    struct stack *stack = stack_of(range->domain->number);
+    struct stack *stack = stack_of(domain->number);
     if (!stack || stack->depth == INT_MAX)
         return -1;
 
     bool fits = stack->depth < MAX_DEPTH && stack->spans.count == (size_t)stack->depth;
     gt_span *span = fits ? vector_push(&stack->spans, gt_span) : NULL;
     if (span)
-        *span = range->begin(range);
+        *span = nvtx_begin(domain, event);
     else
         count_dropped();
     return stack->depth++;
@@ -68,7 +68,7 @@ int nvtx_pop(uint32_t domain)
     return --stack->depth;
 }
 
-/* No other thread can pop these, and left open they would look like a hang. */
+/* Ends the thread's ranges: no other thread can pop them, and left open they look like a hang. */
 static void thread_exits(void *value)
 {
     struct vector *stacks = value;
@@ -84,7 +84,7 @@ static void thread_exits(void *value)
     free(stacks);
 }
 
-uint64_t nvtx_start(const struct nvtx_range *range)
+uint64_t nvtx_start(const struct nvtx_domain *domain, const struct nvtx_event *event)
 {
     uint64_t id = __atomic_add_fetch(&last_id, 1, __ATOMIC_RELAXED);
     bool fits = __atomic_load_n(&started_count, __ATOMIC_RELAXED) < MAX_STARTED;
@@ -95,7 +95,7 @@ uint64_t nvtx_start(const struct nvtx_range *range)
         return id;
     }
 
-    *span = range->begin(range);
+    *span = nvtx_begin(domain, event);
     pthread_mutex_lock(&lock);
     bool kept = span->site && id_map_add(&started, id, span);
     __atomic_store_n(&started_count, started.count, __ATOMIC_RELAXED);
@@ -118,8 +118,8 @@ void nvtx_end(uint64_t id)
     free(span);
 }
 
-/* The open ranges are the parent's to record. The child keeps only their depths. Another thread may
- * have been changing the table, so it is not freed. */
+/* The parent records the open ranges, so the child keeps only their depths. Another thread may have
+ * been changing the table at the fork, so it is not freed. */
 static void in_child(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

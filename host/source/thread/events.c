@@ -1,5 +1,5 @@
-/* Keeping each host thread's open spans, and passing on their events. */
-#include "source/thread/events.h"
+/* Turns the span and message records of host threads into events, and keeps their open spans. */
+#include "source/thread/threads.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "event/details.h"
 #include "event/words.h"
-#include "source/thread/names.h"
 
 /* Past this, a thread's oldest open spans are forgotten, though their ends still count. */
 enum { MAX_OPEN = 4096, MAX_DETAILS_BYTES = 16384 };
@@ -16,7 +15,7 @@ enum { MAX_OPEN = 4096, MAX_DETAILS_BYTES = 16384 };
 struct open_span {
     struct event event;
     struct buffer details;
-    uint64_t link; /* its event's id, unless 0 */
+    uint64_t link; /* if not 0, the event gets this id in place of the span's */
     bool is_transfer;
 };
 
@@ -97,8 +96,8 @@ static void emit(struct host_threads *threads, struct host_ring *ring, const str
         batcher_add(&threads->batcher, track_number(threads, ring), NOWHERE, event, details);
 }
 
-static void take_addition(struct host_threads *threads, struct open_span *span,
-                          const struct host_record *record)
+static void take_update(struct host_threads *threads, struct open_span *span,
+                        const struct host_record *record)
 {
     size_t rest_size = record->size - sizeof *record;
     if (!span || span->details.size + rest_size > MAX_DETAILS_BYTES)
@@ -116,7 +115,7 @@ static void take_addition(struct host_threads *threads, struct open_span *span,
         span->event.flags |= EVENT_FAILED;
 }
 
-/* A call that copies serves the thread's innermost transfer. */
+/* Links a span to the GPU's work. A copy call also counts towards the innermost open transfer. */
 static void take_link(struct host_threads *threads, struct host_ring *ring,
                       const struct host_record *record)
 {
@@ -156,6 +155,7 @@ static void describe_collective(struct host_threads *threads, struct operation *
         details_put_uint(details, "peer", collective->peer - 1);
 }
 
+/* Marks an open span as a transfer or a collective, and tells the sinks that it has begun. */
 static void take_description(struct host_threads *threads, struct open_span *span,
                              const struct host_record *record)
 {
@@ -201,7 +201,7 @@ static void take_begin(struct host_threads *threads, struct host_ring *ring,
         span->event = event_of(threads, record);
 }
 
-/* `span` is NULL if nothing is known of it but its end. */
+/* `span` is NULL if its begin was dropped, forgotten or skipped. The end record is enough then. */
 static void take_end(struct host_threads *threads, struct host_ring *ring, struct open_span *span,
                      const struct host_record *record)
 {
@@ -253,7 +253,7 @@ void host_events_take(struct host_threads *threads, struct host_ring *ring,
         take_description(threads, find_open(ring, record->id), record);
         break;
     default:
-        take_addition(threads, find_open(ring, record->id), record);
+        take_update(threads, find_open(ring, record->id), record);
     }
 }
 
@@ -263,8 +263,9 @@ void host_events_take_whole_span(struct host_threads *threads, struct host_ring 
     take_end(threads, ring, NULL, end);
 }
 
-void host_events_list_open(struct host_threads *threads, struct vector *spans)
+void host_events_list_open(struct source *source, struct vector *spans)
 {
+    struct host_threads *threads = CONTAINER_OF(source, struct host_threads, source);
     int64_t now_ns = clock_now_ns();
     EACH_RING (ring) {
         vector_each (&ring->open, const struct open_span, open) {

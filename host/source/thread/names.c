@@ -1,12 +1,10 @@
-/* A table of the latest names, under the sites' lock, which a fork respects. */
-#include "source/thread/names.h"
-
+/* Keeps the names that a program gives its threads. The sites' lock guards the table. */
 #include <stdio.h>
 #include <string.h>
 
-#include "source/thread/sites.h"
+#include "source/thread/ring.h"
 
-/* Ids are handed out in order, so two threads that live together rarely share a slot. */
+/* Thread ids are handed out in order, so two live threads rarely share a slot. */
 enum { SLOTS = 4096 };
 
 static struct slot {
@@ -20,7 +18,7 @@ static struct slot *slot_of(int64_t thread_id)
     return &slots[(uint64_t)thread_id % SLOTS];
 }
 
-void thread_name_give(int64_t thread_id, const char *name)
+void thread_name_set(int64_t thread_id, const char *name)
 {
     struct slot *slot = slot_of(thread_id);
     pthread_mutex_lock(&host_sites_lock);

@@ -1,4 +1,4 @@
-/* Making, writing and retiring the rings of host threads. */
+/* Creates, writes and removes the rings of host threads. */
 #include "source/thread/ring.h"
 
 #include <stdlib.h>
@@ -21,25 +21,25 @@ static uint64_t rings_made;
 static size_t ring_size;
 static int64_t longest_wait_ns; /* atomic */
 
-/* Holds each thread's ring. A thread-local variable of a library that was opened at run time would
- * be allocated at its first use, or else take room that may make the opening fail. */
+/* Holds each thread's ring. In a library opened with dlopen, a _Thread_local variable would either
+ * be allocated at its first use, or need static TLS space, which may make the dlopen fail. */
 static pthread_key_t ring_key;
 static bool has_key;
 
-uint32_t *host_additions_under_way(uint64_t id)
+uint32_t *host_pending_updates(uint64_t id)
 {
     static uint32_t counts[4096];
     return &counts[(id + (id >> HOST_ID_RING_SHIFT) * 613) % COUNT_OF(counts)];
 }
 
-/* The acquire pairs with the release of the thread that left the seat. */
-static void take_seat(struct host_ring *ring)
+/* The acquire pairs with the release in thread_exits, by the slot's previous owner. */
+static void claim_thread_slot(struct host_ring *ring)
 {
     uintptr_t nobody = 0;
-    struct thread_slot *seat = thread_slot();
-    if (__atomic_compare_exchange_n(&seat->thread, &nobody, host_thread_identity(), false,
+    struct thread_slot *slot = thread_slot();
+    if (__atomic_compare_exchange_n(&slot->thread, &nobody, host_thread_identity(), false,
                                     __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
-        seat->ring = ring;
+        slot->ring = ring;
 }
 
 static void thread_exits(void *ring)
@@ -71,7 +71,7 @@ void host_rings_start(size_t ring_bytes, int64_t wait_ns)
 }
 
 /* Allocates spare rings until there are `count`, or memory runs out. The caller holds the lock. */
-static void stock_spares(unsigned count)
+static void allocate_spares(unsigned count)
 {
     for (; spare_count < count; spare_count++) {
         struct host_ring *ring = calloc(1, sizeof *ring);
@@ -87,14 +87,14 @@ static void stock_spares(unsigned count)
 void host_rings_prepare(unsigned count)
 {
     pthread_mutex_lock(&host_rings_lock);
-    stock_spares(count);
+    allocate_spares(count);
     pthread_mutex_unlock(&host_rings_lock);
 }
 
 static struct host_ring *make_ring(void)
 {
     pthread_mutex_lock(&host_rings_lock);
-    stock_spares(1);
+    allocate_spares(1);
     struct host_ring *ring = SLIST_FIRST(&spare_rings);
     if (ring) {
         SLIST_REMOVE_HEAD(&spare_rings, link);
@@ -108,7 +108,7 @@ static struct host_ring *make_ring(void)
     pthread_mutex_unlock(&host_rings_lock);
 
     if (ring && pthread_setspecific(ring_key, ring) == 0)
-        take_seat(ring);
+        claim_thread_slot(ring);
     return ring;
 }
 
@@ -145,7 +145,7 @@ static bool has_room(struct host_ring *ring, size_t bytes)
     return ring->cursor + bytes - tail <= ring->size;
 }
 
-/* After one wait in vain, the thread waits no more until the polling thread has read again. */
+/* After a wait has timed out, the thread does not wait again until the ring has been drained. */
 static bool wait_for_room(struct host_ring *ring, size_t bytes, enum ring_policy policy)
 {
     int64_t wait_ns = __atomic_load_n(&longest_wait_ns, __ATOMIC_RELAXED);
@@ -163,8 +163,8 @@ static bool wait_for_room(struct host_ring *ring, size_t bytes, enum ring_policy
     return false;
 }
 
-/* Ids start over well before their count reaches the ring's number: the margin is more than a lap
- * of the largest ring can use. */
+/* Restarts the ring's ids long before their count would overflow into the ring's number. The margin
+ * is more than one lap of the largest ring can use. */
 static void wrap_ids(struct host_ring *ring)
 {
     const uint64_t margin = UINT64_C(1) << 32;
@@ -207,14 +207,13 @@ bool host_ring_write(struct host_ring *ring, struct host_record record, const vo
                      size_t rest_size)
 {
     size_t size = sizeof record + rest_size;
-    if (!host_ring_fits(ring, size) &&
-        !host_ring_make_room(ring, size, record.type,
-                             record.type == HOST_END && record.small ? RING_AWAITED_END
-                                                                     : RING_AS_SET))
+    bool is_awaited = record.type == HOST_END && record.small;
+    if (!host_ring_reserve(ring, size, record.type,
+                           is_awaited ? RING_AWAITED_END : RING_AS_CONFIGURED))
         return false;
 
-    if (host_record_is_addition(&record) && host_record_is_foreign(&record, ring))
-        __atomic_fetch_add(host_additions_under_way(record.id), 1, __ATOMIC_RELAXED);
+    if (host_record_is_update(&record) && host_record_is_foreign(&record, ring))
+        __atomic_fetch_add(host_pending_updates(record.id), 1, __ATOMIC_RELAXED);
 
     struct host_record *slot = host_ring_next_record(ring, size);
     host_record_fill(slot, record, size);
@@ -243,8 +242,7 @@ void host_rings_remove(struct host_ring *ring)
     free(ring);
 }
 
-/* The polling thread may have been in the middle of a ring's list of open spans, so nothing is
- * freed. */
+/* Nothing is freed, since the polling thread may have been changing a ring at the fork. */
 void host_rings_forget(void)
 {
     if (has_key)

@@ -1,4 +1,4 @@
-/* Each host thread's ring: written by that thread, and read by the polling thread. */
+/* The ring buffer that each host thread writes its records to, and the polling thread reads. */
 #ifndef SOURCE_THREAD_RING_H
 #define SOURCE_THREAD_RING_H
 
@@ -8,29 +8,29 @@
 #include "source/thread/sites.h"
 
 enum host_record_type {
-    HOST_PAD, /* to the ring's end; only `size` and `type` are there */
+    HOST_PAD, /* fills the rest of the ring; it has only `size` and `type` */
     HOST_BEGIN,
-    HOST_END,          /* `amount` is the start, so that no loss can make a duration wrong */
+    HOST_END,          /* `amount` is the start, so a lost begin cannot spoil the duration */
     HOST_DETAIL,       /* a packed detail follows */
-    HOST_VALUE,        /* in `amount` */
-    HOST_BYTES,        /* in `amount` */
-    HOST_LINK,         /* `amount` is the id that its event is to have */
+    HOST_VALUE,        /* the span's value is in `amount` */
+    HOST_BYTES,        /* the span's size in bytes is in `amount` */
+    HOST_LINK,         /* `amount` is the id of the GPU's work that the span caused */
     HOST_FAIL,         /* a packed detail may follow */
-    HOST_LOG,          /* the level in `amount`, and a packed detail */
+    HOST_LOG,          /* the level is in `amount`, and a packed detail follows */
     HOST_DEFERRED_END, /* an end that the polling thread has held back for a round */
-    HOST_MESSAGE,      /* bytes in `amount`, priority in `small`; or a mark, and packed details */
-    HOST_DESCRIBE,     /* bytes in `amount`; of a collective, a struct host_collective follows */
+    HOST_MESSAGE,      /* bytes in `amount`, priority in `small`; or a mark with details */
+    HOST_DESCRIBE,     /* bytes in `amount`; for a collective, a host_collective follows */
     HOST_RECORD_TYPES
 };
 
-/* The types after those belong to other sources, which give the fields their own meanings. */
+/* Higher types belong to other sources' handlers, which give the fields their own meanings. */
 enum { HOST_HANDLERS = 16 };
 #define HOST_HANDLER_TYPE(number) (HOST_RECORD_TYPES + (number))
 
 struct host_record {
-    uint16_t size; /* with what follows, before rounding up to 8 */
+    uint16_t size; /* in bytes, with the data that follows, before rounding up to 8 */
     uint16_t type;
-    uint32_t small; /* of HOST_END: whether the begin was written */
+    uint32_t small; /* depends on the type; in HOST_END, whether the begin was written */
     union {
         struct host_site *site;
         uint64_t parent;
@@ -56,25 +56,25 @@ enum { HOST_ID_RING_SHIFT = 40, THREAD_SLOT_BITS = 10 };
 enum { HOST_LINE_BYTES = 64, HOST_PREFETCH_BYTES = 1024 };
 
 struct host_ring {
-    /* The writer's. Its positions count bytes from the first lap's start. */
+    /* Only the writer uses these. A position counts bytes since the start of the first lap. */
     uint64_t cursor;
     uint64_t limit;       /* records fit up to here, in this lap */
     uintptr_t lap_origin; /* the address that position 0 would have in this lap */
     uint64_t next_id;
     struct quick_clock clock;
     uint64_t known_tail;
-    bool gave_up;
+    bool gave_up; /* a wait for room timed out, and nothing has been drained since */
     struct host_site_cache cache;
 
-    /* What it tells the polling thread, whose reading takes the cache line away. All atomic. */
+    /* The writer publishes these atomics. The padding keeps them off its own cache lines. */
     char before_head[HOST_LINE_BYTES];
     uint64_t head;
     uint64_t dropped;
-    uint64_t paused;
+    uint64_t paused; /* records left out during a pause */
     uint64_t dropped_ends;
     uint32_t dropped_types; /* a bit for each type of record; the polling thread clears it */
 
-    /* Fixed. */
+    /* These are set when the ring is made. */
     uint8_t *bytes;
     size_t size;
     uint64_t number;
@@ -82,22 +82,23 @@ struct host_ring {
     char thread_name[16];
     SLIST_ENTRY(host_ring) link; /* under host_rings_lock */
 
-    /* The polling thread's, on other cache lines. */
-    char apart[HOST_LINE_BYTES];
+    /* The polling thread uses these. The padding keeps them on separate cache lines. */
+    char before_tail[HOST_LINE_BYTES];
     uint64_t tail; /* atomic */
     bool exited;   /* atomic, and set by the writer */
     uint64_t dropped_seen;
     uint64_t paused_seen;
     uint64_t dropped_ends_seen;
     bool draining;
-    uint32_t track; /* + 1 */
+    uint32_t track; /* the track's number + 1, or 0 until it has one */
     uint32_t name_changes_seen;
-    struct vector open;
+    struct vector open; /* the thread's open spans, oldest first */
 };
 
-/* How many additions to spans, made on threads other than theirs, have yet to be applied. Atomic,
- * and shared by spans whose ids collide. A span's end is held back while its count is not 0. */
-uint32_t *host_additions_under_way(uint64_t id);
+/* An update sets a detail, value, size, link or failure on an open span. This returns the atomic
+ * count of a span's updates that other threads have written and that are not yet applied. The
+ * span's end is deferred while it is not 0. Spans whose ids collide share a count. */
+uint32_t *host_pending_updates(uint64_t id);
 
 static inline size_t host_stride(size_t size)
 {
@@ -109,11 +110,12 @@ static inline size_t host_record_stride(const struct host_record *record)
     return host_stride(record->size);
 }
 
-static inline bool host_record_is_addition(const struct host_record *record)
+static inline bool host_record_is_update(const struct host_record *record)
 {
     return record->type >= HOST_DETAIL && record->type <= HOST_FAIL;
 }
 
+/* Whether the record is about a span that another thread began. */
 static inline bool host_record_is_foreign(const struct host_record *record,
                                           const struct host_ring *ring)
 {
@@ -122,8 +124,7 @@ static inline bool host_record_is_foreign(const struct host_record *record,
 
 enum host_state { HOST_OFF, HOST_ON, HOST_PAUSED };
 
-/* Atomic. */
-extern enum host_state host_state INTERNAL;
+extern enum host_state host_state INTERNAL; /* atomic */
 
 static inline enum host_state host_get_state(void)
 {
@@ -136,17 +137,17 @@ static inline void host_set_state(enum host_state state)
     host_next_epoch();
 }
 
-/* The settings are for rings made from now on. What an earlier session left unread is dropped. */
+/* Sets the size of new rings and the wait for room, and drops what an earlier session left. */
 void host_rings_start(size_t ring_bytes, int64_t wait_ns);
 
 /* Makes rings ahead of need, so that the next threads to write allocate nothing. */
 void host_rings_prepare(unsigned count);
 
-/* A thread finds its ring without a call, at a seat that follows from its identity. One whose seat
- * is taken goes the longer way. */
+/* A thread finds its ring without a call, in the slot that its identity hashes to. If another
+ * thread has that slot, it falls back on pthread_getspecific. */
 extern struct thread_slot {
     uintptr_t thread;       /* atomic; 0 if it is free */
-    struct host_ring *ring; /* that thread's alone to touch */
+    struct host_ring *ring; /* only that thread touches it */
 } thread_slots[1 << THREAD_SLOT_BITS] INTERNAL;
 
 static inline uintptr_t host_thread_identity(void)
@@ -162,21 +163,21 @@ static inline uintptr_t host_thread_identity(void)
 
 static inline struct thread_slot *thread_slot(void)
 {
-    return &thread_slots[host_spread(host_thread_identity(), THREAD_SLOT_BITS)];
+    return &thread_slots[hash_address(host_thread_identity(), THREAD_SLOT_BITS)];
 }
 
-static inline bool thread_slot_is_mine(const struct thread_slot *seat)
+static inline bool thread_slot_is_mine(const struct thread_slot *slot)
 {
-    return LIKELY(__atomic_load_n(&seat->thread, __ATOMIC_RELAXED) == host_thread_identity());
+    return LIKELY(__atomic_load_n(&slot->thread, __ATOMIC_RELAXED) == host_thread_identity());
 }
 
-/* The calling thread's ring, or NULL if it cannot have one. */
+/* Returns the calling thread's ring, which it creates if need be, or NULL if that fails. */
 struct host_ring *host_ring_mine(void);
 
-/* The time, by the calling thread's clock if it has a ring. It makes none, which takes long. */
+/* Reads the calling thread's clock. It falls back on the system's rather than create a ring. */
 int64_t host_thread_now_ns(void);
 
-/* The next multiple of `step`, a power of two, that leaves that many ids free. */
+/* Reserves `step` ids, where `step` is a power of two, and returns the first, a multiple of it. */
 static inline uint64_t host_ring_next_id(struct host_ring *ring, uint64_t step)
 {
     uint64_t id = (ring->next_id + step) & -step;
@@ -190,14 +191,14 @@ bool host_ring_write(struct host_ring *ring, struct host_record record, const vo
 
 /* What a writer does when its ring is full. The last eighth of a ring is a reserve. */
 enum ring_policy {
-    RING_AS_SET,      /* drops the record or waits, as the when_full setting says */
+    RING_AS_CONFIGURED, /* drops the record or waits, as the when_full setting says */
     RING_AWAITED_END, /* the same, but may use the reserve: it ends a span that is listed as open */
     RING_NEVER_WAIT,
     RING_WAIT_LONG /* waits a second or more, on a thread that the job is not waiting for */
 };
 
-/* To write in place, a source checks that the record fits or else makes room, fills in
- * host_ring_next_record, and publishes it. host_ring_make_room returns false for a drop. */
+/* To write in place, a source calls host_ring_reserve, which returns false for a drop, fills in
+ * host_ring_next_record, and calls host_ring_publish. */
 static inline bool host_ring_fits(const struct host_ring *ring, size_t size)
 {
     return LIKELY(ring->cursor + host_stride(size) <= ring->limit);
@@ -205,6 +206,12 @@ static inline bool host_ring_fits(const struct host_ring *ring, size_t size)
 
 bool host_ring_make_room(struct host_ring *ring, size_t size, uint16_t type,
                          enum ring_policy policy);
+
+ALWAYS_INLINE bool host_ring_reserve(struct host_ring *ring, size_t size, uint16_t type,
+                                     enum ring_policy policy)
+{
+    return host_ring_fits(ring, size) || host_ring_make_room(ring, size, type, policy);
+}
 
 static inline void host_prefetch_to_write(uintptr_t address)
 {
@@ -215,7 +222,8 @@ static inline void host_prefetch_to_write(uintptr_t address)
 #endif
 }
 
-/* The polling thread read the lines ahead last, and getting one back takes longer than a record. */
+/* Prefetches ahead: the polling thread has those cache lines, and a miss costs more than a
+ * write. */
 static inline struct host_record *host_ring_next_record(const struct host_ring *ring, size_t size)
 {
     uintptr_t slot = ring->lap_origin + ring->cursor;
@@ -224,14 +232,14 @@ static inline struct host_record *host_ring_next_record(const struct host_ring *
     return (struct host_record *)slot;
 }
 
-/* Pairs with the polling thread's acquire of the head. */
+/* The release pairs with the polling thread's acquire of the head. */
 static inline void host_ring_publish(struct host_ring *ring, size_t size)
 {
     ring->cursor += host_stride(size);
     __atomic_store_n(&ring->head, ring->cursor, __ATOMIC_RELEASE);
 }
 
-/* Field by field, since a copy of the whole would go through the stack and stall. */
+/* Copies field by field, since copying the whole struct would go through the stack and stall. */
 ALWAYS_INLINE void host_record_fill(struct host_record *slot, struct host_record record,
                                     size_t size)
 {
@@ -244,17 +252,24 @@ ALWAYS_INLINE void host_record_fill(struct host_record *slot, struct host_record
     slot->amount = record.amount;
 }
 
-/* For a record that fits, and has nothing after it. */
+/* Writes and publishes a record that is known to fit, and has no data after it. */
 ALWAYS_INLINE void host_ring_put(struct host_ring *ring, struct host_record record)
 {
     host_record_fill(host_ring_next_record(ring, sizeof record), record, sizeof record);
     host_ring_publish(ring, sizeof record);
 }
 
-/* In span.c. */
+/* span.c: what other sources can do beyond the public calls. */
 void host_span_link(gt_span span, uint64_t id);
 void host_span_add_details(gt_span span, const uint8_t *packed, size_t size);
 void host_mark(const struct gt_span_options *options, const uint8_t *packed_details, size_t size);
+
+/* names.c: any thread may name any other, at any time. Longer names are cut. */
+enum { THREAD_NAME_BYTES = 112 };
+void thread_name_set(int64_t thread_id, const char *name);
+bool thread_name_find(int64_t thread_id, char name[THREAD_NAME_BYTES]);
+/* Returns a number that changes whenever this thread's name may have. It takes no lock. */
+uint32_t thread_name_changes(int64_t thread_id);
 
 static inline void host_ring_count(uint64_t *counter)
 {

@@ -1,4 +1,4 @@
-/* The process's table of host sites, and the run-time filter. */
+/* Keeps the process's table of host sites, and applies the filter on levels and categories. */
 #include "source/thread/sites.h"
 
 #include <stdlib.h>
@@ -9,7 +9,7 @@
 
 enum { MAX_SITES = 1 << 16 };
 
-gt_level host_least_level = GT_LEVEL_INFO;
+gt_level host_min_level = GT_LEVEL_INFO;
 uint64_t host_epoch = 1;
 pthread_mutex_t host_sites_lock = PTHREAD_MUTEX_INITIALIZER;
 
@@ -17,7 +17,7 @@ static struct table names;
 static struct table sites;
 static char *filter;
 
-/* "a,b" passes only those; "-a,-b" passes all others. */
+/* The filter "a,b" passes only those categories, and "-a,-b" passes all others. */
 static bool category_passes(const char *category)
 {
     static const char separators[] = ", ";
@@ -92,7 +92,7 @@ gt_status gt_set_level(gt_level level)
     if ((unsigned)level >= LEVELS)
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "level is %d: expected a gt_level", (int)level);
 
-    __atomic_store_n(&host_least_level, level ? level : GT_LEVEL_INFO, __ATOMIC_RELAXED);
+    __atomic_store_n(&host_min_level, level ? level : GT_LEVEL_INFO, __ATOMIC_RELAXED);
     host_next_epoch();
     return GT_OK;
 }

@@ -1,6 +1,5 @@
-/* The calls that make spans and messages, each of which writes to the calling thread's ring.
- *
- * A span's `writer` is the seat of the thread that began it, or NULL if its begin was dropped. */
+/* Implements the public calls for spans and messages, which write to the calling thread's ring. A
+ * gt_span's `writer` is the slot of the thread that began it, or NULL if its begin was dropped. */
 #include <gputap/host/collective.h>
 #include <string.h>
 
@@ -17,7 +16,7 @@ static gt_level level_or_default(gt_level level)
 
 static bool level_passes(gt_level level)
 {
-    return level >= __atomic_load_n(&host_least_level, __ATOMIC_RELAXED);
+    return level >= __atomic_load_n(&host_min_level, __ATOMIC_RELAXED);
 }
 
 static const char *type_word(gt_operation_type type)
@@ -25,8 +24,8 @@ static const char *type_word(gt_operation_type type)
     return operation_words[(unsigned)type < OPERATION_TYPES ? type : GT_OPERATION_USER];
 }
 
-/* Returns NULL unless something new at this site is to be traced. */
-static struct host_site *admit(struct site site, struct host_ring **ring)
+/* Finds the site and the thread's ring. Returns NULL if tracing is off, paused or filtered out. */
+static struct host_site *find_traced_site(struct site site, struct host_ring **ring)
 {
     enum host_state state = host_get_state();
     site.level = (uint8_t)level_or_default(site.level);
@@ -60,7 +59,7 @@ static struct host_record end_record(gt_span span, int64_t now_ns)
                                 .amount = (uint64_t)span.start_ns};
 }
 
-static gt_span begin_admitted(struct host_ring *ring, struct host_site *site)
+static gt_span begin_at_site(struct host_ring *ring, struct host_site *site)
 {
     gt_span span = {.site = site,
                     .id = host_ring_next_id(ring, 1),
@@ -72,8 +71,8 @@ static gt_span begin_admitted(struct host_ring *ring, struct host_site *site)
 static gt_span begin(struct site site)
 {
     struct host_ring *ring;
-    struct host_site *found = admit(site, &ring);
-    return found ? begin_admitted(ring, found) : (gt_span){0};
+    struct host_site *found = find_traced_site(site, &ring);
+    return found ? begin_at_site(ring, found) : (gt_span){0};
 }
 
 static bool is_traced(gt_span span)
@@ -81,7 +80,7 @@ static bool is_traced(gt_span span)
     return span.site && host_get_state() != HOST_OFF;
 }
 
-/* With the begin dropped, the polling thread has nowhere to keep what is added to the span. */
+/* If the begin was dropped, updates are dropped too: the polling thread has no span for them. */
 static void write_for(gt_span span, struct host_record record, const void *rest, size_t rest_size)
 {
     struct host_ring *ring = is_traced(span) ? host_ring_mine() : NULL;
@@ -116,42 +115,43 @@ gt_span gt_span_begin_at(const char *name, const char *category, gt_level level,
         .name = name, .group = category, .type = type_word(type), .level = (uint8_t)level});
 }
 
-/* A name that was cut or mended is not its site's, and so is never guessed. */
+/* A name that was cut or had bad UTF-8 differs from its site's name, and so is not cached. */
 NEVER_INLINE void begin_and_remember(gt_span *span, const char *name, gt_operation_type type)
 {
     uint64_t epoch = __atomic_load_n(&host_epoch, __ATOMIC_ACQUIRE);
     struct host_ring *ring;
-    struct host_site *site = admit((struct site){.name = name, .type = type_word(type)}, &ring);
+    struct host_site *site =
+        find_traced_site((struct site){.name = name, .type = type_word(type)}, &ring);
     if (site && text_compare(name, site->site.name) == 0)
-        *host_guess_for(&ring->cache, name) =
-            (struct host_guess){epoch, site, site->site.name, (uint32_t)strlen(name) + 1, type};
-    *span = site ? begin_admitted(ring, site) : (gt_span){0};
+        *recent_site_for(&ring->cache, name) =
+            (struct recent_site){epoch, site, site->site.name, (uint32_t)strlen(name) + 1, type};
+    *span = site ? begin_at_site(ring, site) : (gt_span){0};
 }
 
-NEVER_INLINE void begin_guessed(gt_span *span, struct host_ring *ring, struct host_site *site)
+NEVER_INLINE void begin_at_known_site(gt_span *span, struct host_ring *ring, struct host_site *site)
 {
-    *span = begin_admitted(ring, site);
+    *span = begin_at_site(ring, site);
 }
 
-/* Here and at the end of a span, the usual case makes no call. */
+/* Here and in gt_span_end_fields, the fast path calls no function. */
 void gt_span_begin_sized(gt_span *span, const char *name, size_t name_size, gt_operation_type type)
 {
-    struct thread_slot *seat = thread_slot();
-    if (!thread_slot_is_mine(seat)) {
+    struct thread_slot *slot = thread_slot();
+    if (!thread_slot_is_mine(slot)) {
         begin_and_remember(span, name, type);
         return;
     }
 
-    struct host_ring *ring = seat->ring;
-    const struct host_guess *guess = host_guess_for(&ring->cache, name);
+    struct host_ring *ring = slot->ring;
+    const struct recent_site *recent = recent_site_for(&ring->cache, name);
     int64_t now_ns;
-    if (!host_guess_holds(guess, name, name_size, type)) {
+    if (!recent_site_matches(recent, name, name_size, type)) {
         begin_and_remember(span, name, type);
     } else if (!host_ring_fits(ring, sizeof(struct host_record)) ||
                !quick_clock_try(&ring->clock, &now_ns)) {
-        begin_guessed(span, ring, guess->site);
+        begin_at_known_site(span, ring, recent->site);
     } else {
-        gt_span begun = {guess->site, host_ring_next_id(ring, 1), now_ns, seat};
+        gt_span begun = {recent->site, host_ring_next_id(ring, 1), now_ns, slot};
         host_ring_put(ring, begin_record(begun));
         *span = begun;
     }
@@ -186,15 +186,15 @@ NEVER_INLINE void end_slowly(void *site, uint64_t id, int64_t start_ns, void *wr
         write_for(span, end_record(span, host_thread_now_ns()), NULL, 0);
 }
 
-/* The usual case does not ask whether tracing is on: the next session skips what it wrote. */
+/* The fast path does not check that tracing is on, since the next session skips stale records. */
 void gt_span_end_fields(void *site, uint64_t id, int64_t start_ns, void *writer)
 {
-    const struct thread_slot *seat = writer;
+    const struct thread_slot *slot = writer;
     int64_t now_ns;
-    if (LIKELY(seat) && thread_slot_is_mine(seat) &&
-        host_ring_fits(seat->ring, sizeof(struct host_record)) &&
-        quick_clock_try(&seat->ring->clock, &now_ns))
-        host_ring_put(seat->ring, end_record((gt_span){site, id, start_ns, writer}, now_ns));
+    if (LIKELY(slot) && thread_slot_is_mine(slot) &&
+        host_ring_fits(slot->ring, sizeof(struct host_record)) &&
+        quick_clock_try(&slot->ring->clock, &now_ns))
+        host_ring_put(slot->ring, end_record((gt_span){site, id, start_ns, writer}, now_ns));
     else
         end_slowly(site, id, start_ns, writer);
 }
@@ -352,11 +352,12 @@ static void write_message(enum event_kind kind, const char *name, uint64_t id, u
                           uint32_t priority)
 {
     struct host_ring *ring;
-    struct host_site *site = admit((struct site){.name = name, .kind = (uint8_t)kind}, &ring);
+    struct host_site *site =
+        find_traced_site((struct site){.name = name, .kind = (uint8_t)kind}, &ring);
     if (!site)
         return;
 
-    /* By the true clock, so that a message is never received before it was sent. */
+    /* This reads CLOCK_MONOTONIC itself, so that a message is never received before it was sent. */
     struct host_record record = {.type = HOST_MESSAGE,
                                  .small = priority,
                                  .site = site,
@@ -383,7 +384,7 @@ void host_mark(const struct gt_span_options *options, const uint8_t *packed_deta
                         .type = options->type_name,
                         .kind = EVENT_MARK};
     struct host_ring *ring;
-    struct host_site *site = admit(mark, &ring);
+    struct host_site *site = find_traced_site(mark, &ring);
     if (!site)
         return;
 

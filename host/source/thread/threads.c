@@ -1,17 +1,11 @@
-/* Draining the rings of host threads, in an order that puts each record after its span's begin. */
+/* Drains the rings of host threads, in an order that takes each record after its span's begin. */
 #include "source/thread/threads.h"
 
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "source/thread/events.h"
 
 enum { MAX_ORPHANED_THREADS = 256 };
-
-static struct host_threads *threads_of(struct source *source)
-{
-    return CONTAINER_OF(source, struct host_threads, source);
-}
 
 static void forget_all_open(void)
 {
@@ -31,7 +25,7 @@ static bool must_wait(const struct host_record *record, const struct host_ring *
 {
     return host_record_is_foreign(record, ring) ||
            (record->type == HOST_END &&
-            __atomic_load_n(host_additions_under_way(record->id), __ATOMIC_RELAXED));
+            __atomic_load_n(host_pending_updates(record->id), __ATOMIC_RELAXED));
 }
 
 static const struct host_record *record_at(const struct host_ring *ring, uint64_t position)
@@ -39,7 +33,7 @@ static const struct host_record *record_at(const struct host_ring *ring, uint64_
     return (const void *)(ring->bytes + (position & (ring->size - 1)));
 }
 
-/* Such a span need never be listed as open. */
+/* Whether the span's end directly follows its begin, so that it need never be listed as open. */
 static bool ends_at_once(const struct host_record *begin, const struct host_record *next,
                          const struct host_ring *ring)
 {
@@ -47,7 +41,7 @@ static bool ends_at_once(const struct host_record *begin, const struct host_reco
 }
 
 /* Gives another source's record to its handler. `is_due` is for one that has waited its round. */
-static void hand_over(struct host_threads *threads, const struct host_record *record, bool is_due)
+static void dispatch(struct host_threads *threads, const struct host_record *record, bool is_due)
 {
     const struct open_handler *open = &threads->handlers[record->type - HOST_RECORD_TYPES];
     if (!open->handler)
@@ -92,7 +86,7 @@ static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
             tail += sizeof *record;
             delivered++;
         } else if (record->type >= HOST_RECORD_TYPES) {
-            hand_over(threads, record, false);
+            dispatch(threads, record, false);
         } else if (!must_wait(record, ring)) {
             host_events_take(threads, ring, record);
         } else {
@@ -123,37 +117,37 @@ bool host_threads_catch_up(struct host_threads *threads, uint64_t id)
     return ring && !ring->draining && drain_ring(threads, ring) > 0;
 }
 
-/* A span is shown on the thread that began it or, if that ring is gone, on a track of its own. */
+/* Takes the deferred records. A span goes on the thread that began it, or on "exited" if gone. */
 static void take_due(struct host_threads *threads)
 {
     for (size_t offset = 0; offset < threads->due.size;) {
         struct host_record *record = (void *)(threads->due.bytes + offset);
         offset += host_record_stride(record);
         if (record->type >= HOST_RECORD_TYPES) {
-            hand_over(threads, record, true);
+            dispatch(threads, record, true);
             continue;
         }
 
-        /* What was added before the end has been read by now, but may not be due yet. */
-        uint32_t *under_way = host_additions_under_way(record->id);
-        if (record->type == HOST_END && __atomic_load_n(under_way, __ATOMIC_RELAXED)) {
+        /* Updates made before the end have been read by now, but may be deferred themselves. */
+        uint32_t *pending = host_pending_updates(record->id);
+        if (record->type == HOST_END && __atomic_load_n(pending, __ATOMIC_RELAXED)) {
             record->type = HOST_DEFERRED_END;
             buffer_append(&threads->deferred, record, host_record_stride(record));
             continue;
         }
-        if (host_record_is_addition(record))
-            __atomic_fetch_sub(under_way, 1, __ATOMIC_RELAXED);
+        if (host_record_is_update(record))
+            __atomic_fetch_sub(pending, 1, __ATOMIC_RELAXED);
 
         struct host_ring *ring = ring_of(record->id);
         if (ring)
             host_events_take(threads, ring, record);
-        else if (!host_record_is_addition(record))
+        else if (!host_record_is_update(record))
             host_events_take(threads, &(struct host_ring){.thread_name = "exited"}, record);
     }
     buffer_clear(&threads->due);
 }
 
-/* An exited thread's open spans may yet be ended by another, so the newest are kept. */
+/* Frees an exited thread's ring. Other threads may still end its spans, so the newest are kept. */
 static void retire(struct host_threads *threads, struct host_ring *ring, size_t *orphans)
 {
     free(ring->bytes);
@@ -166,7 +160,7 @@ static void retire(struct host_threads *threads, struct host_ring *ring, size_t 
     host_rings_remove(ring);
 }
 
-/* A record about another thread's span or launch waits a round, by when its begin has been read. */
+/* A record about another thread's span is deferred a round, by when the begin has been read. */
 static enum pressure drain_round(struct host_threads *threads)
 {
     struct buffer empty = threads->due;
@@ -185,7 +179,7 @@ static enum pressure drain_round(struct host_threads *threads)
         if (taken)
             pressure = taken > ring->size / 64 ? PRESSURE_HEAVY : MAX(pressure, PRESSURE_LIGHT);
 
-        /* There is no telling which span has ended, so none may be called open. */
+        /* An end was dropped and we cannot tell whose, so no span may be listed as open. */
         if (dropped_ends != ring->dropped_ends_seen)
             forget_all_open();
         ring->dropped_ends_seen = dropped_ends;
@@ -201,7 +195,7 @@ static enum pressure drain_round(struct host_threads *threads)
 
 static enum pressure drain(struct source *source, bool thorough)
 {
-    struct host_threads *threads = threads_of(source);
+    struct host_threads *threads = CONTAINER_OF(source, struct host_threads, source);
     int64_t began_ns = thorough ? clock_now_ns() : 0;
     enum pressure pressure = drain_round(threads);
     for (int more = 2; thorough && threads->deferred.size && more > 0; more--)
@@ -213,14 +207,9 @@ static enum pressure drain(struct source *source, bool thorough)
     return pressure;
 }
 
-static void list_open(struct source *source, struct vector *spans)
-{
-    host_events_list_open(threads_of(source), spans);
-}
-
 static void set_paused(struct source *source, bool paused)
 {
-    struct host_threads *threads = threads_of(source);
+    struct host_threads *threads = CONTAINER_OF(source, struct host_threads, source);
     EACH_HANDLER (threads, open)
         if (open->handler->pause && (paused || threads->paused))
             open->handler->pause(open->state, paused);
@@ -235,7 +224,7 @@ void host_threads_open(struct host_threads *threads, struct catalog *catalog, st
     static uint64_t sessions;
 
     *threads = (struct host_threads){
-        .source = {.drain = drain, .list_open = list_open, .pause = set_paused},
+        .source = {.drain = drain, .list_open = host_events_list_open, .pause = set_paused},
         .catalog = catalog,
         .sink = sink,
         .process = process,

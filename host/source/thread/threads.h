@@ -10,7 +10,7 @@
 #include "source/thread/ring.h"
 
 struct host_threads {
-    /* Where events go. Handlers use these three too. */
+    /* These three say where events go. Handlers use them too. */
     struct catalog *catalog;
     struct sink *sink;
     uint32_t process;
@@ -33,7 +33,8 @@ struct host_threads {
          (each) < (threads)->handlers + HOST_HANDLERS; (each)++) \
         if ((each)->handler)
 
-/* These turn the host calls on and off, and add a handler. Nothing may be draining meanwhile. */
+/* Opening and closing turn the host calls on and off. Nothing may be draining during these
+ * three. */
 void host_threads_open(struct host_threads *threads, struct catalog *catalog, struct sink *sink,
                        uint32_t process, size_t ring_bytes, int64_t wait_ns);
 void host_threads_close(struct host_threads *threads);
@@ -50,5 +51,16 @@ static inline void *host_threads_state(struct host_threads *threads,
 /* For a handler that meets an unknown id: drains the ring in which the id was made, unless that
  * ring is being drained. Returns whether it took any record. */
 bool host_threads_catch_up(struct host_threads *threads, uint64_t id);
+
+/* The rest is in events.c, for threads.c. `ring` is that of the thread where the span began. */
+void host_events_take(struct host_threads *threads, struct host_ring *ring,
+                      const struct host_record *record);
+/* Takes an end that directly follows its begin, which is then not needed. */
+void host_events_take_whole_span(struct host_threads *threads, struct host_ring *ring,
+                                 const struct host_record *end);
+/* Renames the ring's track if its thread has been renamed. */
+void host_events_follow_name(struct host_threads *threads, struct host_ring *ring);
+void host_events_list_open(struct source *source, struct vector *spans);
+void host_events_forget_open(struct host_ring *ring);
 
 #endif

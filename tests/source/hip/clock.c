@@ -19,7 +19,7 @@ static int64_t see(struct hip_clock *clock, double drift, int64_t round, int64_t
     int64_t start_ns = round * ROUND_NS;
     hip_clock_see_start(clock, on_device(start_ns, drift), start_ns - DELAY_NS - queued_ns, false);
     hip_clock_see_end(clock, on_device(start_ns + duration_ns, drift), start_ns + ROUND_NS);
-    hip_clock_settle(clock, start_ns + ROUND_NS);
+    hip_clock_update(clock, start_ns + ROUND_NS);
     return on_device(start_ns, drift) + clock->offset_ns - start_ns;
 }
 

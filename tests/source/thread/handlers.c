@@ -1,5 +1,5 @@
-/* A source that only this test defines, written against source/source.h. It counts up: each of its
- * records has a number, which its handler makes the value of a mark. */
+/* The record handlers of the thread rings, tested with a handler of our own. Each of its records
+ * has a number, which becomes the value of a mark. */
 #include "source/thread/threads.h"
 #include "support/test.h"
 
