@@ -21,8 +21,7 @@ struct communicator {
     int ranks;
     bool is_inter;
 
-    /* True if its creation was seen, so that its id is unique. Otherwise the id hashes its
-     * members. */
+    /* Its id is unique if its creation was seen. Otherwise the id only hashes its members. */
     bool is_unique;
 
     /* These need no lock, since MPI forbids concurrent collective calls on one communicator. */

@@ -1,5 +1,4 @@
-/* Finds the real function behind a wrapper, by repeating the loader's search without this
- * library. */
+/* Finds the real function behind a wrapper, by redoing the loader's search without this library. */
 #include "preload/binding.h"
 
 #include <dlfcn.h>
@@ -11,8 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A loaded object. It is found by an address in it, or else by its place in the order of
- * loading. */
+/* A loaded object, to be found by an address in it, or else by its place in the load order. */
 struct object {
     const void *address;
     unsigned place;

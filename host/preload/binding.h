@@ -18,9 +18,8 @@ struct binding {
 
 struct wrapped {
     const char *name;
-    void (*adjust)(struct binding *binding,
-                   const char *name); /* may change a new one, or be NULL */
-    struct binding *bindings;         /* atomic */
+    void (*adjust)(struct binding *binding, const char *name); /* changes a new one; may be NULL */
+    struct binding *bindings;                                  /* atomic */
 };
 
 /* Returns NULL, with a warning, if no library has the function. */

@@ -4,8 +4,7 @@
 #include "runtime/hooks.h"
 #include "source/hip/api.h"
 
-/* Set during a wrapped call, since old runtimes make some internal calls through the public
- * names. */
+/* This is set during a wrapped call, since old runtimes call their own public functions. */
 static _Thread_local bool is_inside;
 
 static const struct hip_tracer *find_tracer(void)

@@ -66,8 +66,7 @@ void pipeline_seal(void);
  * buffered are added first, a few at a time, so that the lanes are drained in between. */
 void pipeline_call_settled(struct pipeline *pipeline, void (*call)(void *), void *argument);
 
-/* The rest run on the polling thread. This one emits the ended operations without waiting for their
- * late spans. */
+/* The rest run on the polling thread. This one emits ended operations without their late spans. */
 void pipeline_finish_joins(struct pipeline *pipeline);
 void pipeline_list_open(struct pipeline *pipeline);
 void pipeline_dump(struct pipeline *pipeline, const char *reason);

@@ -57,7 +57,7 @@ static void stop(void)
     }
     settings_free(&runtime.settings);
     runtime.pipeline = NULL;
-    runtime.outlives_users = false;
+    runtime.is_under_run = false;
 }
 
 /* The lock has a timeout, since a signal handler that interrupted this library may have called
@@ -74,7 +74,7 @@ static void end(bool is_final)
         return;
     }
 
-    if (is_final || !runtime.outlives_users)
+    if (is_final || !runtime.is_under_run)
         stop();
     else
         taps_close_all(&runtime);
@@ -128,7 +128,7 @@ static void in_child(void)
     taps_disown_all(&runtime);
     runtime.pipeline = NULL;
     runtime.users = 0;
-    runtime.outlives_users = tried_attaching = false;
+    runtime.is_under_run = tried_attaching = false;
     sources_after_fork();
     monitor_forget();
     notes_forget();
@@ -174,7 +174,7 @@ static gt_status start(const struct gt_config *config)
         settings_free(&runtime.settings);
     else if (runtime.settings.values.monitor == GT_ON)
         start_monitor(runtime.pipeline);
-    runtime.outlives_users = status == GT_OK && runtime.settings.values.run;
+    runtime.is_under_run = status == GT_OK && runtime.settings.values.run;
     __atomic_store_n(&tracing_process, getpid(), __ATOMIC_RELAXED);
     return status;
 }
@@ -197,10 +197,10 @@ gt_status gt_init(const struct gt_config *config)
 {
     pthread_once(&handlers_once, register_handlers);
     runtime_lock();
-    gt_status status = runtime.users ? GT_OK : (runtime.outlives_users ? join : start)(config);
+    gt_status status = runtime.users ? GT_OK : (runtime.is_under_run ? join : start)(config);
     runtime.users += status == GT_OK;
     bool starts_sources =
-        status == GT_OK && runtime.users == 1 && runtime.pipeline && !runtime.outlives_users;
+        status == GT_OK && runtime.users == 1 && runtime.pipeline && !runtime.is_under_run;
     unsigned sources = runtime.settings.sources;
     runtime_unlock();
 
@@ -221,7 +221,7 @@ gt_status gt_shutdown(void)
         return status;
 
     /* The driver may call back into this library, so the sources are stopped without the lock. */
-    bool was_last = runtime.users == 1 && !runtime.outlives_users;
+    bool was_last = runtime.users == 1 && !runtime.is_under_run;
     if (was_last) {
         runtime_unlock();
         sources_stop();
@@ -230,7 +230,7 @@ gt_status gt_shutdown(void)
             return status;
     }
 
-    if (--runtime.users == 0 && runtime.outlives_users)
+    if (--runtime.users == 0 && runtime.is_under_run)
         taps_close_all(&runtime);
     else if (runtime.users == 0)
         stop();
@@ -253,7 +253,7 @@ bool gt_private_attach(void)
         !__atomic_load_n(&tried_attaching, __ATOMIC_RELAXED)) {
         pthread_once(&handlers_once, register_handlers);
         runtime_lock();
-        if (!tried_attaching && !runtime.users && !runtime.outlives_users && getenv("GPUTAP_RUN") &&
+        if (!tried_attaching && !runtime.users && !runtime.is_under_run && getenv("GPUTAP_RUN") &&
             start(NULL) != GT_OK)
             say("not tracing: %s", gt_last_error());
         __atomic_store_n(&tried_attaching, true, __ATOMIC_RELAXED);

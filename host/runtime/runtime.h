@@ -6,8 +6,8 @@
 #include "runtime/settings.h"
 
 struct runtime {
-    unsigned users;      /* the number of gt_init calls that have had no gt_shutdown yet */
-    bool outlives_users; /* under `gputap run`, the trace lasts as long as the process */
+    unsigned users;    /* the number of gt_init calls that have had no gt_shutdown yet */
+    bool is_under_run; /* under `gputap run`, the trace lasts as long as the process */
     struct settings settings;
     struct pipeline *pipeline; /* NULL when tracing is not enabled */
     LIST_HEAD(, gt_tap) taps;  /* open or closed, until they are freed */

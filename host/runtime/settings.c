@@ -1,5 +1,4 @@
-/* Loads the settings, which are rows of a table. Every value becomes text, for one parser to
- * check. */
+/* Loads the settings, which are rows of a table. One parser checks every value, as text. */
 #include "runtime/settings.h"
 
 #include <cjson/cJSON.h>

@@ -1,5 +1,4 @@
-/* The settings. They come from defaults, a struct, a JSON file and the environment; the last
- * wins. */
+/* The settings come from defaults, a struct, a JSON file and the environment. The last wins. */
 #ifndef RUNTIME_SETTINGS_H
 #define RUNTIME_SETTINGS_H
 
@@ -9,8 +8,7 @@
 #include "base/status.h"
 #include "base/table.h"
 
-/* Unlike in a caller's gt_config, a rate of 0 in `values` means 0, and the rank is not offset by
- * 1. */
+/* `values` holds plain numbers: a rate of 0 means 0, and the rank is not a GT_INDEX. */
 struct settings {
     struct gt_config values;
     struct thresholds thresholds;

@@ -19,8 +19,7 @@
 static const char INJECTED[] = "gputap/libgputap-inject.so";
 
 static const struct source_type table[] = {
-    /* This row has no name: it handles the GPU's work, which the CUDA and HIP sources both
-     * write. */
+    /* This unnamed row handles the GPU's work, which the CUDA and HIP sources both write. */
     {.flush = collectors_run, .after_fork = collectors_forget, .handler = &gpu_work_handler},
     {.name = "cuda",
      .variable = "CUDA_INJECTION64_PATH",

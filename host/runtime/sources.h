@@ -1,6 +1,5 @@
-/* The sources that trace a program's use of other libraries: choosing them by name, and starting,
- * flushing and stopping them. A set of sources is an unsigned with a bit for each row of the
- * table. */
+/* Chooses, starts, flushes and stops the sources that trace a program's use of other libraries. A
+ * set of sources is an unsigned with a bit for each row of their table. */
 #ifndef RUNTIME_SOURCES_H
 #define RUNTIME_SOURCES_H
 

@@ -19,8 +19,7 @@ struct channels {
     const struct options *options;
     gt_tap *tap;
 
-    /* The threads and the caller wait here before and after each round, so the rest needs no
-     * lock. */
+    /* The threads and the caller meet here before and after each round, so no lock is needed. */
     pthread_barrier_t barrier;
     struct control control;
     gt_u64 request;

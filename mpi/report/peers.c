@@ -1,5 +1,4 @@
-/* Passes each rank's partial result of `mpirun gputap report` to rank 0. An MPI error ends them
- * all. */
+/* Sends the partial results of `mpirun gputap report` to rank 0. An MPI error ends every rank. */
 #include "job/job.h"
 
 #include <mpi.h>

@@ -6,7 +6,7 @@
 
 static const uint64_t BOUNDARY_BYTES = UINT64_C(1) << 32;
 
-/* Only the arithmetic is wanted, so the host's memory is addresses with nothing behind them. */
+/* Only the arithmetic is tested, so the host's memory is addresses with nothing behind them. */
 static gt_status reserve_only(struct backend_device *device, struct backend_memory *memory)
 {
     (void)device;

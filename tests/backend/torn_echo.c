@@ -1,5 +1,5 @@
-/* Two writers' echoes may leave a half each. No record is believed until the clock has started, so
- * it must start even if that is all that a kernel leaves. */
+/* Two writers may each overwrite half of an echo. No record is accepted until the clock fit has
+ * started, so it must start even if such a torn echo is all that a kernel leaves. */
 #include "support/rig.h"
 #include "support/test.h"
 

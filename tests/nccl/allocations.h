@@ -4,7 +4,8 @@
 
 #include <stdint.h>
 
-/* Since this thread last asked. Always 0 under a sanitizer, which brings its own allocator. */
+/* Returns the count since this thread last asked. It is always 0 under a sanitizer, which has its
+ * own allocator. */
 uint64_t allocations_take(void);
 
 #endif

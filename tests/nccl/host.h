@@ -11,7 +11,7 @@ struct host {
     int mask;
 };
 
-/* One rank's share of a communicator. */
+/* One rank's view of a communicator. */
 struct communicator {
     struct host *host;
     const char *name;

@@ -26,7 +26,8 @@ static void print_account(const struct account *account, int channels)
 
     printf("\"enqueue_ns\": %" PRId64 ", ", account->enqueue.after_ns - account->enqueue.before_ns);
 
-    /* A plugin places the GPU's stamps by their callbacks, so perhaps late, but never early. */
+    /* A plugin maps the GPU's stamps by when their callbacks came, so they may be late, never
+     * early. */
     struct bracket gpu_start = {account->gpu_start_ns, account->last_stop.after_ns};
     print_between("queued_ns", account->enqueue, gpu_start);
     print_between("seen_ns", account->first_start, account->last_stop);

@@ -17,7 +17,7 @@ struct transfer {
     void *requests[MAX_OPEN_STEPS];
 };
 
-/* The proxy's own life: asleep until there is work, and then taking it on. */
+/* The proxy's control events: it sleeps until there is work, and then appends that work. */
 void *proxy_sleep(struct communicator *communicator);
 void proxy_wake(struct communicator *communicator, void *sleep, int appended);
 

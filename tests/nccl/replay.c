@@ -37,7 +37,7 @@ static int position_of(int64_t rank, const int *ranks, int size)
     return -1;
 }
 
-/* Each life has communicators of its own. Gives false if this rank is not in this one. */
+/* Each lifetime has its own communicators. Returns false if this rank is not in this one. */
 static bool join(struct member *member, const struct options *options, struct host *host, int index,
                  int life)
 {

@@ -12,8 +12,8 @@ static void write_burst(void *lane)
         GT_SPAN(*(gt_lane *)lane, 0, GT_NOW());
 }
 
-/* The polling thread itself writes the second, so that not one record is drained meanwhile. No
- * sleep after idling can be worse than that. */
+/* The polling thread itself writes the second burst, so that no record is drained meanwhile. That
+ * is worse than any sleep that follows an idle time. */
 TEST(two_million_spans_after_idling_all_arrive_with_default_settings)
 {
     gt_tap *tap;

@@ -1,5 +1,5 @@
-/* A long span and a long silence on the real clock, which a test that controls time cannot vouch
- * for. Each span is held between readings of that clock, so a slow machine does not matter. */
+/* A long span and a long silence on the real clock, which a test that controls time cannot check.
+ * Each span is bounded by readings of that clock, so a slow machine does not matter. */
 #include <gputap/device.h>
 
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-/* Lanes with so many sites that the statistics hold their spans back. */
+/* Lanes with so many sites that the statistics buffer their spans before adding them. */
 #include <gputap/device.h>
 
 #include "runtime/runtime.h"
@@ -8,7 +8,7 @@
 
 enum { LANES = 4, SITES = 2000, TURNS = 25 };
 
-/* On the polling thread, so that it finds them all at once. */
+/* This runs on the polling thread, so that the next drain finds all the spans at once. */
 static void write_loops(void *tap)
 {
     for (int number = 0; number < LANES; number++) {

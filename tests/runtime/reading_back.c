@@ -1,4 +1,4 @@
-/* The analysis from inside a program. */
+/* The public calls that read and analyse trace files from inside a program. */
 #include <unistd.h>
 
 #include "support/live.h"

@@ -13,7 +13,7 @@ static bool has_ended(void)
     return ended;
 }
 
-/* A try that the machine held up for longer shows nothing. */
+/* An attempt that the machine delayed for longer than this proves nothing. */
 TEST(the_end_stays_last_past_a_checkpoint_and_tracing_then_goes_on)
 {
     remove(PATH);

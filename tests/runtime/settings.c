@@ -1,4 +1,4 @@
-/* Each way to configure, their order, and what a bad value is told. */
+/* Each way to give a setting, which of them wins, and the error that a bad value gets. */
 #include "runtime/settings.h"
 
 #include <unistd.h>

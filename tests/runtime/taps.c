@@ -95,7 +95,7 @@ static uint64_t waited_ticks(const gt_lane *lane)
     return gt_state_of(directory, lane->writer.stream.lane)->counts[GT_COUNT_WAITED_TICKS];
 }
 
-/* Were the writer to wait, this would take a minute and then count a wait. */
+/* If the writer waited, this would take a minute and then count a wait. */
 TEST(a_writer_outlives_its_tap_and_the_runtime)
 {
     gt_tap *tap;

@@ -13,8 +13,7 @@
 /* Larger traces get no summary, since reading them would keep the job waiting. */
 enum { MAX_BYTES = 64 << 20 };
 
-/* Turns a path pattern into a glob. It also matches the name that is taken when a path is in
- * use. */
+/* Turns a path pattern into a glob, which also matches the names taken when a path is in use. */
 static void make_glob(const char *pattern, struct buffer *out)
 {
     const char *end = pattern + strlen(pattern);

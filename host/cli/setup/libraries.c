@@ -1,7 +1,6 @@
 /* Checks that gputap's own files, NCCL and MPI load, and that their versions fit. */
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <gputap/gputap.h>
 #include <limits.h>
 #include <spawn.h>
 #include <stdio.h>

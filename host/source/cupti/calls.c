@@ -14,10 +14,10 @@ enum role { PLAIN, LAUNCHES_KERNEL, LAUNCHES_GRAPH, BEGINS_CAPTURE, ENDS_CAPTURE
 static struct call_kind {
     uint8_t type;
     uint8_t role;
-} call_kinds[CUPTI_RUNTIME_CALLS + 1][CUPTI_MAX_CALLS];
+} kinds[CUPTI_RUNTIME_CALLS + 1][CUPTI_MAX_CALLS];
 
 struct frame {
-    const struct call_kind *call_kind;
+    const struct call_kind *kind;
     uint32_t id;
     gt_span span;
 };
@@ -56,9 +56,8 @@ static enum role role_of(const char *name)
 
 bool cupti_calls_want(int domain, uint32_t which, const char *name)
 {
-    call_kinds[domain][which] =
-        (struct call_kind){(uint8_t)call_type(name), (uint8_t)role_of(name)};
-    return call_kinds[domain][which].type != GT_OPERATION_USER;
+    kinds[domain][which] = (struct call_kind){(uint8_t)call_type(name), (uint8_t)role_of(name)};
+    return kinds[domain][which].type != GT_OPERATION_USER;
 }
 
 uint32_t cupti_outer_call(uint32_t id)
@@ -67,8 +66,7 @@ uint32_t cupti_outer_call(uint32_t id)
     return alias >> 32 == id ? (uint32_t)alias : id;
 }
 
-/* A launch into a graph capture does not run. The captured stream is unknown, so all are
- * skipped. */
+/* A captured launch does not run. We cannot tell which stream is captured, so all are skipped. */
 static void note_launch(struct stack *calls, enum role role, const struct cupti_call *call)
 {
     const char *name = role == LAUNCHES_KERNEL ? call->kernel : NULL;
@@ -82,28 +80,28 @@ static void note_launch(struct stack *calls, enum role role, const struct cupti_
 }
 
 /* A nested call gets a span only if its type differs from that of the call around it. */
-static void enter(struct stack *calls, int domain, const struct call_kind *call_kind,
+static void enter(struct stack *calls, int domain, const struct call_kind *kind,
                   const struct cupti_call *call)
 {
     if (calls->depth == MAX_NESTED)
         return;
 
     struct frame *frame = &calls->frames[calls->depth++];
-    *frame = (struct frame){call_kind, call->id, {0}};
+    *frame = (struct frame){kind, call->id, {0}};
     bool is_inner = frame != calls->frames;
     calls->has_launched &= is_inner;
 
     if (is_inner)
         __atomic_store_n(&aliases[call->id % ALIASES],
                          (uint64_t)call->id << 32 | calls->frames[0].id, __ATOMIC_RELAXED);
-    if (!is_inner || frame[-1].call_kind->type != call_kind->type)
+    if (!is_inner || frame[-1].kind->type != kind->type)
         frame->span = gpu_call_begin(call->function,
                                      domain == CUPTI_DRIVER_CALLS ? "cuda_driver" : "cuda_runtime",
-                                     call_kind->type, is_inner ? 0 : call->id);
-    note_launch(calls, call_kind->role, call);
+                                     kind->type, is_inner ? 0 : call->id);
+    note_launch(calls, kind->role, call);
 
     /* Destroying a context discards its activity records, so they are fetched first. */
-    if (!is_inner && call_kind->type == GT_OPERATION_RUNTIME_SHUTDOWN)
+    if (!is_inner && kind->type == GT_OPERATION_RUNTIME_SHUTDOWN)
         cupti_flush(false);
 }
 
@@ -116,11 +114,10 @@ static void count_capture(enum role role, bool failed)
 }
 
 /* A call that was under way before the subscription has no frame. */
-static void leave(struct stack *calls, const struct call_kind *call_kind,
-                  const struct cupti_call *call)
+static void leave(struct stack *calls, const struct call_kind *kind, const struct cupti_call *call)
 {
     struct frame *frame = calls->depth ? &calls->frames[calls->depth - 1] : NULL;
-    if (!frame || frame->call_kind != call_kind)
+    if (!frame || frame->kind != kind)
         return;
 
     int result = call->result ? *(const int *)call->result : 0;
@@ -134,7 +131,7 @@ static void leave(struct stack *calls, const struct call_kind *call_kind,
         return;
     if (result != 0 && calls->has_launched)
         gpu_work_cancel(frame->id);
-    count_capture(call_kind->role, result != 0);
+    count_capture(kind->role, result != 0);
 }
 
 /* The driver loads this library from inside cuInit, so cuInit's span starts a little late. */
@@ -179,7 +176,7 @@ void cupti_take_callback(void *unused, int domain, uint32_t which, const void *d
 
     const struct cupti_call *call = data;
     if (call->site == CUPTI_ENTER)
-        enter(calls, domain, &call_kinds[domain][which], call);
+        enter(calls, domain, &kinds[domain][which], call);
     else
-        leave(calls, &call_kinds[domain][which], call);
+        leave(calls, &kinds[domain][which], call);
 }

@@ -23,8 +23,7 @@ static struct functions {
 
 static const struct library_symbol symbols[] = {CUPTI_FUNCTIONS(LIBRARY_SYMBOL)};
 
-/* CUPTI_KERNEL is the concurrent kind. The plain kind serializes kernels, hanging persistent
- * ones. */
+/* CUPTI_KERNEL is the concurrent kind. The other serializes kernels, and hangs persistent ones. */
 static const int kinds[] = {CUPTI_KERNEL, CUPTI_COPY, CUPTI_FILL,     CUPTI_PEER_COPY, CUPTI_WAIT,
                             CUPTI_MEMORY, CUPTI_JIT,  CUPTI_OVERHEAD, CUPTI_EVENT};
 enum { NEEDED_KINDS = 3 }; /* the first three are required, and the others optional */
@@ -181,8 +180,7 @@ static void unsubscribe(void)
     cupti.cuptiUnsubscribe(subscriber);
 }
 
-/* Subscribing comes first, since it fails under another profiler, whose settings must not
- * change. */
+/* Subscribing comes first: it fails under another profiler, whose settings must not change. */
 static gt_status subscribe(void)
 {
     gt_status status = cupti_load();

@@ -7,8 +7,7 @@
 
 enum { CONTEXTS = 64, RECORDINGS = 1 << 12 };
 
-/* A wait's record has only a context and an event's recording, so recent ones are kept to look
- * up. */
+/* A wait's record names only a context and an event's recording, so recent ones are kept here. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t devices[CONTEXTS]; /* atomic; high half: a context; low half: its device + 1 */
 static struct recording {

@@ -8,7 +8,6 @@
 #include "base/demangle.h"
 #include "base/id_map.h"
 #include "event/track_batches.h"
-#include "event/words.h"
 #include "source/gpu/work.h"
 #include "source/thread/threads.h"
 

@@ -7,8 +7,7 @@
 #include "source/hip/clock.h"
 #include "source/hip/hip.h"
 
-/* HIP gives the time between two events as a float, which is accurate to 8 ns over this
- * interval. */
+/* HIP gives the time between two events as a float, which is good to 8 ns over this interval. */
 static const int64_t ANCHOR_SPACING_NS = 100 * NS_PER_MS;
 
 /* An anchor is a recent pair that others are measured from. Device times count from the first. */

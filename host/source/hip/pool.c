@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/status.h"
 #include "source/gpu/collector.h"
 #include "source/hip/api.h"
 #include "source/hip/hip.h"

@@ -1,5 +1,4 @@
-/* The record handler for NCCL. It dispatches each record by type, and takes the simple ones
- * here. */
+/* NCCL's record handler. It dispatches each record by type, and takes the simple ones itself. */
 #include <gputap/gputap.h>
 #include <stdlib.h>
 #include <unistd.h>

@@ -165,8 +165,7 @@ void nccl_start_net_work(struct nccl *nccl, const struct host_record *record)
         span->site = nccl_fixed_site(nccl, "NET_PLUGIN", "NetPlugin");
 }
 
-/* The states come in pairs, each of which makes a span. The handle is the communicator's
- * context. */
+/* Each pair of the proxy's states makes a span. The handle is the communicator's context. */
 void nccl_advance_control(struct nccl *nccl, const struct host_record *record)
 {
     static const char *const names[CONTROL_PHASES] = {"Idle", "Sleep", "Append"};

@@ -26,8 +26,7 @@ enum nccl_track {
     NCCL_TRACKS = TRACK_NETWORK + NCCL_CHANNELS
 };
 
-/* Maps the GPU's ticks to host time. The shortest delay from a stamp to its callback counts as
- * 0. */
+/* Maps the GPU's ticks to host time, taking the least delay from a stamp to its callback as 0. */
 struct gpu_clock {
     bool started;
     uint64_t first_ticks;
@@ -162,8 +161,7 @@ void nccl_end_phase(struct nccl *nccl, struct span *span, int64_t end_ns, struct
 /* tasks.c */
 void nccl_start_task(struct nccl *nccl, const struct host_record *record);
 void nccl_stop_task(struct nccl *nccl, const struct host_record *record);
-/* Adds a child to its task. Returns NULL if the task is unknown, or already has all its
- * channels. */
+/* Adds a child to its task. Returns NULL if the task is unknown, or has all its channels. */
 struct task *nccl_add_child(struct nccl *nccl, struct span *child, const struct host_record *start);
 void nccl_child_ended(struct nccl *nccl, struct task *task, int64_t now_ns);
 /* Numbers the sends and receives, and finishes the tasks that have been quiet for long enough. */

@@ -1,5 +1,4 @@
-/* Declares the part of NVTX's tool interface that gputap uses, so that building needs no
- * toolkit. */
+/* Declares the part of NVTX's tool interface that is used, so that building needs no toolkit. */
 #ifndef SOURCE_NVTX_API_H
 #define SOURCE_NVTX_API_H
 

@@ -222,8 +222,7 @@ static inline void host_prefetch_to_write(uintptr_t address)
 #endif
 }
 
-/* Prefetches ahead: the polling thread has those cache lines, and a miss costs more than a
- * write. */
+/* The polling thread last read the cache lines ahead, so they are prefetched to avoid a stall. */
 static inline struct host_record *host_ring_next_record(const struct host_ring *ring, size_t size)
 {
     uintptr_t slot = ring->lap_origin + ring->cursor;

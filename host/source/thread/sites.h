@@ -38,8 +38,7 @@ static inline void host_next_epoch(void)
     __atomic_fetch_add(&host_epoch, 1, __ATOMIC_RELEASE);
 }
 
-/* Remembers which site the name at one address had, so that GT_HOST_BEGIN need not hash the
- * text. */
+/* Caches the site of the name at one address, so that GT_HOST_BEGIN need not hash the text. */
 struct recent_site {
     uint64_t epoch; /* the entry is valid only in this epoch */
     struct host_site *site;

@@ -33,8 +33,7 @@ struct host_threads {
          (each) < (threads)->handlers + HOST_HANDLERS; (each)++) \
         if ((each)->handler)
 
-/* Opening and closing turn the host calls on and off. Nothing may be draining during these
- * three. */
+/* Opening and closing turn the host calls on and off. No drain may run during these three. */
 void host_threads_open(struct host_threads *threads, struct catalog *catalog, struct sink *sink,
                        uint32_t process, size_t ring_bytes, int64_t wait_ns);
 void host_threads_close(struct host_threads *threads);
