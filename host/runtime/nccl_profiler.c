@@ -1,17 +1,16 @@
-/* The NCCL profiler's init and finalize. Each communicator is a user of the runtime. */
-#include "runtime/nccl_profiler.h"
-
+/* Implements the NCCL profiler's init and finalize. Each communicator calls gt_init once. */
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/random.h"
+#include "runtime/hooks.h"
 #include "runtime/runtime.h"
 #include "source/nccl/calls.h"
-#include "source/thread/ring.h"
+#include "source/nccl/nccl.h"
 
-/* Where the runtime does not say: that of every AMD GPU that RCCL supports. */
+/* The tick of every AMD GPU that RCCL supports, for when HIP does not give it. */
 static const double RCCL_NS_PER_TICK = 10;
 
 static const char DEFAULT_TRACE[] = "gputap-nccl/rank-%r.gtap";
@@ -19,43 +18,14 @@ static const char DEFAULT_TRACE[] = "gputap-nccl/rank-%r.gtap";
 /* The calling thread, the proxy, and the one that runs a graph's host callbacks. */
 enum { NCCL_THREADS = 3 };
 
-enum {
-    ALL_TYPES = NCCL_BIT(NCCL_TYPES) - 1,
-    CALL_TYPES = NCCL_BIT(NCCL_COLL_API) | NCCL_BIT(NCCL_P2P_API),
-    DEFAULT_TYPES = NCCL_BIT(NCCL_COLL) | NCCL_BIT(NCCL_P2P) | NCCL_BIT(NCCL_KERNEL_CH)
-};
-
 struct request {
     struct pipeline *pipeline;
     struct nccl_comm_setup setup;
     const char *dump_base;
-    const char *mask_text; /* of the variable, which the polling thread does not read */
     bool done;
 };
 
-/* NCCL also sends the ancestors of what is asked for. By default only the calls are recorded of
- * those, which is what the time in the queue needs. */
-static int choose_mask(const struct pipeline *pipeline, const char *text, int version)
-{
-    uint64_t mask = UINT64_MAX;
-    bool given = text && (strcmp(text, "-1") == 0 || text_to_whole(text, &mask));
-    if (text && *text && !given)
-        SAY_ONCE("NCCL_PROFILE_EVENT_MASK is \"%.100s\": expected a whole number, so the default "
-                 "is used",
-                 text);
-    if (pipeline->has_nccl_mask) {
-        given = true;
-        mask = (uint64_t)pipeline->nccl_mask;
-    }
-    if (!given)
-        mask = DEFAULT_TYPES | (version >= 6 ? NCCL_BIT(NCCL_CE_COLL) : 0);
-
-    __atomic_store_n(&nccl_recorded_types, given ? ALL_TYPES : (int)mask | CALL_TYPES,
-                     __ATOMIC_RELAXED);
-    return (int)(mask & ALL_TYPES);
-}
-
-/* Random, so that another process's context is none of ours. */
+/* A context is random, so that one from another process's proxy matches none of ours. */
 static uint64_t new_context(void)
 {
     static uint64_t made;
@@ -64,13 +34,13 @@ static uint64_t new_context(void)
     return (random_next(&seed) | UINT64_C(1) << 63) / NCCL_HANDLE_TYPES * NCCL_HANDLE_TYPES;
 }
 
-static void look_at_gpu(struct nccl_comm_setup *setup, struct backend_device *gpu)
+static void describe_gpu(struct nccl_comm_setup *setup, struct backend_device *gpu)
 {
     *gpu = (struct backend_device){.backend = &cuda_backend};
-    gt_status status = cuda_backend.look(gpu);
+    gt_status status = cuda_backend.describe_current(gpu);
     if (status == GT_ERROR_UNAVAILABLE) {
         *gpu = (struct backend_device){.backend = &hip_backend};
-        status = hip_backend.look(gpu);
+        status = hip_backend.describe_current(gpu);
         setup->is_rccl = status != GT_ERROR_UNAVAILABLE;
     }
 
@@ -85,8 +55,6 @@ static void add_comm(void *argument)
     struct request *request = argument;
     struct pipeline *pipeline = request->pipeline;
 
-    if (!pipeline->nccl)
-        pipeline->nccl = nccl_open(&pipeline->host_threads);
     if (request->dump_base && !pipeline->nccl_dump) {
         if (nccl_dump_open(request->dump_base, &pipeline->catalog, &pipeline->nccl_dump) == GT_OK)
             pipeline->statistics.sink.next = nccl_dump_sink(pipeline->nccl_dump);
@@ -98,32 +66,18 @@ static void add_comm(void *argument)
         request->setup.rank =
             (uint32_t)catalog_process(&pipeline->catalog, pipeline->process)->rank;
     request->setup.keeps_ticks = pipeline->nccl_dump && request->setup.version >= 4;
-    request->setup.mask = choose_mask(pipeline, request->mask_text, request->setup.version);
-    request->done = pipeline->nccl && nccl_add_comm(pipeline->nccl, &request->setup);
-    if (request->done)
-        __atomic_store_n(request->setup.shared_mask, request->setup.mask, __ATOMIC_RELAXED);
-}
-
-bool nccl_profiler_set_mask(struct pipeline *pipeline, int mask, const char *initial)
-{
-    int version = pipeline->nccl ? nccl_version(pipeline->nccl) : 0;
-    if (!version)
-        return false;
-
-    pipeline->has_nccl_mask = mask != GT_NCCL_MASK_INITIAL;
-    pipeline->nccl_mask = mask;
-    nccl_set_mask(pipeline->nccl, choose_mask(pipeline, initial, version));
-    return true;
+    request->done =
+        nccl_add_comm(host_threads_state(&pipeline->host_threads, &nccl_handler), &request->setup);
 }
 
 static void end_comm(void *argument)
 {
     struct request *request = argument;
-    struct pipeline *pipeline = request->pipeline;
-    request->done = pipeline->nccl && nccl_end_comm(pipeline->nccl, request->setup.context);
+    struct nccl *nccl = host_threads_state(&request->pipeline->host_threads, &nccl_handler);
+    request->done = nccl_end_comm(nccl, request->setup.context);
 }
 
-/* Returns what the call left in request->done. */
+/* Runs `call` on the polling thread, and returns what it left in request->done. */
 static bool ask(void (*call)(void *), struct request *request)
 {
     struct runtime *runtime;
@@ -139,7 +93,7 @@ static bool ask(void (*call)(void *), struct request *request)
     return request->done;
 }
 
-/* Tests written for the example plugin look for this line. Before version 4 there is no logger. */
+/* Tests for NVIDIA's example plugin look for this line. Before version 4 there is no logger. */
 static void log_init(const struct nccl_comm_setup *setup, nccl_logger *logger)
 {
     const char *level = text_of_variable("NCCL_DEBUG");
@@ -151,8 +105,8 @@ static void log_init(const struct nccl_comm_setup *setup, nccl_logger *logger)
         say("PROFILER/Plugin: init, through version %d of the interface", setup->version);
 }
 
-/* It never fails. With no context, NCCL sends nothing that is recorded, and no finalize. The mask
- * is all the communicators', so it is then left alone. */
+/* This always reports success. If tracing cannot start, the context is NULL, so NCCL's events are
+ * ignored and no finalize comes. The mask is then left alone, since all communicators share it. */
 static int init(void **context, int *mask, struct nccl_comm_setup setup, nccl_logger *logger)
 {
     struct backend_device gpu;
@@ -168,8 +122,8 @@ static int init(void **context, int *mask, struct nccl_comm_setup setup, nccl_lo
 
     request.setup.context = new_context();
     request.setup.shared_mask = mask;
-    request.mask_text = text_of_variable(NCCL_MASK_VARIABLE);
-    look_at_gpu(&request.setup, &gpu);
+    request.setup.mask_text = text_of_variable(NCCL_MASK_VARIABLE);
+    describe_gpu(&request.setup, &gpu);
     if (!ask(add_comm, &request)) {
         gt_shutdown();
         return 0;

@@ -1,9 +1,7 @@
-/* The profiler's hot path: each of NCCL's calls is at most one record. */
+/* Implements NCCL's start, state and stop callbacks, the hot path. Each writes at most a record. */
 #include "source/nccl/calls.h"
 
 #include <string.h>
-
-#include "source/thread/ring.h"
 
 int nccl_recorded_types;
 
@@ -88,13 +86,6 @@ static void describe_p2p(struct nccl_task *task, const struct nccl_descriptor *i
                                              .datatype = call.datatype});
 }
 
-static void describe_copies(struct nccl_task *task, const struct nccl_descriptor *in)
-{
-    task->comm_hash = 0;
-    take_call(task, &in->coll.call);
-    take_plan(task, &(struct nccl_coll_plan){0});
-}
-
 static struct nccl_net_work describe_net_work(const struct nccl_descriptor *in)
 {
     struct nccl_net_work work = {.plugin = in->net_plugin.id};
@@ -111,7 +102,7 @@ static struct nccl_net_work describe_net_work(const struct nccl_descriptor *in)
 /* Returns NULL unless records are being taken. */
 static struct host_ring *enter(void)
 {
-    enum host_state state = __atomic_load_n(&host_state, __ATOMIC_ACQUIRE);
+    enum host_state state = host_get_state();
     struct host_ring *ring = state == HOST_OFF ? NULL : host_ring_mine();
     if (LIKELY(state != HOST_PAUSED) || !ring)
         return ring;
@@ -120,18 +111,24 @@ static struct host_ring *enter(void)
     return NULL;
 }
 
-/* The usual case, in which a record with nothing after it is written without a call. */
+/* `ring` may be NULL. NCCL's threads never wait for room. */
+ALWAYS_INLINE bool has_room(struct host_ring *ring, size_t size)
+{
+    return ring && host_ring_reserve(ring, size, NCCL_RECORD, RING_NEVER_WAIT);
+}
+
+/* The fast path: finds the ring without a call, and checks that a bare record fits. */
 ALWAYS_INLINE bool enter_quickly(struct host_ring **ring)
 {
-    const struct thread_slot *seat = thread_slot();
-    if (UNLIKELY(__atomic_load_n(&host_state, __ATOMIC_ACQUIRE) != HOST_ON) ||
-        !thread_slot_is_mine(seat))
+    const struct thread_slot *slot = thread_slot();
+    if (UNLIKELY(host_get_state() != HOST_ON) || !thread_slot_is_mine(slot))
         return false;
 
-    *ring = seat->ring;
+    *ring = slot->ring;
     return host_ring_fits(*ring, sizeof(struct host_record));
 }
 
+/* The size of the struct that follows the start record of each type. */
 static const uint8_t description_sizes[NCCL_TYPES] = {
     [NCCL_COLL] = sizeof(struct nccl_task),
     [NCCL_P2P] = sizeof(struct nccl_task),
@@ -146,13 +143,13 @@ static void describe(void *out, enum nccl_type type, const struct nccl_descripto
 {
     if (type == NCCL_PROXY_OP) {
         *(struct nccl_proxy_op *)out = in->proxy_op;
-    } else if (type == NCCL_COLL || type == NCCL_P2P || type == NCCL_CE_COLL) {
+    } else if (type == NCCL_COLL || type == NCCL_P2P) {
         struct nccl_task *task = out;
         task->rank = in->rank;
-        if (type == NCCL_CE_COLL)
-            describe_copies(task, in);
-        else
-            (type == NCCL_COLL ? describe_coll : describe_p2p)(task, in, version);
+        (type == NCCL_COLL ? describe_coll : describe_p2p)(task, in, version);
+    } else if (type == NCCL_CE_COLL) {
+        *(struct nccl_task *)out = (struct nccl_task){.rank = in->rank};
+        take_call(out, &in->coll.call);
     } else if (type == NCCL_COLL_API || type == NCCL_P2P_API) {
         struct nccl_api_call *call = out;
         call->captured = type == NCCL_COLL_API ? in->coll_api.captured : in->p2p_api.captured;
@@ -162,7 +159,7 @@ static void describe(void *out, enum nccl_type type, const struct nccl_descripto
     }
 }
 
-/* A channel's time is the GPU's, and a step's begins with its first state. */
+/* A channel is timed by the GPU, and a step from its first state, so neither reads the clock. */
 ALWAYS_INLINE bool start_has_time(enum nccl_type type, int version)
 {
     return type != NCCL_PROXY_STEP && (type != NCCL_KERNEL_CH || version < 4);
@@ -173,7 +170,7 @@ ALWAYS_INLINE struct host_record start_record(struct host_ring *ring, void *cont
                                               int64_t now_ns, int version)
 {
     struct host_record record = {
-        .type = HOST_NCCL,
+        .type = NCCL_RECORD,
         .small = NCCL_START,
         .parent = (uintptr_t)in->parent,
         .id = host_ring_next_id(ring, NCCL_HANDLE_TYPES) + type + 1,
@@ -189,7 +186,7 @@ ALWAYS_INLINE struct host_record start_record(struct host_ring *ring, void *cont
     return record;
 }
 
-/* NCCL numbers a graph's replays only if their group has a handle. */
+/* NCCL counts a graph's replays only if their group has a handle, so a group gets a dummy one. */
 static uint64_t unrecorded_handle(enum nccl_type type)
 {
     return type == NCCL_GROUP ? NCCL_HANDLE_TYPES : 0;
@@ -203,21 +200,21 @@ NEVER_INLINE uint64_t write_start(void *context, const struct nccl_descriptor *i
         ring = enter();
 
     size_t size = sizeof(struct host_record) + description_sizes[type];
-    if (!ring || (!host_ring_fits(ring, size) && !host_ring_make_room(ring, size, HOST_NCCL, 0)))
+    if (!has_room(ring, size))
         return unrecorded_handle(type);
 
     int64_t now_ns = start_has_time(type, version) ? quick_clock_now_ns(&ring->clock) : 0;
     struct host_record record = start_record(ring, context, in, type, now_ns, version);
 
-    struct host_record *slot = host_ring_slot(ring, size);
+    struct host_record *slot = host_ring_next_record(ring, size);
     host_record_fill(slot, record, size);
     describe(slot + 1, type, in, version);
     host_ring_publish(ring, size);
     return record.id;
 }
 
-/* The proxy starts a control event on every turn of its loop, and only those that get a state are
- * recorded. Their handle is their context, which has room for the type. */
+/* The proxy starts a control event on every turn of its loop, so only their states are recorded.
+ * The handle is the communicator's context, with the type in its low bits. */
 ALWAYS_INLINE uint64_t start(void *context, const struct nccl_descriptor *in, int version)
 {
     uint64_t bit = version <= 4 ? in->narrow_type : in->type;
@@ -242,7 +239,7 @@ ALWAYS_INLINE uint64_t start(void *context, const struct nccl_descriptor *in, in
 ALWAYS_INLINE struct host_record step_record(void *handle, uint32_t step, uint64_t amount,
                                              int64_t now_ns)
 {
-    return (struct host_record){.type = HOST_NCCL,
+    return (struct host_record){.type = NCCL_RECORD,
                                 .small = step,
                                 .id = (uintptr_t)handle,
                                 .time_ns = now_ns,
@@ -252,9 +249,8 @@ ALWAYS_INLINE struct host_record step_record(void *handle, uint32_t step, uint64
 NEVER_INLINE void write_step_slowly(void *handle, uint32_t step, uint64_t amount)
 {
     struct host_ring *ring = enter();
-    if (ring)
-        host_ring_write(ring, step_record(handle, step, amount, quick_clock_now_ns(&ring->clock)),
-                        NULL, 0);
+    if (has_room(ring, sizeof(struct host_record)))
+        host_ring_put(ring, step_record(handle, step, amount, quick_clock_now_ns(&ring->clock)));
 }
 
 ALWAYS_INLINE void write_step(void *handle, uint32_t step, uint64_t amount)
@@ -267,7 +263,7 @@ ALWAYS_INLINE void write_step(void *handle, uint32_t step, uint64_t amount)
         write_step_slowly(handle, step, amount);
 }
 
-/* From version 4, a channel has ended with its state. */
+/* From version 4, a state record has already ended a channel, so its stop is not recorded. */
 ALWAYS_INLINE void stop(void *handle, int version)
 {
     enum nccl_type type = nccl_type_of((uintptr_t)handle);

@@ -1,5 +1,5 @@
-/* Keeping each host thread's open spans, and passing on their events. */
-#include "source/thread/events.h"
+/* Turns the span and message records of host threads into events, and keeps their open spans. */
+#include "source/thread/threads.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -8,7 +8,6 @@
 #include "base/clock.h"
 #include "event/details.h"
 #include "event/words.h"
-#include "source/thread/names.h"
 
 /* Past this, a thread's oldest open spans are forgotten, though their ends still count. */
 enum { MAX_OPEN = 4096, MAX_DETAILS_BYTES = 16384 };
@@ -16,25 +15,19 @@ enum { MAX_OPEN = 4096, MAX_DETAILS_BYTES = 16384 };
 struct open_span {
     struct event event;
     struct buffer details;
-    uint64_t link; /* its event's id, unless 0 */
+    uint64_t link; /* if not 0, the event gets this id in place of the span's */
     bool is_transfer;
 };
 
 static uint32_t site_number(struct host_threads *threads, struct host_site *site, bool as_log)
 {
-    if (site->session != threads->session) {
-        site->session = threads->session;
-        site->numbers[0] = site->numbers[1] = NONE;
-    }
-
-    if (site->numbers[as_log] == NONE) {
+    uint32_t *number = &host_site_numbers(site, threads->session)[as_log];
+    if (*number == NONE) {
         struct site entry = site->site;
         entry.kind = as_log ? EVENT_LOG : entry.kind;
-        site->numbers[as_log] = entry.activity == ACTIVITY_COMPUTE
-                                    ? gpu_streams_add_kernel(&threads->streams, entry)
-                                    : catalog_add_site(threads->catalog, entry);
+        *number = catalog_add_site(threads->catalog, entry);
     }
-    return site->numbers[as_log];
+    return *number;
 }
 
 static uint32_t track_number(struct host_threads *threads, struct host_ring *ring)
@@ -98,17 +91,17 @@ static void emit(struct host_threads *threads, struct host_ring *ring, const str
                  const struct buffer *details)
 {
     if (threads->paused)
-        sink_add_count(threads->batcher.sink, COUNTER_PAUSED, 1);
+        sink_add_count(threads->sink, COUNTER_PAUSED, 1);
     else
         batcher_add(&threads->batcher, track_number(threads, ring), NOWHERE, event, details);
 }
 
-static void take_addition(struct host_threads *threads, struct open_span *span,
-                          const struct host_record *record)
+static void take_update(struct host_threads *threads, struct open_span *span,
+                        const struct host_record *record)
 {
     size_t rest_size = record->size - sizeof *record;
     if (!span || span->details.size + rest_size > MAX_DETAILS_BYTES)
-        sink_add_count(threads->batcher.sink, COUNTER_OVER_LIMIT, 1);
+        sink_add_count(threads->sink, COUNTER_OVER_LIMIT, 1);
     else
         buffer_append(&span->details, record + 1, rest_size);
 
@@ -122,7 +115,7 @@ static void take_addition(struct host_threads *threads, struct open_span *span,
         span->event.flags |= EVENT_FAILED;
 }
 
-/* A call that copies serves the thread's innermost transfer. */
+/* Links a span to the GPU's work. A copy call also counts towards the innermost open transfer. */
 static void take_link(struct host_threads *threads, struct host_ring *ring,
                       const struct host_record *record)
 {
@@ -137,7 +130,7 @@ static void take_link(struct host_threads *threads, struct host_ring *ring,
     while (span != ring->open.items && !span->is_transfer)
         span--;
     if (span->is_transfer)
-        sink_served(threads->batcher.sink, span->event.id, record->amount);
+        sink_served(threads->sink, span->event.id, record->amount);
 }
 
 static void describe_collective(struct host_threads *threads, struct operation *operation,
@@ -162,6 +155,7 @@ static void describe_collective(struct host_threads *threads, struct operation *
         details_put_uint(details, "peer", collective->peer - 1);
 }
 
+/* Marks an open span as a transfer or a collective, and tells the sinks that it has begun. */
 static void take_description(struct host_threads *threads, struct open_span *span,
                              const struct host_record *record)
 {
@@ -182,7 +176,7 @@ static void take_description(struct host_threads *threads, struct open_span *spa
     if (!span->is_transfer)
         describe_collective(threads, &operation, &span->details, (const void *)(record + 1));
     if (!threads->paused)
-        sink_begun(threads->batcher.sink, &operation);
+        sink_begun(threads->sink, &operation);
 }
 
 static struct event event_of(struct host_threads *threads, const struct host_record *record)
@@ -199,7 +193,7 @@ static void take_begin(struct host_threads *threads, struct host_ring *ring,
 {
     if (ring->open.count == MAX_OPEN) {
         forget_open(ring, ring->open.items, MAX_OPEN / 4);
-        sink_add_count(threads->batcher.sink, COUNTER_OVER_LIMIT, MAX_OPEN / 4);
+        sink_add_count(threads->sink, COUNTER_OVER_LIMIT, MAX_OPEN / 4);
     }
 
     struct open_span *span = vector_push(&ring->open, struct open_span);
@@ -207,7 +201,7 @@ static void take_begin(struct host_threads *threads, struct host_ring *ring,
         span->event = event_of(threads, record);
 }
 
-/* `span` is NULL if nothing is known of it but its end. */
+/* `span` is NULL if its begin was dropped, forgotten or skipped. The end record is enough then. */
 static void take_end(struct host_threads *threads, struct host_ring *ring, struct open_span *span,
                      const struct host_record *record)
 {
@@ -245,7 +239,7 @@ void host_events_take(struct host_threads *threads, struct host_ring *ring,
         take_begin(threads, ring, record);
         break;
     case HOST_END:
-    case HOST_HELD_END:
+    case HOST_DEFERRED_END:
         take_end(threads, ring, record->small ? find_open(ring, record->id) : NULL, record);
         break;
     case HOST_LOG:
@@ -259,14 +253,8 @@ void host_events_take(struct host_threads *threads, struct host_ring *ring,
         take_description(threads, find_open(ring, record->id), record);
         break;
     default:
-        take_addition(threads, find_open(ring, record->id), record);
+        take_update(threads, find_open(ring, record->id), record);
     }
-}
-
-void host_events_take_work(struct host_threads *threads, const struct host_record *record)
-{
-    gpu_streams_take(&threads->streams, record,
-                     record->site ? site_number(threads, record->site, false) : NONE);
 }
 
 void host_events_take_whole_span(struct host_threads *threads, struct host_ring *ring,
@@ -275,10 +263,11 @@ void host_events_take_whole_span(struct host_threads *threads, struct host_ring 
     take_end(threads, ring, NULL, end);
 }
 
-void host_events_list_open(struct host_threads *threads, struct vector *spans)
+void host_events_list_open(struct source *source, struct vector *spans)
 {
+    struct host_threads *threads = CONTAINER_OF(source, struct host_threads, source);
     int64_t now_ns = clock_now_ns();
-    for (struct host_ring *ring = host_rings_first(); ring; ring = ring->next) {
+    EACH_RING (ring) {
         vector_each (&ring->open, const struct open_span, open) {
             struct instance span = {
                 .time_ns = open->event.time_ns,

@@ -1,12 +1,10 @@
-/* A table of the latest names, under the sites' lock, which a fork respects. */
-#include "source/thread/names.h"
-
+/* Keeps the names that a program gives its threads. The sites' lock guards the table. */
 #include <stdio.h>
 #include <string.h>
 
-#include "source/thread/sites.h"
+#include "source/thread/ring.h"
 
-/* Ids are handed out in order, so two threads that live together rarely share a slot. */
+/* Thread ids are handed out in order, so two live threads rarely share a slot. */
 enum { SLOTS = 4096 };
 
 static struct slot {
@@ -20,14 +18,14 @@ static struct slot *slot_of(int64_t thread_id)
     return &slots[(uint64_t)thread_id % SLOTS];
 }
 
-void thread_name_give(int64_t thread_id, const char *name)
+void thread_name_set(int64_t thread_id, const char *name)
 {
     struct slot *slot = slot_of(thread_id);
-    host_sites_lock();
+    pthread_mutex_lock(&host_sites_lock);
     slot->thread_id = thread_id;
     snprintf(slot->name, sizeof slot->name, "%s", name);
     __atomic_fetch_add(&slot->changes, 1, __ATOMIC_RELAXED);
-    host_sites_unlock();
+    pthread_mutex_unlock(&host_sites_lock);
 }
 
 bool thread_name_find(int64_t thread_id, char name[THREAD_NAME_BYTES])
@@ -36,10 +34,10 @@ bool thread_name_find(int64_t thread_id, char name[THREAD_NAME_BYTES])
     if (!thread_name_changes(thread_id))
         return false;
 
-    host_sites_lock();
+    pthread_mutex_lock(&host_sites_lock);
     bool found = slot->thread_id == thread_id;
     memcpy(name, slot->name, sizeof slot->name);
-    host_sites_unlock();
+    pthread_mutex_unlock(&host_sites_lock);
     return found;
 }
 
