@@ -1,4 +1,4 @@
-/* Reading a list of thresholds. */
+/* Parses a list of thresholds, and checks each value against its unit. */
 #include "analysis/thresholds.h"
 
 #include <stdio.h>
@@ -7,12 +7,18 @@
 
 #include "base/text.h"
 
-#define ROW(name, value) {#name, offsetof(struct thresholds, name)},
-#define LISTED(name, value) " " #name
+enum unit { SHARE, RATIO, SECONDS, NS, BYTES };
+
+static const char *const expected[] = {"a share from 0 to 1, or a percentage such as 40%",
+                                       "a ratio", "seconds, above 0", "nanoseconds", "bytes"};
+
+#define ROW(name, value, unit) {#name, offsetof(struct thresholds, name), unit},
+#define LISTED(name, value, unit) " " #name
 
 static const struct row {
     const char *name;
     size_t offset;
+    enum unit unit;
 } table[] = {THRESHOLDS(ROW)};
 
 static gt_status set(struct thresholds *thresholds, char *item, const char *label)
@@ -29,26 +35,19 @@ static gt_status set(struct thresholds *thresholds, char *item, const char *labe
                     label, item, THRESHOLDS(LISTED));
 
     bool is_percent = text_ends_with(text, "%");
-    bool is_time = row->offset == offsetof(struct thresholds, hang_seconds);
-    bool is_ns = text_ends_with(row->name, "_ns");
-    bool is_ratio = row->offset == offsetof(struct thresholds, high_variance) ||
-                    row->offset == offsetof(struct thresholds, short_span_steps);
-    bool is_share = !is_time && !is_ns && !is_ratio;
     text[strlen(text) - is_percent] = '\0';
 
-    double value;
-    if (is_time && (is_percent || !text_to_double(text, &value) || !(value > 0)))
-        return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s has %s=%s%s: expected seconds, above 0", label,
-                    item, text, is_percent ? "%" : "");
-    if (is_ns && (is_percent || !text_to_double(text, &value) || value < 0))
-        return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s has %s=%s%s: expected nanoseconds", label, item,
-                    text, is_percent ? "%" : "");
-    if (!text_to_double(text, &value) || value < 0 || (is_share && value > (is_percent ? 100 : 1)))
+    double value = 0;
+    bool is_valid =
+        text_to_double(text, &value) && value >= 0 && (!is_percent || row->unit <= RATIO);
+    value /= is_percent ? 100 : 1;
+    if (!is_valid || (row->unit == SHARE && value > 1) || (row->unit == SECONDS && value == 0))
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s has %s=%s%s: expected %s", label, item, text,
-                    is_percent ? "%" : "",
-                    is_share ? "a share from 0 to 1, or a percentage such as 40%" : "a ratio");
+                    is_percent ? "%" : "", expected[row->unit]);
 
-    *(double *)((char *)thresholds + row->offset) = is_percent ? value / 100 : value;
+    *(double *)((char *)thresholds + row->offset) = value;
+    if (row->offset == offsetof(struct thresholds, error_rate))
+        thresholds->recent_error_rate = value;
     return GT_OK;
 }
 

@@ -1,4 +1,4 @@
-/* `gputap top`: its options, and the plain text. */
+/* `gputap top` parses its options here, and prints plain text when there is no terminal. */
 #include "cli/top/top.h"
 
 #include <locale.h>
@@ -20,7 +20,7 @@ struct choices {
     bool plain;
 };
 
-/* Why there is nothing to show, or GT_OK. */
+/* Fails, with the reason, if there is nothing to show. */
 static gt_status check_usable(const struct watch *watch)
 {
     EACH_WATCHED (watch, file)
@@ -77,7 +77,7 @@ static gt_status show(struct watch *watch, struct choices *choices)
                : print_frames(watch, choices);
 }
 
-/* Returns what was expected, or NULL. */
+/* Applies an option. Returns NULL, or a description of what was expected if the value is bad. */
 static const char *take_option(struct choices *choices, int letter)
 {
     struct top_view *view = &choices->view;

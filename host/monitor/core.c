@@ -1,14 +1,10 @@
-/* The options, the lock and the counters, and starting them afresh in a forked child. */
+/* Holds the monitor's shared state, and validates and applies its options. */
 #include "monitor/core.h"
 
 #include <pthread.h>
 
 #include "base/options.h"
 #include "event/words.h"
-#include "monitor/log.h"
-#include "monitor/regions/active.h"
-#include "monitor/regions/alerts.h"
-#include "monitor/regions/series.h"
 
 enum { MAX_KEPT = 1 << 20, LEAST_CONFIDENT_AFTER = 10 };
 
@@ -25,28 +21,20 @@ enum { MAX_KEPT = 1 << 20, LEAST_CONFIDENT_AFTER = 10 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct core core = {.options = DEFAULT_OPTIONS};
-static struct gt_monitor_options configured = DEFAULT_OPTIONS; /* without the settings */
+static struct gt_monitor_options configured = DEFAULT_OPTIONS; /* by gt_monitor_configure alone */
 
-/* Atomic. */
+/* These two are accessed atomically. */
 static gt_level least_level; /* 0 while nothing is recorded */
-static int64_t (*other_clock)(void);
+static int64_t (*test_clock)(void);
 
-/* A thread that is gone may have been changing anything, so nothing is freed. */
-static void in_child(void)
+/* Nothing is freed, since a thread that the child does not have may have been changing it. */
+void core_forget(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     least_level = GT_LEVEL_DEFAULT;
     core.counters = (struct monitor_counters){0};
-    log_forget();
-    active_forget();
-    series_forget();
-    alerts_forget();
-}
-
-/* Not in gt_init, where an older glibc would have it wait for a fork that waits for gt_init. */
-__attribute__((constructor)) static void watch_forks(void)
-{
-    pthread_atfork(NULL, NULL, in_child);
+    core.log = (struct rolling_window){0};
+    core.log_budget_ns[0] = core.log_budget_ns[1] = 0;
 }
 
 struct core *core_lock(void)
@@ -60,6 +48,7 @@ void core_unlock(void)
     pthread_mutex_unlock(&lock);
 }
 
+/* Copies the options that are set, which are those above 0. */
 static void overlay(struct gt_monitor_options *into, const struct gt_monitor_options *from)
 {
 #define TAKE(field) into->field = from->field > 0 ? from->field : into->field
@@ -74,7 +63,8 @@ static void overlay(struct gt_monitor_options *into, const struct gt_monitor_opt
 #undef TAKE
 }
 
-static const char *complaint_about(const struct gt_monitor_options *options)
+/* Returns what is wrong with the options, or NULL. */
+static const char *options_error(const struct gt_monitor_options *options)
 {
     if (options->log_entries > MAX_KEPT || options->history_samples > MAX_KEPT)
         return "log_entries and history_samples are at most 1048576";
@@ -96,13 +86,13 @@ gt_status gt_monitor_configure(const struct gt_monitor_options *options)
     gt_status status = options_copy(&copy, sizeof copy, options, "gt_monitor_options");
     if (status != GT_OK)
         return status;
-    if (complaint_about(&copy))
-        return FAIL(GT_ERROR_INVALID_ARGUMENT, "gt_monitor_options: %s", complaint_about(&copy));
+    if (options_error(&copy))
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "gt_monitor_options: %s", options_error(&copy));
 
     core_lock();
     overlay(&configured, &copy);
     overlay(&core.options, &copy);
-    log_trim(&core);
+    core.counters.log_overwritten += note_window_trim(&core.log, core.options.log_entries);
     if (core_records())
         __atomic_store_n(&least_level, core.options.log_level, __ATOMIC_RELAXED);
     core_unlock();
@@ -111,9 +101,6 @@ gt_status gt_monitor_configure(const struct gt_monitor_options *options)
 
 void core_start(const struct monitor_setup *setup)
 {
-    monitor_clear_operations();
-    core_lock();
-    active_drop_all();
     core.counters.active = 0;
     core.options = configured;
     overlay(&core.options, &(struct gt_monitor_options){.log_level = setup->settings->log_level,
@@ -121,8 +108,20 @@ void core_start(const struct monitor_setup *setup)
     core.rank = setup->process->rank;
     core.hang_timeout_ns = (int64_t)setup->settings->hang_timeout_ms * NS_PER_MS;
     core.changes = 0;
-    alerts_drop_pending();
     __atomic_store_n(&least_level, core.options.log_level, __ATOMIC_RELAXED);
+}
+
+void core_clear(void)
+{
+    note_window_trim(&core.log, 0);
+    core.log_budget_ns[0] = core.log_budget_ns[1] = 0;
+    core.counters = (struct monitor_counters){.active = core.counters.active};
+    core.changes += core.changes > 0;
+}
+
+void core_set_thresholds(const struct thresholds *thresholds)
+{
+    core_lock()->thresholds = *thresholds;
     core_unlock();
 }
 
@@ -146,13 +145,13 @@ bool core_logs(gt_level level)
 
 int64_t core_now_ns(void)
 {
-    int64_t (*now_ns)(void) = __atomic_load_n(&other_clock, __ATOMIC_ACQUIRE);
+    int64_t (*now_ns)(void) = __atomic_load_n(&test_clock, __ATOMIC_ACQUIRE);
     return now_ns ? now_ns() : clock_now_ns();
 }
 
 void core_set_clock(int64_t (*now_ns)(void))
 {
-    __atomic_store_n(&other_clock, now_ns, __ATOMIC_RELEASE);
+    __atomic_store_n(&test_clock, now_ns, __ATOMIC_RELEASE);
 }
 
 struct monitor_counters monitor_counters(void)
@@ -167,15 +166,4 @@ struct gt_monitor_options monitor_options(void)
     struct gt_monitor_options options = core_lock()->options;
     core_unlock();
     return options;
-}
-
-void monitor_clear_operations(void)
-{
-    core_lock();
-    log_clear();
-    series_clear(&core);
-    alerts_clear();
-    core.counters = (struct monitor_counters){.active = core.counters.active};
-    core.changes += core.changes > 0;
-    core_unlock();
 }

@@ -1,151 +1,126 @@
-/* Writing a dump's JSON, which docs/hangs.md describes. */
-#include "monitor/dump.h"
-
-#include <stdlib.h>
-
+/* Makes a dump: a note that shows what each track and collective is doing. See docs/monitor.md. */
+#include "event/note/note.h"
 #include "event/words.h"
-#include "monitor/json_line.h"
+#include "monitor/watchdog.h"
 
-enum { MAX_TRACKS = 2048, MAX_COLLECTIVES = 1024 };
+/* Tracks are listed in this order. One that has had no span or event is left out. */
+enum priority { HAS_NOTHING, HAS_EVENTS, HAS_OPEN_SPANS, IS_STUCK };
 
-/* A track's open spans, which are listed together. */
-struct listed {
-    const struct instance *spans;
-    size_t count;
-    bool stuck;
-};
-
-static void write_open_span(struct json_writer *json, const struct catalog *catalog,
-                            const struct instance *span)
+static void add_last_events(struct dumped_track *track, const struct catalog *catalog,
+                            const struct lane_watch *lane, int64_t now_ns, struct arena *arena)
 {
-    const struct site *site = catalog_site(catalog, span->site);
-    json_open(json, NULL, '{');
-    json_string(json, "name", site->name);
-    if (site->origin == ORIGIN_DEVICE)
-        json_string(json, "class", site_class_words[site->site_class]);
-    json_int(json, "age_ns", span->duration_ns);
-    if (span->has_value)
-        json_uint(json, "value", span->value);
-    json_close(json, '}');
-}
-
-static void write_recent(struct json_writer *json, const struct catalog *catalog,
-                         const struct lane_watch *lane, int64_t now_ns)
-{
-    json_open(json, "last", '[');
-    for (uint64_t i = lane->events - MIN(lane->events, WATCHDOG_RECENT); i < lane->events; i++) {
+    size_t count = MIN(lane->events, WATCHDOG_RECENT);
+    struct dumped_event *last = arena_allocate(arena, count * sizeof *last);
+    track->has_last = true;
+    track->last = last;
+    for (uint64_t i = lane->events - count; last && i < lane->events; i++) {
         const struct event *event = &lane->recent[i % WATCHDOG_RECENT];
-        json_open(json, NULL, '{');
-        json_string(json, "name", catalog_site(catalog, event->site)->name);
-        json_string(json, "kind", kind_words[event->kind]);
-        if (event_is_accumulated(event))
-            json_uint(json, "turns", event_turns(event));
-        else
-            json_int(json, "ago_ns", MAX(now_ns - event->time_ns - event->duration_ns, 0));
-        if (event_has_duration(event->kind))
-            json_int(json, "duration_ns", event->duration_ns);
-        if (event->flags & EVENT_HAS_VALUE || event->kind == EVENT_COUNTER)
-            json_int(json, "value", (int64_t)event->value);
-        json_close(json, '}');
+        bool is_sum = event_is_accumulated(event);
+        last[track->last_count++] = (struct dumped_event){
+            .name = catalog_site(catalog, event->site)->name,
+            .kind = kind_words[event->kind],
+            .turns = is_sum ? (int64_t)event_turns(event) : -1,
+            .ago_ns = is_sum ? -1 : MAX(now_ns - event->time_ns - event->duration_ns, 0),
+            .duration_ns = event_has_duration(event->kind) ? event->duration_ns : -1,
+            .has_value = event->flags & EVENT_HAS_VALUE || event->kind == EVENT_COUNTER,
+            .value = (int64_t)event->value};
     }
-    json_close(json, ']');
 }
 
-static void write_track(struct json_writer *json, const struct watchdog *watchdog, uint32_t number,
-                        const struct listed *open, int64_t now_ns)
+/* Gives each track its open spans, which are next to each other in `open`. */
+static void add_open_spans(struct dumped_track *by_number, const struct catalog *catalog,
+                           const struct vector *open, struct arena *arena)
 {
-    const struct track *track = catalog_track(watchdog->catalog, number);
-    const struct lane_watch *lane = vector_get(&watchdog->lanes, struct lane_watch, number);
+    struct dumped_span *next = arena_allocate(arena, open->count * sizeof *next);
+    for (size_t i = 0; next && i < open->count; i++, next++) {
+        const struct instance *span = vector_at(open, struct instance, i);
+        const struct site *site = catalog_site(catalog, span->site);
+        *next = (struct dumped_span){
+            site->name, site->origin == ORIGIN_DEVICE ? site_class_words[site->site_class] : NULL,
+            MAX(span->duration_ns, 0), span->has_value, span->value};
+
+        struct dumped_track *track = &by_number[span->track];
+        if (!track->open_count || track->open + track->open_count != next)
+            *track = (struct dumped_track){.open = next};
+        track->open_count++;
+        track->is_stuck |= span->stuck_ns > 0;
+    }
+}
+
+static enum priority priority_of(const struct dumped_track *track, const struct lane_watch *lane)
+{
+    if (track->open_count)
+        return track->is_stuck ? IS_STUCK : HAS_OPEN_SPANS;
+    return lane && lane->events ? HAS_EVENTS : HAS_NOTHING;
+}
+
+static void name_track(struct dumped_track *dumped, const struct track *track, struct arena *arena)
+{
     char name[256];
     catalog_describe_track(track, name, sizeof name);
-
-    json_open(json, NULL, '{');
-    json_string(json, "track", name);
-    if (track->origin == ORIGIN_DEVICE) {
-        json_string(json, "kernel", track->name);
-        json_uint(json, "lane", track->number);
-    }
-    json_bool(json, "stuck", open->stuck);
-
-    json_open(json, "open", '[');
-    for (size_t i = 0; i < open->count; i++)
-        write_open_span(json, watchdog->catalog, &open->spans[i]);
-    json_close(json, ']');
-    if (lane)
-        write_recent(json, watchdog->catalog, lane, now_ns);
-    json_close(json, '}');
+    dumped->name = arena_text(arena, name, sizeof name);
+    dumped->kernel = track->origin == ORIGIN_DEVICE ? track->name : NULL;
+    dumped->lane = track->origin == ORIGIN_DEVICE ? (int64_t)track->number : -1;
 }
 
-enum standing { STUCK, HAS_OPEN, HAS_EVENTS, SILENT };
-
-static enum standing standing_of(const struct watchdog *watchdog, uint32_t track,
-                                 const struct listed *open)
+static void add_tracks(struct dump_note *dump, const struct watchdog *watchdog,
+                       const struct open_now *open, struct arena *arena)
 {
-    const struct lane_watch *lane = vector_get(&watchdog->lanes, struct lane_watch, track);
-    if (open->count)
-        return open->stuck ? STUCK : HAS_OPEN;
-    return lane && lane->events ? HAS_EVENTS : SILENT;
-}
-
-static void write_tracks(struct json_writer *json, const struct watchdog *watchdog,
-                         const struct open_now *open)
-{
-    uint32_t tracks = table_count(&watchdog->catalog->tracks);
-    struct listed *by_track = calloc(tracks + 1, sizeof *by_track);
-    if (!by_track)
+    const struct catalog *catalog = watchdog->catalog;
+    uint32_t count = table_count(&catalog->tracks);
+    struct dumped_track *by_number = arena_allocate(arena, count * sizeof *by_number);
+    struct dumped_track *listed =
+        arena_allocate(arena, MIN(count, DUMP_MAX_TRACKS) * sizeof *listed);
+    if (!by_number || !listed)
         return;
 
-    vector_each (open->spans, const struct instance, span) {
-        struct listed *listed = &by_track[span->track];
-        if (!listed->count || listed->spans + listed->count != span)
-            *listed = (struct listed){.spans = span};
-        listed->count++;
-        listed->stuck |= span->stuck_ns > 0;
-    }
+    add_open_spans(by_number, catalog, open->spans, arena);
+    dump->tracks = listed;
+    for (enum priority priority = IS_STUCK; priority > HAS_NOTHING; priority--) {
+        for (uint32_t number = 0; number < count; number++) {
+            const struct lane_watch *lane = vector_get(&watchdog->lanes, struct lane_watch, number);
+            if (priority_of(&by_number[number], lane) != priority)
+                continue;
+            if (dump->track_count == DUMP_MAX_TRACKS) {
+                dump->tracks_left_out++;
+                continue;
+            }
 
-    uint64_t count = 0;
-    json_open(json, "tracks", '[');
-    for (enum standing standing = STUCK; standing < SILENT; standing++)
-        for (uint32_t track = 0; track < tracks; track++)
-            if (standing_of(watchdog, track, &by_track[track]) == standing && count++ < MAX_TRACKS)
-                write_track(json, watchdog, track, &by_track[track], open->now_ns);
-    json_close(json, ']');
-    json_uint(json, "tracks_left_out", count - MIN(count, MAX_TRACKS));
-    free(by_track);
+            struct dumped_track *track = &listed[dump->track_count++];
+            *track = by_number[number];
+            name_track(track, catalog_track(catalog, number), arena);
+            if (lane)
+                add_last_events(track, catalog, lane, open->now_ns, arena);
+        }
+    }
 }
 
-static void write_collectives(struct json_writer *json, const struct catalog *catalog,
-                              const struct vector *operations)
+static void add_collectives(struct dump_note *dump, const struct catalog *catalog,
+                            const struct vector *open, struct arena *arena)
 {
-    size_t count = 0;
-    json_open(json, "collectives", '[');
-    vector_each (operations, const struct operation, operation) {
-        if (count++ >= MAX_COLLECTIVES)
-            continue;
-
-        char communicator[24];
-        snprintf(communicator, sizeof communicator, "0x%llx",
+    size_t count = MIN(open->count, DUMP_MAX_COLLECTIVES);
+    struct dumped_collective *listed = arena_allocate(arena, count * sizeof *listed);
+    dump->collectives = listed;
+    dump->collective_count = count;
+    for (size_t i = 0; listed && i < count; i++) {
+        const struct operation *operation = vector_at(open, struct operation, i);
+        listed[i] = (struct dumped_collective){.name = catalog_site(catalog, operation->site)->name,
+                                               .sequence = (int64_t)operation->sequence - 1,
+                                               .peer = operation->peer,
+                                               .started = operation->timing != TIMING_NONE,
+                                               .age_ns = MAX(operation->duration_ns, 0)};
+        snprintf(listed[i].communicator, sizeof listed->communicator, "0x%llx",
                  (unsigned long long)catalog_member(catalog, operation->member)->key.communicator);
-        json_open(json, NULL, '{');
-        json_string(json, "name", catalog_site(catalog, operation->site)->name);
-        json_string(json, "communicator", communicator);
-        json_index(json, "sequence", (int64_t)operation->sequence - 1);
-        json_index(json, "peer", operation->peer);
-        json_bool(json, "started", operation->timing != TIMING_NONE);
-        json_int(json, "age_ns", operation->duration_ns);
-        json_close(json, '}');
     }
-    json_close(json, ']');
 }
 
 void dump_post(const struct watchdog *watchdog, const struct open_now *open, const char *reason)
 {
-    struct json_line line;
-    if (!json_line_open(&line))
-        return;
-
-    json_string(&line.json, "reason", reason);
-    write_tracks(&line.json, watchdog, open);
-    write_collectives(&line.json, watchdog->catalog, open->operations);
-    json_line_post(&line, NOTE_DUMP);
+    struct arena arena = {0};
+    struct dump_note dump = {.reason = reason};
+    add_tracks(&dump, watchdog, open, &arena);
+    add_collectives(&dump, watchdog->catalog, open->operations, &arena);
+    if (!arena.failed)
+        notes_post(&(struct note){.kind = NOTE_DUMP, .dump = &dump});
+    arena_free(&arena);
 }

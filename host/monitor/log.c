@@ -1,14 +1,13 @@
-/* The event log: a bounded list, whose entries also go to the trace and, if asked, to stderr. */
-#include "monitor/log.h"
-
+/* The event log keeps its latest entries. It also sends them to the trace and, if asked, to
+ * stderr. */
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/options.h"
+#include "event/note/fields.h"
 #include "event/words.h"
-#include "monitor/json_line.h"
 #include "monitor/rows.h"
 #include "system/stack.h"
 
@@ -16,133 +15,64 @@
 static const int64_t TRACED_EVERY_NS = 10 * NS_PER_MS;
 enum { TRACED_IN_A_BURST = 1000 };
 
-struct kept_entry {
-    struct gt_log_entry entry;
-    struct arena arena;
-    struct kept_entry *newer;
-};
-
-static struct {
-    struct kept_entry *oldest;
-    struct kept_entry *newest;
-    size_t count;
-    int64_t paid_until_ns[2]; /* errors have an allowance of their own */
-} entries;
-
 static uint64_t last_id;
 
-static void free_entry(struct kept_entry *kept)
+/* Each traced entry moves the budget's time ahead, and it may run only one burst ahead of now. */
+static bool may_trace(struct core *core, const struct gt_log_entry *entry)
 {
-    arena_free(&kept->arena);
-    free(kept);
-}
-
-static void drop_oldest(void)
-{
-    struct kept_entry *oldest = entries.oldest;
-    entries.oldest = oldest->newer;
-    entries.newest = entries.oldest ? entries.newest : NULL;
-    entries.count--;
-    free_entry(oldest);
-}
-
-void log_trim(struct core *core)
-{
-    for (; entries.oldest && entries.count > core->options.log_entries;
-         core->counters.log_overwritten++)
-        drop_oldest();
-}
-
-void log_clear(void)
-{
-    while (entries.oldest)
-        drop_oldest();
-    log_forget();
-}
-
-void log_forget(void)
-{
-    entries = (__typeof__(entries)){0};
-}
-
-static bool may_trace(const struct gt_log_entry *entry)
-{
-    int64_t *paid_until_ns = &entries.paid_until_ns[entry->level >= GT_LEVEL_ERROR];
-    int64_t next_ns = MAX(*paid_until_ns, entry->time_ns) + TRACED_EVERY_NS;
+    int64_t *budget_ns = &core->log_budget_ns[entry->level >= GT_LEVEL_ERROR];
+    int64_t next_ns = MAX(*budget_ns, entry->time_ns) + TRACED_EVERY_NS;
     if (next_ns > entry->time_ns + TRACED_IN_A_BURST * TRACED_EVERY_NS)
         return false;
 
-    *paid_until_ns = next_ns;
+    *budget_ns = next_ns;
     return true;
 }
 
-/* In one write, so that the lines of threads and ranks do not mix. */
-static void echo_text(const struct gt_log_entry *entry)
+/* The entry goes out in one write, so that the lines of threads and ranks do not mix. */
+static void echo(const struct note *note, gt_log_echo format)
 {
     char *text = NULL;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
+    FILE *out = format == GT_LOG_ECHO_NONE ? NULL : open_memstream(&text, &size);
     if (!out)
         return;
 
-    log_entry_text(out, "gputap: ", entry);
+    if (format == GT_LOG_ECHO_JSON)
+        note_write_json(note, out);
+    else
+        log_entry_text(out, "gputap: ", note->log);
     fputc('\n', out);
     if (fclose(out) == 0)
         fwrite(text, 1, size, stderr);
     free(text);
 }
 
-static void publish(const struct gt_log_entry *entry, bool traced, gt_log_echo echo)
-{
-    if (echo == GT_LOG_ECHO_TEXT)
-        echo_text(entry);
-
-    struct json_line line;
-    if ((!traced && echo != GT_LOG_ECHO_JSON) || !json_line_open(&line))
-        return;
-
-    log_entry_json(&line.json, entry);
-    bool whole = json_line_close(&line);
-    if (whole && traced)
-        notes_post(NOTE_LOG, line.text, line.size);
-    if (whole && echo == GT_LOG_ECHO_JSON) {
-        line.text[line.size] = '\n';
-        fwrite(line.text, 1, line.size + 1, stderr);
-    }
-    free(line.text);
-}
-
-/* The list gets a copy of its own, since another thread may drop that while this one publishes. */
+/* The log gets its own copy, since another thread may drop that while this one echoes it. */
 static uint64_t keep(struct gt_log_entry *entry)
 {
-    struct kept_entry *kept = calloc(1, sizeof *kept);
-    if (!kept)
-        return 0;
-
-    kept->entry = *entry;
-    arena_own_entry(&kept->arena, &kept->entry);
-    if (kept->arena.failed) {
-        free_entry(kept);
+    const struct note note = {.kind = NOTE_LOG, .log = entry};
+    struct core *core = core_lock();
+    entry->id = ++last_id;
+    entry->time_ns = core_now_ns();
+    entry->rank = core->rank;
+    bool is_full = core->log.count == core->options.log_entries;
+    if (!note_window_add(&core->log, core->options.log_entries, &note)) {
+        core_unlock();
         return 0;
     }
 
-    struct core *core = core_lock();
-    kept->entry.id = entry->id = ++last_id;
-    kept->entry.time_ns = entry->time_ns = core_now_ns();
-    kept->entry.rank = entry->rank = core->rank;
-    *(entries.newest ? &entries.newest->newer : &entries.oldest) = kept;
-    entries.newest = kept;
-    entries.count++;
-    log_trim(core);
-
-    bool traced = may_trace(entry);
-    gt_log_echo echo = core->options.log_echo;
+    bool is_traced = may_trace(core, entry);
+    gt_log_echo format = core->options.log_echo;
     core->counters.logged[entry->level]++;
-    core->counters.log_not_traced += !traced;
+    core->counters.log_overwritten += is_full;
+    core->counters.log_not_traced += !is_traced;
     core->changes++;
     core_unlock();
 
-    publish(entry, traced, echo);
+    echo(&note, format);
+    if (is_traced)
+        notes_post(&note);
     return entry->id;
 }
 
@@ -151,7 +81,7 @@ static gt_level level_or_default(gt_level level)
     return level > GT_LEVEL_DEFAULT && (unsigned)level < LEVELS ? level : GT_LEVEL_INFO;
 }
 
-/* Callers often log a failure and then look at errno. */
+/* errno is preserved, since callers often log a failure and then look at errno. */
 static uint64_t write_entry(const struct gt_log_options *options, const void *caller)
 {
     int callers_errno = errno;
@@ -159,15 +89,16 @@ static uint64_t write_entry(const struct gt_log_options *options, const void *ca
     const char *stack[STACK_MAX_FRAMES];
     struct gt_log_entry entry = {
         .unix_ns = clock_read_ns(CLOCK_REALTIME),
-        .source = arena_text(&arena, options->source ? options->source : "user"),
-        .message = arena_text(&arena, options->message ? options->message : ""),
+        .source = options->source ? options->source : "user",
+        .message = options->message,
+        .context = options->context,
         .context_count = options->context_count,
         .stack = stack,
         .stack_count = stack_name_frames(caller, options->stack_frames, &arena, stack),
         .duration_ns = options->duration_ns,
         .level = level_or_default(options->level),
     };
-    entry.context = arena_pairs(&arena, options->context, &entry.context_count);
+    fields_own(log_fields, &entry, &arena, TEXT_MAX_BYTES);
 
     uint64_t id = arena.failed ? 0 : keep(&entry);
     arena_free(&arena);
@@ -212,30 +143,19 @@ static bool matches(const struct gt_log_entry *entry, const struct gt_log_query 
 gt_status gt_log_read(const struct gt_log_query *query, gt_rows **rows)
 {
     struct gt_log_query copy;
-    gt_status status = rows_begin(ROWS_LOG, rows);
-    if (status != GT_OK)
-        return status;
-
-    status = options_copy(&copy, sizeof copy, query, "gt_log_query");
-    if (status != GT_OK) {
-        gt_rows_free(*rows);
+    if (rows)
         *rows = NULL;
+    gt_status status = options_copy(&copy, sizeof copy, query, "gt_log_query");
+    if (status != GT_OK || (status = rows_begin(ROWS_LOG, rows)) != GT_OK)
         return status;
-    }
 
-    core_lock();
+    const struct core *core = core_lock();
     size_t left = 0;
-    for (const struct kept_entry *kept = entries.oldest; kept; kept = kept->newer)
-        left += matches(&kept->entry, &copy);
-    for (const struct kept_entry *kept = entries.oldest; kept; kept = kept->newer)
-        if (matches(&kept->entry, &copy) && (!copy.newest || left-- <= copy.newest))
-            rows_add(*rows, &kept->entry);
+    rolling_window_each (&core->log, const struct note, note)
+        left += matches(note->log, &copy);
+    rolling_window_each (&core->log, const struct note, note)
+        if (matches(note->log, &copy) && (!copy.newest || left-- <= copy.newest))
+            rows_add(*rows, note->log);
     core_unlock();
     return rows_finish(rows);
-}
-
-gt_status monitor_recent_errors(uint32_t newest, gt_rows **rows)
-{
-    struct gt_log_query query = {.size = sizeof query, .newest = newest, .level = GT_LEVEL_ERROR};
-    return gt_log_read(&query, rows);
 }

@@ -1,51 +1,37 @@
-/* Making, reading and freeing rows. */
+/* Makes, reads and frees lists of rows, and writes them as JSON. */
 #include "monitor/rows.h"
+#include "event/note/fields.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/status.h"
-
-static const size_t row_sizes[] = {
-    [ROWS_LOG] = sizeof(struct gt_log_entry),
-    [ROWS_ACTIVE] = sizeof(struct gt_active),
-    [ROWS_SAMPLES] = sizeof(struct gt_op_sample),
-    [ROWS_STATISTICS] = sizeof(struct statistics_of_series),
-    [ROWS_ALERTS] = sizeof(struct gt_alert),
+static const struct {
+    size_t size;
+    const struct note_field *fields; /* NULL if the row has no pointers and no JSON form */
+} row_types[] = {
+    [ROWS_LOG] = {sizeof(struct gt_log_entry), log_fields},
+    [ROWS_ACTIVE] = {sizeof(struct gt_active), active_fields},
+    [ROWS_SAMPLES] = {sizeof(struct gt_op_sample), NULL},
+    [ROWS_STATISTICS] = {sizeof(struct region_statistics), region_statistics_fields},
+    [ROWS_ALERTS] = {sizeof(struct alert_note), alert_fields},
 };
 
-gt_status rows_begin(enum rows_sort sort, gt_rows **out)
+gt_status rows_begin(enum rows_kind kind, gt_rows **out)
 {
     if (!out)
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "the pointer for the rows is NULL");
     if (!(*out = calloc(1, sizeof **out)))
         return FAIL_NO_MEMORY();
 
-    (*out)->sort = sort;
+    (*out)->kind = kind;
     return GT_OK;
 }
 
 void rows_add(gt_rows *rows, const void *row)
 {
-    struct arena *arena = &rows->arena;
-    void *copy = vector_reach_sized(&rows->items, rows->items.count, row_sizes[rows->sort]);
-    arena->failed |= !copy;
-    if (!copy)
-        return;
-
-    memcpy(copy, row, row_sizes[rows->sort]);
-    if (rows->sort == ROWS_LOG) {
-        arena_own_entry(arena, copy);
-    } else if (rows->sort == ROWS_ACTIVE) {
-        arena_own_active(arena, copy);
-    } else if (rows->sort == ROWS_ALERTS) {
-        arena_own_alert(arena, copy);
-    } else if (rows->sort == ROWS_STATISTICS) {
-        struct gt_op_statistics *statistics = copy;
-        statistics->name = arena_text(arena, statistics->name);
-        statistics->type = arena_text(arena, statistics->type);
-        statistics->kernel = arena_text(arena, statistics->kernel);
-    }
+    void *copy = vector_append_sized(&rows->items, row, row_types[rows->kind].size);
+    rows->arena.failed |= !copy;
+    if (copy && row_types[rows->kind].fields)
+        fields_own(row_types[rows->kind].fields, copy, &rows->arena, TEXT_MAX_BYTES);
 }
 
 gt_status rows_finish(gt_rows **rows)
@@ -58,11 +44,19 @@ gt_status rows_finish(gt_rows **rows)
     return FAIL_NO_MEMORY();
 }
 
-static const void *row_of(const gt_rows *rows, enum rows_sort sort, size_t index)
+static const void *row_of(const gt_rows *rows, enum rows_kind kind, size_t index)
 {
-    if (!rows || rows->sort != sort || index >= rows->items.count)
+    if (!rows || rows->kind != kind || index >= rows->items.count)
         return NULL;
-    return (const char *)rows->items.items + index * row_sizes[sort];
+    return (const char *)rows->items.items + index * row_types[kind].size;
+}
+
+void rows_write_json(struct json_writer *json, const char *key, const gt_rows *rows)
+{
+    json_open(json, key, '[');
+    for (size_t i = 0; i < gt_rows_count(rows); i++)
+        fields_write_item(json, row_types[rows->kind].fields, row_of(rows, rows->kind, i));
+    json_close(json, ']');
 }
 
 const struct gt_log_entry *gt_rows_log_entry(const gt_rows *rows, size_t index)

@@ -1,38 +1,30 @@
-/* The gt_rows that the monitor's readers get. */
+/* A gt_rows is the list of copies that a program gets when it reads from the monitor. */
 #ifndef MONITOR_ROWS_H
 #define MONITOR_ROWS_H
 
-#include "base/vector.h"
-#include "monitor/arena.h"
+#include "base/json/writer.h"
+#include "monitor/core.h"
 
-enum rows_sort { ROWS_LOG, ROWS_ACTIVE, ROWS_SAMPLES, ROWS_STATISTICS, ROWS_ALERTS };
-
-struct statistics_of_series {
-    struct gt_op_statistics row;
-    uint64_t episode; /* while it is degraded */
-    int64_t cost_ns;
-};
+enum rows_kind { ROWS_LOG, ROWS_ACTIVE, ROWS_SAMPLES, ROWS_STATISTICS, ROWS_ALERTS };
 
 struct gt_rows {
-    enum rows_sort sort;
-    struct vector items;
+    enum rows_kind kind;
+    struct vector items; /* of the type that rows.c gives for the kind */
     struct arena arena;
 };
 
-/* Sets *out, to NULL if it fails. */
-gt_status rows_begin(enum rows_sort sort, gt_rows **out);
+/* Makes an empty list. On failure, *out is NULL. */
+gt_status rows_begin(enum rows_kind kind, gt_rows **out);
 
-/* Copies the row, and all that it points to. */
+/* Appends a copy of the row and of all that it points to. */
 void rows_add(gt_rows *rows, const void *row);
 
-/* Frees them, and fails, if memory ran out on the way. */
+/* Frees the list and fails if memory ran out while rows were added. */
 gt_status rows_finish(gt_rows **rows);
 
-/* The members of an object, in rows_json.c. */
-void log_entry_json(struct json_writer *json, const struct gt_log_entry *entry);
-void alert_json(struct json_writer *json, const struct gt_alert *alert);
-
-/* One line, in rows_text.c. */
+/* These write rows of any kind but samples: as a JSON array, or as a line of text for each. */
+void rows_write_json(struct json_writer *json, const char *key, const gt_rows *rows);
+void rows_write_text(FILE *out, const char *indent, const gt_rows *rows);
 void log_entry_text(FILE *out, const char *indent, const struct gt_log_entry *entry);
 
 #endif

@@ -1,9 +1,7 @@
-/* Rows as lines of text, which are safe on a terminal. */
+/* Writes rows as lines of text, with control characters made safe for a terminal. */
 #include <inttypes.h>
 #include <stdarg.h>
-#include <string.h>
 
-#include "base/clock.h"
 #include "event/words.h"
 #include "monitor/rows.h"
 
@@ -60,7 +58,8 @@ static void put_active(FILE *out, const struct gt_active *active)
         put(out, ", expected %s", text_of_ns((double)active->expected_ns).text);
     if (active->done >= 0)
         put(out, ", %.0f%% done", 100 * active->done);
-    put(out, "%s", active->stalled ? ", stalled" : active->overdue ? ", overdue" : "");
+    if (active_state_word(active))
+        put(out, ", %s", active_state_word(active));
     put_pairs(out, active->metadata, active->metadata_count);
 }
 
@@ -82,29 +81,19 @@ static void put_statistics(FILE *out, const struct gt_op_statistics *row)
         put(out, "; bottleneck: %s. %s", row->bottleneck, row->advice);
 }
 
-static void put_alert(FILE *out, const struct gt_alert *alert)
-{
-    put_name(out, alert->name, alert->kernel, alert->kind);
-    if (strcmp(alert->metric, "duration") == 0)
-        put(out, ": %s, expected %s", text_of_ns(alert->actual).text,
-            text_of_ns(alert->expected).text);
-    else
-        put(out, ": %.3g a second, expected %.3g", alert->actual, alert->expected);
-    put(out, ", %.1f times worse. %s", alert->factor, alert->advice);
-}
-
-void monitor_rows_text(FILE *out, const char *indent, const gt_rows *rows)
+void rows_write_text(FILE *out, const char *indent, const gt_rows *rows)
 {
     for (size_t i = 0; i < gt_rows_count(rows); i++) {
-        fputs(rows->sort == ROWS_LOG ? "" : indent, out);
-        if (rows->sort == ROWS_LOG)
+        fputs(rows->kind == ROWS_LOG ? "" : indent, out);
+        if (rows->kind == ROWS_LOG)
             log_entry_text(out, indent, gt_rows_log_entry(rows, i));
-        else if (rows->sort == ROWS_ACTIVE)
+        else if (rows->kind == ROWS_ACTIVE)
             put_active(out, gt_rows_active(rows, i));
-        else if (rows->sort == ROWS_STATISTICS)
+        else if (rows->kind == ROWS_STATISTICS)
             put_statistics(out, gt_rows_statistics(rows, i));
         else
-            put_alert(out, gt_rows_alert(rows, i));
+            put(out, "%s. %s", alert_describe(gt_rows_alert(rows, i)).text,
+                gt_rows_alert(rows, i)->advice);
         fputc('\n', out);
     }
 }

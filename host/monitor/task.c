@@ -1,5 +1,4 @@
-/* The monitor's thread. It is never joined, since a task may be stuck in a file system or a driver.
- */
+/* Runs the monitor's thread. It is never joined, since a task may be stuck in a driver. */
 #include "monitor/task.h"
 
 #include <semaphore.h>
@@ -8,7 +7,7 @@
 #include "base/thread.h"
 
 static const int64_t LONGEST_SLEEP_NS = 10 * NS_PER_S;
-static const int64_t PATIENCE_NS = 2 * NS_PER_S;
+static const int64_t STOP_TIMEOUT_NS = 2 * NS_PER_S;
 
 static enum { STOPPED, RUNNING, STOPPING } state; /* atomic */
 static const struct monitor_task *const *all_tasks;
@@ -71,7 +70,7 @@ void monitor_start(const struct monitor_task *const *tasks, const struct monitor
     }
 }
 
-/* A user's callback may end the process from the thread itself. */
+/* The thread does not wait for itself, since a user's callback may end the process from it. */
 void monitor_stop(void)
 {
     __typeof__(state) running = RUNNING;
@@ -80,7 +79,7 @@ void monitor_stop(void)
         return;
 
     sem_post(&wake);
-    int64_t until_ns = clock_now_ns() + PATIENCE_NS;
+    int64_t until_ns = clock_now_ns() + STOP_TIMEOUT_NS;
     while (!is_the_thread && __atomic_load_n(&state, __ATOMIC_ACQUIRE) != STOPPED &&
            clock_now_ns() < until_ns)
         clock_sleep_ns(50 * NS_PER_US);

@@ -1,5 +1,5 @@
-/* Work that the monitor's thread does now and then. A task may read files, call users' functions
- * and use the public API, none of which the polling thread may do. */
+/* A task is periodic work on the monitor's thread. It may read files, call users' functions and use
+ * the public API, none of which the polling thread may do. */
 #ifndef MONITOR_TASK_H
 #define MONITOR_TASK_H
 
@@ -7,7 +7,7 @@
 
 #include "event/catalog.h"
 
-/* What a task is started with. It is valid during that call only. */
+/* What a task is started with. The pointers are valid only during that call. */
 struct monitor_setup {
     const struct gt_config *settings;
     const struct process *process;
@@ -16,26 +16,26 @@ struct monitor_setup {
 
 /* Any of the functions may be NULL. */
 struct monitor_task {
-    /* In gt_init, with the runtime's lock held: it may not use the public API. */
+    /* Called in gt_init with the runtime's lock held, so it must not use the public API. */
     void (*start)(const struct monitor_setup *setup);
 
-    /* At once, when it is due, and whenever the thread is woken. Returns when it is next due. */
+    /* Called whenever the thread wakes. Returns the time at which it next wants to run. */
     int64_t (*run)(int64_t now_ns);
 
-    /* On the thread, before the trace ends, which waits for it a limited time. */
+    /* Called on the thread before the trace ends. Shutdown waits only a limited time for it. */
     void (*finish)(void);
 
-    /* In a forked child: its locks may be held by threads that are gone. */
+    /* Called in a forked child, where the task's locks may be held by threads that are gone. */
     void (*forget)(void);
 };
 
-/* From any thread. Safe in a signal handler. */
+/* Wakes the monitor's thread. It may be called from any thread, or from a signal handler. */
 void monitor_wake(void);
 
-/* The rest is for the runtime. The list ends with NULL. */
+/* Starts the tasks and then the thread. The list ends with NULL. */
 void monitor_start(const struct monitor_task *const *tasks, const struct monitor_setup *setup);
 
-/* Not with the runtime's lock. */
+/* The caller of monitor_stop must not hold the runtime's lock. A forked child calls the other. */
 void monitor_stop(void);
 void monitor_forget(void);
 

@@ -1,16 +1,15 @@
-/* Looking for what has stopped. Looks are counted rather than time, so that a process that was
- * suspended does not take its own absence for a hang. */
+/* Finds stuck lanes and collectives. It counts checks rather than time, so that a process that was
+ * suspended does not mistake the pause for a hang. */
 #include "monitor/watchdog.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/status.h"
-#include "monitor/dump.h"
 
-enum { LOOKS_IN_TIMEOUT = 4 };
+enum { CHECKS_IN_TIMEOUT = 4 };
 
-static char *news; /* atomic */
+static char *unlogged_hang; /* the reason for a dump, until it is logged; atomic */
 
 static void take_events(struct sink *sink, const struct batch *batch)
 {
@@ -49,7 +48,7 @@ static gt_site_class class_of(const struct watchdog *watchdog, uint32_t site)
     return catalog_site(watchdog->catalog, site)->site_class;
 }
 
-/* Moves `next` past it. Returns false if there are no more. */
+/* Reads the next lane's stack and moves `next` past it. Returns false if there are no more. */
 static bool next_stack(const struct watchdog *watchdog, const struct vector *spans, size_t *next,
                        struct stack *stack)
 {
@@ -77,7 +76,7 @@ static bool next_stack(const struct watchdog *watchdog, const struct vector *spa
 static bool has_not_moved(const struct stack *stack)
 {
     const struct lane_watch *lane = stack->lane;
-    return lane->events == lane->events_then && lane->depth == stack->depth &&
+    return lane->events == lane->events_at_check && lane->depth == stack->depth &&
            lane->site == stack->innermost->site;
 }
 
@@ -122,16 +121,18 @@ static struct kernel_state *kernel_of(const struct watchdog *watchdog, struct ta
 
 static bool is_overdue(const struct stack *stack)
 {
-    return stack->lane->quiet_looks >= LOOKS_IN_TIMEOUT && !stack->idles;
+    return stack->lane->quiet_checks >= CHECKS_IN_TIMEOUT && !stack->idles;
 }
 
-/* A lane that polls for work, in one short idle span after another, may be between two. */
-static void count_quiet_looks(struct watchdog *watchdog, const struct open_now *open,
-                              struct table *kernels)
+/* Counts the checks for which each lane has not moved, and notes which kernels are idling. A lane
+ * that polls for work may be between two idle spans, so its latest event counts too. */
+static void count_quiet_checks(struct watchdog *watchdog, const struct open_now *open,
+                               struct table *kernels)
 {
     for (uint32_t track = 0; track < watchdog->lanes.count; track++) {
         const struct lane_watch *lane = vector_at(&watchdog->lanes, struct lane_watch, track);
-        const struct event *latest = lane->events != lane->events_then ? latest_event(lane) : NULL;
+        const struct event *latest =
+            lane->events != lane->events_at_check ? latest_event(lane) : NULL;
         if (latest && class_of(watchdog, latest->site) == GT_SITE_IDLE)
             kernel_of(watchdog, kernels, track)->idles = true;
     }
@@ -139,10 +140,10 @@ static void count_quiet_looks(struct watchdog *watchdog, const struct open_now *
     struct stack stack;
     EACH_STACK (watchdog, open->spans, open->first_live, stack) {
         struct lane_watch *lane = stack.lane;
-        lane->quiet_looks = has_not_moved(&stack) && !open->paused ? lane->quiet_looks + 1 : 0;
+        lane->quiet_checks = has_not_moved(&stack) && !open->paused ? lane->quiet_checks + 1 : 0;
         lane->depth = stack.depth;
         lane->site = stack.innermost->site;
-        lane->events_then = lane->events;
+        lane->events_at_check = lane->events;
 
         struct kernel_state *kernel = kernel_of(watchdog, kernels, stack.innermost->track);
         kernel->idles |= stack.idles;
@@ -151,18 +152,18 @@ static void count_quiet_looks(struct watchdog *watchdog, const struct open_now *
     }
 
     vector_each (&watchdog->lanes, struct lane_watch, lane) {
-        lane->depth = lane->events == lane->events_then ? lane->depth : 0;
-        lane->events_then = lane->events;
+        lane->depth = lane->events == lane->events_at_check ? lane->depth : 0;
+        lane->events_at_check = lane->events;
     }
 }
 
-/* While part of a kernel idles for work, the rest may well wait for that part. Returns the span
- * that is most to blame, or NULL. */
+/* While part of a kernel is idle, the rest may be waiting for it, so those waits are not stuck.
+ * Returns the stuck span that is most to blame (work before waits), or NULL. */
 static const struct instance *find_stuck_lanes(struct watchdog *watchdog,
                                                const struct open_now *open)
 {
     struct table kernels = {0};
-    count_quiet_looks(watchdog, open, &kernels);
+    count_quiet_checks(watchdog, open, &kernels);
 
     const struct instance *culprit = NULL;
     struct stack stack;
@@ -182,7 +183,7 @@ static const struct instance *find_stuck_lanes(struct watchdog *watchdog,
     return culprit;
 }
 
-/* The oldest that has run for too long, and is in no dump yet. */
+/* Returns the oldest collective that has passed the timeout and is in no dump yet, or NULL. */
 static const struct operation *find_stuck_collective(const struct watchdog *watchdog,
                                                      const struct open_now *open)
 {
@@ -216,7 +217,7 @@ void watchdog_look(struct watchdog *watchdog, const struct open_now *open)
 {
     const struct instance *span = find_stuck_lanes(watchdog, open);
     const struct operation *collective = find_stuck_collective(watchdog, open);
-    watchdog->next_look_ns = open->now_ns + watchdog->timeout_ns / LOOKS_IN_TIMEOUT;
+    watchdog->next_check_ns = open->now_ns + watchdog->timeout_ns / CHECKS_IN_TIMEOUT;
     watchdog->has_new_lane &= span != NULL;
 
     char reason[600];
@@ -229,19 +230,19 @@ void watchdog_look(struct watchdog *watchdog, const struct open_now *open)
     watchdog->quiet_until_ns = open->now_ns + watchdog->timeout_ns;
     if (collective)
         watchdog->dumped_operations_ns = open->now_ns;
-    free(__atomic_exchange_n(&news, strdup(reason), __ATOMIC_ACQ_REL));
+    free(__atomic_exchange_n(&unlogged_hang, strdup(reason), __ATOMIC_ACQ_REL));
     monitor_wake();
 }
 
 bool watchdog_wants_look(const struct watchdog *watchdog, int64_t now_ns)
 {
-    return now_ns >= watchdog->next_look_ns;
+    return now_ns >= watchdog->next_check_ns;
 }
 
-static int64_t say_news(int64_t now_ns)
+static int64_t log_hang(int64_t now_ns)
 {
     (void)now_ns;
-    char *reason = __atomic_exchange_n(&news, NULL, __ATOMIC_ACQ_REL);
+    char *reason = __atomic_exchange_n(&unlogged_hang, NULL, __ATOMIC_ACQ_REL);
     if (reason) {
         say("hang: %s", reason);
         gt_log(GT_LEVEL_CRITICAL, 0, "watchdog", "%s", reason);
@@ -250,4 +251,4 @@ static int64_t say_news(int64_t now_ns)
     return INT64_MAX;
 }
 
-const struct monitor_task watchdog_task = {.run = say_news};
+const struct monitor_task watchdog_task = {.run = log_hang};

@@ -1,5 +1,5 @@
-/* The sink that tells when a lane or a collective has stopped, and then has a dump written. It
- * knows only what the lanes have brought, and so makes no GPU call. */
+/* The watchdog is a sink that notices when a lane or a collective has stopped, and then has a dump
+ * written. It uses only the events that have arrived, so it makes no GPU call. */
 #ifndef MONITOR_WATCHDOG_H
 #define MONITOR_WATCHDOG_H
 
@@ -11,13 +11,13 @@ enum { WATCHDOG_RECENT = 4 };
 
 struct lane_watch {
     uint64_t events;
-    struct event recent[WATCHDOG_RECENT]; /* at their number, modulo the size */
+    struct event recent[WATCHDOG_RECENT]; /* a ring, indexed by the event's number */
 
-    /* As the latest look found it. */
-    uint64_t events_then;
+    /* What the latest check found. */
+    uint64_t events_at_check;
     uint32_t depth;
     uint32_t site; /* of the innermost open span */
-    uint32_t quiet_looks;
+    uint32_t quiet_checks;
     bool stuck;
 };
 
@@ -26,31 +26,34 @@ struct watchdog {
     const struct catalog *catalog;
     int64_t timeout_ns;
     struct vector lanes; /* struct lane_watch, by track */
-    int64_t next_look_ns;
-    int64_t quiet_until_ns;       /* there is one dump of its own in a timeout */
-    int64_t dumped_operations_ns; /* those that began by then are in a dump */
-    bool has_new_lane;
+    int64_t next_check_ns;
+    int64_t quiet_until_ns;       /* it writes at most one dump in each timeout */
+    int64_t dumped_operations_ns; /* collectives begun by then have been dumped */
+    bool has_new_lane;            /* a lane has become stuck since the last dump */
 };
 
 void watchdog_init(struct watchdog *watchdog, const struct catalog *catalog, int64_t timeout_ns);
 void watchdog_free(struct watchdog *watchdog);
 
-/* What is open now: struct instance, each lane's together and outermost first; struct operation. */
+/* The spans and collectives that have begun and not ended. */
 struct open_now {
     int64_t now_ns;
-    struct vector *spans;
-    size_t first_live; /* the spans before it were left open by closed taps */
-    const struct vector *operations;
+    struct vector *spans; /* struct instance; each lane's are together, outermost first */
+    size_t first_live;    /* the spans before it were left open by closed taps */
+    const struct vector *operations; /* struct operation */
     bool paused;
 };
 
 bool watchdog_wants_look(const struct watchdog *watchdog, int64_t now_ns);
 void watchdog_look(struct watchdog *watchdog, const struct open_now *open);
 
-/* Sets `stuck_ns` of the innermost span, from `first` on, of each lane that is still stuck. */
+/* Sets `stuck_ns` in the innermost span of each stuck lane, among the spans from `first` on. */
 void watchdog_mark(const struct watchdog *watchdog, struct vector *spans, size_t first);
 
-/* Says what was found, off the polling thread. */
+/* Posts a dump of all that is open, as a note. This is in dump.c. */
+void dump_post(const struct watchdog *watchdog, const struct open_now *open, const char *reason);
+
+/* Logs each hang on the monitor's thread, since the polling thread must not block on output. */
 extern const struct monitor_task watchdog_task;
 
 #endif

@@ -1,70 +1,42 @@
-/* A line for each alert and each error, the newest first. */
-#include "report/alerts.h"
-
-#include <cjson/cJSON.h>
+/* Writes the text report's sections on alerts and on the log's errors, the newest first. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "analysis/statistics/alert_notes.h"
 #include "base/io/text_table.h"
 #include "event/words.h"
-#include "report/latest_notes.h"
-
-enum { LINE_BYTES = 1024 };
+#include "report/notes.h"
 
 struct line {
     int64_t after_ns; /* since its rank's first event */
     int64_t rank;
     size_t order;
-    const char *text;
+    const struct gt_log_entry *error; /* NULL in the section on alerts */
+    struct episode episode;
 };
 
-struct section {
-    struct vector lines;
-    struct table texts;
-};
-
-static void add_line(struct section *section, const struct rank_row *rank, int64_t time_ns,
-                     const char *text)
+static void add_line(struct vector *lines, const struct rank_row *rank, int64_t time_ns,
+                     struct line line)
 {
-    int64_t after_ns = -1;
+    line.after_ns = -1;
     if (rank->profile.figures.wall_ns > 0 && time_ns >= 0 && rank->profile.figures.first_ns >= 0)
-        after_ns = MAX(time_ns - rank->profile.figures.first_ns, 0);
-
-    struct line line = {after_ns, rank->process.rank, section->lines.count,
-                        text_intern(&section->texts, text)};
-    struct line *place = line.text ? vector_push(&section->lines, struct line) : NULL;
-    if (place)
-        *place = line;
+        line.after_ns = MAX(time_ns - rank->profile.figures.first_ns, 0);
+    line.rank = rank->process.rank;
+    line.order = lines->count;
+    vector_append_sized(lines, &line, sizeof line);
 }
 
-static void add_alerts(struct section *section, const struct rank_row *rank)
+static void add_alerts(struct vector *lines, const struct rank_row *rank)
 {
-    struct vector episodes = {0};
-    alert_notes_read(&rank->notes, &section->texts, &episodes);
-    vector_each (&episodes, const struct episode, episode) {
-        char text[LINE_BYTES];
-        episode_describe(episode, text, sizeof text);
-        if (episode->ended)
-            snprintf(text + strlen(text), sizeof text - strlen(text), " (ended)");
-        add_line(section, rank, episode->time_ns, text);
-    }
+    struct vector episodes = notes_episodes(&rank->notes);
+    vector_each (&episodes, const struct episode, episode)
+        add_line(lines, rank, episode->time_ns, (struct line){.episode = *episode});
     vector_free(&episodes);
 }
 
-static void add_errors(struct section *section, const struct rank_row *rank)
+static void add_errors(struct vector *lines, const struct rank_row *rank)
 {
-    vector_each (&rank->notes.kinds[NOTE_LOG], const struct kept_note, kept) {
-        cJSON *entry = cJSON_Parse(kept->json);
-        const char *level = member_text(entry, "level");
-        if (level_word_is_error(level)) {
-            char text[LINE_BYTES];
-            snprintf(text, sizeof text, "%s from %.100s: %.400s", level,
-                     member_text(entry, "source"), member_text(entry, "message"));
-            add_line(section, rank, kept->time_ns, text);
-        }
-        cJSON_Delete(entry);
-    }
+    rolling_window_each (&rank->notes.kinds[NOTE_LOG], const struct note, note)
+        if (note->log->level >= GT_LEVEL_ERROR)
+            add_line(lines, rank, note->time_ns, (struct line){.error = note->log});
 }
 
 static int newest_first(const void *left, const void *right)
@@ -76,19 +48,19 @@ static int newest_first(const void *left, const void *right)
 }
 
 static void write_section(const gt_snapshot *snapshot, const char *title,
-                          void (*add)(struct section *, const struct rank_row *), size_t top,
+                          void (*add)(struct vector *, const struct rank_row *), size_t top,
                           FILE *out)
 {
-    struct section section = {0};
+    struct vector lines = {0};
     vector_each (&snapshot->ranks, const struct rank_row, rank)
-        add(&section, rank);
-    vector_sort(&section.lines, struct line, newest_first);
+        add(&lines, rank);
+    vector_sort(&lines, struct line, newest_first);
 
-    size_t shown = top ? MIN(top, section.lines.count) : section.lines.count;
+    size_t shown = top ? MIN(top, lines.count) : lines.count;
     if (shown)
         fprintf(out, "\n%s\n", title);
     for (size_t i = 0; i < shown; i++) {
-        const struct line *line = vector_at(&section.lines, struct line, i);
+        const struct line *line = vector_at(&lines, struct line, i);
         char rank[32] = "";
         char when[48] = "";
         if (snapshot->ranks.count > 1)
@@ -96,15 +68,20 @@ static void write_section(const gt_snapshot *snapshot, const char *title,
         if (line->after_ns >= 0)
             snprintf(when, sizeof when, "after %s, ", text_of_ns((double)line->after_ns).text);
 
-        char text[LINE_BYTES];
-        snprintf(text, sizeof text, "- %s%s%s", rank, when, line->text);
+        char text[1024];
+        if (line->error)
+            snprintf(text, sizeof text, "- %s%s%s from %.100s: %.400s", rank, when,
+                     level_words[line->error->level], text_or_empty(line->error->source),
+                     line->error->message);
+        else
+            snprintf(text, sizeof text, "- %s%s%s%s", rank, when,
+                     alert_describe(line->episode.alert).text,
+                     line->episode.ended ? " (ended)" : "");
         text_paragraph(out, 2, text);
     }
-    if (shown < section.lines.count)
-        fprintf(out, "  and %zu more\n", section.lines.count - shown);
-
-    vector_free(&section.lines);
-    table_free(&section.texts);
+    if (shown < lines.count)
+        fprintf(out, "  and %zu more\n", lines.count - shown);
+    vector_free(&lines);
 }
 
 void report_alerts_text(const gt_snapshot *snapshot, size_t top, FILE *out)

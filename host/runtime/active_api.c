@@ -1,4 +1,4 @@
-/* The public call that lists what is active: operations, open spans and collectives. */
+/* The public call that lists all that is in progress: gt_op runs, open spans and collectives. */
 #include "event/words.h"
 #include "monitor/regions/active.h"
 #include "runtime/runtime.h"
@@ -8,7 +8,7 @@ struct listing {
     gt_rows *rows;
 };
 
-/* A collective that has an operation is listed as that, and not as its span too. */
+/* An open collective is listed once, so its host span is left out. */
 static bool is_open_collective(const struct pipeline *pipeline, const struct instance *span)
 {
     vector_each (&pipeline->open_operations, const struct operation, operation)
@@ -28,25 +28,24 @@ static void list_on_poller(void *argument)
         const struct track *track = catalog_track(&pipeline->catalog, span->track);
         bool on_lane = site->origin == ORIGIN_DEVICE;
         if (on_lane || !is_open_collective(pipeline, span))
-            active_add_traced(listing->rows,
-                              (struct gt_active){.kind = origin_words[site->origin],
-                                                 .name = site->name,
-                                                 .type = site->type,
-                                                 .kernel = on_lane ? site->group : NULL,
-                                                 .lane = on_lane ? (int64_t)track->number : -1,
-                                                 .start_ns = span->time_ns,
-                                                 .age_ns = span->duration_ns});
+            rows_add(listing->rows,
+                     &(struct gt_active){.kind = origin_words[site->origin],
+                                         .name = site->name,
+                                         .type = site->type,
+                                         .kernel = on_lane ? site->group : NULL,
+                                         .lane = on_lane ? (int64_t)track->number : -1,
+                                         .start_ns = span->time_ns,
+                                         .age_ns = span->duration_ns});
     }
 
     vector_each (&pipeline->open_operations, const struct operation, operation)
-        active_add_traced(
-            listing->rows,
-            (struct gt_active){.kind = KIND_COLLECTIVE,
-                               .name = catalog_site(&pipeline->catalog, operation->site)->name,
-                               .type = operation_words[GT_OPERATION_COLLECTIVE],
-                               .lane = -1,
-                               .start_ns = operation->start_ns,
-                               .age_ns = operation->duration_ns});
+        rows_add(listing->rows, &(struct gt_active){
+                                    .kind = KIND_COLLECTIVE,
+                                    .name = catalog_site(&pipeline->catalog, operation->site)->name,
+                                    .type = operation_words[GT_OPERATION_COLLECTIVE],
+                                    .lane = -1,
+                                    .start_ns = operation->start_ns,
+                                    .age_ns = operation->duration_ns});
 }
 
 gt_status gt_op_read_active(gt_rows **rows)

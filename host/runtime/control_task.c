@@ -1,4 +1,5 @@
-/* The job's end of `gputap control`. */
+/* The monitor's task that reads the requests of `gputap control` from a file, and carries them
+ * out. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,7 +9,7 @@
 #include "runtime/steering.h"
 #include "runtime/tasks.h"
 
-/* Thousands of ranks may share a file server. One order often follows another, though. */
+/* Checks are rare, to spare a shared file server, but frequent just after a request. */
 static const int64_t LOOK_NS = 500 * NS_PER_MS;
 static const int64_t ATTENTIVE_LOOK_NS = 20 * NS_PER_MS;
 static const int64_t ATTENTIVE_NS = 3 * NS_PER_S;
@@ -31,7 +32,8 @@ static void start(const struct monitor_setup *setup)
     control.pid = setup->process->pid;
     control.listening = setup->trace && control_paths_of(setup->trace, &control.paths) == GT_OK;
 
-    /* They were meant for an earlier run, which in a container may have had the same id. */
+    /* Files left by an earlier run are removed, since in a container it may have had the same
+     * id. */
     if (control.listening) {
         unlink(control.paths.request);
         unlink(control.paths.answer);
@@ -70,7 +72,7 @@ static gt_status follow(char *line)
     if (status != GT_OK || (status = obey(&order)) != GT_OK)
         return status;
 
-    /* So that whoever reads the trace knows why it changed. */
+    /* The request is logged, so that a reader of the trace knows why it changed. */
     bool has_value = order_takes_value(order.kind);
     GT_LOG_INFO("control", "%s%s%s", words[2], has_value ? " " : "", has_value ? words[3] : "");
     return GT_OK;

@@ -1,5 +1,5 @@
-/* When states are taken and diagnostics run. The work gets a thread of its own each time: a wedged
- * GPU or file server may never answer it, and that is just when the other tasks are needed. */
+/* Schedules states and diagnostics. Each round gets a thread of its own, since a hung GPU or file
+ * server may block it just when the monitor's other tasks are needed. */
 #include "base/clock.h"
 #include "base/thread.h"
 #include "monitor/health/health.h"
@@ -7,9 +7,9 @@
 #include "runtime/runtime.h"
 #include "runtime/tasks.h"
 
-/* A job that is shorter than this pays nothing. */
+/* Nothing is read before this, so a very short job pays nothing. */
 static const int64_t FIRST_READING_NS = 250 * NS_PER_MS;
-static const int64_t PATIENCE_NS = NS_PER_S / 2;
+static const int64_t STOP_TIMEOUT_NS = NS_PER_S / 2;
 
 struct period {
     int64_t interval_ns;
@@ -21,7 +21,7 @@ static struct period states;
 static struct period diagnostics;
 static int64_t reading_due_ns;
 
-/* It belongs to the worker while `working`, which is atomic. */
+/* The worker thread owns `work` while `working`, which is atomic, is set. */
 static struct {
     unsigned what; /* 0 for the first reading */
     int64_t now_ns;
@@ -34,7 +34,7 @@ static struct period period_from(int64_t now_ns, uint64_t interval_ms)
     return (struct period){interval_ns, now_ns + interval_ns};
 }
 
-/* It keeps its phase, so that a state and a diagnosis that fall together stay one piece of work. */
+/* A period keeps its phase, so a state and a diagnosis that coincide are always done together. */
 static bool is_due(struct period *period, int64_t now_ns)
 {
     bool due = now_ns >= period->due_ns;
@@ -66,7 +66,7 @@ static void *do_work(void *unused)
     return unused;
 }
 
-/* A turn is missed while the last one's work goes on. */
+/* A round is skipped if the previous one is still going on. */
 static void begin_work(unsigned what, int64_t now_ns)
 {
     if (__atomic_exchange_n(&working, true, __ATOMIC_ACQUIRE))
@@ -97,9 +97,9 @@ static int64_t run(int64_t now_ns)
     return due_ns;
 }
 
-bool health_task_wait(int64_t patience_ns)
+bool health_task_wait(int64_t timeout_ns)
 {
-    int64_t until_ns = clock_now_ns() + patience_ns;
+    int64_t until_ns = clock_now_ns() + timeout_ns;
     while (__atomic_load_n(&working, __ATOMIC_ACQUIRE)) {
         if (clock_now_ns() >= until_ns)
             return false;
@@ -110,7 +110,7 @@ bool health_task_wait(int64_t patience_ns)
 
 static void finish(void)
 {
-    health_task_wait(PATIENCE_NS);
+    health_task_wait(STOP_TIMEOUT_NS);
     health_finish();
 }
 

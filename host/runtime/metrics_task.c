@@ -1,4 +1,4 @@
-/* Keeping the file of Prometheus metrics up to date. */
+/* The monitor's task that keeps the file of Prometheus metrics up to date. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +23,7 @@ static void forget(void)
     memset(&metrics, 0, sizeof metrics);
 }
 
-/* The path is made whole now, since the job may change its folder. */
+/* The path is made absolute at the start, since the job may change its working directory. */
 static void start(const struct monitor_setup *setup)
 {
     forget();
@@ -48,7 +48,7 @@ struct copying {
     gt_snapshot *snapshot;
 };
 
-/* Not gt_snapshot_take, which calls the GPU's driver and gives up on spans still to be joined. */
+/* This avoids gt_snapshot_take, which calls the GPU's driver and abandons unfinished joins. */
 static void copy(void *argument)
 {
     struct copying *copying = argument;
@@ -66,7 +66,7 @@ static void copy(void *argument)
     rank->process.unfinished = !copying->is_last;
 }
 
-/* The temporary's name does not end as the file's does, so a collector passes over it. */
+/* The temporary file has another extension, so that a collector of metrics ignores it. */
 static gt_status replace_file(const gt_snapshot *snapshot)
 {
     struct stat about;
@@ -84,7 +84,7 @@ static gt_status replace_file(const gt_snapshot *snapshot)
     if (!out)
         return FAIL(GT_ERROR_SYSTEM, "%s", strerror(errno));
 
-    /* In one piece, so that a child forked meanwhile has no buffer to flush at its exit. */
+    /* The text is written unbuffered, so that a child forked meanwhile has nothing to flush. */
     char *text = NULL;
     size_t size = 0;
     FILE *memory = open_memstream(&text, &size);

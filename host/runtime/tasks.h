@@ -4,10 +4,10 @@
 
 #include "monitor/task.h"
 
-extern const struct monitor_task operations_task; /* the log, operations and alerts */
-extern const struct monitor_task health_task;     /* states and diagnostics */
-extern const struct monitor_task control_task;    /* obeys `gputap control` */
-extern const struct monitor_task metrics_task;    /* replaces the file of Prometheus metrics */
+extern const struct monitor_task regions_task; /* the log, regions and alerts */
+extern const struct monitor_task health_task;  /* states and diagnostics */
+extern const struct monitor_task control_task; /* carries out `gputap control` */
+extern const struct monitor_task metrics_task; /* replaces the file of Prometheus metrics */
 
 /* Waits a limited time for the periodic work that has begun. Returns whether it is done. */
 bool health_task_wait(int64_t patience_ns);

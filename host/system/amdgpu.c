@@ -1,4 +1,4 @@
-/* AMD's GPUs, from amdgpu's files, named as in the kernel's Documentation/gpu/amdgpu. */
+/* Reads AMD's GPUs from sysfs. The files are named in the kernel's Documentation/gpu/amdgpu. */
 #include <dirent.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -28,7 +28,7 @@ static void read_sensors(struct gt_gpu_state *gpu, const char *device)
         gpu->clock_mhz = scaled(folder, "freq1_input", 1000000);
         gpu->memory_clock_mhz = scaled(folder, "freq2_input", 1000000);
 
-        /* Some have no sensor at the edge, only at the junction. */
+        /* Some GPUs have no sensor at the chip's edge, only at the junction. */
         gpu->temperature_celsius = scaled(folder, "temp1_input", 1000);
         if (gpu->temperature_celsius < 0)
             gpu->temperature_celsius = scaled(folder, "temp2_input", 1000);

@@ -1,5 +1,5 @@
-/* Walking from this process's control groups up to their roots, since any of them may set a limit.
- * A container sees its own group as the root, and the folders below it may not exist. */
+/* Walks from this process's control groups up to their roots, since any of them may set a limit. A
+ * container sees its own group as the root, and the folders below it may not exist. */
 #include "system/cgroup.h"
 
 #include <limits.h>
@@ -53,7 +53,7 @@ static bool take_quota(struct walk *walk, int64_t quota_us, int64_t period_us)
     return tightest;
 }
 
-/* A percentage with two decimals, read in parts because the job's locale may use a comma. */
+/* The pressure is a percentage with two decimals. It is read in parts to avoid the locale. */
 static void take_pressure(struct walk *walk, const char *folder, const char *name)
 {
     if (walk->reading.memory_pressure_share >= 0)

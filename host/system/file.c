@@ -1,4 +1,4 @@
-/* Reading the small text files of /proc and sysfs. */
+/* Reads the small text files of /proc and sysfs. */
 #include "system/file.h"
 
 #include <fcntl.h>

@@ -1,4 +1,4 @@
-/* Choosing which vendors to ask. */
+/* Decides which vendors' GPUs to read, by which runtimes the process has loaded. */
 #include "system/gpus.h"
 
 #include <limits.h>
@@ -15,8 +15,8 @@ struct gt_gpu_state *gpus_add(struct gt_state *state)
     return gpu;
 }
 
-/* From the process's mappings: the loader's own list has a lock, which a child that is forked
- * meanwhile would find held for ever. */
+/* The libraries are found in the process's mappings. The loader's own list has a lock, which a
+ * child forked meanwhile would find held for ever. */
 void gpus_measure(struct gt_state *state, const struct gpu_addresses *wanted, const char *root)
 {
     static bool has_cuda;

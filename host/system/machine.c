@@ -1,4 +1,4 @@
-/* Reading /proc, and turning two readings into rates. */
+/* Reads the machine's totals from /proc, and turns two readings into rates. */
 #include "system/machine.h"
 
 #include <limits.h>
@@ -10,7 +10,7 @@
 #include "base/table.h"
 #include "system/file.h"
 
-/* The kernel counts CPU time in hundredths of a second. */
+/* Rates need at least this long, since the kernel counts CPU time in hundredths of a second. */
 static const int64_t SHORTEST_INTERVAL_NS = 200 * NS_PER_MS;
 
 enum { SECTOR_BYTES = 512, MAX_FIELDS = 10 };
@@ -85,7 +85,7 @@ static void read_network(struct machine_reading *reading, const char *text)
     }
 }
 
-/* Partitions and stacked devices would count the same bytes again. They have no `device`. */
+/* Partitions and stacked devices, which have no `device` entry, would count bytes twice. */
 static void read_disks(struct machine_reading *reading, const char *text, const char *root)
 {
     enum { READ = 2, WRITTEN = 6 };
@@ -129,7 +129,7 @@ static void measure_memory(struct gt_machine_state *state, const char *text,
     state->memory_pressure_share = cgroup->memory_pressure_share;
 }
 
-/* A total falls when an interface or a disk goes away. */
+/* Returns -1 if the total fell, as it does when an interface or a disk goes away. */
 static double rate(double before, double after, double interval)
 {
     return before < 0 || after < before || interval <= 0 ? -1 : (after - before) / interval;

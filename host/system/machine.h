@@ -1,4 +1,4 @@
-/* The machine's CPU, memory, network and disks, as this process may use them. */
+/* Measures the CPU, memory, network and disks that this process may use. */
 #ifndef SYSTEM_MACHINE_H
 #define SYSTEM_MACHINE_H
 
@@ -19,13 +19,13 @@ struct machine_reading {
     struct cgroup_reading cgroup;
 };
 
-/* All zeros is a new one. */
+/* The last two readings. All zeros means that there have been none. */
 struct machine {
     struct machine_reading earlier;
     struct machine_reading latest;
 };
 
-/* Rates are since the last call that was long enough ago. `root` holds proc and sys. */
+/* Rates are measured from an earlier call. `root` is the folder that holds proc and sys. */
 struct gt_machine_state machine_measure(struct machine *machine, const char *root, int64_t now_ns);
 
 #endif

@@ -1,5 +1,5 @@
-/* NVIDIA's GPUs, through NVML. A function that the driver lacks, or a GPU refuses, costs only its
- * own figure. */
+/* Reads NVIDIA's GPUs through NVML. If the driver lacks a function, or a GPU refuses it, only that
+ * figure is missing. */
 #include <dlfcn.h>
 #include <string.h>
 
@@ -31,14 +31,15 @@ static bool open_library(void)
     return library_state == OPEN;
 }
 
-/* The child shares the parent's connection to the driver. */
+/* A child would share the parent's connection to the driver, so it must not use NVML. */
 void gpus_forget(void)
 {
     if (library_state == OPEN)
         library_state = UNUSABLE;
 }
 
-/* The hardware's own flag is also set when heat is its reason. */
+/* Returns GT_THROTTLED_BY_ bits, or -1. NVML also sets its hardware flag when heat is the
+ * reason. */
 static int64_t read_throttling(void *device)
 {
     unsigned long long why;

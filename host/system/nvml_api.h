@@ -1,4 +1,4 @@
-/* As much of NVML as the monitor uses. tests/vendor_api/nvml.cpp compares it with nvml.h. */
+/* Declares the part of NVML that gputap uses. tests/vendor_api/nvml.cpp compares it with nvml.h. */
 #ifndef SYSTEM_NVML_API_H
 #define SYSTEM_NVML_API_H
 
@@ -27,7 +27,7 @@ struct ml_memory {
     unsigned long long used;
 };
 
-/* Drivers before 535 have only the first of the two that give reasons. */
+/* Drivers before 535 have only ...ThrottleReasons, and later ones also ...EventReasons. */
 #define NVML_FUNCTIONS(X)                                                               \
     X(nvmlInit_v2, void)                                                                \
     X(nvmlDeviceGetCount_v2, unsigned *count)                                           \

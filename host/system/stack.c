@@ -1,10 +1,11 @@
-/* Naming frames with libdw, which knows static functions and lines, or else with dladdr. */
+/* Names stack frames with libdw, which knows static functions and lines, or else with dladdr. */
 #include "system/stack.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -60,7 +61,7 @@ static void in_child(void)
     session = NULL;
 }
 
-/* The loader is never called with the lock, which a library's constructor may be waiting for. */
+/* Loads libdw. This is done without the lock, which a library's constructor may be waiting for. */
 static void prepare(void)
 {
     if (__atomic_load_n(&prepared, __ATOMIC_ACQUIRE))
@@ -100,13 +101,7 @@ static void *module_of(uint64_t address)
     return libdw.addrmodule(session, address);
 }
 
-static const char *last_part(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
-/* A return address may be past the end of the function that made the call. */
+/* The address is moved back by one, since a return address may lie past the calling function. */
 static void name_frame(const void *returns_to, char out[NAME_BYTES])
 {
     uintptr_t address = (uintptr_t)returns_to - 1;
@@ -123,11 +118,11 @@ static void name_frame(const void *returns_to, char out[NAME_BYTES])
 
     char *readable = demangle(symbol);
     if (file)
-        snprintf(out, NAME_BYTES, "%.800s (%s:%d)", readable ? readable : symbol, last_part(file),
+        snprintf(out, NAME_BYTES, "%.800s (%s:%d)", readable ? readable : symbol, basename(file),
                  number);
     else
         snprintf(out, NAME_BYTES, "%.800s (%s+0x%" PRIxPTR ")", readable ? readable : symbol,
-                 loaded.dli_fname ? last_part(loaded.dli_fname) : "",
+                 loaded.dli_fname ? basename(loaded.dli_fname) : "",
                  address - (uintptr_t)loaded.dli_fbase);
     pthread_mutex_unlock(&lock);
     free(readable);
@@ -151,7 +146,7 @@ size_t stack_name_frames(const void *caller, size_t most, struct arena *arena,
     for (size_t i = 0; i < count; i++) {
         char name[NAME_BYTES];
         name_frame(frames[first + i], name);
-        names[i] = arena_text(arena, name);
+        names[i] = arena_text(arena, name, sizeof name);
     }
     return count;
 }

@@ -1,8 +1,8 @@
-/* The calling thread's stack, by name. */
+/* Captures the calling thread's stack as names, for log entries. */
 #ifndef SYSTEM_STACK_H
 #define SYSTEM_STACK_H
 
-#include "monitor/arena.h"
+#include "base/arena.h"
 
 enum { STACK_MAX_FRAMES = 32 };
 

@@ -47,9 +47,9 @@ TEST(a_slowdown_shows_whatever_came_before)
     assert_near(rate_at(210, true), 10500.0 / 110, 1e-9);
     assert_near(rate_at(300, false), 0, 0);
 
-    assert_int_equal(trail_second(&recent.spans, 210 * NS_PER_S, 10).count, 50);
-    assert_int_equal(trail_second(&recent.spans, 210 * NS_PER_S, 11).count, 100);
-    assert_int_equal(trail_second(&recent.spans, 210 * NS_PER_S, 60).count, 0);
+    assert_int_equal(recent_second(&recent.spans, 210 * NS_PER_S, 10).count, 50);
+    assert_int_equal(recent_second(&recent.spans, 210 * NS_PER_S, 11).count, 100);
+    assert_int_equal(recent_second(&recent.spans, 210 * NS_PER_S, 60).count, 0);
 
     struct summary durations = {0};
     recent_durations(table_row(&recent.sites, 0), 210 * NS_PER_S, &durations);

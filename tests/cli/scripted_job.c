@@ -6,11 +6,18 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "event/note.h"
+#include "event/note/note.h"
+#include "event/sink.h"
 
 enum { TILE, BARRIER };
 
 static gt_lane lanes[4];
+
+static void post(struct sink *sink, const struct note *note)
+{
+    (void)sink;
+    notes_post(note);
+}
 
 /* A line is "VERB NUMBER NAME", and | in the name stands for a line feed. */
 static gt_status perform(const char *verb, double number, char *name)
@@ -27,7 +34,9 @@ static gt_status perform(const char *verb, double number, char *name)
     if (!strcmp(verb, "chdir"))
         return chdir(name) == 0 ? GT_OK : GT_ERROR_SYSTEM;
     if (!strcmp(verb, "note"))
-        notes_post((enum note_kind)number, name, strlen(name));
+        note_decode((struct note){.kind = (enum note_kind)number},
+                    (struct reader){(const uint8_t *)name, strlen(name), false},
+                    &(struct sink){.note = post});
     if (!strcmp(verb, "enter"))
         GT_BEGIN(lanes[(int)number], BARRIER);
     if (!strcmp(verb, "begin"))

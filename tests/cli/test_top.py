@@ -167,7 +167,10 @@ class Top(Case):
             job.do("note", kind, json.dumps(note))
 
         page = self.top("job.gtap")
-        self.assertIn("degradation: On rank 0, mma takes 2.00 ms, not 1.00 ms.", page)
+        self.assertIn(
+            "degradation: On rank 0, mma took 2.00 ms, against a baseline of 1.00 ms: 2.0 times",
+            page,
+        )
         self.assertEqual(self.top("--view", "Alerts", "job.gtap").count("degradation"), 1)
         self.assertIn("queue, on rank 0: It is \\x1b[2Jfull.", page)
         self.assertIn("rank 0  loader: no data", page)
@@ -186,7 +189,7 @@ class Top(Case):
             "begin", 0, "save"
         )
         lines = [
-            "degradation: On rank 0, step does",
+            "degradation: On rank 0, step did",
             r"error_rate, on rank 0: 20 of \d+ operations failed",
             r"\n +save +0 .* stalled",
             "error +rank 0  operation: operation save has made no progress",

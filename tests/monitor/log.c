@@ -64,7 +64,7 @@ TEST(levels_and_queries_choose_entries)
     assert_int_equal(read_log(QUERY(.source = "a", .newest = 2)), 2);
     assert_string_equal(entry(0)->message, "5");
 
-    monitor_clear_operations();
+    regions_clear();
     assert_int_equal(read_log(NULL), 0);
 }
 

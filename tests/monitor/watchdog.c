@@ -78,7 +78,9 @@ static size_t dumps(void)
 
 static void assert_dump_has(const char *text)
 {
-    assert_non_null(strstr(notes_latest(rig.statistics.notes.items, NOTE_DUMP)->json, text));
+    char *json = note_to_json(notes_latest(rig.statistics.notes.items, NOTE_DUMP));
+    assert_non_null(strstr(json, text));
+    free(json);
 }
 
 TEST(stuck_work_is_blamed_before_those_that_wait_and_only_while_it_lasts)

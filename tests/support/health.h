@@ -106,7 +106,7 @@ static inline const struct gt_diagnostic *judge_resources(const struct gt_state 
 {
     static struct gt_diagnostic result;
     diagnostic_begin(&result, "resources", 0);
-    diagnose_resources(&(struct evidence){.state = state}, &result);
+    diagnose_resources(&(struct evidence){.state = state, .limits = &DEFAULT_THRESHOLDS}, &result);
     diagnostic_end(&result, "");
     return &result;
 }

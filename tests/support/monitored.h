@@ -4,7 +4,7 @@
 
 #include <unistd.h>
 
-#include "monitor/regions/alerts.h"
+#include "monitor/regions/region.h"
 #include "support/live.h"
 
 #define MONITOR(...) \

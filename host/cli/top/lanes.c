@@ -1,4 +1,4 @@
-/* The sections on where things stand: the map of lanes, what is open, and the ranks. */
+/* Makes the sections of `gputap top` on lanes, open spans and ranks. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "cli/top/top.h"
-#include "report/latest_notes.h"
 
 enum { LABEL_COLUMNS = 24, LANES_IN_GROUP = 8, MAX_IN_LINE = 256, MAX_OPEN = 2000 };
 
@@ -31,7 +30,7 @@ static int by_kernel(const void *left, const void *right)
     vector_each (&(file)->statistics.open, const struct vector, span##s_) \
         vector_each (span##s_, const struct instance, span)
 
-/* A lane is still if it is stuck or has ended nothing for a while, unless it is idling. */
+/* Lists a file's lanes. One is still if it is stuck or has long ended no span, unless it idles. */
 static struct vector lanes_of(const struct top_frame *frame, const struct watched *file)
 {
     struct innermost {
@@ -50,21 +49,18 @@ static struct vector lanes_of(const struct top_frame *frame, const struct watche
 
     struct vector lanes = {0};
     int64_t now_ns = watched_now_ns(file);
-    table_each (&file->recent.lanes, const struct trail, trail) {
-        struct lane *lane = vector_push(&lanes, struct lane);
-        if (!lane)
-            continue;
-
+    table_each (&file->recent.lanes, const struct recent_window, window) {
         struct amount rate = {0};
         struct amount lately = {0};
-        recent_rate(&file->recent, trail, now_ns, frame->whole, &rate);
-        recent_rate(&file->recent, trail, now_ns, false, &lately);
+        recent_rate(&file->recent, window, now_ns, frame->whole, &rate);
+        recent_rate(&file->recent, window, now_ns, false, &lately);
         const struct innermost *row =
-            table_row(&open, table_find(&open, &trail->key, sizeof trail->key));
-        *lane = (struct lane){
-            catalog_track(catalog, trail->key), rate.count ? rate.ns / 1e9 : NAN,
+            table_row(&open, table_find(&open, &window->key, sizeof window->key));
+        struct lane lane = {
+            catalog_track(catalog, window->key), rate.count ? rate.ns / 1e9 : NAN,
             row && (row->span->stuck_ns || (!lately.count && row->span->duration_ns >= STILL_NS)) &&
                 catalog_site(catalog, row->span->site)->site_class != GT_SITE_IDLE};
+        vector_append_sized(&lanes, &lane, sizeof lane);
     }
 
     table_free(&open);
@@ -72,7 +68,7 @@ static struct vector lanes_of(const struct top_frame *frame, const struct watche
     return lanes;
 }
 
-/* Returns the first lane that is left for the next line. */
+/* Adds one line of a kernel's lanes, and returns the first lane that is left for the next line. */
 static const struct lane *add_map_line(struct top_frame *frame, const char *label,
                                        const struct lane *lane, const struct lane *end)
 {
@@ -143,11 +139,9 @@ void top_open(struct top_frame *frame)
     const struct catalog *catalog = &frame->watch->catalog;
     struct vector list = {0};
     EACH_WATCHED (frame->watch, file) {
-        EACH_OPEN (file, span) {
-            struct open_span *listed = vector_push(&list, struct open_span);
-            if (listed)
-                *listed = (struct open_span){span, watched_process(file)->rank};
-        }
+        int64_t rank = watched_process(file)->rank;
+        EACH_OPEN (file, span)
+            vector_append_sized(&list, &(struct open_span){span, rank}, sizeof(struct open_span));
     }
     vector_sort(&list, struct open_span, by_age);
 
@@ -178,14 +172,10 @@ void top_open(struct top_frame *frame)
 
 static void cells_of_state(struct text_table *table, const struct watched *file)
 {
-    const struct kept_note *note = notes_latest(watched_notes(file), NOTE_STATE);
-    cJSON *state = note ? cJSON_Parse(note->json) : NULL;
-
-    top_cell_share(table, member_number(cJSON_GetObjectItem(state, "cpu"), "used_share"));
-    top_cell_share(table, member_number(cJSON_GetObjectItem(state, "memory"), "used_share"));
-    top_cell_share(table, member_number(cJSON_GetArrayItem(cJSON_GetObjectItem(state, "gpus"), 0),
-                                        "used_share"));
-    cJSON_Delete(state);
+    const struct note *note = notes_latest(watched_notes(file), NOTE_STATE);
+    top_cell_share(table, note ? note->state->machine.cpu_share : -1);
+    top_cell_share(table, note ? note->state->machine.memory_share : -1);
+    top_cell_share(table, note && note->state->gpu_count ? note->state->gpus->used_share : -1);
 }
 
 static void add_rank(const struct top_frame *frame, const struct watched *file,
@@ -207,10 +197,10 @@ static void add_rank(const struct top_frame *frame, const struct watched *file,
     struct amount spans = {0};
     struct amount collectives = {0};
     double rate = recent_rate(recent, &recent->spans, now_ns, frame->whole, &spans);
-    table_each (&recent->collectives, const struct function_trail, each)
-        recent_rate(recent, &each->trail, now_ns, frame->whole, &collectives);
+    table_each (&recent->collectives, const struct recent_function, each)
+        recent_rate(recent, &each->window, now_ns, frame->whole, &collectives);
     text_table_cell(table, is_current ? top_text_of_rate(rate).text : NULL);
-    top_cell_share(table, is_current && collectives.timed ? collectives.ns / 1e9 : NAN);
+    top_cell_share(table, is_current && collectives.timed ? collectives.ns / 1e9 : -1);
 
     uint64_t dropped = file->statistics.counters[COUNTER_DROPPED];
     text_table_cell(table, dropped ? text_of_count(dropped).text : NULL);
@@ -228,7 +218,7 @@ void top_ranks(struct top_frame *frame)
                                                       "in collectives", "dropped", "CPU", "memory",
                                                       "GPU", "program", "process"});
 
-    /* Among hundreds, the one that has stopped must not be off the screen. */
+    /* Silent ranks come first, so that in a large job they are not off the screen. */
     static const enum rank_state order[] = {RANK_SILENT, RANK_RUNNING, RANK_ENDED};
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         EACH_WATCHED (frame->watch, file) {

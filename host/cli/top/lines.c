@@ -1,4 +1,4 @@
-/* Lines, bars and figures, measured in a terminal's columns. */
+/* Makes the lines, bars and figures of `gputap top`, measured in a terminal's columns. */
 #include <langinfo.h>
 #include <math.h>
 #include <stdarg.h>
@@ -18,7 +18,7 @@ enum { LINE_BYTES = 4096 };
         va_end(arguments);                                \
     } while (0)
 
-/* Returns the character's bytes. */
+/* Adds the width of the first character to `columns`, and returns its size in bytes. */
 static size_t measure(const char *text, size_t size, size_t *columns)
 {
     size_t length = MAX(utf8_length(text, size), 1);
@@ -62,10 +62,8 @@ void top_add(struct top_frame *frame, enum top_style style, const char *format, 
         size--;
 
     char *copy = strndup(safe, size);
-    struct top_line *line = copy ? vector_push(&frame->lines, struct top_line) : NULL;
-    if (line)
-        *line = (struct top_line){style, copy};
-    else
+    struct top_line line = {style, copy};
+    if (copy && !vector_append_sized(&frame->lines, &line, sizeof line))
         free(copy);
 }
 
@@ -99,14 +97,12 @@ void top_add_table(struct top_frame *frame, struct text_table *table)
     fclose(out);
 
     char *rest = NULL;
-    int number = 0;
+    enum top_style style = STYLE_TITLE;
     for (char *line = text ? strtok_r(text, "\n", &rest) : NULL; line;
-         line = strtok_r(NULL, "\n", &rest), number++)
-        top_add(frame,
-                number == 0   ? STYLE_TITLE
-                : number == 1 ? STYLE_HEADING
-                              : STYLE_PLAIN,
-                "%s", line);
+         line = strtok_r(NULL, "\n", &rest)) {
+        top_add(frame, style, "%s", line);
+        style = style == STYLE_TITLE ? STYLE_HEADING : STYLE_PLAIN;
+    }
     free(text);
 }
 
@@ -144,8 +140,8 @@ const char *top_bar(double share)
     return strcmp(nl_langinfo(CODESET), "UTF-8") == 0 ? blocks[level] : letters[level];
 }
 
-/* From zero, so that noise stays flat and a doubling shows as one. The newest is first in
- * `values`, and last on the screen. */
+/* The scale starts at zero, so that noise looks flat. The newest value is first in `values`, and
+ * last on the screen. */
 void top_cell_sparkline(struct text_table *table, const double *values)
 {
     double most = 0;
@@ -165,7 +161,7 @@ void top_cell_sparkline(struct text_table *table, const double *values)
 
 void top_cell_share(struct text_table *table, double share)
 {
-    if (isnan(share))
+    if (share < 0)
         text_table_cell(table, NULL);
     else
         text_table_cellf(table, "%.0f%%", 100 * share);

@@ -1,4 +1,4 @@
-/* The head of the page, and sharing its height among the sections. */
+/* Lays out a page of `gputap top`: the heading, and the rows that each section gets. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -14,9 +14,9 @@ static const struct section {
     void (*make)(struct top_frame *frame);
     size_t weight; /* rows that it takes at each turn */
 } sections[TOP_SECTIONS] = {
-    {"alerts", top_alerts, 2},     {"spans", top_spans, 3}, {"collectives", top_collectives, 1},
-    {"lanes", top_lanes, 1},       {"open", top_open, 1},   {"ranks", top_ranks, 1},
-    {"active", top_operations, 1}, {"log", top_log, 1},
+    {"alerts", top_alerts, 2}, {"spans", top_spans, 3}, {"collectives", top_collectives, 1},
+    {"lanes", top_lanes, 1},   {"open", top_open, 1},   {"ranks", top_ranks, 1},
+    {"active", top_active, 1}, {"log", top_log, 1},
 };
 
 const char *top_section_name(int section)
@@ -85,7 +85,7 @@ static size_t head_of(const struct vector *lines)
                : MIN(lines->count, 1);
 }
 
-/* The title says what is left out, so that saying it takes no row. */
+/* The title says which rows are shown, so that no row is spent on saying so. */
 static void add_section(struct top_frame *page, const struct vector *lines, size_t first,
                         size_t count, bool spaced)
 {
@@ -127,7 +127,7 @@ static void add_one(struct top_frame *page, struct top_view *view, size_t room)
     top_free_lines(&lines);
 }
 
-/* The sections take rows in turns. On a low screen there is no space between them. */
+/* The sections take rows in turns. On a short screen there is no blank line between them. */
 static void add_all(struct top_frame *page, size_t room)
 {
     struct vector lines[TOP_SECTIONS];

@@ -1,4 +1,4 @@
-/* The full screen and its keys, through ncurses. */
+/* Draws the full screen of `gputap top` and handles its keys, through ncurses. */
 #include "cli/top/top.h"
 
 #ifndef GPUTAP_HAS_CURSES
@@ -141,7 +141,7 @@ static void press(struct screen *screen, int key)
         view->scroll = 0;
 }
 
-/* A terminal that has gone gives no key, at once and for ever. */
+/* Once a terminal has gone, getch fails at once every time, so the loop must check for that. */
 static bool has_hung_up(void)
 {
     struct pollfd input = {.fd = STDIN_FILENO};

@@ -1,4 +1,4 @@
-/* The sections on spans and collectives, summed over the ranks. */
+/* Makes the sections of `gputap top` on spans and collectives, summed over the ranks. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,8 +25,8 @@ struct row {
     double order; /* the greatest comes first */
 };
 
-static struct row *add_trail(struct top_frame *frame, struct table *rows, struct row_key key,
-                             const struct watched *file, const struct trail *trail)
+static struct row *add_window(struct top_frame *frame, struct table *rows, struct row_key key,
+                              const struct watched *file, const struct recent_window *window)
 {
     if (!top_matches(frame, "%s %s", key.name ? key.name : "", key.where ? key.where : ""))
         return NULL;
@@ -35,11 +35,11 @@ static struct row *add_trail(struct top_frame *frame, struct table *rows, struct
         return NULL;
 
     int64_t now_ns = watched_now_ns(file);
-    amount_add(&row->total, trail->total, 1);
+    amount_add(&row->total, window->total, 1);
     if (top_is_current(frame, file)) {
-        row->rate += recent_rate(&file->recent, trail, now_ns, frame->whole, &row->per_second);
+        row->rate += recent_rate(&file->recent, window, now_ns, frame->whole, &row->per_second);
         for (int age_s = 0; age_s < RECENT_SECONDS; age_s++)
-            amount_add(&row->seconds[age_s], trail_second(trail, now_ns, age_s), 1);
+            amount_add(&row->seconds[age_s], recent_second(window, now_ns, age_s), 1);
     }
     return row;
 }
@@ -75,7 +75,7 @@ static double percentile_ns(const struct row *row, unsigned per_mille)
                                         : NAN;
 }
 
-/* Gives pointers to the rows. */
+/* Returns pointers to the rows, in the order that the user chose. */
 static struct vector sorted(const struct top_frame *frame, const struct table *rows)
 {
     struct vector list = {0};
@@ -86,9 +86,7 @@ static struct vector sorted(const struct top_frame *frame, const struct table *r
                                           [SORT_P99] = percentile_ns(row, 990),
                                           [SORT_COUNT] = (double)row->total.count};
         row->order = fmax(orders[frame->view->sort], -1);
-        struct row **listed = vector_push(&list, struct row *);
-        if (listed)
-            *listed = row;
+        vector_append_sized(&list, (const void *)&row, sizeof(struct row *));
     }
     vector_sort(&list, struct row *, by_order);
     return list;
@@ -109,24 +107,23 @@ static void cell_trend(struct text_table *table, const struct row *row)
 
 static void gather_spans(struct top_frame *frame, const struct watched *file, struct table *rows)
 {
-    table_each (&file->recent.sites, const struct site_trail, trail) {
-        const struct site *site = catalog_site(&frame->watch->catalog, trail->trail.key);
+    table_each (&file->recent.sites, const struct recent_site, window) {
+        const struct site *site = catalog_site(&frame->watch->catalog, window->window.key);
         struct site_statistics **all =
-            vector_get(&file->statistics.sites, struct site_statistics *, trail->trail.key);
+            vector_get(&file->statistics.sites, struct site_statistics *, window->window.key);
         struct row_key key = {site->name, site->group && *site->group ? site->group
                                                                       : origin_words[site->origin]};
-        struct row *row = all && *all ? add_trail(frame, rows, key, file, &trail->trail) : NULL;
+        struct row *row = all && *all ? add_window(frame, rows, key, file, &window->window) : NULL;
         if (!row)
             continue;
 
         const struct summary *whole = &(*all)->whole.summary;
         row->failures += whole->moments.failures;
         row->accumulated |= whole->moments.turns > 0;
-        if (frame->whole) {
+        if (frame->whole)
             summary_merge(&row->durations, whole);
-        } else if (top_is_current(frame, file)) {
-            recent_durations(trail, watched_now_ns(file), &row->durations);
-        }
+        else if (top_is_current(frame, file))
+            recent_durations(window, watched_now_ns(file), &row->durations);
     }
 }
 
@@ -171,9 +168,9 @@ void top_collectives(struct top_frame *frame)
 {
     struct table rows = {0};
     EACH_WATCHED (frame->watch, file) {
-        table_each (&file->recent.collectives, const struct function_trail, each)
-            add_trail(frame, &rows, (struct row_key){each->key.name, each->key.category}, file,
-                      &each->trail);
+        table_each (&file->recent.collectives, const struct recent_function, each)
+            add_window(frame, &rows, (struct row_key){each->key.name, each->key.category}, file,
+                       &each->window);
     }
 
     struct text_table table = {

@@ -18,7 +18,7 @@ struct top_view {
     int section; /* from 1; 0 for the overview */
     enum top_sort sort;
     enum top_period period;
-    bool shows_whole; /* what that came to on the last page */
+    bool shows_whole; /* whether the last page covered the whole run */
     char filter[TOP_FILTER_BYTES];
     size_t scroll;
     bool paused;
@@ -28,13 +28,13 @@ struct top_view {
 
 enum top_style { STYLE_PLAIN, STYLE_TITLE, STYLE_HEADING, STYLE_WARNING, STYLE_CRITICAL };
 
-/* Its text is safe for a terminal. */
+/* One line of the page. Its text is safe for a terminal. */
 struct top_line {
     enum top_style style;
     char *text;
 };
 
-/* What a section is made from, and into. */
+/* The inputs of a section, and the lines that it has made. */
 struct top_frame {
     const struct watch *watch;
     const struct top_view *view;
@@ -44,7 +44,7 @@ struct top_frame {
     struct vector lines; /* struct top_line */
 };
 
-/* lines.c */
+/* These measure text in a terminal's columns, and add lines to a frame. */
 size_t top_columns_of(const char *text, size_t size);
 size_t top_bytes_in(const char *text, size_t columns);
 void top_add(struct top_frame *frame, enum top_style style, const char *format, ...) PRINTF_LIKE(3);
@@ -53,17 +53,17 @@ void top_add_wrapped(struct top_frame *frame, enum top_style style, const char *
 void top_add_table(struct top_frame *frame, struct text_table *table);
 void top_free_lines(struct vector *lines);
 
-/* Whether the filter is in the text, whatever the case. */
+/* Returns whether the text contains the user's filter, ignoring case. */
 bool top_matches(const struct top_frame *frame, const char *format, ...) PRINTF_LIKE(2);
 
-/* Whether the file's figures count: what a dead rank last did is not what the job does now. */
+/* Returns whether a file's rates are shown. A stopped rank's are not, while other ranks run. */
 bool top_is_current(const struct top_frame *frame, const struct watched *file);
 
-/* A bar for a share from 0 to 1, and bars for RECENT_SECONDS values. NaN gives a space. */
+/* These draw a bar for a share from 0 to 1, and bars for RECENT_SECONDS values. NaN is a space. */
 const char *top_bar(double share);
 void top_cell_sparkline(struct text_table *table, const double *values);
 
-/* NaN gives an empty cell. */
+/* A negative share gives an empty cell. */
 void top_cell_share(struct text_table *table, double share);
 struct short_text top_text_of_rate(double per_second);
 struct short_text top_text_of_age(double ns);
@@ -75,15 +75,14 @@ void top_collectives(struct top_frame *frame);
 void top_lanes(struct top_frame *frame);
 void top_open(struct top_frame *frame);
 void top_ranks(struct top_frame *frame);
-void top_operations(struct top_frame *frame);
+void top_active(struct top_frame *frame);
 void top_log(struct top_frame *frame);
 
-/* page.c. Gives struct top_line to fill view->rows, and keeps view->scroll within the section.
- */
+/* Returns the struct top_line that fill view->rows, and keeps view->scroll within the section. */
 struct vector top_page(const struct watch *watch, struct top_view *view);
 const char *top_section_name(int section);
 
-/* screen.c. Runs until the user quits. Returns false at once if the terminal cannot be used. */
+/* Runs the full screen until the user quits. Returns false at once if the terminal is unusable. */
 bool top_screen(struct watch *watch, struct top_view view, int64_t interval_ns);
 
 #endif

@@ -1,17 +1,119 @@
-/* Writing the families of metrics. */
+/* Adds up a snapshot's rows under a bounded number of label sets, and writes them as metrics. */
 #include "export/prometheus/prometheus.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "analysis/statistics/alert_notes.h"
 #include "event/words.h"
-#include "export/prometheus/series.h"
-#include "report/latest_notes.h"
 #include "report/report.h"
 
-/* One with no type goes on with the family above it. */
+enum { VALUE_BYTES = 128, LABELS_BYTES = 5 * VALUE_BYTES, MAX_FIGURES = 8 };
+
+enum { SPAN_COUNT, SPAN_SECONDS, SPAN_FAILURES, SPAN_BYTES, SPAN_P50, SPAN_P90, SPAN_P99 };
+enum { COUNTER_COUNT, COUNTER_LAST };
+enum { COLLECTIVE_COUNT, COLLECTIVE_BYTES, COLLECTIVE_TIMED, COLLECTIVE_SECONDS };
+
+struct metric_series {
+    char labels[LABELS_BYTES];
+    size_t rows; /* of the snapshot, added into it */
+    double figures[MAX_FIGURES];
+};
+
+static const size_t most_series[SERIES_GROUPS] = {200, 50, 50};
+
+static const char OTHERS[] = "name=\"(other)\"";
+
+/* Appends a label unless its value is NULL. A long value is cut, and a hash keeps it distinct. */
+static void add_label(char *labels, const char *key, const char *value)
+{
+    if (!value)
+        return;
+
+    char safe[VALUE_BYTES];
+    text_for_terminal(safe, sizeof safe - 16, value);
+    size_t size = strlen(safe);
+    if (size + 4 >= sizeof safe - 16)
+        snprintf(safe + size, sizeof safe - size, "...%08" PRIx32,
+                 (uint32_t)hash_bytes(value, strlen(value)));
+
+    char *out = labels + strlen(labels);
+    out += sprintf(out, "%s%s=\"", *labels ? "," : "", key);
+    for (const char *next = safe; *next; next++) {
+        if (*next == '"' || *next == '\\')
+            *out++ = '\\';
+        *out++ = *next;
+    }
+    *out = '"';
+}
+
+static bool add_row(struct prometheus_labels *known, enum series_group group, const char *name,
+                    const char *kind, const char *within, const double *figures)
+{
+    char labels[LABELS_BYTES] = "";
+    add_label(labels, "name", name ? name : "");
+    add_label(labels, "kind", kind);
+    add_label(labels, "group", within && *within ? within : NULL);
+
+    struct table *table = &known->groups[group];
+    if (table_count(table) >= most_series[group] &&
+        table_find(table, labels, sizeof labels) == NONE)
+        strncpy(labels, OTHERS, sizeof labels);
+
+    struct metric_series *series =
+        table_row(table, table_intern(table, labels, sizeof labels, sizeof *series));
+    if (!series)
+        return false;
+
+    series->rows += strcmp(labels, OTHERS) == 0 ? 2 : 1;
+    for (int i = 0; i < MAX_FIGURES; i++)
+        series->figures[i] += figures[i];
+    return true;
+}
+
+#define FIGURES(...) ((const double[MAX_FIGURES]){__VA_ARGS__})
+
+static bool gather_series(const gt_snapshot *snapshot, struct prometheus_labels *labels)
+{
+    for (int group = 0; group < SERIES_GROUPS; group++) {
+        table_each (&labels->groups[group], struct metric_series, series) {
+            series->rows = 0;
+            memset(series->figures, 0, sizeof series->figures);
+        }
+    }
+
+    bool added = true;
+    const struct gt_statistics *span;
+    for (size_t i = 0; (span = gt_snapshot_row(snapshot, GT_BY_SITE, i)); i++) {
+        /* An accumulated row has no quantiles of single turns. */
+        double second_ns = span->accumulated ? NAN : 1e9;
+        added &= add_row(
+            labels, OF_SPANS, span->name, span->kind, span->kernel ? span->kernel : span->category,
+            FIGURES((double)span->count, (double)span->total_ns / 1e9, (double)span->failures,
+                    (double)span->bytes, (double)span->p50_ns / second_ns,
+                    (double)span->p90_ns / second_ns, (double)span->p99_ns / second_ns));
+    }
+
+    vector_each (&snapshot->counters, const struct gt_counter, row)
+        added &= add_row(labels, OF_COUNTERS, row->name, row->kind, row->kernel,
+                         FIGURES((double)row->count,
+                                 strcmp(row->kind, "counter") == 0 ? (double)row->last : NAN));
+
+    const struct gt_collective_statistics *row;
+    for (size_t i = 0; (row = gt_snapshot_collective(snapshot, i)); i++)
+        added &= add_row(labels, OF_COLLECTIVES, row->name, NULL, row->category,
+                         FIGURES((double)row->count, (double)row->bytes, (double)row->timed,
+                                 (double)row->total_ns / 1e9));
+    return added;
+}
+
+void prometheus_labels_free(struct prometheus_labels *labels)
+{
+    for (int group = 0; group < SERIES_GROUPS; group++)
+        table_free(&labels->groups[group]);
+}
+
+/* A metric with no type belongs to the family above it. */
 static const struct metric {
     enum series_group group;
     int figure;
@@ -19,7 +121,7 @@ static const struct metric {
     const char *type;
     const char *help;
     const char *label;
-    bool adds_up; /* else it is absent from a series of several rows */
+    bool adds_up; /* otherwise a series of several rows omits it */
     bool even_if_zero;
 } metrics[] = {
     {OF_SPANS, SPAN_P50, "span_seconds", "summary", "Durations of spans, since the start.",
@@ -48,7 +150,7 @@ static const struct metric {
 
 struct writer {
     FILE *out;
-    char rank[32]; /* its label, if there is just one, so that ranks' files can be merged */
+    char rank[32]; /* the label of the only rank, so that ranks' files can be merged */
 };
 
 static void write_family(const struct writer *writer, const char *name, const char *type,
@@ -106,14 +208,14 @@ static void write_losses(const struct writer *writer, const gt_snapshot *snapsho
     write_family(writer, "loss_total", "counter", "What was lost or left out, by cause.");
     for (enum trace_counter counter = 0; counter < LOSS_COUNTERS; counter++) {
         char labels[LABELS_BYTES] = "";
-        prometheus_add_label(labels, "cause", counter_words[counter]);
+        add_label(labels, "cause", counter_words[counter]);
         if (counter != COUNTER_DELIVERED && counter != COUNTER_WAITED_NS)
             write_sample(writer, "loss_total", labels, NULL,
                          (double)snapshot->trace_counters[counter]);
     }
 }
 
-/* Ids and severities are gputap's own few words. */
+/* Findings' ids and severities are a small fixed set, so these series need no limit. */
 static void write_findings(const struct writer *writer, const gt_snapshot *snapshot)
 {
     write_family(writer, "findings", "gauge", "Findings of the analysis.");
@@ -128,8 +230,8 @@ static void write_findings(const struct writer *writer, const gt_snapshot *snaps
         }
 
         char labels[LABELS_BYTES] = "";
-        prometheus_add_label(labels, "id", finding->id);
-        prometheus_add_label(labels, "severity", finding->severity);
+        add_label(labels, "id", finding->id);
+        add_label(labels, "severity", finding->severity);
         if (is_first)
             write_sample(writer, "findings", labels, NULL, (double)same);
     }
@@ -137,21 +239,21 @@ static void write_findings(const struct writer *writer, const gt_snapshot *snaps
 
 static void write_monitor(const struct writer *writer, const gt_snapshot *snapshot)
 {
-    struct table names = {0};
-    struct vector episodes = {0};
+    size_t alerts = 0;
     size_t failing = 0;
     bool diagnosed = false;
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
-        alert_notes_read_standing(&rank->notes, &names, &episodes);
-        cJSON *diagnostics = standing_failures(&rank->notes);
-        failing += (size_t)cJSON_GetArraySize(diagnostics);
+        struct vector episodes = notes_episodes(&rank->notes);
+        vector_each (&episodes, const struct episode, episode)
+            alerts += !episode->ended;
+        vector_free(&episodes);
+
+        const struct note *failures[KEPT_DIAGNOSTICS];
+        failing += notes_failures(&rank->notes, failures);
         diagnosed |= notes_latest(&rank->notes, NOTE_DIAGNOSTIC) != NULL;
-        cJSON_Delete(diagnostics);
     }
 
-    write_gauge(writer, "alerts", "Slowdowns that have not ended.", (double)episodes.count);
-    vector_free(&episodes);
-    table_free(&names);
+    write_gauge(writer, "alerts", "Slowdowns that have not ended.", (double)alerts);
     if (diagnosed)
         write_gauge(writer, "failing_diagnostics", "Diagnostics whose latest result is a failure.",
                     (double)failing);
@@ -183,7 +285,7 @@ static void write_state(const struct writer *writer, const gt_snapshot *snapshot
 
 gt_status prometheus_write(const gt_snapshot *snapshot, struct prometheus_labels *labels, FILE *out)
 {
-    if (!prometheus_gather(snapshot, labels))
+    if (!gather_series(snapshot, labels))
         return FAIL_NO_MEMORY();
 
     struct writer writer = {.out = out};

@@ -1,4 +1,4 @@
-/* A snapshot as metrics, in Prometheus's text format. docs/top.md lists them. */
+/* Writes a snapshot as metrics, in Prometheus's text format. docs/top.md lists them. */
 #ifndef EXPORT_PROMETHEUS_PROMETHEUS_H
 #define EXPORT_PROMETHEUS_PROMETHEUS_H
 
@@ -6,9 +6,8 @@
 
 enum series_group { OF_SPANS, OF_COUNTERS, OF_COLLECTIVES, SERIES_GROUPS };
 
-/* The label sets that have been given series. Each group takes a limited number, which then stay,
- * so a process that keeps this between writes makes no more series however long it runs. All zeros
- * is an empty one. */
+/* The label sets that have a series. Each group has a limit, so a process that keeps this between
+ * writes has a bounded number of series however long it runs. All zeros is empty. */
 struct prometheus_labels {
     struct table groups[SERIES_GROUPS];
 };

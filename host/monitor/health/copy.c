@@ -1,21 +1,18 @@
-/* Copying all that the monitor keeps, and reading the copy. */
-#include "monitor/health/copy.h"
+/* The public gt_health calls, which copy all that the monitor keeps and read the copy. */
+#include "monitor/health/health.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-#include "base/clock.h"
-#include "base/status.h"
 #include "event/words.h"
 
 static gt_status fill(gt_health *health)
 {
     health->time_ns = clock_now_ns();
-    health->running = health_copy(&health->history, &health->settings, &health->snapshot);
+    health_copy(health);
     health->options = monitor_options();
     health->counters = monitor_counters();
 
-    gt_status status = monitor_active_with(health->snapshot, &health->active);
+    gt_status status = active_read_with(health->snapshot, &health->active);
     if (status == GT_OK)
         status = gt_op_read_statistics(NULL, 0, &health->operations);
     if (status == GT_OK)

@@ -1,13 +1,10 @@
-/* What has held the job back lately: alerts, operations' own bottlenecks, and findings. */
+/* The `bottlenecks` diagnostic: whether alerts, regions or findings show a recent slowdown. */
 #include <string.h>
 
 #include "event/words.h"
 #include "monitor/health/diagnostics.h"
-#include "monitor/query.h"
 
-static const double COSTLY_SHARE = 0.01;
-
-/* Of each sort. The rest are only counted. */
+/* The message names this many findings, alerts and regions. The rest are only counted. */
 enum { MAX_NAMED = 2 };
 
 static size_t judge_alerts(int64_t since_ns, struct gt_diagnostic *result)
@@ -20,18 +17,18 @@ static size_t judge_alerts(int64_t since_ns, struct gt_diagnostic *result)
     for (size_t left = gt_rows_count(rows); left > 0; left--) {
         const struct gt_alert *alert = gt_rows_alert(rows, left - 1);
         if (alert->time_ns >= since_ns && count++ < MAX_NAMED)
-            diagnostic_failf(result, GT_LEVEL_WARNING, alert->advice,
-                             "%.80s became %.1f times worse.", alert->name, alert->factor);
+            diagnostic_failf(result, GT_LEVEL_WARNING, alert->advice, "%.200s.",
+                             alert_describe(alert).text);
     }
     gt_rows_free(rows);
     return count;
 }
 
-/* Compute is where the time should go. */
-static size_t judge_operations(int64_t since_ns, struct gt_diagnostic *result)
+/* A bottleneck of compute is no fault, since that is where the time should go. */
+static size_t judge_regions(int64_t since_ns, struct gt_diagnostic *result)
 {
     gt_rows *rows;
-    if (monitor_bottlenecks_since(since_ns, &rows) != GT_OK)
+    if (regions_bottlenecks_since(since_ns, &rows) != GT_OK)
         return 0;
 
     size_t count = 0;
@@ -53,12 +50,6 @@ static size_t judge_operations(int64_t since_ns, struct gt_diagnostic *result)
     return count;
 }
 
-static gt_level level_of(const char *severity)
-{
-    uint32_t level = words_find(level_words, LEVELS, severity);
-    return level < LEVELS ? level : GT_LEVEL_INFO;
-}
-
 /* Findings cover the whole run, so one counts only while its cost still grows. */
 static size_t judge_findings(const struct evidence *evidence, double window_ns,
                              struct gt_diagnostic *result)
@@ -67,10 +58,10 @@ static size_t judge_findings(const struct evidence *evidence, double window_ns,
     const struct gt_finding *finding;
     for (size_t i = 0;
          i < LOOKBACK_FINDINGS && (finding = gt_snapshot_finding(evidence->snapshot, i)); i++) {
-        gt_level level = level_of(finding->severity);
+        gt_level level = words_find(level_words, LEVELS, finding->severity) % LEVELS;
         double cost_ns =
             (double)finding->cost_ns - (double)lookback_cost_ns(&evidence->then, finding);
-        if (level == GT_LEVEL_INFO || cost_ns < COSTLY_SHARE * window_ns)
+        if (level <= GT_LEVEL_INFO || cost_ns < evidence->limits->recent_cost * window_ns)
             continue;
 
         if (count++ < MAX_NAMED)
@@ -90,6 +81,6 @@ void diagnose_bottlenecks(const struct evidence *evidence, struct gt_diagnostic 
 
     gt_diagnostic_set(result, "findings", (double)judge_findings(evidence, window_ns, result));
     gt_diagnostic_set(result, "alerts", (double)judge_alerts(since_ns, result));
-    gt_diagnostic_set(result, "operations", (double)judge_operations(since_ns, result));
+    gt_diagnostic_set(result, "operations", (double)judge_regions(since_ns, result));
     gt_diagnostic_set(result, "window_ns", window_ns);
 }

@@ -1,11 +1,8 @@
-/* Whether the CPU, the memory or a GPU is at its limit, or a GPU is unwell. */
+/* The `resources` diagnostic: whether the CPU, memory or a GPU is at its limit, or a GPU is
+ * faulty. */
 #include <inttypes.h>
 
 #include "monitor/health/diagnostics.h"
-
-static const double FULL_CPU_SHARE = 0.95;
-static const double FULL_MEMORY_SHARE = 0.90;
-static const double FULL_GPU_SHARE = 0.98;
 
 static void set_measured(struct gt_diagnostic *result, const char *key, double value)
 {
@@ -13,7 +10,8 @@ static void set_measured(struct gt_diagnostic *result, const char *key, double v
         gt_diagnostic_set(result, key, value);
 }
 
-static void judge_gpu(const struct gt_gpu_state *gpu, bool persistent, struct gt_diagnostic *result)
+static void judge_gpu(const struct evidence *evidence, const struct gt_gpu_state *gpu,
+                      struct gt_diagnostic *result)
 {
     if (gpu->ecc_uncorrected > 0)
         diagnostic_failf(result, GT_LEVEL_CRITICAL,
@@ -28,7 +26,7 @@ static void judge_gpu(const struct gt_gpu_state *gpu, bool persistent, struct gt
                          "GPU %s is slowed by %s.", gpu->id,
                          gpu->throttled_by & GT_THROTTLED_BY_HEAT ? "heat" : "its hardware");
 
-    if (gpu->used_share >= FULL_GPU_SHARE && !persistent)
+    if (gpu->used_share >= evidence->limits->gpu_full && !evidence->state->persistent_kernel)
         diagnostic_failf(result, GT_LEVEL_WARNING,
                          "To go faster, shorten the largest kernels or use more GPUs.",
                          "GPU %s is %.0f%% busy.", gpu->id, 100 * gpu->used_share);
@@ -40,7 +38,7 @@ void diagnose_resources(const struct evidence *evidence, struct gt_diagnostic *r
     const struct gt_machine_state *machine = &state->machine;
 
     set_measured(result, "cpu_share", machine->cpu_share);
-    if (machine->cpu_share >= FULL_CPU_SHARE)
+    if (machine->cpu_share >= evidence->limits->cpu_full)
         diagnostic_failf(result, GT_LEVEL_WARNING,
                          "Give the job more cores or a higher quota, or run fewer threads.",
                          "The CPU is %.0f%% busy, of %.3g cores.", 100 * machine->cpu_share,
@@ -48,7 +46,7 @@ void diagnose_resources(const struct evidence *evidence, struct gt_diagnostic *r
 
     set_measured(result, "memory_share", machine->memory_share);
     set_measured(result, "memory_pressure_share", machine->memory_pressure_share);
-    if (machine->memory_share >= FULL_MEMORY_SHARE)
+    if (machine->memory_share >= evidence->limits->memory_full)
         diagnostic_failf(result, GT_LEVEL_ERROR,
                          "Raise the memory limit, or cut buffers and workers, before the job is "
                          "killed.",
@@ -62,7 +60,7 @@ void diagnose_resources(const struct evidence *evidence, struct gt_diagnostic *r
          gpu++) {
         busiest = MAX(busiest, gpu->used_share);
         uncorrected = MAX(uncorrected, gpu->ecc_uncorrected);
-        judge_gpu(gpu, state->persistent_kernel, result);
+        judge_gpu(evidence, gpu, result);
     }
     set_measured(result, "gpu_share", busiest);
     set_measured(result, "ecc_uncorrected", (double)uncorrected);

@@ -1,4 +1,4 @@
-/* Filling in a diagnostic's result. */
+/* Fills in the result of one diagnostic, whether built in or the program's own. */
 #include <stdarg.h>
 #include <string.h>
 
@@ -60,7 +60,8 @@ void diagnostic_failf(struct gt_diagnostic *result, gt_level severity, const cha
     gt_diagnostic_fail(result, severity, message, remedy);
 }
 
-/* A user's function may have written to the fields itself. */
+/* The fields are bounded here, since a program's own diagnostic may have written to them
+ * directly. */
 void diagnostic_end(struct gt_diagnostic *result, const char *passed)
 {
     result->name[sizeof result->name - 1] = '\0';

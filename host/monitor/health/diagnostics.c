@@ -1,15 +1,8 @@
-/* The table of built-in diagnostics, and those on communication, errors and the ranks. */
+/* The table of built-in diagnostics, and the diagnostics for communication, errors and ranks. */
 #include "monitor/health/diagnostics.h"
 
 #include <inttypes.h>
 #include <string.h>
-
-#include "base/clock.h"
-#include "monitor/query.h"
-
-static const double FAILED_COLLECTIVES_SHARE = 0.01;
-static const double SLOW_COLLECTIVE_NS = NS_PER_S;
-static const double ERRORS_SHARE = 0.05;
 
 enum { RANKS_NAMED = 16 };
 
@@ -33,7 +26,7 @@ static void diagnose_communication(const struct evidence *evidence, struct gt_di
     gt_diagnostic_set(result, "failed_share", share);
     gt_diagnostic_set(result, "pending", (double)evidence->state->communication.pending);
     set_window(evidence, result);
-    if (share >= FAILED_COLLECTIVES_SHARE)
+    if (recent.failed && share >= evidence->limits->failed_collectives)
         diagnostic_failf(result, GT_LEVEL_ERROR,
                          "Check the network and the peers; the failed spans give the reasons.",
                          "%" PRId64 " of %" PRId64 " collectives failed.", recent.failed, ended);
@@ -42,7 +35,7 @@ static void diagnose_communication(const struct evidence *evidence, struct gt_di
 
     double latency_ns = recent.total_ns / (double)recent.timed;
     gt_diagnostic_set(result, "latency_ns", latency_ns);
-    if (latency_ns >= SLOW_COLLECTIVE_NS)
+    if (latency_ns >= evidence->limits->slow_collective_ns)
         diagnostic_failf(result, GT_LEVEL_WARNING,
                          "Run gputap report on all ranks' traces, to find a straggler or a slow "
                          "channel.",
@@ -50,7 +43,7 @@ static void diagnose_communication(const struct evidence *evidence, struct gt_di
 }
 
 static void judge_errors(struct gt_diagnostic *result, const char *what, const char *share_key,
-                         uint64_t failed, uint64_t ended)
+                         uint64_t failed, uint64_t ended, double limit)
 {
     if (ended == 0)
         return;
@@ -58,21 +51,23 @@ static void judge_errors(struct gt_diagnostic *result, const char *what, const c
     double share = (double)failed / (double)ended;
     gt_diagnostic_set(result, what, (double)ended);
     gt_diagnostic_set(result, share_key, share);
-    if (share >= ERRORS_SHARE)
+    if (failed && share >= limit)
         diagnostic_failf(result, GT_LEVEL_ERROR,
                          "The log's errors, and the report's failures by span, say which and why.",
                          "%" PRIu64 " of %" PRIu64 " %s failed.", failed, ended, what);
 }
 
-/* Operations are spans too, but many quick spans would hide their failures. */
+/* gt_op runs are spans too, but are judged apart, since many quick spans would hide their
+ * failures. */
 static void diagnose_error_rate(const struct evidence *evidence, struct gt_diagnostic *result)
 {
-    struct monitor_outcomes outcomes = monitor_outcomes_since(evidence->then.time_ns);
+    double limit = evidence->limits->recent_error_rate;
+    struct run_outcomes outcomes = regions_outcomes_since(evidence->then.time_ns);
     judge_errors(result, "operations", "failed_operations_share", outcomes.failed,
-                 outcomes.completed + outcomes.failed);
+                 outcomes.completed + outcomes.failed, limit);
     judge_errors(result, "spans", "failed_spans_share",
                  evidence->now.failed_spans - evidence->then.failed_spans,
-                 evidence->now.spans - evidence->then.spans);
+                 evidence->now.spans - evidence->then.spans, limit);
     set_window(evidence, result);
 }
 

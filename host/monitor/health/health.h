@@ -1,13 +1,13 @@
-/* Taking states and running diagnostics, and keeping the latest. */
+/* The health part of the monitor takes states, runs diagnostics, and keeps the latest of both. */
 #ifndef MONITOR_HEALTH_HEALTH_H
 #define MONITOR_HEALTH_HEALTH_H
 
 #include "monitor/health/state.h"
-#include "monitor/task.h"
+#include "monitor/regions/active.h"
 
 enum { HEALTH_STATES = 20, HEALTH_DIAGNOSTICS = 100 };
 
-/* What only the runtime knows. */
+/* What the runtime supplies, since the monitor cannot reach the pipeline or the launcher. */
 struct health_sources {
     /* Fails if there is no pipeline. The caller frees the snapshot. */
     gt_status (*observe)(bool findings, struct workload *workload);
@@ -23,9 +23,9 @@ struct health_counters {
 
 struct health_history {
     struct health_counters counters;
-    size_t latest_round; /* how many results it gave */
+    size_t latest_round; /* how many results the latest round of diagnostics gave */
 
-    /* Rings, of which the counters say how many were ever added. */
+    /* These are rings. The counters say how many items were ever added to each. */
     struct gt_state states[HEALTH_STATES];
     struct gt_diagnostic diagnostics[HEALTH_DIAGNOSTICS];
 };
@@ -38,19 +38,46 @@ struct health_settings {
     uint64_t hang_timeout_ms;
 };
 
-/* As a monitor_task's. */
+/* These are the start, finish and forget of a monitor_task. */
 void health_start(const struct monitor_setup *setup, struct health_sources sources);
 void health_finish(void);
 void health_forget(void);
 
-/* Gives the first rates something to start from. */
+/* Takes a first reading of the machine, so that the first state can have rates. */
 void health_read_machine(int64_t now_ns);
 
-/* Does what the GT_HEALTH_ bits say. */
+/* Takes a state, and also runs the diagnostics if `what` has GT_HEALTH_DIAGNOSE. */
 gt_status health_measure(unsigned what, bool on_demand, int64_t now_ns);
 
-/* Returns whether the monitor is running. *snapshot has findings, or is NULL. */
-bool health_copy(struct health_history *history, struct health_settings *settings,
-                 gt_snapshot **snapshot);
+struct gt_health {
+    int64_t time_ns;
+    bool running;
+    struct health_settings settings;
+    struct gt_monitor_options options;
+    struct monitor_counters counters;
+    gt_snapshot *snapshot; /* for its dumps; or NULL */
+    gt_rows *active;
+    gt_rows *operations;
+    gt_rows *alerts;
+    gt_rows *log;
+    struct health_history history;
+};
+
+/* Fills in `running`, `settings`, `history` and `snapshot`. */
+void health_copy(gt_health *health);
+
+/* The counters or the settings, under the names that the text and JSON reports both use. */
+enum { HEALTH_FIGURES = 20 };
+
+struct health_figures {
+    struct {
+        const char *name; /* NULL after the last */
+        double value;
+        const char *word; /* in place of the value */
+    } rows[HEALTH_FIGURES];
+};
+
+struct health_figures health_counters_of(const gt_health *health);
+struct health_figures health_settings_of(const gt_health *health);
 
 #endif

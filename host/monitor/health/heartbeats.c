@@ -1,6 +1,6 @@
-/* Judging each trace in the folder by its end, its lock and its stamp. Each is opened anew, which
- * makes an NFS client ask the server instead of its cache. */
-#include "monitor/health/heartbeats.h"
+/* Finds which ranks are alive, from their traces in this process's trace folder. Each file is
+ * opened anew, which makes an NFS client ask the server instead of its cache. */
+#include "monitor/health/state.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -13,36 +13,36 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "event/liveness.h"
 #include "gtap/peek.h"
 
 enum { ALL_WATCH_UP_TO = 64, WATCHERS = 4, MAX_RANKS = 1 << 20 };
 
-enum life { MISSING, FINISHED, FAILED, ACTIVE };
-
 struct seen {
-    enum life life;
+    bool has_trace;
+    enum tracer_state state;
     int64_t pid;
 };
 
-struct look {
+struct scan {
     const struct heartbeats *heartbeats;
     ZSTD_DCtx *decompressor;
     struct gtap_author own;
-    int64_t own_stamp_ns;
+    int64_t own_mtime_ns;
     struct seen *ranks;
     int64_t size;
 };
 
-static int64_t stamp_of(const struct stat *about)
+static int64_t mtime_of(const struct stat *about)
 {
     return CLAMP(about->st_mtim.tv_sec, 0, INT64_MAX / NS_PER_S - 1) * NS_PER_S +
            about->st_mtim.tv_nsec;
 }
 
-int64_t heartbeats_stamp_ns(const char *path)
+int64_t heartbeats_mtime_ns(const char *path)
 {
     struct stat about;
-    return stat(path, &about) == 0 && S_ISREG(about.st_mode) ? stamp_of(&about) : -1;
+    return stat(path, &about) == 0 && S_ISREG(about.st_mode) ? mtime_of(&about) : -1;
 }
 
 bool heartbeats_is_watcher(int64_t rank, int64_t size)
@@ -50,57 +50,57 @@ bool heartbeats_is_watcher(int64_t rank, int64_t size)
     return size <= ALL_WATCH_UP_TO || rank % ((size + WATCHERS - 1) / WATCHERS) == 0;
 }
 
-static bool is_unlocked(int descriptor)
+static enum trace_lock probe_lock(int descriptor)
 {
-    return flock(descriptor, LOCK_SH | LOCK_NB) == 0 && flock(descriptor, LOCK_UN) == 0;
+    if (flock(descriptor, LOCK_SH | LOCK_NB) == 0 && flock(descriptor, LOCK_UN) == 0)
+        return TRACE_LOCK_FREE;
+    return errno == EWOULDBLOCK ? TRACE_LOCK_HELD : TRACE_LOCK_UNKNOWN;
 }
 
-/* Another host's lock may not show here, so a free one proves nothing. A held one proves nothing
- * either, since a forked child keeps it. */
-static enum life judge(const struct look *look, int descriptor, struct stat *about, bool same_host)
+static enum tracer_state judge(const struct scan *scan, int descriptor, struct stat *about,
+                               bool same_host)
 {
-    if (gtap_peek_ended(descriptor, look->decompressor, about->st_size))
-        return FINISHED;
-    if (look->own_stamp_ns - stamp_of(about) < look->heartbeats->timeout_ns &&
-        !(same_host && is_unlocked(descriptor)))
-        return ACTIVE;
+    bool has_end = gtap_peek_ended(descriptor, scan->decompressor, about->st_size);
+    bool is_growing = scan->own_mtime_ns - mtime_of(about) < scan->heartbeats->timeout_ns;
+    enum trace_lock lock = same_host && !has_end ? probe_lock(descriptor) : TRACE_LOCK_UNKNOWN;
 
-    /* It may have finished since the first look. */
-    bool ended = fstat(descriptor, about) == 0 &&
-                 gtap_peek_ended(descriptor, look->decompressor, about->st_size);
-    return ended ? FINISHED : FAILED;
+    /* The rank may have finished, and released its lock, since its end was read. */
+    if (liveness_judge(has_end, is_growing, lock) == TRACER_GONE && fstat(descriptor, about) == 0)
+        has_end = gtap_peek_ended(descriptor, scan->decompressor, about->st_size);
+    return liveness_judge(has_end, is_growing, lock);
 }
 
-static void look_at(struct look *look, int descriptor)
+static void scan_trace(struct scan *scan, int descriptor)
 {
     struct stat about;
     struct gtap_author writer;
     if (fstat(descriptor, &about) != 0 || !S_ISREG(about.st_mode) ||
-        stamp_of(&about) < look->heartbeats->began_ns ||
-        !gtap_peek_author(descriptor, look->decompressor, &writer) || writer.rank < 0 ||
-        writer.rank >= look->size || strcmp(writer.run, look->own.run) != 0 ||
-        strcmp(writer.job, look->own.job) != 0)
+        mtime_of(&about) < scan->heartbeats->began_ns ||
+        !gtap_peek_author(descriptor, scan->decompressor, &writer) || writer.rank < 0 ||
+        writer.rank >= scan->size || strcmp(writer.run, scan->own.run) != 0 ||
+        strcmp(writer.job, scan->own.job) != 0)
         return;
 
-    struct seen *seen = &look->ranks[writer.rank];
-    if (seen->life == ACTIVE)
+    struct seen *seen = &scan->ranks[writer.rank];
+    if (seen->state == TRACER_WRITING)
         return;
 
-    /* A rank's helpers have its rank too, and may be killed when it ends. They start after it. */
-    enum life life = judge(look, descriptor, &about, !strcmp(writer.host, look->own.host));
-    if (life == ACTIVE || seen->life == MISSING || writer.pid < seen->pid)
-        *seen = (struct seen){life, writer.pid};
+    /* A rank's child processes share its number and may be killed when it ends, so unless one is
+     * still writing, the process with the lowest id decides. */
+    enum tracer_state state = judge(scan, descriptor, &about, !strcmp(writer.host, scan->own.host));
+    if (state == TRACER_WRITING || !seen->has_trace || writer.pid < seen->pid)
+        *seen = (struct seen){true, state, writer.pid};
 }
 
-static bool look_at_folder(struct look *look)
+static bool scan_folder(struct scan *scan)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s", look->heartbeats->trace);
+    snprintf(path, sizeof path, "%s", scan->heartbeats->trace);
     char *name = strrchr(path, '/');
     if (!name)
         return false;
 
-    /* Whatever the ranks' files are called, they end as this one does. */
+    /* The other ranks' files are assumed to have the same extension as this one. */
     const char *ending = text_ends_with(path, ".gtap") ? ".gtap" : "";
     name[1] = '\0';
     DIR *folder = opendir(path);
@@ -116,7 +116,7 @@ static bool look_at_folder(struct look *look)
             may_be_trace ? openat(at, entry->d_name, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)
                          : -1;
         if (descriptor >= 0) {
-            look_at(look, descriptor);
+            scan_trace(scan, descriptor);
             close(descriptor);
         }
     }
@@ -124,55 +124,55 @@ static bool look_at_folder(struct look *look)
     return true;
 }
 
-static bool look_at_own(struct look *look)
+static bool read_own_trace(struct scan *scan)
 {
-    look->own_stamp_ns = heartbeats_stamp_ns(look->heartbeats->trace);
+    scan->own_mtime_ns = heartbeats_mtime_ns(scan->heartbeats->trace);
     int descriptor =
-        look->own_stamp_ns < 0 ? -1 : open(look->heartbeats->trace, O_RDONLY | O_CLOEXEC);
+        scan->own_mtime_ns < 0 ? -1 : open(scan->heartbeats->trace, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return false;
 
-    bool is_trace = gtap_peek_author(descriptor, look->decompressor, &look->own);
+    bool is_trace = gtap_peek_author(descriptor, scan->decompressor, &scan->own);
     close(descriptor);
     return is_trace;
 }
 
 static void count_ranks(const struct seen *ranks, struct gt_group_state *group)
 {
-    struct gt_rank_list *lists[] = {
-        [MISSING] = &group->missing, [FINISHED] = &group->finished, [FAILED] = &group->failed};
     group->active = group->missing.count = group->finished.count = group->failed.count = 0;
 
     for (int32_t rank = 0; rank < group->size; rank++) {
-        if (ranks[rank].life == ACTIVE) {
+        if (ranks[rank].state == TRACER_WRITING) {
             group->active++;
             continue;
         }
 
-        struct gt_rank_list *list = lists[ranks[rank].life];
+        struct gt_rank_list *list = !ranks[rank].has_trace                 ? &group->missing
+                                    : ranks[rank].state == TRACER_FINISHED ? &group->finished
+                                                                           : &group->failed;
         if (list->count < GT_STATE_RANKS)
             list->ranks[list->count] = rank;
         list->count++;
     }
 }
 
-void heartbeats_look(const struct heartbeats *heartbeats, struct gt_group_state *group)
+void heartbeats_check(const struct heartbeats *heartbeats, struct gt_group_state *group)
 {
     if (group->rank < 0 || group->rank >= group->size || group->size > MAX_RANKS)
         return;
 
-    struct look look = {
+    struct scan scan = {
         .heartbeats = heartbeats,
         .decompressor = ZSTD_createDCtx(),
-        .ranks = calloc((size_t)group->size, sizeof *look.ranks),
+        .ranks = calloc((size_t)group->size, sizeof *scan.ranks),
         .size = group->size,
     };
-    if (look.decompressor && look.ranks && look_at_own(&look)) {
-        look.ranks[group->rank].life = ACTIVE;
-        if (look_at_folder(&look))
-            count_ranks(look.ranks, group);
+    if (scan.decompressor && scan.ranks && read_own_trace(&scan)) {
+        scan.ranks[group->rank].state = TRACER_WRITING;
+        if (scan_folder(&scan))
+            count_ranks(scan.ranks, group);
     }
 
-    free(look.ranks);
-    ZSTD_freeDCtx(look.decompressor);
+    free(scan.ranks);
+    ZSTD_freeDCtx(scan.decompressor);
 }

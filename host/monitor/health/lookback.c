@@ -1,14 +1,13 @@
-/* Keeping marks that reach five minutes back. */
-#include "monitor/health/lookback.h"
+/* Keeps a rolling window of running totals that reaches five minutes back. */
+#include "monitor/health/diagnostics.h"
 
-#include <string.h>
-
-#include "base/clock.h"
-#include "base/text.h"
 #include "event/words.h"
 
 static const int64_t WINDOW_NS = 300 * NS_PER_S;
-static const int64_t SPACING_NS = 5 * NS_PER_S; /* so that the marks span the window */
+
+/* Totals are kept at least this far apart, so that the most that are kept span the window. */
+static const int64_t SPACING_NS = 5 * NS_PER_S;
+enum { MAX_KEPT = 64 };
 
 static uint64_t key_of(const struct gt_finding *finding)
 {
@@ -16,55 +15,56 @@ static uint64_t key_of(const struct gt_finding *finding)
     return text_hash_all(parts, COUNT_OF(parts), NAME_MAX_BYTES);
 }
 
-struct lookback_mark lookback_mark_of(const struct workload *workload, int64_t now_ns)
+struct running_totals running_totals_of(const struct workload *workload, int64_t now_ns)
 {
-    struct lookback_mark mark = {.time_ns = now_ns, .traffic = workload->traffic.totals};
+    struct running_totals totals = {.time_ns = now_ns, .traffic = workload->traffic.totals};
 
     const struct gt_statistics *site;
     for (size_t i = 0; (site = gt_snapshot_row(workload->snapshot, GT_BY_SITE, i)); i++) {
         if (!strcmp(site->kind, origin_words[ORIGIN_HOST])) {
-            mark.spans += site->count;
-            mark.failed_spans += site->failures;
+            totals.spans += site->count;
+            totals.failed_spans += site->failures;
         }
     }
 
     const struct gt_finding *finding;
     for (size_t i = 0;
          i < LOOKBACK_FINDINGS && (finding = gt_snapshot_finding(workload->snapshot, i)); i++) {
-        mark.findings[i].key = key_of(finding);
-        mark.findings[i].cost_ns = finding->cost_ns;
+        totals.findings[i].key = key_of(finding);
+        totals.findings[i].cost_ns = finding->cost_ns;
     }
-    mark.clears = workload->clears;
-    return mark;
+    totals.clears = workload->clears;
+    return totals;
 }
 
-void lookback_begin(struct lookback *lookback, const struct lookback_mark *mark)
+void lookback_begin(struct rolling_window *lookback, const struct running_totals *totals)
 {
-    lookback->marks[0] = *mark;
-    lookback->count = 1;
+    rolling_window_add(lookback, 1, totals, sizeof *totals);
 }
 
-struct lookback_mark lookback_advance(struct lookback *lookback, const struct lookback_mark *now)
+struct running_totals lookback_advance(struct rolling_window *lookback,
+                                       const struct running_totals *now)
 {
-    struct lookback_mark *marks = lookback->marks;
-    while (lookback->count > 1 &&
-           (now->time_ns - marks[1].time_ns >= WINDOW_NS || lookback->count == LOOKBACK_MARKS))
-        memmove(marks, marks + 1, --lookback->count * sizeof *marks);
+    const struct running_totals *second;
+    while ((second = rolling_window_at(lookback, 1)) && now->time_ns - second->time_ns >= WINDOW_NS)
+        rolling_window_pop(lookback);
 
-    if (now->time_ns - marks[lookback->count - 1].time_ns >= SPACING_NS)
-        marks[lookback->count++] = *now;
+    const struct running_totals *newest = rolling_window_newest(lookback, 0);
+    if (!newest || now->time_ns - newest->time_ns >= SPACING_NS)
+        rolling_window_add(lookback, MAX_KEPT, now, sizeof *now);
 
     /* After gt_clear, the statistics hold only what came since. */
-    if (marks[0].clears != now->clears)
-        return (struct lookback_mark){.time_ns = marks[0].time_ns, .traffic = marks[0].traffic};
-    return marks[0];
+    const struct running_totals *start = lookback->count ? rolling_window_at(lookback, 0) : now;
+    if (start->clears != now->clears)
+        return (struct running_totals){.time_ns = start->time_ns, .traffic = start->traffic};
+    return *start;
 }
 
-uint64_t lookback_cost_ns(const struct lookback_mark *mark, const struct gt_finding *finding)
+uint64_t lookback_cost_ns(const struct running_totals *totals, const struct gt_finding *finding)
 {
     uint64_t key = key_of(finding);
     for (size_t i = 0; i < LOOKBACK_FINDINGS; i++)
-        if (mark->findings[i].key == key)
-            return mark->findings[i].cost_ns;
+        if (totals->findings[i].key == key)
+            return totals->findings[i].cost_ns;
     return 0;
 }

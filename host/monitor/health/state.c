@@ -1,11 +1,10 @@
-/* Filling in a state. */
+/* Fills in each part of a gt_state. */
 #include "monitor/health/state.h"
 
 #include <string.h>
 
-#include "base/clock.h"
 #include "event/words.h"
-#include "monitor/query.h"
+#include "monitor/regions/active.h"
 #include "system/gpus.h"
 
 static const int64_t PERSISTENT_NS = NS_PER_S;
@@ -26,7 +25,7 @@ static void take_group(const struct prober *prober, const struct traffic_reading
 
     if (size > 1 && prober->heartbeats.trace &&
         (on_demand || heartbeats_is_watcher(prober->rank, size)))
-        heartbeats_look(&prober->heartbeats, group);
+        heartbeats_check(&prober->heartbeats, group);
 }
 
 static struct gt_communication_state
@@ -77,14 +76,14 @@ static void take_gpus(const gt_snapshot *snapshot, struct gt_state *state)
 
 static void set_text(struct gt_aged_text *aged, const char *text, int64_t age_ns)
 {
-    snprintf(aged->text, sizeof aged->text, "%s", text ? text : "");
+    snprintf(aged->text, sizeof aged->text, "%s", text_or_empty(text));
     aged->age_ns = MAX(age_ns, 0);
 }
 
 static void take_operations(const gt_snapshot *snapshot, struct gt_state *state)
 {
     gt_rows *rows;
-    if (monitor_active_with(snapshot, &rows) != GT_OK)
+    if (active_read_with(snapshot, &rows) != GT_OK)
         return;
 
     state->operation_count = gt_rows_count(rows);
@@ -96,8 +95,10 @@ static void take_operations(const gt_snapshot *snapshot, struct gt_state *state)
 
 static void take_errors(struct gt_state *state)
 {
+    struct gt_log_query query = {
+        .size = sizeof query, .newest = GT_STATE_ERRORS, .level = GT_LEVEL_ERROR};
     gt_rows *rows;
-    if (monitor_recent_errors(GT_STATE_ERRORS, &rows) != GT_OK)
+    if (gt_log_read(&query, &rows) != GT_OK)
         return;
 
     for (size_t left = gt_rows_count(rows); left > 0; left--) {

@@ -1,17 +1,14 @@
-/* The monitor's text report. */
+/* Writes a gt_health as text. */
 #include <inttypes.h>
-#include <string.h>
 
-#include "analysis/snapshot/snapshot.h"
 #include "base/io/text_table.h"
-#include "base/status.h"
 #include "event/words.h"
-#include "monitor/health/copy.h"
+#include "monitor/health/health.h"
 #include "report/report.h"
 
-enum unit { COUNT, SHARE, NS, BYTES, BYTES_PER_SECOND };
+enum figure_unit { COUNT, SHARE, NS, BYTES, BYTES_PER_SECOND };
 
-/* A line of figures, in which those that were not measured leave no trace. */
+/* A line of named figures, from which those that were not measured are left out. */
 struct line {
     char text[1024];
 };
@@ -24,7 +21,7 @@ static void add_text(struct line *line, const char *name, const char *text)
                  text);
 }
 
-static void add(struct line *line, const char *name, double value, enum unit unit)
+static void add(struct line *line, const char *name, double value, enum figure_unit unit)
 {
     struct short_text text;
     if (unit == SHARE)
@@ -161,7 +158,7 @@ static void write_rows(FILE *out, const char *title, const gt_rows *rows)
 {
     if (gt_rows_count(rows)) {
         fprintf(out, "\n%s\n", title);
-        monitor_rows_text(out, "  ", rows);
+        rows_write_text(out, "  ", rows);
     }
 }
 

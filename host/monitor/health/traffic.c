@@ -1,4 +1,4 @@
-/* Counting collectives, their failures, time and bytes. */
+/* Counts collectives, and their failures, time and bytes. */
 #include "monitor/health/traffic.h"
 
 static void take_operation(struct sink *sink, const struct operation *operation)

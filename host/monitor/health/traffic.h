@@ -1,4 +1,4 @@
-/* The sink that counts this process's collectives for the monitor. gt_clear leaves it alone. */
+/* A sink that keeps running totals of this process's collectives. gt_clear does not reset them. */
 #ifndef MONITOR_HEALTH_TRAFFIC_H
 #define MONITOR_HEALTH_TRAFFIC_H
 
@@ -8,7 +8,7 @@
 struct traffic_totals {
     int64_t completed;
     int64_t failed;
-    int64_t timed; /* of the completed; the next two are theirs */
+    int64_t timed; /* those of the completed that make up the next two */
     double total_ns;
     double bytes;
     int64_t last_success_ns; /* 0 if there was none */
@@ -33,7 +33,7 @@ void traffic_init(struct traffic *traffic, const struct catalog *catalog);
 /* `open` holds a struct operation for each that has not ended. */
 struct traffic_reading traffic_read(const struct traffic *traffic, const struct vector *open);
 
-/* What happened between two readings. */
+/* Returns what happened between two readings. */
 struct traffic_totals traffic_since(struct traffic_totals now, struct traffic_totals before);
 
 #endif

@@ -1,4 +1,4 @@
-/* The list of users' diagnostics. Its lock is held while they run, so that removing one waits. */
+/* Keeps and runs the program's own diagnostics. The lock is held during a run, so removal waits. */
 #include <pthread.h>
 #include <string.h>
 
@@ -92,7 +92,8 @@ bool user_diagnostics_is_inside(void)
     return inside;
 }
 
-/* Their contexts are the parent's business, and may be locked by threads that are gone. */
+/* A forked child drops them, since their contexts may be locked by threads that it does not
+ * have. */
 void user_diagnostics_forget(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

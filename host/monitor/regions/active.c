@@ -1,47 +1,51 @@
-/* The calls that begin, advance and end an operation. */
+/* The public gt_op calls, which begin, advance and end a run of a region. */
 #include "monitor/regions/active.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/id_map.h"
 #include "base/options.h"
+#include "event/note/fields.h"
 #include "event/words.h"
+#include "system/file.h"
 
-enum { MAX_ACTIVE = 4096, MAX_RANKS = 1 << 16 };
-
-/* Reading the resident size twice would be felt in anything shorter. */
+/* Resident memory is read only for runs this long, since reading it would slow shorter ones. */
 static const int64_t WORTH_MEASURING_NS = 2 * NS_PER_MS;
 
 static struct id_map by_id;
-static uint64_t last_id; /* never starts again, so that a stale handle names nothing */
+static uint64_t last_id; /* never reused, so a stale handle matches nothing */
 static bool any_begun;   /* atomic */
 
 static int64_t read_resident_bytes(void)
 {
     int callers_errno = errno;
-    char text[128];
-    int file = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
-    ssize_t size = file < 0 ? -1 : read(file, text, sizeof text - 1);
-    if (file >= 0)
-        close(file);
+    struct buffer space = {0};
+    const char *text = system_file_text(&space, "/proc/self", "statm");
+    system_text_number(&text); /* the total size comes first */
+    int64_t pages = system_text_number(&text);
+    buffer_free(&space);
     errno = callers_errno;
-    if (size <= 0)
-        return -1;
-
-    char *second;
-    text[size] = '\0';
-    strtoll(text, &second, 10);
-    return strtoll(second, NULL, 10) * sysconf(_SC_PAGESIZE);
+    return pages < 0 ? -1 : pages * sysconf(_SC_PAGESIZE);
 }
 
 static void free_active(struct active *active)
 {
     arena_free(&active->arena);
     free(active);
+}
+
+void active_log(const struct gt_active *row, gt_level level, int64_t age_ns, const char *message)
+{
+    gt_log_write(&(struct gt_log_options){.size = sizeof(struct gt_log_options),
+                                          .source = KIND_OPERATION,
+                                          .message = message,
+                                          .context = row->metadata,
+                                          .context_count = row->metadata_count,
+                                          .duration_ns = (uint64_t)age_ns,
+                                          .level = level});
 }
 
 static void write_to_log(const struct active *active, gt_level level, const char *what,
@@ -51,15 +55,9 @@ static void write_to_log(const struct active *active, gt_level level, const char
         return;
 
     char message[TEXT_MAX_BYTES];
-    snprintf(message, sizeof message, "%.400s %s%s%s", active->shown.name, what, reason ? ": " : "",
-             reason ? reason : "");
-    gt_log_write(&(struct gt_log_options){.size = sizeof(struct gt_log_options),
-                                          .source = KIND_OPERATION,
-                                          .message = message,
-                                          .context = active->shown.metadata,
-                                          .context_count = active->shown.metadata_count,
-                                          .duration_ns = (uint64_t)active->sample.shown.duration_ns,
-                                          .level = level});
+    snprintf(message, sizeof message, "%.400s %s%s%s", active->row.name, what, reason ? ": " : "",
+             text_or_empty(reason));
+    active_log(&active->row, level, active->sample.row.duration_ns, message);
 }
 
 static struct active *make_active(const struct gt_op_options *options)
@@ -70,22 +68,22 @@ static struct active *make_active(const struct gt_op_options *options)
 
     gt_operation_type type = (unsigned)options->type < OPERATION_TYPES ? options->type : 0;
     *active = (struct active){
-        .shown = {.kind = KIND_OPERATION,
-                  .name = options->name ? options->name : "(unnamed)",
-                  .lane = -1,
-                  .expected_ns =
-                      options->expected_ns ? (int64_t)MIN(options->expected_ns, INT64_MAX) : -1,
-                  .done = -1,
-                  .ranks = options->ranks,
-                  .rank_count = MIN(options->rank_count, MAX_RANKS),
-                  .metadata = options->metadata,
-                  .metadata_count = options->metadata_count},
+        .row = {.name = options->name ? options->name : "(unnamed)",
+                .lane = -1,
+                .expected_ns =
+                    options->expected_ns ? (int64_t)MIN(options->expected_ns, INT64_MAX) : -1,
+                .done = -1,
+                .ranks = options->ranks,
+                .rank_count = options->rank_count,
+                .metadata = options->metadata,
+                .metadata_count = options->metadata_count},
         .has_own_expectation = options->expected_ns != 0,
         .resident_bytes = -1,
-        .sample.shown = {.gpu_ns = -1, .transfer_ns = -1, .throughput = -1, .count = 1},
+        .sample.row = {.gpu_ns = -1, .transfer_ns = -1, .throughput = -1, .count = 1},
     };
-    arena_own_active(&active->arena, &active->shown);
-    active->shown.type = operation_words[type];
+    fields_own(active_fields, &active->row, &active->arena, TEXT_MAX_BYTES);
+    active->row.kind = KIND_OPERATION;
+    active->row.type = operation_words[type];
     if (!active->arena.failed)
         return active;
 
@@ -93,35 +91,30 @@ static struct active *make_active(const struct gt_op_options *options)
     return NULL;
 }
 
-static struct series_name series_name_of(const struct active *active)
-{
-    return (struct series_name){active->shown.name, KIND_OPERATION, NULL, active->shown.type};
-}
-
-/* Returns false if there is no room for it. */
+/* Looks up the run's usual duration. Returns false if too many runs are active. */
 static bool admit(struct active *active, double *usual_ns)
 {
     struct core *core = core_lock();
-    struct series_name named = series_name_of(active);
-    const struct series *series = series_find(&named);
-    *usual_ns = series && series->time.samples ? series->time.usual.average : -1;
+    const struct region *region =
+        region_find(&(struct region_name){.name = active->row.name, .kind = KIND_OPERATION});
+    *usual_ns = region && region->time.samples ? region->time.usual.average : -1;
 
-    bool has_room = core->counters.active < MAX_ACTIVE;
+    bool has_room = core->counters.active < MAX_ACTIVE_REGIONS;
     core->counters.untracked += !has_room;
     core_unlock();
 
     if (!active->has_own_expectation)
-        active->shown.expected_ns = (int64_t)*usual_ns;
+        active->row.expected_ns = (int64_t)*usual_ns;
     return has_room;
 }
 
-/* From here on, other threads can see it. */
+/* Gives the run its id and start time, and makes it visible to other threads. */
 static gt_op publish(struct active *active)
 {
     struct core *core = core_lock();
     gt_op op = {++last_id};
-    active->shown.id = op.id;
-    active->shown.start_ns = active->progress_ns = core_now_ns();
+    active->row.id = op.id;
+    active->row.start_ns = active->progress_ns = core_now_ns();
     bool added = id_map_add(&by_id, op.id, active);
     core->counters.begun += added;
     core->counters.active = by_id.count;
@@ -150,7 +143,8 @@ gt_op gt_op_begin(const struct gt_op_options *options)
     if (!active)
         return (gt_op){0};
     if (!admit(active, &usual_ns)) {
-        SAY_ONCE("more than %d operations are active: further ones are not monitored", MAX_ACTIVE);
+        SAY_ONCE("more than %d operations are active: further ones are not monitored",
+                 MAX_ACTIVE_REGIONS);
         free_active(active);
         return (gt_op){0};
     }
@@ -161,10 +155,10 @@ gt_op gt_op_begin(const struct gt_op_options *options)
     if (copy.measure_memory || usual_ns < 0 || usual_ns >= (double)WORTH_MEASURING_NS)
         active->resident_bytes = read_resident_bytes();
 
-    active->span = gt_span_begin_at(active->shown.name, KIND_OPERATION, GT_LEVEL_INFO, copy.type);
-    for (size_t i = 0; i < active->shown.metadata_count; i++)
-        gt_span_set_string(active->span, active->shown.metadata[i].key,
-                           active->shown.metadata[i].value);
+    active->span = gt_span_begin_at(active->row.name, KIND_OPERATION, GT_LEVEL_INFO, copy.type);
+    for (size_t i = 0; i < active->row.metadata_count; i++)
+        gt_span_set_string(active->span, active->row.metadata[i].key,
+                           active->row.metadata[i].value);
     return publish(active);
 }
 
@@ -174,8 +168,8 @@ gt_op gt_op_begin_as(const char *name, gt_operation_type type)
         &(struct gt_op_options){.size = sizeof(struct gt_op_options), .name = name, .type = type});
 }
 
-/* Holds the lock unless it returns NULL. */
-static struct active *enter(gt_op op)
+/* Finds a run and returns it with the lock held. If it returns NULL, the lock is not held. */
+static struct active *lock_active(gt_op op)
 {
     if (!op.id)
         return NULL;
@@ -187,17 +181,17 @@ static struct active *enter(gt_op op)
     return active;
 }
 
-/* Whatever is said of an operation shows that it is alive. */
-static void leave_advanced(struct active *active)
+/* Releases the lock. Any report on a run counts as progress. */
+static void unlock_with_progress(struct active *active)
 {
     active->progress_ns = core_now_ns();
-    active->shown.stalled = false;
+    active->row.stalled = false;
     core_unlock();
 }
 
 gt_span gt_op_span(gt_op op)
 {
-    const struct active *active = enter(op);
+    const struct active *active = lock_active(op);
     if (!active)
         return (gt_span){0};
 
@@ -208,19 +202,19 @@ gt_span gt_op_span(gt_op op)
 
 void gt_op_progress(gt_op op, double done)
 {
-    struct active *active = enter(op);
+    struct active *active = lock_active(op);
     if (active) {
-        active->shown.done = done >= 0 ? MIN(done, 1) : active->shown.done;
-        leave_advanced(active);
+        active->row.done = done >= 0 ? MIN(done, 1) : active->row.done;
+        unlock_with_progress(active);
     }
 }
 
 void gt_op_add_work(gt_op op, double items)
 {
-    struct active *active = enter(op);
+    struct active *active = lock_active(op);
     if (active) {
         active->items += items > 0 ? items : 0;
-        leave_advanced(active);
+        unlock_with_progress(active);
     }
 }
 
@@ -231,26 +225,26 @@ static void add_ns(int64_t *total_ns, uint64_t ns)
 
 void gt_op_add_gpu_time(gt_op op, uint64_t ns)
 {
-    struct active *active = enter(op);
+    struct active *active = lock_active(op);
     if (active) {
-        add_ns(&active->sample.shown.gpu_ns, ns);
-        leave_advanced(active);
+        add_ns(&active->sample.row.gpu_ns, ns);
+        unlock_with_progress(active);
     }
 }
 
 void gt_op_add_transfer(gt_op op, uint64_t ns, uint64_t bytes)
 {
-    struct active *active = enter(op);
+    struct active *active = lock_active(op);
     if (active) {
-        add_ns(&active->sample.shown.transfer_ns, ns);
+        add_ns(&active->sample.row.transfer_ns, ns);
         active->bytes += bytes;
-        leave_advanced(active);
+        unlock_with_progress(active);
     }
 }
 
 static enum unit measure_throughput(struct active *active)
 {
-    struct gt_op_sample *run = &active->sample.shown;
+    struct gt_op_sample *run = &active->sample.row;
     double amount = active->items > 0 ? active->items : (double)active->bytes;
     double throughput = amount * 1e9 / (double)MAX(run->duration_ns, 1);
     if (!isnormal(throughput) || !isnormal(1 / throughput))
@@ -262,18 +256,18 @@ static enum unit measure_throughput(struct active *active)
 
 static void record(struct active *active)
 {
-    struct gt_op_sample *run = &active->sample.shown;
+    struct gt_op_sample *run = &active->sample.row;
     int64_t resident_bytes = active->resident_bytes < 0 ? -1 : read_resident_bytes();
     run->has_resident_change = resident_bytes >= 0;
     run->resident_change_bytes = resident_bytes < 0 ? 0 : resident_bytes - active->resident_bytes;
     enum unit unit = measure_throughput(active);
 
     struct core *core = core_lock();
-    struct series_name named = series_name_of(active);
-    struct series *series = series_reach(&named);
-    if (series)
-        series_record(core, series, &active->sample, unit, run->duration_ns);
-    core->counters.untracked += !series;
+    struct region_name named = {active->row.name, KIND_OPERATION, NULL, active->row.type};
+    struct region *region = region_find_or_add(&named);
+    if (region)
+        region_record(core, region, &active->sample, unit, run->duration_ns);
+    core->counters.untracked += !region;
     core->counters.active = by_id.count;
     *(run->failed ? &core->counters.failed : &core->counters.completed) += 1;
     core->changes++;
@@ -282,14 +276,14 @@ static void record(struct active *active)
 
 static void end(gt_op op, bool failed, const char *reason)
 {
-    struct active *active = enter(op);
+    struct active *active = lock_active(op);
     if (!active)
         return;
 
-    struct gt_op_sample *run = &active->sample.shown;
+    struct gt_op_sample *run = &active->sample.row;
     id_map_take(&by_id, op.id);
     run->end_ns = core_now_ns();
-    run->duration_ns = MAX(run->end_ns - active->shown.start_ns, 0);
+    run->duration_ns = MAX(run->end_ns - active->row.start_ns, 0);
     run->failed = failed;
     core_unlock();
 

@@ -1,4 +1,4 @@
-/* Listing what is active, and noticing the operations that have stopped. */
+/* Lists all that is in progress, and notices the runs that have stalled. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,12 +14,12 @@ static bool is_overdue(const struct core *core, const struct gt_active *row)
 
 static struct gt_active row_of(const struct core *core, const struct active *active, int64_t now_ns)
 {
-    struct gt_active row = active->shown;
+    struct gt_active row = active->row;
     row.age_ns = MAX(now_ns - row.start_ns, 0);
     row.quiet_ns = MAX(now_ns - active->progress_ns, 0);
     row.overdue = is_overdue(core, &row);
 
-    /* One that was said to take longer than the timeout gets that long. */
+    /* A run that was declared to take longer than the timeout is given that long. */
     row.stalled = row.quiet_ns >= core->hang_timeout_ns &&
                   (!active->has_own_expectation || row.age_ns > row.expected_ns);
     return row;
@@ -30,13 +30,7 @@ static void report_stall(const struct gt_active *row, void (*dump)(const char *r
     char message[512];
     snprintf(message, sizeof message, "operation %.400s has made no progress for %s", row->name,
              text_of_ns((double)row->quiet_ns).text);
-    gt_log_write(&(struct gt_log_options){.size = sizeof(struct gt_log_options),
-                                          .source = KIND_OPERATION,
-                                          .message = message,
-                                          .context = row->metadata,
-                                          .context_count = row->metadata_count,
-                                          .duration_ns = (uint64_t)row->age_ns,
-                                          .level = GT_LEVEL_ERROR});
+    active_log(row, GT_LEVEL_ERROR, row->age_ns, message);
     if (dump)
         dump(message);
 }
@@ -58,8 +52,8 @@ size_t active_find_stalls(int64_t now_ns, void (*dump)(const char *reason))
     size_t cursor = 0;
     for (struct active *active; (active = active_next(&cursor));) {
         struct gt_active row = row_of(core, active, now_ns);
-        if (row.stalled && !active->shown.stalled) {
-            active->shown.stalled = true;
+        if (row.stalled && !active->row.stalled) {
+            active->row.stalled = true;
             core->counters.stalled++;
             rows_add(stalled, &row);
         }
@@ -68,7 +62,7 @@ size_t active_find_stalls(int64_t now_ns, void (*dump)(const char *reason))
     if (rows_finish(&stalled) != GT_OK)
         return 0;
 
-    /* The newest is the innermost, so it names the dump. */
+    /* The newest stalled run is the innermost, so it gives the dump its reason. */
     size_t count = gt_rows_count(stalled);
     vector_sort(&stalled->items, struct gt_active, by_start);
     for (size_t i = 0; i < count; i++)
@@ -77,26 +71,22 @@ size_t active_find_stalls(int64_t now_ns, void (*dump)(const char *reason))
     return count;
 }
 
-void active_add_traced(gt_rows *rows, struct gt_active row)
-{
-    row.quiet_ns = row.expected_ns = -1;
-    row.done = -1;
-    rows_add(rows, &row);
-}
-
-/* A device stage's baseline is of its self time, which says too little of an open one's age. */
+/* Sets the expected duration of an open span or collective. A stage in a kernel gets none, since
+ * its baseline is of its self time. */
 static void expect_of_traced(const struct core *core, struct gt_active *row)
 {
-    const struct series *series =
+    row->quiet_ns = row->expected_ns = -1;
+    row->done = -1;
+    const struct region *region =
         row->name && !row->kernel
-            ? series_find(&(struct series_name){row->name, row->kind, NULL, NULL})
+            ? region_find(&(struct region_name){row->name, row->kind, NULL, NULL})
             : NULL;
-    if (series && series->time.samples)
-        row->expected_ns = (int64_t)series->time.usual.average;
+    if (region && region->time.samples)
+        row->expected_ns = (int64_t)region->time.usual.average;
     row->overdue = is_overdue(core, row);
 }
 
-/* Snapshots give spans no id, so an operation's own is known by the nanosecond of its start. */
+/* Drops the host span of each run. Snapshots give spans no id, so it is found by its start time. */
 static void drop_own_spans(gt_rows *rows, struct vector *starts_ns)
 {
     size_t kept = 0;
@@ -121,9 +111,7 @@ gt_status active_finish_rows(gt_rows **rows)
     for (const struct active *active; (active = active_next(&cursor));) {
         struct gt_active row = row_of(core, active, now_ns);
         rows_add(*rows, &row);
-        int64_t *start_ns = vector_push(&starts_ns, int64_t);
-        if (start_ns)
-            *start_ns = active->span.start_ns;
+        vector_append_sized(&starts_ns, &active->span.start_ns, sizeof(int64_t));
     }
     core_unlock();
 
@@ -133,7 +121,7 @@ gt_status active_finish_rows(gt_rows **rows)
     return rows_finish(rows);
 }
 
-gt_status monitor_active_with(const struct gt_snapshot *snapshot, gt_rows **rows)
+gt_status active_read_with(const struct gt_snapshot *snapshot, gt_rows **rows)
 {
     gt_status status = rows_begin(ROWS_ACTIVE, rows);
     if (status != GT_OK)
@@ -141,11 +129,11 @@ gt_status monitor_active_with(const struct gt_snapshot *snapshot, gt_rows **rows
 
     const struct gt_instance *span;
     for (size_t i = 0; snapshot && (span = gt_snapshot_open(snapshot, i)); i++)
-        active_add_traced(*rows, (struct gt_active){.kind = span->kind,
-                                                    .name = span->name,
-                                                    .kernel = span->kernel,
-                                                    .lane = span->lane,
-                                                    .start_ns = span->start_ns,
-                                                    .age_ns = (int64_t)span->duration_ns});
+        rows_add(*rows, &(struct gt_active){.kind = span->kind,
+                                            .name = span->name,
+                                            .kernel = span->kernel,
+                                            .lane = span->lane,
+                                            .start_ns = span->start_ns,
+                                            .age_ns = (int64_t)span->duration_ns});
     return active_finish_rows(rows);
 }

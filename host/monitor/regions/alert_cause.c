@@ -1,8 +1,8 @@
-/* Why something has slowed down: which of its measured parts grew. */
+/* Names the cause of a slowdown, from the region's type or from which measured part grew. */
 #include <string.h>
 
 #include "event/words.h"
-#include "monitor/regions/alerts.h"
+#include "monitor/regions/region.h"
 
 enum { COMPARED_SAMPLES = 32 };
 
@@ -25,76 +25,67 @@ static const struct {
                                         "on every rank's trace names them."},
 };
 
-/* Each run touching this many more bytes costs it time that shows. */
-static const double MUCH_MEMORY_BYTES = 1 << 20;
-
-struct mean {
-    double total;
-    double count;
-};
-
 enum { DURATION, GPU, TRANSFERS, RESIDENT, PARTS };
 
-static void add_run(struct mean means[PARTS], const struct gt_op_sample *run)
+static void add_run(struct ratio means[PARTS], const struct gt_op_sample *run)
 {
-    const int64_t values[] = {run->duration_ns, run->gpu_ns, run->transfer_ns,
-                              run->resident_change_bytes};
-    for (int part = 0; part < PARTS; part++) {
-        if (part == RESIDENT ? run->has_resident_change : values[part] >= 0) {
-            means[part].total += (double)values[part];
-            means[part].count++;
-        }
-    }
+    ratio_add(&means[DURATION], true, (double)run->duration_ns, 1);
+    ratio_add(&means[GPU], run->gpu_ns >= 0, (double)run->gpu_ns, 1);
+    ratio_add(&means[TRANSFERS], run->transfer_ns >= 0, (double)run->transfer_ns, 1);
+    ratio_add(&means[RESIDENT], run->has_resident_change, (double)run->resident_change_bytes, 1);
 }
 
-static enum cause cause_from_parts(const struct series *series, int64_t since_ns, int64_t until_ns)
+/* Compares the mean of each measured part before and after the slowdown began. */
+static enum cause cause_from_parts(const struct region *region, int64_t since_ns, int64_t until_ns,
+                                   const struct thresholds *limits)
 {
-    struct mean before[PARTS] = {0};
-    struct mean after[PARTS] = {0};
-    for (size_t i = series->held; i > 0 && before[DURATION].count < COMPARED_SAMPLES; i--) {
-        const struct gt_op_sample *run = &series_sample(series, i - 1)->shown;
+    struct ratio before[PARTS] = {0};
+    struct ratio after[PARTS] = {0};
+    for (size_t i = region->history.count; i-- > 0 && before[DURATION].whole < COMPARED_SAMPLES;) {
+        const struct gt_op_sample *run = &region_sample(region, i)->row;
         if (!run->failed && run->end_ns <= until_ns)
             add_run(run->end_ns < since_ns ? before : after, run);
     }
 
     double growth[PARTS];
     for (int part = 0; part < PARTS; part++)
-        growth[part] = after[part].total / MAX(after[part].count, 1) -
-                       before[part].total / MAX(before[part].count, 1);
-    if (!before[DURATION].count || growth[DURATION] <= 0)
+        growth[part] = after[part].part / MAX(after[part].whole, 1) -
+                       before[part].part / MAX(before[part].whole, 1);
+    if (!before[DURATION].whole || growth[DURATION] <= 0)
         return UNKNOWN;
 
-    bool has_gpu = before[GPU].count && after[GPU].count;
+    bool has_gpu = before[GPU].whole && after[GPU].whole;
     double gpu_ns = has_gpu ? growth[GPU] : 0;
-    if (gpu_ns + growth[TRANSFERS] >= growth[DURATION] / 2)
+    if (gpu_ns + growth[TRANSFERS] >= limits->slowdown_on_gpu * growth[DURATION])
         return growth[TRANSFERS] > gpu_ns ? TRANSFER : COMPUTE;
-    if (before[RESIDENT].count && growth[RESIDENT] >= MUCH_MEMORY_BYTES)
+    if (before[RESIDENT].whole && growth[RESIDENT] >= limits->slowdown_memory_bytes)
         return MEMORY;
     return has_gpu ? HOST : UNKNOWN;
 }
 
-static bool is_of_type(const struct series *series, gt_operation_type type)
+static bool is_of_type(const struct region *region, gt_operation_type type)
 {
-    return !text_compare(series->named.type, operation_words[type]);
+    return !text_compare(region->named.type, operation_words[type]);
 }
 
-static enum cause cause_from_nature(const struct series *series)
+static enum cause cause_from_type(const struct region *region)
 {
-    if (is_of_type(series, GT_OPERATION_COLLECTIVE))
+    if (is_of_type(region, GT_OPERATION_COLLECTIVE))
         return COMMUNICATION;
-    if (is_of_type(series, GT_OPERATION_MEMORY_TRANSFER))
+    if (is_of_type(region, GT_OPERATION_MEMORY_TRANSFER))
         return TRANSFER;
-    if (is_of_type(series, GT_OPERATION_ALLOCATION))
+    if (is_of_type(region, GT_OPERATION_ALLOCATION))
         return MEMORY;
-    return series->traced && strcmp(series->named.kind, origin_words[ORIGIN_HOST]) != 0 ? COMPUTE
+    return region->traced && strcmp(region->named.kind, origin_words[ORIGIN_HOST]) != 0 ? COMPUTE
                                                                                         : UNKNOWN;
 }
 
-void alert_explain(struct gt_alert *alert, const struct series *series, int64_t slow_since_ns)
+void alert_explain(struct gt_alert *alert, const struct region *region, int64_t slow_since_ns,
+                   const struct thresholds *limits)
 {
-    enum cause cause = series ? cause_from_nature(series) : UNKNOWN;
-    if (series && cause == UNKNOWN)
-        cause = cause_from_parts(series, slow_since_ns, alert->time_ns);
+    enum cause cause = region ? cause_from_type(region) : UNKNOWN;
+    if (region && cause == UNKNOWN)
+        cause = cause_from_parts(region, slow_since_ns, alert->time_ns, limits);
 
     alert->cause = causes[cause].word;
     alert->advice = causes[cause].advice;

@@ -1,84 +1,35 @@
-/* The alerts that wait for the monitor's thread, and the latest that it has delivered. */
-#include "monitor/regions/alerts.h"
-
-#include <stdlib.h>
-#include <string.h>
+/* Queues alerts for the monitor's thread, delivers them, and keeps the latest for gt_alert_read. */
+#include "monitor/regions/region.h"
 
 #include "base/text.h"
-#include "monitor/json_line.h"
 
 enum { MAX_PENDING = 4096, MAX_KEPT = 100 };
 
-static const char *const state_words[] = {"degraded", "recovered", "reset"};
-
-struct change {
-    struct gt_alert alert;
-    struct arena arena;
-    enum episode_state state;
-    uint64_t episode;
+struct pending_alert {
+    struct note note;
     int64_t slow_since_ns;
-    int64_t cost_ns;
-    bool awaits_trace;
+    bool awaits_trace; /* its cause depends on GPU times that the trace has yet to bring */
 };
 
-static struct vector pending; /* struct change, the oldest first, like the next */
-static struct vector kept;
+static struct rolling_window pending; /* struct pending_alert */
+static struct rolling_window kept;    /* struct note */
 static gt_alert_callback *users_callback;
 static void *users_argument;
 
-static void add(struct vector *changes, struct change change)
+void alerts_queue(const struct region *region, enum episode_state state)
 {
-    change.arena = (struct arena){0};
-    arena_own_alert(&change.arena, &change.alert);
-    struct change *place = change.arena.failed ? NULL : vector_push(changes, struct change);
-    if (place)
-        *place = change;
-    else
-        arena_free(&change.arena);
-}
-
-static struct change take_oldest(struct vector *changes)
-{
-    struct change *all = changes->items;
-    struct change oldest = *all;
-    memmove(all, all + 1, --changes->count * sizeof *all);
-    return oldest;
-}
-
-static void free_all(struct vector *changes)
-{
-    vector_each (changes, struct change, change)
-        arena_free(&change->arena);
-    vector_free(changes);
-}
-
-void alerts_queue(const struct series *series, enum episode_state state)
-{
-    if (pending.count < MAX_PENDING)
-        add(&pending, (struct change){.alert = series->alert,
-                                      .state = state,
-                                      .episode = series->episode,
-                                      .slow_since_ns = series->slow_since_ns,
-                                      .cost_ns = (int64_t)series->lost_ns,
-                                      .awaits_trace = series->has_overlaps[BUSY_GPU] ||
-                                                      series->has_overlaps[BUSY_TRANSFER]});
+    struct alert_note change = {region->alert, state, region->episode, (int64_t)region->lost_ns};
+    struct pending_alert added = {.slow_since_ns = region->slow_since_ns,
+                                  .awaits_trace = region->has_overlaps[BUSY_GPU] ||
+                                                  region->has_overlaps[BUSY_TRANSFER]};
+    if (pending.count < MAX_PENDING &&
+        note_copy(&added.note, &(struct note){.kind = NOTE_ALERT, .alert = &change}) &&
+        !rolling_window_add(&pending, MAX_PENDING, &added, sizeof added))
+        arena_free(&added.note.arena);
     monitor_wake();
 }
 
-static void post(const struct change *change)
-{
-    struct json_line line;
-    if (!json_line_open(&line))
-        return;
-
-    json_string(&line.json, "state", state_words[change->state]);
-    json_uint(&line.json, "episode", change->episode);
-    alert_json(&line.json, &change->alert);
-    json_int(&line.json, "cost_ns", change->cost_ns);
-    json_line_post(&line, NOTE_ALERT);
-}
-
-static void write_to_log(const struct change *change)
+static void write_to_log(const struct alert_note *change)
 {
     const struct gt_alert *alert = &change->alert;
     struct short_text figures[] = {text_of_double(alert->expected), text_of_double(alert->actual),
@@ -87,57 +38,54 @@ static void write_to_log(const struct change *change)
                                 {"actual", figures[1].text}, {"factor", figures[2].text},
                                 {"cause", alert->cause},     {"advice", alert->advice}};
 
-    char message[512];
+    struct alert_text message;
     bool begins = change->state == EPISODE_DEGRADED;
     if (begins)
-        snprintf(message, sizeof message, "%.400s is %.1f times slower than its baseline",
-                 alert->name, alert->factor);
+        message = alert_describe(alert);
     else
-        snprintf(message, sizeof message, "%.400s %s", alert->name,
+        snprintf(message.text, sizeof message.text, "%.400s %s", alert->name,
                  change->state == EPISODE_RESET ? "has a new baseline" : "has recovered");
 
     gt_log_write(&(struct gt_log_options){.size = sizeof(struct gt_log_options),
                                           .source = "degradation",
-                                          .message = message,
+                                          .message = message.text,
                                           .context = context,
                                           .context_count = begins ? COUNT_OF(context) : 0,
                                           .level = begins ? GT_LEVEL_WARNING : GT_LEVEL_INFO});
 }
 
-static void explain_and_keep(struct change *change)
+static void explain_and_keep(const struct core *core, struct gt_alert *alert, int64_t slow_since_ns)
 {
-    struct gt_alert *alert = &change->alert;
-    struct series_name named = {alert->name, alert->kind, alert->kernel, NULL};
-    alert_explain(alert, series_find(&named), change->slow_since_ns);
+    struct region_name named = {alert->name, alert->kind, alert->kernel, NULL};
+    alert_explain(alert, region_find(&named), slow_since_ns, &core->thresholds);
 
-    if (kept.count == MAX_KEPT) {
-        struct change oldest = take_oldest(&kept);
-        arena_free(&oldest.arena);
-    }
-    add(&kept, *change);
+    /* A program reads the alert alone, without the members that belong to its episode. */
+    struct alert_note row = {.alert = *alert, .episode = -1, .cost_ns = -1};
+    note_window_add(&kept, MAX_KEPT, &(struct note){.kind = NOTE_ALERT, .alert = &row});
 }
 
 static bool deliver_one(int64_t traced_until_ns)
 {
-    core_lock();
-    const struct change *next = vector_get(&pending, struct change, 0);
-    if (!next || (next->awaits_trace && next->alert.time_ns > traced_until_ns)) {
+    const struct core *core = core_lock();
+    const struct pending_alert *next = rolling_window_at(&pending, 0);
+    if (!next || (next->awaits_trace && next->note.alert->alert.time_ns > traced_until_ns)) {
         core_unlock();
         return false;
     }
 
-    struct change change = take_oldest(&pending);
+    struct pending_alert taken = *(struct pending_alert *)rolling_window_pop(&pending);
+    struct alert_note change = *taken.note.alert;
     if (change.state == EPISODE_DEGRADED)
-        explain_and_keep(&change);
+        explain_and_keep(core, &change.alert, taken.slow_since_ns);
     gt_alert_callback *callback = users_callback;
     void *user = users_argument;
     core_unlock();
 
-    post(&change);
+    notes_post(&(struct note){.kind = NOTE_ALERT, .alert = &change});
     write_to_log(&change);
     if (callback && change.state == EPISODE_DEGRADED)
         callback(&change.alert, user);
-    arena_free(&change.arena);
+    arena_free(&taken.note.arena);
     return true;
 }
 
@@ -162,23 +110,25 @@ gt_status gt_alert_read(gt_rows **rows)
         return status;
 
     core_lock();
-    vector_each (&kept, const struct change, change)
-        rows_add(*rows, &change->alert);
+    rolling_window_each (&kept, const struct note, note)
+        rows_add(*rows, note->alert);
     core_unlock();
     return rows_finish(rows);
 }
 
 void alerts_clear(void)
 {
-    free_all(&kept);
+    note_window_trim(&kept, 0);
 }
 
 void alerts_drop_pending(void)
 {
-    free_all(&pending);
+    rolling_window_each (&pending, struct pending_alert, each)
+        arena_free(&each->note.arena);
+    rolling_window_free(&pending);
 }
 
 void alerts_forget(void)
 {
-    pending = kept = (struct vector){0};
+    pending = kept = (struct rolling_window){0};
 }

@@ -1,4 +1,4 @@
-/* Learning a baseline, and weighing each sample against it. */
+/* Learns a baseline, and weighs each sample against it. */
 #include "monitor/regions/baseline.h"
 
 #include <math.h>
@@ -6,7 +6,7 @@
 #include "base/macros.h"
 
 enum {
-    WARM_UP_SAMPLES = 3, /* they load, compile and fill caches */
+    WARM_UP_SAMPLES = 3, /* ignored, since they load, compile and fill caches */
     CALM_TO_RECOVER = 20,
     VARIANCE_SAMPLES = 1000
 };
@@ -19,7 +19,7 @@ static const double MAX_FROM_A_SAMPLE = 2;
 
 static const double LEAST_NOISE = 0.01;
 
-/* A rare spike, like a pause of the process, must not pass for noise that hides a slowdown. */
+/* Spikes, such as a pause of the process, are capped so that they do not inflate the noise. */
 static const double SPIKE = 1.5;
 static const double SPIKE_DEVIATIONS = 4;
 
@@ -52,8 +52,8 @@ double baseline_actual(const struct baseline *baseline)
     return exp(recent_median(baseline));
 }
 
-/* Only a block that is surely quicker replaces the reference: the luckiest of many would not do. */
-static void learn_reference(struct usual *usual, double logarithm, uint32_t block_samples)
+/* A later block of samples replaces the reference only if it is quicker by more than chance. */
+static void learn_reference(struct estimate *usual, double logarithm, uint32_t block_samples)
 {
     usual->block_sum += logarithm;
     double mean = usual->block_sum / ++usual->block_count;
@@ -69,8 +69,9 @@ static void learn_reference(struct usual *usual, double logarithm, uint32_t bloc
     }
 }
 
-/* From the differences between neighbours, which a shift of level hardly moves. */
-static void learn_variance(struct usual *usual, double difference)
+/* Estimates the variance from differences between neighbours, which a change of level hardly
+ * moves. */
+static void learn_variance(struct estimate *usual, double difference)
 {
     double most = MAX(SPIKE, SPIKE_DEVIATIONS * sqrt(usual->variance));
     difference = MIN(fabs(difference), most);
@@ -107,7 +108,7 @@ void baseline_add(struct baseline *baseline, double value, const struct gt_monit
     if (judges)
         judge(baseline, logarithm, log(options->degradation_factor));
 
-    struct usual *usual = &baseline->with_suspects;
+    struct estimate *usual = &baseline->with_suspects;
     if (baseline->degraded) {
         *usual = baseline->usual;
         return;

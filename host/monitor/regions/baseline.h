@@ -1,8 +1,7 @@
-/* What is usual for a figure of which more is worse, and whether it has become lastingly worse.
- *
- * The moving average follows anything gradual, so samples are judged against a reference instead:
- * the geometric mean of the first samples, which later moves only down. Evidence of a slowdown adds
- * up as in a CUSUM test, weighed by the noise, and no one sample counts for much. */
+/* A baseline learns the usual value of a figure for which more is worse, and detects a lasting
+ * rise. A moving average would follow a gradual rise, so samples are judged against a reference
+ * instead: the geometric mean of the first samples, which later moves only down. Evidence adds up
+ * as in a CUSUM test, weighed by the noise, and no single sample counts for much. */
 #ifndef MONITOR_REGIONS_BASELINE_H
 #define MONITOR_REGIONS_BASELINE_H
 
@@ -10,8 +9,8 @@
 
 enum { BASELINE_RECENT = 11 };
 
-/* But for the average, these are of logarithms. */
-struct usual {
+/* All of these except `average` are computed from the logarithms of the samples. */
+struct estimate {
     double average;
     double reference;
     double variance;
@@ -21,7 +20,7 @@ struct usual {
     bool has_whole_block;
 };
 
-/* All zeros is a new one. */
+/* All zeros is a new baseline. */
 struct baseline {
     uint64_t samples;
     bool degraded;
@@ -29,13 +28,14 @@ struct baseline {
     uint32_t calm_samples;
     double recent[BASELINE_RECENT]; /* logarithms */
 
-    /* Suspect samples count once they turn out to be noise. Leaving them out for good would make
-     * what is usual seem quicker and steadier than it is. */
-    struct usual usual;
-    struct usual with_suspects;
+    /* Samples taken while a slowdown is suspected go only into `with_suspects`, which replaces
+     * `usual` if they prove to be noise. Dropping them would make the estimate too quick and
+     * steady. */
+    struct estimate usual;
+    struct estimate with_suspects;
 };
 
-/* `value` is above 0. */
+/* Adds a sample, which must be above 0, and updates `degraded`. */
 void baseline_add(struct baseline *baseline, double value,
                   const struct gt_monitor_options *options);
 
@@ -43,7 +43,7 @@ double baseline_confidence(const struct baseline *baseline,
                            const struct gt_monitor_options *options);
 double baseline_expected(const struct baseline *baseline);
 
-/* The median of the latest samples. */
+/* Returns the median of the latest samples. */
 double baseline_actual(const struct baseline *baseline);
 
 #endif

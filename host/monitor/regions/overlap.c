@@ -1,18 +1,14 @@
-/* Collecting the times of kernels and copies, and charging them to operations. */
+/* Collects the times of kernels and copies, and charges them to the runs that they overlap. */
 #include "monitor/regions/overlap.h"
 
 #include "event/words.h"
 #include "monitor/regions/active.h"
 
-/* Reached only if the monitor's thread is held up. */
+/* This limit is reached only if the monitor's thread is held up. */
 enum { MAX_INTERVALS = 1 << 18 };
 
-static struct overlap *overlap_of(struct sink *sink)
-{
-    return CONTAINER_OF(sink, struct overlap, sink);
-}
-
-/* A call that copies may wait for kernels first, so it counts only where the copy is not traced. */
+/* A host call that copies may first wait for kernels, so it counts only if the GPU is not
+ * traced. */
 static bool has_times(const struct catalog *catalog, const struct track *track)
 {
     return track->origin == ORIGIN_GPU ||
@@ -38,7 +34,7 @@ static void add_span(struct overlap *overlap, uint32_t site_number, int64_t star
 
 static void take_events(struct sink *sink, const struct batch *batch)
 {
-    struct overlap *overlap = overlap_of(sink);
+    struct overlap *overlap = CONTAINER_OF(sink, struct overlap, sink);
     if (batch->columns || !active_any_begun() ||
         !has_times(overlap->catalog, catalog_track(overlap->catalog, batch->track)))
         return;
@@ -94,35 +90,36 @@ static void charge(const struct overlap_slice *slice, struct sample *sample, int
     }
 }
 
-/* What the user measured holds. No overlap at all may mean that nothing of the kind is traced. */
-static void show(struct series *series, struct sample *sample)
+/* Fills in the times that the program did not report. A region that has never overlapped such work
+ * gets none, since the work may not be traced. */
+static void fill_in_times(struct region *region, struct sample *sample)
 {
-    int64_t *shown_ns[BUSY_KINDS] = {&sample->shown.gpu_ns, &sample->shown.transfer_ns};
+    int64_t *row_ns[BUSY_KINDS] = {&sample->row.gpu_ns, &sample->row.transfer_ns};
     for (int kind = 0; kind < BUSY_KINDS; kind++) {
-        series->has_overlaps[kind] |= sample->overlaps_ns[kind] > 0;
-        if (*shown_ns[kind] < 0 && series->has_overlaps[kind])
-            *shown_ns[kind] = sample->overlaps_ns[kind];
+        region->has_overlaps[kind] |= sample->overlaps_ns[kind] > 0;
+        if (*row_ns[kind] < 0 && region->has_overlaps[kind])
+            *row_ns[kind] = sample->overlaps_ns[kind];
     }
 }
 
-/* Threads add their samples in nearly the order of their ends. */
-static void settle_series(const struct overlap_slice *slice, struct series *series)
+/* Threads add samples slightly out of order, so the search goes back a further 100 ms. */
+static void charge_region(const struct overlap_slice *slice, struct region *region)
 {
-    size_t first = series->held;
+    size_t first = region->history.count;
     while (first > 0 &&
-           series_sample(series, first - 1)->shown.end_ns > slice->from_ns - 100 * NS_PER_MS)
+           region_sample(region, first - 1)->row.end_ns > slice->from_ns - 100 * NS_PER_MS)
         first--;
 
-    for (size_t i = first; i < series->held; i++) {
-        struct sample *sample = series_sample(series, i);
-        int64_t end_ns = sample->shown.end_ns;
-        charge(slice, sample, end_ns - sample->shown.duration_ns, end_ns);
+    for (size_t i = first; i < region->history.count; i++) {
+        struct sample *sample = region_sample(region, i);
+        int64_t end_ns = sample->row.end_ns;
+        charge(slice, sample, end_ns - sample->row.duration_ns, end_ns);
         if (end_ns > slice->from_ns && end_ns <= slice->until_ns)
-            show(series, sample);
+            fill_in_times(region, sample);
     }
 }
 
-void overlap_settle(struct overlap_slice *slice)
+void overlap_charge(struct overlap_slice *slice)
 {
     for (int kind = 0; kind < BUSY_KINDS; kind++)
         intervals_merge(&slice->busy[kind]);
@@ -130,10 +127,10 @@ void overlap_settle(struct overlap_slice *slice)
     core_lock();
     size_t cursor = 0;
     for (struct active *active; (active = active_next(&cursor));)
-        charge(slice, &active->sample, active->shown.start_ns, INT64_MAX);
-    for (size_t index = 0; series_at(index); index++)
-        if (!series_at(index)->traced)
-            settle_series(slice, series_at(index));
+        charge(slice, &active->sample, active->row.start_ns, INT64_MAX);
+    for (size_t index = 0; region_at(index); index++)
+        if (!region_at(index)->traced)
+            charge_region(slice, region_at(index));
     core_unlock();
 
     for (int kind = 0; kind < BUSY_KINDS; kind++)

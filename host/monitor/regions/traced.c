@@ -1,11 +1,11 @@
-/* Turning the growth of sums into samples. */
+/* Turns the growth of the statistics' sums into samples of regions. */
 #include "monitor/regions/traced.h"
 
 #include "event/words.h"
-#include "monitor/regions/series.h"
+#include "monitor/regions/region.h"
 
-/* Runs add up until they have taken this long. What takes hardly any time is thus seldom judged,
- * and a mean of a few short runs never is. */
+/* Runs are added up until they have taken this long, since the mean of a few short runs is
+ * noisy. */
 static const int64_t LEAST_SAMPLE_NS = 5 * NS_PER_MS;
 
 struct sums {
@@ -19,13 +19,14 @@ struct sums {
 };
 
 struct growth {
-    struct series_name named;
+    struct region_name named;
     const char *variant;  /* a transfer's direction or a collective's library, or NULL */
     uint64_t up_to_bytes; /* of a collective */
     struct sums by;
 };
 
-static void compare(struct traced *traced, struct sums *last, struct sums now, struct growth growth)
+static void add_growth(struct traced *traced, struct sums *last, struct sums now,
+                       struct growth growth)
 {
     if (!last)
         return;
@@ -35,21 +36,20 @@ static void compare(struct traced *traced, struct sums *last, struct sums now, s
                               now.bytes - last->bytes,         now.nested_ns - last->nested_ns,
                               now.time_ns - last->time_ns};
 
-    /* What was nested in a failure has been taken off twice, and only its bound is known. */
+    /* Time nested in a failed span has been subtracted twice. If that error could reach a tenth of
+     * the total, the successes give no sample. */
     if ((int128)(int64_t)growth.by.total_ns <
         (int128)10 * MIN(growth.by.failed_ns, growth.by.nested_ns))
         growth.by.total_ns = 0;
     if (growth.by.total_ns + growth.by.failed_ns < (uint64_t)LEAST_SAMPLE_NS)
         return;
 
-    struct growth *place = vector_push(&traced->growths, struct growth);
-    if (place)
-        *place = growth;
+    vector_append_sized(&traced->growths, &growth, sizeof growth);
     *last = now;
 }
 
-/* Waits grow when something else is slow, or when there is less to do. Operations and collectives
- * have series of their own. */
+/* Waits are not judged, since they grow when something else is slow or there is less to do. gt_op
+ * spans and collectives have regions of their own. */
 static bool is_judged(const struct site *site)
 {
     if (site->kind != EVENT_SPAN || site->site_class != GT_SITE_WORK)
@@ -60,9 +60,9 @@ static bool is_judged(const struct site *site)
             text_compare(site->type, operation_words[GT_OPERATION_COLLECTIVE]));
 }
 
-/* A stage counts with its self time, so that the one inside it is blamed alone. */
-static void look_at_site(struct traced *traced, const struct catalog *catalog,
-                         const struct cell *cell, int64_t now_ns)
+/* A site is judged by its self time, so that a slow inner span does not implicate the outer. */
+static void read_site(struct traced *traced, const struct catalog *catalog, const struct cell *cell,
+                      int64_t now_ns)
 {
     const struct site *site = catalog_site(catalog, cell->key.site);
     const struct moments *moments = &cell->summary.moments;
@@ -77,14 +77,14 @@ static void look_at_site(struct traced *traced, const struct catalog *catalog,
                        .bytes = moments->bytes,
                        .nested_ns = (uint64_t)moments->nested,
                        .time_ns = now_ns};
-    struct series_name named = {site->name, origin_words[site->origin],
+    struct region_name named = {site->name, origin_words[site->origin],
                                 site->origin == ORIGIN_DEVICE ? site->group : NULL, site->type};
-    compare(traced, vector_reach(&traced->sites, struct sums, cell->key.site), now,
-            (struct growth){.named = named, .variant = direction_words[site->direction]});
+    add_growth(traced, vector_reach(&traced->sites, struct sums, cell->key.site), now,
+               (struct growth){.named = named, .variant = direction_words[site->direction]});
 }
 
-void traced_look(struct traced *traced, const struct statistics *statistics,
-                 const struct operations *operations, uint64_t clears, int64_t now_ns)
+void traced_read_sums(struct traced *traced, const struct statistics *statistics,
+                      const struct operations *operations, uint64_t clears, int64_t now_ns)
 {
     if (traced->clears != clears)
         traced->sites.count = traced->collectives.count = 0;
@@ -93,37 +93,37 @@ void traced_look(struct traced *traced, const struct statistics *statistics,
     traced->growths.count = 0;
     vector_each (&statistics->sites, struct site_statistics *, site)
         if (*site)
-            look_at_site(traced, statistics->catalog, &(*site)->whole, now_ns);
+            read_site(traced, statistics->catalog, &(*site)->whole, now_ns);
 
     table_each (&operations->sizes, const struct size_row, size) {
         struct sums now = {
             .successes = size->totals.timed, .total_ns = size->totals.total_ns, .time_ns = now_ns};
-        struct series_name named = {size->key.name, KIND_COLLECTIVE, NULL,
+        struct region_name named = {size->key.name, KIND_COLLECTIVE, NULL,
                                     operation_words[GT_OPERATION_COLLECTIVE]};
-        compare(traced, vector_reach(&traced->collectives, struct sums, size_number), now,
-                (struct growth){.named = named,
-                                .variant = size->key.category,
-                                .up_to_bytes = size->key.up_to_bytes});
+        add_growth(traced, vector_reach(&traced->collectives, struct sums, size_number), now,
+                   (struct growth){.named = named,
+                                   .variant = size->key.category,
+                                   .up_to_bytes = size->key.up_to_bytes});
     }
 }
 
 static struct sample mean_of(uint64_t count, uint64_t total_ns, int64_t now_ns)
 {
-    return (struct sample){.shown = {.end_ns = now_ns,
-                                     .duration_ns = (int64_t)MIN(total_ns / count, INT64_MAX),
-                                     .gpu_ns = -1,
-                                     .transfer_ns = -1,
-                                     .throughput = -1,
-                                     .count = (uint32_t)MIN(count, UINT32_MAX)}};
+    return (struct sample){.row = {.end_ns = now_ns,
+                                   .duration_ns = (int64_t)MIN(total_ns / count, INT64_MAX),
+                                   .gpu_ns = -1,
+                                   .transfer_ns = -1,
+                                   .throughput = -1,
+                                   .count = (uint32_t)MIN(count, UINT32_MAX)}};
 }
 
-static void record_growth(struct core *core, struct series *series, const struct sums *by,
+static void record_growth(struct core *core, struct region *region, const struct sums *by,
                           int64_t now_ns)
 {
     if (by->failures) {
         struct sample sample = mean_of(by->failures, by->failed_ns, now_ns);
-        sample.shown.failed = true;
-        series_record(core, series, &sample, UNIT_NONE, 0);
+        sample.row.failed = true;
+        region_record(core, region, &sample, UNIT_NONE, 0);
     }
     if (!by->successes || !by->total_ns)
         return;
@@ -131,13 +131,14 @@ static void record_growth(struct core *core, struct series *series, const struct
     /* Lanes and threads run side by side, so their sum may be more than the time that passed. */
     struct sample sample = mean_of(by->successes, by->total_ns, now_ns);
     if (by->bytes)
-        sample.shown.throughput = 1e9 * (double)by->bytes / (double)by->total_ns;
-    series_record(core, series, &sample, by->bytes ? UNIT_BYTES : UNIT_NONE,
+        sample.row.throughput = 1e9 * (double)by->bytes / (double)by->total_ns;
+    region_record(core, region, &sample, by->bytes ? UNIT_BYTES : UNIT_NONE,
                   (int64_t)MIN(by->total_ns, (uint64_t)by->time_ns));
 }
 
-/* "AllReduce (nccl) up to 1 MiB": what differs in these must not share a baseline. */
-static void spell_name(const struct growth *growth, char name[TEXT_MAX_BYTES])
+/* Makes a name such as "AllReduce (nccl) up to 1 MiB", so that each variant has its own
+ * baseline. */
+static void format_name(const struct growth *growth, char name[TEXT_MAX_BYTES])
 {
     char variant[64] = "";
     char size[64] = "";
@@ -153,14 +154,14 @@ void traced_record(struct traced *traced, int64_t now_ns)
 {
     vector_each (&traced->growths, const struct growth, growth) {
         char name[TEXT_MAX_BYTES];
-        struct series_name named = growth->named;
-        spell_name(growth, name);
+        struct region_name named = growth->named;
+        format_name(growth, name);
         named.name = name;
 
         struct core *core = core_lock();
-        struct series *series = series_reach(&named);
-        if (series)
-            record_growth(core, series, &growth->by, now_ns);
+        struct region *region = region_find_or_add(&named);
+        if (region)
+            record_growth(core, region, &growth->by, now_ns);
         else
             core->counters.untracked += growth->by.successes + growth->by.failures;
         core->changes++;

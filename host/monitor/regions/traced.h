@@ -1,12 +1,12 @@
-/* Series for what is traced anyway, from how the statistics' sums grow between looks. The drain
- * does nothing for it. */
+/* Makes regions of the traced sites and collectives. Their samples come from the growth of the
+ * statistics' running sums, so draining events does no extra work for them. */
 #ifndef MONITOR_REGIONS_TRACED_H
 #define MONITOR_REGIONS_TRACED_H
 
 #include "analysis/collectives/operations.h"
 #include "analysis/statistics/statistics.h"
 
-/* All zeros has not looked yet. */
+/* All zeros is the state before the first reading. */
 struct traced {
     struct vector sites;       /* the sums at the last sample, by site */
     struct vector collectives; /* likewise, by the number of the row of its size */
@@ -14,11 +14,11 @@ struct traced {
     uint64_t clears;
 };
 
-/* On the polling thread. `clears` is how often the sums have been cleared. */
-void traced_look(struct traced *traced, const struct statistics *statistics,
-                 const struct operations *operations, uint64_t clears, int64_t now_ns);
+/* On the polling thread: reads the sums. `clears` is how often they have been cleared. */
+void traced_read_sums(struct traced *traced, const struct statistics *statistics,
+                      const struct operations *operations, uint64_t clears, int64_t now_ns);
 
-/* On any other, while the catalog lasts: makes samples of what the look found. */
+/* On any other thread, while the catalog exists: records samples from the last reading. */
 void traced_record(struct traced *traced, int64_t now_ns);
 
 void traced_free(struct traced *traced);

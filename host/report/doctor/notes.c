@@ -1,84 +1,59 @@
-/* Picking from the monitor's notes what is still wrong. A file's notes may hold anything. */
-#include <math.h>
-#include <stdio.h>
-
-#include "analysis/statistics/alert_notes.h"
+/* Picks from the monitor's notes what is still wrong, for `gputap doctor`. */
 #include "event/words.h"
 #include "report/doctor/doctor.h"
-#include "report/latest_notes.h"
 
 enum { LAST_ERRORS = 3 };
 
-static const char *text_of(struct remarks *remarks, const cJSON *note, const char *key)
-{
-    return text_intern(&remarks->texts, member_text_or_null(note, key));
-}
-
+/* The texts are interned, so that the reports can group remarks by their names' addresses. */
 static void add(struct remarks *remarks, enum remark_kind kind, struct remark remark)
 {
-    struct remark *added = vector_push(&remarks->kinds[kind], struct remark);
-    if (added)
-        *added = remark;
+    remark.name = text_intern(&remarks->texts, remark.name);
+    remark.message = text_intern(&remarks->texts, remark.message);
+    if (remark.name || kind == REMARK_ERROR)
+        vector_append_sized(&remarks->kinds[kind], &remark, sizeof remark);
 }
 
 static void gather_errors(struct remarks *remarks, const struct rank_row *rank)
 {
-    const struct vector *notes = &rank->notes.kinds[NOTE_LOG];
-    for (size_t i = notes->count, taken = 0; i-- > 0 && taken < LAST_ERRORS;) {
-        const struct kept_note *kept = vector_at(notes, struct kept_note, i);
-        cJSON *note = cJSON_Parse(kept->json);
-        bool is_error = level_word_is_error(member_text(note, "level"));
+    const struct rolling_window *log = &rank->notes.kinds[NOTE_LOG];
+    const struct note *note;
+    for (size_t age = 0, taken = 0; taken < LAST_ERRORS && (note = rolling_window_newest(log, age));
+         age++) {
+        if (note->log->level < GT_LEVEL_ERROR)
+            continue;
 
-        const char *message = is_error ? text_of(remarks, note, "message") : NULL;
-        if (message)
-            add(remarks, REMARK_ERROR,
-                (struct remark){.rank = rank->process.rank,
-                                .time_ns = kept->time_ns,
-                                .name = text_of(remarks, note, "source"),
-                                .severity = text_of(remarks, note, "level"),
-                                .message = message});
-        taken += message != NULL;
-        cJSON_Delete(note);
+        add(remarks, REMARK_ERROR,
+            (struct remark){rank->process.rank, note->time_ns, note->log->source,
+                            level_words[note->log->level], note->log->message, NULL});
+        taken++;
     }
 }
 
-/* The newest first. */
 static void gather_alerts(struct remarks *remarks, const struct rank_row *rank)
 {
-    struct vector episodes = {0};
-    alert_notes_read_standing(&rank->notes, &remarks->texts, &episodes);
-    for (size_t above = episodes.count; above > 0; above--) {
-        const struct episode *episode = vector_at(&episodes, struct episode, above - 1);
-        char message[128];
-        snprintf(message, sizeof message, "Its %s is %.3g times worse than its baseline.",
-                 episode->of_throughput ? "throughput" : "duration", episode->factor);
-        add(remarks, REMARK_ALERT,
-            (struct remark){.rank = rank->process.rank,
-                            .time_ns = episode->time_ns,
-                            .name = episode->name,
-                            .message = text_intern(&remarks->texts, message),
-                            .remedy = episode->advice});
+    struct vector episodes = notes_episodes(&rank->notes);
+    for (size_t i = episodes.count; i-- > 0;) {
+        const struct episode *episode = vector_at(&episodes, struct episode, i);
+        char message[sizeof(struct alert_text) + 1];
+        snprintf(message, sizeof message, "%s.", alert_describe(episode->alert).text);
+        if (!episode->ended)
+            add(remarks, REMARK_ALERT,
+                (struct remark){rank->process.rank, episode->time_ns, episode->alert->name, NULL,
+                                message, episode->alert->advice});
     }
     vector_free(&episodes);
 }
 
 static void gather_failures(struct remarks *remarks, const struct rank_row *rank)
 {
-    cJSON *notes = standing_failures(&rank->notes);
-    for (const cJSON *note = notes ? notes->child : NULL; note; note = note->next) {
-        struct remark remark = {
-            .rank = rank->process.rank,
-            .time_ns =
-                (int64_t)fmin(fmax(member_number(note, "time_ns"), 0), (double)EVENT_TIME_LIMIT_NS),
-            .name = text_of(remarks, note, "name"),
-            .severity = text_of(remarks, note, "severity"),
-            .message = text_of(remarks, note, "message"),
-            .remedy = text_of(remarks, note, "remedy"),
-        };
-        if (remark.name)
-            add(remarks, REMARK_DIAGNOSTIC, remark);
+    const struct note *found[KEPT_DIAGNOSTICS];
+    for (size_t i = 0, count = notes_failures(&rank->notes, found); i < count; i++) {
+        const struct diagnostic_note *result = found[i]->diagnostic;
+        int64_t time_ns = result->time_ns < 0 ? found[i]->time_ns : result->time_ns;
+        add(remarks, REMARK_DIAGNOSTIC,
+            (struct remark){rank->process.rank, time_ns, result->name,
+                            level_words[result->severity], result->message, result->remedy});
     }
-    cJSON_Delete(notes);
 }
 
 void remarks_gather(struct remarks *remarks, const gt_snapshot *snapshot)

@@ -114,7 +114,7 @@ TEST(an_alert_is_a_bottleneck)
         clock_sleep_ns(NS_PER_MS + i * NS_PER_MS); /* in case load has slowed the baseline */
         gt_op_complete(step);
     }
-    assert_fails(diagnose("bottlenecks"), GT_LEVEL_WARNING, "step became");
+    assert_fails(diagnose("bottlenecks"), GT_LEVEL_WARNING, "step took");
 }
 
 TEST(a_finding_is_a_bottleneck_only_while_it_grows)

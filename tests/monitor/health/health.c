@@ -176,15 +176,15 @@ TEST(a_forked_child_has_none_of_its_parents_states)
     assert_ok(gt_diagnostic_remove("fork"));
 }
 
-TEST(the_text_report_passes_over_notes_that_make_no_sense)
+TEST(the_text_report_shows_only_the_latest_round_of_diagnostics)
 {
-    const char *notes[] = {"{\"time_ns\": 1, \"name\": \"stale\", \"passed\": false}", "[", "7",
-                           "{\"time_ns\": 2, \"name\": 5, \"passed\": false, \"message\": []}"};
+    const struct diagnostic_note results[] = {{.time_ns = 1, .name = "stale"},
+                                              {.time_ns = 2, .name = "bare"}};
     assert_ok(gt_init(NULL));
-    for (size_t i = 0; i < COUNT_OF(notes); i++)
-        notes_post(NOTE_DIAGNOSTIC, notes[i], strlen(notes[i]));
+    for (size_t i = 0; i < COUNT_OF(results); i++)
+        notes_post(&(struct note){.kind = NOTE_DIAGNOSTIC, .diagnostic = &results[i]});
     PRINT(gt_snapshot_write_text, look());
-    assert_contains(latest_text, "Failing diagnostics\n   (warning)\n");
+    assert_contains(latest_text, "Failing diagnostics\n  bare (warning)\n");
     assert_null(strstr(latest_text, "stale"));
 }
 
@@ -197,7 +197,7 @@ int main(void)
         HEALTH_TEST(a_stuck_diagnostic_holds_up_neither_the_task_nor_readers),
         HEALTH_TEST(the_reports_have_all_of_the_monitor_until_it_is_cleared),
         HEALTH_TEST(a_forked_child_has_none_of_its_parents_states),
-        HEALTH_TEST(the_text_report_passes_over_notes_that_make_no_sense),
+        HEALTH_TEST(the_text_report_shows_only_the_latest_round_of_diagnostics),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

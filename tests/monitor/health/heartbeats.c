@@ -138,11 +138,11 @@ TEST(a_silent_rank_fails_at_the_timeout)
     struct gt_group_state seen = {.size = 2};
     stamp("1.gtap", 0);
     stamp("0.gtap", 50);
-    heartbeats_look(&heartbeats, &seen);
+    heartbeats_check(&heartbeats, &seen);
     assert_int_equal(seen.active, 2);
 
     stamp("0.gtap", 61);
-    heartbeats_look(&heartbeats, &seen);
+    heartbeats_check(&heartbeats, &seen);
     assert_int_equal(seen.failed.count, 1);
     assert_int_equal(seen.failed.ranks[0], 1);
     for (int i = 0; i < 2; i++)

@@ -1,6 +1,6 @@
 /* Degradation, from operations to the callback, the log, the trace and the report. */
 #include "base/random.h"
-#include "event/note.h"
+#include "event/note/note.h"
 #include "support/monitored.h"
 
 #define TRACE "monitor alerts.gtap"
@@ -76,7 +76,7 @@ static void run_work(const char *name, int times, struct work work)
 /* NULL if the change raises none. */
 static const struct gt_alert *alert_on_change(struct work before, struct work after)
 {
-    monitor_clear_operations();
+    regions_clear();
     run_work("work", 100, before);
     run_work("work", 20, after);
     if (!monitor_counters().alerts)
@@ -151,9 +151,8 @@ TEST(the_finding_and_the_report_work_live_and_from_the_file)
     GT_LOG_ERROR("disk", "it is full");
     AWAIT(degradation_of(look(), "step\033"));
 
-    for (const char *const *note = (const char *[]){"", "[1]", "{\"state\": \"degraded\"}", NULL};
-         *note; note++)
-        notes_post(NOTE_ALERT, *note, strlen(*note));
+    struct alert_note nameless = {.state = EPISODE_DEGRADED};
+    notes_post(&(struct note){.kind = NOTE_ALERT, .alert = &nameless});
     gt_shutdown();
 
     gt_snapshot *snapshot;

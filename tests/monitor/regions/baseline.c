@@ -2,7 +2,7 @@
 #include "monitor/regions/baseline.h"
 
 #include "base/random.h"
-#include "monitor/query.h"
+#include "monitor/core.h"
 #include "support/test.h"
 
 static struct gt_monitor_options options;

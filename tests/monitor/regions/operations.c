@@ -68,8 +68,8 @@ TEST(a_block_ends_however_it_is_left_and_is_logged)
     for (size_t i = 0; i < 4; i++)
         assert_string_equal(gt_rows_log_entry(latest_rows, i)->message, messages[i]);
     assert_int_equal(gt_snapshot_find(look(), "block")->failures, 1);
-    assert_int_equal(monitor_outcomes_since(0).failed, 1);
-    assert_int_equal(monitor_outcomes_since(test_clock() + 1).completed, 0);
+    assert_int_equal(regions_outcomes_since(0).failed, 1);
+    assert_int_equal(regions_outcomes_since(test_clock() + 1).completed, 0);
 }
 
 TEST(open_stages_and_collectives_are_active_too)
@@ -96,8 +96,8 @@ TEST(open_stages_and_collectives_are_active_too)
 static bool has_dump_for(const char *reason)
 {
     const struct rank_row *rank = look()->ranks.items;
-    const struct kept_note *dump = notes_latest(&rank->notes, NOTE_DUMP);
-    return dump && strstr(dump->json, reason);
+    const struct note *dump = notes_latest(&rank->notes, NOTE_DUMP);
+    return dump && strstr(dump->dump->reason, reason);
 }
 
 TEST(only_one_that_makes_no_progress_stalls_and_is_reported_once)
@@ -188,7 +188,7 @@ TEST(the_bottleneck_follows_from_what_was_measured)
     assert_near(row->baseline_throughput, 4e9, 1);
     assert_near(row->baseline_ns, 1000, 0);
 
-    assert_ok(monitor_bottlenecks_since(since_ns, into_latest()));
+    assert_ok(regions_bottlenecks_since(since_ns, into_latest()));
     assert_int_equal(gt_rows_count(latest_rows), 1);
 }
 

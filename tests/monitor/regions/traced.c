@@ -60,7 +60,7 @@ static void pass_collective(uint64_t bytes, int64_t ms)
 static void take_look(void)
 {
     pass_time(500 * NS_PER_MS);
-    traced_look(&traced, &statistics, &operations, clears, test_clock());
+    traced_read_sums(&traced, &statistics, &operations, clears, test_clock());
     traced_record(&traced, test_clock());
 }
 
@@ -161,13 +161,13 @@ TEST(kernels_and_copies_count_while_an_operation_is_active)
     pass_event(&overlap.sink, copy, (struct event){.time_ns = start_ns + 900, .duration_ns = 500});
 
     struct overlap_slice slice = overlap_take(&overlap, &(struct vector){0}, start_ns + 400);
-    overlap_settle(&slice);
+    overlap_charge(&slice);
     pass_time(1000);
     gt_op_complete(op);
     assert_true(statistics_of("step")->gpu_share < 0);
 
     slice = overlap_take(&overlap, &(struct vector){0}, start_ns + 5000);
-    overlap_settle(&slice);
+    overlap_charge(&slice);
     assert_near(statistics_of("step")->gpu_share, 0.6, 1e-9);
     assert_near(statistics_of("step")->transfer_share, 0.1, 1e-9);
     overlap_free(&overlap);

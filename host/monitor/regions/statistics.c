@@ -1,34 +1,34 @@
-/* Reading series: their rolling statistics, bottlenecks and trends. A history is copied under the
- * lock, and the work is done without it. */
+/* Computes each region's statistics, bottleneck and trend. A history is copied under the lock, and
+ * the work is done without it. */
 #include <math.h>
 
-#include "analysis/thresholds.h"
-#include "monitor/regions/series.h"
+#include "event/note/fields.h"
+#include "monitor/regions/region.h"
 
 enum { LEAST_FOR_TREND = 10 };
 
-/* A trend moves the time by this share over its window, and by this many standard errors. */
+/* To count, a trend must move the time by this share, and by this many standard errors. */
 static const double LEAST_CHANGE = 0.05;
 static const double SURE_ERRORS = 3.5;
 
 struct wanted {
-    const char *name;
+    const char *name; /* or NULL for all */
     int64_t since_ns;
-    uint32_t trend_samples;
+    uint32_t trend_samples; /* or 0 for the option */
     bool only_bottlenecks;
 };
 
-static void name_bottleneck(struct gt_op_statistics *row, double runs)
+static void name_bottleneck(struct gt_op_statistics *row, double runs,
+                            const struct thresholds *limits)
 {
-    const struct thresholds limits = DEFAULT_THRESHOLDS;
-    if (runs >= LEAST_FOR_ERRORS && row->error_rate > limits.error_rate) {
+    if (runs >= LEAST_FOR_ERRORS && row->error_rate > limits->error_rate) {
         row->bottleneck = "errors";
         row->advice = "Fix the failures before tuning: the log has their reasons.";
-    } else if (row->transfer_share > limits.memory_transfer) {
+    } else if (row->transfer_share > limits->memory_transfer) {
         row->bottleneck = "transfer";
         row->advice = "Keep data on the GPU, batch small copies, pin host memory, and overlap "
                       "copies with compute.";
-    } else if (row->gpu_share >= 0 && row->gpu_share < limits.gpu_busy) {
+    } else if (row->gpu_share >= 0 && row->gpu_share < limits->gpu_busy) {
         row->bottleneck = "underuse";
         row->advice = "The GPU mostly waits for the host: use larger batches, fuse launches or "
                       "use a graph, and synchronize less.";
@@ -38,25 +38,9 @@ static void name_bottleneck(struct gt_op_statistics *row, double runs)
     }
 }
 
-/* A sum of parts over the sum of their wholes. */
-struct ratio {
-    double part;
-    double whole;
-};
-
-static void ratio_add(struct ratio *ratio, bool measured, double part, double whole)
-{
-    ratio->part += measured ? part : 0;
-    ratio->whole += measured ? whole : 0;
-}
-
-static double ratio_of(struct ratio ratio)
-{
-    return ratio.whole > 0 ? ratio.part / ratio.whole : -1;
-}
-
-/* Leaves only the successes in `runs`. */
-static void add_shares(struct gt_op_statistics *row, struct vector *runs)
+/* Sets the rates and shares, and removes the failed runs from `runs`. */
+static void add_shares(struct gt_op_statistics *row, struct vector *runs,
+                       const struct thresholds *limits)
 {
     struct ratio errors = {0}, gpu = {0}, transfer = {0}, work = {0}, resident = {0};
     size_t kept = 0;
@@ -80,7 +64,7 @@ static void add_shares(struct gt_op_statistics *row, struct vector *runs)
     row->throughput = ratio_of(work);
     row->has_resident_change = resident.whole > 0;
     row->resident_change_bytes = resident.whole > 0 ? ratio_of(resident) : 0;
-    name_bottleneck(row, errors.whole);
+    name_bottleneck(row, errors.whole, limits);
 }
 
 struct fit {
@@ -90,7 +74,7 @@ struct fit {
     double slope_error;
 };
 
-/* By least squares, against the samples' order. */
+/* Fits a line to the durations, against their order, by least squares. */
 static struct fit fit_line(const struct gt_op_sample *runs, size_t count)
 {
     double size = (double)count;
@@ -152,71 +136,75 @@ static void add_spread(struct gt_op_statistics *row, struct vector *runs)
     row->max_ns = sorted[runs->count - 1].duration_ns;
 }
 
-static struct statistics_of_series outline(const struct core *core, const struct series *series,
-                                           struct arena *arena)
+/* Fills in what needs no pass over the history. The names still point into the region. */
+static struct region_statistics outline(const struct core *core, const struct region *region)
 {
-    return (struct statistics_of_series){
-        .row = {.name = arena_text(arena, series->named.name),
-                .kind = series->named.kind,
-                .type = arena_text(arena, series->named.type),
-                .kernel = arena_text(arena, series->named.kernel),
-                .count = series->count,
-                .failures = series->failures,
-                .alerts = series->alerts,
-                .last_ns =
-                    series->held ? series_sample(series, series->held - 1)->shown.end_ns : -1,
+    const struct sample *latest = rolling_window_newest(&region->history, 0);
+    return (struct region_statistics){
+        .row = {.name = region->named.name,
+                .kind = region->named.kind,
+                .type = region->named.type,
+                .kernel = region->named.kernel,
+                .count = region->count,
+                .failures = region->failures,
+                .alerts = region->alerts,
+                .last_ns = latest ? latest->row.end_ns : -1,
                 .mean_ns = -1,
                 .stddev_ns = -1,
                 .min_ns = -1,
                 .p50_ns = -1,
                 .p99_ns = -1,
                 .max_ns = -1,
-                .baseline_ns = series->time.samples ? series->time.usual.average : -1,
-                .baseline_throughput = series->pace.samples ? series->average_throughput : -1,
-                .confidence = baseline_confidence(&series->time, &core->options),
+                .baseline_ns = region->time.samples ? region->time.usual.average : -1,
+                .baseline_throughput =
+                    region->time_per_unit.samples ? region->average_throughput : -1,
+                .confidence = baseline_confidence(&region->time, &core->options),
                 .volatility = -1,
-                .degraded = series->episode != 0},
-        .episode = series->episode,
-        .cost_ns = (int64_t)series->lost_ns,
+                .degraded = region->episode != 0},
+        .episode = region->episode ? region->episode : -1,
+        .cost_ns = region->episode ? (int64_t)region->lost_ns : -1,
     };
 }
 
-static void copy_history(const struct series *series, int64_t since_ns, gt_rows *samples)
+static void copy_history(const struct region *region, int64_t since_ns, gt_rows *samples)
 {
-    for (size_t i = 0; i < series->held; i++)
-        if (series_sample(series, i)->shown.end_ns >= since_ns)
-            rows_add(samples, &series_sample(series, i)->shown);
+    rolling_window_each (&region->history, const struct sample, sample)
+        if (sample->row.end_ns >= since_ns)
+            rows_add(samples, &sample->row);
 }
 
-/* Returns false past the last series. */
+/* Adds the row of one region if it is wanted. Returns false past the last region. */
 static bool read_one(size_t index, const struct wanted *wanted, gt_rows *rows)
 {
-    struct gt_rows samples = {.sort = ROWS_SAMPLES};
-    struct statistics_of_series of = {0};
+    struct gt_rows samples = {.kind = ROWS_SAMPLES};
+    struct region_statistics result = {0};
 
     struct core *core = core_lock();
     size_t window = wanted->trend_samples ? wanted->trend_samples : core->options.trend_samples;
-    const struct series *series = series_at(index);
-    if (series && series_is_named(series, wanted->name)) {
-        of = outline(core, series, &samples.arena);
-        copy_history(series, wanted->since_ns, &samples);
+    const struct thresholds limits = core->thresholds;
+    const struct region *region = region_at(index);
+    if (region && region_is_named(region, wanted->name)) {
+        result = outline(core, region);
+        fields_own(region_statistics_fields, &result, &samples.arena, TEXT_MAX_BYTES);
+        copy_history(region, wanted->since_ns, &samples);
     }
     core_unlock();
 
     bool any = samples.items.count > 0;
-    add_shares(&of.row, &samples.items);
-    if (any && (!wanted->only_bottlenecks || of.row.bottleneck || of.row.degraded)) {
+    add_shares(&result.row, &samples.items, &limits);
+    if (any && (!wanted->only_bottlenecks || result.row.bottleneck || result.row.degraded)) {
         if (samples.items.count) {
-            add_trend(&of.row, &samples.items, window);
-            add_spread(&of.row, &samples.items);
+            add_trend(&result.row, &samples.items, window);
+            add_spread(&result.row, &samples.items);
         }
-        rows_add(rows, &of);
+        result.has_trend = result.row.trend != NULL;
+        rows_add(rows, &result);
     }
 
     rows->arena.failed |= samples.arena.failed;
     vector_free(&samples.items);
     arena_free(&samples.arena);
-    return series != NULL;
+    return region != NULL;
 }
 
 static gt_status read_all(const struct wanted *wanted, gt_rows **rows)
@@ -235,18 +223,21 @@ gt_status gt_op_read_statistics(const char *name, uint32_t trend_samples, gt_row
     return read_all(&(struct wanted){name, INT64_MIN, trend_samples, false}, rows);
 }
 
-gt_status monitor_bottlenecks_since(int64_t since_ns, gt_rows **rows)
+gt_status regions_bottlenecks_since(int64_t since_ns, gt_rows **rows)
 {
     return read_all(&(struct wanted){NULL, since_ns, 0, true}, rows);
 }
 
-/* The degraded, then operations, then what has been traced long enough to have a trend. */
-static int precedence(const struct series *series)
+/* Degraded regions come first, then gt_op regions, then traced ones that have a trend. */
+static int precedence(const struct region *region)
 {
-    return series->episode ? 0 : !series->traced ? 1 : series->held >= LEAST_FOR_TREND ? 2 : 3;
+    return region->episode                            ? 0
+           : !region->traced                          ? 1
+           : region->history.count >= LEAST_FOR_TREND ? 2
+                                                      : 3;
 }
 
-gt_status series_read_foremost(size_t most, gt_rows **rows)
+gt_status regions_read_foremost(size_t most, gt_rows **rows)
 {
     gt_status status = rows_begin(ROWS_STATISTICS, rows);
     if (status != GT_OK)
@@ -254,14 +245,10 @@ gt_status series_read_foremost(size_t most, gt_rows **rows)
 
     struct vector chosen = {0};
     core_lock();
-    for (int turn = 0; turn < 3; turn++) {
-        for (size_t index = 0; series_at(index) && chosen.count < most; index++) {
-            size_t *place =
-                precedence(series_at(index)) == turn ? vector_push(&chosen, size_t) : NULL;
-            if (place)
-                *place = index;
-        }
-    }
+    for (int turn = 0; turn < 3; turn++)
+        for (size_t index = 0; region_at(index) && chosen.count < most; index++)
+            if (precedence(region_at(index)) == turn)
+                vector_append_sized(&chosen, &index, sizeof index);
     core_unlock();
 
     vector_each (&chosen, const size_t, index)
@@ -277,26 +264,26 @@ gt_status gt_op_read_history(const char *name, gt_rows **rows)
         return status;
 
     core_lock();
-    const struct series *series = series_find(&(struct series_name){name, KIND_OPERATION, 0, 0});
-    for (size_t index = 0; !series && series_at(index); index++)
-        series = series_is_named(series_at(index), name) ? series_at(index) : NULL;
-    if (series)
-        copy_history(series, INT64_MIN, *rows);
+    const struct region *region = region_find(&(struct region_name){name, KIND_OPERATION, 0, 0});
+    for (size_t index = 0; !region && region_at(index); index++)
+        region = region_is_named(region_at(index), name) ? region_at(index) : NULL;
+    if (region)
+        copy_history(region, INT64_MIN, *rows);
     core_unlock();
     return rows_finish(rows);
 }
 
-struct monitor_outcomes monitor_outcomes_since(int64_t since_ns)
+struct run_outcomes regions_outcomes_since(int64_t since_ns)
 {
-    struct monitor_outcomes outcomes = {0};
+    struct run_outcomes outcomes = {0};
     for (size_t index = 0, more = true; more; index++) {
         core_lock();
-        const struct series *series = series_at(index);
-        for (size_t i = 0; series && !series->traced && i < series->held; i++) {
-            const struct gt_op_sample *run = &series_sample(series, i)->shown;
+        const struct region *region = region_at(index);
+        for (size_t i = 0; region && !region->traced && i < region->history.count; i++) {
+            const struct gt_op_sample *run = &region_sample(region, i)->row;
             *(run->failed ? &outcomes.failed : &outcomes.completed) += run->end_ns >= since_ns;
         }
-        more = series != NULL;
+        more = region != NULL;
         core_unlock();
     }
     return outcomes;

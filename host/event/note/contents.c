@@ -1,0 +1,58 @@
+/* Words an alert, and makes notes of the public structs for states and diagnostics. */
+#include "event/note/contents.h"
+
+#include "base/text.h"
+
+struct alert_text alert_describe(const struct gt_alert *alert)
+{
+    char what[420];
+    snprintf(what, sizeof what, "%.200s%s%.200s", alert->name, alert->kernel ? " in " : "",
+             alert->kernel ? alert->kernel : "");
+
+    struct alert_text out;
+    if (alert->actual < 0 || alert->expected < 0)
+        snprintf(out.text, sizeof out.text, "%s was %.1f times slower than its baseline", what,
+                 alert->factor);
+    else if (!text_compare(alert->metric, "throughput"))
+        snprintf(out.text, sizeof out.text,
+                 "%s did %.4g a second, against a baseline of %.4g: %.1f times slower", what,
+                 alert->actual, alert->expected, alert->factor);
+    else
+        snprintf(out.text, sizeof out.text,
+                 "%s took %s, against a baseline of %s: %.1f times as long", what,
+                 text_of_ns(alert->actual).text, text_of_ns(alert->expected).text, alert->factor);
+    return out;
+}
+
+struct state_note state_note_of(const struct gt_state *state)
+{
+    return (struct state_note){
+        .time_ns = state->time_ns,
+        .group = state->group,
+        .communication = state->communication,
+        .machine = state->machine,
+        .persistent_kernel = state->persistent_kernel,
+        .active_count = (int64_t)state->operation_count,
+        .gpus = state->gpus,
+        .gpu_count = state->gpu_count,
+        .oldest_active = state->operations,
+        .oldest_active_count = MIN(state->operation_count, GT_STATE_OPERATIONS),
+        .errors = state->errors,
+        .error_count = state->error_count,
+    };
+}
+
+struct diagnostic_note diagnostic_note_of(const struct gt_diagnostic *result)
+{
+    return (struct diagnostic_note){
+        .name = result->name,
+        .message = result->message,
+        .remedy = *result->remedy ? result->remedy : NULL,
+        .time_ns = result->time_ns,
+        .passed = result->passed,
+        .measured = result->measured,
+        .severity = result->severity,
+        .data = result->data,
+        .data_count = result->data_count,
+    };
+}
