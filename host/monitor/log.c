@@ -143,11 +143,16 @@ static bool matches(const struct gt_log_entry *entry, const struct gt_log_query 
 gt_status gt_log_read(const struct gt_log_query *query, gt_rows **rows)
 {
     struct gt_log_query copy;
-    if (rows)
-        *rows = NULL;
-    gt_status status = options_copy(&copy, sizeof copy, query, "gt_log_query");
-    if (status != GT_OK || (status = rows_begin(ROWS_LOG, rows)) != GT_OK)
+    gt_status status = rows_begin(ROWS_LOG, rows);
+    if (status != GT_OK)
         return status;
+
+    status = options_copy(&copy, sizeof copy, query, "gt_log_query");
+    if (status != GT_OK) {
+        gt_rows_free(*rows);
+        *rows = NULL;
+        return status;
+    }
 
     const struct core *core = core_lock();
     size_t left = 0;

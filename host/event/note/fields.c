@@ -155,7 +155,7 @@ static bool read_items(const cJSON *json, const struct note_field *field, void *
     const struct note_field whole = {.type = FIELD_OBJECT, .parts = parts};
     bool is_map = field->type == FIELD_MAP;
     const struct note_field *value = is_map ? parts + 1 : parts->key ? &whole : parts;
-    if (!json || !(is_map ? cJSON_IsObject(json) : cJSON_IsArray(json)))
+    if (!(is_map ? cJSON_IsObject(json) : cJSON_IsArray(json)))
         return false;
 
     size_t room = MIN((size_t)cJSON_GetArraySize(json), field->most_items);
@@ -205,11 +205,12 @@ static bool read_field(const cJSON *json, const struct note_field *field, void *
 uint64_t fields_read(const cJSON *json, const struct note_field *fields, void *object,
                      struct arena *arena)
 {
+    static const cJSON null = {.type = cJSON_NULL};
     uint64_t absent = 0;
     for (const struct note_field *field = fields; field->type; field++) {
         const cJSON *member =
             cJSON_IsObject(json) ? cJSON_GetObjectItemCaseSensitive(json, field->key) : NULL;
-        bool is_present = read_field(member, field, object, arena);
+        bool is_present = read_field(member ? member : &null, field, object, arena);
         absent |= (uint64_t)!is_present << (field - fields);
         if (field->flag_end)
             PRESENCE_FLAG = is_present;
