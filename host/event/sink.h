@@ -4,9 +4,10 @@
 
 #include "base/vector.h"
 #include "event/batch.h"
-#include "event/note.h"
 #include "event/operation_sums.h"
 #include "event/summary.h"
+
+struct note;
 
 /* Any of the functions may be NULL. Sinks form a chain, and each gets everything. */
 struct sink {

@@ -48,9 +48,3 @@ uint32_t words_find(const char *const *words, size_t count, const char *word)
         index++;
     return index;
 }
-
-bool level_word_is_error(const char *word)
-{
-    uint32_t level = words_find(level_words, LEVELS, word);
-    return level >= GT_LEVEL_ERROR && level < LEVELS;
-}

@@ -28,7 +28,4 @@ extern const char *const throttle_words[3]; /* by the number of the GT_THROTTLED
 /* The index of the word, whatever its case; or `count` if there is none. Any word may be NULL. */
 uint32_t words_find(const char *const *words, size_t count, const char *word);
 
-/* Whether it is the word of an error, or of a worse level. */
-bool level_word_is_error(const char *word);
-
 #endif

@@ -2,6 +2,7 @@
  * wrote the chunk, so every number is checked before it is used. */
 #include "gtap/decoder.h"
 
+#include "event/note/note.h"
 #include "event/words.h"
 #include "gtap/format.h"
 #include "gtap/operation.h"
@@ -295,25 +296,15 @@ static void read_alignment(struct gtap_decoder *decoder, struct reader *in)
         catalog_process(decoder->catalog, decoder->process)->alignment = alignment;
 }
 
-/* cJSON makes a node for each value, and one follows each of these marks at most. */
-static uint64_t parsed_bytes(struct reader json)
-{
-    enum { NODE_BYTES = 128 };
-    uint64_t nodes = 0;
-    for (size_t i = 0; i < json.left; i++)
-        nodes += json.next[i] == ',' || json.next[i] == '[' || json.next[i] == '{';
-    return nodes * NODE_BYTES;
-}
-
 static void read_note(struct gtap_decoder *decoder, struct reader *in)
 {
     uint64_t kind = reader_uint(in);
-    struct note note = {decoder->process, (enum note_kind)(kind % NOTE_KINDS), get_time(in), {0}};
-    note.json = reader_blob(in);
-    in->failed |= note.json.left > NOTE_MAX_BYTES;
-    decoder->note_bytes += parsed_bytes(note.json);
+    struct note head = {.process = decoder->process, .kind = kind % NOTE_KINDS};
+    head.time_ns = get_time(in);
+    struct reader json = reader_blob(in);
+    in->failed |= json.left > NOTE_MAX_BYTES;
     if (!in->failed && kind < NOTE_KINDS)
-        sink_note(decoder->sink, &note);
+        decoder->note_bytes += note_decode(head, json, decoder->sink);
 }
 
 static void read_trimmed(struct gtap_decoder *decoder, struct reader *in)

@@ -1,8 +1,10 @@
 /* Writing the items of a .gtap chunk. decoder.c is its mirror. */
 #include "gtap/encoder.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "event/note/note.h"
 #include "gtap/format.h"
 #include "gtap/operation.h"
 #include "gtap/sums.h"
@@ -325,11 +327,15 @@ static void take_sums(struct sink *sink, const struct operation_sums *sums)
 static void take_note(struct sink *sink, const struct note *note)
 {
     struct gtap_encoder *encoder = encoder_of(sink);
-    begin_item(encoder);
-    buffer_put_uint(&encoder->item, note->kind);
-    buffer_put_int(&encoder->item, note->time_ns);
-    buffer_put_blob(&encoder->item, note->json.next, note->json.left);
-    add_item(encoder, GTAP_NOTE, &encoder->item);
+    char *json = note_to_json(note);
+    if (json && strlen(json) <= NOTE_MAX_BYTES) {
+        begin_item(encoder);
+        buffer_put_uint(&encoder->item, note->kind);
+        buffer_put_int(&encoder->item, note->time_ns);
+        buffer_put_blob(&encoder->item, json, strlen(json));
+        add_item(encoder, GTAP_NOTE, &encoder->item);
+    }
+    free(json);
 }
 
 void gtap_encoder_show_alive(struct gtap_encoder *encoder)

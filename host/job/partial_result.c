@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/timeline/profile.h"
+#include "event/note/note.h"
 #include "gtap/operation.h"
 #include "gtap/sums.h"
 
@@ -87,9 +88,7 @@ static void put_note(struct sink *sink, const struct note *note)
 {
     struct buffer *out = start_item(sink, NOTE);
     buffer_put_uint(out, note->process);
-    buffer_put_uint(out, note->kind);
-    buffer_put_int(out, note->time_ns);
-    buffer_put_blob(out, note->json.next, note->json.left);
+    note_pack(note, out);
 }
 
 void share_writer_init(struct share_writer *writer)
@@ -285,11 +284,7 @@ static void merge_item(struct merger *merger)
         get_instances(merger);
         sink_open_spans(merger->sink, process, &merger->instances);
     } else if (item == NOTE) {
-        struct note note = {
-            process, (enum note_kind)reader_uint_to(&merger->in, NOTE_KINDS - 1), 0, {0}};
-        note.time_ns = reader_int(&merger->in);
-        note.json = reader_blob(&merger->in);
-        sink_note(merger->sink, &note);
+        note_unpack(&merger->in, process, merger->sink);
     } else if (item == SUMS) {
         merge_sums(merger, process);
     } else if (item == OPERATION) {

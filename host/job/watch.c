@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "event/liveness.h"
 #include "gtap/format.h"
 #include "import/imports.h"
 #include "job/traces.h"
@@ -172,9 +173,12 @@ static void read_file(struct watched *file, int64_t until_ns)
     else if (follower->size != size)
         file->grew_ns = now_ns;
 
-    file->state = !watched_process(file)->unfinished    ? RANK_ENDED
-                  : now_ns - file->grew_ns < SILENCE_NS ? RANK_RUNNING
-                                                        : RANK_SILENT;
+    enum tracer_state state =
+        liveness_judge(!watched_process(file)->unfinished, now_ns - file->grew_ns < SILENCE_NS,
+                       TRACE_LOCK_UNKNOWN);
+    file->state = state == TRACER_FINISHED  ? RANK_ENDED
+                  : state == TRACER_WRITING ? RANK_RUNNING
+                                            : RANK_SILENT;
     file->watch->changed |= follower->read_bytes != read_bytes;
     file->watch->unread_bytes += follower->size - follower->read_bytes;
 }

@@ -3,10 +3,9 @@
 
 #include "base/io/text_table.h"
 #include "event/words.h"
-#include "report/alerts.h"
 #include "report/cost.h"
-#include "report/diagnostics.h"
 #include "report/import_repairs.h"
+#include "report/notes.h"
 #include "report/operations.h"
 #include "report/time.h"
 

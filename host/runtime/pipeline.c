@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "analysis/statistics/shards.h"
-#include "monitor/dump.h"
 #include "runtime/identity.h"
 #include "source/thread/ring.h"
 

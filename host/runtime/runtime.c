@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "monitor/task.h"
+#include "monitor/core.h"
 #include "runtime/sources.h"
 #include "runtime/tasks.h"
 #include "source/cupti/cupti.h"
@@ -156,7 +156,7 @@ static void register_handlers_once(void)
 }
 
 static const struct monitor_task *const monitor_tasks[] = {
-    &operations_task, &health_task, &watchdog_task, &control_task, &metrics_task, NULL,
+    &regions_task, &health_task, &watchdog_task, &control_task, &metrics_task, NULL,
 };
 
 static void start_monitor(const struct pipeline *pipeline)
@@ -164,6 +164,7 @@ static void start_monitor(const struct pipeline *pipeline)
     char trace[PATH_MAX];
     if (pipeline->recording)
         gtap_file_path(pipeline->recorder.file, trace);
+    core_set_thresholds(&runtime.settings.thresholds);
     monitor_start(monitor_tasks,
                   &(struct monitor_setup){&runtime.settings.values, &pipeline->identity,
                                           pipeline->recording ? trace : NULL});
@@ -197,6 +198,7 @@ static gt_status join(const struct gt_config *config)
 
     settings_free(&runtime.settings);
     runtime.settings = settings;
+    core_set_thresholds(&settings.thresholds);
     gt_set_level(settings.values.level);
     return gt_set_categories(settings.values.categories);
 }

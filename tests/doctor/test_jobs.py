@@ -207,7 +207,7 @@ class Output(DoctorCase):
             self.assertEqual([(row["rank"], row["name"]) for row in diagnosis[key]], [expected])
         text = self.gputap("doctor", traces).stdout
         self.assertIn("resources, on rank 3: Memory is full.", text)
-        self.assertIn("forward, on rank 2: Its duration is 2.5 times", text)
+        self.assertIn("forward, on rank 2: forward was 2.5 times slower", text)
 
     def test_unusable_input_exits_2_and_is_named(self):
         (self.folder / "bad.gtap").write_text("\x01\x02 no trace")

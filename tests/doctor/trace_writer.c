@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "event/note/note.h"
 #include "gtap/encoder.h"
 #include "gtap/file.h"
 
@@ -112,8 +113,8 @@ static void add_note(void)
 {
     struct note note = {.kind = (enum note_kind)number(), .time_ns = NS_PER_S};
     const char *json = strtok(NULL, "\n");
-    note.json = (struct reader){(const uint8_t *)json, json ? strlen(json) : 0, false};
-    sink_note(&trace.encoder.sink, &note);
+    struct reader text = {(const uint8_t *)json, json ? strlen(json) : 0, false};
+    note_decode(note, text, &trace.encoder.sink);
 }
 
 int main(int argc, char **argv)

@@ -6,6 +6,7 @@
 #include <zstd.h>
 
 #include "analysis/collectives/operations.h"
+#include "event/note/note.h"
 #include "fuzz/commands.h"
 #include "gtap/format.h"
 #include "gtap/output.h"
@@ -121,7 +122,7 @@ static void add_notes(struct sink *sink)
         [NOTE_LOG] = "{'level':'error','source':'s','message':'m'}",
         [NOTE_ALERT] = "{'episode':1,'state':'degraded','name':'n','kind':'device','advice':'a',"
                        "'metric':'throughput','expected':2,'actual':1,'factor':2,'cost_ns':9}",
-        [NOTE_OPERATIONS] = "{'statistics':[{'episode':1,'cost_ns':20}]}",
+        [NOTE_REGIONS] = "{'statistics':[{'episode':1,'cost_ns':20}]}",
         [NOTE_STATE] = "{'time_ns':1,'gpus':[{'used_share':0.5}]}",
         [NOTE_DIAGNOSTIC] = "{'time_ns':1,'name':'n','passed':false,'severity':'error',"
                             "'message':'m','remedy':'r'}",
@@ -130,7 +131,8 @@ static void add_notes(struct sink *sink)
     for (enum note_kind kind = 0; kind < NOTE_KINDS; kind++) {
         struct buffer json = {0};
         print(&json, "%s", notes[kind]);
-        sink_note(sink, &(struct note){0, kind, NS_PER_S, {json.bytes, json.size, false}});
+        note_decode((struct note){.kind = kind, .time_ns = NS_PER_S},
+                    (struct reader){json.bytes, json.size, false}, sink);
         buffer_free(&json);
     }
 }

@@ -6,6 +6,7 @@
 #include "analysis/collectives/operations.h"
 #include "base/clock.h"
 #include "event/details.h"
+#include "event/note/note.h"
 #include "gtap/encoder.h"
 #include "gtap/file.h"
 
@@ -259,14 +260,14 @@ static void put_notes_and_counters(void)
     static const char *const notes[NOTE_KINDS] = {
         [NOTE_LOG] = "{\"id\":1,\"level\":\"info\",\"source\":\"loader\",\"message\":\"ready\"}",
         [NOTE_ALERT] = "{\"state\":\"recovered\",\"episode\":1,\"name\":\"step\"}",
-        [NOTE_OPERATIONS] = "{\"active\":[],\"statistics\":[]}",
+        [NOTE_REGIONS] = "{\"active\":[],\"statistics\":[]}",
         [NOTE_STATE] = "{\"persistent_kernel\":true}",
         [NOTE_DIAGNOSTIC] = "{\"name\":\"memory\",\"passed\":true}",
         [NOTE_DUMP] = "{\"reason\":\"asked\"}",
     };
     for (enum note_kind kind = 0; kind <= NOTE_DUMP; kind++) {
         struct reader json = {(const uint8_t *)notes[kind], strlen(notes[kind]), false};
-        sink_note(sink, &(struct note){0, kind, START_NS + kind, json});
+        note_decode((struct note){.kind = kind, .time_ns = START_NS + kind}, json, sink);
     }
 
     /* Each has its own amount. Damage is for a reader to find. */

@@ -1,10 +1,10 @@
 /* The `degradation` finding: something that the monitor saw slow down while the job ran. */
 #include "analysis/findings/findings.h"
-#include "analysis/statistics/alert_notes.h"
 
-static bool is_same(const struct episode *a, const struct episode *b)
+static bool is_same(const struct gt_alert *a, const struct gt_alert *b)
 {
-    return a->name == b->name && a->kind == b->kind && a->kernel == b->kernel;
+    return !text_compare(a->name, b->name) && !text_compare(a->kind, b->kind) &&
+           !text_compare(a->kernel, b->kernel);
 }
 
 /* All the episodes of one thing make one finding, which tells of the latest. */
@@ -14,7 +14,7 @@ static void add_if_latest(gt_snapshot *snapshot, const char *id, const struct ra
     int64_t cost_ns = 0;
     size_t count = 0;
     vector_each (episodes, const struct episode, episode) {
-        if (!is_same(episode, latest))
+        if (!is_same(episode->alert, latest->alert))
             continue;
         if (episode > latest)
             return;
@@ -25,23 +25,21 @@ static void add_if_latest(gt_snapshot *snapshot, const char *id, const struct ra
     struct gt_finding finding = findings_on_host(id, rank, cost_ns);
     finding.severity = latest->ended ? "info" : "warning";
     finding.share = MIN(finding.share, 1);
-    finding.site = latest->name;
-    finding.kernel = latest->kernel;
-    finding.advice = latest->advice ? latest->advice : "Compare it with the time before.";
+    finding.site = snapshot_name(snapshot, latest->alert->name);
+    finding.kernel = snapshot_name(snapshot, latest->alert->kernel);
+    const char *advice = snapshot_name(snapshot, latest->alert->advice);
+    finding.advice = advice ? advice : "Compare it with the time before.";
 
-    char what[768];
     char often[64] = "";
-    episode_describe(latest, what, sizeof what);
     if (count > 1)
         snprintf(often, sizeof often, " It has happened %zu times.", count);
-    findings_add(snapshot, finding, "%s. %s%s", what,
+    findings_add(snapshot, finding, "%s. %s%s", alert_describe(latest->alert).text,
                  latest->ended ? "That has ended." : "It has not recovered.", often);
 }
 
 void degradation_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
-    struct vector episodes = {0};
-    alert_notes_read(&rank->notes, &snapshot->names, &episodes);
+    struct vector episodes = notes_episodes(&rank->notes);
     vector_each (&episodes, const struct episode, episode)
         add_if_latest(snapshot, id, rank, &episodes, episode);
     vector_free(&episodes);

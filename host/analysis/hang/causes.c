@@ -1,6 +1,7 @@
 /* Following the waits to where they end. A rank that is gone or busy explains most; failing that a
  * mismatch does, then a circle of waits, and last a missing trace or the links. */
 #include "analysis/hang/wait_graph.h"
+#include "event/liveness.h"
 
 /* Breadth first. A walk marks what it has reached, so only one can be under way. */
 struct walk {
@@ -52,7 +53,8 @@ static bool blame_the_gone(struct wait_graph *graph)
     bool any = false;
     waiters_each (&graph->waiters, waiter) {
         if (waiter->earlier_ns > 0 && !waiter->waits.count)
-            waiter->cause = waiter->rank.process->is_held ? BLAME_STOPPED : BLAME_DIED;
+            waiter->cause =
+                liveness_of(waiter->rank.process) == TRACER_STOPPED ? BLAME_STOPPED : BLAME_DIED;
         vector_each (&waiter->awaited, struct blockage *, blockage)
             if (was_left_behind(graph, waiter, *blockage))
                 waiter->cause = BLAME_EXITED;

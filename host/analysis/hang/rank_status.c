@@ -6,6 +6,7 @@
 #include "analysis/findings/findings.h"
 #include "analysis/hang/wait_graph.h"
 #include "base/saturate.h"
+#include "event/liveness.h"
 
 static struct named_operation name_operation(gt_snapshot *snapshot, const struct rank *rank,
                                              const struct strand *strand, uint64_t sequence)
@@ -37,9 +38,9 @@ static enum life life_of(const struct waiter *waiter)
         return LIFE_NO_TRACE;
     if (waiter->earlier_ns > 0)
         return LIFE_DIED_FIRST;
-    if (!process->unfinished)
+    if (liveness_of(process) == TRACER_FINISHED)
         return LIFE_FINISHED;
-    return process->is_held || process->is_growing ? LIFE_RUNNING : LIFE_KILLED;
+    return liveness_of(process) == TRACER_GONE ? LIFE_KILLED : LIFE_RUNNING;
 }
 
 static void copy_waiter(gt_snapshot *snapshot, const struct waiter *waiter)

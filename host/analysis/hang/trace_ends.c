@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/hang/wait_graph.h"
+#include "event/liveness.h"
 
 /* A member of a communicator shows that it is alive five times a second, and a kill costs its trace
  * up to a quarter second more. Other processes show it once a second. */
@@ -99,8 +100,7 @@ static int by_end(const void *left, const void *right)
 /* A file that grew while the job's were read looks older than those read after it. */
 static bool may_have_died(const struct waiter *waiter)
 {
-    const struct process *process = waiter->rank.process;
-    return waiter->ended_ns != 0 && process->unfinished && !process->is_growing;
+    return waiter->ended_ns != 0 && liveness_of(waiter->rank.process) >= TRACER_STOPPED;
 }
 
 /* One that still holds its file may only have a slow disk. */

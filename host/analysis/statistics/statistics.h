@@ -3,9 +3,9 @@
 #ifndef ANALYSIS_STATISTICS_STATISTICS_H
 #define ANALYSIS_STATISTICS_STATISTICS_H
 
-#include "analysis/statistics/notes.h"
 #include "base/sparse.h"
 #include "event/catalog.h"
+#include "event/note/kept.h"
 #include "event/sink.h"
 
 enum {

@@ -4,6 +4,7 @@
 #include "analysis/timeline/step.h"
 #include "analysis/timeline/timeline.h"
 #include "event/calls.h"
+#include "event/note/note.h"
 
 struct bounds {
     bool any;

@@ -1,5 +1,5 @@
 /* The job's health: states of its ranks and machine, and diagnostics that judge them.
- * docs/health.md describes the figures. One that was not measured is -1.
+ * docs/monitor.md describes the figures. One that was not measured is -1.
  *
  * With tracing or the monitor off, every call succeeds and nothing is measured. */
 #ifndef GPUTAP_HOST_HEALTH_H
