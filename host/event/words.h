@@ -28,7 +28,4 @@ extern const char *const throttle_words[3]; /* by the number of the GT_THROTTLED
 /* Returns the word's index, ignoring case, or `count` if it is absent. The list may hold NULLs. */
 uint32_t words_find(const char *const *words, size_t count, const char *word);
 
-/* Whether the word names the level "error", or a worse one. */
-bool level_word_is_error(const char *word);
-
 #endif

@@ -1,6 +1,9 @@
 /* Writes an item for each call of a sink, and makes the same call when the item is read. */
 #include "gtap/item_sink.h"
 
+#include <stdlib.h>
+
+#include "event/note/note.h"
 #include "gtap/coder.h"
 
 static struct gtap_item_sink *begin(struct sink *sink)
@@ -56,11 +59,23 @@ static void put_sums(struct sink *sink, const struct operation_sums *sums)
 
 static void put_note(struct sink *sink, const struct note *note)
 {
-    struct gtap_item_sink *items = begin(sink);
-    buffer_put_uint(&items->item, note->kind);
-    buffer_put_int(&items->item, note->time_ns);
-    buffer_put_blob(&items->item, note->json.next, note->json.left);
-    items->end(items, GTAP_NOTE, note->process);
+    struct gtap_item_sink *items = CONTAINER_OF(sink, struct gtap_item_sink, sink);
+    if (items->coder.form == FORM_PARTIAL_RESULT) {
+        note_pack(note, &begin(sink)->item);
+        items->end(items, GTAP_NOTE, note->process);
+        return;
+    }
+
+    char *json = note_to_json(note);
+    if (json && strlen(json) <= NOTE_MAX_BYTES) {
+        buffer_put_uint(&begin(sink)->item, note->kind);
+        buffer_put_int(&items->item, note->time_ns);
+        buffer_put_blob(&items->item, json, strlen(json));
+        items->end(items, GTAP_NOTE, note->process);
+    } else {
+        put_counter(sink, COUNTER_OVER_LIMIT, 1);
+    }
+    free(json);
 }
 
 struct sink gtap_item_callbacks(void)
@@ -118,26 +133,20 @@ static void pass_sums(struct gtap_coder *coder, uint32_t process, struct sink *s
         sink_sums(sink, &sums);
 }
 
-/* Bounds the memory that cJSON takes. It makes at most one node for each of these characters. */
-static uint64_t parsed_bytes(struct reader json)
-{
-    enum { NODE_BYTES = 128 };
-    uint64_t nodes = 0;
-    for (size_t i = 0; i < json.left; i++)
-        nodes += json.next[i] == ',' || json.next[i] == '[' || json.next[i] == '{';
-    return nodes * NODE_BYTES;
-}
-
 static void pass_note(struct gtap_coder *coder, uint32_t process, struct sink *sink)
 {
     struct reader *in = coder->in;
+    if (coder->form == FORM_PARTIAL_RESULT) {
+        note_unpack(in, process, sink);
+        return;
+    }
+
     uint64_t kind = reader_uint(in);
-    struct note note = {process, (enum note_kind)(kind % NOTE_KINDS), get_time(in), {0}};
-    note.json = reader_blob(in);
-    in->failed |= note.json.left > NOTE_MAX_BYTES;
-    coder->note_bytes += parsed_bytes(note.json);
+    struct note head = {.process = process, .kind = kind % NOTE_KINDS, .time_ns = get_time(in)};
+    struct reader json = reader_blob(in);
+    in->failed |= json.left > NOTE_MAX_BYTES;
     if (!in->failed && kind < NOTE_KINDS)
-        sink_note(sink, &note);
+        coder->note_bytes += note_decode(head, json, sink);
 }
 
 void gtap_pass_item(struct gtap_coder *coder, uint64_t type, uint32_t process, struct sink *sink)

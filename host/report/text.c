@@ -3,9 +3,8 @@
 
 #include "base/io/text_table.h"
 #include "event/words.h"
-#include "report/alerts.h"
-#include "report/diagnostics.h"
 #include "report/import_repairs.h"
+#include "report/notes.h"
 #include "report/sections.h"
 
 enum { SLOWEST_SHOWN = 5, SUMMARY_ROWS = 5 };

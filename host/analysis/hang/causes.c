@@ -2,6 +2,7 @@
  * absent, then for a mismatch, then for a cycle of waits, and last for a missing trace or a fault
  * in the network. */
 #include "analysis/hang/wait_graph.h"
+#include "event/liveness.h"
 
 /* A breadth-first search. It marks the nodes that it reaches, so only one can run at a time. */
 struct walk {
@@ -39,7 +40,7 @@ static void walk_add_absent(struct walk *walk, struct blocked_collective *blocke
             walk_add(walk, node);
 }
 
-/* Whether a rank exited normally before its waiter's trace ended, and so will never arrive. */
+/* Whether a rank exited normally before its node's trace ended, and so will never arrive. */
 static bool was_left_behind(const struct wait_graph *graph, const struct wait_node *absent,
                             const struct blocked_collective *blocked)
 {
@@ -53,7 +54,8 @@ static bool blame_dead_ranks(struct wait_graph *graph)
     bool any = false;
     each_node (&graph->nodes, node) {
         if (node->earlier_ns > 0 && !node->waits.count)
-            node->cause = node->rank.process->is_held ? BLAME_STOPPED : BLAME_DIED;
+            node->cause =
+                liveness_of(node->rank.process) == TRACER_STOPPED ? BLAME_STOPPED : BLAME_DIED;
         vector_each (&node->awaited, struct blocked_collective *, blocked)
             if (was_left_behind(graph, node, *blocked))
                 node->cause = BLAME_EXITED;

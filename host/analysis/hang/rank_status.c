@@ -1,6 +1,7 @@
 /* Copies each rank's status from the wait graph into a snapshot. */
 #include "analysis/hang/wait_graph.h"
 #include "base/saturate.h"
+#include "event/liveness.h"
 
 static struct named_operation name_operation(gt_snapshot *snapshot, const struct rank *rank,
                                              const struct collective_sequence *calls,
@@ -33,9 +34,9 @@ static enum liveness node_liveness(const struct wait_node *node)
         return LIVENESS_NO_TRACE;
     if (node->earlier_ns > 0)
         return LIVENESS_DIED_FIRST;
-    if (!process->unfinished)
+    if (liveness_of(process) == TRACER_FINISHED)
         return LIVENESS_FINISHED;
-    return process->is_held || process->is_growing ? LIVENESS_RUNNING : LIVENESS_KILLED;
+    return liveness_of(process) == TRACER_GONE ? LIVENESS_KILLED : LIVENESS_RUNNING;
 }
 
 static void copy_node(gt_snapshot *snapshot, const struct wait_node *node)

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/hang/wait_graph.h"
+#include "event/liveness.h"
 
 /* A member of a communicator shows that it is alive five times a second, and a kill costs its trace
  * up to a quarter second more. Other processes show it once a second. */
@@ -100,8 +101,7 @@ static int by_end(const void *left, const void *right)
 /* A file that grew while the job's were read looks older than those read after it. */
 static bool may_have_died(const struct wait_node *node)
 {
-    const struct process *process = node->rank.process;
-    return node->ended_ns != 0 && process->unfinished && !process->is_growing;
+    return node->ended_ns != 0 && liveness_of(node->rank.process) >= TRACER_STOPPED;
 }
 
 /* Returns the time after which another trace must end for this rank to have surely died earlier. */

@@ -5,6 +5,7 @@
 #include "analysis/timeline/step.h"
 #include "analysis/timeline/timeline.h"
 #include "event/calls.h"
+#include "event/note/note.h"
 
 struct bounds {
     struct extent starts; /* of all the process's events */
