@@ -75,7 +75,7 @@ static void run(const struct scenario *scenario)
                                      .when_full = GT_WHEN_FULL_WAIT};
     gt_tap *tap;
     if (gt_init(NULL) != GT_OK || gt_tap_open(&options, &tap) != GT_OK) {
-        say("%s", gt_last_error());
+        log_warning("%s", gt_last_error());
         exit(EXIT_FAILURE);
     }
     for (uint32_t lane = 0; lane < scenario->lanes; lane++)

@@ -11,7 +11,7 @@ static char trace[4096];
 static void require(bool holds, const char *what)
 {
     if (!holds) {
-        say("%s, so the figure is void", what);
+        log_warning("%s, so the figure is void", what);
         exit(EXIT_FAILURE);
     }
 }

@@ -86,7 +86,7 @@ static double time_report(const char *path)
     FILE *nowhere = fopen("/dev/null", "w");
     if (!nowhere || gt_snapshot_read(&options, &snapshot) != GT_OK ||
         gt_snapshot_write_text(snapshot, nowhere) != GT_OK) {
-        say("%s", gt_last_error());
+        log_warning("%s", gt_last_error());
         exit(EXIT_FAILURE);
     }
 

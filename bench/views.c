@@ -124,7 +124,7 @@ static bool measure(const struct job *job, gt_format format, const char *folder)
     if (child == 0) {
         gt_status status = write_view(job, format, path);
         if (status != GT_OK)
-            say("%s", gt_last_error());
+            log_warning("%s", gt_last_error());
         _exit(status != GT_OK);
     }
 

@@ -21,7 +21,7 @@ void bench_clock(struct scale scale);
 static inline void require(bool holds, const char *otherwise)
 {
     if (!holds) {
-        say("%s", otherwise);
+        log_warning("%s", otherwise);
         exit(EXIT_FAILURE);
     }
 }

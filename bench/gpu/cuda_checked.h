@@ -12,7 +12,7 @@
 static inline void cuda_check(cudaError_t error, const char *call)
 {
     if (error != cudaSuccess) {
-        say("%s: %s", call, cudaGetErrorString(error));
+        log_warning("%s: %s", call, cudaGetErrorString(error));
         exit(EXIT_FAILURE);
     }
 }

@@ -26,7 +26,7 @@ void program_fail(const char *format, ...)
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    say("%s", text);
+    log_warning("%s", text);
     failed = true;
 }
 
@@ -71,7 +71,7 @@ static gt_snapshot *find_gpu(void)
     gt_snapshot *snapshot = NULL;
     gt_status status = gt_tap_open(&options, &tap);
     if (status == GT_ERROR_UNAVAILABLE)
-        say("skipped: %s", gt_last_error());
+        log_warning("skipped: %s", gt_last_error());
     else
         require(status == GT_OK && gt_snapshot_take(0, &snapshot) == GT_OK, gt_last_error());
     gt_tap_free(tap);

@@ -132,7 +132,7 @@ void results_publish(const struct results_output *output)
     if (json)
         write_json(output, json);
     if (!json || fclose(json) != 0) {
-        say("cannot write %s: %s", output->json_path, strerror(errno));
+        log_warning("cannot write %s: %s", output->json_path, strerror(errno));
         exit(EXIT_USAGE);
     }
 }

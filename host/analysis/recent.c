@@ -191,7 +191,7 @@ static struct recent_window *function_of(struct recent *recent, struct function_
 static void take_sums(struct sink *sink, const struct operation_sums *sums)
 {
     const struct totals *totals = &sums->totals;
-    if (sums->kind == SUMS_OF_STRAND && totals->count)
+    if (sums->kind == SUMS_OF_SEQUENCE && totals->count)
         window_add(function_of(recent_of(sink), (struct function_key){sums->name, sums->category}),
                    0,
                    (struct amount){totals->count, totals->timed, (double)totals->total_ns,

@@ -57,7 +57,7 @@ static gt_status describe(struct backend_device *device)
         set_error("AMD's HIP runtime here does not give the rate of the GPU's timer "
                   "(hipDeviceAttributeWallClockRate): use a newer ROCm");
         /* Without this, the default back end would silently fall back on the CPU. */
-        SAY_ONCE("%s", gt_last_error());
+        LOG_WARNING_ONCE("%s", gt_last_error());
         return GT_ERROR_UNAVAILABLE;
     }
 

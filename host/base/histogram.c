@@ -10,7 +10,7 @@ void histogram_add_to_new_page(struct histogram *histogram, uint32_t bucket, uin
 {
     uint64_t *page = aligned_alloc(64, HISTOGRAM_PAGE_BUCKETS * sizeof *page);
     if (!page) {
-        SAY_ONCE("out of memory: percentiles leave some spans out");
+        LOG_WARNING_ONCE("out of memory: percentiles leave some spans out");
         return;
     }
 

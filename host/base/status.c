@@ -32,7 +32,7 @@ const char *gt_version(void)
     return GPUTAP_VERSION;
 }
 
-void say(const char *format, ...)
+void log_warning(const char *format, ...)
 {
     char message[MESSAGE_BYTES];
     va_list arguments;

@@ -13,13 +13,13 @@ void set_error(const char *format, ...) PRINTF_LIKE(1);
 #define FAIL_NO_MEMORY() FAIL(GT_ERROR_NO_MEMORY, "out of memory")
 
 /* Prints one line on stderr, with control characters made visible. */
-void say(const char *format, ...) PRINTF_LIKE(1);
+void log_warning(const char *format, ...) PRINTF_LIKE(1);
 
-#define SAY_ONCE(...)                                            \
-    do {                                                         \
-        static bool said;                                        \
-        if (!__atomic_exchange_n(&said, true, __ATOMIC_RELAXED)) \
-            say(__VA_ARGS__);                                    \
+#define LOG_WARNING_ONCE(...)                                          \
+    do {                                                               \
+        static bool has_warned;                                        \
+        if (!__atomic_exchange_n(&has_warned, true, __ATOMIC_RELAXED)) \
+            log_warning(__VA_ARGS__);                                  \
     } while (0)
 
 #endif

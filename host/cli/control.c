@@ -115,10 +115,10 @@ static void give_up(struct target *target)
     } else if (read_own(target, target->paths.request, text) &&
                unlink(target->paths.request) == 0) {
         conclude(target, FAILED,
-                 "no answer, so the order is withdrawn: it is dead, stopped, or has no monitor");
+                 "no answer, so the command is withdrawn: it is dead, stopped, or has no monitor");
     } else if (read_own(target, target->paths.answer, text)) {
         unlink(target->paths.answer);
-        conclude(target, FAILED, "took the order, but has not confirmed it");
+        conclude(target, FAILED, "took the command, but has not confirmed it");
     } else {
         conclude(target, FAILED, "no answer: it has ended or started again");
     }
@@ -171,7 +171,7 @@ static gt_status find_targets(const struct vector *files, const char *command,
         if (status != GT_OK && !file->folder_length)
             return status;
         if (status != GT_OK)
-            say("%s; it is left out", gt_last_error());
+            log_warning("%s; it is left out", gt_last_error());
     }
     return targets->count ? GT_OK : FAIL(GT_ERROR_FORMAT, "there is no .gtap trace to control");
 }
@@ -206,15 +206,16 @@ static int run(const struct command *command, int argc, char **argv)
         if (!text_to_double(optarg, &timeout_s) || timeout_s <= 0 || timeout_s > 1e6)
             return cli_bad_usage(command, "--timeout is \"%s\": expected seconds", optarg);
     if (argc - optind < 2)
-        return cli_bad_usage(command, "expected a trace or a folder, and then an order");
+        return cli_bad_usage(command, "expected a trace or a folder, and then a command");
 
-    bool has_value = argc - optind > 2 && order_takes_value(order_named(argv[argc - 2]));
+    bool has_value =
+        argc - optind > 2 && job_command_takes_value(job_command_named(argv[argc - 2]));
     int word = argc - 1 - has_value;
     const char *value = has_value ? argv[argc - 1] : "";
 
-    struct order parsed;
+    struct job_command parsed;
     char text[CONTROL_BYTES / 4];
-    if (order_parse(argv[word], value, &parsed) != GT_OK)
+    if (job_command_parse(argv[word], value, &parsed) != GT_OK)
         return cli_bad_usage(command, "%s", gt_last_error());
     if (snprintf(text, sizeof text, "%s %s", argv[word], value) >= (int)sizeof text ||
         strchr(text, '\n'))
@@ -224,13 +225,12 @@ static int run(const struct command *command, int argc, char **argv)
 
 const struct command control_command = {
     .name = "control",
-    .arguments = "[--timeout SECONDS] TRACE_OR_FOLDER... ORDER",
-    .summary = "Gives an order to a running job of yours.",
-    .details =
-        "  dump            Writes each lane's open spans and last records into the trace.\n"
-        "  pause, resume   Stops and restarts tracing. The job itself runs on.\n"
-        "  rate SHARE      Sets the share of events kept on the timeline, 0 to 1.\n"
-        "  nccl-mask MASK  Sets the events that NCCL reports: a number, all, or initial.\n\n"
-        "It waits 5 s for answers, and exits 1 if no process is running or one does not obey.\n",
+    .arguments = "[--timeout SECONDS] TRACE_OR_FOLDER... COMMAND",
+    .summary = "Sends a command to a running job of yours.",
+    .details = "  dump            Writes each lane's open spans and last records into the trace.\n"
+               "  pause, resume   Stops and restarts tracing. The job itself runs on.\n"
+               "  rate SHARE      Sets the share of events kept on the timeline, 0 to 1.\n"
+               "  nccl-mask MASK  Sets the events that NCCL reports: a number, all, or initial.\n\n"
+               "It waits 5 s for answers, and exits 1 if no process is running or one fails.\n",
     .run = run,
 };

@@ -84,7 +84,7 @@ static gt_status open_tap(struct demo *demo)
     if (status == GT_OK || chosen || !demo->tap || !demo->backend)
         return status;
 
-    say("%s", gt_last_error());
+    log_warning("%s", gt_last_error());
     gt_tap_free(demo->tap);
     return open_on(demo, GT_BACKEND_CPU);
 }
@@ -98,9 +98,9 @@ static void announce_device(const struct demo *demo, const char *name)
     const struct gt_device_info *info;
     for (size_t i = 0; (info = gt_snapshot_device(snapshot, i)); i++)
         device = info->name;
-    say("running %s for %g s on %s%s", name, demo->seconds,
-        device ? device : backend_words[demo->backend],
-        demo->backend == GT_BACKEND_CPU ? ", not on a GPU" : "");
+    log_warning("running %s for %g s on %s%s", name, demo->seconds,
+                device ? device : backend_words[demo->backend],
+                demo->backend == GT_BACKEND_CPU ? ", not on a GPU" : "");
     gt_snapshot_free(snapshot);
 }
 
@@ -171,15 +171,15 @@ static int run_kernel(struct demo *demo)
 
     erase_frame(demo);
     if (!right && !(demo->hangs && demo->started_ns)) {
-        say("%s", run.error);
+        log_warning("%s", run.error);
         return EXIT_FAILURE;
     }
     fputc('\n', stderr);
     if (right)
-        say("%s %s done, and the result checked", text_of_count(run.rounds).text,
-            workload->round_name);
+        log_warning("%s %s done, and the result checked", text_of_count(run.rounds).text,
+                    workload->round_name);
     else
-        say("the kernel was aborted");
+        log_warning("the kernel was aborted");
     fputc('\n', stderr);
 
     gt_snapshot *snapshot;

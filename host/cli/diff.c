@@ -24,8 +24,8 @@ static gt_status read_run(struct diff_runs *runs, enum side side, char **path)
     catalog_free(&catalog);
 
     if (status == GT_OK && runs->lost_records[side])
-        say("%s: %s records were lost, so its counts are too low", *path,
-            text_of_count(runs->lost_records[side]).text);
+        log_warning("%s: %s records were lost, so its counts are too low", *path,
+                    text_of_count(runs->lost_records[side]).text);
     return status;
 }
 

@@ -33,7 +33,7 @@ int main(int argc, char **argv)
     }
 
     if (argc > 1)
-        say("unknown command \"%s\"", word);
+        log_warning("unknown command \"%s\"", word);
     list_commands(stderr);
     return EXIT_UNUSABLE;
 }

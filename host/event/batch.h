@@ -83,7 +83,8 @@ static inline int64_t columns_earliest_ns(const struct columns *columns, size_t 
 {
     earliest_ns = MIN(earliest_ns, columns_start_ns(columns, first));
     for (size_t i = first + step;
-         i < count && columns_end_ns(columns, i) - columns->longest_parent_ns < earliest_ns; i += step)
+         i < count && columns_end_ns(columns, i) - columns->longest_parent_ns < earliest_ns;
+         i += step)
         earliest_ns = MIN(earliest_ns, columns_start_ns(columns, i));
     return earliest_ns;
 }

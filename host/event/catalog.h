@@ -161,7 +161,7 @@ struct process {
     struct import import;
     bool has_gpu_activity; /* kernels and copies were being recorded, if there were any */
     bool unfinished;       /* the trace has no proper end */
-    bool is_held;          /* it has no end, and a process holds its lock */
+    bool is_locked;        /* it has no end, and a process holds its lock */
     bool is_growing;       /* it has no end, and grew while the job's files were read */
 };
 

@@ -117,8 +117,8 @@ BUILT_TWICE void count_all(struct durations durations, struct histogram *const *
             add_range(histograms[which], first, end, counts);
 }
 
-WITH_AVX2 static void count_wide(const struct durations *durations, struct histogram *const *histograms,
-                            size_t histogram_count)
+WITH_AVX2 static void count_wide(const struct durations *durations,
+                                 struct histogram *const *histograms, size_t histogram_count)
 {
     count_all(*durations, histograms, histogram_count);
 }
@@ -151,7 +151,7 @@ BUILT_TWICE void move_counts(const struct durations *durations, uint64_t *counts
 }
 
 WITH_AVX2 static void move_counts_wide(const struct durations *durations, uint64_t *counts,
-                                  struct histogram *const *histograms, size_t histogram_count)
+                                       struct histogram *const *histograms, size_t histogram_count)
 {
     move_counts(durations, counts, histograms, histogram_count);
 }

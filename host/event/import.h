@@ -23,7 +23,7 @@ enum import_repair {
     REPAIRED_LONG_NAME,
     REPAIRED_FOLDED_NAME,
     REPAIRED_FRACTION,
-    IMPORT_NOTES,
+    IMPORT_REPAIRS,
     FIRST_REPAIR = REPAIRED_BARE_MARK
 };
 
@@ -31,7 +31,7 @@ enum import_repair {
 struct import {
     enum rank_source rank_source;
     bool has_wall_clock; /* a time plus `epoch_offset_ns` is since 1970, even if that is 0 */
-    uint64_t repairs[IMPORT_NOTES]; /* how often each was needed */
+    uint64_t repairs[IMPORT_REPAIRS]; /* how often each was needed */
 };
 
 #endif

@@ -31,7 +31,7 @@ static inline enum tracer_state liveness_judge(bool has_end, bool is_growing, en
 static inline enum tracer_state liveness_of(const struct process *process)
 {
     return liveness_judge(!process->unfinished, process->is_growing,
-                          process->is_held ? TRACE_LOCK_HELD : TRACE_LOCK_UNKNOWN);
+                          process->is_locked ? TRACE_LOCK_HELD : TRACE_LOCK_UNKNOWN);
 }
 
 #endif

@@ -4,13 +4,13 @@
 #include <string.h>
 
 static const struct function functions[] = {
-    {"AllReduce", .meets = true, .bus_shares = 2},
-    {"AllGather", .meets = true, .from_each_rank = true, .bus_shares = 1},
-    {"ReduceScatter", .meets = true, .from_each_rank = true, .bus_shares = 1},
-    {"AlltoAll", .meets = true, .from_each_rank = true, .bus_shares = 1},
+    {"AllReduce", .synchronizes = true, .bus_shares = 2},
+    {"AllGather", .synchronizes = true, .from_each_rank = true, .bus_shares = 1},
+    {"ReduceScatter", .synchronizes = true, .from_each_rank = true, .bus_shares = 1},
+    {"AlltoAll", .synchronizes = true, .from_each_rank = true, .bus_shares = 1},
     {"Gather", .from_each_rank = true, .bus_shares = 1},
     {"Scatter", .from_each_rank = true, .bus_shares = 1},
-    {"Barrier", .meets = true},
+    {"Barrier", .synchronizes = true},
     {"Broadcast", .bus_whole = 1},
     {"Reduce", .bus_whole = 1},
     {"Send", .counterpart = "Recv", .bus_whole = 1},

@@ -60,7 +60,7 @@ struct operation {
 struct function {
     const char *name;
     const char *counterpart; /* of one end of a pair: the other's name */
-    bool meets;              /* no rank can finish before all have started */
+    bool synchronizes;       /* no rank can finish before all have started */
     bool from_each_rank;     /* the whole size is one rank's bytes times the ranks */
 
     /* Bytes on a rank's link for each byte of the whole, as nccl-tests reckons them, are

@@ -49,7 +49,7 @@ struct part_row {
 /* One row of sums on its way to or from a trace: those of a member's calls of one function, of one
  * size class, or of one part. Traces store the kind's number. */
 struct operation_sums {
-    enum sums_kind { SUMS_OF_STRAND, SUMS_OF_SIZE, SUMS_OF_PART } kind;
+    enum sums_kind { SUMS_OF_SEQUENCE, SUMS_OF_SIZE, SUMS_OF_PART } kind;
     const char *name;
     const char *category;
     uint32_t process;

@@ -54,8 +54,8 @@ static bool hold(struct small_batches *batches, const struct batch *batch)
 
     const struct columns *columns = batch->columns;
     for (size_t i = 0; i < batch->count; i++)
-        *vector_at(&held->spans, struct held_span, first + i) =
-            (struct held_span){columns_start_ns(columns, i), columns->durations_ns[i], columns->sites[i]};
+        *vector_at(&held->spans, struct held_span, first + i) = (struct held_span){
+            columns_start_ns(columns, i), columns->durations_ns[i], columns->sites[i]};
     held->place = batch->place;
     held->clock_error_ns =
         first ? MAX(held->clock_error_ns, batch->clock_error_ns) : batch->clock_error_ns;

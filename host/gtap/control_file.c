@@ -11,18 +11,19 @@
 
 #include "base/text.h"
 
-enum order_kind order_named(const char *word)
+enum job_command_kind job_command_named(const char *word)
 {
-    static const char *const words[ORDER_KINDS] = {"dump", "pause", "resume", "rate", "nccl-mask"};
-    enum order_kind kind = 0;
-    while (kind < ORDER_KINDS && text_compare(word, words[kind]) != 0)
+    static const char *const words[JOB_COMMAND_KINDS] = {"dump", "pause", "resume", "rate",
+                                                         "nccl-mask"};
+    enum job_command_kind kind = 0;
+    while (kind < JOB_COMMAND_KINDS && text_compare(word, words[kind]) != 0)
         kind++;
     return kind;
 }
 
-bool order_takes_value(enum order_kind kind)
+bool job_command_takes_value(enum job_command_kind kind)
 {
-    return kind == ORDER_RATE || kind == ORDER_NCCL_MASK;
+    return kind == JOB_COMMAND_RATE || kind == JOB_COMMAND_NCCL_MASK;
 }
 
 static bool parse_mask(const char *text, int *mask)
@@ -39,18 +40,18 @@ static bool parse_mask(const char *text, int *mask)
     return true;
 }
 
-gt_status order_parse(const char *word, const char *value, struct order *command)
+gt_status job_command_parse(const char *word, const char *value, struct job_command *command)
 {
-    *command = (struct order){.kind = order_named(word)};
+    *command = (struct job_command){.kind = job_command_named(word)};
     value = value ? value : "";
 
-    if (command->kind == ORDER_KINDS)
+    if (command->kind == JOB_COMMAND_KINDS)
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "expected dump, pause, resume, rate or nccl-mask");
-    if (command->kind == ORDER_RATE &&
+    if (command->kind == JOB_COMMAND_RATE &&
         !(text_to_double(value, &command->rate) && command->rate >= 0 && command->rate <= 1))
         return FAIL(GT_ERROR_INVALID_ARGUMENT,
                     "the rate is \"%.100s\": expected a number from 0 to 1, such as 0.25", value);
-    if (command->kind == ORDER_NCCL_MASK && !parse_mask(value, &command->mask))
+    if (command->kind == JOB_COMMAND_NCCL_MASK && !parse_mask(value, &command->mask))
         return FAIL(GT_ERROR_INVALID_ARGUMENT,
                     "the mask is \"%.100s\": expected a whole number, all or initial", value);
     return GT_OK;

@@ -14,20 +14,27 @@ enum { CONTROL_BYTES = 512 };
 
 #define CONTROL_DONE "done"
 
-enum order_kind { ORDER_DUMP, ORDER_PAUSE, ORDER_RESUME, ORDER_RATE, ORDER_NCCL_MASK, ORDER_KINDS };
+enum job_command_kind {
+    JOB_COMMAND_DUMP,
+    JOB_COMMAND_PAUSE,
+    JOB_COMMAND_RESUME,
+    JOB_COMMAND_RATE,
+    JOB_COMMAND_NCCL_MASK,
+    JOB_COMMAND_KINDS
+};
 
-struct order {
-    enum order_kind kind;
+struct job_command {
+    enum job_command_kind kind;
     double rate;
     int mask;
 };
 
-/* Returns ORDER_KINDS for a word that names no command. */
-enum order_kind order_named(const char *word);
-bool order_takes_value(enum order_kind kind);
+/* Returns JOB_COMMAND_KINDS for a word that names no command. */
+enum job_command_kind job_command_named(const char *word);
+bool job_command_takes_value(enum job_command_kind kind);
 
 /* Checks a command's word and value, and fills `command`. `value` may be NULL. */
-gt_status order_parse(const char *word, const char *value, struct order *command);
+gt_status job_command_parse(const char *word, const char *value, struct job_command *command);
 
 struct control_paths {
     char folder[PATH_MAX];

@@ -57,7 +57,8 @@ static bool get_spans(struct events_reader *reader, struct track_memory *track, 
         if (!is_in_time(start, duration))
             return false;
 
-        if (columns && !columns_set_span(columns, i, site->number, (int64_t)start, (int64_t)duration)) {
+        if (columns &&
+            !columns_set_span(columns, i, site->number, (int64_t)start, (int64_t)duration)) {
             columns_to_events(columns, i, reader->events);
             columns = NULL;
         }

@@ -51,7 +51,8 @@ static void keep_within_limit(struct gtap_file *file)
     }
 
     if (status != GT_OK) {
-        say("%s cannot be trimmed (%s): at its size limit it will take statistics but no timeline",
+        log_warning(
+            "%s cannot be trimmed (%s): at its size limit it will take statistics but no timeline",
             file->path, gt_last_error());
         file->trim_at_bytes = UINT64_MAX;
     }
@@ -71,8 +72,8 @@ static void write_queue(struct gtap_file *file)
         if (!file->output.error)
             keep_within_limit(file);
         else if (!file->state.failed)
-            say("%s: %s; the trace ends here, and live statistics go on", file->path,
-                strerror(file->output.error));
+            log_warning("%s: %s; the trace ends here, and live statistics go on", file->path,
+                        strerror(file->output.error));
 
         pthread_mutex_lock(&file->lock);
         file->finished_chunks++;
@@ -165,7 +166,7 @@ void gtap_file_append(void *gtap_file, struct buffer *chunk)
     pthread_mutex_unlock(&file->lock);
 
     if (!queued)
-        SAY_ONCE("out of memory: the trace lacks some events");
+        LOG_WARNING_ONCE("out of memory: the trace lacks some events");
     buffer_free(chunk);
 }
 
@@ -214,7 +215,7 @@ void gtap_file_close(struct gtap_file *file)
 
     /* A thread that is stuck in a write keeps its memory, and is left to finish if it ever can. */
     if (!caught_up) {
-        say("%s takes no more data, so the trace lacks its end", file->path);
+        log_warning("%s takes no more data, so the trace lacks its end", file->path);
         pthread_detach(file->thread);
         return;
     }

@@ -187,7 +187,7 @@ struct operation_sums gtap_get_sums(struct gtap_coder *coder, uint32_t process)
 
     bool lacks_owner =
         sums.member == NONE && !coder->saw_unknown &&
-        (sums.kind == SUMS_OF_STRAND ||
+        (sums.kind == SUMS_OF_SEQUENCE ||
          (sums.kind == SUMS_OF_PART && sums.part.key.channel == NONE && sums.site == NONE));
     coder->in->failed |= !sums.name || lacks_owner;
     return sums;

@@ -104,7 +104,7 @@ gt_status gtap_path_open(const char *path, const char *run, char used[PATH_MAX],
                  (int)getpid(), name);
         *descriptor = open_unshared(used, run);
         if (*descriptor >= 0 && !run)
-            say("another process is recording to %s, so this one uses %s", path, used);
+            log_warning("another process is recording to %s, so this one uses %s", path, used);
     }
     return *descriptor < 0 ? FAIL(GT_ERROR_SYSTEM, "%s: %s", used, strerror(errno)) : GT_OK;
 }

@@ -101,8 +101,9 @@ void recorder_tick(struct recorder *recorder, int64_t now_ns)
     recorder->timeline_closed = state.full || behind || state.failed;
 
     if (behind)
-        SAY_ONCE("the disk is not keeping up: some events are in the statistics but not on the "
-                 "timeline");
+        LOG_WARNING_ONCE(
+            "the disk is not keeping up: some events are in the statistics but not on the "
+            "timeline");
 }
 
 static void write_breakdowns(struct recorder *recorder, bool whole)

@@ -58,8 +58,9 @@ static void number_the_rest(struct catalog *catalog)
         struct owner *owner = table_row(
             &owners, table_intern(&owners, &process->rank, sizeof process->rank, sizeof *owner));
         if (owner && owner->process && process->import.rank_source && !has_warned) {
-            say("%s and %s are both rank %" PRId64 ": they are kept apart, and may be of two runs",
-                owner->process->file, process->file, process->rank);
+            log_warning("%s and %s are both rank %" PRId64
+                        ": they are kept apart, and may be of two runs",
+                        owner->process->file, process->file, process->rank);
             has_warned = true;
         }
         if (owner)

@@ -47,8 +47,8 @@ static void warn_of_damage(struct sink *sink, enum trace_counter counter, uint64
 {
     const char *path = CONTAINER_OF(sink, struct progress_sink, sink)->path;
     if (counter == COUNTER_DAMAGED_CHUNKS && path)
-        say("%s: %" PRIu64 " damaged chunk%s left out", path, amount,
-            amount == 1 ? " is" : "s are");
+        log_warning("%s: %" PRIu64 " damaged chunk%s left out", path, amount,
+                    amount == 1 ? " is" : "s are");
 }
 
 static struct progress_sink progress_sink_of(struct job *job, const char *path, struct sink *next)
@@ -128,7 +128,7 @@ static void look_for_writer(const struct job *job, struct process *process)
         int128 written_ns = (int128)about.st_mtim.tv_sec * NS_PER_S + about.st_mtim.tv_nsec;
         process->is_growing =
             written_ns > job->opened_ns && written_ns <= clock_read_ns(CLOCK_REALTIME);
-        process->is_held = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+        process->is_locked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     }
     close(descriptor);
 }
@@ -148,7 +148,7 @@ gt_status job_close(struct job *job, struct catalog *catalog, gt_status status)
         if (process->unfinished && process->alive_ns)
             look_for_writer(job, process);
         if (process->unfinished && !job->request->expects_no_end)
-            say("%s has no end: it is read as far as it goes", process->file);
+            log_warning("%s has no end: it is read as far as it goes", process->file);
     }
     return GT_OK;
 }

@@ -131,7 +131,7 @@ gt_status traces_accept(struct vector *files, size_t index, gt_status status)
     if (!file->folder_length || (status != GT_OK && status != GT_ERROR_UNAVAILABLE))
         return status;
     if (status != GT_OK)
-        say("%s; it is left out", gt_last_error());
+        log_warning("%s; it is left out", gt_last_error());
 
     bool follows = index > 0 && file[-1].folder_length && !file[-1].ends_folder;
     file->folder_has_trace = status == GT_OK || (follows && file[-1].folder_has_trace);

@@ -110,7 +110,7 @@ uint64_t gt_log_write(const struct gt_log_options *options)
 {
     struct gt_log_options copy;
     if (options_copy(&copy, sizeof copy, options, "gt_log_options") != GT_OK) {
-        SAY_ONCE("an entry is not logged: %s", gt_last_error());
+        LOG_WARNING_ONCE("an entry is not logged: %s", gt_last_error());
         return 0;
     }
     if (!core_logs(level_or_default(copy.level)))

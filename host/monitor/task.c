@@ -49,7 +49,7 @@ void monitor_wake(void)
 void monitor_start(const struct monitor_task *const *tasks, const struct monitor_setup *setup)
 {
     if (__atomic_load_n(&state, __ATOMIC_ACQUIRE) != STOPPED) {
-        say("there is no monitor: the last one has not ended");
+        log_warning("there is no monitor: the last one has not ended");
         return;
     }
 
@@ -66,7 +66,7 @@ void monitor_start(const struct monitor_task *const *tasks, const struct monitor
         pthread_detach(thread);
     } else {
         __atomic_store_n(&state, STOPPED, __ATOMIC_RELEASE);
-        say("there is no monitor: %s", gt_last_error());
+        log_warning("there is no monitor: %s", gt_last_error());
     }
 }
 

@@ -85,7 +85,7 @@ static const struct event *latest_event(const struct lane_watch *lane)
     return lane->events ? &lane->recent[(lane->events - 1) % WATCHDOG_RECENT] : NULL;
 }
 
-void watchdog_mark(const struct watchdog *watchdog, struct vector *spans, size_t first)
+void watchdog_mark_stuck(const struct watchdog *watchdog, struct vector *spans, size_t first)
 {
     struct stack stack;
     EACH_STACK (watchdog, spans, first, stack) {
@@ -179,7 +179,7 @@ static const struct instance *find_stuck_lanes(struct watchdog *watchdog,
     }
 
     table_free(&kernels);
-    watchdog_mark(watchdog, open->spans, open->first_live);
+    watchdog_mark_stuck(watchdog, open->spans, open->first_live);
     return culprit;
 }
 
@@ -213,7 +213,7 @@ static bool describe(const struct watchdog *watchdog, const struct instance *spa
     return (span && watchdog->has_new_lane) || collective;
 }
 
-void watchdog_look(struct watchdog *watchdog, const struct open_now *open)
+void watchdog_check(struct watchdog *watchdog, const struct open_now *open)
 {
     const struct instance *span = find_stuck_lanes(watchdog, open);
     const struct operation *collective = find_stuck_collective(watchdog, open);
@@ -234,7 +234,7 @@ void watchdog_look(struct watchdog *watchdog, const struct open_now *open)
     monitor_wake();
 }
 
-bool watchdog_wants_look(const struct watchdog *watchdog, int64_t now_ns)
+bool watchdog_check_is_due(const struct watchdog *watchdog, int64_t now_ns)
 {
     return now_ns >= watchdog->next_check_ns;
 }
@@ -244,7 +244,7 @@ static int64_t log_hang(int64_t now_ns)
     (void)now_ns;
     char *reason = __atomic_exchange_n(&unlogged_hang, NULL, __ATOMIC_ACQ_REL);
     if (reason) {
-        say("hang: %s", reason);
+        log_warning("hang: %s", reason);
         gt_log(GT_LEVEL_CRITICAL, 0, "watchdog", "%s", reason);
     }
     free(reason);

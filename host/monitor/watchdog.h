@@ -44,11 +44,11 @@ struct open_now {
     bool paused;
 };
 
-bool watchdog_wants_look(const struct watchdog *watchdog, int64_t now_ns);
-void watchdog_look(struct watchdog *watchdog, const struct open_now *open);
+bool watchdog_check_is_due(const struct watchdog *watchdog, int64_t now_ns);
+void watchdog_check(struct watchdog *watchdog, const struct open_now *open);
 
 /* Sets `stuck_ns` in the innermost span of each stuck lane, among the spans from `first` on. */
-void watchdog_mark(const struct watchdog *watchdog, struct vector *spans, size_t first);
+void watchdog_mark_stuck(const struct watchdog *watchdog, struct vector *spans, size_t first);
 
 /* Posts a dump of all that is open, as a note. This is in dump.c. */
 void dump_post(const struct watchdog *watchdog, const struct open_now *open, const char *reason);

@@ -10,7 +10,7 @@ enum { LINE_BYTES = 1024 };
 static const struct {
     const char *key;
     const char *meaning;
-} repairs[IMPORT_NOTES] = {
+} repairs[IMPORT_REPAIRS] = {
     [SKIPPED_NOT_AN_EVENT] = {"not_an_event", "entries with no phase, skipped"},
     [SKIPPED_UNKNOWN_PHASE] = {"unknown_phase", "entries of a phase that is not read, skipped"},
     [SKIPPED_BAD_TIME] = {"bad_time", "entries with no time or a negative duration, skipped"},
@@ -45,7 +45,7 @@ struct cause {
     const char *first_file;
 };
 
-enum { CAUSES = IMPORT_NOTES + COUNT_OF(rank_sources) };
+enum { CAUSES = IMPORT_REPAIRS + COUNT_OF(rank_sources) };
 
 static void add_cause(struct cause *cause, const char *meaning, uint64_t count, const char *file)
 {
@@ -56,9 +56,9 @@ static void add_cause(struct cause *cause, const char *meaning, uint64_t count, 
 static void add_causes(struct cause *causes, const struct process *process)
 {
     const struct import *import = &process->import;
-    for (int kind = 0; kind < IMPORT_NOTES; kind++)
+    for (int kind = 0; kind < IMPORT_REPAIRS; kind++)
         add_cause(&causes[kind], repairs[kind].meaning, import->repairs[kind], process->file);
-    add_cause(&causes[IMPORT_NOTES + import->rank_source],
+    add_cause(&causes[IMPORT_REPAIRS + import->rank_source],
               rank_sources[import->rank_source].meaning, 1, process->file);
 }
 
@@ -83,7 +83,7 @@ void import_repairs_warn(const struct catalog *catalog)
     char line[LINE_BYTES];
     for (size_t i = 0; i < CAUSES; i++)
         if (describe(&causes[i], line))
-            say("%s", line);
+            log_warning("%s", line);
 }
 
 void import_repairs_write_text(const struct vector *ranks, FILE *out)
@@ -120,6 +120,6 @@ void import_repairs_write_json(const struct import *import, struct json_writer *
     json_open(json, "import", '{');
     json_string(json, "rank_from", rank_sources[import->rank_source].key);
     write_counts(import, "skipped", 0, FIRST_REPAIR, json);
-    write_counts(import, "repaired", FIRST_REPAIR, IMPORT_NOTES, json);
+    write_counts(import, "repaired", FIRST_REPAIR, IMPORT_REPAIRS, json);
     json_close(json, '}');
 }

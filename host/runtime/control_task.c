@@ -40,18 +40,18 @@ static void start(const struct monitor_setup *setup)
     }
 }
 
-static gt_status obey(const struct order *order)
+static gt_status execute(const struct job_command *command)
 {
-    switch (order->kind) {
-    case ORDER_DUMP:
+    switch (command->kind) {
+    case JOB_COMMAND_DUMP:
         steering_dump("gputap control");
         return GT_OK;
-    case ORDER_RATE:
-        return steering_set_sample_rate(order->rate);
-    case ORDER_NCCL_MASK:
-        return steering_set_nccl_mask(order->mask);
+    case JOB_COMMAND_RATE:
+        return steering_set_sample_rate(command->rate);
+    case JOB_COMMAND_NCCL_MASK:
+        return steering_set_nccl_mask(command->mask);
     default:
-        steering_set_paused(order->kind == ORDER_PAUSE);
+        steering_set_paused(command->kind == JOB_COMMAND_PAUSE);
         return GT_OK;
     }
 }
@@ -65,15 +65,15 @@ static gt_status follow(char *line)
 
     uint64_t pid;
     if (!words[0] || !text_to_whole(words[0], &pid) || pid != (uint64_t)control.pid)
-        return FAIL(GT_ERROR_INVALID_ARGUMENT, "the order was meant for another process");
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "the command was meant for another process");
 
-    struct order order;
-    gt_status status = order_parse(words[2], words[3], &order);
-    if (status != GT_OK || (status = obey(&order)) != GT_OK)
+    struct job_command command;
+    gt_status status = job_command_parse(words[2], words[3], &command);
+    if (status != GT_OK || (status = execute(&command)) != GT_OK)
         return status;
 
     /* The request is logged, so that a reader of the trace knows why it changed. */
-    bool has_value = order_takes_value(order.kind);
+    bool has_value = job_command_takes_value(command.kind);
     GT_LOG_INFO("control", "%s%s%s", words[2], has_value ? " " : "", has_value ? words[3] : "");
     return GT_OK;
 }
@@ -84,7 +84,8 @@ static void look(int64_t now_ns)
     char line[CONTROL_BYTES];
     int file = control_open(paths, paths->request, line);
     if (file < 0 && errno == EPERM && unlink(paths->request) == 0)
-        SAY_ONCE("%s was not the job's owner's alone, so it was not obeyed", paths->request);
+        LOG_WARNING_ONCE("%s was not the job's owner's alone, so it was not executed",
+                         paths->request);
 
     if (file < 0 || strchr(line, '\n'))
         control.unfinished_ns = 0;

@@ -22,7 +22,7 @@ void gt_private_start_cupti(void)
     if (cupti_start() == GT_OK)
         pthread_once(&after_driver, runtime_end_at_exit);
     else
-        SAY_ONCE("CUDA's calls, kernels and copies are not traced: %s", gt_last_error());
+        LOG_WARNING_ONCE("CUDA's calls, kernels and copies are not traced: %s", gt_last_error());
 }
 
 static bool nvtx_is_tracing(void)

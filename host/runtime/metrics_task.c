@@ -34,7 +34,7 @@ static void start(const struct monitor_setup *setup)
     char folder[PATH_MAX] = "";
     struct buffer path = {0};
     if (identity_expand(setup->process, pattern, "their path (GPUTAP_METRICS)", &path) != GT_OK)
-        say("there are no metrics: %s", gt_last_error());
+        log_warning("there are no metrics: %s", gt_last_error());
     else if (*pattern == '/' || getcwd(folder, sizeof folder))
         snprintf(metrics.path, sizeof metrics.path, "%s%s%s", folder, *folder ? "/" : "",
                  buffer_text(&path));
@@ -115,7 +115,7 @@ static void update(bool is_last)
         return;
 
     if (replace_file(copying.snapshot) != GT_OK)
-        SAY_ONCE("cannot write the metrics to %s: %s", metrics.path, gt_last_error());
+        LOG_WARNING_ONCE("cannot write the metrics to %s: %s", metrics.path, gt_last_error());
     gt_snapshot_free(copying.snapshot);
 }
 

@@ -59,7 +59,7 @@ static void add_comm(void *argument)
         if (nccl_dump_open(request->dump_base, &pipeline->catalog, &pipeline->nccl_dump) == GT_OK)
             pipeline->statistics.sink.next = nccl_dump_sink(pipeline->nccl_dump);
         else
-            say("there will be no NCCL dump: %s", gt_last_error());
+            log_warning("there will be no NCCL dump: %s", gt_last_error());
     }
 
     if (request->setup.version < 4)
@@ -102,7 +102,7 @@ static void log_init(const struct nccl_comm_setup *setup, nccl_logger *logger)
                "PROFILER/Plugin: init commName: %s commHash: %" PRIu64 " nranks: %d rank: %d",
                setup->name ? setup->name : "", setup->hash, (int)setup->ranks, (int)setup->rank);
     else if (level && (strcasecmp(level, "INFO") == 0 || strcasecmp(level, "TRACE") == 0))
-        say("PROFILER/Plugin: init, through version %d of the interface", setup->version);
+        log_warning("PROFILER/Plugin: init, through version %d of the interface", setup->version);
 }
 
 /* This always reports success. If tracing cannot start, the context is NULL, so NCCL's events are

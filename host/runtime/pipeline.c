@@ -28,7 +28,7 @@ void pipeline_list_open(struct pipeline *pipeline)
         instances_add(&pipeline->open_spans, span);
     for (struct source *source = pipeline->poller.sources; source; source = source->next)
         source->list_open(source, &pipeline->open_spans);
-    watchdog_mark(&pipeline->watchdog, &pipeline->open_spans, pipeline->left_open.count);
+    watchdog_mark_stuck(&pipeline->watchdog, &pipeline->open_spans, pipeline->left_open.count);
 
     pipeline->open_operations.count = 0;
     joins_list_open(&pipeline->joins, clock_now_ns(), &pipeline->open_operations);
@@ -149,9 +149,9 @@ static void tick(struct poller *poller, int64_t now_ns)
     struct pipeline *pipeline = CONTAINER_OF(poller, struct pipeline, poller);
     statistics_merge_sites(&pipeline->statistics);
     joins_tick(&pipeline->joins, now_ns);
-    if (pipeline->watching && watchdog_wants_look(&pipeline->watchdog, now_ns)) {
+    if (pipeline->watching && watchdog_check_is_due(&pipeline->watchdog, now_ns)) {
         struct open_now open = list_open_now(pipeline, now_ns);
-        watchdog_look(&pipeline->watchdog, &open);
+        watchdog_check(&pipeline->watchdog, &open);
     }
     notes_deliver(&pipeline->messages.sink, pipeline->process);
     seal_if_asked(pipeline);
@@ -192,7 +192,7 @@ static gt_status start_recording(struct pipeline *pipeline, const struct gt_conf
         pipeline->recording = recorder_open(&pipeline->recorder, &options, &pipeline->catalog,
                                             pipeline->process) == GT_OK;
         if (!pipeline->recording)
-            say("no trace is being recorded: %s", gt_last_error());
+            log_warning("no trace is being recorded: %s", gt_last_error());
     }
 
     buffer_free(&path);

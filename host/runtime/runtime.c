@@ -211,7 +211,7 @@ gt_status gt_init(const struct gt_config *config)
 
     /* Many callers will not look at the status, and would wonder at the missing trace. */
     if (status != GT_OK)
-        say("not tracing: %s", gt_last_error());
+        log_warning("not tracing: %s", gt_last_error());
     return status;
 }
 
@@ -257,7 +257,7 @@ bool gt_private_attach(void)
         runtime_lock();
         if (!tried_attaching && !runtime.users && !runtime.is_under_run && getenv("GPUTAP_RUN") &&
             start(NULL) != GT_OK)
-            say("not tracing: %s", gt_last_error());
+            log_warning("not tracing: %s", gt_last_error());
         __atomic_store_n(&tried_attaching, true, __ATOMIC_RELAXED);
         runtime_unlock();
     }

@@ -321,7 +321,7 @@ static gt_status apply_variables(struct settings *settings, const struct setting
         if (row && (!only || row == only))
             status = set(settings, row, name, value + 1);
         else if (!row && !only)
-            say("%s is not a setting, and is ignored", name);
+            log_warning("%s is not a setting, and is ignored", name);
     }
     return status;
 }

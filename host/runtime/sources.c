@@ -125,9 +125,10 @@ void sources_set_variables(unsigned sources, const char *folder)
         snprintf(path, sizeof path, "%s/%s", folder, row->library);
         const char *taken = getenv(row->variable);
         if (sources_names_other_tool(taken))
-            say("%s is not traced: %s names another tool, %s", row->name, row->variable, taken);
+            log_warning("%s is not traced: %s names another tool, %s", row->name, row->variable,
+                        taken);
         else if (access(path, R_OK) != 0)
-            say("%s is not traced: %s is missing", row->name, path);
+            log_warning("%s is not traced: %s is missing", row->name, path);
         else if (text_compare(taken, path) != 0)
             setenv(row->variable, path, true);
     }

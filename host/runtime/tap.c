@@ -203,7 +203,7 @@ static void detach(void *argument)
     size_t first = left_open->count;
     if (first < MAX_LEFT_OPEN)
         lanes->list_open(lanes, left_open);
-    watchdog_mark(&request->pipeline->watchdog, left_open, first);
+    watchdog_mark_stuck(&request->pipeline->watchdog, left_open, first);
     poller_remove(&request->pipeline->poller, lanes);
     lanes_close(lanes);
     request->tap->lanes = NULL;

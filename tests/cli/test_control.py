@@ -1,4 +1,4 @@
-"""`gputap control`: orders are obeyed and answered, only the owner's, and leave nothing behind."""
+"""`gputap control`: only the owner's commands are executed and answered, and no file is left."""
 
 import os
 import signal
@@ -13,7 +13,7 @@ INVALID_ARGUMENT = 1
 
 
 class Control(Case):
-    def order(self, *words, status=0):
+    def control(self, *words, status=0):
         return self.gputap("control", "--timeout", "60", *words, status=status).stdout
 
     def leave_request(self, line, mode=0o600, owner=-1):
@@ -27,12 +27,12 @@ class Control(Case):
         job.do("spans", 3, "after").end()
         self.assertEqual(named(self.report("job.gtap")["spans"], "after")["count"], 3)
 
-    def test_every_rank_obeys(self):
+    def test_every_rank_executes_a_command(self):
         jobs = [Scripted(self, "job/%r.gtap", RANK=str(rank)) for rank in range(2)]
         steps = [(["pause"], "paused"), (["resume"], "resumed"), (["rate", "0.25"], "sampled")]
         for words, name in steps:
             self.assertEqual(
-                self.order("job", *words).splitlines(),
+                self.control("job", *words).splitlines(),
                 [
                     f"rank {rank} (process {job.process.pid}, job/{rank}.gtap): done"
                     for rank, job in enumerate(jobs)
@@ -41,13 +41,13 @@ class Control(Case):
             for job in jobs:
                 job.do("spans", 100, name)
 
-        self.assertIn("no NCCL communicator", self.order("job", "nccl-mask", "all", status=1))
+        self.assertIn("no NCCL communicator", self.control("job", "nccl-mask", "all", status=1))
         jobs[0].end()
-        self.assertRegex(self.order("job", "dump"), "rank 0 .*has ended\nrank 1 .*done")
+        self.assertRegex(self.control("job", "dump"), "rank 0 .*has ended\nrank 1 .*done")
         dumps = eventually(self, lambda: self.report("job")["dumps"], bool)
         self.assertEqual([(row["rank"], row["reason"]) for row in dumps], [(1, "gputap control")])
         jobs[1].end()
-        self.assertEqual(self.order("job", "pause", status=1).count("has ended"), 2)
+        self.assertEqual(self.control("job", "pause", status=1).count("has ended"), 2)
 
         report = self.report("job")
         self.assertEqual(
@@ -74,7 +74,7 @@ class Control(Case):
             self.assertEqual([dump["reason"] for dump in dumps], ["first", "second"])
             self.assertEqual(dumps[1]["tracks"][0]["open"][0]["name"], "barrier")
 
-    def test_an_unanswered_order_is_withdrawn(self):
+    def test_an_unanswered_command_is_withdrawn(self):
         job = Scripted(self)
         job.process.send_signal(signal.SIGSTOP)
         os.waitpid(job.process.pid, os.WUNTRACED)
@@ -89,7 +89,7 @@ class Control(Case):
         job.process.send_signal(signal.SIGCONT)
         self.assert_traces(job)
 
-    def test_an_earlier_runs_order_is_removed(self):
+    def test_an_earlier_runs_command_is_removed(self):
         request = self.leave_request("1 1 pause")
         job = Scripted(self)
         self.assertFalse(request.exists())
@@ -120,7 +120,7 @@ class Control(Case):
     def test_bad_usage(self):
         (self.folder / "text.gtap").write_text("This is not a trace at all.")
         for words, cause in [
-            (["."], "then an order"),
+            (["."], "then a command"),
             ([".", "stop"], "expected dump"),
             ([".", "rate"], "from 0 to 1"),
             ([".", "rate", "2"], "from 0 to 1"),

@@ -68,7 +68,7 @@ static void begin_trace(const char *folder)
     char path[4096];
     snprintf(path, sizeof path, "%s/rank-%d.gtap", folder, (int)process->rank);
     if (gtap_file_open(path, NULL, UINT64_MAX, &trace.file) != GT_OK) {
-        say("%s", gt_last_error());
+        log_warning("%s", gt_last_error());
         exit(EXIT_FAILURE);
     }
     gtap_encoder_init(&trace.encoder, &trace.catalog, 0, gtap_file_append, trace.file);

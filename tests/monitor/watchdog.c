@@ -44,10 +44,10 @@ static const struct gt_finding *look(void)
     struct vector spans = {0};
     rig_drain();
     rig.lanes->list_open(rig.lanes, &spans);
-    watchdog_mark(&watchdog, &spans, 0);
-    if (watchdog_wants_look(&watchdog, simulation.now_ns))
-        watchdog_look(&watchdog,
-                      &(struct open_now){simulation.now_ns, &spans, 0, &operations, paused});
+    watchdog_mark_stuck(&watchdog, &spans, 0);
+    if (watchdog_check_is_due(&watchdog, simulation.now_ns))
+        watchdog_check(&watchdog,
+                       &(struct open_now){simulation.now_ns, &spans, 0, &operations, paused});
 
     sink_open_spans(&rig.statistics.sink, 0, &spans);
     notes_deliver(&rig.statistics.sink, 0);

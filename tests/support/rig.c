@@ -12,7 +12,7 @@ static const struct simulation *shared_simulation;
 static void require(gt_status status)
 {
     if (status != GT_OK) {
-        say("%s", gt_last_error());
+        log_warning("%s", gt_last_error());
         abort();
     }
 }

@@ -106,7 +106,8 @@ static void capture_graph(void)
     if (cudaStreamEndCapture(independent_stream, &graph) == cudaSuccess)
         CUDA_CHECK(cudaGraphDestroy(graph));
     else
-        say("the copier spoiled a graph's capture: %s", cudaGetErrorString(cudaGetLastError()));
+        log_warning("the copier spoiled a graph's capture: %s",
+                    cudaGetErrorString(cudaGetLastError()));
 }
 
 const struct hindrance hindrances[] = {

@@ -158,7 +158,7 @@ static void require_hopper(void)
     int major;
     CUDA_CHECK(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, 0));
     if (major != 9) {
-        say("skipped: this GEMM runs only on Hopper GPUs, of compute capability 9.0");
+        log_warning("skipped: this GEMM runs only on Hopper GPUs, of compute capability 9.0");
         exit(EXIT_SKIPPED);
     }
 }

@@ -70,8 +70,8 @@ static bool align_with(const struct ranks *ranks, const struct rank *rank, const
         struct pairing pairing = {calls, rank_match(ranks, known, rank, calls),
                                   alignment_of(ranks, known)};
         struct alignment found = {.source = CLOCK_FROM_COLLECTIVES};
-        if (calls->function->meets && pairing.known && measure(pairing, false, &found.first) &&
-            measure(pairing, true, &found.latest) &&
+        if (calls->function->synchronizes && pairing.known &&
+            measure(pairing, false, &found.first) && measure(pairing, true, &found.latest) &&
             (!best.source || alignment_error_ns(&found) < alignment_error_ns(&best)))
             best = found;
     }

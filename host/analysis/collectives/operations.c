@@ -260,7 +260,7 @@ static void take_sums(struct sink *sink, const struct operation_sums *sums)
 void operations_pass_sums(const struct operations *operations, struct sink *sink)
 {
     table_each (&operations->sequences, const struct collective_sequence, calls)
-        sink_sums(sink, &(struct operation_sums){SUMS_OF_STRAND, calls->key.name,
+        sink_sums(sink, &(struct operation_sums){SUMS_OF_SEQUENCE, calls->key.name,
                                                  calls->key.category, .member = calls->key.member,
                                                  .site = NONE, .peer = (uint32_t)calls->key.peer,
                                                  .totals = calls->totals,

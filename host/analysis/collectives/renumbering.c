@@ -164,7 +164,8 @@ void renumber_imported(const struct ranks *ranks)
     }
 
     if (no_fit)
-        say("%s: its %s kernels do not end together with the other ranks', so no straggler is "
+        log_warning(
+            "%s: its %s kernels do not end together with the other ranks', so no straggler is "
             "looked for in them",
             no_fit_rank->process->file, no_fit->key.name);
 }

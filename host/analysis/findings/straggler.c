@@ -91,7 +91,7 @@ static double wall_ns(const struct lateness *lateness)
 static void compare_ranks(struct comparison *comparison, const struct communicator *communicator)
 {
     rank_each_sequence (communicator->ranks, calls)
-        if (calls->function->meets)
+        if (calls->function->synchronizes)
             compare_function(comparison, communicator, calls);
 
     communicator_each (communicator, rank) {

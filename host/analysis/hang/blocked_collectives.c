@@ -146,5 +146,6 @@ void wait_graph_link(struct wait_graph *graph)
             find_absent(graph, blocked);
     }
     if (lookups > MAX_LOOKUPS)
-        SAY_ONCE("so many operations are stuck that only the first are searched for absent ranks");
+        LOG_WARNING_ONCE(
+            "so many operations are stuck that only the first are searched for absent ranks");
 }

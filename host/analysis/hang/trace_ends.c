@@ -51,7 +51,7 @@ static double wall_error_between_hosts_ns(const struct ranks *ranks)
         communicator_each (communicator, rank) {
             rank_each_sequence (rank, calls) {
                 const struct function *function = calls->function;
-                const struct rank *other = function->meets ? communicator->ranks : NULL;
+                const struct rank *other = function->synchronizes ? communicator->ranks : NULL;
                 if (!text_compare(function->name, "Recv"))
                     other = communicator_rank(communicator, calls->key.peer);
 
@@ -108,7 +108,7 @@ static bool may_have_died(const struct wait_node *node)
 static double sure_end_ns(const struct wait_graph *graph, const struct wait_node *node)
 {
     return node->ended_ns + graph->margin_ns + (node->rank.member ? 0 : QUIET_MARGIN_NS) +
-           (node->rank.process->is_held ? LOCKED_MARGIN_NS : 0);
+           (node->rank.process->is_locked ? LOCKED_MARGIN_NS : 0);
 }
 
 /* The ranks that died first are those whose traces end before the first clear gap, unless they are

@@ -174,7 +174,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
         if (event->kind != EVENT_SEND && event->kind != EVENT_RECEIVE)
             continue;
         if (!messages->pending && !(messages->pending = calloc(1, sizeof *messages->pending))) {
-            SAY_ONCE("out of memory: messages have no latency");
+            LOG_WARNING_ONCE("out of memory: messages have no latency");
             return;
         }
 

@@ -116,7 +116,9 @@ static bool add_durations(struct loop *loop, const struct batch *batch, size_t p
     for (size_t column = 0, run = phase; column < table.columns;
          column++, run = next_run(loop, run)) {
         struct moments *moments = &loop->runs[run].moments;
-        moments_add_sums(moments, &(struct durations){NULL, table.rows, table.totals[column], table.squares[column], table.mins[column], table.maxes[column]});
+        moments_add_sums(moments, &(struct durations){NULL, table.rows, table.totals[column],
+                                                      table.squares[column], table.mins[column],
+                                                      table.maxes[column]});
         if (column < rest_count) {
             moments_add_duration(moments, rest[column]);
             loop->runs[run].counts[histogram_bucket(rest[column])]++;
@@ -133,9 +135,11 @@ static void add_nested(struct loop *loop, const struct batch *batch, size_t phas
     table.rows = batch->count / table.columns;
     table_total(&table);
 
-    for (size_t column = 0, run = phase; column < table.columns; column++, run = next_run(loop, run)) {
+    for (size_t column = 0, run = phase; column < table.columns;
+         column++, run = next_run(loop, run)) {
         size_t rest = table.rows * table.columns + column;
-        loop->runs[run].moments.nested += table.totals[column] + (rest < batch->count ? table.ns[rest] : 0);
+        loop->runs[run].moments.nested +=
+            table.totals[column] + (rest < batch->count ? table.ns[rest] : 0);
     }
 }
 
@@ -158,9 +162,9 @@ static void add_rest(struct statistics *statistics, const struct batch *batch, s
     for (size_t first = 0, run = phase; first < period; first++, run = next_run(loop, run)) {
         struct moments *moments = &loop->runs[run].moments;
         size_t last = whole + first < batch->count ? whole + first : whole + first - period;
-        moments->first_ns = columns_earliest_ns(columns, first, period, batch->count, moments->first_ns);
-        moments->last_ns =
-            MAX(moments->last_ns, columns_end_ns(columns, last));
+        moments->first_ns =
+            columns_earliest_ns(columns, first, period, batch->count, moments->first_ns);
+        moments->last_ns = MAX(moments->last_ns, columns_end_ns(columns, last));
 
         struct site_statistics *site = statistics_site(statistics, loop->runs[run].site);
         if (site && moments->max > site->slowest_floor_ns)

@@ -30,45 +30,50 @@ WITH_AVX2 void table_total(struct duration_table *table)
  * The 64-bit sums of the even and the odd columns are kept apart. `pairs` holds an even column's
  * total plus the odd one's times 2^32. A bucket comes from a float, as in durations.c; for a small
  * duration the float gives less than the duration, which is then its own bucket. */
-#define DEFINE_SUM_COLUMNS(BITS, TARGET) \
-    TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first, uint32_t *places) \
-    { \
-        typedef __m##BITS##i vector; \
-        const vector first_buckets = _mm##BITS##_loadu_si##BITS((const void *)&table->first_buckets[first]); \
-        const vector bias = _mm##BITS##_set1_epi32(-(126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS); \
-        const vector small = _mm##BITS##_set1_epi32(HISTOGRAM_PAGE_BUCKETS); \
-        const uint32_t *durations_ns = table->ns; \
-        const char *upcoming = table->upcoming[0]; \
-        const size_t columns = table->columns; \
-        vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0}; \
-        vector mins = ~maxes; \
- \
-        for (size_t at = first, end = table->rows * columns; at < end; at += columns) { \
-            PREFETCH(upcoming + 4 * at, 0, 2); \
-            vector ns = _mm##BITS##_loadu_si##BITS((const void *)&durations_ns[at]); \
-            vector odd = _mm##BITS##_srli_epi64(ns, 32); \
-            pairs += ns; \
-            odds += odd; \
-            even_squares += _mm##BITS##_mul_epu32(ns, ns); \
-            odd_squares += _mm##BITS##_mul_epu32(odd, odd); \
-            mins = _mm##BITS##_min_epu32(mins, ns); \
-            maxes = _mm##BITS##_max_epu32(maxes, ns); \
- \
+#define DEFINE_SUM_COLUMNS(BITS, TARGET)                                                        \
+    TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first,           \
+                                          uint32_t *places)                                     \
+    {                                                                                           \
+        typedef __m##BITS##i vector;                                                            \
+        const vector first_buckets =                                                            \
+            _mm##BITS##_loadu_si##BITS((const void *)&table->first_buckets[first]);             \
+        const vector bias =                                                                     \
+            _mm##BITS##_set1_epi32(-(126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS);      \
+        const vector small = _mm##BITS##_set1_epi32(HISTOGRAM_PAGE_BUCKETS);                    \
+        const uint32_t *durations_ns = table->ns;                                               \
+        const char *upcoming = table->upcoming[0];                                              \
+        const size_t columns = table->columns;                                                  \
+        vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0};     \
+        vector mins = ~maxes;                                                                   \
+                                                                                                \
+        for (size_t at = first, end = table->rows * columns; at < end; at += columns) {         \
+            PREFETCH(upcoming + 4 * at, 0, 2);                                                  \
+            vector ns = _mm##BITS##_loadu_si##BITS((const void *)&durations_ns[at]);            \
+            vector odd = _mm##BITS##_srli_epi64(ns, 32);                                        \
+            pairs += ns;                                                                        \
+            odds += odd;                                                                        \
+            even_squares += _mm##BITS##_mul_epu32(ns, ns);                                      \
+            odd_squares += _mm##BITS##_mul_epu32(odd, odd);                                     \
+            mins = _mm##BITS##_min_epu32(mins, ns);                                             \
+            maxes = _mm##BITS##_max_epu32(maxes, ns);                                           \
+                                                                                                \
             vector real = (vector)_mm##BITS##_cvtepi32_ps(ns & ~_mm##BITS##_srli_epi32(ns, 8)); \
-            vector bucket = _mm##BITS##_add_epi32(_mm##BITS##_srli_epi32(real, 23 - HISTOGRAM_PAGE_BITS), bias); \
-            bucket = _mm##BITS##_max_epi32(bucket, _mm##BITS##_min_epu32(ns, small)); \
-            _mm##BITS##_storeu_si##BITS((void *)&places[at], _mm##BITS##_add_epi32(bucket, first_buckets)); \
-        } \
- \
-        vector evens = pairs - (odds << 32); \
-        for (size_t pair = 0; pair < (BITS) / 64; pair++) { \
-            table->totals[first + 2 * pair] = (uint64_t)evens[pair]; \
-            table->totals[first + 2 * pair + 1] = (uint64_t)odds[pair]; \
-            table->squares[first + 2 * pair] = (uint64_t)even_squares[pair]; \
-            table->squares[first + 2 * pair + 1] = (uint64_t)odd_squares[pair]; \
-        } \
-        memcpy(&table->mins[first], &mins, sizeof mins); \
-        memcpy(&table->maxes[first], &maxes, sizeof maxes); \
+            vector bucket = _mm##BITS##_add_epi32(                                              \
+                _mm##BITS##_srli_epi32(real, 23 - HISTOGRAM_PAGE_BITS), bias);                  \
+            bucket = _mm##BITS##_max_epi32(bucket, _mm##BITS##_min_epu32(ns, small));           \
+            _mm##BITS##_storeu_si##BITS((void *)&places[at],                                    \
+                                        _mm##BITS##_add_epi32(bucket, first_buckets));          \
+        }                                                                                       \
+                                                                                                \
+        vector evens = pairs - (odds << 32);                                                    \
+        for (size_t pair = 0; pair < (BITS) / 64; pair++) {                                     \
+            table->totals[first + 2 * pair] = (uint64_t)evens[pair];                            \
+            table->totals[first + 2 * pair + 1] = (uint64_t)odds[pair];                         \
+            table->squares[first + 2 * pair] = (uint64_t)even_squares[pair];                    \
+            table->squares[first + 2 * pair + 1] = (uint64_t)odd_squares[pair];                 \
+        }                                                                                       \
+        memcpy(&table->mins[first], &mins, sizeof mins);                                        \
+        memcpy(&table->maxes[first], &maxes, sizeof maxes);                                     \
     }
 
 DEFINE_SUM_COLUMNS(256, WITH_AVX2)

@@ -99,19 +99,23 @@ struct keys {
     uint32_t offsets[BATCH_EVENTS]; /* of each one's buffer, in bytes */
 };
 
-WITH_AVX2 static void find_keys(const struct columns *columns, size_t count, struct keys *restrict keys)
+WITH_AVX2 static void find_keys(const struct columns *columns, size_t count,
+                                struct keys *restrict keys)
 {
     _Static_assert(COLUMNS_HAS_VALUE >> 32 == 1, "the flag adds 1 to the site");
     for (size_t i = 0; i < count; i++) {
         uint64_t value = columns->values[i];
         uint32_t site = columns->sites[i];
-        bool fits = (value != 0) & ((int32_t)(columns->durations_ns[i] >> 1) < DURATIONS_LIMIT_NS / 2);
+        bool fits =
+            (value != 0) & ((int32_t)(columns->durations_ns[i] >> 1) < DURATIONS_LIMIT_NS / 2);
         keys->keys[i] = fits ? value + ((uint64_t)site << 32) : UINT64_MAX;
-        keys->offsets[i] = (site * SITE_STEP + (uint32_t)value) % BUFFERS * (uint32_t)sizeof(struct value_buffer);
+        keys->offsets[i] =
+            (site * SITE_STEP + (uint32_t)value) % BUFFERS * (uint32_t)sizeof(struct value_buffer);
     }
 }
 
-ALWAYS_INLINE void buffer_span(struct statistics *statistics, struct value_buffers *buffers, const struct columns *columns, int64_t base_ns,
+ALWAYS_INLINE void buffer_span(struct statistics *statistics, struct value_buffers *buffers,
+                               const struct columns *columns, int64_t base_ns,
                                const struct keys *keys, size_t i, bool has_parents)
 {
     struct value_buffer *buffer = (void *)((char *)buffers->each + keys->offsets[i]);

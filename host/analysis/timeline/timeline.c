@@ -186,7 +186,7 @@ static void take_operation(struct sink *sink, const struct operation *operation)
     struct timeline *timeline = timeline_of(timelines, operation->process);
     if (!timeline || operation->member == NONE || !operation->sequence ||
         operation->timing == TIMING_NONE ||
-        !function_named(catalog_site(timelines->catalog, operation->site)->name)->meets)
+        !function_named(catalog_site(timelines->catalog, operation->site)->name)->synchronizes)
         return;
 
     struct sync_point sync_point = {

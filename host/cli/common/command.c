@@ -16,14 +16,14 @@ int cli_bad_usage(const struct command *command, const char *format, ...)
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
 
-    say("%s", message);
+    log_warning("%s", message);
     fprintf(stderr, "usage: gputap %s %s\n", command->name, command->arguments);
     return EXIT_UNUSABLE;
 }
 
 int cli_failed(void)
 {
-    say("%s", gt_last_error());
+    log_warning("%s", gt_last_error());
     return EXIT_UNUSABLE;
 }
 

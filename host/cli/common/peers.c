@@ -45,7 +45,8 @@ const struct job_peers *peers_join(void)
     if (module && module->join(&peers))
         return &peers;
 
-    say("each rank reads all the files by itself: %s", module ? "MPI did not start" : dlerror());
+    log_warning("each rank reads all the files by itself: %s",
+                module ? "MPI did not start" : dlerror());
     module = NULL;
     return NULL;
 }

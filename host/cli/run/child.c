@@ -19,7 +19,7 @@ enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 static _Noreturn void give_up(const char *command)
 {
     int error = errno;
-    say("cannot run %s: %s", command, strerror(error));
+    log_warning("cannot run %s: %s", command, strerror(error));
     exit(error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
 }
 

@@ -106,16 +106,18 @@ void run_summary(const char *pattern, const char *run, bool others_run)
 
     size_t others = found.gl_pathc - paths.count;
     if (paths.count == 0) {
-        say("no trace was recorded: it takes a use of CUDA, HIP, NVTX, NCCL, MPI or gputap, and a "
+        log_warning(
+            "no trace was recorded: it takes a use of CUDA, HIP, NVTX, NCCL, MPI or gputap, and a "
             "path that can be written");
     } else {
         if (!others_run && bytes <= MAX_BYTES)
             write_figures(&paths);
         if (others_run)
-            say("rank 0 has ended. Once all have, see the report with:");
+            log_warning("rank 0 has ended. Once all have, see the report with:");
         else
-            say("recorded %s in %zu trace%s. See the report with:",
-                text_of_bytes((double)bytes).text, paths.count, paths.count == 1 ? "" : "s");
+            log_warning("recorded %s in %zu trace%s. See the report with:",
+                        text_of_bytes((double)bytes).text, paths.count,
+                        paths.count == 1 ? "" : "s");
         write_command(pattern, &paths, others, others_run);
     }
 

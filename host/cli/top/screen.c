@@ -8,7 +8,7 @@ bool top_screen(struct watch *watch, struct top_view view, int64_t interval_ns)
     (void)watch;
     (void)view;
     (void)interval_ns;
-    say("this gputap was built without ncurses, so top prints plain text");
+    log_warning("this gputap was built without ncurses, so top prints plain text");
     return false;
 }
 
@@ -160,7 +160,7 @@ static SCREEN *open_terminal(void)
 {
     SCREEN *terminal = newterm(NULL, stdout, stdin);
     if (!terminal) {
-        say("TERM names no terminal that is known here, so top prints plain text");
+        log_warning("TERM names no terminal that is known here, so top prints plain text");
         return NULL;
     }
 

@@ -174,7 +174,7 @@ static const struct note_field span_fields[] =
 #undef STRUCT
 
 #define STRUCT struct dumped_event
-static const struct note_field event_fields[] =
+static const struct note_field lane_event_fields[] =
     TABLE(FIELD(TEXT, name), FIELD(TEXT, kind), FIELD(WHOLE, turns), FIELD(WHOLE, ago_ns),
           FIELD(WHOLE, duration_ns), FIELD_WITH(INT, "value", value, ONLY_IF(has_value)));
 #undef STRUCT
@@ -183,7 +183,7 @@ static const struct note_field event_fields[] =
 static const struct note_field track_fields[] = TABLE(
     KEYED(TEXT, "track", name), FIELD(TEXT, kernel), FIELD(WHOLE, lane),
     KEYED(BOOL, "stuck", is_stuck), ITEMS(LIST, "open", open, open_count, SIZE_MAX, span_fields),
-    ITEMS(LIST, "last", last, last_count, SIZE_MAX, event_fields, ONLY_IF(has_last)));
+    ITEMS(LIST, "last", last, last_count, SIZE_MAX, lane_event_fields, ONLY_IF(has_last)));
 #undef STRUCT
 
 #define STRUCT struct dumped_collective

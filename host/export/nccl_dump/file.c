@@ -20,7 +20,7 @@ void nccl_dump_file_open(struct nccl_dump_file *file, const char *path)
     if (file->out)
         fputs("[\n", file->out);
     else
-        say("cannot write %s: %s", path, strerror(errno));
+        log_warning("cannot write %s: %s", path, strerror(errno));
 }
 
 static void open_entry(struct json_writer *json, const struct nccl_dump_file *file,
@@ -65,7 +65,7 @@ void nccl_dump_file_flush(struct nccl_dump_file *file)
     file->unflushed = false;
     fputs(ENDING, file->out);
     if (fseek(file->out, -(long)strlen(ENDING), SEEK_CUR) != 0 || ferror(file->out)) {
-        say("cannot write the NCCL dump, which ends here: %s", strerror(errno));
+        log_warning("cannot write the NCCL dump, which ends here: %s", strerror(errno));
         fclose(file->out);
         file->out = NULL;
     }

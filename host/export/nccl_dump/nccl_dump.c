@@ -182,7 +182,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
     pthread_mutex_lock(&dump->lock);
     struct member_state *state = open_member(dump, track->member_plus_one - 1);
     if (dump->queue.size > MAX_WAITING_BYTES) {
-        SAY_ONCE("the NCCL dump is not keeping up, and lacks some events");
+        LOG_WARNING_ONCE("the NCCL dump is not keeping up, and lacks some events");
         state = NULL;
     }
 
@@ -216,7 +216,8 @@ static uint64_t pool_size(const char *pool)
     const char *text = text_of_variable(variable);
     uint64_t size = UINT64_MAX;
     if (text && !text_to_whole(text, &size)) {
-        say("%s is \"%.100s\": expected a whole number, so all events are kept", variable, text);
+        log_warning("%s is \"%.100s\": expected a whole number, so all events are kept", variable,
+                    text);
         return UINT64_MAX;
     }
     return size;
@@ -269,7 +270,7 @@ static bool wait_until_written(struct nccl_dump *dump, bool then_stop)
     dump->stalled = !written;
     pthread_mutex_unlock(&dump->lock);
     if (!written)
-        SAY_ONCE("the NCCL dump's disk has stalled, and is no longer waited for");
+        LOG_WARNING_ONCE("the NCCL dump's disk has stalled, and is no longer waited for");
     return written;
 }
 

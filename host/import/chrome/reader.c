@@ -119,9 +119,10 @@ static void read_top_member(struct chrome_reader *reader)
         reader->process.host = text_intern(&reader->catalog->names, json_read_value(json));
     } else {
         if (json_key_is(json, EXPORT_CATALOG_KEY))
-            SAY_ONCE("%s was exported by gputap, but its keys have been reordered: it is read as "
-                     "another tool's trace, with one rank and no collectives",
-                     json->input->path);
+            LOG_WARNING_ONCE(
+                "%s was exported by gputap, but its keys have been reordered: it is read as "
+                "another tool's trace, with one rank and no collectives",
+                json->input->path);
         json_skip(json, true);
     }
 }

@@ -93,7 +93,8 @@ static struct call_count *call_count_of(struct table *all, const struct kineto_s
 
 static bool is_sync_point(const struct catalog *catalog, const struct kineto_span *kernel)
 {
-    return kernel->site != NONE && function_named(catalog_site(catalog, kernel->site)->name)->meets;
+    return kernel->site != NONE &&
+           function_named(catalog_site(catalog, kernel->site)->name)->synchronizes;
 }
 
 /* Gives each kernel its site, and finds the groups whose sequence numbers cannot be used because

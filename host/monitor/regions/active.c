@@ -134,7 +134,7 @@ gt_op gt_op_begin(const struct gt_op_options *options)
     if (!core_records())
         return (gt_op){0};
     if (options_copy(&copy, sizeof copy, options, "gt_op_options") != GT_OK) {
-        SAY_ONCE("an operation is not monitored: %s", gt_last_error());
+        LOG_WARNING_ONCE("an operation is not monitored: %s", gt_last_error());
         return (gt_op){0};
     }
 
@@ -143,8 +143,8 @@ gt_op gt_op_begin(const struct gt_op_options *options)
     if (!active)
         return (gt_op){0};
     if (!admit(active, &usual_ns)) {
-        SAY_ONCE("more than %d operations are active: further ones are not monitored",
-                 MAX_ACTIVE_REGIONS);
+        LOG_WARNING_ONCE("more than %d operations are active: further ones are not monitored",
+                         MAX_ACTIVE_REGIONS);
         free_active(active);
         return (gt_op){0};
     }

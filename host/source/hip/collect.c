@@ -167,7 +167,7 @@ static void start(void)
     hip_pool_start();
     is_collecting = collectors_add(collect) == GT_OK;
     if (!is_collecting)
-        say("HIP's kernels and copies are not timed: %s", gt_last_error());
+        log_warning("HIP's kernels and copies are not timed: %s", gt_last_error());
 }
 
 bool hip_collect_start(void)

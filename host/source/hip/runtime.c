@@ -37,7 +37,8 @@ void hip_warn_if_not_wrapped(void)
 {
     void *library = library_with("hipMalloc");
     if (library && library != library_with("gt_private_before_exit"))
-        SAY_ONCE("HIP is not traced: link libgputap-preload.so before it, or use gputap run");
+        LOG_WARNING_ONCE(
+            "HIP is not traced: link libgputap-preload.so before it, or use gputap run");
 }
 
 void hip_runtime_disable(void)
@@ -50,7 +51,7 @@ static void bind_to(void *library)
 {
     const char *missing = library_bind(library, symbols, COUNT_OF(symbols), &hip);
     if (missing) {
-        say("HIP's kernels and copies are not timed: its runtime has no %s", missing);
+        log_warning("HIP's kernels and copies are not timed: its runtime has no %s", missing);
         return;
     }
 
@@ -68,7 +69,7 @@ bool hip_runtime_is_usable(void *library)
                                               __ATOMIC_RELAXED))
         bind_to(library);
     if (first && first != library)
-        SAY_ONCE("the process has two HIP runtimes: only the first one's work is timed");
+        LOG_WARNING_ONCE("the process has two HIP runtimes: only the first one's work is timed");
 
     if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != library ||
         __atomic_load_n(&is_disabled, __ATOMIC_RELAXED))

@@ -75,9 +75,10 @@ static void read_foreign_layout(const struct gt_control_block *control)
 {
     gt_u64 layout = __atomic_load_n(&control->foreign_layout, __ATOMIC_RELAXED);
     if (layout > 0 && layout <= UINT16_MAX)
-        SAY_ONCE("a kernel is not traced, since it was compiled for lane layout %llu and this "
-                 "library has layout %u: recompile it with this version's <gputap/device.h>",
-                 layout, GT_LAYOUT_VERSION);
+        LOG_WARNING_ONCE(
+            "a kernel is not traced, since it was compiled for lane layout %llu and this "
+            "library has layout %u: recompile it with this version's <gputap/device.h>",
+            layout, GT_LAYOUT_VERSION);
 }
 
 void lanes_read_control_block(struct lanes *lanes)

@@ -97,8 +97,9 @@ void decoder_keep_columns(struct decoder *decoder, const struct claim *claim, si
 
 static int64_t error_of_event_ns(const struct decoder *decoder, size_t index)
 {
-    return lanes_error_at_ns(decoder->lanes, decoder->in_events ? decoder->events[index].time_ns
-                                                                : columns_start_ns(&decoder->columns, index));
+    return lanes_error_at_ns(decoder->lanes, decoder->in_events
+                                                 ? decoder->events[index].time_ns
+                                                 : columns_start_ns(&decoder->columns, index));
 }
 
 /* The fit moves only between turns, so one fit has mapped the whole batch. */

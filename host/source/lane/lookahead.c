@@ -112,7 +112,8 @@ void lookahead_fill_upcoming(struct decoder *decoder)
     const struct pool *pool = decoder->lanes->setup.pool;
     struct columns *columns = &decoder->columns;
     while (columns->upcoming_count < COLUMNS_UPCOMING) {
-        const struct planned_chunk *chunk = planned(&decoder->lookahead, 2 + columns->upcoming_count);
+        const struct planned_chunk *chunk =
+            planned(&decoder->lookahead, 2 + columns->upcoming_count);
         if (!chunk || pool->chunk_records * GT_RECORD_BYTES < COLUMNS_UPCOMING_BYTES)
             return;
         columns->upcoming[columns->upcoming_count++] =

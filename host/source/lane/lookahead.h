@@ -10,7 +10,8 @@
 
 #include "source/lane/lane.h"
 
-/* Lists the chunks of up to GROUP_LANES lanes, which this thread is about to drain in that order. */
+/* Lists the chunks of up to GROUP_LANES lanes, which this thread is about to drain in that order.
+ */
 void lookahead_plan(struct decoder *decoder, struct used_lane *const *lanes, size_t count);
 
 /* Call the first as the turn of one of those lanes starts, and the second as it enters a chunk. */

@@ -41,7 +41,7 @@ static void find_new_lanes(struct lanes *lanes)
     for (uint32_t index = 0; lanes->used.count < pool->lanes && index < pool->lanes; index++) {
         if (__atomic_load_n(&flags[index], __ATOMIC_RELAXED) && !lanes->by_index[index] &&
             !add_lane(lanes, index)) {
-            SAY_ONCE("out of memory: some lanes are not being read");
+            LOG_WARNING_ONCE("out of memory: some lanes are not being read");
             return;
         }
     }

@@ -111,7 +111,7 @@ ALWAYS_INLINE uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t 
 /* Starts that would be thinned out at once are not pushed. A long batch makes the last one old, and
  * thinning only that one puts off going over the whole history. */
 ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
-                         const uint32_t *ends, size_t count)
+                             const uint32_t *ends, size_t count)
 {
     int64_t covered = self->now.covered;
     int64_t now = base + ends[count - 1];
@@ -154,7 +154,7 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
 }
 
 WITH_AVX2 static void add_plain_wide(struct self_time *self, int64_t base, const uint32_t *starts,
-                         const uint32_t *ends, size_t count)
+                                     const uint32_t *ends, size_t count)
 {
     add_plain(self, base, starts, ends, count);
 }

@@ -29,16 +29,22 @@ struct span_run {
     size_t count; /* of the spans in the columns */
 };
 
-/* A local copy stays in registers, whatever a loop stores. This one is made a field at a time, since
- * a wide load of fields that were just stored would wait for all earlier stores. */
+/* A local copy stays in registers, whatever a loop stores. This one is made a field at a time,
+ * since a wide load of fields that were just stored would wait for all earlier stores. */
 static inline struct span_run span_run_copy(const struct span_run *run)
 {
     const struct epoch *epoch = &run->epoch;
-    return (struct span_run){
-        run->slot, run->end, run->ahead_bytes, run->sites,
-        {epoch->stamped, epoch->earliest, epoch->latest, epoch->whole_ns, epoch->fraction_ns,
-         epoch->first_fraction_ns, epoch->first_ns},
-        run->reached, run->lane, run->pending, run->columns, run->count};
+    return (struct span_run){run->slot,
+                             run->end,
+                             run->ahead_bytes,
+                             run->sites,
+                             {epoch->stamped, epoch->earliest, epoch->latest, epoch->whole_ns,
+                              epoch->fraction_ns, epoch->first_fraction_ns, epoch->first_ns},
+                             run->reached,
+                             run->lane,
+                             run->pending,
+                             run->columns,
+                             run->count};
 }
 
 /* The parts of span_runs_take, with the same results. The first stops once the columns have `most`

@@ -69,7 +69,8 @@ WITH_AVX2 static inline bool is_zero(__m256i bits)
 }
 
 /* The first loop. Returns how many spans have arrived, and have that shape. */
-WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape, struct block *block)
+WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape shape,
+                                      struct block *block)
 {
     const size_t stride = shape_records(shape);
     const size_t most =
@@ -89,7 +90,8 @@ WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape sha
             lookahead_prefetch(slot + line, ahead_bytes);
 
         struct records first = load(slot, stride);
-        struct spans spans = spans_of(first, shape == CLOSED ? first : load(slot + 1, stride), shape, stamped);
+        struct spans spans =
+            spans_of(first, shape == CLOSED ? first : load(slot + 1, stride), shape, stamped);
         if (!is_zero((__m256i)spans.wrong))
             break;
 
@@ -108,7 +110,8 @@ WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape sha
 
 /* Returns each site's number in the catalog + 1, or 0. `most` is greater than any of the sites. A
  * gather instruction would take longer than all the rest. */
-WITH_AVX2 ALWAYS_INLINE __m256i look_up(const uint32_t *numbers, const uint32_t *sites, uint32_t most)
+WITH_AVX2 ALWAYS_INLINE __m256i look_up(const uint32_t *numbers, const uint32_t *sites,
+                                        uint32_t most)
 {
     if (most > 2 * WIDTH)
         return _mm256_setr_epi32((int)numbers[sites[0]], (int)numbers[sites[1]],
@@ -132,7 +135,8 @@ WITH_AVX2 static inline __m256i out_of_order(__m256i early, __m256i late)
 
 /* Returns the low 32 bits of ticks * whole + (ticks * fraction + offset >> 32), which is what
  * epoch_length_ns and epoch_time_ns work out. */
-WITH_AVX2 static inline __m256i to_ns(__m256i ticks, __m256i whole, __m256i fraction, __m256i offset)
+WITH_AVX2 static inline __m256i to_ns(__m256i ticks, __m256i whole, __m256i fraction,
+                                      __m256i offset)
 {
     __m256i even = _mm256_mul_epu32(ticks, fraction) + offset;
     __m256i odd = _mm256_mul_epu32(_mm256_shuffle_epi32(ticks, 0xf5), fraction) + offset;
@@ -143,8 +147,9 @@ WITH_AVX2 static inline __m256i to_ns(__m256i ticks, __m256i whole, __m256i frac
 /* The second loop, which puts `count` spans into the columns. It returns false unless they all
  * have valid times, end in order and have known sites. It also prefetches the next records, since
  * it would leave the memory idle. */
-WITH_AVX2 ALWAYS_INLINE bool convert(const struct span_run *run, const struct block *block, size_t count,
-                                size_t stride, uint32_t most_sites, uint64_t *parents)
+WITH_AVX2 ALWAYS_INLINE bool convert(const struct span_run *run, const struct block *block,
+                                     size_t count, size_t stride, uint32_t most_sites,
+                                     uint64_t *parents)
 {
     const struct span_run given = span_run_copy(run);
     const __m256i whole = ALL(given.epoch.whole_ns);
@@ -183,7 +188,7 @@ WITH_AVX2 ALWAYS_INLINE bool convert(const struct span_run *run, const struct bl
 /* Returns how many of the block's spans went into the columns. Spans that fail are rare, so the
  * first of them is found by trying again with fewer. */
 WITH_AVX2 static size_t convert_block(const struct span_run *run, const struct block *block,
-                                 size_t count, size_t stride, uint64_t *parents)
+                                      size_t count, size_t stride, uint64_t *parents)
 {
     for (; count; count = count / 2 / WIDTH * WIDTH) {
         if (is_zero(block->site_bits & ALL(-WIDTH))
@@ -197,7 +202,8 @@ WITH_AVX2 static size_t convert_block(const struct span_run *run, const struct b
     return count;
 }
 
-WITH_AVX2 static void keep_values(const struct span_run *run, const struct block *block, size_t count)
+WITH_AVX2 static void keep_values(const struct span_run *run, const struct block *block,
+                                  size_t count)
 {
     _Static_assert(COLUMNS_HAS_VALUE >> 32 == 1, "the flag is the high word");
     uint64_t *values = &run->columns->values[run->count];

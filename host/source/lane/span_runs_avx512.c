@@ -108,19 +108,23 @@ INLINE __mmask16 check(const struct spans *spans, const struct epoch *epoch, __m
 }
 
 INLINE void store(const struct span_run *run, size_t at, const struct spans *spans, __m512i numbers,
-                  uint64_t offset, enum shape shape, __mmask16 taken, uint32_t *starts, uint32_t *ends)
+                  uint64_t offset, enum shape shape, __mmask16 taken, uint32_t *starts,
+                  uint32_t *ends)
 {
     struct columns *columns = run->columns;
     size_t index = run->count + at;
     _mm512_mask_storeu_epi32(&starts[at], taken, (__m512i)spans->start);
     _mm512_mask_storeu_epi32(&ends[at], taken, (__m512i)spans->end);
     _mm512_mask_storeu_epi32(&columns->sites[index], taken, (__m512i)((words)numbers - 1));
-    _mm512_mask_storeu_epi32(&columns->ends_ns[index], taken, to_ns(spans->end, &run->epoch, offset));
+    _mm512_mask_storeu_epi32(&columns->ends_ns[index], taken,
+                             to_ns(spans->end, &run->epoch, offset));
     _mm512_mask_storeu_epi32(&columns->durations_ns[index], taken,
                              to_ns(spans->end - spans->start, &run->epoch, 0));
     if (shape != CLOSED) {
         store_values(&columns->values[index], spans, taken);
-        columns->has_values |= shape == WITH_VALUES || _mm512_mask_test_epi32_mask(taken, (__m512i)spans->has_value, (__m512i)spans->has_value);
+        columns->has_values |=
+            shape == WITH_VALUES || _mm512_mask_test_epi32_mask(taken, (__m512i)spans->has_value,
+                                                                (__m512i)spans->has_value);
     }
 }
 
@@ -146,9 +150,10 @@ INLINE void decode(struct span_run *run, enum shape shape)
         }
 
         /* Records that are not loaded are zeros, and so have the wrong lap. */
-        struct spans spans = LIKELY(at + WIDTH <= most)
-                                 ? load_spans(slot, WIDTH, shape, given.epoch.stamped)
-                                 : load_spans(slot, (ptrdiff_t)(most - at), shape, given.epoch.stamped);
+        struct spans spans =
+            LIKELY(at + WIDTH <= most)
+                ? load_spans(slot, WIDTH, shape, given.epoch.stamped)
+                : load_spans(slot, (ptrdiff_t)(most - at), shape, given.epoch.stamped);
         __m512i previous = _mm512_alignr_epi32((__m512i)spans.end, earlier_ends, WIDTH - 1);
         __m512i numbers = look_up(given.sites, low_numbers, high_numbers, spans.site);
         __mmask16 sound = check(&spans, &given.epoch, previous, numbers);
@@ -156,7 +161,7 @@ INLINE void decode(struct span_run *run, enum shape shape)
         earlier_ends = (__m512i)spans.end;
 
         if (UNLIKELY(sound != ALL_LANES)) {
-            sound &= (__mmask16)~(sound + 1);
+            sound &= (__mmask16) ~(sound + 1);
             store(&given, at, &spans, numbers, offset, shape, sound, starts, ends);
             memcpy((char *)parents + at / 8, &(__mmask16){are_parents & sound}, sizeof are_parents);
             at += (size_t)__builtin_popcount(sound);

@@ -58,8 +58,9 @@ WITH_VECTORS ALWAYS_INLINE struct spans spans_of(struct records first, struct re
         .end = last.second_low,
         .site = (last.first_high >> WORD_LABEL_SHIFT & GT_HALF_LABEL_MASK) |
                 (last.second_high & ~checked_bits) >> (WORD_LABEL_SHIFT - GT_HALF_LABEL_BITS),
-        .wrong = ((last.first_high & WORD_STAMP_BITS) ^ (shape == BEGUN_AND_ENDED ? lap : stamped)) |
-                 ((last.second_high & checked_bits) ^ (stamped | kind_bits(kind))),
+        .wrong =
+            ((last.first_high & WORD_STAMP_BITS) ^ (shape == BEGUN_AND_ENDED ? lap : stamped)) |
+            ((last.second_high & checked_bits) ^ (stamped | kind_bits(kind))),
     };
 
     if (shape == WITH_VALUES) {
@@ -74,7 +75,8 @@ WITH_VECTORS ALWAYS_INLINE struct spans spans_of(struct records first, struct re
         spans.start = first.second_low;
         spans.has_value = first.second_high >> WORD_KIND_SHIFT & 1;
         spans.value = first.first_low & -spans.has_value;
-        spans.wrong |= last.first_low | ((first.first_high ^ last.first_high) & ~WORD_PAYLOAD_BITS) |
+        spans.wrong |= last.first_low |
+                       ((first.first_high ^ last.first_high) & ~WORD_PAYLOAD_BITS) |
                        (((first.second_high ^ last.second_high) & ~kind_bits(1)) ^
                         kind_bits(GT_RECORD_BEGIN ^ GT_RECORD_END));
     }

@@ -74,9 +74,10 @@ static int choose_mask(const struct nccl *nccl, const char *text, int version)
     uint64_t mask = UINT64_MAX;
     bool given = text && (strcmp(text, "-1") == 0 || text_to_whole(text, &mask));
     if (text && *text && !given)
-        SAY_ONCE("NCCL_PROFILE_EVENT_MASK is \"%.100s\": expected a whole number, so the default "
-                 "is used",
-                 text);
+        LOG_WARNING_ONCE(
+            "NCCL_PROFILE_EVENT_MASK is \"%.100s\": expected a whole number, so the default "
+            "is used",
+            text);
     if (nccl->set_mask != GT_NCCL_MASK_INITIAL) {
         given = true;
         mask = (uint64_t)nccl->set_mask;
@@ -94,7 +95,7 @@ bool nccl_add_comm(struct nccl *nccl, const struct nccl_comm_setup *setup)
     struct comm *comm = calloc(1, sizeof *comm);
     if (!comm || !id_map_add(&nccl->comms, setup->context, comm)) {
         free(comm);
-        SAY_ONCE("out of memory: a communicator is not being traced");
+        LOG_WARNING_ONCE("out of memory: a communicator is not being traced");
         return false;
     }
 

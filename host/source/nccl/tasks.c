@@ -65,7 +65,7 @@ static void describe(struct nccl *nccl, struct task *task)
         OPERATION_UNMEASURED,
         .process = nccl->threads->process,
         .member = task->comm->member,
-        .peer = function->meets ? -1 : call->peer,
+        .peer = function->synchronizes ? -1 : call->peer,
         .id = task->handle,
         .datatype = text_intern(&nccl->catalog->names, call->datatype),
         .count = call->count,

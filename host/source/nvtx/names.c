@@ -59,7 +59,8 @@ const char *nvtx_keep_text(const char *text)
     release_lock();
 
     if (!kept)
-        SAY_ONCE("too many NVTX strings are registered: new ones are counted as \"(other)\"");
+        LOG_WARNING_ONCE(
+            "too many NVTX strings are registered: new ones are counted as \"(other)\"");
     return kept ? kept : other.name;
 }
 
@@ -77,7 +78,8 @@ const struct nvtx_domain *nvtx_domain_named(const char *name)
     release_lock();
 
     if (!domain)
-        SAY_ONCE("more than %d NVTX domains: new ones are counted as \"(other)\"", MAX_DOMAINS);
+        LOG_WARNING_ONCE("more than %d NVTX domains: new ones are counted as \"(other)\"",
+                         MAX_DOMAINS);
     return domain ? domain : &other;
 }
 

@@ -90,7 +90,8 @@ uint64_t nvtx_start(const struct nvtx_domain *domain, const struct nvtx_event *e
     bool fits = __atomic_load_n(&started_count, __ATOMIC_RELAXED) < MAX_STARTED;
     gt_span *span = fits ? malloc(sizeof *span) : NULL;
     if (!span) {
-        SAY_ONCE("%d NVTX ranges were started and not ended: more are dropped", MAX_STARTED);
+        LOG_WARNING_ONCE("%d NVTX ranges were started and not ended: more are dropped",
+                         MAX_STARTED);
         count_dropped();
         return id;
     }

@@ -123,7 +123,7 @@ struct host_ring *host_ring_mine(void)
 {
     struct host_ring *ring = find_ring();
     if (UNLIKELY(!ring) && has_key && !(ring = make_ring()))
-        SAY_ONCE("out of memory: a thread's spans are not being traced");
+        LOG_WARNING_ONCE("out of memory: a thread's spans are not being traced");
     return ring;
 }
 

@@ -44,8 +44,8 @@ static struct host_site *register_site(struct site key)
     if (table_count(&names) >= MAX_SITES || table_count(&sites) >= MAX_SITES) {
         uint32_t known = table_find(&names, key.name, strlen(key.name));
         if (known == NONE) {
-            SAY_ONCE("more than %d names of host spans: new ones are counted as \"(other)\"",
-                     MAX_SITES);
+            LOG_WARNING_ONCE(
+                "more than %d names of host spans: new ones are counted as \"(other)\"", MAX_SITES);
             key = (struct site){.name = "(other)",
                                 .kind = key.kind,
                                 .origin = key.origin,

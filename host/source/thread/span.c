@@ -161,7 +161,7 @@ static bool take_options(void *copy, size_t size, const void *options, const cha
 {
     if (options_copy(copy, size, options, type_name) == GT_OK)
         return true;
-    SAY_ONCE("a span is not traced: %s", gt_last_error());
+    LOG_WARNING_ONCE("a span is not traced: %s", gt_last_error());
     return false;
 }
 
