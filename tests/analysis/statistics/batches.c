@@ -1,4 +1,5 @@
 /* However a lane's spans fall into batches, the statistics and the trace's events are the same. */
+#include "analysis/statistics/table_sums.h"
 #include "base/random.h"
 #include "event/durations.h"
 #include "event/small_batches.h"
@@ -15,7 +16,7 @@ static const struct work {
     uint64_t octaves;
     bool is_mixed; /* with values, nesting and counters */
 } works[] = {{1, true, 1, false},    {7, true, 1, false},  {7, false, 1, false},
-             {7, true, 12, false},   {7, true, 22, false}, {300, true, 1, false},
+             {7, true, 12, false},   {7, true, 22, false}, {7, true, 27, false}, {300, true, 1, false},
              {300, false, 8, false}, {7, true, 4, true},   {300, true, 4, true}};
 
 static void write_work(const struct work *work, size_t spans_a_batch)
@@ -82,7 +83,52 @@ TEST(a_vectors_bucket_is_the_scalars_around_every_edge)
     }
 }
 
-TEST(small_batches_keep_their_first_and_last_times_when_the_clock_steps_back)
+static void check_table(const uint32_t *ns, size_t columns, size_t width)
+{
+    static uint64_t counts[TABLE_MAX_COLUMNS * TABLE_BUCKETS];
+    uint32_t first_buckets[TABLE_MAX_COLUMNS];
+    for (uint32_t column = 0; column < TABLE_MAX_COLUMNS; column++)
+        first_buckets[column] = column * TABLE_BUCKETS;
+
+    struct duration_table table = {.ns = ns, .upcoming = {(const char *)ns, (const char *)ns},
+        .rows = BATCH_EVENTS / columns, .columns = columns, .counts = counts, .first_buckets = first_buckets};
+    assert_true(table_sum(&table, width));
+    struct duration_table only_totals = table;
+    table_total(&only_totals);
+
+    for (size_t column = 0; column < columns; column++) {
+        struct moments moments = NO_MOMENTS;
+        for (size_t row = 0; row < table.rows; row++) {
+            moments_add_duration(&moments, ns[row * columns + column]);
+            counts[first_buckets[column] + histogram_bucket(ns[row * columns + column])]--;
+        }
+        assert_int_equal(table.totals[column], moments.total);
+        assert_int_equal(only_totals.totals[column], moments.total);
+        assert_int_equal(table.squares[column], moments.squares);
+        assert_int_equal(table.mins[column], moments.min);
+        assert_int_equal(table.maxes[column], moments.max);
+    }
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        assert_int_equal(counts[i], 0);
+}
+
+TEST(a_table_is_summed_exactly_with_vectors_of_each_width)
+{
+    if (!table_sums_width()) {
+        puts("this CPU has no such vectors");
+        skip();
+    }
+
+    uint64_t seed = 1;
+    uint32_t ns[BATCH_EVENTS + TABLE_MAX_WIDTH];
+    for (size_t i = 0; i < COUNT_OF(ns); i++)
+        ns[i] = i < BATCH_EVENTS ? (uint32_t)random_below(&seed, DURATIONS_LIMIT_NS >> random_below(&seed, 27)) : UINT32_MAX;
+    for (size_t width = 8; width <= table_sums_width(); width *= 2)
+        for (size_t columns = 1; columns <= TABLE_MAX_COLUMNS; columns++)
+            check_table(ns, columns, width);
+}
+
+TEST(small_batches_keep_their_first_and_last_times_when_the_clock_steps_back_or_far_on)
 {
     static struct small_batches batches;
     static struct columns columns;
@@ -90,14 +136,11 @@ TEST(small_batches_keep_their_first_and_last_times_when_the_clock_steps_back)
     uint32_t track = catalog_add_track(&rig.catalog, (struct track){.origin = ORIGIN_DEVICE});
     uint32_t site = catalog_add_site(&rig.catalog, (struct site){.name = "stepped"});
 
-    const int64_t starts_ns[] = {5000, 1000};
+    const int64_t starts_ns[] = {5000, 1000, 3 * NS_PER_S, 6 * NS_PER_S};
     for (size_t which = 0; which < COUNT_OF(starts_ns); which++) {
         struct batch batch = {.columns = &columns, .track = track, .place = NOWHERE, .plain = true};
-        for (; batch.count < 20; batch.count++) {
-            columns.times_ns[batch.count] = starts_ns[which] + 10 * (int64_t)batch.count;
-            columns.durations_ns[batch.count] = 10;
-            columns.sites[batch.count] = site;
-        }
+        for (; batch.count < 20; batch.count++)
+            columns_set_span(&columns, batch.count, site, starts_ns[which] + 10 * (int64_t)batch.count, 10);
         small_batches_pass(&batches, &rig.statistics.sink, &batch);
     }
     small_batches_flush(&batches, &rig.statistics.sink);
@@ -105,7 +148,8 @@ TEST(small_batches_keep_their_first_and_last_times_when_the_clock_steps_back)
 
     const struct gt_statistics *row = gt_snapshot_find(rig_snapshot(), "stepped");
     assert_int_equal(row->first_ns, 1000);
-    assert_int_equal(row->last_ns, 5200);
+    assert_int_equal(row->last_ns, 6 * NS_PER_S + 200);
+    assert_int_equal(row->count, 80);
     rig_close();
 }
 
@@ -166,7 +210,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_give_what_single_events_give),
         cmocka_unit_test(a_vectors_bucket_is_the_scalars_around_every_edge),
-        cmocka_unit_test(small_batches_keep_their_first_and_last_times_when_the_clock_steps_back),
+        cmocka_unit_test(a_table_is_summed_exactly_with_vectors_of_each_width),
+        cmocka_unit_test(small_batches_keep_their_first_and_last_times_when_the_clock_steps_back_or_far_on),
         cmocka_unit_test(a_trace_gives_every_event_back_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

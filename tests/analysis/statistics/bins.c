@@ -66,9 +66,7 @@ static void pass_batch(uint32_t lane, int32_t sm, size_t count, bool is_plain)
     struct batch batch = {.count = 1, .track = lane, .place = {sm, 0, sm}};
     for (size_t i = 0; i < count; i++) {
         events[i] = random_span(is_plain);
-        columns.times_ns[i] = events[i].time_ns;
-        columns.durations_ns[i] = events[i].duration_ns;
-        columns.sites[i] = events[i].site;
+        is_plain &= columns_set_span(&columns, i, events[i].site, events[i].time_ns, events[i].duration_ns);
         batch.events = &events[i];
         sink_events(&single.sink, &batch);
     }
@@ -90,7 +88,7 @@ struct made_loop {
 
 static struct event loop_span(struct made_loop *loop, int64_t previous_start_ns)
 {
-    uint64_t bits = random_below(&seed, 9999) ? random_below(&seed, 27) : 29;
+    uint64_t bits = random_below(&seed, 9999) ? random_below(&seed, 1 + random_below(&seed, 27)) : 29;
     struct event span = {.time_ns = now_ns, .site = loop->sites[loop->turn]};
     loop->turn = loop->turn + 1 < loop->period ? loop->turn + 1 : 0;
     now_ns += (int64_t)random_below(&seed, UINT64_C(1) << bits);
@@ -112,12 +110,11 @@ static void pass_loop(struct statistics *statistics, uint32_t lane, struct made_
     size_t count = random_below(&seed, 2) ? BATCH_EVENTS : 1 + random_below(&seed, BATCH_EVENTS);
     struct batch batch = {.count = 1, .track = lane, .place = {lane, 0, (int32_t)lane / 2}};
     for (size_t i = 0; i < count; i++) {
-        struct event span = loop_span(loop, i ? columns.times_ns[i - 1] : now_ns);
-        if (span.nested_ns)
-            columns_set_nested(&columns, i, span.nested_ns);
-        columns.times_ns[i] = span.time_ns;
-        columns.durations_ns[i] = span.duration_ns;
-        columns.sites[i] = span.site;
+        struct event span = loop_span(loop, i ? columns_start_ns(&columns, i - 1) : now_ns);
+        assert_true(columns_set_span(&columns, i, span.site, span.time_ns, span.duration_ns));
+        if (i && span.time_ns < columns_end_ns(&columns, i - 1))
+            columns_add_parent(&columns, span.duration_ns);
+        columns.nested_ns[i] = (uint32_t)span.nested_ns;
         columns.values[i] = span.flags ? COLUMNS_HAS_VALUE | span.value : 0;
         columns.has_values |= span.flags;
         batch.events = &span;

@@ -2,6 +2,7 @@
 #include "support/rig.h"
 
 #include "base/random.h"
+#include "base/simd.h"
 #include "source/lane/span_runs.h"
 #include "support/test.h"
 
@@ -22,6 +23,9 @@ enum fault {
 };
 
 static uint64_t seed = 1;
+
+#if SPAN_RUNS_HAVE_VECTORS
+
 static uint32_t sites[LANE_SITES];
 static struct gt_record records[2 * SPANS];
 
@@ -60,7 +64,7 @@ static struct gt_record *put_span(struct gt_record *slot, enum shape shape, uint
 static struct gt_record *fill(const struct clock_view *view, enum shape shape, enum fault fault,
                               size_t fault_at)
 {
-    uint64_t site_count = random_below(&seed, 2) ? 16 : UNKNOWN_SITE;
+    uint64_t site_count = MIN(UINT64_C(8) << random_below(&seed, 5), UNKNOWN_SITE);
     struct gt_record *slot = records;
     int64_t end = view->earliest_ticks + 1;
     int64_t starts[SPANS];
@@ -93,13 +97,13 @@ static struct span_run start_run(struct side *side, const struct clock_view *vie
     side->lane.claim.depth = 0;
     self_time_reset(&side->lane.self_time, view->earliest_ticks, 0);
     columns_empty(&side->columns, SPANS);
+    side->columns.base_ns = view_time_ns(view, view->earliest_ticks) - 2;
     side->pending.count = 0;
     side->pending.epoch = view->earliest_ticks & ~(int64_t)UINT32_MAX;
     return (struct span_run){.slot = records,
                              .end = end,
                              .epoch = epoch_of(view, side->pending.epoch, LAP),
                              .sites = sites,
-
                              .reached = (uint32_t)view->earliest_ticks,
                              .lane = &side->lane,
                              .pending = &side->pending,
@@ -119,13 +123,15 @@ static void assert_sides_agree(size_t count)
         assert_int_equal(wide.flags, single.flags);
     }
 
-    assert_int_equal(sides[0].columns.parent_count, sides[1].columns.parent_count);
+    assert_int_equal(sides[0].columns.has_parents, sides[1].columns.has_parents);
+    assert_int_equal(sides[0].columns.longest_parent_ns, sides[1].columns.longest_parent_ns);
     for (size_t side = 0; side < 2; side++)
         span_runs_cover(&sides[side].pending, &sides[side].lane);
     assert_int_equal(sides[0].lane.self_time.now.covered, sides[1].lane.self_time.now.covered);
 }
 
-TEST(vectors_give_the_same_spans_and_stop_at_every_fault)
+/* Of the spans before a fault, `decode` must take all but those that do not fill `step`. */
+static void check_vectors(void (*decode)(struct span_run *), size_t step)
 {
     for (uint32_t site = 0; site < SITES; site++)
         sites[site] = site == UNKNOWN_SITE ? 0 : 1000 - site;
@@ -138,18 +144,15 @@ TEST(vectors_give_the_same_spans_and_stop_at_every_fault)
             .whole_ns = (uint32_t)random_below(&seed, 11),
             .fraction_ns = (uint32_t)random_next(&seed),
             .earliest_ticks = earliest,
-            .latest_ticks = earliest + (1 << 30)};
+            .latest_ticks = earliest + (1 << 28)};
         enum fault fault = (enum fault)(round % FAULTS);
         size_t sound = fault == SOUND ? SPANS : random_below(&seed, SPANS);
         const struct gt_record *end = fill(&view, (enum shape)(round % SHAPES), fault, sound);
 
         struct span_run wide = start_run(&sides[0], &view, end);
         struct span_run single = start_run(&sides[1], &view, end);
-        if (!span_run_decode_wide(&wide)) {
-            puts("this CPU or build has no such vectors");
-            skip();
-        }
-        assert_int_equal(wide.count, sound / 8 * 8);
+        decode(&wide);
+        assert_int_equal(wide.count, sound / step * step);
 
         span_run_decode_singly(&wide, BATCH_EVENTS);
         span_run_decode_singly(&single, BATCH_EVENTS);
@@ -159,6 +162,32 @@ TEST(vectors_give_the_same_spans_and_stop_at_every_fault)
         assert_int_equal(wide.reached, single.reached);
         assert_sides_agree(sound);
     }
+}
+
+#endif
+
+TEST(avx2_gives_the_same_spans_and_stops_at_every_fault)
+{
+#if SPAN_RUNS_HAVE_VECTORS
+    if (HAS_AVX2) {
+        check_vectors(span_run_decode_avx2, 8);
+        return;
+    }
+#endif
+    puts("this CPU or build has no AVX2");
+    skip();
+}
+
+TEST(avx512_gives_the_same_spans_and_stops_at_every_fault)
+{
+#if SPAN_RUNS_HAVE_VECTORS
+    if (HAS_AVX512) {
+        check_vectors(span_run_decode_avx512, 1);
+        return;
+    }
+#endif
+    puts("this CPU or build has no AVX-512");
+    skip();
 }
 
 static struct vector truth; /* struct event, in the order of their ends */
@@ -279,7 +308,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_epoch_maps_ticks_just_as_its_view_does),
-        cmocka_unit_test(vectors_give_the_same_spans_and_stop_at_every_fault),
+        cmocka_unit_test(avx2_gives_the_same_spans_and_stops_at_every_fault),
+        cmocka_unit_test(avx512_gives_the_same_spans_and_stops_at_every_fault),
         cmocka_unit_test_teardown(trees_of_every_shape_get_their_exact_times_values_and_nesting,
                                   close_rig),
         cmocka_unit_test_teardown(a_begin_among_pending_spans_gets_its_exact_self_time_much_later,
