@@ -53,9 +53,15 @@ int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank)
 
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
-    uint64_t count;
-    for (uint32_t bucket = 0; (count = histogram_next(from, &bucket)); bucket++)
-        histogram_add(into, bucket, count);
+    for (uint32_t number = 0; number < HISTOGRAM_PAGES; number++) {
+        const uint64_t *restrict added = from->pages[number];
+        if (added && !into->pages[number])
+            histogram_add_to_new_page(into, number * HISTOGRAM_PAGE_BUCKETS, 0);
+
+        uint64_t *restrict page = added ? into->pages[number] : NULL;
+        for (size_t bucket = 0; page && bucket < HISTOGRAM_PAGE_BUCKETS; bucket++)
+            page[bucket] += added[bucket];
+    }
 }
 
 void histogram_free(struct histogram *histogram)

@@ -23,11 +23,18 @@ static void take_events(struct sink *sink, const struct batch *batch)
     lane->events += batch->count;
 }
 
+static enum sharing sharing(struct sink *sink, const struct batch *batch)
+{
+    const struct watchdog *watchdog = CONTAINER_OF(sink, struct watchdog, sink);
+    return batch->track < watchdog->lanes.count ? SHARING_FREE : SHARING_NONE;
+}
+
 void watchdog_init(struct watchdog *watchdog, const struct catalog *catalog, int64_t timeout_ns)
 {
-    *watchdog = (struct watchdog){.sink = {.events = take_events, .takes_columns = true},
-                                  .catalog = catalog,
-                                  .timeout_ns = timeout_ns};
+    *watchdog = (struct watchdog){
+        .sink = {.events = take_events, .sharing = sharing, .takes_columns = true},
+        .catalog = catalog,
+        .timeout_ns = timeout_ns};
 }
 
 void watchdog_free(struct watchdog *watchdog)

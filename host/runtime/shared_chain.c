@@ -3,20 +3,24 @@
 
 #include "analysis/statistics/shards.h"
 
-static bool makes_more(const struct batch *batch)
+static enum sharing strictest_sharing(const struct shared_chain *chain, const struct batch *batch)
 {
-    bool has_message = false;
-    for (size_t i = 0; !batch->columns && i < batch->count; i++)
-        has_message |=
-            batch->events[i].kind == EVENT_SEND || batch->events[i].kind == EVENT_RECEIVE;
-    return has_message || batch->has_tags;
+    enum sharing strictest = SHARING_FREE;
+    for (struct sink *sink = chain->first; sink; sink = sink->next) {
+        if (sink->events && sink != &chain->statistics->sink) {
+            enum sharing sharing = sink->sharing ? sink->sharing(sink, batch) : SHARING_IN_TURN;
+            strictest = MIN(strictest, sharing);
+        }
+    }
+    return strictest;
 }
 
 static void take_events(struct sink *sink, const struct batch *batch)
 {
     struct chain_entry *entry = CONTAINER_OF(sink, struct chain_entry, sink);
     struct shared_chain *chain = entry->chain;
-    if (!entry->statistics || makes_more(batch) ||
+    enum sharing sharing = strictest_sharing(chain, batch);
+    if (!entry->statistics || sharing == SHARING_NONE ||
         !statistics_shard_suits(entry->statistics, batch)) {
         crew_begin_alone(chain->crew);
         if (!entry->statistics)
@@ -26,9 +30,11 @@ static void take_events(struct sink *sink, const struct batch *batch)
         return;
     }
 
-    pthread_mutex_lock(&chain->turn);
+    if (sharing == SHARING_IN_TURN)
+        pthread_mutex_lock(&chain->turn);
     sink_events_except(chain->first, &chain->statistics->sink, batch);
-    pthread_mutex_unlock(&chain->turn);
+    if (sharing == SHARING_IN_TURN)
+        pthread_mutex_unlock(&chain->turn);
     entry->statistics->sink.events(&entry->statistics->sink, batch);
 }
 

@@ -1,8 +1,7 @@
 /* The chain of sinks, for several polling threads at once.
  *
  * Nearly all of a batch's time goes into the statistics, so each extra thread adds to a shard of
- * its own. The other sinks take batches in turn. A batch that could make one of them add to the
- * catalog, or pass on events of its own, goes through the chain with the other threads stopped. */
+ * its own. Each of the other sinks says how it can share a batch, and the strictest decides. */
 #ifndef RUNTIME_SHARED_CHAIN_H
 #define RUNTIME_SHARED_CHAIN_H
 

@@ -288,10 +288,17 @@ static void take_count(struct sink *sink, enum trace_counter counter, uint64_t a
         counter == COUNTER_DROPPED || counter == COUNTER_INVALID || counter == COUNTER_PAUSED;
 }
 
+static enum sharing sharing(struct sink *sink, const struct batch *batch)
+{
+    (void)sink;
+    return batch->has_tags ? SHARING_NONE : SHARING_FREE;
+}
+
 void joins_init(struct joins *joins, const struct catalog *catalog, struct sink *next)
 {
     *joins = (struct joins){
         .sink = {.events = take_events,
+                 .sharing = sharing,
                  .count = take_count,
                  .begun = take_begun,
                  .served = take_served,

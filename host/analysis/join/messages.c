@@ -196,10 +196,23 @@ static void take_events(struct sink *sink, const struct batch *batch)
     batcher_flush(&messages->batcher);
 }
 
+static enum sharing sharing(struct sink *sink, const struct batch *batch)
+{
+    (void)sink;
+    for (size_t i = 0; !batch->columns && i < batch->count; i++)
+        if (batch->events[i].kind == EVENT_SEND || batch->events[i].kind == EVENT_RECEIVE)
+            return SHARING_NONE;
+    return SHARING_FREE;
+}
+
 void messages_init(struct messages *messages, struct catalog *catalog, struct sink *next)
 {
     *messages = (struct messages){
-        .sink = {.events = take_events, .count = take_count, .takes_columns = true, .next = next},
+        .sink = {.events = take_events,
+                 .sharing = sharing,
+                 .count = take_count,
+                 .takes_columns = true,
+                 .next = next},
         .catalog = catalog,
         .batcher.sink = next,
     };

@@ -128,7 +128,8 @@ void statistics_pass(const struct statistics *statistics, struct sink *sink)
 
 static void move_cell(struct cell *cell, struct sink *sink, const struct site_statistics *site)
 {
-    pass_cell(cell, sink, site);
+    if (cell->summary.moments.count)
+        pass_cell(cell, sink, site);
     summary_clear(&cell->summary);
     cell->digested = 0;
 }
@@ -146,9 +147,7 @@ void statistics_move_sites(struct statistics *statistics, struct sink *sink)
 
 void statistics_move_cell(struct statistics *statistics, uint32_t number, struct sink *sink)
 {
-    struct cell *cell = table_row(&statistics->cells, number);
-    if (cell->summary.moments.count)
-        move_cell(cell, sink, NULL);
+    move_cell(table_row(&statistics->cells, number), sink, NULL);
 }
 
 void statistics_move_counters(struct statistics *statistics, struct sink *sink)
@@ -162,8 +161,8 @@ void statistics_move_all(struct statistics *statistics, struct sink *sink)
 {
     statistics_settle(statistics);
     statistics_move_sites(statistics, sink);
-    for (uint32_t number = 0; number < table_count(&statistics->cells); number++)
-        statistics_move_cell(statistics, number, sink);
+    table_each (&statistics->cells, struct cell, cell)
+        move_cell(cell, sink, NULL);
     statistics_move_counters(statistics, sink);
 }
 

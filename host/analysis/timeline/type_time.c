@@ -52,22 +52,48 @@ static void add_to_covers(struct type_time *type_time, const struct batch *batch
     }
 }
 
+/* Several polling threads may do this at once. Most batches change neither end. */
+static void widen_atomically(struct extent *wall, struct extent by)
+{
+    int64_t seen = __atomic_load_n(&wall->first_ns, __ATOMIC_RELAXED);
+    while (by.first_ns < seen &&
+           !__atomic_compare_exchange_n(&wall->first_ns, &seen, by.first_ns, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+        continue;
+    seen = __atomic_load_n(&wall->last_ns, __ATOMIC_RELAXED);
+    while (by.last_ns > seen &&
+           !__atomic_compare_exchange_n(&wall->last_ns, &seen, by.last_ns, true, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+        continue;
+}
+
 static void take_events(struct sink *sink, const struct batch *batch)
 {
     struct type_time *type_time = type_time_of(sink);
     const struct track *track = catalog_track(type_time->catalog, batch->track);
-    struct extent *wall = vector_reach(&type_time->walls, struct extent, track->process);
-
-    const struct columns *columns = batch->columns;
-    size_t stride = columns || batch->plain ? MAX(batch->count - 1, 1) : 1;
+    struct extent extent = {0};
+    size_t stride = batch->columns || batch->plain ? MAX(batch->count - 1, 1) : 1;
     for (size_t i = 0; i < batch->count; i += stride)
-        widen(wall, batch_event(batch, i).time_ns, batch_event(batch, i).duration_ns);
+        widen(&extent, batch_event(batch, i).time_ns, batch_event(batch, i).duration_ns);
+    if (batch->columns)
+        extent.first_ns = columns_earliest_ns(batch->columns, 0, 1, batch->count, extent.first_ns);
 
-    if (columns && wall)
-        widen(wall, columns_earliest_ns(columns, 0, 1, batch->count, wall->first_ns), 0);
+    struct extent *wall = vector_reach(&type_time->walls, struct extent, track->process);
+    if (wall && wall->any)
+        widen_atomically(wall, extent);
+    else if (wall)
+        *wall = extent;
 
     if (track->origin != ORIGIN_DEVICE)
         add_to_covers(type_time, batch, track->process);
+}
+
+static enum sharing sharing(struct sink *sink, const struct batch *batch)
+{
+    struct type_time *type_time = type_time_of(sink);
+    uint32_t process = catalog_track(type_time->catalog, batch->track)->process;
+    const struct extent *wall = vector_get(&type_time->walls, struct extent, process);
+    return wall && wall->any ? SHARING_FREE : SHARING_NONE;
 }
 
 static void take_open_spans(struct sink *sink, uint32_t process, const struct vector *spans)
@@ -92,6 +118,7 @@ void type_time_init(struct type_time *type_time, const struct catalog *catalog,
                     size_t most_intervals)
 {
     *type_time = (struct type_time){.sink = {.events = take_events,
+                                             .sharing = sharing,
                                              .open_spans = take_open_spans,
                                              .digest = take_digest,
                                              .takes_columns = true},

@@ -43,10 +43,17 @@ static void take_events(struct sink *sink, const struct batch *batch)
         add_span(overlap, event->site, event->time_ns, event->duration_ns);
 }
 
+static enum sharing sharing(struct sink *sink, const struct batch *batch)
+{
+    (void)sink;
+    return batch->columns ? SHARING_FREE : SHARING_IN_TURN;
+}
+
 void overlap_init(struct overlap *overlap, const struct catalog *catalog)
 {
-    *overlap = (struct overlap){.sink = {.events = take_events, .takes_columns = true},
-                                .catalog = catalog};
+    *overlap =
+        (struct overlap){.sink = {.events = take_events, .sharing = sharing, .takes_columns = true},
+                         .catalog = catalog};
 }
 
 void overlap_free(struct overlap *overlap)

@@ -15,9 +15,10 @@ static const struct work {
     bool in_order;
     uint64_t octaves;
     bool is_mixed; /* with values, nesting and counters */
-} works[] = {{1, true, 1, false},    {7, true, 1, false},  {7, false, 1, false},
-             {7, true, 12, false},   {7, true, 22, false}, {7, true, 27, false}, {300, true, 1, false},
-             {300, false, 8, false}, {7, true, 4, true},   {300, true, 4, true}};
+} works[] = {{1, true, 1, false},   {7, true, 1, false},    {7, false, 1, false},
+             {7, true, 12, false},  {7, true, 22, false},   {7, true, 27, false},
+             {300, true, 1, false}, {300, false, 8, false}, {7, true, 4, true},
+             {300, true, 4, true}};
 
 static void write_work(const struct work *work, size_t spans_a_batch)
 {
@@ -90,8 +91,12 @@ static void check_table(const uint32_t *ns, size_t columns, size_t width)
     for (uint32_t column = 0; column < TABLE_MAX_COLUMNS; column++)
         first_buckets[column] = column * TABLE_BUCKETS;
 
-    struct duration_table table = {.ns = ns, .upcoming = {(const char *)ns, (const char *)ns},
-        .rows = BATCH_EVENTS / columns, .columns = columns, .counts = counts, .first_buckets = first_buckets};
+    struct duration_table table = {.ns = ns,
+                                   .upcoming = {(const char *)ns, (const char *)ns},
+                                   .rows = BATCH_EVENTS / columns,
+                                   .columns = columns,
+                                   .counts = counts,
+                                   .first_buckets = first_buckets};
     assert_true(table_sum(&table, width));
     struct duration_table only_totals = table;
     table_total(&only_totals);
@@ -122,7 +127,9 @@ TEST(a_table_is_summed_exactly_with_vectors_of_each_width)
     uint64_t seed = 1;
     uint32_t ns[BATCH_EVENTS + TABLE_MAX_WIDTH];
     for (size_t i = 0; i < COUNT_OF(ns); i++)
-        ns[i] = i < BATCH_EVENTS ? (uint32_t)random_below(&seed, DURATIONS_LIMIT_NS >> random_below(&seed, 27)) : UINT32_MAX;
+        ns[i] = i < BATCH_EVENTS
+                    ? (uint32_t)random_below(&seed, DURATIONS_LIMIT_NS >> random_below(&seed, 27))
+                    : UINT32_MAX;
     for (size_t width = 8; width <= table_sums_width(); width *= 2)
         for (size_t columns = 1; columns <= TABLE_MAX_COLUMNS; columns++)
             check_table(ns, columns, width);
@@ -140,7 +147,8 @@ TEST(small_batches_keep_their_first_and_last_times_when_the_clock_steps_back_or_
     for (size_t which = 0; which < COUNT_OF(starts_ns); which++) {
         struct batch batch = {.columns = &columns, .track = track, .place = NOWHERE, .plain = true};
         for (; batch.count < 20; batch.count++)
-            columns_set_span(&columns, batch.count, site, starts_ns[which] + 10 * (int64_t)batch.count, 10);
+            columns_set_span(&columns, batch.count, site,
+                             starts_ns[which] + 10 * (int64_t)batch.count, 10);
         small_batches_pass(&batches, &rig.statistics.sink, &batch);
     }
     small_batches_flush(&batches, &rig.statistics.sink);
@@ -211,7 +219,8 @@ int main(void)
         cmocka_unit_test(runs_give_what_single_events_give),
         cmocka_unit_test(a_vectors_bucket_is_the_scalars_around_every_edge),
         cmocka_unit_test(a_table_is_summed_exactly_with_vectors_of_each_width),
-        cmocka_unit_test(small_batches_keep_their_first_and_last_times_when_the_clock_steps_back_or_far_on),
+        cmocka_unit_test(
+            small_batches_keep_their_first_and_last_times_when_the_clock_steps_back_or_far_on),
         cmocka_unit_test(a_trace_gives_every_event_back_in_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -66,7 +66,8 @@ static void pass_batch(uint32_t lane, int32_t sm, size_t count, bool is_plain)
     struct batch batch = {.count = 1, .track = lane, .place = {sm, 0, sm}};
     for (size_t i = 0; i < count; i++) {
         events[i] = random_span(is_plain);
-        is_plain &= columns_set_span(&columns, i, events[i].site, events[i].time_ns, events[i].duration_ns);
+        is_plain &=
+            columns_set_span(&columns, i, events[i].site, events[i].time_ns, events[i].duration_ns);
         batch.events = &events[i];
         sink_events(&single.sink, &batch);
     }
@@ -88,7 +89,8 @@ struct made_loop {
 
 static struct event loop_span(struct made_loop *loop, int64_t previous_start_ns)
 {
-    uint64_t bits = random_below(&seed, 9999) ? random_below(&seed, 1 + random_below(&seed, 27)) : 29;
+    uint64_t bits =
+        random_below(&seed, 9999) ? random_below(&seed, 1 + random_below(&seed, 27)) : 29;
     struct event span = {.time_ns = now_ns, .site = loop->sites[loop->turn]};
     loop->turn = loop->turn + 1 < loop->period ? loop->turn + 1 : 0;
     now_ns += (int64_t)random_below(&seed, UINT64_C(1) << bits);

@@ -64,7 +64,7 @@ static struct gt_record *put_span(struct gt_record *slot, enum shape shape, uint
 static struct gt_record *fill(const struct clock_view *view, enum shape shape, enum fault fault,
                               size_t fault_at)
 {
-    uint64_t site_count = MIN(UINT64_C(8) << random_below(&seed, 5), UNKNOWN_SITE);
+    uint64_t site_count = (uint64_t[]){8, 16, 32, UNKNOWN_SITE}[random_below(&seed, 4)];
     struct gt_record *slot = records;
     int64_t end = view->earliest_ticks + 1;
     int64_t starts[SPANS];
