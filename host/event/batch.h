@@ -17,7 +17,7 @@ enum { BATCH_EVENTS = 1024, COLUMNS_UPCOMING = 4, COLUMNS_UPCOMING_BYTES = 4 * B
 struct columns {
     uint32_t ends_ns[BATCH_EVENTS];           /* counted from base_ns */
     uint32_t durations_ns[BATCH_EVENTS + 16]; /* the extra ones let vectors read past the end */
-    uint32_t sites[BATCH_EVENTS];
+    uint32_t sites[BATCH_EVENTS + 16];
     int64_t base_ns;
     struct event *room; /* where the spans become events, for a sink that needs those */
 

@@ -27,13 +27,14 @@ struct loop {
     uint64_t counts[LOOP_SITES * COUNTS_STRIDE];
 };
 
-/* The fewest spans after which the sites repeat, or 0. */
+/* Returns the fewest spans after which the batch's first sites repeat, or 0. If the whole batch has
+ * a period, it is this one. Summing the table checks the rest. */
 static size_t find_period(const struct batch *batch)
 {
     const uint32_t *sites = batch->columns->sites;
     for (size_t period = 1; period <= LOOP_SITES; period++)
         if (sites[period] == sites[0] &&
-            memcmp(sites, sites + period, (batch->count - period) * sizeof *sites) == 0)
+            memcmp(sites, sites + period, 2 * LOOP_SITES * sizeof *sites) == 0)
             return period;
     return 0;
 }
@@ -93,11 +94,12 @@ static void start_loop(struct loop *loop, const struct batch *batch, size_t peri
     }
 }
 
-/* Returns false, having added nothing, if a span is too long. */
+/* Returns false, having added nothing, if a span is too long or leaves the loop. */
 static bool add_durations(struct loop *loop, const struct batch *batch, size_t phase)
 {
     struct duration_table table;
     table.ns = batch->columns->durations_ns;
+    table.sites = batch->columns->sites;
     table.columns = loop->columns;
     table.upcoming[0] = columns_upcoming(batch->columns, 0);
     table.upcoming[1] = columns_upcoming(batch->columns, 1);
@@ -108,7 +110,7 @@ static bool add_durations(struct loop *loop, const struct batch *batch, size_t p
     const uint32_t *rest = table.ns + table.rows * table.columns;
     size_t rest_count = batch->count % table.columns;
     for (size_t column = 0; column < rest_count; column++)
-        if (rest[column] >= DURATIONS_LIMIT_NS)
+        if (rest[column] >= DURATIONS_LIMIT_NS || table.sites[batch->count - rest_count + column] != table.sites[column])
             return false;
     if (!table_sum(&table, loop->width))
         return false;

@@ -12,6 +12,7 @@ enum {
 
 struct duration_table {
     const uint32_t *ns;      /* a vector may read past the last row, which must be harmless */
+    const uint32_t *sites; /* likewise */
     const char *upcoming[2]; /* four bytes of each are prefetched for each duration */
     size_t rows;
     size_t columns;
@@ -22,13 +23,14 @@ struct duration_table {
     uint64_t squares[TABLE_MAX_COLUMNS];
     uint32_t mins[TABLE_MAX_COLUMNS];
     uint32_t maxes[TABLE_MAX_COLUMNS];
+    uint32_t other_sites[TABLE_MAX_COLUMNS]; /* not 0 for a column with more than one site */
 };
 
 /* Returns how many durations this CPU's vectors hold, or 0 if it has none that will do. */
 size_t table_sums_width(void);
 
-/* Fills in the last four arrays and adds to the counts, using vectors of `width`. If a duration
- * reaches DURATIONS_LIMIT_NS, it counts nothing and returns false. */
+/* Fills in the arrays and adds to the counts, using vectors of `width`. If a duration reaches
+ * DURATIONS_LIMIT_NS or a column has two sites, it counts nothing and returns false. */
 bool table_sum(struct duration_table *table, size_t width);
 
 /* Fills in only the totals, and needs only the rows and the columns. */

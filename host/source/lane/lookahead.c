@@ -102,7 +102,7 @@ ptrdiff_t lookahead_distance_bytes(const struct decoder *decoder, const struct l
     if (!next)
         return NEAR_BYTES;
 
-    PREFETCH(tickets_place(&lanes->tickets, next->ticket), 1);
+    PREFETCH(&tickets_place(&lanes->tickets, next->ticket)->is_done, 1);
     PREFETCH(&lanes->chunk_lanes[next->number], 1);
     return (const char *)pool_chunk(lanes->setup.pool, next->number + 1) - (const char *)lane->end;
 }

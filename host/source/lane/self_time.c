@@ -8,6 +8,9 @@
 /* Thinning leaves at least this much room, if need be by merging the very oldest stretches. */
 enum { LEAST_ROOM = 32 };
 
+/* A stretch of a multiple of this many spans is summed with no scalar steps. */
+enum { VECTOR_SPANS = 8 };
+
 void self_time_reset(struct self_time *self, int64_t time, uint32_t lane)
 {
     self->now = (struct coverage){time, 0};
@@ -129,6 +132,7 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
         size_t length = MIN((count - i) / 10, old - i);
         while (length > 1 && starts[i + length] > limit)
             length /= 2;
+        length = length >= VECTOR_SPANS ? length / VECTOR_SPANS * VECTOR_SPANS : length;
 
         push(self, (struct coverage){base + starts[i], covered});
         self->merged[self->count - 1] = length > 1;

@@ -87,11 +87,14 @@ TEST(a_vectors_bucket_is_the_scalars_around_every_edge)
 static void check_table(const uint32_t *ns, size_t columns, size_t width)
 {
     static uint64_t counts[TABLE_MAX_COLUMNS * TABLE_BUCKETS];
+    uint32_t sites[BATCH_EVENTS + TABLE_MAX_WIDTH] = {0};
+    for (size_t i = 0; i < BATCH_EVENTS; i++)
+        sites[i] = (uint32_t)(i % columns);
     uint32_t first_buckets[TABLE_MAX_COLUMNS];
     for (uint32_t column = 0; column < TABLE_MAX_COLUMNS; column++)
         first_buckets[column] = column * TABLE_BUCKETS;
 
-    struct duration_table table = {.ns = ns,
+    struct duration_table table = {.ns = ns, .sites = sites,
                                    .upcoming = {(const char *)ns, (const char *)ns},
                                    .rows = BATCH_EVENTS / columns,
                                    .columns = columns,
@@ -113,6 +116,9 @@ static void check_table(const uint32_t *ns, size_t columns, size_t width)
         assert_int_equal(table.mins[column], moments.min);
         assert_int_equal(table.maxes[column], moments.max);
     }
+
+    sites[table.rows * columns - 1]++;
+    assert_false(table_sum(&table, width));
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         assert_int_equal(counts[i], 0);
 }
