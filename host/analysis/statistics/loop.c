@@ -110,7 +110,8 @@ static bool add_durations(struct loop *loop, const struct batch *batch, size_t p
     const uint32_t *rest = table.ns + table.rows * table.columns;
     size_t rest_count = batch->count % table.columns;
     for (size_t column = 0; column < rest_count; column++)
-        if (rest[column] >= DURATIONS_LIMIT_NS || table.sites[batch->count - rest_count + column] != table.sites[column])
+        if (rest[column] >= DURATIONS_LIMIT_NS ||
+            table.sites[batch->count - rest_count + column] != table.sites[column])
             return false;
     if (!table_sum(&table, loop->width))
         return false;

@@ -45,15 +45,15 @@ WITH_AVX2 void table_total(struct duration_table *table)
         const size_t columns = table->columns;                                                  \
         vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0};     \
         vector mins = ~maxes;                                                                   \
-        vector other_sites = {0}; \
-        const uint32_t *sites = table->sites; \
-        const vector first_sites = _mm##BITS##_loadu_si##BITS((const void *)&sites[first]); \
+        vector other_sites = {0};                                                               \
+        const uint32_t *sites = table->sites;                                                   \
+        const vector first_sites = _mm##BITS##_loadu_si##BITS((const void *)&sites[first]);     \
                                                                                                 \
         for (size_t at = first, end = table->rows * columns; at < end; at += columns) {         \
             PREFETCH(upcoming + 4 * at, 0, 2);                                                  \
             vector ns = _mm##BITS##_loadu_si##BITS((const void *)&durations_ns[at]);            \
             vector odd = _mm##BITS##_srli_epi64(ns, 32);                                        \
-            other_sites |= first_sites ^ _mm##BITS##_loadu_si##BITS((const void *)&sites[at]); \
+            other_sites |= first_sites ^ _mm##BITS##_loadu_si##BITS((const void *)&sites[at]);  \
             pairs += ns;                                                                        \
             odds += odd;                                                                        \
             even_squares += _mm##BITS##_mul_epu32(ns, ns);                                      \
@@ -76,7 +76,7 @@ WITH_AVX2 void table_total(struct duration_table *table)
             table->squares[first + 2 * pair] = (uint64_t)even_squares[pair];                    \
             table->squares[first + 2 * pair + 1] = (uint64_t)odd_squares[pair];                 \
         }                                                                                       \
-        memcpy(&table->other_sites[first], &other_sites, sizeof other_sites); \
+        memcpy(&table->other_sites[first], &other_sites, sizeof other_sites);                   \
         memcpy(&table->mins[first], &mins, sizeof mins);                                        \
         memcpy(&table->maxes[first], &maxes, sizeof maxes);                                     \
     }

@@ -12,7 +12,7 @@ enum {
 
 struct duration_table {
     const uint32_t *ns;      /* a vector may read past the last row, which must be harmless */
-    const uint32_t *sites; /* likewise */
+    const uint32_t *sites;   /* likewise */
     const char *upcoming[2]; /* four bytes of each are prefetched for each duration */
     size_t rows;
     size_t columns;

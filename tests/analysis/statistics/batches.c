@@ -94,7 +94,8 @@ static void check_table(const uint32_t *ns, size_t columns, size_t width)
     for (uint32_t column = 0; column < TABLE_MAX_COLUMNS; column++)
         first_buckets[column] = column * TABLE_BUCKETS;
 
-    struct duration_table table = {.ns = ns, .sites = sites,
+    struct duration_table table = {.ns = ns,
+                                   .sites = sites,
                                    .upcoming = {(const char *)ns, (const char *)ns},
                                    .rows = BATCH_EVENTS / columns,
                                    .columns = columns,
