@@ -127,6 +127,27 @@ static void fill_pool(struct piped_rig *piped)
     }
 }
 
+static void *stay_awake(void *is_filled)
+{
+    while (!__atomic_load_n((bool *)is_filled, __ATOMIC_RELAXED))
+        continue;
+    return NULL;
+}
+
+/* Under a lasting load neither polling thread sleeps for long. Here the second would sleep through
+ * each fill, and a virtual machine gets an idle core back slowed, or shared with another. */
+static void fill_pool_with_both_cores_awake(struct piped_rig *piped)
+{
+    static bool is_filled;
+    pthread_t thread;
+    is_filled = false;
+    bool has_started = pthread_create(&thread, NULL, stay_awake, &is_filled) == 0;
+    fill_pool(piped);
+    __atomic_store_n(&is_filled, true, __ATOMIC_RELAXED);
+    if (has_started)
+        pthread_join(thread, NULL);
+}
+
 /* It reads straight through the memory, which no drain can. */
 static void only_read(struct piped_rig *piped)
 {
@@ -171,7 +192,10 @@ static double time_round(struct piped_rig *piped, void (*take)(struct piped_rig 
     while (records < least_records) {
         records += (uint64_t)piped->lane_count * fill_records();
         piped->written += (uint64_t)piped->lane_count * fill_records();
-        fill_pool(piped);
+        if (scenario->extra == TWO_THREADS)
+            fill_pool_with_both_cores_awake(piped);
+        else
+            fill_pool(piped);
 
         int64_t start_ns = clock_read_ns(clock);
         take(piped);
