@@ -23,62 +23,81 @@ WITH_AVX2 void table_total(struct duration_table *table)
 
 #if defined(__x86_64__)
 
-/* Defines a function that sums one vector's worth of columns, from `first` on, and stores in
- * `places` the index of each duration's count. Columns past the row's end are really the next
- * row's and get wrong places, so the caller takes the last columns first.
+/* Adds `step` to each of `count` counts. */
+ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t count, size_t width, uint64_t step)
+{
+    if (count == width) {
+#pragma GCC unroll 16
+        for (size_t i = 0; i < width; i++)
+            counts[places[i]] += step;
+    } else {
+        for (size_t i = 0; i < count; i++)
+            counts[places[i]] += step;
+    }
+}
+
+/* Defines a function that sums one vector's worth of columns, from `first` on, and adds `step` to
+ * the count of each duration's bucket. The counting lags some rows behind, so that it keeps the
+ * scalar units busy while the vector units work.
  *
  * The 64-bit sums of the even and the odd columns are kept apart. `pairs` holds an even column's
  * total plus the odd one's times 2^32. A bucket comes from a float, as in durations.c; for a small
  * duration the float gives less than the duration, which is then its own bucket. */
-#define DEFINE_SUM_COLUMNS(BITS, TARGET)                                                        \
-    TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first,           \
-                                          uint32_t *places)                                     \
-    {                                                                                           \
-        typedef __m##BITS##i vector;                                                            \
-        const vector first_buckets =                                                            \
-            _mm##BITS##_loadu_si##BITS((const void *)&table->first_buckets[first]);             \
-        const vector bias =                                                                     \
-            _mm##BITS##_set1_epi32(-(126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS);      \
-        const vector small = _mm##BITS##_set1_epi32(HISTOGRAM_PAGE_BUCKETS);                    \
-        const uint32_t *durations_ns = table->ns;                                               \
-        const char *upcoming = table->upcoming[0];                                              \
-        const size_t columns = table->columns;                                                  \
-        vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0};     \
-        vector mins = ~maxes;                                                                   \
-        vector other_sites = {0};                                                               \
-        const uint32_t *sites = table->sites;                                                   \
-        const vector first_sites = _mm##BITS##_loadu_si##BITS((const void *)&sites[first]);     \
-                                                                                                \
-        for (size_t at = first, end = table->rows * columns; at < end; at += columns) {         \
-            PREFETCH(upcoming + 4 * at, 0, 2);                                                  \
-            vector ns = _mm##BITS##_loadu_si##BITS((const void *)&durations_ns[at]);            \
-            vector odd = _mm##BITS##_srli_epi64(ns, 32);                                        \
-            other_sites |= first_sites ^ _mm##BITS##_loadu_si##BITS((const void *)&sites[at]);  \
-            pairs += ns;                                                                        \
-            odds += odd;                                                                        \
-            even_squares += _mm##BITS##_mul_epu32(ns, ns);                                      \
-            odd_squares += _mm##BITS##_mul_epu32(odd, odd);                                     \
-            mins = _mm##BITS##_min_epu32(mins, ns);                                             \
-            maxes = _mm##BITS##_max_epu32(maxes, ns);                                           \
-                                                                                                \
+#define DEFINE_SUM_COLUMNS(BITS, TARGET) \
+    TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first, uint64_t step) \
+    { \
+        enum { WIDTH = (BITS) / 32, LAG = 4 }; \
+        typedef __m##BITS##i vector; \
+        const uint32_t *durations_ns = table->ns + first; \
+        const uint32_t *sites = table->sites + first; \
+        const char *upcoming[] = {table->upcoming[0] + 4 * first, table->upcoming[1] + 4 * first}; \
+        const size_t rows = table->rows; \
+        const size_t columns = table->columns; \
+        const size_t used = MIN(columns - first, WIDTH); \
+        uint64_t *counts = table->counts; \
+        const vector first_sites = _mm##BITS##_loadu_si##BITS((const void *)sites); \
+        const vector first_buckets = _mm##BITS##_loadu_si##BITS((const void *)&table->first_buckets[first]); \
+        const vector bias = _mm##BITS##_set1_epi32(-(126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS); \
+        const vector small = _mm##BITS##_set1_epi32(HISTOGRAM_PAGE_BUCKETS); \
+        const vector longest = _mm##BITS##_set1_epi32(DURATIONS_LIMIT_NS - 1); \
+        vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0}, other_sites = {0}; \
+        vector mins = ~maxes; \
+        _Alignas(64) uint32_t places[2 * LAG][WIDTH]; \
+ \
+        for (size_t row = 0, at = 0; row < rows; row++, at += columns) { \
+            PREFETCH(upcoming[0] + 4 * at, 0, 2); \
+            PREFETCH(upcoming[1] + 4 * at, 0, 2); \
+            vector ns = _mm##BITS##_loadu_si##BITS((const void *)&durations_ns[at]); \
+            vector odd = _mm##BITS##_srli_epi64(ns, 32); \
+            other_sites |= first_sites ^ _mm##BITS##_loadu_si##BITS((const void *)&sites[at]); \
+            pairs += ns; \
+            odds += odd; \
+            even_squares += _mm##BITS##_mul_epu32(ns, ns); \
+            odd_squares += _mm##BITS##_mul_epu32(odd, odd); \
+            mins = _mm##BITS##_min_epu32(mins, ns); \
+            maxes = _mm##BITS##_max_epu32(maxes, ns); \
+ \
+            ns = _mm##BITS##_min_epu32(ns, longest); \
             vector real = (vector)_mm##BITS##_cvtepi32_ps(ns & ~_mm##BITS##_srli_epi32(ns, 8)); \
-            vector bucket = _mm##BITS##_add_epi32(                                              \
-                _mm##BITS##_srli_epi32(real, 23 - HISTOGRAM_PAGE_BITS), bias);                  \
-            bucket = _mm##BITS##_max_epi32(bucket, _mm##BITS##_min_epu32(ns, small));           \
-            _mm##BITS##_storeu_si##BITS((void *)&places[at],                                    \
-                                        _mm##BITS##_add_epi32(bucket, first_buckets));          \
-        }                                                                                       \
-                                                                                                \
-        vector evens = pairs - (odds << 32);                                                    \
-        for (size_t pair = 0; pair < (BITS) / 64; pair++) {                                     \
-            table->totals[first + 2 * pair] = (uint64_t)evens[pair];                            \
-            table->totals[first + 2 * pair + 1] = (uint64_t)odds[pair];                         \
-            table->squares[first + 2 * pair] = (uint64_t)even_squares[pair];                    \
-            table->squares[first + 2 * pair + 1] = (uint64_t)odd_squares[pair];                 \
-        }                                                                                       \
-        memcpy(&table->other_sites[first], &other_sites, sizeof other_sites);                   \
-        memcpy(&table->mins[first], &mins, sizeof mins);                                        \
-        memcpy(&table->maxes[first], &maxes, sizeof maxes);                                     \
+            vector bucket = _mm##BITS##_add_epi32(_mm##BITS##_srli_epi32(real, 23 - HISTOGRAM_PAGE_BITS), bias); \
+            bucket = _mm##BITS##_max_epi32(bucket, _mm##BITS##_min_epu32(ns, small)); \
+            _mm##BITS##_store_si##BITS((void *)places[row % (2 * LAG)], _mm##BITS##_add_epi32(bucket, first_buckets)); \
+            if (row >= LAG) \
+                count_places(counts, places[(row - LAG) % (2 * LAG)], used, WIDTH, step); \
+        } \
+        for (size_t row = rows - MIN(rows, LAG); row < rows; row++) \
+            count_places(counts, places[row % (2 * LAG)], used, WIDTH, step); \
+ \
+        vector evens = pairs - (odds << 32); \
+        for (size_t pair = 0; pair < WIDTH / 2; pair++) { \
+            table->totals[first + 2 * pair] = (uint64_t)evens[pair]; \
+            table->totals[first + 2 * pair + 1] = (uint64_t)odds[pair]; \
+            table->squares[first + 2 * pair] = (uint64_t)even_squares[pair]; \
+            table->squares[first + 2 * pair + 1] = (uint64_t)odd_squares[pair]; \
+        } \
+        memcpy(&table->other_sites[first], &other_sites, sizeof other_sites); \
+        memcpy(&table->mins[first], &mins, sizeof mins); \
+        memcpy(&table->maxes[first], &maxes, sizeof maxes); \
     }
 
 DEFINE_SUM_COLUMNS(256, WITH_AVX2)
@@ -89,31 +108,22 @@ size_t table_sums_width(void)
     return HAS_AVX512 ? 16 : HAS_AVX2 ? 8 : 0;
 }
 
+static void sum_columns(struct duration_table *table, size_t width, uint64_t step)
+{
+    for (size_t first = 0; first < table->columns; first += width)
+        (width == 16 ? sum_columns_512 : sum_columns_256)(table, first, step);
+}
+
+/* A table that fails is rare, so its counts are added and then taken off again. */
 bool table_sum(struct duration_table *table, size_t width)
 {
-    _Alignas(64) uint32_t places[BATCH_EVENTS + TABLE_MAX_WIDTH];
-    for (size_t groups = (table->columns - 1) / width + 1; groups > 0; groups--)
-        (width == 16 ? sum_columns_512 : sum_columns_256)(table, (groups - 1) * width, places);
-
-    // NOLINTBEGIN(clang-analyzer-core.*): vectors stored the maxes and the places
-    for (size_t column = 0; column < table->columns; column++)
-        if (table->maxes[column] >= DURATIONS_LIMIT_NS || table->other_sites[column])
+    sum_columns(table, width, 1);
+    for (size_t column = 0; column < table->columns; column++) {
+        if (table->maxes[column] >= DURATIONS_LIMIT_NS || table->other_sites[column]) {
+            sum_columns(table, width, UINT64_MAX);
             return false;
-
-    enum { GROUP = 16 };
-    const size_t count = table->rows * table->columns;
-    const char *upcoming = table->upcoming[1];
-    uint64_t *counts = table->counts;
-    size_t i = 0;
-    for (; i + GROUP <= count; i += GROUP) {
-        PREFETCH(upcoming + 4 * i, 0, 2);
-#pragma GCC unroll 16
-        for (size_t each = 0; each < GROUP; each++)
-            counts[places[i + each]]++;
+        }
     }
-    for (; i < count; i++)
-        counts[places[i]]++;
-    // NOLINTEND(clang-analyzer-core.*)
     return true;
 }
 
