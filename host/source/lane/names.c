@@ -109,7 +109,6 @@ uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kern
 
     uint32_t number = catalog_add_site(names->catalog, entry);
     kernel->numbers[kind][site] = number + 1;
-    kernel->greatest_site = MAX(kernel->greatest_site, site);
     crew_end_alone(names->crew);
     return number;
 }

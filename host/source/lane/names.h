@@ -13,7 +13,6 @@ enum { LANE_SITES = GT_SITE_OVERFLOW + 1, LANE_MAX_KERNELS = 1024 };
 /* Allocated zeroed, so only the pages of sites in use are ever touched. */
 struct kernel_sites {
     const char *name;
-    uint32_t greatest_site; /* that has been seen */
     uint32_t numbers[EVENT_KINDS][LANE_SITES]; /* the catalog's number + 1 */
 };
 

@@ -330,7 +330,6 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
         .pending = pending,
         .columns = &decoder->columns,
         .count = decoder->count,
-        .greatest_site = lane->claim.kernel->greatest_site,
     };
     decode(&run);
 

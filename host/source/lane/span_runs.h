@@ -27,7 +27,6 @@ struct span_run {
     struct pending_spans *pending;
     struct columns *columns;
     size_t count; /* of the spans in the columns */
-    uint32_t greatest_site; /* that has a number in `sites` */
 };
 
 /* A local copy stays in registers, whatever a loop stores. This one is made a field at a time,
@@ -45,7 +44,7 @@ static inline struct span_run span_run_copy(const struct span_run *run)
                              run->lane,
                              run->pending,
                              run->columns,
-                             run->count, run->greatest_site};
+                             run->count};
 }
 
 /* The parts of span_runs_take, with the same results. The first stops once the columns have `most`

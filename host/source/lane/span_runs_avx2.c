@@ -91,7 +91,7 @@ WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape sha
 
         struct records first = load(slot, stride);
         struct spans spans =
-            spans_of(first, shape == CLOSED ? first : load(slot + 1, stride), shape, stamped, LANE_SITES);
+            spans_of(first, shape == CLOSED ? first : load(slot + 1, stride), shape, stamped);
         if (!is_zero((__m256i)spans.wrong))
             break;
 

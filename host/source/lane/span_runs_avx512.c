@@ -13,8 +13,7 @@
 
 #define INLINE WITH_AVX512 ALWAYS_INLINE
 
-/* So few sites' numbers fit in two registers. */
-enum { ALL_LANES = 0xffff, FEW_SITES = 2 * WIDTH };
+enum { ALL_LANES = 0xffff };
 
 /* Loads the first `count` of four records, and touches no memory beyond them. */
 INLINE __m512i load_four(const struct gt_record *slot, ptrdiff_t count)
@@ -56,14 +55,14 @@ INLINE struct records every_other(struct records low, struct records high, words
 }
 
 INLINE struct spans load_spans(const struct gt_record *slot, ptrdiff_t count, enum shape shape,
-                               uint32_t stamped, uint32_t most_sites)
+                               uint32_t stamped)
 {
     struct records low = load(slot, count * shape_records(shape));
     if (shape == CLOSED)
-        return spans_of(low, low, shape, stamped, most_sites);
+        return spans_of(low, low, shape, stamped);
 
     struct records high = load(slot + WIDTH, 2 * count - WIDTH);
-    return spans_of(every_other(low, high, EVEN), every_other(low, high, EVEN + 1), shape, stamped, most_sites);
+    return spans_of(every_other(low, high, EVEN), every_other(low, high, EVEN + 1), shape, stamped);
 }
 
 /* Returns the low 32 bits of ticks * whole + (ticks * fraction + offset >> 32), which is what
@@ -76,6 +75,14 @@ INLINE __m512i to_ns(words ticks, const struct epoch *epoch, uint64_t offset)
                   (long long)offset;
     return (__m512i)(ticks * epoch->whole_ns +
                      (words)_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_DDBB));
+}
+
+/* Returns each site's number in the catalog + 1, or 0. */
+INLINE __m512i look_up(const uint32_t *numbers, __m512i low, __m512i high, words sites)
+{
+    if (LIKELY(!_mm512_test_epi32_mask((__m512i)sites, _mm512_set1_epi32(-2 * WIDTH))))
+        return pick(low, high, sites);
+    return _mm512_i32gather_epi32((__m512i)sites, numbers, sizeof *numbers);
 }
 
 INLINE void store_values(uint64_t *values, const struct spans *spans, __mmask16 taken)
@@ -121,7 +128,7 @@ INLINE void store(const struct span_run *run, size_t at, const struct spans *spa
     }
 }
 
-INLINE void decode(struct span_run *run, enum shape shape, uint32_t most_sites)
+INLINE void decode(struct span_run *run, enum shape shape)
 {
     const struct span_run given = span_run_copy(run);
     const size_t stride = shape_records(shape);
@@ -145,10 +152,10 @@ INLINE void decode(struct span_run *run, enum shape shape, uint32_t most_sites)
         /* Records that are not loaded are zeros, and so have the wrong lap. */
         struct spans spans =
             LIKELY(at + WIDTH <= most)
-                ? load_spans(slot, WIDTH, shape, given.epoch.stamped, most_sites)
-                : load_spans(slot, (ptrdiff_t)(most - at), shape, given.epoch.stamped, most_sites);
+                ? load_spans(slot, WIDTH, shape, given.epoch.stamped)
+                : load_spans(slot, (ptrdiff_t)(most - at), shape, given.epoch.stamped);
         __m512i previous = _mm512_alignr_epi32((__m512i)spans.end, earlier_ends, WIDTH - 1);
-        __m512i numbers = most_sites == FEW_SITES ? pick(low_numbers, high_numbers, spans.site) : _mm512_i32gather_epi32((__m512i)spans.site, given.sites, sizeof *given.sites);
+        __m512i numbers = look_up(given.sites, low_numbers, high_numbers, spans.site);
         __mmask16 sound = check(&spans, &given.epoch, previous, numbers);
         __mmask16 are_parents = _mm512_cmplt_epu32_mask((__m512i)spans.start, previous);
         earlier_ends = (__m512i)spans.end;
@@ -168,23 +175,15 @@ INLINE void decode(struct span_run *run, enum shape shape, uint32_t most_sites)
     span_run_keep(run, at, parents);
 }
 
-INLINE void decode_shape(struct span_run *run, enum shape shape)
-{
-    if (run->greatest_site < FEW_SITES)
-        decode(run, shape, FEW_SITES);
-    else
-        decode(run, shape, LANE_SITES);
-}
-
 WITH_AVX512 void span_run_decode_avx512(struct span_run *run)
 {
     enum shape shape = shape_at(run->slot);
     if (shape == CLOSED)
-        decode_shape(run, CLOSED);
+        decode(run, CLOSED);
     else if (shape == WITH_VALUES)
-        decode_shape(run, WITH_VALUES);
+        decode(run, WITH_VALUES);
     else
-        decode_shape(run, BEGUN_AND_ENDED);
+        decode(run, BEGUN_AND_ENDED);
 }
 
 #endif

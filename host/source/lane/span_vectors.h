@@ -46,26 +46,21 @@ static inline uint32_t kind_bits(enum gt_record_kind kind)
 
 /* Takes each span's first and last record. `stamped` is the lap with the stamps' upper bits. */
 WITH_VECTORS ALWAYS_INLINE struct spans spans_of(struct records first, struct records last,
-                                                 enum shape shape, uint32_t stamped, uint32_t most_sites)
+                                                 enum shape shape, uint32_t stamped)
 {
     const uint32_t lap = stamped & WORD_LAP_BITS;
     const uint32_t checked_bits = WORD_STAMP_BITS | WORD_KIND_BITS;
-
-    /* With few sites, the bits that only a greater site would have are checked with the stamps'. */
-    const bool has_few = most_sites <= GT_HALF_LABEL_MASK;
-    const uint32_t first_bits = has_few ? ~((most_sites - 1) << WORD_LABEL_SHIFT) : WORD_STAMP_BITS;
-    const uint32_t second_bits = has_few ? UINT32_MAX : checked_bits;
     enum gt_record_kind kind = shape == CLOSED        ? GT_RECORD_SPAN
                                : shape == WITH_VALUES ? GT_RECORD_SPAN_VALUE
                                                       : GT_RECORD_END;
     struct spans spans = {
         .start = last.first_low,
         .end = last.second_low,
-        .site = has_few ? last.first_high >> WORD_LABEL_SHIFT : (last.first_high >> WORD_LABEL_SHIFT & GT_HALF_LABEL_MASK) |
+        .site = (last.first_high >> WORD_LABEL_SHIFT & GT_HALF_LABEL_MASK) |
                 (last.second_high & ~checked_bits) >> (WORD_LABEL_SHIFT - GT_HALF_LABEL_BITS),
         .wrong =
-            ((last.first_high & first_bits) ^ (shape == BEGUN_AND_ENDED ? lap : stamped)) |
-            ((last.second_high & second_bits) ^ (stamped | kind_bits(kind))),
+            ((last.first_high & WORD_STAMP_BITS) ^ (shape == BEGUN_AND_ENDED ? lap : stamped)) |
+            ((last.second_high & checked_bits) ^ (stamped | kind_bits(kind))),
     };
 
     if (shape == WITH_VALUES) {

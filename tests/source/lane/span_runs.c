@@ -27,7 +27,6 @@ static uint64_t seed = 1;
 #if SPAN_RUNS_HAVE_VECTORS
 
 static uint32_t sites[LANE_SITES];
-static uint32_t site_count; /* of those in use */
 static struct gt_record records[2 * SPANS];
 
 static struct side {
@@ -65,7 +64,7 @@ static struct gt_record *put_span(struct gt_record *slot, enum shape shape, uint
 static struct gt_record *fill(const struct clock_view *view, enum shape shape, enum fault fault,
                               size_t fault_at)
 {
-    site_count = (uint32_t[]){8, 16, 32, UNKNOWN_SITE}[random_below(&seed, 4)];
+    uint64_t site_count = (uint64_t[]){8, 16, 32, UNKNOWN_SITE}[random_below(&seed, 4)];
     struct gt_record *slot = records;
     int64_t end = view->earliest_ticks + 1;
     int64_t starts[SPANS];
@@ -104,7 +103,7 @@ static struct span_run start_run(struct side *side, const struct clock_view *vie
     return (struct span_run){.slot = records,
                              .end = end,
                              .epoch = epoch_of(view, side->pending.epoch, LAP),
-                             .sites = sites, .greatest_site = site_count - 1,
+                             .sites = sites,
                              .reached = (uint32_t)view->earliest_ticks,
                              .lane = &side->lane,
                              .pending = &side->pending,
