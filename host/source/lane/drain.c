@@ -64,7 +64,7 @@ static bool take_link(struct decoder *decoder, struct lane *lane, const struct r
     decoder->counters[COUNTER_WAITS] += (limit & GT_LANE_HAS_WAITED) != 0;
     lane->will_echo = limit & GT_LIMIT_RATIONED;
     lane_cross(lanes, lane, ticket, next);
-    lookahead_advance(decoder);
+    lookahead_advance(decoder, lane);
     return true;
 }
 

@@ -116,6 +116,8 @@ struct lookahead {
     size_t lane_count;
     size_t lane; /* whose turn it is */
     size_t step; /* how many chunks that lane has left behind in this turn */
+    ptrdiff_t distance_bytes; /* from a slot of the present chunk to one that is wanted soon */
+    const struct gt_record *first_slots[GROUP_LANES];
     uint8_t counts[GROUP_LANES];
     struct planned_chunk {
         uint32_t number;

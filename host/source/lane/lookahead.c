@@ -42,6 +42,7 @@ void lookahead_plan(struct decoder *decoder, struct used_lane *const *lanes, siz
     plan->lane_count = count;
     for (size_t i = 0; i < count; i++) {
         plan->counts[i] = 0;
+        plan->first_slots[i] = lanes[i]->slot;
         uses[i] = lanes[i]->lane->use;
         followed[left] = (uint8_t)i;
         left += is_worth_following(lanes[i]->lane);
@@ -81,30 +82,38 @@ static const struct planned_chunk *planned(const struct lookahead *plan, size_t 
     return NULL;
 }
 
+/* Aims the decoder's prefetches at the first unread slot of the next chunk. */
+static void enter_chunk(struct decoder *decoder, const struct lane *lane)
+{
+    enum { NEAR_BYTES = 64 * GT_RECORD_BYTES };
+    const struct lanes *lanes = decoder->lanes;
+    struct lookahead *plan = &decoder->lookahead;
+    const struct planned_chunk *next = planned(plan, 1);
+    plan->distance_bytes = NEAR_BYTES;
+    if (!next)
+        return;
+
+    const struct gt_record *first = plan->step + 1 < plan->counts[plan->lane]
+                                        ? pool_chunk(lanes->setup.pool, next->number)
+                                        : plan->first_slots[plan->lane + 1];
+    plan->distance_bytes = (const char *)first - (const char *)lane->slot;
+    PREFETCH(&tickets_place(&lanes->tickets, next->ticket)->is_done, 1);
+    PREFETCH(&lanes->chunk_lanes[next->number], 1);
+}
+
 void lookahead_start(struct decoder *decoder, size_t which, const struct lane *lane)
 {
     decoder->lookahead.lane = which;
     decoder->lookahead.step = 0;
     if (decoder->lookahead.counts[which])
         self_time_prefetch_history(&lane->self_time);
+    enter_chunk(decoder, lane);
 }
 
-void lookahead_advance(struct decoder *decoder)
+void lookahead_advance(struct decoder *decoder, const struct lane *lane)
 {
     decoder->lookahead.step++;
-}
-
-ptrdiff_t lookahead_distance_bytes(const struct decoder *decoder, const struct lane *lane)
-{
-    enum { NEAR_BYTES = 64 * GT_RECORD_BYTES };
-    const struct lanes *lanes = decoder->lanes;
-    const struct planned_chunk *next = planned(&decoder->lookahead, 1);
-    if (!next)
-        return NEAR_BYTES;
-
-    PREFETCH(&tickets_place(&lanes->tickets, next->ticket)->is_done, 1);
-    PREFETCH(&lanes->chunk_lanes[next->number], 1);
-    return (const char *)pool_chunk(lanes->setup.pool, next->number + 1) - (const char *)lane->end;
+    enter_chunk(decoder, lane);
 }
 
 void lookahead_fill_upcoming(struct decoder *decoder)

@@ -16,10 +16,7 @@ void lookahead_plan(struct decoder *decoder, struct used_lane *const *lanes, siz
 
 /* Call the first as the turn of one of those lanes starts, and the second as it enters a chunk. */
 void lookahead_start(struct decoder *decoder, size_t which, const struct lane *lane);
-void lookahead_advance(struct decoder *decoder);
-
-/* Returns the distance from a slot of the lane's present chunk to one that will be read soon. */
-ptrdiff_t lookahead_distance_bytes(const struct decoder *decoder, const struct lane *lane);
+void lookahead_advance(struct decoder *decoder, const struct lane *lane);
 
 /* Gives the sinks some chunks to prefetch, through the columns. */
 void lookahead_fill_upcoming(struct decoder *decoder);

@@ -322,7 +322,7 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
     struct span_run run = {
         .slot = lane->slot,
         .end = lane->end,
-        .ahead_bytes = lookahead_distance_bytes(decoder, lane),
+        .ahead_bytes = decoder->lookahead.distance_bytes,
         .epoch = epoch_of(&view, pending->epoch, lane->use.lap),
         .sites = lane->claim.kernel->numbers[EVENT_SPAN],
         .reached = (uint32_t)reached,
