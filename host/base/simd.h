@@ -13,6 +13,8 @@
 #else
 #define WITH_AVX2
 #define HAS_AVX2 0
+#define WITH_AVX512
+#define HAS_AVX512 0
 #endif
 
 #endif

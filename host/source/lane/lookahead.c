@@ -49,10 +49,8 @@ void lookahead_plan(struct decoder *decoder, struct used_lane *const *lanes, siz
     }
 
     for (size_t step = 0; left && step < LOOKAHEAD_CHUNKS; step++) {
-        for (size_t i = 0; i < left; i++) {
+        for (size_t i = 0; i < left; i++)
             PREFETCH(usual_link_slot(pool, uses[followed[i]].chunk));
-            PREFETCH(pool_chunk(pool, uses[followed[i]].chunk));
-        }
 
         size_t kept = 0;
         for (size_t i = 0; i < left; i++) {

@@ -9,7 +9,7 @@
 enum { LEAST_ROOM = 32 };
 
 /* A stretch of a multiple of this many spans is summed with no scalar steps. */
-enum { VECTOR_SPANS = 8 };
+enum { VECTOR_SPANS = 16 };
 
 void self_time_reset(struct self_time *self, int64_t time, uint32_t lane)
 {
@@ -157,7 +157,12 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
     self->now = (struct coverage){now, covered};
 }
 
-WITH_AVX2 static void add_plain_wide(struct self_time *self, int64_t base, const uint32_t *starts,
+WITH_AVX512 static void add_plain_avx512(struct self_time *self, int64_t base, const uint32_t *starts, const uint32_t *ends, size_t count)
+{
+    add_plain(self, base, starts, ends, count);
+}
+
+WITH_AVX2 static void add_plain_avx2(struct self_time *self, int64_t base, const uint32_t *starts,
                                      const uint32_t *ends, size_t count)
 {
     add_plain(self, base, starts, ends, count);
@@ -166,8 +171,10 @@ WITH_AVX2 static void add_plain_wide(struct self_time *self, int64_t base, const
 void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
                          const uint32_t *ends, size_t count)
 {
-    if (HAS_AVX2)
-        add_plain_wide(self, base, starts, ends, count);
+    if (HAS_AVX512)
+        add_plain_avx512(self, base, starts, ends, count);
+    else if (HAS_AVX2)
+        add_plain_avx2(self, base, starts, ends, count);
     else
         add_plain(self, base, starts, ends, count);
 }
