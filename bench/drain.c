@@ -152,7 +152,7 @@ static void drain(struct piped_rig *piped)
         gtap_file_wait(piped->pipeline->recorder.file);
 }
 
-/* In millions of records a second. A round is long enough that spans which are held are added
+/* In millions of records a second. A round is long enough that spans which are deferred are added
  * within it, and the last of them at its end. */
 static double time_round(struct piped_rig *piped, void (*take)(struct piped_rig *))
 {
@@ -176,7 +176,7 @@ static double time_round(struct piped_rig *piped, void (*take)(struct piped_rig 
         int64_t start_ns = clock_read_ns(clock);
         take(piped);
         if (take == drain && records >= least_records)
-            statistics_settle(&piped->pipeline->statistics);
+            statistics_flush(&piped->pipeline->statistics);
         took_ns += clock_read_ns(clock) - start_ns;
 
         rig_drain();
@@ -185,7 +185,7 @@ static double time_round(struct piped_rig *piped, void (*take)(struct piped_rig 
     }
 
     if (take != drain)
-        statistics_settle(&piped->pipeline->statistics);
+        statistics_flush(&piped->pipeline->statistics);
     return 1e3 * (double)records / (double)took_ns;
 }
 

@@ -21,13 +21,12 @@ struct columns {
     int64_t base_ns;
     struct event *room; /* where the spans become events, for a sink that needs those */
 
-    /* Stretches of COLUMNS_UPCOMING_BYTES that the source will read soon. A sink whose loops leave
-     * the memory idle may prefetch them. */
+    /* Blocks of COLUMNS_UPCOMING_BYTES that the source will read soon. A sink whose loops leave the
+     * memory bus idle may prefetch them. */
     const char *upcoming[COLUMNS_UPCOMING];
     size_t upcoming_count;
 
-    /* Plain spans leave the rest at zero. A parent is a span that begins before the previous one
-     * ends. */
+    /* Plain spans leave the rest at zero. A parent begins before the previous span ends. */
     bool has_values;
     bool has_parents;
     uint32_t longest_parent_ns;
@@ -45,7 +44,7 @@ static inline int64_t columns_start_ns(const struct columns *columns, size_t ind
     return columns_end_ns(columns, index) - columns->durations_ns[index];
 }
 
-/* Returns one of the upcoming stretches or, if there is none, memory that is in the cache. */
+/* Returns one of the upcoming blocks or, if there is none, memory that is in the cache. */
 static inline const char *columns_upcoming(const struct columns *columns, size_t which)
 {
     return which < columns->upcoming_count ? columns->upcoming[which] : (const char *)columns;
@@ -90,7 +89,7 @@ static inline int64_t columns_earliest_ns(const struct columns *columns, size_t 
 }
 
 /* Makes columns that hold `count` spans ready for the next batch. */
-static inline void columns_empty(struct columns *columns, size_t count)
+static inline void columns_clear(struct columns *columns, size_t count)
 {
     if (columns->has_values)
         memset(columns->values, 0, count * sizeof *columns->values);

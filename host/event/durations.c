@@ -3,9 +3,7 @@
 
 #include "base/simd.h"
 
-#define BUILT_TWICE ALWAYS_INLINE
-
-/* Wider ranges than this are not worth taking as a whole. */
+/* Durations that spread over more buckets than RANGE_BUCKETS are counted one by one. */
 enum { RANGE_BUCKETS = 256, BUCKETS_A_LINE = 8 };
 
 typedef uint64_t half_line __attribute__((vector_size(32), aligned(8), may_alias));
@@ -13,7 +11,7 @@ typedef uint64_t half_line __attribute__((vector_size(32), aligned(8), may_alias
 _Static_assert(BATCH_EVENTS <= UINT64_MAX / DURATIONS_LIMIT_NS / DURATIONS_LIMIT_NS + 1,
                "the squares fit");
 
-BUILT_TWICE void sum(struct durations *durations)
+ALWAYS_INLINE void sum(struct durations *durations)
 {
     struct durations sums = {durations->ns, durations->count, .min = UINT32_MAX};
     for (size_t i = 0; i < sums.count; i++) {
@@ -52,9 +50,9 @@ void durations_prefetch(const struct durations *durations, const struct histogra
         histogram_prefetch_bucket(histogram, bucket);
 }
 
-/* As histogram_bucket, from a float. With the ninth bit cleared, rounding cannot reach the first
- * seven. */
-BUILT_TWICE uint32_t bucket_of(uint32_t ns)
+/* Computes histogram_bucket from a float's exponent and mantissa. The ninth highest bit is cleared
+ * first, so that rounding cannot change the bits above it. */
+ALWAYS_INLINE uint32_t bucket_of(uint32_t ns)
 {
     union {
         float real;
@@ -67,8 +65,8 @@ BUILT_TWICE uint32_t bucket_of(uint32_t ns)
 }
 
 /* `first` and `end` are multiples of BUCKETS_A_LINE, so no line straddles two pages. */
-BUILT_TWICE void add_range(struct histogram *histogram, uint32_t first, uint32_t end,
-                           const uint64_t *restrict counts)
+ALWAYS_INLINE void add_range(struct histogram *histogram, uint32_t first, uint32_t end,
+                             const uint64_t *restrict counts)
 {
     for (uint32_t bucket = first; bucket < end;
          bucket += BUCKETS_A_LINE, counts += BUCKETS_A_LINE) {
@@ -84,9 +82,9 @@ BUILT_TWICE void add_range(struct histogram *histogram, uint32_t first, uint32_t
     }
 }
 
-/* Many close together are counted once, and then added to each histogram as a range. */
-BUILT_TWICE void count_all(struct durations durations, struct histogram *const *histograms,
-                           size_t histogram_count)
+/* Durations that lie close together are counted once, and the counts added to each histogram. */
+ALWAYS_INLINE void count_all(struct durations durations, struct histogram *const *histograms,
+                             size_t histogram_count)
 {
     uint32_t first = first_bucket(&durations);
     uint32_t end = (histogram_bucket(durations.max) / BUCKETS_A_LINE + 1) * BUCKETS_A_LINE;
@@ -101,8 +99,7 @@ BUILT_TWICE void count_all(struct durations durations, struct histogram *const *
         return;
     }
 
-    /* Volatile, or it would be a string instruction, which takes longer to start than this takes.
-     */
+    /* Without volatile this becomes a string instruction, which is slow to start. */
     uint64_t counts[RANGE_BUCKETS];
     for (uint32_t done = 0; done < end - first; done += BUCKETS_A_LINE) {
         ((volatile half_line *)&counts[done])[0] = (half_line){0};
@@ -132,9 +129,9 @@ void durations_count(const struct durations *durations, struct histogram *const 
         count_all(*durations, histograms, histogram_count);
 }
 
-/* A line with no count is passed over, so that no histogram gets a page for nothing. */
-BUILT_TWICE void move_counts(const struct durations *durations, uint64_t *counts,
-                             struct histogram *const *histograms, size_t histogram_count)
+/* A cache line of zero counts is skipped, so that no histogram allocates a page for nothing. */
+ALWAYS_INLINE void move_counts(const struct durations *durations, uint64_t *counts,
+                               struct histogram *const *histograms, size_t histogram_count)
 {
     for (uint32_t first = first_bucket(durations), last = histogram_bucket(durations->max);
          first <= last; first += BUCKETS_A_LINE) {

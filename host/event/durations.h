@@ -16,7 +16,7 @@ struct durations {
     uint32_t max;
 };
 
-/* Fills in the last four from the first two. */
+/* Computes the total, squares, min and max from `ns` and `count`. */
 void durations_sum(struct durations *durations);
 
 static inline void moments_add_sums(struct moments *moments, const struct durations *sums)
@@ -28,7 +28,7 @@ static inline void moments_add_sums(struct moments *moments, const struct durati
     moments->max = MAX(moments->max, sums->max);
 }
 
-/* These follow durations_sum. Any of the histograms may be NULL. */
+/* Call these after durations_sum. Any element of `histograms` may be NULL. */
 void durations_prefetch(const struct durations *durations, const struct histogram *histogram);
 void durations_count(const struct durations *durations, struct histogram *const *histograms,
                      size_t histogram_count);

@@ -7,14 +7,14 @@
 
 /* All zeros is an empty one. */
 struct small_batches {
-    struct vector tracks; /* what each holds, by its number */
-    struct vector in_use; /* uint32_t: the tracks that may hold any */
-    size_t held_spans;
+    struct vector tracks; /* struct track_buffer, by track */
+    struct vector in_use; /* uint32_t: the tracks that have a buffer */
+    size_t span_count;
     struct columns columns;
     struct event room[BATCH_EVENTS];
 };
 
-/* Any batch may be passed this way. */
+/* Buffers a small plain batch. Any other goes to the sink at once, after its track's buffer. */
 void small_batches_pass(struct small_batches *batches, struct sink *sink,
                         const struct batch *batch);
 void small_batches_flush(struct small_batches *batches, struct sink *sink);

@@ -65,7 +65,7 @@ static void make_partial_result(struct job *job, size_t index, struct buffer *re
     struct statistics statistics;
     struct partial_result_writer writer;
     statistics_init(&statistics, &catalog);
-    statistics.holds = true;
+    statistics.defers = true;
     partial_result_start(&writer);
 
     /* Digests, counters and notes are merged by the statistics first, and written afterwards. */
@@ -120,7 +120,7 @@ static void start(struct analysis *analysis)
 {
     *analysis = (struct analysis){0};
     statistics_init(&analysis->statistics, &analysis->catalog);
-    analysis->statistics.holds = true;
+    analysis->statistics.defers = true;
     operations_init(&analysis->operations, &analysis->catalog, OPERATIONS_FULL_HISTORY);
     analysis->operations.sink.next = &analysis->statistics.sink;
 }
@@ -146,7 +146,7 @@ static gt_status conclude(struct analysis *analysis, gt_status status, gt_snapsh
 {
     const struct job_request *request = analysis->job.request;
     status = job_close(&analysis->job, &analysis->catalog, status);
-    statistics_settle(&analysis->statistics);
+    statistics_flush(&analysis->statistics);
     if (status == GT_OK && window_is_set(&request->window) && !analysis->statistics.sites.count)
         status = FAIL(GT_ERROR_INVALID_ARGUMENT, "no event lies in that window%s",
                       window_has_steps(&request->window)

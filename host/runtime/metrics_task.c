@@ -109,7 +109,7 @@ static void update(bool is_last)
     struct copying copying = {.runtime = runtime_lock(), .is_last = is_last};
     bool running = copying.runtime->pipeline;
     if (running)
-        pipeline_call_settled(copying.runtime->pipeline, copy, &copying);
+        pipeline_call_flushed(copying.runtime->pipeline, copy, &copying);
     runtime_unlock();
     if (!running || snapshot_finish(copying.snapshot, true) != GT_OK)
         return;

@@ -56,23 +56,23 @@ struct reading {
     struct statistics *statistics;
     void (*call)(void *);
     void *argument;
-    struct settling settling;
+    struct flush_progress progress;
     bool is_done;
 };
 
-static void settle_then_call(void *argument)
+static void flush_then_call(void *argument)
 {
     struct reading *reading = argument;
-    reading->is_done = !statistics_settle_some(reading->statistics, &reading->settling);
+    reading->is_done = !statistics_flush_some(reading->statistics, &reading->progress);
     if (reading->is_done)
         reading->call(reading->argument);
 }
 
-void pipeline_call_settled(struct pipeline *pipeline, void (*call)(void *), void *argument)
+void pipeline_call_flushed(struct pipeline *pipeline, void (*call)(void *), void *argument)
 {
     struct reading reading = {&pipeline->statistics, call, argument, .is_done = false};
     while (!reading.is_done)
-        poller_call(&pipeline->poller, settle_then_call, &reading);
+        poller_call(&pipeline->poller, flush_then_call, &reading);
 }
 
 gt_snapshot *pipeline_copy(struct pipeline *pipeline, const struct thresholds *thresholds,
@@ -240,7 +240,7 @@ static gt_status connect_parts(struct pipeline *pipeline, const struct gt_config
         return status;
 
     statistics_init(&pipeline->statistics, catalog);
-    pipeline->statistics.holds = true;
+    pipeline->statistics.defers = true;
     operations_init(&pipeline->operations, catalog, OPERATIONS_LIVE_HISTORY);
     type_time_init(&pipeline->type_time, catalog, TYPE_TIME_LIVE_INTERVALS);
     traffic_init(&pipeline->traffic, catalog);

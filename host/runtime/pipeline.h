@@ -64,7 +64,7 @@ void pipeline_seal(void);
 
 /* Like poller_call, for a function that reads the statistics. Spans that the statistics have
  * buffered are added first, a few at a time, so that the lanes are drained in between. */
-void pipeline_call_settled(struct pipeline *pipeline, void (*call)(void *), void *argument);
+void pipeline_call_flushed(struct pipeline *pipeline, void (*call)(void *), void *argument);
 
 /* The rest run on the polling thread. This one emits ended operations without their late spans. */
 void pipeline_finish_joins(struct pipeline *pipeline);

@@ -29,7 +29,7 @@ static void call_poller(struct runtime *runtime, void (*call)(void *), struct re
     for (request->again = pipeline != NULL; pipeline && request->again;) {
         request->again = false;
         if (request->reads_statistics && !request->snapshot)
-            pipeline_call_settled(pipeline, call, request);
+            pipeline_call_flushed(pipeline, call, request);
         else
             poller_call(&pipeline->poller, call, request);
     }

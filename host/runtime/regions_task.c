@@ -51,7 +51,7 @@ static void read_trace(int64_t now_ns, int64_t until_ns)
 {
     struct reading reading = {runtime_lock()->pipeline, now_ns, until_ns, {.until_ns = 0}};
     if (reading.pipeline) {
-        pipeline_call_settled(reading.pipeline, read_on_poller, &reading);
+        pipeline_call_flushed(reading.pipeline, read_on_poller, &reading);
         traced_record(&task.traced, now_ns);
     }
     runtime_unlock();

@@ -22,19 +22,19 @@ static void take_events(struct sink *sink, const struct batch *batch)
     enum sharing sharing = strictest_sharing(chain, batch);
     if (!entry->statistics || sharing == SHARING_NONE ||
         !statistics_shard_suits(entry->statistics, batch)) {
-        crew_begin_alone(chain->crew);
+        crew_begin_exclusive(chain->crew);
         if (!entry->statistics)
             entry->statistics = statistics_add_shard(chain->statistics);
         sink_events(chain->first, batch);
-        crew_end_alone(chain->crew);
+        crew_end_exclusive(chain->crew);
         return;
     }
 
     if (sharing == SHARING_IN_TURN)
-        pthread_mutex_lock(&chain->turn);
+        pthread_mutex_lock(&chain->lock);
     sink_events_except(chain->first, &chain->statistics->sink, batch);
     if (sharing == SHARING_IN_TURN)
-        pthread_mutex_unlock(&chain->turn);
+        pthread_mutex_unlock(&chain->lock);
     entry->statistics->sink.events(&entry->statistics->sink, batch);
 }
 
@@ -48,15 +48,15 @@ void shared_chain_init(struct shared_chain *chain, struct crew *crew, struct sin
         crew->sinks[thread] = &chain->entries[thread].sink;
     }
 
-    /* A turn is shorter than going to sleep, so a thread spins for a moment first. */
+    /* The lock is held for less time than sleeping takes, so a thread spins for a moment first. */
     pthread_mutexattr_t spins;
     pthread_mutexattr_init(&spins);
     pthread_mutexattr_settype(&spins, PTHREAD_MUTEX_ADAPTIVE_NP);
-    pthread_mutex_init(&chain->turn, &spins);
+    pthread_mutex_init(&chain->lock, &spins);
     pthread_mutexattr_destroy(&spins);
 }
 
 void shared_chain_free(struct shared_chain *chain)
 {
-    pthread_mutex_destroy(&chain->turn);
+    pthread_mutex_destroy(&chain->lock);
 }

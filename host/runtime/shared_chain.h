@@ -1,7 +1,7 @@
-/* The chain of sinks, for several polling threads at once.
+/* Lets several polling threads pass batches down the chain of sinks at once.
  *
  * Nearly all of a batch's time goes into the statistics, so each extra thread adds to a shard of
- * its own. Each of the other sinks says how it can share a batch, and the strictest decides. */
+ * its own. Each other sink says what locking it needs for a batch, and the strictest wins. */
 #ifndef RUNTIME_SHARED_CHAIN_H
 #define RUNTIME_SHARED_CHAIN_H
 
@@ -11,8 +11,8 @@
 struct shared_chain {
     struct crew *crew;
     struct sink *first;
-    struct statistics *statistics; /* which are in the chain */
-    pthread_mutex_t turn;
+    struct statistics *statistics; /* the main statistics, which are one of the chain's sinks */
+    pthread_mutex_t lock;
 
     struct chain_entry {
         struct sink sink;

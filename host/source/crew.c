@@ -23,7 +23,7 @@ void crew_init(struct crew *crew, unsigned most_threads)
     pthread_rwlockattr_t writers_first;
     pthread_rwlockattr_init(&writers_first);
     pthread_rwlockattr_setkind_np(&writers_first, PTHREAD_RWLOCK_PREFER_WRITER_NONRECURSIVE_NP);
-    pthread_rwlock_init(&crew->terms, &writers_first);
+    pthread_rwlock_init(&crew->access, &writers_first);
     pthread_rwlockattr_destroy(&writers_first);
     pthread_mutex_init(&crew->lock, NULL);
     pthread_cond_init(&crew->changed, NULL);
@@ -40,10 +40,10 @@ void crew_stop(struct crew *crew)
         pthread_join(crew->helpers[thread].thread, NULL);
     pthread_cond_destroy(&crew->changed);
     pthread_mutex_destroy(&crew->lock);
-    pthread_rwlock_destroy(&crew->terms);
+    pthread_rwlock_destroy(&crew->access);
 }
 
-static void *help(void *argument)
+static void *run_helper(void *argument)
 {
     struct crew_helper *helper = argument;
     struct crew *crew = helper->crew;
@@ -73,7 +73,7 @@ static void start_helpers(struct crew *crew, unsigned threads)
     while (crew->started < MIN(threads, crew->most_threads)) {
         struct crew_helper *helper = &crew->helpers[crew->started];
         helper->crew = crew;
-        if (thread_start(&helper->thread, "gputap-drain", help, helper) == GT_OK)
+        if (thread_start(&helper->thread, "gputap-drain", run_helper, helper) == GT_OK)
             crew->started++;
         else
             crew->most_threads = crew->started;
@@ -108,27 +108,27 @@ void crew_run(struct crew *crew, unsigned threads, crew_job *job, void *argument
     pthread_mutex_unlock(&crew->lock);
 }
 
-void crew_enter(struct crew *crew)
+void crew_lock_shared(struct crew *crew)
 {
     if (crew && crew->is_running)
-        pthread_rwlock_rdlock(&crew->terms);
+        pthread_rwlock_rdlock(&crew->access);
 }
 
-void crew_leave(struct crew *crew)
+void crew_unlock(struct crew *crew)
 {
     if (crew && crew->is_running)
-        pthread_rwlock_unlock(&crew->terms);
+        pthread_rwlock_unlock(&crew->access);
 }
 
-void crew_begin_alone(struct crew *crew)
+void crew_begin_exclusive(struct crew *crew)
 {
-    crew_leave(crew);
+    crew_unlock(crew);
     if (crew && crew->is_running)
-        pthread_rwlock_wrlock(&crew->terms);
+        pthread_rwlock_wrlock(&crew->access);
 }
 
-void crew_end_alone(struct crew *crew)
+void crew_end_exclusive(struct crew *crew)
 {
-    crew_leave(crew);
-    crew_enter(crew);
+    crew_unlock(crew);
+    crew_lock_shared(crew);
 }

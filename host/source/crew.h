@@ -1,8 +1,8 @@
-/* The extra polling threads, which help the poller through a round when it falls behind.
+/* The crew: extra polling threads, which help the poller through a round when it falls behind.
  *
- * They run only within crew_run, while the poller does its own share, so everything else may still
- * take the poller to be alone. Within it, a thread has the catalog and the sinks on shared terms
- * between crew_enter and crew_leave: it may read the catalog, and use its own sink. */
+ * They run only within crew_run, so all other code may assume that the poller is the only thread. A
+ * thread with shared access may read the catalog and use its own sink. To change the catalog, it
+ * needs exclusive access. */
 #ifndef SOURCE_CREW_H
 #define SOURCE_CREW_H
 
@@ -16,9 +16,9 @@ typedef void crew_job(void *argument, unsigned thread);
 
 struct crew {
     unsigned most_threads;
-    struct sink *sinks[CREW_MAX_THREADS]; /* each thread's way into the chain, within crew_run */
+    struct sink *sinks[CREW_MAX_THREADS]; /* where each thread sends its batches, within crew_run */
 
-    pthread_rwlock_t terms;
+    pthread_rwlock_t access;
     bool is_running;
 
     pthread_mutex_t lock;
@@ -28,7 +28,7 @@ struct crew {
         pthread_t thread;
         bool is_wanted;
     } helpers[CREW_MAX_THREADS]; /* the first is unused */
-    unsigned started;            /* threads, with the poller */
+    unsigned started;            /* the number of threads, including the poller */
     unsigned working;
     crew_job *job;
     void *argument;
@@ -40,15 +40,15 @@ struct crew {
 void crew_init(struct crew *crew, unsigned most_threads);
 void crew_stop(struct crew *crew);
 
-/* Runs the job on up to that many threads. One that has not begun by the time that the poller is
- * done is called off, so each must be able to do all the work. */
+/* Runs the job on up to `threads` threads, including the caller. A helper that has not begun when
+ * the caller finishes is cancelled, so any one thread must be able to do all the work. */
 void crew_run(struct crew *crew, unsigned threads, crew_job *job, void *argument);
 
-/* These four do nothing outside crew_run, or with NULL. Between the last two, a thread that has
- * entered is the only one, and may change the catalog. */
-void crew_enter(struct crew *crew);
-void crew_leave(struct crew *crew);
-void crew_begin_alone(struct crew *crew);
-void crew_end_alone(struct crew *crew);
+/* These do nothing outside crew_run, or if `crew` is NULL. The last two trade shared access for
+ * exclusive access and back again, and other threads may run during either trade. */
+void crew_lock_shared(struct crew *crew);
+void crew_unlock(struct crew *crew);
+void crew_begin_exclusive(struct crew *crew);
+void crew_end_exclusive(struct crew *crew);
 
 #endif

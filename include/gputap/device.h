@@ -42,7 +42,7 @@ GT_INLINE bool gt_block_leader(void)
 #else
 #include "device/lane.h"
 
-/* Never copy a lane: that would fork its cursor. In C it must be closed on every path. */
+/* Never copy a lane: both copies would write the same slots. In C, close it on every path. */
 typedef struct gt_lane {
     struct gt_writer writer;
 
@@ -75,8 +75,8 @@ typedef struct gt_lane {
 #endif
 } gt_lane;
 
-/* The first 60 bytes of `name` count, and it must not be NULL: a test for that would keep nvcc from
- * hashing a literal as it compiles. Any other name is read at each call. */
+/* Only the first 60 bytes of `name` are used. It must not be NULL: testing for that would keep nvcc
+ * from hashing a literal at compile time. Any other name is hashed at each call. */
 GT_INLINE gt_lane gt_lane_open_as(gt_device tap, bool writes, const char *name)
 {
     gt_lane lane;
@@ -136,7 +136,7 @@ GT_INLINE void gt_span_accumulated(gt_lane *lane, gt_u32 site, gt_accumulator *a
 #define GT_CYCLES() gt_cycles_now()
 #define GT_CYCLE_SPAN(lane, site, start) gt_put_cycle_span(&(lane).writer, site, (start).count)
 
-/* A signed 64-bit level, and an instant. */
+/* GT_COUNTER records a signed 64-bit value, and GT_MARK an instant. */
 #define GT_COUNTER(lane, site, value) gt_put_counter(&(lane).writer, site, value)
 #define GT_MARK(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_MARK, site)
 

@@ -43,7 +43,7 @@ static void copy_lane(struct buffer *seed, uint32_t lane)
 {
     struct record record;
     for (struct gt_record *slot = rig_slot(lane, 0); record_load(slot, GT_FIRST_LAP, &record);) {
-        if (record_is_note(&record, GT_NOTE_LINK)) {
+        if (record_is_control(&record, GT_CONTROL_LINK)) {
             add_step(seed, TRADE, lane, 0, 0, 0);
             slot = pool_chunk(&rig.pool, pool_chunk_of_limit(&rig.pool, (uint32_t)record.first));
         } else {
@@ -114,7 +114,7 @@ static void append(struct gt_stream *stream, const uint64_t *numbers)
     }
 
     stream->cursor += GT_RECORD_BYTES;
-    gt_fill_if(true, stream->cursor, gt_stamp_of(stream->limit),
+    gt_fill_if(true, stream->cursor, gt_lap_bits_of(stream->limit),
                (gt_u32)numbers[0] % (1u << 2 * GT_HALF_LABEL_BITS), numbers[1], numbers[2]);
 }
 

@@ -1,8 +1,8 @@
 /* The lane protocol, for spin: two lanes that share a pool, and the host. It follows pool.h,
- * refill.h and claim.h on the device, and tickets.c, lane_turn.c and lanes_audit.c on the host.
+ * refill.h and claim.h on the device, and tickets.c, drain.c and audit.c on the host.
  *
  * Checked in every interleaving: no slot is overwritten before it is read; no stale or torn record
- * is believed; no chunk has two holders; written = delivered + dropped in each lane; and a lane
+ * is accepted; no chunk has two holders; written = delivered + dropped in each lane; and a lane
  * that waits gets a chunk, even if the other hangs for good. A writer can be left out of the
  * schedule for any time, which covers one that hangs and wakes. Each FAULT_ macro breaks one rule,
  * and must be found.
@@ -13,7 +13,7 @@
  * - The cached grant may be any that the host has ever published. So a lane may be rationed, or
  *   refused, at any time. That also covers elections, pauses, and an old grant put over a newer.
  *
- * There are no stray stores, and so no headers, which only stand in for a spoiled link. A claim is
+ * There are no stray stores, and so no headers, which only stand in for a corrupt link. A claim is
  * one record, and so is each macro. Tickets do not wrap. test_lane.py sets these bounds:
  *
  *     TICKETS         taken by both lanes together
@@ -23,7 +23,7 @@
  *
  * With BY_CHUNK the search gets much further. A writer then runs from one chunk's start to its next
  * ticket in one step, and the host reads a chunk in one step, once its link is stored. That hides
- * no fault of the pool's: a later grant only allows more, and a later read is more easily spoiled.
+ * no fault of the pool's: a later grant only allows more, and a later read is more exposed.
  * It does hide the audit's, which needs a host that has caught up. */
 
 #define LANES 2
@@ -287,7 +287,7 @@ inline finish(ticket)
     skip
 }
 
-/* lane_cross. */
+/* lane_switch_chunk. */
 inline cross()
 {
 #ifndef FAULT_NO_CLEARING
@@ -341,20 +341,20 @@ inline take_next(first, second)
 #define MAY_HAVE_ARRIVED (HAS_LAP(false) || HAS_LAP(true))
 
 #ifdef BY_CHUNK
-#define TURN_BEGINS (link_use[CHUNK_OF(host_use[lane])] != 0 || stopped_lanes == LANES)
-#define TURN_ENDS (host_index[lane] == 0 || !MAY_HAVE_ARRIVED)
+#define DRAIN_BEGINS (link_use[CHUNK_OF(host_use[lane])] != 0 || stopped_lanes == LANES)
+#define DRAIN_ENDS (host_index[lane] == 0 || !MAY_HAVE_ARRIVED)
 #else
-#define TURN_BEGINS true
-#define TURN_ENDS true
+#define DRAIN_BEGINS true
+#define DRAIN_ENDS true
 #endif
 
-/* lane_take_turn. Any polling thread may have any lane, so each lane's turns are a process. */
+/* drain_lane. Any polling thread may drain any lane, so each lane has a reader process. */
 proctype reader(byte lane)
 {
 end:
     do
     :: atomic {
-            TURN_BEGINS && MAY_HAVE_ARRIVED ->
+            DRAIN_BEGINS && MAY_HAVE_ARRIVED ->
             do
             :: if
                 :: take_next(false, false)
@@ -363,7 +363,7 @@ end:
                 :: take_next(true, true)
                 fi;
                 if
-                :: TURN_ENDS -> break
+                :: DRAIN_ENDS -> break
                 :: else
                 fi
             od

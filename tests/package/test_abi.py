@@ -6,7 +6,7 @@ import shutil
 from package import abi
 from support import BUILD, ROOT, Case
 
-LAYOUT = (3, "ae8366f26e7a0c65")
+LAYOUT = (3, "a033e8790ff37186")
 
 
 class Interface(Case):
@@ -20,7 +20,8 @@ class Interface(Case):
 
         include = shutil.copytree(ROOT / "include", self.folder / "include")
         path = include / abi.LAYOUT_HEADER
-        path.write_text(path.read_text().replace("GT_NOTE_PAD,", "GT_NOTE_PAD, GT_NOTE_ADDED,", 1))
+        text = path.read_text().replace("GT_CONTROL_PAD,", "GT_CONTROL_PAD, GT_CONTROL_ADDED,", 1)
+        path.write_text(text)
         self.assertNotEqual(abi.layout_of(include), LAYOUT)
 
     def test_the_shared_library_exports_the_list_at_its_versions(self):

@@ -97,7 +97,7 @@ TEST(a_backlog_is_shared_and_every_figure_is_exact)
     }
     assert_in_range(crew.started, 2, THREADS);
 
-    statistics_settle(&rig.statistics);
+    statistics_flush(&rig.statistics);
     assert_int_equal(rig_counter(COUNTER_DELIVERED), written);
     assert_int_equal(rig_counter(COUNTER_LANE_CLAIMS), claims);
     assert_int_equal(rig_counter(COUNTER_DROPPED) + rig_counter(COUNTER_INVALID), 0);

@@ -55,7 +55,7 @@ void rig_open(struct rig_options options)
     rig.device = pool_handle(&rig.pool);
 
     statistics_init(&rig.statistics, &rig.catalog);
-    rig.statistics.holds = true;
+    rig.statistics.defers = true;
     rig.statistics.sink.next = options.keeps_no_events ? NULL : &rig.keeper;
     messages_init(&rig.messages, &rig.catalog, &rig.statistics.sink);
 

@@ -56,7 +56,7 @@ static void take_profiles(gt_snapshot *snapshot, const struct from_files *files)
 gt_status snapshot_take_whole(struct statistics *statistics, const struct operations *operations,
                               const struct from_files *files, gt_snapshot **out)
 {
-    statistics_settle(statistics);
+    statistics_flush(statistics);
     bool live = !files || !files->profiles;
     gt_snapshot *snapshot = snapshot_copy(statistics, live);
     if (snapshot && files)

@@ -1,11 +1,9 @@
-/* Adding a batch to the statistics.
+/* Adds a batch to the statistics, by the fastest method that suits it.
  *
- * A loop's batch is summed where it lies. Any other is sorted into one run for each site. What few
- * events have (values, bytes, nesting, failures) is added in a pass of its own. Where runs would be
- * short, a lane's spans are held for longer ones, and anything else is added one by one. So is a
- * batch with an accumulated span. */
+ * A loop's batch is summed in place (loop.h). Any other is sorted into a run for each site
+ * (runs.h), unless it has an accumulated span or the runs would be short. In the second case a
+ * lane's spans are deferred (bins.h). Whatever is left is added one event at a time. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "analysis/statistics/bins.h"
 #include "analysis/statistics/loop.h"
@@ -23,7 +21,7 @@ enum {
 
 struct batch_run {
     struct run run;
-    uint32_t first; /* of the batch's events */
+    uint32_t first; /* the index in the batch of its first event */
     uint32_t last;
 };
 
@@ -34,33 +32,32 @@ struct runs {
     uint32_t durations_ns[MAX_RUNS * RUN_STRIDE];
 };
 
-/* What a span counts in, beyond its targets. An accumulated one has no size, and is no single span
- * that could be among the slowest. */
-static inline void add_apart(const struct adding *adding, struct site_statistics *site,
-                             const struct event *event)
+/* Adds a span, unless accumulated, to its value's and size's cells and its site's slowest. */
+static inline void add_span_details(const struct track_context *context,
+                                    struct site_statistics *site, const struct event *event)
 {
     if (event_is_accumulated(event))
         return;
 
     if (event->flags & EVENT_HAS_VALUE)
-        cell_add_event(statistics_value_cell(adding->statistics, site, event->value), event);
+        cell_add_event(statistics_value_cell(context->statistics, site, event->value), event);
 
     if (event->bytes && site->is_transfer && !(event->flags & EVENT_FAILED)) {
         struct cell_key key = {event->site, SCOPE_SIZE, power_of_two_from(event->bytes), 0};
-        cell_add_event(statistics_cell(adding->statistics, key), event);
+        cell_add_event(statistics_cell(context->statistics, key), event);
     }
 
-    statistics_offer_event(site, adding->track, adding->place, event);
+    statistics_offer_event(site, context->track, context->place, event);
 }
 
-/* With thousands of sites the cells are not in the cache, so a group's are asked for first. */
-static void add_group(const struct adding *adding, const struct event *events, size_t count)
+/* With thousands of sites the cells are not in the cache, so a group's are prefetched first. */
+static void add_group(const struct track_context *context, const struct event *events, size_t count)
 {
     struct targets targets[GROUP_EVENTS];
     uint32_t buckets[GROUP_EVENTS];
     for (size_t i = 0; i < count; i++) {
-        adding_find_targets(adding, events[i].site, events[i].kind, &targets[i]);
-        adding_count_missing(adding, &targets[i], events[i].kind, event_turns(&events[i]));
+        targets_find(context, events[i].site, events[i].kind, &targets[i]);
+        targets_count_missing(context, &targets[i], events[i].kind, event_turns(&events[i]));
         buckets[i] = histogram_bucket(events[i].duration_ns);
         targets_prefetch(&targets[i], buckets[i]);
     }
@@ -74,20 +71,20 @@ static void add_group(const struct adding *adding, const struct event *events, s
         for (int which = 0; which < CELLS; which++)
             cell_add_event(targets[i].cells[which], &events[i]);
         if (targets[i].cells[LANE])
-            targets[i].cells[LANE]->place = adding->place;
+            targets[i].cells[LANE]->place = context->place;
         if (targets[i].site && event_has_duration(events[i].kind))
-            add_apart(adding, targets[i].site, &events[i]);
+            add_span_details(context, targets[i].site, &events[i]);
     }
 }
 
-static void add_one_by_one(const struct adding *adding, const struct batch *batch)
+static void add_one_by_one(const struct track_context *context, const struct batch *batch)
 {
     struct event group[GROUP_EVENTS];
     for (size_t done = 0; done < batch->count; done += GROUP_EVENTS) {
         size_t count = MIN(batch->count - done, GROUP_EVENTS);
         for (size_t i = 0; batch->columns && i < count; i++)
             columns_copy_event(batch->columns, done + i, &group[i]);
-        add_group(adding, batch->columns ? group : batch->events + done, count);
+        add_group(context, batch->columns ? group : batch->events + done, count);
     }
 }
 
@@ -143,19 +140,20 @@ static struct batch_run *run_of(const struct statistics *statistics, uint32_t si
                 ->each[(*vector_at(&statistics->run_ends, uint32_t, site) - 1) / RUN_STRIDE];
 }
 
-static void aim_run(const struct adding *adding, const struct batch *batch, struct batch_run *each)
+static void prepare_run(const struct track_context *context, const struct batch *batch,
+                        struct batch_run *each)
 {
-    const struct runs *runs = adding->statistics->runs;
+    const struct runs *runs = context->statistics->runs;
     struct run *run = &each->run;
     size_t start = (size_t)(each - runs->each) * RUN_STRIDE + RUN_START;
-    size_t end = *vector_at(&adding->statistics->run_ends, uint32_t, run->site);
+    size_t end = *vector_at(&context->statistics->run_ends, uint32_t, run->site);
     struct event first = batch_event(batch, each->first);
 
     run->kind = first.kind;
     run->counts = NULL;
     run->first_ns = first.time_ns;
     run->durations = (struct durations){.ns = &runs->durations_ns[start], .count = end - start};
-    run_aim(adding, run);
+    run_find_cells(context, run);
 }
 
 static void find_lasts(const struct statistics *statistics, const struct batch *batch)
@@ -171,15 +169,15 @@ static void find_lasts(const struct statistics *statistics, const struct batch *
     }
 }
 
-static void add_rest(const struct adding *adding, const struct batch *batch)
+static void add_rest(const struct track_context *context, const struct batch *batch)
 {
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
-        struct run *run = &run_of(adding->statistics, event->site)->run;
+        struct run *run = &run_of(context->statistics, event->site)->run;
         if (!event_has_duration(run->kind)) {
             moments_add_instant(&run->moments, event);
         } else if (run->targets.site) {
             moments_add_rest(&run->moments, event);
-            add_apart(adding, run->targets.site, event);
+            add_span_details(context, run->targets.site, event);
         }
     }
 }
@@ -194,7 +192,7 @@ static void add_parents(const struct statistics *statistics, const struct batch 
     }
 }
 
-static void offer_slowest(const struct adding *adding, const struct batch *batch,
+static void offer_slowest(const struct track_context *context, const struct batch *batch,
                           const struct batch_run *each)
 {
     struct site_statistics *site = each->run.targets.site;
@@ -204,48 +202,49 @@ static void offer_slowest(const struct adding *adding, const struct batch *batch
     for (size_t i = each->first; i <= each->last; i++) {
         if ((batch->columns ? batch->columns->sites[i] : batch->events[i].site) == each->run.site) {
             struct event event = batch_event(batch, i);
-            statistics_offer_event(site, adding->track, adding->place, &event);
+            statistics_offer_event(site, context->track, context->place, &event);
         }
     }
 }
 
-static void add_runs(const struct adding *adding, const struct batch *batch, struct runs *runs)
+static void add_runs(const struct track_context *context, const struct batch *batch,
+                     struct runs *runs)
 {
     const struct batch_run *end = runs->each + runs->count;
     for (struct batch_run *each = runs->each; each < end; each++)
-        aim_run(adding, batch, each);
-    find_lasts(adding->statistics, batch);
+        prepare_run(context, batch, each);
+    find_lasts(context->statistics, batch);
 
     for (struct batch_run *each = runs->each; each < end; each++) {
-        run_sum(adding, &each->run);
+        run_sum(context, &each->run);
         if (batch->columns || batch->plain)
-            offer_slowest(adding, batch, each);
+            offer_slowest(context, batch, each);
     }
 
     if (batch->columns) {
-        add_parents(adding->statistics, batch);
-        values_add(adding->statistics, batch);
+        add_parents(context->statistics, batch);
+        values_add(context->statistics, batch);
     } else if (!batch->plain) {
-        add_rest(adding, batch);
+        add_rest(context, batch);
     }
 
     for (const struct batch_run *each = runs->each; each < end; each++)
-        run_finish(adding, &each->run);
+        run_finish(context, &each->run);
 }
 
-/* Once there is no room for cells, a lane that has none adds only to its sites' own. */
-static bool will_hold(const struct adding *adding)
+/* Once no more cells can be made, a lane with none adds only to its sites, and is not deferred. */
+static bool will_defer(const struct track_context *context)
 {
-    return adding->statistics->holds && adding->lane.cells &&
-           (adding->lane.cells->pages.count || statistics_has_room(adding->statistics));
+    return context->statistics->defers && context->lane.cells &&
+           (context->lane.cells->pages.count || statistics_has_room(context->statistics));
 }
 
 enum outcome { ADDED, MANY_SITES, UNSUITED };
 
-/* Holding does little for a batch that is not plain, so that may have as many runs as a host's. */
-static enum outcome add_as_runs(const struct adding *adding, const struct batch *batch)
+/* Deferring does little for a batch that is not plain, so such a batch may have MAX_RUNS runs. */
+static enum outcome add_as_runs(const struct track_context *context, const struct batch *batch)
 {
-    struct statistics *statistics = adding->statistics;
+    struct statistics *statistics = context->statistics;
     if (batch->count < GROUP_EVENTS ||
         !vector_reach(&statistics->run_ends, uint32_t, table_count(&statistics->catalog->sites)) ||
         (!statistics->runs && !(statistics->runs = malloc(sizeof *statistics->runs))))
@@ -255,13 +254,13 @@ static enum outcome add_as_runs(const struct adding *adding, const struct batch 
     uint32_t *ends = statistics->run_ends.items;
     runs->count = 0;
     runs->most = MIN(batch->count / SHORTEST_MEAN_RUN,
-                     batch->plain && will_hold(adding) ? MAX_LANE_RUNS : MAX_RUNS);
+                     batch->plain && will_defer(context) ? MAX_LANE_RUNS : MAX_RUNS);
     bool sorted = batch->columns ? sort_into_runs(runs, ends, batch, true)
                                  : sort_into_runs(runs, ends, batch, false);
 
     bool has_many = runs->count >= MAX_LANE_RUNS;
     if (sorted)
-        add_runs(adding, batch, runs);
+        add_runs(context, batch, runs);
     forget_runs(runs, ends);
     return sorted ? ADDED : has_many ? MANY_SITES : UNSUITED;
 }
@@ -273,17 +272,18 @@ void statistics_add_batch(struct statistics *statistics, const struct batch *bat
         return;
     }
 
-    struct adding adding;
-    adding_start(&adding, statistics, batch->track, batch->place);
-    adding.is_cached = statistics->latest_track == batch->track;
+    struct track_context context;
+    track_context_init(&context, statistics, batch->track, batch->place);
+    context.is_cached = statistics->latest_track == batch->track;
     statistics->latest_track = batch->track;
 
-    enum outcome outcome = add_as_runs(&adding, batch);
-    if (outcome == MANY_SITES && will_hold(&adding)) {
-        struct batch rest = held_add(statistics, batch);
-        adding_start(&adding, statistics, batch->track, batch->place); /* others were started */
-        add_one_by_one(&adding, &rest);
+    enum outcome outcome = add_as_runs(&context, batch);
+    if (outcome == MANY_SITES && will_defer(&context)) {
+        struct batch rest = deferred_add(statistics, batch);
+        /* Flushing another track's bin may have made the context stale. */
+        track_context_init(&context, statistics, batch->track, batch->place);
+        add_one_by_one(&context, &rest);
     } else if (outcome != ADDED) {
-        add_one_by_one(&adding, batch);
+        add_one_by_one(&context, batch);
     }
 }

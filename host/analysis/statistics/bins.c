@@ -1,4 +1,4 @@
-/* Holding a lane's spans in bins, and sorting a bin into runs. */
+/* Defers a lane's spans in bins, and sorts a bin into one run for each site. */
 #include "analysis/statistics/bins.h"
 
 #include <stdlib.h>
@@ -9,201 +9,202 @@
 enum {
     BIN_SITES = 128,
     MAX_BINS = 1 << 12,
-    MAX_HELD_SPANS = 1 << 24, /* shared among the bins, which may go a quarter over */
+    MAX_DEFERRED_SPANS = 1 << 24, /* shared among the bins, which may go a quarter over */
     FIRST_BIN_SPANS = 128,
-    PILE_SPANS = 208, /* an odd number of cache lines, so that piles use every set */
+    SITE_BUCKET_SPANS = 208, /* an odd number of cache lines, so that the buckets use every set */
     GROUP_RUNS = 8,
-    SETTLE_SPANS = 1 << 17, /* about a millisecond's work */
-    SPANS_LIKE_A_RUN = 48   /* in the time that they take */
+    FLUSH_SPANS = 1 << 17, /* about a millisecond's work */
+    RUN_COST_SPANS = 48    /* a run takes as long to add as this many spans */
 };
 
-/* 33 ms. Longer spans are few, and are not held. */
-#define HELD_LIMIT_NS (UINT32_MAX / BIN_SITES)
+/* This is 33 ms. Longer spans are few, and are not deferred. */
+#define DEFERRED_LIMIT_NS (UINT32_MAX / BIN_SITES)
 
-struct __attribute__((packed)) held_span {
+struct __attribute__((packed)) deferred_span {
     int64_t time_ns;
     uint32_t duration_and_site; /* the site, within the bin, is the remainder by BIN_SITES */
 };
 
-_Static_assert(HELD_LIMIT_NS <= DURATIONS_LIMIT_NS, "a pile is a run");
+_Static_assert(DEFERRED_LIMIT_NS <= DURATIONS_LIMIT_NS, "a site bucket is a run");
 
 struct bin {
-    struct held_span *next;
-    struct held_span *end; /* it is added when it gets here */
+    struct deferred_span *next;
+    struct deferred_span *end; /* the bin is flushed when `next` gets here */
     struct place place;
-    struct held_span *spans;
+    struct deferred_span *spans;
     uint32_t capacity;
     uint32_t track;
     uint32_t first_site;
 };
 
 /* One site's durations, while a bin is being sorted. */
-struct pile {
+struct site_bucket {
     int64_t first_ns;
     int64_t last_ns;
     int64_t slowest_floor_ns;
     size_t count;
 };
 
-struct held {
+struct deferred {
     struct vector bins_by_track; /* struct sparse, by site / BIN_SITES */
     struct vector bins;          /* struct bin * */
-    size_t roomy_count;          /* of the bins with room for spans */
-    size_t capacity;             /* of them all */
+    size_t allocated;            /* how many bins have memory for spans */
+    size_t capacity;             /* in spans, of all the bins together */
     size_t next_evicted;
     uint64_t seed;
 
-    struct pile piles[BIN_SITES];
-    uint32_t durations_ns[BIN_SITES][PILE_SPANS];
+    struct site_bucket buckets[BIN_SITES];
+    uint32_t durations_ns[BIN_SITES][SITE_BUCKET_SPANS];
     struct event rest[BATCH_EVENTS];
 };
 
-/* Empties those piles. Returns how many had anything. */
-static size_t add_piles(const struct adding *adding, const struct bin *bin, uint32_t first,
-                        uint32_t end)
+/* Adds a range of site buckets to the statistics and empties them. Returns how many had spans. */
+static size_t add_site_buckets(const struct track_context *context, const struct bin *bin,
+                               uint32_t first, uint32_t end)
 {
-    struct held *held = adding->statistics->held;
+    struct deferred *deferred = context->statistics->deferred;
     struct run runs[GROUP_RUNS];
     struct run *next = runs;
     for (uint32_t number = first; number < end; number++) {
-        struct pile *pile = &held->piles[number];
-        if (!pile->count)
+        struct site_bucket *bucket = &deferred->buckets[number];
+        if (!bucket->count)
             continue;
 
         next->site = bin->first_site + number;
         next->kind = EVENT_SPAN;
         next->counts = NULL;
         next->durations =
-            (struct durations){.ns = held->durations_ns[number], .count = pile->count};
-        next->first_ns = pile->first_ns;
-        next->last_ns = pile->last_ns;
-        run_aim(adding, next++);
-        pile->count = 0;
+            (struct durations){.ns = deferred->durations_ns[number], .count = bucket->count};
+        next->first_ns = bucket->first_ns;
+        next->last_ns = bucket->last_ns;
+        run_find_cells(context, next++);
+        bucket->count = 0;
     }
 
     for (struct run *run = runs; run < next; run++)
-        run_sum(adding, run);
+        run_sum(context, run);
     for (const struct run *run = runs; run < next; run++)
-        run_finish(adding, run);
+        run_finish(context, run);
     return (size_t)(next - runs);
 }
 
-/* Returns the site's floor after that. */
-static int64_t offer_slowest(const struct adding *adding, const struct bin *bin,
-                             struct held_span span)
+/* Offers a span to its site's slowest. Returns the duration that the next one must exceed. */
+static int64_t offer_slowest(const struct track_context *context, const struct bin *bin,
+                             struct deferred_span span)
 {
     struct instance instance = {.time_ns = span.time_ns,
                                 .duration_ns = span.duration_and_site / BIN_SITES,
                                 .place = bin->place,
                                 .site = bin->first_site + span.duration_and_site % BIN_SITES,
                                 .track = bin->track};
-    struct site_statistics *site = statistics_site(adding->statistics, instance.site);
+    struct site_statistics *site = statistics_site(context->statistics, instance.site);
     if (site)
         statistics_offer_slowest(site, &instance);
     return site ? site->slowest_floor_ns : INT64_MAX;
 }
 
-/* A pile that fills is added on the way. */
-static void sort_into_piles(const struct adding *adding, const struct bin *bin)
+/* A site bucket that fills up is added to the statistics at once. */
+static void sort_by_site(const struct track_context *context, const struct bin *bin)
 {
-    struct held *held = adding->statistics->held;
+    struct deferred *deferred = context->statistics->deferred;
     for (size_t i = 0; i < BIN_SITES; i++)
-        held->piles[i] = (struct pile){INT64_MAX, INT64_MIN, .slowest_floor_ns = -1};
+        deferred->buckets[i] = (struct site_bucket){INT64_MAX, INT64_MIN, .slowest_floor_ns = -1};
 
-    for (const struct held_span *next = bin->spans, *end = bin->next; next < end; next++) {
+    for (const struct deferred_span *next = bin->spans, *end = bin->next; next < end; next++) {
         PREFETCH(next + 256);
-        struct held_span span = *next;
+        struct deferred_span span = *next;
         uint32_t number = span.duration_and_site % BIN_SITES;
         uint32_t duration_ns = span.duration_and_site / BIN_SITES;
-        struct pile *pile = &held->piles[number];
-        if (UNLIKELY(duration_ns > pile->slowest_floor_ns))
-            pile->slowest_floor_ns = offer_slowest(adding, bin, span);
-        if (UNLIKELY(pile->count == PILE_SPANS))
-            add_piles(adding, bin, number, number + 1);
+        struct site_bucket *bucket = &deferred->buckets[number];
+        if (UNLIKELY(duration_ns > bucket->slowest_floor_ns))
+            bucket->slowest_floor_ns = offer_slowest(context, bin, span);
+        if (UNLIKELY(bucket->count == SITE_BUCKET_SPANS))
+            add_site_buckets(context, bin, number, number + 1);
 
-        held->durations_ns[number][pile->count++] = duration_ns;
-        pile->first_ns = MIN(pile->first_ns, span.time_ns);
-        pile->last_ns = MAX(pile->last_ns, span.time_ns + duration_ns);
+        deferred->durations_ns[number][bucket->count++] = duration_ns;
+        bucket->first_ns = MIN(bucket->first_ns, span.time_ns);
+        bucket->last_ns = MAX(bucket->last_ns, span.time_ns + duration_ns);
     }
 }
 
-/* Returns how many sites it had. */
-static size_t add_bin(struct statistics *statistics, struct bin *bin)
+/* Adds a bin's spans to the statistics and empties it. Returns how many sites it had. */
+static size_t flush_bin(struct statistics *statistics, struct bin *bin)
 {
     if (bin->next == bin->spans)
         return 0;
 
-    struct adding adding;
-    adding_start(&adding, statistics, bin->track, bin->place);
-    sort_into_piles(&adding, bin);
+    struct track_context context;
+    track_context_init(&context, statistics, bin->track, bin->place);
+    sort_by_site(&context, bin);
     bin->next = bin->spans;
 
     size_t site_count = 0;
     for (uint32_t first = 0; first < BIN_SITES; first += GROUP_RUNS)
-        site_count += add_piles(&adding, bin, first, first + GROUP_RUNS);
+        site_count += add_site_buckets(&context, bin, first, first + GROUP_RUNS);
     return site_count;
 }
 
-/* Of an empty bin. With 0, or if memory ran out, it has no room. */
-static void resize_bin(struct held *held, struct bin *bin, size_t capacity)
+/* The bin must be empty. It is left with no memory if `capacity` is 0 or malloc fails. */
+static void resize_bin(struct deferred *deferred, struct bin *bin, size_t capacity)
 {
-    held->roomy_count -= bin->capacity > 0;
-    held->capacity -= bin->capacity;
+    deferred->allocated -= bin->capacity > 0;
+    deferred->capacity -= bin->capacity;
     free(bin->spans);
 
     bin->next = bin->end = bin->spans = capacity ? malloc(capacity * sizeof *bin->spans) : NULL;
     bin->capacity = bin->spans ? (uint32_t)capacity : 0;
-    held->roomy_count += bin->capacity > 0;
-    held->capacity += bin->capacity;
+    deferred->allocated += bin->capacity > 0;
+    deferred->capacity += bin->capacity;
 }
 
-/* Adds the next bin in turn, which may well be of a lane that has ended, and takes its room. */
+/* Flushes the next bin in round-robin order and frees its memory. Its lane may well have ended. */
 static struct bin *evict_bin(struct statistics *statistics)
 {
-    struct held *held = statistics->held;
+    struct deferred *deferred = statistics->deferred;
     struct bin *bin =
-        *vector_at(&held->bins, struct bin *, held->next_evicted++ % held->bins.count);
-    add_bin(statistics, bin);
-    resize_bin(held, bin, 0);
+        *vector_at(&deferred->bins, struct bin *, deferred->next_evicted++ % deferred->bins.count);
+    flush_bin(statistics, bin);
+    resize_bin(deferred, bin, 0);
     return bin;
 }
 
-/* Adds what the bin has, and returns whether it then has room for spans from `place`. How many it
- * takes varies, or a loop would fill all its bins in the same turn. */
+/* Flushes the bin, and returns whether it then has room for spans from `place`. Its limit is
+ * randomised, or a loop would fill all its bins in the same iteration. */
 static bool renew_bin(struct statistics *statistics, struct bin *bin, struct place place)
 {
-    struct held *held = statistics->held;
-    size_t site_count = add_bin(statistics, bin);
-    size_t most =
-        CLAMP(site_count * PILE_SPANS, FIRST_BIN_SPANS, MAX_HELD_SPANS / (held->roomy_count + 1));
+    struct deferred *deferred = statistics->deferred;
+    size_t site_count = flush_bin(statistics, bin);
+    size_t most = CLAMP(site_count * SITE_BUCKET_SPANS, FIRST_BIN_SPANS,
+                        MAX_DEFERRED_SPANS / (deferred->allocated + 1));
     if (bin->capacity < most || bin->capacity > most + most / 4) {
-        resize_bin(held, bin, 0);
-        while (held->capacity + most > MAX_HELD_SPANS + MAX_HELD_SPANS / 4)
+        resize_bin(deferred, bin, 0);
+        while (deferred->capacity + most > MAX_DEFERRED_SPANS + MAX_DEFERRED_SPANS / 4)
             evict_bin(statistics);
-        resize_bin(held, bin, most);
+        resize_bin(deferred, bin, most);
     }
 
     bin->place = place;
     if (bin->spans)
-        bin->end = bin->spans + most - random_below(&held->seed, most / 3);
+        bin->end = bin->spans + most - random_below(&deferred->seed, most / 3);
     return bin->spans;
 }
 
-/* One that is no lane's, or NULL. */
+/* Returns a bin that belongs to no lane, evicting one if need be, or NULL. */
 static struct bin *spare_bin(struct statistics *statistics)
 {
-    struct held *held = statistics->held;
-    if (held->bins.count == MAX_BINS) {
+    struct deferred *deferred = statistics->deferred;
+    if (deferred->bins.count == MAX_BINS) {
         struct bin *bin = evict_bin(statistics);
-        struct sparse *bins = vector_at(&held->bins_by_track, struct sparse, bin->track);
+        struct sparse *bins = vector_at(&deferred->bins_by_track, struct sparse, bin->track);
         if (sparse_get(bins, bin->first_site / BIN_SITES) == bin)
             sparse_set(bins, bin->first_site / BIN_SITES, NULL);
         return bin;
     }
 
-    struct bin *bin = vector_reserve(&held->bins, struct bin *, 1) ? calloc(1, sizeof *bin) : NULL;
+    struct bin *bin =
+        vector_reserve(&deferred->bins, struct bin *, 1) ? calloc(1, sizeof *bin) : NULL;
     if (bin)
-        *vector_at(&held->bins, struct bin *, held->bins.count++) = bin;
+        *vector_at(&deferred->bins, struct bin *, deferred->bins.count++) = bin;
     return bin;
 }
 
@@ -220,7 +221,7 @@ static struct bin *add_empty_bin(struct statistics *statistics, struct sparse *b
     return sparse_get(bins, site / BIN_SITES);
 }
 
-/* The site's bin, with room for a span of the batch; or NULL. */
+/* Returns the site's bin, with room for a span of the batch, or NULL. */
 ALWAYS_INLINE struct bin *bin_for(struct statistics *statistics, struct sparse *bins,
                                   const struct batch *batch, uint32_t site)
 {
@@ -232,7 +233,7 @@ ALWAYS_INLINE struct bin *bin_for(struct statistics *statistics, struct sparse *
     return LIKELY(has_room) || renew_bin(statistics, bin, batch->place) ? bin : NULL;
 }
 
-/* A loop goes on to the next bin, and gives it a span for each site. */
+/* A loop over the sites in order will next store one span for each site of the following bin. */
 ALWAYS_INLINE void prefetch_next_bin(const struct sparse *bins, uint32_t site)
 {
     const struct bin *bin = sparse_get(bins, site / BIN_SITES + 1);
@@ -241,13 +242,13 @@ ALWAYS_INLINE void prefetch_next_bin(const struct sparse *bins, uint32_t site)
     PREFETCH(sparse_get(bins, site / BIN_SITES + 2));
 }
 
-ALWAYS_INLINE bool can_hold(struct event event)
+ALWAYS_INLINE bool can_defer(struct event event)
 {
-    return event.kind == EVENT_SPAN && event.duration_ns < HELD_LIMIT_NS && !event.nested_ns &&
+    return event.kind == EVENT_SPAN && event.duration_ns < DEFERRED_LIMIT_NS && !event.nested_ns &&
            !event.bytes && !(event.flags & (EVENT_HAS_VALUE | EVENT_FAILED | EVENT_ACCUMULATED));
 }
 
-/* Returns how many events are left. Those next to each other mostly go into the same bin. */
+/* Returns how many events could not be deferred. Neighbours mostly go into the same bin. */
 ALWAYS_INLINE size_t fill_bins(struct statistics *statistics, struct sparse *bins,
                                const struct batch *batch, bool in_columns)
 {
@@ -255,78 +256,78 @@ ALWAYS_INLINE size_t fill_bins(struct statistics *statistics, struct sparse *bin
     size_t left = 0;
     for (size_t i = 0, count = batch->count; i < count;) {
         struct event event = in_columns ? columns_event(columns, i) : batch->events[i];
-        struct bin *bin = can_hold(event) ? bin_for(statistics, bins, batch, event.site) : NULL;
+        struct bin *bin = can_defer(event) ? bin_for(statistics, bins, batch, event.site) : NULL;
         if (UNLIKELY(!bin)) {
-            batch_copy_event(batch, i++, &statistics->held->rest[left++]);
+            batch_copy_event(batch, i++, &statistics->deferred->rest[left++]);
             continue;
         }
 
         uint32_t range = event.site / BIN_SITES;
-        struct held_span *next = bin->next;
-        const struct held_span *end = bin->end;
+        struct deferred_span *next = bin->next;
+        const struct deferred_span *end = bin->end;
         PREFETCH(next + 8, 1);
         if (event.site % BIN_SITES == 0)
             prefetch_next_bin(bins, event.site);
 
         do {
-            *next++ = (struct held_span){event.time_ns, (uint32_t)event.duration_ns * BIN_SITES +
-                                                            event.site % BIN_SITES};
+            *next++ = (struct deferred_span){
+                event.time_ns, (uint32_t)event.duration_ns * BIN_SITES + event.site % BIN_SITES};
             if (++i == count)
                 break;
             event = in_columns ? columns_event(columns, i) : batch->events[i];
-        } while (event.site / BIN_SITES == range && can_hold(event) && next != end);
+        } while (event.site / BIN_SITES == range && can_defer(event) && next != end);
         bin->next = next;
     }
     return left;
 }
 
-struct batch held_add(struct statistics *statistics, const struct batch *batch)
+struct batch deferred_add(struct statistics *statistics, const struct batch *batch)
 {
-    if (!statistics->held && !(statistics->held = calloc(1, sizeof *statistics->held)))
+    if (!statistics->deferred && !(statistics->deferred = calloc(1, sizeof *statistics->deferred)))
         return *batch;
     struct sparse *bins =
-        vector_reach(&statistics->held->bins_by_track, struct sparse, batch->track);
+        vector_reach(&statistics->deferred->bins_by_track, struct sparse, batch->track);
     if (!bins)
         return *batch;
 
     size_t left = batch->columns ? fill_bins(statistics, bins, batch, true)
                                  : fill_bins(statistics, bins, batch, false);
-    return (struct batch){.events = statistics->held->rest,
+    return (struct batch){.events = statistics->deferred->rest,
                           .count = left,
                           .track = batch->track,
                           .place = batch->place};
 }
 
-/* A bin that got nothing since the last time gives its memory back. */
-bool held_settle_some(struct statistics *statistics, size_t *next)
+/* A bin that has had no span since the last flush frees its memory. */
+bool deferred_flush_some(struct statistics *statistics, size_t *next)
 {
-    size_t count = statistics->held ? statistics->held->bins.count : 0;
-    for (size_t work = 0; *next < count && work < SETTLE_SPANS; ++*next) {
-        struct bin *bin = *vector_at(&statistics->held->bins, struct bin *, *next);
+    size_t count = statistics->deferred ? statistics->deferred->bins.count : 0;
+    for (size_t work = 0; *next < count && work < FLUSH_SPANS; ++*next) {
+        struct bin *bin = *vector_at(&statistics->deferred->bins, struct bin *, *next);
         if (bin->next == bin->spans) {
-            resize_bin(statistics->held, bin, 0);
+            resize_bin(statistics->deferred, bin, 0);
         } else {
             work += (size_t)(bin->next - bin->spans);
-            work += add_bin(statistics, bin) * SPANS_LIKE_A_RUN;
+            work += flush_bin(statistics, bin) * RUN_COST_SPANS;
         }
     }
     return *next < count;
 }
 
-void held_free(struct statistics *statistics)
+void deferred_free(struct statistics *statistics)
 {
-    struct held *held = statistics->held;
-    if (!held)
+    struct deferred *deferred = statistics->deferred;
+    if (!deferred)
         return;
 
-    vector_each (&held->bins, struct bin *, bin) {
+    vector_each (&deferred->bins, struct bin *, bin) {
         free((*bin)->spans);
         free(*bin);
     }
-    vector_free(&held->bins);
-    vector_each (&held->bins_by_track, struct sparse, bins)
+    vector_free(&deferred->bins);
+    vector_each (&deferred->bins_by_track, struct sparse, bins)
         sparse_free(bins);
-    vector_free(&held->bins_by_track);
-    free(held);
-    statistics->held = NULL;
+    vector_free(&deferred->bins_by_track);
+    free(deferred);
+    statistics->deferred = NULL;
 }

@@ -1,22 +1,22 @@
-/* Spans that wait to be added to the statistics.
+/* Defers a lane's spans, so that they can be added to the statistics in bulk.
  *
  * A lane that goes through many sites gives each only a span or two in a batch, and adding those
- * would miss the cache in three cells. So its spans are held, in a bin for each range of sites,
- * until the bin has enough to make long runs or the statistics are to be read. Adding a bin takes
- * about 0.2 ms, which the lanes can wait. */
+ * would miss the cache in three cells. So its spans wait in a bin for each range of sites, until
+ * the bin has enough to make long runs or the statistics are to be read. Flushing a bin takes about
+ * 0.2 ms, which is too short to hold the lanes up. */
 #ifndef ANALYSIS_STATISTICS_BINS_H
 #define ANALYSIS_STATISTICS_BINS_H
 
 #include "analysis/statistics/statistics.h"
 
-/* Holds what it can of a lane's batch: short spans with no value, bytes, turns, nesting or
- * failure. Returns the rest, valid until the next call. */
-struct batch held_add(struct statistics *statistics, const struct batch *batch);
+/* Defers what it can of a lane's batch: short spans with no value, bytes, turns, nesting or
+ * failure. Returns the rest, which is valid until the next call. */
+struct batch deferred_add(struct statistics *statistics, const struct batch *batch);
 
-/* Adds a millisecond's worth, from bin `*next` on. Returns whether there is more. */
-bool held_settle_some(struct statistics *statistics, size_t *next);
+/* Flushes bins from number `*next` on for about a millisecond. Returns whether any are left. */
+bool deferred_flush_some(struct statistics *statistics, size_t *next);
 
-/* Without adding them. */
-void held_free(struct statistics *statistics);
+/* Discards the deferred spans. */
+void deferred_free(struct statistics *statistics);
 
 #endif

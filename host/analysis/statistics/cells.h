@@ -1,5 +1,5 @@
-/* What the statistics' own files share: finding cells, which are made on first use. Each of these
- * gives NULL past the limit, or if memory ran out. */
+/* Finds the statistics' cells, and adds events to them. A cell is one summary, such as a site's on
+ * one lane. It is made on first use, and is NULL past the limit or if memory ran out. */
 #ifndef ANALYSIS_STATISTICS_CELLS_H
 #define ANALYSIS_STATISTICS_CELLS_H
 
@@ -13,7 +13,7 @@ struct sm_cells {
     struct sparse cells;
 };
 
-/* One lane's or SM's cells, by site. It holds until another lane's is asked for. */
+/* One lane's or SM's cells, by site. It is valid until another lane's is asked for. */
 struct breakdown {
     struct sparse *cells; /* or NULL */
     struct cell_key key;
@@ -29,10 +29,10 @@ struct breakdown statistics_sm_cells(struct statistics *statistics, uint64_t sm,
 struct cell *breakdown_add(struct statistics *statistics, const struct breakdown *breakdown,
                            uint32_t site);
 
-/* Whether sums may wait for the statistics to settle before they reach their cells. */
+/* Returns whether sums may be kept out of their cells until the statistics are flushed. */
 static inline bool statistics_may_defer(const struct statistics *statistics)
 {
-    return statistics->holds || statistics->is_shard;
+    return statistics->defers || statistics->is_shard;
 }
 
 static inline bool statistics_has_room(const struct statistics *statistics)

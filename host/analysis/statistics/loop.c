@@ -6,10 +6,10 @@
 #include "analysis/statistics/runs.h"
 #include "analysis/statistics/table_sums.h"
 
-/* With fewer, the sums of the columns would cost more than they save. */
+/* For a smaller batch, merging the columns' sums would cost more than vectors save. */
 enum { LEAST_SPANS = 4 * TABLE_MAX_COLUMNS };
 
-/* A line more than the buckets, so that the sites' counts share no cache set. */
+/* A cache line more than the buckets need, so that the sites' counts share no cache set. */
 enum { COUNTS_STRIDE = TABLE_BUCKETS + 8 };
 
 struct loop {
@@ -18,11 +18,11 @@ struct loop {
     size_t period;  /* 0 while it has no sums */
     size_t batches; /* that are in the sums */
     size_t width;   /* of the CPU's vectors */
-    size_t columns; /* of the table that a batch is */
+    size_t columns; /* of the table as which a batch is read */
     struct run runs[LOOP_SITES];
     struct moments no_moments; /* to copy, which is quicker than a string instruction */
 
-    /* Where the counts of each span's run start, for spans in the loop's order from its first. */
+    /* For each span of the loop, in order, the index in `counts` of its run's first bucket. */
     uint32_t first_buckets[LOOP_SITES + TABLE_MAX_COLUMNS];
     uint64_t counts[LOOP_SITES * COUNTS_STRIDE];
 };
@@ -39,7 +39,7 @@ static size_t find_period(const struct batch *batch)
     return 0;
 }
 
-/* Which run the batch's first span belongs to, or the period if it is not of this loop. */
+/* Returns the run of the batch's first span, or the period if the batch is not of this loop. */
 static size_t find_phase(const struct loop *loop, const struct batch *batch, size_t period)
 {
     if (loop->period != period || loop->track != batch->track ||
@@ -62,8 +62,8 @@ static size_t next_run(const struct loop *loop, size_t run)
     return run + 1 == loop->period ? 0 : run + 1;
 }
 
-/* A row of the table holds whole turns of the loop. The fewest turns that fill whole vectors are
- * best, since each column's sums must then be merged. */
+/* A row of the table holds whole iterations of the loop. The fewest that fill whole vectors are
+ * best, since each column's sums must be merged afterwards. */
 static void set_period(struct loop *loop, size_t period)
 {
     loop->period = period;
@@ -179,10 +179,10 @@ static void add_rest(struct statistics *statistics, const struct batch *batch, s
  * after the loop's first batch, and their buckets after its second, long before they are needed. */
 static void prefetch_cells(struct statistics *statistics, struct loop *loop)
 {
-    struct adding adding;
-    adding_start(&adding, statistics, loop->track, loop->place);
+    struct track_context context;
+    track_context_init(&context, statistics, loop->track, loop->place);
     for (struct run *run = loop->runs; run < loop->runs + loop->period; run++) {
-        adding_find_targets(&adding, run->site, EVENT_SPAN, &run->targets);
+        targets_find(&context, run->site, EVENT_SPAN, &run->targets);
         targets_prefetch(&run->targets, histogram_bucket(run->moments.min));
     }
 }
@@ -233,15 +233,15 @@ void loop_finish(struct statistics *statistics)
     if (!loop || !loop->period)
         return;
 
-    struct adding adding;
-    adding_start(&adding, statistics, loop->track, loop->place);
+    struct track_context context;
+    track_context_init(&context, statistics, loop->track, loop->place);
     if (loop->batches == 1)
         prefetch_buckets(loop);
     for (struct run *run = loop->runs; run < loop->runs + loop->period; run++) {
         run->durations = (struct durations){.min = (uint32_t)run->moments.min,
                                             .max = (uint32_t)run->moments.max};
-        adding_count_missing(&adding, &run->targets, EVENT_SPAN, run->moments.count);
-        run_finish(&adding, run);
+        targets_count_missing(&context, &run->targets, EVENT_SPAN, run->moments.count);
+        run_finish(&context, run);
     }
     loop->period = 0;
 }

@@ -1,22 +1,21 @@
-/* Adding the spans of a loop, which goes through the same sites in the same order.
+/* Adds the spans of a loop, which goes through the same sites in the same order.
  *
- * Such a batch is a table with a column for each site, which vectors sum where it lies. The sums go
- * on from batch to batch, and reach the cells when another lane's or another loop's come. */
+ * Such a batch is a table with a column for each site, which vectors sum in place. The sums carry
+ * over between batches, and are added to the cells when another lane or another loop comes. */
 #ifndef ANALYSIS_STATISTICS_LOOP_H
 #define ANALYSIS_STATISTICS_LOOP_H
 
 #include "analysis/statistics/statistics.h"
-#include "event/durations.h"
 
 enum { LOOP_SITES = 32 };
 
-/* Of a batch in columns: adds all but its values, or returns false if it is no loop's. */
+/* Adds a batch in columns, except for its values. Returns false if it is not a loop's. */
 bool loop_add(struct statistics *statistics, const struct batch *batch);
 
 /* Adds the sums so far to the cells. */
 void loop_finish(struct statistics *statistics);
 
-/* Without adding them. */
+/* Discards the sums. */
 void loop_free(struct statistics *statistics);
 
 #endif

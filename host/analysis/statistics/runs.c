@@ -1,22 +1,23 @@
 /* The steps of adding a run. */
 #include "analysis/statistics/runs.h"
 
-void adding_start(struct adding *adding, struct statistics *statistics, uint32_t track,
-                  struct place place)
+void track_context_init(struct track_context *context, struct statistics *statistics,
+                        uint32_t track, struct place place)
 {
     const struct track *about = catalog_track(statistics->catalog, track);
-    *adding = (struct adding){statistics, track, about->origin == ORIGIN_DEVICE, .place = place};
-    if (adding->on_lane)
-        adding->lane = statistics_lane_cells(statistics, track);
-    if (adding->on_lane && place.sm >= 0)
-        adding->sm = statistics_sm_cells(statistics, (uint64_t)place.sm, about->device);
+    *context =
+        (struct track_context){statistics, track, about->origin == ORIGIN_DEVICE, .place = place};
+    if (context->on_lane)
+        context->lane = statistics_lane_cells(statistics, track);
+    if (context->on_lane && place.sm >= 0)
+        context->sm = statistics_sm_cells(statistics, (uint64_t)place.sm, about->device);
 }
 
-void run_aim(const struct adding *adding, struct run *run)
+void run_find_cells(const struct track_context *context, struct run *run)
 {
-    adding_find_targets(adding, run->site, run->kind, &run->targets);
-    adding_count_missing(adding, &run->targets, run->kind, run->durations.count);
-    if (!adding->is_cached)
+    targets_find(context, run->site, run->kind, &run->targets);
+    targets_count_missing(context, &run->targets, run->kind, run->durations.count);
+    if (!context->is_cached)
         targets_prefetch(&run->targets, histogram_bucket(run->durations.ns[0]));
 }
 
@@ -27,7 +28,7 @@ void run_prefetch_buckets(const struct run *run)
             durations_prefetch(&run->durations, &run->targets.cells[which]->summary.histogram);
 }
 
-void run_sum(const struct adding *adding, struct run *run)
+void run_sum(const struct track_context *context, struct run *run)
 {
     run->moments = NO_MOMENTS;
     if (!event_has_duration(run->kind))
@@ -38,11 +39,11 @@ void run_sum(const struct adding *adding, struct run *run)
     run->moments.first_ns = run->first_ns;
     run->moments.last_ns = run->last_ns;
 
-    if (!adding->is_cached)
+    if (!context->is_cached)
         run_prefetch_buckets(run);
 }
 
-void run_finish(const struct adding *adding, const struct run *run)
+void run_finish(const struct track_context *context, const struct run *run)
 {
     struct histogram *histograms[CELLS];
     for (int which = 0; which < CELLS; which++) {
@@ -57,8 +58,8 @@ void run_finish(const struct adding *adding, const struct run *run)
     else if (event_has_duration(run->kind))
         durations_count(&run->durations, histograms, CELLS);
 
-    /* A run that was held may be older than what the cell has. */
+    /* A deferred run may be older than what the cell has, and must then leave its place alone. */
     struct cell *lane = run->targets.cells[LANE];
     if (lane && run->moments.last_ns == lane->summary.moments.last_ns)
-        lane->place = adding->place;
+        lane->place = context->place;
 }

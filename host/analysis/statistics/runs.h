@@ -6,12 +6,12 @@
 #include "analysis/statistics/cells.h"
 #include "event/durations.h"
 
-/* Whose events are being added. It holds until another track's is started. */
-struct adding {
+/* The track whose events are being added. It is valid until another track's is initialised. */
+struct track_context {
     struct statistics *statistics;
     uint32_t track;
     bool on_lane;
-    bool is_cached; /* its cells probably are */
+    bool is_cached; /* its cells are probably in the CPU's cache */
     struct place place;
     struct breakdown lane;
     struct breakdown sm;
@@ -19,7 +19,7 @@ struct adding {
 
 enum { WHOLE, LANE, SM, CELLS };
 
-/* Where one site's events count. Any cell may be NULL. */
+/* The cells to which one site's events are added. Any of them may be NULL. */
 struct targets {
     struct site_statistics *site;
     struct cell *cells[CELLS];
@@ -37,41 +37,41 @@ struct run {
     struct moments moments;
 };
 
-void adding_start(struct adding *adding, struct statistics *statistics, uint32_t track,
-                  struct place place);
+void track_context_init(struct track_context *context, struct statistics *statistics,
+                        uint32_t track, struct place place);
 
-/* With thousands of lanes or sites the cells are not in the cache. So several runs take each of
- * these steps together, and each step asks for the next one's memory. Between the last two, more
- * may be added to a run's moments. */
-void run_aim(const struct adding *adding, struct run *run);
-void run_sum(const struct adding *adding, struct run *run);
-void run_finish(const struct adding *adding, const struct run *run);
+/* The three steps of adding a run. Each prefetches the memory for the next, so callers take several
+ * runs through each step together. They may add to a run's moments before run_finish. */
+void run_find_cells(const struct track_context *context, struct run *run);
+void run_sum(const struct track_context *context, struct run *run);
+void run_finish(const struct track_context *context, const struct run *run);
 
-/* For a run that was summed elsewhere, in place of run_sum. */
+/* Call this in place of run_sum for a run that was summed elsewhere. */
 void run_prefetch_buckets(const struct run *run);
 
 /* Finds the cells in which a site's events of that kind count, making any that are new. */
-static inline void adding_find_targets(const struct adding *adding, uint32_t number, unsigned kind,
-                                       struct targets *targets)
+static inline void targets_find(const struct track_context *context, uint32_t number, unsigned kind,
+                                struct targets *targets)
 {
-    struct statistics *statistics = adding->statistics;
+    struct statistics *statistics = context->statistics;
     struct site_statistics *site = statistics_site(statistics, number);
-    bool on_lane = site && adding->on_lane && (kind == EVENT_SPAN || kind == EVENT_CLAIM);
+    bool on_lane = site && context->on_lane && (kind == EVENT_SPAN || kind == EVENT_CLAIM);
     bool on_sm = on_lane && kind == EVENT_SPAN;
 
     targets->site = site;
     targets->cells[WHOLE] = site ? &site->whole : NULL;
-    targets->cells[LANE] = on_lane ? breakdown_cell(statistics, &adding->lane, number) : NULL;
-    targets->cells[SM] = on_sm ? breakdown_cell(statistics, &adding->sm, number) : NULL;
+    targets->cells[LANE] = on_lane ? breakdown_cell(statistics, &context->lane, number) : NULL;
+    targets->cells[SM] = on_sm ? breakdown_cell(statistics, &context->sm, number) : NULL;
 }
 
 /* Counts `events` as over the limit if their targets lack a cell. */
-static inline void adding_count_missing(const struct adding *adding, const struct targets *targets,
-                                        unsigned kind, uint64_t events)
+static inline void targets_count_missing(const struct track_context *context,
+                                         const struct targets *targets, unsigned kind,
+                                         uint64_t events)
 {
-    bool lacks_breakdown = !targets->cells[LANE] || (!targets->cells[SM] && adding->place.sm >= 0);
-    if (UNLIKELY(!targets->site || (lacks_breakdown && adding->on_lane && kind == EVENT_SPAN)))
-        adding->statistics->counters[COUNTER_OVER_LIMIT] += events;
+    bool lacks_breakdown = !targets->cells[LANE] || (!targets->cells[SM] && context->place.sm >= 0);
+    if (UNLIKELY(!targets->site || (lacks_breakdown && context->on_lane && kind == EVENT_SPAN)))
+        context->statistics->counters[COUNTER_OVER_LIMIT] += events;
 }
 
 static inline void targets_prefetch(const struct targets *targets, uint32_t bucket)

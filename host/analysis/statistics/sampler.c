@@ -8,7 +8,7 @@
 #include "base/histogram.h"
 #include "base/random.h"
 
-#define WHOLE UINT64_C(1000000000)
+#define BILLION UINT64_C(1000000000)
 
 static const int64_t WINDOW_NS = 50 * NS_PER_MS;
 /* A burst may spend this many seconds of the budget at once. */
@@ -18,17 +18,17 @@ static const double BURST_S = 0.25;
 enum { OUTLIER_FACTOR = 3, OUTLIER_LEAST_SEEN = 16, OUTLIER_REFRESH = 1024 };
 
 struct site_sampler {
-    uint64_t owed; /* the fraction of an event that is due, in billionths */
-    bool ahead;    /* that event has been kept already */
+    uint64_t due_ppb; /* the fraction of an event that is due, in billionths */
+    bool ahead;       /* that event has been kept already */
 
     uint64_t seen;
     int64_t p90_ns;
     struct histogram *durations;
 };
 
-static uint64_t share_of(double rate)
+static uint64_t to_ppb(double rate)
 {
-    return (uint64_t)llround(rate * (double)WHOLE);
+    return (uint64_t)llround(rate * (double)BILLION);
 }
 
 static double most_credit(const struct sampler *sampler)
@@ -41,7 +41,7 @@ void sampler_init(struct sampler *sampler, struct sampler_options options, int64
     *sampler = (struct sampler){
         .options = options,
         .random = options.seed,
-        .share = share_of(options.rate),
+        .rate_ppb = to_ppb(options.rate),
         .window_start_ns = now_ns,
         .last_tick_ns = now_ns,
     };
@@ -61,7 +61,7 @@ void sampler_free(struct sampler *sampler)
 void sampler_set_rate(struct sampler *sampler, double rate)
 {
     sampler->options.rate = rate;
-    sampler->share = share_of(rate);
+    sampler->rate_ppb = to_ppb(rate);
 }
 
 void sampler_tick(struct sampler *sampler, int64_t now_ns)
@@ -80,39 +80,40 @@ void sampler_tick(struct sampler *sampler, int64_t now_ns)
 
     /* Steering the credit towards half keeps it from running dry, which would favour whichever
      * events come first after a tick. */
-    double lean = 0.5 + sampler->credit / most_credit(sampler);
-    double rate = lean * per_ns * (double)window_ns / fmax((double)sampler->window_seen, 1);
-    sampler->share = share_of(fmin(rate, sampler->options.rate));
+    double gain = 0.5 + sampler->credit / most_credit(sampler);
+    double rate = gain * per_ns * (double)window_ns / fmax((double)sampler->window_seen, 1);
+    sampler->rate_ppb = to_ppb(fmin(rate, sampler->options.rate));
     sampler->window_start_ns = now_ns;
     sampler->window_seen = 0;
 }
 
 bool sampler_keeps_all(const struct sampler *sampler)
 {
-    return sampler->share == WHOLE && !sampler->options.budget;
+    return sampler->rate_ppb == BILLION && !sampler->options.budget;
 }
 
 /* Chromy's sequential method: each event is kept with exactly the chance asked for, whatever the
  * workload's period, and the number kept is never a whole event from the number due. */
 static bool draw(struct sampler *sampler, struct site_sampler *site)
 {
-    uint64_t before = site->owed;
-    site->owed += sampler->share;
+    uint64_t before = site->due_ppb;
+    site->due_ppb += sampler->rate_ppb;
 
-    if (site->owed < WHOLE) {
-        bool kept = !site->ahead && random_below(&sampler->random, WHOLE - before) < sampler->share;
+    if (site->due_ppb < BILLION) {
+        bool kept =
+            !site->ahead && random_below(&sampler->random, BILLION - before) < sampler->rate_ppb;
         site->ahead |= kept;
         return kept;
     }
 
-    site->owed -= WHOLE;
+    site->due_ppb -= BILLION;
     if (!site->ahead)
         return true;
-    site->ahead = random_below(&sampler->random, before) < site->owed;
+    site->ahead = random_below(&sampler->random, before) < site->due_ppb;
     return site->ahead;
 }
 
-/* An accumulated span goes by its mean turn, since a longer loop is no slower one. */
+/* An accumulated span is judged by its mean turn, since more turns do not make a loop slower. */
 static bool is_outlier(struct site_sampler *site, const struct event *event)
 {
     if (!site->durations && !(site->durations = calloc(1, sizeof *site->durations)))

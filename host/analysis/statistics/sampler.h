@@ -15,7 +15,7 @@ struct sampler_options {
 struct sampler {
     struct sampler_options options;
     uint64_t random;
-    uint64_t share; /* the rate now, in billionths */
+    uint64_t rate_ppb; /* the rate now, in billionths */
     struct vector sites;
 
     /* For a budget. */
@@ -30,7 +30,7 @@ void sampler_free(struct sampler *sampler);
 
 void sampler_set_rate(struct sampler *sampler, double rate);
 
-/* Call every few milliseconds: a budget is paid out, and the rate adapted, only here. */
+/* Call this every few milliseconds. It adds the budget's credit and adapts the rate. */
 void sampler_tick(struct sampler *sampler, int64_t now_ns);
 
 bool sampler_keeps_all(const struct sampler *sampler);

@@ -21,7 +21,7 @@ struct statistics *statistics_add_shard(struct statistics *statistics)
     return shard;
 }
 
-/* A shard has a cell for every small value, so it never sums one with the others. */
+/* Values below STATISTICS_MAX_VALUES always get their own cell in a shard, so only they suit it. */
 bool statistics_shard_suits(const struct statistics *shard, const struct batch *batch)
 {
     _Static_assert(!(STATISTICS_MAX_VALUES & (STATISTICS_MAX_VALUES - 1)), "their bits bound them");
@@ -46,7 +46,7 @@ void statistics_merge_sites(struct statistics *statistics)
     }
 }
 
-/* A shard that has grown since the last call only makes some cells come up twice. */
+/* If a shard has grown since the last call, some cells are visited twice, which is harmless. */
 bool statistics_merge_cells(struct statistics *statistics, size_t *next, size_t most)
 {
     const bool is_starting = *next == 0;

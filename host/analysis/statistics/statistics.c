@@ -78,11 +78,11 @@ void statistics_init(struct statistics *statistics, const struct catalog *catalo
     };
 }
 
-bool statistics_settle_some(struct statistics *statistics, struct settling *settling)
+bool statistics_flush_some(struct statistics *statistics, struct flush_progress *progress)
 {
     enum { MERGED_CELLS = 2048 };
-    if (held_settle_some(statistics, &settling->next_bin) ||
-        statistics_merge_cells(statistics, &settling->next_cell, MERGED_CELLS))
+    if (deferred_flush_some(statistics, &progress->next_bin) ||
+        statistics_merge_cells(statistics, &progress->next_cell, MERGED_CELLS))
         return true;
 
     values_finish(statistics);
@@ -90,9 +90,9 @@ bool statistics_settle_some(struct statistics *statistics, struct settling *sett
     return false;
 }
 
-void statistics_settle(struct statistics *statistics)
+void statistics_flush(struct statistics *statistics)
 {
-    for (struct settling settling = {0}; statistics_settle_some(statistics, &settling);)
+    for (struct flush_progress progress = {0}; statistics_flush_some(statistics, &progress);)
         continue;
 }
 
@@ -134,7 +134,7 @@ static void move_cell(struct cell *cell, struct sink *sink, const struct site_st
     cell->digested = 0;
 }
 
-/* The floor stays: enough slower spans have been passed on already. */
+/* A site keeps its slowest_floor_ns, since enough slower spans have been passed on already. */
 void statistics_move_sites(struct statistics *statistics, struct sink *sink)
 {
     vector_each (&statistics->sites, struct site_statistics *, site) {
@@ -159,7 +159,7 @@ void statistics_move_counters(struct statistics *statistics, struct sink *sink)
 
 void statistics_move_all(struct statistics *statistics, struct sink *sink)
 {
-    statistics_settle(statistics);
+    statistics_flush(statistics);
     statistics_move_sites(statistics, sink);
     table_each (&statistics->cells, struct cell, cell)
         move_cell(cell, sink, NULL);
@@ -168,7 +168,7 @@ void statistics_move_all(struct statistics *statistics, struct sink *sink)
 
 void statistics_clear(struct statistics *statistics)
 {
-    held_free(statistics);
+    deferred_free(statistics);
     loop_free(statistics);
     values_free(statistics);
     statistics_clear_shards(statistics);

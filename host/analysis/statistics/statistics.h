@@ -38,7 +38,7 @@ struct statistics {
     struct vector open;  /* for each process, a vector of struct instance */
     struct vector notes; /* struct notes, by process */
     uint64_t counters[TRACE_COUNTERS];
-    bool holds; /* its owner lets it hold spans back, as bins.h says */
+    bool defers; /* the owner flushes before reading, so spans may be deferred; see bins.h */
     bool is_shard;
     struct vector shards; /* struct statistics *, as shards.h says */
 
@@ -46,10 +46,10 @@ struct statistics {
     struct vector cells_by_track; /* struct sparse */
     struct table cells_by_sm;     /* struct sm_cells */
 
-    /* For adding a batch. */
+    /* Working memory for adding batches. */
     struct runs *runs;
     struct vector run_ends; /* uint32_t, by site */
-    struct held *held;
+    struct deferred *deferred;
     struct loop *loop;
     struct value_buffers *value_buffers;
     uint32_t latest_track;
@@ -58,27 +58,28 @@ struct statistics {
 void statistics_init(struct statistics *statistics, const struct catalog *catalog);
 void statistics_free(struct statistics *statistics);
 
-struct settling {
+struct flush_progress {
     size_t next_bin;
     size_t next_cell;
 };
 
-/* Adds the spans that are held and those in shards, as must be done before the statistics are read.
- * The second does a millisecond's worth, given zeros at first, and returns whether there is more.
- */
-void statistics_settle(struct statistics *statistics);
-bool statistics_settle_some(struct statistics *statistics, struct settling *settling);
+/* Both add the deferred spans and the shards, which must be done before the statistics are read.
+ * The second works for about a millisecond, from a zeroed `progress`, and returns whether to go
+ * on. */
+void statistics_flush(struct statistics *statistics);
+bool statistics_flush_some(struct statistics *statistics, struct flush_progress *progress);
 
-/* What is open stays so, and the notes stay. */
+/* Discards the summaries and the counters, but keeps the open spans and the notes. */
 void statistics_clear(struct statistics *statistics);
 
-/* Passes all that it has to `sink`, and keeps it. */
+/* Passes a copy of everything to `sink`. */
 void statistics_pass(const struct statistics *statistics, struct sink *sink);
 
-/* Pass each summary that has anything in it to `sink` as a digest, and empty it. */
+/* These pass data to `sink` and then reset it: each site's own summary and slowest spans, one row
+ * of `cells`, the counters, or all of those after a flush. A summary goes as a digest. */
 void statistics_move_sites(struct statistics *statistics, struct sink *sink);
-void statistics_move_all(struct statistics *statistics, struct sink *sink); /* and the counters */
 void statistics_move_cell(struct statistics *statistics, uint32_t number, struct sink *sink);
 void statistics_move_counters(struct statistics *statistics, struct sink *sink);
+void statistics_move_all(struct statistics *statistics, struct sink *sink);
 
 #endif

@@ -24,15 +24,15 @@ WITH_AVX2 void table_total(struct duration_table *table)
 #if defined(__x86_64__)
 
 /* Defines a function that sums one vector's worth of columns, from `first` on, and stores in
- * `places` the index of each duration's count. Columns past the row's end are really the next
- * row's and get wrong places, so the caller takes the last columns first.
+ * `indexes` the index of each duration's count. Columns past the row's end are really the next
+ * row's and get wrong indexes, so the caller takes the last columns first.
  *
  * The 64-bit sums of the even and the odd columns are kept apart. `pairs` holds an even column's
  * total plus the odd one's times 2^32. A bucket comes from a float, as in durations.c; for a small
  * duration the float gives less than the duration, which is then its own bucket. */
 #define DEFINE_SUM_COLUMNS(BITS, TARGET)                                                        \
     TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first,           \
-                                          uint32_t *places)                                     \
+                                          uint32_t *indexes)                                    \
     {                                                                                           \
         typedef __m##BITS##i vector;                                                            \
         const vector first_buckets =                                                            \
@@ -65,7 +65,7 @@ WITH_AVX2 void table_total(struct duration_table *table)
             vector bucket = _mm##BITS##_add_epi32(                                              \
                 _mm##BITS##_srli_epi32(real, 23 - HISTOGRAM_PAGE_BITS), bias);                  \
             bucket = _mm##BITS##_max_epi32(bucket, _mm##BITS##_min_epu32(ns, small));           \
-            _mm##BITS##_storeu_si##BITS((void *)&places[at],                                    \
+            _mm##BITS##_storeu_si##BITS((void *)&indexes[at],                                   \
                                         _mm##BITS##_add_epi32(bucket, first_buckets));          \
         }                                                                                       \
                                                                                                 \
@@ -91,11 +91,11 @@ size_t table_sums_width(void)
 
 bool table_sum(struct duration_table *table, size_t width)
 {
-    _Alignas(64) uint32_t places[BATCH_EVENTS + TABLE_MAX_WIDTH];
+    _Alignas(64) uint32_t indexes[BATCH_EVENTS + TABLE_MAX_WIDTH];
     for (size_t groups = (table->columns - 1) / width + 1; groups > 0; groups--)
-        (width == 16 ? sum_columns_512 : sum_columns_256)(table, (groups - 1) * width, places);
+        (width == 16 ? sum_columns_512 : sum_columns_256)(table, (groups - 1) * width, indexes);
 
-    // NOLINTBEGIN(clang-analyzer-core.*): vectors stored the maxes and the places
+    // NOLINTBEGIN(clang-analyzer-core.*): vectors stored the maxes and the indexes
     for (size_t column = 0; column < table->columns; column++)
         if (table->maxes[column] >= DURATIONS_LIMIT_NS || table->other_sites[column])
             return false;
@@ -109,10 +109,10 @@ bool table_sum(struct duration_table *table, size_t width)
         PREFETCH(upcoming + 4 * i, 0, 2);
 #pragma GCC unroll 16
         for (size_t each = 0; each < GROUP; each++)
-            counts[places[i + each]]++;
+            counts[indexes[i + each]]++;
     }
     for (; i < count; i++)
-        counts[places[i]]++;
+        counts[indexes[i]]++;
     // NOLINTEND(clang-analyzer-core.*)
     return true;
 }

@@ -26,7 +26,7 @@ struct duration_table {
     uint32_t other_sites[TABLE_MAX_COLUMNS]; /* not 0 for a column with more than one site */
 };
 
-/* Returns how many durations this CPU's vectors hold, or 0 if it has none that will do. */
+/* Returns how many durations this CPU's vectors hold, or 0 if it has neither AVX2 nor AVX-512. */
 size_t table_sums_width(void);
 
 /* Fills in the arrays and adds to the counts, using vectors of `width`. If a duration reaches

@@ -8,7 +8,7 @@
 
 enum {
     BUFFERS = 4096,
-    SITE_STEP = 2531,  /* the golden section of that, which keeps the sites' buffers apart */
+    SITE_STEP = 2531,  /* BUFFERS over the golden ratio, which keeps the sites' buffers apart */
     BUFFER_SPANS = 240 /* an odd number of cache lines, so that the buffers use every set */
 };
 
@@ -70,7 +70,7 @@ static void add_singly(struct cell *cell, const struct columns *columns, size_t 
     cell_add_event(cell, &event);
 }
 
-/* Takes that buffer for a span's key, if it is free. If not, or if the span is too long for a
+/* Assigns the buffer to a span's key, if it is free. If not, or if the span is too long for a
  * buffer, it adds the span to its cell and returns false. */
 static bool take_buffer(struct statistics *statistics, struct value_buffer *buffer, uint64_t key,
                         const struct columns *columns, size_t index)
@@ -178,7 +178,7 @@ void values_add(struct statistics *statistics, const struct batch *batch)
                 add_singly(cell_of(statistics, columns, i), columns, i);
 }
 
-/* The buffers are freed for whichever values come next. */
+/* The buffers become available to whichever values come next. */
 void values_finish(struct statistics *statistics)
 {
     struct value_buffers *buffers = statistics->value_buffers;

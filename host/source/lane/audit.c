@@ -1,9 +1,9 @@
-/* Telling a slot that a stray store has spoiled from one that is only late.
+/* Tells a slot that a stray store has corrupted from one that is only late, and recovers from it.
  *
- * Closing a lane is a bare store, so no writer vouches that its records have arrived. The host goes
- * by time instead. A witness is something that the lane stored later: a sound record further on in
- * the chunk, or the header of its next chunk. Stores cross the bus in microseconds, so what is
- * still missing when a witness has been there for two audits is never coming. */
+ * Writers never confirm that their records have arrived, so the host goes by time. A witness is
+ * something that the lane stored later: a valid record further on in the chunk, or the header of
+ * its next chunk. Stores cross the bus in microseconds, so a record that is still missing when a
+ * witness has been there for two audits will never arrive. */
 #include "source/lane/lane.h"
 
 enum {
@@ -18,11 +18,11 @@ static bool is_witness(struct decoder *decoder, const struct gt_record *slot, ui
     struct record record;
     int64_t ticks;
     return record_load(slot, lap, &record) && record.kind < GT_RECORD_KINDS &&
-           (record.kind != GT_RECORD_NOTE || note_has_time(record.site)) &&
-           decoder_believes(decoder, record.second, &ticks);
+           (record.kind != GT_RECORD_CONTROL || control_has_time(record.site)) &&
+           decoder_validate_time(decoder, record.second, &ticks);
 }
 
-/* The furthest, or NULL. */
+/* Returns the furthest witness after the lane's next slot, or NULL. */
 static const struct gt_record *find_witness(struct decoder *decoder, const struct lane *lane)
 {
     const struct gt_record *witness = lane->slot;
@@ -41,20 +41,20 @@ static bool audit_lane(struct lanes *lanes, struct lane *lane)
 {
     struct decoder *decoder = lanes->decoders[0];
     if (awaits_slot(lane) && ++lane->witness_audits >= WITNESS_AUDITS) {
-        lane->final = lane->witness;
-        lane_take_turn(decoder, lane, lanes->setup.pool->chunk_records);
+        lane->lost_before = lane->witness;
+        drain_lane(decoder, lane, lanes->setup.pool->chunk_records);
     }
 
     if (!awaits_slot(lane) && lane_has_chunk(lanes, lane)) {
         lane->witness = find_witness(decoder, lane);
         lane->witness_audits = 0;
         if (lane->witness) /* a running writer may just have got there */
-            lane_take_turn(decoder, lane, lanes->setup.pool->chunk_records);
+            drain_lane(decoder, lane, lanes->setup.pool->chunk_records);
     }
     return awaits_slot(lane);
 }
 
-/* The link is one of the reserved slots, which are too few to share a low byte. */
+/* Finds the link's slot from the low byte of its address, which differs for each reserved slot. */
 static struct gt_record *link_slot(const struct pool *pool, const struct lane *lane,
                                    uint8_t link_address)
 {
@@ -64,8 +64,8 @@ static struct gt_record *link_slot(const struct pool *pool, const struct lane *l
     return slot;
 }
 
-/* A lane that has lost both a link and a header is behind the chunk that links to this ticket. It
- * has filled the window of each chunk on the way. */
+/* Moves a lane that lost both a link and a header up to the chunk that links to this ticket. Its
+ * writer must have filled the window of each chunk on the way. */
 static void catch_up(struct lanes *lanes, struct lane *lane, uint32_t ticket)
 {
     struct decoder *decoder = lanes->decoders[0];
@@ -73,8 +73,8 @@ static void catch_up(struct lanes *lanes, struct lane *lane, uint32_t ticket)
     while (linked_from.lap && !tickets_is_done(&lanes->tickets, ticket) &&
            !(lane->use.chunk == linked_from.chunk && lane_has_chunk(lanes, lane))) {
         uint32_t chunk = lane->use.chunk;
-        lane->final = lane->end - GT_RESERVED_RECORDS + 1;
-        lane_take_turn(decoder, lane, UINT64_MAX);
+        lane->lost_before = lane->end - GT_RESERVED_RECORDS + 1;
+        drain_lane(decoder, lane, UINT64_MAX);
         if (lane->use.chunk == chunk && !tickets_is_done(&lanes->tickets, ticket)) {
             lane_abandon_spans(decoder, lane, UINT64_MAX);
             lane_enter_chunk(lanes, lane, linked_from);
@@ -82,8 +82,8 @@ static void catch_up(struct lanes *lanes, struct lane *lane, uint32_t ticket)
     }
 }
 
-/* Takes what is sound in the lane's chunk. If its link is not, the header stands in. */
-static void settle_chunk(struct lanes *lanes, uint32_t ticket, struct chunk_header header)
+/* Reads the valid records in the lane's chunk. If its link is corrupt, follows the header. */
+static void recover_chunk(struct lanes *lanes, uint32_t ticket, struct chunk_header header)
 {
     struct lane *lane = lanes->by_index[header.lane];
     if (!lane)
@@ -91,23 +91,23 @@ static void settle_chunk(struct lanes *lanes, uint32_t ticket, struct chunk_head
 
     struct decoder *decoder = lanes->decoders[0];
     struct chunk_use next = tickets_place(&lanes->tickets, ticket)->offered;
-    lane_take_turn(decoder, lane, UINT64_MAX);
+    drain_lane(decoder, lane, UINT64_MAX);
     catch_up(lanes, lane, ticket);
     if (tickets_is_done(&lanes->tickets, ticket))
         return;
 
-    lane->final = link_slot(lanes->setup.pool, lane, header.link_address);
-    lane_take_turn(decoder, lane, UINT64_MAX);
+    lane->lost_before = link_slot(lanes->setup.pool, lane, header.link_address);
+    drain_lane(decoder, lane, UINT64_MAX);
     if (tickets_is_done(&lanes->tickets, ticket))
         return;
 
     lane_abandon_spans(decoder, lane, UINT64_MAX);
-    lane_cross(lanes, lane, ticket, next);
-    lane_take_turn(decoder, lane, UINT64_MAX);
+    lane_switch_chunk(lanes, lane, ticket, next);
+    drain_lane(decoder, lane, UINT64_MAX);
 }
 
-/* A writer is refused only once every granted ticket has been taken. The first refusals that an
- * audit hears of may have been under an older grant. */
+/* Returns how many tickets are granted if writers keep being refused, since all are then taken, or
+ * else 0. The refusals that one audit finds may date from an older grant, so it takes two. */
 static uint32_t count_granted_if_full(struct tickets *tickets)
 {
     bool is_full = tickets->has_refused && tickets->oldest == tickets->audited_oldest;
@@ -119,7 +119,7 @@ static uint32_t count_granted_if_full(struct tickets *tickets)
                : 0;
 }
 
-/* One past the last ticket that is known to have been taken, counted from the oldest. */
+/* Returns how many tickets, counted from the oldest, are known to have been taken. */
 static uint32_t count_taken(struct tickets *tickets)
 {
     uint32_t taken = count_granted_if_full(tickets);
@@ -144,7 +144,7 @@ static bool any_lane_awaits_link(struct lanes *lanes)
     return false;
 }
 
-/* A chunk is freed with no half of its next lap, and nothing but a stray store leaves lap 3. */
+/* Returns whether nothing was stored in this use. A freed chunk has no half with its next lap. */
 static bool is_untouched(const struct pool *pool, struct chunk_use offered)
 {
     if (offered.chunk == NONE)
@@ -159,8 +159,8 @@ static bool is_untouched(const struct pool *pool, struct chunk_use offered)
     return true;
 }
 
-/* Once tickets are given up, a lost lane's chunk goes round without it, and two uses later has the
- * lap that the lane awaits. The use between shows as the other lap in slots that it has read. */
+/* Finds lanes whose chunk was reused after their ticket was given up. Two uses later it would have
+ * the lap that the lane expects. The use between leaves the other lap in slots already read. */
 static void find_lost_lanes(struct lanes *lanes)
 {
     vector_each (&lanes->used, const struct used_lane, used) {
@@ -172,13 +172,13 @@ static void find_lost_lanes(struct lanes *lanes)
     }
 }
 
-/* Tickets go in order, so a lane's oldest is settled first. */
+/* Recovers or gives up overdue tickets, oldest first. Returns whether any is still awaited. */
 static bool audit_tickets(struct lanes *lanes)
 {
     struct tickets *tickets = &lanes->tickets;
-    bool has_surveyed = tickets_place(tickets, tickets->oldest)->offered.chunk == NONE;
-    if (has_surveyed) {
-        tickets_survey(tickets, lanes->chunk_lanes);
+    bool has_scanned = tickets_place(tickets, tickets->oldest)->offered.chunk == NONE;
+    if (has_scanned) {
+        tickets_scan_pool(tickets, lanes->chunk_lanes);
         find_lost_lanes(lanes);
     }
 
@@ -189,19 +189,19 @@ static bool audit_tickets(struct lanes *lanes)
         if (tickets_is_done(tickets, ticket))
             continue;
 
-        /* The system may have stopped its holder within the refill. When that wakes, it still makes
-         * its exchange and stores its link, so the pool must not have gone on without it. */
+        /* The ticket's holder may have been descheduled in its refill. It will still make its
+         * exchange and store its link when it runs again, so the ticket must not be given up. */
         if (awaits_link && is_untouched(tickets->pool, tickets_place(tickets, ticket)->offered))
             tickets_place(tickets, ticket)->audits = 0;
 
         struct chunk_header header;
         unsigned audits = tickets_place(tickets, ticket)->audits++;
-        if (audits >= WITNESS_AUDITS && !has_surveyed) {
-            tickets_survey(tickets, lanes->chunk_lanes);
-            has_surveyed = true;
+        if (audits >= WITNESS_AUDITS && !has_scanned) {
+            tickets_scan_pool(tickets, lanes->chunk_lanes);
+            has_scanned = true;
         }
         if (audits >= WITNESS_AUDITS && tickets_read_header(tickets, ticket, &header))
-            settle_chunk(lanes, ticket, header);
+            recover_chunk(lanes, ticket, header);
         if (audits >= ORPHAN_AUDITS)
             tickets_finish(tickets, ticket, (struct chunk_use){.chunk = NONE});
         any_awaited |= !tickets_is_done(tickets, ticket);

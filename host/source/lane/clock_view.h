@@ -1,4 +1,4 @@
-/* A device's clock mapping as of a moment ago, for turning stamps into times. */
+/* A recent copy of a device's clock mapping, which turns timestamps into host times. */
 #ifndef SOURCE_LANE_CLOCK_VIEW_H
 #define SOURCE_LANE_CLOCK_VIEW_H
 
@@ -6,10 +6,10 @@
 
 #include "backend/clock_fit.h"
 
-/* A stamp is unwrapped to the ticks nearest `origin`. */
+/* A record's 53-bit timestamp stands for the ticks nearest `origin` that have those low bits. */
 struct clock_view {
     struct clock_point origin;
-    uint32_t whole_ns; /* of a tick, in fixed point, which vectors multiply exactly too */
+    uint32_t whole_ns; /* a tick's length in 32.32 fixed point, which vectors multiply exactly */
     uint32_t fraction_ns;
     int64_t earliest_ticks; /* a stamp outside these two is a stray store */
     int64_t latest_ticks;
@@ -26,7 +26,7 @@ static inline int64_t view_unwrap(const struct clock_view *view, uint64_t stamp)
     return view->origin.ticks + ahead;
 }
 
-/* Rounded down. The fraction's product is the high half of a wide one, which takes no shift. */
+/* Rounds down. The fraction is scaled so that its product is a high half, and needs no shift. */
 static inline int64_t view_length_ns(const struct clock_view *view, int64_t ticks)
 {
     int128 product = (int128)(2 * ticks) * ((int64_t)view->fraction_ns << 31);

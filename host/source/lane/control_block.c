@@ -1,4 +1,4 @@
-/* What a tap's writers say outside their chunks: echoes, counts, and what they found amiss. */
+/* Reads what a tap's writers store outside their chunks: echoes, counts and a layout mismatch. */
 #include "source/lane/lane.h"
 
 bool lanes_read_echo(struct lanes *lanes)
@@ -8,16 +8,16 @@ bool lanes_read_echo(struct lanes *lanes)
         (echo.first == lanes->echo.first && echo.second == lanes->echo.second))
         return false;
 
-    /* With a stray store, or halves of two echoes, the beacon is not one of ours. */
+    /* A stray store, or halves of two different echoes, give a beacon that was never published. */
     struct decoder *decoder = lanes->decoders[0];
-    int64_t now_ns = decoder_look_at_clock(decoder);
+    int64_t now_ns = decoder_read_clock(decoder);
     int64_t beacon_ns = (int64_t)(echo.first ^ GT_ECHO_MIX(echo.second));
     if (beacon_ns < lanes->opened_ns || beacon_ns > now_ns) {
         if (lanes->clock.started || !echo.first || !echo.second)
             return false;
 
-        /* No record is believed before the clock starts, and this may be the last echo. Its stamp
-         * was at least taken after the tap was opened. */
+        /* No record is valid until the clock's fit starts, and no other echo may come. So use this
+         * one, whose timestamp was at least taken after the tap was opened. */
         beacon_ns = lanes->opened_ns;
     }
 
@@ -26,14 +26,14 @@ bool lanes_read_echo(struct lanes *lanes)
     return true;
 }
 
-/* 0 if it is unwritten or spoiled. */
+/* Returns a count, or 0 if it is unwritten or its check bits are wrong. */
 static uint64_t load_sealed(const gt_u64 *word)
 {
     gt_u64 sealed = __atomic_load_n(word, __ATOMIC_RELAXED);
     return sealed == GT_SEAL(sealed) ? sealed & GT_COUNT_MASK : 0;
 }
 
-/* How far a count that wraps at `mask` is ahead of `seen`, which is moved up to it. */
+/* Returns how far a count that wraps at `mask` is ahead of `*seen`, and updates `*seen`. */
 static uint64_t take_count(const gt_u64 *word, uint64_t mask, uint64_t *seen)
 {
     uint64_t count = load_sealed(word);
@@ -46,20 +46,20 @@ static uint64_t take_count(const gt_u64 *word, uint64_t mask, uint64_t *seen)
 void lanes_read_mailbox(struct lanes *lanes, struct lane *lane)
 {
     const struct gt_mailbox *mailbox = pool_mailbox(lanes->setup.pool, lane->index);
-    uint64_t news[GT_COUNTS];
+    uint64_t added[GT_COUNTS];
     for (int which = 0; which < GT_COUNTS; which++)
-        news[which] = take_count(&mailbox->counts[which], GT_COUNT_MASK, &lane->counts[which]);
+        added[which] = take_count(&mailbox->counts[which], GT_COUNT_MASK, &lane->counts[which]);
 
-    lanes->tickets.has_refused |= news[GT_COUNT_DROPPED] || news[GT_COUNT_WAITED_TICKS];
+    lanes->tickets.has_refused |= added[GT_COUNT_DROPPED] || added[GT_COUNT_WAITED_TICKS];
 
     uint64_t *counters = lanes->decoders[0]->counters;
-    counters[COUNTER_DROPPED] += news[GT_COUNT_DROPPED];
-    counters[COUNTER_PAUSED] += news[GT_COUNT_PAUSED];
+    counters[COUNTER_DROPPED] += added[GT_COUNT_DROPPED];
+    counters[COUNTER_PAUSED] += added[GT_COUNT_PAUSED];
     counters[COUNTER_WAITED_NS] +=
-        (uint64_t)((double)news[GT_COUNT_WAITED_TICKS] * lanes->clock.ns_per_tick);
+        (uint64_t)((double)added[GT_COUNT_WAITED_TICKS] * lanes->clock.ns_per_tick);
 }
 
-/* It is measured for each kernel's name, and an interruption can only lengthen it. */
+/* Keeps the smallest step: each kernel measures it, and an interruption can only lengthen it. */
 static void read_timer_step(struct lanes *lanes, struct device *device)
 {
     int64_t ticks = (int64_t)load_sealed(&pool_control(lanes->setup.pool)->timer_step);
@@ -70,7 +70,7 @@ static void read_timer_step(struct lanes *lanes, struct device *device)
     device->timer_step_ns = (int64_t)((double)ticks * lanes->clock.nominal_ns_per_tick);
 }
 
-/* A stray store is unlikely to leave a small number. */
+/* Warns of a kernel with another layout. A large number is ignored as a stray store. */
 static void read_foreign_layout(const struct gt_control_block *control)
 {
     gt_u64 layout = __atomic_load_n(&control->foreign_layout, __ATOMIC_RELAXED);

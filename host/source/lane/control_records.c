@@ -1,4 +1,4 @@
-/* The records that change what the host knows of a lane, rather than making an event. */
+/* Decodes control records, which change the host's state for a lane and make no event. */
 #include "source/lane/lane.h"
 
 void lane_abandon_spans(struct decoder *decoder, struct lane *lane, uint64_t sites)
@@ -27,12 +27,12 @@ static uint64_t wide_of(uint64_t first, uint64_t second)
 }
 
 /* CPU threads have no SM, and so no block or thread index either. */
-static struct place place_of(const struct record *note)
+static struct place place_of(const struct record *record)
 {
-    int32_t sm = (int32_t)(note->second >> GT_PLACE_SM_SHIFT) - 1;
-    uint64_t below_name = note->first & ((UINT64_C(1) << GT_PLACE_NAME_SHIFT) - 1);
+    int32_t sm = (int32_t)(record->second >> GT_PLACE_SM_SHIFT) - 1;
+    uint64_t below_name = record->first & ((UINT64_C(1) << GT_PLACE_NAME_SHIFT) - 1);
     return sm < 0 ? NOWHERE
-                  : (struct place){(uint32_t)note->first,
+                  : (struct place){(uint32_t)record->first,
                                    (int32_t)(below_name >> GT_PLACE_THREAD_SHIFT), sm};
 }
 
@@ -45,17 +45,17 @@ static void take_open(struct decoder *decoder, struct lane *lane, uint64_t cycle
     decoder->newest_ticks = ticks;
 
     struct claim *claim = &lane->claim;
-    const struct record *note = &lane->place_note;
-    if (record_is_note(note, GT_NOTE_PLACE)) {
+    const struct record *record = &lane->place_record;
+    if (record_is_control(record, GT_CONTROL_PLACE)) {
         claim->kernel = lane_names_kernel(&lanes->names, pool_control(lanes->setup.pool),
-                                          (uint32_t)(note->first >> GT_PLACE_NAME_SHIFT));
-        claim->place = place_of(note);
-        claim->launch = note->second & ((UINT64_C(1) << GT_PLACE_SM_SHIFT) - 1);
+                                          (uint32_t)(record->first >> GT_PLACE_NAME_SHIFT));
+        claim->place = place_of(record);
+        claim->launch = record->second & ((UINT64_C(1) << GT_PLACE_SM_SHIFT) - 1);
     }
     claim->opened_ticks = ticks;
     claim->anchor_cycles = cycles;
     claim->anchor_ticks = ticks;
-    lane->place_note = (struct record){0};
+    lane->place_record = (struct record){0};
 }
 
 static void take_role(struct decoder *decoder, struct lane *lane, uint64_t role)
@@ -85,71 +85,72 @@ static void take_skipped(struct decoder *decoder, struct lane *lane, uint64_t sk
     }
 }
 
-bool note_has_time(uint32_t note)
+bool control_has_time(uint32_t type)
 {
-    return note == GT_NOTE_SKIP || note == GT_NOTE_OPEN || note == GT_NOTE_RESUME ||
-           note == GT_NOTE_RESTART || note == GT_NOTE_CLOSE;
+    return type == GT_CONTROL_SKIP || type == GT_CONTROL_OPEN || type == GT_CONTROL_RESUME ||
+           type == GT_CONTROL_RESTART || type == GT_CONTROL_CLOSE;
 }
 
-static enum verdict take_timed_note(struct decoder *decoder, struct lane *lane,
-                                    const struct record *note)
+static enum record_status take_timed_control(struct decoder *decoder, struct lane *lane,
+                                             const struct record *record)
 {
     int64_t ticks;
-    if (!decoder_believes(decoder, note->second, &ticks))
-        return VERDICT_UNBELIEVED;
+    if (!decoder_validate_time(decoder, record->second, &ticks))
+        return RECORD_REJECTED;
 
-    switch (note->site) {
-    case GT_NOTE_SKIP:
-        take_skipped(decoder, lane, note->first);
+    switch (record->site) {
+    case GT_CONTROL_SKIP:
+        take_skipped(decoder, lane, record->first);
         self_time_skip_to(&lane->self_time, ticks);
-        return VERDICT_DELIVERED;
-    case GT_NOTE_OPEN:
-        take_open(decoder, lane, note->first, ticks);
+        return RECORD_DELIVERED;
+    case GT_CONTROL_OPEN:
+        take_open(decoder, lane, record->first, ticks);
         break;
-    case GT_NOTE_RESUME:
+    case GT_CONTROL_RESUME:
         lane->claim.in_gap = false;
-        lane_abandon_spans(decoder, lane, note->first);
+        lane_abandon_spans(decoder, lane, record->first);
         self_time_skip_to(&lane->self_time, ticks);
         break;
-    case GT_NOTE_RESTART:
+    case GT_CONTROL_RESTART:
         if (lane->claim.depth > 0)
             lane->frames[lane->claim.depth - 1].start_ticks = ticks;
         break;
     default:
-        take_skipped(decoder, lane, note->first);
+        take_skipped(decoder, lane, record->first);
         decoder_flush(decoder, lane);
         lane_forget_claim(decoder, lane);
     }
-    return VERDICT_PROTOCOL;
+    return RECORD_PROTOCOL;
 }
 
-enum verdict lane_take_note(struct decoder *decoder, struct lane *lane, const struct record *note)
+enum record_status lane_take_control(struct decoder *decoder, struct lane *lane,
+                                     const struct record *record)
 {
-    switch (note->site) {
-    case GT_NOTE_PAD:
-        return note->first || note->second ? VERDICT_UNBELIEVED : VERDICT_PROTOCOL;
-    case GT_NOTE_EXTRA:
+    switch (record->site) {
+    case GT_CONTROL_PAD:
+        return record->first || record->second ? RECORD_REJECTED : RECORD_PROTOCOL;
+    case GT_CONTROL_EXTRA:
         lane->has_extra = true;
-        lane->extra_wide = wide_of(note->first, note->second);
-        lane->extra_narrow = (uint32_t)note->second;
-        return VERDICT_DELIVERED;
-    case GT_NOTE_ROLE:
-    case GT_NOTE_RESUME_ROLE:
-        take_role(decoder, lane, note->first);
-        return note->site == GT_NOTE_ROLE ? VERDICT_DELIVERED : VERDICT_PROTOCOL;
-    case GT_NOTE_TAG:
-    case GT_NOTE_RESUME_TAG:
-        take_tag(&lane->claim, note->first, note->second);
-        return note->site == GT_NOTE_TAG ? VERDICT_DELIVERED : VERDICT_PROTOCOL;
-    case GT_NOTE_PLACE:
-        lane->place_note = *note;
-        return VERDICT_PROTOCOL;
-    case GT_NOTE_GAP:
+        lane->extra_wide = wide_of(record->first, record->second);
+        lane->extra_narrow = (uint32_t)record->second;
+        return RECORD_DELIVERED;
+    case GT_CONTROL_ROLE:
+    case GT_CONTROL_RESUME_ROLE:
+        take_role(decoder, lane, record->first);
+        return record->site == GT_CONTROL_ROLE ? RECORD_DELIVERED : RECORD_PROTOCOL;
+    case GT_CONTROL_TAG:
+    case GT_CONTROL_RESUME_TAG:
+        take_tag(&lane->claim, record->first, record->second);
+        return record->site == GT_CONTROL_TAG ? RECORD_DELIVERED : RECORD_PROTOCOL;
+    case GT_CONTROL_PLACE:
+        lane->place_record = *record;
+        return RECORD_PROTOCOL;
+    case GT_CONTROL_GAP:
         lane->claim.in_gap = true;
-        decoder->counters[COUNTER_WAITS] += (note->first & GT_LANE_HAS_WAITED) != 0;
-        return VERDICT_PROTOCOL;
+        decoder->counters[COUNTER_WAITS] += (record->first & GT_LANE_HAS_WAITED) != 0;
+        return RECORD_PROTOCOL;
     default:
-        return note_has_time(note->site) ? take_timed_note(decoder, lane, note)
-                                         : VERDICT_UNBELIEVED;
+        return control_has_time(record->site) ? take_timed_control(decoder, lane, record)
+                                              : RECORD_REJECTED;
     }
 }

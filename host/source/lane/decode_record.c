@@ -1,14 +1,14 @@
-/* The slow path: turning any one record into an event. Nothing in it is trusted. */
+/* The decoder's slow path, which validates any one record and turns it into an event. */
 #include <string.h>
 
 #include "source/lane/lane.h"
 
-/* A GT_SPAN's start is its user's to supply, and may precede the tap, but not by more than this. */
+/* The user supplies a GT_SPAN's start. It may precede the tap's opening by at most this much. */
 static const int64_t START_SLACK_NS = 3600 * NS_PER_S;
 /* Over this long, even a 1 us timer gives the cycle counter's rate to 0.1%. */
 static const int64_t CYCLE_BASELINE_NS = NS_PER_MS;
 
-/* The event has its kind, and what else is known of it but its site and its time. */
+/* Fills in the event's site and time, and adds it to the batch. */
 static void add_event(struct decoder *decoder, struct lane *lane, uint32_t site, int64_t end_ticks,
                       struct event event)
 {
@@ -21,7 +21,7 @@ static void add_event(struct decoder *decoder, struct lane *lane, uint32_t site,
         decoder_add(decoder, claim, event);
 }
 
-/* The few that it has had lately are known without the catalog. */
+/* Returns the track for the lane's kernel and role. A small cache saves locking the catalog. */
 static uint32_t find_track(struct lanes *lanes, struct lane *lane)
 {
     const struct claim *claim = &lane->claim;
@@ -30,7 +30,7 @@ static uint32_t find_track(struct lanes *lanes, struct lane *lane)
             lane->known_tracks[i].role == claim->role)
             return lane->known_tracks[i].track;
 
-    crew_begin_alone(lanes->setup.crew);
+    crew_begin_exclusive(lanes->setup.crew);
     uint32_t track = catalog_add_track(lanes->setup.catalog,
                                        (struct track){
                                            .name = claim->kernel->name,
@@ -41,10 +41,10 @@ static uint32_t find_track(struct lanes *lanes, struct lane *lane)
                                            .tap = lanes->setup.tap,
                                            .origin = ORIGIN_DEVICE,
                                        });
-    crew_end_alone(lanes->setup.crew);
+    crew_end_exclusive(lanes->setup.crew);
 
     if (track != NONE)
-        lane->known_tracks[lane->tracks_learnt++ % LANE_KNOWN_TRACKS] =
+        lane->known_tracks[lane->tracks_cached++ % LANE_KNOWN_TRACKS] =
             (struct known_track){claim->kernel, claim->role, track};
     return track;
 }
@@ -63,7 +63,7 @@ void lane_start_track(struct decoder *decoder, struct lane *lane, int64_t ticks)
               (struct event){.kind = EVENT_CLAIM, .value = claim->launch});
 }
 
-/* Also tells the lane's self time of it. */
+/* Adds a span to the lane's self time, and returns an event with its duration and nested time. */
 static struct event span_of(const struct decoder *decoder, struct lane *lane, int64_t start_ticks,
                             int64_t end_ticks, int64_t covered)
 {
@@ -80,35 +80,36 @@ static void set_value(struct event *event, uint64_t value)
     event->flags |= EVENT_HAS_VALUE;
 }
 
-static bool believe_start(const struct decoder *decoder, int64_t start_ticks)
+static bool is_valid_start(const struct decoder *decoder, int64_t start_ticks)
 {
     const struct clock_view *view = &decoder->view;
     return view_length_ns(view, view->earliest_ticks - start_ticks) < START_SLACK_NS;
 }
 
-static enum verdict take_span(struct decoder *decoder, struct lane *lane,
-                              const struct record *record, int64_t end_ticks)
+static enum record_status take_span(struct decoder *decoder, struct lane *lane,
+                                    const struct record *record, int64_t end_ticks)
 {
     int64_t start_ticks = end_ticks - (int64_t)((record->second - record->first) & GT_PAYLOAD_MASK);
-    if (!believe_start(decoder, start_ticks))
-        return VERDICT_INVALID;
+    if (!is_valid_start(decoder, start_ticks))
+        return RECORD_INVALID;
 
     struct event span = span_of(decoder, lane, start_ticks, end_ticks, SELF_TIME_UNKNOWN);
     if (record->kind == GT_RECORD_SPAN_VALUE)
         set_value(&span, lane->extra_narrow);
     add_event(decoder, lane, record->site, end_ticks, span);
-    return VERDICT_DELIVERED;
+    return RECORD_DELIVERED;
 }
 
-/* The turns lay somewhere in the time that no other span has, within the span around them. They
- * are counted in the latest of that time, and shown in one piece, before any sum just written. */
-static enum verdict take_accumulated(struct decoder *decoder, struct lane *lane,
-                                     const struct record *record, bool has_extra, int64_t ticks)
+/* The turns ran at unknown times within the enclosing span. Self time gives them the latest time
+ * that no other span covers. They are shown as one span, before any accumulated just before. */
+static enum record_status take_accumulated(struct decoder *decoder, struct lane *lane,
+                                           const struct record *record, bool has_extra,
+                                           int64_t ticks)
 {
     uint64_t turns = has_extra ? lane->extra_narrow : record->first >> GT_TOTAL_BITS;
     int64_t total_ticks = (int64_t)(has_extra ? record->first : (uint32_t)record->first);
-    if (turns == 0 || !believe_start(decoder, ticks - total_ticks))
-        return VERDICT_INVALID;
+    if (turns == 0 || !is_valid_start(decoder, ticks - total_ticks))
+        return RECORD_INVALID;
 
     struct claim *claim = &lane->claim;
     int64_t earliest_ticks = claim->depth ? lane->frames[claim->depth - 1].start_ticks
@@ -123,11 +124,10 @@ static enum verdict take_accumulated(struct decoder *decoder, struct lane *lane,
               (struct event){.duration_ns = view_length_ns(&decoder->view, total_ticks),
                              .turns = turns,
                              .flags = EVENT_ACCUMULATED});
-    return VERDICT_DELIVERED;
+    return RECORD_DELIVERED;
 }
 
-/* The baseline is never shorter than the span, so the result is within a timer step even before
- * the rate has settled. */
+/* The baseline is at least the span, so the error is under a timer step even for an early rate. */
 static void measure_cycle_rate(const struct decoder *decoder, struct claim *claim, uint64_t cycles,
                                int64_t ticks)
 {
@@ -144,17 +144,17 @@ static void measure_cycle_rate(const struct decoder *decoder, struct claim *clai
     }
 }
 
-static enum verdict take_cycle_span(struct decoder *decoder, struct lane *lane,
-                                    const struct record *record, int64_t end_ticks)
+static enum record_status take_cycle_span(struct decoder *decoder, struct lane *lane,
+                                          const struct record *record, int64_t end_ticks)
 {
     if (!lane->claim.opened_ticks)
-        return VERDICT_INVALID;
+        return RECORD_INVALID;
 
     measure_cycle_rate(decoder, &lane->claim, lane->extra_wide, end_ticks);
     double length_ticks = (double)record->first * lane->claim.ticks_per_cycle;
     int64_t start_ticks = end_ticks - (int64_t)MIN(length_ticks, (double)GT_PAYLOAD_MASK);
-    if (!believe_start(decoder, start_ticks))
-        return VERDICT_INVALID;
+    if (!is_valid_start(decoder, start_ticks))
+        return RECORD_INVALID;
 
     /* The end is only known to a timer step, so an overlap within one is not nesting. */
     struct event span = {0};
@@ -170,7 +170,7 @@ static enum verdict take_cycle_span(struct decoder *decoder, struct lane *lane,
     span.cycles = record->first;
     span.flags = EVENT_IN_CYCLES;
     add_event(decoder, lane, record->site, end_ticks, span);
-    return VERDICT_DELIVERED;
+    return RECORD_DELIVERED;
 }
 
 static void remove_frame(struct lane *lane, uint32_t depth)
@@ -198,21 +198,21 @@ static void take_begin(struct decoder *decoder, struct lane *lane, const struct 
     };
 }
 
-static enum verdict take_end(struct decoder *decoder, struct lane *lane,
-                             const struct record *record, int64_t ticks)
+static enum record_status take_end(struct decoder *decoder, struct lane *lane,
+                                   const struct record *record, int64_t ticks)
 {
     uint32_t above = lane->claim.depth;
     while (above > 0 && lane->frames[above - 1].site != record->site)
         above--;
     if (above == 0) {
         decoder->counters[COUNTER_UNPAIRED]++;
-        return VERDICT_DELIVERED;
+        return RECORD_DELIVERED;
     }
 
     struct frame frame = lane->frames[above - 1];
     remove_frame(lane, above - 1);
     if (ticks < frame.start_ticks)
-        return VERDICT_INVALID;
+        return RECORD_INVALID;
 
     struct event span = span_of(decoder, lane, frame.start_ticks, ticks, frame.covered);
     if (frame.has_value)
@@ -220,7 +220,7 @@ static enum verdict take_end(struct decoder *decoder, struct lane *lane,
     if (record->first == 1)
         span.flags |= EVENT_FAILED;
     add_event(decoder, lane, frame.site, ticks, span);
-    return VERDICT_DELIVERED;
+    return RECORD_DELIVERED;
 }
 
 static void take_instant(struct decoder *decoder, struct lane *lane, const struct record *record,
@@ -240,21 +240,21 @@ static void take_instant(struct decoder *decoder, struct lane *lane, const struc
     add_event(decoder, lane, record->site, ticks, event);
 }
 
-enum verdict lane_take_record(struct decoder *decoder, struct lane *lane,
-                              const struct record *record)
+enum record_status lane_take_record(struct decoder *decoder, struct lane *lane,
+                                    const struct record *record)
 {
     static const uint32_t paired_kinds = 1 << GT_RECORD_SPAN_VALUE | 1 << GT_RECORD_CYCLE_SPAN |
                                          1 << GT_RECORD_COUNTER_WIDE | 1 << GT_RECORD_SEND |
                                          1 << GT_RECORD_RECEIVE;
-    if (record->kind == GT_RECORD_NOTE)
-        return lane_take_note(decoder, lane, record);
+    if (record->kind == GT_RECORD_CONTROL)
+        return lane_take_control(decoder, lane, record);
 
     int64_t ticks;
     bool has_extra = lane->has_extra;
-    if (record->kind >= GT_RECORD_KINDS || !decoder_believes(decoder, record->second, &ticks))
-        return VERDICT_UNBELIEVED;
+    if (record->kind >= GT_RECORD_KINDS || !decoder_validate_time(decoder, record->second, &ticks))
+        return RECORD_REJECTED;
     if ((paired_kinds >> record->kind & 1) && !has_extra)
-        return VERDICT_INVALID;
+        return RECORD_INVALID;
 
     lane->has_extra = false;
     decoder->newest_ticks = ticks;
@@ -287,5 +287,5 @@ enum verdict lane_take_record(struct decoder *decoder, struct lane *lane,
     default:
         take_instant(decoder, lane, record, EVENT_COUNTER, ticks);
     }
-    return VERDICT_DELIVERED;
+    return RECORD_DELIVERED;
 }

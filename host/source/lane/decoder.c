@@ -5,7 +5,7 @@
 
 #include "source/lane/lookahead.h"
 
-/* How far outside the tap's life, beyond the clock's error, a stamp is still believed. */
+/* A valid timestamp may lie this far outside the tap's life, plus the clock's error. */
 static const int64_t STAMP_SLACK_NS = NS_PER_S;
 
 struct decoder *decoder_new(struct lanes *lanes)
@@ -48,14 +48,14 @@ void decoder_set_time(struct decoder *decoder, int64_t now_ns)
     view->earliest_ticks = view->origin.ticks - (int64_t)((age_ns + slack_ns) / ns_per_tick);
 }
 
-int64_t decoder_look_at_clock(struct decoder *decoder)
+int64_t decoder_read_clock(struct decoder *decoder)
 {
     int64_t now_ns = decoder->lanes->setup.now_ns();
     decoder_set_time(decoder, now_ns);
     return now_ns;
 }
 
-static void leave_columns(struct decoder *decoder)
+static void convert_to_events(struct decoder *decoder)
 {
     if (!decoder->in_events)
         columns_to_events(&decoder->columns, decoder->count, decoder->events);
@@ -78,7 +78,7 @@ static void tag_event(struct decoder *decoder, struct event *event, const struct
 void decoder_add(struct decoder *decoder, const struct claim *claim, struct event event)
 {
     tag_event(decoder, &event, claim);
-    leave_columns(decoder);
+    convert_to_events(decoder);
     decoder->events[decoder->count++] = event;
     decoder->is_plain = false;
 }
@@ -86,7 +86,7 @@ void decoder_add(struct decoder *decoder, const struct claim *claim, struct even
 void decoder_keep_columns(struct decoder *decoder, const struct claim *claim, size_t count)
 {
     if (claim->operation)
-        leave_columns(decoder);
+        convert_to_events(decoder);
 
     for (size_t i = decoder->count; decoder->in_events && i < count; i++) {
         columns_copy_event(&decoder->columns, i, &decoder->events[i]);
@@ -102,7 +102,7 @@ static int64_t error_of_event_ns(const struct decoder *decoder, size_t index)
                                                  : columns_start_ns(&decoder->columns, index));
 }
 
-/* The fit moves only between turns, so one fit has mapped the whole batch. */
+/* The clock's fit never changes while a lane is being drained, so one fit maps a whole batch. */
 void decoder_flush(struct decoder *decoder, const struct lane *lane)
 {
     if (decoder->count == 0)
@@ -125,7 +125,7 @@ void decoder_flush(struct decoder *decoder, const struct lane *lane)
         sink_events(decoder->sink, &batch);
     }
 
-    columns_empty(&decoder->columns, decoder->count);
+    columns_clear(&decoder->columns, decoder->count);
     decoder->count = 0;
     decoder->in_events = decoder->has_tags = false;
     decoder->is_plain = true;

@@ -1,17 +1,16 @@
-/* One lane's turn: following its chunks, and giving each record to the fast path or the slow one.
- * Nothing in a chunk is trusted. */
+/* Drains one lane: follows its chunks, and gives each record to the fast path or the slow one. */
 #include "source/lane/span_runs.h"
 
-/* Passing on so few takes too little time to read the clock again. */
-enum { SHORT_TURN_RECORDS = 8 };
+/* A drain of fewer records than this is too quick to be worth reading the clock again. */
+enum { SHORT_DRAIN_RECORDS = 8 };
 
-/* A link is believed this many tickets late, in case its writer was given up on. */
+/* A link is still valid this many tickets late, since an audit may have given its ticket up. */
 enum { LATEST_LINK_TICKETS = 1 << 24 };
 
-/* After these, a run of spans may well follow. */
+/* After a record of one of these kinds, the fast path is tried again. */
 enum {
     BETWEEN_SPANS = 1 << GT_RECORD_SPAN | 1 << GT_RECORD_SPAN_VALUE | 1 << GT_RECORD_BEGIN |
-                    1 << GT_RECORD_BEGIN_VALUE | 1 << GT_RECORD_END | 1 << GT_RECORD_NOTE
+                    1 << GT_RECORD_BEGIN_VALUE | 1 << GT_RECORD_END | 1 << GT_RECORD_CONTROL
 };
 
 void lane_enter_chunk(struct lanes *lanes, struct lane *lane, struct chunk_use use)
@@ -20,15 +19,15 @@ void lane_enter_chunk(struct lanes *lanes, struct lane *lane, struct chunk_use u
     lane->use = use;
     lane->slot = header + 1;
     lane->end = header + lanes->setup.pool->chunk_records;
-    lane->final = header;
+    lane->lost_before = header;
     lane->witness = NULL;
     __atomic_store_n(&lanes->chunk_lanes[use.chunk], lane->index, __ATOMIC_RELAXED);
 }
 
-/* Two laps tell old records from new only if no slot keeps one for two uses of its chunk. So what
- * the use before left beyond the link is cleared. Mostly there is nothing, and no line is dirtied.
- */
-void lane_cross(struct lanes *lanes, struct lane *lane, uint32_t ticket, struct chunk_use next)
+/* Two laps can tell old records from new only if no record outlasts the chunk's next use. So this
+ * clears any that the previous use left beyond the link. Usually there is none. */
+void lane_switch_chunk(struct lanes *lanes, struct lane *lane, uint32_t ticket,
+                       struct chunk_use next)
 {
     bool has_chunk = lane_has_chunk(lanes, lane);
     for (struct gt_record *slot = lane->slot; has_chunk && slot < lane->end; slot++) {
@@ -43,7 +42,7 @@ void lane_cross(struct lanes *lanes, struct lane *lane, uint32_t ticket, struct 
     lane_enter_chunk(lanes, lane, next);
 }
 
-/* Returns false if the record is no sound link. */
+/* Follows a link to the lane's next chunk. Returns false if the link is not valid. */
 static bool take_link(struct decoder *decoder, struct lane *lane, const struct record *link)
 {
     struct lanes *lanes = decoder->lanes;
@@ -63,27 +62,27 @@ static bool take_link(struct decoder *decoder, struct lane *lane, const struct r
     decoder->counters[COUNTER_REFILLS]++;
     decoder->counters[COUNTER_WAITS] += (limit & GT_LANE_HAS_WAITED) != 0;
     lane->will_echo = limit & GT_LIMIT_RATIONED;
-    lane_cross(lanes, lane, ticket, next);
+    lane_switch_chunk(lanes, lane, ticket, next);
     lookahead_advance(decoder);
     return true;
 }
 
-/* The spoiled record could have been anything, so whatever it might have ended or changed goes.
- * The slot is cleared, lest it pass for a record of the next lap. */
-static void step_over(struct decoder *decoder, struct lane *lane)
+/* The lost record may have ended a span or changed the tag, so open spans and the tag are dropped.
+ * The slot is cleared, so that it cannot pass for a record of the next lap. */
+static void skip_corrupt_slot(struct decoder *decoder, struct lane *lane)
 {
     record_clear(lane->slot);
     lane_abandon_spans(decoder, lane, UINT64_MAX);
     lane->has_extra = false;
     lane->claim.operation = 0;
 
-    /* Without its extra record, a wide sum would pass for a narrow one. */
+    /* Without its extra record, a two-record accumulated span would pass for a one-record one. */
     struct gt_record *next = lane->slot + 1;
     struct record record;
     if (next < lane->end && record_load(next, lane->use.lap, &record) &&
         record.kind == GT_RECORD_ACCUMULATED) {
         record_clear(next);
-        lane->final = lane->final > next ? lane->final : next + 1;
+        lane->lost_before = lane->lost_before > next ? lane->lost_before : next + 1;
     }
 }
 
@@ -93,33 +92,34 @@ static bool take_next(struct decoder *decoder, struct lane *lane, bool *may_be_r
     struct record record;
     bool has_arrived = record_load(lane->slot, lane->use.lap, &record);
     *may_be_run = BETWEEN_SPANS >> record.kind & 1;
-    if (has_arrived && record_is_note(&record, GT_NOTE_LINK) && take_link(decoder, lane, &record))
+    if (has_arrived && record_is_control(&record, GT_CONTROL_LINK) &&
+        take_link(decoder, lane, &record))
         return true;
 
-    enum verdict verdict = VERDICT_UNBELIEVED;
+    enum record_status status = RECORD_REJECTED;
     if (has_arrived) {
-        if (!record_is_note(&record, GT_NOTE_RESTART))
-            span_runs_cover(&decoder->pending, lane);
-        verdict = lane_take_record(decoder, lane, &record);
+        if (!record_is_control(&record, GT_CONTROL_RESTART))
+            span_runs_flush(&decoder->pending, lane);
+        status = lane_take_record(decoder, lane, &record);
     }
 
-    /* Stepping over a slot that the writer has yet to reach would lose its record unnoticed. */
-    if (verdict == VERDICT_UNBELIEVED) {
-        if (lane->slot >= lane->final)
+    /* Skipping a slot that the writer has yet to reach would lose its record unnoticed. */
+    if (status == RECORD_REJECTED) {
+        if (lane->slot >= lane->lost_before)
             return false;
-        step_over(decoder, lane);
+        skip_corrupt_slot(decoder, lane);
     }
 
     lane->slot++;
-    if (verdict == VERDICT_DELIVERED)
+    if (status == RECORD_DELIVERED)
         decoder->counters[decoder->lanes->paused ? COUNTER_PAUSED : COUNTER_DELIVERED]++;
-    else if (verdict != VERDICT_PROTOCOL)
+    else if (status != RECORD_PROTOCOL)
         decoder->counters[COUNTER_INVALID]++;
     return true;
 }
 
-/* Of a round's records, the fit hears of the one that was seen soonest after its stamp. */
-static void note_arrival(struct decoder *decoder, struct clock_point arrival)
+/* Keeps the record that was seen soonest after its timestamp, which best bounds the clock. */
+static void keep_best_arrival(struct decoder *decoder, struct clock_point arrival)
 {
     struct clock_point *best = &decoder->arrival;
     if (!best->ns ||
@@ -127,7 +127,7 @@ static void note_arrival(struct decoder *decoder, struct clock_point arrival)
         *best = arrival;
 }
 
-uint64_t lane_take_turn(struct decoder *decoder, struct lane *lane, uint64_t most)
+uint64_t drain_lane(struct decoder *decoder, struct lane *lane, uint64_t most)
 {
     if (!lane_has_chunk(decoder->lanes, lane))
         return 0;
@@ -149,12 +149,12 @@ uint64_t lane_take_turn(struct decoder *decoder, struct lane *lane, uint64_t mos
     if (taken == 0)
         return 0;
 
-    span_runs_cover(&decoder->pending, lane);
+    span_runs_flush(&decoder->pending, lane);
     int64_t arrival_ns = decoder->lanes->setup.now_ns();
     decoder_flush(decoder, lane);
     if (decoder->newest_ticks != INT64_MIN)
-        note_arrival(decoder, (struct clock_point){decoder->newest_ticks, arrival_ns});
+        keep_best_arrival(decoder, (struct clock_point){decoder->newest_ticks, arrival_ns});
     decoder_set_time(decoder,
-                     taken < SHORT_TURN_RECORDS ? arrival_ns : decoder->lanes->setup.now_ns());
+                     taken < SHORT_DRAIN_RECORDS ? arrival_ns : decoder->lanes->setup.now_ns());
     return taken;
 }

@@ -1,4 +1,4 @@
-/* Deciding to stay awake for an echo, within a share of one core. */
+/* Decides whether to busy-poll for an echo, and limits the CPU time that this takes. */
 #include "source/lane/echo_watch.h"
 
 #include "base/clock.h"
@@ -9,13 +9,13 @@ static const int64_t LONGEST_WATCH_NS = NS_PER_MS;
 /* A slow bus may never give a good error, so watching takes at most a twentieth of the time. */
 static const int64_t REST_PER_WATCH = 19;
 
-bool echo_watch_update(struct echo_watch *watch, struct echo_news news, int64_t now_ns)
+bool echo_watch_update(struct echo_watch *watch, struct echo_status echo, int64_t now_ns)
 {
     if (watch->watching) {
         int64_t watched_ns = MIN(now_ns - watch->since_ns, LONGEST_WATCH_NS);
-        watch->watching = !news.arrived && watched_ns < LONGEST_WATCH_NS;
+        watch->watching = !echo.arrived && watched_ns < LONGEST_WATCH_NS;
         watch->rest_until_ns = now_ns + watched_ns * REST_PER_WATCH;
-    } else if (news.due && news.error_ns > GOOD_ERROR_NS && now_ns >= watch->rest_until_ns) {
+    } else if (echo.due && echo.error_ns > GOOD_ERROR_NS && now_ns >= watch->rest_until_ns) {
         watch->watching = true;
         watch->since_ns = now_ns;
     }

@@ -5,7 +5,7 @@
 
 #include "source/lane/clock_view.h"
 
-/* The fields of a half's high word. */
+/* The fields in the high 32 bits of a record's half. */
 #define WORD_LABEL_SHIFT (GT_PAYLOAD_BITS - 32)
 #define WORD_KIND_SHIFT (WORD_LABEL_SHIFT + GT_SITE_BITS - GT_HALF_LABEL_BITS)
 #define WORD_PAYLOAD_BITS ((1U << WORD_LABEL_SHIFT) - 1)
@@ -13,9 +13,9 @@
 #define WORD_LAP_BITS (3U << (GT_LAP_SHIFT - 32))
 #define WORD_STAMP_BITS (WORD_LAP_BITS | WORD_PAYLOAD_BITS)
 
-/* A clock's view, with ticks counted from the epoch's first. */
+/* A clock_view whose ticks are counted from the start of the epoch. */
 struct epoch {
-    uint32_t stamped; /* the WORD_STAMP_BITS of a time in it, in a chunk of that lap */
+    uint32_t high_bits; /* the WORD_STAMP_BITS of a time in it, in a chunk of that lap */
     uint32_t earliest;
     uint32_t latest;
     uint32_t whole_ns;
@@ -24,12 +24,13 @@ struct epoch {
     int64_t first_ns;
 };
 
-/* The view must believe some of its ticks. */
+/* Some of the epoch's ticks must lie in the view's valid range. */
 static inline struct epoch epoch_of(const struct clock_view *view, int64_t first_ticks,
                                     uint32_t lap)
 {
     return (struct epoch){
-        .stamped = lap << (GT_LAP_SHIFT - 32) | ((uint32_t)(first_ticks >> 32) & WORD_PAYLOAD_BITS),
+        .high_bits =
+            lap << (GT_LAP_SHIFT - 32) | ((uint32_t)(first_ticks >> 32) & WORD_PAYLOAD_BITS),
         .earliest = (uint32_t)MAX(view->earliest_ticks - first_ticks, 0),
         .latest = (uint32_t)MIN(view->latest_ticks - first_ticks, UINT32_MAX),
         .whole_ns = view->whole_ns,

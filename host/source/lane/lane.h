@@ -12,7 +12,7 @@
 
 enum { LANE_MAX_DEPTH = 64, LANE_KNOWN_TRACKS = 4 };
 
-/* A span that has begun. */
+/* An open span. */
 struct frame {
     int64_t start_ticks;
     int64_t covered;
@@ -21,7 +21,7 @@ struct frame {
     bool has_value;
 };
 
-/* What the current claim has said of itself. */
+/* What the control records of the lane's current claim have said. */
 struct claim {
     struct kernel_sites *kernel;
     struct place place;
@@ -42,7 +42,7 @@ struct claim {
     int64_t anchor_ticks;
     double ticks_per_cycle;
 
-    /* Where the latest accumulated span's time is counted from, and where it is shown from. */
+    /* The latest accumulated span's start, as counted in self time and as shown on a timeline. */
     int64_t sum_counted_ticks;
     int64_t sum_shown_ticks;
 };
@@ -57,30 +57,29 @@ struct lane {
     struct gt_record *slot; /* the next to read */
     struct gt_record *end;  /* of its chunk */
     struct chunk_use use;
-    const struct gt_record *final; /* what is missing before this slot will never arrive */
+    const struct gt_record *lost_before; /* a record missing before this slot will never arrive */
     uint32_t index;
-    bool will_echo; /* its writer asks the host at this window's end */
+    bool will_echo; /* its writer sends an echo at the end of this window */
     struct claim claim;
 
     bool has_extra;
     uint32_t extra_narrow;
     uint64_t extra_wide;
-    struct self_time self_time; /* a short turn needs only its start, and what is above */
+    struct self_time self_time; /* a short drain reads only up to its history */
 
     uint64_t counts[GT_COUNTS]; /* the mailbox's, as last read */
-    struct record place_note;   /* of the claim being announced, or all zeros */
+    struct record place_record; /* awaits the claim's opening record; or all zeros */
     struct known_track known_tracks[LANE_KNOWN_TRACKS];
-    uint32_t tracks_learnt;
+    uint32_t tracks_cached;
 
-    /* A sound record that an audit found beyond `slot`, and how many audits there have been since.
-     */
+    /* A valid record that an audit found beyond `slot`, and the number of audits since. */
     const struct gt_record *witness;
     uint32_t witness_audits;
 
     struct frame frames[LANE_MAX_DEPTH];
 };
 
-/* All that it takes to see that a lane has nothing new. */
+/* A compact copy of a lane's position, which is enough to test it for a new record. */
 struct used_lane {
     const struct gt_record *slot;
     struct lane *lane;
@@ -94,8 +93,8 @@ static inline struct used_lane lane_as_used(struct lane *lane)
 
 enum { PENDING_SPANS = 8 * BATCH_EVENTS, PENDING_ROOM_BEFORE = 16 };
 
-/* The outermost spans that a lane's self time has yet to hear of. It takes several batches' for
- * little more than one's. They lie in one epoch, which is all the ticks with the same high word. */
+/* Outermost spans not yet added to the lane's self time, which adds several batches almost as fast
+ * as one. They all lie in one epoch; see epoch.h. */
 struct pending_spans {
     _Alignas(64) uint32_t starts[PENDING_SPANS]; /* the low words */
     uint32_t end_room[PENDING_ROOM_BEFORE + PENDING_SPANS];
@@ -103,7 +102,7 @@ struct pending_spans {
     size_t count;
 };
 
-/* There is room for one more before the first. */
+/* Returns the array of ends. Index -1 may be used too. */
 static inline uint32_t *pending_ends(struct pending_spans *pending)
 {
     return pending->end_room + PENDING_ROOM_BEFORE;
@@ -114,8 +113,8 @@ enum { GROUP_LANES = 32, LOOKAHEAD_CHUNKS = 40 };
 /* The chunks of the group of lanes that a polling thread is draining; see lookahead.h. */
 struct lookahead {
     size_t lane_count;
-    size_t lane; /* whose turn it is */
-    size_t step; /* how many chunks that lane has left behind in this turn */
+    size_t lane; /* the one being drained */
+    size_t step; /* how many of that lane's planned chunks have been read */
     uint8_t counts[GROUP_LANES];
     struct planned_chunk {
         uint32_t number;
@@ -130,7 +129,7 @@ struct decoder {
     struct clock_view view;
     struct lookahead lookahead;
 
-    /* Of this round. */
+    /* These cover the current round, which is one pass over all the lanes. */
     uint64_t counters[TRACE_COUNTERS];
     int64_t worst_error_ns;
     struct clock_point arrival; /* the record seen soonest after its stamp; 0 ns for none */
@@ -143,7 +142,7 @@ struct decoder {
     bool is_plain;
     bool has_tags;
     int64_t newest_ticks;
-    int64_t middle_ticks; /* of the stretch of time that the columns can hold */
+    int64_t middle_ticks; /* of the time range that the columns can hold */
     struct event events[BATCH_EVENTS];
     _Alignas(64) struct columns columns;
     struct pending_spans pending;
@@ -164,12 +163,12 @@ struct lanes {
     int64_t next_audit_ns;
 
     struct clock_fit clock;
-    struct gt_record echo; /* the latest that was taken */
-    int64_t step_ticks;    /* the least reported, or 0 */
+    struct gt_record echo; /* the latest that was given to the clock's fit */
+    int64_t step_ticks;    /* the smallest timer step reported, or 0 */
     struct echo_watch echo_watch;
     int64_t opened_ns;
 
-    struct decoder *decoders[CREW_MAX_THREADS]; /* the poller's is always there */
+    struct decoder *decoders[CREW_MAX_THREADS]; /* by thread; the first always exists */
 };
 
 static inline struct lanes *lanes_of(struct source *source)
@@ -182,69 +181,69 @@ static inline int64_t lanes_error_at_ns(const struct lanes *lanes, int64_t ns)
     return clock_fit_error_ns(&lanes->clock, clock_fit_near(&lanes->clock, ns).ticks);
 }
 
-/* decoder.c. The first gives NULL if memory ran out. */
+/* decoder.c. decoder_new returns NULL if memory ran out. */
 struct decoder *decoder_new(struct lanes *lanes);
-/* Publishes the time as the beacon, and renews the view. The second reads the clock. */
+/* Both publish the time as the beacon, and update the decoder's view of the clock. */
 void decoder_set_time(struct decoder *decoder, int64_t now_ns);
-int64_t decoder_look_at_clock(struct decoder *decoder);
+int64_t decoder_read_clock(struct decoder *decoder);
 /* Adds an event, with the claim's tag. There is always room for one more. */
 void decoder_add(struct decoder *decoder, const struct claim *claim, struct event event);
-/* Takes in the spans that were put into the columns, up to `count`. */
+/* Extends the batch to `count` events, with the spans that the fast path put in the columns. */
 void decoder_keep_columns(struct decoder *decoder, const struct claim *claim, size_t count);
 /* Passes on the events gathered from this lane. */
 void decoder_flush(struct decoder *decoder, const struct lane *lane);
 
-/* Unwraps a stamp, and says whether the device could have made it. */
-static inline bool decoder_believes(struct decoder *decoder, uint64_t stamp, int64_t *ticks)
+/* Unwraps a timestamp, and returns whether it lies within the life of the tap. */
+static inline bool decoder_validate_time(struct decoder *decoder, uint64_t stamp, int64_t *ticks)
 {
     *ticks = view_unwrap(&decoder->view, stamp);
     if (UNLIKELY(*ticks > decoder->view.latest_ticks)) /* this thread may have been stopped */
-        decoder_look_at_clock(decoder);
+        decoder_read_clock(decoder);
     return *ticks >= decoder->view.earliest_ticks && *ticks <= decoder->view.latest_ticks;
 }
 
-/* round.c: the source's drain. The second is its end, for after any other turns. */
+/* round.c: the source's drain function, and its last step, which reports counters and the grant. */
 enum pressure lanes_drain(struct source *source, bool thorough);
 void lanes_end_round(struct lanes *lanes);
 
-/* control_block.c: what the writers say outside their chunks. The first returns whether there was a
- * new echo. */
+/* control_block.c. lanes_read_echo returns whether there was a new echo. */
 bool lanes_read_echo(struct lanes *lanes);
 void lanes_read_control_block(struct lanes *lanes);
 void lanes_read_mailbox(struct lanes *lanes, struct lane *lane);
 
-/* audit.c: settles the slots that have been missing for long. Returns whether any is missing
- * still. */
+/* audit.c: skips the slots that have long been missing. Returns whether any is still missing. */
 bool lanes_audit(struct lanes *lanes);
 
-/* drain.c: takes up to about `most` records, or until one has not arrived. Returns how many. */
-uint64_t lane_take_turn(struct decoder *decoder, struct lane *lane, uint64_t most);
+/* drain.c: decodes about `most` records at most, and returns how many it found. */
+uint64_t drain_lane(struct decoder *decoder, struct lane *lane, uint64_t most);
 void lane_enter_chunk(struct lanes *lanes, struct lane *lane, struct chunk_use use);
 /* Moves a lane from its link's slot to the next chunk. */
-void lane_cross(struct lanes *lanes, struct lane *lane, uint32_t ticket, struct chunk_use next);
-/* False if its chunk has gone to another lane, after the host lost track of this one. */
+void lane_switch_chunk(struct lanes *lanes, struct lane *lane, uint32_t ticket,
+                       struct chunk_use next);
+/* Returns false if the host lost track of this lane, and its chunk has gone to another. */
 static inline bool lane_has_chunk(const struct lanes *lanes, const struct lane *lane)
 {
     return __atomic_load_n(&lanes->chunk_lanes[lane->use.chunk], __ATOMIC_RELAXED) == lane->index;
 }
 
-enum verdict {
-    VERDICT_DELIVERED,
-    VERDICT_PROTOCOL,  /* sound, and not the user's */
-    VERDICT_INVALID,   /* the writer's own, but unusable */
-    VERDICT_UNBELIEVED /* a stray store, perhaps ahead of the writer */
+enum record_status {
+    RECORD_DELIVERED,
+    RECORD_PROTOCOL, /* valid, and written by the protocol rather than by a macro */
+    RECORD_INVALID,  /* stored by the writer, but unusable */
+    RECORD_REJECTED  /* a stray store, which the writer may yet overwrite */
 };
 
-/* decode_record.c. The second makes the track for the lane's kernel and role. */
-enum verdict lane_take_record(struct decoder *decoder, struct lane *lane,
-                              const struct record *record);
+/* decode_record.c. lane_start_track finds or makes the track for the lane's kernel and role. */
+enum record_status lane_take_record(struct decoder *decoder, struct lane *lane,
+                                    const struct record *record);
 void lane_start_track(struct decoder *decoder, struct lane *lane, int64_t ticks);
 
 /* control_records.c */
-enum verdict lane_take_note(struct decoder *decoder, struct lane *lane, const struct record *note);
-bool note_has_time(uint32_t note);
+enum record_status lane_take_control(struct decoder *decoder, struct lane *lane,
+                                     const struct record *record);
+bool control_has_time(uint32_t type);
 void lane_forget_claim(struct decoder *decoder, struct lane *lane);
-/* Gives up on the open spans whose GT_SITE_BIT is in `sites`. */
+/* Discards the open spans whose GT_SITE_BIT is in `sites`, and counts them as unpaired. */
 void lane_abandon_spans(struct decoder *decoder, struct lane *lane, uint64_t sites);
 
 #endif

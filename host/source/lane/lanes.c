@@ -3,17 +3,16 @@
 
 #include "source/lane/lane.h"
 
-/* Stores cross the bus in microseconds. */
+/* Audits can be this close together at the end, since stores cross the bus in microseconds. */
 static const int64_t LAST_AUDITS_APART_NS = 5 * NS_PER_MS;
 enum { LAST_AUDITS = 8 };
 
-/* In a gap, or once the host has lost track of it, any of a lane's spans may have ended unseen, so
- * none is listed. */
+/* Leaves out lanes that are in a gap or that the host has lost: their spans may have ended. */
 static void list_open(struct source *source, struct vector *spans)
 {
     struct lanes *lanes = lanes_of(source);
     struct decoder *decoder = lanes->decoders[0];
-    int64_t now_ns = decoder_look_at_clock(decoder);
+    int64_t now_ns = decoder_read_clock(decoder);
 
     vector_each (&lanes->used, const struct used_lane, used) {
         const struct lane *lane = used->lane;

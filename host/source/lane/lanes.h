@@ -9,7 +9,7 @@
 #include "event/sink.h"
 #include "source/crew.h"
 
-/* A slot that is still missing after two audits, with a later one there all along, was spoiled. */
+/* The time between audits, which look for corrupt slots; see audit.c. */
 #define LANES_AUDIT_NS (250 * NS_PER_MS)
 
 struct lanes_setup {
@@ -25,7 +25,7 @@ struct lanes_setup {
 
 gt_status lanes_open(const struct lanes_setup *setup, struct source **source);
 
-/* A last drain, which also settles spoiled slots. If there seem to be any, it takes a moment. */
+/* Drains for the last time and skips corrupt slots. If there are any, it takes up to 40 ms. */
 void lanes_finish(struct source *source);
 
 /* Pauses the writers for good. The pool stays mapped. */

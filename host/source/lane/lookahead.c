@@ -16,13 +16,13 @@ static bool is_worth_following(const struct lane *lane)
            record_load(lane->slot + LEAST_WAITING, lane->use.lap, &(struct record){0});
 }
 
-/* Returns the chunk that follows, or one numbered NONE, and notes the link's ticket. */
+/* Returns the next chunk, or one numbered NONE, and stores the link's ticket. */
 static struct chunk_use follow_link(const struct pool *pool, struct chunk_use use, uint32_t *ticket)
 {
     const struct gt_record *usual = usual_link_slot(pool, use.chunk);
     for (const struct gt_record *slot = usual; slot < usual + 2; slot++) {
         struct record link;
-        if (record_load(slot, use.lap, &link) && record_is_note(&link, GT_NOTE_LINK)) {
+        if (record_load(slot, use.lap, &link) && record_is_control(&link, GT_CONTROL_LINK)) {
             *ticket = (uint32_t)link.second;
             return (struct chunk_use){pool_chunk_of_limit(pool, (uint32_t)link.first),
                                       (uint32_t)link.first & GT_LIMIT_LAP_MASK};
@@ -31,7 +31,7 @@ static struct chunk_use follow_link(const struct pool *pool, struct chunk_use us
     return (struct chunk_use){NONE, 0};
 }
 
-/* Each link is a miss in the cache and the TLB, so all the lanes take each step together. */
+/* Each link misses the cache and the TLB, so the lanes advance together to overlap the misses. */
 void lookahead_plan(struct decoder *decoder, struct used_lane *const *lanes, size_t count)
 {
     const struct pool *pool = decoder->lanes->setup.pool;

@@ -61,7 +61,7 @@ static struct kernel_sites *add_kernel(struct lane_names *names, const char *nam
     return number == NONE ? names->unnamed : table_row(&names->kernels, number);
 }
 
-/* Its writer has seen to it that the name arrived before the claim. */
+/* The writer's release store ensures that the name arrives before any claim that uses it. */
 struct kernel_sites *lane_names_kernel(struct lane_names *names,
                                        const struct gt_control_block *control, uint32_t slot)
 {
@@ -72,9 +72,9 @@ struct kernel_sites *lane_names_kernel(struct lane_names *names,
     for (size_t at = 0; at < GT_NAME_BYTES; at++)
         name[at] = (char)__atomic_load_n(&control->names[slot][at], __ATOMIC_RELAXED);
 
-    crew_begin_alone(names->crew);
+    crew_begin_exclusive(names->crew);
     struct kernel_sites *kernel = names->by_slot[slot] = add_kernel(names, name);
-    crew_end_alone(names->crew);
+    crew_end_exclusive(names->crew);
     return kernel;
 }
 
@@ -98,7 +98,7 @@ const char *lane_names_role(struct lane_names *names, uint32_t role)
 uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kernel,
                              enum event_kind kind, uint32_t site)
 {
-    crew_begin_alone(names->crew);
+    crew_begin_exclusive(names->crew);
     struct site entry = {
         .name = "claim", .group = kernel->name, .kind = (uint8_t)kind, .origin = ORIGIN_DEVICE};
     if (kind != EVENT_CLAIM) {
@@ -109,6 +109,6 @@ uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kern
 
     uint32_t number = catalog_add_site(names->catalog, entry);
     kernel->numbers[kind][site] = number + 1;
-    crew_end_alone(names->crew);
+    crew_end_exclusive(names->crew);
     return number;
 }

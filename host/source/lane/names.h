@@ -18,7 +18,7 @@ struct kernel_sites {
 
 struct lane_names {
     struct catalog *catalog;
-    struct crew *crew;   /* or NULL; the functions below take care to be alone in the catalog */
+    struct crew *crew;   /* or NULL; gives exclusive access to the catalog */
     struct vector sites; /* struct named_site */
     struct vector roles; /* const char * */
     struct table kernels;
@@ -30,11 +30,11 @@ gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, str
                           const struct gt_tap_options *options);
 void lane_names_free(struct lane_names *names);
 
-/* Past the limit, kernels share the unnamed one. */
+/* Returns the kernel whose name is in that slot, or the unnamed one past LANE_MAX_KERNELS. */
 struct kernel_sites *lane_names_kernel(struct lane_names *names,
                                        const struct gt_control_block *control, uint32_t slot);
 
-/* `role` is as in records: 0 for none, which gives NULL. The caller is alone in the catalog. */
+/* `role` is 1-based as in records, and 0 gives NULL. It needs exclusive access to the catalog. */
 const char *lane_names_role(struct lane_names *names, uint32_t role);
 
 uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kernel,

@@ -36,9 +36,9 @@ static inline bool record_load(const struct gt_record *slot, uint64_t lap, struc
     return halves.first >> GT_LAP_SHIFT == lap && halves.second >> GT_LAP_SHIFT == lap;
 }
 
-static inline bool record_is_note(const struct record *record, enum gt_note note)
+static inline bool record_is_control(const struct record *record, enum gt_control_type type)
 {
-    return record->kind == GT_RECORD_NOTE && record->site == note;
+    return record->kind == GT_RECORD_CONTROL && record->site == type;
 }
 
 static inline void record_clear(struct gt_record *slot)

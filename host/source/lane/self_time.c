@@ -5,10 +5,10 @@
 
 #include "base/simd.h"
 
-/* Thinning leaves at least this much room, if need be by merging the very oldest stretches. */
+/* Thinning frees at least this many entries, if need be by merging the oldest intervals. */
 enum { LEAST_ROOM = 32 };
 
-/* A stretch of a multiple of this many spans is summed with no scalar steps. */
+/* An interval with a multiple of this many spans is summed with no scalar steps. */
 enum { VECTOR_SPANS = 8 };
 
 void self_time_reset(struct self_time *self, int64_t time, uint32_t lane)
@@ -18,13 +18,13 @@ void self_time_reset(struct self_time *self, int64_t time, uint32_t lane)
     self->count = self->thinned = 0;
 }
 
-/* How far a stretch that starts at `from` may reach and still be an eighth of its age. */
-static int64_t reach(int64_t from, int64_t now)
+/* Returns the latest end of an interval from `from` that is at most an eighth of its age long. */
+static int64_t merge_limit(int64_t from, int64_t now)
 {
     return from + (now - from) / 9;
 }
 
-/* Keeps the starts up to `from` and the last `exact`, and merges what it can between them. */
+/* Merges what it can after entry `from` and before the last `exact`. Returns the new count. */
 static size_t merge(struct self_time *self, size_t from, size_t exact, int64_t now)
 {
     enum { STRIDE = 8 };
@@ -33,7 +33,7 @@ static size_t merge(struct self_time *self, size_t from, size_t exact, int64_t n
 
     for (size_t i = from; i < self->count; kept++) {
         size_t first = i++;
-        int64_t limit = reach(self->history[first].time, now);
+        int64_t limit = merge_limit(self->history[first].time, now);
         while (i + STRIDE <= old && self->history[i + STRIDE].time <= limit)
             i += STRIDE;
         while (i < old && self->history[i + 1].time <= limit)
@@ -83,8 +83,8 @@ static int64_t rewind_to(struct self_time *self, int64_t time, int64_t known)
     if (known != SELF_TIME_UNKNOWN)
         return CLAMP(known, before.covered, after.covered);
 
-    double share = (double)(time - before.time) / (double)(after.time - before.time);
-    return before.covered + (int64_t)(share * (double)(after.covered - before.covered));
+    double fraction = (double)(time - before.time) / (double)(after.time - before.time);
+    return before.covered + (int64_t)(fraction * (double)(after.covered - before.covered));
 }
 
 int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_t covered_at_start)
@@ -99,7 +99,7 @@ int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_
     return CLAMP(own, 0, end - start);
 }
 
-/* Spans that do not overlap last no longer together than 32 bits can count. */
+/* Returns the spans' total duration. They do not overlap, so it fits in 32 bits. */
 ALWAYS_INLINE uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t count)
 {
     uint32_t of_ends = 0;
@@ -111,8 +111,8 @@ ALWAYS_INLINE uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t 
     return of_ends - of_starts;
 }
 
-/* Starts that would be thinned out at once are not pushed. A long batch makes the last one old, and
- * thinning only that one puts off going over the whole history. */
+/* Starts that would be thinned out at once are never stored. A long batch first thins only the
+ * previous batch's entries, which postpones thinning the whole history. */
 ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
                              const uint32_t *ends, size_t count)
 {
@@ -124,11 +124,11 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
         self->thinned = self->count - 1;
     }
 
-    /* If the spans are evenly spaced, a tenth of those that are left is the right stretch. Trying
+    /* If the spans are evenly spaced, an interval can take a tenth of those that are left. Trying
      * that first saves a search, whose branches a CPU cannot predict. */
     size_t i = 0;
     while (i < old) {
-        int64_t limit = reach(base + starts[i], now) - base;
+        int64_t limit = merge_limit(base + starts[i], now) - base;
         size_t length = MIN((count - i) / 10, old - i);
         while (length > 1 && starts[i + length] > limit)
             length /= 2;
@@ -172,27 +172,26 @@ void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *s
         add_plain(self, base, starts, ends, count);
 }
 
-/* The time from one start to the next is a span and then a gap, unless it was merged, and is then
- * taken to be evenly covered. */
+/* Between two starts lie a span and then free time, but a merged interval is evenly covered. */
 struct free_time self_time_fill(struct self_time *self, int64_t earliest, int64_t end,
                                 int64_t amount)
 {
     end = MAX(end, self->now.time);
     struct coverage after = {end, self->now.covered};
-    int64_t stretch = 0; /* the covered time among what is taken of a merged stretch */
+    int64_t covered = 0; /* the covered time in the part of a merged interval that is taken */
     size_t index = self->count;
     for (; index > 0 && after.time > earliest; after = self->history[--index]) {
         struct coverage before = self->history[index - 1];
         int64_t gap = (after.time - before.time) - (after.covered - before.covered);
         if (gap >= amount) {
             double scale = (double)(after.time - before.time) / (double)MAX(gap, 1);
-            stretch = self->merged[index - 1] ? (int64_t)((double)amount * scale) - amount : 0;
+            covered = self->merged[index - 1] ? (int64_t)((double)amount * scale) - amount : 0;
             break;
         }
         amount -= gap;
     }
 
-    struct free_time found = {CLAMP(after.time - amount - stretch, MIN(earliest, end), end),
+    struct free_time found = {CLAMP(after.time - amount - covered, MIN(earliest, end), end),
                               after.time};
     self_time_add(self, found.start, end, SELF_TIME_UNKNOWN);
     return found;

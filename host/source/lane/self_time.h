@@ -1,12 +1,12 @@
-/* Works out how much of each span on a lane is its own, rather than that of spans inside it.
+/* Works out each span's self time: its duration less that of the spans inside it.
  *
  * Spans arrive in the order that they end, and a GT_SPAN gives no notice that it has begun. So the
  * lane keeps a running total of covered time, and its value at the start of past outermost spans.
  * Each instant goes to the first span that ends over it, so self times add up to the union.
  *
- * The newest SELF_TIME_EXACT starts are all kept. Older ones are thinned, so that no merged stretch
- * is longer than an eighth of its age: a span that began within one is off by an eighth of its
- * length at worst, and by next to nothing if the stretch was evenly covered. */
+ * The newest SELF_TIME_EXACT starts are all kept. Older ones are thinned, so that no merged
+ * interval is longer than an eighth of its age. A span that began within one is off by an eighth of
+ * its length at worst, and by next to nothing if the interval was evenly covered. */
 #ifndef SOURCE_LANE_SELF_TIME_H
 #define SOURCE_LANE_SELF_TIME_H
 
@@ -16,28 +16,26 @@ enum { SELF_TIME_EXACT = 64, SELF_TIME_HISTORY = 256, SELF_TIME_UNKNOWN = -1 };
 
 struct coverage {
     int64_t time;
-    int64_t covered; /* by then */
+    int64_t covered; /* the total that spans had covered by that time */
 };
 
 struct self_time {
     struct coverage now;
     size_t count;
-    size_t room;    /* it is thinned when it has this many */
-    size_t thinned; /* the starts before this were, lately */
+    size_t room;    /* the history is thinned when `count` reaches this */
+    size_t thinned; /* the entries before this one were thinned recently */
     struct coverage history[SELF_TIME_HISTORY];
     bool merged[SELF_TIME_HISTORY]; /* several spans lie between this start and the next */
 };
 
-/* Lanes that keep step are first thinned at different counts, lest they all hold the poller up in
- * one round. */
+/* `lane` staggers the first thinning, so that lanes in lockstep do not all thin in one round. */
 void self_time_reset(struct self_time *self, int64_t time, uint32_t lane);
 
 /* Returns the span's own time. `covered_at_start` is now.covered as it was when the span began,
  * which makes the result exact, or SELF_TIME_UNKNOWN. */
 int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_t covered_at_start);
 
-/* For spans that follow now.time and each other, and so are all their own. Their times are counted
- * from `base`. */
+/* Adds spans that overlap neither each other nor earlier ones. Their times count from `base`. */
 void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
                          const uint32_t *ends, size_t count);
 
@@ -61,12 +59,11 @@ struct free_time {
     int64_t end;
 };
 
-/* Gives away the latest `amount` of the time before `end` that no span has, but none before
- * `earliest`. */
+/* Marks as covered the latest `amount` of free time between `earliest` and `end`. */
 struct free_time self_time_fill(struct self_time *self, int64_t earliest, int64_t end,
                                 int64_t amount);
 
-/* Gives a stretch that was not traced to no span. */
+/* Marks the untraced time up to `time` as covered, so that it is no span's self time. */
 void self_time_skip_to(struct self_time *self, int64_t time);
 
 #endif

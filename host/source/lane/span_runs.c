@@ -6,8 +6,8 @@
 
 #include "base/simd.h"
 
-/* A span that began while others were pending learns here how much was covered by then. */
-void span_runs_cover(struct pending_spans *pending, struct lane *lane)
+/* Open spans that began among the pending ones also get their covered time here. */
+void span_runs_flush(struct pending_spans *pending, struct lane *lane)
 {
     size_t count = pending->count;
     const uint32_t *ends = pending_ends(pending);
@@ -25,18 +25,18 @@ void span_runs_cover(struct pending_spans *pending, struct lane *lane)
     }
 }
 
-/* For a span that reaches back past the `top` that are pending, or into one. None is pending after
- * it. Returns its nested ticks. */
+/* Handles a span that starts before all `top` pending spans, or inside one, by flushing them to the
+ * lane's self time. Returns its nested ticks. */
 static int64_t nest_in_history(struct pending_spans *pending, struct lane *lane, size_t top,
                                int64_t start, int64_t end, int64_t covered)
 {
     pending->count = top;
-    span_runs_cover(pending, lane);
+    span_runs_flush(pending, lane);
     return end - start - self_time_add(&lane->self_time, start, end, covered);
 }
 
-/* Takes in the span at `index` of the columns, which began before the last one ended. Returns how
- * many are pending after that. */
+/* Works out the nested time of the span at `index` of the columns, which began before the previous
+ * one ended. Returns how many spans are then pending. */
 ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, uint32_t start,
                           uint32_t end, int64_t covered)
 {
@@ -74,16 +74,16 @@ static inline size_t push_spans(struct pending_spans *pending, size_t top, size_
     return top;
 }
 
-/* Most parents hold just the spans since the previous one, which are then never pushed. */
-void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
+/* Most parents enclose just the spans since the previous parent, so those are never pushed. */
+void span_run_commit(struct span_run *run, size_t count, const uint64_t *parents)
 {
-    const struct span_run given = span_run_copy(run);
-    struct pending_spans *pending = given.pending;
+    const struct span_run local = span_run_copy(run);
+    struct pending_spans *pending = local.pending;
     uint32_t *starts = pending->starts;
     uint32_t *ends = pending_ends(pending);
     const size_t first = pending->count;
     if (count)
-        run->reached = ends[first + count - 1];
+        run->last_end = ends[first + count - 1];
 
     size_t top = first;
     size_t from = first;
@@ -91,7 +91,7 @@ void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
     for (size_t word = 0; 64 * word < count; word++) {
         for (uint64_t bits = parents[word]; bits; bits &= bits - 1) {
             size_t at = first + 64 * word + (size_t)__builtin_ctzll(bits);
-            size_t index = given.count + at - first;
+            size_t index = local.count + at - first;
             uint32_t start = starts[at];
             uint32_t end = ends[at];
             uint32_t nested = 0;
@@ -99,12 +99,12 @@ void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
                 nested += ends[inner] - starts[inner];
 
             if (LIKELY(top && ends[top - 1] <= start && starts[from] >= start)) {
-                given.columns->nested_ns[index] = (uint32_t)epoch_length_ns(&given.epoch, nested);
+                local.columns->nested_ns[index] = (uint32_t)epoch_length_ns(&local.epoch, nested);
                 longest = MAX(longest, end - start);
                 starts[top] = start;
                 ends[top++] = end;
             } else {
-                top = nest(&given, push_spans(pending, top, from, at), index, start, end,
+                top = nest(&local, push_spans(pending, top, from, at), index, start, end,
                            SELF_TIME_UNKNOWN);
             }
             from = at + 1;
@@ -112,18 +112,18 @@ void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents)
     }
 
     if (longest)
-        columns_add_parent(given.columns, epoch_length_ns(&given.epoch, longest));
+        columns_add_parent(local.columns, epoch_length_ns(&local.epoch, longest));
     pending->count = push_spans(pending, top, from, first + count);
     run->count += count;
 }
 
-/* The record's kind, or a greater number if it has not arrived or its time is of another epoch. */
-static inline uint32_t kind_of(struct gt_record record, uint32_t stamped)
+/* Returns the record's kind, or GT_RECORD_KINDS if it has not arrived or is of another epoch. */
+static inline uint32_t kind_of(struct gt_record record, uint32_t high_bits)
 {
-    uint32_t high = (uint32_t)(record.second >> 32) ^ stamped;
-    bool is_sound =
-        !((high & WORD_STAMP_BITS) | (((uint32_t)(record.first >> 32) ^ stamped) & WORD_LAP_BITS));
-    return is_sound ? high >> WORD_KIND_SHIFT : GT_RECORD_KINDS;
+    uint32_t high = (uint32_t)(record.second >> 32) ^ high_bits;
+    bool is_valid = !((high & WORD_STAMP_BITS) |
+                      (((uint32_t)(record.first >> 32) ^ high_bits) & WORD_LAP_BITS));
+    return is_valid ? high >> WORD_KIND_SHIFT : GT_RECORD_KINDS;
 }
 
 static inline uint32_t site_of(struct gt_record record)
@@ -131,14 +131,14 @@ static inline uint32_t site_of(struct gt_record record)
     return record_label(record) & GT_SITE_OVERFLOW;
 }
 
-static inline bool is_extra(struct gt_record record, uint32_t stamped)
+static inline bool is_extra(struct gt_record record, uint32_t high_bits)
 {
-    uint32_t lap = stamped & WORD_LAP_BITS;
-    return record.first >> GT_PAYLOAD_BITS == (lap >> WORD_LABEL_SHIFT | GT_NOTE_EXTRA) &&
+    uint32_t lap = high_bits & WORD_LAP_BITS;
+    return record.first >> GT_PAYLOAD_BITS == (lap >> WORD_LABEL_SHIFT | GT_CONTROL_EXTRA) &&
            record.second >> GT_PAYLOAD_BITS == lap >> WORD_LABEL_SHIFT;
 }
 
-/* Its ticks count from the epoch's first. A start outside the epoch is after any end. */
+/* A span, in ticks from the epoch's start. A start outside the epoch is greater than any end. */
 struct span {
     uint64_t start;
     uint32_t end;
@@ -147,7 +147,7 @@ struct span {
     int64_t covered;
 };
 
-/* Of an end, whose frame is the one below `above`. Returns false if that is not its own. */
+/* Reads an end record, with the frame below `above`. Returns false if it failed or is not its. */
 ALWAYS_INLINE bool read_ended(const struct span_run *run, const struct frame *above,
                               struct gt_record record, struct span *span)
 {
@@ -161,29 +161,31 @@ ALWAYS_INLINE bool read_ended(const struct span_run *run, const struct frame *ab
     return true;
 }
 
-/* Of a GT_SPAN, or of a GT_SPAN_VALUE after its extra record, which moves `*slot` up. */
+/* Reads a GT_SPAN, or an extra record and its GT_SPAN_VALUE, for which it advances `*slot`. */
 ALWAYS_INLINE bool read_closed(const struct span_run *run, const struct gt_record **slot,
                                struct gt_record record, struct span *span)
 {
-    uint32_t stamped = run->epoch.stamped;
-    if (kind_of(record, stamped) != GT_RECORD_SPAN) {
-        if (!is_extra(record, stamped) || ++*slot == run->end)
+    uint32_t high_bits = run->epoch.high_bits;
+    if (kind_of(record, high_bits) != GT_RECORD_SPAN) {
+        if (!is_extra(record, high_bits) || ++*slot == run->end)
             return false;
         span->value = COLUMNS_HAS_VALUE | (uint32_t)record.second;
         record = record_load_halves(*slot);
-        if (kind_of(record, stamped) != GT_RECORD_SPAN_VALUE)
+        if (kind_of(record, high_bits) != GT_RECORD_SPAN_VALUE)
             return false;
         span->site = site_of(record);
         span->end = (uint32_t)record.second;
     }
-    span->start = (record.first ^ (uint64_t)stamped << 32) & GT_PAYLOAD_MASK;
+    span->start = (record.first ^ (uint64_t)high_bits << 32) & GT_PAYLOAD_MASK;
     return true;
 }
 
-ALWAYS_INLINE bool is_usual(const struct span_run *run, const struct span *span, uint32_t reached)
+ALWAYS_INLINE bool is_fast_span(const struct span_run *run, const struct span *span,
+                                uint32_t last_end)
 {
     return span->start <= span->end && span->end <= run->epoch.latest && run->sites[span->site] &&
-           (span->start >= reached || (span->end >= reached && span->start >= run->epoch.earliest));
+           (span->start >= last_end ||
+            (span->end >= last_end && span->start >= run->epoch.earliest));
 }
 
 ALWAYS_INLINE void put_in_columns(const struct span_run *run, size_t index, const struct span *span)
@@ -198,24 +200,24 @@ ALWAYS_INLINE void put_in_columns(const struct span_run *run, size_t index, cons
     }
 }
 
-void span_run_decode_singly(struct span_run *run, size_t most)
+void span_run_decode_scalar(struct span_run *run, size_t most)
 {
-    const struct span_run given = span_run_copy(run);
-    struct lane *lane = given.lane;
-    struct pending_spans *pending = given.pending;
-    const struct gt_record *slot = given.slot;
+    const struct span_run local = span_run_copy(run);
+    struct lane *lane = local.lane;
+    struct pending_spans *pending = local.pending;
+    const struct gt_record *slot = local.slot;
     struct frame *above = lane->frames + lane->claim.depth;
-    uint32_t reached = given.reached;
-    size_t count = given.count;
+    uint32_t last_end = local.last_end;
+    size_t count = local.count;
     size_t top = pending->count;
 
-    for (; slot < given.end && count < most; slot++) {
-        lookahead_prefetch(slot, given.ahead_bytes);
+    for (; slot < local.end && count < most; slot++) {
+        lookahead_prefetch(slot, local.ahead_bytes);
         struct gt_record record = record_load_halves(slot);
-        uint32_t kind = kind_of(record, given.epoch.stamped);
+        uint32_t kind = kind_of(record, local.epoch.high_bits);
         struct span span = {0, (uint32_t)record.second, site_of(record), 0, SELF_TIME_UNKNOWN};
         if (kind == GT_RECORD_BEGIN || kind == GT_RECORD_BEGIN_VALUE) {
-            if (span.end < reached || span.end > given.epoch.latest ||
+            if (span.end < last_end || span.end > local.epoch.latest ||
                 above == lane->frames + LANE_MAX_DEPTH)
                 break;
             *above++ =
@@ -225,27 +227,27 @@ void span_run_decode_singly(struct span_run *run, size_t most)
         }
 
         const struct gt_record *last = slot;
-        if (!(kind == GT_RECORD_END ? read_ended(&given, above, record, &span)
-                                    : read_closed(&given, &last, record, &span)) ||
-            !is_usual(&given, &span, reached))
+        if (!(kind == GT_RECORD_END ? read_ended(&local, above, record, &span)
+                                    : read_closed(&local, &last, record, &span)) ||
+            !is_fast_span(&local, &span, last_end))
             break;
 
         above -= kind == GT_RECORD_END;
-        if (span.start < reached) {
+        if (span.start < last_end) {
             lane->claim.depth = (uint32_t)(above - lane->frames);
-            top = nest(&given, top, count, (uint32_t)span.start, span.end, span.covered);
+            top = nest(&local, top, count, (uint32_t)span.start, span.end, span.covered);
         } else {
             pending->starts[top] = (uint32_t)span.start;
             pending_ends(pending)[top++] = span.end;
         }
-        put_in_columns(&given, count++, &span);
-        reached = span.end;
+        put_in_columns(&local, count++, &span);
+        last_end = span.end;
         slot = last;
     }
 
     lane->claim.depth = (uint32_t)(above - lane->frames);
     pending->count = top;
-    run->reached = reached;
+    run->last_end = last_end;
     run->slot = slot;
     run->count = count;
 }
@@ -265,8 +267,8 @@ static bool decode_with_vectors(struct span_run *run)
 #endif
 }
 
-/* Vectors are not worth setting up for a trickle. What stops them may soon pass, as the end of a
- * pair that opens a chunk does, so they are given up only after they take nothing twice. */
+/* Vectors are not worth setting up for a few records. What stops them may be brief, such as the end
+ * of a pair at the start of a chunk, so they are given up only after taking nothing twice. */
 static void decode(struct span_run *run)
 {
     enum { WORTHWHILE = 8 };
@@ -280,11 +282,11 @@ static void decode(struct span_run *run)
 
         failures = run->slot == first ? failures + 1 : 0;
         size_t most = MIN(run->count + WORTHWHILE + (size_t)failures, BATCH_EVENTS);
-        span_run_decode_singly(run, most);
+        span_run_decode_scalar(run, most);
         if (run->count < most || most == BATCH_EVENTS)
             return;
     }
-    span_run_decode_singly(run, BATCH_EVENTS);
+    span_run_decode_scalar(run, BATCH_EVENTS);
 }
 
 /* Returns the decoder's view, narrowed to the ticks whose times fit in its columns. Columns that
@@ -309,15 +311,15 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
 
     struct pending_spans *pending = &decoder->pending;
     if (pending->count + BATCH_EVENTS > PENDING_SPANS)
-        span_runs_cover(pending, lane);
-    int64_t reached = pending->count ? pending->epoch + pending_ends(pending)[pending->count - 1]
-                                     : MAX(lane->self_time.now.time, decoder->view.earliest_ticks);
-    if (reached > decoder->view.latest_ticks || !decoder->lanes->clock.started)
+        span_runs_flush(pending, lane);
+    int64_t last_end = pending->count ? pending->epoch + pending_ends(pending)[pending->count - 1]
+                                      : MAX(lane->self_time.now.time, decoder->view.earliest_ticks);
+    if (last_end > decoder->view.latest_ticks || !decoder->lanes->clock.started)
         return 0;
-    struct clock_view view = view_of_columns(decoder, reached);
-    if (reached < view.earliest_ticks || reached > view.latest_ticks)
+    struct clock_view view = view_of_columns(decoder, last_end);
+    if (last_end < view.earliest_ticks || last_end > view.latest_ticks)
         return 0;
-    pending->epoch = reached & ~(int64_t)UINT32_MAX;
+    pending->epoch = last_end & ~(int64_t)UINT32_MAX;
 
     struct span_run run = {
         .slot = lane->slot,
@@ -325,7 +327,7 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
         .ahead_bytes = lookahead_distance_bytes(decoder, lane),
         .epoch = epoch_of(&view, pending->epoch, lane->use.lap),
         .sites = lane->claim.kernel->numbers[EVENT_SPAN],
-        .reached = (uint32_t)reached,
+        .last_end = (uint32_t)last_end,
         .lane = lane,
         .pending = pending,
         .columns = &decoder->columns,
@@ -341,7 +343,7 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
     lane->slot += taken;
     decoder->counters[decoder->lanes->paused ? COUNTER_PAUSED : COUNTER_DELIVERED] += taken;
     if (run.count > decoder->count)
-        decoder->newest_ticks = pending->epoch + run.reached;
+        decoder->newest_ticks = pending->epoch + run.last_end;
     decoder_keep_columns(decoder, &lane->claim, run.count);
     return taken;
 }

@@ -1,7 +1,5 @@
-/* The decoder's fast path, for runs of the usual records: spans of known sites, closed or in pairs,
- * with or without values and nesting. It does what decode_record.c would, and stops at anything
- * else.
- */
+/* The decoder's fast path, for runs of spans of known sites, with or without values and nesting. It
+ * gives the same events as decode_record.c, and stops at any other record. */
 #ifndef SOURCE_LANE_SPAN_RUNS_H
 #define SOURCE_LANE_SPAN_RUNS_H
 
@@ -13,15 +11,15 @@
 uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be_run);
 
 /* Brings the lane's self time up to date, as the slow path needs it. */
-void span_runs_cover(struct pending_spans *pending, struct lane *lane);
+void span_runs_flush(struct pending_spans *pending, struct lane *lane);
 
 struct span_run {
-    const struct gt_record *slot; /* moves up */
+    const struct gt_record *slot; /* the next to decode */
     const struct gt_record *end;
     ptrdiff_t ahead_bytes; /* from a slot to one that will be wanted soon */
     const uint32_t *sites;
     struct epoch epoch; /* that of the pending spans */
-    uint32_t reached;   /* the latest end, or the earliest that is believed */
+    uint32_t last_end;  /* the latest span's end, or else the earliest valid time */
 
     struct lane *lane;
     struct pending_spans *pending;
@@ -38,24 +36,24 @@ static inline struct span_run span_run_copy(const struct span_run *run)
                              run->end,
                              run->ahead_bytes,
                              run->sites,
-                             {epoch->stamped, epoch->earliest, epoch->latest, epoch->whole_ns,
+                             {epoch->high_bits, epoch->earliest, epoch->latest, epoch->whole_ns,
                               epoch->fraction_ns, epoch->first_fraction_ns, epoch->first_ns},
-                             run->reached,
+                             run->last_end,
                              run->lane,
                              run->pending,
                              run->columns,
                              run->count};
 }
 
-/* The parts of span_runs_take, with the same results. The first stops once the columns have `most`
- * spans. The second takes only whole vectors, and returns false where the CPU cannot. */
-void span_run_decode_singly(struct span_run *run, size_t most);
+/* These give the same results. The scalar one stops once the columns have `most` spans. The vector
+ * ones stop where the records change shape, and need a CPU with those instructions. */
+void span_run_decode_scalar(struct span_run *run, size_t most);
 void span_run_decode_avx2(struct span_run *run);
 void span_run_decode_avx512(struct span_run *run);
 
-/* For the second: takes in `count` spans that have been put after those in the columns and those
- * pending. `parents` has a bit for each, which is set if it begins before the previous one ends. */
-void span_run_keep(struct span_run *run, size_t count, const uint64_t *parents);
+/* Commits `count` spans that a vector decoder has appended to the columns and the pending spans.
+ * `parents` has a bit for each, which is set if it begins before the previous one ends. */
+void span_run_commit(struct span_run *run, size_t count, const uint64_t *parents);
 
 /* ThreadSanitizer cannot know that each aligned 8 bytes of a vector load is one access. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)

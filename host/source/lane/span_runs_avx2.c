@@ -1,8 +1,5 @@
-/* Decoding eight spans at a time with AVX2, with the same results as span_runs.c.
- *
- * The eight are all closed spans, all spans with values, or all begins with their
- * ends right after them. The work goes in two loops, since a CPU overlaps the turns of
- * short ones and not of a long one. */
+/* Decodes eight spans of one shape at a time with AVX2, with the same results as span_runs.c. The
+ * work is split into two short loops, whose iterations a CPU can overlap. */
 #include "source/lane/span_runs.h"
 
 #if SPAN_RUNS_HAVE_VECTORS
@@ -40,9 +37,9 @@ WITH_AVX2 ALWAYS_INLINE struct records load(const struct gt_record *slot, size_t
                             (words)_mm256_unpackhi_epi64(seconds[0], seconds[1])};
 }
 
-/* What the first loop gives the second, beside the stamps, which go after the pending ones. */
+/* What unpack passes to convert. The starts and ends are appended to the pending spans instead. */
 struct block {
-    __m256i site_bits; /* those that any of the sites has */
+    __m256i site_bits; /* the bitwise OR of the sites */
     uint32_t sites[BLOCK_SPANS];
     uint32_t values[BLOCK_SPANS];
     uint32_t has_values[BLOCK_SPANS];
@@ -77,7 +74,7 @@ WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape sha
         MIN((size_t)(run->end - run->slot) / stride, MIN(BATCH_EVENTS - run->count, BLOCK_SPANS));
     const struct gt_record *slots = run->slot;
     const ptrdiff_t ahead_bytes = run->ahead_bytes;
-    const uint32_t stamped = run->epoch.stamped;
+    const uint32_t high_bits = run->epoch.high_bits;
 
     uint32_t *starts = run->pending->starts + run->pending->count;
     uint32_t *ends = pending_ends(run->pending) + run->pending->count;
@@ -91,7 +88,7 @@ WITH_AVX2 ALWAYS_INLINE size_t unpack(const struct span_run *run, enum shape sha
 
         struct records first = load(slot, stride);
         struct spans spans =
-            spans_of(first, shape == CLOSED ? first : load(slot + 1, stride), shape, stamped);
+            spans_of(first, shape == CLOSED ? first : load(slot + 1, stride), shape, high_bits);
         if (!is_zero((__m256i)spans.wrong))
             break;
 
@@ -127,7 +124,7 @@ WITH_AVX2 ALWAYS_INLINE __m256i look_up(const uint32_t *numbers, const uint32_t 
                               _mm256_cmpgt_epi32(site, ALL(WIDTH - 1)));
 }
 
-/* Has bits set where a word of `early` is the greater. */
+/* Returns a vector that is not zero where a word of `early` is greater than that of `late`. */
 WITH_AVX2 static inline __m256i out_of_order(__m256i early, __m256i late)
 {
     return _mm256_max_epu32(early, late) ^ late;
@@ -151,37 +148,37 @@ WITH_AVX2 ALWAYS_INLINE bool convert(const struct span_run *run, const struct bl
                                      size_t count, size_t stride, uint32_t most_sites,
                                      uint64_t *parents)
 {
-    const struct span_run given = span_run_copy(run);
-    const __m256i whole = ALL(given.epoch.whole_ns);
-    const __m256i fraction = ALL(given.epoch.fraction_ns);
-    const __m256i offset = _mm256_set1_epi64x((long long)span_run_offset(&given));
-    const uint32_t *starts = given.pending->starts + given.pending->count;
-    const uint32_t *ends = pending_ends(given.pending) + given.pending->count;
-    const struct gt_record *slot = given.slot;
+    const struct span_run local = span_run_copy(run);
+    const __m256i whole = ALL(local.epoch.whole_ns);
+    const __m256i fraction = ALL(local.epoch.fraction_ns);
+    const __m256i offset = _mm256_set1_epi64x((long long)span_run_offset(&local));
+    const uint32_t *starts = local.pending->starts + local.pending->count;
+    const uint32_t *ends = pending_ends(local.pending) + local.pending->count;
+    const struct gt_record *slot = local.slot;
 
     __m256i wrong = ALL(0);
     __m256i least_start = ALL(-1);
     __m256i least_number = ALL(-1);
     for (size_t at = 0; at < count; at += WIDTH, slot += WIDTH * stride) {
-        lookahead_prefetch(slot, given.ahead_bytes);
+        lookahead_prefetch(slot, local.ahead_bytes);
 
         __m256i start = load_words(starts + at);
         __m256i end = load_words(ends + at);
         __m256i later = _mm256_max_epu32(load_words(ends + at - 1), start);
-        __m256i number = look_up(given.sites, &block->sites[at], most_sites);
+        __m256i number = look_up(local.sites, &block->sites[at], most_sites);
         wrong |= out_of_order(later, end);
         least_start = _mm256_min_epu32(least_start, start);
         least_number = _mm256_min_epu32(least_number, number);
 
         __m256i follows = _mm256_cmpeq_epi32(later, start);
         ((uint8_t *)parents)[at / WIDTH] = (uint8_t)~_mm256_movemask_ps((__m256)follows);
-        store(&given.columns->sites[given.count + at], _mm256_add_epi32(number, ALL(-1)));
-        store(&given.columns->ends_ns[given.count + at], to_ns(end, whole, fraction, offset));
-        store(&given.columns->durations_ns[given.count + at],
+        store(&local.columns->sites[local.count + at], _mm256_add_epi32(number, ALL(-1)));
+        store(&local.columns->ends_ns[local.count + at], to_ns(end, whole, fraction, offset));
+        store(&local.columns->durations_ns[local.count + at],
               to_ns(_mm256_sub_epi32(end, start), whole, fraction, ALL(0)));
     }
-    return ends[count - 1] <= given.epoch.latest &&
-           is_zero(wrong | out_of_order(ALL(given.epoch.earliest), least_start) |
+    return ends[count - 1] <= local.epoch.latest &&
+           is_zero(wrong | out_of_order(ALL(local.epoch.earliest), least_start) |
                    _mm256_cmpeq_epi32(least_number, ALL(0)));
 }
 
@@ -222,14 +219,14 @@ WITH_AVX2 ALWAYS_INLINE void decode(struct span_run *run, enum shape shape)
     struct block block;
     for (bool has_more = true; has_more;) {
         uint64_t parents[BLOCK_SPANS / 64] = {0};
-        pending_ends(run->pending)[(ptrdiff_t)run->pending->count - 1] = run->reached;
+        pending_ends(run->pending)[(ptrdiff_t)run->pending->count - 1] = run->last_end;
         size_t unpacked = unpack(run, shape, &block);
         size_t count = convert_block(run, &block, unpacked, stride, parents);
         has_more = count == BLOCK_SPANS || (count && count < unpacked);
         if (shape != CLOSED)
             keep_values(run, &block, count);
         run->slot += count * stride;
-        span_run_keep(run, count, parents);
+        span_run_commit(run, count, parents);
     }
 }
 

@@ -1,6 +1,5 @@
-/* Decoding sixteen spans at a time with AVX-512, with the same results as span_runs.c.
- *
- * The sixteen all have one shape. Masks let it stop at any span, so no tail is left over. */
+/* Decodes sixteen spans of one shape at a time with AVX-512, with the same results as span_runs.c.
+ * Masks let it stop at any span, so no tail is left over. */
 #include "source/lane/span_runs.h"
 
 #if SPAN_RUNS_HAVE_VECTORS
@@ -55,14 +54,15 @@ INLINE struct records every_other(struct records low, struct records high, words
 }
 
 INLINE struct spans load_spans(const struct gt_record *slot, ptrdiff_t count, enum shape shape,
-                               uint32_t stamped)
+                               uint32_t high_bits)
 {
     struct records low = load(slot, count * shape_records(shape));
     if (shape == CLOSED)
-        return spans_of(low, low, shape, stamped);
+        return spans_of(low, low, shape, high_bits);
 
     struct records high = load(slot + WIDTH, 2 * count - WIDTH);
-    return spans_of(every_other(low, high, EVEN), every_other(low, high, EVEN + 1), shape, stamped);
+    return spans_of(every_other(low, high, EVEN), every_other(low, high, EVEN + 1), shape,
+                    high_bits);
 }
 
 /* Returns the low 32 bits of ticks * whole + (ticks * fraction + offset >> 32), which is what
@@ -100,11 +100,11 @@ INLINE __mmask16 check(const struct spans *spans, const struct epoch *epoch, __m
 {
     __m512i start = (__m512i)spans->start;
     __m512i end = (__m512i)spans->end;
-    __mmask16 sound = _mm512_testn_epi32_mask((__m512i)spans->wrong, (__m512i)spans->wrong);
-    sound = _mm512_mask_cmpge_epu32_mask(sound, start, _mm512_set1_epi32((int)epoch->earliest));
-    sound = _mm512_mask_cmple_epu32_mask(sound, end, _mm512_set1_epi32((int)epoch->latest));
-    sound = _mm512_mask_cmple_epu32_mask(sound, _mm512_max_epu32(previous, start), end);
-    return _mm512_mask_test_epi32_mask(sound, numbers, numbers);
+    __mmask16 valid = _mm512_testn_epi32_mask((__m512i)spans->wrong, (__m512i)spans->wrong);
+    valid = _mm512_mask_cmpge_epu32_mask(valid, start, _mm512_set1_epi32((int)epoch->earliest));
+    valid = _mm512_mask_cmple_epu32_mask(valid, end, _mm512_set1_epi32((int)epoch->latest));
+    valid = _mm512_mask_cmple_epu32_mask(valid, _mm512_max_epu32(previous, start), end);
+    return _mm512_mask_test_epi32_mask(valid, numbers, numbers);
 }
 
 INLINE void store(const struct span_run *run, size_t at, const struct spans *spans, __m512i numbers,
@@ -130,49 +130,48 @@ INLINE void store(const struct span_run *run, size_t at, const struct spans *spa
 
 INLINE void decode(struct span_run *run, enum shape shape)
 {
-    const struct span_run given = span_run_copy(run);
+    const struct span_run local = span_run_copy(run);
     const size_t stride = shape_records(shape);
-    const size_t most = MIN((size_t)(given.end - given.slot) / stride, BATCH_EVENTS - given.count);
-    const uint64_t offset = span_run_offset(&given);
-    const __m512i low_numbers = _mm512_loadu_si512(given.sites);
-    const __m512i high_numbers = _mm512_loadu_si512(given.sites + WIDTH);
-    uint32_t *starts = given.pending->starts + given.pending->count;
-    uint32_t *ends = pending_ends(given.pending) + given.pending->count;
+    const size_t most = MIN((size_t)(local.end - local.slot) / stride, BATCH_EVENTS - local.count);
+    const uint64_t offset = span_run_offset(&local);
+    const __m512i low_numbers = _mm512_loadu_si512(local.sites);
+    const __m512i high_numbers = _mm512_loadu_si512(local.sites + WIDTH);
+    uint32_t *starts = local.pending->starts + local.pending->count;
+    uint32_t *ends = pending_ends(local.pending) + local.pending->count;
 
     uint64_t parents[BATCH_EVENTS / 64 + 1] = {0};
-    __m512i earlier_ends = _mm512_set1_epi32((int)given.reached);
+    __m512i earlier_ends = _mm512_set1_epi32((int)local.last_end);
     size_t at = 0;
     for (;; at += WIDTH) {
-        const struct gt_record *slot = given.slot + at * stride;
+        const struct gt_record *slot = local.slot + at * stride;
 #pragma GCC unroll 8
-        for (size_t line = 0; line < WIDTH * stride; line += 4) {
-            lookahead_prefetch(slot + line, given.ahead_bytes);
-        }
+        for (size_t line = 0; line < WIDTH * stride; line += 4)
+            lookahead_prefetch(slot + line, local.ahead_bytes);
 
         /* Records that are not loaded are zeros, and so have the wrong lap. */
         struct spans spans =
             LIKELY(at + WIDTH <= most)
-                ? load_spans(slot, WIDTH, shape, given.epoch.stamped)
-                : load_spans(slot, (ptrdiff_t)(most - at), shape, given.epoch.stamped);
+                ? load_spans(slot, WIDTH, shape, local.epoch.high_bits)
+                : load_spans(slot, (ptrdiff_t)(most - at), shape, local.epoch.high_bits);
         __m512i previous = _mm512_alignr_epi32((__m512i)spans.end, earlier_ends, WIDTH - 1);
-        __m512i numbers = look_up(given.sites, low_numbers, high_numbers, spans.site);
-        __mmask16 sound = check(&spans, &given.epoch, previous, numbers);
+        __m512i numbers = look_up(local.sites, low_numbers, high_numbers, spans.site);
+        __mmask16 valid = check(&spans, &local.epoch, previous, numbers);
         __mmask16 are_parents = _mm512_cmplt_epu32_mask((__m512i)spans.start, previous);
         earlier_ends = (__m512i)spans.end;
 
-        if (UNLIKELY(sound != ALL_LANES)) {
-            sound &= (__mmask16) ~(sound + 1);
-            store(&given, at, &spans, numbers, offset, shape, sound, starts, ends);
-            memcpy((char *)parents + at / 8, &(__mmask16){are_parents & sound}, sizeof are_parents);
-            at += (size_t)__builtin_popcount(sound);
+        if (UNLIKELY(valid != ALL_LANES)) {
+            valid &= (__mmask16) ~(valid + 1);
+            store(&local, at, &spans, numbers, offset, shape, valid, starts, ends);
+            memcpy((char *)parents + at / 8, &(__mmask16){are_parents & valid}, sizeof are_parents);
+            at += (size_t)__builtin_popcount(valid);
             break;
         }
-        store(&given, at, &spans, numbers, offset, shape, ALL_LANES, starts, ends);
+        store(&local, at, &spans, numbers, offset, shape, ALL_LANES, starts, ends);
         memcpy((char *)parents + at / 8, &are_parents, sizeof are_parents);
     }
 
     run->slot += at * stride;
-    span_run_keep(run, at, parents);
+    span_run_commit(run, at, parents);
 }
 
 WITH_AVX512 void span_run_decode_avx512(struct span_run *run)

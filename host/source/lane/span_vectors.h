@@ -15,11 +15,13 @@ static inline unsigned shape_records(enum shape shape)
     return shape == CLOSED ? 1 : 2;
 }
 
-/* Guesses from the first record. If that is of no shape, the checks will refuse it. */
+/* Guesses the shape from the first record. A wrong guess fails the checks in spans_of. */
 static inline enum shape shape_at(const struct gt_record *slot)
 {
     uint32_t kind = record_label(record_load_halves(slot)) >> GT_SITE_BITS;
-    return kind == GT_RECORD_SPAN ? CLOSED : kind == GT_RECORD_NOTE ? WITH_VALUES : BEGUN_AND_ENDED;
+    return kind == GT_RECORD_SPAN      ? CLOSED
+           : kind == GT_RECORD_CONTROL ? WITH_VALUES
+                                       : BEGUN_AND_ENDED;
 }
 
 /* The four words of WIDTH records. */
@@ -44,11 +46,11 @@ static inline uint32_t kind_bits(enum gt_record_kind kind)
     return (uint32_t)kind << WORD_KIND_SHIFT;
 }
 
-/* Takes each span's first and last record. `stamped` is the lap with the stamps' upper bits. */
+/* Takes each span's first and last record. `high_bits` is the lap with the stamps' upper bits. */
 WITH_VECTORS ALWAYS_INLINE struct spans spans_of(struct records first, struct records last,
-                                                 enum shape shape, uint32_t stamped)
+                                                 enum shape shape, uint32_t high_bits)
 {
-    const uint32_t lap = stamped & WORD_LAP_BITS;
+    const uint32_t lap = high_bits & WORD_LAP_BITS;
     const uint32_t checked_bits = WORD_STAMP_BITS | WORD_KIND_BITS;
     enum gt_record_kind kind = shape == CLOSED        ? GT_RECORD_SPAN
                                : shape == WITH_VALUES ? GT_RECORD_SPAN_VALUE
@@ -59,16 +61,16 @@ WITH_VECTORS ALWAYS_INLINE struct spans spans_of(struct records first, struct re
         .site = (last.first_high >> WORD_LABEL_SHIFT & GT_HALF_LABEL_MASK) |
                 (last.second_high & ~checked_bits) >> (WORD_LABEL_SHIFT - GT_HALF_LABEL_BITS),
         .wrong =
-            ((last.first_high & WORD_STAMP_BITS) ^ (shape == BEGUN_AND_ENDED ? lap : stamped)) |
-            ((last.second_high & checked_bits) ^ (stamped | kind_bits(kind))),
+            ((last.first_high & WORD_STAMP_BITS) ^ (shape == BEGUN_AND_ENDED ? lap : high_bits)) |
+            ((last.second_high & checked_bits) ^ (high_bits | kind_bits(kind))),
     };
 
     if (shape == WITH_VALUES) {
         spans.value = first.second_low;
         spans.has_value += 1;
-        spans.wrong |=
-            ((first.first_high & ~WORD_PAYLOAD_BITS) ^ (lap | GT_NOTE_EXTRA << WORD_LABEL_SHIFT)) |
-            ((first.second_high & ~WORD_PAYLOAD_BITS) ^ lap);
+        spans.wrong |= ((first.first_high & ~WORD_PAYLOAD_BITS) ^
+                        (lap | GT_CONTROL_EXTRA << WORD_LABEL_SHIFT)) |
+                       ((first.second_high & ~WORD_PAYLOAD_BITS) ^ lap);
     } else if (shape == BEGUN_AND_ENDED) {
         _Static_assert(GT_RECORD_BEGIN % 2 == 0 && GT_RECORD_BEGIN_VALUE == GT_RECORD_BEGIN + 1,
                        "the kind's lowest bit says whether a begin has a value");

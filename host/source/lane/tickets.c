@@ -1,11 +1,11 @@
-/* Keeping track of a pool's tickets. */
+/* Tracks a pool's tickets, publishes the grant, and finds tickets whose links were lost. */
 #include "source/lane/tickets.h"
 
 #include <stdlib.h>
 
 #include "source/lane/record.h"
 
-/* A lane whose ticket is older still takes one more chunk in a pause, for which there is room. */
+/* A pause sets the grant this far back. An older ticket gets one more chunk, which is safe. */
 enum { PAUSED_TICKETS_BACK = 1 << 29 };
 
 bool tickets_init(struct tickets *tickets, const struct pool *pool)
@@ -22,8 +22,8 @@ void tickets_free(struct tickets *tickets)
     free(tickets->places);
 }
 
-/* Only a spoiled link can bring two threads here with one ticket. Either may then win, so no locked
- * instruction is needed, which would wait for all the prefetches in flight. */
+/* Only a corrupt link can bring two threads here with one ticket, and either may then win. So this
+ * uses no locked instruction, which would wait for all the prefetches in flight. */
 void tickets_finish(struct tickets *tickets, uint32_t ticket, struct chunk_use given_up)
 {
     if (tickets_ahead(tickets, ticket) < 0 || tickets_is_done(tickets, ticket))
@@ -57,7 +57,8 @@ bool tickets_read_header(const struct tickets *tickets, uint32_t ticket,
     struct record record;
     if (offered.chunk == NONE ||
         !record_load(pool_chunk(tickets->pool, offered.chunk), offered.lap, &record) ||
-        !record_is_note(&record, GT_NOTE_HEADER) || ((record.second ^ ticket) & GT_TICKET_MASK))
+        !record_is_control(&record, GT_CONTROL_HEADER) ||
+        ((record.second ^ ticket) & GT_TICKET_MASK))
         return false;
 
     *header = (struct chunk_header){(uint32_t)record.first / sizeof(struct gt_lane_state),
@@ -65,12 +66,12 @@ bool tickets_read_header(const struct tickets *tickets, uint32_t ticket,
     return header->lane < tickets->pool->lanes;
 }
 
-/* Returns the place of the ticket in such a note, if that ticket is not done. */
+/* If the slot has that control record and its ticket is not done, returns the ticket's place. */
 static struct queue_place *find_awaited(const struct tickets *tickets, const struct gt_record *slot,
-                                        enum gt_note note, uint32_t lap)
+                                        enum gt_control_type type, uint32_t lap)
 {
     struct record record;
-    if (!record_load(slot, lap, &record) || !record_is_note(&record, note))
+    if (!record_load(slot, lap, &record) || !record_is_control(&record, type))
         return NULL;
 
     uint32_t ticket = (uint32_t)record.second;
@@ -88,7 +89,7 @@ static struct queue_place *find_link(const struct tickets *tickets, struct chunk
     const struct gt_record *reserved = reserved_slots(tickets->pool, use.chunk);
     struct queue_place *place = NULL;
     for (size_t i = 0; !place && i < GT_RESERVED_RECORDS; i++)
-        place = find_awaited(tickets, &reserved[i], GT_NOTE_LINK, use.lap);
+        place = find_awaited(tickets, &reserved[i], GT_CONTROL_LINK, use.lap);
     return place;
 }
 
@@ -97,7 +98,7 @@ static bool is_same_use(struct chunk_use one, struct chunk_use other)
     return one.chunk == other.chunk && one.lap == other.lap;
 }
 
-void tickets_survey(struct tickets *tickets, uint32_t *chunk_lanes)
+void tickets_scan_pool(struct tickets *tickets, uint32_t *chunk_lanes)
 {
     for (uint32_t chunk = 0; chunk < pool_chunk_count(tickets->pool); chunk++) {
         for (struct chunk_use use = {chunk, GT_FIRST_LAP}; use.lap < GT_LIMIT_LAP_MASK; use.lap++) {
@@ -106,7 +107,7 @@ void tickets_survey(struct tickets *tickets, uint32_t *chunk_lanes)
                 place->linked_from = use;
 
             place =
-                find_awaited(tickets, pool_chunk(tickets->pool, chunk), GT_NOTE_HEADER, use.lap);
+                find_awaited(tickets, pool_chunk(tickets->pool, chunk), GT_CONTROL_HEADER, use.lap);
             if (place) {
                 place->is_unread |= !is_same_use(place->offered, use);
                 place->offered = use;

@@ -8,7 +8,7 @@
 
 #include "backend/pool.h"
 
-/* One use of a chunk. */
+/* One use of a chunk, from when a lane gets it until the lane gives it up. */
 struct chunk_use {
     _Alignas(8) uint32_t chunk; /* or NONE, if that is not known */
     uint32_t lap;
@@ -17,7 +17,7 @@ struct chunk_use {
 /* What the host knows of a place in the queue, and of the next ticket for it. */
 struct queue_place {
     struct chunk_use offered;
-    struct chunk_use linked_from; /* as a survey found it; its lap is 0 if none has */
+    struct chunk_use linked_from; /* the chunk with its link, if a scan found it; or lap 0 */
     bool is_unread;               /* the host has not read the offered chunk's last use */
     bool is_done;   /* atomic. `offered` is then for the ticket a whole queue later. */
     uint8_t audits; /* that have found it taken, and not done */
@@ -42,7 +42,7 @@ struct chunk_header {
 bool tickets_init(struct tickets *tickets, const struct pool *pool);
 void tickets_free(struct tickets *tickets);
 
-/* How many tickets after the oldest this one is; negative for one that has been passed. */
+/* Returns how many tickets after the oldest this one is, or a negative number if it is before. */
 static inline int32_t tickets_ahead(const struct tickets *tickets, uint32_t ticket)
 {
     return (int32_t)((ticket - tickets->oldest) << 1) / 2;
@@ -58,21 +58,21 @@ static inline bool tickets_is_done(const struct tickets *tickets, uint32_t ticke
     return __atomic_load_n(&tickets_place(tickets, ticket)->is_done, __ATOMIC_RELAXED);
 }
 
-/* Any polling thread may call this. */
+/* Marks a ticket as done, and queues the chunk given up. Any polling thread may call this. */
 void tickets_finish(struct tickets *tickets, uint32_t ticket, struct chunk_use given_up);
 
-/* Moves `oldest` up, and tells the writers. */
+/* Advances `oldest` past the tickets that are done, and stores the grant for the writers. */
 void tickets_publish_grant(struct tickets *tickets, bool is_paused);
 
-/* Of a ticket that is not done: returns whether its chunk's header has arrived. */
+/* Reads the header of the chunk for a ticket that is not done. Returns whether it has arrived. */
 bool tickets_read_header(const struct tickets *tickets, uint32_t ticket,
                          struct chunk_header *header);
 
-/* For when links and headers have been spoiled: looks in every chunk for those of tickets that are
- * not done. A chunk that one of them has is no lane's in `chunk_lanes`. */
-void tickets_survey(struct tickets *tickets, uint32_t *chunk_lanes);
+/* Searches every chunk for the links and headers of tickets that are not done, after some were
+ * corrupted. A chunk with such a header is marked as no lane's in `chunk_lanes`. */
+void tickets_scan_pool(struct tickets *tickets, uint32_t *chunk_lanes);
 
-/* Call this before reading the chunk that a ticket got. */
+/* Clears any stale reserved slots of the chunk that a ticket got. Call it before reading that. */
 void tickets_check_chunk(const struct tickets *tickets, uint32_t ticket, struct chunk_use use);
 
 #endif

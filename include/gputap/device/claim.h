@@ -5,7 +5,7 @@
 #include "names.h"
 #include "refill.h"
 
-/* Layouts before the third had no such word. */
+/* Tells the host that this kernel has another layout. Layouts 1 and 2 have no word for that. */
 GT_INLINE void gt_report_layout(gt_device tap)
 {
     if (tap.layout >= 3)
@@ -26,15 +26,15 @@ GT_INLINE void gt_count_unclaimed(gt_device tap, struct gt_directory *directory)
     } while (gt_load32_release(&directory->unclaimed) - count >= GT_UNCLAIMED_WORDS);
 }
 
-/* A warp tries the same lane in each launch, so that a lane's statistics stay those of one block
- * and warp. Where the grid has outgrown the lanes they are shared anyway, and it tries one that no
- * other resident warp will. CPU threads take turns. */
+/* Returns the lane to try first. A warp tries the same one in each launch, so that a lane's
+ * statistics stay those of one block and warp. If the grid has more warps than there are lanes, it
+ * tries one that no other resident warp will. CPU threads take the lanes in rotation. */
 GT_INLINE gt_u32 gt_first_choice(gt_device tap)
 {
     gt_u32 blocks = (gt_u32)gt_block_count();
     gt_u32 place = (gt_u32)gt_block_index() + blocks * (gt_thread_index() / gt_warp_threads());
     if (!GT_HAS_GRID && !blocks)
-        place = gt_increment(&gt_directory_of(tap, 0)->turns);
+        place = gt_increment(&gt_directory_of(tap, 0)->cpu_claims);
     return place < tap.lanes ? place : gt_resident_warp(place, tap.lanes);
 }
 
@@ -49,7 +49,7 @@ struct gt_word {
     gt_u32 limit;
 };
 
-/* Opaque, or a compiler would keep the whole word beside its halves. */
+/* The halves are made opaque, or a compiler would keep the whole word in registers as well. */
 GT_INLINE struct gt_word gt_split(gt_u64 word)
 {
     struct gt_word halves = {gt_opaque32((gt_u32)word), gt_opaque32((gt_u32)(word >> 32))};
@@ -62,7 +62,7 @@ GT_INLINE struct gt_word gt_try_lane(struct gt_directory *directory, gt_u32 inde
     return gt_split(gt_exchange(&state->word, GT_WORD_CLAIMED));
 }
 
-/* Returns false if every lane is taken. Long steps get out of the run that another kernel holds. */
+/* Returns false if every lane is taken. Long steps soon leave a range that another kernel holds. */
 GT_INLINE bool gt_search(gt_device tap, struct gt_directory *directory, gt_u32 *index,
                          struct gt_word *word)
 {
@@ -89,8 +89,8 @@ GT_INLINE struct gt_stream gt_stream_of(gt_device tap, gt_u32 index, struct gt_w
     return stream;
 }
 
-/* A chunk lacks room for a claim only after one that wrote nothing, or that ended in a gap. The
- * claim is then staged, and goes out with its first record that does. */
+/* A chunk lacks room for a claim only if the previous claim wrote nothing, or ended in a gap. The
+ * opening records are then staged, and are sent with the first record that finds room. */
 GT_INLINE void gt_unpark_or_stage(struct gt_lane_state *state, struct gt_stream *stream)
 {
     gt_unpark(state, stream);
@@ -102,15 +102,15 @@ GT_INLINE void gt_unpark_or_stage(struct gt_lane_state *state, struct gt_stream 
     gt_stage(state, stream, GT_STAGED_PLACE);
 }
 
-GT_INLINE void gt_announce(struct gt_stream *stream, gt_u32 name_slot)
+GT_INLINE void gt_append_opening(struct gt_stream *stream, gt_u32 name_slot)
 {
-    gt_u32 stamp = gt_opaque32(gt_stamp_of(stream->limit));
+    gt_u32 lap_bits = gt_opaque32(gt_lap_bits_of(stream->limit));
     gt_u32 who = (name_slot << (GT_PLACE_NAME_SHIFT - 32)) + gt_thread_index();
     gt_u64 launch = gt_launch_number();
     gt_u32 where = (gt_sm_number() << (GT_PLACE_SM_SHIFT - 32)) + (gt_u32)(launch >> 32);
-    gt_append(stream, stamp, GT_NOTE_PLACE, (gt_u64)who << 32 | (gt_u32)gt_block_index(),
+    gt_append(stream, lap_bits, GT_CONTROL_PLACE, (gt_u64)who << 32 | (gt_u32)gt_block_index(),
               (gt_u64)where << 32 | (gt_u32)launch);
-    gt_append(stream, stamp, GT_NOTE_OPEN, gt_cycle_counter(), gt_timer());
+    gt_append(stream, lap_bits, GT_CONTROL_OPEN, gt_cycle_counter(), gt_timer());
 }
 
 /* Returns a stream whose lane is now this thread's, or `inert`. The common path makes its three
@@ -152,16 +152,16 @@ GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, const c
         gt_unpark_or_stage(state, &stream);
     }
 
-    gt_announce(&stream, name_slot);
+    gt_append_opening(&stream, name_slot);
     return stream;
 }
 
 /* The common path only stores. A writer that has used the rest of its lane's state, or its mailbox,
  * releases the word, so that none of those stores lands after the next writer's. In a gap the
  * closing record is lost, and the host learns of the end from the next claim. */
-GT_COLD void gt_release(gt_device tap, struct gt_stream stream, gt_u32 stamp, gt_u64 skipped)
+GT_COLD void gt_release(gt_device tap, struct gt_stream stream, gt_u32 lap_bits, gt_u64 skipped)
 {
-    gt_append(&stream, stamp, GT_NOTE_CLOSE, skipped, gt_timer());
+    gt_append(&stream, lap_bits, GT_CONTROL_CLOSE, skipped, gt_timer());
     struct gt_directory *directory = (struct gt_directory *)tap.directory;
     gt_count_down(&directory->claimed);
 

@@ -13,7 +13,7 @@ extern int gt_libc_nanosleep(const struct timespec *length,
 
 #define GT_CLOCK_MONOTONIC 1
 
-/* Host memory is read once in a period of 2 to this power of ticks: 131 us. */
+/* A period is 2 to this power of ticks, or 131 us. Host memory is read once in each. */
 #define GT_PERIOD_BITS 17
 
 GT_INLINE gt_u64 gt_timer(void)
@@ -38,8 +38,8 @@ GT_INLINE void gt_nap(void)
     gt_libc_nanosleep(&length, &length);
 }
 
-/* Where a GPU goes by dependencies, a CPU acquires and releases, which costs little or nothing. So
- * a lane passes in order from one writer to the next, and a chunk from the host to a writer. */
+/* A GPU orders these accesses by data dependencies, but a CPU by acquire and release, which are
+ * cheap. They order a lane's successive writers, and the host's read of a chunk before reuse. */
 GT_INLINE void gt_store(gt_u64 *word, gt_u64 value)
 {
     __atomic_store_n(word, value, __ATOMIC_RELEASE);
@@ -63,7 +63,7 @@ GT_INLINE bool gt_in_any_thread(bool condition)
     return condition;
 }
 
-/* These three steer a GPU's compiler. */
+/* These four only steer a GPU's compiler, and do nothing on a CPU. */
 GT_INLINE void gt_end_step(void)
 {
 }
@@ -78,7 +78,7 @@ GT_INLINE gt_u32 gt_opaque32(gt_u32 value)
     return value;
 }
 
-GT_INLINE void gt_settle(void)
+GT_INLINE void gt_wait_for_loads(void)
 {
 }
 
@@ -99,8 +99,7 @@ GT_INLINE gt_u64 gt_load_acquire(const gt_u64 *word)
 
 GT_INLINE void gt_fence(void)
 {
-#ifdef __SANITIZE_THREAD__ /* GCC warns of fences there, and only atomics are ordered by this one \
-                            */
+#ifdef __SANITIZE_THREAD__ /* GCC warns of fences there; this one orders only atomics */
     gt_u64 word = 0;
     __atomic_fetch_add(&word, 0, __ATOMIC_SEQ_CST);
 #else

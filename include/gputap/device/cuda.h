@@ -8,7 +8,7 @@
 #error "gputap needs sm_70 or later: pass -arch=sm_70 or above, or define GPUTAP_DISABLE"
 #endif
 
-/* Host memory is read once in a period of 2 to this power of ticks: 131 us. */
+/* A period is 2 to this power of ticks, or 131 us. Host memory is read once in each. */
 #define GT_PERIOD_BITS 17
 
 GT_INLINE gt_u64 gt_timer(void)
@@ -42,7 +42,7 @@ GT_INLINE void gt_store_record_if(bool wanted, gt_u64 address, gt_u64 first, gt_
                    "r"((gt_u32)(first >> 32)), "r"((gt_u32)second), "r"((gt_u32)(second >> 32)));
 }
 
-/* In PTX, so that the cursor stays in one register pair. */
+/* Adds to the cursor's low half. It is in PTX so that the cursor stays in one register pair. */
 GT_INLINE gt_u64 gt_advance(gt_u64 cursor, gt_u32 bytes)
 {
     asm("{\n\t"
@@ -65,14 +65,14 @@ GT_INLINE void gt_store(gt_u64 *word, gt_u64 value)
     *GT_GLOBAL(volatile gt_u64, word) = value;
 }
 
-/* Each thread answers for itself: a vote would be a barrier, and dearer than the branch. */
+/* Each thread tests only itself: a warp vote would be a barrier, and cost more than the branch. */
 GT_INLINE bool gt_in_any_thread(bool condition)
 {
     return condition;
 }
 
-/* An empty asm would bind only the front end. ptxas moves nothing across a performance event, and
- * with an empty mask none is raised. */
+/* Keeps the compiler from moving code across this point. An empty asm would not stop ptxas, but a
+ * performance event does, and with an empty mask none is raised. */
 GT_INLINE void gt_end_step(void)
 {
     asm volatile("pmevent.mask 0;" : : : "memory");
@@ -92,7 +92,7 @@ GT_INLINE gt_u32 gt_opaque32(gt_u32 value)
 }
 
 /* Only AMD's compiler needs this. */
-GT_INLINE void gt_settle(void)
+GT_INLINE void gt_wait_for_loads(void)
 {
 }
 
@@ -146,7 +146,7 @@ GT_INLINE gt_u32 gt_load32_release(gt_u32 *word)
     return value;
 }
 
-/* Two words that are aligned as a record, in one trip. */
+/* Loads two words, which are aligned like a record, in one access. */
 GT_INLINE struct gt_record gt_load_pair(const gt_u64 *words)
 {
     struct gt_record pair;
@@ -179,8 +179,8 @@ GT_INLINE gt_u32 gt_set_if_zero(gt_u32 *word, gt_u32 value)
     return atomicCAS(GT_GLOBAL(gt_u32, word), 0, value);
 }
 
-/* These count by `inc` and `dec`, since ptxas wraps an `add` in code that merges a warp's. The last
- * two return nothing, so nothing is waited for. */
+/* These use `inc` and `dec`, since ptxas wraps an `add` in code that merges a warp's additions. The
+ * last two return nothing, so the thread does not wait for them. */
 GT_INLINE gt_u32 gt_increment(gt_u32 *word)
 {
     return atomicInc(GT_GLOBAL(gt_u32, word), GT_TICKET_MASK);
@@ -228,7 +228,7 @@ GT_INLINE gt_u32 gt_sm_number(void)
     return sm + 1;
 }
 
-/* A lane that differs among the warps that are resident together, if there are enough. */
+/* Returns a lane that no other resident warp gets, provided that there are enough lanes. */
 GT_INLINE gt_u32 gt_resident_warp(gt_u32 place, gt_u32 lanes)
 {
     (void)place;

@@ -26,7 +26,7 @@ GT_INLINE gt_u32 gt_opaque32(gt_u32 value)
     return value;
 }
 
-/* Host memory is read once in a period of 2 to this power of ticks: 164 us at 100 MHz. */
+/* A period is 2 to this power of ticks, or 164 us at 100 MHz. Host memory is read once in each. */
 #define GT_PERIOD_BITS 14
 
 GT_INLINE gt_u64 gt_timer(void)
@@ -69,7 +69,7 @@ GT_INLINE gt_u64 gt_advance(gt_u64 cursor, gt_u32 bytes)
     return gt_opaque(cursor >> 32 << 32 | (gt_u32)(cursor + bytes));
 }
 
-/* A branch that the whole wave takes or not saves masking threads off and on again. */
+/* If the whole wave branches together, no threads have to be masked off and on again. */
 GT_INLINE bool gt_in_any_thread(bool condition)
 {
     return __builtin_amdgcn_ballot_w64(condition) != 0;
@@ -81,9 +81,9 @@ GT_INLINE void gt_end_step(void)
     __builtin_amdgcn_sched_barrier(0);
 }
 
-/* Ends the slow path. Otherwise the compiler would wait for its loads on the hot path, where on
- * CDNA the same wait is also one for the previous record to cross the bus. */
-GT_INLINE void gt_settle(void)
+/* Waits for the slow path's loads at its end. Otherwise the compiler would wait on the hot path,
+ * where on CDNA that also means waiting for the previous record to cross the bus. */
+GT_INLINE void gt_wait_for_loads(void)
 {
 #ifndef __GFX12__
     __builtin_amdgcn_s_waitcnt(0);
@@ -174,7 +174,7 @@ GT_INLINE void gt_count_up(gt_u32 *word)
     gt_increment(word);
 }
 
-/* Opaque, or the compiler would add code to merge a wave's additions. */
+/* The address is made opaque, or the compiler would add code to merge a wave's additions. */
 GT_INLINE void gt_count_down(gt_u32 *word)
 {
     __hip_atomic_fetch_add(GT_GLOBAL_WORD32(gt_opaque((gt_u64)word)), ~0u, GT_ON_DEVICE);
@@ -236,7 +236,7 @@ GT_INLINE gt_u32 gt_sm_number(void)
 #endif
 }
 
-/* The hardware's numbers are not dense, so a wave's place in the grid has to do. */
+/* The hardware's wave numbers are not dense, so this uses the wave's place in the grid. */
 GT_INLINE gt_u32 gt_resident_warp(gt_u32 place, gt_u32 lanes)
 {
     return place % lanes;

@@ -4,19 +4,19 @@
 
 #include "claim.h"
 
-/* The limit of a thread that is not writing. Its cursor runs on, unused, and never gets there: only
- * the store itself has to ask who writes. */
+/* The limit of a thread that is not writing. Its cursor advances, unused, and never reaches this
+ * limit, so only the store itself has to test whether the thread writes. */
 #define GT_NOT_WRITING (~0u)
 
-/* What stays in registers. Its fields are private. */
+/* The part of a lane's state that stays in registers. Its fields are private. */
 struct gt_writer {
     gt_device tap; /* takes no register where it is a kernel's parameter */
     struct gt_stream stream;
-    gt_u32 stamp;     /* of the stream's limit */
+    gt_u32 lap_bits;  /* gt_lap_bits_of the stream's limit */
     gt_u32 zero;      /* a 0 that ptxas cannot see, and so leaves in place from record to record */
     gt_u32 countdown; /* iterations that GT_ONE_IN has yet to leave out */
     gt_u64 skipped;   /* iterations that it has left out */
-    gt_u32 saved_cursor; /* its low half, and the limit, during a skipped iteration */
+    gt_u32 saved_cursor; /* the cursor's low half and the limit, in a skipped iteration */
     gt_u32 saved_limit;
     bool skipping;
     bool writing;
@@ -29,10 +29,10 @@ GT_INLINE struct gt_writer gt_writer_inert(void)
     return writer;
 }
 
-/* After the stream has moved. A lane's top bit is 0, which a compiler cannot tell. */
+/* Call this when the stream changes chunk. `lane`'s top bit is 0, which a compiler cannot tell. */
 GT_INLINE void gt_follow_stream(struct gt_writer *writer)
 {
-    writer->stamp = gt_opaque32(gt_stamp_of(writer->stream.limit));
+    writer->lap_bits = gt_opaque32(gt_lap_bits_of(writer->stream.limit));
     writer->zero = gt_opaque32(writer->stream.lane) >> 31;
 }
 
@@ -48,7 +48,7 @@ GT_INLINE struct gt_writer gt_writer_open(gt_device tap, bool writes, const char
     }
     gt_follow_stream(&writer);
     writer.writing = (writer.stream.limit | writer.stream.lane) != GT_NOT_WRITING;
-    gt_settle();
+    gt_wait_for_loads();
     return writer;
 }
 
@@ -79,7 +79,7 @@ GT_INLINE void gt_writer_close(struct gt_writer *writer)
 {
     gt_stop_skipping(writer);
     if (writer->stream.limit != GT_NOT_WRITING)
-        gt_release(writer->tap, writer->stream, writer->stamp, writer->skipped);
+        gt_release(writer->tap, writer->stream, writer->lap_bits, writer->skipped);
     *writer = gt_writer_inert();
 }
 
@@ -94,8 +94,8 @@ GT_INLINE void gt_put_last(struct gt_writer *writer, struct gt_stored stored, gt
                            gt_u64 second)
 {
     struct gt_stream *stream = &writer->stream;
-    gt_fill_if(writer->writing, stream->cursor, writer->stamp, GT_LABEL(stored.kind, stored.site),
-               first, second);
+    gt_fill_if(writer->writing, stream->cursor, writer->lap_bits,
+               GT_LABEL(stored.kind, stored.site), first, second);
 
     bool is_full = (gt_u32)stream->cursor >= stream->limit;
     if (__builtin_expect(gt_in_any_thread(is_full), 0) && is_full) {
@@ -117,13 +117,13 @@ GT_INLINE void gt_put_one(struct gt_writer *writer, gt_u32 kind, gt_u32 site, gt
     gt_put(writer, stored, first, gt_timer());
 }
 
-/* A begin, an end or a mark, with nothing but its time. */
+/* Writes a begin, an end or a mark, whose only payload is its time. */
 GT_INLINE void gt_put_instant(struct gt_writer *writer, gt_u32 kind, gt_u32 site)
 {
     gt_put_one(writer, kind, site, writer->zero);
 }
 
-/* A record and, if `has_extra`, one before it with 96 bits more. */
+/* Writes a record and, if `has_extra`, an extra record before it with 96 more bits. */
 GT_INLINE void gt_put_extended(struct gt_writer *writer, bool has_extra, gt_u32 kind, gt_u32 site,
                                gt_u64 first, gt_u64 wide, gt_u32 narrow)
 {
@@ -131,8 +131,8 @@ GT_INLINE void gt_put_extended(struct gt_writer *writer, bool has_extra, gt_u32 
     struct gt_stored stored = {has_extra ? 2u : 1u, kind, gt_site(site)};
     struct gt_stream *stream = &writer->stream;
     stream->cursor = gt_advance(stream->cursor, stored.records * GT_RECORD_BYTES);
-    gt_fill_if(writer->writing && has_extra, stream->cursor - GT_RECORD_BYTES, writer->stamp,
-               GT_LABEL(GT_RECORD_NOTE, GT_NOTE_EXTRA), wide, gt_wide_rest(wide, narrow));
+    gt_fill_if(writer->writing && has_extra, stream->cursor - GT_RECORD_BYTES, writer->lap_bits,
+               GT_LABEL(GT_RECORD_CONTROL, GT_CONTROL_EXTRA), wide, gt_wide_rest(wide, narrow));
     gt_put_last(writer, stored, first, now);
 }
 
@@ -166,11 +166,11 @@ GT_INLINE void gt_put_accumulated(struct gt_writer *writer, gt_u32 site, gt_u64 
 }
 
 /* Roles and tags describe later spans, so they are written in skipped iterations too. */
-GT_INLINE void gt_put_note(struct gt_writer *writer, gt_u32 note, gt_u64 first, gt_u64 second)
+GT_INLINE void gt_put_control(struct gt_writer *writer, gt_u32 type, gt_u64 first, gt_u64 second)
 {
     bool skipping = writer->skipping;
     gt_stop_skipping(writer);
-    struct gt_stored stored = {1, GT_RECORD_NOTE, note};
+    struct gt_stored stored = {1, GT_RECORD_CONTROL, type};
     gt_put(writer, stored, first, second);
     if (skipping)
         gt_start_skipping(writer);
@@ -178,18 +178,18 @@ GT_INLINE void gt_put_note(struct gt_writer *writer, gt_u32 note, gt_u64 first, 
 
 GT_INLINE void gt_put_role(struct gt_writer *writer, gt_u32 role)
 {
-    gt_put_note(writer, GT_NOTE_ROLE, gt_site(role) + 1, 0);
+    gt_put_control(writer, GT_CONTROL_ROLE, gt_site(role) + 1, 0);
 }
 
 GT_INLINE void gt_put_tag(struct gt_writer *writer, gt_u64 operation, gt_u32 channel)
 {
-    gt_put_note(writer, GT_NOTE_TAG, operation, gt_wide_rest(operation, channel));
+    gt_put_control(writer, GT_CONTROL_TAG, operation, gt_wide_rest(operation, channel));
 }
 
 GT_INLINE void gt_trace_all(struct gt_writer *writer)
 {
     if (writer->skipping)
-        gt_put_note(writer, GT_NOTE_SKIP, writer->skipped, gt_timer());
+        gt_put_control(writer, GT_CONTROL_SKIP, writer->skipped, gt_timer());
     gt_stop_skipping(writer);
     writer->countdown = 0;
 }

@@ -26,9 +26,9 @@
 #define GT_SITE_OVERFLOW ((1u << GT_SITE_BITS) - 1) /* stands for every site from here up */
 #define GT_LABEL(kind, site) ((gt_u32)(kind) << GT_SITE_BITS | (gt_u32)(site))
 
-/* Kinds of record, with the two payloads. "+ extra" follows a GT_NOTE_EXTRA record. */
+/* Kinds of record, with the two payloads. "+ extra" follows a GT_CONTROL_EXTRA record. */
 enum gt_record_kind {
-    GT_RECORD_NOTE = 0,     /* the site field holds a gt_note */
+    GT_RECORD_CONTROL = 0,  /* the site field holds a gt_control_type */
     GT_RECORD_SPAN,         /* start, end */
     GT_RECORD_SPAN_VALUE,   /* start, end + extra (the value is its 32-bit part) */
     GT_RECORD_CYCLE_SPAN,   /* cycles elapsed, end + extra (cycle counter at the end) */
@@ -46,26 +46,26 @@ enum gt_record_kind {
 
 /* A "wide" pair of payloads holds 64 bits and 32 more: the low 53 in the first, then the top 11
  * above the other 32 in the second. */
-enum gt_note {
-    GT_NOTE_PAD, /* a staged slot that held nothing */
+enum gt_control_type {
+    GT_CONTROL_PAD, /* a staged slot that held nothing */
 
     /* Written by macros, and counted like any record. */
-    GT_NOTE_EXTRA, /* belongs to the next record */
-    GT_NOTE_ROLE,  /* role + 1, unused */
-    GT_NOTE_TAG,   /* wide: operation, channel */
-    GT_NOTE_SKIP,  /* iterations skipped since the claim, time */
+    GT_CONTROL_EXTRA, /* belongs to the next record */
+    GT_CONTROL_ROLE,  /* role + 1, unused */
+    GT_CONTROL_TAG,   /* wide: operation, channel */
+    GT_CONTROL_SKIP,  /* iterations skipped since the claim, time */
 
     /* Written by the protocol. */
-    GT_NOTE_HEADER, /* lane above the low byte of the link's address, ticket: a chunk's first */
-    GT_NOTE_LINK,   /* the next limit and GT_LANE_HAS_WAITED, ticket: a chunk's last */
-    GT_NOTE_PLACE,  /* name's slot above thread above block, SM + 1 above launch */
-    GT_NOTE_OPEN,   /* cycle counter, time */
-    GT_NOTE_GAP,    /* the writer's flags, unused: records may be left out from here on */
-    GT_NOTE_RESUME_ROLE, /* as GT_NOTE_ROLE, for one that was left out */
-    GT_NOTE_RESUME_TAG,  /* as GT_NOTE_TAG, likewise */
-    GT_NOTE_RESUME,      /* the GT_SITE_BIT of each begin and end left out, time */
-    GT_NOTE_RESTART,     /* unused, time: the begin before it took until now, for a refill */
-    GT_NOTE_CLOSE        /* iterations skipped since the claim, time */
+    GT_CONTROL_HEADER, /* lane above the low byte of the link's address, ticket: a chunk's first */
+    GT_CONTROL_LINK,   /* the next limit and GT_LANE_HAS_WAITED, ticket: a chunk's last */
+    GT_CONTROL_PLACE,  /* name's slot above thread above block, SM + 1 above launch */
+    GT_CONTROL_OPEN,   /* cycle counter, time */
+    GT_CONTROL_GAP,    /* the writer's flags, unused: records may be left out from here on */
+    GT_CONTROL_RESUME_ROLE, /* as GT_CONTROL_ROLE, for one that was left out */
+    GT_CONTROL_RESUME_TAG,  /* as GT_CONTROL_TAG, likewise */
+    GT_CONTROL_RESUME,      /* the GT_SITE_BIT of each begin and end left out, time */
+    GT_CONTROL_RESTART,     /* unused, time: the begin before it took until now, for a refill */
+    GT_CONTROL_CLOSE        /* iterations skipped since the claim, time */
 };
 
 #define GT_PLACE_THREAD_SHIFT 32
@@ -83,10 +83,10 @@ struct gt_record {
 #define GT_RECORD_BYTES 16u
 #define GT_SITE_BIT(site) (1ull << ((site) % GT_PAYLOAD_BITS))
 
-/* A chunk is a header, a window, and these. A macro stores first, and asks for a new chunk if that
- * took it past the window. So the window may be followed by a closing record, a claim's two
- * records, a pair, a gap marker, all the staged records and the link. No chunk crosses a 4 GiB
- * boundary, so a cursor moves by 32-bit additions. */
+/* A chunk is a header, a window, and these reserved slots. A macro stores first, and asks for a new
+ * chunk if that took it past the window. So the window may be followed by a closing record, a
+ * claim's two records, a pair, a gap marker, all the staged records and the link. No chunk crosses
+ * a 4 GiB boundary, so a cursor moves by 32-bit additions. */
 #define GT_RESERVED_RECORDS 14u
 #define GT_MIN_CHUNK_RECORDS 32u
 
@@ -102,12 +102,12 @@ struct gt_record {
 
 /* A lane whose latest ticket is before the host's granted one may take another. The grant is twice
  * that ticket. In a pause it has this flag, and is set so far back that no ticket in use is
- * granted. It crosses the bus under its own complement, so that a stray store is not believed. */
+ * granted. It is sealed: its complement is stored above it, so that a stray store is detected. */
 #define GT_GRANT(ticket) (2 * (gt_u32)(ticket))
 #define GT_GRANT_PAUSED 1u
 #define GT_SEAL_GRANT(grant) ((gt_u64)(gt_u32) ~(grant) << 32 | (grant))
 
-/* Counts cross the bus as 48 bits, under the complement of their low 16. */
+/* A sealed count has 48 bits, with the complement of its low 16 above them as check bits. */
 #define GT_COUNT_MASK ((1ull << 48) - 1)
 #define GT_SEAL(count) (((count) & GT_COUNT_MASK) | ~(gt_u64)(count) << 48)
 
@@ -132,8 +132,8 @@ struct gt_control_block {
     gt_u64 grant;
     gt_u64 host_padding[6];
 
-    /* Sealed, and wrapping like tickets. The greatest is the count: atomics do not work across the
-     * bus. */
+    /* Sealed counts of writers that found no lane, which wrap like tickets. Atomics do not work
+     * across the bus, so writers store to different words and the host takes the greatest. */
     gt_u64 unclaimed[GT_UNCLAIMED_WORDS];
     gt_u64 names[GT_NAME_SLOTS][GT_NAME_BYTES]; /* a byte to a word, which takes least code */
 };
@@ -148,15 +148,14 @@ struct gt_mailbox {
 
 #define GT_NO_PERIOD 0xffffffffu
 
-/* In device memory, once for each tap. The queue comes after it, and the lanes' states before
- * it, lane 0's last.
- * Words that are often changed have a cache line each. */
+/* In device memory, once for each tap. The queue comes after it, and the lanes' states before it in
+ * reverse order. Words that often change are on separate cache lines. */
 struct gt_directory {
     gt_u32 next_ticket; /* first, since a compiler folds no offset into an increment */
     gt_u32 first_padding[15];
-    gt_u32 claimed;   /* lanes held now */
-    gt_u32 unclaimed; /* writers turned away */
-    gt_u32 turns;     /* claims by CPU threads */
+    gt_u32 claimed;    /* lanes held now */
+    gt_u32 unclaimed;  /* writers turned away */
+    gt_u32 cpu_claims; /* claims by CPU threads */
     gt_u32 second_padding[13];
 
     gt_u32 grant;      /* the host's, as of the latest refresh */
@@ -172,7 +171,7 @@ struct gt_directory {
 #define GT_NAME_SENT 1u
 
 /* A writer with no room stores into these slots of its lane's state instead. They all go out, in
- * this order, when it has room again. One that is 0 becomes a GT_NOTE_PAD. */
+ * this order, when it has room again. One that is 0 becomes a GT_CONTROL_PAD. */
 enum gt_staged {
     GT_STAGED_PLACE,
     GT_STAGED_OPEN,
@@ -183,13 +182,13 @@ enum gt_staged {
     GT_STAGED_RECORDS = GT_STAGED_LATEST + 2
 };
 
-/* A writer's flags, which it keeps under its lane's number. */
+/* A writer's flags, which it keeps in the low bits of gt_stream's `lane`. */
 #define GT_LANE_MUST_FENCE 1u /* it has stored more of the lane's state than the word */
 #define GT_LANE_STAGING 2u    /* its cursor is in the staged slots */
 #define GT_LANE_HAS_WAITED 8u /* since its last link or gap marker */
 
-/* With the bias, a word's low half is within its limit just when there is room for a claim. The two
- * marks are not, so opening finds all its rare cases with one test. */
+/* With the bias, a word's low half is at most its limit exactly when there is room for a claim. The
+ * two special values are above any limit, so opening finds all its rare cases with one test. */
 #define GT_WORD_BIAS 15u
 #define GT_WORD_CLAIMED 0xffffffffu
 #define GT_WORD_UNUSED 0xfffffffeu /* the host does not watch the lane yet */
@@ -204,12 +203,12 @@ struct gt_lane_state {
     gt_u64 parked_cursor;
     gt_u32 parked_limit;
 
-    gt_u32 ticket;   /* the latest, if the lane is rationed */
-    gt_u32 looked;   /* the period in which it last read the host's grant in vain */
-    gt_u32 since;    /* the time up to which a wait has been counted */
-    gt_u32 latest;   /* the low half of the address of the latest macro's last record */
-    gt_u32 refusal;  /* the gt_count of the latest; tracing may have been resumed since */
-    gt_u64 deadline; /* it waits no longer once it has waited this many ticks in all */
+    gt_u32 ticket;     /* the latest, if the lane is rationed */
+    gt_u32 refused_in; /* the period in which the host's grant last refused it */
+    gt_u32 since;      /* the time up to which a wait has been counted */
+    gt_u32 latest;     /* the low half of the address of the latest macro's last record */
+    gt_u32 refusal;    /* the gt_count to which the latest refusal adds */
+    gt_u64 deadline;   /* it waits no longer once it has waited this many ticks in all */
     gt_u64 counts[GT_COUNTS];
 
     /* The host fills these in, so that a rare path needs no address but the state's. */

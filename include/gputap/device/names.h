@@ -1,5 +1,4 @@
-/* Sending a kernel's name to the host, once for each tap. A claim then gives only the name's slot.
- */
+/* Sends a kernel's name to the host, once for each tap. Claims then give only the name's slot. */
 #ifndef GPUTAP_DEVICE_NAMES_H
 #define GPUTAP_DEVICE_NAMES_H
 
@@ -17,7 +16,7 @@ GT_INLINE gt_u64 gt_name_hash(const char *name)
     return hash;
 }
 
-/* Some bits of the hash say where to look for a name, and others what to look for. */
+/* Some bits of the hash choose the first slot to probe, and others are the key to look for. */
 GT_INLINE gt_u32 gt_name_home(gt_u64 hash)
 {
     return (gt_u32)hash % (GT_NO_NAME - GT_NAME_PROBES);
@@ -28,7 +27,8 @@ GT_INLINE gt_u32 gt_name_key(gt_u64 hash)
     return (gt_u32)(hash >> 24) | 2 | GT_NAME_SENT;
 }
 
-/* The reads span two ticks or more of the coarsest timers. A step of 0 wraps, and so loses. */
+/* Reports the timer's smallest step. The reads span two steps or more of the coarsest timers. A
+ * difference of 0 wraps when 1 is subtracted, and so is never the minimum. */
 GT_INLINE void gt_measure_timer(const struct gt_lane_state *state)
 {
     gt_u32 least = ~0u;
@@ -42,7 +42,7 @@ GT_INLINE void gt_measure_timer(const struct gt_lane_state *state)
     gt_store(&gt_load_control(state)->timer_step, GT_SEAL((gt_u64)(least + 1)));
 }
 
-/* Writers that send a name together store the same. */
+/* Several writers may send one name at once, which is safe since they store the same bytes. */
 GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, const char *name)
 {
     GT_NO_UNROLL

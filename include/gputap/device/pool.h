@@ -1,7 +1,7 @@
-/* Trading a full chunk for a free one, and refreshing what the device knows of the host.
+/* Exchanges a full chunk for a free one, and refreshes the device's copy of the host's grant.
  *
- * A ticket is a place in the queue. Its holder exchanges its own chunk for the one there, which
- * was put in a whole round of tickets ago. The host's grant keeps tickets from coming round to a
+ * A ticket is a place in the queue. Its holder exchanges its own chunk for the one there, which was
+ * put in one whole trip round the queue ago. The host's grant keeps tickets from coming round to a
  * chunk that it has yet to read. */
 #ifndef GPUTAP_DEVICE_POOL_H
 #define GPUTAP_DEVICE_POOL_H
@@ -24,12 +24,12 @@ GT_INLINE bool gt_is_elected(struct gt_directory *directory, gt_u32 period)
     return gt_exchange32(&directory->period, period) != period;
 }
 
-/* Reads the host's grant and beacon, in one trip over the bus. Unless a stray store has spoiled the
- * grant, it keeps it in device memory and echoes the beacon. A slow writer may put
- * an older grant over a newer one, which is safe.
+/* Reads the host's grant and beacon in one trip over the bus. Unless the grant is corrupt, it
+ * caches the grant in device memory and echoes the beacon. A slow writer may put an older grant
+ * over a newer one, which is safe.
  *
- * The echo attests that the timer was read after the beacon. A timer read is no memory access, so
- * it takes the branch to hold it back. */
+ * The timer must be read after the beacon. A timer read is not a memory access, so only the branch
+ * on the loaded value keeps it from being moved earlier. */
 GT_INLINE void gt_refresh(const struct gt_lane_state *state)
 {
     struct gt_record news = gt_load_pair(&gt_load_control(state)->beacon);
@@ -42,8 +42,8 @@ GT_INLINE void gt_refresh(const struct gt_lane_state *state)
     gt_store_record_if(true, (gt_u64)&gt_load_control(state)->echo, mixed, stamp);
 }
 
-/* The first trip. Returns the ticket, and its place in the queue. The lane is rationed if the
- * ticket is not granted, and also if it is elected: asking the host is what refreshes. */
+/* Returns a ticket, and its place in the queue. The lane becomes rationed if the ticket is not
+ * granted, or if the lane is elected, since a rationed lane's next refill refreshes the grant. */
 GT_INLINE gt_u32 gt_take_ticket(struct gt_directory *directory, struct gt_stream *stream,
                                 gt_u32 *place)
 {
@@ -65,8 +65,8 @@ GT_INLINE gt_u32 gt_take_ticket(struct gt_directory *directory, struct gt_stream
     return ticket;
 }
 
-/* Two trips to device memory, and it cannot fail: the caller's lane is not rationed, or has seen
- * its ticket granted. The link leads the host on; the header stands in if the link is spoiled. */
+/* Takes two trips to device memory, and cannot fail: the lane is not rationed, or has seen its
+ * ticket granted. The host follows the link, or the header if the link is corrupt. */
 GT_INLINE void gt_take_chunk(gt_device tap, struct gt_directory *directory,
                              struct gt_stream *stream)
 {
@@ -80,12 +80,12 @@ GT_INLINE void gt_take_chunk(gt_device tap, struct gt_directory *directory,
     limit |= stream->limit & GT_LIMIT_RATIONED;
 
     stream->cursor = gt_pool_address(tap, link);
-    gt_fill_short(stream, GT_NOTE_LINK, limit | (stream->lane & GT_LANE_HAS_WAITED), ticket);
+    gt_fill_short(stream, GT_CONTROL_LINK, limit | (stream->lane & GT_LANE_HAS_WAITED), ticket);
     gt_end_step();
     gt_u32 origin = (stream->lane & ~GT_LANE_FLAGS) | ((gt_u32)stream->cursor & GT_LANE_FLAGS);
     stream->cursor = gt_pool_address(tap, (limit & ~GT_LIMIT_FLAGS) - tap.window_bytes);
     stream->limit = limit;
-    gt_fill_short(stream, GT_NOTE_HEADER, origin, ticket);
+    gt_fill_short(stream, GT_CONTROL_HEADER, origin, ticket);
     stream->lane &= ~GT_LANE_HAS_WAITED;
 }
 

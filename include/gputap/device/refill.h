@@ -21,7 +21,7 @@ GT_INLINE void gt_set_count(struct gt_lane_state *state, gt_u32 which, gt_u64 co
     gt_end_step();
 
     /* The store across the bus comes last, so that on CDNA the next record does not wait for it. */
-    gt_settle();
+    gt_wait_for_loads();
     gt_store(&mailbox->counts[which], GT_SEAL(count));
 }
 
@@ -51,15 +51,15 @@ GT_INLINE bool gt_wait(struct gt_lane_state *state)
     return true;
 }
 
-/* Returns whether the lane may take a chunk. The cached grant may be stale, so no record is left
- * out on its word. But reading the host's is a round trip over the bus, so a writer that is not
- * waiting does that in vain only once in a period. */
+/* Returns whether the lane may take a chunk. The cached grant may be stale, so the host's is read
+ * before any record is left out. That takes a round trip over the bus, so a writer that was refused
+ * and does not wait reads it only once in each period. */
 GT_INLINE bool gt_ask_for_chunk(struct gt_lane_state *state, gt_u32 *lane)
 {
     gt_store32(&state->since, (gt_u32)gt_timer());
     GT_NO_UNROLL
     for (;;) {
-        if (gt_load32(&state->looked) == gt_period()) {
+        if (gt_load32(&state->refused_in) == gt_period()) {
             if (!gt_wait(state))
                 return false;
             *lane |= GT_LANE_HAS_WAITED;
@@ -69,41 +69,41 @@ GT_INLINE bool gt_ask_for_chunk(struct gt_lane_state *state, gt_u32 *lane)
         gt_end_step();
         if (gt_may_take(state))
             break;
-        gt_store32(&state->looked, gt_period());
+        gt_store32(&state->refused_in, gt_period());
     }
 
-    gt_store32(&state->looked, GT_NO_PERIOD);
+    gt_store32(&state->refused_in, GT_NO_PERIOD);
     gt_end_step();
     gt_store(&state->deadline, gt_load(&gt_load_directory(state)->wait_ticks) +
                                    gt_load(&state->counts[GT_COUNT_WAITED_TICKS]));
     return true;
 }
 
-GT_INLINE void gt_stage_note(struct gt_lane_state *state, gt_u32 staged, gt_u32 note, gt_u64 first,
-                             gt_u64 second)
+GT_INLINE void gt_stage_control(struct gt_lane_state *state, gt_u32 staged, gt_u32 type,
+                                gt_u64 first, gt_u64 second)
 {
     gt_fill_if(true, (gt_u64)&state->staged[staged], GT_HIGH_PAYLOAD_MASK,
-               GT_LABEL(GT_RECORD_NOTE, note), first, second);
+               GT_LABEL(GT_RECORD_CONTROL, type), first, second);
 }
 
-/* Clears the macro's staged records, which end at `last`. A role or a tag
- * describes later spans, so it is kept for the end of the gap. */
+/* Clears the macro's staged records, which end at `last`. A role or tag is kept for later spans. */
 GT_INLINE void gt_leave_out(struct gt_lane_state *state, struct gt_record *last,
                             struct gt_stored stored)
 {
-    bool is_role = stored.kind == GT_RECORD_NOTE && stored.site == GT_NOTE_ROLE;
-    bool is_tag = stored.kind == GT_RECORD_NOTE && stored.site == GT_NOTE_TAG;
-    struct gt_record note = {0, 0};
+    bool is_role = stored.kind == GT_RECORD_CONTROL && stored.site == GT_CONTROL_ROLE;
+    bool is_tag = stored.kind == GT_RECORD_CONTROL && stored.site == GT_CONTROL_TAG;
+    struct gt_record kept = {0, 0};
     if (is_role || is_tag)
-        note = gt_load_pair(&last->first);
+        kept = gt_load_pair(&last->first);
 
     gt_clear_record(last);
     gt_end_step();
     if (stored.records > 1)
         gt_clear_record(last - 1);
     if (is_role || is_tag)
-        gt_stage_note(state, is_role ? GT_STAGED_ROLE : GT_STAGED_TAG,
-                      is_role ? GT_NOTE_RESUME_ROLE : GT_NOTE_RESUME_TAG, note.first, note.second);
+        gt_stage_control(state, is_role ? GT_STAGED_ROLE : GT_STAGED_TAG,
+                         is_role ? GT_CONTROL_RESUME_ROLE : GT_CONTROL_RESUME_TAG, kept.first,
+                         kept.second);
 
     if (stored.kind >= GT_RECORD_BEGIN && stored.kind <= GT_RECORD_END) {
         gt_u64 *sites = &state->staged[GT_STAGED_RESUME].first;
@@ -111,24 +111,24 @@ GT_INLINE void gt_leave_out(struct gt_lane_state *state, struct gt_record *last,
     }
 }
 
-/* The marker goes in at once: the writer may never write again, and the host must not go on
- * believing that its spans are open. */
+/* The gap marker is stored at once: the writer may never write again, and the host must stop
+ * listing its spans as open. */
 GT_INLINE void gt_begin_gap(struct gt_lane_state *state, struct gt_stream *stream)
 {
     gt_unpark(state, stream);
-    gt_append_short(stream, GT_NOTE_GAP, stream->lane, 0);
+    gt_append_short(stream, GT_CONTROL_GAP, stream->lane, 0);
     gt_store(&state->parked_cursor, stream->cursor);
     stream->lane &= ~GT_LANE_HAS_WAITED;
 }
 
-/* They go into the old chunk's reserved slots, a half at a time. They end where the state does. */
+/* Copies the staged records, which end the state, to the old chunk's reserved slots. */
 GT_INLINE void gt_send_staged(struct gt_lane_state *state, struct gt_stream *stream)
 {
     gt_u64 half = gt_advance((gt_u64)state, GT_STAGED_OFFSET);
     GT_NO_UNROLL
     do {
         gt_u64 staged = gt_exchange((gt_u64 *)half, 0);
-        gt_u32 high = (gt_u32)(staged >> 32) + (stream->limit << GT_STAMP_LAP_SHIFT);
+        gt_u32 high = (gt_u32)(staged >> 32) + (stream->limit << GT_HIGH_LAP_SHIFT);
         stream->cursor = gt_advance(stream->cursor, sizeof staged);
         gt_store((gt_u64 *)stream->cursor + 1, (gt_u64)high << 32 | (gt_u32)staged);
         half = gt_advance(half, sizeof staged);
@@ -137,8 +137,8 @@ GT_INLINE void gt_send_staged(struct gt_lane_state *state, struct gt_stream *str
     stream->lane &= ~GT_LANE_STAGING;
 }
 
-/* The first refusal finds the macro's records in the chunk, and only begins a gap. Each later one
- * leaves them out. */
+/* Handles a refill that got no chunk. The first time, the macro's records are already in the chunk,
+ * so it only begins a gap. After that, it leaves them out and counts them. */
 GT_INLINE void gt_refuse(struct gt_lane_state *state, struct gt_stream *stream,
                          struct gt_stored stored)
 {
@@ -150,7 +150,7 @@ GT_INLINE void gt_refuse(struct gt_lane_state *state, struct gt_stream *stream,
         gt_begin_gap(state, stream);
 
     gt_u64 sites = gt_load(&state->staged[GT_STAGED_RESUME].first);
-    gt_stage_note(state, GT_STAGED_RESUME, GT_NOTE_RESUME, sites, gt_timer());
+    gt_stage_control(state, GT_STAGED_RESUME, GT_CONTROL_RESUME, sites, gt_timer());
 
     if (stream->lane & GT_LANE_STAGING) {
         gt_u32 which = gt_load32(&state->refusal);
@@ -159,9 +159,9 @@ GT_INLINE void gt_refuse(struct gt_lane_state *state, struct gt_stream *stream,
     gt_stage(state, stream, GT_STAGED_LATEST);
 }
 
-/* Follows a macro whose records went past the window. A lane that is rationed or staging asks the
- * host first, with its place parked to free the registers. Addresses are worked out anew after
- * that, for the same reason. */
+/* Runs after a macro whose records went past the window. A lane that is rationed or staging asks
+ * the host first, and parks its position in its state to free registers. Addresses are worked out
+ * again afterwards, for the same reason. */
 GT_COLD struct gt_stream gt_refill(gt_device tap, struct gt_stream stream, struct gt_stored stored)
 {
     struct gt_directory *directory = gt_directory_of(tap, stream.lane);
@@ -193,8 +193,8 @@ GT_COLD struct gt_stream gt_refill(gt_device tap, struct gt_stream stream, struc
 
     /* A span does not include the tracer's own refill or wait. */
     if (stored.kind == GT_RECORD_BEGIN || stored.kind == GT_RECORD_BEGIN_VALUE)
-        gt_append(&stream, gt_stamp_of(stream.limit), GT_NOTE_RESTART, 0, gt_timer());
-    gt_settle();
+        gt_append(&stream, gt_lap_bits_of(stream.limit), GT_CONTROL_RESTART, 0, gt_timer());
+    gt_wait_for_loads();
     return stream;
 }
 

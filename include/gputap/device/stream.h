@@ -6,7 +6,7 @@
 
 #define GT_HIGH_PAYLOAD_BITS (GT_PAYLOAD_BITS - 32)
 #define GT_HIGH_PAYLOAD_MASK ((1u << GT_HIGH_PAYLOAD_BITS) - 1)
-#define GT_STAMP_LAP_SHIFT (GT_LAP_SHIFT - 32)
+#define GT_HIGH_LAP_SHIFT (GT_LAP_SHIFT - 32)
 
 #define GT_STAGED_OFFSET \
     ((gt_u32)sizeof(struct gt_lane_state) - GT_STAGED_RECORDS * GT_RECORD_BYTES)
@@ -23,8 +23,8 @@ GT_INLINE gt_u32 gt_min(gt_u32 a, gt_u32 b)
     return a < b ? a : b;
 }
 
-/* It adds a 0 that, as far as a compiler can tell, changes with `lane`. Otherwise it would derive
- * the address of each field ahead of the user's loop, and keep them all in registers. */
+/* Adds a 0 that, as far as a compiler can tell, changes with `lane`. Otherwise the compiler would
+ * work out each field's address before the user's loop, and keep them all in registers. */
 GT_INLINE struct gt_directory *gt_directory_of(gt_device tap, gt_u32 lane)
 {
     return (struct gt_directory *)gt_advance(tap.directory, gt_opaque32(lane) >> 31);
@@ -42,7 +42,7 @@ GT_INLINE gt_u64 gt_pool_address(gt_device tap, gt_u32 low)
     return (gt_u64)((gt_u32)(tap.control >> 32) + (low < (gt_u32)tap.control)) << 32 | low;
 }
 
-/* A rare path loads each address as it needs it, since registers are dearer to it than time. */
+/* A rare path loads each address when it needs it, since registers matter more than its speed. */
 GT_INLINE struct gt_directory *gt_load_directory(const struct gt_lane_state *state)
 {
     return (struct gt_directory *)gt_load(&state->directory);
@@ -53,12 +53,12 @@ GT_INLINE struct gt_control_block *gt_load_control(const struct gt_lane_state *s
     return (struct gt_control_block *)gt_load(&state->control);
 }
 
-/* Stamp and label both have ones over the payload, and only there. That lets a single three-input
- * logic instruction mask the payload and add the lap and the label. */
-GT_INLINE gt_u64 gt_half(gt_u32 stamp, gt_u32 half_label, gt_u64 payload)
+/* Builds a record's half. `lap_bits` and `label` both have ones over the payload, and only there,
+ * so a single three-input logic instruction masks the payload and adds the lap and the label. */
+GT_INLINE gt_u64 gt_half(gt_u32 lap_bits, gt_u32 half_label, gt_u64 payload)
 {
     gt_u32 label = half_label << GT_HIGH_PAYLOAD_BITS | GT_HIGH_PAYLOAD_MASK;
-    gt_u32 high = ((gt_u32)(payload >> 32) & stamp & label) | (stamp ^ label);
+    gt_u32 high = ((gt_u32)(payload >> 32) & lap_bits & label) | (lap_bits ^ label);
     return (gt_u64)high << 32 | (gt_u32)payload;
 }
 
@@ -68,42 +68,42 @@ GT_INLINE gt_u64 gt_wide_rest(gt_u64 wide, gt_u32 narrow)
     return wide >> GT_PAYLOAD_BITS << 32 | narrow;
 }
 
-GT_INLINE void gt_fill_if(bool wanted, gt_u64 slot, gt_u32 stamp, gt_u32 label, gt_u64 first,
+GT_INLINE void gt_fill_if(bool wanted, gt_u64 slot, gt_u32 lap_bits, gt_u32 label, gt_u64 first,
                           gt_u64 second)
 {
-    gt_store_record_if(wanted, slot, gt_half(stamp, label & GT_HALF_LABEL_MASK, first),
-                       gt_half(stamp, label >> GT_HALF_LABEL_BITS, second));
+    gt_store_record_if(wanted, slot, gt_half(lap_bits, label & GT_HALF_LABEL_MASK, first),
+                       gt_half(lap_bits, label >> GT_HALF_LABEL_BITS, second));
 }
 
-/* The lap, placed as in a half's high word, and ones over the payload. */
-GT_INLINE gt_u32 gt_stamp_of(gt_u32 limit)
+/* Returns the lap at its position in a half's high word, with ones over the payload's bits. */
+GT_INLINE gt_u32 gt_lap_bits_of(gt_u32 limit)
 {
-    return (limit << GT_STAMP_LAP_SHIFT) + GT_HIGH_PAYLOAD_MASK;
+    return (limit << GT_HIGH_LAP_SHIFT) + GT_HIGH_PAYLOAD_MASK;
 }
 
-/* For the protocol's own notes, which never lack room. */
-GT_INLINE void gt_append(struct gt_stream *stream, gt_u32 stamp, gt_u32 note, gt_u64 first,
+/* Appends one of the protocol's control records, for which the reserved slots always have room. */
+GT_INLINE void gt_append(struct gt_stream *stream, gt_u32 lap_bits, gt_u32 type, gt_u64 first,
                          gt_u64 second)
 {
     stream->cursor = gt_advance(stream->cursor, GT_RECORD_BYTES);
-    gt_fill_if(true, stream->cursor, stamp, GT_LABEL(GT_RECORD_NOTE, note), first, second);
+    gt_fill_if(true, stream->cursor, lap_bits, GT_LABEL(GT_RECORD_CONTROL, type), first, second);
 }
 
-/* The same for payloads of 32 bits, which need no masking. */
-GT_INLINE void gt_fill_short(const struct gt_stream *stream, gt_u32 note, gt_u32 first,
+/* Stores a control record at the cursor. Its payloads have 32 bits, and so need no masking. */
+GT_INLINE void gt_fill_short(const struct gt_stream *stream, gt_u32 type, gt_u32 first,
                              gt_u32 second)
 {
-    gt_u32 lap = stream->limit << GT_STAMP_LAP_SHIFT;
+    gt_u32 lap = stream->limit << GT_HIGH_LAP_SHIFT;
     gt_u64 *halves = (gt_u64 *)stream->cursor;
     gt_store(&halves[1], (gt_u64)lap << 32 | second);
     gt_end_step();
-    gt_store(&halves[0], (gt_u64)(lap + (note << GT_HIGH_PAYLOAD_BITS)) << 32 | first);
+    gt_store(&halves[0], (gt_u64)(lap + (type << GT_HIGH_PAYLOAD_BITS)) << 32 | first);
 }
 
-GT_INLINE void gt_append_short(struct gt_stream *stream, gt_u32 note, gt_u32 first, gt_u32 second)
+GT_INLINE void gt_append_short(struct gt_stream *stream, gt_u32 type, gt_u32 first, gt_u32 second)
 {
     stream->cursor = gt_advance(stream->cursor, GT_RECORD_BYTES);
-    gt_fill_short(stream, note, first, second);
+    gt_fill_short(stream, type, first, second);
 }
 
 GT_INLINE void gt_clear_record(struct gt_record *record)
@@ -124,7 +124,7 @@ GT_INLINE void gt_unpark(const struct gt_lane_state *state, struct gt_stream *st
     stream->limit = gt_load32(&state->parked_limit);
 }
 
-/* Has the next records go to the staged slots, from `first` on, and each macro then ask for a
+/* Sends the next records to the staged slots, from `first` on, and makes each macro ask for a
  * chunk. The state is aligned to its size, so those slots cross no 4 GiB boundary. */
 GT_INLINE void gt_stage(struct gt_lane_state *state, struct gt_stream *stream, gt_u32 first)
 {

@@ -61,7 +61,7 @@ TEST(a_full_batch_counts_every_turn_and_a_live_snapshot_has_the_cost)
 
     struct statistics statistics;
     statistics_init(&statistics, &catalog);
-    statistics.holds = true;
+    statistics.defers = true;
     pass(&statistics.sink, LANE, events, BATCH_EVENTS);
     sink_add_count(&statistics.sink, COUNTER_LANE_RECORDS, BATCH_EVENTS);
 

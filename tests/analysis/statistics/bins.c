@@ -1,5 +1,5 @@
-/* Spans that the statistics hold back, sum as a loop's, pile up by value or take from a shard,
- * against the same spans added one at a time. */
+/* Compares spans that are deferred, summed as a loop, buffered by value or merged from a shard with
+ * the same spans added one at a time. */
 #include "analysis/statistics/cells.h"
 #include "analysis/statistics/shards.h"
 #include "base/clock.h"
@@ -9,7 +9,7 @@
 enum { SITES = 300, LANES = 3 };
 
 static struct catalog catalog;
-static struct statistics held;
+static struct statistics deferred;
 static struct statistics single;
 static uint64_t seed;
 static int64_t now_ns;
@@ -27,23 +27,23 @@ static int start(void **state)
         catalog_add_site(&catalog, (struct site){.name = name, .origin = ORIGIN_DEVICE});
     }
 
-    statistics_init(&held, &catalog);
+    statistics_init(&deferred, &catalog);
     statistics_init(&single, &catalog);
-    held.holds = true;
+    deferred.defers = true;
     return 0;
 }
 
 static int stop(void **state)
 {
     (void)state;
-    statistics_free(&held);
+    statistics_free(&deferred);
     statistics_free(&single);
     catalog_free(&catalog);
     catalog = (struct catalog){0};
     return 0;
 }
 
-/* Site 0 has many times its share, and a few spans are too long to hold. */
+/* Site 0 has many more spans than the others, and a few spans are too long to defer. */
 static struct event random_span(bool is_plain)
 {
     struct event span = {
@@ -76,7 +76,7 @@ static void pass_batch(uint32_t lane, int32_t sm, size_t count, bool is_plain)
     batch.columns = is_plain ? &columns : NULL;
     batch.plain = is_plain;
     batch.count = count;
-    sink_events(&held.sink, &batch);
+    sink_events(&deferred.sink, &batch);
 }
 
 struct made_loop {
@@ -127,9 +127,9 @@ static void pass_loop(struct statistics *statistics, uint32_t lane, struct made_
     batch.columns = &columns;
     batch.plain = columns_are_plain(&columns);
     batch.count = count;
-    sink_events(statistics_shard_suits(statistics, &batch) ? &statistics->sink : &held.sink,
+    sink_events(statistics_shard_suits(statistics, &batch) ? &statistics->sink : &deferred.sink,
                 &batch);
-    columns_empty(&columns, count);
+    columns_clear(&columns, count);
 }
 
 static uint64_t count_of(struct statistics *statistics, uint32_t site)
@@ -137,11 +137,11 @@ static uint64_t count_of(struct statistics *statistics, uint32_t site)
     return statistics_site(statistics, site)->whole.summary.moments.count;
 }
 
-static void hold_some(void)
+static void defer_some(void)
 {
     pass_batch(0, 0, BATCH_EVENTS, true);
     pass_batch(0, 0, BATCH_EVENTS, true);
-    assert_true(count_of(&held, 0) < count_of(&single, 0));
+    assert_true(count_of(&deferred, 0) < count_of(&single, 0));
 }
 
 static size_t compared;
@@ -179,14 +179,14 @@ static struct sink comparer = {.digest = compare_digest};
 static void expect_the_same(void)
 {
     compared = 0;
-    statistics_settle(&held);
-    statistics_pass(&held, &comparer);
+    statistics_flush(&deferred);
+    statistics_pass(&deferred, &comparer);
     assert_true(compared >= SITES / 2);
-    assert_int_equal(table_count(&held.cells), table_count(&single.cells));
+    assert_int_equal(table_count(&deferred.cells), table_count(&single.cells));
 }
 
 /* First the lanes move between SMs, and then the clock steps back. */
-TEST(every_cell_is_as_if_nothing_had_been_held)
+TEST(every_cell_is_as_if_nothing_had_been_deferred)
 {
     int32_t sms[LANES] = {0};
     for (int round = 1; round <= 400; round++) {
@@ -216,8 +216,8 @@ static void pass_loops(struct statistics *shard)
 
         uint32_t lane = (uint32_t)random_below(&seed, LANES);
         for (uint64_t batches = 1 + random_below(&seed, 4); batches > 0; batches--)
-            pass_loop(shard && loop.values < 1000 && random_below(&seed, 2) ? shard : &held, lane,
-                      &loop);
+            pass_loop(shard && loop.values < 1000 && random_below(&seed, 2) ? shard : &deferred,
+                      lane, &loop);
     }
 }
 
@@ -231,7 +231,7 @@ TEST(loops_with_values_and_nesting_fill_every_cell_as_single_spans_do)
 
 TEST(what_shards_took_is_merged_exactly)
 {
-    struct statistics *shard = statistics_add_shard(&held);
+    struct statistics *shard = statistics_add_shard(&deferred);
     for (int round = 0; round < 2; round++) {
         pass_loops(shard);
         assert_true(table_count(&shard->cells) > SITES);
@@ -239,14 +239,15 @@ TEST(what_shards_took_is_merged_exactly)
     }
 
     pass_loops(shard);
-    statistics_clear(&held);
-    statistics_settle(&held);
-    assert_int_equal(table_count(&held.cells), 0);
+    statistics_clear(&deferred);
+    statistics_flush(&deferred);
+    assert_int_equal(table_count(&deferred.cells), 0);
 }
 
-TEST(every_shards_loop_and_piles_are_merged)
+TEST(every_shards_loop_and_value_buffers_are_merged)
 {
-    struct statistics *shards[] = {statistics_add_shard(&held), statistics_add_shard(&held)};
+    struct statistics *shards[] = {statistics_add_shard(&deferred),
+                                   statistics_add_shard(&deferred)};
     pass_loops(NULL);
     for (uint32_t i = 0; i < COUNT_OF(shards); i++)
         pass_loop(shards[i], i, &(struct made_loop){.sites = {1, 2}, .period = 2, .values = 3});
@@ -254,68 +255,70 @@ TEST(every_shards_loop_and_piles_are_merged)
 }
 
 /* There are not bins for them all, so the oldest are used again. */
-TEST(thousands_of_lanes_in_turn_are_all_held_and_counted)
+TEST(thousands_of_lanes_in_turn_are_all_deferred_and_counted)
 {
     for (uint32_t lane = LANES; lane < 1500; lane++) {
         catalog_add_track(&catalog, (struct track){.number = lane, .origin = ORIGIN_DEVICE});
         pass_batch(lane, 0, 128, true);
     }
-    statistics_settle(&held);
+    statistics_flush(&deferred);
     for (uint32_t site = 0; site < SITES; site++)
-        assert_int_equal(count_of(&held, site), count_of(&single, site));
-    assert_int_equal(table_count(&held.cells), table_count(&single.cells));
-    hold_some();
+        assert_int_equal(count_of(&deferred, site), count_of(&single, site));
+    assert_int_equal(table_count(&deferred.cells), table_count(&single.cells));
+    defer_some();
 }
 
 TEST(a_lanes_place_is_its_latest)
 {
-    hold_some();
+    defer_some();
     pass_batch(0, 1, 3, true);
     expect_the_same();
 }
 
-TEST(moving_all_takes_what_is_held)
+TEST(moving_all_takes_what_is_deferred)
 {
-    hold_some();
+    defer_some();
     compared = 0;
-    statistics_move_all(&held, &comparer);
+    statistics_move_all(&deferred, &comparer);
     assert_int_equal(compared,
                      table_count(&single.cells) / 2 * 3); /* a lane's, an SM's, a site's */
 }
 
-TEST(a_lane_that_fell_silent_holds_again)
+TEST(a_lane_that_fell_silent_defers_again)
 {
     for (int round = 0; round < 2; round++) {
-        hold_some();
-        statistics_settle(&held);
-        statistics_settle(&held);
-        assert_int_equal(count_of(&held, 0), count_of(&single, 0));
+        defer_some();
+        statistics_flush(&deferred);
+        statistics_flush(&deferred);
+        assert_int_equal(count_of(&deferred, 0), count_of(&single, 0));
     }
 }
 
-TEST(clearing_forgets_what_is_held_and_the_slowest)
+TEST(clearing_forgets_what_is_deferred_and_the_slowest)
 {
-    hold_some();
-    statistics_clear(&held);
+    defer_some();
+    statistics_clear(&deferred);
     statistics_clear(&single);
-    hold_some();
+    defer_some();
     expect_the_same();
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_setup_teardown(every_cell_is_as_if_nothing_had_been_held, start, stop),
-        cmocka_unit_test_setup_teardown(thousands_of_lanes_in_turn_are_all_held_and_counted, start,
-                                        stop),
+        cmocka_unit_test_setup_teardown(every_cell_is_as_if_nothing_had_been_deferred, start, stop),
+        cmocka_unit_test_setup_teardown(thousands_of_lanes_in_turn_are_all_deferred_and_counted,
+                                        start, stop),
         cmocka_unit_test_setup_teardown(
             loops_with_values_and_nesting_fill_every_cell_as_single_spans_do, start, stop),
         cmocka_unit_test_setup_teardown(what_shards_took_is_merged_exactly, start, stop),
-        cmocka_unit_test_setup_teardown(every_shards_loop_and_piles_are_merged, start, stop),
+        cmocka_unit_test_setup_teardown(every_shards_loop_and_value_buffers_are_merged, start,
+                                        stop),
         cmocka_unit_test_setup_teardown(a_lanes_place_is_its_latest, start, stop),
-        cmocka_unit_test_setup_teardown(moving_all_takes_what_is_held, start, stop),
-        cmocka_unit_test_setup_teardown(a_lane_that_fell_silent_holds_again, start, stop),
-        cmocka_unit_test_setup_teardown(clearing_forgets_what_is_held_and_the_slowest, start, stop),
+        cmocka_unit_test_setup_teardown(moving_all_takes_what_is_deferred, start, stop),
+        cmocka_unit_test_setup_teardown(a_lane_that_fell_silent_defers_again, start, stop),
+        cmocka_unit_test_setup_teardown(clearing_forgets_what_is_deferred_and_the_slowest, start,
+                                        stop),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

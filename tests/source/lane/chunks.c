@@ -68,7 +68,7 @@ TEST(a_noisy_lane_cannot_silence_the_quiet_ones)
     for (int i = 0; i < LANES; i++)
         lanes[i] = gt_lane_open(rig.device, true);
 
-    /* Wherever a lane is in its chunk, it has a whole window to come. */
+    /* Wherever a lane is in its chunk, it can still write one more whole window. */
     uint64_t window = pool_window_records(&rig.pool);
     for (uint64_t round = 1; round <= 20; round++) {
         uint64_t dropped = rig_counter(COUNTER_DROPPED);

@@ -78,7 +78,7 @@ TEST(a_span_around_a_gap_survives_it_without_taking_its_time)
     const struct gt_statistics *outer = gt_snapshot_find(rig_snapshot(), "site 0");
     assert_int_equal(outer->total_ns, 1010 + POOL_PERIOD_NS);
 
-    /* Nothing was left out while the writer rested, so that time is known to be its own. */
+    /* Nothing was left out while the writer was idle, so that time counts as self time. */
     assert_int_equal(outer->self_ns, POOL_PERIOD_NS);
 }
 

@@ -21,7 +21,7 @@ static void write_spans(gt_lane *lane, enum gt_record_kind kind, int count)
     }
 }
 
-/* What the slot held in its chunk's last use could differ in nothing else. */
+/* The slot's record from the chunk's previous use might differ only in its lap. */
 static void check_one(enum gt_record_kind kind, uint32_t record, bool second_half)
 {
     rig_open((struct rig_options){.pool = {1, LANE_RECORDS, 0}});

@@ -93,7 +93,7 @@ TEST(names_that_want_one_slot_are_kept_apart_as_far_as_the_search_goes)
     }
 }
 
-/* Its sender has taken the slot, and then been set aside. */
+/* The name's sender has taken the slot, and has then been descheduled. */
 TEST(nobody_waits_for_a_name_that_another_writer_is_sending)
 {
     open_rig();

@@ -99,7 +99,7 @@ static void check_events(struct sink *sink, const struct batch *batch)
         memmove(list->items, next, list->count * sizeof *next);
 }
 
-/* Of a lane whose stores have all landed, just the spans that are open and sure are listed. */
+/* Once a lane's stores have all arrived, exactly the spans known to be open are listed. */
 static void check_open_spans(void)
 {
     struct vector listed = {0};
@@ -128,7 +128,7 @@ static void check_open_spans(void)
     vector_free(&listed);
 }
 
-/* Rubbish has neither lap: with the right one, a stray half beside a true half is beyond any check.
+/* The garbage has neither valid lap, since no check could detect a stray half with the right one.
  * Some runs of it are longer than a chunk. */
 static void scribble(void)
 {
@@ -137,8 +137,8 @@ static void scribble(void)
     uint64_t word = world_random_below(words);
 
     for (uint64_t end = word + 1 + world_random_below(longest); word < MIN(end, words); word++) {
-        gt_u64 rubbish = world_random_below(UINT64_C(1) << GT_LAP_SHIFT);
-        ((gt_u64 *)pool_chunk(&rig.pool, 0))[word] = world_random_below(2) ? rubbish : ~rubbish;
+        gt_u64 garbage = world_random_below(UINT64_C(1) << GT_LAP_SHIFT);
+        ((gt_u64 *)pool_chunk(&rig.pool, 0))[word] = world_random_below(2) ? garbage : ~garbage;
     }
 }
 

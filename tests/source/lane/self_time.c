@@ -118,8 +118,8 @@ TEST(long_spans_before_a_closed_span_are_not_taken_for_its_children)
     }
 }
 
-/* One turn takes many batches, and many chunks. */
-TEST(the_last_spans_of_a_long_turn_are_exact_and_the_rest_all_count)
+/* One drain of the lane covers many batches, and many chunks. */
+TEST(the_last_spans_of_a_long_drain_are_exact_and_the_rest_all_count)
 {
     rig_open((struct rig_options){.pool = {1, 1 << 14, 0}, .keeps_no_events = true});
     gt_lane lane = gt_lane_open(rig.device, true);
@@ -152,7 +152,7 @@ int main(void)
         cmocka_unit_test_teardown(closed_span_around_many_is_close, close_rig),
         cmocka_unit_test_teardown(long_spans_before_a_closed_span_are_not_taken_for_its_children,
                                   close_rig),
-        cmocka_unit_test_teardown(the_last_spans_of_a_long_turn_are_exact_and_the_rest_all_count,
+        cmocka_unit_test_teardown(the_last_spans_of_a_long_drain_are_exact_and_the_rest_all_count,
                                   close_rig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -37,7 +37,7 @@ static struct side {
 
 static struct gt_record record_of(uint32_t kind, uint32_t site, int64_t first, int64_t second)
 {
-    uint32_t stamp = gt_stamp_of(LAP);
+    uint32_t stamp = gt_lap_bits_of(LAP);
     uint32_t label = GT_LABEL(kind, site);
     return (struct gt_record){gt_half(stamp, label & GT_HALF_LABEL_MASK, (gt_u64)first),
                               gt_half(stamp, label >> GT_HALF_LABEL_BITS, (gt_u64)second)};
@@ -48,7 +48,7 @@ static struct gt_record *put_span(struct gt_record *slot, enum shape shape, uint
 {
     int64_t value = (int64_t)random_below(&seed, UINT64_C(1) << 32);
     if (shape == WITH_VALUES)
-        *slot++ = record_of(GT_RECORD_NOTE, GT_NOTE_EXTRA, 0, value);
+        *slot++ = record_of(GT_RECORD_CONTROL, GT_CONTROL_EXTRA, 0, value);
     if (shape == BEGUN_AND_ENDED) {
         *slot++ =
             record_of(value % 2 ? GT_RECORD_BEGIN : GT_RECORD_BEGIN_VALUE, site, value, start);
@@ -82,11 +82,11 @@ static struct gt_record *fill(const struct clock_view *view, enum shape shape, e
         uint32_t site = here == UNKNOWN ? UNKNOWN_SITE : (uint32_t)random_below(&seed, site_count);
         slot = put_span(slot, shape, site, start, end);
 
-        struct gt_record *spoiled = slot - 1 - (shape != CLOSED && random_below(&seed, 2));
-        spoiled->first += (gt_u64)(here == STALE_FIRST) << GT_LAP_SHIFT;
-        spoiled->second += (gt_u64)(here == STALE_SECOND) << GT_LAP_SHIFT;
+        struct gt_record *corrupt = slot - 1 - (shape != CLOSED && random_below(&seed, 2));
+        corrupt->first += (gt_u64)(here == STALE_FIRST) << GT_LAP_SHIFT;
+        corrupt->second += (gt_u64)(here == STALE_SECOND) << GT_LAP_SHIFT;
         if (here == OTHER_KIND)
-            *spoiled = record_of(GT_RECORD_MARK, site, 0, end);
+            *corrupt = record_of(GT_RECORD_MARK, site, 0, end);
     }
     return slot;
 }
@@ -96,7 +96,7 @@ static struct span_run start_run(struct side *side, const struct clock_view *vie
 {
     side->lane.claim.depth = 0;
     self_time_reset(&side->lane.self_time, view->earliest_ticks, 0);
-    columns_empty(&side->columns, SPANS);
+    columns_clear(&side->columns, SPANS);
     side->columns.base_ns = view_time_ns(view, view->earliest_ticks) - 2;
     side->pending.count = 0;
     side->pending.epoch = view->earliest_ticks & ~(int64_t)UINT32_MAX;
@@ -104,7 +104,7 @@ static struct span_run start_run(struct side *side, const struct clock_view *vie
                              .end = end,
                              .epoch = epoch_of(view, side->pending.epoch, LAP),
                              .sites = sites,
-                             .reached = (uint32_t)view->earliest_ticks,
+                             .last_end = (uint32_t)view->earliest_ticks,
                              .lane = &side->lane,
                              .pending = &side->pending,
                              .columns = &side->columns};
@@ -126,7 +126,7 @@ static void assert_sides_agree(size_t count)
     assert_int_equal(sides[0].columns.has_parents, sides[1].columns.has_parents);
     assert_int_equal(sides[0].columns.longest_parent_ns, sides[1].columns.longest_parent_ns);
     for (size_t side = 0; side < 2; side++)
-        span_runs_cover(&sides[side].pending, &sides[side].lane);
+        span_runs_flush(&sides[side].pending, &sides[side].lane);
     assert_int_equal(sides[0].lane.self_time.now.covered, sides[1].lane.self_time.now.covered);
 }
 
@@ -154,12 +154,12 @@ static void check_vectors(void (*decode)(struct span_run *), size_t step)
         decode(&wide);
         assert_int_equal(wide.count, sound / step * step);
 
-        span_run_decode_singly(&wide, BATCH_EVENTS);
-        span_run_decode_singly(&single, BATCH_EVENTS);
+        span_run_decode_scalar(&wide, BATCH_EVENTS);
+        span_run_decode_scalar(&single, BATCH_EVENTS);
         assert_int_equal(single.count, sound);
         assert_int_equal(wide.count, sound);
         assert_ptr_equal(wide.slot, single.slot);
-        assert_int_equal(wide.reached, single.reached);
+        assert_int_equal(wide.last_end, single.last_end);
         assert_sides_agree(sound);
     }
 }

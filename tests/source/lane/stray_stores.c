@@ -1,4 +1,4 @@
-/* Spoiled slots, links, headers and grants: what each costs, and that the pool goes on. */
+/* Corrupt slots, links, headers and grants: what each costs, and that the pool goes on. */
 #include "source/lane/record.h"
 #include "support/rig.h"
 #include "support/test.h"
@@ -72,7 +72,7 @@ static void assert_pool_goes_on(void)
     assert_no_span_twice();
 }
 
-TEST(a_spoiled_slot_is_counted_after_two_audits_with_a_witness)
+TEST(a_corrupt_slot_is_counted_after_two_audits_with_a_witness)
 {
     open_rig(LANES, 256);
     struct gt_record *cleared = write_spans(10);
@@ -103,7 +103,7 @@ TEST(a_slot_that_is_only_late_is_not_counted)
     assert_counts(0);
 }
 
-TEST(rubbish_ahead_of_a_writer_costs_nothing_however_long_it_rests)
+TEST(garbage_ahead_of_a_writer_costs_nothing_however_long_it_rests)
 {
     open_rig(LANES, 256);
     struct gt_record *last = write_spans(10);
@@ -115,7 +115,7 @@ TEST(rubbish_ahead_of_a_writer_costs_nothing_however_long_it_rests)
     assert_counts(0);
 }
 
-TEST(finishing_settles_the_last_record_of_a_closed_lane)
+TEST(finishing_counts_the_last_record_of_a_closed_lane)
 {
     open_rig(LANES, 256);
     record_clear(write_spans(30));
@@ -135,7 +135,7 @@ TEST(a_long_hole_is_counted_once_the_lane_has_its_next_chunk)
     assert_pool_goes_on();
 }
 
-TEST(a_spoiled_end_gives_no_false_open_span_and_no_wrong_duration)
+TEST(a_corrupt_end_gives_no_false_open_span_and_no_wrong_duration)
 {
     open_rig(LANES, 256);
     GT_BEGIN(lane, OUTER);
@@ -150,7 +150,7 @@ TEST(a_spoiled_end_gives_no_false_open_span_and_no_wrong_duration)
     assert_null(gt_snapshot_find(rig_snapshot(), "site 1"));
 }
 
-TEST(a_wide_sum_whose_first_record_is_spoiled_does_not_pass_for_a_narrow_one)
+TEST(a_wide_sum_whose_first_record_is_corrupt_does_not_pass_for_a_narrow_one)
 {
     open_rig(LANES, 256);
     gt_accumulator sum = GT_ACCUMULATOR();
@@ -165,7 +165,7 @@ TEST(a_wide_sum_whose_first_record_is_spoiled_does_not_pass_for_a_narrow_one)
     assert_int_equal(rig_counter(COUNTER_INVALID), 2);
 }
 
-TEST(the_header_stands_in_for_a_spoiled_link)
+TEST(the_header_stands_in_for_a_corrupt_link)
 {
     open_rig(LANES, 256);
     record_clear(fill_chunk().link);
@@ -192,7 +192,7 @@ TEST(a_link_to_its_own_chunk_does_not_send_the_host_round_for_ever)
     assert_pool_goes_on();
 }
 
-TEST(a_spoiled_header_costs_nothing)
+TEST(a_corrupt_header_costs_nothing)
 {
     open_rig(LANES, 256);
     record_clear(fill_chunk().header);
@@ -252,13 +252,13 @@ TEST(a_ticket_with_neither_link_nor_header_is_given_up_and_a_late_link_is_still_
     assert_int_equal(hold_back_a_crossing(5), 2);
 }
 
-static void clear_notes(enum gt_note note, uint32_t ticket)
+static void clear_control_records(enum gt_control_type note, uint32_t ticket)
 {
     struct gt_record *end = pool_chunk(&rig.pool, pool_chunk_count(&rig.pool));
     for (struct gt_record *slot = pool_chunk(&rig.pool, 0); slot < end; slot++) {
         struct record record;
         record_load(slot, GT_FIRST_LAP, &record);
-        if (record_is_note(&record, note) && record.second == ticket)
+        if (record_is_control(&record, note) && record.second == ticket)
             record_clear(slot);
     }
 }
@@ -275,9 +275,9 @@ TEST(a_chunk_that_the_host_missed_shows_nothing_of_the_use_before)
         write_spans(100);
         assert_int_equal(rig_directory()->next_ticket, ticket + 2);
         if (round == 10) {
-            clear_notes(GT_NOTE_LINK, ticket);
-            clear_notes(GT_NOTE_HEADER, ticket);
-            clear_notes(GT_NOTE_LINK, ticket + 1);
+            clear_control_records(GT_CONTROL_LINK, ticket);
+            clear_control_records(GT_CONTROL_HEADER, ticket);
+            clear_control_records(GT_CONTROL_LINK, ticket + 1);
         }
         audit(10);
     }
@@ -309,12 +309,12 @@ TEST(a_full_pool_that_is_wiped_goes_on)
     }
 }
 
-TEST(a_spoiled_grant_is_not_believed_and_is_mended)
+TEST(a_corrupt_grant_is_ignored_and_is_mended)
 {
-    static const gt_u64 spoiled[] = {0, UINT64_MAX, 2000, GT_GRANT_PAUSED};
-    for (size_t i = 0; i < COUNT_OF(spoiled); i++) {
+    static const gt_u64 corrupt[] = {0, UINT64_MAX, 2000, GT_GRANT_PAUSED};
+    for (size_t i = 0; i < COUNT_OF(corrupt); i++) {
         open_rig(LANES, 256);
-        pool_control(&rig.pool)->grant = spoiled[i];
+        pool_control(&rig.pool)->grant = corrupt[i];
         write_spans(2000);
         rig_drain();
         assert_counts(0);
@@ -326,7 +326,7 @@ TEST(a_spoiled_grant_is_not_believed_and_is_mended)
     }
 }
 
-TEST(a_spoiled_count_is_not_believed_and_the_next_mends_it)
+TEST(a_corrupt_count_is_ignored_and_the_next_mends_it)
 {
     open_rig(LANES, 256);
     write_spans(2000);
@@ -343,22 +343,22 @@ TEST(a_spoiled_count_is_not_believed_and_the_next_mends_it)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(a_spoiled_slot_is_counted_after_two_audits_with_a_witness,
+        cmocka_unit_test_teardown(a_corrupt_slot_is_counted_after_two_audits_with_a_witness,
                                   close_rig),
         cmocka_unit_test_teardown(a_slot_that_is_only_late_is_not_counted, close_rig),
-        cmocka_unit_test_teardown(rubbish_ahead_of_a_writer_costs_nothing_however_long_it_rests,
+        cmocka_unit_test_teardown(garbage_ahead_of_a_writer_costs_nothing_however_long_it_rests,
                                   close_rig),
-        cmocka_unit_test_teardown(finishing_settles_the_last_record_of_a_closed_lane, close_rig),
+        cmocka_unit_test_teardown(finishing_counts_the_last_record_of_a_closed_lane, close_rig),
         cmocka_unit_test_teardown(a_long_hole_is_counted_once_the_lane_has_its_next_chunk,
                                   close_rig),
-        cmocka_unit_test_teardown(a_spoiled_end_gives_no_false_open_span_and_no_wrong_duration,
+        cmocka_unit_test_teardown(a_corrupt_end_gives_no_false_open_span_and_no_wrong_duration,
                                   close_rig),
         cmocka_unit_test_teardown(
-            a_wide_sum_whose_first_record_is_spoiled_does_not_pass_for_a_narrow_one, close_rig),
-        cmocka_unit_test_teardown(the_header_stands_in_for_a_spoiled_link, close_rig),
+            a_wide_sum_whose_first_record_is_corrupt_does_not_pass_for_a_narrow_one, close_rig),
+        cmocka_unit_test_teardown(the_header_stands_in_for_a_corrupt_link, close_rig),
         cmocka_unit_test_teardown(a_link_to_its_own_chunk_does_not_send_the_host_round_for_ever,
                                   close_rig),
-        cmocka_unit_test_teardown(a_spoiled_header_costs_nothing, close_rig),
+        cmocka_unit_test_teardown(a_corrupt_header_costs_nothing, close_rig),
         cmocka_unit_test_teardown(a_chunk_with_neither_link_nor_header_is_found_by_its_own_link,
                                   close_rig),
         cmocka_unit_test_teardown(a_writer_that_is_stopped_within_its_refill_keeps_its_ticket,
@@ -369,8 +369,8 @@ int main(void)
         cmocka_unit_test_teardown(a_chunk_that_the_host_missed_shows_nothing_of_the_use_before,
                                   close_rig),
         cmocka_unit_test_teardown(a_full_pool_that_is_wiped_goes_on, close_rig),
-        cmocka_unit_test_teardown(a_spoiled_grant_is_not_believed_and_is_mended, close_rig),
-        cmocka_unit_test_teardown(a_spoiled_count_is_not_believed_and_the_next_mends_it, close_rig),
+        cmocka_unit_test_teardown(a_corrupt_grant_is_ignored_and_is_mended, close_rig),
+        cmocka_unit_test_teardown(a_corrupt_count_is_ignored_and_the_next_mends_it, close_rig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
