@@ -34,7 +34,7 @@ static size_t find_period(const struct batch *batch)
     const uint32_t *sites = batch->columns->sites;
     for (size_t period = 1; period <= LOOP_SITES; period++)
         if (sites[period] == sites[0] &&
-            memcmp(sites, sites + period, 2 * LOOP_SITES * sizeof *sites) == 0)
+            memcmp(sites, sites + period, sizeof *sites * 2 * LOOP_SITES) == 0)
             return period;
     return 0;
 }
