@@ -1,7 +1,6 @@
 /* Adds up events, digests and collectives by the second in which they ended. */
 #include "analysis/recent.h"
 
-#include "analysis/collectives/operations.h"
 #include "base/clock.h"
 
 /* A digest longer than this replaces trimmed timeline, and so counts only in the overall total. */
@@ -183,8 +182,7 @@ static void take_digest(struct sink *sink, const struct digest *digest)
 static struct recent_window *function_of(struct recent *recent, struct function_key key)
 {
     struct table *table = &recent->collectives;
-    struct recent_function *row =
-        table_row(table, table_intern(table, &key, sizeof key, sizeof *row));
+    struct recent_function *row = table_put(table, &key, struct recent_function);
     return row ? &row->window : NULL;
 }
 

@@ -1,4 +1,4 @@
-/* Small macros and integer types that every layer uses. */
+/* Small macros, integer types and arithmetic that every layer uses. */
 #ifndef BASE_MACROS_H
 #define BASE_MACROS_H
 
@@ -37,6 +37,14 @@ __extension__ typedef unsigned __int128 uint128;
 static inline uint64_t power_of_two_from(uint64_t bytes)
 {
     return bytes <= 1 ? bytes : UINT64_C(1) << MIN(64 - __builtin_clzll(bytes - 1), 63);
+}
+
+/* Rounds down a double from a file, which may be anything, to between 0 and INT64_MAX. NaN is 0. */
+static inline int64_t saturate(double value)
+{
+    if (!(value > 0))
+        return 0;
+    return value < 0x1p63 ? (int64_t)value : INT64_MAX;
 }
 
 /* Adds two durations that are not negative, stopping at INT64_MAX: a file's may be huge. */

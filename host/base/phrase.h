@@ -12,14 +12,20 @@ struct phrase {
     char text[512];
 };
 
+/* In a function with variable arguments after `format`: prints them into the array `text`. */
+#define FORMAT_INTO(text, format)                         \
+    do {                                                  \
+        va_list arguments;                                \
+        va_start(arguments, format);                      \
+        vsnprintf(text, sizeof(text), format, arguments); \
+        va_end(arguments);                                \
+    } while (0)
+
 PRINTF_LIKE(1)
 static inline struct phrase phrase_of(const char *format, ...)
 {
     struct phrase phrase;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(phrase.text, format);
     return phrase;
 }
 

@@ -1,10 +1,10 @@
 /* Keeps each thread's last error message, and prints warnings on stderr. */
 #include "base/status.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "base/phrase.h"
 #include "base/text.h"
 
 enum { MESSAGE_BYTES = 1024 };
@@ -14,10 +14,7 @@ static _Thread_local char last_error[MESSAGE_BYTES];
 void set_error(const char *format, ...)
 {
     char message[MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(message, format);
 
     memcpy(last_error, message, strlen(message) + 1);
 }
@@ -35,10 +32,7 @@ const char *gt_version(void)
 void log_warning(const char *format, ...)
 {
     char message[MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(message, format);
 
     char visible[2 * MESSAGE_BYTES];
     text_for_terminal(visible, sizeof visible, message);

@@ -27,6 +27,12 @@ static inline uint32_t table_intern_within(struct table *table, const void *key,
 
 /* Returns the row with that number, or NULL for NONE. */
 void *table_row(const struct table *table, uint32_t number);
+
+/* These return the row for `*key`, or NULL. table_put adds a zeroed row of `type` for a new key. */
+#define table_get(table, key) table_row(table, table_find(table, key, sizeof *(key)))
+#define table_put(table, key, type) \
+    ((type *)table_row(table, table_intern(table, key, sizeof *(key), sizeof(type))))
+
 void table_free(struct table *table);
 
 static inline uint32_t table_count(const struct table *table)

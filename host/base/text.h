@@ -39,6 +39,17 @@ const char *text_of_variable(const char *name);
 /* Hashes the texts together. NULL counts as "", and only the first `most_bytes` of each count. */
 uint64_t text_hash_all(const char *const *texts, size_t count, size_t most_bytes);
 
+static inline const char *text_or_empty(const char *text)
+{
+    return text ? text : "";
+}
+
+/* Returns the ending of an English noun that is counted. */
+static inline const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 /* As strcmp, with NULL first. */
 int text_compare(const char *a, const char *b);
 

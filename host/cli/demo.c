@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/phrase.h"
 #include "cli/common/command.h"
 #include "event/words.h"
 #include "report/report.h"
@@ -36,10 +37,8 @@ static gt_status load_kernels(struct demo *demo, gt_backend backend)
     if (backend == GT_BACKEND_CPU)
         return GT_OK;
 
-    char file[32];
     char path[PATH_MAX];
-    snprintf(file, sizeof file, "demo-%s.so", backend_words[backend]);
-    cli_module_path(file, path, sizeof path);
+    cli_module_path(phrase_of("demo-%s.so", backend_words[backend]).text, path, sizeof path);
     if (access(path, F_OK) != 0)
         return FAIL(
             GT_ERROR_UNAVAILABLE,
@@ -118,14 +117,13 @@ static void show_frame(struct demo *demo, int64_t now_ns)
     if (gt_snapshot_take(0, &snapshot) != GT_OK)
         return;
 
-    char title[64];
-    snprintf(title, sizeof title, "Live, %.1f s in",
-             (double)(now_ns - demo->started_ns) / NS_PER_S);
+    struct phrase title =
+        phrase_of("Live, %.1f s in", (double)(now_ns - demo->started_ns) / NS_PER_S);
 
     bool terminal = isatty(STDERR_FILENO);
     erase_frame(demo);
     fputs(terminal ? "\033[?7l" : "", stderr);
-    demo->lines_shown = report_write_stages(snapshot, title, stderr);
+    demo->lines_shown = report_write_stages(snapshot, title.text, stderr);
     fputs(terminal ? "\033[?7h" : "", stderr);
     fflush(stderr);
     gt_snapshot_free(snapshot);

@@ -186,15 +186,20 @@ static int run(const struct command *command, int argc, char **argv)
     child_exit_as(status);
 }
 
+static void print_details(void)
+{
+    printf("Each process that uses CUDA, HIP, NVTX, NCCL, MPI or gputap gets a trace.\n\n"
+           "  -o TRACE        A file, or a folder/ for one of each rank; by default a new folder.\n"
+           "                  %%r is the rank, %%p the process id and %%h the host.\n"
+           "  --sources LIST  Only some of %s; -mpi is all but that.\n"
+           "  -q              Print no summary.\n",
+           sources_list(" and ").text);
+}
+
 const struct command run_command = {
     .name = "run",
     .arguments = "[-o TRACE] [--sources LIST] [-q] -- COMMAND...",
     .summary = "Traces a program that was not changed.",
-    .details =
-        "Each process that uses CUDA, HIP, NVTX, NCCL, MPI or gputap gets a trace.\n\n"
-        "  -o TRACE        A file, or a folder/ for one of each rank; by default a new folder.\n"
-        "                  %r is the rank, %p the process id and %h the host.\n"
-        "  --sources LIST  Only some of cuda, nvtx, hip, nccl and mpi; -mpi is all but that.\n"
-        "  -q              Print no summary.\n",
+    .print_details = print_details,
     .run = run,
 };

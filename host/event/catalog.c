@@ -173,7 +173,7 @@ struct process *catalog_process(const struct catalog *catalog, uint32_t process)
 
 void catalog_describe_track(const struct track *track, char *out, size_t out_size)
 {
-    const char *name = track->name ? track->name : "";
+    const char *name = text_or_empty(track->name);
     if (track->origin != ORIGIN_DEVICE) {
         snprintf(out, out_size, "%s", name);
         return;
@@ -183,7 +183,7 @@ void catalog_describe_track(const struct track *track, char *out, size_t out_siz
     if (track->tap)
         snprintf(tap, sizeof tap, " of tap %" PRIu32, track->tap);
     snprintf(out, out_size, "%s%slane %" PRIu64 "%s%s%s%s", name, *name ? " " : "", track->number,
-             tap, track->role ? " (" : "", track->role ? track->role : "", track->role ? ")" : "");
+             tap, track->role ? " (" : "", text_or_empty(track->role), track->role ? ")" : "");
 }
 
 void catalog_free(struct catalog *catalog)

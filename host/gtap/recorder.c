@@ -1,8 +1,6 @@
 /* Sends each event to the trace's timeline or to its statistics, and writes the checkpoints. */
 #include "gtap/recorder.h"
 
-#include <string.h>
-
 /* With more than this waiting for the disk, events go only to the statistics. With twice as much,
  * notes and checkpoints are skipped too. */
 static const uint64_t BACKLOG_BYTES = 64 << 20;

@@ -1,5 +1,5 @@
 /* Reads the oldest part of a trace into statistics, and starts a new trace with those. */
-#include "gtap/sum_up.h"
+#include "gtap/trim.h"
 
 #include "analysis/collectives/operations.h"
 #include "analysis/statistics/statistics.h"

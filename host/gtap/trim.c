@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include "base/thread.h"
-#include "gtap/sum_up.h"
 
 struct gtap_trim {
     const char *path;

@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "gtap/output.h"
+#include "gtap/reader.h"
 
 struct gtap_trim;
 
@@ -16,5 +17,9 @@ bool gtap_trim_is_ready(const struct gtap_trim *trim);
 /* Both free the trim. Finishing makes `trace` the copy or, if it fails, leaves it as it was. */
 gt_status gtap_trim_finish(struct gtap_trim *trim, struct gtap_output *trace);
 void gtap_trim_cancel(struct gtap_trim *trim);
+
+/* In sum_up.c: writes the prefix's totals as the start of a trace, which later chunks can follow.
+ */
+gt_status gtap_sum_up(const char *path, struct gtap_prefix *prefix, struct gtap_output *output);
 
 #endif

@@ -55,8 +55,7 @@ static void number_the_rest(struct catalog *catalog)
         if (process->import.rank_source == RANK_MISSING)
             continue;
 
-        struct owner *owner = table_row(
-            &owners, table_intern(&owners, &process->rank, sizeof process->rank, sizeof *owner));
+        struct owner *owner = table_put(&owners, &process->rank, struct owner);
         if (owner && owner->process && process->import.rank_source && !has_warned) {
             log_warning("%s and %s are both rank %" PRId64
                         ": they are kept apart, and may be of two runs",

@@ -1,11 +1,11 @@
 /* The event log keeps its latest entries. It also sends them to the trace and, if asked, to
  * stderr. */
 #include <errno.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/options.h"
+#include "base/phrase.h"
 #include "event/note/fields.h"
 #include "event/words.h"
 #include "monitor/rows.h"
@@ -124,10 +124,7 @@ uint64_t gt_log(gt_level level, uint32_t stack_frames, const char *source, const
         return 0;
 
     char message[TEXT_MAX_BYTES] = "";
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(message, format);
 
     struct gt_log_options options = {
         .source = source, .message = message, .level = level, .stack_frames = stack_frames};

@@ -1,17 +1,14 @@
 /* Writes rows as lines of text, with control characters made safe for a terminal. */
 #include <inttypes.h>
-#include <stdarg.h>
 
+#include "base/phrase.h"
 #include "event/words.h"
 #include "monitor/rows.h"
 
 PRINTF_LIKE(2) static void put(FILE *out, const char *format, ...)
 {
     char text[2 * TEXT_MAX_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(text, format);
 
     char visible[2 * TEXT_MAX_BYTES];
     text_for_terminal(visible, sizeof visible, text);

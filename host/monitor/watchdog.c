@@ -121,8 +121,7 @@ static struct kernel_state *kernel_of(const struct watchdog *watchdog, struct ta
     static struct kernel_state unknown;
     const struct track *track = catalog_track(watchdog->catalog, number);
     struct kernel_key key = {track->name, track->tap};
-    struct kernel_state *kernel =
-        table_row(kernels, table_intern(kernels, &key, sizeof key, sizeof *kernel));
+    struct kernel_state *kernel = table_put(kernels, &key, struct kernel_state);
     return kernel ? kernel : &unknown;
 }
 

@@ -4,11 +4,12 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <link.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/phrase.h"
 
 /* A loaded object, to be found by an address in it, or else by its place in the load order. */
 struct object {
@@ -24,10 +25,7 @@ struct object {
 void preload_say(const char *format, ...)
 {
     char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(text, format);
     dprintf(STDERR_FILENO, "gputap: %s\n", text);
 }
 

@@ -1,9 +1,8 @@
 /* Writes the text report's sections on alerts and on the log's errors, the newest first. */
 #include <inttypes.h>
 
-#include "base/io/text_table.h"
 #include "event/words.h"
-#include "report/notes.h"
+#include "report/sections.h"
 
 struct line {
     int64_t after_ns; /* since its rank's first event */
@@ -21,7 +20,7 @@ static void add_line(struct vector *lines, const struct rank_row *rank, int64_t 
         line.after_ns = MAX(time_ns - rank->profile.figures.first_ns, 0);
     line.rank = rank->process.rank;
     line.order = lines->count;
-    vector_append_sized(lines, &line, sizeof line);
+    vector_append(lines, &line);
 }
 
 static void add_alerts(struct vector *lines, const struct rank_row *rank)
@@ -61,23 +60,18 @@ static void write_section(const gt_snapshot *snapshot, const char *title,
         fprintf(out, "\n%s\n", title);
     for (size_t i = 0; i < shown; i++) {
         const struct line *line = vector_at(&lines, struct line, i);
-        char rank[32] = "";
-        char when[48] = "";
-        if (snapshot->ranks.count > 1)
-            snprintf(rank, sizeof rank, "rank %" PRId64 ", ", line->rank);
-        if (line->after_ns >= 0)
-            snprintf(when, sizeof when, "after %s, ", text_of_ns((double)line->after_ns).text);
+        struct phrase rank = phrase_if(snapshot->ranks.count > 1, "rank %" PRId64 ", ", line->rank);
+        struct phrase when =
+            phrase_if(line->after_ns >= 0, "after %s, ", text_of_ns((double)line->after_ns).text);
 
-        char text[1024];
         if (line->error)
-            snprintf(text, sizeof text, "- %s%s%s from %.100s: %.400s", rank, when,
-                     level_words[line->error->level], text_or_empty(line->error->source),
-                     line->error->message);
+            report_paragraph(out, 2, "- %s%s%s from %.100s: %.400s", rank.text, when.text,
+                             level_words[line->error->level], text_or_empty(line->error->source),
+                             line->error->message);
         else
-            snprintf(text, sizeof text, "- %s%s%s%s", rank, when,
-                     alert_describe(line->episode.alert).text,
-                     line->episode.ended ? " (ended)" : "");
-        text_paragraph(out, 2, text);
+            report_paragraph(out, 2, "- %s%s%s%s", rank.text, when.text,
+                             alert_describe(line->episode.alert).text,
+                             line->episode.ended ? " (ended)" : "");
     }
     if (shown < lines.count)
         fprintf(out, "  and %zu more\n", lines.count - shown);

@@ -1,8 +1,6 @@
 /* Writes the cost of tracing and its warnings, as text and as JSON. */
 #include "report/sections.h"
 
-#include "base/saturate.h"
-
 enum { WARNINGS_SHOWN = 3 };
 
 void report_cost_warnings_text(const gt_snapshot *snapshot, size_t top, FILE *out)
@@ -16,11 +14,6 @@ void report_cost_warnings_text(const gt_snapshot *snapshot, size_t top, FILE *ou
     }
     if (shown < count)
         fprintf(out, "More such warnings, which --all shows: %zu\n\n", count - shown);
-}
-
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 static struct short_text text_of_rate(double per_second)

@@ -3,7 +3,7 @@
 
 #include "base/io/text_table.h"
 #include "event/words.h"
-#include "report/notes.h"
+#include "report/sections.h"
 
 enum { MAX_NAMES = 100 };
 

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "base/io/text_table.h"
-#include "base/saturate.h"
 #include "report/report.h"
 
 enum { SCHEMA = 1 };
@@ -48,9 +47,8 @@ static void write_side(struct json_writer *json, const struct change *change, en
     json_close(json, '}');
 }
 
-static void write_change(struct json_writer *json, const void *item)
+static void write_change(struct json_writer *json, const struct change *change)
 {
-    const struct change *change = item;
     const struct diff_key *key = &change->row->key;
     json_string(json, "name", key->name);
     json_string(json, "kind", kinds[key->kind]);
@@ -83,7 +81,8 @@ gt_status diff_write_json(const struct diff *diff, FILE *out)
     json_double(json, "threshold", diff->options.threshold);
     json_double(json, "host_threshold", diff->options.host_threshold);
     json_double(json, "min_share", diff->options.least_share);
-    report_json_rows(json, "rows", &diff->changes, sizeof(struct change), write_change);
+    report_json_each (json, "rows", &diff->changes, const struct change, change)
+        write_change(json, change);
     json_close(json, '}');
     return report_finish(out);
 }
@@ -155,7 +154,7 @@ static void write_table(const struct diff *diff, enum verdict verdict, size_t to
 gt_status diff_write_text(const struct diff *diff, size_t top, FILE *out)
 {
     if (diff->regressions)
-        fprintf(out, "%zu regression%s.", diff->regressions, diff->regressions == 1 ? "" : "s");
+        fprintf(out, "%zu regression%s.", diff->regressions, plural(diff->regressions));
     else
         fputs("No regression.", out);
 

@@ -1,7 +1,6 @@
 /* Writes the JSON report, which docs/report.md describes. Fields are only ever added. */
 #include "event/words.h"
 #include "report/import_repairs.h"
-#include "report/notes.h"
 #include "report/sections.h"
 
 enum { SCHEMA = 1 };
@@ -98,20 +97,21 @@ static void write_instances(struct json_writer *json, const char *key, const str
     }
 }
 
-static void write_counter(struct json_writer *json, const void *item)
+static void write_counters(struct json_writer *json, const struct vector *rows)
 {
-    const struct gt_counter *row = item;
-    json_string(json, "name", row->name);
-    json_string(json, "kind", row->kind);
-    json_string(json, "kernel", row->kernel);
-    json_uint(json, "count", row->count);
-    report_json_nonzero(json, "bytes", row->bytes);
+    report_json_each (json, "counters", rows, const struct gt_counter, row) {
+        json_string(json, "name", row->name);
+        json_string(json, "kind", row->kind);
+        json_string(json, "kernel", row->kernel);
+        json_uint(json, "count", row->count);
+        report_json_nonzero(json, "bytes", row->bytes);
 
-    if (row->kind == kind_words[EVENT_COUNTER]) {
-        json_int(json, "min", row->min);
-        json_int(json, "max", row->max);
-        json_double(json, "mean", row->mean);
-        json_int(json, "last", row->last);
+        if (row->kind == kind_words[EVENT_COUNTER]) {
+            json_int(json, "min", row->min);
+            json_int(json, "max", row->max);
+            json_double(json, "mean", row->mean);
+            json_int(json, "last", row->last);
+        }
     }
 }
 
@@ -124,57 +124,60 @@ static void write_clock(struct json_writer *json, const struct alignment *alignm
     json_close(json, '}');
 }
 
-static void write_rank(struct json_writer *json, const void *item)
+static void write_ranks(struct json_writer *json, const struct vector *rows)
 {
-    const struct rank_row *row = item;
-    json_int(json, "rank", row->process.rank);
-    json_string(json, "file", row->process.file);
-    json_string(json, "host", row->process.host);
-    json_index(json, "pid", row->process.pid);
-    json_string(json, "program", row->process.program);
-    json_string(json, "job", row->process.job);
-    json_string(json, "settings", row->process.settings);
-    if (row->process.file)
-        json_bool(json, "complete", !row->process.unfinished);
-    if (row->process.alignment.source)
-        write_clock(json, &row->process.alignment);
-    import_repairs_write_json(&row->process.import, json);
-    report_time_json_of_rank(row, json);
+    report_json_each (json, "ranks", rows, const struct rank_row, row) {
+        json_int(json, "rank", row->process.rank);
+        json_string(json, "file", row->process.file);
+        json_string(json, "host", row->process.host);
+        json_index(json, "pid", row->process.pid);
+        json_string(json, "program", row->process.program);
+        json_string(json, "job", row->process.job);
+        json_string(json, "settings", row->process.settings);
+        if (row->process.file)
+            json_bool(json, "complete", !row->process.unfinished);
+        if (row->process.alignment.source)
+            write_clock(json, &row->process.alignment);
+        import_repairs_write_json(&row->process.import, json);
+        report_time_json_of_rank(row, json);
+    }
 }
 
-static void write_device(struct json_writer *json, const void *item)
+static void write_devices(struct json_writer *json, const struct vector *rows)
 {
-    const struct gt_device_info *row = item;
-    json_int(json, "rank", row->rank);
-    json_string(json, "backend", row->backend);
-    json_int(json, "device", row->ordinal);
-    json_string(json, "name", row->name);
-    json_string(json, "uuid", row->uuid);
-    json_string(json, "pci_address", row->pci_address);
-    json_index(json, "timer_step_ns", row->timer_step_ns);
-    json_index(json, "clock_error_ns", row->clock_error_ns);
-    json_index(json, "worst_clock_error_ns", row->worst_clock_error_ns);
-    json_uint(json, "clock_resets", row->clock_resets);
+    report_json_each (json, "devices", rows, const struct gt_device_info, row) {
+        json_int(json, "rank", row->rank);
+        json_string(json, "backend", row->backend);
+        json_int(json, "device", row->ordinal);
+        json_string(json, "name", row->name);
+        json_string(json, "uuid", row->uuid);
+        json_string(json, "pci_address", row->pci_address);
+        json_index(json, "timer_step_ns", row->timer_step_ns);
+        json_index(json, "clock_error_ns", row->clock_error_ns);
+        json_index(json, "worst_clock_error_ns", row->worst_clock_error_ns);
+        json_uint(json, "clock_resets", row->clock_resets);
+    }
 }
 
-void report_json_finding(struct json_writer *json, const void *item)
+void report_json_findings(struct json_writer *json, const struct vector *rows)
 {
-    const struct gt_finding *row = item;
-    json_string(json, "id", row->id);
-    json_string(json, "severity", row->severity);
-    json_string(json, "category", row->category);
-    json_index(json, "rank", row->rank);
-    report_json_nonzero(json, "ranks", row->ranks);
-    json_string(json, "kernel", row->kernel);
-    json_string(json, "site", row->site);
-    json_index(json, "lane", row->lane);
-    json_index(json, "channel", row->channel);
-    json_string(json, "host", row->host);
-    json_string(json, "gpu", row->gpu);
-    json_uint(json, "cost_ns", row->cost_ns);
-    report_json_positive(json, "share", row->share);
-    json_string(json, "evidence", row->evidence);
-    json_string(json, "advice", row->advice);
+    report_json_each (json, "findings", rows, const struct gt_finding, row) {
+        json_string(json, "id", row->id);
+        json_string(json, "severity", row->severity);
+        json_string(json, "category", row->category);
+        json_index(json, "rank", row->rank);
+        report_json_nonzero(json, "ranks", row->ranks);
+        json_string(json, "kernel", row->kernel);
+        json_string(json, "site", row->site);
+        json_index(json, "lane", row->lane);
+        json_index(json, "channel", row->channel);
+        json_string(json, "host", row->host);
+        json_string(json, "gpu", row->gpu);
+        json_uint(json, "cost_ns", row->cost_ns);
+        report_json_positive(json, "share", row->share);
+        json_string(json, "evidence", row->evidence);
+        json_string(json, "advice", row->advice);
+    }
 }
 
 gt_status gt_snapshot_write_json(const gt_snapshot *snapshot, FILE *out)
@@ -194,20 +197,18 @@ gt_status gt_snapshot_write_json(const gt_snapshot *snapshot, FILE *out)
     report_cost_json(snapshot, json);
     if (snapshot->summary.bottleneck)
         json_string(json, "bottleneck", snapshot->summary.bottleneck->id);
-    report_json_rows(json, "findings", &snapshot->findings, sizeof(struct gt_finding),
-                     report_json_finding);
-    report_json_rows(json, "ranks", &snapshot->ranks, sizeof(struct rank_row), write_rank);
-    report_json_rows(json, "devices", &snapshot->devices, sizeof(struct gt_device_info),
-                     write_device);
+    report_json_findings(json, &snapshot->findings);
+    write_ranks(json, &snapshot->ranks);
+    write_devices(json, &snapshot->devices);
     report_time_json(snapshot, json);
     write_table(json, "types", snapshot, GT_BY_TYPE);
     write_table(json, "spans", snapshot, GT_BY_SITE);
     write_instances(json, "open_spans", &snapshot->open, "age_ns");
     report_operations_json(snapshot, json);
     write_table(json, "messages", snapshot, GT_MESSAGE_LATENCY);
-    report_json_rows(json, "counters", &snapshot->counters, sizeof(struct gt_counter),
-                     write_counter);
-    report_notes_json(snapshot, json);
+    write_counters(json, &snapshot->counters);
+    for (enum note_kind kind = 0; kind < NOTE_KINDS; kind++)
+        report_notes_json_of(snapshot, kind, json);
     write_instances(json, "slowest", &snapshot->slowest, "duration_ns");
 
     if (snapshot->has_breakdowns) {

@@ -1,6 +1,6 @@
 /* Writes the notes of all ranks into the JSON report, as one list for each kind. */
-#include "report/notes.h"
 #include "event/note/fields.h"
+#include "report/sections.h"
 
 /* Every note starts with its rank, and has a time: its content's own, or else the note's. */
 static void write_note(struct json_writer *json, const struct note *note, int64_t rank)
@@ -23,10 +23,4 @@ void report_notes_json_of(const gt_snapshot *snapshot, enum note_kind kind,
             rolling_window_each (&rank->notes.kinds[kind], const struct note, note)
                 write_note(json, note, rank->process.rank);
     json_close(json, ']');
-}
-
-void report_notes_json(const gt_snapshot *snapshot, struct json_writer *json)
-{
-    for (enum note_kind kind = 0; kind < NOTE_KINDS; kind++)
-        report_notes_json_of(snapshot, kind, json);
 }

@@ -1,9 +1,8 @@
 /* Writes the JSON report's collectives and stalls, which docs/collectives.md describes. */
 #include "report/sections.h"
 
-static void write_collective(struct json_writer *json, const void *item)
+static void write_figures(struct json_writer *json, const struct gt_collective_statistics *row)
 {
-    const struct gt_collective_statistics *row = item;
     json_string(json, "name", row->name);
     json_string(json, "category", row->category);
     json_uint(json, "count", row->count);
@@ -22,60 +21,58 @@ static void write_collective(struct json_writer *json, const void *item)
     report_json_positive(json, "bus_bytes_per_second", row->bus_bytes_per_second);
 }
 
-static void write_by_size(struct json_writer *json, const void *item)
+static void write_by_rank(struct json_writer *json, const struct vector *rows)
 {
-    json_uint(json, "up_to_bytes", ((const struct collective_row *)item)->up_to_bytes);
-    write_collective(json, item);
-}
-
-static void write_by_rank(struct json_writer *json, const void *item)
-{
-    const struct collective_row *row = item;
-    report_json_id(json, "communicator", row->communicator);
-    json_uint(json, "communicator_rank", row->communicator_rank);
-    json_int(json, "rank", row->rank);
-    json_index(json, "peer", row->peer);
-    write_collective(json, item);
-}
-
-static void write_pair(struct json_writer *json, const void *item)
-{
-    const struct pair_row *row = item;
-    report_json_id(json, "communicator", row->communicator);
-    json_index(json, "from", row->from);
-    json_index(json, "to", row->to);
-    json_uint(json, "sends", row->sends);
-    json_uint(json, "receives", row->receives);
-    json_index(json, "matched", row->matched);
-    json_index(json, "send_ns", row->send_ns);
-    json_index(json, "receive_ns", row->receive_ns);
-}
-
-static void write_channel(struct json_writer *json, const void *item)
-{
-    const struct channel_row *row = item;
-    json_int(json, "rank", row->rank);
-    json_string(json, "operation", row->operation);
-    if (row->has_communicator)
+    report_json_each (json, "collectives_by_rank", rows, const struct collective_row, row) {
         report_json_id(json, "communicator", row->communicator);
-    json_uint(json, "channel", row->channel);
-    json_string(json, "site", row->site);
-    json_uint(json, "count", row->count);
-    json_uint(json, "total_ns", row->total_ns);
+        json_uint(json, "communicator_rank", row->communicator_rank);
+        json_int(json, "rank", row->rank);
+        json_index(json, "peer", row->peer);
+        write_figures(json, &row->figures);
+    }
 }
 
-static void write_stall(struct json_writer *json, const void *item)
+static void write_pairs(struct json_writer *json, const struct vector *rows)
 {
-    const struct stall_row *row = item;
-    json_int(json, "rank", row->rank);
-    json_string(json, "transfer", row->transfer);
-    json_string(json, "kernel", row->kernel);
-    json_string(json, "site", row->site);
-    json_uint(json, "count", row->count);
-    json_uint(json, "bytes", row->bytes);
-    json_uint(json, "transfer_ns", row->transfer_ns);
-    json_uint(json, "stall_ns", row->stall_ns);
-    json_uint(json, "worst_stall_ns", row->worst_ns);
+    report_json_each (json, "pairs", rows, const struct pair_row, row) {
+        report_json_id(json, "communicator", row->communicator);
+        json_index(json, "from", row->from);
+        json_index(json, "to", row->to);
+        json_uint(json, "sends", row->sends);
+        json_uint(json, "receives", row->receives);
+        json_index(json, "matched", row->matched);
+        json_index(json, "send_ns", row->send_ns);
+        json_index(json, "receive_ns", row->receive_ns);
+    }
+}
+
+static void write_channels(struct json_writer *json, const struct vector *rows)
+{
+    report_json_each (json, "channels", rows, const struct channel_row, row) {
+        json_int(json, "rank", row->rank);
+        json_string(json, "operation", row->operation);
+        if (row->has_communicator)
+            report_json_id(json, "communicator", row->communicator);
+        json_uint(json, "channel", row->channel);
+        json_string(json, "site", row->site);
+        json_uint(json, "count", row->count);
+        json_uint(json, "total_ns", row->total_ns);
+    }
+}
+
+static void write_stalls(struct json_writer *json, const struct vector *rows)
+{
+    report_json_each (json, "stalls", rows, const struct stall_row, row) {
+        json_int(json, "rank", row->rank);
+        json_string(json, "transfer", row->transfer);
+        json_string(json, "kernel", row->kernel);
+        json_string(json, "site", row->site);
+        json_uint(json, "count", row->count);
+        json_uint(json, "bytes", row->bytes);
+        json_uint(json, "transfer_ns", row->transfer_ns);
+        json_uint(json, "stall_ns", row->stall_ns);
+        json_uint(json, "worst_stall_ns", row->worst_ns);
+    }
 }
 
 /* Returns the row after the communicator's last. */
@@ -106,19 +103,20 @@ static const struct member_row *write_communicator(struct json_writer *json,
 
 void report_operations_json(const gt_snapshot *snapshot, struct json_writer *json)
 {
-    size_t size = sizeof(struct collective_row);
-    report_json_rows(json, "collectives", &snapshot->collectives, size, write_collective);
-    report_json_rows(json, "collectives_by_size", &snapshot->collectives_by_size, size,
-                     write_by_size);
+    report_json_each (json, "collectives", &snapshot->collectives, const struct collective_row, row)
+        write_figures(json, &row->figures);
+    report_json_each (json, "collectives_by_size", &snapshot->collectives_by_size,
+                      const struct collective_row, row) {
+        json_uint(json, "up_to_bytes", row->up_to_bytes);
+        write_figures(json, &row->figures);
+    }
     if (!snapshot->has_breakdowns)
         return;
 
-    report_json_rows(json, "collectives_by_rank", &snapshot->collectives_by_rank, size,
-                     write_by_rank);
-    report_json_rows(json, "pairs", &snapshot->pairs, sizeof(struct pair_row), write_pair);
-    report_json_rows(json, "channels", &snapshot->channels, sizeof(struct channel_row),
-                     write_channel);
-    report_json_rows(json, "stalls", &snapshot->stalls, sizeof(struct stall_row), write_stall);
+    write_by_rank(json, &snapshot->collectives_by_rank);
+    write_pairs(json, &snapshot->pairs);
+    write_channels(json, &snapshot->channels);
+    write_stalls(json, &snapshot->stalls);
 
     const struct vector *members = &snapshot->members;
     json_open(json, "communicators", '[');

@@ -5,13 +5,12 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/phrase.h"
+
 void report_paragraph(FILE *out, int indent, const char *format, ...)
 {
     char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(text, format);
     text_paragraph(out, indent, text);
 }
 
@@ -35,18 +34,6 @@ void report_json_nonzero(struct json_writer *json, const char *key, uint64_t val
 void report_json_id(struct json_writer *json, const char *key, uint64_t id)
 {
     json_string(json, key, phrase_of("%" PRIx64, id).text);
-}
-
-void report_json_rows(struct json_writer *json, const char *key, const struct vector *rows,
-                      size_t row_size, void (*write_row)(struct json_writer *, const void *))
-{
-    json_open(json, key, '[');
-    for (size_t i = 0; i < rows->count; i++) {
-        json_open(json, NULL, '{');
-        write_row(json, (const char *)rows->items + i * row_size);
-        json_close(json, '}');
-    }
-    json_close(json, ']');
 }
 
 gt_status report_finish(FILE *out)

@@ -51,23 +51,19 @@ void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int
 void report_json_id(struct json_writer *json, const char *key, uint64_t id);
 
 /* Writes the rows as an array of objects. The body of the loop writes one object's members. */
-#define report_json_each(json, key, rows, type, row)                       \
-    for (bool in_array = (json_open(json, key, '['), true); in_array;      \
-         json_close(json, ']'), in_array = false)                          \
-        vector_each (rows, type, row)                                      \
-            for (bool in_row = (json_open(json, NULL, '{'), true); in_row; \
-                 json_close(json, '}'), in_row = false)
-
-/* Does the same with a function that writes the members. */
-void report_json_rows(struct json_writer *json, const char *key, const struct vector *rows,
-                      size_t row_size, void (*write_row)(struct json_writer *, const void *));
+#define report_json_each(json, key, rows, type, row)                                         \
+    for (bool row##_in_array = (json_open(json, key, '['), true); row##_in_array;            \
+         json_close(json, ']'), row##_in_array = false)                                      \
+        vector_each (rows, type, row)                                                        \
+            for (bool row##_in_object = (json_open(json, NULL, '{'), true); row##_in_object; \
+                 json_close(json, '}'), row##_in_object = false)
 
 /* Writes the value only if it is above 0, since a figure that was not measured is left out. */
 void report_json_positive(struct json_writer *json, const char *key, double value);
 void report_json_nonzero(struct json_writer *json, const char *key, uint64_t value);
 
-/* Writes the members of a struct gt_finding. */
-void report_json_finding(struct json_writer *json, const void *item);
+/* Writes a vector of struct gt_finding as the member "findings". */
+void report_json_findings(struct json_writer *json, const struct vector *rows);
 
 /* Flushes, and says whether everything was written. */
 gt_status report_finish(FILE *out);

@@ -22,4 +22,11 @@ void report_cost_warnings_text(const gt_snapshot *snapshot, size_t top, FILE *ou
 void report_cost_text(const gt_snapshot *snapshot, FILE *out);
 void report_cost_json(const gt_snapshot *snapshot, struct json_writer *json);
 
+/* The monitor's notes. report_notes_json_of writes one kind; a NULL snapshot gives an empty list.
+ */
+void report_alerts_text(const gt_snapshot *snapshot, size_t top, FILE *out);
+void report_diagnostics_text(const gt_snapshot *snapshot, size_t top, FILE *out);
+void report_notes_json_of(const gt_snapshot *snapshot, enum note_kind kind,
+                          struct json_writer *json);
+
 #endif

@@ -4,7 +4,6 @@
 #include "base/io/text_table.h"
 #include "event/words.h"
 #include "report/import_repairs.h"
-#include "report/notes.h"
 #include "report/sections.h"
 
 enum { SLOWEST_SHOWN = 5, SUMMARY_ROWS = 5 };
@@ -14,11 +13,6 @@ struct report {
     size_t top;
     FILE *out;
 };
-
-static const char *or_empty(const char *text)
-{
-    return text ? text : "";
-}
 
 static void time_cell(struct text_table *table, double ns)
 {
@@ -38,7 +32,7 @@ static void write_devices(const struct report *report)
             device->clock_resets ? "; a clock jumped, so spans open then are wrong" : "");
         if (report->top == 0 || shown++ < report->top || device->clock_resets)
             report_paragraph(report->out, 0, "Rank %" PRId64 ": %.200s%s", device->rank,
-                             or_empty(device->name), clock.text);
+                             text_or_empty(device->name), clock.text);
     }
 }
 
@@ -108,7 +102,7 @@ static void key_cell(const struct report *report, struct text_table *table,
         phrase_if(report->snapshot->ranks.count > 1, "rank %" PRId64 " ", row->rank);
     if (which == GT_BY_LANE)
         text_table_cellf(table, "%slane %" PRId64 "%s%s", rank.text, row->lane,
-                         row->role ? " " : "", or_empty(row->role));
+                         row->role ? " " : "", text_or_empty(row->role));
     else if (which == GT_BY_SM)
         text_table_cellf(table, "%sdevice %" PRId64 " SM %" PRId64, rank.text, row->device,
                          row->sm);

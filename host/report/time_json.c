@@ -93,26 +93,27 @@ void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *j
         write_steps(json, profile);
 }
 
-static void write_kernel(struct json_writer *json, const void *item)
+static void write_kernels(struct json_writer *json, const struct vector *rows)
 {
-    const struct kernel_row *row = item;
-    const struct gt_kernel_time *time = &row->time;
-    json_string(json, "kernel", time->kernel);
-    json_int(json, "rank", time->rank);
-    json_uint(json, "lanes", time->lanes);
-    json_int(json, "wall_ns", time->wall_ns);
-    json_uint(json, "work_ns", time->work_ns);
-    json_uint(json, "wait_ns", time->wait_ns);
-    json_uint(json, "idle_ns", time->idle_ns);
-    json_double(json, "efficiency", time->efficiency);
-    report_json_positive(json, "lane_imbalance", time->lane_imbalance);
-    report_json_positive(json, "sm_imbalance", time->sm_imbalance);
+    report_json_each (json, "kernels", rows, const struct kernel_row, row) {
+        const struct gt_kernel_time *time = &row->time;
+        json_string(json, "kernel", time->kernel);
+        json_int(json, "rank", time->rank);
+        json_uint(json, "lanes", time->lanes);
+        json_int(json, "wall_ns", time->wall_ns);
+        json_uint(json, "work_ns", time->work_ns);
+        json_uint(json, "wait_ns", time->wait_ns);
+        json_uint(json, "idle_ns", time->idle_ns);
+        json_double(json, "efficiency", time->efficiency);
+        report_json_positive(json, "lane_imbalance", time->lane_imbalance);
+        report_json_positive(json, "sm_imbalance", time->sm_imbalance);
 
-    report_json_each (json, "stages", &row->stages, const struct stage_row, stage) {
-        json_string(json, "name", stage->name);
-        json_string(json, "class", site_class_words[stage->site_class]);
-        json_uint(json, "self_ns", stage->self_ns);
-        json_double(json, "share", stage_share(row, stage));
+        report_json_each (json, "stages", &row->stages, const struct stage_row, stage) {
+            json_string(json, "name", stage->name);
+            json_string(json, "class", site_class_words[stage->site_class]);
+            json_uint(json, "self_ns", stage->self_ns);
+            json_double(json, "share", stage_share(row, stage));
+        }
     }
 }
 
@@ -176,7 +177,7 @@ void report_time_json(const gt_snapshot *snapshot, struct json_writer *json)
         write_window(json, &snapshot->window);
     if (snapshot->path.count)
         write_path(json, snapshot);
-    report_json_rows(json, "kernels", &snapshot->kernels, sizeof(struct kernel_row), write_kernel);
+    write_kernels(json, &snapshot->kernels);
 
     json_open(json, "launches", '[');
     vector_each (&snapshot->ranks, const struct rank_row, rank)

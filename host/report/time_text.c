@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/io/text_table.h"
-#include "base/saturate.h"
 #include "report/sections.h"
 
 enum { LINE_BYTES = 1024, PATH_ROWS = 8 };

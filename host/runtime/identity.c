@@ -70,7 +70,7 @@ gt_status identity_expand(const struct process *process, const char *pattern, co
                 snprintf(part, sizeof part, "%" PRId64,
                          *next == 'p' ? process->pid : process->rank);
             else if (*next == 'h')
-                snprintf(part, sizeof part, "%s", process->host ? process->host : "");
+                snprintf(part, sizeof part, "%s", text_or_empty(process->host));
             else if (*next != '%')
                 return FAIL(GT_ERROR_INVALID_ARGUMENT,
                             "%s is \"%s\": expected p, r, h or %% after each %%", label, pattern);

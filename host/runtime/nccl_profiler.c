@@ -100,7 +100,7 @@ static void log_init(const struct nccl_comm_setup *setup, nccl_logger *logger)
     if (logger)
         logger(NCCL_LOG_INFO, NCCL_LOG_INIT, "gputap", __LINE__,
                "PROFILER/Plugin: init commName: %s commHash: %" PRIu64 " nranks: %d rank: %d",
-               setup->name ? setup->name : "", setup->hash, (int)setup->ranks, (int)setup->rank);
+               text_or_empty(setup->name), setup->hash, (int)setup->ranks, (int)setup->rank);
     else if (level && (strcasecmp(level, "INFO") == 0 || strcasecmp(level, "TRACE") == 0))
         log_warning("PROFILER/Plugin: init, through version %d of the interface", setup->version);
 }

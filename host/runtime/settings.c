@@ -12,6 +12,7 @@
 #include "backend/pool.h"
 #include "base/io/input.h"
 #include "base/options.h"
+#include "base/phrase.h"
 #include "event/words.h"
 #include "runtime/identity.h"
 #include "runtime/sources.h"
@@ -76,31 +77,29 @@ static const struct setting *find(const char *key, size_t length)
     return NULL;
 }
 
-static void describe_expected(const struct setting *row, char *out, size_t size)
+static struct phrase describe_expected(const struct setting *row)
 {
-    if (row->type == TEXT) {
-        snprintf(out, size, "a string");
-    } else if (row->type == FRACTION) {
-        snprintf(out, size, "a number from 0 to 1, such as 0.25");
-    } else if (row->type == SWITCH) {
-        snprintf(out, size, "1 or 0 (or on, off, true, false, yes, no)");
-    } else if (row->type == CHOICE) {
-        size_t used = 0;
-        for (uint64_t i = row->least; i <= row->most; i++)
-            used += (size_t)snprintf(out + used, size - used, "%s%s",
-                                     i == row->least ? "one of " : ", ", row->words[i]);
-    } else {
-        snprintf(out, size, "%s from %" PRIu64 " to %" PRIu64,
-                 row->type == POWER_OF_TWO ? "a power of two" : "a whole number", row->least,
-                 row->most);
-    }
+    if (row->type == TEXT)
+        return phrase_of("a string");
+    if (row->type == FRACTION)
+        return phrase_of("a number from 0 to 1, such as 0.25");
+    if (row->type == SWITCH)
+        return phrase_of("1 or 0 (or on, off, true, false, yes, no)");
+    if (row->type != CHOICE)
+        return phrase_of("%s from %" PRIu64 " to %" PRIu64,
+                         row->type == POWER_OF_TWO ? "a power of two" : "a whole number",
+                         row->least, row->most);
+
+    struct phrase words = phrase_of("one of %s", row->words[row->least]);
+    for (uint64_t i = row->least + 1; i <= row->most; i++)
+        words = phrase_of("%s, %s", words.text, row->words[i]);
+    return words;
 }
 
 static gt_status reject(const struct setting *row, const char *label, const char *text)
 {
-    char expected[LABEL_BYTES];
-    describe_expected(row, expected, sizeof expected);
-    return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s is \"%.100s\": expected %s", label, text, expected);
+    return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s is \"%.100s\": expected %s", label, text,
+                describe_expected(row).text);
 }
 
 static bool number_fits(const struct setting *row, uint64_t number)
@@ -208,11 +207,10 @@ static gt_status apply_struct(struct settings *settings, const struct gt_config 
     EACH_SETTING (row) {
         struct short_text space;
         const char *text = field_text(row, &copy, &space);
-        char label[LABEL_BYTES];
-        snprintf(label, sizeof label, "gt_config.%s", row->key);
 
         if (status == GT_OK && (text || row->default_text))
-            status = set(settings, row, label, text ? text : row->default_text);
+            status = set(settings, row, phrase_of("gt_config.%s", row->key).text,
+                         text ? text : row->default_text);
     }
     return status;
 }
@@ -232,11 +230,8 @@ static gt_status apply_member(struct settings *settings, const char *path, const
 
     /* cJSON would print a large whole number with an exponent. */
     double number = member->valuedouble;
-    if (cJSON_IsNumber(member) && row->type != TEXT && number >= 1e15 && number < 1e20) {
-        struct short_text digits;
-        snprintf(digits.text, sizeof digits.text, "%.0f", number);
-        return set(settings, row, label, digits.text);
-    }
+    if (cJSON_IsNumber(member) && row->type != TEXT && number >= 1e15 && number < 1e20)
+        return set(settings, row, label, phrase_of("%.0f", number).text);
 
     char *printed = cJSON_PrintUnformatted(member);
     if (!printed)
@@ -385,7 +380,5 @@ gt_status settings_check_number(const char *key, const char *label, uint64_t num
     if (number == 0 || number_fits(row, number))
         return GT_OK;
 
-    struct short_text text;
-    snprintf(text.text, sizeof text.text, "%" PRIu64, number);
-    return reject(row, label, text.text);
+    return reject(row, label, phrase_of("%" PRIu64, number).text);
 }

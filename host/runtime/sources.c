@@ -61,17 +61,15 @@ unsigned sources_named(const char *name)
     return bits_named(name, strlen(name));
 }
 
-static gt_status reject(const char *label, const char *word, size_t length)
+struct phrase sources_list(const char *before_last)
 {
-    set_error("%s has \"%.*s\": expected", label, (int)MIN(length, 100), word);
-    const char *separator = "";
+    struct phrase list = {""};
     EACH_SOURCE (row) {
-        if (row->name) {
-            set_error("%s%s %s", gt_last_error(), separator, row->name);
-            separator = ",";
-        }
+        const char *separator = row == table + COUNT_OF(table) - 1 ? before_last : ", ";
+        if (row->name)
+            list = phrase_of("%s%s%s", list.text, *list.text ? separator : "", row->name);
     }
-    return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s or all", gt_last_error());
+    return list;
 }
 
 gt_status sources_parse(const char *list, const char *label, unsigned *sources)
@@ -85,7 +83,8 @@ gt_status sources_parse(const char *list, const char *label, unsigned *sources)
         size_t length = strcspn(word, separators);
         unsigned bits = bits_named(word + negated, length - negated);
         if (!bits)
-            return reject(label, word, length);
+            return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s has \"%.*s\": expected %s or all", label,
+                        (int)MIN(length, 100), word, sources_list(", ").text);
         *(negated ? &unwanted : &wanted) |= bits;
         word += length;
     }

@@ -3,6 +3,7 @@
 #ifndef RUNTIME_SOURCES_H
 #define RUNTIME_SOURCES_H
 
+#include "base/phrase.h"
 #include "base/status.h"
 #include "source/source.h"
 
@@ -10,6 +11,9 @@
 
 /* Parses a list such as "cuda,nvtx", "all" or "-mpi". NULL gives none. An error names `label`. */
 gt_status sources_parse(const char *list, const char *label, unsigned *sources);
+
+/* Lists the sources' names, with commas between them but `before_last` before the last. */
+struct phrase sources_list(const char *before_last);
 
 /* Returns the bit of the source with this name. */
 unsigned sources_named(const char *name);

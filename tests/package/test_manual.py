@@ -55,6 +55,11 @@ class ManPage(Case):
             described = re.findall(r"^\.TP\n\.BI? (\S+)", text, re.MULTILINE)
             self.assertCountEqual(described, options_in(help_of(command)), command)
 
+    def test_it_lists_the_sources_that_the_program_has(self):
+        page = (PACKAGING / "gputap.1").read_text()
+        listing = re.compile(r"Only some of (.*);")
+        self.assertEqual(listing.search(page)[1], listing.search(help_of("run"))[1])
+
     @unittest.skipUnless(shutil.which("groff"), "there is no groff")
     def test_it_formats_without_a_warning(self):
         done = self.run_program("groff", "-man", "-ww", "-Tutf8", PACKAGING / "gputap.1")

@@ -6,7 +6,6 @@
 
 #include <stdlib.h>
 
-#include "analysis/collectives/renumbering.h"
 #include "base/compare.h"
 
 /* An offset is the median over this many collectives, few enough that the clocks hardly drift. */

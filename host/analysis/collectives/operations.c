@@ -295,7 +295,7 @@ static void add_open(struct operations *operations, struct collective_sequence *
     struct history_entry entry = entry_of(operations, calls, operation);
     if (calls->open.count ||
         vector_append_sized(&operations->with_open, (const void *)&calls, sizeof(void *)))
-        vector_append_sized(&calls->open, &entry, sizeof entry);
+        vector_append(&calls->open, &entry);
 }
 
 static void take_open(struct sink *sink, uint32_t process, const struct vector *open)

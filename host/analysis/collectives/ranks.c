@@ -4,13 +4,14 @@
 
 #include <inttypes.h>
 
+#include "base/compare.h"
+
 static int by_communicator_and_rank(const void *left, const void *right)
 {
     const struct member_key *a = &((const struct rank *)left)->member->key;
     const struct member_key *b = &((const struct rank *)right)->member->key;
-    if (a->communicator != b->communicator)
-        return COMPARE(a->communicator, b->communicator);
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->process, b->process);
+    return FIRST_OF(COMPARE(a->communicator, b->communicator), COMPARE(a->rank, b->rank),
+                    COMPARE(a->process, b->process));
 }
 
 static bool list_ranks(struct ranks *ranks)
@@ -87,7 +88,7 @@ static bool number_globally(struct ranks *ranks)
     bool listed = true;
     communicator_each (largest, rank) {
         struct gpu_key key = {rank->process, rank->device};
-        struct gpu *gpu = table_row(&gpus, table_intern(&gpus, &key, sizeof key, sizeof *gpu));
+        struct gpu *gpu = table_put(&gpus, &key, struct gpu);
         listed &= gpu != NULL;
         if (gpu)
             gpu->global = rank->member->key.rank;
@@ -95,7 +96,7 @@ static bool number_globally(struct ranks *ranks)
 
     vector_each (&ranks->all, struct rank, rank) {
         struct gpu_key key = {rank->process, rank->device};
-        const struct gpu *gpu = table_row(&gpus, table_find(&gpus, &key, sizeof key));
+        const struct gpu *gpu = table_get(&gpus, &key);
         if (rank->member->key.communicator == largest->id)
             rank->global = rank->member->key.rank;
         else if (gpu)

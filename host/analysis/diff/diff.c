@@ -6,6 +6,8 @@
 
 #include <math.h>
 
+#include "base/compare.h"
+
 /* The chance of any false alarm in a whole comparison. It is divided among rows and measures. */
 static const double FALSE_ALARMS = 0.01;
 
@@ -121,13 +123,9 @@ static int by_verdict_and_cost(const void *left, const void *right)
 {
     const struct change *a = left;
     const struct change *b = right;
-    if (a->verdict != b->verdict)
-        return COMPARE(a->verdict, b->verdict);
-    if (a->regression != b->regression)
-        return COMPARE(b->regression, a->regression);
-
-    int by_cost = COMPARE(fabs(change_cost_ns(b)), fabs(change_cost_ns(a)));
-    return by_cost ? by_cost : text_compare(a->row->key.name, b->row->key.name);
+    return FIRST_OF(COMPARE(a->verdict, b->verdict), COMPARE(b->regression, a->regression),
+                    COMPARE(fabs(change_cost_ns(b)), fabs(change_cost_ns(a))),
+                    text_compare(a->row->key.name, b->row->key.name));
 }
 
 gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, struct diff *diff)
@@ -138,7 +136,7 @@ gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, 
 
     table_each (&runs->rows, const struct diff_row, row) {
         struct change change = measure(runs, row, options.least_share);
-        if (!vector_append_sized(&diff->changes, &change, sizeof change))
+        if (!vector_append(&diff->changes, &change))
             return FAIL_NO_MEMORY();
     }
 

@@ -123,7 +123,7 @@ static bool add_later(struct diff_runs *runs, struct unsorted span)
     if (runs->unsorted.count == MAX_UNSORTED)
         add_in_order(runs);
 
-    return vector_append_sized(&runs->unsorted, &span, sizeof span) != NULL;
+    return vector_append(&runs->unsorted, &span) != NULL;
 }
 
 static void take_events(struct sink *sink, const struct batch *batch)

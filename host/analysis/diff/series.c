@@ -52,7 +52,6 @@ static bool append(struct diff_series *series, const struct span_block *added)
             halve(series);
         if (!(last = vector_push(&series->blocks, struct span_block)))
             return false;
-        *last = (struct span_block){0};
     }
 
     merge(last, added);

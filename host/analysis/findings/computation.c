@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "base/saturate.h"
 
 /* Returns the stage's time that earlier findings, such as errors and variance, account for. */
 static double explained_ns(const gt_snapshot *snapshot, struct lane_rows kernel, const char *stage)

@@ -42,11 +42,9 @@ PRINTF_LIKE(5)
 static void warn(gt_snapshot *snapshot, const char *id, const struct gt_statistics *row,
                  const char *advice, const char *evidence, ...)
 {
-    va_list arguments;
-    va_start(arguments, evidence);
-    struct gt_warning warning = {id, row->kernel, row->name,
-                                 snapshot_format(snapshot, evidence, arguments), advice};
-    va_end(arguments);
+    char text[EVIDENCE_BYTES];
+    FORMAT_INTO(text, evidence);
+    struct gt_warning warning = {id, row->kernel, row->name, snapshot_name(snapshot, text), advice};
     snapshot_add(snapshot, &snapshot->warnings, warning);
 }
 
@@ -122,8 +120,7 @@ void cost_warnings_derive(gt_snapshot *snapshot)
 
     vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site) {
         const struct gt_statistics *row = &site->row;
-        const struct kernel_facts *facts =
-            table_row(&kernels, table_find(&kernels, &row->kernel, sizeof row->kernel));
+        const struct kernel_facts *facts = table_get(&kernels, &row->kernel);
         if (facts && row->has_self_time)
             look_at_length(snapshot, facts, row);
     }

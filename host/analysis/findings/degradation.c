@@ -1,5 +1,6 @@
 /* The `degradation` finding: something that the monitor saw slow down while the job ran. */
 #include "analysis/findings/findings.h"
+#include "base/phrase.h"
 
 static bool is_same(const struct gt_alert *a, const struct gt_alert *b)
 {
@@ -30,11 +31,9 @@ static void add_if_latest(gt_snapshot *snapshot, const char *id, const struct ra
     const char *advice = snapshot_name(snapshot, latest->alert->advice);
     finding.advice = advice ? advice : "Compare it with the time before.";
 
-    char often[64] = "";
-    if (count > 1)
-        snprintf(often, sizeof often, " It has happened %zu times.", count);
     findings_add(snapshot, finding, "%s. %s%s", alert_describe(latest->alert).text,
-                 latest->ended ? "That has ended." : "It has not recovered.", often);
+                 latest->ended ? "That has ended." : "It has not recovered.",
+                 phrase_if(count > 1, " It has happened %zu times.", count).text);
 }
 
 void degradation_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)

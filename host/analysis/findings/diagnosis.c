@@ -85,7 +85,7 @@ static void add_to_group(struct diagnosis *diagnosis, struct culprit culprit)
                                  culprit.cause ? 0 : status->depth, status->liveness,
                                  culprit.cause};
     struct table *rows = &diagnosis->group_rows;
-    struct rank_group *group = table_row(rows, table_intern(rows, &key, sizeof key, sizeof *group));
+    struct rank_group *group = table_put(rows, &key, struct rank_group);
     diagnosis->failed |= !group;
     if (!group)
         return;

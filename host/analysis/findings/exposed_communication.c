@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "analysis/findings/findings.h"
-#include "base/saturate.h"
 
 #define ADVICE                                                                             \
     "Overlap it with compute: start collectives earlier and wait later (smaller buckets, " \

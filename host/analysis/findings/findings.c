@@ -33,10 +33,9 @@ bool finding_has(const struct gt_finding *finding, enum rule_trait trait)
 
 void findings_add(gt_snapshot *snapshot, struct gt_finding finding, const char *evidence, ...)
 {
-    va_list arguments;
-    va_start(arguments, evidence);
-    finding.evidence = snapshot_format(snapshot, evidence, arguments);
-    va_end(arguments);
+    char text[EVIDENCE_BYTES];
+    FORMAT_INTO(text, evidence);
+    finding.evidence = snapshot_name(snapshot, text);
 
     finding.category = rule_of(&finding)->category;
     snapshot_add(snapshot, &snapshot->findings, finding);

@@ -4,6 +4,8 @@
 
 #include "analysis/findings/rules.h"
 
+enum { EVIDENCE_BYTES = 1024 }; /* longer evidence is cut */
+
 /* Runs the checks that compare ranks. They read the operations, which a snapshot does not keep. */
 void findings_across_ranks(gt_snapshot *snapshot, const struct ranks *ranks);
 

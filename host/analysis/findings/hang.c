@@ -4,7 +4,6 @@
 #include "analysis/findings/findings.h"
 #include "analysis/hang/faults.h"
 #include "analysis/hang/wait_graph.h"
-#include "base/saturate.h"
 
 static struct phrase describe_wait(const struct blocked_collective *blocked)
 {

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "base/saturate.h"
 #include "event/words.h"
 
 enum {

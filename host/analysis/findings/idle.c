@@ -37,7 +37,7 @@ void synchronization_on_rank(gt_snapshot *snapshot, const char *id, const struct
     findings_add(snapshot, finding,
                  "The host waited for the GPU %s time%s with nothing more queued, which left it "
                  "idle for %s, %.0f%% of its %s. %.200s accounts for %s of that.",
-                 text_of_count(figures->waits).text, figures->waits == 1 ? "" : "s",
+                 text_of_count(figures->waits).text, plural(figures->waits),
                  text_of_ns((double)finding.cost_ns).text, 100 * finding.share,
                  text_of_ns((double)figures->gpu.span_ns).text, finding.site,
                  text_of_ns((double)figures->wait.ns).text);
@@ -103,7 +103,7 @@ void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const stru
 
     struct phrase gaps =
         phrase_if(figures->long_gaps, " %s gap%s of over %.0f us account%s for %s.",
-                  text_of_count(figures->long_gaps).text, figures->long_gaps == 1 ? "" : "s",
+                  text_of_count(figures->long_gaps).text, plural(figures->long_gaps),
                   (double)SHORT_GAP_NS / NS_PER_US, figures->long_gaps == 1 ? "s" : "",
                   text_of_ns((double)figures->idle_long_ns).text);
     char suspects[600] = "";

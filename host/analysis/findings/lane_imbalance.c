@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "analysis/findings/findings.h"
-#include "base/saturate.h"
 
 /* The busiest lane must work this many times as long as the mean of its peers, and evening the work
  * out must save this share of its lifetime. */
@@ -72,7 +71,7 @@ static void report(gt_snapshot *snapshot, const char *id, struct lane_rows busie
                  text_of_ns(work_ns(busiest) * claims).text,
                  finding.site ? finding.site : "a span that is still open",
                  text_of_ns(peer_mean_ns * claims).text, peers, row->role ? row->role : "",
-                 row->role ? " " : "", peers == 1 ? "" : "s");
+                 row->role ? " " : "", plural(peers));
 }
 
 /* Only lanes that ran beside the busiest one could have taken some of its work. */

@@ -1,6 +1,5 @@
 /* The `synchronization` finding of a kernel: its lanes spend their time waiting. */
 #include "analysis/findings/findings.h"
-#include "base/saturate.h"
 
 /* Waits that an earlier finding explains are not counted again. */
 void synchronization_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)

@@ -1,5 +1,6 @@
 /* Orders the findings: merges those that several ranks have, and picks the primary bottleneck. */
 #include "analysis/findings/findings.h"
+#include "base/compare.h"
 
 /* A fault that costs at least this share of the run outranks `computation` as the bottleneck. */
 static const double OUTWEIGHS_COMPUTE = 0.1;
@@ -56,9 +57,8 @@ static int by_cost(const void *left, const void *right)
 {
     const struct gt_finding *a = left;
     const struct gt_finding *b = right;
-    if (a->cost_ns != b->cost_ns)
-        return COMPARE(b->cost_ns, a->cost_ns);
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : strcmp(a->evidence, b->evidence);
+    return FIRST_OF(COMPARE(b->cost_ns, a->cost_ns), COMPARE(a->rank, b->rank),
+                    text_compare(a->evidence, b->evidence));
 }
 
 static bool is_of_lanes(const gt_snapshot *snapshot, const struct gt_finding *finding)

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "analysis/findings/findings.h"
-#include "base/saturate.h"
 
 /* A channel is slow if it steadily takes longer than the others by this share of their time. */
 static const double MIN_SHARE = 0.05;

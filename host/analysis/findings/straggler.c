@@ -8,7 +8,6 @@
 #include "analysis/findings/findings.h"
 #include "analysis/timeline/intervals.h"
 #include "base/compare.h"
-#include "base/saturate.h"
 
 /* A rank's lateness must add up to this share of the time from the first collective to the last. */
 static const double MIN_SHARE = 0.03;

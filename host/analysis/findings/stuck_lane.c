@@ -25,8 +25,8 @@ static struct phrase describe_others(const struct stuck_kernel *stuck)
     bool works = stuck->culprit->site_class == GT_SITE_WORK;
     uint64_t alike = (works ? stuck->working : stuck->waiting) - 1;
     struct phrase stopped =
-        phrase_if(alike, " %s more lane%s stopped %s.", text_of_count(alike).text,
-                  alike == 1 ? "" : "s", works ? "in their work" : "in a wait after it");
+        phrase_if(alike, " %s more lane%s stopped %s.", text_of_count(alike).text, plural(alike),
+                  works ? "in their work" : "in a wait after it");
     struct phrase waiting =
         phrase_if(works && stuck->waiter, " %s lane%s waiting, the first in %.200s.",
                   text_of_count(stuck->waiting).text, stuck->waiting == 1 ? " is" : "s are",

@@ -21,8 +21,7 @@ static void add_edge(struct wait_graph *graph, const struct communicator *commun
     struct blocked_key key = {communicator, wait.calls->key.name, wait.entry->sequence,
                               wait.calls->function->counterpart ? wait.calls : NULL};
     struct table *all = &graph->blocked_collectives;
-    struct blocked_collective *blocked =
-        table_row(all, table_intern(all, &key, sizeof key, sizeof *blocked));
+    struct blocked_collective *blocked = table_put(all, &key, struct blocked_collective);
     struct wait_edge *edge = blocked ? vector_push(&node->waits, struct wait_edge) : NULL;
     graph->failed |= !edge;
     if (!edge)

@@ -1,6 +1,5 @@
 /* Copies each rank's status from the wait graph into a snapshot. */
 #include "analysis/hang/wait_graph.h"
-#include "base/saturate.h"
 #include "event/liveness.h"
 
 static struct named_operation name_operation(gt_snapshot *snapshot, const struct rank *rank,

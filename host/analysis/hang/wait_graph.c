@@ -18,16 +18,14 @@ void wait_graph_append(struct wait_graph *graph, struct vector *pointers, const 
 
 struct wait_node *wait_graph_find(const struct wait_graph *graph, int64_t rank)
 {
-    const struct numbered_node *row =
-        table_row(&graph->by_rank, table_find(&graph->by_rank, &rank, sizeof rank));
+    const struct numbered_node *row = table_get(&graph->by_rank, &rank);
     return row ? row->node : NULL;
 }
 
 struct wait_node *wait_graph_add(struct wait_graph *graph, struct rank rank)
 {
     struct table *by_rank = &graph->by_rank;
-    struct numbered_node *row =
-        table_row(by_rank, table_intern(by_rank, &rank.global, sizeof rank.global, sizeof *row));
+    struct numbered_node *row = table_put(by_rank, &rank.global, struct numbered_node);
     struct wait_node *node = row ? malloc(sizeof *node) : NULL;
     struct wait_node **slot = node && vector_push(&graph->queue, struct wait_node *)
                                   ? vector_push(&graph->nodes, struct wait_node *)
@@ -132,9 +130,7 @@ void wait_graph_start(struct wait_graph *graph, const struct ranks *ranks)
     vector_each (&ranks->communicators, const struct communicator, communicator)
         extend_size(graph, communicator);
 
-    vector_each (&by_process, struct vector, siblings)
-        vector_free(siblings);
-    vector_free(&by_process);
+    vector_free_nested(&by_process);
 }
 
 void wait_graph_free(struct wait_graph *graph)

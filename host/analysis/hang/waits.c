@@ -95,7 +95,7 @@ struct rank_wait commonest_wait(const struct ranks *ranks, const struct communic
             continue;
 
         struct vote_key key = {wait.calls->key.name, wait.entry->sequence, wait.calls->key.peer};
-        struct vote *vote = table_row(&votes, table_intern(&votes, &key, sizeof key, sizeof *vote));
+        struct vote *vote = table_put(&votes, &key, struct vote);
         if (vote &&
             (vote->count++ == 0 || wait.entry->duration_ns > vote->longest.entry->duration_ns))
             vote->longest = wait;

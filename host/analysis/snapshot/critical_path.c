@@ -107,8 +107,7 @@ static struct last_arrival *last_arrival_at(struct search *search, struct link_r
         snapshot_name(search->snapshot,
                       profile_text(profile_of(search, place.process), link->function)),
         place.process};
-    const struct known_sequence *known =
-        table_row(&search->sequences, table_find(&search->sequences, &name, sizeof name));
+    const struct known_sequence *known = table_get(&search->sequences, &name);
     if (!known || !known->calls || !known->calls->history.added)
         return NULL;
 

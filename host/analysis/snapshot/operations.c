@@ -1,6 +1,5 @@
 /* Copies the sums of collectives and transfers into a snapshot's rows. */
 #include "analysis/snapshot/snapshot.h"
-#include "base/saturate.h"
 
 static int64_t measured_ns(struct measured measured)
 {

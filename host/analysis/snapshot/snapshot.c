@@ -10,13 +10,6 @@ const char *snapshot_name(gt_snapshot *snapshot, const char *text)
     return name;
 }
 
-const char *snapshot_format(gt_snapshot *snapshot, const char *format, va_list arguments)
-{
-    char text[1024];
-    vsnprintf(text, sizeof text, format, arguments);
-    return snapshot_name(snapshot, text);
-}
-
 const char *snapshot_name_gpu(gt_snapshot *snapshot, const struct rank *rank)
 {
     return rank->device ? snapshot_name(snapshot, rank_describe_gpu(rank).text) : NULL;

@@ -3,7 +3,6 @@
 #define ANALYSIS_SNAPSHOT_SNAPSHOT_H
 
 #include <gputap/host/snapshot.h>
-#include <stdarg.h>
 
 #include "analysis/collectives/ranks.h"
 #include "analysis/snapshot/rank_status.h"
@@ -196,11 +195,9 @@ void snapshot_sort(gt_snapshot *snapshot);
 void snapshot_add_totals(gt_snapshot *snapshot);
 void snapshot_add_cost(gt_snapshot *snapshot);
 
-/* If memory runs out, the functions below set `failed` and return NULL. These three return the
+/* If memory runs out, the functions below set `failed` and return NULL. These two return the
  * snapshot's one copy of a text, so equal names are equal pointers. No text or no GPU is NULL. */
 const char *snapshot_name(gt_snapshot *snapshot, const char *text);
-const char *snapshot_format(gt_snapshot *snapshot, const char *format, va_list arguments)
-    __attribute__((format(printf, 2, 0)));
 const char *snapshot_name_gpu(gt_snapshot *snapshot, const struct rank *rank);
 
 /* Appends a copy of the row to a vector, and returns the copy. */

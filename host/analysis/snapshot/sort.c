@@ -1,16 +1,6 @@
 /* Sorts each table of a snapshot into the order in which it is shown. */
 #include "analysis/snapshot/snapshot.h"
-
-/* The first of the comparisons that is not a tie. */
-#define FIRST_OF(...) first_of((const int[]){__VA_ARGS__}, COUNT_OF(((const int[]){__VA_ARGS__})))
-
-static int first_of(const int *orders, size_t count)
-{
-    size_t i = 0;
-    while (i + 1 < count && orders[i] == 0)
-        i++;
-    return orders[i];
-}
+#include "base/compare.h"
 
 static int by_total(const void *left, const void *right)
 {

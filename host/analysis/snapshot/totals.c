@@ -1,6 +1,5 @@
 /* Adds the figures that are sums of a snapshot's other rows: by kernel, by rank, and in all. */
 #include "analysis/snapshot/lane_rows.h"
-#include "base/saturate.h"
 
 static int by_self_time(const void *left, const void *right)
 {

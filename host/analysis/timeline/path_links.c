@@ -17,8 +17,7 @@ void link_add_time(struct link_builder *builder, const char *name, gt_path_part 
     if (ns <= 0)
         return;
 
-    struct time_position *place = table_row(
-        &builder->positions, table_intern(&builder->positions, &key, sizeof key, sizeof *place));
+    struct time_position *place = table_put(&builder->positions, &key, struct time_position);
     profile->failed |= !place;
     struct path_time *known = place && place->index > builder->first_time
                                   ? vector_at(all, struct path_time, place->index - 1)

@@ -1,9 +1,9 @@
 /* Lays out tables and wrapped paragraphs of text for a terminal. */
 #include "base/io/text_table.h"
 
-#include <stdarg.h>
 #include <string.h>
 
+#include "base/phrase.h"
 #include "base/text.h"
 
 enum { CELL_CHARACTERS = 48, LINE_CHARACTERS = 100, TEXT_BYTES = 4096 };
@@ -57,10 +57,7 @@ void text_table_cell(struct text_table *table, const char *text)
 void text_table_cellf(struct text_table *table, const char *format, ...)
 {
     char text[TEXT_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(text, format);
     text_table_cell(table, text);
 }
 

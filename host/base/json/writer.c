@@ -110,12 +110,6 @@ void json_index(struct json_writer *json, const char *key, int64_t index)
         json_int(json, key, index);
 }
 
-void json_measured(struct json_writer *json, const char *key, double value)
-{
-    if (value >= 0)
-        json_double(json, key, value);
-}
-
 void json_microseconds(struct json_writer *json, const char *key, int64_t ns)
 {
     uint64_t magnitude = ns < 0 ? -(uint64_t)ns : (uint64_t)ns;

@@ -27,9 +27,8 @@ void json_bool(struct json_writer *json, const char *key, bool value);
 /* JSON has no infinity or NaN, so those become strings. */
 void json_double(struct json_writer *json, const char *key, double value);
 
-/* These leave out a negative value, which stands for no index, or for no measurement. */
+/* Leaves out a negative value, which stands for no index, or for no measurement. */
 void json_index(struct json_writer *json, const char *key, int64_t index);
-void json_measured(struct json_writer *json, const char *key, double value);
 
 /* Writes nanoseconds as microseconds with three decimals, which is exact. */
 void json_microseconds(struct json_writer *json, const char *key, int64_t ns);

@@ -2,19 +2,18 @@
 #include "cli/common/command.h"
 
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/phrase.h"
+#include "base/text.h"
+
 int cli_bad_usage(const struct command *command, const char *format, ...)
 {
     char message[512];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(message, format);
 
     log_warning("%s", message);
     fprintf(stderr, "usage: gputap %s %s\n", command->name, command->arguments);
@@ -30,17 +29,18 @@ int cli_failed(void)
 int cli_next_option(const struct command *command, int argc, char **argv, const char *letters,
                     const struct option *options)
 {
-    char all_letters[32];
-    snprintf(all_letters, sizeof all_letters, "%s:h%s", *letters == '+' ? "+" : "",
-             letters + (*letters == '+'));
+    struct phrase all_letters =
+        phrase_of("%s:h%s", *letters == '+' ? "+" : "", letters + (*letters == '+'));
 
     /* Within a cluster of letters, optind stays where it is. */
     int before = optind;
-    int letter = getopt_long(argc, argv, all_letters, options, NULL);
+    int letter = getopt_long(argc, argv, all_letters.text, options, NULL);
     bool is_long = letter == '?' && optind > before && !strncmp(argv[optind - 1], "--", 2);
     if (letter == 'h' || (is_long && !strcmp(argv[optind - 1], "--help"))) {
         printf("usage: gputap %s %s\n\n%s\n\n%s", command->name, command->arguments,
-               command->summary, command->details);
+               command->summary, text_or_empty(command->details));
+        if (command->print_details)
+            command->print_details();
         exit(EXIT_SUCCESS);
     }
 

@@ -14,6 +14,7 @@ struct command {
     const char *arguments;
     const char *summary;
     const char *details;
+    void (*print_details)(void); /* in place of `details`, if they are not constant */
     int (*run)(const struct command *command, int argc, char **argv);
 };
 

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/phrase.h"
 #include "cli/common/command.h"
 #include "runtime/identity.h"
 
@@ -16,9 +17,7 @@ static const struct peers_module *module;
  * for the rest. In that case the parent process has the launcher's variables too. */
 static bool parent_is_a_rank(void)
 {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/%d/environ", (int)getppid());
-    FILE *file = fopen(path, "re");
+    FILE *file = fopen(phrase_of("/proc/%d/environ", (int)getppid()).text, "re");
     if (!file)
         return false;
 

@@ -97,11 +97,8 @@ void run_summary(const char *pattern, const char *run, bool others_run)
         struct stat about;
         bool is_ours = stat(found.gl_pathv[i], &about) == 0 && S_ISREG(about.st_mode) &&
                        gtap_path_is_of_run(found.gl_pathv[i], run);
-        char **path = is_ours ? vector_push(&paths, char *) : NULL;
-        if (path) {
-            *path = found.gl_pathv[i];
+        if (is_ours && vector_append(&paths, &found.gl_pathv[i]))
             bytes += (uint64_t)about.st_size;
-        }
     }
 
     size_t others = found.gl_pathc - paths.count;
@@ -116,8 +113,7 @@ void run_summary(const char *pattern, const char *run, bool others_run)
             log_warning("rank 0 has ended. Once all have, see the report with:");
         else
             log_warning("recorded %s in %zu trace%s. See the report with:",
-                        text_of_bytes((double)bytes).text, paths.count,
-                        paths.count == 1 ? "" : "s");
+                        text_of_bytes((double)bytes).text, paths.count, plural(paths.count));
         write_command(pattern, &paths, others, others_run);
     }
 

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,6 +15,7 @@
 #include "backend/library.h"
 #include "base/clock.h"
 #include "base/io/text_table.h"
+#include "base/phrase.h"
 #include "report/report.h"
 
 static const struct {
@@ -41,10 +41,7 @@ struct answer {
 void check_set(struct check *check, enum outcome outcome, const char *remedy, const char *detail,
                ...)
 {
-    va_list arguments;
-    va_start(arguments, detail);
-    vsnprintf(check->detail, sizeof check->detail, detail, arguments);
-    va_end(arguments);
+    FORMAT_INTO(check->detail, detail);
 
     check->outcome = outcome;
     snprintf(check->remedy, sizeof check->remedy, "%s", remedy ? remedy : "");

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/phrase.h"
 #include "cli/common/command.h"
 #include "cli/setup/checks.h"
 #include "runtime/sources.h"
@@ -106,10 +107,9 @@ void probe_plugin(struct check *check)
         return;
 
     for (int version = 1; version <= NCCL_NEWEST_VERSION; version++) {
-        char name[32];
-        snprintf(name, sizeof name, "ncclProfiler_v%d", version);
-        if (!dlsym(plugin, name)) {
-            check_set(check, CHECK_FAILED, REINSTALL, "The plugin has no %s.", name);
+        struct phrase name = phrase_of("ncclProfiler_v%d", version);
+        if (!dlsym(plugin, name.text)) {
+            check_set(check, CHECK_FAILED, REINSTALL, "The plugin has no %s.", name.text);
             return;
         }
     }

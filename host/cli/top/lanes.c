@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/compare.h"
 #include "cli/top/top.h"
 
 enum { LABEL_COLUMNS = 24, LANES_IN_GROUP = 8, MAX_IN_LINE = 256, MAX_OPEN = 2000 };
@@ -21,9 +22,8 @@ static int by_kernel(const void *left, const void *right)
 {
     const struct track *a = ((const struct lane *)left)->track;
     const struct track *b = ((const struct lane *)right)->track;
-    int order = text_compare(a->name, b->name);
-    order = order ? order : COMPARE(a->tap, b->tap);
-    return order ? order : COMPARE(a->number, b->number);
+    return FIRST_OF(text_compare(a->name, b->name), COMPARE(a->tap, b->tap),
+                    COMPARE(a->number, b->number));
 }
 
 #define EACH_OPEN(file, span)                                             \
@@ -41,8 +41,7 @@ static struct vector lanes_of(const struct top_frame *frame, const struct watche
     const struct catalog *catalog = &frame->watch->catalog;
     struct table open = {0};
     EACH_OPEN (file, span) {
-        struct innermost *row =
-            table_row(&open, table_intern(&open, &span->track, sizeof span->track, sizeof *row));
+        struct innermost *row = table_put(&open, &span->track, struct innermost);
         if (row)
             row->span = span;
     }
@@ -54,13 +53,12 @@ static struct vector lanes_of(const struct top_frame *frame, const struct watche
         struct amount lately = {0};
         recent_rate(&file->recent, window, now_ns, frame->whole, &rate);
         recent_rate(&file->recent, window, now_ns, false, &lately);
-        const struct innermost *row =
-            table_row(&open, table_find(&open, &window->key, sizeof window->key));
+        const struct innermost *row = table_get(&open, &window->key);
         struct lane lane = {
             catalog_track(catalog, window->key), rate.count ? rate.ns / 1e9 : NAN,
             row && (row->span->stuck_ns || (!lately.count && row->span->duration_ns >= STILL_NS)) &&
                 catalog_site(catalog, row->span->site)->site_class != GT_SITE_IDLE};
-        vector_append_sized(&lanes, &lane, sizeof lane);
+        vector_append(&lanes, &lane);
     }
 
     table_free(&open);
@@ -105,7 +103,7 @@ void top_lanes(struct top_frame *frame)
         for (const struct lane *lane = lanes.items; lanes.count && lane < end;) {
             char label[256];
             snprintf(label, sizeof label, "rank %" PRId64 " %s", watched_process(file)->rank,
-                     lane->track->name ? lane->track->name : "");
+                     text_or_empty(lane->track->name));
             if (!top_matches(frame, "%s", label)) {
                 lane++;
                 continue;
@@ -130,8 +128,7 @@ static int by_age(const void *left, const void *right)
 {
     const struct open_span *a = left;
     const struct open_span *b = right;
-    int order = COMPARE(b->span->duration_ns, a->span->duration_ns);
-    return order ? order : COMPARE(a->rank, b->rank);
+    return FIRST_OF(COMPARE(b->span->duration_ns, a->span->duration_ns), COMPARE(a->rank, b->rank));
 }
 
 void top_open(struct top_frame *frame)
@@ -154,7 +151,7 @@ void top_open(struct top_frame *frame)
         const char *name = catalog_site(catalog, span->site)->name;
         char track[256];
         catalog_describe_track(catalog_track(catalog, span->track), track, sizeof track);
-        if (!top_matches(frame, "%s rank %" PRId64 " %s", name ? name : "", open->rank, track) ||
+        if (!top_matches(frame, "%s rank %" PRId64 " %s", text_or_empty(name), open->rank, track) ||
             !text_table_wants_row(&table, MAX_OPEN))
             continue;
 
@@ -224,7 +221,7 @@ void top_ranks(struct top_frame *frame)
         EACH_WATCHED (frame->watch, file) {
             const struct process *process = watched_process(file);
             if (file->state == order[i] && top_matches(frame, "rank %" PRId64 " %s", process->rank,
-                                                       process->host ? process->host : ""))
+                                                       text_or_empty(process->host)))
                 add_rank(frame, file, &table);
         }
     }

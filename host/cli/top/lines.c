@@ -1,22 +1,14 @@
 /* Makes the lines, bars and figures of `gputap top`, measured in a terminal's columns. */
 #include <langinfo.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <wchar.h>
 
+#include "base/phrase.h"
 #include "cli/top/top.h"
 
 enum { LINE_BYTES = 4096 };
-
-#define FORMAT_INTO(text)                                 \
-    do {                                                  \
-        va_list arguments;                                \
-        va_start(arguments, format);                      \
-        vsnprintf(text, sizeof(text), format, arguments); \
-        va_end(arguments);                                \
-    } while (0)
 
 /* Adds the width of the first character to `columns`, and returns its size in bytes. */
 static size_t measure(const char *text, size_t size, size_t *columns)
@@ -54,7 +46,7 @@ void top_add(struct top_frame *frame, enum top_style style, const char *format, 
 {
     char text[LINE_BYTES];
     char safe[LINE_BYTES];
-    FORMAT_INTO(text);
+    FORMAT_INTO(text, format);
     text_for_terminal(safe, sizeof safe, text);
 
     size_t size = top_bytes_in(safe, frame->view->columns);
@@ -63,7 +55,7 @@ void top_add(struct top_frame *frame, enum top_style style, const char *format, 
 
     char *copy = strndup(safe, size);
     struct top_line line = {style, copy};
-    if (copy && !vector_append_sized(&frame->lines, &line, sizeof line))
+    if (copy && !vector_append(&frame->lines, &line))
         free(copy);
 }
 
@@ -71,7 +63,7 @@ void top_add_wrapped(struct top_frame *frame, enum top_style style, const char *
 {
     char text[LINE_BYTES];
     char safe[LINE_BYTES];
-    FORMAT_INTO(text);
+    FORMAT_INTO(text, format);
     text_for_terminal(safe, sizeof safe, text);
 
     int indent = 2;
@@ -119,7 +111,7 @@ bool top_matches(const struct top_frame *frame, const char *format, ...)
         return true;
 
     char text[LINE_BYTES];
-    FORMAT_INTO(text);
+    FORMAT_INTO(text, format);
     return strcasestr(text, frame->view->filter) != NULL;
 }
 

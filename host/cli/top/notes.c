@@ -141,7 +141,7 @@ static struct vector log_entries(const struct watch *watch)
         rolling_window_each (&watched_notes(file)->kinds[NOTE_LOG], const struct note, note) {
             double age_ns = now_ns - (double)process->epoch_offset_ns - (double)note->time_ns;
             struct entry entry = {age_ns, process->rank, note->log};
-            vector_append_sized(&entries, &entry, sizeof entry);
+            vector_append(&entries, &entry);
         }
     }
     vector_sort(&entries, struct entry, by_age);

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/compare.h"
 #include "cli/top/top.h"
 #include "event/words.h"
 
@@ -28,9 +29,9 @@ struct row {
 static struct row *add_window(struct top_frame *frame, struct table *rows, struct row_key key,
                               const struct watched *file, const struct recent_window *window)
 {
-    if (!top_matches(frame, "%s %s", key.name ? key.name : "", key.where ? key.where : ""))
+    if (!top_matches(frame, "%s %s", text_or_empty(key.name), text_or_empty(key.where)))
         return NULL;
-    struct row *row = table_row(rows, table_intern(rows, &key, sizeof key, sizeof *row));
+    struct row *row = table_put(rows, &key, struct row);
     if (!row)
         return NULL;
 
@@ -48,9 +49,8 @@ static int by_order(const void *left, const void *right)
 {
     const struct row *a = *(struct row *const *)left;
     const struct row *b = *(struct row *const *)right;
-    int order = COMPARE(b->order, a->order);
-    order = order ? order : text_compare(a->key.name, b->key.name);
-    return order ? order : text_compare(a->key.where, b->key.where);
+    return FIRST_OF(COMPARE(b->order, a->order), text_compare(a->key.name, b->key.name),
+                    text_compare(a->key.where, b->key.where));
 }
 
 static double mean_ns(struct amount amount)

@@ -3,25 +3,19 @@
 
 #include "base/text.h"
 
-struct alert_text alert_describe(const struct gt_alert *alert)
+struct phrase alert_describe(const struct gt_alert *alert)
 {
-    char what[420];
-    snprintf(what, sizeof what, "%.200s%s%.200s", alert->name, alert->kernel ? " in " : "",
-             alert->kernel ? alert->kernel : "");
+    struct phrase what = phrase_of("%.200s%s%.200s", alert->name, alert->kernel ? " in " : "",
+                                   text_or_empty(alert->kernel));
 
-    struct alert_text out;
     if (alert->actual < 0 || alert->expected < 0)
-        snprintf(out.text, sizeof out.text, "%s was %.1f times slower than its baseline", what,
-                 alert->factor);
-    else if (!text_compare(alert->metric, "throughput"))
-        snprintf(out.text, sizeof out.text,
-                 "%s did %.4g a second, against a baseline of %.4g: %.1f times slower", what,
-                 alert->actual, alert->expected, alert->factor);
-    else
-        snprintf(out.text, sizeof out.text,
-                 "%s took %s, against a baseline of %s: %.1f times as long", what,
-                 text_of_ns(alert->actual).text, text_of_ns(alert->expected).text, alert->factor);
-    return out;
+        return phrase_of("%s was %.1f times slower than its baseline", what.text, alert->factor);
+    if (!text_compare(alert->metric, "throughput"))
+        return phrase_of("%s did %.4g a second, against a baseline of %.4g: %.1f times slower",
+                         what.text, alert->actual, alert->expected, alert->factor);
+    return phrase_of("%s took %s, against a baseline of %s: %.1f times as long", what.text,
+                     text_of_ns(alert->actual).text, text_of_ns(alert->expected).text,
+                     alert->factor);
 }
 
 struct state_note state_note_of(const struct gt_state *state)

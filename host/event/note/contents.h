@@ -6,6 +6,8 @@
 #include <gputap/host/health.h>
 #include <gputap/host/monitor.h>
 
+#include "base/phrase.h"
+
 enum { DUMP_MAX_TRACKS = 2048, DUMP_MAX_COLLECTIVES = 1024 };
 enum { MAX_ACTIVE_REGIONS = 4096, MAX_NOTED_STATISTICS = 64 };
 
@@ -19,13 +21,9 @@ struct alert_note {
     int64_t cost_ns; /* the time lost so far */
 };
 
-struct alert_text {
-    char text[600];
-};
-
 /* Words an alert, for every report and for the log, such as "mma in decode took 2.00 ms, against a
  * baseline of 1.00 ms: 2.0 times as long". The names in it are not made safe for a terminal. */
-struct alert_text alert_describe(const struct gt_alert *alert);
+struct phrase alert_describe(const struct gt_alert *alert);
 
 /* Returns "stalled", "overdue" or NULL. */
 static inline const char *active_state_word(const struct gt_active *active)

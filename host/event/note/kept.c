@@ -78,7 +78,7 @@ struct vector notes_episodes(const struct notes *notes)
         if (change->state != EPISODE_DEGRADED)
             update_episode(&episodes, change->episode, change->cost_ns, true);
         else if (alert->name && alert->kind && alert->factor > 0)
-            vector_append_sized(&episodes, &begun, sizeof begun);
+            vector_append(&episodes, &begun);
     }
 
     /* An episode that goes on has its latest cost in the note on regions. */

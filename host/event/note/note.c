@@ -151,7 +151,7 @@ void notes_post(const struct note *note)
     pthread_mutex_lock(&lock);
     copy.time_ns = clock_now_ns();
     bool is_queued = is_copied && waiting.bytes + copy.arena.used_bytes <= NOTE_MAX_BYTES &&
-                     vector_append_sized(&waiting.notes, &copy, sizeof copy);
+                     vector_append(&waiting.notes, &copy);
     waiting.bytes += is_queued ? copy.arena.used_bytes : 0;
     waiting.dropped += !is_queued;
     pthread_mutex_unlock(&lock);

@@ -50,12 +50,6 @@ extern const struct note_type note_types[NOTE_KINDS];
 
 struct sink;
 
-/* A note from a file may lack any text that its table does not require. */
-static inline const char *text_or_empty(const char *text)
-{
-    return text ? text : "";
-}
-
 /* Makes a copy that owns its content until arena_free. Returns false if memory ran out. */
 bool note_copy(struct note *copy, const struct note *note);
 

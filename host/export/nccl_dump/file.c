@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/status.h"
-#include "export/timeline/chrome_writer.h"
+#include "export/timeline/export.h"
 
 /* Every entry ends with a comma, so an empty entry closes the array. New entries overwrite this. */
 static const char ENDING[] = "{}]\n";

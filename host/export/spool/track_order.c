@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/compare.h"
+
 static enum track_family family_of(const struct track *track)
 {
     if (track->origin == ORIGIN_DEVICE)
@@ -22,29 +24,21 @@ const char *track_group_name(const struct ordered_track *entry)
 
 static int compare_groups(const struct ordered_track *a, const struct ordered_track *b)
 {
-    if (a->rank != b->rank)
-        return COMPARE(a->rank, b->rank);
-    if (a->track->process != b->track->process)
-        return COMPARE(a->track->process, b->track->process);
-    if (a->family != b->family)
-        return COMPARE(a->family, b->family);
-    return strcmp(track_group_name(a), track_group_name(b));
+    return FIRST_OF(COMPARE(a->rank, b->rank), COMPARE(a->track->process, b->track->process),
+                    COMPARE(a->family, b->family),
+                    strcmp(track_group_name(a), track_group_name(b)));
 }
 
 static int compare_tracks(const void *first, const void *second)
 {
     const struct ordered_track *a = first;
     const struct ordered_track *b = second;
-    int order = compare_groups(a, b);
-    if (!order)
-        order = COMPARE(a->track->tap, b->track->tap);
 
     /* A stream's name has its GPU, which its number lacks. */
-    if (!order && a->family == FAMILY_STREAMS && a->track->name && b->track->name)
-        order = strverscmp(a->track->name, b->track->name);
-    if (!order)
-        order = COMPARE(a->track->number, b->track->number);
-    return order ? order : COMPARE(a->number, b->number);
+    bool by_name = a->family == FAMILY_STREAMS && a->track->name && b->track->name;
+    return FIRST_OF(compare_groups(a, b), COMPARE(a->track->tap, b->track->tap),
+                    by_name ? strverscmp(a->track->name, b->track->name) : 0,
+                    COMPARE(a->track->number, b->track->number), COMPARE(a->number, b->number));
 }
 
 bool track_order(const struct spool *spool, struct vector *ordered)
@@ -77,5 +71,5 @@ bool track_order(const struct spool *spool, struct vector *ordered)
 void process_describe(const struct process *process, char *out, size_t out_size)
 {
     snprintf(out, out_size, "rank %" PRId64 "%s%s", process->rank, process->host ? " on " : "",
-             process->host ? process->host : "");
+             text_or_empty(process->host));
 }

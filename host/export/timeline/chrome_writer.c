@@ -1,5 +1,5 @@
 /* Writes events as the entries of a Chrome JSON trace. A process is a pid, and a row is a tid. */
-#include "export/timeline/chrome_writer.h"
+#include "export/timeline/rows.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,8 +1,7 @@
 /* Collects a job's events for an export, orders its tracks, and calls the format's writer. */
 #include "export/timeline/export.h"
 
-#include "export/timeline/chrome_writer.h"
-#include "export/timeline/perfetto_writer.h"
+#include "export/spool/track_order.h"
 #include "report/report.h"
 
 /* Viewers read microseconds into doubles, which keep nanoseconds only below this. It is 13 days. */

@@ -25,4 +25,11 @@ gt_status exporter_finish(struct exporter *exporter, gt_format format, FILE *out
 /* Call this whether or not the exporter was finished. */
 void exporter_free(struct exporter *exporter);
 
+/* These write the whole trace in one format. exporter_finish calls them once events are sorted. */
+gt_status chrome_write(struct exporter *exporter, FILE *out);
+gt_status perfetto_write(struct exporter *exporter, FILE *out);
+
+/* Writes an event's details as members of the JSON object that is open. */
+void chrome_write_details(struct json_writer *json, struct reader details);
+
 #endif

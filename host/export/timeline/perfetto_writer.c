@@ -1,7 +1,7 @@
 /* Writes events as Perfetto packets, on one sequence. Ranks are plain tracks, since Perfetto
  * ignores an explicit order under a process. It draws sibling tracks of one name together, which
  * rejoins the rows that rows.c split. */
-#include "export/timeline/perfetto_writer.h"
+#include "export/timeline/rows.h"
 
 #include "export/timeline/arguments.h"
 #include "export/timeline/perfetto_fields.h"

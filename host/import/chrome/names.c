@@ -190,8 +190,7 @@ void chrome_names_take_metadata(struct chrome_names *names, const struct entry *
 
 static const char *label_of(const struct chrome_names *names, uint64_t key)
 {
-    const struct label *label =
-        table_row(&names->labels, table_find(&names->labels, &key, sizeof key));
+    const struct label *label = table_get(&names->labels, &key);
     return label ? label->text : NULL;
 }
 

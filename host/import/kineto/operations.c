@@ -23,12 +23,6 @@ struct call_count {
     uint64_t last_sequence;
 };
 
-static struct collective_stream *stream_of(struct table *streams, uint32_t track)
-{
-    return table_row(streams,
-                     table_intern(streams, &track, sizeof track, sizeof(struct collective_stream)));
-}
-
 /* Makes up a process group for a stream, since PyTorch gives each group its own. Streams' numbers
  * may differ between ranks, so the id is the stream's position. Only the world's size is known. */
 static uint32_t group_for_stream(struct kineto_collectives *collectives,
@@ -54,7 +48,8 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
     enum { MAX_STREAMS = 1024 };
     struct table streams = {0};
     vector_each (&collectives->kernels, const struct kineto_span, kernel) {
-        struct collective_stream *stream = stream_of(&streams, kernel->track);
+        struct collective_stream *stream =
+            table_put(&streams, &kernel->track, struct collective_stream);
         if (stream && kernel->call.group && kernel->call.group != stream->group)
             stream->group = stream->group ? NONE : kernel->call.group;
     }
@@ -64,7 +59,8 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
         table_count(&streams) <= MAX_STREAMS ? &streams : &(struct table){0};
     vector_each (&collectives->kernels, struct kineto_span, kernel) {
         struct collective_stream *stream =
-            kernel->call.group ? NULL : stream_of(&streams, kernel->track);
+            kernel->call.group ? NULL
+                               : table_put(&streams, &kernel->track, struct collective_stream);
         if (stream && (!stream->group || stream->group == NONE))
             stream->group = group_for_stream(collectives, ordered, kernel->track, job);
         if (stream)
@@ -88,7 +84,7 @@ static uint32_t site_of(struct catalog *catalog, const struct kineto_span *kerne
 static struct call_count *call_count_of(struct table *all, const struct kineto_span *kernel)
 {
     struct call_count_key key = {kernel->call.group, kernel->site};
-    return table_row(all, table_intern(all, &key, sizeof key, sizeof(struct call_count)));
+    return table_put(all, &key, struct call_count);
 }
 
 static bool is_sync_point(const struct catalog *catalog, const struct kineto_span *kernel)

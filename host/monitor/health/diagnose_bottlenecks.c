@@ -66,7 +66,7 @@ static size_t judge_findings(const struct evidence *evidence, double window_ns,
 
         if (count++ < MAX_NAMED)
             diagnostic_failf(result, level, finding->advice, "%s%s%.80s cost %s.", finding->id,
-                             finding->site ? " at " : "", finding->site ? finding->site : "",
+                             finding->site ? " at " : "", text_or_empty(finding->site),
                              text_of_ns(cost_ns).text);
         else
             gt_diagnostic_fail(result, level, NULL, NULL);

@@ -1,7 +1,7 @@
 /* Fills in the result of one diagnostic, whether built in or the program's own. */
-#include <stdarg.h>
 #include <string.h>
 
+#include "base/phrase.h"
 #include "monitor/health/diagnostics.h"
 
 void diagnostic_begin(struct gt_diagnostic *result, const char *name, int64_t now_ns)
@@ -53,10 +53,7 @@ void diagnostic_failf(struct gt_diagnostic *result, gt_level severity, const cha
                       const char *format, ...)
 {
     char message[sizeof result->message];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
+    FORMAT_INTO(message, format);
     gt_diagnostic_fail(result, severity, message, remedy);
 }
 

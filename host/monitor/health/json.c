@@ -1,7 +1,7 @@
 /* Writes a gt_health as JSON, with the members that docs/monitor.md lists. */
 #include "event/note/fields.h"
 #include "monitor/health/health.h"
-#include "report/notes.h"
+#include "report/sections.h"
 
 static void write_figures(struct json_writer *json, const char *key, struct health_figures figures)
 {

@@ -38,10 +38,8 @@ static void add(struct line *line, const char *name, double value, enum figure_u
 
 static void end_line(FILE *out, const char *title, struct line *line)
 {
-    char whole[sizeof line->text + 256];
-    snprintf(whole, sizeof whole, "%s: %s", title, line->text);
     if (*line->text)
-        text_paragraph(out, 2, whole);
+        report_paragraph(out, 2, "%s: %s", title, line->text);
     *line->text = '\0';
 }
 
@@ -106,9 +104,7 @@ static void write_gpu(FILE *out, const struct gt_gpu_state *gpu)
     add(&line, "ECC corrected", (double)gpu->ecc_corrected, COUNT);
     add(&line, "uncorrected", (double)gpu->ecc_uncorrected, COUNT);
 
-    char title[sizeof gpu->id + sizeof gpu->name];
-    snprintf(title, sizeof title, "%s (%s)", *gpu->name ? gpu->name : "GPU", gpu->id);
-    end_line(out, title, &line);
+    end_line(out, phrase_of("%s (%s)", *gpu->name ? gpu->name : "GPU", gpu->id).text, &line);
 }
 
 static void write_state(FILE *out, const gt_health *health)
@@ -134,21 +130,16 @@ static void write_diagnostics(FILE *out, const gt_health *health)
     while (count-- > 0) {
         const struct gt_diagnostic *result = gt_health_diagnostic(health, count);
         const char *passed = result->measured ? "passed" : "not measured";
-        char title[sizeof result->name + 32];
-        snprintf(title, sizeof title, "%s (%s)", result->name,
-                 result->passed ? passed : level_words[result->severity]);
-        text_paragraph(out, 2, title);
+        report_paragraph(out, 2, "%s (%s)", result->name,
+                         result->passed ? passed : level_words[result->severity]);
         if (result->measured && *result->message)
             text_paragraph(out, 5, result->message);
         if (*result->remedy)
             text_paragraph(out, 5, result->remedy);
 
         struct line line = {""};
-        for (size_t i = 0; i < result->data_count; i++) {
-            struct short_text value;
-            snprintf(value.text, sizeof value.text, "%.4g", result->data[i].value);
-            add_text(&line, result->data[i].key, value.text);
-        }
+        for (size_t i = 0; i < result->data_count; i++)
+            add_text(&line, result->data[i].key, phrase_of("%.4g", result->data[i].value).text);
         if (*line.text)
             text_paragraph(out, 5, line.text);
     }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/compare.h"
+#include "base/phrase.h"
 #include "event/words.h"
 #include "monitor/regions/active.h"
 
@@ -27,12 +28,11 @@ static struct gt_active row_of(const struct core *core, const struct active *act
 
 static void report_stall(const struct gt_active *row, void (*dump)(const char *reason))
 {
-    char message[512];
-    snprintf(message, sizeof message, "operation %.400s has made no progress for %s", row->name,
-             text_of_ns((double)row->quiet_ns).text);
-    active_log(row, GT_LEVEL_ERROR, row->age_ns, message);
+    struct phrase message = phrase_of("operation %.400s has made no progress for %s", row->name,
+                                      text_of_ns((double)row->quiet_ns).text);
+    active_log(row, GT_LEVEL_ERROR, row->age_ns, message.text);
     if (dump)
-        dump(message);
+        dump(message.text);
 }
 
 static int by_start(const void *left, const void *right)

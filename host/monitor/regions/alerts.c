@@ -38,13 +38,10 @@ static void write_to_log(const struct alert_note *change)
                                 {"actual", figures[1].text}, {"factor", figures[2].text},
                                 {"cause", alert->cause},     {"advice", alert->advice}};
 
-    struct alert_text message;
     bool begins = change->state == EPISODE_DEGRADED;
-    if (begins)
-        message = alert_describe(alert);
-    else
-        snprintf(message.text, sizeof message.text, "%.400s %s", alert->name,
-                 change->state == EPISODE_RESET ? "has a new baseline" : "has recovered");
+    const char *ending = change->state == EPISODE_RESET ? "has a new baseline" : "has recovered";
+    struct phrase message =
+        begins ? alert_describe(alert) : phrase_of("%.400s %s", alert->name, ending);
 
     gt_log_write(&(struct gt_log_options){.size = sizeof(struct gt_log_options),
                                           .source = "degradation",

@@ -248,7 +248,7 @@ gt_status regions_read_foremost(size_t most, gt_rows **rows)
     for (int turn = 0; turn < 3; turn++)
         for (size_t index = 0; region_at(index) && chosen.count < most; index++)
             if (precedence(region_at(index)) == turn)
-                vector_append_sized(&chosen, &index, sizeof index);
+                vector_append(&chosen, &index);
     core_unlock();
 
     vector_each (&chosen, const size_t, index)

@@ -1,6 +1,7 @@
 /* Turns the growth of the statistics' sums into samples of regions. */
 #include "monitor/regions/traced.h"
 
+#include "base/phrase.h"
 #include "event/words.h"
 #include "monitor/regions/region.h"
 
@@ -44,7 +45,7 @@ static void add_growth(struct traced *traced, struct sums *last, struct sums now
     if (growth.by.total_ns + growth.by.failed_ns < (uint64_t)LEAST_SAMPLE_NS)
         return;
 
-    vector_append_sized(&traced->growths, &growth, sizeof growth);
+    vector_append(&traced->growths, &growth);
     *last = now;
 }
 
@@ -140,14 +141,11 @@ static void record_growth(struct core *core, struct region *region, const struct
  * baseline. */
 static void format_name(const struct growth *growth, char name[TEXT_MAX_BYTES])
 {
-    char variant[64] = "";
-    char size[64] = "";
-    if (growth->variant)
-        snprintf(variant, sizeof variant, " (%.50s)", growth->variant);
-    if (growth->up_to_bytes)
-        snprintf(size, sizeof size, " up to %s", text_of_bytes((double)growth->up_to_bytes).text);
-    snprintf(name, TEXT_MAX_BYTES, "%.3900s%s%s", growth->named.name ? growth->named.name : "",
-             variant, size);
+    struct phrase variant = phrase_if(growth->variant, " (%.50s)", growth->variant);
+    struct phrase size = phrase_if(growth->up_to_bytes, " up to %s",
+                                   text_of_bytes((double)growth->up_to_bytes).text);
+    snprintf(name, TEXT_MAX_BYTES, "%.3900s%s%s", text_or_empty(growth->named.name), variant.text,
+             size.text);
 }
 
 void traced_record(struct traced *traced, int64_t now_ns)

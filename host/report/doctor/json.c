@@ -27,9 +27,8 @@ static void write_operation(struct json_writer *json, const char *key,
     json_close(json, '}');
 }
 
-static void write_remark(struct json_writer *json, const void *item)
+static void write_remark(struct json_writer *json, const struct remark *remark)
 {
-    const struct remark *remark = item;
     json_int(json, "rank", remark->rank);
     json_int(json, "time_ns", remark->time_ns);
     json_string(json, "name", remark->name);
@@ -70,7 +69,6 @@ static void write_culprit(struct json_writer *json, const gt_snapshot *snapshot,
                           const struct remarks *remarks, const struct culprit *culprit)
 {
     const struct rank_status *status = culprit->status;
-    json_open(json, NULL, '{');
     json_int(json, "rank", status->rank);
     json_string(json, "cause", blame_texts[culprit->cause].word);
     json_string(json, "state", liveness_words[status->liveness]);
@@ -91,21 +89,18 @@ static void write_culprit(struct json_writer *json, const gt_snapshot *snapshot,
     if (status->file)
         write_last_activity(json, snapshot, remarks, doctor_process_rank(snapshot, status));
     json_string(json, "remedy", blame_texts[culprit->cause].remedy);
-    json_close(json, '}');
 }
 
-static void write_link(struct json_writer *json, const void *item)
+static void write_link(struct json_writer *json, const struct rank_status *status)
 {
-    const struct rank_status *status = *(const struct rank_status *const *)item;
     json_int(json, "rank", status->rank);
     write_operation(json, "waits_in", &status->wait);
     if (status->wait.function)
         json_int(json, "wait_ns", status->wait_ns);
 }
 
-static void write_group(struct json_writer *json, const void *item)
+static void write_group(struct json_writer *json, const struct rank_group *group)
 {
-    const struct rank_group *group = *(const struct rank_group *const *)item;
     write_set(json, "ranks", &group->ranks);
     json_uint(json, "count", group->ranks.count);
     json_string(json, "state", liveness_words[group->key.liveness]);
@@ -130,23 +125,21 @@ gt_status doctor_write_json(const struct diagnosis *diagnosis, FILE *out)
     json_open(json, NULL, '{');
     json_int(json, "schema", SCHEMA);
     json_bool(json, "healthy", !diagnosis->findings.count);
-    report_json_rows(json, "findings", &diagnosis->findings, sizeof(struct gt_finding),
-                     report_json_finding);
-
-    json_open(json, "culprits", '[');
-    vector_each (&diagnosis->culprits, const struct culprit, culprit)
+    report_json_findings(json, &diagnosis->findings);
+    report_json_each (json, "culprits", &diagnosis->culprits, const struct culprit, culprit)
         write_culprit(json, diagnosis->snapshot, &remarks, culprit);
-    json_close(json, ']');
+    report_json_each (json, "chain", &diagnosis->chain, const struct rank_status *, link)
+        write_link(json, *link);
+    report_json_each (json, "groups", &diagnosis->groups, const struct rank_group *, group)
+        write_group(json, *group);
 
-    report_json_rows(json, "chain", &diagnosis->chain, sizeof(void *), write_link);
-    report_json_rows(json, "groups", &diagnosis->groups, sizeof(void *), write_group);
     json_int(json, "size", diagnosis->snapshot->statuses.job_size);
     write_set(json, "missing", &diagnosis->missing);
     write_set(json, "died_first", &diagnosis->died_first);
-    report_json_rows(json, "diagnostics", &remarks.kinds[REMARK_DIAGNOSTIC], sizeof(struct remark),
-                     write_remark);
-    report_json_rows(json, "alerts", &remarks.kinds[REMARK_ALERT], sizeof(struct remark),
-                     write_remark);
+    report_json_each (json, "diagnostics", &remarks.kinds[REMARK_DIAGNOSTIC], struct remark, remark)
+        write_remark(json, remark);
+    report_json_each (json, "alerts", &remarks.kinds[REMARK_ALERT], struct remark, remark)
+        write_remark(json, remark);
     json_close(json, '}');
 
     remarks_free(&remarks);

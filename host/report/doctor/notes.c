@@ -10,7 +10,7 @@ static void add(struct remarks *remarks, enum remark_kind kind, struct remark re
     remark.name = text_intern(&remarks->texts, remark.name);
     remark.message = text_intern(&remarks->texts, remark.message);
     if (remark.name || kind == REMARK_ERROR)
-        vector_append_sized(&remarks->kinds[kind], &remark, sizeof remark);
+        vector_append(&remarks->kinds[kind], &remark);
 }
 
 static void gather_errors(struct remarks *remarks, const struct rank_row *rank)
@@ -34,12 +34,11 @@ static void gather_alerts(struct remarks *remarks, const struct rank_row *rank)
     struct vector episodes = notes_episodes(&rank->notes);
     for (size_t i = episodes.count; i-- > 0;) {
         const struct episode *episode = vector_at(&episodes, struct episode, i);
-        char message[sizeof(struct alert_text) + 1];
-        snprintf(message, sizeof message, "%s.", alert_describe(episode->alert).text);
+        struct phrase message = phrase_of("%s.", alert_describe(episode->alert).text);
         if (!episode->ended)
             add(remarks, REMARK_ALERT,
                 (struct remark){rank->process.rank, episode->time_ns, episode->alert->name, NULL,
-                                message, episode->alert->advice});
+                                message.text, episode->alert->advice});
     }
     vector_free(&episodes);
 }

@@ -21,7 +21,7 @@ static struct phrase name_ranks(const struct rank_set *set, bool starts_sentence
 {
     struct buffer text = {0};
     struct phrase out = phrase_of(
-        "%cank%s %.300s%s", starts_sentence ? 'R' : 'r', set->count == 1 ? "" : "s",
+        "%cank%s %.300s%s", starts_sentence ? 'R' : 'r', plural(set->count),
         rank_set_text(set, MAX_RANGES, &text),
         phrase_if(set->ranges.count > MAX_RANGES, " (%" PRIu64 " in all)", set->count).text);
     buffer_free(&text);
@@ -173,9 +173,8 @@ static void write_remarks(const char *title, const struct vector *remarks, FILE 
         struct phrase others = phrase_if(row->count > 1, " and %zu more", row->count - 1);
         if (!is_past(out, 2, row_number, MAX_REMARKS, table_count(&names)))
             report_paragraph(out, 2, "%.200s, on rank %" PRId64 "%s: %.500s %.500s", row->name,
-                             row->first->rank, others.text,
-                             row->first->message ? row->first->message : "",
-                             row->first->remedy ? row->first->remedy : "");
+                             row->first->rank, others.text, text_or_empty(row->first->message),
+                             text_or_empty(row->first->remedy));
     }
     table_free(&names);
 }

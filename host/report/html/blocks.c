@@ -128,10 +128,7 @@ void track_blocks_add(struct track_blocks *track, const struct spooled *event, i
     if (last && absorb(last, &block, strip->kind, track->resolution_ns))
         return;
 
-    struct block *added = vector_push(&strip->blocks, struct block);
-    if (added)
-        *added = block;
-    track->failed |= !added;
+    track->failed |= !vector_append(&strip->blocks, &block);
     track->count++;
     while (track->count > track->max_blocks && track->resolution_ns < track->extent_ns)
         coarsen(track);

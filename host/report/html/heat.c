@@ -1,5 +1,5 @@
 /* Writes the breakdowns by lane, SM and channel as flat lists of numbers, for page/heat_map.js. */
-#include "report/html/heat.h"
+#include "report/html/writer.h"
 
 #include <inttypes.h>
 

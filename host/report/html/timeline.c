@@ -1,5 +1,5 @@
 /* Divides a budget of blocks among the tracks, and writes them for page/timeline_model.js. */
-#include "report/html/timeline.h"
+#include "report/html/writer.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -3,8 +3,6 @@
 
 #include <string.h>
 
-#include "report/html/heat.h"
-#include "report/html/timeline.h"
 #include "report/report.h"
 
 /* Defined by cmake/EmbedPage.cmake. */

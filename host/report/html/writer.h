@@ -22,4 +22,9 @@ gt_status html_writer_finish(struct html_writer *writer, const gt_snapshot *snap
 /* Call this whether or not the page was finished. */
 void html_writer_free(struct html_writer *writer);
 
+/* The rest is private to this folder. Each adds a member to the JSON object that is being written.
+ * The first reads a closed spool to its end, and writes a bounded amount however long that is. */
+gt_status html_timeline_write(struct json_writer *json, struct spool *spool);
+gt_status html_heat_write(struct json_writer *json, const gt_snapshot *snapshot);
+
 #endif

@@ -49,8 +49,7 @@ static const struct stream_key DRIVER = {ORIGIN_HOST, NONE, NONE};
 
 static uint32_t track_of(struct gpu_streams *streams, struct stream_key key)
 {
-    struct stream_track *row =
-        table_row(&streams->tracks, table_intern(&streams->tracks, &key, sizeof key, sizeof *row));
+    struct stream_track *row = table_put(&streams->tracks, &key, struct stream_track);
     if (!row || row->track)
         return row ? row->track - 1 : NONE;
 

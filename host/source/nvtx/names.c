@@ -101,7 +101,7 @@ const char *nvtx_category_name(uint32_t domain, uint32_t category)
     struct category_key key = {domain, category};
 
     take_lock();
-    const struct category *row = table_row(&categories, table_find(&categories, &key, sizeof key));
+    const struct category *row = table_get(&categories, &key);
     const char *name = row ? row->name : NULL;
     release_lock();
     return name;

@@ -58,8 +58,7 @@ static struct host_site *register_site(struct site key)
     key.group = text_intern(&names, key.group);
     key.type = text_intern(&names, key.type);
 
-    struct host_site *site =
-        table_row(&sites, table_intern(&sites, &key, sizeof key, sizeof *site));
+    struct host_site *site = table_put(&sites, &key, struct host_site);
     if (site)
         __atomic_store_n(&site->category_on, category_passes(key.group), __ATOMIC_RELAXED);
     return site;
