@@ -12,15 +12,15 @@ struct note;
 
 /* How a sink may be given a batch while several polling threads drain, each its own lanes. */
 enum sharing {
-    SHARING_NONE,    /* with the other threads stopped, since it may grow a table or the catalog */
-    SHARING_IN_TURN, /* under a lock */
-    SHARING_FREE     /* at the same time as other batches */
+    SHARING_NONE,   /* with the other threads stopped, since it may grow a table or the catalog */
+    SHARING_LOCKED, /* under a lock */
+    SHARING_FREE    /* at the same time as other batches */
 };
 
 /* Any of the functions may be NULL. Sinks form a chain, and each gets everything. */
 struct sink {
     void (*events)(struct sink *sink, const struct batch *batch);
-    enum sharing (*sharing)(struct sink *sink, const struct batch *batch); /* NULL: in turn */
+    enum sharing (*sharing)(struct sink *sink, const struct batch *batch); /* NULL means locked */
     void (*count)(struct sink *sink, enum trace_counter counter, uint64_t amount);
     /* Replaces the list of the process's open spans (struct instance). */
     void (*open_spans)(struct sink *sink, uint32_t process, const struct vector *spans);

@@ -8,7 +8,7 @@ static enum sharing strictest_sharing(const struct shared_chain *chain, const st
     enum sharing strictest = SHARING_FREE;
     for (struct sink *sink = chain->first; sink; sink = sink->next) {
         if (sink->events && sink != &chain->statistics->sink) {
-            enum sharing sharing = sink->sharing ? sink->sharing(sink, batch) : SHARING_IN_TURN;
+            enum sharing sharing = sink->sharing ? sink->sharing(sink, batch) : SHARING_LOCKED;
             strictest = MIN(strictest, sharing);
         }
     }
@@ -30,10 +30,10 @@ static void take_events(struct sink *sink, const struct batch *batch)
         return;
     }
 
-    if (sharing == SHARING_IN_TURN)
+    if (sharing == SHARING_LOCKED)
         pthread_mutex_lock(&chain->lock);
     sink_events_except(chain->first, &chain->statistics->sink, batch);
-    if (sharing == SHARING_IN_TURN)
+    if (sharing == SHARING_LOCKED)
         pthread_mutex_unlock(&chain->lock);
     entry->statistics->sink.events(&entry->statistics->sink, batch);
 }

@@ -24,7 +24,8 @@ WITH_AVX2 void table_total(struct duration_table *table)
 #if defined(__x86_64__)
 
 /* Adds `step` to each of `count` counts. */
-ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t count, size_t width, uint64_t step)
+ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t count,
+                                size_t width, uint64_t step)
 {
     if (count == width) {
 #pragma GCC unroll 16
@@ -43,61 +44,67 @@ ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t
  * The 64-bit sums of the even and the odd columns are kept apart. `pairs` holds an even column's
  * total plus the odd one's times 2^32. A bucket comes from a float, as in durations.c; for a small
  * duration the float gives less than the duration, which is then its own bucket. */
-#define DEFINE_SUM_COLUMNS(BITS, TARGET) \
-    TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first, uint64_t step) \
-    { \
-        enum { WIDTH = (BITS) / 32, LAG = 4 }; \
-        typedef __m##BITS##i vector; \
-        const uint32_t *durations_ns = table->ns + first; \
-        const uint32_t *sites = table->sites + first; \
+#define DEFINE_SUM_COLUMNS(BITS, TARGET)                                                           \
+    TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first,              \
+                                          uint64_t step)                                           \
+    {                                                                                              \
+        enum { WIDTH = (BITS) / 32, LAG = 4 };                                                     \
+        typedef __m##BITS##i vector;                                                               \
+        const uint32_t *durations_ns = table->ns + first;                                          \
+        const uint32_t *sites = table->sites + first;                                              \
         const char *upcoming[] = {table->upcoming[0] + 4 * first, table->upcoming[1] + 4 * first}; \
-        const size_t rows = table->rows; \
-        const size_t columns = table->columns; \
-        const size_t used = MIN(columns - first, WIDTH); \
-        uint64_t *counts = table->counts; \
-        const vector first_sites = _mm##BITS##_loadu_si##BITS((const void *)sites); \
-        const vector first_buckets = _mm##BITS##_loadu_si##BITS((const void *)&table->first_buckets[first]); \
-        const vector bias = _mm##BITS##_set1_epi32(-(126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS); \
-        const vector small = _mm##BITS##_set1_epi32(HISTOGRAM_PAGE_BUCKETS); \
-        const vector longest = _mm##BITS##_set1_epi32(DURATIONS_LIMIT_NS - 1); \
-        vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0}, other_sites = {0}; \
-        vector mins = ~maxes; \
-        _Alignas(64) uint32_t places[2 * LAG][WIDTH]; \
- \
-        for (size_t row = 0, at = 0; row < rows; row++, at += columns) { \
-            PREFETCH(upcoming[0] + 4 * at, 0, 2); \
-            PREFETCH(upcoming[1] + 4 * at, 0, 2); \
-            vector ns = _mm##BITS##_loadu_si##BITS((const void *)&durations_ns[at]); \
-            vector odd = _mm##BITS##_srli_epi64(ns, 32); \
-            other_sites |= first_sites ^ _mm##BITS##_loadu_si##BITS((const void *)&sites[at]); \
-            pairs += ns; \
-            odds += odd; \
-            even_squares += _mm##BITS##_mul_epu32(ns, ns); \
-            odd_squares += _mm##BITS##_mul_epu32(odd, odd); \
-            mins = _mm##BITS##_min_epu32(mins, ns); \
-            maxes = _mm##BITS##_max_epu32(maxes, ns); \
- \
-            ns = _mm##BITS##_min_epu32(ns, longest); \
-            vector real = (vector)_mm##BITS##_cvtepi32_ps(ns & ~_mm##BITS##_srli_epi32(ns, 8)); \
-            vector bucket = _mm##BITS##_add_epi32(_mm##BITS##_srli_epi32(real, 23 - HISTOGRAM_PAGE_BITS), bias); \
-            bucket = _mm##BITS##_max_epi32(bucket, _mm##BITS##_min_epu32(ns, small)); \
-            _mm##BITS##_store_si##BITS((void *)places[row % (2 * LAG)], _mm##BITS##_add_epi32(bucket, first_buckets)); \
-            if (row >= LAG) \
-                count_places(counts, places[(row - LAG) % (2 * LAG)], used, WIDTH, step); \
-        } \
-        for (size_t row = rows - MIN(rows, LAG); row < rows; row++) \
-            count_places(counts, places[row % (2 * LAG)], used, WIDTH, step); \
- \
-        vector evens = pairs - (odds << 32); \
-        for (size_t pair = 0; pair < WIDTH / 2; pair++) { \
-            table->totals[first + 2 * pair] = (uint64_t)evens[pair]; \
-            table->totals[first + 2 * pair + 1] = (uint64_t)odds[pair]; \
-            table->squares[first + 2 * pair] = (uint64_t)even_squares[pair]; \
-            table->squares[first + 2 * pair + 1] = (uint64_t)odd_squares[pair]; \
-        } \
-        memcpy(&table->other_sites[first], &other_sites, sizeof other_sites); \
-        memcpy(&table->mins[first], &mins, sizeof mins); \
-        memcpy(&table->maxes[first], &maxes, sizeof maxes); \
+        const size_t rows = table->rows;                                                           \
+        const size_t columns = table->columns;                                                     \
+        const size_t used = MIN(columns - first, WIDTH);                                           \
+        uint64_t *counts = table->counts;                                                          \
+        const vector first_sites = _mm##BITS##_loadu_si##BITS((const void *)sites);                \
+        const vector first_buckets =                                                               \
+            _mm##BITS##_loadu_si##BITS((const void *)&table->first_buckets[first]);                \
+        const vector bias =                                                                        \
+            _mm##BITS##_set1_epi32(-(126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS);         \
+        const vector small = _mm##BITS##_set1_epi32(HISTOGRAM_PAGE_BUCKETS);                       \
+        const vector longest = _mm##BITS##_set1_epi32(DURATIONS_LIMIT_NS - 1);                     \
+        vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0},        \
+               other_sites = {0};                                                                  \
+        vector mins = ~maxes;                                                                      \
+        _Alignas(64) uint32_t places[2 * LAG][WIDTH];                                              \
+                                                                                                   \
+        for (size_t row = 0, at = 0; row < rows; row++, at += columns) {                           \
+            PREFETCH(upcoming[0] + 4 * at, 0, 2);                                                  \
+            PREFETCH(upcoming[1] + 4 * at, 0, 2);                                                  \
+            vector ns = _mm##BITS##_loadu_si##BITS((const void *)&durations_ns[at]);               \
+            vector odd = _mm##BITS##_srli_epi64(ns, 32);                                           \
+            other_sites |= first_sites ^ _mm##BITS##_loadu_si##BITS((const void *)&sites[at]);     \
+            pairs += ns;                                                                           \
+            odds += odd;                                                                           \
+            even_squares += _mm##BITS##_mul_epu32(ns, ns);                                         \
+            odd_squares += _mm##BITS##_mul_epu32(odd, odd);                                        \
+            mins = _mm##BITS##_min_epu32(mins, ns);                                                \
+            maxes = _mm##BITS##_max_epu32(maxes, ns);                                              \
+                                                                                                   \
+            ns = _mm##BITS##_min_epu32(ns, longest);                                               \
+            vector real = (vector)_mm##BITS##_cvtepi32_ps(ns & ~_mm##BITS##_srli_epi32(ns, 8));    \
+            vector bucket = _mm##BITS##_add_epi32(                                                 \
+                _mm##BITS##_srli_epi32(real, 23 - HISTOGRAM_PAGE_BITS), bias);                     \
+            bucket = _mm##BITS##_max_epi32(bucket, _mm##BITS##_min_epu32(ns, small));              \
+            _mm##BITS##_store_si##BITS((void *)places[row % (2 * LAG)],                            \
+                                       _mm##BITS##_add_epi32(bucket, first_buckets));              \
+            if (row >= LAG)                                                                        \
+                count_places(counts, places[(row - LAG) % (2 * LAG)], used, WIDTH, step);          \
+        }                                                                                          \
+        for (size_t row = rows - MIN(rows, LAG); row < rows; row++)                                \
+            count_places(counts, places[row % (2 * LAG)], used, WIDTH, step);                      \
+                                                                                                   \
+        vector evens = pairs - (odds << 32);                                                       \
+        for (size_t pair = 0; pair < WIDTH / 2; pair++) {                                          \
+            table->totals[first + 2 * pair] = (uint64_t)evens[pair];                               \
+            table->totals[first + 2 * pair + 1] = (uint64_t)odds[pair];                            \
+            table->squares[first + 2 * pair] = (uint64_t)even_squares[pair];                       \
+            table->squares[first + 2 * pair + 1] = (uint64_t)odd_squares[pair];                    \
+        }                                                                                          \
+        memcpy(&table->other_sites[first], &other_sites, sizeof other_sites);                      \
+        memcpy(&table->mins[first], &mins, sizeof mins);                                           \
+        memcpy(&table->maxes[first], &maxes, sizeof maxes);                                        \
     }
 
 DEFINE_SUM_COLUMNS(256, WITH_AVX2)

@@ -46,7 +46,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
 static enum sharing sharing(struct sink *sink, const struct batch *batch)
 {
     (void)sink;
-    return batch->columns ? SHARING_FREE : SHARING_IN_TURN;
+    return batch->columns ? SHARING_FREE : SHARING_LOCKED;
 }
 
 void overlap_init(struct overlap *overlap, const struct catalog *catalog)

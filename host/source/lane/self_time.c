@@ -157,7 +157,8 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
     self->now = (struct coverage){now, covered};
 }
 
-WITH_AVX512 static void add_plain_avx512(struct self_time *self, int64_t base, const uint32_t *starts, const uint32_t *ends, size_t count)
+WITH_AVX512 static void add_plain_avx512(struct self_time *self, int64_t base,
+                                         const uint32_t *starts, const uint32_t *ends, size_t count)
 {
     add_plain(self, base, starts, ends, count);
 }
