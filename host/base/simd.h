@@ -17,4 +17,25 @@
 #define HAS_AVX512 0
 #endif
 
+/* Defines the function `name`, which runs `call`, an ALWAYS_INLINE function with loops for the
+ * compiler to vectorise, as it was built for the best instruction set that the CPU has. */
+#define DEFINE_FOR_EACH_CPU(linkage, name, parameters, call, ...) \
+    WITH_AVX512 static void name##_avx512 parameters              \
+    {                                                             \
+        call(__VA_ARGS__);                                        \
+    }                                                             \
+    WITH_AVX2 static void name##_avx2 parameters                  \
+    {                                                             \
+        call(__VA_ARGS__);                                        \
+    }                                                             \
+    linkage void name parameters                                  \
+    {                                                             \
+        if (HAS_AVX512)                                           \
+            name##_avx512(__VA_ARGS__);                           \
+        else if (HAS_AVX2)                                        \
+            name##_avx2(__VA_ARGS__);                             \
+        else                                                      \
+            call(__VA_ARGS__);                                    \
+    }
+
 #endif

@@ -9,15 +9,18 @@
 
 enum { BATCH_EVENTS = 1024, COLUMNS_UPCOMING = 4, COLUMNS_UPCOMING_BYTES = 4 * BATCH_EVENTS };
 
+/* Vectors may read or write this many items past the last span of an array. */
+enum { VECTOR_SLACK = 16, COLUMN_ITEMS = BATCH_EVENTS + VECTOR_SLACK };
+
 #define COLUMNS_HAS_VALUE (UINT64_C(1) << 32)
 
 /* The spans that lanes mostly write, with an array for each field so that vectors can work on them.
  * They are in the order of their ends, and have no tag, bytes or failure. Times and durations take
  * 32 bits, so one batch covers about four seconds at most. All zeros is an empty struct. */
 struct columns {
-    uint32_t ends_ns[BATCH_EVENTS];           /* counted from base_ns */
-    uint32_t durations_ns[BATCH_EVENTS + 16]; /* the extra ones let vectors read past the end */
-    uint32_t sites[BATCH_EVENTS + 16];
+    uint32_t ends_ns[COLUMN_ITEMS]; /* counted from base_ns */
+    uint32_t durations_ns[COLUMN_ITEMS];
+    uint32_t sites[COLUMN_ITEMS];
     int64_t base_ns;
     struct event *room; /* where the spans become events, for a sink that needs those */
 
@@ -30,8 +33,8 @@ struct columns {
     bool has_values;
     bool has_parents;
     uint32_t longest_parent_ns;
-    _Alignas(64) uint32_t nested_ns[BATCH_EVENTS + 16];
-    uint64_t values[BATCH_EVENTS]; /* a 32-bit value with COLUMNS_HAS_VALUE, or 0 */
+    _Alignas(64) uint32_t nested_ns[COLUMN_ITEMS];
+    uint64_t values[COLUMN_ITEMS]; /* a 32-bit value with COLUMNS_HAS_VALUE, or 0 */
 };
 
 static inline int64_t columns_end_ns(const struct columns *columns, size_t index)

@@ -1,4 +1,4 @@
-/* Loops for the compiler to vectorise, each built for the base instruction set and for AVX2. */
+/* Loops for the compiler to vectorise, each built for several instruction sets. */
 #include "event/durations.h"
 
 #include "base/simd.h"
@@ -24,18 +24,7 @@ ALWAYS_INLINE void sum(struct durations *durations)
     *durations = sums;
 }
 
-WITH_AVX2 static void sum_wide(struct durations *durations)
-{
-    sum(durations);
-}
-
-void durations_sum(struct durations *durations)
-{
-    if (HAS_AVX2)
-        sum_wide(durations);
-    else
-        sum(durations);
-}
+DEFINE_FOR_EACH_CPU(extern, durations_sum, (struct durations * durations), sum, durations)
 
 static uint32_t first_bucket(const struct durations *durations)
 {
@@ -83,9 +72,10 @@ ALWAYS_INLINE void add_range(struct histogram *histogram, uint32_t first, uint32
 }
 
 /* Durations that lie close together are counted once, and the counts added to each histogram. */
-ALWAYS_INLINE void count_all(struct durations durations, struct histogram *const *histograms,
+ALWAYS_INLINE void count_all(const struct durations *given, struct histogram *const *histograms,
                              size_t histogram_count)
 {
+    const struct durations durations = *given;
     uint32_t first = first_bucket(&durations);
     uint32_t end = (histogram_bucket(durations.max) / BUCKETS_A_LINE + 1) * BUCKETS_A_LINE;
     uint32_t offsets[BATCH_EVENTS];
@@ -114,20 +104,10 @@ ALWAYS_INLINE void count_all(struct durations durations, struct histogram *const
             add_range(histograms[which], first, end, counts);
 }
 
-WITH_AVX2 static void count_wide(const struct durations *durations,
-                                 struct histogram *const *histograms, size_t histogram_count)
-{
-    count_all(*durations, histograms, histogram_count);
-}
-
-void durations_count(const struct durations *durations, struct histogram *const *histograms,
-                     size_t histogram_count)
-{
-    if (HAS_AVX2)
-        count_wide(durations, histograms, histogram_count);
-    else
-        count_all(*durations, histograms, histogram_count);
-}
+DEFINE_FOR_EACH_CPU(extern, durations_count,
+                    (const struct durations *durations, struct histogram *const *histograms,
+                     size_t histogram_count),
+                    count_all, durations, histograms, histogram_count)
 
 /* A cache line of zero counts is skipped, so that no histogram allocates a page for nothing. */
 ALWAYS_INLINE void move_counts(const struct durations *durations, uint64_t *counts,
@@ -147,17 +127,7 @@ ALWAYS_INLINE void move_counts(const struct durations *durations, uint64_t *coun
     }
 }
 
-WITH_AVX2 static void move_counts_wide(const struct durations *durations, uint64_t *counts,
-                                       struct histogram *const *histograms, size_t histogram_count)
-{
-    move_counts(durations, counts, histograms, histogram_count);
-}
-
-void durations_move_counts(const struct durations *durations, uint64_t *counts,
-                           struct histogram *const *histograms, size_t histogram_count)
-{
-    if (HAS_AVX2)
-        move_counts_wide(durations, counts, histograms, histogram_count);
-    else
-        move_counts(durations, counts, histograms, histogram_count);
-}
+DEFINE_FOR_EACH_CPU(extern, durations_move_counts,
+                    (const struct durations *durations, uint64_t *counts,
+                     struct histogram *const *histograms, size_t histogram_count),
+                    move_counts, durations, counts, histograms, histogram_count)

@@ -99,7 +99,7 @@ struct keys {
     uint32_t offsets[BATCH_EVENTS]; /* of each one's buffer, in bytes */
 };
 
-WITH_AVX2 static void find_keys(const struct columns *columns, size_t count,
+ALWAYS_INLINE void compute_keys(const struct columns *columns, size_t count,
                                 struct keys *restrict keys)
 {
     _Static_assert(COLUMNS_HAS_VALUE >> 32 == 1, "the flag adds 1 to the site");
@@ -113,6 +113,10 @@ WITH_AVX2 static void find_keys(const struct columns *columns, size_t count,
             (site * SITE_STEP + (uint32_t)value) % BUFFERS * (uint32_t)sizeof(struct value_buffer);
     }
 }
+
+DEFINE_FOR_EACH_CPU(static, find_keys,
+                    (const struct columns *columns, size_t count, struct keys *restrict keys),
+                    compute_keys, columns, count, keys)
 
 ALWAYS_INLINE void buffer_span(struct statistics *statistics, struct value_buffers *buffers,
                                const struct columns *columns, int64_t base_ns,

@@ -91,22 +91,16 @@ static inline struct used_lane lane_as_used(struct lane *lane)
     return (struct used_lane){MIN(lane->slot, lane->end - 1), lane, lane->use.lap};
 }
 
-enum { PENDING_SPANS = 8 * BATCH_EVENTS, PENDING_ROOM_BEFORE = 16 };
+enum { PENDING_SPANS = 8 * BATCH_EVENTS };
 
 /* Outermost spans not yet added to the lane's self time, which adds several batches almost as fast
  * as one. They all lie in one epoch; see epoch.h. */
 struct pending_spans {
-    _Alignas(64) uint32_t starts[PENDING_SPANS]; /* the low words */
-    uint32_t end_room[PENDING_ROOM_BEFORE + PENDING_SPANS];
+    _Alignas(64) uint32_t starts[PENDING_SPANS + VECTOR_SLACK]; /* the low words */
+    uint32_t ends[PENDING_SPANS + VECTOR_SLACK];
     int64_t epoch; /* its first tick */
     size_t count;
 };
-
-/* Returns the array of ends. Index -1 may be used too. */
-static inline uint32_t *pending_ends(struct pending_spans *pending)
-{
-    return pending->end_room + PENDING_ROOM_BEFORE;
-}
 
 enum { GROUP_LANES = 32, LOOKAHEAD_CHUNKS = 40 };
 

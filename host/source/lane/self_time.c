@@ -157,28 +157,10 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
     self->now = (struct coverage){now, covered};
 }
 
-WITH_AVX512 static void add_plain_avx512(struct self_time *self, int64_t base,
-                                         const uint32_t *starts, const uint32_t *ends, size_t count)
-{
-    add_plain(self, base, starts, ends, count);
-}
-
-WITH_AVX2 static void add_plain_avx2(struct self_time *self, int64_t base, const uint32_t *starts,
-                                     const uint32_t *ends, size_t count)
-{
-    add_plain(self, base, starts, ends, count);
-}
-
-void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
-                         const uint32_t *ends, size_t count)
-{
-    if (HAS_AVX512)
-        add_plain_avx512(self, base, starts, ends, count);
-    else if (HAS_AVX2)
-        add_plain_avx2(self, base, starts, ends, count);
-    else
-        add_plain(self, base, starts, ends, count);
-}
+DEFINE_FOR_EACH_CPU(extern, self_time_add_plain,
+                    (struct self_time * self, int64_t base, const uint32_t *starts,
+                     const uint32_t *ends, size_t count),
+                    add_plain, self, base, starts, ends, count)
 
 /* Between two starts lie a span and then free time, but a merged interval is evenly covered. */
 struct free_time self_time_fill(struct self_time *self, int64_t earliest, int64_t end,

@@ -10,7 +10,7 @@
 void span_runs_flush(struct pending_spans *pending, struct lane *lane)
 {
     size_t count = pending->count;
-    const uint32_t *ends = pending_ends(pending);
+    const uint32_t *ends = pending->ends;
     if (count)
         self_time_add_plain(&lane->self_time, pending->epoch, pending->starts, ends, count);
     pending->count = 0;
@@ -41,7 +41,7 @@ ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, 
                           uint32_t end, int64_t covered)
 {
     struct pending_spans *pending = run->pending;
-    uint32_t *ends = pending_ends(pending);
+    uint32_t *ends = pending->ends;
     size_t below = top;
     uint32_t nested = 0;
     for (; below && pending->starts[below - 1] >= start; below--)
@@ -67,7 +67,7 @@ static inline size_t push_spans(struct pending_spans *pending, size_t top, size_
 {
     if (top == from)
         return to;
-    for (uint32_t *ends = pending_ends(pending); from < to; from++, top++) {
+    for (uint32_t *ends = pending->ends; from < to; from++, top++) {
         pending->starts[top] = pending->starts[from];
         ends[top] = ends[from];
     }
@@ -80,7 +80,7 @@ void span_run_commit(struct span_run *run, size_t count, const uint64_t *parents
     const struct span_run local = span_run_copy(run);
     struct pending_spans *pending = local.pending;
     uint32_t *starts = pending->starts;
-    uint32_t *ends = pending_ends(pending);
+    uint32_t *ends = pending->ends;
     const size_t first = pending->count;
     if (count)
         run->last_end = ends[first + count - 1];
@@ -238,7 +238,7 @@ void span_run_decode_scalar(struct span_run *run, size_t most)
             top = nest(&local, top, count, (uint32_t)span.start, span.end, span.covered);
         } else {
             pending->starts[top] = (uint32_t)span.start;
-            pending_ends(pending)[top++] = span.end;
+            pending->ends[top++] = span.end;
         }
         put_in_columns(&local, count++, &span);
         last_end = span.end;
@@ -312,7 +312,7 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
     struct pending_spans *pending = &decoder->pending;
     if (pending->count + BATCH_EVENTS > PENDING_SPANS)
         span_runs_flush(pending, lane);
-    int64_t last_end = pending->count ? pending->epoch + pending_ends(pending)[pending->count - 1]
+    int64_t last_end = pending->count ? pending->epoch + pending->ends[pending->count - 1]
                                       : MAX(lane->self_time.now.time, decoder->view.earliest_ticks);
     if (last_end > decoder->view.latest_ticks || !decoder->lanes->clock.started)
         return 0;

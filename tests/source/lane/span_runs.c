@@ -152,7 +152,7 @@ static void check_vectors(void (*decode)(struct span_run *), size_t step)
         struct span_run wide = start_run(&sides[0], &view, end);
         struct span_run single = start_run(&sides[1], &view, end);
         decode(&wide);
-        assert_int_equal(wide.count, sound / step * step);
+        assert_int_equal(wide.count, MIN(sound, SPANS / step * step));
 
         span_run_decode_scalar(&wide, BATCH_EVENTS);
         span_run_decode_scalar(&single, BATCH_EVENTS);
