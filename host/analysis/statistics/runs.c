@@ -23,7 +23,7 @@ void run_find_cells(const struct track_context *context, struct run *run)
 
 void run_prefetch_buckets(const struct run *run)
 {
-    for (int which = 0; which < CELLS; which++)
+    for (int which = run->counts ? LANE : WHOLE; which < CELLS; which++)
         if (run->targets.cells[which])
             durations_prefetch(&run->durations, &run->targets.cells[which]->summary.histogram);
 }

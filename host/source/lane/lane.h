@@ -97,7 +97,7 @@ enum { PENDING_SPANS = 8 * BATCH_EVENTS };
  * as one. They all lie in one epoch; see epoch.h. */
 struct pending_spans {
     _Alignas(64) uint32_t starts[PENDING_SPANS + VECTOR_SLACK]; /* the low words */
-    uint32_t ends[PENDING_SPANS + VECTOR_SLACK];
+    uint32_t lengths[PENDING_SPANS + VECTOR_SLACK];
     int64_t epoch; /* its first tick */
     size_t count;
 };

@@ -100,24 +100,21 @@ int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_
 }
 
 /* Returns the spans' total duration. They do not overlap, so it fits in 32 bits. */
-ALWAYS_INLINE uint32_t sum(const uint32_t *starts, const uint32_t *ends, size_t count)
+ALWAYS_INLINE uint32_t sum(const uint32_t *lengths, size_t count)
 {
-    uint32_t of_ends = 0;
-    uint32_t of_starts = 0;
-    for (size_t i = 0; i < count; i++) {
-        of_ends += ends[i];
-        of_starts += starts[i];
-    }
-    return of_ends - of_starts;
+    uint32_t total = 0;
+    for (size_t i = 0; i < count; i++)
+        total += lengths[i];
+    return total;
 }
 
 /* Starts that would be thinned out at once are never stored. A long batch first thins only the
  * previous batch's entries, which postpones thinning the whole history. */
 ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
-                             const uint32_t *ends, size_t count)
+                             const uint32_t *lengths, size_t count)
 {
     int64_t covered = self->now.covered;
-    int64_t now = base + ends[count - 1];
+    int64_t now = base + starts[count - 1] + lengths[count - 1];
     size_t old = count > SELF_TIME_EXACT ? count - SELF_TIME_EXACT : 0;
     if (old && self->thinned < self->count) {
         self->count = merge(self, self->thinned, 0, now);
@@ -136,7 +133,7 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
 
         push(self, (struct coverage){base + starts[i], covered});
         self->merged[self->count - 1] = length > 1;
-        covered += sum(&starts[i], &ends[i], length);
+        covered += sum(&lengths[i], length);
         i += length;
     }
 
@@ -151,7 +148,7 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
         self->count += more;
         for (size_t end = i + more; i < end; i++) {
             *added++ = (struct coverage){base + starts[i], covered};
-            covered += ends[i] - starts[i];
+            covered += lengths[i];
         }
     }
     self->now = (struct coverage){now, covered};
@@ -159,8 +156,8 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
 
 DEFINE_FOR_EACH_CPU(extern, self_time_add_plain,
                     (struct self_time * self, int64_t base, const uint32_t *starts,
-                     const uint32_t *ends, size_t count),
-                    add_plain, self, base, starts, ends, count)
+                     const uint32_t *lengths, size_t count),
+                    add_plain, self, base, starts, lengths, count)
 
 /* Between two starts lie a span and then free time, but a merged interval is evenly covered. */
 struct free_time self_time_fill(struct self_time *self, int64_t earliest, int64_t end,

@@ -37,7 +37,7 @@ int64_t self_time_add(struct self_time *self, int64_t start, int64_t end, int64_
 
 /* Adds spans that overlap neither each other nor earlier ones. Their times count from `base`. */
 void self_time_add_plain(struct self_time *self, int64_t base, const uint32_t *starts,
-                         const uint32_t *ends, size_t count);
+                         const uint32_t *lengths, size_t count);
 
 static inline void self_time_prefetch(const struct self_time *self)
 {

@@ -6,13 +6,17 @@
 
 #include "base/simd.h"
 
+static inline uint32_t pending_end(const struct pending_spans *pending, size_t index)
+{
+    return pending->starts[index] + pending->lengths[index];
+}
+
 /* Open spans that began among the pending ones also get their covered time here. */
 void span_runs_flush(struct pending_spans *pending, struct lane *lane)
 {
     size_t count = pending->count;
-    const uint32_t *ends = pending->ends;
     if (count)
-        self_time_add_plain(&lane->self_time, pending->epoch, pending->starts, ends, count);
+        self_time_add_plain(&lane->self_time, pending->epoch, pending->starts, pending->lengths, count);
     pending->count = 0;
 
     int64_t covered = lane->self_time.now.covered;
@@ -20,7 +24,7 @@ void span_runs_flush(struct pending_spans *pending, struct lane *lane)
          frame > lane->frames && frame[-1].covered == SELF_TIME_UNKNOWN; frame--) {
         for (; count && pending->epoch + pending->starts[count - 1] >= frame[-1].start_ticks;
              count--)
-            covered -= ends[count - 1] - pending->starts[count - 1];
+            covered -= pending->lengths[count - 1];
         frame[-1].covered = covered;
     }
 }
@@ -41,20 +45,19 @@ ALWAYS_INLINE size_t nest(const struct span_run *run, size_t top, size_t index, 
                           uint32_t end, int64_t covered)
 {
     struct pending_spans *pending = run->pending;
-    uint32_t *ends = pending->ends;
     size_t below = top;
     uint32_t nested = 0;
     for (; below && pending->starts[below - 1] >= start; below--)
-        nested += ends[below - 1] - pending->starts[below - 1];
+        nested += pending->lengths[below - 1];
 
-    if (UNLIKELY(below ? ends[below - 1] > start
+    if (UNLIKELY(below ? pending_end(pending, below - 1) > start
                        : run->lane->self_time.now.time > pending->epoch + start)) {
         nested = (uint32_t)nest_in_history(pending, run->lane, top, pending->epoch + start,
                                            pending->epoch + end, covered);
         below = 0;
     } else {
         pending->starts[below] = start;
-        ends[below++] = end;
+        pending->lengths[below++] = end - start;
     }
 
     run->columns->nested_ns[index] = (uint32_t)epoch_length_ns(&run->epoch, nested);
@@ -67,9 +70,9 @@ static inline size_t push_spans(struct pending_spans *pending, size_t top, size_
 {
     if (top == from)
         return to;
-    for (uint32_t *ends = pending->ends; from < to; from++, top++) {
+    for (; from < to; from++, top++) {
         pending->starts[top] = pending->starts[from];
-        ends[top] = ends[from];
+        pending->lengths[top] = pending->lengths[from];
     }
     return top;
 }
@@ -80,10 +83,10 @@ void span_run_commit(struct span_run *run, size_t count, const uint64_t *parents
     const struct span_run local = span_run_copy(run);
     struct pending_spans *pending = local.pending;
     uint32_t *starts = pending->starts;
-    uint32_t *ends = pending->ends;
+    uint32_t *lengths = pending->lengths;
     const size_t first = pending->count;
     if (count)
-        run->last_end = ends[first + count - 1];
+        run->last_end = pending_end(pending, first + count - 1);
 
     size_t top = first;
     size_t from = first;
@@ -93,18 +96,18 @@ void span_run_commit(struct span_run *run, size_t count, const uint64_t *parents
             size_t at = first + 64 * word + (size_t)__builtin_ctzll(bits);
             size_t index = local.count + at - first;
             uint32_t start = starts[at];
-            uint32_t end = ends[at];
+            uint32_t length = lengths[at];
             uint32_t nested = 0;
             for (size_t inner = from; inner < at; inner++)
-                nested += ends[inner] - starts[inner];
+                nested += lengths[inner];
 
-            if (LIKELY(top && ends[top - 1] <= start && starts[from] >= start)) {
+            if (LIKELY(top && pending_end(pending, top - 1) <= start && starts[from] >= start)) {
                 local.columns->nested_ns[index] = (uint32_t)epoch_length_ns(&local.epoch, nested);
-                longest = MAX(longest, end - start);
+                longest = MAX(longest, length);
                 starts[top] = start;
-                ends[top++] = end;
+                lengths[top++] = length;
             } else {
-                top = nest(&local, push_spans(pending, top, from, at), index, start, end,
+                top = nest(&local, push_spans(pending, top, from, at), index, start, start + length,
                            SELF_TIME_UNKNOWN);
             }
             from = at + 1;
@@ -238,7 +241,7 @@ void span_run_decode_scalar(struct span_run *run, size_t most)
             top = nest(&local, top, count, (uint32_t)span.start, span.end, span.covered);
         } else {
             pending->starts[top] = (uint32_t)span.start;
-            pending->ends[top++] = span.end;
+            pending->lengths[top++] = span.end - (uint32_t)span.start;
         }
         put_in_columns(&local, count++, &span);
         last_end = span.end;
@@ -312,7 +315,7 @@ uint64_t span_runs_take(struct decoder *decoder, struct lane *lane, bool *may_be
     struct pending_spans *pending = &decoder->pending;
     if (pending->count + BATCH_EVENTS > PENDING_SPANS)
         span_runs_flush(pending, lane);
-    int64_t last_end = pending->count ? pending->epoch + pending->ends[pending->count - 1]
+    int64_t last_end = pending->count ? pending->epoch + pending_end(pending, pending->count - 1)
                                       : MAX(lane->self_time.now.time, decoder->view.earliest_ticks);
     if (last_end > decoder->view.latest_ticks || !decoder->lanes->clock.started)
         return 0;

@@ -156,7 +156,7 @@ INLINE void decode(struct span_run *run, enum shape shape)
     const size_t most = MIN((size_t)(local.end - local.slot) / stride, BATCH_EVENTS - local.count);
     struct columns *columns = local.columns;
     uint32_t *starts = local.pending->starts + local.pending->count;
-    uint32_t *ends = local.pending->ends + local.pending->count;
+    uint32_t *lengths = local.pending->lengths + local.pending->count;
 
     /* The time of the epoch's first tick, counted from the columns' base, in 32.32 bits. */
     const uint64_t offset =
@@ -184,7 +184,7 @@ INLINE void decode(struct span_run *run, enum shape shape)
 
         size_t index = local.count + at;
         store(&starts[at], spans.start);
-        store(&ends[at], spans.end);
+        store(&lengths[at], spans.end - spans.start);
         store(&columns->sites[index], numbers - 1);
         store(&columns->ends_ns[index], to_ns(spans.end, &local.epoch, offset));
         store(&columns->durations_ns[index], to_ns(spans.end - spans.start, &local.epoch, 0));
