@@ -48,7 +48,7 @@ ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t
     TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first,              \
                                           uint64_t step)                                           \
     {                                                                                              \
-        enum { WIDTH = (BITS) / 32, LAG = 4 };                                                     \
+        enum { WIDTH = (BITS) / 32, LAG = 8 };                                                     \
         typedef __m##BITS##i vector;                                                               \
         const uint32_t *durations_ns = table->ns + first;                                          \
         const uint32_t *sites = table->sites + first;                                              \
