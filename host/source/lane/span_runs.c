@@ -16,7 +16,8 @@ void span_runs_flush(struct pending_spans *pending, struct lane *lane)
 {
     size_t count = pending->count;
     if (count)
-        self_time_add_plain(&lane->self_time, pending->epoch, pending->starts, pending->lengths, count);
+        self_time_add_plain(&lane->self_time, pending->epoch, pending->starts, pending->lengths,
+                            count);
     pending->count = 0;
 
     int64_t covered = lane->self_time.now.covered;
