@@ -48,7 +48,7 @@ ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t
     TARGET static void sum_columns_##BITS(struct duration_table *table, size_t first,              \
                                           uint64_t step)                                           \
     {                                                                                              \
-        enum { WIDTH = (BITS) / 32, LAG = 8 };                                                     \
+        enum { WIDTH = (BITS) / 32, LAG = 8, RING = 2 * LAG };                                     \
         typedef __m##BITS##i vector;                                                               \
         const uint32_t *durations_ns = table->ns + first;                                          \
         const uint32_t *sites = table->sites + first;                                              \
@@ -67,7 +67,7 @@ ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t
         vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0},        \
                other_sites = {0};                                                                  \
         vector mins = ~maxes;                                                                      \
-        _Alignas(64) uint32_t places[2 * LAG][WIDTH];                                              \
+        _Alignas(64) uint32_t places[RING][WIDTH];                                                 \
                                                                                                    \
         for (size_t row = 0, at = 0; row < rows; row++, at += columns) {                           \
             PREFETCH(upcoming[0] + 4 * at, 0, 2);                                                  \
@@ -87,13 +87,13 @@ ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t
             vector bucket = _mm##BITS##_add_epi32(                                                 \
                 _mm##BITS##_srli_epi32(real, 23 - HISTOGRAM_PAGE_BITS), bias);                     \
             bucket = _mm##BITS##_max_epi32(bucket, _mm##BITS##_min_epu32(ns, small));              \
-            _mm##BITS##_store_si##BITS((void *)places[row % (2 * LAG)],                            \
+            _mm##BITS##_store_si##BITS((void *)places[row % RING],                                 \
                                        _mm##BITS##_add_epi32(bucket, first_buckets));              \
             if (row >= LAG)                                                                        \
-                count_places(counts, places[(row - LAG) % (2 * LAG)], used, WIDTH, step);          \
+                count_places(counts, places[(row - LAG) % RING], used, WIDTH, step);               \
         }                                                                                          \
         for (size_t row = rows - MIN(rows, LAG); row < rows; row++)                                \
-            count_places(counts, places[row % (2 * LAG)], used, WIDTH, step);                      \
+            count_places(counts, places[row % RING], used, WIDTH, step);                           \
                                                                                                    \
         vector evens = pairs - (odds << 32);                                                       \
         for (size_t pair = 0; pair < WIDTH / 2; pair++) {                                          \
