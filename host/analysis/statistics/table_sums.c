@@ -50,6 +50,7 @@ ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t
     {                                                                                              \
         enum { WIDTH = (BITS) / 32, LAG = 8, RING = 2 * LAG };                                     \
         typedef __m##BITS##i vector;                                                               \
+        typedef uint64_t sums __attribute__((vector_size((BITS) / 8)));                            \
         const uint32_t *durations_ns = table->ns + first;                                          \
         const uint32_t *sites = table->sites + first;                                              \
         const char *upcoming[] = {table->upcoming[0] + 4 * first, table->upcoming[1] + 4 * first}; \
@@ -64,8 +65,8 @@ ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t
             _mm##BITS##_set1_epi32(-(126 + HISTOGRAM_PAGE_BITS) * HISTOGRAM_PAGE_BUCKETS);         \
         const vector small = _mm##BITS##_set1_epi32(HISTOGRAM_PAGE_BUCKETS);                       \
         const vector longest = _mm##BITS##_set1_epi32(DURATIONS_LIMIT_NS - 1);                     \
-        vector pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0}, maxes = {0},        \
-               other_sites = {0};                                                                  \
+        sums pairs = {0}, odds = {0}, even_squares = {0}, odd_squares = {0};                       \
+        vector maxes = {0}, other_sites = {0};                                                     \
         vector mins = ~maxes;                                                                      \
         _Alignas(64) uint32_t places[RING][WIDTH];                                                 \
                                                                                                    \
@@ -75,10 +76,10 @@ ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t
             vector ns = _mm##BITS##_loadu_si##BITS((const void *)&durations_ns[at]);               \
             vector odd = _mm##BITS##_srli_epi64(ns, 32);                                           \
             other_sites |= first_sites ^ _mm##BITS##_loadu_si##BITS((const void *)&sites[at]);     \
-            pairs += ns;                                                                           \
-            odds += odd;                                                                           \
-            even_squares += _mm##BITS##_mul_epu32(ns, ns);                                         \
-            odd_squares += _mm##BITS##_mul_epu32(odd, odd);                                        \
+            pairs += (sums)ns;                                                                     \
+            odds += (sums)odd;                                                                     \
+            even_squares += (sums)_mm##BITS##_mul_epu32(ns, ns);                                   \
+            odd_squares += (sums)_mm##BITS##_mul_epu32(odd, odd);                                  \
             mins = _mm##BITS##_min_epu32(mins, ns);                                                \
             maxes = _mm##BITS##_max_epu32(maxes, ns);                                              \
                                                                                                    \
@@ -95,12 +96,12 @@ ALWAYS_INLINE void count_places(uint64_t *counts, const uint32_t *places, size_t
         for (size_t row = rows - MIN(rows, LAG); row < rows; row++)                                \
             count_places(counts, places[row % RING], used, WIDTH, step);                           \
                                                                                                    \
-        vector evens = pairs - (odds << 32);                                                       \
+        sums evens = pairs - (odds << 32);                                                         \
         for (size_t pair = 0; pair < WIDTH / 2; pair++) {                                          \
-            table->totals[first + 2 * pair] = (uint64_t)evens[pair];                               \
-            table->totals[first + 2 * pair + 1] = (uint64_t)odds[pair];                            \
-            table->squares[first + 2 * pair] = (uint64_t)even_squares[pair];                       \
-            table->squares[first + 2 * pair + 1] = (uint64_t)odd_squares[pair];                    \
+            table->totals[first + 2 * pair] = evens[pair];                                         \
+            table->totals[first + 2 * pair + 1] = odds[pair];                                      \
+            table->squares[first + 2 * pair] = even_squares[pair];                                 \
+            table->squares[first + 2 * pair + 1] = odd_squares[pair];                              \
         }                                                                                          \
         memcpy(&table->other_sites[first], &other_sites, sizeof other_sites);                      \
         memcpy(&table->mins[first], &mins, sizeof mins);                                           \

@@ -66,9 +66,10 @@ INLINE words shift_in(words earlier, words later)
 INLINE words multiply_high(words left, uint32_t right, uint64_t offset)
 {
     __m256i factor = _mm256_set1_epi32((int)right);
-    __m256i even = _mm256_mul_epu32((__m256i)left, factor) + (long long)offset;
-    __m256i odd =
-        _mm256_mul_epu32(_mm256_shuffle_epi32((__m256i)left, 0xf5), factor) + (long long)offset;
+    __m256i offsets = _mm256_set1_epi64x((long long)offset);
+    __m256i even = _mm256_add_epi64(_mm256_mul_epu32((__m256i)left, factor), offsets);
+    __m256i odd = _mm256_add_epi64(
+        _mm256_mul_epu32(_mm256_shuffle_epi32((__m256i)left, 0xf5), factor), offsets);
     return (words)_mm256_blend_epi32(_mm256_shuffle_epi32(even, 0xf5), odd, 0xaa);
 }
 

@@ -75,9 +75,10 @@ INLINE words shift_in(words earlier, words later)
 INLINE words multiply_high(words left, uint32_t right, uint64_t offset)
 {
     __m512i factor = _mm512_set1_epi32((int)right);
-    __m512i even = _mm512_mul_epu32((__m512i)left, factor) + (long long)offset;
-    __m512i odd = _mm512_mul_epu32(_mm512_shuffle_epi32((__m512i)left, _MM_PERM_DDBB), factor) +
-                  (long long)offset;
+    __m512i offsets = _mm512_set1_epi64((long long)offset);
+    __m512i even = _mm512_add_epi64(_mm512_mul_epu32((__m512i)left, factor), offsets);
+    __m512i odd = _mm512_add_epi64(
+        _mm512_mul_epu32(_mm512_shuffle_epi32((__m512i)left, _MM_PERM_DDBB), factor), offsets);
     return (words)_mm512_mask_shuffle_epi32(odd, 0x5555, even, _MM_PERM_DDBB);
 }
 
