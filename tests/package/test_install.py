@@ -103,10 +103,10 @@ class Installed(Case):
         """Building it all again would take too long here: clean_root.sh does."""
         self.configure_project(FETCH, "-DCMAKE_EXPORT_COMPILE_COMMANDS=ON")
         rows = json.loads((self.folder / "out/compile_commands.json").read_text())
-        commands = {Path(row["file"]).name: shlex.split(row["command"]) for row in rows}
+        commands = {Path(row["file"]): shlex.split(row["command"]) for row in rows}
 
-        self.assertIn("-O2", commands["poller.c"])
-        flags = [word for word in commands[EXAMPLE.name] if re.match("-[^oc]", word)]
+        self.assertIn("-O2", commands[ROOT / "host/source/poller.c"])
+        flags = [word for word in commands[EXAMPLE] if re.match("-[^oc]", word)]
         self.assertEqual(flags, [f"-I{ROOT}/include"])
         self.assertEqual(list(self.folder.glob("out/CPack*")), [])
 
