@@ -110,8 +110,8 @@ int main(int argc, char **argv)
         double tails[RUNS];
         for (int i = 0; i < RUNS; i++) {
             run(scenario);
-            medians[i] = (double)histogram_at_rank(&ages, aged / 2) / 1e3;
-            tails[i] = (double)histogram_at_rank(&ages, aged - aged / 100) / 1e3;
+            medians[i] = (double)histogram_nth_smallest(&ages, aged / 2) / 1e3;
+            tails[i] = (double)histogram_nth_smallest(&ages, aged - aged / 100) / 1e3;
         }
 
         char path[100];

@@ -220,9 +220,9 @@ static void measure(struct piped_rig *piped)
     double read[ROUNDS];
     double drained[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
-        piped->pipeline->crew.most_threads = 1;
+        piped->pipeline->crew.max_threads = 1;
         read[round] = time_round(piped, is_shared ? drain : only_read);
-        piped->pipeline->crew.most_threads = is_shared ? 2 : 1;
+        piped->pipeline->crew.max_threads = is_shared ? 2 : 1;
         drained[round] = time_round(piped, drain);
     }
 

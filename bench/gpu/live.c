@@ -122,7 +122,8 @@ static void add_percentiles(const char *group, const char *name, const struct ti
     require(times->count > 0, "no span arrived");
 
     for (size_t i = 0; i < COUNT_OF(percents); i++) {
-        int64_t ns = histogram_at_rank(&times->histogram, (times->count * percents[i] + 99) / 100);
+        int64_t ns =
+            histogram_nth_smallest(&times->histogram, (times->count * percents[i] + 99) / 100);
         results_add(group, "us", (double)ns / 1e3, "%s, p%u", name, percents[i]);
     }
 }

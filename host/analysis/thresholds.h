@@ -35,7 +35,7 @@
     X(recent_cost, 0.01, SHARE)
 
 /* An error rate counts only after this many runs, since a call or two may be meant to fail. */
-enum { LEAST_FOR_ERRORS = 5 };
+enum { MIN_RUNS_FOR_ERROR_RATE = 5 };
 
 #define THRESHOLD_FIELD(name, value, unit) double name;
 #define THRESHOLD_DEFAULT(name, value, unit) value,

@@ -39,22 +39,22 @@ uint32_t backend_add_to_catalog(const struct backend_device *device, struct cata
 
 gt_status backend_map_pages(struct backend_memory *memory)
 {
-    void *pages = mmap(NULL, memory->shared_bytes, PROT_READ | PROT_WRITE,
+    void *pages = mmap(NULL, memory->mapped_bytes, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)
         return FAIL(GT_ERROR_NO_MEMORY, "cannot map %zu bytes for the pool of records: %s",
-                    memory->shared_bytes, strerror(errno));
+                    memory->mapped_bytes, strerror(errno));
 
     /* A lane's chunks lie far apart, so with small pages each would miss the TLB. */
-    madvise(pages, memory->shared_bytes, MADV_HUGEPAGE);
-    memory->shared = pages;
+    madvise(pages, memory->mapped_bytes, MADV_HUGEPAGE);
+    memory->mapped = pages;
     return GT_OK;
 }
 
 void backend_unmap_pages(struct backend_memory *memory)
 {
-    if (memory->shared)
-        munmap(memory->shared, memory->shared_bytes);
+    if (memory->mapped)
+        munmap(memory->mapped, memory->mapped_bytes);
 }
 
 void backend_set_uuid(struct backend_device *device, const unsigned char uuid[16])

@@ -23,14 +23,14 @@ struct backend_device {
 
 struct backend_memory {
     /* Host memory that the device has mapped, zeroed. */
-    size_t shared_bytes;
-    void *shared;
-    uint64_t shared_address; /* as the device sees it */
+    size_t mapped_bytes;
+    void *mapped;
+    uint64_t mapped_address; /* as the device sees it */
 
     /* The device's own memory. */
-    size_t local_bytes;
-    uint64_t local_address;
-    uint64_t local_id; /* the driver's id for the allocation, if it has one */
+    size_t device_bytes;
+    uint64_t device_address;
+    uint64_t device_buffer_id; /* the driver's id for the allocation, if it has one */
 };
 
 struct backend {
@@ -64,7 +64,7 @@ gt_status backend_open(struct backend_device *device, gt_backend id, int ordinal
 uint32_t backend_add_to_catalog(const struct backend_device *device, struct catalog *catalog,
                                 uint32_t process);
 
-/* The rest is for the back ends' own files. */
+/* What follows is for the back ends' own files. */
 gt_status backend_map_pages(struct backend_memory *memory);
 void backend_unmap_pages(struct backend_memory *memory);
 void backend_set_uuid(struct backend_device *device, const unsigned char uuid[16]);

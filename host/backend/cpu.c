@@ -5,7 +5,7 @@
 
 #include "backend/backend.h"
 
-enum { LOCAL_ALIGNMENT = 256 }; /* the same as a GPU's allocations */
+enum { DEVICE_ALIGNMENT = 256 }; /* the same as a GPU's allocations */
 
 static gt_status cpu_open(struct backend_device *device, int ordinal)
 {
@@ -23,14 +23,14 @@ static gt_status cpu_open(struct backend_device *device, int ordinal)
 static gt_status cpu_allocate(struct backend_device *device, struct backend_memory *memory)
 {
     (void)device;
-    memory->local_address =
-        (uintptr_t)aligned_alloc(LOCAL_ALIGNMENT, (memory->local_bytes + LOCAL_ALIGNMENT - 1) /
-                                                      LOCAL_ALIGNMENT * LOCAL_ALIGNMENT);
-    if (!memory->local_address)
+    memory->device_address =
+        (uintptr_t)aligned_alloc(DEVICE_ALIGNMENT, (memory->device_bytes + DEVICE_ALIGNMENT - 1) /
+                                                       DEVICE_ALIGNMENT * DEVICE_ALIGNMENT);
+    if (!memory->device_address)
         return FAIL_NO_MEMORY();
 
     gt_status status = backend_map_pages(memory);
-    memory->shared_address = (uintptr_t)memory->shared;
+    memory->mapped_address = (uintptr_t)memory->mapped;
     return status;
 }
 
@@ -38,7 +38,7 @@ static gt_status cpu_upload(struct backend_device *device, const struct backend_
                             const void *contents)
 {
     (void)device;
-    memcpy((void *)memory->local_address, contents, memory->local_bytes);
+    memcpy((void *)memory->device_address, contents, memory->device_bytes);
     return GT_OK;
 }
 
@@ -46,7 +46,7 @@ static void cpu_release(struct backend_device *device, struct backend_memory *me
 {
     (void)device;
     backend_unmap_pages(memory);
-    free((void *)memory->local_address);
+    free((void *)memory->device_address);
 }
 
 const struct backend cpu_backend = {

@@ -1,4 +1,4 @@
-/* The CUDA back end, which uses the driver API. */
+/* The CUDA back end: opens an NVIDIA GPU and allocates a tap's memory, through the driver API. */
 #include <sys/mman.h>
 
 #include "backend/backend.h"
@@ -37,6 +37,7 @@ static void leave_context(void)
     cuda.cuCtxPopCurrent_v2(&left);
 }
 
+/* The driver's handle for a device (a CUdevice) equals its ordinal, so either can be given. */
 static bool describe(struct backend_device *device, int handle)
 {
     int sms;
@@ -104,7 +105,6 @@ static gt_status cuda_describe_current(struct backend_device *device)
         !CALL(cuCtxGetCurrent, &device->context) || !device->context)
         return FAIL(GT_ERROR_UNAVAILABLE, "the thread has no CUDA context");
 
-    /* A device's handle is its ordinal. */
     return CALL(cuCtxGetDevice, &device->ordinal) && describe(device, device->ordinal)
                ? GT_OK
                : GT_ERROR_DRIVER;
@@ -132,20 +132,21 @@ static gt_status cuda_allocate(struct backend_device *device, struct backend_mem
     if (status != GT_OK)
         return status;
 
-    /* A fork would copy the pinned pages or, on older kernels, move ours away from the GPU. */
-    madvise(memory->shared, memory->shared_bytes, MADV_DONTFORK);
+    /* A fork would copy the pinned pages. On older versions of Linux, copy-on-write would instead
+     * give this process new pages, while the GPU kept writing to the old ones. */
+    madvise(memory->mapped, memory->mapped_bytes, MADV_DONTFORK);
     if (!CALL(cuCtxPushCurrent_v2, device->context))
         return GT_ERROR_DRIVER;
 
-    unsigned long long shared = 0;
-    unsigned long long local = 0;
-    bool done = CALL(cuMemHostRegister_v2, memory->shared, memory->shared_bytes,
+    unsigned long long mapped = 0;
+    unsigned long long on_device = 0;
+    bool done = CALL(cuMemHostRegister_v2, memory->mapped, memory->mapped_bytes,
                      CUDA_REGISTER_PORTABLE | CUDA_REGISTER_DEVICE_MAP) &&
-                CALL(cuMemHostGetDevicePointer_v2, &shared, memory->shared, 0) &&
-                CALL(cuMemAlloc_v2, &local, memory->local_bytes);
-    memory->shared_address = shared;
-    memory->local_address = local;
-    memory->local_id = done ? buffer_id(local) : 0;
+                CALL(cuMemHostGetDevicePointer_v2, &mapped, memory->mapped, 0) &&
+                CALL(cuMemAlloc_v2, &on_device, memory->device_bytes);
+    memory->mapped_address = mapped;
+    memory->device_address = on_device;
+    memory->device_buffer_id = done ? buffer_id(on_device) : 0;
 
     leave_context();
     return done ? GT_OK : GT_ERROR_DRIVER;
@@ -161,7 +162,7 @@ static gt_status cuda_upload(struct backend_device *device, const struct backend
     void *stream;
     bool done = CALL(cuStreamCreate, &stream, CUDA_STREAM_NON_BLOCKING);
     if (done) {
-        done = CALL(cuMemcpyHtoDAsync_v2, memory->local_address, contents, memory->local_bytes,
+        done = CALL(cuMemcpyHtoDAsync_v2, memory->device_address, contents, memory->device_bytes,
                     stream) &&
                CALL(cuStreamSynchronize, stream);
         cuda.cuStreamDestroy_v2(stream);
@@ -173,11 +174,11 @@ static gt_status cuda_upload(struct backend_device *device, const struct backend
 
 static void cuda_release(struct backend_device *device, struct backend_memory *memory)
 {
-    if (memory->shared && cuda.cuCtxPushCurrent_v2(device->context) == 0) {
+    if (memory->mapped && cuda.cuCtxPushCurrent_v2(device->context) == 0) {
         /* After a device reset, the address may be one of the job's own allocations. */
-        if (memory->local_address && buffer_id(memory->local_address) == memory->local_id)
-            cuda.cuMemFree_v2(memory->local_address);
-        cuda.cuMemHostUnregister(memory->shared);
+        if (memory->device_address && buffer_id(memory->device_address) == memory->device_buffer_id)
+            cuda.cuMemFree_v2(memory->device_address);
+        cuda.cuMemHostUnregister(memory->mapped);
         leave_context();
     }
     backend_unmap_pages(memory);

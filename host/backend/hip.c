@@ -1,4 +1,4 @@
-/* The HIP back end, which uses the runtime API. */
+/* The HIP back end: opens an AMD GPU and allocates a tap's memory, through the runtime API. */
 #include <string.h>
 
 #include "backend/backend.h"
@@ -107,16 +107,16 @@ static gt_status hip_allocate(struct backend_device *device, struct backend_memo
     if (!enter_device(device, &before))
         return GT_ERROR_DRIVER;
 
-    void *shared = NULL;
-    void *local = NULL;
-    bool done = CALL(hipHostMalloc, &memory->shared, memory->shared_bytes,
+    void *mapped = NULL;
+    void *on_device = NULL;
+    bool done = CALL(hipHostMalloc, &memory->mapped, memory->mapped_bytes,
                      HIP_HOST_PORTABLE | HIP_HOST_MAPPED | HIP_HOST_COHERENT) &&
-                CALL(hipHostGetDevicePointer, &shared, memory->shared, 0) &&
-                CALL(hipMalloc, &local, memory->local_bytes);
-    memory->shared_address = (uintptr_t)shared;
-    memory->local_address = (uintptr_t)local;
+                CALL(hipHostGetDevicePointer, &mapped, memory->mapped, 0) &&
+                CALL(hipMalloc, &on_device, memory->device_bytes);
+    memory->mapped_address = (uintptr_t)mapped;
+    memory->device_address = (uintptr_t)on_device;
     if (done)
-        memset(memory->shared, 0, memory->shared_bytes);
+        memset(memory->mapped, 0, memory->mapped_bytes);
 
     hip.hipSetDevice(before);
     return done ? GT_OK : GT_ERROR_DRIVER;
@@ -133,8 +133,8 @@ static gt_status hip_upload(struct backend_device *device, const struct backend_
     void *stream;
     bool done = CALL(hipStreamCreateWithFlags, &stream, HIP_STREAM_NON_BLOCKING);
     if (done) {
-        done = CALL(hipMemcpyHtoDAsync, (void *)memory->local_address, (void *)contents,
-                    memory->local_bytes, stream) &&
+        done = CALL(hipMemcpyHtoDAsync, (void *)memory->device_address, (void *)contents,
+                    memory->device_bytes, stream) &&
                CALL(hipStreamSynchronize, stream);
         hip.hipStreamDestroy(stream);
     }
@@ -146,10 +146,10 @@ static gt_status hip_upload(struct backend_device *device, const struct backend_
 static void hip_release(struct backend_device *device, struct backend_memory *memory)
 {
     (void)device;
-    if (memory->local_address)
-        hip.hipFree((void *)memory->local_address);
-    if (memory->shared)
-        hip.hipHostFree(memory->shared);
+    if (memory->device_address)
+        hip.hipFree((void *)memory->device_address);
+    if (memory->mapped)
+        hip.hipHostFree(memory->mapped);
 }
 
 const struct backend hip_backend = {

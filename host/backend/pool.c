@@ -96,7 +96,7 @@ static struct gt_lane_state first_state(const struct pool *pool, uint32_t lane, 
 
 static gt_status upload_device_memory(struct pool *pool, int64_t wait_ns)
 {
-    struct gt_lane_state *states = calloc(1, pool->memory.local_bytes);
+    struct gt_lane_state *states = calloc(1, pool->memory.device_bytes);
     if (!states)
         return FAIL_NO_MEMORY();
 
@@ -132,10 +132,10 @@ gt_status pool_map(struct pool *pool, const struct backend_device *device,
     size_t chunk_bytes = (size_t)pool->chunk_records * GT_RECORD_BYTES;
     pool->chunks_offset = round_up(sizeof(struct gt_control_block) + pool->lanes * lane_bytes,
                                    (size_t)LINE_RECORDS * GT_RECORD_BYTES);
-    pool->memory.shared_bytes =
+    pool->memory.mapped_bytes =
         round_up(pool->chunks_offset + (pool_chunk_count(pool) + 1) * chunk_bytes, PAGE_BYTES);
-    pool->memory.local_bytes = pool->lanes * sizeof(struct gt_lane_state) +
-                               sizeof(struct gt_directory) + pool->queue_chunks * sizeof(gt_u32);
+    pool->memory.device_bytes = pool->lanes * sizeof(struct gt_lane_state) +
+                                sizeof(struct gt_directory) + pool->queue_chunks * sizeof(gt_u32);
 
     gt_status status = device->backend->allocate(&pool->device, &pool->memory);
     if (status == GT_OK) {
@@ -160,8 +160,8 @@ gt_device pool_handle(const struct pool *pool)
     return (gt_device){
         .layout = GT_LAYOUT_VERSION,
         .backend = pool->device.backend->id,
-        .directory = pool->memory.local_address + pool->lanes * sizeof(struct gt_lane_state),
-        .control = pool->memory.shared_address,
+        .directory = pool->memory.device_address + pool->lanes * sizeof(struct gt_lane_state),
+        .control = pool->memory.mapped_address,
         .lanes = pool->lanes,
         .window_bytes = pool_window_records(pool) * GT_RECORD_BYTES,
     };

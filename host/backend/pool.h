@@ -47,7 +47,7 @@ static inline uint32_t pool_window_records(const struct pool *pool)
 
 static inline struct gt_control_block *pool_control(const struct pool *pool)
 {
-    return pool->memory.shared;
+    return pool->memory.mapped;
 }
 
 /* Returns the array of flags, one for each lane, that a lane's first claim sets. */
@@ -65,15 +65,15 @@ static inline struct gt_mailbox *pool_mailbox(const struct pool *pool, uint32_t 
 static inline struct gt_record *pool_chunk(const struct pool *pool, uint32_t chunk)
 {
     struct gt_record *first =
-        (struct gt_record *)((char *)pool->memory.shared + pool->chunks_offset);
+        (struct gt_record *)((char *)pool->memory.mapped + pool->chunks_offset);
     return first + (size_t)chunk * pool->chunk_records;
 }
 
-/* Returns the address at which the device sees this part of the shared memory. */
-static inline uint64_t pool_device_address(const struct pool *pool, const void *shared)
+/* Returns the address at which the device sees this part of the mapped host memory. */
+static inline uint64_t pool_device_address(const struct pool *pool, const void *mapped)
 {
-    return pool->memory.shared_address +
-           (uint64_t)((const char *)shared - (const char *)pool->memory.shared);
+    return pool->memory.mapped_address +
+           (uint64_t)((const char *)mapped - (const char *)pool->memory.mapped);
 }
 
 /* Returns the chunk that a writer's limit belongs to, or NONE if the limit is invalid. */

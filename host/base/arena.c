@@ -1,4 +1,4 @@
-/* An arena's memory comes from a list of blocks, which get larger as the arena grows. */
+/* Hands out memory that is all freed at once, from blocks that get larger as the arena grows. */
 #include "base/arena.h"
 
 #include <stdlib.h>
@@ -16,12 +16,13 @@ void *arena_allocate(struct arena *arena, size_t size)
 {
     size_t words = size / 8 + (size % 8 != 0);
     if (!arena->newest || arena->newest->free_words < words) {
-        size_t usual = CLAMP(arena->used_bytes, SMALLEST_BLOCK_BYTES, LARGEST_BLOCK_BYTES) / 8;
-        struct arena_block *block = malloc(sizeof *block + 8 * MAX(words, usual));
+        size_t block_words =
+            CLAMP(arena->used_bytes, SMALLEST_BLOCK_BYTES, LARGEST_BLOCK_BYTES) / 8;
+        struct arena_block *block = malloc(sizeof *block + 8 * MAX(words, block_words));
         arena->failed |= !block;
         if (!block)
             return NULL;
-        *block = (struct arena_block){arena->newest, MAX(words, usual)};
+        *block = (struct arena_block){arena->newest, MAX(words, block_words)};
         arena->newest = block;
     }
 
@@ -36,9 +37,9 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t size)
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
-char *arena_text(struct arena *arena, const char *text, size_t most_bytes)
+char *arena_copy_string(struct arena *arena, const char *text, size_t max_bytes)
 {
-    size_t size = text ? strnlen(text, most_bytes) : 0;
+    size_t size = text ? strnlen(text, max_bytes) : 0;
     char *copy = text ? arena_allocate(arena, size + 1) : NULL;
     return copy ? memcpy(copy, text, size) : NULL;
 }

@@ -14,9 +14,9 @@ struct arena {
 /* Returns zeroed memory that is aligned to 8 bytes, or NULL if memory ran out. */
 void *arena_allocate(struct arena *arena, size_t size);
 
-/* These return NULL if given NULL, or if memory ran out. A text is cut at `most_bytes`. */
+/* Like memdup and strndup. They return NULL if given NULL, or if memory ran out. */
 void *arena_copy(struct arena *arena, const void *bytes, size_t size);
-char *arena_text(struct arena *arena, const char *text, size_t most_bytes);
+char *arena_copy_string(struct arena *arena, const char *text, size_t max_bytes);
 
 void arena_free(struct arena *arena);
 

@@ -85,10 +85,10 @@ uint64_t reader_long_uint(struct reader *reader)
     return reader_fail(reader);
 }
 
-uint64_t reader_uint_to(struct reader *reader, uint64_t most)
+uint64_t reader_uint_to(struct reader *reader, uint64_t max)
 {
     uint64_t value = reader_uint(reader);
-    return value <= most ? value : reader_fail(reader);
+    return value <= max ? value : reader_fail(reader);
 }
 
 struct reader reader_blob(struct reader *reader)

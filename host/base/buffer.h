@@ -72,8 +72,8 @@ static inline int64_t reader_int(struct reader *reader)
     return unzigzag(reader_uint(reader));
 }
 
-/* Fails, and gives 0, for a value above `most`. */
-uint64_t reader_uint_to(struct reader *reader, uint64_t most);
+/* Fails, and gives 0, for a value above `max`. */
+uint64_t reader_uint_to(struct reader *reader, uint64_t max);
 struct reader reader_blob(struct reader *reader);
 
 #endif

@@ -1,4 +1,4 @@
-/* Finds __cxa_demangle at run time, so that libgputap does not link the C++ library. */
+/* Demangles C++ names with __cxa_demangle, found at run time to avoid linking libstdc++. */
 #include "base/demangle.h"
 
 #include <dlfcn.h>
@@ -8,7 +8,8 @@ typedef char *demangler(const char *name, char *out, size_t *size, int *status);
 
 static void *found; /* atomic */
 
-/* Do not call this on the polling thread: a thread that waits for it may hold dlopen's lock. */
+/* Loads libstdc++, which a C program lacks, or keeps it loaded. Do not call this on the polling
+ * thread: another thread may hold dlopen's lock while it waits for the polling thread. */
 void demangle_prepare(void)
 {
     void *function = dlsym(RTLD_DEFAULT, "__cxa_demangle");

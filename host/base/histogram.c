@@ -1,4 +1,4 @@
-/* Allocates, walks and merges the pages of a log-linear histogram. */
+/* Counts durations for percentiles. A page holds the buckets of one power of two. */
 #include "base/histogram.h"
 
 #include <stdlib.h>
@@ -40,13 +40,13 @@ int64_t histogram_middle(uint32_t bucket)
     return (int64_t)MIN(low + (UINT64_C(1) << shift) / 2, INT64_MAX);
 }
 
-int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank)
+int64_t histogram_nth_smallest(const struct histogram *histogram, uint64_t n)
 {
     uint64_t count;
     for (uint32_t bucket = 0; (count = histogram_next(histogram, &bucket)); bucket++) {
-        if (rank <= count)
+        if (n <= count)
             return histogram_middle(bucket);
-        rank -= count;
+        n -= count;
     }
     return INT64_MAX;
 }

@@ -52,8 +52,8 @@ uint64_t histogram_next(const struct histogram *histogram, uint32_t *bucket);
 
 int64_t histogram_middle(uint32_t bucket);
 
-/* Returns the middle of the bucket that holds the `rank`th smallest value, counted from 1. */
-int64_t histogram_at_rank(const struct histogram *histogram, uint64_t rank);
+/* Returns the middle of the bucket that holds the `n`th smallest value, counted from 1. */
+int64_t histogram_nth_smallest(const struct histogram *histogram, uint64_t n);
 
 void histogram_merge(struct histogram *into, const struct histogram *from);
 

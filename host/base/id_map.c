@@ -1,4 +1,5 @@
-/* A hash map with linear probing. Removal shifts later entries back, so it needs no tombstones. */
+/* Maps ids to pointers by linear probing. Id 0 is reserved to mark an empty slot. Removal shifts
+ * later entries back, so it needs no tombstones. */
 #include "base/id_map.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* Adds items to a rolling window and removes them. */
+/* Keeps the latest items of a stream, in a ring buffer that grows up to a maximum size. */
 #include "base/rolling_window.h"
 
 #include <stdlib.h>

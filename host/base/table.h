@@ -17,12 +17,12 @@ uint64_t hash_bytes(const void *bytes, size_t size);
 uint32_t table_find(const struct table *table, const void *key, size_t key_size);
 uint32_t table_intern(struct table *table, const void *key, size_t key_size, size_t row_size);
 
-/* As table_intern, but once there are `most` rows it only finds. */
+/* As table_intern, but once there are `max_rows` rows it only finds. */
 static inline uint32_t table_intern_within(struct table *table, const void *key, size_t key_size,
-                                           size_t row_size, uint32_t most)
+                                           size_t row_size, uint32_t max_rows)
 {
-    return table->entries.count < most ? table_intern(table, key, key_size, row_size)
-                                       : table_find(table, key, key_size);
+    return table->entries.count < max_rows ? table_intern(table, key, key_size, row_size)
+                                           : table_find(table, key, key_size);
 }
 
 /* Returns the row with that number, or NULL for NONE. */

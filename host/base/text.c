@@ -27,9 +27,9 @@ size_t utf8_length(const char *text, size_t size)
         code_point = code_point << 6 | (bytes[i] & 0x3f);
     }
 
-    static const uint32_t least[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    static const uint32_t min[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     bool surrogate = code_point >= 0xd800 && code_point < 0xe000;
-    return code_point < least[length] || code_point > 0x10ffff || surrogate ? 0 : length;
+    return code_point < min[length] || code_point > 0x10ffff || surrogate ? 0 : length;
 }
 
 size_t utf8_write(char *out, uint32_t code_point)
@@ -116,12 +116,12 @@ const char *text_of_variable(const char *name)
     return text && *text ? text : NULL;
 }
 
-uint64_t text_hash_all(const char *const *texts, size_t count, size_t most_bytes)
+uint64_t text_hash_all(const char *const *texts, size_t count, size_t max_bytes)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < count; i++)
         hash = hash * 0x9e3779b97f4a7c15U +
-               hash_bytes(texts[i], texts[i] ? strnlen(texts[i], most_bytes) : 0);
+               hash_bytes(texts[i], texts[i] ? strnlen(texts[i], max_bytes) : 0);
     return hash;
 }
 

@@ -36,8 +36,8 @@ bool text_ends_with(const char *text, const char *ending);
 /* Returns an environment variable's value, or NULL if it is unset or empty. */
 const char *text_of_variable(const char *name);
 
-/* Hashes the texts together. NULL counts as "", and only the first `most_bytes` of each count. */
-uint64_t text_hash_all(const char *const *texts, size_t count, size_t most_bytes);
+/* Hashes the texts together. NULL counts as "", and only the first `max_bytes` of each count. */
+uint64_t text_hash_all(const char *const *texts, size_t count, size_t max_bytes);
 
 static inline const char *text_or_empty(const char *text)
 {

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "cli/common/command.h"
 #include "gtap/control_file.h"
-#include "gtap/peek.h"
+#include "gtap/reader.h"
 #include "job/traces.h"
 
 static const int64_t POLL_NS = 10 * NS_PER_MS;

@@ -85,12 +85,12 @@ static int run(const struct command *command, int argc, char **argv)
         {0},
     };
 
-    struct request request = {{.threshold = 0.05, .host_threshold = -1, .least_share = 0.01},
+    struct request request = {{.threshold = 0.05, .host_threshold = -1, .min_share = 0.01},
                               .top = REPORT_DEFAULT_TOP};
     for (int letter; (letter = cli_next_option(command, argc, argv, "", options)) != -1;) {
         double *fraction = letter == 't'   ? &request.options.threshold
                            : letter == 'H' ? &request.options.host_threshold
-                                           : &request.options.least_share;
+                                           : &request.options.min_share;
         if (letter == 'j')
             request.json = true;
         else if (letter == 'a')

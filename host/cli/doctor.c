@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "cli/common/peers.h"
+#include "cli/common/command.h"
 #include "cli/common/read_options.h"
 #include "cli/setup/checks.h"
 

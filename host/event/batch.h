@@ -7,7 +7,7 @@
 #include "base/buffer.h"
 #include "event/event.h"
 
-enum { BATCH_EVENTS = 1024, COLUMNS_UPCOMING = 4, COLUMNS_UPCOMING_BYTES = 4 * BATCH_EVENTS };
+enum { BATCH_EVENTS = 1024, COLUMNS_PREFETCHES = 4, COLUMNS_PREFETCH_BYTES = 4 * BATCH_EVENTS };
 
 /* Vectors may read or write this many items past the last span of an array. */
 enum { VECTOR_SLACK = 16, COLUMN_ITEMS = BATCH_EVENTS + VECTOR_SLACK };
@@ -24,12 +24,12 @@ struct columns {
     int64_t base_ns;
     struct event *room; /* where the spans become events, for a sink that needs those */
 
-    /* Blocks of COLUMNS_UPCOMING_BYTES that the source will read soon. A sink whose loops leave the
+    /* Blocks of COLUMNS_PREFETCH_BYTES that the source will read soon. A sink whose loops leave the
      * memory bus idle may prefetch them. */
-    const char *upcoming[COLUMNS_UPCOMING];
-    size_t upcoming_count;
+    const char *to_prefetch[COLUMNS_PREFETCHES];
+    size_t prefetch_count;
 
-    /* Plain spans leave the rest at zero. A parent begins before the previous span ends. */
+    /* Plain spans leave the fields below 0. A parent begins before the previous span ends. */
     bool has_values;
     bool has_parents;
     uint32_t longest_parent_ns;
@@ -48,9 +48,9 @@ static inline int64_t columns_start_ns(const struct columns *columns, size_t ind
 }
 
 /* Returns one of the upcoming blocks or, if there is none, memory that is in the cache. */
-static inline const char *columns_upcoming(const struct columns *columns, size_t which)
+static inline const char *columns_to_prefetch(const struct columns *columns, size_t which)
 {
-    return which < columns->upcoming_count ? columns->upcoming[which] : (const char *)columns;
+    return which < columns->prefetch_count ? columns->to_prefetch[which] : (const char *)columns;
 }
 
 /* Stores a span; the first one sets the base. Returns false if its times do not fit in 32 bits. */
@@ -100,7 +100,7 @@ static inline void columns_clear(struct columns *columns, size_t count)
         memset(columns->nested_ns, 0, count * sizeof *columns->nested_ns);
     columns->has_values = columns->has_parents = false;
     columns->longest_parent_ns = 0;
-    columns->upcoming_count = 0;
+    columns->prefetch_count = 0;
 }
 
 /* Up to BATCH_EVENTS events of one track, valid during the call that passes them. */

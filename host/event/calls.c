@@ -6,13 +6,13 @@
 #include "base/text.h"
 #include "event/words.h"
 
-/* A call has the type of the first row whose text is part of its name. */
+/* A call has the type of the first row whose text is in its name. GT_OPERATION_USER means other. */
 static const struct name_pattern {
     const char *part;
     gt_operation_type type;
 } patterns[] = {
     {"Launch", GT_OPERATION_KERNEL_LAUNCH},
-    {"Graphics", GT_OPERATION_USER},
+    {"Graphics", GT_OPERATION_USER}, /* so that graphics interop does not match "Graph" */
     {"Graph", GT_OPERATION_GRAPH},
     {"BeginCapture", GT_OPERATION_GRAPH},
     {"EndCapture", GT_OPERATION_GRAPH},
@@ -54,7 +54,7 @@ gt_operation_type call_type(const char *name)
     return GT_OPERATION_USER;
 }
 
-bool category_has_calls(const char *category)
+bool is_api_call_category(const char *category)
 {
     static const char *const categories[] = {"cuda_runtime", "cuda_driver", "hip_runtime",
                                              "Runtime"};
@@ -64,11 +64,11 @@ bool category_has_calls(const char *category)
     return false;
 }
 
-/* A copy to or from pageable memory is synchronous, whatever the call's name. */
-bool call_may_block(const char *name, const char *work)
+/* `work_name` is NULL if the call started no kernel or copy. A pageable copy always blocks. */
+bool call_may_block(const char *name, const char *work_name)
 {
-    if (work)
-        return strstr(name, "Memcpy") && (!strstr(name, "Async") || strstr(work, "Pageable"));
+    if (work_name)
+        return strstr(name, "Memcpy") && (!strstr(name, "Async") || strstr(work_name, "Pageable"));
     return strstr(name, "Synchronize") || (strstr(name, "Free") && !strstr(name, "Async"));
 }
 

@@ -13,10 +13,10 @@
 gt_operation_type call_type(const char *name);
 
 /* Whether a span in this category is a call of a GPU runtime or driver. */
-bool category_has_calls(const char *category);
+bool is_api_call_category(const char *category);
 
-/* Whether the call can wait for the GPU. `work` names the kernel or copy it started, or is NULL. */
-bool call_may_block(const char *name, const char *work);
+/* Whether the call can wait for the GPU. `work_name` is the kernel or copy it started, if any. */
+bool call_may_block(const char *name, const char *work_name);
 
 /* Makes a kernel's site a collective's, if its name says that it is one. */
 void kernel_classify(struct site *site);

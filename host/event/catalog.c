@@ -138,16 +138,16 @@ const struct member *catalog_member(const struct catalog *catalog, uint32_t memb
 
 int64_t alignment_offset_ns(const struct alignment *alignment, int64_t time_ns)
 {
-    const double most_drift = 1e-3;
+    const double max_drift = 1e-3;
     struct clock_offset first = alignment->first;
     struct clock_offset latest = alignment->latest;
     double apart_ns = (double)latest.at_ns - (double)first.at_ns;
-    if (apart_ns * most_drift <= (double)first.error_ns + (double)latest.error_ns)
+    if (apart_ns * max_drift <= (double)first.error_ns + (double)latest.error_ns)
         return (first.error_ns < latest.error_ns ? first : latest).offset_ns;
 
     double drift = ((double)latest.offset_ns - (double)first.offset_ns) / apart_ns;
-    return first.offset_ns + (int64_t)(CLAMP(drift, -most_drift, most_drift) *
-                                       ((double)time_ns - (double)first.at_ns));
+    return first.offset_ns +
+           (int64_t)(CLAMP(drift, -max_drift, max_drift) * ((double)time_ns - (double)first.at_ns));
 }
 
 const struct site *catalog_site(const struct catalog *catalog, uint32_t site)

@@ -181,7 +181,7 @@ struct catalog {
     struct vector renamed; /* uint32_t: a track for each change of name, in order */
 };
 
-/* These intern the strings, and return the entry's number, or NONE at a limit. */
+/* These intern the strings, and return the entry's number, or NONE if the table is full. */
 uint32_t catalog_add_site(struct catalog *catalog, struct site site);
 uint32_t catalog_add_track(struct catalog *catalog, struct track track);
 uint32_t catalog_add_device(struct catalog *catalog, struct device device);

@@ -49,7 +49,7 @@ uint32_t catalog_count(const struct catalog *catalog, enum catalog_table table);
 union catalog_entry catalog_entry(const struct catalog *catalog, enum catalog_table table,
                                   uint32_t number);
 
-/* Returns the entry's number, or NONE at a limit. A process's strings must be interned already. */
+/* Returns the entry's number, or NONE if its table is full. Intern a process's strings first. */
 uint32_t catalog_add_entry(struct catalog *catalog, enum catalog_table table,
                            const union catalog_entry *entry);
 

@@ -4,10 +4,10 @@
 #include <string.h>
 
 /* Cuts a long text between UTF-8 characters. Returns the end of what it wrote. */
-static uint8_t *pack_text(uint8_t *out, const char *text, size_t most)
+static uint8_t *pack_text(uint8_t *out, const char *text, size_t max)
 {
     text = text ? text : "";
-    size_t size = strnlen(text, most);
+    size_t size = strnlen(text, max);
     while (size > 0 && (text[size] & 0xc0) == 0x80)
         size--;
     return mempcpy(varint_write(out, size), text, size);

@@ -1,4 +1,4 @@
-/* Loops for the compiler to vectorise, each built for several instruction sets. */
+/* Sums many short durations at once, in loops that the compiler vectorises for several CPUs. */
 #include "event/durations.h"
 
 #include "base/simd.h"

@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-enum { LEAST_SAMPLES = 8 };
+enum { MIN_SAMPLES = 8 };
 
 /* How many standard errors above zero a steady difference lies. */
 static const double STEADY = 4;
@@ -27,7 +27,7 @@ void paired_difference_merge(struct paired_difference *into, const struct paired
 bool paired_difference_is_steady(const struct paired_difference *difference)
 {
     double count = (double)difference->count;
-    if (difference->count < LEAST_SAMPLES || difference->total_ns <= 0)
+    if (difference->count < MIN_SAMPLES || difference->total_ns <= 0)
         return false;
 
     double mean = difference->total_ns / count;

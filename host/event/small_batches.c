@@ -1,5 +1,5 @@
 /* Buffers each track's spans until there are enough for a long batch. */
-#include "event/small_batches.h"
+#include "event/batcher.h"
 
 enum { SMALL = BATCH_EVENTS / 8, MAX_SPANS = 1 << 18 };
 

@@ -91,7 +91,7 @@ void summary_add_accumulated(struct summary *summary, const struct event *event)
 int64_t summary_percentile(const struct summary *summary, unsigned per_mille)
 {
     uint64_t rank = (uint64_t)(((uint128)summary->moments.count * per_mille + 999) / 1000);
-    int64_t middle = histogram_at_rank(&summary->histogram, rank);
+    int64_t middle = histogram_nth_smallest(&summary->histogram, rank);
     return CLAMP(middle, summary->moments.min, summary->moments.max);
 }
 

@@ -1,5 +1,5 @@
 /* Keeps a pending batch of events for each track, and passes them all on when one is full. */
-#include "event/track_batches.h"
+#include "event/batcher.h"
 
 #include "event/details.h"
 

@@ -6,11 +6,11 @@
 #include "gtap/format.h"
 #include "gtap/items.h"
 
-/* Returns the value that was written or read. Reading fails at a value above `most`. */
-static inline uint64_t code_at_most(struct gtap_coder *coder, uint64_t value, uint64_t most)
+/* Returns the value that was written or read. Reading fails at a value above `max`. */
+static inline uint64_t code_at_most(struct gtap_coder *coder, uint64_t value, uint64_t max)
 {
     if (!coder->out)
-        return reader_uint_to(coder->in, most);
+        return reader_uint_to(coder->in, max);
     buffer_put_uint(coder->out, value);
     return value;
 }
@@ -80,8 +80,8 @@ static inline uint32_t code_reference_or_none(struct gtap_coder *coder, enum cat
 /* Codes the length of a list. A trace's lists are cut, so that an item fits in a chunk. */
 static inline size_t code_list_length(struct gtap_coder *coder, size_t length)
 {
-    size_t most = coder->form == FORM_TRACE ? GTAP_MAX_LISTED : SIZE_MAX;
-    return code_at_most(coder, MIN(length, most), most);
+    size_t max = coder->form == FORM_TRACE ? GTAP_MAX_LISTED : SIZE_MAX;
+    return code_at_most(coder, MIN(length, max), max);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* Splits a column's numbers into a plane of low bytes and one of the rest, and joins them again. */
+/* Splits a column's numbers into low bytes and high parts to compress better, and rejoins them. */
 #include "gtap/columns.h"
 
 #include <string.h>

@@ -32,10 +32,10 @@ static void read_process(struct gtap_decoder *decoder, struct reader *in)
 
 /* Reads an entry over the defaults in `entry`, and adds it. Returns its number, or NONE. */
 static uint32_t read_entry(struct gtap_decoder *decoder, enum catalog_table table,
-                           uint64_t most_in_file, union catalog_entry *entry)
+                           uint64_t max_in_file, union catalog_entry *entry)
 {
     struct reader *in = decoder->coder.in;
-    uint64_t in_file = reader_uint_to(in, most_in_file);
+    uint64_t in_file = reader_uint_to(in, max_in_file);
     gtap_code_entry(&decoder->coder, table, entry);
     in->failed |= table == CATALOG_TRACKS && entry->track.number > INT64_MAX;
     if (!is_sound(decoder))
@@ -101,7 +101,7 @@ static void read_item(struct gtap_decoder *decoder, uint64_t type, struct reader
     else if (type == GTAP_END)
         decoder->saw_end = true;
     else
-        gtap_pass_item(&decoder->coder, type, process, decoder->sink);
+        gtap_replay_item(&decoder->coder, type, process, decoder->sink);
 }
 
 bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk)

@@ -2,7 +2,7 @@
 #ifndef GTAP_DECODER_H
 #define GTAP_DECODER_H
 
-#include "event/small_batches.h"
+#include "event/batcher.h"
 #include "gtap/events.h"
 #include "gtap/items.h"
 

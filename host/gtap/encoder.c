@@ -70,9 +70,9 @@ static void begin_item(struct gtap_encoder *encoder)
 
     /* A renamed thread may have no further event, so its new name is written at once. */
     const struct vector *renamed = &encoder->catalog->renamed;
-    while (encoder->renamings_defined < renamed->count)
+    while (encoder->renamed_written < renamed->count)
         define_entry(encoder, CATALOG_TRACKS,
-                     *vector_at(renamed, uint32_t, encoder->renamings_defined++));
+                     *vector_at(renamed, uint32_t, encoder->renamed_written++));
 }
 
 /* Defines the entry unless this chunk has done so. begin_item has defined every device. */
@@ -112,40 +112,40 @@ static void begin_other_item(struct gtap_item_sink *items)
     begin_item(CONTAINER_OF(items, struct gtap_encoder, items));
 }
 
-/* A trace is of one process, so its items do not name theirs. */
+/* A trace is of one process, so its items name no process. */
 static void end_other_item(struct gtap_item_sink *items, enum gtap_item type, uint32_t process)
 {
     (void)process;
     add_item(CONTAINER_OF(items, struct gtap_encoder, items), type, &items->item);
 }
 
-void gtap_encoder_show_alive(struct gtap_encoder *encoder)
+void gtap_encoder_record_alive(struct gtap_encoder *encoder)
 {
     begin_item(encoder);
     define_process(encoder);
 }
 
-void gtap_encoder_show_trimmed(struct gtap_encoder *encoder, int64_t until_ns)
+void gtap_encoder_record_trimmed(struct gtap_encoder *encoder, int64_t until_ns)
 {
     begin_item(encoder);
     buffer_put_int(&encoder->items.item, until_ns);
     add_item(encoder, GTAP_TRIMMED, &encoder->items.item);
 }
 
-void gtap_encoder_use_member(struct gtap_encoder *encoder, uint32_t member)
+void gtap_encoder_record_member(struct gtap_encoder *encoder, uint32_t member)
 {
     begin_item(encoder);
     use_entry(encoder, CATALOG_MEMBERS, member);
 }
 
-void gtap_encoder_align(struct gtap_encoder *encoder)
+void gtap_encoder_record_clock_offset(struct gtap_encoder *encoder)
 {
     begin_item(encoder);
     define_alignment(encoder);
 }
 
 void gtap_encoder_init(struct gtap_encoder *encoder, const struct catalog *catalog,
-                       uint32_t process, gtap_chunk_taker *take, void *destination)
+                       uint32_t process, gtap_chunk_receiver *take, void *destination)
 {
     *encoder = (struct gtap_encoder){
         .sink = {.events = take_events, .takes_columns = true, .next = &encoder->items.sink},

@@ -6,14 +6,14 @@
 #include "gtap/item_sink.h"
 
 /* Receives a finished chunk. It takes the buffer's memory, and leaves an empty buffer. */
-typedef void gtap_chunk_taker(void *destination, struct buffer *chunk);
+typedef void gtap_chunk_receiver(void *destination, struct buffer *chunk);
 
 struct gtap_encoder {
-    struct sink sink; /* takes events, and is followed by `items`, which takes the rest */
+    struct sink sink; /* encodes events; `items`, the next sink in the chain, encodes all else */
     struct gtap_item_sink items;
     const struct catalog *catalog;
     uint32_t process;
-    gtap_chunk_taker *take;
+    gtap_chunk_receiver *take;
     void *destination;
 
     struct buffer chunk;
@@ -21,25 +21,25 @@ struct gtap_encoder {
     uint64_t chunk_number;    /* from 1 */
     uint64_t encoded_bytes;
     uint32_t devices_defined;
-    uint32_t renamings_defined;
+    uint32_t renamed_written;                 /* how many entries of catalog->renamed are written */
     struct vector defined_in[CATALOG_TABLES]; /* uint64_t: the latest chunk to define each entry */
     struct events_writer events;
 };
 
 void gtap_encoder_init(struct gtap_encoder *encoder, const struct catalog *catalog,
-                       uint32_t process, gtap_chunk_taker *take, void *destination);
+                       uint32_t process, gtap_chunk_receiver *take, void *destination);
 
-/* Records a member even if it has no operation, so that readers can tell that it made no call. */
-void gtap_encoder_use_member(struct gtap_encoder *encoder, uint32_t member);
+/* Records a member of a communicator, so that readers know of it even if it makes no call. */
+void gtap_encoder_record_member(struct gtap_encoder *encoder, uint32_t member);
 
 /* Records the process's `alive_ns`, even if there is nothing else to record. */
-void gtap_encoder_show_alive(struct gtap_encoder *encoder);
+void gtap_encoder_record_alive(struct gtap_encoder *encoder);
 
 /* Records that the timeline lacks the events that had ended by `until_ns`. */
-void gtap_encoder_show_trimmed(struct gtap_encoder *encoder, int64_t until_ns);
+void gtap_encoder_record_trimmed(struct gtap_encoder *encoder, int64_t until_ns);
 
-/* Call when the process's alignment has changed. Later chunks repeat it. */
-void gtap_encoder_align(struct gtap_encoder *encoder);
+/* Call when the process's clock offset (its alignment) has changed. Later chunks repeat it. */
+void gtap_encoder_record_clock_offset(struct gtap_encoder *encoder);
 
 /* Ends the current chunk, if there is one, and hands it on. A full chunk ends by itself. */
 void gtap_encoder_cut(struct gtap_encoder *encoder);

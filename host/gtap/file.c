@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/thread.h"
 #include "base/vector.h"
-#include "gtap/path.h"
+#include "gtap/output.h"
 #include "gtap/trim.h"
 
 static const int64_t STALL_NS = 5 * NS_PER_S;

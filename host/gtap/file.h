@@ -11,7 +11,7 @@ struct gtap_file;
 gt_status gtap_file_open(const char *path, const char *run, uint64_t limit_bytes,
                          struct gtap_file **out);
 
-/* Queues a chunk for writing. This is a gtap_chunk_taker. */
+/* Queues a chunk for writing. This is a gtap_chunk_receiver. */
 void gtap_file_append(void *gtap_file, struct buffer *chunk);
 
 struct gtap_file_state {

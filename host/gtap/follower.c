@@ -43,10 +43,10 @@ static void start_again(struct gtap_follower *follower)
         follower->restart(follower);
 }
 
-static gt_status read_piece(struct gtap_follower *follower, int file, size_t most_bytes)
+static gt_status read_piece(struct gtap_follower *follower, int file, size_t max_bytes)
 {
     struct buffer *waiting = &follower->waiting;
-    size_t wanted = MIN(follower->size - follower->read_bytes, most_bytes);
+    size_t wanted = MIN(follower->size - follower->read_bytes, max_bytes);
     uint8_t *room = buffer_reserve(waiting, wanted);
     if (!follower->reader)
         follower->reader = gtap_reader_new(follower->catalog, follower->sink, follower->process);

@@ -7,7 +7,7 @@
 
 enum { FOLLOWER_TAIL_BYTES = 32 };
 
-/* The caller sets the first five fields, and zeroes the rest. */
+/* The caller sets the first five fields, and zeroes the other fields. */
 struct gtap_follower {
     const char *path;
     struct catalog *catalog;

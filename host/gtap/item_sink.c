@@ -1,4 +1,5 @@
-/* Writes an item for each call of a sink, and makes the same call when the item is read. */
+/* Writes a .gtap item for each callback of a sink, and replays the callback when the item is read.
+ * Lists of open spans and operations are written here, but read by gtap_replay_item's callers. */
 #include "gtap/item_sink.h"
 
 #include <stdlib.h>
@@ -89,14 +90,15 @@ struct sink gtap_item_callbacks(void)
                          .note = put_note};
 }
 
-/* In a trace, a reference to an unknown catalog entry is damage. In a partial result it means that
- * the job's catalog was full, and what cannot do without the entry is counted as over the limit. */
+/* In a trace, a reference to an unknown catalog entry is damage. In a partial result (one file's
+ * analysis, on its way to be merged) it means that the job's catalog was full. A digest or sum that
+ * needs the missing entry is then dropped, and counted as over the limit. */
 static bool is_damaged(const struct gtap_coder *coder)
 {
     return coder->in->failed || (coder->saw_unknown && coder->form == FORM_TRACE);
 }
 
-static void pass_digest(struct gtap_coder *coder, struct sink *sink)
+static void replay_digest(struct gtap_coder *coder, struct sink *sink)
 {
     struct summary summary = {0};
     struct digest digest = gtap_get_digest(coder, &summary);
@@ -109,7 +111,7 @@ static void pass_digest(struct gtap_coder *coder, struct sink *sink)
     summary_clear(&summary);
 }
 
-static void pass_counter(struct reader *in, struct sink *sink)
+static void replay_counter(struct reader *in, struct sink *sink)
 {
     uint64_t counter = reader_uint(in);
     uint64_t amount = reader_uint(in);
@@ -117,14 +119,14 @@ static void pass_counter(struct reader *in, struct sink *sink)
         sink_add_count(sink, (enum trace_counter)counter, amount);
 }
 
-static void pass_operation(struct gtap_coder *coder, uint32_t process, struct sink *sink)
+static void replay_operation(struct gtap_coder *coder, uint32_t process, struct sink *sink)
 {
     struct operation operation = gtap_get_operation(coder, process);
     if (!is_damaged(coder))
         sink_operation(sink, &operation);
 }
 
-static void pass_sums(struct gtap_coder *coder, uint32_t process, struct sink *sink)
+static void replay_sums(struct gtap_coder *coder, uint32_t process, struct sink *sink)
 {
     struct operation_sums sums = gtap_get_sums(coder, process);
     if (!is_damaged(coder) && coder->saw_unknown)
@@ -133,7 +135,7 @@ static void pass_sums(struct gtap_coder *coder, uint32_t process, struct sink *s
         sink_sums(sink, &sums);
 }
 
-static void pass_note(struct gtap_coder *coder, uint32_t process, struct sink *sink)
+static void replay_note(struct gtap_coder *coder, uint32_t process, struct sink *sink)
 {
     struct reader *in = coder->in;
     if (coder->form == FORM_PARTIAL_RESULT) {
@@ -149,17 +151,17 @@ static void pass_note(struct gtap_coder *coder, uint32_t process, struct sink *s
         coder->note_bytes += note_decode(head, json, sink);
 }
 
-void gtap_pass_item(struct gtap_coder *coder, uint64_t type, uint32_t process, struct sink *sink)
+void gtap_replay_item(struct gtap_coder *coder, uint64_t type, uint32_t process, struct sink *sink)
 {
     coder->saw_unknown = false;
     if (type == GTAP_OPERATION)
-        pass_operation(coder, process, sink);
+        replay_operation(coder, process, sink);
     else if (type == GTAP_DIGEST)
-        pass_digest(coder, sink);
+        replay_digest(coder, sink);
     else if (type == GTAP_COUNTER)
-        pass_counter(coder->in, sink);
+        replay_counter(coder->in, sink);
     else if (type == GTAP_SUMS)
-        pass_sums(coder, process, sink);
+        replay_sums(coder, process, sink);
     else if (type == GTAP_NOTE)
-        pass_note(coder, process, sink);
+        replay_note(coder, process, sink);
 }

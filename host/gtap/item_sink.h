@@ -1,4 +1,4 @@
-/* Turns the calls of a sink into .gtap items, and such items back into calls. It covers all but
+/* Turns a sink's callbacks into .gtap items, and such items back into callbacks. It covers all but
  * events and the catalog, which traces and partial results each store in their own way. */
 #ifndef GTAP_ITEM_SINK_H
 #define GTAP_ITEM_SINK_H
@@ -21,6 +21,6 @@ struct sink gtap_item_callbacks(void);
 
 /* Reads a digest, counter, operation, sums or note item, and passes it to the sinks. Other types
  * are ignored, including the lists of what is open, which the caller reads itself. */
-void gtap_pass_item(struct gtap_coder *coder, uint64_t type, uint32_t process, struct sink *sink);
+void gtap_replay_item(struct gtap_coder *coder, uint64_t type, uint32_t process, struct sink *sink);
 
 #endif

@@ -103,13 +103,13 @@ void gtap_get_open_operations(struct gtap_coder *coder, uint32_t process, struct
     }
 }
 
-static void code_real(struct gtap_coder *coder, double *value, double most)
+static void code_real(struct gtap_coder *coder, double *value, double max)
 {
     uint64_t bits;
     memcpy(&bits, value, sizeof bits);
     code_uint(coder, &bits);
     memcpy(value, &bits, sizeof bits);
-    if (!coder->out && !(fabs(*value) <= most))
+    if (!coder->out && !(fabs(*value) <= max))
         coder->in->failed = true;
 }
 

@@ -128,11 +128,11 @@ void gtap_output_write_chunk(struct gtap_output *output, const struct buffer *ch
     if (output->error)
         return;
 
-    size_t most = ZSTD_compressBound(chunk->size) + BLOCK_HEADERS_BYTES;
-    uint8_t *out = buffer_reserve(&output->packed, GTAP_CHUNK_HEADER_BYTES + most);
+    size_t max_bytes = ZSTD_compressBound(chunk->size) + BLOCK_HEADERS_BYTES;
+    uint8_t *out = buffer_reserve(&output->packed, GTAP_CHUNK_HEADER_BYTES + max_bytes);
     size_t size = out && !chunk->failed
                       ? pack(output->compressor, chunk,
-                             (ZSTD_outBuffer){out + GTAP_CHUNK_HEADER_BYTES, most, 0})
+                             (ZSTD_outBuffer){out + GTAP_CHUNK_HEADER_BYTES, max_bytes, 0})
                       : 0;
     if (size == 0) {
         output->error = ENOMEM;

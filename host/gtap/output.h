@@ -1,11 +1,13 @@
-/* An open trace file, to which chunks are compressed and written. One thread uses it at a time. */
+/* Creates a trace file, and compresses and writes chunks to it. One thread uses it at a time. */
 #ifndef GTAP_OUTPUT_H
 #define GTAP_OUTPUT_H
 
+#include <limits.h>
 #include <sys/stat.h>
 #include <zstd.h>
 
 #include "base/buffer.h"
+#include "base/status.h"
 #include "gtap/format.h"
 
 struct gtap_output {
@@ -33,5 +35,21 @@ void gtap_output_write(struct gtap_output *output, const uint8_t *bytes, size_t 
 /* Compresses and writes a chunk. An empty file gets its header first. */
 void gtap_output_write_chunk(struct gtap_output *output, const struct buffer *chunk);
 void gtap_output_close(struct gtap_output *output);
+
+/* path.c opens a trace without destroying another recording. One thread calls these at a time. */
+
+/* Makes the folders, locks the file and empties it. If another process is writing to it, or it is
+ * of this `run`, which may be NULL, this process adds its id to the name. If this process finished
+ * it earlier, it is opened at its end. */
+gt_status gtap_path_open(const char *path, const char *run, char used[PATH_MAX], int *descriptor);
+
+/* Makes the folders above a file. It changes `path` meanwhile, but restores it. */
+void gtap_path_make_folders(char *path);
+
+/* Whether the file is a trace with that setting of `run`. */
+bool gtap_path_is_of_run(const char *path, const char *run);
+
+/* Remembers a finished trace, so that gtap_path_open appends to it rather than emptying it. */
+void gtap_path_remember(int descriptor);
 
 #endif

@@ -1,5 +1,5 @@
 /* Opens a trace's path for writing, without destroying a recording that is in use or just made. */
-#include "gtap/path.h"
+#include "gtap/output.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
-#include "gtap/peek.h"
+#include "gtap/reader.h"
 
 enum { MAX_NAMES = 1000 };
 

@@ -1,6 +1,6 @@
 /* Unpacks a trace's first and last chunks, to find its writer and its end mark. Both are small: the
  * first holds only the process, and the end follows a cut. */
-#include "gtap/peek.h"
+#include "gtap/reader.h"
 
 #include <errno.h>
 #include <fcntl.h>

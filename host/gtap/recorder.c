@@ -143,7 +143,7 @@ void recorder_checkpoint(struct recorder *recorder, const struct vector *open_sp
     recorder->had_open_operations = open_operations->count > 0;
 
     while (recorder->members_recorded < table_count(&recorder->encoder.catalog->members))
-        gtap_encoder_use_member(&recorder->encoder, recorder->members_recorded++);
+        gtap_encoder_record_member(&recorder->encoder, recorder->members_recorded++);
 
     int64_t alive_ns =
         catalog_process(recorder->encoder.catalog, recorder->encoder.process)->alive_ns;
@@ -152,7 +152,7 @@ void recorder_checkpoint(struct recorder *recorder, const struct vector *open_sp
     int64_t interval_ns = recorder->members_recorded ? NS_PER_S / 5 : NS_PER_S;
     if (whole || recorder->encoder.chunk.size ||
         alive_ns - recorder->shown_alive_ns >= interval_ns) {
-        gtap_encoder_show_alive(&recorder->encoder);
+        gtap_encoder_record_alive(&recorder->encoder);
         recorder->shown_alive_ns = alive_ns;
     }
     gtap_encoder_cut(&recorder->encoder);

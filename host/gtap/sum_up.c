@@ -1,4 +1,4 @@
-/* Reads the oldest part of a trace into statistics, and starts a new trace with those. */
+/* Shrinks a trace for the flight recorder, by replacing its oldest events with their statistics. */
 #include "gtap/trim.h"
 
 #include "analysis/collectives/operations.h"
@@ -35,10 +35,10 @@ static void write_totals(struct prefix_totals *totals, struct gtap_output *outpu
     struct process *process = catalog_process(&totals->catalog, 0);
     struct gtap_encoder encoder;
     gtap_encoder_init(&encoder, &totals->catalog, 0, write_chunk, output);
-    gtap_encoder_show_trimmed(&encoder, MAX(totals->last_ns, process->timeline_from_ns));
+    gtap_encoder_record_trimmed(&encoder, MAX(totals->last_ns, process->timeline_from_ns));
 
     for (uint32_t member = 0; member < table_count(&totals->catalog.members); member++)
-        gtap_encoder_use_member(&encoder, member);
+        gtap_encoder_record_member(&encoder, member);
     statistics_move_all(&totals->statistics, &encoder.sink);
     operations_pass_sums(&totals->operations, &encoder.sink);
     vector_each (&totals->statistics.notes, const struct notes, notes)

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/status.h"
-#include "report/import_repairs.h"
+#include "report/sections.h"
 
 enum { MAX_RANK_DIGITS = 7 };
 

@@ -1,7 +1,7 @@
 /* Reads a job's trace files through the analysis, to make a snapshot or an export. */
 #include <string.h>
 
-#include "analysis/collectives/alignment.h"
+#include "analysis/collectives/ranks.h"
 #include "analysis/passes/passes.h"
 #include "analysis/timeline/timeline.h"
 #include "analysis/timeline/type_time.h"
@@ -157,7 +157,7 @@ static gt_status conclude(struct analysis *analysis, gt_status status, gt_snapsh
     if (status == GT_OK && snapshot)
         status = snapshot_take_whole(
             &analysis->statistics, &analysis->operations,
-            &(struct from_files){&analysis->profiles, request->thresholds, request->window},
+            &(struct file_results){&analysis->profiles, request->thresholds, request->window},
             snapshot);
     return status;
 }

@@ -13,7 +13,7 @@ struct pool {
     struct job_work work;
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    size_t most_ahead;
+    size_t max_ahead;
 
     size_t taken;
     size_t merged;
@@ -27,7 +27,7 @@ struct pool {
 /* Makes the next file's result, or returns false if none is due. The caller holds the lock. */
 static bool make_one(struct pool *pool)
 {
-    if (pool->taken == pool->job->files.count || pool->taken - pool->merged >= pool->most_ahead)
+    if (pool->taken == pool->job->files.count || pool->taken - pool->merged >= pool->max_ahead)
         return false;
 
     size_t index = pool->taken++;
@@ -88,7 +88,7 @@ static gt_status among_threads(struct job *job, struct job_work work)
                         .work = work,
                         .lock = PTHREAD_MUTEX_INITIALIZER,
                         .changed = PTHREAD_COND_INITIALIZER,
-                        .most_ahead = AHEAD_FOR_EACH * cores,
+                        .max_ahead = AHEAD_FOR_EACH * cores,
                         .slots = calloc(job->files.count, sizeof *pool.slots)};
     if (!pool.slots)
         return FAIL_NO_MEMORY();
@@ -108,7 +108,7 @@ static gt_status among_threads(struct job *job, struct job_work work)
     return status;
 }
 
-/* After a failure the rest are still received, since their senders are waiting. */
+/* After a failure the other results are still received, since their senders are waiting. */
 static gt_status among_peers(struct job *job, const struct job_peers *peers, struct job_work work)
 {
     gt_status status = GT_OK;

@@ -43,7 +43,7 @@ gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot)
 gt_status job_export(const struct job_request *request, gt_format format, FILE *out,
                      gt_snapshot **snapshot);
 
-/* The rest is private to this folder. */
+/* What follows is private to this folder. */
 
 struct job {
     const struct job_request *request;

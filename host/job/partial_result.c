@@ -68,7 +68,7 @@ static void merge_item(struct gtap_coder *coder, struct sink *sink)
         gtap_get_open_operations(coder, process, &open);
         sink_open_operations(sink, process, &open);
     } else {
-        gtap_pass_item(coder, type, process, sink);
+        gtap_replay_item(coder, type, process, sink);
     }
     vector_free(&open);
 }

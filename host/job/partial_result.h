@@ -19,7 +19,7 @@ void partial_result_start(struct partial_result_writer *writer);
 void partial_result_finish(struct partial_result_writer *writer, const struct catalog *catalog,
                            const struct vector *profiles, struct buffer *out);
 
-/* Adds to the catalog and the profiles, and passes the rest to the sinks. */
+/* Adds to the catalog and the profiles, and passes all other items to the sinks. */
 gt_status partial_result_merge(struct reader in, struct catalog *catalog, struct sink *sink,
                                struct vector *profiles);
 

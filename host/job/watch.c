@@ -221,7 +221,7 @@ void watch_analyse(struct watch *watch, bool now)
 
     gt_snapshot_free(watch->snapshot);
     snapshot_take_whole(&merged, &watch->operations,
-                        &(struct from_files){.thresholds = watch->thresholds}, &watch->snapshot);
+                        &(struct file_results){.thresholds = watch->thresholds}, &watch->snapshot);
     statistics_free(&merged);
 
     watch->changed = false;

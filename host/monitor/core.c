@@ -6,7 +6,7 @@
 #include "base/options.h"
 #include "event/words.h"
 
-enum { MAX_KEPT = 1 << 20, LEAST_CONFIDENT_AFTER = 10 };
+enum { MAX_KEPT = 1 << 20, MIN_CONFIDENT_AFTER = 10 };
 
 #define DEFAULT_OPTIONS                         \
     {.size = sizeof(struct gt_monitor_options), \
@@ -24,14 +24,14 @@ static struct core core = {.options = DEFAULT_OPTIONS};
 static struct gt_monitor_options configured = DEFAULT_OPTIONS; /* by gt_monitor_configure alone */
 
 /* These two are accessed atomically. */
-static gt_level least_level; /* 0 while nothing is recorded */
+static gt_level min_level; /* 0 while nothing is recorded */
 static int64_t (*test_clock)(void);
 
 /* Nothing is freed, since a thread that the child does not have may have been changing it. */
 void core_forget(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    least_level = GT_LEVEL_DEFAULT;
+    min_level = GT_LEVEL_DEFAULT;
     core.counters = (struct monitor_counters){0};
     core.log = (struct rolling_window){0};
     core.log_budget_ns[0] = core.log_budget_ns[1] = 0;
@@ -68,7 +68,7 @@ static const char *options_error(const struct gt_monitor_options *options)
 {
     if (options->log_entries > MAX_KEPT || options->history_samples > MAX_KEPT)
         return "log_entries and history_samples are at most 1048576";
-    if (options->confident_after && options->confident_after < LEAST_CONFIDENT_AFTER)
+    if (options->confident_after && options->confident_after < MIN_CONFIDENT_AFTER)
         return "confident_after is at least 10";
     if (!(options->smoothing >= 0 && options->smoothing <= 1))
         return "smoothing is from 0 to 1";
@@ -94,7 +94,7 @@ gt_status gt_monitor_configure(const struct gt_monitor_options *options)
     overlay(&core.options, &copy);
     core.counters.log_overwritten += note_window_trim(&core.log, core.options.log_entries);
     if (core_records())
-        __atomic_store_n(&least_level, core.options.log_level, __ATOMIC_RELAXED);
+        __atomic_store_n(&min_level, core.options.log_level, __ATOMIC_RELAXED);
     core_unlock();
     return GT_OK;
 }
@@ -108,7 +108,7 @@ void core_start(const struct monitor_setup *setup)
     core.rank = setup->process->rank;
     core.hang_timeout_ns = (int64_t)setup->settings->hang_timeout_ms * NS_PER_MS;
     core.changes = 0;
-    __atomic_store_n(&least_level, core.options.log_level, __ATOMIC_RELAXED);
+    __atomic_store_n(&min_level, core.options.log_level, __ATOMIC_RELAXED);
 }
 
 void core_clear(void)
@@ -128,7 +128,7 @@ void core_set_thresholds(const struct thresholds *thresholds)
 void core_stop(void)
 {
     core_lock();
-    __atomic_store_n(&least_level, GT_LEVEL_DEFAULT, __ATOMIC_RELAXED);
+    __atomic_store_n(&min_level, GT_LEVEL_DEFAULT, __ATOMIC_RELAXED);
     core_unlock();
 }
 
@@ -139,8 +139,8 @@ bool core_records(void)
 
 bool core_logs(gt_level level)
 {
-    gt_level least = __atomic_load_n(&least_level, __ATOMIC_RELAXED);
-    return least && level >= least;
+    gt_level min = __atomic_load_n(&min_level, __ATOMIC_RELAXED);
+    return min && level >= min;
 }
 
 int64_t core_now_ns(void)

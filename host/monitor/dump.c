@@ -58,7 +58,7 @@ static void name_track(struct dumped_track *dumped, const struct track *track, s
 {
     char name[256];
     catalog_describe_track(track, name, sizeof name);
-    dumped->name = arena_text(arena, name, sizeof name);
+    dumped->name = arena_copy_string(arena, name, sizeof name);
     dumped->kernel = track->origin == ORIGIN_DEVICE ? track->name : NULL;
     dumped->lane = track->origin == ORIGIN_DEVICE ? (int64_t)track->number : -1;
 }

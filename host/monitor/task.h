@@ -35,7 +35,7 @@ void monitor_wake(void);
 /* Starts the tasks and then the thread. The list ends with NULL. */
 void monitor_start(const struct monitor_task *const *tasks, const struct monitor_setup *setup);
 
-/* The caller of monitor_stop must not hold the runtime's lock. A forked child calls the other. */
+/* Do not hold the runtime's lock for monitor_stop. A forked child calls monitor_forget instead. */
 void monitor_stop(void);
 void monitor_forget(void);
 

@@ -80,7 +80,7 @@ gt_status diff_write_json(const struct diff *diff, FILE *out)
     json_uint(json, "regressions", diff->regressions);
     json_double(json, "threshold", diff->options.threshold);
     json_double(json, "host_threshold", diff->options.host_threshold);
-    json_double(json, "min_share", diff->options.least_share);
+    json_double(json, "min_share", diff->options.min_share);
     report_json_each (json, "rows", &diff->changes, const struct change, change)
         write_change(json, change);
     json_close(json, '}');

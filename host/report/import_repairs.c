@@ -1,5 +1,5 @@
-/* Words what an import skipped, repaired or guessed, for warnings and for the reports. */
-#include "report/import_repairs.h"
+/* Describes what an import skipped, repaired or guessed, for warnings and for the reports. */
+#include "report/sections.h"
 
 #include <inttypes.h>
 

@@ -1,6 +1,5 @@
 /* Writes the JSON report, which docs/report.md describes. Fields are only ever added. */
 #include "event/words.h"
-#include "report/import_repairs.h"
 #include "report/sections.h"
 
 enum { SCHEMA = 1 };

@@ -3,6 +3,9 @@
 #ifndef REPORT_SECTIONS_H
 #define REPORT_SECTIONS_H
 
+#include <stdio.h>
+
+#include "event/catalog.h"
 #include "report/report.h"
 
 /* Where the time goes: by type, rank, step and kernel, and on the critical path. */
@@ -28,5 +31,12 @@ void report_alerts_text(const gt_snapshot *snapshot, size_t top, FILE *out);
 void report_diagnostics_text(const gt_snapshot *snapshot, size_t top, FILE *out);
 void report_notes_json_of(const gt_snapshot *snapshot, enum note_kind kind,
                           struct json_writer *json);
+
+/* Logs each kind of repair made to an imported trace as a warning. */
+void import_repairs_warn(const struct catalog *catalog);
+
+/* These write the same into the reports. `ranks` holds a snapshot's rank rows. */
+void import_repairs_write_json(const struct import *import, struct json_writer *json);
+void import_repairs_write_text(const struct vector *ranks, FILE *out);
 
 #endif

@@ -3,7 +3,6 @@
 
 #include "base/io/text_table.h"
 #include "event/words.h"
-#include "report/import_repairs.h"
 #include "report/sections.h"
 
 enum { SLOWEST_SHOWN = 5, SUMMARY_ROWS = 5 };

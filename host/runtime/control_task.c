@@ -6,7 +6,6 @@
 
 #include "base/clock.h"
 #include "gtap/control_file.h"
-#include "runtime/steering.h"
 #include "runtime/tasks.h"
 
 /* Checks are rare, to spare a shared file server, but frequent just after a request. */

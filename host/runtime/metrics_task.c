@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "export/prometheus/prometheus.h"
-#include "gtap/path.h"
+#include "gtap/output.h"
 #include "runtime/identity.h"
 #include "runtime/runtime.h"
 #include "runtime/tasks.h"

@@ -92,7 +92,7 @@ gt_snapshot *pipeline_copy(struct pipeline *pipeline, const struct thresholds *t
     snapshot->thresholds = *thresholds;
     if (parts & GT_SNAPSHOT_FINDINGS)
         snapshot_copy_notes(snapshot, &pipeline->statistics);
-    snapshot_copy_operations(snapshot, &pipeline->operations, parts);
+    snapshot_analyse_operations(snapshot, &pipeline->operations, parts);
     return snapshot;
 }
 

@@ -11,12 +11,34 @@
 #include "analysis/timeline/type_time.h"
 #include "export/nccl_dump/nccl_dump.h"
 #include "gtap/recorder.h"
-#include "monitor/health/traffic.h"
+#include "monitor/health/state.h"
 #include "monitor/regions/overlap.h"
 #include "monitor/watchdog.h"
-#include "runtime/shared_chain.h"
+#include "source/crew.h"
 #include "source/poller.h"
 #include "source/thread/threads.h"
+
+/* Lets several polling threads pass batches down the chain of sinks at once.
+ *
+ * Nearly all of a batch's time goes into the statistics, so each extra thread adds to a shard of
+ * its own. Each other sink says what locking it needs for a batch, and the strictest wins. */
+struct shared_chain {
+    struct crew *crew;
+    struct sink *first;
+    struct statistics *statistics; /* the main statistics, which are one of the chain's sinks */
+    pthread_mutex_t lock;
+
+    struct chain_entry {
+        struct sink sink;
+        struct shared_chain *chain;
+        struct statistics *statistics; /* NULL until it has a shard */
+    } entries[CREW_MAX_THREADS];
+};
+
+/* Gives the crew its sinks. */
+void shared_chain_init(struct shared_chain *chain, struct crew *crew, struct sink *first,
+                       struct statistics *statistics);
+void shared_chain_free(struct shared_chain *chain);
 
 /* Once it runs, only the polling thread may touch it: use poller_call. */
 struct pipeline {
@@ -66,7 +88,8 @@ void pipeline_seal(void);
  * buffered are added first, a few at a time, so that the lanes are drained in between. */
 void pipeline_call_flushed(struct pipeline *pipeline, void (*call)(void *), void *argument);
 
-/* The rest run on the polling thread. This one emits ended operations without their late spans. */
+/* The functions below run on the polling thread. The first emits ended operations at once, without
+ * waiting for their late spans. */
 void pipeline_finish_joins(struct pipeline *pipeline);
 void pipeline_list_open(struct pipeline *pipeline);
 void pipeline_dump(struct pipeline *pipeline, const char *reason);

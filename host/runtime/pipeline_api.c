@@ -88,7 +88,7 @@ static void align(void *argument)
     *alignment = (struct alignment){
         CLOCK_FROM_MPI, alignment->source ? alignment->first : request->offset, request->offset};
     if (pipeline->recording)
-        gtap_encoder_align(&pipeline->recorder.encoder);
+        gtap_encoder_record_clock_offset(&pipeline->recorder.encoder);
 }
 
 gt_status gt_clock_align(int64_t local_ns, int64_t reference_ns, uint64_t error_ns)

@@ -4,7 +4,6 @@
 #include "monitor/regions/region.h"
 #include "monitor/regions/traced.h"
 #include "runtime/runtime.h"
-#include "runtime/steering.h"
 #include "runtime/tasks.h"
 
 static const int64_t READ_EVERY_NS = 500 * NS_PER_MS;

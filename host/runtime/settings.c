@@ -31,9 +31,9 @@ static const struct setting {
     size_t offset;
     enum type type;
     const char *default_text; /* the default; NULL leaves the field zero */
-    uint64_t least;
-    uint64_t most;
-    const char *const *words; /* a choice's words, indexed from `least` to `most` */
+    uint64_t min;
+    uint64_t max;
+    const char *const *words; /* a choice's words, indexed from `min` to `max` */
 } table[] = {
     {FIELD(config), TEXT, NULL, 0, 0, NULL},
     {FIELD(enable), SWITCH, "on", 0, 0, NULL},
@@ -87,11 +87,11 @@ static struct phrase describe_expected(const struct setting *row)
         return phrase_of("1 or 0 (or on, off, true, false, yes, no)");
     if (row->type != CHOICE)
         return phrase_of("%s from %" PRIu64 " to %" PRIu64,
-                         row->type == POWER_OF_TWO ? "a power of two" : "a whole number",
-                         row->least, row->most);
+                         row->type == POWER_OF_TWO ? "a power of two" : "a whole number", row->min,
+                         row->max);
 
-    struct phrase words = phrase_of("one of %s", row->words[row->least]);
-    for (uint64_t i = row->least + 1; i <= row->most; i++)
+    struct phrase words = phrase_of("one of %s", row->words[row->min]);
+    for (uint64_t i = row->min + 1; i <= row->max; i++)
         words = phrase_of("%s, %s", words.text, row->words[i]);
     return words;
 }
@@ -104,7 +104,7 @@ static gt_status reject(const struct setting *row, const char *label, const char
 
 static bool number_fits(const struct setting *row, uint64_t number)
 {
-    return number >= row->least && number <= row->most &&
+    return number >= row->min && number <= row->max &&
            (row->type != POWER_OF_TWO || !(number & (number - 1)));
 }
 
@@ -142,9 +142,9 @@ static bool parse(const struct setting *row, const char *text, void *field)
         *(gt_switch *)field = number % 2 ? GT_OFF : GT_ON;
         return number < COUNT_OF(switch_words);
     case CHOICE:
-        number = row->least + words_find(row->words + row->least, row->most + 1 - row->least, text);
+        number = row->min + words_find(row->words + row->min, row->max + 1 - row->min, text);
         *(unsigned *)field = (unsigned)number;
-        return number <= row->most;
+        return number <= row->max;
     default:
         if (!parse_number(text, &number) || !number_fits(row, number))
             return false;
@@ -192,7 +192,7 @@ static const char *field_text(const struct setting *row, const struct gt_config 
         return NULL;
     if (row->type == SWITCH && number <= GT_OFF)
         return number == GT_ON ? "on" : "off";
-    if (row->type == CHOICE && number <= row->most)
+    if (row->type == CHOICE && number <= row->max)
         return row->words[number];
 
     snprintf(space->text, sizeof space->text, "%" PRIu64, number - (row->type == INDEX));

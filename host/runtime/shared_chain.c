@@ -1,5 +1,5 @@
-/* Passing a batch from any polling thread down the chain. */
-#include "runtime/shared_chain.h"
+/* Passes batches down the chain of sinks from several polling threads at once. */
+#include "runtime/pipeline.h"
 
 #include "analysis/statistics/shards.h"
 
@@ -21,7 +21,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
     struct shared_chain *chain = entry->chain;
     enum sharing sharing = strictest_sharing(chain, batch);
     if (!entry->statistics || sharing == SHARING_NONE ||
-        !statistics_shard_suits(entry->statistics, batch)) {
+        !statistics_shard_accepts(entry->statistics, batch)) {
         crew_begin_exclusive(chain->crew);
         if (!entry->statistics)
             entry->statistics = statistics_add_shard(chain->statistics);

@@ -1,4 +1,4 @@
-/* The table of sources, and the functions that go through it. */
+/* Chooses, starts, flushes and stops the optional sources of events, which one table lists. */
 #include "runtime/sources.h"
 
 #include <dlfcn.h>
@@ -11,7 +11,7 @@
 
 #include "runtime/hooks.h"
 #include "source/cupti/cupti.h"
-#include "source/gpu/collector.h"
+#include "source/gpu/work.h"
 #include "source/hip/hip.h"
 #include "source/nccl/nccl.h"
 #include "source/thread/threads.h"

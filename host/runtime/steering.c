@@ -1,5 +1,5 @@
 /* Changes a running trace: pauses it, writes a dump, or sets the sample rate or NCCL's mask. */
-#include "runtime/steering.h"
+#include "runtime/tasks.h"
 
 #include <stdlib.h>
 

@@ -2,6 +2,7 @@
 #ifndef RUNTIME_TASKS_H
 #define RUNTIME_TASKS_H
 
+#include "base/status.h"
 #include "monitor/task.h"
 
 extern const struct monitor_task regions_task; /* the log, regions and alerts */
@@ -11,5 +12,14 @@ extern const struct monitor_task metrics_task; /* replaces the file of Prometheu
 
 /* Waits a limited time for the periodic work that has begun. Returns whether it is done. */
 bool health_task_wait(int64_t patience_ns);
+
+/* These let a task change what a running pipeline records. Unlike the public calls, they also work
+ * in a program that `gputap run` traces and that never calls gt_init. */
+
+/* Each does nothing when there is no pipeline. */
+void steering_set_paused(bool paused);
+gt_status steering_set_sample_rate(double rate);
+gt_status steering_set_nccl_mask(int mask);
+void steering_dump(const char *reason);
 
 #endif

@@ -1,21 +1,21 @@
-/* Starting the extra polling threads, and giving them work. */
+/* Starts the extra polling threads (the crew), and shares out work when the poller falls behind. */
 #include "source/crew.h"
 
 #include <sched.h>
 
-enum { CORES_FOR_A_THREAD = 4, MOST_BY_DEFAULT = 4 };
+enum { CORES_FOR_A_THREAD = 4, DEFAULT_MAX_THREADS = 4 };
 
 static unsigned default_threads(void)
 {
     cpu_set_t cores;
     int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE;
-    return (unsigned)CLAMP(count / CORES_FOR_A_THREAD, 1, MOST_BY_DEFAULT);
+    return (unsigned)CLAMP(count / CORES_FOR_A_THREAD, 1, DEFAULT_MAX_THREADS);
 }
 
-void crew_init(struct crew *crew, unsigned most_threads)
+void crew_init(struct crew *crew, unsigned max_threads)
 {
     *crew = (struct crew){
-        .most_threads = most_threads ? most_threads : default_threads(),
+        .max_threads = max_threads ? max_threads : default_threads(),
         .started = 1,
     };
 
@@ -70,13 +70,13 @@ static void *run_helper(void *argument)
 /* If a thread cannot be started, the crew makes do with those that it has. */
 static void start_helpers(struct crew *crew, unsigned threads)
 {
-    while (crew->started < MIN(threads, crew->most_threads)) {
+    while (crew->started < MIN(threads, crew->max_threads)) {
         struct crew_helper *helper = &crew->helpers[crew->started];
         helper->crew = crew;
         if (thread_start(&helper->thread, "gputap-drain", run_helper, helper) == GT_OK)
             crew->started++;
         else
-            crew->most_threads = crew->started;
+            crew->max_threads = crew->started;
     }
 }
 

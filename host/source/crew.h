@@ -15,7 +15,7 @@ enum { CREW_MAX_THREADS = 16 };
 typedef void crew_job(void *argument, unsigned thread);
 
 struct crew {
-    unsigned most_threads;
+    unsigned max_threads;
     struct sink *sinks[CREW_MAX_THREADS]; /* where each thread sends its batches, within crew_run */
 
     pthread_rwlock_t access;
@@ -37,7 +37,7 @@ struct crew {
 
 /* With 0, the bound is a quarter of the cores that the process may use, and at most 4. No thread
  * starts until it is needed. */
-void crew_init(struct crew *crew, unsigned most_threads);
+void crew_init(struct crew *crew, unsigned max_threads);
 void crew_stop(struct crew *crew);
 
 /* Runs the job on up to `threads` threads, including the caller. A helper that has not begun when

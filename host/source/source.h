@@ -42,7 +42,7 @@ struct record_handler {
 /* One row of the table of sources. Any member may be NULL. */
 struct source_type {
     const char *name;     /* in the `sources` setting; NULL for a part that sources share */
-    const char *variable; /* the environment variable by which a vendor's library loads ours */
+    const char *variable; /* the environment variable by which a vendor's library loads gputap */
     const char *library;  /* the variable's value, relative to libgputap's folder */
 
     /* gt_init calls `start` if the source is wanted, instead of setting the variable. gt_shutdown

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "system/file.h"
-#include "system/gpus.h"
+#include "system/machine.h"
 
 static int64_t scaled(const char *folder, const char *name, int64_t divisor)
 {

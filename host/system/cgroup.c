@@ -1,6 +1,6 @@
-/* Walks from this process's control groups up to their roots, since any of them may set a limit. A
+/* Reads the CPU and memory limits of this process's control groups, and of all their ancestors. A
  * container sees its own group as the root, and the folders below it may not exist. */
-#include "system/cgroup.h"
+#include "system/machine.h"
 
 #include <limits.h>
 #include <stdio.h>

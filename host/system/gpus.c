@@ -1,5 +1,5 @@
 /* Decides which vendors' GPUs to read, by which runtimes the process has loaded. */
-#include "system/gpus.h"
+#include "system/machine.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "backend/library.h"
-#include "system/gpus.h"
+#include "system/machine.h"
 #include "system/nvml_api.h"
 
 static struct functions {

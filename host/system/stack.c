@@ -128,10 +128,10 @@ static void name_frame(const void *returns_to, char out[NAME_BYTES])
     free(readable);
 }
 
-size_t stack_name_frames(const void *caller, size_t most, struct arena *arena,
+size_t stack_name_frames(const void *caller, size_t max_frames, struct arena *arena,
                          const char *names[STACK_MAX_FRAMES])
 {
-    if (!most)
+    if (!max_frames)
         return 0;
 
     prepare();
@@ -142,11 +142,11 @@ size_t stack_name_frames(const void *caller, size_t most, struct arena *arena,
         first++;
     first = first < depth ? first : 0;
 
-    size_t count = MIN(MIN(most, STACK_MAX_FRAMES), depth - first);
+    size_t count = MIN(MIN(max_frames, STACK_MAX_FRAMES), depth - first);
     for (size_t i = 0; i < count; i++) {
         char name[NAME_BYTES];
         name_frame(frames[first + i], name);
-        names[i] = arena_text(arena, name, sizeof name);
+        names[i] = arena_copy_string(arena, name, sizeof name);
     }
     return count;
 }

@@ -11,7 +11,7 @@
 static const struct row {
     const char *name;
     size_t offset;
-    int least, most, initial;
+    int min, max, initial;
     const char *help;
 } rows[] = {
     {"--rounds", offsetof(struct options, rounds), 1, INT_MAX, 100, "How many all-reduces."},
@@ -66,7 +66,7 @@ static bool take(struct options *options, const struct row *row, const char *tex
     char *end;
     long value = strtol(text, &end, 10);
     *field(options, row) = (int)value;
-    return end != text && !*end && value >= row->least && value <= row->most;
+    return end != text && !*end && value >= row->min && value <= row->max;
 }
 
 enum outcome options_parse(struct options *options, char **arguments, int ranks, bool prints)
@@ -85,8 +85,7 @@ enum outcome options_parse(struct options *options, char **arguments, int ranks,
         if (row == rows_end)
             return refuse(prints, "there is no option %s: see --help", *arguments);
         if (!arguments[1] || !take(options, row, arguments[1]))
-            return refuse(prints, "%s takes a number from %d to %d", row->name, row->least,
-                          row->most);
+            return refuse(prints, "%s takes a number from %d to %d", row->name, row->min, row->max);
     }
 
     if (ranks < MIN_RANKS || ranks > MAX_RANKS)

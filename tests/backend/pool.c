@@ -10,11 +10,11 @@ static const uint64_t BOUNDARY_BYTES = UINT64_C(1) << 32;
 static gt_status reserve_only(struct backend_device *device, struct backend_memory *memory)
 {
     (void)device;
-    memory->shared = mmap(NULL, memory->shared_bytes, PROT_NONE,
+    memory->mapped = mmap(NULL, memory->mapped_bytes, PROT_NONE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    assert_ptr_not_equal(memory->shared, MAP_FAILED);
-    memory->shared_address = (uintptr_t)memory->shared;
-    memory->local_address = (uintptr_t)malloc(memory->local_bytes);
+    assert_ptr_not_equal(memory->mapped, MAP_FAILED);
+    memory->mapped_address = (uintptr_t)memory->mapped;
+    memory->device_address = (uintptr_t)malloc(memory->device_bytes);
     return GT_OK;
 }
 
@@ -28,7 +28,7 @@ static struct pool size_pool(uint32_t lanes, uint32_t lane_records)
     assert_ok(pool_map(&pool, &device, (struct pool_options){lanes, lane_records, 0}));
     struct pool sized = pool;
     const char *end = (const char *)pool_chunk(&pool, pool_chunk_count(&pool));
-    assert_true(end <= (const char *)pool.memory.shared + pool.memory.shared_bytes);
+    assert_true(end <= (const char *)pool.memory.mapped + pool.memory.mapped_bytes);
     assert_true((void *)pool_mailbox(&pool, lanes) <= (void *)pool_chunk(&pool, 0));
     pool_unmap(&pool);
     return sized;
@@ -50,7 +50,7 @@ TEST(any_pool_has_a_reserve_for_each_lane_and_about_the_slots_asked_for)
             assert_int_equal(pool.queue_chunks & (pool.queue_chunks - 1), 0);
             assert_true(pool.queue_chunks >= 2 * pool.lanes);
             assert_in_range(pool.chunk_records, GT_MIN_CHUNK_RECORDS, 512);
-            assert_true(pool.memory.shared_bytes < BOUNDARY_BYTES);
+            assert_true(pool.memory.mapped_bytes < BOUNDARY_BYTES);
 
             uint64_t asked = MIN((uint64_t)pool.lanes * records, (UINT64_C(3) << 30) / 16);
             assert_true(slots_of(&pool) >= asked * 7 / 8);
@@ -74,11 +74,11 @@ static char *wanted_address;
 static gt_status allocate_at_address(struct backend_device *device, struct backend_memory *memory)
 {
     assert_ok(cpu_backend.allocate(device, memory));
-    munmap(memory->shared, memory->shared_bytes);
-    memory->shared = mmap(wanted_address, memory->shared_bytes, PROT_READ | PROT_WRITE,
+    munmap(memory->mapped, memory->mapped_bytes);
+    memory->mapped = mmap(wanted_address, memory->mapped_bytes, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    assert_ptr_equal(memory->shared, wanted_address);
-    memory->shared_address = (uintptr_t)memory->shared;
+    assert_ptr_equal(memory->mapped, wanted_address);
+    memory->mapped_address = (uintptr_t)memory->mapped;
     return GT_OK;
 }
 

@@ -39,7 +39,7 @@ static void end_trace(void)
 
     sink_open_spans(&trace.encoder.sink, 0, &trace.open_spans);
     sink_open_operations(&trace.encoder.sink, 0, &trace.open_operations);
-    gtap_encoder_show_alive(&trace.encoder);
+    gtap_encoder_record_alive(&trace.encoder);
     gtap_encoder_cut(&trace.encoder);
     if (trace.finished)
         gtap_encoder_end(&trace.encoder);

@@ -34,8 +34,8 @@ static struct buffer *start_seed(struct vector *seeds, enum command command)
 
 static void make_seeds(struct vector *seeds)
 {
-    static void (*const of_rank[])(int, gtap_chunk_taker *, void *) = {sample_collectives,
-                                                                       sample_import};
+    static void (*const of_rank[])(int, gtap_chunk_receiver *, void *) = {sample_collectives,
+                                                                          sample_import};
     for (enum command command = 0; command < COMMANDS; command++) {
         sample_lanes(chunk_to_parts, start_seed(seeds, command));
         for (size_t i = 0; i < COUNT_OF(of_rank); i++) {

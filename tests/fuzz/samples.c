@@ -137,7 +137,7 @@ static void add_notes(struct sink *sink)
     }
 }
 
-void sample_lanes(gtap_chunk_taker *take, void *destination)
+void sample_lanes(gtap_chunk_receiver *take, void *destination)
 {
     struct gtap_encoder encoder;
     rig_open((struct rig_options){.pool = {2, 256, 0}});
@@ -149,7 +149,7 @@ void sample_lanes(gtap_chunk_taker *take, void *destination)
 
     statistics_move_all(&rig.statistics, &encoder.sink);
     add_notes(&encoder.sink);
-    gtap_encoder_show_trimmed(&encoder, NS_PER_S);
+    gtap_encoder_record_trimmed(&encoder, NS_PER_S);
     gtap_encoder_end(&encoder);
 
     rig.keeper.next = NULL;
@@ -188,7 +188,7 @@ static void add_collectives(struct catalog *catalog, int rank, struct sink *sink
     vector_free(&open);
 }
 
-void sample_collectives(int rank, gtap_chunk_taker *take, void *destination)
+void sample_collectives(int rank, gtap_chunk_receiver *take, void *destination)
 {
     struct catalog catalog = {0};
     struct process *process = catalog_process(&catalog, catalog_add_process(&catalog));
@@ -207,7 +207,7 @@ void sample_collectives(int rank, gtap_chunk_taker *take, void *destination)
     operations.sink.next = &encoder.sink;
     add_collectives(&catalog, rank, &operations.sink);
     operations_pass_sums(&operations, &encoder.sink);
-    gtap_encoder_show_alive(&encoder);
+    gtap_encoder_record_alive(&encoder);
     gtap_encoder_cut(&encoder);
 
     operations_free(&operations);
@@ -215,7 +215,7 @@ void sample_collectives(int rank, gtap_chunk_taker *take, void *destination)
     catalog_free(&catalog);
 }
 
-void sample_import(int rank, gtap_chunk_taker *take, void *destination)
+void sample_import(int rank, gtap_chunk_receiver *take, void *destination)
 {
     struct buffer json = {0};
     sample_pytorch(&json, rank, 3);

@@ -11,11 +11,11 @@ void sample_pytorch(struct buffer *json, int rank, int steps);
 void sample_writers(int rounds);
 
 /* These give their chunks to `take`. */
-void sample_lanes(gtap_chunk_taker *take, void *destination);
-void sample_collectives(int rank, gtap_chunk_taker *take, void *destination);
-void sample_import(int rank, gtap_chunk_taker *take, void *destination);
+void sample_lanes(gtap_chunk_receiver *take, void *destination);
+void sample_collectives(int rank, gtap_chunk_receiver *take, void *destination);
+void sample_import(int rank, gtap_chunk_receiver *take, void *destination);
 
-/* A gtap_chunk_taker whose destination is a buffer with the bytes of a file. */
+/* A gtap_chunk_receiver whose destination is a buffer with the bytes of a file. */
 void chunk_to_file(void *file, struct buffer *chunk);
 
 #endif

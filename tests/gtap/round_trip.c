@@ -38,7 +38,7 @@ static void checkpoint(void)
     assert_ok(gtap_file_wait(recorder.file));
     while (gtap_file_state(recorder.file).trimming) {
         clock_sleep_ns(5 * NS_PER_MS);
-        gtap_encoder_show_alive(&recorder.encoder);
+        gtap_encoder_record_alive(&recorder.encoder);
         gtap_encoder_cut(&recorder.encoder);
         assert_ok(gtap_file_wait(recorder.file));
     }
@@ -58,7 +58,7 @@ static gt_snapshot *read_back(void)
 {
     struct catalog catalog = {0};
     struct statistics statistics;
-    struct from_files files = {&(struct vector){0}, .thresholds = DEFAULT_THRESHOLDS};
+    struct file_results files = {&(struct vector){0}, .thresholds = DEFAULT_THRESHOLDS};
     statistics_init(&statistics, &catalog);
 
     gt_snapshot *snapshot = NULL;

@@ -234,7 +234,7 @@ static void put_operations(void)
     operations_pass_sums(&overwritten, sink);
     operations_free(&overwritten);
 
-    gtap_encoder_show_trimmed(&encoder, START_NS - 1);
+    gtap_encoder_record_trimmed(&encoder, START_NS - 1);
     sink_operation(sink, &later);
 }
 

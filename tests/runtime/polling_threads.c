@@ -2,7 +2,7 @@
 #include "support/rig.h"
 
 #include "analysis/statistics/cells.h"
-#include "runtime/shared_chain.h"
+#include "runtime/pipeline.h"
 #include "support/test.h"
 
 enum { LANES = 48, THREADS = 4, TURNS = 400, LEAST_ROUNDS = 6, MOST_ROUNDS = 2000 };

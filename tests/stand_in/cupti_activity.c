@@ -16,7 +16,7 @@ enum { CONTEXT = 1, REGISTERS = 24 };
 
 struct lent {
     uint8_t *bytes; /* NULL once it has gone back */
-    size_t size, used, records, most_records, unfinished;
+    size_t size, used, records, max_records, unfinished;
     struct lent *next;
 };
 
@@ -101,9 +101,9 @@ static void *add(const void *record, size_t size, size_t start_offset)
 
     pthread_mutex_lock(&lock);
     if (!newest || !newest->bytes || newest->used + size > newest->size ||
-        newest->records == newest->most_records) {
+        newest->records == newest->max_records) {
         struct lent *buffer = calloc(1, sizeof *buffer);
-        request(&buffer->bytes, &buffer->size, &buffer->most_records);
+        request(&buffer->bytes, &buffer->size, &buffer->max_records);
         REQUIRE(buffer->size >= size && (uintptr_t)buffer->bytes % ACTIVITY_RECORD_ALIGNMENT == 0);
         *(newest ? &newest->next : &oldest) = buffer;
         newest = buffer;

@@ -2,7 +2,7 @@
 #ifndef SUPPORT_JOB_H
 #define SUPPORT_JOB_H
 
-#include "analysis/collectives/alignment.h"
+#include "analysis/collectives/ranks.h"
 #include "analysis/passes/passes.h"
 #include "base/clock.h"
 #include "support/test.h"

@@ -111,8 +111,8 @@ void world_become_another_thread(void)
 void world_store(gt_u64 *word, gt_u64 value)
 {
     world_maybe_yield();
-    size_t offset = (uintptr_t)word - (uintptr_t)rig.pool.memory.shared;
-    if (offset >= rig.pool.memory.shared_bytes) {
+    size_t offset = (uintptr_t)word - (uintptr_t)rig.pool.memory.mapped;
+    if (offset >= rig.pool.memory.mapped_bytes) {
         *word = value;
         return;
     }
@@ -176,7 +176,7 @@ void world_open(uint64_t seed)
 {
     world = (struct world){.seed = seed};
     world.latest =
-        required(calloc(rig.pool.memory.shared_bytes / sizeof(gt_u64), sizeof *world.latest));
+        required(calloc(rig.pool.memory.mapped_bytes / sizeof(gt_u64), sizeof *world.latest));
     simulation.nap_ns = 0;
     simulation.on_nap = nap;
 }

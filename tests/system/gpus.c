@@ -1,5 +1,5 @@
 /* GPUs' figures and the diagnostic on them, from a stand-in NVML and files laid out as amdgpu's. */
-#include "system/gpus.h"
+#include "system/machine.h"
 
 #include <dlfcn.h>
 #include <gputap/device.h>

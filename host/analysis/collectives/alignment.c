@@ -2,7 +2,7 @@
  *
  * In a collective such as an all-reduce, all ranks end at about the same time, which gives the
  * offset. No rank can end before all have started, which bounds the offset's error. */
-#include "analysis/collectives/alignment.h"
+#include "analysis/collectives/ranks.h"
 
 #include <stdlib.h>
 
@@ -23,8 +23,8 @@ static bool measure(struct pairing pairing, bool from_end, struct clock_offset *
 {
     const struct history *history = &pairing.own->history;
     int64_t offsets_ns[SAMPLES];
-    int64_t least_ns = INT64_MIN;
-    int64_t most_ns = INT64_MAX;
+    int64_t min_ns = INT64_MIN;
+    int64_t max_ns = INT64_MAX;
     size_t count = 0;
 
     history_each (history, position) {
@@ -39,8 +39,8 @@ static bool measure(struct pairing pairing, bool from_end, struct clock_offset *
         double offset = (double)((int128)known->end_ns - own->end_ns) +
                         (double)alignment_offset_ns(pairing.known_alignment, known->end_ns);
         int64_t offset_ns = (int64_t)CLAMP(offset, -ALIGNMENT_LIMIT_NS, ALIGNMENT_LIMIT_NS);
-        least_ns = MAX(least_ns, offset_ns - (int64_t)MIN(known->duration_ns, ALIGNMENT_LIMIT_NS));
-        most_ns = MIN(most_ns, offset_ns + (int64_t)MIN(own->duration_ns, ALIGNMENT_LIMIT_NS));
+        min_ns = MAX(min_ns, offset_ns - (int64_t)MIN(known->duration_ns, ALIGNMENT_LIMIT_NS));
+        max_ns = MIN(max_ns, offset_ns + (int64_t)MIN(own->duration_ns, ALIGNMENT_LIMIT_NS));
         offsets_ns[count++] = offset_ns;
         out->at_ns = count <= SAMPLES / 2 + 1 ? own->end_ns : out->at_ns;
         if (count == SAMPLES)
@@ -51,7 +51,7 @@ static bool measure(struct pairing pairing, bool from_end, struct clock_offset *
 
     qsort(offsets_ns, count, sizeof *offsets_ns, compare_int64);
     out->offset_ns = offsets_ns[count / 2];
-    int64_t error_ns = MAX(llabs(out->offset_ns - least_ns), llabs(most_ns - out->offset_ns)) +
+    int64_t error_ns = MAX(llabs(out->offset_ns - min_ns), llabs(max_ns - out->offset_ns)) +
                        alignment_error_ns(pairing.known_alignment);
     out->error_ns = MIN(error_ns, ALIGNMENT_LIMIT_NS);
     return true;

@@ -1,4 +1,4 @@
-/* Stores a history in a ring buffer, which doubles in size as it fills. */
+/* Keeps a rank's latest operations for matching with other ranks', in a ring buffer that grows. */
 #include "analysis/collectives/history.h"
 
 #include <stdlib.h>
@@ -22,15 +22,16 @@ static bool grow(struct history *history)
 }
 
 /* Operations can finish out of order or be lost, so the ring is kept half empty until its limit. */
-void history_add(struct history *history, struct history_entry entry, size_t most)
+void history_add(struct history *history, struct history_entry entry, size_t max_entries)
 {
-    if (2 * history->added >= history->capacity && history->capacity < most)
+    if (2 * history->added >= history->capacity && history->capacity < max_entries)
         grow(history);
 
     /* PyTorch numbers all functions together, so one function's sequences have gaps. */
     history->first = history->added ? MIN(history->first, entry.sequence) : entry.sequence;
     while (entry.sequence - history->first >= history->capacity &&
-           history->capacity < MIN(most, MAX_SLOTS_PER_ENTRY * history->added) && grow(history))
+           history->capacity < MIN(max_entries, MAX_SLOTS_PER_ENTRY * history->added) &&
+           grow(history))
         continue;
     if (!history->capacity)
         return;

@@ -21,8 +21,8 @@ struct history {
     uint64_t highest;
 };
 
-/* The history grows to `most` entries, a power of two, and then overwrites its oldest. */
-void history_add(struct history *history, struct history_entry entry, size_t most);
+/* The history grows to `max_entries` entries, a power of two, and then overwrites its oldest. */
+void history_add(struct history *history, struct history_entry entry, size_t max_entries);
 void history_free(struct history *history);
 
 static inline const struct history_entry *history_find(const struct history *history,

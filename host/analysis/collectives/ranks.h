@@ -4,6 +4,7 @@
 
 #include "analysis/collectives/operations.h"
 #include "base/phrase.h"
+#include "base/status.h"
 
 /* A member of a communicator whose trace is here. */
 struct rank {
@@ -43,7 +44,7 @@ static inline const struct rank *ranks_of_member(const struct ranks *ranks, uint
 }
 
 /* Whether two members are the same GPU of the same process. MPI's members have no device. */
-static inline bool rank_is_same(const struct rank *a, const struct rank *b)
+static inline bool rank_is_same_gpu(const struct rank *a, const struct rank *b)
 {
     return a->process == b->process &&
            (a->device && b->device ? a->device == b->device : a->global == b->global);
@@ -74,5 +75,14 @@ bool sequence_has_entered(const struct collective_sequence *calls, uint64_t sequ
 #define communicator_each(communicator, each)             \
     for (const struct rank *each = (communicator)->ranks; \
          each < (communicator)->ranks + (communicator)->count; each++)
+
+/* Aligns the ranks' clocks by their matched collectives, where MPI has not already done so. */
+
+/* Sets the alignment of each process in the catalog that has none and can be given one. */
+gt_status alignment_derive(const struct operations *operations);
+
+/* Collectives of imported ranks that were numbered by their order in the trace get the first rank's
+ * numbers, if their end times agree. Otherwise they lose their numbers, and match nothing. */
+void renumber_imported(const struct ranks *ranks);
 
 #endif

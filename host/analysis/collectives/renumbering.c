@@ -2,7 +2,7 @@
  *
  * All ranks end a collective such as an all-reduce together. So if two ranks' collectives are
  * paired correctly, their end times differ by a constant, whatever their clocks say. */
-#include "analysis/collectives/alignment.h"
+#include "analysis/collectives/ranks.h"
 
 #include <math.h>
 #include <stdlib.h>

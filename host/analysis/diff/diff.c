@@ -25,7 +25,7 @@ double change_cost_ns(const struct change *change)
 
 /* Measures a row's share and shifts. A row that has still to be judged gets VERDICT_SAME. */
 static struct change measure(const struct diff_runs *runs, const struct diff_row *row,
-                             double least_share)
+                             double min_share)
 {
     struct change change = {.row = row, .margin = INFINITY};
     for (enum side side = BEFORE; side < SIDES; side++) {
@@ -38,7 +38,7 @@ static struct change measure(const struct diff_runs *runs, const struct diff_row
 
     change.verdict = change_totals(&change, BEFORE)->count == 0  ? VERDICT_ADDED
                      : change_totals(&change, AFTER)->count == 0 ? VERDICT_REMOVED
-                     : change.share < least_share                ? VERDICT_MINOR
+                     : change.share < min_share                  ? VERDICT_MINOR
                                                                  : VERDICT_SAME;
     return change;
 }
@@ -135,7 +135,7 @@ gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, 
         return FAIL_NO_MEMORY();
 
     table_each (&runs->rows, const struct diff_row, row) {
-        struct change change = measure(runs, row, options.least_share);
+        struct change change = measure(runs, row, options.min_share);
         if (!vector_append(&diff->changes, &change))
             return FAIL_NO_MEMORY();
     }

@@ -2,15 +2,15 @@
 #ifndef ANALYSIS_DIFF_DIFF_H
 #define ANALYSIS_DIFF_DIFF_H
 
-#include "analysis/diff/noise.h"
 #include "analysis/diff/runs.h"
+#include "analysis/diff/series.h"
 #include "base/status.h"
 
 /* These are fractions, not percentages. */
 struct diff_options {
     double threshold;
     double host_threshold;
-    double least_share;
+    double min_share;
 };
 
 /* The verdicts are in the order in which they are shown. */

@@ -1,5 +1,5 @@
 /* Estimates the noise in a row from the means of its blocks, and applies Student's t-test. */
-#include "analysis/diff/noise.h"
+#include "analysis/diff/series.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -31,7 +31,7 @@ struct diff_runs {
     double whole_ns[SIDES][DIFF_KINDS];
     uint64_t lost_records[SIDES];
 
-    /* The rest belongs to the run that is being read. */
+    /* The fields below belong to the run that is being read. */
     enum side side;
     const struct catalog *catalog;
     struct vector by_site; /* struct diff_row * */

@@ -1,4 +1,4 @@
-/* Adds durations to a series. When its blocks run out, neighbours are merged in pairs. */
+/* Sums a compared row's durations in a few blocks, which are merged in pairs when they run out. */
 #include "analysis/diff/series.h"
 
 #include <math.h>

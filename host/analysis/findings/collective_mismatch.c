@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "analysis/findings/findings.h"
-#include "analysis/hang/faults.h"
+#include "analysis/hang/wait_graph.h"
 #include "analysis/hang/waits.h"
 
 struct check {
@@ -134,26 +134,27 @@ static void check_sequence(const struct check *check, const struct rank *rank,
 static void check_functions(const struct check *check)
 {
     size_t waiting;
-    struct rank_wait most = commonest_wait(check->ranks, check->communicator, &waiting);
-    if (!most.rank || most.calls->function->counterpart)
+    struct rank_wait commonest = commonest_wait(check->ranks, check->communicator, &waiting);
+    if (!commonest.rank || commonest.calls->function->counterpart)
         return;
 
     communicator_each (check->communicator, rank) {
         struct rank_wait own = longest_wait_of(check->ranks, check->communicator, rank);
         if (!own.rank || own.calls->function->counterpart ||
-            wait_was_entered_by(check->ranks, most, rank) ||
-            wait_was_entered_by(check->ranks, own, most.rank))
+            wait_was_entered_by(check->ranks, commonest, rank) ||
+            wait_was_entered_by(check->ranks, own, commonest.rank))
             continue;
 
         check->snapshot->has_stuck_mismatch = true;
         findings_add(
             check->snapshot,
-            finding_of(check, waiting > 1 ? rank : NULL, most.calls, most.entry->duration_ns),
+            finding_of(check, waiting > 1 ? rank : NULL, commonest.calls,
+                       commonest.entry->duration_ns),
             "On communicator %" PRIx64 ", %s entered %s, while %zu other rank%s waited %s in %s.",
             check->communicator->id, rank_describe(rank, false).text,
             operation_name(own.calls, own.entry->sequence).text, waiting,
-            waiting == 1 ? " has" : "s have", text_of_ns(most.entry->duration_ns).text,
-            operation_name(most.calls, most.entry->sequence).text);
+            waiting == 1 ? " has" : "s have", text_of_ns(commonest.entry->duration_ns).text,
+            operation_name(commonest.calls, commonest.entry->sequence).text);
     }
 }
 

@@ -29,10 +29,10 @@ static void add_rank(struct diagnosis *diagnosis, struct rank_set *set, int64_t 
     add_range(diagnosis, set, (struct rank_range){rank, rank});
 }
 
-const char *rank_set_text(const struct rank_set *set, size_t most, struct buffer *text)
+const char *rank_set_text(const struct rank_set *set, size_t max, struct buffer *text)
 {
     buffer_clear(text);
-    size_t shown = most ? MIN(most, set->ranges.count) : set->ranges.count;
+    size_t shown = max ? MIN(max, set->ranges.count) : set->ranges.count;
     for (size_t i = 0; i < shown; i++) {
         const struct rank_range *range = vector_at(&set->ranges, struct rank_range, i);
         struct phrase part =

@@ -2,7 +2,7 @@
 #ifndef ANALYSIS_FINDINGS_DIAGNOSIS_H
 #define ANALYSIS_FINDINGS_DIAGNOSIS_H
 
-#include "analysis/hang/faults.h"
+#include "analysis/hang/wait_graph.h"
 #include "analysis/snapshot/snapshot.h"
 
 struct rank_set {
@@ -57,7 +57,7 @@ struct diagnosis {
 gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapshot);
 void diagnosis_free(struct diagnosis *diagnosis);
 
-/* Fills `text` with "0-127,256". Past `most` ranges, unless that is 0, it ends with "...". */
-const char *rank_set_text(const struct rank_set *set, size_t most, struct buffer *text);
+/* Fills `text` with "0-127,256". Past `max` ranges, unless that is 0, it ends with "...". */
+const char *rank_set_text(const struct rank_set *set, size_t max, struct buffer *text);
 
 #endif

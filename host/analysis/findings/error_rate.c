@@ -5,7 +5,7 @@ void error_rate_at_site(gt_snapshot *snapshot, const char *id, const struct stat
 {
     const struct gt_statistics *row = &site->row;
     double rate = (double)row->failures / (double)row->count;
-    if (row->count < LEAST_FOR_ERRORS || rate <= snapshot->thresholds.error_rate)
+    if (row->count < MIN_RUNS_FOR_ERROR_RATE || rate <= snapshot->thresholds.error_rate)
         return;
 
     struct gt_finding finding = findings_at_site(id, -1, row->kernel, row->name,

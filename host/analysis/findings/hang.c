@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "analysis/findings/findings.h"
-#include "analysis/hang/faults.h"
 #include "analysis/hang/wait_graph.h"
 
 static struct phrase describe_wait(const struct blocked_collective *blocked)

@@ -75,12 +75,12 @@ void high_variance_at_site(gt_snapshot *snapshot, const char *id, const struct s
 {
     const struct gt_statistics *row = &site->row;
     double excess_ns = (double)row->total_ns - (double)row->count * (double)row->p50_ns;
-    double least_ns = MIN_SHARE * (double)snapshot->summary.wall_ns;
-    if (!varies(snapshot, row) || excess_ns <= least_ns || is_explained(snapshot, row))
+    double min_excess_ns = MIN_SHARE * (double)snapshot->summary.wall_ns;
+    if (!varies(snapshot, row) || excess_ns <= min_excess_ns || is_explained(snapshot, row))
         return;
 
     double sharing = parallel_count(snapshot, site);
-    if (sharing == 0 || excess_ns / sharing <= least_ns)
+    if (sharing == 0 || excess_ns / sharing <= min_excess_ns)
         return;
 
     struct gt_finding finding =

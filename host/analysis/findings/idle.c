@@ -66,8 +66,8 @@ void launch_bound_on_rank(gt_snapshot *snapshot, const char *id, const struct ra
 static void list_suspects(const struct profile *profile, char *out, size_t size)
 {
     const struct named_time *top = profile->figures.in_long_gaps;
-    int64_t least_ns = profile->figures.idle_long_ns / SUSPECT_DIVISOR;
-    for (int i = 0; i < PROFILE_TOP && top[i].name && top[i].ns >= least_ns; i++) {
+    int64_t min_ns = profile->figures.idle_long_ns / SUSPECT_DIVISOR;
+    for (int i = 0; i < PROFILE_TOP && top[i].name && top[i].ns >= min_ns; i++) {
         size_t used = strlen(out);
         snprintf(out + used, size - used, "%s%.120s (%s)", i ? ", " : " The host was in ",
                  profile_text(profile, top[i].name), text_of_ns((double)top[i].ns).text);

@@ -42,11 +42,12 @@ static struct lane_rows find_busiest(struct lane_rows role)
 
 static const char *main_stage(struct lane_rows lane)
 {
-    const struct gt_statistics *most = NULL;
+    const struct gt_statistics *largest = NULL;
     for (const struct statistics_row *next = lane.first; next != lane.end; next++)
-        if (next->row.site_class == GT_SITE_WORK && (!most || next->row.self_ns > most->self_ns))
-            most = &next->row;
-    return most ? most->name : NULL;
+        if (next->row.site_class == GT_SITE_WORK &&
+            (!largest || next->row.self_ns > largest->self_ns))
+            largest = &next->row;
+    return largest ? largest->name : NULL;
 }
 
 static void report(gt_snapshot *snapshot, const char *id, struct lane_rows busiest, size_t peers,
@@ -93,11 +94,11 @@ static void check_role(gt_snapshot *snapshot, const char *id, struct lane_rows r
     if (peers == 0)
         return;
 
-    double most_ns = work_ns(busiest);
+    double max_ns = work_ns(busiest);
     double peer_mean_ns = peer_sum_ns / (double)peers;
-    double even_ns = (peer_sum_ns + most_ns) / (double)(peers + 1);
-    double cost_ns = (most_ns - even_ns) * (double)MAX(busiest.first->row.claims, 1);
-    if (most_ns > MIN_RATIO * peer_mean_ns &&
+    double even_ns = (peer_sum_ns + max_ns) / (double)(peers + 1);
+    double cost_ns = (max_ns - even_ns) * (double)MAX(busiest.first->row.claims, 1);
+    if (max_ns > MIN_RATIO * peer_mean_ns &&
         cost_ns > MIN_SHARE * (double)(its.last_ns - its.first_ns))
         report(snapshot, id, busiest, peers, peer_mean_ns, cost_ns);
 }

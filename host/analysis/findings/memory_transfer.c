@@ -69,23 +69,24 @@ void memory_transfer_on_rank(gt_snapshot *snapshot, const char *id, const struct
                : findings_on_host(
                      id, rank,
                      snapshot->devices.count || rank->process.has_gpu_activity ? 0 : on_host_ns);
-    const struct gt_statistics *most =
+    const struct gt_statistics *largest =
         finding.share > snapshot->thresholds.memory_transfer
             ? row_named(snapshot, profile_text(profile, profile->figures.exposed_copy.name))
             : NULL;
-    if (!most)
+    if (!largest)
         return;
 
-    struct phrase rate = phrase_if(most->bytes, " of %s on average, at %s/s",
-                                   text_of_bytes((double)most->bytes / (double)most->count).text,
-                                   text_of_bytes(most->bytes_per_second).text);
+    struct phrase rate =
+        phrase_if(largest->bytes, " of %s on average, at %s/s",
+                  text_of_bytes((double)largest->bytes / (double)largest->count).text,
+                  text_of_bytes(largest->bytes_per_second).text);
 
     if (finding.share > snapshot->thresholds.memory_transfer_critical)
         finding.severity = "critical";
-    finding.site = most->name;
-    finding.advice = advice_for(most);
+    finding.site = largest->name;
+    finding.advice = advice_for(largest);
     findings_add(
         snapshot, finding, "Transfers take %s%s, %.0f%% of the run. Most is in %.200s: %s%s.",
         text_of_ns((double)finding.cost_ns).text, on_gpu ? " with no kernel beside them" : "",
-        100 * finding.share, most->name, text_of_count(most->count).text, rate.text);
+        100 * finding.share, largest->name, text_of_count(largest->count).text, rate.text);
 }

@@ -5,12 +5,12 @@
 static void report(gt_snapshot *snapshot, struct gt_finding finding, const struct rank_row *rank,
                    gt_operation_type type, const char *doing)
 {
-    const struct gt_statistics *most = findings_largest_of_type(snapshot, type);
-    finding.site = most ? most->name : NULL;
+    const struct gt_statistics *largest = findings_largest_of_type(snapshot, type);
+    finding.site = largest ? largest->name : NULL;
     findings_add(snapshot, finding, "%s takes %s, %.0f%% of the run's %s. Most is in %.200s.",
                  doing, text_of_ns((double)finding.cost_ns).text, 100 * finding.share,
                  text_of_ns((double)rank->profile.figures.timeline_ns).text,
-                 most ? most->name : "spans with no name");
+                 largest ? largest->name : "spans with no name");
 }
 
 void module_load_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)

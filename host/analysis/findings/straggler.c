@@ -15,7 +15,7 @@ static const double MIN_SHARE = 0.03;
 /* A late rank is not blamed if waiting for another explains this share of its lateness. */
 static const double EXCUSING_SHARE = 0.5;
 
-/* A late rank's time in sends and receives is compared with that of so many punctual ranks. */
+/* The number of punctual ranks with which a late rank's time in sends and receives is compared. */
 enum { ON_TIME_SAMPLES = 8 };
 
 /* How much later than the median of the others one rank arrived, in one communicator. */
@@ -100,18 +100,19 @@ static void compare_ranks(struct comparison *comparison, const struct communicat
     }
 }
 
-/* Returns a GPU's lateness over all its communicators. `worst` gets its member in the worst. */
+/* A struct rank is a GPU's membership of one communicator. This returns the GPU's lateness over all
+ * its communicators, and sets `worst` to the membership in which it was latest. */
 static double total_cost_ns(const struct comparison *comparison, const struct rank *rank,
                             const struct rank **worst)
 {
     double cost_ns = 0;
-    double most_ns = 0;
-    vector_each (&comparison->ranks->all, const struct rank, same) {
-        const struct lateness *lateness = lateness_of(comparison, same);
-        if (lateness->is_late && rank_is_same(rank, same)) {
+    double max_ns = 0;
+    vector_each (&comparison->ranks->all, const struct rank, member) {
+        const struct lateness *lateness = lateness_of(comparison, member);
+        if (lateness->is_late && rank_is_same_gpu(rank, member)) {
             cost_ns += lateness->difference.total_ns;
-            *worst = lateness->difference.total_ns > most_ns ? same : *worst;
-            most_ns = MAX(most_ns, lateness->difference.total_ns);
+            *worst = lateness->difference.total_ns > max_ns ? member : *worst;
+            max_ns = MAX(max_ns, lateness->difference.total_ns);
         }
     }
     return cost_ns;
@@ -123,8 +124,9 @@ static bool is_delayed_by_straggler(const struct comparison *comparison, const s
 {
     vector_each (&comparison->ranks->communicators, const struct communicator, communicator) {
         bool waits_here = false;
-        communicator_each (communicator, same)
-            waits_here |= rank_is_same(rank, same) && !lateness_of(comparison, same)->is_late;
+        communicator_each (communicator, member)
+            waits_here |=
+                rank_is_same_gpu(rank, member) && !lateness_of(comparison, member)->is_late;
 
         communicator_each (communicator, other) {
             const struct lateness *lateness = lateness_of(comparison, other);
@@ -138,30 +140,30 @@ static bool is_delayed_by_straggler(const struct comparison *comparison, const s
     return false;
 }
 
-static double time_in_pairs_ns(const struct ranks *ranks, const struct rank *rank)
+static double send_recv_time_ns(const struct ranks *ranks, const struct rank *rank)
 {
     double total_ns = 0;
-    vector_each (&ranks->all, const struct rank, same) {
-        if (!rank_is_same(rank, same))
+    vector_each (&ranks->all, const struct rank, member) {
+        if (!rank_is_same_gpu(rank, member))
             continue;
-        rank_each_sequence (same, calls)
+        rank_each_sequence (member, calls)
             total_ns += calls->function->counterpart ? (double)calls->totals.total_ns : 0;
     }
     return total_ns;
 }
 
-/* In a pipeline, a slow stage makes the other stages of its replica late too. They are recognised
- * by spending that much longer in sends and receives than the same stage of a punctual replica. */
+/* With pipeline parallelism, a slow pipeline stage makes the other stages of its model replica late
+ * too. Such a rank spends that much longer in sends and receives than its punctual peers. */
 static bool is_delayed_in_pipeline(const struct comparison *comparison, const struct rank *rank)
 {
-    double own_ns = time_in_pairs_ns(comparison->ranks, rank);
+    double own_ns = send_recv_time_ns(comparison->ranks, rank);
     double others_ns = 0;
     int others = 0;
 
     vector_each (&comparison->ranks->all, const struct rank, other) {
         if (others < ON_TIME_SAMPLES && !lateness_of(comparison, other)->is_late &&
             other->member->key.communicator == rank->member->key.communicator) {
-            others_ns += time_in_pairs_ns(comparison->ranks, other);
+            others_ns += send_recv_time_ns(comparison->ranks, other);
             others++;
         }
     }

@@ -210,18 +210,18 @@ static void count_dependents(struct wait_graph *graph, struct blocked_collective
 /* A rank with no trace may only be waiting too, so it blames those that the most ranks wait for. */
 static void blame_dead_ends(struct wait_graph *graph)
 {
-    size_t most = 0;
+    size_t max = 0;
     table_each (&graph->blocked_collectives, struct blocked_collective, blocked) {
         if (is_dead_end(graph, blocked))
             count_dependents(graph, blocked);
-        most = MAX(most, blocked->dependents);
+        max = MAX(max, blocked->dependents);
     }
 
     table_each (&graph->blocked_collectives, struct blocked_collective, blocked) {
         blocked->is_cause =
-            blocked->dependents && (blocked->untraced < 0 || blocked->dependents == most);
+            blocked->dependents && (blocked->untraced < 0 || blocked->dependents == max);
         each_node (&blocked->absent, node)
-            if (blocked->is_cause && node->dependents == most)
+            if (blocked->is_cause && node->dependents == max)
                 node->cause = BLAME_NO_TRACE;
     }
 }

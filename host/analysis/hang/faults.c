@@ -1,5 +1,5 @@
 /* The words for each way in which a rank can be at fault. */
-#include "analysis/hang/faults.h"
+#include "analysis/hang/wait_graph.h"
 
 const struct blame_text blame_texts[BLAMES] = {
     [BLAME_ABSENT] = {"absent", "keeps others waiting",

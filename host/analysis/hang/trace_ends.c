@@ -28,7 +28,7 @@ static double skew_ns(const struct rank *rank, const struct collective_sequence 
 {
     bool receives = !text_compare(calls->function->name, "Recv");
     uint64_t highest = MIN(calls->history.highest, theirs->history.highest);
-    double least_ns = -1;
+    double min_ns = -1;
     for (uint64_t back = 0; back < MIN(highest, COMPARED_OPERATIONS); back++) {
         const struct history_entry *a = history_find(&calls->history, highest - back);
         const struct history_entry *b = history_find(&theirs->history, highest - back);
@@ -37,16 +37,16 @@ static double skew_ns(const struct rank *rank, const struct collective_sequence 
 
         double later_ns = wall_ns(rank, a) - wall_ns(other, b);
         double ns = fabs(receives ? MIN(later_ns, WALL_ERROR_NS / 2) : later_ns);
-        least_ns = least_ns < 0 ? ns : MIN(least_ns, ns);
+        min_ns = min_ns < 0 ? ns : MIN(min_ns, ns);
     }
-    return least_ns;
+    return min_ns;
 }
 
 /* Pipeline stages share no collective, so their clocks are never aligned. But ranks finish an
  * operation together, which shows whether the wall clocks can be trusted. */
 static double wall_error_between_hosts_ns(const struct ranks *ranks)
 {
-    double most_ns = -1;
+    double max_ns = -1;
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
             rank_each_sequence (rank, calls) {
@@ -60,11 +60,11 @@ static double wall_error_between_hosts_ns(const struct ranks *ranks)
                         ? rank_match(ranks, other, rank, calls)
                         : NULL;
                 if (theirs)
-                    most_ns = fmax(most_ns, skew_ns(rank, calls, other, theirs));
+                    max_ns = fmax(max_ns, skew_ns(rank, calls, other, theirs));
             }
         }
     }
-    return most_ns < 0 ? WALL_ERROR_NS : 2 * most_ns;
+    return max_ns < 0 ? WALL_ERROR_NS : 2 * max_ns;
 }
 
 static void set_ends(struct wait_graph *graph)

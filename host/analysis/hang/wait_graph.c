@@ -89,7 +89,7 @@ static void add_member(struct wait_graph *graph, struct vector *siblings, const 
 {
     struct wait_node *node = NULL;
     each_node (siblings, sibling)
-        node = !node && rank_is_same(&sibling->rank, rank) ? sibling : node;
+        node = !node && rank_is_same_gpu(&sibling->rank, rank) ? sibling : node;
     if (!node && (node = wait_graph_add(graph, *rank)) && siblings->count < MAX_SIBLINGS)
         wait_graph_append(graph, siblings, node);
 

@@ -109,4 +109,13 @@ static inline bool is_long_blocked(const struct wait_graph *graph,
     return blocked->longest.entry->duration_ns >= graph->ranks->long_wait_ns;
 }
 
+/* The words with which findings and the doctor describe each way in which a rank is at fault. */
+struct blame_text {
+    const char *word;   /* for JSON */
+    const char *phrase; /* follows the rank's name in a sentence */
+    const char *remedy;
+};
+
+extern const struct blame_text blame_texts[BLAMES];
+
 #endif

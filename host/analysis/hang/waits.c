@@ -51,8 +51,8 @@ struct rank_wait wait_ended_by_abort(const struct ranks *ranks,
 
 static void keep_longer(const struct ranks *ranks, struct rank_wait *longest, struct rank_wait wait)
 {
-    float least_ns = longest->rank ? longest->entry->duration_ns : ranks->long_wait_ns;
-    if (wait.rank && wait.entry->duration_ns >= least_ns)
+    float min_ns = longest->rank ? longest->entry->duration_ns : ranks->long_wait_ns;
+    if (wait.rank && wait.entry->duration_ns >= min_ns)
         *longest = wait;
 }
 

@@ -1,10 +1,12 @@
-/* Runs the passes that make a snapshot, from copying the sinks' sums to ordering the findings. */
+/* Makes a snapshot: copies what the statistics and operations have added up, then analyses it. */
 #include "analysis/passes/passes.h"
 
 #include "analysis/findings/findings.h"
 
-void snapshot_copy_operations(gt_snapshot *snapshot, const struct operations *operations,
-                              unsigned parts)
+#define MAX_WAIT_NS 0x1p62 /* so that a huge threshold still fits in an int64_t */
+
+void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations *operations,
+                                 unsigned parts)
 {
     snapshot_copy_collectives(snapshot, operations);
     if (!parts)
@@ -12,7 +14,7 @@ void snapshot_copy_operations(gt_snapshot *snapshot, const struct operations *op
 
     struct ranks ranks;
     if (ranks_arrange(&ranks, operations)) {
-        ranks.long_wait_ns = (float)MIN(snapshot->thresholds.hang_seconds * 1e9, 0x1p62);
+        ranks.long_wait_ns = (float)MIN(snapshot->thresholds.hang_seconds * 1e9, MAX_WAIT_NS);
         snapshot_copy_communicators(snapshot, &ranks);
         if (parts & GT_SNAPSHOT_FINDINGS)
             findings_across_ranks(snapshot, &ranks);
@@ -29,7 +31,7 @@ gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
 
     snapshot_sort(snapshot);
     snapshot_add_totals(snapshot);
-    snapshot_add_cost(snapshot);
+    snapshot_add_tracing_cost(snapshot);
     if (findings && !snapshot->failed) {
         findings_derive(snapshot);
         cost_warnings_derive(snapshot);
@@ -43,7 +45,7 @@ out_of_memory:
     return FAIL_NO_MEMORY();
 }
 
-static void take_profiles(gt_snapshot *snapshot, const struct from_files *files)
+static void move_profiles(gt_snapshot *snapshot, const struct file_results *files)
 {
     snapshot->window = files->window;
     for (size_t i = 0; i < MIN(snapshot->ranks.count, files->profiles->count); i++) {
@@ -54,7 +56,7 @@ static void take_profiles(gt_snapshot *snapshot, const struct from_files *files)
 }
 
 gt_status snapshot_take_whole(struct statistics *statistics, const struct operations *operations,
-                              const struct from_files *files, gt_snapshot **out)
+                              const struct file_results *files, gt_snapshot **out)
 {
     statistics_flush(statistics);
     bool live = !files || !files->profiles;
@@ -62,15 +64,15 @@ gt_status snapshot_take_whole(struct statistics *statistics, const struct operat
     if (snapshot && files)
         snapshot->thresholds = files->thresholds;
     if (snapshot && !live)
-        take_profiles(snapshot, files);
+        move_profiles(snapshot, files);
     if (snapshot && !live && !snapshot->failed)
-        snapshot_find_path(snapshot, statistics->catalog, operations);
+        snapshot_find_critical_path(snapshot, statistics->catalog, operations);
     if (snapshot) {
         snapshot_copy_cells(snapshot, statistics, 0, UINT32_MAX);
         snapshot_copy_notes(snapshot, statistics);
     }
     if (snapshot && operations)
-        snapshot_copy_operations(snapshot, operations, GT_SNAPSHOT_ALL);
+        snapshot_analyse_operations(snapshot, operations, GT_SNAPSHOT_ALL);
 
     gt_status status = snapshot_finish(snapshot, true);
     *out = status == GT_OK ? snapshot : NULL;

@@ -29,19 +29,19 @@ static void set_rates(const gt_snapshot *snapshot, struct gt_cost *cost)
 
 static void set_busiest_lane(const gt_snapshot *snapshot, struct gt_cost *cost)
 {
-    double most = 1; /* one span has no rate */
+    double max = 1; /* one span has no rate */
     for (struct lane_rows rest = lane_rows_all(snapshot), lane;
          lane_rows_next(&rest, SAME_LANE, &lane);) {
         struct lane_totals totals = lane_rows_totals(lane);
-        if (totals.records > most && totals.last_ns > totals.first_ns) {
-            most = totals.records;
+        if (totals.records > max && totals.last_ns > totals.first_ns) {
+            max = totals.records;
             cost->busiest_lane_spans_per_second =
-                1e9 * most / ((double)totals.last_ns - (double)totals.first_ns);
+                1e9 * max / ((double)totals.last_ns - (double)totals.first_ns);
         }
     }
 }
 
-void snapshot_add_cost(gt_snapshot *snapshot)
+void snapshot_add_tracing_cost(gt_snapshot *snapshot)
 {
     const uint64_t *counters = snapshot->trace_counters;
     if (!counters[COUNTER_LANE_RECORDS] && !counters[COUNTER_LANE_CLAIMS])

@@ -1,4 +1,4 @@
-/* Finds the job's critical path, by joining the links of path that each rank's profile has.
+/* Finds the job's critical path, by joining the pieces of it that each rank's profile has.
  *
  * At a collective the path crosses to the rank that arrived last, which is the one that spent the
  * least time in it. Only durations are added up, so the ranks' clocks need not agree. */
@@ -238,8 +238,8 @@ static void follow(struct search *search)
     add_entries(search, longest);
 }
 
-void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,
-                        const struct operations *operations)
+void snapshot_find_critical_path(gt_snapshot *snapshot, const struct catalog *catalog,
+                                 const struct operations *operations)
 {
     size_t processes = snapshot->ranks.count;
     struct search search = {.snapshot = snapshot,

@@ -187,13 +187,13 @@ void snapshot_copy_collectives(gt_snapshot *snapshot, const struct operations *o
 void snapshot_copy_communicators(gt_snapshot *snapshot, const struct ranks *ranks);
 
 /* Joins the ranks' profiles into the job's critical path. Call it before the ranks are sorted. */
-void snapshot_find_path(gt_snapshot *snapshot, const struct catalog *catalog,
-                        const struct operations *operations);
+void snapshot_find_critical_path(gt_snapshot *snapshot, const struct catalog *catalog,
+                                 const struct operations *operations);
 
 /* These need only the snapshot, so any thread can run them. Each needs the one before it. */
 void snapshot_sort(gt_snapshot *snapshot);
 void snapshot_add_totals(gt_snapshot *snapshot);
-void snapshot_add_cost(gt_snapshot *snapshot);
+void snapshot_add_tracing_cost(gt_snapshot *snapshot);
 
 /* If memory runs out, the functions below set `failed` and return NULL. These two return the
  * snapshot's one copy of a text, so equal names are equal pointers. No text or no GPU is NULL. */

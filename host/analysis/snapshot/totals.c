@@ -66,14 +66,14 @@ static double sm_imbalance(gt_snapshot *snapshot, const struct statistics_row *l
             sum->ns += (double)row->row.self_ns;
     }
 
-    double most_ns = 0;
+    double max_ns = 0;
     double total_ns = 0;
     table_each (&sms, const struct sm_sum, sm) {
-        most_ns = MAX(most_ns, sm->ns);
+        max_ns = MAX(max_ns, sm->ns);
         total_ns += sm->ns;
     }
 
-    double imbalance = total_ns > 0 ? most_ns * table_count(&sms) / total_ns : 0;
+    double imbalance = total_ns > 0 ? max_ns * table_count(&sms) / total_ns : 0;
     table_free(&sms);
     return imbalance;
 }
@@ -94,16 +94,16 @@ static void add_kernel(gt_snapshot *snapshot, struct lane_rows rows, size_t *nex
     if (!rows.first->row.has_self_time)
         return;
 
-    double most_ns = 0;
+    double max_ns = 0;
     for (struct lane_rows rest = rows, lane; lane_rows_next(&rest, SAME_LANE, &lane);) {
         kernel.time.lanes++;
-        most_ns = MAX(most_ns, lane_rows_totals(lane).self_ns[GT_SITE_WORK]);
+        max_ns = MAX(max_ns, lane_rows_totals(lane).self_ns[GT_SITE_WORK]);
     }
 
     double lanes = (double)kernel.time.lanes;
     if (work_ns > 0 && kernel.time.wall_ns > 0) {
         kernel.time.efficiency = work_ns / (lanes * (double)kernel.time.wall_ns);
-        kernel.time.lane_imbalance = most_ns * lanes / work_ns;
+        kernel.time.lane_imbalance = max_ns * lanes / work_ns;
     }
 
     struct kernel_row *added = snapshot_add(snapshot, &snapshot->kernels, kernel);

@@ -1,14 +1,12 @@
-/* Adds a batch to the statistics, by the fastest method that suits it.
+/* Adds a batch to the statistics, by the fastest method that applies.
  *
- * A loop's batch is summed in place (loop.h). Any other is sorted into a run for each site
+ * A loop's batch is summed in place (loop.c). Any other is sorted into a run for each site
  * (runs.h), unless it has an accumulated span or the runs would be short. In the second case a
- * lane's spans are deferred (bins.h). Whatever is left is added one event at a time. */
+ * lane's spans are deferred (bins.c). Whatever is left is added one event at a time. */
 #include <stdlib.h>
 
-#include "analysis/statistics/bins.h"
-#include "analysis/statistics/loop.h"
+#include "analysis/statistics/bulk.h"
 #include "analysis/statistics/runs.h"
-#include "analysis/statistics/values.h"
 
 enum {
     SHORTEST_MEAN_RUN = 4,
@@ -27,7 +25,7 @@ struct batch_run {
 
 struct runs {
     size_t count;
-    size_t most;
+    size_t max_count;
     struct batch_run each[MAX_RUNS];
     uint32_t durations_ns[MAX_RUNS * RUN_STRIDE];
 };
@@ -91,7 +89,7 @@ static void add_one_by_one(const struct track_context *context, const struct bat
 /* Returns where the new run's durations go, or 0 if there are too many runs. */
 static uint32_t start_run(struct runs *runs, size_t index, uint32_t site)
 {
-    if (runs->count == runs->most)
+    if (runs->count == runs->max_count)
         return 0;
 
     struct batch_run *each = &runs->each[runs->count];
@@ -101,7 +99,7 @@ static uint32_t start_run(struct runs *runs, size_t index, uint32_t site)
     return (uint32_t)runs->count++ * RUN_STRIDE + RUN_START;
 }
 
-/* Returns false if the batch does not suit runs. */
+/* Returns false if the batch is not worth sorting into runs. */
 ALWAYS_INLINE bool sort_into_runs(struct runs *runs, uint32_t *ends, const struct batch *batch,
                                   bool in_columns)
 {
@@ -253,8 +251,8 @@ static enum outcome add_as_runs(const struct track_context *context, const struc
     struct runs *runs = statistics->runs;
     uint32_t *ends = statistics->run_ends.items;
     runs->count = 0;
-    runs->most = MIN(batch->count / SHORTEST_MEAN_RUN,
-                     batch->plain && will_defer(context) ? MAX_LANE_RUNS : MAX_RUNS);
+    runs->max_count = MIN(batch->count / SHORTEST_MEAN_RUN,
+                          batch->plain && will_defer(context) ? MAX_LANE_RUNS : MAX_RUNS);
     bool sorted = batch->columns ? sort_into_runs(runs, ends, batch, true)
                                  : sort_into_runs(runs, ends, batch, false);
 

@@ -1,5 +1,10 @@
-/* Defers a lane's spans in bins, and sorts a bin into one run for each site. */
-#include "analysis/statistics/bins.h"
+/* Defers a lane's spans, so that they can be added to the statistics in bulk.
+ *
+ * A lane that goes through many sites gives each only a span or two in a batch, and adding those
+ * would miss the CPU's cache in three cells. So its spans wait in a bin for each range of sites,
+ * until the bin is full or the statistics are read. The bin is then sorted into a run (runs.h) for
+ * each site. That takes about 0.2 ms, which is too short to hold the lanes up. */
+#include "analysis/statistics/bulk.h"
 
 #include <stdlib.h>
 
@@ -9,9 +14,9 @@
 enum {
     BIN_SITES = 128,
     MAX_BINS = 1 << 12,
-    MAX_DEFERRED_SPANS = 1 << 24, /* shared among the bins, which may go a quarter over */
+    MAX_DEFERRED_SPANS = 1 << 24, /* for all bins together, which may exceed it by 25% */
     FIRST_BIN_SPANS = 128,
-    SITE_BUCKET_SPANS = 208, /* an odd number of cache lines, so that the buckets use every set */
+    SITE_BUCKET_SPANS = 208, /* an odd number of cache lines, to spread over CPU cache sets */
     GROUP_RUNS = 8,
     FLUSH_SPANS = 1 << 17, /* about a millisecond's work */
     RUN_COST_SPANS = 48    /* a run takes as long to add as this many spans */
@@ -25,12 +30,12 @@ struct __attribute__((packed)) deferred_span {
     uint32_t duration_and_site; /* the site, within the bin, is the remainder by BIN_SITES */
 };
 
-_Static_assert(DEFERRED_LIMIT_NS <= DURATIONS_LIMIT_NS, "a site bucket is a run");
+_Static_assert(DEFERRED_LIMIT_NS <= DURATIONS_LIMIT_NS, "a run must hold any deferred duration");
 
 struct bin {
     struct deferred_span *next;
     struct deferred_span *end; /* the bin is flushed when `next` gets here */
-    struct place place;
+    struct place place;        /* the block, thread and SM that wrote the spans */
     struct deferred_span *spans;
     uint32_t capacity;
     uint32_t track;
@@ -88,7 +93,7 @@ static size_t add_site_buckets(const struct track_context *context, const struct
     return (size_t)(next - runs);
 }
 
-/* Offers a span to its site's slowest. Returns the duration that the next one must exceed. */
+/* Offers a span to its site's list of slowest spans. Returns the duration needed to enter it. */
 static int64_t offer_slowest(const struct track_context *context, const struct bin *bin,
                              struct deferred_span span)
 {
@@ -168,24 +173,24 @@ static struct bin *evict_bin(struct statistics *statistics)
     return bin;
 }
 
-/* Flushes the bin, and returns whether it then has room for spans from `place`. Its limit is
- * randomised, or a loop would fill all its bins in the same iteration. */
+/* Flushes the bin, and returns whether it then has room for spans from `place`. The bin's size is
+ * randomised, or a loop in the traced kernel would fill all its bins in the same iteration. */
 static bool renew_bin(struct statistics *statistics, struct bin *bin, struct place place)
 {
     struct deferred *deferred = statistics->deferred;
     size_t site_count = flush_bin(statistics, bin);
-    size_t most = CLAMP(site_count * SITE_BUCKET_SPANS, FIRST_BIN_SPANS,
-                        MAX_DEFERRED_SPANS / (deferred->allocated + 1));
-    if (bin->capacity < most || bin->capacity > most + most / 4) {
+    size_t capacity = CLAMP(site_count * SITE_BUCKET_SPANS, FIRST_BIN_SPANS,
+                            MAX_DEFERRED_SPANS / (deferred->allocated + 1));
+    if (bin->capacity < capacity || bin->capacity > capacity + capacity / 4) {
         resize_bin(deferred, bin, 0);
-        while (deferred->capacity + most > MAX_DEFERRED_SPANS + MAX_DEFERRED_SPANS / 4)
+        while (deferred->capacity + capacity > MAX_DEFERRED_SPANS + MAX_DEFERRED_SPANS / 4)
             evict_bin(statistics);
-        resize_bin(deferred, bin, most);
+        resize_bin(deferred, bin, capacity);
     }
 
     bin->place = place;
     if (bin->spans)
-        bin->end = bin->spans + most - random_below(&deferred->seed, most / 3);
+        bin->end = bin->spans + capacity - random_below(&deferred->seed, capacity / 3);
     return bin->spans;
 }
 
@@ -233,7 +238,7 @@ ALWAYS_INLINE struct bin *bin_for(struct statistics *statistics, struct sparse *
     return LIKELY(has_room) || renew_bin(statistics, bin, batch->place) ? bin : NULL;
 }
 
-/* A loop over the sites in order will next store one span for each site of the following bin. */
+/* A kernel that visits its sites in order will next fill one span for each site of the next bin. */
 ALWAYS_INLINE void prefetch_next_bin(const struct sparse *bins, uint32_t site)
 {
     const struct bin *bin = sparse_get(bins, site / BIN_SITES + 1);

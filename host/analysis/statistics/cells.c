@@ -1,4 +1,4 @@
-/* Finding and making the statistics' cells. */
+/* Finds or makes the cell (one summary) for a site, or for a site on one lane, SM or value. */
 #include "analysis/statistics/cells.h"
 
 #include <stdlib.h>

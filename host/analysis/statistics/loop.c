@@ -1,5 +1,8 @@
-/* Finding a batch's loop, and keeping its sums. */
-#include "analysis/statistics/loop.h"
+/* Adds the spans of a traced loop, which goes through the same sites in the same order.
+ *
+ * Such a batch is a table with a column for each site, which table_sums.c sums in place. The sums
+ * carry over between batches, and go into the cells when another lane or another loop comes. */
+#include "analysis/statistics/bulk.h"
 
 #include <stdlib.h>
 
@@ -7,7 +10,7 @@
 #include "analysis/statistics/table_sums.h"
 
 /* For a smaller batch, merging the columns' sums would cost more than vectors save. */
-enum { LEAST_SPANS = 4 * TABLE_MAX_COLUMNS };
+enum { MIN_SPANS = 4 * TABLE_MAX_COLUMNS };
 
 /* A cache line more than the buckets need, so that the sites' counts share no cache set. */
 enum { COUNTS_STRIDE = TABLE_BUCKETS + 8 };
@@ -28,7 +31,7 @@ struct loop {
 };
 
 /* Returns the fewest spans after which the batch's first sites repeat, or 0. If the whole batch has
- * a period, it is this one. Summing the table checks the rest. */
+ * a period, it is this one. Summing the table checks the other rows. */
 static size_t find_period(const struct batch *batch)
 {
     const uint32_t *sites = batch->columns->sites;
@@ -101,8 +104,8 @@ static bool add_durations(struct loop *loop, const struct batch *batch, size_t p
     table.ns = batch->columns->durations_ns;
     table.sites = batch->columns->sites;
     table.columns = loop->columns;
-    table.upcoming[0] = columns_upcoming(batch->columns, 0);
-    table.upcoming[1] = columns_upcoming(batch->columns, 1);
+    table.to_prefetch[0] = columns_to_prefetch(batch->columns, 0);
+    table.to_prefetch[1] = columns_to_prefetch(batch->columns, 1);
     table.rows = batch->count / table.columns;
     table.counts = loop->counts;
     table.first_buckets = loop->first_buckets + phase;
@@ -136,7 +139,7 @@ static void add_nested(struct loop *loop, const struct batch *batch, size_t phas
     table.ns = batch->columns->nested_ns;
     table.columns = loop->columns;
     table.rows = batch->count / table.columns;
-    table_total(&table);
+    table_sum_totals_only(&table);
 
     for (size_t column = 0, run = phase; column < table.columns;
          column++, run = next_run(loop, run)) {
@@ -198,7 +201,7 @@ static void prefetch_buckets(struct loop *loop)
 
 bool loop_add(struct statistics *statistics, const struct batch *batch)
 {
-    size_t period = batch->count < LEAST_SPANS || !table_sums_width() ? 0 : find_period(batch);
+    size_t period = batch->count < MIN_SPANS || !table_sums_width() ? 0 : find_period(batch);
     if (!period || (!statistics->loop && !(statistics->loop = calloc(1, sizeof *statistics->loop))))
         return false;
 

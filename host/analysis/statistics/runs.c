@@ -1,4 +1,4 @@
-/* The steps of adding a run. */
+/* Adds a run, which is one site's durations from one track, to that site's cells. */
 #include "analysis/statistics/runs.h"
 
 void track_context_init(struct track_context *context, struct statistics *statistics,

@@ -1,4 +1,4 @@
-/* Sampling at an exact rate, within a budget, and around outliers. */
+/* Chooses the events for the timeline: at an exact rate, within a budget, and around outliers. */
 #include "analysis/statistics/sampler.h"
 
 #include <math.h>
@@ -15,7 +15,7 @@ static const int64_t WINDOW_NS = 50 * NS_PER_MS;
 static const double BURST_S = 0.25;
 
 /* An outlier is OUTLIER_FACTOR times its site's 90th percentile, so that at most a tenth are. */
-enum { OUTLIER_FACTOR = 3, OUTLIER_LEAST_SEEN = 16, OUTLIER_REFRESH = 1024 };
+enum { OUTLIER_FACTOR = 3, OUTLIER_MIN_SEEN = 16, OUTLIER_REFRESH = 1024 };
 
 struct site_sampler {
     uint64_t due_ppb; /* the fraction of an event that is due, in billionths */
@@ -31,7 +31,7 @@ static uint64_t to_ppb(double rate)
     return (uint64_t)llround(rate * (double)BILLION);
 }
 
-static double most_credit(const struct sampler *sampler)
+static double max_credit(const struct sampler *sampler)
 {
     return fmax((double)sampler->options.budget * BURST_S, 1);
 }
@@ -45,7 +45,7 @@ void sampler_init(struct sampler *sampler, struct sampler_options options, int64
         .window_start_ns = now_ns,
         .last_tick_ns = now_ns,
     };
-    sampler->credit = most_credit(sampler);
+    sampler->credit = max_credit(sampler);
 }
 
 void sampler_free(struct sampler *sampler)
@@ -71,7 +71,7 @@ void sampler_tick(struct sampler *sampler, int64_t now_ns)
         return;
 
     sampler->credit += per_ns * (double)(now_ns - sampler->last_tick_ns);
-    sampler->credit = fmin(sampler->credit, most_credit(sampler));
+    sampler->credit = fmin(sampler->credit, max_credit(sampler));
     sampler->last_tick_ns = now_ns;
 
     int64_t window_ns = now_ns - sampler->window_start_ns;
@@ -80,7 +80,7 @@ void sampler_tick(struct sampler *sampler, int64_t now_ns)
 
     /* Steering the credit towards half keeps it from running dry, which would favour whichever
      * events come first after a tick. */
-    double gain = 0.5 + sampler->credit / most_credit(sampler);
+    double gain = 0.5 + sampler->credit / max_credit(sampler);
     double rate = gain * per_ns * (double)window_ns / fmax((double)sampler->window_seen, 1);
     sampler->rate_ppb = to_ppb(fmin(rate, sampler->options.rate));
     sampler->window_start_ns = now_ns;
@@ -120,12 +120,12 @@ static bool is_outlier(struct site_sampler *site, const struct event *event)
         return false;
 
     int64_t duration_ns = event_turn_ns(event);
-    bool outlier = site->seen >= OUTLIER_LEAST_SEEN && duration_ns / OUTLIER_FACTOR > site->p90_ns;
+    bool outlier = site->seen >= OUTLIER_MIN_SEEN && duration_ns / OUTLIER_FACTOR > site->p90_ns;
 
     histogram_add(site->durations, histogram_bucket(duration_ns), 1);
     uint64_t seen = ++site->seen;
     if ((seen & (seen - 1)) == 0 || seen % OUTLIER_REFRESH == 0)
-        site->p90_ns = histogram_at_rank(site->durations, seen - seen / 10);
+        site->p90_ns = histogram_nth_smallest(site->durations, seen - seen / 10);
     return outlier || (event->flags & EVENT_FAILED);
 }
 

@@ -1,13 +1,12 @@
-/* Making shards, and moving what they have into the main statistics. */
+/* Gives each extra polling thread its own statistics (a shard), and merges the shards back. */
 #include "analysis/statistics/shards.h"
 
 #include <stdlib.h>
 
-#include "analysis/statistics/loop.h"
-#include "analysis/statistics/values.h"
+#include "analysis/statistics/bulk.h"
 
 /* Each event may need a cell for its value, its lane and its SM, and so may a loop before it. */
-enum { MOST_CELLS_OF_A_BATCH = 3 * BATCH_EVENTS + 2 * LOOP_SITES };
+enum { MAX_CELLS_PER_BATCH = 3 * BATCH_EVENTS + 2 * LOOP_SITES };
 
 struct statistics *statistics_add_shard(struct statistics *statistics)
 {
@@ -21,8 +20,8 @@ struct statistics *statistics_add_shard(struct statistics *statistics)
     return shard;
 }
 
-/* Values below STATISTICS_MAX_VALUES always get their own cell in a shard, so only they suit it. */
-bool statistics_shard_suits(const struct statistics *shard, const struct batch *batch)
+/* A shard accepts only values below STATISTICS_MAX_VALUES, which always get their own cell. */
+bool statistics_shard_accepts(const struct statistics *shard, const struct batch *batch)
 {
     _Static_assert(!(STATISTICS_MAX_VALUES & (STATISTICS_MAX_VALUES - 1)), "their bits bound them");
     const struct columns *columns = batch->columns;
@@ -33,7 +32,7 @@ bool statistics_shard_suits(const struct statistics *shard, const struct batch *
         bits |= batch->events[i].flags & EVENT_HAS_VALUE ? batch->events[i].value : 0;
 
     return bits < STATISTICS_MAX_VALUES &&
-           table_count(&shard->cells) + MOST_CELLS_OF_A_BATCH < STATISTICS_MAX_CELLS;
+           table_count(&shard->cells) + MAX_CELLS_PER_BATCH < STATISTICS_MAX_CELLS;
 }
 
 void statistics_merge_sites(struct statistics *statistics)
@@ -47,7 +46,7 @@ void statistics_merge_sites(struct statistics *statistics)
 }
 
 /* If a shard has grown since the last call, some cells are visited twice, which is harmless. */
-bool statistics_merge_cells(struct statistics *statistics, size_t *next, size_t most)
+bool statistics_merge_cells(struct statistics *statistics, size_t *next, size_t max_cells)
 {
     const bool is_starting = *next == 0;
     size_t first = 0;
@@ -57,7 +56,7 @@ bool statistics_merge_cells(struct statistics *statistics, size_t *next, size_t 
             values_finish(*shard);
         }
         size_t end = first + table_count(&(*shard)->cells);
-        for (; most && *next < end; ++*next, most--)
+        for (; max_cells && *next < end; ++*next, max_cells--)
             statistics_move_cell(*shard, (uint32_t)(*next - first), &statistics->sink);
         first = end;
     }

@@ -1,13 +1,11 @@
-/* The statistics as a sink, and passing them on. */
+/* The sink that keeps the statistics. It can also pass its sums on to other sinks. */
 #include "analysis/statistics/cells.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "analysis/statistics/bins.h"
-#include "analysis/statistics/loop.h"
+#include "analysis/statistics/bulk.h"
 #include "analysis/statistics/shards.h"
-#include "analysis/statistics/values.h"
 
 static struct statistics *statistics_of(struct sink *sink)
 {

@@ -38,7 +38,7 @@ struct statistics {
     struct vector open;  /* for each process, a vector of struct instance */
     struct vector notes; /* struct notes, by process */
     uint64_t counters[TRACE_COUNTERS];
-    bool defers; /* the owner flushes before reading, so spans may be deferred; see bins.h */
+    bool defers; /* the owner flushes before reading, so spans may be deferred; see bins.c */
     bool is_shard;
     struct vector shards; /* struct statistics *, as shards.h says */
 

@@ -1,4 +1,5 @@
-/* Summing a table of durations by column, with vectors. */
+/* Sums the spans of a traced loop with SIMD instructions. Their durations form a table, in which a
+ * row is one or more iterations of the loop, and a column is one site. */
 #ifndef ANALYSIS_STATISTICS_TABLE_SUMS_H
 #define ANALYSIS_STATISTICS_TABLE_SUMS_H
 
@@ -11,9 +12,9 @@ enum {
 };
 
 struct duration_table {
-    const uint32_t *ns;      /* a vector may read past the last row, which must be harmless */
-    const uint32_t *sites;   /* likewise */
-    const char *upcoming[2]; /* four bytes of each are prefetched for each duration */
+    const uint32_t *ns;         /* a SIMD load may read past the last row of this and `sites` */
+    const uint32_t *sites;      /* the site of each duration */
+    const char *to_prefetch[2]; /* later input; 4 bytes of each are prefetched per duration */
     size_t rows;
     size_t columns;
     uint64_t *counts;              /* the histograms of all the columns */
@@ -34,6 +35,6 @@ size_t table_sums_width(void);
 bool table_sum(struct duration_table *table, size_t width);
 
 /* Fills in only the totals, and needs only the rows and the columns. */
-void table_total(struct duration_table *table);
+void table_sum_totals_only(struct duration_table *table);
 
 #endif

@@ -1,5 +1,8 @@
-/* Collects durations in a buffer for each site and value, and adds each buffer to its cell. */
-#include "analysis/statistics/values.h"
+/* Adds a batch's spans to the cells of their values.
+ *
+ * A value's spans come one at a time, and adding each to its cell would more than double the cost
+ * of draining. So their durations collect in a value buffer, which is added as one run. */
+#include "analysis/statistics/bulk.h"
 
 #include <stdlib.h>
 
@@ -9,7 +12,7 @@
 enum {
     BUFFERS = 4096,
     SITE_STEP = 2531,  /* BUFFERS over the golden ratio, which keeps the sites' buffers apart */
-    BUFFER_SPANS = 240 /* an odd number of cache lines, so that the buffers use every set */
+    BUFFER_SPANS = 240 /* an odd number of cache lines, to spread over CPU cache sets */
 };
 
 struct value_buffer {
@@ -152,10 +155,10 @@ ALWAYS_INLINE void buffer_spans(struct statistics *statistics, const struct batc
     struct keys keys;
     find_keys(columns, count, &keys);
 
-    const char *upcoming[] = {columns_upcoming(columns, 2), columns_upcoming(columns, 3)};
+    const char *to_prefetch[] = {columns_to_prefetch(columns, 2), columns_to_prefetch(columns, 3)};
     size_t i = 0;
     for (; i + GROUP <= count; i += GROUP) {
-        PREFETCH(upcoming[i / GROUP % 2] + 4 * i, 0, 2);
+        PREFETCH(to_prefetch[i / GROUP % 2] + 4 * i, 0, 2);
 #pragma GCC unroll 8
         for (size_t each = 0; each < GROUP; each++)
             buffer_span(statistics, buffers, columns, base_ns, &keys, i + each, has_parents);

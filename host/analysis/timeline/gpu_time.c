@@ -141,7 +141,8 @@ void timeline_gpu_time(struct timeline *timeline, struct profile *profile)
     figures->gpu = time_of(&all);
     figures->exposed_memory_ns = all.unions[ANY].total_ns - all.unions[OF_KERNELS].total_ns;
     if (timeline->works.count)
-        figures->median_work_ns = histogram_at_rank(&durations, (timeline->works.count + 1) / 2);
+        figures->median_work_ns =
+            histogram_nth_smallest(&durations, (timeline->works.count + 1) / 2);
     histogram_free(&durations);
 
     figures->kernel = find_top(timeline, profile, ACTIVITY_COMPUTE, 0);

@@ -82,7 +82,7 @@ int64_t intervals_within_ns(const struct intervals *intervals, int64_t start_ns,
     return MAX(total_ns, 0);
 }
 
-void intervals_fold(struct intervals *intervals)
+void intervals_compact(struct intervals *intervals)
 {
     intervals_merge(intervals);
     struct interval *items = intervals->items.items;

@@ -7,7 +7,7 @@
 struct interval {
     int64_t start_ns;
     int64_t end_ns;
-    int64_t holes_ns; /* time inside it that is not covered; 0 except after intervals_fold */
+    int64_t holes_ns; /* time inside it that is not covered; 0 except after intervals_compact */
 };
 
 /* The range from the first start to the last end. A zeroed extent is empty. */
@@ -28,10 +28,10 @@ static inline void extent_add(struct extent *extent, int64_t start_ns, int64_t e
 struct intervals {
     struct vector items;
     size_t merged; /* this many items at the start are sorted and do not overlap */
-    bool failed;
+    bool failed;   /* memory ran out */
 };
 
-/* Intervals may come in any order, but need no sorting if their starts or their ends ascend. */
+/* Intervals may come in any order. Adding is fastest if their starts or their ends ascend. */
 void intervals_add(struct intervals *intervals, int64_t start_ns, int64_t end_ns);
 
 /* Sorts the items and merges those that overlap. Call it before either of the next two. */
@@ -40,8 +40,9 @@ int64_t intervals_total_ns(const struct intervals *intervals);
 int64_t intervals_within_ns(const struct intervals *intervals, int64_t start_ns, int64_t end_ns);
 
 /* Saves memory by replacing the older half of the items with one that has holes. The total stays
- * exact unless an interval that is added later starts or ends inside that one. */
-void intervals_fold(struct intervals *intervals);
+ * exact unless an interval that is added later starts or ends inside that one.
+ * intervals_within_ns counts the holes as covered, so it is no longer exact there. */
+void intervals_compact(struct intervals *intervals);
 
 void intervals_free(struct intervals *intervals);
 

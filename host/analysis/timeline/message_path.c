@@ -2,7 +2,6 @@
  *
  * The path goes back in time from the last work to end. It crosses to a message's sender wherever
  * the receiver did no work between the send and the receive. */
-#include "analysis/timeline/path_links.h"
 #include "analysis/timeline/timeline.h"
 
 struct walk {

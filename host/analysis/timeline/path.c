@@ -5,7 +5,6 @@
  * and each chain that does not branch becomes one link. */
 #include <stdlib.h>
 
-#include "analysis/timeline/path_links.h"
 #include "analysis/timeline/timeline.h"
 
 /* The time from the node `before` to this node is charged to this node's site and part. */
@@ -201,9 +200,10 @@ static void add_links(struct graph *graph, struct profile *profile)
 
 void timeline_path(struct timeline *timeline, struct profile *profile)
 {
-    size_t most = 2 * (timeline->works.count + timeline->calls.count + timeline->sync_points.count);
-    struct graph graph = {timeline, most ? calloc(most, sizeof(struct node)) : NULL, 0};
-    timeline->failed |= most && !graph.nodes;
+    size_t max_steps =
+        2 * (timeline->works.count + timeline->calls.count + timeline->sync_points.count);
+    struct graph graph = {timeline, max_steps ? calloc(max_steps, sizeof(struct node)) : NULL, 0};
+    timeline->failed |= max_steps && !graph.nodes;
     if (!graph.nodes)
         return;
 

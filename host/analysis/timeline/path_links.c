@@ -1,5 +1,5 @@
 /* Sums the time of a link of the critical path by name and part. */
-#include "analysis/timeline/path_links.h"
+#include "analysis/timeline/timeline.h"
 
 struct time_position {
     struct time_key {

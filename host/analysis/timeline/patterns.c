@@ -20,11 +20,11 @@ static bool repeats(const double *durations, size_t count)
 
     for (size_t period = 2; period <= MIN(count / 2, LONGEST_PERIOD); period++) {
         size_t pairs = MIN(count - period, MAX_PAIRS);
-        double most = MAX_UNEXPLAINED * spread * (double)pairs;
+        double max_unexplained = MAX_UNEXPLAINED * spread * (double)pairs;
         double change = 0;
-        for (size_t i = 0; i < pairs && change <= most; i++)
+        for (size_t i = 0; i < pairs && change <= max_unexplained; i++)
             change += fabs(durations[i + period] - durations[i]);
-        if (change <= most)
+        if (change <= max_unexplained)
             return true;
     }
     return false;

@@ -1,5 +1,5 @@
 /* Recognises the name of a step, such as "ProfilerStep#12", and reads its number. */
-#include "analysis/timeline/step.h"
+#include "analysis/timeline/timeline.h"
 
 #include <ctype.h>
 #include <stdlib.h>

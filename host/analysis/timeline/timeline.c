@@ -3,7 +3,6 @@
 
 #include <string.h>
 
-#include "analysis/timeline/step.h"
 #include "event/calls.h"
 #include "event/details.h"
 
@@ -32,7 +31,7 @@ static enum site_kind classify(const struct site *site, const char *step_name)
         return WORK;
     if (site->origin == ORIGIN_GPU)
         return text_compare(site->group, "cuda_sync") == 0 ? WAIT : OTHER;
-    if (category_has_calls(site->group))
+    if (is_api_call_category(site->group))
         return CALL;
     return is_step(site->name, step_name, &(int64_t){0}) ? STEP : HOST;
 }

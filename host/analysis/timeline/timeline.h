@@ -5,6 +5,7 @@
 
 #include "analysis/timeline/profile.h"
 #include "event/catalog.h"
+#include "event/event.h"
 #include "event/sink.h"
 
 /* A span or an instant on the timeline. */
@@ -53,7 +54,7 @@ struct timeline {
     struct vector waits;
     struct vector sync_points;
 
-    /* The rest are struct slice. */
+    /* The vectors below hold struct slice. */
     struct vector calls;
     struct vector host;
     struct vector steps;  /* `id` is the number + 1, or 0 */
@@ -92,7 +93,7 @@ void timeline_launches(struct timeline *timeline, struct profile *profile);
 bool timeline_message_path(struct timeline *timeline, struct profile *profile);
 void timeline_path(struct timeline *timeline, struct profile *profile);
 
-/* The rest is shared by the analyses. */
+/* What follows is shared by the analyses. */
 
 /* Appends a copy of the item. If memory runs out, it sets the timeline's `failed`. */
 #define timeline_append(timeline, list, item) \
@@ -152,5 +153,27 @@ void timeline_add_time(struct timeline *timeline, struct vector *by_site, uint32
 uint32_t timeline_top_site(const struct vector *by_site);
 struct named_time timeline_take_top(const struct timeline *timeline, struct vector *by_site,
                                     struct profile *profile);
+
+/* Builds the critical path's links in order. Zero it and set `profile`; free `positions` after. */
+struct link_builder {
+    struct profile *profile;
+    uint32_t first_time; /* of the link being made */
+    struct table positions;
+};
+
+/* Adds time to the link that is being built. `name` is interned, or NULL. */
+void link_add_time(struct link_builder *builder, const char *name, gt_path_part part, int64_t ns);
+
+/* Appends the link to the profile, with the time that was added since the previous link. */
+void link_finish(struct link_builder *builder, struct path_link link);
+
+/* Whether a host span is a training or serving step. `number` gets the one in its name, or -1. */
+bool is_step(const char *name, const char *step_name, int64_t *number);
+
+/* Returns the step's number + 1, or 0. It is the span's value, or else the number in its name. */
+static inline uint64_t step_id(const struct event *event, int64_t number)
+{
+    return (event->flags & EVENT_HAS_VALUE ? event->value : (uint64_t)number) + 1;
+}
 
 #endif

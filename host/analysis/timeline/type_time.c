@@ -1,4 +1,4 @@
-/* Keeps a cover, the union of the spans' intervals, for each process, type of work and origin. */
+/* Measures the time that each type of work covers, as a union of intervals (a cover) by process. */
 #include "analysis/timeline/type_time.h"
 
 #include "analysis/timeline/intervals.h"
@@ -47,8 +47,8 @@ static void add_to_covers(struct type_time *type_time, const struct batch *batch
         if (cover)
             intervals_add(&cover->intervals, on_timeline_ns(about, event->time_ns),
                           on_timeline_ns(about, event->time_ns + event->duration_ns));
-        if (cover && cover->intervals.items.count > type_time->most_intervals)
-            intervals_fold(&cover->intervals);
+        if (cover && cover->intervals.items.count > type_time->max_intervals)
+            intervals_compact(&cover->intervals);
     }
 }
 
@@ -115,7 +115,7 @@ static void take_digest(struct sink *sink, const struct digest *digest)
 }
 
 void type_time_init(struct type_time *type_time, const struct catalog *catalog,
-                    size_t most_intervals)
+                    size_t max_intervals)
 {
     *type_time = (struct type_time){.sink = {.events = take_events,
                                              .sharing = sharing,
@@ -123,7 +123,7 @@ void type_time_init(struct type_time *type_time, const struct catalog *catalog,
                                              .digest = take_digest,
                                              .takes_columns = true},
                                     .catalog = catalog,
-                                    .most_intervals = most_intervals};
+                                    .max_intervals = max_intervals};
 }
 
 static bool is_of(const struct cover *cover, gt_operation_type type)

@@ -12,13 +12,13 @@ enum { TYPE_TIME_LIVE_INTERVALS = 1 << 14, TYPE_TIME_FULL_INTERVALS = 1 << 22 };
 struct type_time {
     struct sink sink;
     const struct catalog *catalog;
-    size_t most_intervals; /* of each type; older ones are folded */
+    size_t max_intervals; /* of each type; older ones are folded */
     struct table covers;
     struct vector walls; /* struct extent, by process */
 };
 
 void type_time_init(struct type_time *type_time, const struct catalog *catalog,
-                    size_t most_intervals);
+                    size_t max_intervals);
 
 /* Sets the profile's wall time and, unless its timeline is sampled, its covers. */
 void type_time_measure(struct type_time *type_time, uint32_t process, struct profile *profile);

@@ -1,8 +1,7 @@
-/* Finds a window's bounds in each process, and cuts events to them. */
+/* Applies --from, --to and --steps: finds each process's time window, and cuts events to it. */
 #include "analysis/timeline/window.h"
 
 #include "analysis/timeline/intervals.h"
-#include "analysis/timeline/step.h"
 #include "analysis/timeline/timeline.h"
 #include "event/calls.h"
 #include "event/note/note.h"
@@ -51,7 +50,7 @@ static bool contains(const struct bounds *bounds, int64_t time_ns)
 
 static void find_calls(struct bounds *bounds, const struct event *event, const struct site *site)
 {
-    if (event->id && contains(bounds, event->time_ns) && category_has_calls(site->group)) {
+    if (event->id && contains(bounds, event->time_ns) && is_api_call_category(site->group)) {
         bounds->first_call = bounds->first_call ? MIN(bounds->first_call, event->id) : event->id;
         bounds->last_call = MAX(bounds->last_call, event->id);
     }

@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/io/read_ahead.h"
 #include "base/text.h"
 
 enum {
@@ -35,9 +34,9 @@ void input_close(struct input *input)
 }
 
 bool input_check_growth(struct input *input, uint64_t packed_bytes, uint64_t grown_bytes,
-                        unsigned most_times)
+                        unsigned max_ratio)
 {
-    if (grown_bytes <= ((uint64_t)ALLOWED_MIB << 20) + packed_bytes * most_times)
+    if (grown_bytes <= ((uint64_t)ALLOWED_MIB << 20) + packed_bytes * max_ratio)
         return true;
 
     input->ended = true;
@@ -45,7 +44,7 @@ bool input_check_growth(struct input *input, uint64_t packed_bytes, uint64_t gro
                          "%s: refused as a decompression bomb: its first %s unpack to %s, and the "
                          "limit is %d MiB plus %u times their size",
                          input->path, text_of_bytes((double)packed_bytes).text,
-                         text_of_bytes((double)grown_bytes).text, ALLOWED_MIB, most_times);
+                         text_of_bytes((double)grown_bytes).text, ALLOWED_MIB, max_ratio);
     return false;
 }
 

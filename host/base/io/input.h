@@ -36,9 +36,9 @@ gt_status input_start_text(struct input *input);
 void input_check_rest(struct input *input);
 
 /* Guards against decompression bombs. Returns false, and ends the input with an error, if
- * `grown_bytes` is more than a fixed allowance plus `most_times` the `packed_bytes`. */
+ * `grown_bytes` is more than a fixed allowance plus `max_ratio` the `packed_bytes`. */
 bool input_check_growth(struct input *input, uint64_t packed_bytes, uint64_t grown_bytes,
-                        unsigned most_times);
+                        unsigned max_ratio);
 
 size_t input_refill(struct input *input, size_t wanted); /* input_have's slow path */
 
@@ -48,5 +48,19 @@ static inline size_t input_have(struct input *input, size_t wanted)
     size_t at_hand = (size_t)(input->end - input->next);
     return LIKELY(at_hand >= wanted) ? at_hand : input_refill(input, wanted);
 }
+
+/* Inflates a gzip file on a thread of its own, a few blocks ahead of whoever parses it. */
+enum { READ_AHEAD_BLOCK_BYTES = 1 << 18 };
+
+struct read_ahead;
+
+/* The thread owns the file until it is stopped. Returns NULL if no thread can be started. */
+struct read_ahead *read_ahead_start(gzFile file);
+
+/* Copies out the next block and its gzoffset. Returns its size, or 0 at the end or an error. */
+size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, int64_t *offset);
+
+/* Ends the thread and frees `ahead`, which may be NULL. */
+void read_ahead_stop(struct read_ahead *ahead);
 
 #endif

@@ -1,5 +1,5 @@
 /* Passes blocks of a gzip file through a ring, from the thread that inflates to the parser. */
-#include "base/io/read_ahead.h"
+#include "base/io/input.h"
 
 #include <stdlib.h>
 #include <string.h>

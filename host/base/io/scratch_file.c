@@ -1,5 +1,5 @@
 /* Makes nameless temporary files, and words the errors of using them. */
-#include "base/io/scratch_file.h"
+#include "base/io/sorter.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,13 +1,21 @@
-/* Sorts more records than fit in memory, by merging sorted runs from a temporary file. */
+/* Handles data that does not fit in memory: temporary files, and an external merge sort. */
 #ifndef BASE_IO_SORTER_H
 #define BASE_IO_SORTER_H
 
-#include "base/io/scratch_file.h"
+#include <stdio.h>
+
+#include "base/status.h"
 #include "base/vector.h"
+
+/* Opens a nameless file in $TMPDIR, which goes with the process. Or returns NULL, with errno. */
+FILE *scratch_file_open(void);
+
+/* Turns the errno from using such a file into a status and a message. 0 gives GT_OK. */
+gt_status scratch_file_status(int error);
 
 enum { SORTER_MEMORY_BYTES = 24 << 20 };
 
-/* The caller sets the first three fields, and zeroes the rest. */
+/* The caller sets the first three fields, and zeroes the other fields. */
 struct sorter {
     size_t record_size;
     size_t memory_bytes;

@@ -37,10 +37,9 @@ void text_table_cell(struct text_table *table, const char *text)
     text_for_terminal(safe, sizeof safe, text ? text : "");
 
     size_t size = strlen(safe);
-    size_t most =
-        table->fit ? CLAMP(table->fit->cell_columns, 4, CELL_CHARACTERS) : CELL_CHARACTERS;
-    if (width_of(table, safe, size) > most) {
-        while (width_of(table, safe, size) > most - 3 || size + sizeof "..." > sizeof safe ||
+    size_t max = table->fit ? CLAMP(table->fit->cell_columns, 4, CELL_CHARACTERS) : CELL_CHARACTERS;
+    if (width_of(table, safe, size) > max) {
+        while (width_of(table, safe, size) > max - 3 || size + sizeof "..." > sizeof safe ||
                !starts_character(safe[size]))
             size--;
         memcpy(safe + size, "...", sizeof "...");

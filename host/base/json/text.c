@@ -52,12 +52,12 @@ static bool read_digits(const char **next, const char *end, uint128 *digits, lon
 {
     bool any = false;
     bool past_point = false;
-    for (const uint128 most = (uint128)1 << 100; *next < end; ++*next) {
+    for (const uint128 max = (uint128)1 << 100; *next < end; ++*next) {
         if (**next == '.' && !past_point) {
             past_point = true;
         } else if (!is_digit(**next)) {
             break;
-        } else if (*digits < most) {
+        } else if (*digits < max) {
             any = true;
             *digits = *digits * 10 + (unsigned)(**next - '0');
             *scale -= past_point;

@@ -5,6 +5,7 @@
 #include <getopt.h>
 
 #include "base/status.h"
+#include "job/job.h"
 
 enum { EXIT_UNUSABLE = 2 /* bad usage or input */ };
 
@@ -37,5 +38,9 @@ int cli_failed(void);
 
 /* Gives the path of a file in lib/gputap, wherever this program is installed. */
 void cli_module_path(const char *file, char *path, size_t size);
+
+/* Joins the other copies of this command that mpirun started. Returns NULL if there are none. */
+const struct job_peers *peers_join(void);
+void peers_leave(void);
 
 #endif

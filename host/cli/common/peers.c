@@ -1,5 +1,5 @@
 /* Finds out whether an MPI launcher started this process, and if so loads the MPI module. */
-#include "cli/common/peers.h"
+#include "cli/common/command.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/phrase.h"
-#include "cli/common/command.h"
 #include "runtime/identity.h"
 
 static const struct peers_module *module;

@@ -7,7 +7,7 @@
 
 #include "cli/common/read_options.h"
 #include "cli/run/run.h"
-#include "gtap/path.h"
+#include "gtap/output.h"
 #include "report/report.h"
 
 /* Larger traces get no summary, since reading them would keep the job waiting. */
@@ -54,7 +54,7 @@ static void write_word(const char *word, size_t length)
 
 /* Prints the `gputap report` command. It names the folder if that has only this run's traces. */
 static void write_command(const char *pattern, const struct vector *paths, size_t others,
-                          bool others_run)
+                          bool other_ranks_running)
 {
     const char *first = relative_path(*vector_at(paths, char *, 0));
     const char *slash = strrchr(first, '/');
@@ -66,7 +66,7 @@ static void write_command(const char *pattern, const struct vector *paths, size_
     } else {
         vector_each (paths, char *, path)
             write_word(relative_path(*path), strlen(relative_path(*path)));
-        fputs(others_run ? " ..." : "", stderr);
+        fputs(other_ranks_running ? " ..." : "", stderr);
     }
     fputc('\n', stderr);
 }
@@ -84,7 +84,7 @@ static void write_figures(const struct vector *paths)
     gt_snapshot_free(snapshot);
 }
 
-void run_summary(const char *pattern, const char *run, bool others_run)
+void run_summary(const char *pattern, const char *run, bool other_ranks_running)
 {
     struct buffer wildcard = {0};
     glob_t found = {0};
@@ -107,14 +107,14 @@ void run_summary(const char *pattern, const char *run, bool others_run)
             "no trace was recorded: it takes a use of CUDA, HIP, NVTX, NCCL, MPI or gputap, and a "
             "path that can be written");
     } else {
-        if (!others_run && bytes <= MAX_BYTES)
+        if (!other_ranks_running && bytes <= MAX_BYTES)
             write_figures(&paths);
-        if (others_run)
+        if (other_ranks_running)
             log_warning("rank 0 has ended. Once all have, see the report with:");
         else
             log_warning("recorded %s in %zu trace%s. See the report with:",
                         text_of_bytes((double)bytes).text, paths.count, plural(paths.count));
-        write_command(pattern, &paths, others, others_run);
+        write_command(pattern, &paths, others, other_ranks_running);
     }
 
     vector_free(&paths);

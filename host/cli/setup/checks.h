@@ -7,7 +7,7 @@
 /* Runs them all, and prints the results. */
 gt_status checks_run(int64_t timeout_ns, bool json, bool *passed);
 
-/* The rest is for the probes. Each runs in a child of its own, so it may load and leak anything. */
+/* These are for the probes. Each runs in its own child, so it may load and leak anything. */
 
 enum outcome {
     CHECK_OK,

@@ -17,15 +17,15 @@ static const int64_t COARSE_NS = NS_PER_US;
 /* This takes the quickest round, since the others may have been interrupted. */
 static double reading_cost_ns(void)
 {
-    int64_t least_ns = INT64_MAX;
+    int64_t min_ns = INT64_MAX;
     for (int round = 0; round < ROUNDS; round++) {
         int64_t start_ns = clock_now_ns();
         int64_t end_ns = start_ns;
         for (int reading = 0; reading < READINGS; reading++)
             end_ns = clock_now_ns();
-        least_ns = MIN(least_ns, end_ns - start_ns);
+        min_ns = MIN(min_ns, end_ns - start_ns);
     }
-    return (double)least_ns / READINGS;
+    return (double)min_ns / READINGS;
 }
 
 void probe_clock(struct check *check)

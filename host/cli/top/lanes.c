@@ -71,13 +71,13 @@ static const struct lane *add_map_line(struct top_frame *frame, const char *labe
                                        const struct lane *lane, const struct lane *end)
 {
     size_t room = MAX(frame->view->columns, LABEL_COLUMNS + 20) - LABEL_COLUMNS - 9;
-    size_t most = MIN(room / (LANES_IN_GROUP + 1) * LANES_IN_GROUP, MAX_IN_LINE);
+    size_t max = MIN(room / (LANES_IN_GROUP + 1) * LANES_IN_GROUP, MAX_IN_LINE);
     const struct track *first = lane->track;
     char bars[4 * MAX_IN_LINE] = "";
     char *out = bars;
     bool any_still = false;
 
-    for (size_t i = 0; i < most && lane < end && lane->track->name == first->name &&
+    for (size_t i = 0; i < max && lane < end && lane->track->name == first->name &&
                        lane->track->tap == first->tap;
          i++, lane++) {
         out = stpcpy(out, i % LANES_IN_GROUP ? "" : " ");

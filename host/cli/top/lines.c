@@ -136,14 +136,14 @@ const char *top_bar(double share)
  * last on the screen. */
 void top_cell_sparkline(struct text_table *table, const double *values)
 {
-    double most = 0;
+    double max = 0;
     for (int i = 0; i < RECENT_SECONDS; i++)
-        most = fmax(most, values[i]);
+        max = fmax(max, values[i]);
 
     char text[4 * RECENT_SECONDS] = "";
     char *end = text;
-    for (int i = RECENT_SECONDS - 1; i >= 0 && most > 0; i--)
-        end = stpcpy(end, top_bar(values[i] / most * 0.85));
+    for (int i = RECENT_SECONDS - 1; i >= 0 && max > 0; i--)
+        end = stpcpy(end, top_bar(values[i] / max * 0.85));
 
     const struct text_fit *fit = table->fit;
     table->fit = &(struct text_fit){RECENT_SECONDS, fit->line_columns, fit->measure};

@@ -22,24 +22,24 @@ static const char *advice(const struct top_frame *frame, const char *text)
 }
 
 /* An ongoing degradation is left to add_ongoing, whose notes are fresher than the findings. */
-static void add_findings(struct top_frame *frame, enum top_style style, size_t most)
+static void add_findings(struct top_frame *frame, enum top_style style, size_t max)
 {
     const struct gt_finding *finding;
-    for (size_t i = 0; most && (finding = gt_snapshot_finding(frame->watch->snapshot, i)); i++) {
+    for (size_t i = 0; max && (finding = gt_snapshot_finding(frame->watch->snapshot, i)); i++) {
         bool is_ongoing = style == STYLE_WARNING && !strcmp(finding->id, "degradation");
         if (style_of(words_find(level_words, LEVELS, finding->severity) % LEVELS) == style &&
             !is_ongoing) {
             top_add_wrapped(frame, style, "%s: %s %s", finding->id, finding->evidence,
                             advice(frame, finding->advice));
-            most--;
+            max--;
         }
     }
 }
 
-static void add_warnings(struct top_frame *frame, size_t most)
+static void add_warnings(struct top_frame *frame, size_t max)
 {
     const struct gt_warning *warning;
-    for (size_t i = 0; i < most && (warning = gt_snapshot_warning(frame->watch->snapshot, i)); i++)
+    for (size_t i = 0; i < max && (warning = gt_snapshot_warning(frame->watch->snapshot, i)); i++)
         top_add_wrapped(frame, STYLE_WARNING, "%s: %s %s", warning->id, warning->evidence,
                         advice(frame, warning->advice));
 }

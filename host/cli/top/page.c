@@ -133,7 +133,7 @@ static void add_all(struct top_frame *page, size_t room)
     struct vector lines[TOP_SECTIONS];
     size_t counts[TOP_SECTIONS] = {0};
     bool spaced = room >= 30;
-    size_t most = page->view->rows == SIZE_MAX ? PLAIN_ROWS : SIZE_MAX;
+    size_t max_rows = page->view->rows == SIZE_MAX ? PLAIN_ROWS : SIZE_MAX;
     for (int i = 0; i < TOP_SECTIONS; i++)
         lines[i] = make(page, i);
 
@@ -143,7 +143,7 @@ static void add_all(struct top_frame *page, size_t room)
             size_t head = head_of(&lines[i]);
             for (size_t turn = 0; turn < sections[i].weight; turn++) {
                 size_t cost = counts[i] ? 1 : spaced + head + 1;
-                if (cost <= room && counts[i] < MIN(lines[i].count - head, most)) {
+                if (cost <= room && counts[i] < MIN(lines[i].count - head, max_rows)) {
                     counts[i]++;
                     room -= cost;
                 }

@@ -1,4 +1,4 @@
-/* Words an alert, and makes notes of the public structs for states and diagnostics. */
+/* Puts an alert into words, and turns the public structs for states and diagnostics into notes. */
 #include "event/note/contents.h"
 
 #include "base/text.h"

@@ -64,7 +64,7 @@ static void write_field(struct json_writer *json, const char *key, const struct 
     } else if (type == FIELD_DOUBLE || (type == FIELD_MEASURED && VALUE(double) >= 0)) {
         if (isfinite(VALUE(double)))
             json_double(json, key, VALUE(double));
-    } else if (type == FIELD_WORD && VALUE(unsigned) < field->most_items) {
+    } else if (type == FIELD_WORD && VALUE(unsigned) < field->max_items) {
         json_string(json, key, field->words[VALUE(unsigned)]);
     } else if (type == FIELD_THROTTLING && VALUE(int64_t) >= 0) {
         json_open(json, key, '[');
@@ -158,7 +158,7 @@ static bool read_items(const cJSON *json, const struct note_field *field, void *
     if (!(is_map ? cJSON_IsObject(json) : cJSON_IsArray(json)))
         return false;
 
-    size_t room = MIN((size_t)cJSON_GetArraySize(json), field->most_items);
+    size_t room = MIN((size_t)cJSON_GetArraySize(json), field->max_items);
     char *items = VALUE(char *) = arena_allocate(arena, room * field->size);
     for (const cJSON *each = json->child; items && each && ITEM_COUNT < room; each = each->next) {
         char *item = items + ITEM_COUNT * field->size;
@@ -176,7 +176,7 @@ static bool read_field(const cJSON *json, const struct note_field *field, void *
     const char *text = cJSON_GetStringValue(json);
     switch (field->type) {
     case FIELD_TEXT:
-        return (VALUE(char *) = arena_text(arena, text, SIZE_MAX)) != NULL;
+        return (VALUE(char *) = arena_copy_string(arena, text, SIZE_MAX)) != NULL;
     case FIELD_CHARS:
         snprintf(&VALUE(char), field->size, "%s", text ? text : "");
         return text != NULL;
@@ -184,8 +184,8 @@ static bool read_field(const cJSON *json, const struct note_field *field, void *
         VALUE(bool) = cJSON_IsTrue(json);
         return cJSON_IsBool(json);
     case FIELD_WORD:
-        VALUE(unsigned) = read_word(json, field->words, field->most_items);
-        VALUE(unsigned) %= field->most_items;
+        VALUE(unsigned) = read_word(json, field->words, field->max_items);
+        VALUE(unsigned) %= field->max_items;
         return VALUE(unsigned) != 0;
     case FIELD_THROTTLING:
         return read_throttling(json, &VALUE(int64_t));
@@ -229,7 +229,7 @@ void fields_move(const struct note_field *fields, void *object, field_mover *mov
             if (text != VALUE(char *))
                 VALUE(char *) = text;
         } else if (field->type >= FIELD_LIST) {
-            size_t count = VALUE(char *) ? MIN(ITEM_COUNT, field->most_items) : 0;
+            size_t count = VALUE(char *) ? MIN(ITEM_COUNT, field->max_items) : 0;
             char *items = count ? move(context, VALUE(char *), count * field->size) : NULL;
             if (items != VALUE(char *) || count != ITEM_COUNT) {
                 VALUE(char *) = items;
@@ -243,18 +243,18 @@ void fields_move(const struct note_field *fields, void *object, field_mover *mov
 
 struct copier {
     struct arena *arena;
-    size_t most_text_bytes;
+    size_t max_text_bytes;
 };
 
 static void *move_to_arena(void *context, const void *pointer, size_t size)
 {
     const struct copier *copier = context;
     return size ? arena_copy(copier->arena, pointer, size)
-                : arena_text(copier->arena, pointer, copier->most_text_bytes);
+                : arena_copy_string(copier->arena, pointer, copier->max_text_bytes);
 }
 
 void fields_own(const struct note_field *fields, void *object, struct arena *arena,
-                size_t most_text_bytes)
+                size_t max_text_bytes)
 {
-    fields_move(fields, object, move_to_arena, &(struct copier){arena, most_text_bytes});
+    fields_move(fields, object, move_to_arena, &(struct copier){arena, max_text_bytes});
 }

@@ -37,7 +37,7 @@ struct note_field {
     bool omit_if_zero;   /* a FIELD_UINT of 0 and an empty list or map are left out */
     size_t flag_end;     /* if not 0, the offset just past a bool that says whether it is present */
     size_t count_offset; /* of the size_t that counts the items */
-    size_t most_items;   /* copying and reading drop further items; or the number of `words` */
+    size_t max_items;    /* copying and reading drop further items; or the number of `words` */
     const struct note_field *parts;
     const char *const *words;
 };
@@ -66,8 +66,8 @@ uint64_t fields_read(const cJSON *json, const struct note_field *fields, void *o
 typedef void *field_mover(void *context, const void *pointer, size_t size);
 void fields_move(const struct note_field *fields, void *object, field_mover *move, void *context);
 
-/* Points the struct at copies of all that it points to, with texts cut at `most_text_bytes`. */
+/* Points the struct at copies of all that it points to, with texts cut at `max_text_bytes`. */
 void fields_own(const struct note_field *fields, void *object, struct arena *arena,
-                size_t most_text_bytes);
+                size_t max_text_bytes);
 
 #endif

@@ -3,12 +3,12 @@
 
 #include "event/sink.h"
 
-size_t note_window_trim(struct rolling_window *window, size_t most)
+size_t note_window_trim(struct rolling_window *window, size_t max)
 {
     size_t dropped = 0;
-    for (; window->count > most; dropped++)
+    for (; window->count > max; dropped++)
         arena_free(&((struct note *)rolling_window_pop(window))->arena);
-    if (!most)
+    if (!max)
         rolling_window_free(window);
     return dropped;
 }
@@ -28,7 +28,7 @@ bool note_window_add(struct rolling_window *window, size_t limit, const struct n
 
 bool notes_add(struct notes *notes, const struct note *note)
 {
-    return note_window_add(&notes->kinds[note->kind], note_types[note->kind].most_kept, note);
+    return note_window_add(&notes->kinds[note->kind], note_types[note->kind].max_kept, note);
 }
 
 bool notes_copy(struct notes *into, const struct notes *from)

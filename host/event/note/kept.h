@@ -10,8 +10,8 @@ struct notes {
     struct rolling_window kinds[NOTE_KINDS]; /* struct note */
 };
 
-/* Drops the oldest notes of a window until `most` remain, and returns how many it dropped. */
-size_t note_window_trim(struct rolling_window *window, size_t most);
+/* Drops the oldest notes of a window until `max` remain, and returns how many it dropped. */
+size_t note_window_trim(struct rolling_window *window, size_t max);
 
 /* These copy notes, and drop the oldest beyond the limit. They return false if memory ran out. */
 bool note_window_add(struct rolling_window *window, size_t limit, const struct note *note);

@@ -42,8 +42,8 @@ struct note {
 struct note_type {
     const char *list_key; /* in the JSON report */
     const struct note_field *fields;
-    size_t size;      /* of the content */
-    size_t most_kept; /* for each process; see event/note/kept.h */
+    size_t size;     /* of the content */
+    size_t max_kept; /* for each process; see event/note/kept.h */
 };
 
 extern const struct note_type note_types[NOTE_KINDS];

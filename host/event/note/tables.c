@@ -17,11 +17,11 @@ enum { MAX_PAIRS = 32, MAX_FRAMES = 32, MAX_RANKS = 1 << 16 };
 #define FIELD(kind, member) KEYED(kind, #member, member)
 #define REQUIRED(kind, member) FIELD_WITH(kind, #member, member, .is_required = true)
 #define ONLY_IF(flag) .flag_end = offsetof(STRUCT, flag) + sizeof(bool)
-#define WORDS(list) .words = (list), .most_items = COUNT_OF(list)
+#define WORDS(list) .words = (list), .max_items = COUNT_OF(list)
 #define OBJECT(name, member, table) FIELD_WITH(OBJECT, name, member, .parts = table)
-#define ITEMS(kind, name, member, count, most, ...)             \
+#define ITEMS(kind, name, member, count, max, ...)              \
     {PLACE(kind, name, member), .size = sizeof *MEMBER(member), \
-     .count_offset = offsetof(STRUCT, count), .most_items = most, .parts = __VA_ARGS__}
+     .count_offset = offsetof(STRUCT, count), .max_items = max, .parts = __VA_ARGS__}
 #define TABLE(...) {__VA_ARGS__, {0}}
 #define PARTS(...) ((const struct note_field[])TABLE(__VA_ARGS__))
 

@@ -20,7 +20,7 @@ struct metric_series {
     double figures[MAX_FIGURES];
 };
 
-static const size_t most_series[SERIES_GROUPS] = {200, 50, 50};
+static const size_t max_series[SERIES_GROUPS] = {200, 50, 50};
 
 static const char OTHERS[] = "name=\"(other)\"";
 
@@ -56,8 +56,7 @@ static bool add_row(struct prometheus_labels *known, enum series_group group, co
     add_label(labels, "group", within && *within ? within : NULL);
 
     struct table *table = &known->groups[group];
-    if (table_count(table) >= most_series[group] &&
-        table_find(table, labels, sizeof labels) == NONE)
+    if (table_count(table) >= max_series[group] && table_find(table, labels, sizeof labels) == NONE)
         strncpy(labels, OTHERS, sizeof labels);
 
     struct metric_series *series =

@@ -1,5 +1,5 @@
 /* Sorts a timeline's tracks: by rank, then threads, streams, NCCL's, and each kernel's lanes. */
-#include "export/spool/track_order.h"
+#include "export/spool/spool.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Collects a job's events for an export, orders its tracks, and calls the format's writer. */
 #include "export/timeline/export.h"
 
-#include "export/spool/track_order.h"
+#include "export/spool/spool.h"
 #include "report/report.h"
 
 /* Viewers read microseconds into doubles, which keep nanoseconds only below this. It is 13 days. */

@@ -3,7 +3,7 @@
 #define EXPORT_TIMELINE_ROWS_H
 
 #include "event/details.h"
-#include "export/spool/track_order.h"
+#include "export/spool/spool.h"
 #include "export/timeline/export.h"
 
 /* An event with its row, and all else that a writer needs. */

@@ -18,7 +18,7 @@ struct name_budget {
     size_t bytes;
 };
 
-/* The caller sets the first three fields, and zeroes the rest. */
+/* The caller sets the first three fields, and zeroes the other fields. */
 struct chrome_names {
     struct catalog *catalog;
     struct import *import;

@@ -1,5 +1,5 @@
 /* Pairs the begin and end entries of a Chrome trace. A span takes memory only while it is open. */
-#include "import/chrome/open_spans.h"
+#include "import/chrome/events.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -9,7 +9,7 @@
 #include "import/imports.h"
 
 /* September 2001. No clock that counts from a boot or a trace's start gets this far. */
-static const int64_t LEAST_WALL_TIME_NS = INT64_C(1000000000000000000);
+static const int64_t MIN_WALL_TIME_NS = INT64_C(1000000000000000000);
 
 struct chrome_reader {
     struct json_reader json;
@@ -28,7 +28,7 @@ struct chrome_reader {
 static void publish_process(struct chrome_reader *reader)
 {
     struct process *process = &reader->process;
-    bool in_wall_time = reader->events.last_ns >= LEAST_WALL_TIME_NS;
+    bool in_wall_time = reader->events.last_ns >= MIN_WALL_TIME_NS;
     process->epoch_offset_ns = in_wall_time ? 0 : reader->base_time_ns;
     process->import.has_wall_clock = in_wall_time || reader->base_time_ns;
     *catalog_process(reader->catalog, reader->process_number) = *process;
@@ -61,7 +61,7 @@ static void take_entry(struct chrome_reader *reader)
 
     int64_t before_ns = reader->events.last_ns;
     chrome_events_take(&reader->events, &reader->entry);
-    if (before_ns < LEAST_WALL_TIME_NS && reader->events.last_ns >= LEAST_WALL_TIME_NS)
+    if (before_ns < MIN_WALL_TIME_NS && reader->events.last_ns >= MIN_WALL_TIME_NS)
         publish_process(reader);
 }
 

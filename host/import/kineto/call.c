@@ -1,5 +1,5 @@
 /* Reads a collective's function, element type and size from the arguments of a PyTorch entry. */
-#include "import/kineto/call.h"
+#include "import/kineto/collectives.h"
 
 #include "event/operation.h"
 

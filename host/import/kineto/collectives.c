@@ -52,9 +52,9 @@ static uint32_t group_of(struct kineto_collectives *collectives, const struct en
     return number + 1;
 }
 
-static bool add_span(struct vector *spans, size_t most, struct kineto_span span)
+static bool add_span(struct vector *spans, size_t max, struct kineto_span span)
 {
-    return spans->count < most && vector_append(spans, &span);
+    return spans->count < max && vector_append(spans, &span);
 }
 
 void kineto_collectives_take(struct kineto_collectives *collectives, enum kineto_role role,

@@ -3,8 +3,34 @@
 #define IMPORT_KINETO_COLLECTIVES_H
 
 #include "event/sink.h"
-#include "import/kineto/call.h"
 #include "import/kineto/kineto.h"
+#include "import/trace_event/entry.h"
+
+/* What PyTorch's profiler says of one call of a collective. */
+struct element_type {
+    const char *name;
+    unsigned bytes;
+    const char *in_shapes; /* how the list of an operator's input types spells it */
+};
+
+/* A field is zero where nothing is known. */
+struct kineto_call {
+    const char *function;
+    const struct element_type *type;
+    uint64_t elements_in;
+    uint64_t elements_out;
+    uint64_t sequence; /* its number + 1 among all calls of the process group */
+    uint32_t group;    /* the process group's number + 1, which the caller sets */
+};
+
+/* Reads the call from the metadata on a kernel or on `record_param_comms`. */
+struct kineto_call kineto_call_of_metadata(const struct entry *entry);
+
+/* Reads the call from the name and the shapes of an annotation such as `nccl:all_reduce`. */
+struct kineto_call kineto_call_of_annotation(const struct entry *entry);
+
+/* Returns the bytes of this rank's own part of the call, or 0 if that cannot be told. */
+uint64_t kineto_call_bytes(const struct kineto_call *call, uint32_t ranks);
 
 /* What the trace's `distributedInfo` says. A field is 0 or less where it says nothing. */
 struct kineto_job {
@@ -33,7 +59,7 @@ struct kineto_group {
     bool lacks_sequences;
 };
 
-/* The caller sets the first three fields, and zeroes the rest. */
+/* The caller sets the first three fields, and zeroes the other fields. */
 struct kineto_collectives {
     struct catalog *catalog;
     uint32_t process;

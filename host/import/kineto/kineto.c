@@ -76,6 +76,7 @@ struct site kineto_site(const char *category, const char *name)
     if (!strcmp(category, origin_words[ORIGIN_DEVICE])) /* in gputap's own exports */
         return (struct site){.name = name, .origin = ORIGIN_DEVICE};
 
-    site.type = operation_words[category_has_calls(category) ? call_type(name) : GT_OPERATION_USER];
+    site.type =
+        operation_words[is_api_call_category(category) ? call_type(name) : GT_OPERATION_USER];
     return site;
 }

@@ -9,7 +9,7 @@
 
 #include "analysis/snapshot/snapshot.h"
 #include "monitor/health/diagnostics.h"
-#include "system/gpus.h"
+#include "system/machine.h"
 
 /* One stretch of monitoring, from gt_init to gt_shutdown. */
 struct session {

@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "event/liveness.h"
-#include "gtap/peek.h"
+#include "gtap/reader.h"
 
 enum { ALL_WATCH_UP_TO = 64, WATCHERS = 4, MAX_RANKS = 1 << 20 };
 

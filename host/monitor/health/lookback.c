@@ -1,4 +1,4 @@
-/* Keeps a rolling window of running totals that reaches five minutes back. */
+/* Keeps five minutes of running totals, so that diagnostics can see what changed in that time. */
 #include "monitor/health/diagnostics.h"
 
 #include "event/words.h"

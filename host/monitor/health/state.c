@@ -1,11 +1,11 @@
-/* Fills in each part of a gt_state. */
+/* Fills in a gt_state, which describes the job, the machine and the GPUs at one moment. */
 #include "monitor/health/state.h"
 
 #include <string.h>
 
 #include "event/words.h"
 #include "monitor/regions/active.h"
-#include "system/gpus.h"
+#include "system/machine.h"
 
 static const int64_t PERSISTENT_NS = NS_PER_S;
 

@@ -1,5 +1,5 @@
 /* Counts collectives, and their failures, time and bytes. */
-#include "monitor/health/traffic.h"
+#include "monitor/health/state.h"
 
 static void take_operation(struct sink *sink, const struct operation *operation)
 {

@@ -1,4 +1,4 @@
-/* Learns a baseline, and weighs each sample against it. */
+/* Detects slowdowns, by weighing each sample against a learned usual value (the baseline). */
 #include "monitor/regions/baseline.h"
 
 #include <math.h>
@@ -17,7 +17,7 @@ static const double ENOUGH_CONFIDENCE = 0.3;
 static const double ENOUGH_EVIDENCE = 22;
 static const double MAX_FROM_A_SAMPLE = 2;
 
-static const double LEAST_NOISE = 0.01;
+static const double MIN_NOISE = 0.01;
 
 /* Spikes, such as a pause of the process, are capped so that they do not inflate the noise. */
 static const double SPIKE = 1.5;
@@ -73,8 +73,8 @@ static void learn_reference(struct estimate *usual, double logarithm, uint32_t b
  * moves. */
 static void learn_variance(struct estimate *usual, double difference)
 {
-    double most = MAX(SPIKE, SPIKE_DEVIATIONS * sqrt(usual->variance));
-    difference = MIN(fabs(difference), most);
+    double max = MAX(SPIKE, SPIKE_DEVIATIONS * sqrt(usual->variance));
+    difference = MIN(fabs(difference), max);
     usual->variance_samples += usual->variance_samples < VARIANCE_SAMPLES;
     usual->variance += (difference * difference / 2 - usual->variance) / usual->variance_samples;
 }
@@ -82,7 +82,7 @@ static void learn_variance(struct estimate *usual, double difference)
 static void judge(struct baseline *baseline, double logarithm, double limit)
 {
     double reference = baseline->usual.reference;
-    double noise = MAX(sqrt(baseline->usual.variance), LEAST_NOISE);
+    double noise = MAX(sqrt(baseline->usual.variance), MIN_NOISE);
     double allowed = 0.75 * MAX(limit, noise);
     double weight = 2 * allowed * (logarithm - reference - allowed) / (noise * noise);
     weight = CLAMP(weight, -2 * MAX_FROM_A_SAMPLE, MAX_FROM_A_SAMPLE);

@@ -64,10 +64,10 @@ struct region *region_find_or_add(const struct region_name *named)
         return NULL;
 
     region->traced = traced;
-    region->named =
-        (struct region_name){arena_text(&region->arena, named->name, TEXT_MAX_BYTES), named->kind,
-                             arena_text(&region->arena, named->kernel, TEXT_MAX_BYTES),
-                             arena_text(&region->arena, named->type, TEXT_MAX_BYTES)};
+    region->named = (struct region_name){
+        arena_copy_string(&region->arena, named->name, TEXT_MAX_BYTES), named->kind,
+        arena_copy_string(&region->arena, named->kernel, TEXT_MAX_BYTES),
+        arena_copy_string(&region->arena, named->type, TEXT_MAX_BYTES)};
     struct region **place = region->arena.failed ? NULL : vector_push(&all.list, struct region *);
     if (!place || !id_map_add(&all.by_hash, hash_of(named), region)) {
         all.list.count -= place != NULL;

@@ -105,8 +105,8 @@ void regions_start(const struct monitor_setup *setup);
 /* Forgets the log, histories, baselines, alerts and counters. Runs that are active go on. */
 void regions_clear(void);
 
-/* Reads the statistics of at most `most` regions, the most important first. */
-gt_status regions_read_foremost(size_t most, gt_rows **rows);
+/* Reads the statistics of at most `max` regions, the most important first. */
+gt_status regions_read_foremost(size_t max, gt_rows **rows);
 
 /* Reads statistics from `since_ns` on, of the regions that have a bottleneck or are degraded. */
 gt_status regions_bottlenecks_since(int64_t since_ns, gt_rows **rows);

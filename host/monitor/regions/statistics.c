@@ -5,10 +5,10 @@
 #include "event/note/fields.h"
 #include "monitor/regions/region.h"
 
-enum { LEAST_FOR_TREND = 10 };
+enum { MIN_SAMPLES_FOR_TREND = 10 };
 
 /* To count, a trend must move the time by this share, and by this many standard errors. */
-static const double LEAST_CHANGE = 0.05;
+static const double MIN_CHANGE = 0.05;
 static const double SURE_ERRORS = 3.5;
 
 struct wanted {
@@ -21,7 +21,7 @@ struct wanted {
 static void name_bottleneck(struct gt_op_statistics *row, double runs,
                             const struct thresholds *limits)
 {
-    if (runs >= LEAST_FOR_ERRORS && row->error_rate > limits->error_rate) {
+    if (runs >= MIN_RUNS_FOR_ERROR_RATE && row->error_rate > limits->error_rate) {
         row->bottleneck = "errors";
         row->advice = "Fix the failures before tuning: the log has their reasons.";
     } else if (row->transfer_share > limits->memory_transfer) {
@@ -106,10 +106,10 @@ static void add_trend(struct gt_op_statistics *row, const struct vector *runs, s
     struct fit fit = fit_line(vector_at(runs, struct gt_op_sample, runs->count - count), count);
     if (count > 1 && fit.mean > 0)
         row->volatility = fit.deviation / fit.mean;
-    if (count < LEAST_FOR_TREND)
+    if (count < MIN_SAMPLES_FOR_TREND)
         return;
 
-    bool moves = fabs(fit.slope) * (double)count > LEAST_CHANGE * fit.mean &&
+    bool moves = fabs(fit.slope) * (double)count > MIN_CHANGE * fit.mean &&
                  fabs(fit.slope) > SURE_ERRORS * fit.slope_error;
     row->slope_ns = fit.slope;
     row->trend = !moves ? "steady" : fit.slope > 0 ? "worsening" : "improving";
@@ -231,13 +231,13 @@ gt_status regions_bottlenecks_since(int64_t since_ns, gt_rows **rows)
 /* Degraded regions come first, then gt_op regions, then traced ones that have a trend. */
 static int precedence(const struct region *region)
 {
-    return region->episode                            ? 0
-           : !region->traced                          ? 1
-           : region->history.count >= LEAST_FOR_TREND ? 2
-                                                      : 3;
+    return region->episode                                  ? 0
+           : !region->traced                                ? 1
+           : region->history.count >= MIN_SAMPLES_FOR_TREND ? 2
+                                                            : 3;
 }
 
-gt_status regions_read_foremost(size_t most, gt_rows **rows)
+gt_status regions_read_foremost(size_t max, gt_rows **rows)
 {
     gt_status status = rows_begin(ROWS_STATISTICS, rows);
     if (status != GT_OK)
@@ -246,7 +246,7 @@ gt_status regions_read_foremost(size_t most, gt_rows **rows)
     struct vector chosen = {0};
     core_lock();
     for (int turn = 0; turn < 3; turn++)
-        for (size_t index = 0; region_at(index) && chosen.count < most; index++)
+        for (size_t index = 0; region_at(index) && chosen.count < max; index++)
             if (precedence(region_at(index)) == turn)
                 vector_append(&chosen, &index);
     core_unlock();

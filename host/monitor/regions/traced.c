@@ -1,4 +1,4 @@
-/* Turns the growth of the statistics' sums into samples of regions. */
+/* Lets the monitor follow traced sites, by turning the growth of their sums into samples. */
 #include "monitor/regions/traced.h"
 
 #include "base/phrase.h"
@@ -7,7 +7,7 @@
 
 /* Runs are added up until they have taken this long, since the mean of a few short runs is
  * noisy. */
-static const int64_t LEAST_SAMPLE_NS = 5 * NS_PER_MS;
+static const int64_t MIN_SAMPLE_NS = 5 * NS_PER_MS;
 
 struct sums {
     uint64_t successes;
@@ -42,7 +42,7 @@ static void add_growth(struct traced *traced, struct sums *last, struct sums now
     if ((int128)(int64_t)growth.by.total_ns <
         (int128)10 * MIN(growth.by.failed_ns, growth.by.nested_ns))
         growth.by.total_ns = 0;
-    if (growth.by.total_ns + growth.by.failed_ns < (uint64_t)LEAST_SAMPLE_NS)
+    if (growth.by.total_ns + growth.by.failed_ns < (uint64_t)MIN_SAMPLE_NS)
         return;
 
     vector_append(&traced->growths, &growth);

@@ -9,7 +9,7 @@
 /* All zeros is the state before the first reading. */
 struct traced {
     struct vector sites;       /* the sums at the last sample, by site */
-    struct vector collectives; /* likewise, by the number of the row of its size */
+    struct vector collectives; /* the same for collectives, by the number of the row of its size */
     struct vector growths;
     uint64_t clears;
 };

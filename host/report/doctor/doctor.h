@@ -8,7 +8,7 @@
 gt_status doctor_write_text(const struct diagnosis *diagnosis, FILE *out);
 gt_status doctor_write_json(const struct diagnosis *diagnosis, FILE *out);
 
-/* The rest is in notes.c, and gives both writers what the monitor's notes say. */
+/* What follows is in notes.c, and gives both writers what the monitor's notes say. */
 
 enum remark_kind {
     REMARK_ERROR,      /* one of the last errors in a rank's log */

@@ -10,11 +10,11 @@ static const char *const liveness_phrases[LIVENESS_STATES] = {"with no trace", "
                                                               "finished", "killed", "died first"};
 
 /* Whether item `index` is past the limit. At the first that is, it prints how many are left out. */
-static bool is_past(FILE *out, int indent, size_t index, size_t most, size_t count)
+static bool is_past(FILE *out, int indent, size_t index, size_t max, size_t count)
 {
-    if (index == most)
-        report_paragraph(out, indent, "and %zu more, which --json lists", count - most);
-    return index >= most;
+    if (index == max)
+        report_paragraph(out, indent, "and %zu more, which --json lists", count - max);
+    return index >= max;
 }
 
 static struct phrase name_ranks(const struct rank_set *set, bool starts_sentence)

@@ -27,8 +27,8 @@ static bool absorb(struct block *block, const struct block *next, enum strip_kin
     block->failed |= next->failed;
     block->accumulated |= next->accumulated;
     if (kind == STRIP_COUNTER) {
-        block->least = MIN(block->least, next->least);
-        block->most = MAX(block->most, next->most);
+        block->min = MIN(block->min, next->min);
+        block->max = MAX(block->max, next->max);
         return true;
     }
 
@@ -110,7 +110,7 @@ static struct block block_of(const struct spooled *spooled, int64_t start_ns, ui
         .layers = {{layer, event->site, (float)length_ns}},
     };
     if (event->kind == EVENT_COUNTER)
-        block.least = block.most = (int64_t)event->value;
+        block.min = block.max = (int64_t)event->value;
     return block;
 }
 

@@ -29,8 +29,8 @@ struct block {
             int64_t longest_ns;
         };
         struct { /* of a counter */
-            int64_t least;
-            int64_t most;
+            int64_t min;
+            int64_t max;
         };
     };
 
@@ -53,7 +53,7 @@ struct strip {
     struct vector blocks;
 };
 
-/* The caller sets the first two fields, and zeroes the rest. */
+/* The caller sets the first two fields, and zeroes the other fields. */
 struct track_blocks {
     uint64_t max_blocks;
     int64_t extent_ns;

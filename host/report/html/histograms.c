@@ -1,5 +1,5 @@
 /* Keeps a histogram for each site, and writes its raw buckets for page/histograms.js to regroup. */
-#include "report/html/histograms.h"
+#include "report/html/writer.h"
 
 #include <stdlib.h>
 

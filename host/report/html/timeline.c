@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "event/words.h"
-#include "export/spool/track_order.h"
+#include "export/spool/spool.h"
 #include "report/html/blocks.h"
 
 enum { MAX_BLOCKS = 400000, MAX_TRACKS = 40000, MAX_NAME_BYTES = 600 };

@@ -3,8 +3,22 @@
 #define REPORT_HTML_WRITER_H
 
 #include "analysis/snapshot/snapshot.h"
+#include "base/json/writer.h"
 #include "export/spool/spool.h"
-#include "report/html/histograms.h"
+
+/* Gathers the page's histograms of durations. Digests add the spans that sampling left out. */
+struct html_histograms {
+    const struct catalog *catalog;
+    struct vector sites; /* struct site_histogram, by site until it is written */
+    bool failed;
+};
+
+void html_histograms_add(struct html_histograms *histograms, const struct batch *batch);
+void html_histograms_add_digest(struct html_histograms *histograms, const struct digest *digest);
+
+/* Adds the histograms of the sites with the most time to the JSON object that is being written. */
+gt_status html_histograms_write(struct json_writer *json, struct html_histograms *histograms);
+void html_histograms_free(struct html_histograms *histograms);
 
 struct html_writer {
     struct sink sink;
@@ -22,8 +36,8 @@ gt_status html_writer_finish(struct html_writer *writer, const gt_snapshot *snap
 /* Call this whether or not the page was finished. */
 void html_writer_free(struct html_writer *writer);
 
-/* The rest is private to this folder. Each adds a member to the JSON object that is being written.
- * The first reads a closed spool to its end, and writes a bounded amount however long that is. */
+/* These two are private to this folder. Each adds a member to the JSON object being written. The
+ * first reads a closed spool to its end, and writes a bounded amount however long that is. */
 gt_status html_timeline_write(struct json_writer *json, struct spool *spool);
 gt_status html_heat_write(struct json_writer *json, const gt_snapshot *snapshot);
 

@@ -137,7 +137,7 @@ struct cupti_overhead {
 };
 
 typedef void cupti_callback(void *unused, int domain, uint32_t which, const void *data);
-typedef void cupti_buffer_request(uint8_t **buffer, size_t *size, size_t *most_records);
+typedef void cupti_buffer_request(uint8_t **buffer, size_t *size, size_t *max_records);
 typedef void cupti_buffer_return(void *context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t used);
 

@@ -10,7 +10,6 @@
 #include "backend/library.h"
 #include "base/clock.h"
 #include "base/demangle.h"
-#include "source/gpu/collector.h"
 #include "source/gpu/work.h"
 
 /* CUPTI returns a buffer only once all its kernels have ended, so one that runs long holds back the
@@ -98,13 +97,13 @@ static uint64_t now_ns(void)
 }
 
 /* If malloc fails, CUPTI counts the records that it has to drop. */
-static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+static void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
 {
     bool own = __atomic_load_n(&own_buffers_left, __ATOMIC_RELAXED) > 0;
     __atomic_fetch_sub(&own_buffers_left, own, __ATOMIC_RELAXED);
 
     *size = own ? OWN_BUFFER_BYTES : SHARED_BUFFER_BYTES;
-    *most_records = own;
+    *max_records = own;
     *buffer = malloc(*size);
 }
 

@@ -20,7 +20,7 @@ int cupti_driver_version(void);
 /* Keeps CUPTI from being called in a forked child, in which CUDA cannot be used. */
 void cupti_forget(void);
 
-/* The rest is for the source's own files. */
+/* What follows is for the source's own files. */
 
 /* cupti.c: takes the buffers whose work has all ended or, if forced, every buffer. */
 void cupti_flush(bool forced);

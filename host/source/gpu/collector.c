@@ -1,5 +1,5 @@
 /* Runs the collecting thread, which other threads ask for a flush without taking a lock. */
-#include "source/gpu/collector.h"
+#include "source/gpu/work.h"
 
 #include <semaphore.h>
 

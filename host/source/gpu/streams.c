@@ -7,7 +7,7 @@
 #include "base/clock.h"
 #include "base/demangle.h"
 #include "base/id_map.h"
-#include "event/track_batches.h"
+#include "event/batcher.h"
 #include "source/gpu/work.h"
 #include "source/thread/threads.h"
 

@@ -3,6 +3,7 @@
 #ifndef SOURCE_GPU_WORK_H
 #define SOURCE_GPU_WORK_H
 
+#include "base/status.h"
 #include "event/calls.h"
 #include "event/details.h"
 #include "source/source.h"
@@ -92,5 +93,21 @@ struct gpu_work_done {
 
 /* Returns whether a full ring has dropped a record since the last call. */
 bool gpu_work_take_drops(void);
+
+/* The collecting thread asks CUPTI and HIP for the work that has ended, since the polling thread
+ * must not call a driver. Waits for it time out, so a stuck driver cannot block an exit. */
+typedef void collector(enum flush_depth depth);
+
+/* Has the thread call `collect` until the process ends. Adding a function twice does nothing. */
+gt_status collectors_add(collector *collect);
+
+/* Runs every collector on the thread, and waits. It is safe in a signal handler. */
+void collectors_run(enum flush_depth depth);
+
+/* Has the collectors run soon, without waiting. At least one must have been added. */
+void collectors_wake(void);
+
+/* Resets the state in a forked child, which has no collecting thread. */
+void collectors_forget(void);
 
 #endif

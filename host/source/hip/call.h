@@ -43,7 +43,7 @@ struct hip_call {
     int way;
     uint64_t bytes;
 
-    /* The tracer fills in the rest. */
+    /* The tracer fills in the fields below. */
     gt_span span;
     uint64_t id;               /* 0 if the call is not traced */
     struct hip_timing *timing; /* the events around its work, or NULL if that is not timed */

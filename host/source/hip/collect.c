@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "base/status.h"
-#include "source/gpu/collector.h"
+#include "source/gpu/work.h"
 #include "source/hip/clock.h"
 #include "source/hip/hip.h"
 

@@ -12,7 +12,7 @@ void hip_call_leave(struct hip_call *call, int result);
 /* Warns if the process has HIP, but its calls do not reach the preloaded wrappers. */
 void hip_warn_if_not_wrapped(void);
 
-/* The rest is for the source's own files. */
+/* What follows is for the source's own files. */
 
 /* runtime.c: gputap's own calls, which leave the thread's last error and device as they are. */
 
@@ -68,7 +68,7 @@ struct hip_timing {
     int64_t called_ns;
     bool follows_wait;
 
-    /* The collecting thread fills in the rest. */
+    /* The collecting thread fills in the fields below. */
     enum hip_progress { HIP_QUEUED, HIP_STARTED, HIP_ENDED, HIP_LOST } progress;
     int64_t start_on_device_ns;
     int64_t duration_ns;

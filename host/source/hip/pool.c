@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "source/gpu/collector.h"
+#include "source/gpu/work.h"
 #include "source/hip/api.h"
 #include "source/hip/hip.h"
 

@@ -1,4 +1,4 @@
-/* A polling thread's view of a tap's clock, and the batch that it gathers and passes on. */
+/* Keeps a polling thread's decoding state: its copy of a tap's clock, and its current batch. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -121,7 +121,7 @@ void decoder_flush(struct decoder *decoder, const struct lane *lane)
     };
     if (!decoder->lanes->paused) {
         decoder->worst_error_ns = MAX(decoder->worst_error_ns, batch.clock_error_ns);
-        lookahead_fill_upcoming(decoder);
+        lookahead_list_prefetches(decoder);
         sink_events(decoder->sink, &batch);
     }
 

@@ -127,14 +127,14 @@ static void keep_best_arrival(struct decoder *decoder, struct clock_point arriva
         *best = arrival;
 }
 
-uint64_t drain_lane(struct decoder *decoder, struct lane *lane, uint64_t most)
+uint64_t drain_lane(struct decoder *decoder, struct lane *lane, uint64_t max_records)
 {
     if (!lane_has_chunk(decoder->lanes, lane))
         return 0;
 
     uint64_t taken = 0;
     decoder->newest_ticks = INT64_MIN;
-    for (bool may_be_run = true; taken < most && lane->slot < lane->end;) {
+    for (bool may_be_run = true; taken < max_records && lane->slot < lane->end;) {
         if (may_be_run)
             taken += span_runs_take(decoder, lane, &may_be_run);
         else if (take_next(decoder, lane, &may_be_run))

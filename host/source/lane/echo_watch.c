@@ -1,5 +1,5 @@
-/* Decides whether to busy-poll for an echo, and limits the CPU time that this takes. */
-#include "source/lane/echo_watch.h"
+/* Decides when to busy-poll for an echo (a kernel's reply for clock sync), within a CPU budget. */
+#include "source/lane/lane.h"
 
 #include "base/clock.h"
 

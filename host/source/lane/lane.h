@@ -2,13 +2,32 @@
 #ifndef SOURCE_LANE_LANE_H
 #define SOURCE_LANE_LANE_H
 
-#include "source/lane/clock_view.h"
-#include "source/lane/echo_watch.h"
+#include "source/lane/epoch.h"
 #include "source/lane/lanes.h"
 #include "source/lane/names.h"
 #include "source/lane/record.h"
 #include "source/lane/self_time.h"
 #include "source/lane/tickets.h"
+
+/* Decides when the poller stays awake for an echo.
+ *
+ * An echo bounds the device's clock tightly only if the beacon was fresh and the echo is seen at
+ * once, and neither is so while the poller sleeps. A lane sends its echo at the end of a window, so
+ * the poller can tell when one is coming. */
+struct echo_watch {
+    bool watching;
+    int64_t since_ns;
+    int64_t rest_until_ns;
+};
+
+struct echo_status {
+    bool arrived;
+    bool due;         /* within a round or two */
+    int64_t error_ns; /* of the clock's fit; needed only if one is due */
+};
+
+/* Call this after each round. Returns whether to start the next one without sleeping. */
+bool echo_watch_update(struct echo_watch *watch, struct echo_status echo, int64_t now_ns);
 
 enum { LANE_MAX_DEPTH = 64, LANE_KNOWN_TRACKS = 4 };
 
@@ -129,7 +148,7 @@ struct decoder {
     uint64_t counters[TRACE_COUNTERS];
     int64_t worst_error_ns;
     struct clock_point arrival; /* the record seen soonest after its stamp; 0 ns for none */
-    uint64_t most_taken;        /* from one lane */
+    uint64_t max_taken;         /* from one lane */
     bool is_echo_due;
 
     /* The batch. It is in `columns` until it has an event that they cannot hold. */
@@ -210,8 +229,8 @@ void lanes_read_mailbox(struct lanes *lanes, struct lane *lane);
 /* audit.c: skips the slots that have long been missing. Returns whether any is still missing. */
 bool lanes_audit(struct lanes *lanes);
 
-/* drain.c: decodes about `most` records at most, and returns how many it found. */
-uint64_t drain_lane(struct decoder *decoder, struct lane *lane, uint64_t most);
+/* drain.c: decodes up to about `max_records`, and returns how many it found. */
+uint64_t drain_lane(struct decoder *decoder, struct lane *lane, uint64_t max_records);
 void lane_enter_chunk(struct lanes *lanes, struct lane *lane, struct chunk_use use);
 /* Moves a lane from its link's slot to the next chunk. */
 void lane_switch_chunk(struct lanes *lanes, struct lane *lane, uint32_t ticket,

@@ -2,7 +2,7 @@
 #include "source/lane/lookahead.h"
 
 /* A lane with fewer records than this waiting is not followed. */
-enum { LEAST_WAITING = 32 };
+enum { MIN_WAITING = 32 };
 
 /* A writer that fills its chunk puts the link in this slot or the next. */
 static const struct gt_record *usual_link_slot(const struct pool *pool, uint32_t chunk)
@@ -12,8 +12,8 @@ static const struct gt_record *usual_link_slot(const struct pool *pool, uint32_t
 
 static bool is_worth_following(const struct lane *lane)
 {
-    return lane->slot + LEAST_WAITING >= lane->end - GT_RESERVED_RECORDS ||
-           record_load(lane->slot + LEAST_WAITING, lane->use.lap, &(struct record){0});
+    return lane->slot + MIN_WAITING >= lane->end - GT_RESERVED_RECORDS ||
+           record_load(lane->slot + MIN_WAITING, lane->use.lap, &(struct record){0});
 }
 
 /* Returns the next chunk, or one numbered NONE, and stores the link's ticket. */
@@ -114,16 +114,16 @@ void lookahead_advance(struct decoder *decoder, const struct lane *lane)
     enter_chunk(decoder, lane);
 }
 
-void lookahead_fill_upcoming(struct decoder *decoder)
+void lookahead_list_prefetches(struct decoder *decoder)
 {
     const struct pool *pool = decoder->lanes->setup.pool;
     struct columns *columns = &decoder->columns;
-    while (columns->upcoming_count < COLUMNS_UPCOMING) {
+    while (columns->prefetch_count < COLUMNS_PREFETCHES) {
         const struct planned_chunk *chunk =
-            planned(&decoder->lookahead, 2 + columns->upcoming_count);
-        if (!chunk || pool->chunk_records * GT_RECORD_BYTES < COLUMNS_UPCOMING_BYTES)
+            planned(&decoder->lookahead, 2 + columns->prefetch_count);
+        if (!chunk || pool->chunk_records * GT_RECORD_BYTES < COLUMNS_PREFETCH_BYTES)
             return;
-        columns->upcoming[columns->upcoming_count++] =
-            (const char *)pool_chunk(pool, chunk->number + 1) - COLUMNS_UPCOMING_BYTES;
+        columns->to_prefetch[columns->prefetch_count++] =
+            (const char *)pool_chunk(pool, chunk->number + 1) - COLUMNS_PREFETCH_BYTES;
     }
 }

@@ -18,7 +18,7 @@ void lookahead_start(struct decoder *decoder, size_t which, const struct lane *l
 void lookahead_advance(struct decoder *decoder, const struct lane *lane);
 
 /* Gives the sinks some chunks to prefetch, through the columns. */
-void lookahead_fill_upcoming(struct decoder *decoder);
+void lookahead_list_prefetches(struct decoder *decoder);
 
 static inline void lookahead_prefetch(const struct gt_record *slot, ptrdiff_t ahead_bytes)
 {

@@ -1,4 +1,4 @@
-/* The names of a tap's sites, roles and kernels. */
+/* Gives the sites, roles and kernels in a tap's records their names and catalog entries. */
 #include "source/lane/names.h"
 
 #include <inttypes.h>

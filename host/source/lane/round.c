@@ -6,13 +6,13 @@
 
 enum {
     MAILBOX_PARTS = 4,
-    LEAST_IN_A_PART = 256,
+    MIN_PER_PART = 256,
     DRAIN_RECORDS = 16384, /* so that a busy lane does not delay freeing the others' chunks */
     HEAVY_DRAIN_RECORDS = 1024,
 
     /* One more thread drains for each such fraction of the pool that is waiting to be read. */
     BACKLOG_PARTS = 8,
-    LEAST_BACKLOG_RECORDS = 1 << 15,
+    MIN_BACKLOG_RECORDS = 1 << 15,
     GROUPS_FOR_A_THREAD = 64
 };
 
@@ -72,7 +72,7 @@ static void prefetch_ready(struct used_lane *const *ready, size_t count)
     }
 }
 
-static void drain_group(struct decoder *decoder, size_t first, size_t count, uint64_t most)
+static void drain_group(struct decoder *decoder, size_t first, size_t count, uint64_t max)
 {
     struct used_lane *ready[GROUP_LANES];
     size_t ready_count =
@@ -85,12 +85,12 @@ static void drain_group(struct decoder *decoder, size_t first, size_t count, uin
         struct lane *lane = ready[i]->lane;
         lookahead_start(decoder, i, lane);
         crew_lock_shared(crew);
-        uint64_t taken = drain_lane(decoder, lane, most);
+        uint64_t taken = drain_lane(decoder, lane, max);
         crew_unlock(crew);
 
         uint64_t left = (uint64_t)MAX(lane->end - GT_RESERVED_RECORDS - lane->slot, 0);
         decoder->is_echo_due |= lane->will_echo && taken && taken + taken / 2 >= left;
-        decoder->most_taken = MAX(decoder->most_taken, taken);
+        decoder->max_taken = MAX(decoder->max_taken, taken);
         *ready[i] = lane_as_used(lane);
     }
 }
@@ -105,10 +105,10 @@ static void take_arrival(struct lanes *lanes, struct decoder *decoder)
     decoder->arrival.ns = 0;
 }
 
-static void poll_serially(struct lanes *lanes, uint64_t most)
+static void poll_serially(struct lanes *lanes, uint64_t max)
 {
     for (size_t done = 0; done < lanes->used.count; done += GROUP_LANES) {
-        drain_group(lanes->decoders[0], done, MIN(lanes->used.count - done, GROUP_LANES), most);
+        drain_group(lanes->decoders[0], done, MIN(lanes->used.count - done, GROUP_LANES), max);
         take_arrival(lanes, lanes->decoders[0]);
     }
 }
@@ -119,7 +119,7 @@ struct parallel_round {
     struct lanes *lanes;
     unsigned threads;
     size_t group_lanes;
-    uint64_t most;
+    uint64_t max;
     struct lane_range {
         _Alignas(64) size_t next; /* atomic */
         size_t end;
@@ -137,7 +137,7 @@ static void drain_ranges(void *argument, unsigned thread)
         struct lane_range *range = &round->ranges[(thread + i) % round->threads];
         for (size_t first; (first = __atomic_fetch_add(&range->next, round->group_lanes,
                                                        __ATOMIC_RELAXED)) < range->end;)
-            drain_group(decoder, first, MIN(range->end - first, round->group_lanes), round->most);
+            drain_group(decoder, first, MIN(range->end - first, round->group_lanes), round->max);
     }
 
     decoder->sink = round->lanes->setup.sink;
@@ -148,14 +148,14 @@ static void drain_ranges(void *argument, unsigned thread)
     }
 }
 
-static void poll_in_parallel(struct lanes *lanes, unsigned threads, uint64_t most)
+static void poll_in_parallel(struct lanes *lanes, unsigned threads, uint64_t max)
 {
     size_t count = lanes->used.count;
     struct parallel_round round = {
         .lanes = lanes,
         .threads = threads,
         .group_lanes = CLAMP(count / threads / GROUPS_FOR_A_THREAD, 1, GROUP_LANES),
-        .most = most,
+        .max = max,
     };
     for (unsigned thread = 0; thread < threads; thread++)
         round.ranges[thread] =
@@ -168,12 +168,12 @@ static unsigned count_threads(struct lanes *lanes)
 {
     const struct pool *pool = lanes->setup.pool;
     const struct tickets *tickets = &lanes->tickets;
-    size_t most = lanes->setup.crew ? MIN(lanes->setup.crew->most_threads, lanes->used.count) : 1;
-    uint32_t backlog = MAX(pool->queue_chunks / MAX(BACKLOG_PARTS, 2 * (uint32_t)most),
-                           LEAST_BACKLOG_RECORDS / pool->chunk_records);
+    size_t max = lanes->setup.crew ? MIN(lanes->setup.crew->max_threads, lanes->used.count) : 1;
+    uint32_t backlog = MAX(pool->queue_chunks / MAX(BACKLOG_PARTS, 2 * (uint32_t)max),
+                           MIN_BACKLOG_RECORDS / pool->chunk_records);
 
     unsigned threads = 1;
-    for (; threads < most && threads * backlog < pool->queue_chunks; threads++) {
+    for (; threads < max && threads * backlog < pool->queue_chunks; threads++) {
         uint32_t ticket = tickets->oldest + threads * backlog;
         if (!tickets_is_done(tickets, ticket) &&
             !tickets_read_header(tickets, ticket, &(struct chunk_header){0}))
@@ -184,13 +184,13 @@ static unsigned count_threads(struct lanes *lanes)
     return threads;
 }
 
-static void poll_lanes(struct lanes *lanes, uint64_t most)
+static void poll_lanes(struct lanes *lanes, uint64_t max)
 {
     unsigned threads = count_threads(lanes);
     if (threads > 1)
-        poll_in_parallel(lanes, threads, most);
+        poll_in_parallel(lanes, threads, max);
     else
-        poll_serially(lanes, most);
+        poll_serially(lanes, max);
     tickets_publish_grant(&lanes->tickets, lanes->paused);
 }
 
@@ -200,7 +200,7 @@ static void poll_lanes_and_mailboxes(struct lanes *lanes)
 {
     const struct pool *pool = lanes->setup.pool;
     size_t count = lanes->used.count;
-    size_t part = MAX(count / MAILBOX_PARTS + 1, LEAST_IN_A_PART);
+    size_t part = MAX(count / MAILBOX_PARTS + 1, MIN_PER_PART);
 
     for (size_t first = 0; first < count; first += part) {
         for (size_t i = first; i < MIN(first + part, count); i++)
@@ -221,7 +221,7 @@ void lanes_end_round(struct lanes *lanes)
         for (enum trace_counter counter = 0; counter < TRACE_COUNTERS; counter++)
             sink_add_count(lanes->setup.sink, counter, decoder->counters[counter]);
         memset(decoder->counters, 0, sizeof decoder->counters);
-        decoder->most_taken = 0;
+        decoder->max_taken = 0;
         decoder->is_echo_due = false;
     }
     tickets_publish_grant(&lanes->tickets, lanes->paused);
@@ -237,13 +237,13 @@ static bool stays_awake_for_echo(struct lanes *lanes, struct echo_status echo)
     return echo_watch_update(&lanes->echo_watch, echo, now_ns);
 }
 
-static enum pressure pressure_of(const struct pool *pool, uint64_t most_taken)
+static enum pressure pressure_of(const struct pool *pool, uint64_t max_taken)
 {
     uint64_t lane_records = (uint64_t)pool->queue_chunks * pool->chunk_records / pool->lanes;
-    if (most_taken == 0)
+    if (max_taken == 0)
         return PRESSURE_IDLE;
-    return most_taken < MIN(lane_records / 16, HEAVY_DRAIN_RECORDS) ? PRESSURE_LIGHT
-                                                                    : PRESSURE_HEAVY;
+    return max_taken < MIN(lane_records / 16, HEAVY_DRAIN_RECORDS) ? PRESSURE_LIGHT
+                                                                   : PRESSURE_HEAVY;
 }
 
 enum pressure lanes_drain(struct source *source, bool thorough)
@@ -265,15 +265,15 @@ enum pressure lanes_drain(struct source *source, bool thorough)
         lanes->next_audit_ns = lanes->setup.now_ns() + LANES_AUDIT_NS;
     }
 
-    uint64_t most_taken = 0;
+    uint64_t max_taken = 0;
     for (size_t thread = 0; thread < CREW_MAX_THREADS && lanes->decoders[thread]; thread++) {
-        most_taken = MAX(most_taken, lanes->decoders[thread]->most_taken);
+        max_taken = MAX(max_taken, lanes->decoders[thread]->max_taken);
         echo.due |= lanes->decoders[thread]->is_echo_due;
     }
-    if (most_taken)
+    if (max_taken)
         decoder->counters[COUNTER_DRAIN_NS] += (uint64_t)(lanes->setup.now_ns() - start_ns);
     lanes_end_round(lanes);
 
     return stays_awake_for_echo(lanes, echo) ? PRESSURE_HEAVY
-                                             : pressure_of(lanes->setup.pool, most_taken);
+                                             : pressure_of(lanes->setup.pool, max_taken);
 }

@@ -1,4 +1,4 @@
-/* The history of a lane's covered time, and the self time of a span with others inside it. */
+/* Works out a span's self time, from a history of the time that earlier spans covered. */
 #include "source/lane/self_time.h"
 
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "base/simd.h"
 
 /* Thinning frees at least this many entries, if need be by merging the oldest intervals. */
-enum { LEAST_ROOM = 32 };
+enum { MIN_ROOM = 32 };
 
 /* An interval with a multiple of this many spans is summed with no scalar steps. */
 enum { VECTOR_SPANS = 16 };
@@ -50,7 +50,7 @@ static void thin(struct self_time *self, int64_t now)
     size_t kept = merge(self, 0, SELF_TIME_EXACT, now);
     self->thinned = 0;
     self->room = SELF_TIME_HISTORY;
-    self->count = MIN(kept, SELF_TIME_HISTORY - LEAST_ROOM);
+    self->count = MIN(kept, SELF_TIME_HISTORY - MIN_ROOM);
     size_t excess = kept - self->count;
     if (excess) {
         memmove(&self->history[1], &self->history[1 + excess],
@@ -137,9 +137,9 @@ ALWAYS_INLINE void add_plain(struct self_time *self, int64_t base, const uint32_
         i += length;
     }
 
-    /* Thinning leaves room for LEAST_ROOM at a time. */
+    /* Thinning leaves room for MIN_ROOM at a time. */
     while (i < count) {
-        size_t more = MIN(count - i, LEAST_ROOM);
+        size_t more = MIN(count - i, MIN_ROOM);
         if (self->count + more > self->room)
             thin(self, base + starts[i]);
 

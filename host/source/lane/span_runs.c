@@ -1,4 +1,5 @@
-/* Decoding runs of spans, in loops that keep their state in registers.
+/* The decoder's fast path: decodes consecutive spans, in loops that keep their state in
+ * registers.
  *
  * The lane's latest outermost spans are pending, on a stack. A span pops those that lie inside it,
  * so most nesting is settled without the lane's self time. */
@@ -204,7 +205,7 @@ ALWAYS_INLINE void put_in_columns(const struct span_run *run, size_t index, cons
     }
 }
 
-void span_run_decode_scalar(struct span_run *run, size_t most)
+void span_run_decode_scalar(struct span_run *run, size_t max_spans)
 {
     const struct span_run local = span_run_copy(run);
     struct lane *lane = local.lane;
@@ -215,7 +216,7 @@ void span_run_decode_scalar(struct span_run *run, size_t most)
     size_t count = local.count;
     size_t top = pending->count;
 
-    for (; slot < local.end && count < most; slot++) {
+    for (; slot < local.end && count < max_spans; slot++) {
         lookahead_prefetch(slot, local.ahead_bytes);
         struct gt_record record = record_load_halves(slot);
         uint32_t kind = kind_of(record, local.epoch.high_bits);
@@ -285,9 +286,9 @@ static void decode(struct span_run *run)
             break;
 
         failures = run->slot == first ? failures + 1 : 0;
-        size_t most = MIN(run->count + WORTHWHILE + (size_t)failures, BATCH_EVENTS);
-        span_run_decode_scalar(run, most);
-        if (run->count < most || most == BATCH_EVENTS)
+        size_t max_spans = MIN(run->count + WORTHWHILE + (size_t)failures, BATCH_EVENTS);
+        span_run_decode_scalar(run, max_spans);
+        if (run->count < max_spans || max_spans == BATCH_EVENTS)
             return;
     }
     span_run_decode_scalar(run, BATCH_EVENTS);

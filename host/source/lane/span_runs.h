@@ -45,9 +45,9 @@ static inline struct span_run span_run_copy(const struct span_run *run)
                              run->count};
 }
 
-/* These give the same results. The scalar one stops once the columns have `most` spans. The vector
- * ones stop where the records change shape, and need a CPU with those instructions. */
-void span_run_decode_scalar(struct span_run *run, size_t most);
+/* These give the same results. The scalar one stops once the columns have `max_spans` spans. The
+ * vector ones stop where the records change shape, and need a CPU with those instructions. */
+void span_run_decode_scalar(struct span_run *run, size_t max_spans);
 void span_run_decode_avx2(struct span_run *run);
 void span_run_decode_avx512(struct span_run *run);
 

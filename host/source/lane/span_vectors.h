@@ -153,7 +153,8 @@ INLINE void decode(struct span_run *run, enum shape shape)
     enum { ALL_BITS = (1 << WIDTH) - 1 };
     const struct span_run local = span_run_copy(run);
     const size_t stride = shape_records(shape);
-    const size_t most = MIN((size_t)(local.end - local.slot) / stride, BATCH_EVENTS - local.count);
+    const size_t max_spans =
+        MIN((size_t)(local.end - local.slot) / stride, BATCH_EVENTS - local.count);
     struct columns *columns = local.columns;
     uint32_t *starts = local.pending->starts + local.pending->count;
     uint32_t *lengths = local.pending->lengths + local.pending->count;
@@ -173,10 +174,10 @@ INLINE void decode(struct span_run *run, enum shape shape)
 
         struct records first;
         struct records last;
-        if (LIKELY(at + WIDTH <= most))
+        if (LIKELY(at + WIDTH <= max_spans))
             load_records(slot, WIDTH, shape, &first, &last);
         else
-            load_records(slot, most - at, shape, &first, &last);
+            load_records(slot, max_spans - at, shape, &first, &last);
         struct spans spans = spans_of(first, last, shape, local.epoch.high_bits);
         words previous = shift_in(earlier_ends, spans.end);
         words numbers = look_up(local.sites, spans.site);

@@ -1,4 +1,4 @@
-/* Tracks a pool's tickets, publishes the grant, and finds tickets whose links were lost. */
+/* Lets writers reuse drained chunks: tracks and grants their tickets, and finds lost ones. */
 #include "source/lane/tickets.h"
 
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #define SOURCE_NCCL_STATE_H
 
 #include "base/id_map.h"
-#include "event/track_batches.h"
+#include "event/batcher.h"
 #include "source/nccl/calls.h"
 #include "source/nccl/nccl.h"
 #include "source/thread/threads.h"

@@ -145,7 +145,7 @@ static void emit_event(struct nccl *nccl, const struct task *task)
                    (struct event){.bytes = timed ? operation->bytes : 0});
 }
 
-/* Whether `channels` is known. It is only a limit before version 4, and 0 for CollNet, for NVLS
+/* Whether `channels` is known. It is only a maximum before version 4, and 0 for CollNet, for NVLS
  * across nodes, and when there are 256. */
 static bool is_counted(const struct task *task)
 {

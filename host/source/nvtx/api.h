@@ -64,7 +64,7 @@ struct nvtx_callbacks {
 
 typedef const void *nvtx_get_exports(uint32_t which);
 
-/* X(module, place in its table, NVTX's name, ours, result, parameters...) */
+/* X(module, place in its table, NVTX's name, gputap's name, result, parameters...) */
 #define NVTX_FUNCTIONS(X)                                                                    \
     X(CORE, 1, MarkEx, mark, void, const struct nvtx_event *)                                \
     X(CORE, 2, MarkA, mark_narrow, void, const char *)                                       \

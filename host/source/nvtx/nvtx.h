@@ -10,7 +10,7 @@
 /* Fills the tables of one copy of NVTX. `is_tracing` is asked before each range and mark. */
 bool nvtx_connect(nvtx_get_exports *get_exports, bool (*is_tracing)(void));
 
-/* The rest is for the source's own files. */
+/* What follows is for the source's own files. */
 
 /* names.c. What these return lasts as long as the process. */
 struct nvtx_domain {

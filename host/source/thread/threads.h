@@ -51,7 +51,7 @@ static inline void *host_threads_state(struct host_threads *threads,
  * ring is being drained. Returns whether it took any record. */
 bool host_threads_catch_up(struct host_threads *threads, uint64_t id);
 
-/* The rest is in events.c, for threads.c. `ring` is that of the thread where the span began. */
+/* What follows is in events.c, for threads.c. `ring` is that of the thread where the span began. */
 void host_events_take(struct host_threads *threads, struct host_ring *ring,
                       const struct host_record *record);
 /* Takes an end that directly follows its begin, which is then not needed. */

@@ -1,4 +1,5 @@
-/* Sends a kernel's name to the host, once for each tap. Claims then give only the name's slot. */
+/* Sends a kernel's name to the host, once for each tap, through a hash table of names. The record
+ * with which a writer claims a lane then holds only the name's slot in that table. */
 #ifndef GPUTAP_DEVICE_NAMES_H
 #define GPUTAP_DEVICE_NAMES_H
 
@@ -16,33 +17,37 @@ GT_INLINE gt_u64 gt_name_hash(const char *name)
     return hash;
 }
 
-/* Some bits of the hash choose the first slot to probe, and others are the key to look for. */
+/* Some bits of the hash choose the first slot to probe. GT_NO_NAME is the table's last slot, so
+ * every probe stays below it. */
 GT_INLINE gt_u32 gt_name_home(gt_u64 hash)
 {
     return (gt_u32)hash % (GT_NO_NAME - GT_NAME_PROBES);
 }
 
+/* Other bits are the key to look for. The 2 keeps it from being 0 (empty) without GT_NAME_SENT. */
 GT_INLINE gt_u32 gt_name_key(gt_u64 hash)
 {
     return (gt_u32)(hash >> 24) | 2 | GT_NAME_SENT;
 }
 
-/* Reports the timer's smallest step. The reads span two steps or more of the coarsest timers. A
- * difference of 0 wraps when 1 is subtracted, and so is never the minimum. */
+/* Reports the timer's smallest step. It runs when a name is sent, since that is rare and off the
+ * hot path. The loop lasts long enough for even the coarsest timer to advance twice. A difference
+ * of 0 wraps when 1 is subtracted, and so is never the minimum. */
 GT_INLINE void gt_measure_timer(const struct gt_lane_state *state)
 {
-    gt_u32 least = ~0u;
+    gt_u32 smallest = ~0u;
     gt_u32 before = (gt_u32)gt_timer();
     GT_NO_UNROLL
     for (int reads = 0; reads < GT_TIMER_STEP_READS; reads++) {
         gt_u32 now = (gt_u32)gt_timer();
-        least = gt_min(least, now - before - 1);
+        smallest = gt_min(smallest, now - before - 1);
         before = now;
     }
-    gt_store(&gt_load_control(state)->timer_step, GT_SEAL((gt_u64)(least + 1)));
+    gt_store(&gt_load_control(state)->timer_step, GT_SEAL((gt_u64)(smallest + 1)));
 }
 
-/* Several writers may send one name at once, which is safe since they store the same bytes. */
+/* Stores one character in each word, which takes the least code. Several writers may send one name
+ * at once, which is safe since they store the same bytes. */
 GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, const char *name)
 {
     GT_NO_UNROLL
@@ -53,8 +58,8 @@ GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, cons
     }
 }
 
-/* Returns the name's slot. Nobody waits for another sender: whoever finds the name unsent sends it,
- * and the release puts it ahead of every claim that gives its slot. */
+/* Returns the name's slot. Nobody waits for another sender: whoever finds the name unsent sends it.
+ * The release store makes the name visible to the host before any claim that refers to its slot. */
 GT_COLD gt_u32 gt_send_name(const struct gt_lane_state *state, const char *name, gt_u64 hash)
 {
     gt_u32 key = gt_name_key(hash);

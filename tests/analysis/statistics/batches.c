@@ -1,8 +1,8 @@
 /* However a lane's spans fall into batches, the statistics and the trace's events are the same. */
 #include "analysis/statistics/table_sums.h"
 #include "base/random.h"
+#include "event/batcher.h"
 #include "event/durations.h"
-#include "event/small_batches.h"
 #include "gtap/decoder.h"
 #include "gtap/encoder.h"
 #include "support/rig.h"
@@ -79,7 +79,7 @@ TEST(a_vectors_bucket_is_the_scalars_around_every_edge)
         uint32_t found = 0;
         assert_int_equal(histogram_next(&histogram, &found), 4);
         assert_int_equal(found, bucket - 1);
-        assert_int_equal(histogram_at_rank(&histogram, 5), histogram_middle(bucket));
+        assert_int_equal(histogram_nth_smallest(&histogram, 5), histogram_middle(bucket));
         histogram_free(&histogram);
     }
 }
@@ -96,14 +96,14 @@ static void check_table(const uint32_t *ns, size_t columns, size_t width)
 
     struct duration_table table = {.ns = ns,
                                    .sites = sites,
-                                   .upcoming = {(const char *)ns, (const char *)ns},
+                                   .to_prefetch = {(const char *)ns, (const char *)ns},
                                    .rows = BATCH_EVENTS / columns,
                                    .columns = columns,
                                    .counts = counts,
                                    .first_buckets = first_buckets};
     assert_true(table_sum(&table, width));
     struct duration_table only_totals = table;
-    table_total(&only_totals);
+    table_sum_totals_only(&only_totals);
 
     for (size_t column = 0; column < columns; column++) {
         struct moments moments = NO_MOMENTS;

@@ -127,7 +127,7 @@ static void pass_loop(struct statistics *statistics, uint32_t lane, struct made_
     batch.columns = &columns;
     batch.plain = columns_are_plain(&columns);
     batch.count = count;
-    sink_events(statistics_shard_suits(statistics, &batch) ? &statistics->sink : &deferred.sink,
+    sink_events(statistics_shard_accepts(statistics, &batch) ? &statistics->sink : &deferred.sink,
                 &batch);
     columns_clear(&columns, count);
 }

@@ -81,7 +81,7 @@ TEST(every_bucket_is_within_one_percent_of_what_it_holds)
     for (uint64_t value = 0; value <= INT64_MAX; value += 1 + value / 301) {
         struct histogram histogram = {0};
         histogram_add(&histogram, histogram_bucket((int64_t)value), 1);
-        assert_near(histogram_at_rank(&histogram, 1), value, 0.008 * (double)value);
+        assert_near(histogram_nth_smallest(&histogram, 1), value, 0.008 * (double)value);
         histogram_free(&histogram);
     }
     assert_true(histogram_bucket(INT64_MAX) < HISTOGRAM_BUCKETS);

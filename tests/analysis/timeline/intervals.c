@@ -37,7 +37,7 @@ TEST(folding_keeps_the_total_even_under_a_span_that_holds_them_all)
     for (int64_t start = 0; start < LENGTH; start += 10) {
         intervals_add(&intervals, start, start + 3);
         if (intervals.items.count > 100)
-            intervals_fold(&intervals);
+            intervals_compact(&intervals);
     }
     assert_in_range(intervals.items.count, 1, 100);
     assert_int_equal(intervals_total_ns(&intervals), LENGTH / 10 * 3);

@@ -69,9 +69,9 @@ static const char *analyse(void)
     struct profile *profile = vector_push(&profiles, struct profile);
     timelines_analyse(&run.timelines, 0, profile);
     type_time_measure(&run.type_time, 0, profile);
-    assert_ok(snapshot_take_whole(&run.statistics, NULL,
-                                  &(struct from_files){&profiles, .thresholds = DEFAULT_THRESHOLDS},
-                                  &run.snapshot));
+    assert_ok(snapshot_take_whole(
+        &run.statistics, NULL, &(struct file_results){&profiles, .thresholds = DEFAULT_THRESHOLDS},
+        &run.snapshot));
     profiles_free(&profiles);
 
     const struct gt_finding *first = gt_snapshot_summary(run.snapshot)->bottleneck;

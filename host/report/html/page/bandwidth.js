@@ -6,12 +6,12 @@ function bandwidthCard(title, rows, key, nameOf) {
 
   const [width, height, left, bottom] = [660, 240, 62, 24];
   const power = (row) => Math.log2(row.up_to_bytes);
-  const least = Math.floor(-most(measured, (row) => -power(row))) - 1;
-  const largest = Math.ceil(most(measured, power)) + 1;
-  const peak = most(measured, (row) => row[key]);
+  const min = Math.floor(-maxOf(measured, (row) => -power(row))) - 1;
+  const largest = Math.ceil(maxOf(measured, power)) + 1;
+  const peak = maxOf(measured, (row) => row[key]);
   const step = roundStep(peak / 5);
   const steps = Math.ceil(peak / step);
-  const xAt = (exponent) => left + ((exponent - least) / (largest - least)) * (width - left - 20);
+  const xAt = (exponent) => left + ((exponent - min) / (largest - min)) * (width - left - 20);
   const yAt = (rate) => (height - bottom) * (1 - rate / (steps * step));
 
   const axes = [];
@@ -21,7 +21,7 @@ function bandwidthCard(title, rows, key, nameOf) {
       svg("text", {x: left - 8, y: y + 4, "text-anchor": "end"},
         at ? trimmed(rateText(at * step)) : "0"));
   }
-  for (let at = Math.max(least, 0); at <= largest; at += Math.ceil((largest - least) / 9)) {
+  for (let at = Math.max(min, 0); at <= largest; at += Math.ceil((largest - min) / 9)) {
     axes.push(svg(
       "text", {x: xAt(at), y: height - 6, "text-anchor": "middle"}, trimmed(bytesText(2 ** at))));
   }

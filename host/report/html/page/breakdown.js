@@ -12,7 +12,7 @@ function barsCard(title, rows, {about, labelWidth, hasLegend} = {}) {
   if (rows.length === 0) return null;
 
   const total = (row) => sum(row.parts, (part) => part.ns);
-  const longest = most(rows, total) || 1;
+  const longest = maxOf(rows, total) || 1;
   const segment = (row, part) => {
     const time = [part.name, part.text ?? timeText(part.ns)];
     const share = row.parts.length > 1 && ["share", shareText(part.ns / total(row))];
@@ -131,7 +131,7 @@ function stepsCard(report) {
                            : [{name: "duration", ns: slowest.duration_ns, colour: PALETTE[0]}],
       };
     });
-  const count = most(report.ranks, (rank) => rank.step_count ?? 0);
+  const count = maxOf(report.ranks, (rank) => rank.step_count ?? 0);
   const about = [
     report.ranks.length > 1 && "Each on its slowest rank.",
     count > rows.length && `These are the first ${countText(rows.length)} of ${countText(count)}.`,

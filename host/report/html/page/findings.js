@@ -43,7 +43,7 @@ function pageHeader(report, timeline) {
   return h("header", {},
     h("div", {}, h("h1", {}, jobName(report)),
       h("span.note", {}, about.filter(Boolean).join(" · "))),
-    fact(timeText(timeline.span), "on the timeline"),
+    fact(timeText(timeline.runLength), "on the timeline"),
     fact(countText(report.ranks.length), report.ranks.length === 1 ? "rank" : "ranks"),
     fact(countText(timeline.events), "events"),
     gpus.length > 0 && fact(shareText(busy), "GPU busy"));

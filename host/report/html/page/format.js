@@ -52,12 +52,13 @@ function valueText(key, value) {
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const sum = (items, figure) => items.reduce((total, item) => total + figure(item), 0);
-const most = (items, figure) => items.reduce((top, item) => Math.max(top, figure(item)), -Infinity);
+const maxOf = (items, figure) =>
+  items.reduce((top, item) => Math.max(top, figure(item)), -Infinity);
 
 // Rounds up to 1, 2 or 5 times a power of ten.
-function roundStep(least) {
-  const power = 10 ** Math.floor(Math.log10(least));
-  return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step >= least);
+function roundStep(min) {
+  const power = 10 ** Math.floor(Math.log10(min));
+  return [1, 2, 5, 10].map((factor) => factor * power).find((step) => step >= min);
 }
 
 function groupBy(items, keyOf) {

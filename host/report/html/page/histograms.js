@@ -40,10 +40,10 @@ function histogramCard(entry, model) {
   const buckets = readBuckets(entry.buckets);
   const bars = barsOf(buckets);
   const total = sum(bars, (bar) => bar.count);
-  const [least, range] = [axisOf(bars[0].from), axisOf(bars.at(-1).to) - axisOf(bars[0].from)];
-  const xAt = (ns) => ((axisOf(ns) - least) / range) * width;
+  const [min, range] = [axisOf(bars[0].from), axisOf(bars.at(-1).to) - axisOf(bars[0].from)];
+  const xAt = (ns) => ((axisOf(ns) - min) / range) * width;
   const density = (bar) => bar.count / (xAt(bar.to) - xAt(bar.from));
-  const tallest = most(bars, density);
+  const tallest = maxOf(bars, density);
   const colour = model.sites.get(entry.site)?.colour ?? "var(--accent)";
   const [p50, p99] = [0.5, 0.99].map((share) => percentile(buckets, share));
 
@@ -62,7 +62,7 @@ function histogramCard(entry, model) {
   });
   const markers = [p50, p99].map(
     (ns) => svg("line", {class: "marker", x1: xAt(ns), x2: xAt(ns), y1: -2, y2: height}));
-  const middle = Math.exp(least + range / 2) - 64;
+  const middle = Math.exp(min + range / 2) - 64;
   const label = (x, anchor, ns) =>
     svg("text", {x, y: height + 14, "text-anchor": anchor}, timeText(ns));
 

@@ -6,7 +6,7 @@ const TALLEST_TIMELINE = 620;
 class Timeline {
   constructor(model) {
     this.model = model;
-    this.view = {from: 0, to: model.span, left: 0, width: 1};
+    this.view = {from: 0, to: model.runLength, left: 0, width: 1};
     this.selected = null; // {strip, index}
     this.measured = null; // the two ends of the range being dragged out
 
@@ -38,9 +38,9 @@ class Timeline {
   }
 
   show(from, to) {
-    const span = this.model.span;
-    const length = Math.min(Math.max(to - from, SHORTEST_VIEW_NS, span * 1e-13), span);
-    this.view.from = clamp((from + to - length) / 2, 0, span - length);
+    const {runLength} = this.model;
+    const length = Math.min(Math.max(to - from, SHORTEST_VIEW_NS, runLength * 1e-13), runLength);
+    this.view.from = clamp((from + to - length) / 2, 0, runLength - length);
     this.view.to = this.view.from + length;
     hideTip();
     this.repaint();
@@ -214,10 +214,10 @@ class Timeline {
   }
 
   paintOverview(theme) {
-    const whole = {...this.view, from: 0, to: this.model.span};
+    const whole = {...this.view, from: 0, to: this.model.runLength};
     if (this.wholeRun?.width !== whole.width) {
       const {covered} = summaryColumns(this.model.summary, whole);
-      this.wholeRun = {width: whole.width, covered, peak: most(covered, (part) => part)};
+      this.wholeRun = {width: whole.width, covered, peak: maxOf(covered, (part) => part)};
     }
 
     const context = contextOf(this.overview);

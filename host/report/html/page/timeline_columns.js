@@ -1,8 +1,9 @@
 // Draws blocks that are too narrow to see as columns of pixels. A busier column is more opaque, and
-// its height is divided among stages, or kinds of GPU work, by their shares of its time.
+// it is a stacked bar. Each band of the bar is a layer: one stage inside a kernel (a site of kind
+// "device") or one kind of GPU work (an activity), as tall as its share of the column's time.
 
 const DIMMED = 0.12;
-const MAX_LAYERS = 24;
+const MAX_LAYERS = 24; // further sites share the layer of those that have no activity
 
 const scratchCanvas = h("canvas");
 const scratchPen = scratchCanvas.getContext("2d", {willReadFrequently: true});
@@ -27,7 +28,6 @@ class Columns {
     this.layers = new Map();
   }
 
-  // Within a layer, a column has the colour of its largest block.
   layerOf(site) {
     let key = site.kind === "device" ? site : site.activity;
     if (!this.layers.has(key) && this.layers.size >= MAX_LAYERS) key = undefined;
@@ -42,6 +42,8 @@ class Columns {
     return layer;
   }
 
+  // In each column, a layer has the colour of its largest block. `density` is the busy share of
+  // the range, and the 1e-9 keeps a block of no length visible.
   add(from, to, site, density) {
     const layer = this.layerOf(site);
     const last = Math.min(Math.floor(to), this.width - 1);
@@ -56,6 +58,7 @@ class Columns {
     }
   }
 
+  // Adds a block of a track's row (a Strip). `onlyActivity` leaves out sites with no activity.
   addBlock(from, to, strip, index, onlyActivity) {
     const density = strip.density(index);
     strip.eachShare(index, (site, share) => {
@@ -68,18 +71,18 @@ class Columns {
 
     const image = new ImageData(this.width, height);
     const {data} = image;
-    const below = new Float64Array(this.width);
+    const filledHeight = new Float64Array(this.width);
     for (const layer of [...this.layers.values()].sort((a, b) => a.order - b.order)) {
       layer.sites.forEach((site, x) => {
         const [red, green, blue] = rgbOf(site);
         const alpha = site.dimmed ? DIMMED : 0.34 + 0.66 * Math.min(this.covered[x], 1);
-        const first = Math.round(below[x]);
-        below[x] += (layer.covered[x] / this.covered[x]) * height;
+        const first = Math.round(filledHeight[x]);
+        filledHeight[x] += (layer.covered[x] / this.covered[x]) * height;
 
         // A site that matches the search stays visible, however small its share.
-        const least = this.layers.has("dimmed") && !site.dimmed ? 3 : 0;
-        const end = Math.min(Math.max(Math.round(below[x]), first + least), height);
-        for (let y = Math.min(first, end - least); y < end; y++) {
+        const minHeight = this.layers.has("dimmed") && !site.dimmed ? 3 : 0;
+        const end = Math.min(Math.max(Math.round(filledHeight[x]), first + minHeight), height);
+        for (let y = Math.min(first, end - minHeight); y < end; y++) {
           const at = 4 * (y * this.width + x);
           if (site.dimmed && data[at + 3]) continue;
           data[at] = red;

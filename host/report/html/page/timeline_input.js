@@ -5,7 +5,7 @@ const TIMELINE_KEYS = {
   "s -": (timeline) => timeline.zoom(1 / 0.7, timeline.pointerTime()),
   "a arrowleft": (timeline) => timeline.pan(-0.15),
   "d arrowright": (timeline) => timeline.pan(0.15),
-  "0": (timeline) => timeline.show(0, timeline.model.span),
+  "0": (timeline) => timeline.show(0, timeline.model.runLength),
   "f": (timeline) => timeline.selected && timeline.frameSelected(),
   ",": (timeline) => stepSelection(timeline, -1),
   ".": (timeline) => stepSelection(timeline, 1),
@@ -111,7 +111,7 @@ function listenToTimeline(timeline) {
 
   const centre = (event) => {
     if (event.buttons !== 1) return;
-    const time = timeAt({...view, from: 0, to: timeline.model.span}, event.offsetX);
+    const time = timeAt({...view, from: 0, to: timeline.model.runLength}, event.offsetX);
     timeline.show(time - (view.to - view.from) / 2, time + (view.to - view.from) / 2);
   };
   fill(overview, {pointerdown: centre, pointermove: centre}, []);

@@ -16,7 +16,7 @@ class Strip {
     Object.assign(this, {kind, track, sites, mixes, numbers: blocks});
     this.length = blocks.length / BLOCK_NUMBERS;
     this.events = this.mergedEvents = this.mergedLength = 0;
-    this.least = this.most = 0;
+    this.min = this.max = 0;
     this.mixAt = new Uint32Array(mixes.length && this.length);
 
     for (let index = 0, end = 0, mix = 0; index < this.length; index++) {
@@ -34,8 +34,8 @@ class Strip {
         this.mergedLength = Math.max(this.mergedLength, end - this.start(index));
       }
       if (kind === "counter") {
-        this.least = Math.min(this.least, this.first(index));
-        this.most = Math.max(this.most, this.second(index));
+        this.min = Math.min(this.min, this.first(index));
+        this.max = Math.max(this.max, this.second(index));
       }
     }
   }
@@ -233,10 +233,10 @@ function readTimeline(data) {
     ranks,
     strips,
     sites,
-    span: Math.max(data.span_ns, 1),
+    runLength: Math.max(data.span_ns, 1),
     events: sum(strips, (strip) => strip.events) + data.left_out,
     mergedEvents: sum(strips, (strip) => strip.mergedEvents),
-    mergedLength: most(strips, (strip) => strip.mergedLength),
+    mergedLength: maxOf(strips, (strip) => strip.mergedLength),
     leftOut: data.left_out,
     hiddenTracks: data.whole_tracks - data.tracks.length,
     summary: summaryOf(ranks.flatMap(tracksOf)),

@@ -69,8 +69,7 @@ function paintStrip(context, strip, view, top, height, theme) {
 
 // Each value lasts until the next. Of merged ones, the highest is drawn.
 function paintCounter(context, strip, view, top, height, theme) {
-  const yOf = (value) =>
-    top + height * (1 - (value - strip.least) / (strip.most - strip.least || 1));
+  const yOf = (value) => top + height * (1 - (value - strip.min) / (strip.max - strip.min || 1));
   const highest = new Float64Array(view.width + 1).fill(-Infinity);
   const first = Math.max(strip.search(view.from) - 1, 0);
   for (let index = first; index < strip.length && strip.start(index) <= view.to; index++) {

@@ -58,7 +58,7 @@ function timelineSection(timeline, report) {
       ],
     button("−", "Zoom out", () => timeline.zoom(2)),
     button("+", "Zoom in", () => timeline.zoom(0.5)),
-    button("Fit", "Show the whole run", () => timeline.show(0, model.span)),
+    button("Fit", "Show the whole run", () => timeline.show(0, model.runLength)),
   ];
   const help =
     "Drag to pan · Ctrl+wheel or W S to zoom · Shift+drag to zoom to a range · , . to step";
