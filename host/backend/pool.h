@@ -11,7 +11,7 @@ enum { POOL_MAX_LANES = 1 << 20, POOL_MIN_LANE_RECORDS = 64, POOL_MAX_LANE_RECOR
 
 /* A writer that is leaving records out asks the host for a chunk at least this often. It must cover
  * every back end's GT_PERIOD_BITS. */
-#define POOL_PERIOD_NS (200 * NS_PER_US)
+#define POOL_PERIOD_NS (300 * NS_PER_US)
 
 struct pool_options {
     uint32_t lanes; /* 0, here or below, chooses a default that suits the device */

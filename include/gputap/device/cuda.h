@@ -8,8 +8,9 @@
 #error "gputap needs sm_70 or later: pass -arch=sm_70 or above, or define GPUTAP_DISABLE"
 #endif
 
-/* A period is 2 to this power of ticks, or 131 us. Host memory is read once in each. */
-#define GT_PERIOD_BITS 17
+/* A period is 2 to this power of ticks, or 262 us. Host memory is read once in each, or a few
+ * times if writers that read the timer on either side of its start take part in the election. */
+#define GT_PERIOD_BITS 18
 
 GT_INLINE gt_u64 gt_timer(void)
 {
