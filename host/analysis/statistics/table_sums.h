@@ -7,7 +7,6 @@
 
 enum {
     TABLE_MAX_COLUMNS = 32,
-    TABLE_MAX_WIDTH = 16, /* of a vector, in durations */
     TABLE_BUCKETS = (27 - HISTOGRAM_PAGE_BITS + 1) * HISTOGRAM_PAGE_BUCKETS
 };
 

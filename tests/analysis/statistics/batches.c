@@ -87,7 +87,7 @@ TEST(a_vectors_bucket_is_the_scalars_around_every_edge)
 static void check_table(const uint32_t *ns, size_t columns, size_t width)
 {
     static uint64_t counts[TABLE_MAX_COLUMNS * TABLE_BUCKETS];
-    uint32_t sites[BATCH_EVENTS + TABLE_MAX_WIDTH] = {0};
+    uint32_t sites[BATCH_EVENTS + VECTOR_SLACK] = {0};
     for (size_t i = 0; i < BATCH_EVENTS; i++)
         sites[i] = (uint32_t)(i % columns);
     uint32_t first_buckets[TABLE_MAX_COLUMNS];
@@ -132,7 +132,7 @@ TEST(a_table_is_summed_exactly_with_vectors_of_each_width)
     }
 
     uint64_t seed = 1;
-    uint32_t ns[BATCH_EVENTS + TABLE_MAX_WIDTH];
+    uint32_t ns[BATCH_EVENTS + VECTOR_SLACK];
     for (size_t i = 0; i < COUNT_OF(ns); i++)
         ns[i] = i < BATCH_EVENTS
                     ? (uint32_t)random_below(&seed, DURATIONS_LIMIT_NS >> random_below(&seed, 27))
