@@ -49,6 +49,9 @@ void gt_snapshot_free(gt_snapshot *snapshot)
     vector_each (&snapshot->kernels, struct kernel_row, kernel)
         vector_free(&kernel->stages);
     vector_free(&snapshot->kernels);
+    vector_free(&snapshot->roles);
+    vector_free(&snapshot->waits);
+    vector_free(&snapshot->what_ifs);
     vector_free(&snapshot->path);
     vector_free(&snapshot->path_ranks);
     vector_free(&snapshot->collectives);
@@ -93,6 +96,9 @@ ROW_GETTER(gt_snapshot_warning, gt_warning, warnings, gt_warning)
 ROW_GETTER(gt_snapshot_collective, gt_collective_statistics, collectives, collective_row)
 ROW_GETTER(gt_snapshot_rank, gt_rank_time, ranks, rank_row)
 ROW_GETTER(gt_snapshot_kernel, gt_kernel_time, kernels, kernel_row)
+ROW_GETTER(gt_snapshot_role, gt_role_time, roles, gt_role_time)
+ROW_GETTER(gt_snapshot_wait, gt_wait, waits, gt_wait)
+ROW_GETTER(gt_snapshot_what_if, gt_what_if, what_ifs, gt_what_if)
 ROW_GETTER(gt_snapshot_path, gt_path_entry, path, gt_path_entry)
 
 const struct gt_summary *gt_snapshot_summary(const gt_snapshot *snapshot)

@@ -159,6 +159,9 @@ struct gt_snapshot {
     struct vector findings;        /* struct gt_finding */
     struct vector warnings;        /* struct gt_warning */
     struct vector kernels;         /* struct kernel_row, in the order of their lanes */
+    struct vector roles;           /* struct gt_role_time, in the same order */
+    struct vector waits;           /* struct gt_wait */
+    struct vector what_ifs;        /* struct gt_what_if */
     struct rank_statuses statuses; /* only with the findings */
 
     /* The critical path, as struct gt_path_entry: by name, part and rank, and by rank alone. */

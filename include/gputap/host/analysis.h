@@ -21,6 +21,7 @@ struct gt_trace_options {
     uint64_t last_step;
     const char *step_name;
     const char *thresholds; /* such as "memory_transfer=0.3,launch_bound=0.1" */
+    const char *what_if;    /* further estimates to make, such as "load=4,mma=1.5" */
 };
 
 /* Unlike a live snapshot, it has the GPU's breakdown and the critical path. `options` may be NULL.
@@ -145,6 +146,62 @@ struct gt_kernel_time {
     double sm_imbalance;
 };
 
+/* The lanes of a kernel that have one role. Times are self times, summed over the lanes. */
+struct gt_role_time {
+    const char *kernel;
+    int64_t rank;
+    const char *role;
+    bool inferred; /* the lanes have no role, so they are grouped and named by what they run */
+    uint64_t lanes;
+    uint64_t work_ns;
+    uint64_t wait_ns;
+    uint64_t idle_ns;
+    double utilization;  /* work / (the kernel's wall time * lanes) */
+    double busiest_lane; /* the same for the lane with the most work */
+};
+
+typedef enum gt_wait_cause {
+    GT_WAIT_UNKNOWN = 0, /* nothing in the trace explains the wait */
+    GT_WAIT_RESULT = 1,  /* for the result of a stage */
+    GT_WAIT_SLOT = 2,    /* for room in a queue, which the stage makes */
+    GT_WAIT_TURN = 3,    /* for its turn at a stage that lanes run one at a time */
+    GT_WAIT_BARRIER = 4, /* at a barrier, for the lane that was last out of the stage */
+    GT_WAIT_COPY = 5     /* for a copy or a message that the stage had issued */
+} gt_wait_cause;
+
+/* Who waited for whom: the time that a role spent at a wait or idle site, for one cause. */
+struct gt_wait {
+    const char *kernel;
+    int64_t rank;
+    const char *role;
+    const char *site;
+    gt_wait_cause cause;
+    const char *for_role; /* these two are NULL if the cause is unknown */
+    const char *for_site;
+    uint64_t wait_ns; /* summed over the lanes */
+};
+
+/* What an estimate changes by its factor. */
+typedef enum gt_change {
+    GT_CHANGE_SPEED = 0,     /* the stage `site` runs so many times as fast */
+    GT_CHANGE_DEPTH = 1,     /* the queue for whose slots `site` waits is so many times as deep */
+    GT_CHANGE_BANDWIDTH = 2, /* the copies that `site` waits for get so many times the bandwidth */
+    GT_CHANGE_LATENCY = 3    /* the latency of those copies is divided by the factor */
+} gt_change;
+
+/* A prediction of the time that one change would save a kernel. */
+struct gt_what_if {
+    const char *kernel;
+    int64_t rank;
+    const char *site;
+    gt_change change;
+    double factor;
+    int64_t gain_ns;       /* of the kernel's wall time */
+    bool advised;          /* this is the change that the kernel's finding names */
+    const char *next_site; /* what would limit the kernel then, or NULL if that is not known */
+    gt_change next_change; /* and the change that would lift that limit */
+};
+
 typedef enum gt_path_part {
     GT_PATH_COMPUTE = 0,
     GT_PATH_COMMUNICATION = 1,
@@ -171,8 +228,11 @@ GT_API const struct gt_summary *gt_snapshot_summary(const gt_snapshot *snapshot)
 GT_API const struct gt_rank_time *gt_snapshot_rank(const gt_snapshot *snapshot, size_t index);
 GT_API const struct gt_kernel_time *gt_snapshot_kernel(const gt_snapshot *snapshot, size_t index);
 GT_API const struct gt_path_entry *gt_snapshot_path(const gt_snapshot *snapshot, size_t index);
+GT_API const struct gt_role_time *gt_snapshot_role(const gt_snapshot *snapshot, size_t index);
 
-/* A snapshot has these if it has the findings. Returns NULL past the last. */
+/* A snapshot has these if it has the findings. Each returns NULL past its last row. */
+GT_API const struct gt_what_if *gt_snapshot_what_if(const gt_snapshot *snapshot, size_t index);
+GT_API const struct gt_wait *gt_snapshot_wait(const gt_snapshot *snapshot, size_t index);
 GT_API const struct gt_warning *gt_snapshot_warning(const gt_snapshot *snapshot, size_t index);
 
 #ifdef __cplusplus
