@@ -45,3 +45,6 @@ target_link_libraries(bench_views PRIVATE gputap_core)
 
 add_executable(bench_operations operations.c)
 target_link_libraries(bench_operations PRIVATE gputap_core bench_figures)
+
+add_executable(bench_what_if what_if.c)
+target_link_libraries(bench_what_if PRIVATE test_pipelines gputap_core)
