@@ -2,7 +2,9 @@
  *
  *   bench_what_if [--accumulated] FIRST COUNT                    marks COUNT seeds from FIRST on
  *   bench_what_if [--accumulated] --show SEED FILE.gtap [SCALE]  explains one, and keeps its trace
- *   bench_what_if --case NUMBER FILE.gtap                        the same for known case 1 to 5 */
+ *   bench_what_if --case NUMBER FILE.gtap                        the same for known case 1 to 5
+ *
+ * struct score explains the columns "verdicts", "strict", "copies" and "estimates". */
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -13,6 +15,7 @@ struct tally {
     unsigned workloads;
     unsigned verdicts;
     unsigned strict;
+    unsigned copies;
     unsigned estimates;
     unsigned queue_best; /* workloads in which a deeper queue gains the most */
     double error;
@@ -23,6 +26,7 @@ static void add_score(struct tally *tally, const struct score *score)
     tally->workloads++;
     tally->verdicts += score->verdict_right;
     tally->strict += score->strict_right;
+    tally->copies += score->copies_right;
     tally->estimates += score->estimates_right;
     tally->queue_best += score->best.change == GT_CHANGE_DEPTH;
     tally->error += score->worst_error;
@@ -33,14 +37,14 @@ static void print_tally(const char *name, const struct tally *tally)
     if (!tally->workloads)
         return;
     double percent = 100.0 / tally->workloads;
-    printf("%-10s %9u %9.1f%% %9.1f%% %9.1f%% %16.1f%% %13.1f%%\n", name, tally->workloads,
-           tally->verdicts * percent, tally->strict * percent, tally->estimates * percent,
-           tally->error * percent, tally->queue_best * percent);
+    printf("%-10s %9u %9.1f%% %9.1f%% %9.1f%% %9.1f%% %16.1f%% %13.1f%%\n", name, tally->workloads,
+           tally->verdicts * percent, tally->strict * percent, tally->copies * percent,
+           tally->estimates * percent, tally->error * percent, tally->queue_best * percent);
 }
 
 static void print_miss(const struct workload *workload, const struct score *score)
 {
-    bool both = !score->verdict_right && !score->estimates_right;
+    bool both = !score->copies_right && !score->estimates_right;
     printf("%" PRIu64 " %s%s%s%s: %s%s%s\n", workload->seed, family_names[workload->family],
            workload->has_roles ? "" : ", no roles", workload->has_messages ? ", messages" : "",
            workload->nested ? ", nested" : "", score->verdict_miss, both ? " | " : "",
@@ -56,13 +60,13 @@ static int mark_seeds(uint64_t first, uint64_t count, struct generate_options op
         struct score score = score_workload(&workload, NULL, NULL);
         add_score(&all, &score);
         add_score(&families[workload.family], &score);
-        if (!score.verdict_right || !score.estimates_right)
+        if (!score.copies_right || !score.estimates_right)
             print_miss(&workload, &score);
         workload_free(&workload);
     }
 
-    printf("\n%-10s %9s %10s %10s %10s %17s %14s\n", "family", "workloads", "verdicts", "strict",
-           "estimates", "mean worst error", "queue is best");
+    printf("\n%-10s %9s %10s %10s %10s %10s %17s %14s\n", "family", "workloads", "verdicts",
+           "strict", "copies", "estimates", "mean worst error", "queue is best");
     for (int family = 0; family < FAMILIES; family++)
         print_tally(family_names[family], &families[family]);
     print_tally("all", &all);
@@ -74,7 +78,7 @@ static int show(struct workload workload, const char *path)
     printf("%s\n%s", family_names[workload.family], workload.description);
     struct score score = score_workload(&workload, path, stdout);
     printf("%" PRIu64 " spans\nverdict: %s\nestimates: %s\n", score.spans,
-           score.verdict_right ? "right" : score.verdict_miss,
+           score.copies_right ? "right" : score.verdict_miss,
            score.estimates_right ? "right" : score.estimate_miss);
     workload_free(&workload);
     return score.spans ? EXIT_SUCCESS : EXIT_FAILURE;

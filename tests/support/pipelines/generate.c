@@ -89,7 +89,7 @@ static void draw_queue(struct dice *dice, struct role_plan *from, const struct r
                        bool shallow)
 {
     struct queue_plan *queue = &from->out;
-    queue->mailboxes = chance(dice, 0.35);
+    queue->mailboxes = chance(dice, shallow ? 0.2 : 0.4);
     queue->has_end = chance(dice, 0.5);
     queue->freed_late = chance(dice, shallow ? 0.8 : 0.5);
 
@@ -98,8 +98,22 @@ static void draw_queue(struct dice *dice, struct role_plan *from, const struct r
     queue->slot_first = chance(dice, shallow ? 0.8 : 0.5) && from->second_kind != SECOND_IN_ORDER;
 
     uint32_t holders = (queue->slot_first ? from->lanes : 0) + (queue->freed_late ? to->lanes : 0);
-    double slots = MAX(holders, 1) * (shallow ? uniform(dice, 0.25, 0.7) : log_uniform(dice, 1, 4));
+    double slots =
+        MAX(holders, 1) * (shallow ? uniform(dice, 0.15, 0.55) : log_uniform(dice, 1, 4));
     queue->depth = (uint32_t)ceil(slots / (queue->mailboxes ? to->lanes : 1));
+}
+
+/* A shallow queue is seldom the limit unless the stages on its two sides are the heavy ones. */
+static void stress_queue(struct pipeline_plan *plan, uint32_t queue, double unit_ns)
+{
+    for (uint32_t i = 0; i < plan->role_count; i++) {
+        struct role_plan *role = &plan->roles[i];
+        role->second_ns *= 0.6;
+        if (i == queue || i == queue + 1)
+            role->stage_ns = sqrt(role->stage_ns * unit_ns * role->lanes);
+        else
+            role->stage_ns *= 0.6;
+    }
 }
 
 static void draw_pipeline(struct dice *dice, struct workload *workload)
@@ -117,9 +131,11 @@ static void draw_pipeline(struct dice *dice, struct workload *workload)
                  (plan.roles[i].second_kind != SECOND_PARALLEL);
     }
 
-    uint32_t shallow = chance(dice, 0.35) ? between(dice, 0, last - 1) : NONE;
+    uint32_t shallow = chance(dice, 0.4) ? between(dice, 0, last - 1) : NONE;
     for (uint32_t i = 0; i < last; i++)
         draw_queue(dice, &plan.roles[i], &plan.roles[i + 1], i == shallow);
+    if (shallow != NONE)
+        stress_queue(&plan, shallow, dice->unit_ns);
 
     plan.items = (uint32_t)ceil(dice->spans / spans);
     build_pipeline(workload, &plan);
@@ -142,8 +158,12 @@ static void draw_gemm(struct dice *dice, struct workload *workload)
     plan.issue_ns = unit_ns * (aim == ISSUE ? uniform(dice, 1, 2) : uniform(dice, 0.03, 0.25));
     plan.epilogue_ns = unit_ns * plan.k_steps *
                        (aim == EPILOGUE ? uniform(dice, 0.8, 2.5) : uniform(dice, 0.03, 0.4));
-    plan.latency_ns =
-        unit_ns * plan.depth * (aim == LATENCY ? uniform(dice, 1, 3) : uniform(dice, 0.1, 0.7));
+
+    /* Beyond depth - 1 k-steps, the ring no longer hides a copy's latency. */
+    double rings = aim == LATENCY ? uniform(dice, 1, 3)
+                   : aim == DEPTH ? uniform(dice, 0.5, 1)
+                                  : uniform(dice, 0.1, 0.7);
+    plan.latency_ns = unit_ns * plan.depth * rings;
     plan.transfer_ns = unit_ns / plan.blocks *
                        (aim == BANDWIDTH ? uniform(dice, 1.2, 3) : uniform(dice, 0.1, 0.8));
 

@@ -115,6 +115,19 @@ static const char *fault_in(const struct gt_what_if *advice, const struct gt_fin
     return agrees ? NULL : "the advice disagrees with the primary finding";
 }
 
+/* Returns the most that twice the bandwidth or half the latency of any copies gains. */
+static double best_copy_gain(struct marking *marking)
+{
+    double best = 0;
+    for (uint32_t site = 0; site < marking->workload->sites.count; site++) {
+        if (workload_site(marking->workload, site)->kind != SIM_WAIT_COPY)
+            continue;
+        best = fmax(best, gain_of(marking, (struct sim_change){site, GT_CHANGE_BANDWIDTH, 2}));
+        best = fmax(best, gain_of(marking, (struct sim_change){site, GT_CHANGE_LATENCY, 2}));
+    }
+    return best;
+}
+
 /* To advise nothing gains nothing, which is right only if no change gains more than 2%. */
 static void mark_verdict(struct marking *marking, const struct gt_finding *finding)
 {
@@ -135,6 +148,13 @@ static void mark_verdict(struct marking *marking, const struct gt_finding *findi
     struct score *score = &marking->score;
     score->verdict_right = !fault && gain >= score->best_gain - VERDICT_TOLERANCE;
     score->strict_right = !fault && strict_gain >= score->best_gain - VERDICT_TOLERANCE;
+    double copy_gain = best_copy_gain(marking);
+    score->copies_right = score->verdict_right && gain >= copy_gain - VERDICT_TOLERANCE;
+    if (score->verdict_right && !score->copies_right)
+        snprintf(score->verdict_miss, sizeof score->verdict_miss,
+                 "(right but for the copies) named %s %s, which gains %.1f%%; they gain %.1f%%",
+                 advice ? advice->site : "no", change_names[named.change], 100 * gain,
+                 100 * copy_gain);
     if (!score->verdict_right)
         snprintf(score->verdict_miss, sizeof score->verdict_miss,
                  "%s%snamed %s %s x%g (%s, %s), which gains %.1f%%; %s %s gains %.1f%%",
@@ -148,13 +168,6 @@ static void mark_verdict(struct marking *marking, const struct gt_finding *findi
 static void print_details(struct marking *marking, FILE *out)
 {
     const struct workload *workload = marking->workload;
-    for (uint32_t site = 0; site < workload->sites.count; site++) {
-        if (workload_site(workload, site)->kind != SIM_WAIT_COPY)
-            continue;
-        gain_of(marking, (struct sim_change){site, GT_CHANGE_BANDWIDTH, 2});
-        gain_of(marking, (struct sim_change){site, GT_CHANGE_LATENCY, 2});
-    }
-
     fprintf(out, "The run takes %.3f ms.\n%-20s %-10s %6s %8s %8s\n",
             (double)marking->wall_ns / 1e6, "site", "change", "factor", "truth", "estimate");
     vector_each (&marking->truths, struct truth, truth) {
