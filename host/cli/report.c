@@ -20,6 +20,7 @@ static unsigned table_bit(const char *word)
         [REPORT_BY_CHANNEL] = "channel",
         [REPORT_BY_STREAM] = "stream",
         [REPORT_BY_STEP] = "step",
+        [REPORT_BY_ROLE] = "role",
     };
 
     uint32_t table = words_find(words, REPORT_TABLES, word);
@@ -46,6 +47,7 @@ static int run(const struct command *command, int argc, char **argv)
         {"html", required_argument, NULL, 'H'},
         {"all", no_argument, NULL, 'a'},
         {"by", required_argument, NULL, 'b'},
+        {"what-if", required_argument, NULL, 'w'},
         {"threshold", required_argument, NULL, OPTION_THRESHOLD},
         WINDOW_OPTIONS,
         {0},
@@ -67,11 +69,15 @@ static int run(const struct command *command, int argc, char **argv)
             html_path = optarg;
         else if (letter == 'a')
             text.top = 0;
+        else if (letter == 'w' && what_if_requests_parse(&request.what_if, optarg, "--what-if") != GT_OK)
+            return cli_bad_usage(command, "%s", gt_last_error());
+        else if (letter == 'w')
+            continue;
         else if (table_bit(optarg))
             text.tables |= table_bit(optarg);
         else
             return cli_bad_usage(command,
-                                 "--by is \"%s\": expected value, lane, sm, priority, size, rank, "
+                                 "--by is \"%s\": expected role, value, lane, sm, priority, size, rank, "
                                  "channel, stream or step",
                                  optarg);
     }
@@ -92,7 +98,7 @@ static int run(const struct command *command, int argc, char **argv)
 const struct command report_command = {
     .name = "report",
     .arguments =
-        "[--json] [--html FILE] [--all] [--by KEY]... [--threshold LIST] [WINDOW] INPUT...",
+        "[--json] [--html FILE] [--all] [--by KEY]... [--what-if LIST] [--threshold LIST] [WINDOW] INPUT...",
     .summary = "Prints statistics and findings.",
     .details = "An INPUT is a .gtap file, a Chrome or PyTorch trace (.json, .json.gz), or a folder "
                "of them.\n\n"
@@ -100,8 +106,11 @@ const struct command report_command = {
                "  --html FILE\n"
                "            Also write a web page, with a timeline. With -, print only that.\n"
                "  --all     Print every row, not only the first 15 of each table.\n"
-               "  --by KEY  Add a table by value, lane, sm, priority, stream or step, of\n"
-               "            collectives by rank or channel, or of those and transfers by size.\n"
+               "  --by KEY  Add a table by role, value, lane, sm, priority, stream or step,\n"
+               "            of collectives by rank or channel, or of those and transfers by size.\n"
+               "  --what-if LIST\n"
+               "            Also predict the gain of other changes: load=4 makes the stage load\n"
+               "            four times as fast, and wait_slot=4 its queue four times as deep.\n"
                "  --threshold LIST\n"
                "            When to raise findings, such as "
                "memory_transfer=30%,gpu_busy=0.5.\n" WINDOW_HELP,

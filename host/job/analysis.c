@@ -3,6 +3,7 @@
 
 #include "analysis/collectives/ranks.h"
 #include "analysis/passes/passes.h"
+#include "analysis/replay/replay.h"
 #include "analysis/timeline/timeline.h"
 #include "analysis/timeline/type_time.h"
 #include "export/prometheus/prometheus.h"
@@ -27,10 +28,13 @@ static gt_status read_and_profile(struct job *job, size_t index, struct catalog 
 {
     struct type_time type_time;
     struct timelines timelines;
+    struct excerpts excerpts;
     type_time_init(&type_time, catalog, TYPE_TIME_FULL_INTERVALS);
     timelines_init(&timelines, catalog, job->request->step_name);
+    excerpts_init(&excerpts, catalog, EXCERPTS_FOR_VERDICT);
     type_time.sink.next = &timelines.sink;
-    timelines.sink.next = sink;
+    timelines.sink.next = &excerpts.sink;
+    excerpts.sink.next = sink;
 
     gt_status status = job_read_file(job, index, catalog, &type_time.sink);
     uint32_t first = (uint32_t)profiles->count;
@@ -49,10 +53,12 @@ static gt_status read_and_profile(struct job *job, size_t index, struct catalog 
     for (uint32_t process = first; status == GT_OK && process < profiles->count; process++) {
         struct profile *profile = vector_at(profiles, struct profile, process);
         timelines_analyse(&timelines, process, profile);
+        replay_process(&excerpts, process, &job->request->what_if, profile);
         if (profile->failed)
             status = FAIL_NO_MEMORY();
     }
 
+    excerpts_clear(&excerpts);
     timelines_free(&timelines);
     return status;
 }
@@ -157,7 +163,7 @@ static gt_status conclude(struct analysis *analysis, gt_status status, gt_snapsh
     if (status == GT_OK && snapshot)
         status = snapshot_take_whole(
             &analysis->statistics, &analysis->operations,
-            &(struct file_results){&analysis->profiles, request->thresholds, request->window},
+            &(struct file_results){&analysis->profiles, request->thresholds, request->window, &request->what_if, NULL},
             snapshot);
     return status;
 }

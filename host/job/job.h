@@ -27,6 +27,7 @@ struct job_request {
     struct window window;
     const char *step_name;
     struct thresholds thresholds;
+    struct what_if_requests what_if;
     const struct job_peers *peers; /* or NULL */
     bool is_own;                   /* this process's trace, which has no end yet */
     bool expects_no_end;           /* a trace without an end gets no warning */

@@ -37,7 +37,9 @@ static void start_sums(struct watched *file)
 {
     recent_init(&file->recent, &file->watch->catalog);
     statistics_init(&file->statistics, &file->watch->catalog);
-    file->recent.sink.next = &file->statistics.sink;
+    excerpts_init(&file->excerpts, &file->watch->catalog, EXCERPTS_FOR_VERDICT);
+    file->recent.sink.next = &file->excerpts.sink;
+    file->excerpts.sink.next = &file->statistics.sink;
     file->statistics.sink.next = &file->watch->operations.sink;
 }
 
@@ -45,6 +47,7 @@ static void restart(struct gtap_follower *follower)
 {
     struct watched *file = CONTAINER_OF(follower, struct watched, follower);
     recent_free(&file->recent);
+    excerpts_clear(&file->excerpts);
     statistics_free(&file->statistics);
     start_sums(file);
 
@@ -216,13 +219,20 @@ void watch_analyse(struct watch *watch, bool now)
 
     struct statistics merged;
     statistics_init(&merged, &watch->catalog);
-    EACH_WATCHED (watch, file)
+    struct vector excerpts = {0};
+    EACH_WATCHED (watch, file) {
         statistics_pass(&file->statistics, &merged.sink);
+        const struct excerpts **own =
+            vector_reach(&excerpts, const struct excerpts *, file->follower.process);
+        if (own)
+            *own = &file->excerpts;
+    }
 
     gt_snapshot_free(watch->snapshot);
     snapshot_take_whole(&merged, &watch->operations,
-                        &(struct file_results){.thresholds = watch->thresholds}, &watch->snapshot);
+                        &(struct file_results){.thresholds = watch->thresholds, .excerpts = &excerpts}, &watch->snapshot);
     statistics_free(&merged);
+    vector_free(&excerpts);
 
     watch->changed = false;
     watch->next_snapshot_ns = began_ns + 10 * (clock_now_ns() - began_ns);
@@ -234,6 +244,7 @@ void watch_close(struct watch *watch)
         struct watched *file = *each;
         gtap_follower_free(&file->follower);
         recent_free(&file->recent);
+        excerpts_clear(&file->excerpts);
         statistics_free(&file->statistics);
         free(file->complaint);
         free(file->path);

@@ -14,7 +14,8 @@ struct watched {
     char *path;
     bool is_imported; /* not a .gtap file, and so read just once */
     struct gtap_follower follower;
-    struct recent recent; /* the first sink, followed by the statistics */
+    struct recent recent; /* the first sink, followed by the next two */
+    struct excerpts excerpts;
     struct statistics statistics;
 
     enum rank_state state;

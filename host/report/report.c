@@ -14,6 +14,11 @@ void report_paragraph(FILE *out, int indent, const char *format, ...)
     text_paragraph(out, indent, text);
 }
 
+void report_share_cell(struct text_table *table, double share)
+{
+    text_table_cellf(table, share < 0.0995 && share > -0.0995 ? "%.1f%%" : "%.0f%%", 100 * share);
+}
+
 void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int64_t rank)
 {
     report_cell_if(table, snapshot->ranks.count > 1 && rank >= 0, "%" PRId64, rank);

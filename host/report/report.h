@@ -14,6 +14,7 @@ enum {
     REPORT_BY_CHANNEL,
     REPORT_BY_STREAM,
     REPORT_BY_STEP,
+    REPORT_BY_ROLE,
     REPORT_TABLES
 };
 
@@ -43,6 +44,9 @@ void report_paragraph(FILE *out, int indent, const char *format, ...) PRINTF_LIK
 #define report_each_row(table, top, rows, type, row) \
     vector_each (rows, type, row)                    \
         if (text_table_wants_row(table, top))
+
+/* Adds a cell with a share from 0 to 1, as a percentage. */
+void report_share_cell(struct text_table *table, double share);
 
 /* Adds a cell with the rank, or an empty one if the job has only one rank. */
 void report_rank_cell(struct text_table *table, const gt_snapshot *snapshot, int64_t rank);

@@ -16,6 +16,12 @@ void report_time_text(const gt_snapshot *snapshot, struct report_options options
 void report_time_json(const gt_snapshot *snapshot, struct json_writer *json);
 void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *json);
 
+/* What limits each kernel: the prediction under the headline, the estimates, roles and waits. */
+void report_limit_headline(const gt_snapshot *snapshot, FILE *out);
+void report_limit_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
+void report_limit_json(const gt_snapshot *snapshot, struct json_writer *json);
+void report_limit_json_of_kernel(const struct kernel_row *kernel, struct json_writer *json);
+
 /* Collectives, and kernels' stalls for copies. */
 void report_operations_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
 void report_operations_json(const gt_snapshot *snapshot, struct json_writer *json);

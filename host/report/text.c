@@ -307,6 +307,7 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
     report_time_headline(snapshot, out);
     write_devices(report);
     write_findings(report);
+    report_limit_text(snapshot, options, out);
     report_diagnostics_text(snapshot, options.top, out);
     report_alerts_text(snapshot, options.top, out);
     write_instances(report, "Open spans", "age", &snapshot->open, NULL, options.top);

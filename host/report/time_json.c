@@ -107,12 +107,17 @@ static void write_kernels(struct json_writer *json, const struct vector *rows)
         json_double(json, "efficiency", time->efficiency);
         report_json_positive(json, "lane_imbalance", time->lane_imbalance);
         report_json_positive(json, "sm_imbalance", time->sm_imbalance);
+        report_limit_json_of_kernel(row, json);
 
         report_json_each (json, "stages", &row->stages, const struct stage_row, stage) {
             json_string(json, "name", stage->name);
             json_string(json, "class", site_class_words[stage->site_class]);
             json_uint(json, "self_ns", stage->self_ns);
             json_double(json, "share", stage_share(row, stage));
+            if (row->limit.was_replayed)
+                json_int(json, "critical_path_ns", saturate(stage->path_ns + stage->flight_ns));
+            if (stage->is_serial)
+                json_bool(json, "serial", true);
         }
     }
 }
@@ -178,6 +183,7 @@ void report_time_json(const gt_snapshot *snapshot, struct json_writer *json)
     if (snapshot->path.count)
         write_path(json, snapshot);
     write_kernels(json, &snapshot->kernels);
+    report_limit_json(snapshot, json);
 
     json_open(json, "launches", '[');
     vector_each (&snapshot->ranks, const struct rank_row, rank)

@@ -16,11 +16,6 @@ static void time_cells(struct text_table *table, const int64_t *times_ns, size_t
 #define TIME_CELLS(table, ...) \
     time_cells(table, (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__})))
 
-static void share_cell(struct text_table *table, double share)
-{
-    text_table_cellf(table, share < 0.0995 ? "%.1f%%" : "%.0f%%", 100 * share);
-}
-
 /* Appends "52% compute", unless it would round to nothing. */
 static void add_share(char *line, double ns, double of_ns, const char *what)
 {
@@ -71,6 +66,7 @@ void report_time_headline(const gt_snapshot *snapshot, FILE *out)
                          text_of_ns((double)first->cost_ns).text, share.text);
     }
 
+    report_limit_headline(snapshot, out);
     write_gpu_line(snapshot, out);
     if (snapshot->path_length_ns > 0) {
         char line[LINE_BYTES];
@@ -96,7 +92,7 @@ void report_time_types(const gt_snapshot *snapshot, size_t top, FILE *out)
         text_table_cell(&table, row->kind);
         text_table_cell(&table, text_of_count(row->count).text);
         if (row->has_wall_share)
-            share_cell(&table, row->wall_share);
+            report_share_cell(&table, row->wall_share);
         else
             text_table_cell(&table, NULL);
         TIME_CELLS(&table, (int64_t)row->total_ns, saturate(row->mean_ns), (int64_t)row->p99_ns);
@@ -135,7 +131,7 @@ static void write_ranks(const gt_snapshot *snapshot, size_t top, FILE *out)
         TIME_CELLS(&idle, figures->idle.host_ns, figures->idle.stream_ns, figures->idle.gaps_ns,
                    figures->idle.unknown_ns, figures->launch_delay.p50_ns,
                    figures->launch_delay.p99_ns);
-        share_cell(&idle, figures->efficiency);
+        report_share_cell(&idle, figures->efficiency);
     }
     idle.hidden_rows = busy.hidden_rows;
     text_table_print(&busy, out);
@@ -186,7 +182,7 @@ static void write_path(const gt_snapshot *snapshot, size_t top, FILE *out)
 
     report_each_row (&table, top ? MIN(top, PATH_ROWS) : 0, &snapshot->path,
                      const struct gt_path_entry, entry) {
-        share_cell(&table, (double)entry->ns / (double)snapshot->path_length_ns);
+        report_share_cell(&table, (double)entry->ns / (double)snapshot->path_length_ns);
         TIME_CELLS(&table, entry->ns);
         report_rank_cell(&table, snapshot, entry->rank);
         text_table_cell(&table, path_part_words[entry->part]);
@@ -209,9 +205,9 @@ static void write_kernels(const gt_snapshot *snapshot, size_t top, FILE *out)
         report_rank_cell(&table, snapshot, time->rank);
         text_table_cell(&table, text_of_count(time->lanes).text);
         TIME_CELLS(&table, time->wall_ns);
-        share_cell(&table, time->efficiency);
-        share_cell(&table, (double)time->wait_ns / capacity_ns);
-        share_cell(&table, (double)time->idle_ns / capacity_ns);
+        report_share_cell(&table, time->efficiency);
+        report_share_cell(&table, (double)time->wait_ns / capacity_ns);
+        report_share_cell(&table, (double)time->idle_ns / capacity_ns);
         report_cell_if(&table, time->lane_imbalance > 0, "%.2f", time->lane_imbalance);
         report_cell_if(&table, time->sm_imbalance > 0, "%.2f", time->sm_imbalance);
     }

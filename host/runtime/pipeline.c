@@ -90,8 +90,10 @@ gt_snapshot *pipeline_copy(struct pipeline *pipeline, const struct thresholds *t
     struct rank_row *rank = snapshot->ranks.items;
     type_time_measure(&pipeline->type_time, pipeline->process, &rank->profile);
     snapshot->thresholds = *thresholds;
-    if (parts & GT_SNAPSHOT_FINDINGS)
+    if (parts & GT_SNAPSHOT_FINDINGS) {
         snapshot_copy_notes(snapshot, &pipeline->statistics);
+        snapshot_copy_selections(snapshot, &pipeline->excerpts, pipeline->process);
+    }
     snapshot_analyse_operations(snapshot, &pipeline->operations, parts);
     return snapshot;
 }
@@ -212,6 +214,7 @@ static void free_pipeline(struct pipeline *pipeline)
     joins_free(&pipeline->joins);
     operations_free(&pipeline->operations);
     vector_free(&pipeline->open_operations);
+    excerpts_clear(&pipeline->excerpts);
     type_time_free(&pipeline->type_time);
     overlap_free(&pipeline->overlap);
     watchdog_free(&pipeline->watchdog);
@@ -243,6 +246,8 @@ static gt_status connect_parts(struct pipeline *pipeline, const struct gt_config
     pipeline->statistics.defers = true;
     operations_init(&pipeline->operations, catalog, OPERATIONS_LIVE_HISTORY);
     type_time_init(&pipeline->type_time, catalog, TYPE_TIME_LIVE_INTERVALS);
+    excerpts_init(&pipeline->excerpts, catalog, EXCERPTS_FOR_VERDICT);
+    pipeline->excerpts.is_before_sampler = true;
     traffic_init(&pipeline->traffic, catalog);
     overlap_init(&pipeline->overlap, catalog);
     watchdog_init(&pipeline->watchdog, catalog, (int64_t)settings->hang_timeout_ms * NS_PER_MS);
@@ -251,7 +256,8 @@ static gt_status connect_parts(struct pipeline *pipeline, const struct gt_config
     pipeline->overlap.sink.next = &pipeline->watchdog.sink;
     pipeline->type_time.sink.next =
         pipeline->watching ? &pipeline->overlap.sink : &pipeline->statistics.sink;
-    pipeline->traffic.sink.next = &pipeline->type_time.sink;
+    pipeline->excerpts.sink.next = &pipeline->type_time.sink;
+    pipeline->traffic.sink.next = &pipeline->excerpts.sink;
     pipeline->operations.sink.next = &pipeline->traffic.sink;
     pipeline->recorder.sink.next = &pipeline->operations.sink;
     joins_init(&pipeline->joins, catalog,

@@ -59,6 +59,7 @@ struct pipeline {
     struct recorder recorder;
     struct operations operations;
     struct traffic traffic;
+    struct excerpts excerpts;
     struct type_time type_time;
     struct overlap overlap;
     struct watchdog watchdog;

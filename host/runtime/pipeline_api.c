@@ -57,6 +57,7 @@ static void clear(void *argument)
     struct pipeline *pipeline = ((struct request *)argument)->pipeline;
     pipeline_finish_joins(pipeline);
     operations_clear(&pipeline->operations);
+    excerpts_clear(&pipeline->excerpts);
     type_time_free(&pipeline->type_time);
     statistics_clear(&pipeline->statistics);
     pipeline->clears++;

@@ -1,7 +1,8 @@
-/* The `computation` finding: the stage, or the kernel, in which most of the work is done. */
+/* The `computation` finding: the stage that limits a kernel, or the kernel with most of the work. */
 #include <string.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/findings/limit_words.h"
 
 /* Returns the stage's time that earlier findings, such as errors and variance, account for. */
 static double explained_ns(const gt_snapshot *snapshot, struct lane_rows kernel, const char *stage)
@@ -14,38 +15,95 @@ static double explained_ns(const gt_snapshot *snapshot, struct lane_rows kernel,
     return total_ns;
 }
 
-/* The cost is the stage's time on an average lane that runs it, less what is already explained. */
-void computation_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)
+/* Returns the role that spends the most of its time in the stage. */
+static const struct role_row *role_running(const gt_snapshot *snapshot,
+                                           const struct kernel_row *kernel, const char *stage)
 {
+    const struct role_row *found = NULL;
+    uint64_t most_ns = 0;
+    EACH_ROLE (snapshot, kernel, role) {
+        for (const struct statistics_row *row = role->first_lane; row != role->end_lane; row++) {
+            if (row->row.name == stage && (!found || row->row.self_ns > most_ns)) {
+                found = role;
+                most_ns = row->row.self_ns;
+            }
+        }
+    }
+    return found;
+}
+
+/* Says why the stage with more of the critical path, or else with more time, is not the answer. */
+static void describe_rival(const gt_snapshot *snapshot, const struct kernel_row *kernel,
+                           const struct stage_row *stage, char *out, size_t out_size)
+{
+    const struct stage_row *rival = findings_longest_stage(kernel, GT_SITE_WORK);
+    bool has_more_path = false;
+    vector_each (&kernel->stages, const struct stage_row, other) {
+        if (other->site_class == GT_SITE_WORK &&
+            other->path_ns > (has_more_path ? rival : stage)->path_ns) {
+            rival = other;
+            has_more_path = true;
+        }
+    }
+
+    *out = '\0';
+    EACH_WHAT_IF (snapshot, kernel, what_if)
+        if (rival != stage && what_if->site == rival->name && what_if->factor == WHAT_IF_FACTOR)
+            snprintf(out, out_size, " %.60s has more %s, but halving it would save %s.", rival->name,
+                     has_more_path ? "of the path" : "time in all",
+                     what_if->gain_ns ? phrase_of("only %s", text_of_ns((double)what_if->gain_ns).text).text
+                                      : "nothing");
+}
+
+static const char *advice_for(const struct kernel_row *kernel, const struct stage_row *stage,
+                              const struct role_row *role)
+{
+    if (stage->is_serial)
+        return "Shorten this stage, or let several lanes run it at once. More lanes alone will "
+               "not help.";
+    if (kernel->limit.no_estimate)
+        return "Spans inside this stage will show where its time goes.";
+    if (kernel->role_count > 1 || role->time.utilization < 0.5)
+        return "Speed up this stage first, or split it so that more lanes share it. Spans inside "
+               "it will show where its time goes.";
+    return "Speed up this stage first. Spans inside it will show where its time goes.";
+}
+
+/* The cost is the stage's time on the critical path, less what is already explained. */
+void computation_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows lanes)
+{
+    const struct kernel_row *kernel = findings_kernel(snapshot, lanes);
     const struct stage_row *stage =
-        findings_longest_stage(findings_kernel(snapshot, kernel), GT_SITE_WORK);
-    if (!stage || !stage->self_ns)
+        kernel && kernel->limit.kind == LIMIT_STAGE ? kernel_stage(kernel, kernel->limit.stage) : NULL;
+    const struct role_row *role = stage ? role_running(snapshot, kernel, stage->name) : NULL;
+    if (!role)
         return;
 
-    struct lane_totals totals = lane_rows_totals(kernel);
-    const double *by_class = totals.self_ns;
-    double traced_ns = by_class[GT_SITE_WORK] + by_class[GT_SITE_WAIT] + by_class[GT_SITE_IDLE];
-    bool mostly_waiting = by_class[GT_SITE_WAIT] > by_class[GT_SITE_WORK];
+    const struct limit *limit = &kernel->limit;
+    const struct gt_role_time *time = &role->time;
+    double traced_ns = (double)time->work_ns + (double)time->wait_ns + (double)time->idle_ns;
+    char rival[EVIDENCE_BYTES];
+    describe_rival(snapshot, kernel, stage, rival, sizeof rival);
 
-    double cost_ns =
-        (double)stage->self_ns / (double)stage->lanes - explained_ns(snapshot, kernel, stage->name);
-    struct gt_finding finding = findings_at_site(
-        id, kernel.first->row.rank, kernel.first->row.kernel, stage->name, saturate(cost_ns));
+    struct gt_finding finding =
+        findings_at_site(id, kernel->time.rank, kernel->time.kernel, stage->name,
+                         saturate(stage->path_ns - explained_ns(snapshot, lanes, stage->name)));
     finding.severity = "info";
-    finding.advice =
-        mostly_waiting
-            ? "Lanes wait longer than they work. Shorten this stage, or split it so that "
-              "more lanes share it, and what depends on it starts sooner."
-            : "Speed up this stage first. Spans inside it will show where its time goes.";
-    findings_add(
-        snapshot, finding,
-        "The slowest stage of %s is %.200s: %.0f%% of the work, in %s spans of %s on average. "
-        "Lanes spend %.0f%% of their time in spans working, %.0f%% waiting and %.0f%% idle.",
-        finding.kernel ? finding.kernel : "the kernel", stage->name,
-        100 * (double)stage->self_ns / by_class[GT_SITE_WORK], text_of_count(stage->count).text,
-        text_of_ns(stage->total_ns / (double)stage->count).text,
-        100 * by_class[GT_SITE_WORK] / traced_ns, 100 * by_class[GT_SITE_WAIT] / traced_ns,
-        100 * by_class[GT_SITE_IDLE] / traced_ns);
+    finding.advice = advice_for(kernel, stage, role);
+    findings_add(snapshot, finding,
+                 "The %s stage of %.60s is %.200s%s: %.0f%% of %s, in %s spans of %s on average. "
+                 "Work fills %.0f%% of the traced time of %s.%s",
+                 limit->advised.site ? "limiting" : "slowest", kernel_name(kernel), stage->name,
+                 !stage->is_serial     ? ""
+                 : limit->was_replayed ? ", which lanes run one at a time"
+                                       : ", which lanes seem to run one at a time",
+                 percent_of_kernel(kernel, stage->path_ns),
+                 limit->was_replayed ? "the critical path"
+                 : stage->is_serial  ? "the run"
+                                     : "the busiest lane's time",
+                 text_of_count(stage->count).text,
+                 text_of_ns(stage->total_ns / (double)stage->count).text,
+                 100 * (double)time->work_ns / MAX(traced_ns, 1), phrase_of_role(role).text, rival);
 }
 
 /* A kernel with lanes may be spinning. Its duration cannot show that, so its stages are judged. */

@@ -1,34 +1,79 @@
-/* The `synchronization` finding of a kernel: its lanes spend their time waiting. */
+/* The `synchronization` finding of a kernel: it is held up by waits that no stage accounts for. */
 #include "analysis/findings/findings.h"
+#include "analysis/findings/limit_words.h"
+
+static void report_unseen_copies(gt_snapshot *snapshot, const char *id,
+                                 const struct kernel_row *kernel)
+{
+    const struct limit *limit = &kernel->limit;
+    struct gt_finding finding = findings_at_site(id, kernel->time.rank, kernel->time.kernel,
+                                                 limit->stage, saturate(limit->waited_ns));
+    finding.advice = "Record a short run with a span for each wait and each issue, which shows "
+                     "how long each copy is in flight. Faster work alone will gain little.";
+    findings_add(snapshot, finding,
+                 "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the time. "
+                 "%.60s takes so little time that it probably only issues copies. The trace does "
+                 "not show their time in flight, so it cannot tell whether their latency, their "
+                 "bandwidth or the queue's depth is the limit.",
+                 kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns), limit->stage);
+}
+
+/* A wait is on the critical path from its signal to its end, or throughout if it has no signal. */
+static const struct stage_row *most_on_path(const struct kernel_row *kernel, double *total_ns)
+{
+    const struct stage_row *most = NULL;
+    vector_each (&kernel->stages, const struct stage_row, stage) {
+        if (stage->site_class != GT_SITE_WAIT)
+            continue;
+
+        *total_ns += stage->path_ns;
+        most = !most || stage->path_ns > most->path_ns ? stage : most;
+    }
+    return most;
+}
+
+static const char *advice_for(const struct kernel_row *kernel)
+{
+    if (kernel->limit.was_replayed && !kernel->limit.no_estimate)
+        return "The time goes between one lane's signal and the next lane's waking. Hand over "
+               "larger pieces of work less often, or use a cheaper signal.";
+    return "The trace does not show what the lanes wait for. Until it does, give them something "
+           "to do meanwhile: prefetch or double-buffer, or wait for single dependencies rather "
+           "than at a barrier.";
+}
 
 /* Waits that an earlier finding explains are not counted again. */
-void synchronization_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)
+void synchronization_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows lanes)
 {
-    const struct kernel_row *row = findings_kernel(snapshot, kernel);
-    if (!row || row->time.wall_ns <= 0)
+    const struct kernel_row *kernel = findings_kernel(snapshot, lanes);
+    if (!kernel || kernel->time.wall_ns <= 0 || kernel->limit.is_saturated)
         return;
 
-    const struct gt_kernel_time *time = &row->time;
-    double cost_ns = (double)time->wait_ns / (double)time->lanes -
-                     findings_waits_ns(snapshot, time->rank, time->kernel);
-    if (cost_ns <= snapshot->thresholds.lane_wait * (double)time->wall_ns)
+    const struct gt_kernel_time *time = &kernel->time;
+    double explained_ns = findings_waits_ns(snapshot, time->rank, time->kernel);
+    if (kernel->limit.kind == LIMIT_UNSEEN_COPIES && explained_ns < kernel->limit.waited_ns / 2) {
+        report_unseen_copies(snapshot, id, kernel);
+        return;
+    }
+
+    bool has_path = kernel->limit.was_replayed;
+    double waited_ns = has_path ? 0 : (double)time->wait_ns / (double)time->lanes;
+    const struct stage_row *stage = has_path ? most_on_path(kernel, &waited_ns)
+                                             : findings_longest_stage(kernel, GT_SITE_WAIT);
+    if (!stage || waited_ns - explained_ns <= snapshot->thresholds.lane_wait * (double)time->wall_ns)
         return;
 
-    const struct stage_row *stage = findings_longest_stage(row, GT_SITE_WAIT);
-    if (!stage)
-        return;
-
-    struct gt_finding finding =
-        findings_at_site(id, time->rank, time->kernel, stage->name, saturate(cost_ns));
-    finding.advice =
-        "Spinning is not work. Give lanes something to do meanwhile: prefetch or "
-        "double-buffer, wait for single dependencies rather than at a barrier, or split "
-        "the stage that they wait for over more lanes.";
+    struct gt_finding finding = findings_at_site(id, time->rank, time->kernel, stage->name,
+                                                 saturate(waited_ns - explained_ns));
+    finding.advice = advice_for(kernel);
     findings_add(snapshot, finding,
                  "The %s lanes of %.200s wait for %.0f%% of its %s and work for %.0f%%. %.200s is "
-                 "%.0f%% of the waiting.",
-                 text_of_count(time->lanes).text, time->kernel ? time->kernel : "the kernel",
+                 "%.0f%% of the waiting.%s",
+                 text_of_count(time->lanes).text, kernel_name(kernel),
                  100 * (double)time->wait_ns / (double)time->lanes / (double)time->wall_ns,
                  text_of_ns((double)time->wall_ns).text, 100 * time->efficiency, stage->name,
-                 100 * (double)stage->self_ns / (double)time->wait_ns);
+                 100 * (double)stage->self_ns / (double)time->wait_ns,
+                 phrase_if(has_path, " Waits are %.0f%% of the critical path.",
+                           percent_of_kernel(kernel, waited_ns))
+                     .text);
 }

@@ -1,7 +1,8 @@
-/* The `memory_transfer` finding: copies take up the run, or a kernel stalls for one. */
+/* The `memory_transfer` finding: copies take up the run, a kernel stalls for one, or its own copies limit it. */
 #include <string.h>
 
 #include "analysis/findings/findings.h"
+#include "analysis/findings/limit_words.h"
 #include "event/words.h"
 
 /* A stall must last this share of the time from the kernel's first span to its last. */
@@ -10,8 +11,34 @@ static const double MIN_SHARE = 0.05;
 /* Below this mean size, a copy's fixed cost outweighs its bytes, and the advice differs. */
 static const double SMALL_COPY_BYTES = 256 << 10;
 
+static void check_own_copies(gt_snapshot *snapshot, const char *id, const struct kernel_row *kernel)
+{
+    if (!kernel || kernel->limit.kind != LIMIT_COPIES)
+        return;
+
+    const struct limit *limit = &kernel->limit;
+    const struct stage_row *wait = kernel_stage(kernel, limit->advised.site);
+    bool is_bandwidth = limit->advised.change == GT_CHANGE_BANDWIDTH;
+    double cost_ns = MAX(wait ? wait->flight_ns : 0, (double)limit->advised.gain_ns);
+    struct gt_finding finding =
+        findings_at_site(id, kernel->time.rank, kernel->time.kernel, limit->stage, saturate(cost_ns));
+    finding.advice = is_bandwidth
+                         ? "Move fewer bytes: use larger tiles, share tiles between blocks, or use "
+                           "a smaller type. A deeper queue would only make each copy wait longer."
+                         : "Issue each copy earlier, or keep more of them in flight.";
+    findings_add(snapshot, finding,
+                 "%.60s is limited by the %s of the copies that %.60s issues, and %.60s waits for. "
+                 "A copy is in flight for %s on average, and would take %s if it did not queue "
+                 "behind others.",
+                 kernel_name(kernel), change_words[limit->advised.change],
+                 text_or_empty(limit->stage), limit->advised.site,
+                 text_of_ns(limit->flight_ns).text, text_of_ns(limit->latency_ns).text);
+}
+
 void memory_transfer_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)
 {
+    check_own_copies(snapshot, id, findings_kernel(snapshot, kernel));
+
     struct lane_totals totals = lane_rows_totals(kernel);
     double wall_ns = (double)totals.last_ns - (double)totals.first_ns;
 

@@ -72,9 +72,37 @@ static bool stops_the_job(const struct gt_finding *finding)
     return !strcmp(finding->severity, "critical") && finding_has(finding, STOPS_JOB);
 }
 
-static bool is_major(const struct gt_finding *finding)
+const struct kernel_row *finding_kernel(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
-    return !finding_has(finding, IS_REMAINDER) && finding->share >= OUTWEIGHS_COMPUTE;
+    const struct kernel_row *longest = NULL;
+    vector_each (&snapshot->kernels, const struct kernel_row, kernel)
+        if (finding->kernel && kernel->time.kernel == finding->kernel &&
+            (finding->rank < 0 || finding->rank == kernel->time.rank) &&
+            (!longest || kernel->time.wall_ns > longest->time.wall_ns))
+            longest = kernel;
+    return longest;
+}
+
+/* Whether the finding is about a stage, and something else is known to limit the stage's kernel. */
+static bool is_beside_limit(const gt_snapshot *snapshot, const struct gt_finding *finding)
+{
+    const struct kernel_row *kernel =
+        finding->site && finding_has(finding, SLOWS_STAGE) ? finding_kernel(snapshot, finding) : NULL;
+    return kernel && (kernel->limit.kind > LIMIT_STAGE ||
+                      (kernel->limit.advised.site && kernel->limit.stage != finding->site));
+}
+
+/* Such a finding costs the run no more than its stage's time on the critical path. */
+static void demote(const gt_snapshot *snapshot, struct gt_finding *finding)
+{
+    const struct stage_row *stage = kernel_stage(finding_kernel(snapshot, finding), finding->site);
+    finding->cost_ns = MIN(finding->cost_ns, (uint64_t)saturate(stage ? stage->path_ns : 0));
+    finding->severity = "info";
+}
+
+static bool is_major(const gt_snapshot *snapshot, const struct gt_finding *finding)
+{
+    return !is_beside_limit(snapshot, finding) && !finding_has(finding, IS_REMAINDER) && finding->share >= OUTWEIGHS_COMPUTE;
 }
 
 /* `computation` is not a fault, so a GPU's is dropped where it would be listed before a major
@@ -88,9 +116,11 @@ void findings_order(gt_snapshot *snapshot)
 
     bool any_major = false;
     vector_each (findings, struct gt_finding, finding) {
+        if (is_beside_limit(snapshot, finding))
+            demote(snapshot, finding);
         if (finding->share == 0 && wall_ns > 0)
             finding->share = MIN((double)finding->cost_ns / wall_ns, 1);
-        any_major |= is_major(finding);
+        any_major |= is_major(snapshot, finding);
     }
     vector_sort(findings, struct gt_finding, by_cost);
 
@@ -103,7 +133,8 @@ void findings_order(gt_snapshot *snapshot)
 
         struct gt_finding *place = vector_at(findings, struct gt_finding, kept++);
         *place = *finding;
-        primary = !primary && (!any_major || is_major(place)) ? place : primary;
+        if (!primary && (any_major ? is_major(snapshot, place) : !is_beside_limit(snapshot, place)))
+            primary = place;
     }
     findings->count = kept;
 

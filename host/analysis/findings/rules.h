@@ -22,7 +22,8 @@ enum rule_trait {
     DELAYS_PEERS = 1 << 1,   /* it explains the waits of every rank but the one that it blames */
     STOPS_JOB = 1 << 2,      /* the doctor lists it; if critical, it is the primary bottleneck */
     IS_MISMATCH = 1 << 3,    /* the rank that it blames called something other than its peers */
-    IS_REMAINDER = 1 << 4    /* it is no fault, but where the rest of the time goes */
+    IS_REMAINDER = 1 << 4,   /* it is no fault, but where the rest of the time goes */
+    SLOWS_STAGE = 1 << 5     /* in a kernel, it matters only as far as its stage limits the kernel */
 };
 
 /* A row is RULE(id, category, traits, checks). Rules run in this order, so one that explains
@@ -39,10 +40,12 @@ enum rule_trait {
          CHECK(across_ranks, hang_across_ranks) CHECK(on_job, hang_in_lanes))                 \
     RULE("exposed_communication", "parallelism", 0,                                           \
          CHECK(on_rank, exposed_communication_on_rank))                                       \
-    RULE("lane_imbalance", "parallelism", EXPLAINS_WAITS,                                     \
+    RULE("lane_imbalance", "parallelism", EXPLAINS_WAITS | SLOWS_STAGE,                       \
          CHECK(in_kernel, lane_imbalance_in_kernel))                                          \
     RULE("memory_transfer", "memory", EXPLAINS_WAITS,                                         \
          CHECK(in_kernel, memory_transfer_in_kernel) CHECK(on_rank, memory_transfer_on_rank)) \
+    RULE("queue_depth", "parallelism", EXPLAINS_WAITS,                                        \
+         CHECK(in_kernel, queue_depth_in_kernel))                                             \
     RULE("synchronization", "runtime", 0,                                                     \
          CHECK(in_kernel, synchronization_in_kernel) CHECK(on_rank, synchronization_on_rank)) \
     RULE("launch_bound", "runtime", 0, CHECK(on_rank, launch_bound_on_rank))                  \
@@ -51,8 +54,8 @@ enum rule_trait {
     RULE("module_compile", "runtime", 0, CHECK(on_rank, module_compile_on_rank))              \
     RULE("degradation", "runtime", 0, CHECK(on_rank, degradation_on_rank))                    \
     RULE("error_rate", "runtime", 0, CHECK(at_site, error_rate_at_site))                      \
-    RULE("high_variance", "kernel", 0, CHECK(at_site, high_variance_at_site))                 \
-    RULE("computation", "kernel", IS_REMAINDER,                                               \
+    RULE("high_variance", "kernel", SLOWS_STAGE, CHECK(at_site, high_variance_at_site))       \
+    RULE("computation", "kernel", IS_REMAINDER | SLOWS_STAGE,                                 \
          CHECK(in_kernel, computation_in_kernel) CHECK(on_rank, computation_on_rank))
 /* clang-format on */
 

@@ -2,6 +2,8 @@
 #include "analysis/passes/passes.h"
 
 #include "analysis/findings/findings.h"
+#include "analysis/limit/limit.h"
+#include "analysis/replay/replay.h"
 
 #define MAX_WAIT_NS 0x1p62 /* so that a huge threshold still fits in an int64_t */
 
@@ -24,6 +26,22 @@ void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations 
     ranks_free(&ranks);
 }
 
+void snapshot_copy_selections(gt_snapshot *snapshot, const struct excerpts *excerpts, uint32_t process)
+{
+    struct rank_row *rank = vector_get(&snapshot->ranks, struct rank_row, process);
+    if (rank)
+        selections_take(excerpts, process, SELECT_FOR_VERDICT, &rank->profile, &rank->selections);
+}
+
+static void replay_ranks(gt_snapshot *snapshot)
+{
+    vector_each (&snapshot->ranks, struct rank_row, rank) {
+        replay_selections(&rank->selections, NULL, &rank->profile);
+        selections_free(&rank->selections);
+        snapshot->failed |= rank->profile.failed;
+    }
+}
+
 gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
 {
     if (!snapshot || snapshot->failed)
@@ -32,6 +50,9 @@ gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
     snapshot_sort(snapshot);
     snapshot_add_totals(snapshot);
     snapshot_add_tracing_cost(snapshot);
+    replay_ranks(snapshot);
+    if (findings && !snapshot->failed)
+        limits_derive(snapshot);
     if (findings && !snapshot->failed) {
         findings_derive(snapshot);
         cost_warnings_derive(snapshot);
@@ -48,6 +69,8 @@ out_of_memory:
 static void move_profiles(gt_snapshot *snapshot, const struct file_results *files)
 {
     snapshot->window = files->window;
+    if (files->requests)
+        snapshot->requests = *files->requests;
     for (size_t i = 0; i < MIN(snapshot->ranks.count, files->profiles->count); i++) {
         struct profile *profile = vector_at(files->profiles, struct profile, i);
         vector_at(&snapshot->ranks, struct rank_row, i)->profile = *profile;
@@ -71,10 +94,17 @@ gt_status snapshot_take_whole(struct statistics *statistics, const struct operat
         snapshot_copy_cells(snapshot, statistics, 0, UINT32_MAX);
         snapshot_copy_notes(snapshot, statistics);
     }
+    for (uint32_t process = 0; snapshot && files && files->excerpts && process < files->excerpts->count; process++) {
+        const struct excerpts *excerpts = *vector_at(files->excerpts, const struct excerpts *, process);
+        if (excerpts)
+            snapshot_copy_selections(snapshot, excerpts, process);
+    }
     if (snapshot && operations)
         snapshot_analyse_operations(snapshot, operations, GT_SNAPSHOT_ALL);
 
     gt_status status = snapshot_finish(snapshot, true);
+    if (status == GT_OK && (status = limits_check_requests(snapshot)) != GT_OK)
+        gt_snapshot_free(snapshot);
     *out = status == GT_OK ? snapshot : NULL;
     return status;
 }

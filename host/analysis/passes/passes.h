@@ -11,6 +11,9 @@
 void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations *operations,
                                  unsigned parts);
 
+/* Copies what snapshot_finish will replay of a live process. Call it before the ranks are sorted. */
+void snapshot_copy_selections(gt_snapshot *snapshot, const struct excerpts *excerpts, uint32_t process);
+
 /* Sorts and totals a copied snapshot, and adds the findings if asked. Frees it on failure. */
 gt_status snapshot_finish(gt_snapshot *snapshot, bool findings);
 
@@ -20,6 +23,10 @@ struct file_results {
     struct vector *profiles;
     struct thresholds thresholds;
     struct window window;
+    const struct what_if_requests *requests; /* or NULL */
+
+    /* For files that still grow: a pointer, or NULL, to each process's struct excerpts. */
+    const struct vector *excerpts;
 };
 
 /* Runs every pass, for sinks that nothing is adding to. `operations` and `files` may be NULL. */

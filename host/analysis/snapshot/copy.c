@@ -326,7 +326,7 @@ static void copy_device(struct copier *copier, const struct device *device)
 static void copy_rank(struct copier *copier, uint32_t number)
 {
     gt_snapshot *snapshot = copier->snapshot;
-    struct rank_row row = {.process = *catalog_process(copier->catalog, number)};
+    struct rank_row row = {.number = number, .process = *catalog_process(copier->catalog, number)};
     row.process.file = snapshot_name(snapshot, row.process.file);
     row.process.host = snapshot_name(snapshot, row.process.host);
     row.process.program = snapshot_name(snapshot, row.process.program);

@@ -11,6 +11,11 @@ struct lane_rows {
 
 struct lane_rows lane_rows_all(const gt_snapshot *snapshot);
 
+static inline struct lane_rows kernel_lane_rows(const struct kernel_row *kernel)
+{
+    return (struct lane_rows){kernel->first_lane, kernel->end_lane};
+}
+
 enum lane_grouping { SAME_KERNEL, SAME_ROLE, SAME_LANE };
 
 /* Takes the first group off `rest`. Returns false if there is none. */

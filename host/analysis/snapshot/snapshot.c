@@ -43,6 +43,7 @@ void gt_snapshot_free(gt_snapshot *snapshot)
     vector_free(&snapshot->devices);
     vector_each (&snapshot->ranks, struct rank_row, rank) {
         profile_free(&rank->profile);
+        selections_free(&rank->selections);
         notes_free(&rank->notes);
     }
     vector_free(&snapshot->ranks);
@@ -96,8 +97,8 @@ ROW_GETTER(gt_snapshot_warning, gt_warning, warnings, gt_warning)
 ROW_GETTER(gt_snapshot_collective, gt_collective_statistics, collectives, collective_row)
 ROW_GETTER(gt_snapshot_rank, gt_rank_time, ranks, rank_row)
 ROW_GETTER(gt_snapshot_kernel, gt_kernel_time, kernels, kernel_row)
-ROW_GETTER(gt_snapshot_role, gt_role_time, roles, gt_role_time)
-ROW_GETTER(gt_snapshot_wait, gt_wait, waits, gt_wait)
+ROW_GETTER(gt_snapshot_role, gt_role_time, roles, role_row)
+ROW_GETTER(gt_snapshot_wait, gt_wait, waits, wait_row)
 ROW_GETTER(gt_snapshot_what_if, gt_what_if, what_ifs, gt_what_if)
 ROW_GETTER(gt_snapshot_path, gt_path_entry, path, gt_path_entry)
 

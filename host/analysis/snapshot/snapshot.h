@@ -5,46 +5,27 @@
 #include <gputap/host/snapshot.h>
 
 #include "analysis/collectives/ranks.h"
+#include "analysis/replay/selection.h"
+#include "analysis/snapshot/kernel_rows.h"
 #include "analysis/snapshot/rank_status.h"
 #include "analysis/statistics/statistics.h"
 #include "analysis/thresholds.h"
 #include "analysis/timeline/profile.h"
 #include "analysis/timeline/window.h"
+#include "analysis/what_if_requests.h"
 #include "base/status.h"
 
 enum { SNAPSHOT_TABLES = GT_TRANSFERS_BY_SIZE + 1, PATH_PARTS = GT_PATH_UNTRACED + 1 };
 
 struct rank_row {
     struct gt_rank_time time;
+    uint32_t number; /* of the process, in the catalog */
     struct process process;
     struct profile profile;
+    struct vector selections; /* struct selection: those of a live process, until they are replayed */
     struct notes notes;          /* a live snapshot has these only if it has findings */
     int64_t waited_for_ranks_ns; /* in collectives, until the last rank arrived */
 };
-
-/* One site of a kernel, summed over its lanes. */
-struct stage_row {
-    const char *name;
-    gt_site_class site_class;
-    uint64_t self_ns;
-    uint64_t lanes; /* how many lanes run it */
-    uint64_t count;
-    double total_ns;
-};
-
-struct kernel_row {
-    struct gt_kernel_time time;
-    const struct statistics_row *first_lane;
-    struct vector stages; /* struct stage_row, the longest first */
-};
-
-/* Returns the stage's share of its kernel's traced time. */
-static inline double stage_share(const struct kernel_row *kernel, const struct stage_row *stage)
-{
-    const struct gt_kernel_time *time = &kernel->time;
-    return (double)stage->self_ns /
-           MAX((double)time->work_ns + (double)time->wait_ns + (double)time->idle_ns, 1);
-}
 
 struct collective_row {
     struct gt_collective_statistics figures;
@@ -121,6 +102,7 @@ struct statistics_row {
     struct gt_statistics row;
     uint32_t process;
     uint32_t track;
+    uint32_t group; /* of a lane with no role, among those of its kernel */
     enum origin origin;
     struct open_work open; /* of the lane */
     int64_t timer_step_ns; /* of its device */
@@ -134,6 +116,7 @@ struct gt_snapshot {
     bool has_stuck_mismatch;  /* a mismatch keeps ranks waiting, which explains a hang */
     struct thresholds thresholds;
     struct window window;
+    struct what_if_requests requests;
     struct gt_summary summary;
     struct gt_cost cost;
     bool failed; /* memory ran out */
@@ -159,10 +142,10 @@ struct gt_snapshot {
     struct vector findings;        /* struct gt_finding */
     struct vector warnings;        /* struct gt_warning */
     struct vector kernels;         /* struct kernel_row, in the order of their lanes */
-    struct vector roles;           /* struct gt_role_time, in the same order */
-    struct vector waits;           /* struct gt_wait */
+    struct vector roles;           /* struct role_row, in the same order */
+    struct vector waits;           /* struct wait_row; only with the findings, like the next two */
     struct vector what_ifs;        /* struct gt_what_if */
-    struct rank_statuses statuses; /* only with the findings */
+    struct rank_statuses statuses;
 
     /* The critical path, as struct gt_path_entry: by name, part and rank, and by rank alone. */
     struct vector path;
@@ -197,6 +180,11 @@ void snapshot_find_critical_path(gt_snapshot *snapshot, const struct catalog *ca
 void snapshot_sort(gt_snapshot *snapshot);
 void snapshot_add_totals(gt_snapshot *snapshot);
 void snapshot_add_tracing_cost(gt_snapshot *snapshot);
+
+/* Parts of the above. The first sets the lanes' groups, and returns whether they need sorting. */
+bool snapshot_group_lanes(gt_snapshot *snapshot);
+void snapshot_add_roles(gt_snapshot *snapshot, struct kernel_row *kernel);
+void snapshot_sort_path(gt_snapshot *snapshot);
 
 /* If memory runs out, the functions below set `failed` and return NULL. These two return the
  * snapshot's one copy of a text, so equal names are equal pointers. No text or no GPU is NULL. */

@@ -19,7 +19,7 @@ static int by_key(const void *left, const void *right)
     const struct gt_statistics *b = &y->row;
     return FIRST_OF(COMPARE(a->rank, b->rank), COMPARE(x->process, y->process),
                     text_compare(a->kernel, b->kernel), COMPARE(a->device, b->device),
-                    COMPARE(a->tap, b->tap), text_compare(a->role, b->role),
+                    COMPARE(a->tap, b->tap), text_compare(a->role, b->role), COMPARE(x->group, y->group),
                     COMPARE(a->lane, b->lane), a->lane < 0 ? COMPARE(a->sm, b->sm) : 0,
                     text_compare(a->name, b->name), COMPARE(a->other_values, b->other_values),
                     COMPARE(a->value, b->value));
@@ -86,6 +86,12 @@ static int by_time_on_path(const void *left, const void *right)
                     text_compare(a->name, b->name));
 }
 
+void snapshot_sort_path(gt_snapshot *snapshot)
+{
+    vector_sort(&snapshot->path, struct gt_path_entry, by_time_on_path);
+    vector_sort(&snapshot->path_ranks, struct gt_path_entry, by_time_on_path);
+}
+
 void snapshot_sort(gt_snapshot *snapshot)
 {
     for (int table = 0; table < SNAPSHOT_TABLES; table++) {
@@ -94,6 +100,8 @@ void snapshot_sort(gt_snapshot *snapshot)
         vector_sort(&snapshot->tables[table], struct statistics_row,
                     whole_sites ? by_total : by_key);
     }
+    if (snapshot_group_lanes(snapshot))
+        vector_sort(&snapshot->tables[GT_BY_LANE], struct statistics_row, by_key);
     vector_sort(&snapshot->open, struct gt_instance, by_duration);
     vector_sort(&snapshot->slowest, struct gt_instance, by_duration);
     vector_sort(&snapshot->counters, struct gt_counter, by_kind_and_name);
@@ -102,6 +110,5 @@ void snapshot_sort(gt_snapshot *snapshot)
     vector_sort(&snapshot->collectives_by_size, struct collective_row, by_function_and_size);
     vector_sort(&snapshot->channels, struct channel_row, by_channel);
     vector_sort(&snapshot->stalls, struct stall_row, by_stall);
-    vector_sort(&snapshot->path, struct gt_path_entry, by_time_on_path);
-    vector_sort(&snapshot->path_ranks, struct gt_path_entry, by_time_on_path);
+    snapshot_sort_path(snapshot);
 }

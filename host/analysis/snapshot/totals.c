@@ -84,6 +84,7 @@ static void add_kernel(gt_snapshot *snapshot, struct lane_rows rows, size_t *nex
     double work_ns = totals.self_ns[GT_SITE_WORK];
     struct kernel_row kernel = {
         .first_lane = rows.first,
+        .end_lane = rows.end,
         .time = {.kernel = rows.first->row.kernel,
                  .rank = rows.first->row.rank,
                  .wall_ns = totals.last_ns - totals.first_ns,
@@ -107,8 +108,10 @@ static void add_kernel(gt_snapshot *snapshot, struct lane_rows rows, size_t *nex
     }
 
     struct kernel_row *added = snapshot_add(snapshot, &snapshot->kernels, kernel);
-    if (added)
+    if (added) {
         add_stages(snapshot, added, rows);
+        snapshot_add_roles(snapshot, added);
+    }
 }
 
 static void add_ranks(gt_snapshot *snapshot)

@@ -179,6 +179,7 @@ bool timeline_message_path(struct timeline *timeline, struct profile *profile)
         walk_back(&walk, last->track, last->end_ns);
         link_finish(&walk.builder, (struct path_link){.before = NONE});
         profile->figures.last_link = 1;
+        profile->figures.path_follows_messages = true;
     }
     table_free(&walk.builder.positions);
     vector_free(&walk.segments);

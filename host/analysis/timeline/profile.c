@@ -13,6 +13,10 @@ static const size_t row_bytes[PROFILE_TABLES] = {
     [PROFILE_LAUNCHES] = sizeof(struct launch_row),
     [PROFILE_LINKS] = sizeof(struct path_link),
     [PROFILE_PATH_TIMES] = sizeof(struct path_time),
+    [PROFILE_REPLAYS] = sizeof(struct replay_row),
+    [PROFILE_REPLAY_SITES] = sizeof(struct replay_site),
+    [PROFILE_REPLAY_WAITS] = sizeof(struct replay_wait),
+    [PROFILE_REPLAY_GAINS] = sizeof(struct replay_gain),
 };
 
 struct known_name {

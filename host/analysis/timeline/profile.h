@@ -70,6 +70,69 @@ struct path_link {
     uint64_t sequence;
 };
 
+/* Why a kernel's spans could not be replayed. */
+enum replay_obstacle {
+    REPLAY_POSSIBLE,
+    REPLAY_NO_WAITS, /* so there is no need to */
+    REPLAY_ACCUMULATED,
+    REPLAY_INCOMPLETE,
+    REPLAY_TOO_MANY_LANES,
+    REPLAY_UNREPRESENTATIVE /* the part that was replayed differs from the whole */
+};
+
+/* The replay of one kernel. Its times, and those of the rows below, are of the part replayed. */
+struct replay_row {
+    profile_name kernel;
+    enum replay_obstacle obstacle;
+    bool is_whole;
+    double length_ns;
+    double unexplained_ns; /* how much shorter it would be without the waits of unknown cause */
+    double untraced_ns;    /* on the critical path */
+    double awaited_copies;
+    double flight_ns;      /* their time from issue to arrival */
+    double latency_ns;     /* the part of that not spent queueing for bandwidth */
+};
+
+struct replay_site {
+    profile_name kernel;
+    profile_name site;
+    gt_site_class site_class;
+    bool is_serial; /* lanes wait for their turn at it */
+    double self_ns;
+    double path_ns;   /* on the critical path */
+    double flight_ns; /* on the path too: the flight of the copies that this site waits for */
+};
+
+struct lane_name {
+    uint64_t number;
+    uint32_t tap;
+    profile_name role;
+};
+
+/* The time that lanes like `lane` spent at a site, waiting for lanes like `for_lane`. */
+struct replay_wait {
+    profile_name kernel;
+    profile_name site;
+    profile_name for_site;
+    gt_wait_cause cause;
+    struct lane_name lane;
+    struct lane_name for_lane;
+    uint32_t depth;         /* of the queue, for GT_WAIT_SLOT */
+    profile_name next_site; /* the stage that follows the wait */
+    double ns;
+};
+
+struct replay_gain {
+    profile_name kernel;
+    profile_name site;
+    gt_change change;
+    profile_name next_site;
+    gt_change next_change;
+    bool is_requested; /* the user asked for this factor */
+    double factor;
+    double gain_ns;
+};
+
 enum { PROFILE_TOP = 3 };
 
 enum profile_table {
@@ -80,6 +143,10 @@ enum profile_table {
     PROFILE_LAUNCHES,          /* struct launch_row */
     PROFILE_LINKS,             /* struct path_link */
     PROFILE_PATH_TIMES,        /* struct path_time */
+    PROFILE_REPLAYS,           /* struct replay_row */
+    PROFILE_REPLAY_SITES,      /* struct replay_site */
+    PROFILE_REPLAY_WAITS,      /* struct replay_wait */
+    PROFILE_REPLAY_GAINS,      /* struct replay_gain */
     PROFILE_TABLES
 };
 
@@ -119,6 +186,7 @@ struct profile {
         struct named_time in_long_gaps[PROFILE_TOP];
 
         uint32_t last_link; /* the index + 1 of the link that ends the path */
+        bool path_follows_messages;
     } figures;
 
     struct vector tables[PROFILE_TABLES];

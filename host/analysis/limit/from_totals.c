@@ -1,0 +1,184 @@
+/* Takes a kernel's limit from how busy its lanes are, where its spans cannot be replayed.
+ *
+ * A kernel cannot end before its busiest lane has done its work. If that lane hardly waits, it is
+ * what limits the kernel, until a change makes some other lane the busiest. */
+#include "analysis/limit/limit.h"
+
+/* A stage is large if it has this share of the work of the kernel, or of its busiest lane. */
+static const double LARGE = 0.05;
+
+/* A producer that works for less than this share of its time may only be issuing copies. */
+static const double ONLY_ISSUES = 0.25;
+
+/* Lanes are compared only if the busiest ran for this share of the kernel's time. */
+static const double MIN_LIFETIME = 0.8;
+
+static const char *const remedies[] = {
+    [REPLAY_NO_WAITS] = "Its lanes ran at different times. Choose one launch with --from and --to.",
+    [REPLAY_ACCUMULATED] = "Its waits are accumulated, so the trace does not show what ends each. "
+                           "Record a short run with a span for each wait and each stage.",
+    [REPLAY_INCOMPLETE] = "Some of its spans are not on the timeline. Record a short run with no "
+                          "sampling, no GT_ONE_IN and no dropped records.",
+    [REPLAY_TOO_MANY_LANES] = "The process has over 4,096 lanes, counting each kernel's apart. "
+                              "Record a run that traces fewer blocks or kernels.",
+    [REPLAY_UNREPRESENTATIVE] = "It behaves differently in different parts of the run. Choose one "
+                                "part with --from and --to.",
+};
+
+struct busiest {
+    struct lane_rows lane;
+    double work_ns;
+    const char *stage; /* its longest */
+    double stage_ns;
+};
+
+/* Returns the busiest lane, had `site` been `factor` times as fast. */
+static struct busiest find_busiest(const struct kernel_row *kernel, const char *site, double factor)
+{
+    struct busiest most = {.work_ns = -1};
+    for (struct lane_rows rest = kernel_lane_rows(kernel), lane;
+         lane_rows_next(&rest, SAME_LANE, &lane);) {
+        struct busiest this = {.lane = lane};
+        for (const struct statistics_row *next = lane.first; next != lane.end; next++) {
+            if (next->row.site_class != GT_SITE_WORK)
+                continue;
+
+            double ns = (double)next->row.self_ns / (next->row.name == site ? factor : 1);
+            this.work_ns += ns;
+            this.stage = ns > this.stage_ns ? next->row.name : this.stage;
+            this.stage_ns = MAX(this.stage_ns, ns);
+        }
+        most = this.work_ns > most.work_ns ? this : most;
+    }
+    return most;
+}
+
+static void estimate(gt_snapshot *snapshot, struct kernel_row *kernel,
+                     const struct stage_row *stage, double factor, double busiest_ns)
+{
+    struct busiest after = find_busiest(kernel, stage->name, factor);
+    double gain_ns = busiest_ns - after.work_ns;
+    const struct stage_row *serial = kernel_stage(kernel, kernel->limit.stage);
+    if (serial && serial->is_serial) {
+        double serial_ns = serial->path_ns / (stage == serial ? factor : 1);
+        gain_ns = serial->path_ns - MAX(serial_ns, after.work_ns);
+        after.stage = serial_ns > after.work_ns ? serial->name : after.stage;
+    }
+
+    limit_add_what_if(
+        snapshot, kernel,
+        (struct gt_what_if){.site = stage->name,
+                            .factor = factor,
+                            .gain_ns = gain_ns < 0 ? -saturate(-gain_ns) : saturate(gain_ns),
+                            .next_site = after.stage});
+}
+
+static void estimate_all(gt_snapshot *snapshot, struct kernel_row *kernel, double busiest_ns)
+{
+    vector_each (&kernel->stages, const struct stage_row, stage)
+        if (stage->site_class == GT_SITE_WORK &&
+            ((double)stage->self_ns >= LARGE * (double)kernel->time.work_ns ||
+             stage->path_ns >= LARGE * busiest_ns))
+            estimate(snapshot, kernel, stage, WHAT_IF_FACTOR, busiest_ns);
+
+    struct gt_what_if *advised = limit_choose(snapshot, kernel);
+    if (advised) {
+        advised->advised = true;
+        kernel->limit.advised = *advised;
+        kernel->limit.stage = advised->site;
+    }
+
+    EACH_REQUEST (&snapshot->requests, request) {
+        const struct stage_row *stage = kernel_stage(kernel, request->site);
+        if (stage && stage->site_class == GT_SITE_WORK)
+            estimate(snapshot, kernel, stage, request->factor, busiest_ns);
+    }
+}
+
+static size_t count_blocks(gt_snapshot *snapshot, const struct kernel_row *kernel)
+{
+    struct table blocks = {0};
+    for (const struct statistics_row *row = kernel->first_lane; row != kernel->end_lane; row++)
+        snapshot_intern(snapshot, &blocks, row->row.block, int64_t);
+
+    size_t count = table_count(&blocks);
+    table_free(&blocks);
+    return MAX(count, 1);
+}
+
+/* A stage probably runs one at a time if the time of several lanes in it adds up to the length of
+ * the run, in each block or in all. */
+static struct stage_row *find_serial(gt_snapshot *snapshot, const struct kernel_row *kernel)
+{
+    const size_t ways[] = {1, count_blocks(snapshot, kernel)};
+    vector_each (&kernel->stages, struct stage_row, stage) {
+        for (size_t i = 0; i < COUNT_OF(ways) && stage->site_class == GT_SITE_WORK; i++) {
+            double ns = (double)stage->self_ns / (double)ways[i];
+            if (stage->lanes > ways[i] && ns <= 1.01 * kernel->limit.running_ns &&
+                ns >= snapshot->thresholds.saturation * kernel->limit.running_ns) {
+                stage->path_ns = ns;
+                stage->is_serial = true;
+                return stage;
+            }
+        }
+    }
+    return NULL;
+}
+
+/* Every role waits. The producer is the role that starts work first. */
+static void blame_queue(const gt_snapshot *snapshot, struct kernel_row *kernel)
+{
+    const struct role_row *producer = NULL;
+    EACH_ROLE (snapshot, kernel, role)
+        if (role->main_stage && (!producer || role->first_work_ns < producer->first_work_ns))
+            producer = role;
+    if (!producer || kernel->role_count < 2)
+        return;
+
+    const struct gt_role_time *time = &producer->time;
+    double waited_ns = (double)time->wait_ns + (double)time->idle_ns;
+    if (waited_ns == 0)
+        return;
+
+    kernel->limit.stage = producer->main_stage;
+    kernel->limit.kind = (double)time->work_ns < ONLY_ISSUES * ((double)time->work_ns + waited_ns)
+                             ? LIMIT_UNSEEN_COPIES
+                             : LIMIT_QUEUE;
+}
+
+void limit_from_totals(gt_snapshot *snapshot, struct kernel_row *kernel,
+                       enum replay_obstacle obstacle)
+{
+    struct busiest busiest = find_busiest(kernel, NULL, 1);
+    if (!busiest.stage)
+        return;
+
+    struct lane_totals totals = lane_rows_totals(busiest.lane);
+    double waited_ns = totals.self_ns[GT_SITE_WAIT] + totals.self_ns[GT_SITE_IDLE];
+    struct limit *limit = &kernel->limit;
+    *limit = (struct limit){LIMIT_STAGE, busiest.stage, .running_ns = busiest.work_ns + waited_ns,
+                            .waited_ns = waited_ns};
+    limit->is_saturated = busiest.work_ns >= snapshot->thresholds.saturation * limit->running_ns;
+    for (const struct statistics_row *next = busiest.lane.first; next != busiest.lane.end; next++)
+        if (next->row.site_class == GT_SITE_WORK)
+            kernel_stage(kernel, next->row.name)->path_ns = (double)next->row.self_ns;
+
+    const struct stage_row *serial = limit->is_saturated ? NULL : find_serial(snapshot, kernel);
+    if (serial) {
+        limit->stage = serial->name;
+        limit->is_saturated = true;
+    } else if (!limit->is_saturated) {
+        blame_queue(snapshot, kernel);
+    }
+
+    bool ran_throughout = (double)(totals.last_ns - totals.first_ns) >=
+                          MIN_LIFETIME * (double)kernel->time.wall_ns;
+    bool has_all_spans = (double)snapshot->loss.dropped + (double)snapshot->loss.skipped_iterations <=
+                         LARGE * (double)snapshot->loss.delivered;
+    if (limit->is_saturated && ran_throughout && has_all_spans)
+        estimate_all(snapshot, kernel, busiest.work_ns);
+    else
+        limit->no_estimate = remedies[!has_all_spans    ? REPLAY_INCOMPLETE
+                                      : !ran_throughout ? REPLAY_NO_WAITS
+                                                        : obstacle];
+}

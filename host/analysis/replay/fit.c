@@ -1,0 +1,198 @@
+/* Finds what each of a model's waits depends on, trying the surest kinds of cause first. */
+#include "analysis/replay/fit.h"
+
+/* These are shares of a lane's mean time from one wait of a class to the next. */
+static const double LONG_SHARE = 0.03;
+static const double WAKE_SHARE = 0.08;
+
+/* The shares of a class's long waits that its lines must explain, to be beyond doubt or of use. */
+static const double SURE = 0.9;
+static const double FAIR = 0.7;
+
+enum { MAX_CLASSES = 64, LAGS_FOR_MEDIAN = 63 };
+
+/* Loops over the waits that are in a class, with each one's segment and state. */
+#define EACH_WAIT(fitter, wait, state)                                                   \
+    vector_each (&(fitter)->model->segments, struct segment, wait)                       \
+        for (struct wait_state *state = &(fitter)->waits[wait - model_segment((fitter)->model, 0)]; \
+             state && state->class; state = NULL)
+
+static void list_classes(struct fitter *fitter)
+{
+    struct model *model = fitter->model;
+    struct wait_class *class = NULL;
+    for (uint32_t index = 0; index < model->segments.count; index++) {
+        struct segment *wait = model_segment(model, index);
+        struct wait_class_key key = {model_lane(model, wait->lane)->group, wait->site};
+        if (!wait->is_wait)
+            continue;
+
+        if (!class || class->key.site != key.site || class->key.group != key.group)
+            class = table_row(&fitter->classes, table_intern_within(&fitter->classes, &key, sizeof key,
+                                                                    sizeof *class, MAX_CLASSES));
+        if (!class)
+            continue;
+
+        class->lanes += !class->count || class->latest_lane != wait->lane;
+        class->pass_ns = class->count++ ? MIN(class->pass_ns, segment_ns(wait)) : segment_ns(wait);
+        class->latest_lane = wait->lane;
+        class->with_messages += wait->message != NONE;
+        fitter->waits[index].class = class;
+    }
+}
+
+static void find_long_waits(struct fitter *fitter)
+{
+    const struct model *model = fitter->model;
+    double error_ns = 2 * model->selection->timer_step_ns;
+    table_each (&fitter->classes, struct wait_class, class) {
+        double period_ns =
+            (model->last_ns - model->first_ns) * (double)class->lanes / (double)class->count;
+        class->long_from_ns = LONG_SHARE * period_ns + error_ns;
+        class->wake_ns = WAKE_SHARE * period_ns + error_ns;
+        class->pass_ns = class->pass_ns > class->long_from_ns ? 0 : class->pass_ns;
+    }
+
+    EACH_WAIT (fitter, wait, state) {
+        state->is_long = segment_ns(wait) > state->class->long_from_ns;
+        state->class->long_ns += state->is_long ? segment_ns(wait) : 0;
+        wait->pass_ns = state->is_long ? state->class->pass_ns : segment_ns(wait);
+    }
+}
+
+static bool was_released(const struct segment *wait, const struct wait_state *state)
+{
+    return wait->first_need != NONE && state->signal_ns > wait->start_ns;
+}
+
+static double typical_lag_ns(struct fitter *fitter, const struct wait_class *class)
+{
+    struct vector lags = {0};
+    EACH_WAIT (fitter, wait, state) {
+        double lag_ns = wait->end_ns - state->signal_ns;
+        if (state->class == class && lags.count < LAGS_FOR_MEDIAN && was_released(wait, state))
+            model_append(fitter->model, &lags, lag_ns);
+    }
+
+    double median_ns = median_of(&lags);
+    vector_free(&lags);
+    return median_ns;
+}
+
+/* The signal that released a wait keeps its own lag, so that a replay with no change takes as long
+ * as the run did. The lags of the other needs were never seen, and are taken to be typical. */
+static void settle_lags(struct fitter *fitter)
+{
+    struct model *model = fitter->model;
+    table_each (&fitter->classes, struct wait_class, class)
+        class->lag_ns = class->is_fitted ? typical_lag_ns(fitter, class) : 0;
+
+    EACH_WAIT (fitter, wait, state) {
+        bool awaits_copy = false;
+        for (uint32_t number = wait->first_need; number != NONE;) {
+            struct need *need = vector_at(&model->needs, struct need, number);
+            awaits_copy |= need->cause == GT_WAIT_COPY;
+            if (need->cause == GT_WAIT_COPY)
+                need->lag_ns = 0;
+            else if (number != state->need || !was_released(wait, state))
+                need->lag_ns = MIN(need->lag_ns, state->class->lag_ns);
+            number = need->next;
+        }
+
+        if (was_released(wait, state) || (awaits_copy && state->is_long))
+            wait->pass_ns = state->class->pass_ns;
+        else if (wait->first_need != NONE)
+            wait->pass_ns = segment_ns(wait);
+    }
+}
+
+static bool take_lines(struct fitter *fitter, struct wait_class *class, double min_explained)
+{
+    if (class->explained < min_explained)
+        return false;
+
+    vector_each (&class->lines, const struct line, line)
+        line_add_needs(fitter, line);
+    return true;
+}
+
+static void fit_barriers(struct fitter *fitter, bool allows_slow)
+{
+    table_each (&fitter->classes, struct wait_class, class)
+        if (!class->is_fitted && class->long_ns > 0)
+            fit_barrier(fitter, class->key.site, allows_slow);
+}
+
+/* In a steady loop, a copy's arrival can seem to follow some unrelated event. The first wait of a
+ * launch comes before the loop is steady, so lines are doubted unless they explain it too. */
+static void fit_classes(struct fitter *fitter)
+{
+    table_each (&fitter->classes, struct wait_class, class)
+        class->is_fitted = fit_messages(fitter, class);
+    fit_barriers(fitter, false);
+
+    table_each (&fitter->classes, struct wait_class, class)
+        if (!class->is_fitted && class->long_ns > 0)
+            fit_queues(fitter, class);
+    name_queues(fitter);
+
+    table_each (&fitter->classes, struct wait_class, class)
+        if (!class->is_fitted && class->long_ns > 0)
+            class->is_fitted = (class->explains_first && take_lines(fitter, class, SURE)) ||
+                               fit_copies(fitter, class) || take_lines(fitter, class, SURE) ||
+                               fit_tasks(fitter, class) || take_lines(fitter, class, FAIR);
+    fit_barriers(fitter, true);
+}
+
+static bool fit_model(struct model *model, struct table *known_queues, struct table *known_heads)
+{
+    struct fitter fitter;
+    if (fitter_open(&fitter, model)) {
+        fitter.known_queues = known_queues;
+        list_classes(&fitter);
+        find_long_waits(&fitter);
+        fit_classes(&fitter);
+    }
+    if (!model->failed) {
+        settle_lags(&fitter);
+        fit_bandwidth(model);
+    }
+    if (!model->failed)
+        fit_pools(&fitter, known_heads);
+    fitter_close(&fitter);
+    return !model->failed;
+}
+
+/* A copy can only be matched with its wait by counting from the start. */
+static void drop_models_without_start(struct vector *models)
+{
+    size_t kept = 0;
+    vector_each (models, struct model, model) {
+        if (model->has_start)
+            *vector_at(models, struct model, kept++) = *model;
+        else
+            model_free(model);
+    }
+    models->count = kept;
+}
+
+bool models_fit(struct vector *models)
+{
+    struct table known_queues = {0};
+    struct table known_heads = {0};
+    bool ok = true;
+    bool has_copies = false;
+    vector_each (models, struct model, model) {
+        ok = ok && (!model->has_start || fit_model(model, &known_queues, &known_heads));
+        has_copies |= model->copies.count > 0;
+    }
+
+    if (has_copies)
+        drop_models_without_start(models);
+    vector_each (models, struct model, model)
+        ok = ok && (model->has_start || fit_model(model, &known_queues, &known_heads));
+
+    table_free(&known_queues);
+    table_free(&known_heads);
+    return ok;
+}

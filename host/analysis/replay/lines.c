@@ -1,0 +1,345 @@
+/* Explains waits by a counter that they use up at a steady rate, as those of queues and locks do.
+ *
+ * The count that a wait needs then grows along a line. The line is put as high as the trace allows,
+ * where some wait had only just the signals that it needed. If it is the true one, every long wait
+ * ends right after its signal. A wait may have several lines, one for each thing that it awaits. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "analysis/replay/fit.h"
+#include "base/compare.h"
+
+enum {
+    VOTERS = 12,    /* long waits that each propose the signals just before their ends */
+    PROPOSALS = 3,  /* from each */
+    LOOK_BACK = 16, /* segments that a voter looks at */
+    MAX_CANDIDATES = 48,
+    TRIED_CANDIDATES = 10,
+    MAX_LINES = 16, /* of one series of waits */
+    MAX_PERIOD = 8, /* of a ratio that is no whole number, nor one over a whole number */
+    WAITS_FOR_OUTLIER = 50
+};
+
+static const double MIN_GAIN_SHARE = 0.02; /* of the long waits, for a further line */
+static const double ALL_EXPLAINED = 0.97;
+
+/* Where two signals come at nearly the same time, the end of work is likelier than that of a wait,
+ * and a counter that many lanes share is likelier than several that only happen to agree. */
+static const double WAIT_AS_SIGNAL = 0.9;
+static const double NARROWER_SCOPE = 0.98;
+
+struct candidate {
+    struct series_key key;
+    unsigned votes;
+};
+
+struct search {
+    struct fitter *fitter;
+    struct wait_class *class;
+    struct series *waits;
+    struct vector open; /* uint32_t: the numbers in `waits` of long waits not yet explained */
+    bool looks_afar;    /* for signals from other blocks too */
+    size_t candidate_count;
+    struct candidate candidates[MAX_CANDIDATES];
+};
+
+static void vote(struct search *search, struct series_key key)
+{
+    size_t place = 0;
+    while (place < search->candidate_count &&
+           memcmp(&search->candidates[place].key, &key, sizeof key) != 0)
+        place++;
+    if (place == MAX_CANDIDATES)
+        return;
+
+    if (place == search->candidate_count)
+        search->candidates[search->candidate_count++] = (struct candidate){key, 0};
+    search->candidates[place].votes++;
+}
+
+static void propose(struct search *search, const struct segment *signal, const struct segment *wait)
+{
+    const struct fitter *fitter = search->fitter;
+    const struct model_lane *lane = model_lane(fitter->model, signal->lane);
+    bool shares_block =
+        fitter->has_shared_blocks && lane->block == model_lane(fitter->model, wait->lane)->block;
+    const uint32_t scopes[] = {shares_block ? scope_of_block(lane->block) : SCOPE_OF_ALL,
+                               scope_of_lane(fitter, signal->lane), SCOPE_OF_ALL};
+
+    for (size_t i = 0; i < 2U + (shares_block && search->waits->key.scope == SCOPE_OF_ALL); i++) {
+        if (signal->ends_span)
+            vote(search, (struct series_key){scopes[i], lane->group, signal->site, ANY});
+        if (signal->is_part && !signal->is_wait)
+            vote(search,
+                 (struct series_key){scopes[i], lane->group, signal->site, signal->context});
+    }
+}
+
+static void propose_before(struct search *search, uint32_t scope, const struct segment *wait)
+{
+    struct vector moments = fitter_moments(search->fitter, scope);
+    size_t end = moments_until(&moments, wait->end_ns);
+    size_t proposed = 0;
+    for (size_t back = 1; back <= MIN(end, LOOK_BACK) && proposed < PROPOSALS; back++) {
+        const struct segment *signal = model_segment(
+            search->fitter->model, vector_at(&moments, struct moment, end - back)->segment);
+        if (!ends_wait(search->class, wait, signal->end_ns))
+            return;
+
+        if (signal->lane != wait->lane && signal->site != wait->site && !signal->is_send) {
+            propose(search, signal, wait);
+            proposed++;
+        }
+    }
+}
+
+static const struct segment *wait_at(const struct search *search, size_t number)
+{
+    return model_segment(search->fitter->model, series_at(search->waits, number)->segment);
+}
+
+static int by_votes(const void *left, const void *right)
+{
+    const struct candidate *a = left;
+    const struct candidate *b = right;
+    return FIRST_OF(COMPARE(b->votes, a->votes), memcmp(&a->key, &b->key, sizeof a->key));
+}
+
+static void list_candidates(struct search *search)
+{
+    const struct fitter *fitter = search->fitter;
+    size_t voters = MIN(search->open.count, VOTERS);
+    search->candidate_count = 0;
+    for (size_t voter = 0; voter < voters; voter++) {
+        const struct segment *wait = wait_at(
+            search, *vector_at(&search->open, uint32_t, voter * search->open.count / voters));
+        if (fitter->has_shared_blocks)
+            propose_before(search, scope_of_block(model_lane(fitter->model, wait->lane)->block),
+                           wait);
+        if (!fitter->has_shared_blocks || search->waits->key.scope == SCOPE_OF_ALL ||
+            search->looks_afar)
+            propose_before(search, SCOPE_OF_ALL, wait);
+    }
+    qsort(search->candidates, search->candidate_count, sizeof *search->candidates, by_votes);
+}
+
+/* Takes the simplest fraction that is within the error of the ratio. */
+static void set_ratio(struct line *line, double ratio, double error)
+{
+    bool is_inverted = ratio < 1;
+    double large = CLAMP(is_inverted ? 1 / MAX(ratio, 1e-6) : ratio, 1, 1e6);
+    int64_t small = 1;
+    for (int64_t next = 1; next <= MAX_PERIOD; next++) {
+        if (fabs(round(large * (double)next) / (large * (double)next) - 1) <= error) {
+            small = next;
+            break;
+        }
+    }
+
+    int64_t whole = llround(large * (double)small);
+    line->step = is_inverted ? small : whole;
+    line->period = is_inverted ? whole : small;
+}
+
+struct line line_in_order(struct series *waits, struct series *signals)
+{
+    struct line line = {.waits = waits, .signals = signals};
+    set_ratio(&line, (double)signals->moments.count / (double)MAX(waits->moments.count, 1), 1);
+    line.offset = line.step + line.period - 1;
+    return line;
+}
+
+/* Long waits had no signals to spare, so two that are far apart give the slope. Else the totals do,
+ * but those differ by what the queue holds. */
+static void find_slope(const struct search *search, struct line *line)
+{
+    const uint32_t *counts = search->fitter->counts;
+    uint32_t first = *vector_at(&search->open, uint32_t, 0);
+    uint32_t last = *vector_at(&search->open, uint32_t, search->open.count - 1);
+    double waits = last - first;
+    double signals = counts[last] - counts[first];
+    if (waits >= (double)search->waits->moments.count / 2 && signals > 0)
+        set_ratio(line, signals / waits, 0.02 + 8 / MIN(waits, signals));
+}
+
+static double gain_of(const struct search *search, const struct line *line)
+{
+    double gain_ns = 0;
+    vector_each (&search->open, const uint32_t, number) {
+        int64_t need = line_need(line, *number);
+        const struct segment *wait = wait_at(search, *number);
+        if (need == 0 || need > search->fitter->counts[*number])
+            continue;
+
+        double signal_ns = series_at(line->signals, (size_t)need - 1)->ns;
+        if (ends_wait(search->class, wait, signal_ns))
+            gain_ns += MAX(signal_ns - wait->start_ns, 0) + 0.01 * segment_ns(wait);
+    }
+    return gain_ns;
+}
+
+/* A lane may be held up between giving a signal and ending its span, so a few waits may seem to
+ * have ended before their signals. */
+static struct line fit_line(struct search *search, struct series *signals)
+{
+    const uint32_t *counts = search->fitter->counts;
+    size_t count = search->waits->moments.count;
+    struct line line = line_in_order(search->waits, signals);
+    fitter_count_signals(search->fitter, search->waits, signals);
+    find_slope(search, &line);
+
+    int64_t highest = search->fitter->model->has_start ? line.step + line.period - 1 : INT64_MAX;
+    int64_t lowest = highest;
+    size_t at_lowest = 0;
+    for (size_t k = 0; k < count; k++) {
+        int64_t offset = line.period * (counts[k] + 1) - 1 - line.step * (int64_t)k;
+        at_lowest = offset < lowest ? 1 : at_lowest + (offset == lowest);
+        lowest = MIN(lowest, offset);
+    }
+
+    line.offset = lowest;
+    line.gain_ns = gain_of(search, &line);
+    if (at_lowest * WAITS_FOR_OUTLIER > count || lowest == highest)
+        return line;
+
+    struct line higher = line;
+    higher.offset = MIN(lowest + line.period, highest);
+    higher.gain_ns = gain_of(search, &higher);
+    return higher.gain_ns > 2 * line.gain_ns ? higher : line;
+}
+
+static struct line best_line(struct search *search)
+{
+    struct fitter *fitter = search->fitter;
+    struct line best = {0};
+    double best_score = 0;
+    list_candidates(search);
+    for (size_t i = 0; i < MIN(search->candidate_count, TRIED_CANDIDATES); i++) {
+        if (search->candidates[i].votes * 4 < search->candidates[0].votes)
+            break;
+
+        struct series *signals = fitter_series(fitter, search->candidates[i].key);
+        if (!signals->moments.count)
+            continue;
+
+        struct line line = fit_line(search, signals);
+        double score =
+            line.gain_ns * (scope_is_lane(fitter, signals->key.scope) ? NARROWER_SCOPE : 1) *
+            (model_segment(fitter->model, series_at(signals, 0)->segment)->is_wait ? WAIT_AS_SIGNAL
+                                                                                   : 1);
+        if (score > best_score) {
+            best = line;
+            best_score = score;
+        }
+    }
+    return best;
+}
+
+/* Takes the waits that the line explains off the list, and returns their time. */
+static double close_explained(struct search *search, const struct line *line)
+{
+    double explained_ns = 0;
+    size_t kept = 0;
+    vector_each (&search->open, const uint32_t, number) {
+        size_t need = (size_t)line_need(line, *number);
+        const struct segment *wait = wait_at(search, *number);
+        if (need && need <= line->signals->moments.count &&
+            series_at(line->signals, need - 1)->ns <= wait->end_ns &&
+            ends_wait(search->class, wait, series_at(line->signals, need - 1)->ns))
+            explained_ns += segment_ns(wait);
+        else
+            *vector_at(&search->open, uint32_t, kept++) = *number;
+    }
+    search->open.count = kept;
+    return explained_ns;
+}
+
+/* The lines of a class, with its waits divided among the scopes in one way. */
+struct solution {
+    struct vector lines;
+    double gain_ns;
+    double explained_ns;
+    size_t long_waits;
+    size_t explained_waits;
+    size_t series;
+    size_t explained_firsts;
+};
+
+static void solve_scope(struct search *search, uint32_t scope, struct solution *solution)
+{
+    struct fitter *fitter = search->fitter;
+    const struct wait_class_key *key = &search->class->key;
+    search->waits = fitter_series(fitter, (struct series_key){scope, key->group, key->site, ANY});
+    search->open.count = 0;
+
+    double long_ns = 0;
+    for (uint32_t number = 0; number < search->waits->moments.count; number++) {
+        if (fitter->waits[series_at(search->waits, number)->segment].is_long) {
+            model_append(fitter->model, &search->open, number);
+            long_ns += segment_ns(wait_at(search, number));
+        }
+    }
+    if (!search->open.count)
+        return;
+
+    uint32_t first = *vector_at(&search->open, uint32_t, 0);
+    size_t long_waits = search->open.count;
+    double left_ns = long_ns;
+    for (size_t lines = 0; lines < MAX_LINES && left_ns > MIN_GAIN_SHARE * long_ns; lines++) {
+        struct line line = best_line(search);
+        if (line.gain_ns <= (lines ? MIN_GAIN_SHARE * long_ns : 0))
+            break;
+
+        left_ns -= close_explained(search, &line);
+        solution->gain_ns += line.gain_ns;
+        model_append(fitter->model, &solution->lines, line);
+    }
+
+    solution->explained_ns += long_ns - left_ns;
+    solution->long_waits += long_waits;
+    solution->explained_waits += long_waits - search->open.count;
+    solution->series++;
+    solution->explained_firsts +=
+        !search->open.count || *vector_at(&search->open, uint32_t, 0) != first;
+}
+
+/* Each further line of a series makes a chance fit likelier, so it counts against a solution. */
+static void try_scopes(struct search *search, uint32_t first, size_t count, double *best_ns)
+{
+    struct wait_class *class = search->class;
+    struct solution solution = {0};
+    for (uint32_t scope = first; scope < first + count; scope++)
+        solve_scope(search, scope, &solution);
+
+    double extra_lines = (double)solution.lines.count / (double)MAX(solution.series, 1) - 1;
+    double score_ns = solution.gain_ns * pow(NARROWER_SCOPE, extra_lines);
+    if (score_ns * NARROWER_SCOPE <= *best_ns) {
+        vector_free(&solution.lines);
+        return;
+    }
+
+    *best_ns = score_ns;
+    vector_free(&class->lines);
+    class->lines = solution.lines;
+    class->may_be_pool = !scope_is_lane(search->fitter, first);
+    class->explains_first = solution.explained_firsts * 4 >= solution.series * 3;
+    class->explained = MAX(solution.explained_ns / class->long_ns,
+                           (double)solution.explained_waits / (double)solution.long_waits);
+}
+
+void fit_queues(struct fitter *fitter, struct wait_class *class)
+{
+    const struct model *model = fitter->model;
+    struct search search = {fitter, class, .looks_afar = false};
+    double best_ns = 0;
+    double enough_ns = ALL_EXPLAINED * class->long_ns;
+
+    if (fitter->has_shared_blocks)
+        try_scopes(&search, scope_of_block(0), model->selection->block_count, &best_ns);
+    if (best_ns < enough_ns)
+        try_scopes(&search, SCOPE_OF_ALL, 1, &best_ns);
+    search.looks_afar = class->explained < 0.5;
+    if (best_ns < enough_ns && class->lanes > 1)
+        try_scopes(&search, scope_of_lane(fitter, 0), model->lanes.count, &best_ns);
+    vector_free(&search.open);
+}

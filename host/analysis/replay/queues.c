@@ -1,0 +1,142 @@
+/* Tells what a line stands for: a wait for a result, for a slot in a queue, or for a turn. */
+#include "analysis/replay/fit.h"
+
+/* What a line was found to be where the model had the start. */
+struct known_queue {
+    struct known_queue_key {
+        struct wait_class_key waits;
+        uint32_t signal_site;
+    } key;
+    uint32_t depth; /* 0 if the waits are for results */
+};
+
+static bool runs_one_at_a_time(const struct fitter *fitter, const struct line *line)
+{
+    const struct model *model = fitter->model;
+    const struct series *signals = line->signals;
+    if (line->waits->key.group != signals->key.group || scope_is_lane(fitter, signals->key.scope))
+        return false;
+
+    for (size_t i = 1; i < signals->moments.count; i++)
+        if (model_segment(model, series_at(signals, i)->segment)->start_ns <
+            series_at(signals, i - 1)->ns - model->selection->timer_step_ns)
+            return false;
+    return true;
+}
+
+/* The waits that need no signal at the start use the slots that the queue begins with. */
+static int64_t free_waits(const struct line *line)
+{
+    return (line->period - line->offset + line->step - 1) / line->step / line->period;
+}
+
+static struct known_queue_key key_of(const struct line *line)
+{
+    return (struct known_queue_key){{line->waits->key.group, line->waits->key.site},
+                                    line->signals->key.site};
+}
+
+static bool is_reverse(const struct line *line, const struct line *other)
+{
+    const struct series_key *waits = &line->waits->key;
+    const struct series_key *signals = &line->signals->key;
+    return other->waits->key.group == signals->group && other->signals->key.group == waits->group &&
+           waits->group != signals->group && other->waits->key.scope == signals->scope &&
+           line->step == line->period && other->step == other->period;
+}
+
+/* Counts the lanes that begin after one of `waits` and before the signal that follows it. */
+static int64_t lanes_under_way(struct fitter *fitter, const struct series *waits,
+                               const struct series *signals)
+{
+    int64_t count = 0;
+    for (uint32_t lane = 0; lane < fitter->model->lanes.count; lane++) {
+        if (!scope_has_lane(fitter, waits->key.scope, lane))
+            continue;
+
+        struct series_key wait_key = waits->key;
+        struct series_key signal_key = signals->key;
+        wait_key.scope = signal_key.scope = scope_of_lane(fitter, lane);
+        const struct series *own_waits = fitter_series(fitter, wait_key);
+        const struct series *own_signals = fitter_series(fitter, signal_key);
+        count += own_waits->moments.count && own_signals->moments.count &&
+                 series_at(own_signals, 0)->segment < series_at(own_waits, 0)->segment;
+    }
+    return count;
+}
+
+/* Without the start, two roles that wait for each other still show how many slots circulate between
+ * them. Which of them fills the slots is not known, and does not change the estimates. The one with
+ * the lower lane is taken for the producer, as it usually is. */
+static int64_t depth_of_circle(struct fitter *fitter, const struct line *line)
+{
+    table_each (&fitter->classes, const struct wait_class, class) {
+        vector_each (&class->lines, const struct line, other) {
+            if (!is_reverse(line, other) ||
+                series_at(other->waits, 0)->segment < series_at(line->waits, 0)->segment)
+                continue;
+
+            return 2 - line->offset - other->offset +
+                   lanes_under_way(fitter, line->waits, other->signals) +
+                   lanes_under_way(fitter, other->waits, line->signals);
+        }
+    }
+    return 0;
+}
+
+static uint32_t find_depth(struct fitter *fitter, const struct line *line)
+{
+    struct known_queue_key key = key_of(line);
+    if (!fitter->model->has_start) {
+        const struct known_queue *known = table_get(fitter->known_queues, &key);
+        if (known)
+            return known->depth;
+
+        int64_t depth = table_count(fitter->known_queues) ? 0 : depth_of_circle(fitter, line);
+        return (uint32_t)CLAMP(depth, 0, INT32_MAX);
+    }
+
+    uint32_t depth = (uint32_t)CLAMP(free_waits(line), 0, INT32_MAX);
+    struct known_queue *known = table_put(fitter->known_queues, &key, struct known_queue);
+    fitter->model->failed |= !known;
+    if (known)
+        known->depth = MAX(known->depth, depth);
+    return depth;
+}
+
+void name_queues(struct fitter *fitter)
+{
+    table_each (&fitter->classes, struct wait_class, class) {
+        vector_each (&class->lines, struct line, line) {
+            line->depth = find_depth(fitter, line);
+            line->cause = line->depth ? GT_WAIT_SLOT : GT_WAIT_RESULT;
+            if (line->depth <= 1 && runs_one_at_a_time(fitter, line))
+                line->cause = GT_WAIT_TURN;
+        }
+    }
+}
+
+void line_add_needs(struct fitter *fitter, const struct line *line)
+{
+    bool is_copy = line->cause == GT_WAIT_COPY;
+    struct need need = {
+        .counter =
+            fitter_counter_of(fitter, line->signals, is_copy ? RAISED_BY_COPY : RAISED_AT_END),
+        .queue_counts =
+            line->cause == GT_WAIT_SLOT ? (uint32_t)MIN(line->depth * line->step, INT32_MAX) : 0,
+        .depth = line->depth,
+        .cause = line->cause};
+
+    fitter_count_signals(fitter, line->waits, line->signals);
+    for (size_t k = 0; k < line->waits->moments.count; k++) {
+        need.count = (uint32_t)MIN(line_need(line, k), fitter->counts[k]);
+        if (!need.count)
+            continue;
+
+        const struct moment *signal = series_at(line->signals, need.count - 1);
+        uint32_t wait = series_at(line->waits, k)->segment;
+        fitter_add_need(fitter, wait, need, signal->ns);
+        if (is_copy)
+            fitter_add_copy(fitter, signal->segment, wait, 1);
+    }
+}
