@@ -60,7 +60,7 @@ static bool add_links(const struct selection *selection, struct lane_links *link
     bool ok = models_make(selection, &models) && models_fit(&models);
 
     vector_each (&models, struct model, model) {
-        if (!(ok = ok && simulate(model, as_it_was, &simulation)))
+        if (!(ok = ok && model_simulate(model, as_it_was, &simulation)))
             break;
 
         struct selection_piece covered = {clock_ns(model, model->first_ns),

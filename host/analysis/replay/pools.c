@@ -116,7 +116,7 @@ static void check_pools(struct model *model)
 {
     struct simulation simulation = {0};
     model->failed |=
-        !simulate(model, (struct scenario){NONE, .keeps_unexplained = true}, &simulation);
+        !model_simulate(model, (struct scenario){NONE, .keeps_unexplained = true}, &simulation);
     model->has_pools =
         fabs(simulation.end_ns - model->last_ns) <= MAX_ERROR * (model->last_ns - model->first_ns);
     simulation_free(&simulation);

@@ -287,7 +287,7 @@ static void start_lanes(struct run *run)
     }
 }
 
-bool simulate(const struct model *model, struct scenario scenario, struct simulation *simulation)
+bool model_simulate(const struct model *model, struct scenario scenario, struct simulation *simulation)
 {
     size_t lanes = model->lanes.count;
     scenario.ignores_pools |= !model->has_pools;

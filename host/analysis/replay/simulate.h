@@ -37,7 +37,7 @@ struct simulation {
 };
 
 /* Returns false if memory ran out. */
-bool simulate(const struct model *model, struct scenario scenario, struct simulation *simulation);
+bool model_simulate(const struct model *model, struct scenario scenario, struct simulation *simulation);
 void simulation_free(struct simulation *simulation);
 
 static inline struct outcome *simulation_outcome(const struct simulation *simulation,

@@ -59,7 +59,7 @@ void trial_start(struct trial *trial)
 
 void trial_add(struct trial *trial, const struct model *model, struct scenario scenario)
 {
-    trial->failed = trial->failed || !simulate(model, scenario, &trial->simulation);
+    trial->failed = trial->failed || !model_simulate(model, scenario, &trial->simulation);
     if (trial->failed)
         return;
 
