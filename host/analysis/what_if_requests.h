@@ -17,8 +17,8 @@ struct what_if_requests {
     } items[MAX_WHAT_IF_REQUESTS];
 };
 
-#define EACH_REQUEST(requests, request)                                           \
-    for (const struct what_if_request *request = (requests)->items;               \
+#define EACH_REQUEST(requests, request)                             \
+    for (const struct what_if_request *request = (requests)->items; \
          request < (requests)->items + (requests)->count; request++)
 
 /* Adds the requests in a list such as "load=4,mma=1.5", which may be NULL. An error names the list

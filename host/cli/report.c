@@ -69,17 +69,19 @@ static int run(const struct command *command, int argc, char **argv)
             html_path = optarg;
         else if (letter == 'a')
             text.top = 0;
-        else if (letter == 'w' && what_if_requests_parse(&request.what_if, optarg, "--what-if") != GT_OK)
+        else if (letter == 'w' &&
+                 what_if_requests_parse(&request.what_if, optarg, "--what-if") != GT_OK)
             return cli_bad_usage(command, "%s", gt_last_error());
         else if (letter == 'w')
             continue;
         else if (table_bit(optarg))
             text.tables |= table_bit(optarg);
         else
-            return cli_bad_usage(command,
-                                 "--by is \"%s\": expected role, value, lane, sm, priority, size, rank, "
-                                 "channel, stream or step",
-                                 optarg);
+            return cli_bad_usage(
+                command,
+                "--by is \"%s\": expected role, value, lane, sm, priority, size, rank, "
+                "channel, stream or step",
+                optarg);
     }
     if (optind == argc)
         return cli_bad_usage(command, "no input is named");
@@ -97,8 +99,8 @@ static int run(const struct command *command, int argc, char **argv)
 
 const struct command report_command = {
     .name = "report",
-    .arguments =
-        "[--json] [--html FILE] [--all] [--by KEY]... [--what-if LIST] [--threshold LIST] [WINDOW] INPUT...",
+    .arguments = "[--json] [--html FILE] [--all] [--by KEY]... [--what-if LIST] [--threshold LIST] "
+                 "[WINDOW] INPUT...",
     .summary = "Prints statistics and findings.",
     .details = "An INPUT is a .gtap file, a Chrome or PyTorch trace (.json, .json.gz), or a folder "
                "of them.\n\n"

@@ -161,10 +161,11 @@ static gt_status conclude(struct analysis *analysis, gt_status status, gt_snapsh
     if (status == GT_OK)
         status = alignment_derive(&analysis->operations);
     if (status == GT_OK && snapshot)
-        status = snapshot_take_whole(
-            &analysis->statistics, &analysis->operations,
-            &(struct file_results){&analysis->profiles, request->thresholds, request->window, &request->what_if, NULL},
-            snapshot);
+        status =
+            snapshot_take_whole(&analysis->statistics, &analysis->operations,
+                                &(struct file_results){&analysis->profiles, request->thresholds,
+                                                       request->window, &request->what_if, NULL},
+                                snapshot);
     return status;
 }
 

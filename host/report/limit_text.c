@@ -38,7 +38,8 @@ static void write_what_ifs(const gt_snapshot *snapshot, size_t top, FILE *out)
         &table, (const char *const[]){"kernel", "rank", "with", "saves", "", "then limited by"});
 
     vector_each (&snapshot->kernels, const struct kernel_row, kernel) {
-        EACH_WHAT_IF (snapshot, kernel, row) {
+        EACH_WHAT_IF(snapshot, kernel, row)
+        {
             if (!text_table_wants_row(&table, snapshot->requests.count ? 0 : top))
                 continue;
 
@@ -76,7 +77,8 @@ static void write_roles(const gt_snapshot *snapshot, size_t top, bool of_every_k
                                               "waiting", "idle", "busiest lane", "main stage"});
 
     vector_each (&snapshot->kernels, const struct kernel_row, kernel) {
-        EACH_ROLE (snapshot, kernel, role) {
+        EACH_ROLE(snapshot, kernel, role)
+        {
             if ((kernel->role_count < 2 && !of_every_kernel) || !text_table_wants_row(&table, top))
                 continue;
 
@@ -103,7 +105,8 @@ static void write_waits(const gt_snapshot *snapshot, size_t top, FILE *out)
         &table, (const char *const[]){"kernel", "rank", "role", "in", "of its time", "for", "on"});
 
     vector_each (&snapshot->kernels, const struct kernel_row, kernel) {
-        EACH_WAIT_ROW (snapshot, kernel, row) {
+        EACH_WAIT_ROW(snapshot, kernel, row)
+        {
             double share = (double)row->wait.wait_ns / (double)row->role->time.lanes /
                            (double)MAX(kernel->time.wall_ns, 1);
             if ((top && share < MIN_WAIT_SHARE) || !text_table_wants_row(&table, top))

@@ -60,7 +60,8 @@ static gt_status prepare(struct call *call, const struct gt_trace_options *optio
     };
     if (copy.path_count == 0 && (status = find_own_trace(call)) != GT_OK)
         return status;
-    status = what_if_requests_parse(&call->request.what_if, copy.what_if, "gt_trace_options.what_if");
+    status =
+        what_if_requests_parse(&call->request.what_if, copy.what_if, "gt_trace_options.what_if");
     if (status != GT_OK)
         return status;
     return thresholds_parse(&call->request.thresholds, copy.thresholds,

@@ -1,4 +1,5 @@
-/* The `computation` finding: the stage that limits a kernel, or the kernel with most of the work. */
+/* The `computation` finding: the stage that limits a kernel, or the kernel with most of the work.
+ */
 #include <string.h>
 
 #include "analysis/findings/findings.h"
@@ -21,7 +22,8 @@ static const struct role_row *role_running(const gt_snapshot *snapshot,
 {
     const struct role_row *found = NULL;
     uint64_t most_ns = 0;
-    EACH_ROLE (snapshot, kernel, role) {
+    EACH_ROLE(snapshot, kernel, role)
+    {
         for (const struct statistics_row *row = role->first_lane; row != role->end_lane; row++) {
             if (row->row.name == stage && (!found || row->row.self_ns > most_ns)) {
                 found = role;
@@ -47,12 +49,13 @@ static void describe_rival(const gt_snapshot *snapshot, const struct kernel_row 
     }
 
     *out = '\0';
-    EACH_WHAT_IF (snapshot, kernel, what_if)
-        if (rival != stage && what_if->site == rival->name && what_if->factor == WHAT_IF_FACTOR)
-            snprintf(out, out_size, " %.60s has more %s, but halving it would save %s.", rival->name,
-                     has_more_path ? "of the path" : "time in all",
-                     what_if->gain_ns ? phrase_of("only %s", text_of_ns((double)what_if->gain_ns).text).text
-                                      : "nothing");
+    EACH_WHAT_IF(snapshot, kernel, what_if)
+    if (rival != stage && what_if->site == rival->name && what_if->factor == WHAT_IF_FACTOR)
+        snprintf(out, out_size, " %.60s has more %s, but halving it would save %s.", rival->name,
+                 has_more_path ? "of the path" : "time in all",
+                 what_if->gain_ns
+                     ? phrase_of("only %s", text_of_ns((double)what_if->gain_ns).text).text
+                     : "nothing");
 }
 
 static const char *advice_for(const struct kernel_row *kernel, const struct stage_row *stage,
@@ -73,8 +76,9 @@ static const char *advice_for(const struct kernel_row *kernel, const struct stag
 void computation_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows lanes)
 {
     const struct kernel_row *kernel = findings_kernel(snapshot, lanes);
-    const struct stage_row *stage =
-        kernel && kernel->limit.kind == LIMIT_STAGE ? kernel_stage(kernel, kernel->limit.stage) : NULL;
+    const struct stage_row *stage = kernel && kernel->limit.kind == LIMIT_STAGE
+                                        ? kernel_stage(kernel, kernel->limit.stage)
+                                        : NULL;
     const struct role_row *role = stage ? role_running(snapshot, kernel, stage->name) : NULL;
     if (!role)
         return;

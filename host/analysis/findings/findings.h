@@ -39,7 +39,8 @@ double findings_waits_ns(const gt_snapshot *snapshot, int64_t rank, const char *
 
 /* These look up a snapshot's rows, and return NULL if there is none or `kernel` is NULL. */
 const struct kernel_row *findings_kernel(const gt_snapshot *snapshot, struct lane_rows lanes);
-const struct kernel_row *finding_kernel(const gt_snapshot *snapshot, const struct gt_finding *finding);
+const struct kernel_row *finding_kernel(const gt_snapshot *snapshot,
+                                        const struct gt_finding *finding);
 const struct stage_row *findings_longest_stage(const struct kernel_row *kernel,
                                                gt_site_class site_class);
 const struct gt_statistics *findings_largest_of_type(const gt_snapshot *snapshot,

@@ -10,12 +10,13 @@ static void report_unseen_copies(gt_snapshot *snapshot, const char *id,
                                                  limit->stage, saturate(limit->waited_ns));
     finding.advice = "Record a short run with a span for each wait and each issue, which shows "
                      "how long each copy is in flight. Faster work alone will gain little.";
-    findings_add(snapshot, finding,
-                 "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the time. "
-                 "%.60s takes so little time that it probably only issues copies. The trace does "
-                 "not show their time in flight, so it cannot tell whether their latency, their "
-                 "bandwidth or the queue's depth is the limit.",
-                 kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns), limit->stage);
+    findings_add(
+        snapshot, finding,
+        "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the time. "
+        "%.60s takes so little time that it probably only issues copies. The trace does "
+        "not show their time in flight, so it cannot tell whether their latency, their "
+        "bandwidth or the queue's depth is the limit.",
+        kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns), limit->stage);
 }
 
 /* A wait is on the critical path from its signal to its end, or throughout if it has no signal. */
@@ -58,9 +59,10 @@ void synchronization_in_kernel(gt_snapshot *snapshot, const char *id, struct lan
 
     bool has_path = kernel->limit.was_replayed;
     double waited_ns = has_path ? 0 : (double)time->wait_ns / (double)time->lanes;
-    const struct stage_row *stage = has_path ? most_on_path(kernel, &waited_ns)
-                                             : findings_longest_stage(kernel, GT_SITE_WAIT);
-    if (!stage || waited_ns - explained_ns <= snapshot->thresholds.lane_wait * (double)time->wall_ns)
+    const struct stage_row *stage =
+        has_path ? most_on_path(kernel, &waited_ns) : findings_longest_stage(kernel, GT_SITE_WAIT);
+    if (!stage ||
+        waited_ns - explained_ns <= snapshot->thresholds.lane_wait * (double)time->wall_ns)
         return;
 
     struct gt_finding finding = findings_at_site(id, time->rank, time->kernel, stage->name,

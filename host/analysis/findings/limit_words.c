@@ -8,10 +8,10 @@ struct phrase phrase_of_role(const struct role_row *role)
 {
     const struct gt_role_time *time = &role->time;
     struct phrase count = phrase_if(time->lanes > 1, "%s ", text_of_count(time->lanes).text);
-    return time->inferred ? phrase_of("the %slane%s that run%s %.60s", count.text,
-                                      plural(time->lanes), time->lanes > 1 ? "" : "s", time->role)
-                          : phrase_of("the %s%.60s lane%s", count.text, time->role,
-                                      plural(time->lanes));
+    return time->inferred
+               ? phrase_of("the %slane%s that run%s %.60s", count.text, plural(time->lanes),
+                           time->lanes > 1 ? "" : "s", time->role)
+               : phrase_of("the %s%.60s lane%s", count.text, time->role, plural(time->lanes));
 }
 
 struct phrase phrase_of_change(const struct gt_what_if *what_if)
@@ -37,8 +37,8 @@ struct phrase phrase_of_limit(const char *site, gt_change change)
 
 struct phrase phrase_of_cause(const struct gt_wait *wait)
 {
-    static const char *const leads[] = {NULL,           "the result of",   "a slot freed by",
-                                        "its turn at",  "a barrier after", "a copy issued by"};
+    static const char *const leads[] = {NULL,          "the result of",   "a slot freed by",
+                                        "its turn at", "a barrier after", "a copy issued by"};
     if (wait->cause == GT_WAIT_UNKNOWN)
         return phrase_of("something that is not traced");
     return phrase_of("%s %.60s", leads[wait->cause], wait->for_site ? wait->for_site : "a lane");

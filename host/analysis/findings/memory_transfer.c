@@ -1,4 +1,5 @@
-/* The `memory_transfer` finding: copies take up the run, a kernel stalls for one, or its own copies limit it. */
+/* The `memory_transfer` finding: copies take up the run, a kernel stalls for one, or its own copies
+ * limit it. */
 #include <string.h>
 
 #include "analysis/findings/findings.h"
@@ -20,8 +21,8 @@ static void check_own_copies(gt_snapshot *snapshot, const char *id, const struct
     const struct stage_row *wait = kernel_stage(kernel, limit->advised.site);
     bool is_bandwidth = limit->advised.change == GT_CHANGE_BANDWIDTH;
     double cost_ns = MAX(wait ? wait->flight_ns : 0, (double)limit->advised.gain_ns);
-    struct gt_finding finding =
-        findings_at_site(id, kernel->time.rank, kernel->time.kernel, limit->stage, saturate(cost_ns));
+    struct gt_finding finding = findings_at_site(id, kernel->time.rank, kernel->time.kernel,
+                                                 limit->stage, saturate(cost_ns));
     finding.advice = is_bandwidth
                          ? "Move fewer bytes: use larger tiles, share tiles between blocks, or use "
                            "a smaller type. A deeper queue would only make each copy wait longer."

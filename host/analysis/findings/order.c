@@ -72,7 +72,8 @@ static bool stops_the_job(const struct gt_finding *finding)
     return !strcmp(finding->severity, "critical") && finding_has(finding, STOPS_JOB);
 }
 
-const struct kernel_row *finding_kernel(const gt_snapshot *snapshot, const struct gt_finding *finding)
+const struct kernel_row *finding_kernel(const gt_snapshot *snapshot,
+                                        const struct gt_finding *finding)
 {
     const struct kernel_row *longest = NULL;
     vector_each (&snapshot->kernels, const struct kernel_row, kernel)
@@ -86,8 +87,9 @@ const struct kernel_row *finding_kernel(const gt_snapshot *snapshot, const struc
 /* Whether the finding is about a stage, and something else is known to limit the stage's kernel. */
 static bool is_beside_limit(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
-    const struct kernel_row *kernel =
-        finding->site && finding_has(finding, SLOWS_STAGE) ? finding_kernel(snapshot, finding) : NULL;
+    const struct kernel_row *kernel = finding->site && finding_has(finding, SLOWS_STAGE)
+                                          ? finding_kernel(snapshot, finding)
+                                          : NULL;
     return kernel && (kernel->limit.kind > LIMIT_STAGE ||
                       (kernel->limit.advised.site && kernel->limit.stage != finding->site));
 }
@@ -102,7 +104,8 @@ static void demote(const gt_snapshot *snapshot, struct gt_finding *finding)
 
 static bool is_major(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
-    return !is_beside_limit(snapshot, finding) && !finding_has(finding, IS_REMAINDER) && finding->share >= OUTWEIGHS_COMPUTE;
+    return !is_beside_limit(snapshot, finding) && !finding_has(finding, IS_REMAINDER) &&
+           finding->share >= OUTWEIGHS_COMPUTE;
 }
 
 /* `computation` is not a fault, so a GPU's is dropped where it would be listed before a major

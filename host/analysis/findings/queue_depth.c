@@ -1,4 +1,5 @@
-/* The `queue_depth` finding: a queue between two roles is too shallow, so both of its sides wait. */
+/* The `queue_depth` finding: a queue between two roles is too shallow, so both of its sides wait.
+ */
 #include "analysis/findings/findings.h"
 #include "analysis/findings/limit_words.h"
 
@@ -10,9 +11,9 @@ static double percent_waiting(const struct kernel_row *kernel, const struct wait
 static const struct wait_row *find_slot_wait(const gt_snapshot *snapshot,
                                              const struct kernel_row *kernel)
 {
-    EACH_WAIT_ROW (snapshot, kernel, row)
-        if (row->wait.site == kernel->limit.advised.site && row->wait.cause == GT_WAIT_SLOT)
-            return row;
+    EACH_WAIT_ROW(snapshot, kernel, row)
+    if (row->wait.site == kernel->limit.advised.site && row->wait.cause == GT_WAIT_SLOT)
+        return row;
     return NULL;
 }
 
@@ -20,9 +21,9 @@ static const struct wait_row *find_other_side(const gt_snapshot *snapshot,
                                               const struct kernel_row *kernel,
                                               const struct wait_row *slots)
 {
-    EACH_WAIT_ROW (snapshot, kernel, row)
-        if (row->role == slots->for_role && row->for_role == slots->role && row != slots)
-            return row;
+    EACH_WAIT_ROW(snapshot, kernel, row)
+    if (row->role == slots->for_role && row->for_role == slots->role && row != slots)
+        return row;
     return NULL;
 }
 
@@ -40,10 +41,10 @@ static void report_replayed(gt_snapshot *snapshot, const struct kernel_row *kern
         snprintf(other_side, sizeof other_side, ", and %s for %.0f%%, in %.60s, for %s",
                  phrase_of_role(other->role).text, percent_waiting(kernel, other), other->wait.site,
                  phrase_of_cause(&other->wait).text);
-    struct phrase flight = phrase_if(
-        other && other->wait.cause == GT_WAIT_COPY,
-        " A copy is in flight for %s, of which %s is latency that more slots would hide.",
-        text_of_ns(limit->flight_ns).text, text_of_ns(limit->latency_ns).text);
+    struct phrase flight =
+        phrase_if(other && other->wait.cause == GT_WAIT_COPY,
+                  " A copy is in flight for %s, of which %s is latency that more slots would hide.",
+                  text_of_ns(limit->flight_ns).text, text_of_ns(limit->latency_ns).text);
 
     char advice[EVIDENCE_BYTES];
     snprintf(advice, sizeof advice,
@@ -52,14 +53,15 @@ static void report_replayed(gt_snapshot *snapshot, const struct kernel_row *kern
              text_of_count((uint64_t)saturate(slots->depth * limit->advised.factor)).text);
     finding.advice = snapshot_name(snapshot, advice);
     finding.cost_ns = (uint64_t)limit->advised.gain_ns;
-    findings_add(snapshot, finding,
-                 "The queue that %.60s fills has %s slot%s, too few to keep %.60s busy. The critical "
-                 "path goes round it, so no stage alone is the limit: %s wait%s for %.0f%% of the "
-                 "time, in %.60s, for %s%s.%s",
-                 limit->stage, text_of_count(slots->depth).text, plural(slots->depth),
-                 kernel_name(kernel), phrase_of_role(slots->role).text,
-                 slots->role->time.lanes == 1 ? "s" : "", percent_waiting(kernel, slots),
-                 slots->wait.site, phrase_of_cause(&slots->wait).text, other_side, flight.text);
+    findings_add(
+        snapshot, finding,
+        "The queue that %.60s fills has %s slot%s, too few to keep %.60s busy. The critical "
+        "path goes round it, so no stage alone is the limit: %s wait%s for %.0f%% of the "
+        "time, in %.60s, for %s%s.%s",
+        limit->stage, text_of_count(slots->depth).text, plural(slots->depth), kernel_name(kernel),
+        phrase_of_role(slots->role).text, slots->role->time.lanes == 1 ? "s" : "",
+        percent_waiting(kernel, slots), slots->wait.site, phrase_of_cause(&slots->wait).text,
+        other_side, flight.text);
 }
 
 void queue_depth_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows lanes)
@@ -78,9 +80,10 @@ void queue_depth_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_ro
 
     finding.advice = "Try a deeper queue. If the stage only issues asynchronous copies, their "
                      "latency or bandwidth may be the limit instead, which this trace cannot show.";
-    findings_add(snapshot, finding,
-                 "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the time. "
-                 "So no stage alone is the limit, and the queue that %.60s fills is probably too "
-                 "shallow.",
-                 kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns), limit->stage);
+    findings_add(
+        snapshot, finding,
+        "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the time. "
+        "So no stage alone is the limit, and the queue that %.60s fills is probably too "
+        "shallow.",
+        kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns), limit->stage);
 }

@@ -23,7 +23,7 @@ enum rule_trait {
     STOPS_JOB = 1 << 2,      /* the doctor lists it; if critical, it is the primary bottleneck */
     IS_MISMATCH = 1 << 3,    /* the rank that it blames called something other than its peers */
     IS_REMAINDER = 1 << 4,   /* it is no fault, but where the rest of the time goes */
-    SLOWS_STAGE = 1 << 5     /* in a kernel, it matters only as far as its stage limits the kernel */
+    SLOWS_STAGE = 1 << 5 /* in a kernel, it matters only as far as its stage limits the kernel */
 };
 
 /* A row is RULE(id, category, traits, checks). Rules run in this order, so one that explains

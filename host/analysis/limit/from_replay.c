@@ -1,4 +1,5 @@
-/* Takes a kernel's limit from the replay of its spans, scaled up from the part that was replayed. */
+/* Takes a kernel's limit from the replay of its spans, scaled up from the part that was replayed.
+ */
 #include <math.h>
 #include <stdlib.h>
 
@@ -19,7 +20,7 @@ struct reading {
     double scale;
 };
 
-#define EACH_OF_KERNEL(reading, table, type, row)                  \
+#define EACH_OF_KERNEL(reading, table, type, row)                     \
     vector_each (&(reading)->profile->tables[table], const type, row) \
         if (row->kernel == (reading)->replay->kernel)
 
@@ -49,7 +50,8 @@ static bool is_representative(struct reading *reading)
     double whole_ns = (double)time->work_ns + (double)time->wait_ns + (double)time->idle_ns;
     double part_ns = 0;
     double part_work_ns = 0;
-    EACH_OF_KERNEL (reading, PROFILE_REPLAY_SITES, struct replay_site, site) {
+    EACH_OF_KERNEL(reading, PROFILE_REPLAY_SITES, struct replay_site, site)
+    {
         part_ns += site->self_ns;
         part_work_ns += kernel_stage(reading->kernel, name_of(reading, site->site)) &&
                                 site->site_class == GT_SITE_WORK
@@ -60,7 +62,8 @@ static bool is_representative(struct reading *reading)
         return false;
 
     double in_common = 0;
-    EACH_OF_KERNEL (reading, PROFILE_REPLAY_SITES, struct replay_site, site) {
+    EACH_OF_KERNEL(reading, PROFILE_REPLAY_SITES, struct replay_site, site)
+    {
         const struct stage_row *stage = kernel_stage(reading->kernel, name_of(reading, site->site));
         if (stage && site->site_class == GT_SITE_WORK)
             in_common +=
@@ -78,7 +81,8 @@ static bool is_representative(struct reading *reading)
 static const struct role_row *role_of(const struct reading *reading, struct lane_name lane)
 {
     const char *role_name = name_of(reading, lane.role);
-    EACH_ROLE (reading->snapshot, reading->kernel, role) {
+    EACH_ROLE(reading->snapshot, reading->kernel, role)
+    {
         if (role->first_lane->row.role != role_name || role->first_lane->row.tap != lane.tap)
             continue;
 
@@ -91,14 +95,16 @@ static const struct role_row *role_of(const struct reading *reading, struct lane
 
 static void read_sites(const struct reading *reading)
 {
-    EACH_OF_KERNEL (reading, PROFILE_REPLAY_SITES, struct replay_site, site) {
+    EACH_OF_KERNEL(reading, PROFILE_REPLAY_SITES, struct replay_site, site)
+    {
         struct stage_row *stage = kernel_stage(reading->kernel, name_of(reading, site->site));
         if (stage) {
             stage->path_ns += reading->scale * site->path_ns;
             stage->flight_ns += reading->scale * site->flight_ns;
             stage->is_serial |= site->is_serial;
         } else {
-            reading->kernel->limit.untraced_ns += reading->scale * (site->path_ns + site->flight_ns);
+            reading->kernel->limit.untraced_ns +=
+                reading->scale * (site->path_ns + site->flight_ns);
         }
     }
 }
@@ -116,18 +122,18 @@ static void read_waits(const struct reading *reading)
     gt_snapshot *snapshot = reading->snapshot;
     struct kernel_row *kernel = reading->kernel;
     kernel->first_wait = snapshot->waits.count;
-    EACH_OF_KERNEL (reading, PROFILE_REPLAY_WAITS, struct replay_wait, wait) {
+    EACH_OF_KERNEL(reading, PROFILE_REPLAY_WAITS, struct replay_wait, wait)
+    {
         const struct role_row *role = role_of(reading, wait->lane);
         const struct role_row *for_role = wait->cause ? role_of(reading, wait->for_lane) : NULL;
-        struct wait_row row = {{kernel->time.kernel, kernel->time.rank, role ? role->time.role : NULL,
-                                name_of(reading, wait->site), wait->cause,
-                                for_role ? for_role->time.role : NULL,
-                                name_of(reading, wait->for_site),
-                                saturate(reading->scale * wait->ns)},
-                               role,
-                               for_role,
-                               name_of(reading, wait->next_site),
-                               wait->depth};
+        struct wait_row row = {
+            {kernel->time.kernel, kernel->time.rank, role ? role->time.role : NULL,
+             name_of(reading, wait->site), wait->cause, for_role ? for_role->time.role : NULL,
+             name_of(reading, wait->for_site), saturate(reading->scale * wait->ns)},
+            role,
+            for_role,
+            name_of(reading, wait->next_site),
+            wait->depth};
         if (role && row.wait.wait_ns)
             snapshot_add(snapshot, &snapshot->waits, row);
     }
@@ -140,12 +146,14 @@ static void read_waits(const struct reading *reading)
 
 static void read_gains(const struct reading *reading, bool are_requested)
 {
-    EACH_OF_KERNEL (reading, PROFILE_REPLAY_GAINS, struct replay_gain, gain) {
+    EACH_OF_KERNEL(reading, PROFILE_REPLAY_GAINS, struct replay_gain, gain)
+    {
         double gain_ns = reading->scale * gain->gain_ns;
         struct gt_what_if what_if = {.site = name_of(reading, gain->site),
                                      .change = gain->change,
                                      .factor = gain->factor,
-                                     .gain_ns = gain_ns < 0 ? -saturate(-gain_ns) : saturate(gain_ns),
+                                     .gain_ns =
+                                         gain_ns < 0 ? -saturate(-gain_ns) : saturate(gain_ns),
                                      .next_site = name_of(reading, gain->next_site),
                                      .next_change = gain->next_change};
         if (gain->is_requested == are_requested)
@@ -174,7 +182,8 @@ static void take_advice(const struct reading *reading, struct gt_what_if *advise
         return;
 
     limit->kind = advised->change == GT_CHANGE_DEPTH ? LIMIT_QUEUE : LIMIT_COPIES;
-    EACH_WAIT_ROW (reading->snapshot, reading->kernel, row) {
+    EACH_WAIT_ROW(reading->snapshot, reading->kernel, row)
+    {
         if (row->wait.site == advised->site && row->wait.cause == cause) {
             const char *stage = cause == GT_WAIT_SLOT ? row->next_site : row->wait.for_site;
             limit->stage = stage ? stage : row->role->main_stage;

@@ -88,7 +88,8 @@ static void estimate_all(gt_snapshot *snapshot, struct kernel_row *kernel, doubl
         kernel->limit.stage = advised->site;
     }
 
-    EACH_REQUEST (&snapshot->requests, request) {
+    EACH_REQUEST(&snapshot->requests, request)
+    {
         const struct stage_row *stage = kernel_stage(kernel, request->site);
         if (stage && stage->site_class == GT_SITE_WORK)
             estimate(snapshot, kernel, stage, request->factor, busiest_ns);
@@ -129,9 +130,9 @@ static struct stage_row *find_serial(gt_snapshot *snapshot, const struct kernel_
 static void blame_queue(const gt_snapshot *snapshot, struct kernel_row *kernel)
 {
     const struct role_row *producer = NULL;
-    EACH_ROLE (snapshot, kernel, role)
-        if (role->main_stage && (!producer || role->first_work_ns < producer->first_work_ns))
-            producer = role;
+    EACH_ROLE(snapshot, kernel, role)
+    if (role->main_stage && (!producer || role->first_work_ns < producer->first_work_ns))
+        producer = role;
     if (!producer || kernel->role_count < 2)
         return;
 
@@ -171,10 +172,11 @@ void limit_from_totals(gt_snapshot *snapshot, struct kernel_row *kernel,
         blame_queue(snapshot, kernel);
     }
 
-    bool ran_throughout = (double)(totals.last_ns - totals.first_ns) >=
-                          MIN_LIFETIME * (double)kernel->time.wall_ns;
-    bool has_all_spans = (double)snapshot->loss.dropped + (double)snapshot->loss.skipped_iterations <=
-                         LARGE * (double)snapshot->loss.delivered;
+    bool ran_throughout =
+        (double)(totals.last_ns - totals.first_ns) >= MIN_LIFETIME * (double)kernel->time.wall_ns;
+    bool has_all_spans =
+        (double)snapshot->loss.dropped + (double)snapshot->loss.skipped_iterations <=
+        LARGE * (double)snapshot->loss.delivered;
     if (limit->is_saturated && ran_throughout && has_all_spans)
         estimate_all(snapshot, kernel, busiest.work_ns);
     else

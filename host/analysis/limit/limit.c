@@ -19,10 +19,10 @@ static const double MAX_UNFOLLOWED = 0.1;
 
 void limit_add_what_if(gt_snapshot *snapshot, struct kernel_row *kernel, struct gt_what_if what_if)
 {
-    EACH_WHAT_IF (snapshot, kernel, known)
-        if (known->site == what_if.site && known->change == what_if.change &&
-            known->factor == what_if.factor)
-            return;
+    EACH_WHAT_IF(snapshot, kernel, known)
+    if (known->site == what_if.site && known->change == what_if.change &&
+        known->factor == what_if.factor)
+        return;
 
     what_if.kernel = kernel->time.kernel;
     what_if.rank = kernel->time.rank;
@@ -39,16 +39,16 @@ static double path_ns(const struct kernel_row *kernel, const struct gt_what_if *
 static struct gt_what_if *best_stage(gt_snapshot *snapshot, const struct kernel_row *kernel)
 {
     double most_ns = 0;
-    EACH_WHAT_IF (snapshot, kernel, what_if)
-        if (what_if->change == GT_CHANGE_SPEED)
-            most_ns = MAX(most_ns, (double)what_if->gain_ns);
+    EACH_WHAT_IF(snapshot, kernel, what_if)
+    if (what_if->change == GT_CHANGE_SPEED)
+        most_ns = MAX(most_ns, (double)what_if->gain_ns);
 
     struct gt_what_if *best = NULL;
-    EACH_WHAT_IF (snapshot, kernel, what_if)
-        if (what_if->change == GT_CHANGE_SPEED &&
-            (double)what_if->gain_ns >= most_ns - TIE * kernel->limit.running_ns &&
-            (!best || path_ns(kernel, what_if) > path_ns(kernel, best)))
-            best = what_if;
+    EACH_WHAT_IF(snapshot, kernel, what_if)
+    if (what_if->change == GT_CHANGE_SPEED &&
+        (double)what_if->gain_ns >= most_ns - TIE * kernel->limit.running_ns &&
+        (!best || path_ns(kernel, what_if) > path_ns(kernel, best)))
+        best = what_if;
     return best;
 }
 
@@ -56,10 +56,10 @@ static struct gt_what_if *best_of(gt_snapshot *snapshot, const struct kernel_row
                                   gt_change change, double max_factor)
 {
     struct gt_what_if *best = NULL;
-    EACH_WHAT_IF (snapshot, kernel, what_if)
-        if (what_if->change == change && what_if->factor <= max_factor &&
-            (!best || what_if->gain_ns > best->gain_ns))
-            best = what_if;
+    EACH_WHAT_IF(snapshot, kernel, what_if)
+    if (what_if->change == change && what_if->factor <= max_factor &&
+        (!best || what_if->gain_ns > best->gain_ns))
+        best = what_if;
     return best;
 }
 
@@ -78,10 +78,10 @@ static struct gt_what_if *best_queue(gt_snapshot *snapshot, const struct kernel_
         gain_ns(deepest) <= to_beat_ns + CLEARLY_MORE * kernel->limit.running_ns)
         return NULL;
 
-    EACH_WHAT_IF (snapshot, kernel, what_if)
-        if (what_if->change == GT_CHANGE_DEPTH && what_if->site == deepest->site &&
-            gain_ns(what_if) >= DEEP_ENOUGH * gain_ns(deepest) && gain_ns(what_if) > to_beat_ns)
-            return what_if;
+    EACH_WHAT_IF(snapshot, kernel, what_if)
+    if (what_if->change == GT_CHANGE_DEPTH && what_if->site == deepest->site &&
+        gain_ns(what_if) >= DEEP_ENOUGH * gain_ns(deepest) && gain_ns(what_if) > to_beat_ns)
+        return what_if;
     return deepest;
 }
 
@@ -176,7 +176,8 @@ void limits_derive(gt_snapshot *snapshot)
 
 gt_status limits_check_requests(const gt_snapshot *snapshot)
 {
-    EACH_REQUEST (&snapshot->requests, request) {
+    EACH_REQUEST(&snapshot->requests, request)
+    {
         bool is_estimated = false;
         bool is_known = false;
         vector_each (&snapshot->kernels, const struct kernel_row, kernel) {

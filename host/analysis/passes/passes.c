@@ -26,7 +26,8 @@ void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations 
     ranks_free(&ranks);
 }
 
-void snapshot_copy_selections(gt_snapshot *snapshot, const struct excerpts *excerpts, uint32_t process)
+void snapshot_copy_selections(gt_snapshot *snapshot, const struct excerpts *excerpts,
+                              uint32_t process)
 {
     struct rank_row *rank = vector_get(&snapshot->ranks, struct rank_row, process);
     if (rank)
@@ -94,8 +95,10 @@ gt_status snapshot_take_whole(struct statistics *statistics, const struct operat
         snapshot_copy_cells(snapshot, statistics, 0, UINT32_MAX);
         snapshot_copy_notes(snapshot, statistics);
     }
-    for (uint32_t process = 0; snapshot && files && files->excerpts && process < files->excerpts->count; process++) {
-        const struct excerpts *excerpts = *vector_at(files->excerpts, const struct excerpts *, process);
+    for (uint32_t process = 0;
+         snapshot && files && files->excerpts && process < files->excerpts->count; process++) {
+        const struct excerpts *excerpts =
+            *vector_at(files->excerpts, const struct excerpts *, process);
         if (excerpts)
             snapshot_copy_selections(snapshot, excerpts, process);
     }

@@ -11,8 +11,10 @@
 void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations *operations,
                                  unsigned parts);
 
-/* Copies what snapshot_finish will replay of a live process. Call it before the ranks are sorted. */
-void snapshot_copy_selections(gt_snapshot *snapshot, const struct excerpts *excerpts, uint32_t process);
+/* Copies what snapshot_finish will replay of a live process. Call it before the ranks are sorted.
+ */
+void snapshot_copy_selections(gt_snapshot *snapshot, const struct excerpts *excerpts,
+                              uint32_t process);
 
 /* Sorts and totals a copied snapshot, and adds the findings if asked. Frees it on failure. */
 gt_status snapshot_finish(gt_snapshot *snapshot, bool findings);

@@ -9,7 +9,8 @@
 
 enum { LATENCIES = 6, HALVINGS = 16 };
 
-/* A limit on the bandwidth is believed only if it leaves this share of what latency alone leaves. */
+/* A limit on the bandwidth is believed only if it leaves this share of what latency alone leaves.
+ */
 static const double MAX_LEFT = 0.6;
 
 struct flight {
@@ -24,6 +25,7 @@ void fitter_add_copy(struct fitter *fitter, uint32_t issue, uint32_t wait, doubl
     struct model *model = fitter->model;
     uint32_t *number = &model_segment(model, issue)->copy;
     struct copy added = {.issue = issue, .bytes = bytes, .arrived_by_ns = HUGE_VAL};
+    model->needs_start = true;
     if (*number == NONE && (*number = model_append(model, &model->copies, added)) == NONE)
         return;
 

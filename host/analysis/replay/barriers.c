@@ -33,7 +33,8 @@ static double last_arrival_ns(const struct barrier *barrier, size_t round)
     return last_ns;
 }
 
-/* A model may begin and end in the middle of a round, so the parties' counts may differ a little. */
+/* A model may begin and end in the middle of a round, so the parties' counts may differ a little.
+ */
 static bool gather(struct barrier *barrier, uint32_t scope, uint32_t site)
 {
     struct fitter *fitter = barrier->fitter;

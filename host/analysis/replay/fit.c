@@ -12,9 +12,10 @@ static const double FAIR = 0.7;
 enum { MAX_CLASSES = 64, LAGS_FOR_MEDIAN = 63 };
 
 /* Loops over the waits that are in a class, with each one's segment and state. */
-#define EACH_WAIT(fitter, wait, state)                                                   \
-    vector_each (&(fitter)->model->segments, struct segment, wait)                       \
-        for (struct wait_state *state = &(fitter)->waits[wait - model_segment((fitter)->model, 0)]; \
+#define EACH_WAIT(fitter, wait, state)                                       \
+    vector_each (&(fitter)->model->segments, struct segment, wait)           \
+        for (struct wait_state *state =                                      \
+                 &(fitter)->waits[wait - model_segment((fitter)->model, 0)]; \
              state && state->class; state = NULL)
 
 static void list_classes(struct fitter *fitter)
@@ -28,15 +29,18 @@ static void list_classes(struct fitter *fitter)
             continue;
 
         if (!class || class->key.site != key.site || class->key.group != key.group)
-            class = table_row(&fitter->classes, table_intern_within(&fitter->classes, &key, sizeof key,
-                                                                    sizeof *class, MAX_CLASSES));
+            class =
+                table_row(&fitter->classes, table_intern_within(&fitter->classes, &key, sizeof key,
+                                                                sizeof *class, MAX_CLASSES));
         if (!class)
             continue;
 
+        class->next_stage = class->count ? class->next_stage : wait->context;
         class->lanes += !class->count || class->latest_lane != wait->lane;
         class->pass_ns = class->count++ ? MIN(class->pass_ns, segment_ns(wait)) : segment_ns(wait);
         class->latest_lane = wait->lane;
-        class->with_messages += wait->message != NONE;
+        class->with_messages += wait->message_count > 0;
+        class->leads_to_several |= !wait->is_final && wait->context != class->next_stage;
         fitter->waits[index].class = class;
     }
 }
@@ -53,10 +57,12 @@ static void find_long_waits(struct fitter *fitter)
         class->pass_ns = class->pass_ns > class->long_from_ns ? 0 : class->pass_ns;
     }
 
-    EACH_WAIT (fitter, wait, state) {
-        state->is_long = segment_ns(wait) > state->class->long_from_ns;
+    EACH_WAIT(fitter, wait, state)
+    {
+        bool is_long = segment_ns(wait) > state->class->long_from_ns;
+        state->is_long = is_long && !wait->is_final;
         state->class->long_ns += state->is_long ? segment_ns(wait) : 0;
-        wait->pass_ns = state->is_long ? state->class->pass_ns : segment_ns(wait);
+        wait->pass_ns = is_long ? state->class->pass_ns : segment_ns(wait);
     }
 }
 
@@ -68,7 +74,8 @@ static bool was_released(const struct segment *wait, const struct wait_state *st
 static double typical_lag_ns(struct fitter *fitter, const struct wait_class *class)
 {
     struct vector lags = {0};
-    EACH_WAIT (fitter, wait, state) {
+    EACH_WAIT(fitter, wait, state)
+    {
         double lag_ns = wait->end_ns - state->signal_ns;
         if (state->class == class && lags.count < LAGS_FOR_MEDIAN && was_released(wait, state))
             model_append(fitter->model, &lags, lag_ns);
@@ -87,21 +94,22 @@ static void settle_lags(struct fitter *fitter)
     table_each (&fitter->classes, struct wait_class, class)
         class->lag_ns = class->is_fitted ? typical_lag_ns(fitter, class) : 0;
 
-    EACH_WAIT (fitter, wait, state) {
+    EACH_WAIT(fitter, wait, state)
+    {
         bool awaits_copy = false;
         for (uint32_t number = wait->first_need; number != NONE;) {
             struct need *need = vector_at(&model->needs, struct need, number);
             awaits_copy |= need->cause == GT_WAIT_COPY;
             if (need->cause == GT_WAIT_COPY)
                 need->lag_ns = 0;
-            else if (number != state->need || !was_released(wait, state))
+            else if (number != state->need || !was_released(wait, state) || wait->is_final)
                 need->lag_ns = MIN(need->lag_ns, state->class->lag_ns);
             number = need->next;
         }
 
         if (was_released(wait, state) || (awaits_copy && state->is_long))
             wait->pass_ns = state->class->pass_ns;
-        else if (wait->first_need != NONE)
+        else if (wait->first_need != NONE && !wait->is_final)
             wait->pass_ns = segment_ns(wait);
     }
 }
@@ -114,6 +122,13 @@ static bool take_lines(struct fitter *fitter, struct wait_class *class, double m
     vector_each (&class->lines, const struct line, line)
         line_add_needs(fitter, line);
     return true;
+}
+
+/* Lanes that wait for each other before several kinds of work are running a task graph. */
+static bool is_task_graph(const struct wait_class *class)
+{
+    const struct line *line = vector_get(&class->lines, struct line, 0);
+    return class->leads_to_several && line && line->signals->key.group == class->key.group;
 }
 
 static void fit_barriers(struct fitter *fitter, bool allows_slow)
@@ -138,7 +153,8 @@ static void fit_classes(struct fitter *fitter)
 
     table_each (&fitter->classes, struct wait_class, class)
         if (!class->is_fitted && class->long_ns > 0)
-            class->is_fitted = (class->explains_first && take_lines(fitter, class, SURE)) ||
+            class->is_fitted = (is_task_graph(class) && fit_tasks(fitter, class)) ||
+                               (class->explains_first && take_lines(fitter, class, SURE)) ||
                                fit_copies(fitter, class) || take_lines(fitter, class, SURE) ||
                                fit_tasks(fitter, class) || take_lines(fitter, class, FAIR);
     fit_barriers(fitter, true);
@@ -163,7 +179,6 @@ static bool fit_model(struct model *model, struct table *known_queues, struct ta
     return !model->failed;
 }
 
-/* A copy can only be matched with its wait by counting from the start. */
 static void drop_models_without_start(struct vector *models)
 {
     size_t kept = 0;
@@ -181,13 +196,13 @@ bool models_fit(struct vector *models)
     struct table known_queues = {0};
     struct table known_heads = {0};
     bool ok = true;
-    bool has_copies = false;
+    bool needs_start = false;
     vector_each (models, struct model, model) {
         ok = ok && (!model->has_start || fit_model(model, &known_queues, &known_heads));
-        has_copies |= model->copies.count > 0;
+        needs_start |= model->needs_start;
     }
 
-    if (has_copies)
+    if (needs_start)
         drop_models_without_start(models);
     vector_each (models, struct model, model)
         ok = ok && (model->has_start || fit_model(model, &known_queues, &known_heads));

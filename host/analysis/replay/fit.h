@@ -5,7 +5,10 @@
 
 #include "analysis/replay/model.h"
 
+/* Values for the fields of a series' key, besides the numbers of groups and sites. */
 #define ANY (NONE - 1)
+#define BEFORE_WORK (NONE - 2) /* as a context: the waits that are not final */
+#define BY_TILES (NONE - 3)    /* as a context: none, so that copies.c can fill the series itself */
 
 /* The end of a segment. */
 struct moment {
@@ -39,13 +42,15 @@ struct wait_class {
     size_t lanes;
     size_t with_messages;
     uint32_t latest_lane;
+    uint32_t next_stage; /* after the first of the waits */
     double long_from_ns;
-    double long_ns;  /* the sum of the long waits */
-    double wake_ns;  /* a wait may end this long after its signal, however short it is */
-    double pass_ns;  /* the shortest, if that is not long; else 0 */
-    double lag_ns;   /* the usual time from a signal to the end of the wait */
+    double long_ns; /* the sum of the long waits */
+    double wake_ns; /* a wait may end this long after its signal, however short it is */
+    double pass_ns; /* the shortest, if that is not long; else 0 */
+    double lag_ns;  /* the usual time from a signal to the end of the wait */
     bool is_fitted;
-    bool may_be_pool; /* no lane has a queue of its own */
+    bool leads_to_several; /* stages */
+    bool may_be_pool;      /* no lane has a queue of its own */
 
     /* What fit_queues found. */
     struct vector lines;
@@ -60,7 +65,10 @@ struct line {
     int64_t step;
     int64_t period;
     int64_t offset;
-    double gain_ns; /* the waiting that it accounts for */
+    enum { IN_ORDER_OF_TIME, SIGNALS_DEALT, BOTH_DEALT } order; /* see dealt.c */
+    double gain_ns;      /* the time that its waits spent before their signals came */
+    double explained_ns; /* the whole time of those waits */
+    size_t explained;    /* how many they are */
     gt_wait_cause cause;
     uint32_t depth;
 };
@@ -68,8 +76,8 @@ struct line {
 /* What is known of one wait so far. */
 struct wait_state {
     struct wait_class *class;
-    double signal_ns; /* the latest of the signals that it needs */
-    uint32_t need;    /* which is that one */
+    double signal_ns;        /* the latest of the signals that it needs */
+    uint32_t need;           /* which is that one */
     uint32_t releasing_site; /* see tasks.c */
     bool is_long;
 };
@@ -132,6 +140,18 @@ static inline bool ends_wait(const struct wait_class *class, const struct segmen
     return wait->end_ns - signal_ns <= MAX(0.35 * segment_ns(wait), class->wake_ns);
 }
 
+/* Returns the waiting that a signal accounts for, which is a little even if it came before the wait
+ * began. A wait that did not block ends just after the work before it, which is the likelier cause.
+ */
+static inline double gain_of_signal(const struct fitter *fitter, const struct segment *wait,
+                                    const struct moment *signal)
+{
+    bool is_doubtful = model_segment(fitter->model, signal->segment)->is_wait &&
+                       (!fitter->waits[signal->segment].is_long || signal->ns == wait->end_ns);
+    return (MAX(signal->ns - wait->start_ns, 0) + 0.01 * segment_ns(wait)) *
+           (is_doubtful ? 0.97 : 1);
+}
+
 uint32_t fitter_add_counter(struct fitter *fitter, unsigned when);
 void fitter_add_signal(struct fitter *fitter, uint32_t segment); /* to the latest counter */
 uint32_t fitter_counter_of(struct fitter *fitter, struct series *signals, unsigned when);
@@ -151,6 +171,11 @@ void fit_queues(struct fitter *fitter, struct wait_class *class);
 void name_queues(struct fitter *fitter);
 void line_add_needs(struct fitter *fitter, const struct line *line);
 
+/* The first returns the best line on which the signals are dealt, whose gain is 0 if none fits. */
+struct line fit_dealt(struct fitter *fitter, const struct wait_class *class, struct series *waits,
+                      struct series *signals);
+void dealt_add_needs(struct fitter *fitter, const struct line *line);
+
 /* Returns the line along which the waits take the signals in order, from the first. */
 struct line line_in_order(struct series *waits, struct series *signals);
 
@@ -158,6 +183,30 @@ static inline int64_t line_need(const struct line *line, size_t wait)
 {
     int64_t scaled = line->step * (int64_t)wait + line->offset;
     return scaled > 0 ? scaled / line->period : 0;
+}
+
+/* The waits that need no signal at the start use the slots that the queue begins with. */
+static inline int64_t line_depth(const struct line *line)
+{
+    return (line->period - line->offset + line->step - 1) / line->step / line->period;
+}
+
+/* Counts the times from a signal to the end of its long wait. A copy always takes a while, whereas
+ * a lane that is only handed a result wakes at once. */
+struct flights {
+    size_t count;
+    size_t short_ones;
+};
+
+static inline void flights_add(struct flights *flights, const struct wait_class *class, double ns)
+{
+    flights->count++;
+    flights->short_ones += ns <= class->wake_ns;
+}
+
+static inline bool flights_are_copies(struct flights flights)
+{
+    return flights.short_ones * 4 < flights.count;
 }
 
 /* A copy that `issue` starts is awaited by `wait`. fit_bandwidth runs after all are known. */

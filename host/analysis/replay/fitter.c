@@ -119,7 +119,9 @@ static void add_if_matching(struct model *model, struct series *series, uint32_t
     const struct series_key *key = &series->key;
     struct moment moment = {segment->end_ns, index};
     if (segment->site == key->site &&
-        (key->context == ANY ? segment->ends_span : segment->context == key->context) &&
+        (key->context == ANY           ? segment->ends_span
+         : key->context == BEFORE_WORK ? !segment->is_final
+                                       : segment->context == key->context) &&
         (key->group == ANY || model_lane(model, segment->lane)->group == key->group))
         model_append(model, &series->moments, moment);
 }

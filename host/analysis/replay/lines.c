@@ -17,16 +17,18 @@ enum {
     TRIED_CANDIDATES = 10,
     MAX_LINES = 16, /* of one series of waits */
     MAX_PERIOD = 8, /* of a ratio that is no whole number, nor one over a whole number */
+    MIN_EVIDENCE = 8,
     WAITS_FOR_OUTLIER = 50
 };
 
 static const double MIN_GAIN_SHARE = 0.02; /* of the long waits, for a further line */
 static const double ALL_EXPLAINED = 0.97;
 
-/* Where two signals come at nearly the same time, the end of work is likelier than that of a wait,
- * and a counter that many lanes share is likelier than several that only happen to agree. */
-static const double WAIT_AS_SIGNAL = 0.9;
+/* A counter that many lanes share is likelier than several that only happen to agree. */
 static const double NARROWER_SCOPE = 0.98;
+
+/* One line on which items are dealt is likelier than several, or than one from a single lane. */
+static const double NOT_DEALT = 0.9;
 
 struct candidate {
     struct series_key key;
@@ -38,7 +40,8 @@ struct search {
     struct wait_class *class;
     struct series *waits;
     struct vector open; /* uint32_t: the numbers in `waits` of long waits not yet explained */
-    bool looks_afar;    /* for signals from other blocks too */
+    const struct series_key *first_signals; /* of the first line of `waits`, once it has one */
+    bool looks_afar;                        /* for signals from other blocks too */
     size_t candidate_count;
     struct candidate candidates[MAX_CANDIDATES];
 };
@@ -162,20 +165,22 @@ static void find_slope(const struct search *search, struct line *line)
         set_ratio(line, signals / waits, 0.02 + 8 / MIN(waits, signals));
 }
 
-static double gain_of(const struct search *search, const struct line *line)
+static void measure_gain(const struct search *search, struct line *line)
 {
-    double gain_ns = 0;
+    line->gain_ns = 0;
+    line->explained = 0;
     vector_each (&search->open, const uint32_t, number) {
         int64_t need = line_need(line, *number);
         const struct segment *wait = wait_at(search, *number);
         if (need == 0 || need > search->fitter->counts[*number])
             continue;
 
-        double signal_ns = series_at(line->signals, (size_t)need - 1)->ns;
-        if (ends_wait(search->class, wait, signal_ns))
-            gain_ns += MAX(signal_ns - wait->start_ns, 0) + 0.01 * segment_ns(wait);
+        const struct moment *signal = series_at(line->signals, (size_t)need - 1);
+        if (ends_wait(search->class, wait, signal->ns)) {
+            line->gain_ns += gain_of_signal(search->fitter, wait, signal);
+            line->explained++;
+        }
     }
-    return gain_ns;
 }
 
 /* A lane may be held up between giving a signal and ending its span, so a few waits may seem to
@@ -197,15 +202,40 @@ static struct line fit_line(struct search *search, struct series *signals)
         lowest = MIN(lowest, offset);
     }
 
-    line.offset = lowest;
-    line.gain_ns = gain_of(search, &line);
+    line.offset = MIN(lowest, INT32_MAX);
+    measure_gain(search, &line);
     if (at_lowest * WAITS_FOR_OUTLIER > count || lowest == highest)
         return line;
 
     struct line higher = line;
     higher.offset = MIN(lowest + line.period, highest);
-    higher.gain_ns = gain_of(search, &higher);
+    measure_gain(search, &higher);
     return higher.gain_ns > 2 * line.gain_ns ? higher : line;
+}
+
+/* A line binds every wait, so one that fits a few by chance does harm. It is taken on little
+ * evidence only for another role's results, or beside a like line from another lane. */
+static bool is_plausible(const struct search *search, const struct line *line)
+{
+    const struct series_key *key = &line->signals->key;
+    if (search->first_signals && search->first_signals->group == key->group &&
+        search->first_signals->site == key->site)
+        return true;
+    if (search->first_signals)
+        return line->explained >= MIN_EVIDENCE &&
+               line->explained * 10 >= search->waits->moments.count;
+    return line->explained >= MIN_EVIDENCE || key->group != search->class->key.group ||
+           (!scope_is_lane(search->fitter, key->scope) &&
+            (line->step == line->period || line->explained == search->open.count));
+}
+
+/* A slot that is freed can let a whole chain of lanes go on at once. Each link is then as good a
+ * signal as the next, and the nearest is the one with the fewest slots in between. */
+static double weight_of(const struct fitter *fitter, const struct line *line)
+{
+    double slots = fitter->model->has_start ? (double)MAX(line_depth(line), 0) : 0;
+    return (scope_is_lane(fitter, line->signals->key.scope) ? NARROWER_SCOPE : 1) *
+           (1 - 0.02 * slots / (slots + 2));
 }
 
 static struct line best_line(struct search *search)
@@ -223,13 +253,32 @@ static struct line best_line(struct search *search)
             continue;
 
         struct line line = fit_line(search, signals);
-        double score =
-            line.gain_ns * (scope_is_lane(fitter, signals->key.scope) ? NARROWER_SCOPE : 1) *
-            (model_segment(fitter->model, series_at(signals, 0)->segment)->is_wait ? WAIT_AS_SIGNAL
-                                                                                   : 1);
-        if (score > best_score) {
+        double score = line.gain_ns * weight_of(fitter, &line);
+        if (score > best_score && is_plausible(search, &line)) {
             best = line;
             best_score = score;
+        }
+    }
+    return best;
+}
+
+/* Tries the candidates that best_line listed. */
+static struct line best_dealt(struct search *search)
+{
+    struct fitter *fitter = search->fitter;
+    struct line best = {0};
+    double best_score = 0;
+    for (size_t i = 0; i < MIN(search->candidate_count, TRIED_CANDIDATES); i++) {
+        const struct candidate *candidate = &search->candidates[i];
+        if (scope_is_lane(fitter, candidate->key.scope) ||
+            candidate->votes * 2 < search->candidates[0].votes)
+            continue;
+
+        struct line line =
+            fit_dealt(fitter, search->class, search->waits, fitter_series(fitter, candidate->key));
+        if (line.gain_ns > 0 && line.gain_ns * weight_of(fitter, &line) > best_score) {
+            best = line;
+            best_score = line.gain_ns * weight_of(fitter, &line);
         }
     }
     return best;
@@ -269,8 +318,10 @@ static void solve_scope(struct search *search, uint32_t scope, struct solution *
 {
     struct fitter *fitter = search->fitter;
     const struct wait_class_key *key = &search->class->key;
-    search->waits = fitter_series(fitter, (struct series_key){scope, key->group, key->site, ANY});
+    search->waits =
+        fitter_series(fitter, (struct series_key){scope, key->group, key->site, BEFORE_WORK});
     search->open.count = 0;
+    search->first_signals = NULL;
 
     double long_ns = 0;
     for (uint32_t number = 0; number < search->waits->moments.count; number++) {
@@ -285,14 +336,32 @@ static void solve_scope(struct search *search, uint32_t scope, struct solution *
     uint32_t first = *vector_at(&search->open, uint32_t, 0);
     size_t long_waits = search->open.count;
     double left_ns = long_ns;
+    size_t first_line = solution->lines.count;
+    double gain_before_ns = solution->gain_ns;
+    struct line dealt = {0};
+    bool is_simple = false;
     for (size_t lines = 0; lines < MAX_LINES && left_ns > MIN_GAIN_SHARE * long_ns; lines++) {
         struct line line = best_line(search);
+        is_simple = lines == 0 && line.gain_ns > 0 && line.step == line.period;
+        if (lines == 0 && (!is_simple || line.gain_ns < ALL_EXPLAINED * long_ns))
+            dealt = best_dealt(search);
         if (line.gain_ns <= (lines ? MIN_GAIN_SHARE * long_ns : 0))
             break;
 
         left_ns -= close_explained(search, &line);
+        search->first_signals = lines ? search->first_signals : &line.signals->key;
         solution->gain_ns += line.gain_ns;
         model_append(fitter->model, &solution->lines, line);
+    }
+
+    double lines_ns = solution->gain_ns - gain_before_ns;
+    if (dealt.gain_ns > lines_ns * (is_simple ? 1 / NARROWER_SCOPE : NOT_DEALT)) {
+        solution->lines.count = first_line;
+        solution->gain_ns = gain_before_ns + MAX(dealt.gain_ns, lines_ns);
+        model_append(fitter->model, &solution->lines, dealt);
+        left_ns = long_ns - dealt.explained_ns;
+        search->open.count = 0;
+        long_waits = 0;
     }
 
     solution->explained_ns += long_ns - left_ns;
@@ -321,10 +390,11 @@ static void try_scopes(struct search *search, uint32_t first, size_t count, doub
     *best_ns = score_ns;
     vector_free(&class->lines);
     class->lines = solution.lines;
-    class->may_be_pool = !scope_is_lane(search->fitter, first);
+    class->may_be_pool = !scope_is_lane(search->fitter, first) &&
+                         vector_at(&class->lines, struct line, 0)->order != BOTH_DEALT;
     class->explains_first = solution.explained_firsts * 4 >= solution.series * 3;
     class->explained = MAX(solution.explained_ns / class->long_ns,
-                           (double)solution.explained_waits / (double)solution.long_waits);
+                           (double)solution.explained_waits / (double)MAX(solution.long_waits, 1));
 }
 
 void fit_queues(struct fitter *fitter, struct wait_class *class)

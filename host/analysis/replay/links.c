@@ -64,7 +64,7 @@ static bool add_links(const struct selection *selection, struct lane_links *link
             break;
 
         struct selection_piece covered = {clock_ns(model, model->first_ns),
-                                       clock_ns(model, model->last_ns)};
+                                          clock_ns(model, model->last_ns)};
         list_wakeups(model, &simulation, &links->wakeups);
         list_path(model, &simulation, &links->path);
         model_append(model, &links->covered, covered);

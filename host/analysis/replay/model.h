@@ -18,11 +18,15 @@ struct segment {
     uint32_t site;
     uint32_t lane;
     uint32_t context; /* for work, the previous segment's site; for a wait, the next stage's */
-    uint32_t message; /* of a send, or of the wait for its receipt: indexes the piece's messages */
+    uint32_t first_message; /* that it sends, or waits to receive */
+    uint32_t message_count;
     bool is_wait;
     bool is_send;
     bool ends_span;
-    bool is_part; /* of a span that has others inside it */
+    bool is_part;  /* of a span that has others inside it */
+    bool is_cut;   /* by the end of the piece */
+    bool is_final; /* a wait with no work after it, which may be only for word that there is no more
+                    */
     bool follows_claim;
 
     /* The fields below are set by models_fit. */
@@ -40,6 +44,11 @@ struct need {
     uint32_t count;
     uint32_t queue_counts; /* how much less `count` would be if the queue were twice as deep */
     uint32_t depth;
+
+    /* Where lanes are served as they come, the count is instead `first_ticket` plus the number of
+     * lanes that came before, which this counter keeps. */
+    uint32_t tickets_plus_one;
+    int32_t first_ticket;
     gt_wait_cause cause;
     double lag_ns;
 };
@@ -88,8 +97,9 @@ struct message {
 struct model {
     const struct selection *selection;
     int64_t base_ns;
-    bool has_start; /* it begins where the kernel does, so every queue begins empty */
-    bool has_pools; /* they were found, and a replay with them agrees with the run */
+    bool has_start;   /* it begins where the kernel does, so every queue begins empty */
+    bool needs_start; /* some of its dependencies were found by counting from there */
+    bool is_dynamic;  /* it has pools or tickets, and a replay with them agrees with the run */
     bool failed;
     double first_ns;
     double last_ns;

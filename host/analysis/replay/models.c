@@ -21,7 +21,8 @@ static int by_start(const void *left, const void *right)
 static void read_piece(struct model *whole, size_t piece_number)
 {
     const struct selection *selection = whole->selection;
-    const size_t *firsts = vector_at(&selection->firsts, size_t, piece_number * selection->lanes.count);
+    const size_t *firsts =
+        vector_at(&selection->firsts, size_t, piece_number * selection->lanes.count);
     const struct lane_event *events = selection->events.items;
     if (firsts[0] == firsts[selection->lanes.count])
         return;
@@ -53,8 +54,8 @@ static void list_stints(struct model *whole, struct vector *stints)
     vector_each (&whole->lanes, const struct model_lane, lane) {
         struct stint stint = {model_segment(whole, lane->first)->start_ns, 0};
         for (uint32_t index = lane->first; index < lane->end; index++) {
-            const struct segment *next = index + 1 < lane->end ? model_segment(whole, index + 1)
-                                                               : NULL;
+            const struct segment *next =
+                index + 1 < lane->end ? model_segment(whole, index + 1) : NULL;
             stint.end_ns = model_segment(whole, index)->end_ns;
             if (!next || next->follows_claim || next->start_ns - stint.end_ns > stop_ns) {
                 model_append(whole, stints, stint);
@@ -65,8 +66,13 @@ static void list_stints(struct model *whole, struct vector *stints)
     vector_sort(stints, struct stint, by_start);
 }
 
-/* Moves a lane's segments that start by `until_ns` to the model. A wait that ends a lane's run is
- * for the end of the work, and delays nothing, so it is left out. */
+static bool is_stage(const struct segment *segment)
+{
+    return !segment->is_wait && !segment->is_send;
+}
+
+/* Moves a lane's segments that start by `until_ns` to the model. A wait that the end of the
+ * piece cut short is left out. */
 static void move_lane(struct model *model, struct model *whole, struct model_lane *from,
                       double until_ns)
 {
@@ -74,9 +80,13 @@ static void move_lane(struct model *model, struct model *whole, struct model_lan
     while (from->first < from->end && model_segment(whole, from->first)->start_ns <= until_ns)
         from->first++;
     uint32_t end = from->first;
-    while (end > lane.first && model_segment(whole, end - 1)->is_wait)
+    while (end > lane.first && model_segment(whole, end - 1)->is_wait &&
+           model_segment(whole, end - 1)->is_cut)
         end--;
-    if (end == lane.first)
+    uint32_t work_end = end;
+    while (work_end > lane.first && !is_stage(model_segment(whole, work_end - 1)))
+        work_end--;
+    if (work_end == lane.first)
         return;
 
     uint32_t first = lane.first;
@@ -84,19 +94,21 @@ static void move_lane(struct model *model, struct model *whole, struct model_lan
     for (uint32_t index = first; index < end; index++) {
         struct segment segment = *model_segment(whole, index);
         segment.lane = (uint32_t)model->lanes.count;
-        segment.gap_ns = index > first ? segment.start_ns - model_segment(whole, index - 1)->end_ns
-                                       : 0;
-        if (segment.message != NONE)
-            segment.message =
-                model_append(model, &model->messages,
-                             *vector_at(&whole->messages, struct message, segment.message));
+        segment.gap_ns =
+            index > first ? segment.start_ns - model_segment(whole, index - 1)->end_ns : 0;
+        segment.is_final = segment.is_wait && index >= work_end;
+        segment.first_message = (uint32_t)model->messages.count;
+        for (uint32_t i = 0; i < segment.message_count; i++)
+            model_append(model, &model->messages,
+                         *vector_at(&whole->messages, struct message,
+                                    model_segment(whole, index)->first_message + i));
         model_append(model, &model->segments, segment);
     }
     lane.end = (uint32_t)model->segments.count;
 
     model->has_start &= model_segment(whole, first)->follows_claim;
     model->first_ns = MIN(model->first_ns, model_segment(whole, first)->start_ns);
-    model->last_ns = MAX(model->last_ns, model_segment(whole, end - 1)->end_ns);
+    model->last_ns = MAX(model->last_ns, model_segment(whole, work_end - 1)->end_ns);
     model_append(model, &model->lanes, lane);
 }
 
@@ -113,7 +125,8 @@ static void add_model(struct vector *models, struct model *whole, double until_n
         model_free(&model);
 }
 
-static bool split_piece(const struct selection *selection, size_t piece_number, struct vector *models)
+static bool split_piece(const struct selection *selection, size_t piece_number,
+                        struct vector *models)
 {
     struct model whole = {.selection = selection};
     struct vector stints = {0};
@@ -139,7 +152,8 @@ static bool split_piece(const struct selection *selection, size_t piece_number, 
 static bool list_work(const struct selection *selection, size_t lane, struct vector *places,
                       struct vector *work)
 {
-    for (size_t first = lane; first + 1 < selection->firsts.count; first += selection->lanes.count) {
+    for (size_t first = lane; first + 1 < selection->firsts.count;
+         first += selection->lanes.count) {
         const size_t *range = vector_at(&selection->firsts, size_t, first);
         for (size_t i = range[0]; i < range[1]; i++) {
             const struct lane_event *event = vector_at(&selection->events, struct lane_event, i);
@@ -198,9 +212,9 @@ bool models_make(const struct selection *selection, struct vector *models)
 
 void model_free(struct model *model)
 {
-    struct vector *const lists[] = {&model->segments, &model->lanes,    &model->messages,
-                                    &model->needs,    &model->signals,  &model->counters,
-                                    &model->copies,   &model->pools,    &model->tasks};
+    struct vector *const lists[] = {&model->segments, &model->lanes,   &model->messages,
+                                    &model->needs,    &model->signals, &model->counters,
+                                    &model->copies,   &model->pools,   &model->tasks};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         vector_free(lists[i]);
 }

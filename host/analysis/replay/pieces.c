@@ -2,9 +2,9 @@
 #include "analysis/replay/selection.h"
 
 enum {
-    MIN_EVENTS = 1 << 13,  /* a kernel with no more than this is replayed whole */
-    MAX_EVENTS = 1 << 17,  /* unless one piece needs more */
-    ONE_EVENT_IN = 32,     /* between those limits */
+    MIN_EVENTS = 1 << 14, /* a kernel with no more than this is replayed whole */
+    MAX_EVENTS = 1 << 17, /* unless one piece needs more */
+    ONE_EVENT_IN = 32,    /* between those limits */
     PIECE_EVENTS = 1 << 11,
     PIECE_EVENTS_OF_LANE = 256 /* a piece is at least so long for an average lane */
 };
@@ -81,7 +81,8 @@ static bool spread_pieces(const struct chooser *chooser, size_t count, size_t le
             size_t from = i * inside / here;
             size_t to = MIN(from + length, (i + 1) * inside / here);
             struct selection_piece piece = {from ? events[first + from].end_ns : stretch->from_ns,
-                                         to < inside ? events[first + to].end_ns : stretch->to_ns};
+                                            to < inside ? events[first + to].end_ns
+                                                        : stretch->to_ns};
             if (!vector_append(&chooser->selection->pieces, &piece))
                 return false;
         }
@@ -92,7 +93,7 @@ static bool spread_pieces(const struct chooser *chooser, size_t count, size_t le
 }
 
 bool selection_choose_pieces(struct selection *selection, const struct excerpts *excerpts,
-                          const struct vector *lanes, enum selection_size size)
+                             const struct vector *lanes, enum selection_size size)
 {
     struct chooser chooser = {.selection = selection, .lanes = lanes};
     uint64_t seen = 0;

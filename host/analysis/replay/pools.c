@@ -63,8 +63,8 @@ static bool have_equal_shares(struct fitter *fitter, const struct series *waits,
 static void add_pool(struct fitter *fitter, const struct wait_class *class, uint32_t scope)
 {
     struct model *model = fitter->model;
-    const struct series *waits =
-        fitter_series(fitter, (struct series_key){scope, class->key.group, class->key.site, ANY});
+    const struct series *waits = fitter_series(
+        fitter, (struct series_key){scope, class->key.group, class->key.site, BEFORE_WORK});
     size_t lanes = 0;
     if (have_equal_shares(fitter, waits, &lanes) || lanes < 2 || takes_turns(fitter, waits, lanes))
         return;
@@ -117,7 +117,7 @@ static void check_pools(struct model *model)
     struct simulation simulation = {0};
     model->failed |=
         !model_simulate(model, (struct scenario){NONE, .keeps_unexplained = true}, &simulation);
-    model->has_pools =
+    model->is_dynamic =
         fabs(simulation.end_ns - model->last_ns) <= MAX_ERROR * (model->last_ns - model->first_ns);
     simulation_free(&simulation);
 }
@@ -139,8 +139,10 @@ void fit_pools(struct fitter *fitter, struct table *known_heads)
                 add_pool(fitter, class, scope_of_block(block));
     }
 
-    model->has_pools = model->pools.count > 0;
-    if (model->has_pools && !model->failed) {
+    model->is_dynamic = model->pools.count > 0;
+    vector_each (&model->needs, const struct need, need)
+        model->is_dynamic |= need->tickets_plus_one != 0;
+    if (model->is_dynamic && !model->failed) {
         measure_slowness(model);
         check_pools(model);
     }

@@ -1,6 +1,11 @@
 /* Tells what a line stands for: a wait for a result, for a slot in a queue, or for a turn. */
 #include "analysis/replay/fit.h"
 
+/* Waits are for slots only if this share of them is. */
+static const double MOSTLY = 0.8;
+
+enum { WAITS_FOR_OUTLIER = 100 };
+
 /* What a line was found to be where the model had the start. */
 struct known_queue {
     struct known_queue_key {
@@ -22,12 +27,6 @@ static bool runs_one_at_a_time(const struct fitter *fitter, const struct line *l
             series_at(signals, i - 1)->ns - model->selection->timer_step_ns)
             return false;
     return true;
-}
-
-/* The waits that need no signal at the start use the slots that the queue begins with. */
-static int64_t free_waits(const struct line *line)
-{
-    return (line->period - line->offset + line->step - 1) / line->step / line->period;
 }
 
 static struct known_queue_key key_of(const struct line *line)
@@ -96,7 +95,7 @@ static uint32_t find_depth(struct fitter *fitter, const struct line *line)
         return (uint32_t)CLAMP(depth, 0, INT32_MAX);
     }
 
-    uint32_t depth = (uint32_t)CLAMP(free_waits(line), 0, INT32_MAX);
+    uint32_t depth = (uint32_t)CLAMP(line_depth(line), 0, INT32_MAX);
     struct known_queue *known = table_put(fitter->known_queues, &key, struct known_queue);
     fitter->model->failed |= !known;
     if (known)
@@ -104,39 +103,84 @@ static uint32_t find_depth(struct fitter *fitter, const struct line *line)
     return depth;
 }
 
+/* A role that waits for its own earlier work has a dependency, and no queue to make deeper. */
 void name_queues(struct fitter *fitter)
 {
     table_each (&fitter->classes, struct wait_class, class) {
+        double slots_ns = 0;
+        double total_ns = 0;
         vector_each (&class->lines, struct line, line) {
             line->depth = find_depth(fitter, line);
-            line->cause = line->depth ? GT_WAIT_SLOT : GT_WAIT_RESULT;
+            bool is_own_role = line->waits->key.group == line->signals->key.group;
+            line->cause = line->depth && !is_own_role ? GT_WAIT_SLOT : GT_WAIT_RESULT;
             if (line->depth <= 1 && runs_one_at_a_time(fitter, line))
                 line->cause = GT_WAIT_TURN;
+            slots_ns += line->cause == GT_WAIT_SLOT ? line->gain_ns : 0;
+            total_ns += line->gain_ns;
         }
+
+        vector_each (&class->lines, struct line, line)
+            if (line->cause == GT_WAIT_SLOT && slots_ns < MOSTLY * total_ns)
+                line->cause = GT_WAIT_RESULT;
     }
+}
+
+/* Lanes share a lock or a semaphore, rather than go in a fixed order, if none was kept waiting for
+ * one that had not yet come while there was something to take. */
+static bool is_first_come_first_served(const struct fitter *fitter, const struct line *line)
+{
+    const struct model *model = fitter->model;
+    const struct wait_class *class = fitter->waits[series_at(line->waits, 0)->segment].class;
+    if (line->step != line->period || line->cause == GT_WAIT_RESULT || class->lanes < 2 ||
+        class->lines.count > 1 || scope_is_lane(fitter, line->waits->key.scope))
+        return false;
+
+    size_t kept_waiting = 0;
+    for (size_t k = 1; k < line->waits->moments.count; k++) {
+        const struct segment *before = model_segment(model, series_at(line->waits, k - 1)->segment);
+        const struct segment *wait = model_segment(model, series_at(line->waits, k)->segment);
+        const struct moment *signal =
+            vector_get(&line->signals->moments, struct moment, (size_t)line_need(line, k - 1) - 1);
+        kept_waiting +=
+            signal && MAX(signal->ns, wait->start_ns) + class->long_from_ns < before->start_ns;
+    }
+    return kept_waiting * WAITS_FOR_OUTLIER <= line->waits->moments.count;
 }
 
 void line_add_needs(struct fitter *fitter, const struct line *line)
 {
-    bool is_copy = line->cause == GT_WAIT_COPY;
-    struct need need = {
-        .counter =
-            fitter_counter_of(fitter, line->signals, is_copy ? RAISED_BY_COPY : RAISED_AT_END),
-        .queue_counts =
-            line->cause == GT_WAIT_SLOT ? (uint32_t)MIN(line->depth * line->step, INT32_MAX) : 0,
-        .depth = line->depth,
-        .cause = line->cause};
+    if (line->order) {
+        dealt_add_needs(fitter, line);
+        return;
+    }
 
-    fitter_count_signals(fitter, line->waits, line->signals);
+    bool is_copy = line->cause == GT_WAIT_COPY;
+    struct need need = {.counter = fitter_counter_of(fitter, line->signals,
+                                                     is_copy ? RAISED_BY_COPY : RAISED_AT_END),
+                        .queue_counts = line->cause == GT_WAIT_SLOT
+                                            ? (uint32_t)MIN(line->depth * line->step, INT32_MAX)
+                                            : 0,
+                        .depth = line->depth,
+                        .cause = line->cause};
+
+    if (!is_copy && is_first_come_first_served(fitter, line)) {
+        need.tickets_plus_one = fitter_add_counter(fitter, RAISED_AT_END) + 1;
+        need.first_ticket = (int32_t)line->offset;
+    }
+
+    const struct vector *signals = &line->signals->moments;
     for (size_t k = 0; k < line->waits->moments.count; k++) {
-        need.count = (uint32_t)MIN(line_need(line, k), fitter->counts[k]);
-        if (!need.count)
+        const struct moment *wait = series_at(line->waits, k);
+        size_t count = MIN((size_t)line_need(line, k), signals->count);
+        if (count && series_at(line->signals, count - 1)->ns > wait->ns)
+            count = moments_until(signals, wait->ns);
+        if (!count && !need.tickets_plus_one)
             continue;
 
-        const struct moment *signal = series_at(line->signals, need.count - 1);
-        uint32_t wait = series_at(line->waits, k)->segment;
-        fitter_add_need(fitter, wait, need, signal->ns);
+        need.count = (uint32_t)count;
+        fitter_add_need(fitter, wait->segment, need,
+                        count ? series_at(line->signals, count - 1)->ns : fitter->model->first_ns);
         if (is_copy)
-            fitter_add_copy(fitter, signal->segment, wait, 1);
+            fitter_add_copy(fitter, series_at(line->signals, count - 1)->segment, wait->segment, 1);
     }
 }

@@ -41,7 +41,8 @@ struct wait_sum {
 static const struct selection_site *site_at(const struct replayer *replayer, uint32_t site)
 {
     static const struct selection_site none;
-    return site == NONE ? &none : vector_at(&replayer->selection->sites, struct selection_site, site);
+    return site == NONE ? &none
+                        : vector_at(&replayer->selection->sites, struct selection_site, site);
 }
 
 static struct lane_name lane_name_of(const struct model *model, const struct segment *segment)
@@ -57,14 +58,13 @@ static void add_wait(struct replayer *replayer, const struct model *model, uint3
     const struct segment *wait = model_segment(model, index);
     const struct need *need =
         outcome->before == NONE ? NULL : vector_get(&model->needs, struct need, outcome->need);
-    if (!need && segment_ns(wait) <= wait->pass_ns)
+    if (!need && (wait->is_final || segment_ns(wait) <= wait->pass_ns))
         return;
 
     const struct segment *signal = need ? model_segment(model, outcome->before) : wait;
-    struct wait_key key = {model_lane(model, wait->lane)->group, wait->site,
-                           need ? need->cause : GT_WAIT_UNKNOWN,
-                           model_lane(model, signal->lane)->group,
-                           need ? stage_of_signal(model, signal) : NONE};
+    struct wait_key key = {
+        model_lane(model, wait->lane)->group, wait->site, need ? need->cause : GT_WAIT_UNKNOWN,
+        model_lane(model, signal->lane)->group, need ? stage_of_signal(model, signal) : NONE};
     struct wait_sum *sum = table_put(&replayer->waits, &key, struct wait_sum);
     replayer->profile->failed |= !sum;
     if (sum && !sum->row.site)
@@ -173,6 +173,19 @@ static void estimate_queue(struct replayer *replayer, struct scenario scenario)
     }
 }
 
+/* Until copies are seen to queue, the trace cannot divide their flight into latency and transfer.
+ * Where a queue has slots, its depth says all that there is to say about latency. */
+static bool is_telling(const struct replayer *replayer, struct scenario scenario)
+{
+    if (scenario.change == GT_CHANGE_BANDWIDTH)
+        return replayer->base.bandwidth_ns > 0;
+
+    vector_each (&replayer->sites, const struct site_sum, site)
+        if (site->causes >> GT_WAIT_SLOT & 1)
+            return false;
+    return true;
+}
+
 static void estimate_site(struct replayer *replayer, uint32_t site, double factor,
                           bool is_requested)
 {
@@ -189,7 +202,7 @@ static void estimate_site(struct replayer *replayer, uint32_t site, double facto
 
     for (scenario.change = GT_CHANGE_BANDWIDTH;
          (causes >> GT_WAIT_COPY & 1) && scenario.change <= GT_CHANGE_LATENCY; scenario.change++)
-        if (is_requested || is_on_path(replayer, scenario))
+        if (is_requested || (is_on_path(replayer, scenario) && is_telling(replayer, scenario)))
             estimate(replayer, scenario, is_requested);
 }
 
@@ -207,10 +220,10 @@ static void estimate_all(struct replayer *replayer, const struct what_if_request
             estimate_site(replayer, site, WHAT_IF_FACTOR, false);
 
         if (requests)
-            EACH_REQUEST (requests, request)
-                if (!text_compare(request->site,
-                                  profile_text(replayer->profile, site_at(replayer, site)->name)))
-                    estimate_site(replayer, site, request->factor, true);
+            EACH_REQUEST(requests, request)
+        if (!text_compare(request->site,
+                          profile_text(replayer->profile, site_at(replayer, site)->name)))
+            estimate_site(replayer, site, request->factor, true);
     }
 }
 
@@ -230,11 +243,11 @@ static bool replay_models(struct replayer *replayer, const struct what_if_reques
     return !replayer->trial.failed;
 }
 
-static void replay_selection(const struct selection *selection, const struct what_if_requests *requests,
-                          struct profile *profile)
+static void replay_selection(const struct selection *selection,
+                             const struct what_if_requests *requests, struct profile *profile)
 {
-    struct replayer replayer = {selection, profile,
-                                .row = {selection->kernel, selection->obstacle, selection->is_whole}};
+    struct replayer replayer = {
+        selection, profile, .row = {selection->kernel, selection->obstacle, selection->is_whole}};
     if (!selection->obstacle) {
         bool ok = models_make(selection, &replayer.models);
         size_t made = replayer.models.count;
@@ -254,7 +267,7 @@ static void replay_selection(const struct selection *selection, const struct wha
 }
 
 void replay_selections(const struct vector *selections, const struct what_if_requests *requests,
-                    struct profile *profile)
+                       struct profile *profile)
 {
     vector_each (selections, const struct selection, selection)
         if (!profile->failed)

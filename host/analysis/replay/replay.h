@@ -11,7 +11,7 @@
 /* Replays the selections, whose names are in `profile`, and adds the results to its PROFILE_REPLAY
  * tables. `requests` may be NULL. */
 void replay_selections(const struct vector *selections, const struct what_if_requests *requests,
-                    struct profile *profile);
+                       struct profile *profile);
 
 /* Takes the process's selections and replays them. */
 void replay_process(const struct excerpts *excerpts, uint32_t process,

@@ -22,10 +22,13 @@ static double time_in_piece(const struct walk *walk, int64_t time_ns)
 
 static struct segment segment_at(uint32_t site, double start_ns, double end_ns)
 {
-    return (struct segment){start_ns,           end_ns,
-                            .site = site,       .context = NONE,
-                            .message = NONE,    .ends_span = true,
-                            .first_need = NONE, .first_signal = NONE,
+    return (struct segment){start_ns,
+                            end_ns,
+                            .site = site,
+                            .context = NONE,
+                            .ends_span = true,
+                            .first_need = NONE,
+                            .first_signal = NONE,
                             .copy = NONE};
 }
 
@@ -56,7 +59,8 @@ static void add_message(struct walk *walk, const struct lane_event *event)
     struct model *model = walk->model;
     struct message message = {event->message, event->bytes};
     struct segment instant = segment_at(event->site, walk->now_ns, walk->now_ns);
-    instant.message = model_append(model, &model->messages, message);
+    instant.first_message = model_append(model, &model->messages, message);
+    instant.message_count = instant.first_message != NONE;
     instant.is_send = event->kind == EVENT_SEND;
     instant.is_wait = !instant.is_send;
     model_append(model, &model->segments, instant);
@@ -75,6 +79,7 @@ static void take_event(struct walk *walk, const struct lane_event *event)
         struct segment *span = &walk->open[walk->depth++];
         *span = segment_at(event->site, time_in_piece(walk, event->end_ns - event->duration_ns),
                            walk->now_ns);
+        span->is_cut = event->end_ns >= walk->piece.to_ns;
         span->is_wait =
             vector_at(&model->selection->sites, struct selection_site, event->site)->site_class !=
             GT_SITE_WORK;
@@ -91,23 +96,24 @@ static void reverse(struct segment *segments, size_t count)
 }
 
 /* A receive belongs to the wait before it, unless a stage lies between them. With no such wait, the
- * receive is itself a wait, for as long as the lane was in no span. Returns the segments left. */
+ * receive is itself a wait, for as long as the lane was in no span. Messages were listed backwards,
+ * so a wait's latest is its first. Returns the number of segments left. */
 static size_t join_receives(struct segment *segments, size_t count)
 {
     size_t kept = 0;
     struct segment *wait = NULL;
     for (size_t i = 0; i < count; i++) {
         struct segment segment = segments[i];
-        bool is_receive = segment.is_wait && segment.message != NONE;
+        bool is_receive = segment.is_wait && segment.message_count;
         if (is_receive && wait && !segment.follows_claim) {
-            wait->message = segment.message;
-            wait = NULL;
+            wait->first_message = segment.first_message;
+            wait->message_count++;
             continue;
         }
 
         if (is_receive && kept && !segment.follows_claim)
             segment.start_ns = segments[kept - 1].end_ns;
-        if (segment.is_wait && !is_receive)
+        if (segment.is_wait)
             wait = &segments[kept];
         else if (segment.ends_span)
             wait = NULL;

@@ -63,7 +63,8 @@ static void add_event(struct taker *taker, struct lane_event event)
 
     if (!*number || event.is_accumulated) {
         const struct site *site = catalog_site(taker->excerpts->catalog, event.site);
-        struct selection_site added = {profile_add_name(taker->profile, site->name), site->site_class};
+        struct selection_site added = {profile_add_name(taker->profile, site->name),
+                                       site->site_class};
         bool waits = event.kind == EVENT_SPAN && site->site_class != GT_SITE_WORK;
         taker->any_waits |= waits || event.kind == EVENT_RECEIVE;
         if (waits && event.is_accumulated)
@@ -96,15 +97,15 @@ static void add_events(struct taker *taker, const struct lane_excerpts *lane,
     }
 }
 
-static void take_kernel(struct taker *taker, const struct vector *tracks,
-                        enum selection_size size)
+static void take_kernel(struct taker *taker, const struct vector *tracks, enum selection_size size)
 {
     struct selection *selection = taker->selection;
     add_lanes(taker, tracks);
     if (selection->obstacle || taker->profile->failed)
         return;
 
-    taker->profile->failed |= !selection_choose_pieces(selection, taker->excerpts, &taker->lanes, size);
+    taker->profile->failed |=
+        !selection_choose_pieces(selection, taker->excerpts, &taker->lanes, size);
     vector_each (&selection->pieces, const struct selection_piece, piece) {
         vector_each (&taker->lanes, const struct lane_excerpts *, lane) {
             APPEND(taker, &selection->firsts, selection->events.count);
@@ -124,9 +125,9 @@ static void list_kernels(const struct catalog *catalog, uint32_t process, struct
         if (track->origin != ORIGIN_DEVICE || track->process != process)
             continue;
 
-        struct kernel_tracks *kernel = table_row(
-            kernels,
-            table_intern(kernels, (const void *)&track->name, sizeof(void *), sizeof *kernel));
+        struct kernel_tracks *kernel =
+            table_row(kernels, table_intern(kernels, (const void *)&track->name, sizeof(void *),
+                                            sizeof *kernel));
         profile->failed |= !kernel || !vector_append(&kernel->tracks, &number);
     }
 }
@@ -140,7 +141,7 @@ static bool lacks_records(const struct excerpts *excerpts)
 }
 
 void selections_take(const struct excerpts *excerpts, uint32_t process, enum selection_size size,
-                  struct profile *profile, struct vector *selections)
+                     struct profile *profile, struct vector *selections)
 {
     struct table kernels = {0};
     bool is_incomplete = lacks_records(excerpts);
@@ -149,7 +150,7 @@ void selections_take(const struct excerpts *excerpts, uint32_t process, enum sel
 
     table_each (&kernels, struct kernel_tracks, kernel) {
         struct taker taker = {excerpts, profile, vector_push(selections, struct selection),
-                                          .any_waits = false};
+                              .any_waits = false};
         profile->failed |= !taker.selection;
         if (!profile->failed) {
             taker.selection->kernel = profile_add_name(profile, kernel->name);

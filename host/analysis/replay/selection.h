@@ -41,16 +41,16 @@ struct selection {
  * so the verdict takes a part of a long trace. */
 enum selection_size { SELECT_FOR_VERDICT, SELECT_ALL };
 
-/* Appends a selection for each of the process's kernels. Their names go into `profile`, whose `failed`
- * says whether memory ran out. */
+/* Appends a selection for each of the process's kernels. Their names go into `profile`, whose
+ * `failed` says whether memory ran out. */
 void selections_take(const struct excerpts *excerpts, uint32_t process, enum selection_size size,
-                  struct profile *profile, struct vector *selections);
+                     struct profile *profile, struct vector *selections);
 void selections_free(struct vector *selections);
 
 /* Chooses the pieces, from `lanes`, which holds pointers to the kernel's struct lane_excerpts.
  * Returns false if memory ran out. */
 bool selection_choose_pieces(struct selection *selection, const struct excerpts *excerpts,
-                          const struct vector *lanes, enum selection_size size);
+                             const struct vector *lanes, enum selection_size size);
 
 /* Returns how many of a lane's events end before that time. */
 size_t lane_events_before(const struct lane_excerpts *lane, int64_t time_ns);

@@ -10,7 +10,8 @@ struct runner {
     double work_ns;
     uint32_t segment; /* the one that it is in; NONE once it has finished */
     uint32_t previous;
-    uint32_t need;        /* the next to check, of a wait that it has arrived at */
+    uint32_t need; /* the next to check, of a wait that it has arrived at */
+    uint32_t ticket;
     uint32_t next_parked; /* at the same slot */
     bool has_arrived;
     bool is_parked;
@@ -55,8 +56,8 @@ static uint32_t heap_pop(struct run *run)
     struct due moved = run->heap[--run->due_count];
     size_t place = 0;
     for (size_t child; (child = 2 * place + 1) < run->due_count; place = child) {
-        child += child + 1 < run->due_count &&
-                 run->heap[child + 1].time_ns < run->heap[child].time_ns;
+        child +=
+            child + 1 < run->due_count && run->heap[child + 1].time_ns < run->heap[child].time_ns;
         if (run->heap[child].time_ns >= moved.time_ns)
             break;
         run->heap[place] = run->heap[child];
@@ -101,9 +102,10 @@ static void give_signals(struct run *run, const struct runner *runner, bool at_s
 {
     const struct model *model = run->model;
     const struct segment *segment = model_segment(model, runner->segment);
-    double arrival_ns = !at_start && segment->copy != NONE
-                            ? send_copy(run, segment, simulation_outcome(run->result, runner->segment))
-                            : 0;
+    double arrival_ns =
+        !at_start && segment->copy != NONE
+            ? send_copy(run, segment, simulation_outcome(run->result, runner->segment))
+            : 0;
 
     for (uint32_t index = segment->first_signal; index != NONE;) {
         const struct signal *signal = vector_at(&model->signals, struct signal, index);
@@ -116,23 +118,31 @@ static void give_signals(struct run *run, const struct runner *runner, bool at_s
     }
 }
 
-static double count_needed(const struct run *run, const struct segment *wait,
+static bool takes_ticket(const struct run *run, const struct segment *wait)
+{
+    return wait->first_need != NONE && !run->scenario.ignores_pools &&
+           vector_at(&run->model->needs, struct need, wait->first_need)->tickets_plus_one;
+}
+
+static double count_needed(const struct run *run, const struct runner *runner,
                            const struct need *need)
 {
-    if (wait->site != run->scenario.site || !need->queue_counts)
-        return need->count;
-
-    double size = vector_at(&run->model->counters, struct counter, need->counter)->size;
-    return MIN(ceil(need->count - need->queue_counts * (factor_of(run, GT_CHANGE_DEPTH) - 1)), size);
+    const struct segment *wait = model_segment(run->model, runner->segment);
+    double count = need->tickets_plus_one && takes_ticket(run, wait)
+                       ? (double)need->first_ticket + runner->ticket
+                       : need->count;
+    if (wait->site == run->scenario.site)
+        count = ceil(count - need->queue_counts * (factor_of(run, GT_CHANGE_DEPTH) - 1));
+    return MIN(count, vector_at(&run->model->counters, struct counter, need->counter)->size);
 }
 
 /* Returns false if the lane has been parked until a counter is raised. */
-static bool meet_needs(struct run *run, struct runner *runner, const struct segment *wait)
+static bool meet_needs(struct run *run, struct runner *runner)
 {
     struct outcome *outcome = simulation_outcome(run->result, runner->segment);
     for (const struct need *need; runner->need != NONE; runner->need = need->next) {
         need = vector_at(&run->model->needs, struct need, runner->need);
-        double count = count_needed(run, wait, need);
+        double count = count_needed(run, runner, need);
         if (count < 1)
             continue;
 
@@ -161,8 +171,9 @@ static double own_length_ns(const struct run *run, const struct runner *runner,
                             const struct segment *segment)
 {
     if (segment->is_wait)
-        return run->scenario.keeps_unexplained && segment->first_need == NONE ? segment_ns(segment)
-                                                                              : segment->pass_ns;
+        return run->scenario.keeps_unexplained && segment->first_need == NONE && !segment->is_final
+                   ? segment_ns(segment)
+                   : segment->pass_ns;
 
     double ns = segment_ns(segment);
     uint32_t lane = (uint32_t)(runner - run->runners);
@@ -172,11 +183,25 @@ static double own_length_ns(const struct run *run, const struct runner *runner,
     return segment->site == run->scenario.site ? ns / factor_of(run, GT_CHANGE_SPEED) : ns;
 }
 
-/* Takes the lane to the end of its segment. Returns false if it is parked on the way. */
+static bool lets_others_catch_up(struct run *run, const struct runner *runner)
+{
+    bool is_ahead = run->due_count && run->heap[0].time_ns < runner->now_ns;
+    if (is_ahead)
+        heap_push(run, (struct due){runner->now_ns, (uint32_t)(runner - run->runners)});
+    return is_ahead;
+}
+
+/* Takes the lane to the end of its segment. Returns false if it has to stop on the way. */
 static bool run_segment(struct run *run, struct runner *runner)
 {
     const struct segment *segment = model_segment(run->model, runner->segment);
     struct outcome *outcome = simulation_outcome(run->result, runner->segment);
+    if (!runner->has_arrived && takes_ticket(run, segment)) {
+        if (lets_others_catch_up(run, runner))
+            return false;
+        const struct need *need = vector_at(&run->model->needs, struct need, segment->first_need);
+        runner->ticket = run->raised[need->tickets_plus_one - 1]++;
+    }
     if (!runner->has_arrived) {
         double own_ns = own_length_ns(run, runner, segment);
         runner->now_ns += segment->gap_ns;
@@ -187,7 +212,7 @@ static bool run_segment(struct run *run, struct runner *runner)
         if (segment->is_wait && segment->first_signal != NONE)
             give_signals(run, runner, true);
     }
-    if (runner->need != NONE && !meet_needs(run, runner, segment))
+    if (runner->need != NONE && !meet_needs(run, runner))
         return false;
 
     runner->now_ns = outcome->end_ns;
@@ -234,10 +259,8 @@ static void advance(struct run *run, struct runner *runner)
     while (runner->segment != NONE && run_segment(run, runner)) {
         bool meets_others = model_segment(run->model, runner->segment)->first_signal != NONE ||
                             is_last_of_task(run, runner->segment);
-        if (meets_others && run->due_count && run->heap[0].time_ns < runner->now_ns) {
-            heap_push(run, (struct due){runner->now_ns, (uint32_t)(runner - run->runners)});
+        if (meets_others && lets_others_catch_up(run, runner))
             return;
-        }
         leave_segment(run, runner);
     }
 }
@@ -256,7 +279,7 @@ static bool break_circle(struct run *run)
         return false;
 
     const struct need *need = vector_at(&run->model->needs, struct need, first->need);
-    uint32_t count = (uint32_t)count_needed(run, model_segment(run->model, first->segment), need);
+    uint32_t count = (uint32_t)count_needed(run, first, need);
     uint32_t *link =
         &run->slots[vector_at(&run->model->counters, struct counter, need->counter)->first + count -
                     1]
@@ -287,10 +310,11 @@ static void start_lanes(struct run *run)
     }
 }
 
-bool model_simulate(const struct model *model, struct scenario scenario, struct simulation *simulation)
+bool model_simulate(const struct model *model, struct scenario scenario,
+                    struct simulation *simulation)
 {
     size_t lanes = model->lanes.count;
-    scenario.ignores_pools |= !model->has_pools;
+    scenario.ignores_pools |= !model->is_dynamic;
     struct run run = {
         model,
         scenario,

@@ -15,10 +15,10 @@ struct scenario {
 /* What happened to one segment. */
 struct outcome {
     double end_ns;
-    double own_ns;      /* its length; for a wait that was released, the time since its signal */
-    double queued_ns;   /* of a copy's issue: the copy's time waiting for and using the bandwidth */
-    uint32_t before;    /* the segment that held it up: its lane's previous one, or a signal */
-    uint32_t need;      /* that released a wait, or NONE */
+    double own_ns;    /* its length; for a wait that was released, the time since its signal */
+    double queued_ns; /* of a copy's issue: the copy's time waiting for and using the bandwidth */
+    uint32_t before;  /* the segment that held it up: its lane's previous one, or a signal */
+    uint32_t need;    /* that released a wait, or NONE */
 };
 
 /* The result, and the working memory. All zeros is an empty one, which can be used many times. */
@@ -37,7 +37,8 @@ struct simulation {
 };
 
 /* Returns false if memory ran out. */
-bool model_simulate(const struct model *model, struct scenario scenario, struct simulation *simulation);
+bool model_simulate(const struct model *model, struct scenario scenario,
+                    struct simulation *simulation);
 void simulation_free(struct simulation *simulation);
 
 static inline struct outcome *simulation_outcome(const struct simulation *simulation,

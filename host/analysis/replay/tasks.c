@@ -23,7 +23,8 @@ static const struct segment *last_work(const struct fitter *fitter, const struct
     struct vector moments = fitter_moments(fitter, SCOPE_OF_ALL);
     size_t end = moments_until(&moments, time_ns);
     for (size_t back = 1; back <= MIN(end, LOOK_BACK); back++) {
-        const struct segment *work = model_segment(fitter->model, fitter->in_order[end - back].segment);
+        const struct segment *work =
+            model_segment(fitter->model, fitter->in_order[end - back].segment);
         if (!work->is_wait && !work->is_send && work->ends_span && work->lane != wait->lane)
             return work;
     }
@@ -83,8 +84,9 @@ static size_t next_released(const struct fitter *fitter, const struct series *wa
 static void add_needs(struct fitter *fitter, const struct wait_class *class, struct pair pair)
 {
     const uint32_t *counts = fitter->counts;
-    struct series *waits = fitter_series(
-        fitter, (struct series_key){SCOPE_OF_ALL, class->key.group, class->key.site, pair.next_stage});
+    struct series *waits =
+        fitter_series(fitter, (struct series_key){SCOPE_OF_ALL, class->key.group, class->key.site,
+                                                  pair.next_stage});
     struct series *signals =
         fitter_series(fitter, (struct series_key){SCOPE_OF_ALL, ANY, pair.releasing_site, ANY});
     struct need need = {.counter = fitter_counter_of(fitter, signals, RAISED_AT_END),
@@ -119,7 +121,7 @@ static void add_needs(struct fitter *fitter, const struct wait_class *class, str
 bool fit_tasks(struct fitter *fitter, struct wait_class *class)
 {
     const struct series *waits = fitter_series(
-        fitter, (struct series_key){SCOPE_OF_ALL, class->key.group, class->key.site, ANY});
+        fitter, (struct series_key){SCOPE_OF_ALL, class->key.group, class->key.site, BEFORE_WORK});
     if (!is_beyond_chance(fitter, class, waits))
         return false;
 

@@ -14,7 +14,8 @@ static const struct selection *selection_of(const struct trial *trial)
 uint32_t stage_of_signal(const struct model *model, const struct segment *signal)
 {
     uint32_t site = signal->is_wait || signal->is_send ? signal->context : signal->site;
-    const struct selection_site *stage = vector_get(&model->selection->sites, struct selection_site, site);
+    const struct selection_site *stage =
+        vector_get(&model->selection->sites, struct selection_site, site);
     return stage && stage->site_class == GT_SITE_WORK ? site : NONE;
 }
 
@@ -54,7 +55,8 @@ void trial_start(struct trial *trial)
 {
     trial->length_ns = trial->untraced_ns = trial->busiest_ns = trial->bandwidth_ns = 0;
     trial->sites.count = 0;
-    trial->failed |= !vector_reach(&trial->sites, struct site_on_path, selection_of(trial)->sites.count);
+    trial->failed |=
+        !vector_reach(&trial->sites, struct site_on_path, selection_of(trial)->sites.count);
 }
 
 void trial_add(struct trial *trial, const struct model *model, struct scenario scenario)
@@ -104,7 +106,8 @@ uint32_t trial_limit(const struct trial *trial, gt_change *change)
     }
 
     *change = GT_CHANGE_SPEED;
-    if (MAX(trial->busiest_ns, stage != NONE && trial_site(trial, stage)->is_serial ? stage_ns : 0) >=
+    if (MAX(trial->busiest_ns,
+            stage != NONE && trial_site(trial, stage)->is_serial ? stage_ns : 0) >=
         SATURATED * trial->length_ns)
         return stage;
     if (trial->bandwidth_ns >= SATURATED * trial->length_ns && copies != NONE) {

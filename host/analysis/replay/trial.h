@@ -7,7 +7,7 @@
 /* One site's part in the critical path. */
 struct site_on_path {
     double ns;
-    double queued_ns;  /* of the copies that it waits for, like the next */
+    double queued_ns; /* of the copies that it waits for, like the next */
     double latency_ns;
     double slot_waits; /* times that the path waits there for a slot in a queue */
     bool is_serial;    /* the path waits for turns at this stage */

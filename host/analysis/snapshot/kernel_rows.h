@@ -82,15 +82,18 @@ struct kernel_row {
     size_t what_if_count;
 };
 
-#define EACH_IN_RANGE(rows, type, first, count, row)                                        \
-    for (type *row = (count) ? vector_at(rows, type, first) : NULL;                         \
+#define EACH_IN_RANGE(rows, type, first, count, row)                \
+    for (type *row = (count) ? vector_at(rows, type, first) : NULL; \
          row && row < vector_at(rows, type, (first) + (count)); row++)
-#define EACH_ROLE(snapshot, kernel, row) \
-    EACH_IN_RANGE (&(snapshot)->roles, const struct role_row, (kernel)->first_role, (kernel)->role_count, row)
-#define EACH_WAIT_ROW(snapshot, kernel, row) \
-    EACH_IN_RANGE (&(snapshot)->waits, const struct wait_row, (kernel)->first_wait, (kernel)->wait_count, row)
-#define EACH_WHAT_IF(snapshot, kernel, row) \
-    EACH_IN_RANGE (&(snapshot)->what_ifs, struct gt_what_if, (kernel)->first_what_if, (kernel)->what_if_count, row)
+#define EACH_ROLE(snapshot, kernel, row)                                           \
+    EACH_IN_RANGE(&(snapshot)->roles, const struct role_row, (kernel)->first_role, \
+                  (kernel)->role_count, row)
+#define EACH_WAIT_ROW(snapshot, kernel, row)                                       \
+    EACH_IN_RANGE(&(snapshot)->waits, const struct wait_row, (kernel)->first_wait, \
+                  (kernel)->wait_count, row)
+#define EACH_WHAT_IF(snapshot, kernel, row)                                          \
+    EACH_IN_RANGE(&(snapshot)->what_ifs, struct gt_what_if, (kernel)->first_what_if, \
+                  (kernel)->what_if_count, row)
 
 /* Returns the kernel's stage of that name, or NULL. */
 static inline struct stage_row *kernel_stage(const struct kernel_row *kernel, const char *name)

@@ -48,7 +48,8 @@ static const char *main_stage(gt_snapshot *snapshot, struct lane_rows rows)
     struct table stages = {0};
     struct stage_sum longest = {0};
     for (const struct statistics_row *next = rows.first; next != rows.end; next++) {
-        struct stage_sum *sum = snapshot_intern(snapshot, &stages, next->row.name, struct stage_sum);
+        struct stage_sum *sum =
+            snapshot_intern(snapshot, &stages, next->row.name, struct stage_sum);
         if (sum && next->row.site_class == GT_SITE_WORK) {
             sum->ns += (double)next->row.self_ns;
             longest = !longest.name || sum->ns > longest.ns ? *sum : longest;

@@ -22,8 +22,9 @@ struct rank_row {
     uint32_t number; /* of the process, in the catalog */
     struct process process;
     struct profile profile;
-    struct vector selections; /* struct selection: those of a live process, until they are replayed */
-    struct notes notes;          /* a live snapshot has these only if it has findings */
+    struct vector
+        selections;     /* struct selection: those of a live process, until they are replayed */
+    struct notes notes; /* a live snapshot has these only if it has findings */
     int64_t waited_for_ranks_ns; /* in collectives, until the last rank arrived */
 };
 
@@ -134,17 +135,17 @@ struct gt_snapshot {
     struct vector collectives;             /* struct collective_row, like the next two */
     struct vector collectives_by_size;
     struct vector collectives_by_rank;
-    struct vector members;         /* struct member_row, by communicator */
-    struct vector pairs;           /* struct pair_row */
-    struct vector channels;        /* struct channel_row */
-    struct vector stalls;          /* struct stall_row */
-    struct vector tracks;          /* struct track_facts, by track */
-    struct vector findings;        /* struct gt_finding */
-    struct vector warnings;        /* struct gt_warning */
-    struct vector kernels;         /* struct kernel_row, in the order of their lanes */
-    struct vector roles;           /* struct role_row, in the same order */
-    struct vector waits;           /* struct wait_row; only with the findings, like the next two */
-    struct vector what_ifs;        /* struct gt_what_if */
+    struct vector members;  /* struct member_row, by communicator */
+    struct vector pairs;    /* struct pair_row */
+    struct vector channels; /* struct channel_row */
+    struct vector stalls;   /* struct stall_row */
+    struct vector tracks;   /* struct track_facts, by track */
+    struct vector findings; /* struct gt_finding */
+    struct vector warnings; /* struct gt_warning */
+    struct vector kernels;  /* struct kernel_row, in the order of their lanes */
+    struct vector roles;    /* struct role_row, in the same order */
+    struct vector waits;    /* struct wait_row; only with the findings, like the next two */
+    struct vector what_ifs; /* struct gt_what_if */
     struct rank_statuses statuses;
 
     /* The critical path, as struct gt_path_entry: by name, part and rank, and by rank alone. */

@@ -19,10 +19,10 @@ static int by_key(const void *left, const void *right)
     const struct gt_statistics *b = &y->row;
     return FIRST_OF(COMPARE(a->rank, b->rank), COMPARE(x->process, y->process),
                     text_compare(a->kernel, b->kernel), COMPARE(a->device, b->device),
-                    COMPARE(a->tap, b->tap), text_compare(a->role, b->role), COMPARE(x->group, y->group),
-                    COMPARE(a->lane, b->lane), a->lane < 0 ? COMPARE(a->sm, b->sm) : 0,
-                    text_compare(a->name, b->name), COMPARE(a->other_values, b->other_values),
-                    COMPARE(a->value, b->value));
+                    COMPARE(a->tap, b->tap), text_compare(a->role, b->role),
+                    COMPARE(x->group, y->group), COMPARE(a->lane, b->lane),
+                    a->lane < 0 ? COMPARE(a->sm, b->sm) : 0, text_compare(a->name, b->name),
+                    COMPARE(a->other_values, b->other_values), COMPARE(a->value, b->value));
 }
 
 static int by_duration(const void *left, const void *right)

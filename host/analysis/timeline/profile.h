@@ -89,8 +89,8 @@ struct replay_row {
     double unexplained_ns; /* how much shorter it would be without the waits of unknown cause */
     double untraced_ns;    /* on the critical path */
     double awaited_copies;
-    double flight_ns;      /* their time from issue to arrival */
-    double latency_ns;     /* the part of that not spent queueing for bandwidth */
+    double flight_ns;  /* their time from issue to arrival */
+    double latency_ns; /* the part of that not spent queueing for bandwidth */
 };
 
 struct replay_site {
