@@ -54,6 +54,7 @@ def main() -> None:
         [*python, str(HERE / "count_instructions.py")],
         *([str(options.build / f"bin/bench_{name}")] for name in PROGRAMS),
         report,
+        [*python, str(HERE / "follow_advice.py"), str(options.build / "bin/gputap")],
     ]
 
     figures, failed = [], []

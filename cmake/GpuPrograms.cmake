@@ -1,13 +1,13 @@
 # What the GPU tests and benchmarks share. For each name in GPUTAP_GPU_BACKENDS:
 #   gpu_command_NAME   how their device code is compiled
-#   gpu_kernels_NAME   the three kernels, their launcher, and the vendor's runtime
+#   gpu_kernels_NAME   the demo kernels, their launcher, and the vendor's runtime
 #
 # CUDA programs use the shared runtime and carry uncompressed PTX, so that the very same program
 # runs on a GPU and, with GPUTAP_STAND_IN_PATH on its library path, on the stand-in.
 
 set(GPUTAP_GPU_BACKENDS)
 set(GPUTAP_STAND_IN_PATH ${PROJECT_BINARY_DIR}/tests/stand_in/cuda)
-set(GPUTAP_KERNEL_SOURCES decode.c allreduce.c actors.c)
+set(GPUTAP_KERNEL_SOURCES decode.c allreduce.c actors.c pipeline.c)
 list(TRANSFORM GPUTAP_KERNEL_SOURCES PREPEND ${PROJECT_SOURCE_DIR}/kernels/)
 
 if(GPUTAP_CUDA_COMMAND)

@@ -1,6 +1,6 @@
-set(kernels decode.c allreduce.c actors.c)
+set(kernels decode.c allreduce.c actors.c pipeline.c)
 
-add_library(gputap_kernels_host OBJECT run.c decode_reference.c)
+add_library(gputap_kernels_host OBJECT run.c decode_reference.c pipeline_reference.c)
 target_include_directories(gputap_kernels_host PUBLIC . ${PROJECT_SOURCE_DIR}/include)
 
 add_library(gputap_kernels STATIC ${kernels} launch_cpu.c)

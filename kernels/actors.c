@@ -4,7 +4,7 @@
 
 #include "portable.h"
 
-enum { WORKERS = 4, DEPTH = 8, RANGE = 1024, RANGES = 1024, URGENT_EVERY = 8 };
+enum { MAX_WORKERS = 4, DEPTH = 8, RANGE = 1024, RANGES = 1024, URGENT_EVERY = 8 };
 enum { REQUEST, ANSWER, BACKLOG, BLOCKED, IDLE, COUNT_PRIMES, COLLECT };
 enum { DISPATCHER, WORKER, COLLECTOR };
 
@@ -19,15 +19,15 @@ struct message {
 struct mailbox {
     gt_u64 sent;
     gt_u64 taken;
-    struct message messages[DEPTH];
+    struct message messages[MAX_DEPTH];
 };
 
 struct actors {
     struct control control;
     gt_u64 checksum;
-    gt_u64 found[WORKERS]; /* primes, ever */
-    struct mailbox requests[WORKERS];
-    struct mailbox answers[WORKERS];
+    gt_u64 found[MAX_WORKERS]; /* primes, ever */
+    struct mailbox requests[MAX_WORKERS];
+    struct mailbox answers[MAX_WORKERS];
 };
 
 struct actor {
@@ -35,6 +35,8 @@ struct actor {
     const gt_u64 *request;
     gt_lane *lane;
     gt_u32 trace_period;
+    unsigned workers;
+    unsigned depth;
 };
 
 ANYWHERE unsigned range_start(gt_u64 number)
@@ -47,14 +49,14 @@ DEVICE bool post(struct actor actor, struct mailbox *mailbox, gt_u64 position, u
                  struct message message)
 {
     GT_BEGIN(*actor.lane, BLOCKED);
-    bool ready = position < DEPTH ||
-                 await(&mailbox->taken, position + 1 - DEPTH, &actor.state->control, actor.request);
+    bool ready = position < actor.depth || await(&mailbox->taken, position + 1 - actor.depth,
+                                                 &actor.state->control, actor.request);
     GT_END(*actor.lane, BLOCKED);
     if (!ready)
         return false;
 
     if (gt_block_leader())
-        mailbox->messages[position % DEPTH] = message;
+        mailbox->messages[position % actor.depth] = message;
     if (message.number != NO_MORE)
         GT_SEND(*actor.lane, site, 2 * message.number + site, sizeof message,
                 message.number % URGENT_EVERY == 0);
@@ -69,7 +71,7 @@ DEVICE struct message take(struct actor actor, struct mailbox *mailbox, gt_u64 p
 
     GT_BEGIN(*actor.lane, IDLE);
     if (await(&mailbox->sent, position + 1, &actor.state->control, actor.request))
-        message = mailbox->messages[position % DEPTH];
+        message = mailbox->messages[position % actor.depth];
     GT_END(*actor.lane, IDLE);
 
     if (message.number != NO_MORE)
@@ -87,17 +89,19 @@ DEVICE void dispatch(struct actor actor)
 
     gt_u64 number = 0;
     for (; going && !should_stop(number, &state->control, actor.request); number++) {
-        struct mailbox *mailbox = &state->requests[number % WORKERS];
+        struct mailbox *mailbox = &state->requests[number % actor.workers];
         GT_ONE_IN(*actor.lane, actor.trace_period);
-        GT_COUNTER(*actor.lane, BACKLOG, (gt_i64)(number / WORKERS - gt_load(&mailbox->taken)));
+        GT_COUNTER(*actor.lane, BACKLOG,
+                   (gt_i64)(number / actor.workers - gt_load(&mailbox->taken)));
         message.number = number;
-        going = post(actor, mailbox, number / WORKERS, REQUEST, message);
+        going = post(actor, mailbox, number / actor.workers, REQUEST, message);
     }
     gt_store(&state->control.rounds, number);
 
     message.number = NO_MORE;
-    for (gt_u64 end = number + WORKERS; going && number < end; number++)
-        going = post(actor, &state->requests[number % WORKERS], number / WORKERS, REQUEST, message);
+    for (gt_u64 end = number + actor.workers; going && number < end; number++)
+        going = post(actor, &state->requests[number % actor.workers], number / actor.workers,
+                     REQUEST, message);
 }
 
 DEVICE bool is_prime(unsigned number)
@@ -106,6 +110,17 @@ DEVICE bool is_prime(unsigned number)
         if (number % divisor == 0)
             return false;
     return number >= 2;
+}
+
+/* Adds the primes of a request's range to `total`, and returns the new total. */
+DEVICE gt_u64 count_primes(gt_u64 number, gt_u64 *total)
+{
+    gt_u64 found = 0;
+    EACH_THREAD (i, RANGE)
+        found += is_prime(range_start(number) + i);
+    gt_fetch_add(total, found);
+    barrier();
+    return from_leader(gt_load(total));
 }
 
 DEVICE void work(struct actor actor, unsigned worker)
@@ -119,15 +134,11 @@ DEVICE void work(struct actor actor, unsigned worker)
 
         if (message.number != NO_MORE) {
             gt_time start = GT_NOW();
-            gt_u64 found = 0;
-            EACH_THREAD (i, RANGE)
-                found += is_prime(range_start(message.number) + i);
-            gt_fetch_add(&state->found[worker], found);
-            barrier();
+            EACH_PASS (&state->control, COUNT_PRIMES) {
+                message.primes = count_primes(message.number, &state->found[worker]) - found_before;
+                found_before += message.primes;
+            }
             GT_SPAN(*actor.lane, COUNT_PRIMES, start);
-
-            message.primes = from_leader(gt_load(&state->found[worker])) - found_before;
-            found_before += message.primes;
         }
 
         if (!post(actor, &state->answers[worker], position, ANSWER, message) ||
@@ -140,10 +151,10 @@ DEVICE void work(struct actor actor, unsigned worker)
 DEVICE void collect(struct actor actor)
 {
     struct actors *state = actor.state;
-    for (gt_u64 number = 0, finished = 0; finished < WORKERS; number++) {
+    for (gt_u64 number = 0, finished = 0; finished < actor.workers; number++) {
         GT_ONE_IN(*actor.lane, actor.trace_period);
         struct message message =
-            take(actor, &state->answers[number % WORKERS], number / WORKERS, ANSWER);
+            take(actor, &state->answers[number % actor.workers], number / actor.workers, ANSWER);
         if (message.number == NO_MORE) {
             finished++;
             continue;
@@ -160,9 +171,14 @@ KERNEL actors(gt_device tap, void *memory, const gt_u64 *request)
 {
     gt_lane lane = gt_lane_open(tap, gt_block_leader());
     struct actors *state = (struct actors *)memory;
-    struct actor actor = {state, request, &lane, (gt_u32)state->control.trace_period};
+    struct actor actor = {state,
+                          request,
+                          &lane,
+                          (gt_u32)state->control.trace_period,
+                          state->control.shape.blocks - 2,
+                          state->control.depth};
     unsigned block = block_index();
-    unsigned role = (block > 0) + (block > WORKERS);
+    unsigned role = (block > 0) + (block > actor.workers);
 
     GT_ROLE(lane, role);
     if (role == DISPATCHER)
@@ -172,6 +188,13 @@ KERNEL actors(gt_device tap, void *memory, const gt_u64 *request)
     else
         collect(actor);
     GT_CLOSE(lane);
+}
+
+/* The dispatcher and the collector do too little to need cores of their own. */
+static struct shape shape_for(uint32_t cores)
+{
+    struct shape shape = {clamp_count(cores, 1, MAX_WORKERS) + 2, 1};
+    return shape;
 }
 
 /* By a sieve, where the kernel divides. */
@@ -215,8 +238,9 @@ DEFINE_WORKLOAD(actors_workload) = {
     .site_count = COUNT(sites),
     .role_names = roles,
     .role_count = COUNT(roles),
-    .blocks = WORKERS + 2,
-    .needs_all_blocks = true,
+    .stages = 1U << COUNT_PRIMES,
+    .depth = DEPTH,
+    .shape_for = shape_for,
     .kernel = actors,
     .memory_bytes = sizeof(struct actors),
     .prepare = NULL,

@@ -1,27 +1,47 @@
 /* A ring all-reduce, over and over. Each block is one rank's end of one channel. */
+#define RING_SLOTS MAX_DEPTH
 #include "allreduce_ring.h"
 
-enum { RANKS = 4, CHANNELS = 2 };
+enum { RANKS = 4, CHANNELS = 2 }; /* at most */
 
 struct allreduce {
     struct control control;
     gt_u64 wrong_values;
     gt_u64 last_round[CHANNELS]; /* + 1, once rank 0 has decided */
     struct endpoint endpoints[CHANNELS][RANKS];
+    float inputs[CHANNELS][RANKS][RANKS * CHUNK];
     float data[CHANNELS][RANKS][RANKS * CHUNK];
 };
 
-DEVICE struct ring ring_of(struct allreduce *state, unsigned rank, unsigned channel,
-                           const gt_u64 *request)
+/* A small machine has one channel, and then fewer ranks. */
+static struct shape shape_for(uint32_t cores)
 {
+    struct shape shape = {
+        cores >= CHANNELS * RANKS ? CHANNELS * RANKS : clamp_count(cores, 2, RANKS), 1};
+    return shape;
+}
+
+ANYWHERE unsigned ranks_of(const struct allreduce *state)
+{
+    unsigned blocks = state->control.shape.blocks;
+    return blocks < RANKS ? blocks : (unsigned)RANKS;
+}
+
+DEVICE struct ring ring_of(struct allreduce *state, unsigned block, const gt_u64 *request)
+{
+    unsigned ranks = ranks_of(state);
+    unsigned rank = block % RANKS;
+    unsigned channel = block / RANKS;
     struct ring ring = {
         .control = &state->control,
         .request = request,
         .mine = &state->endpoints[channel][rank],
-        .next = &state->endpoints[channel][(rank + 1) % RANKS],
+        .next = &state->endpoints[channel][(rank + 1) % ranks],
+        .inputs = state->inputs[channel][rank],
         .data = state->data[channel][rank],
+        .depth = state->control.depth,
         .rank = rank,
-        .ranks = RANKS,
+        .ranks = ranks,
         .channel = channel,
         .steps = 0,
     };
@@ -36,11 +56,12 @@ DEVICE bool reduce_once(struct allreduce *state, struct ring *ring, gt_lane *lan
 
     /* A different few values each round; the host checks all of the last round's. */
     gt_time start = GT_NOW();
-    EACH_THREAD (sample, 256) {
-        unsigned i = scramble(round * 256 + sample) % (RANKS * CHUNK);
-        if (ring->data[i] != sum_of(round, RANKS, ring->channel, i))
-            gt_fetch_add(&state->wrong_values, 1);
-    }
+    EACH_PASS (ring->control, VERIFY)
+        EACH_THREAD (sample, 256) {
+            unsigned i = scramble(round * 256 + sample) % (ring->ranks * CHUNK);
+            if (ring->data[i] != sum_of(round, ring->ranks, ring->channel, i))
+                gt_fetch_add(&state->wrong_values, 1);
+        }
     barrier();
     GT_SPAN(*lane, VERIFY, start);
     return true;
@@ -51,7 +72,7 @@ DEVICE bool reduce_once(struct allreduce *state, struct ring *ring, gt_lane *lan
 KERNEL allreduce(gt_device tap, void *memory, const gt_u64 *request)
 {
     struct allreduce *state = (struct allreduce *)memory;
-    struct ring ring = ring_of(state, block_index() % RANKS, block_index() / RANKS, request);
+    struct ring ring = ring_of(state, block_index(), request);
     gt_u64 *last_round = &state->last_round[ring.channel];
 
     gt_lane lane = gt_lane_open(tap, gt_block_leader());
@@ -76,10 +97,10 @@ static bool check(const void *memory)
     const struct allreduce *state = (const struct allreduce *)memory;
     bool right = state->wrong_values == 0 && state->control.rounds == state->last_round[0];
 
-    for (unsigned block = 0; block < CHANNELS * RANKS; block++) {
+    for (unsigned block = 0; block < state->control.shape.blocks; block++) {
         unsigned channel = block / RANKS;
         right &= holds_sums(state->data[channel][block % RANKS], state->last_round[channel] - 1,
-                            RANKS, channel);
+                            ranks_of(state), channel);
     }
     return right;
 }
@@ -95,8 +116,9 @@ DEFINE_WORKLOAD(allreduce_workload) = {
     .site_count = COUNT(sites),
     .role_names = NULL,
     .role_count = 0,
-    .blocks = CHANNELS * RANKS,
-    .needs_all_blocks = true,
+    .stages = 1U << FILL | 1U << SEND | 1U << REDUCE | 1U << COPY | 1U << VERIFY,
+    .depth = RING_DEPTH,
+    .shape_for = shape_for,
     .kernel = allreduce,
     .memory_bytes = sizeof(struct allreduce),
     .prepare = NULL,

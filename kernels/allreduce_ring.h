@@ -1,22 +1,27 @@
 /* One rank's end of one channel of a ring all-reduce. It passes chunks to the next rank through a
- * queue of two slots: first to sum them, then to spread the sums. */
+ * queue of slots: first to sum them, then to spread the sums. */
 #ifndef KERNELS_ALLREDUCE_RING_H
 #define KERNELS_ALLREDUCE_RING_H
 
 #include "portable.h"
 
-enum { CHUNK = 8192, SLOTS = 2 };
+enum { CHUNK = 8192, RING_DEPTH = 2 };
 enum { FILL, WAIT_FOR_SLOT, SEND, WAIT_FOR_DATA, REDUCE, COPY, VERIFY, RING_SITES };
 
 #define RING_SITE_NAMES "fill", "wait_for_slot", "send", "wait_for_data", "reduce", "copy", "verify"
 #define RING_SITE_CLASSES \
     GT_SITE_WORK, GT_SITE_WAIT, GT_SITE_WORK, GT_SITE_WAIT, GT_SITE_WORK, GT_SITE_WORK, GT_SITE_WORK
 
+/* The slots that there is room for. A program whose queues can be deeper defines it first. */
+#ifndef RING_SLOTS
+#define RING_SLOTS RING_DEPTH
+#endif
+
 /* All that two ranks share. It starts zeroed, and holds no pointer. */
 struct endpoint {
     gt_u64 arrived; /* chunks put into this endpoint's slots */
     gt_u64 consumed;
-    float slots[SLOTS][CHUNK];
+    float slots[RING_SLOTS][CHUNK];
 };
 
 struct ring {
@@ -24,7 +29,9 @@ struct ring {
     const gt_u64 *request;
     struct endpoint *mine;
     struct endpoint *next;
-    float *data; /* a chunk for each rank */
+    float *inputs; /* these two have a chunk for each rank */
+    float *data;
+    unsigned depth;
     unsigned rank;
     unsigned ranks;
     unsigned channel;
@@ -56,8 +63,9 @@ ANYWHERE bool holds_sums(const float *data, gt_u64 round, unsigned ranks, unsign
 DEVICE void fill_inputs(struct ring *ring, gt_lane *lane, gt_u64 round)
 {
     gt_time start = GT_NOW();
-    EACH_THREAD (i, ring->ranks * CHUNK)
-        ring->data[i] = input_of(round, ring->rank, ring->channel, i);
+    EACH_PASS (ring->control, FILL)
+        EACH_THREAD (i, ring->ranks * CHUNK)
+            ring->inputs[i] = input_of(round, ring->rank, ring->channel, i);
     barrier();
     GT_SPAN(*lane, FILL, start);
 }
@@ -67,21 +75,23 @@ DEVICE bool send_chunk(struct ring *ring, gt_lane *lane, const float *chunk)
     struct endpoint *next = ring->next;
 
     GT_BEGIN(*lane, WAIT_FOR_SLOT);
-    bool ready = ring->steps < SLOTS ||
-                 await(&next->consumed, ring->steps + 1 - SLOTS, ring->control, ring->request);
+    bool ready = ring->steps < ring->depth || await(&next->consumed, ring->steps + 1 - ring->depth,
+                                                    ring->control, ring->request);
     GT_END(*lane, WAIT_FOR_SLOT);
     if (!ready)
         return false;
 
     gt_time start = GT_NOW();
-    EACH_THREAD (i, CHUNK)
-        next->slots[ring->steps % SLOTS][i] = chunk[i];
+    float *slot = next->slots[ring->steps % ring->depth];
+    EACH_PASS (ring->control, SEND)
+        EACH_THREAD (i, CHUNK)
+            slot[i] = chunk[i];
     signal_others(&next->arrived);
     GT_SPAN(*lane, SEND, start);
     return true;
 }
 
-DEVICE bool receive_chunk(struct ring *ring, gt_lane *lane, float *chunk, bool reducing)
+DEVICE bool receive_chunk(struct ring *ring, gt_lane *lane, size_t first, bool reducing)
 {
     struct endpoint *mine = ring->mine;
 
@@ -92,8 +102,10 @@ DEVICE bool receive_chunk(struct ring *ring, gt_lane *lane, float *chunk, bool r
         return false;
 
     gt_time start = GT_NOW();
-    EACH_THREAD (i, CHUNK)
-        chunk[i] = mine->slots[ring->steps % SLOTS][i] + (reducing ? chunk[i] : 0);
+    const float *slot = mine->slots[ring->steps % ring->depth];
+    EACH_PASS (ring->control, reducing ? REDUCE : COPY)
+        EACH_THREAD (i, CHUNK)
+            ring->data[first + i] = slot[i] + (reducing ? ring->inputs[first + i] : 0);
     signal_others(&mine->consumed);
     GT_SPAN(*lane, reducing ? REDUCE : COPY, start);
     return true;
@@ -106,8 +118,9 @@ DEVICE bool pass_chunks(struct ring *ring, gt_lane *lane)
     for (unsigned step = 0; step < 2 * (ranks - 1); step++, ring->steps++) {
         size_t sent = (ring->rank + 2 * ranks - step) % ranks;
         size_t received = (sent + ranks - 1) % ranks;
-        if (!send_chunk(ring, lane, &ring->data[sent * CHUNK]) ||
-            !receive_chunk(ring, lane, &ring->data[received * CHUNK], step < ranks - 1))
+        const float *source = step == 0 ? ring->inputs : ring->data;
+        if (!send_chunk(ring, lane, &source[sent * CHUNK]) ||
+            !receive_chunk(ring, lane, received * CHUNK, step < ranks - 1))
             return false;
     }
     return true;

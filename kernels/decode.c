@@ -70,15 +70,15 @@ DEVICE float dot_column(const float *matrix, unsigned output, const float *input
     return sum;
 }
 
-DEVICE void normalize(struct decode *state, const float *gain)
+DEVICE void normalize(struct decode *state, const float *stream, const float *gain)
 {
     float squares = 0;
     for (unsigned i = 0; i < WIDTH; i++)
-        squares += state->stream[i] * state->stream[i];
+        squares += stream[i] * stream[i];
 
     float scale = 1 / square_root(squares / WIDTH + NORM_EPSILON);
     EACH_THREAD (i, WIDTH)
-        state->normed[i] = state->stream[i] * scale * gain[i];
+        state->normed[i] = stream[i] * scale * gain[i];
 }
 
 DEVICE void attend(struct decode *state, unsigned layer, unsigned head, unsigned position)
@@ -119,13 +119,15 @@ DEVICE void multiply(struct decode *state, struct task task, unsigned output)
         state->qkv[task.layer][position][output] =
             dot_column(layer->qkv, output, state->normed, WIDTH);
     } else if (task.stage == PROJECTION) {
-        state->stream[output] += dot_column(layer->projection, output, state->attended, WIDTH);
+        state->midway[output] =
+            state->stream[output] + dot_column(layer->projection, output, state->attended, WIDTH);
     } else if (task.stage == MLP_UP) {
         float gate = dot_column(layer->gate, output, state->normed, WIDTH);
         state->hidden[output] =
             gate / (1 + exponential(-gate)) * dot_column(layer->up, output, state->normed, WIDTH);
     } else if (task.stage == MLP_DOWN) {
-        state->stream[output] += dot_column(layer->down, output, state->hidden, HIDDEN);
+        state->stream[output] =
+            state->midway[output] + dot_column(layer->down, output, state->hidden, HIDDEN);
     } else {
         state->logits[task.step >= CONTEXT][position][output] =
             dot_column(state->model.head, output, state->normed, WIDTH);
@@ -142,10 +144,11 @@ DEVICE void run_task(struct decode *state, struct task task)
             state->stream[i] =
                 model->tokens[token_at(task.step)][i] + model->positions[position][i];
     } else if (task.stage == NORM && task.layer == LAYERS) {
-        normalize(state, model->final_gain);
+        normalize(state, state->stream, model->final_gain);
     } else if (task.stage == NORM) {
         const struct layer *layer = &model->layers[task.layer];
-        normalize(state, task.in_mlp ? layer->mlp_gain : layer->attention_gain);
+        normalize(state, task.in_mlp ? state->midway : state->stream,
+                  task.in_mlp ? layer->mlp_gain : layer->attention_gain);
     } else if (task.stage == ATTENTION) {
         attend(state, task.layer, task.tile, position);
     } else {
@@ -185,12 +188,20 @@ KERNEL decode(gt_device tap, void *memory, const gt_u64 *request)
             /* The bug of `gputap demo hang`: a task waits for the end of its own stage. */
             if (task.step == deadlock_round && task.stage == ATTENTION && task.tile == 0)
                 stopped = !await(&state->tasks_done, number + HEADS, &state->control, request);
-            run_task(state, task);
-            barrier();
+            EACH_PASS (&state->control, task.stage) {
+                run_task(state, task);
+                barrier();
+            }
             GT_END(lane, task.stage);
         }
     }
     GT_CLOSE(lane);
+}
+
+static struct shape shape_for(uint32_t cores)
+{
+    struct shape shape = {clamp_count(cores, 2, HIDDEN / TILE), 1};
+    return shape;
 }
 
 static const char *const sites[] = {"embed",  "norm",     "qkv",    "attention", "projection",
@@ -208,8 +219,9 @@ DEFINE_WORKLOAD(decode_workload) = {
     .site_count = COUNT(sites),
     .role_names = NULL,
     .role_count = 0,
-    .blocks = HIDDEN / TILE,
-    .needs_all_blocks = false,
+    .stages = (1U << DEPENDENCY) - 1,
+    .depth = 0,
+    .shape_for = shape_for,
     .kernel = decode,
     .memory_bytes = sizeof(struct decode),
     .prepare = decode_prepare,

@@ -45,6 +45,7 @@ struct decode {
     struct model model;
     float qkv[LAYERS][CONTEXT][3 * WIDTH]; /* the cache of keys and values */
     float stream[WIDTH];
+    float midway[WIDTH]; /* the stream between a layer's attention and its MLP */
     float normed[WIDTH];
     float scores[HEADS][CONTEXT];
     float attended[WIDTH];

@@ -13,7 +13,11 @@ struct launch;
 /* Of gt_timer, on the target. */
 double launch_ticks_per_second(void);
 
-/* Returns NULL, with the reason in run->error, if the kernel could not be started. */
+/* How many lanes can run at once: the cores that this process may use, or ANY_CORES on a GPU. */
+uint32_t launch_cores(void);
+
+/* Launches the shape that the memory's struct control gives. Returns NULL, with the reason in
+ * run->error, if the kernel could not be started. */
 struct launch *launch_start(const struct workload *workload, struct workload_run *run,
                             void *memory);
 bool launch_is_running(struct launch *launch);

@@ -1,32 +1,45 @@
-/* A launch on the CPU: one thread for each block. */
+/* A launch on the CPU: one thread for each lane, which stands for a block or a warp. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "launch.h"
-#include "portable.h"
+#include "warp.h"
 
-enum { MAX_BLOCKS = 16 };
+enum { MAX_THREADS = 16 };
 
 struct launch {
     workload_kernel *kernel;
     gt_device tap;
     void *memory;
+    struct shape shape;
 
     gt_u64 request; /* atomic, like the two counts */
     unsigned begun;
     unsigned finished;
 
     unsigned thread_count;
-    pthread_t threads[MAX_BLOCKS];
+    pthread_t threads[MAX_THREADS];
 };
 
 static _Thread_local unsigned this_block;
+static _Thread_local unsigned this_warp;
 
 unsigned block_index(void)
 {
     return this_block;
+}
+
+unsigned warp_index(void)
+{
+    return this_warp;
+}
+
+uint32_t launch_cores(void)
+{
+    cpu_set_t allowed;
+    bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
+    return known ? (uint32_t)CPU_COUNT(&allowed) : ANY_CORES;
 }
 
 double launch_ticks_per_second(void)
@@ -34,10 +47,13 @@ double launch_ticks_per_second(void)
     return 1e9;
 }
 
-static void *run_block(void *argument)
+static void *run_lane(void *argument)
 {
     struct launch *launch = argument;
-    this_block = __atomic_fetch_add(&launch->begun, 1, __ATOMIC_RELAXED);
+    unsigned index = __atomic_fetch_add(&launch->begun, 1, __ATOMIC_RELAXED);
+    this_block = index / launch->shape.lanes_per_block;
+    this_warp = index % launch->shape.lanes_per_block;
+
     launch->kernel(launch->tap, launch->memory, &launch->request);
     __atomic_fetch_add(&launch->finished, 1, __ATOMIC_RELAXED);
     return NULL;
@@ -50,14 +66,12 @@ struct launch *launch_start(const struct workload *workload, struct workload_run
     if (!launch)
         return NULL;
 
-    *launch = (struct launch){.kernel = workload->kernel, .tap = run->tap, .memory = memory};
-    long cores = sysconf(_SC_NPROCESSORS_ONLN);
-    unsigned blocks = workload->blocks;
-    if (!workload->needs_all_blocks && cores < blocks)
-        blocks = cores < 2 ? 2 : (unsigned)cores;
+    struct shape shape = ((const struct control *)memory)->shape;
+    *launch = (struct launch){
+        .kernel = workload->kernel, .tap = run->tap, .memory = memory, .shape = shape};
 
-    for (; launch->thread_count < blocks; launch->thread_count++) {
-        if (pthread_create(&launch->threads[launch->thread_count], NULL, run_block, launch) != 0) {
+    for (; launch->thread_count < shape.blocks * shape.lanes_per_block; launch->thread_count++) {
+        if (pthread_create(&launch->threads[launch->thread_count], NULL, run_lane, launch) != 0) {
             launch_request(launch, REQUEST_ABORT);
             launch_finish(launch);
             return NULL;

@@ -39,7 +39,10 @@ static void free_launch(struct launch *launch)
 static bool start(struct launch *launch, const struct workload *workload)
 {
     void *device_request = nullptr;
-    if (!succeeded(launch, GPU(Malloc)(&launch->device_memory, launch->memory_bytes),
+    int warp_threads = 0;
+    if (!succeeded(launch, GPU(DeviceGetAttribute)(&warp_threads, GPU_ATTRIBUTE_WARP_SIZE, 0),
+                   "asking for the size of a warp") ||
+        !succeeded(launch, GPU(Malloc)(&launch->device_memory, launch->memory_bytes),
                    "allocating") ||
         !succeeded(launch, gpu_allocate_mapped(&launch->request, sizeof(gt_u64)), "allocating") ||
         !succeeded(launch, GPU(EventCreate)(&launch->before), "making an event") ||
@@ -53,15 +56,24 @@ static bool start(struct launch *launch, const struct workload *workload)
                    "copying to the GPU"))
         return false;
 
+    struct shape shape = ((const struct control *)launch->memory)->shape;
+    unsigned threads = shape.lanes_per_block > 1 ? shape.lanes_per_block * (unsigned)warp_threads
+                                                 : (unsigned)BLOCK_THREADS;
+
     launch_request(launch, REQUEST_NONE);
     void *arguments[] = {&launch->run->tap, (void *)&launch->device_memory,
                          (void *)&device_request};
     return succeeded(launch, GPU(EventRecord)(launch->before, nullptr), "launching") &&
            succeeded(launch,
-                     GPU(LaunchKernel)((const void *)workload->kernel, dim3(workload->blocks),
-                                       dim3(BLOCK_THREADS), arguments, 0, nullptr),
+                     GPU(LaunchKernel)((const void *)workload->kernel, dim3(shape.blocks),
+                                       dim3(threads), arguments, 0, nullptr),
                      "launching") &&
            succeeded(launch, GPU(EventRecord)(launch->after, nullptr), "launching");
+}
+
+uint32_t launch_cores()
+{
+    return ANY_CORES;
 }
 
 double launch_ticks_per_second()

@@ -77,18 +77,35 @@ DEVICE void barrier(void)
 #define EACH_THREAD(index, count) \
     for (unsigned index = gt_thread_index(); (index) < (count); (index) += BLOCK_THREADS)
 
+/* Runs a stage's work once, or as often as the run asks. The work must store the same results each
+ * time. Going from two passes to one is how a stage is made twice as fast. */
+#define EACH_PASS(control, site) \
+    for (gt_u32 passes = (control)->extra_passes[site] + 1; passes > 0; passes = end_pass(passes))
+
+/* Keeps the compiler from merging passes. */
+DEVICE gt_u32 end_pass(gt_u32 passes)
+{
+    __asm__ volatile("" : : : "memory");
+    return passes - 1;
+}
+
+/* Pairs with the acquiring load in spin_until. */
+DEVICE void increment_release(gt_u64 *counter)
+{
+#if defined(__CUDACC__)
+    __threadfence();
+    atomicAdd(counter, 1ULL);
+#else
+    __atomic_fetch_add(counter, 1, __ATOMIC_RELEASE);
+#endif
+}
+
 /* Adds to a counter once everything that the block has written is there to see. */
 DEVICE void signal_others(gt_u64 *counter)
 {
     barrier();
-    if (gt_block_leader()) {
-#if defined(__CUDACC__)
-        __threadfence();
-        atomicAdd(counter, 1ULL);
-#else
-        __atomic_fetch_add(counter, 1, __ATOMIC_RELEASE);
-#endif
-    }
+    if (gt_block_leader())
+        increment_release(counter);
 }
 
 /* The leader's value, in every thread of the block. */
@@ -115,21 +132,30 @@ DEVICE gt_u64 current_request(struct control *control, const gt_u64 *request)
     return REQUEST_ABORT;
 }
 
-/* Waits until the counter, which pairs with signal_others, reaches `goal`. Returns false if the
- * kernel is aborted first. */
-DEVICE bool await(const gt_u64 *counter, gt_u64 goal, struct control *control,
-                  const gt_u64 *request)
+/* Has one thread wait until the counter reaches `goal`. Returns false if the kernel is aborted
+ * first. A thread that shares its core sleeps, so that the scheduler spreads those that work. */
+DEVICE bool spin_until(const gt_u64 *counter, gt_u64 goal, struct control *control,
+                       const gt_u64 *request)
 {
     bool reached = true;
-    for (unsigned spins = 1; gt_block_leader() && reached && gt_load_acquire(counter) < goal;
-         spins++) {
-        relax();
+    for (unsigned spins = 1; reached && gt_load_acquire(counter) < goal; spins++) {
+        if (BLOCK_THREADS == 1 && control->shares_cores)
+            gt_nap();
+        else
+            relax();
         reached = spins % 1024 != 0 || current_request(control, request) != REQUEST_ABORT;
     }
 
     if (!reached)
         gt_store(&control->aborted, 1);
-    return from_leader(reached);
+    return reached;
+}
+
+/* The same for a whole block. It pairs with signal_others. */
+DEVICE bool await(const gt_u64 *counter, gt_u64 goal, struct control *control,
+                  const gt_u64 *request)
+{
+    return from_leader(gt_block_leader() && spin_until(counter, goal, control, request));
 }
 
 /* For the one block that decides: whether round number `round` is to be left undone. */
@@ -145,6 +171,13 @@ ANYWHERE gt_u32 scramble(gt_u64 seed)
 {
     seed = (seed + 1) * 0x9e3779b97f4a7c15ULL;
     return (gt_u32)((seed ^ seed >> 29) * 0xbf58476d1ce4e5b9ULL >> 32);
+}
+
+static inline uint32_t clamp_count(uint32_t count, uint32_t least, uint32_t most)
+{
+    if (count < least)
+        return least;
+    return count < most ? count : most;
 }
 
 /* The benchmarks link several builds of each kernel, and tell them apart by this. */

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include "launch.h"
@@ -34,6 +35,12 @@ static bool run_in(struct control *memory, const struct workload *workload,
     memory->operation = run->operation;
     memory->trace_period = run->trace_period;
     memory->deadlock_round = run->deadlock_round;
+    memory->depth = run->depth ? run->depth : workload->depth;
+    memcpy(memory->extra_passes, run->extra_passes, sizeof memory->extra_passes);
+
+    uint32_t cores = run->cores ? run->cores : launch_cores();
+    memory->shape = workload->shape_for(cores);
+    memory->shares_cores = memory->shape.blocks * memory->shape.lanes_per_block > cores;
 
     double limit_seconds = run->limit_seconds > 0 ? run->limit_seconds : DEFAULT_LIMIT_SECONDS;
     memory->limit_ticks = (gt_u64)fmin(limit_seconds * launch_ticks_per_second(), 0x1p62);
@@ -62,6 +69,6 @@ static bool run_workload(const struct workload *workload, struct workload_run *r
 }
 
 const struct workload_set gputap_workloads = {
-    .workloads = {&decode_workload, &allreduce_workload, &actors_workload},
+    .workloads = {&decode_workload, &allreduce_workload, &actors_workload, &pipeline_workload},
     .run = run_workload,
 };

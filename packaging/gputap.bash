@@ -5,6 +5,7 @@ _gputap_values() {
     local command=$1 previous=$2
     case "$command $previous" in
     'demo --backend') echo cpu cuda hip ;;
+    'demo --limit') echo load mma queue ;;
     'run --sources') echo cuda nvtx hip nccl mpi ;;
     'top --view') echo all alerts spans collectives lanes open ranks active log ;;
     'top --sort') echo total rate mean p99 count name ;;
@@ -49,7 +50,7 @@ _gputap() {
         words="--help $("$program" "$command" --help 2>/dev/null |
             grep -oE '[[ ](--[a-z][a-z-]*|-[a-z]\b)' | cut -c2- | sort -u)"
     elif [[ $command == demo && $previous != -* ]]; then
-        words='decode allreduce actors hang'
+        words='decode pipeline allreduce actors hang'
     elif [[ $command == control && $previous != -* ]] && ((COMP_CWORD > 2)); then
         words='dump pause resume rate nccl-mask'
     fi

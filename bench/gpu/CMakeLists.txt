@@ -13,7 +13,7 @@ function(add_gpu_benchmark backend name)
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpu/${backend})
 endfunction()
 
-# The three kernels are built twice more: untraced, and with the plain tracer that is the baseline.
+# The demo kernels are built twice more: untraced, and with the plain tracer that is the baseline.
 set(untraced_flags -DGPUTAP_DISABLE)
 set(buffered_flags -DGPUTAP_DISABLE -include ${CMAKE_CURRENT_SOURCE_DIR}/as_buffer_tracer.h)
 

@@ -8,6 +8,14 @@
 
 #include "buffer_tracer.h"
 
+/* A kernel in which only block leaders write has the same number for its writer as for its block.
+ * The writers of later warps come after those. */
+GT_INLINE buffer_lane buffer_open_by_warp(gt_device buffer, bool writes)
+{
+    gt_u64 warp = gt_thread_index() / gt_warp_threads();
+    return buffer_open_for(buffer, writes, warp * gt_block_count() + gt_block_index());
+}
+
 #undef gt_lane_open
 #undef GT_NOW
 #undef GT_SPAN
@@ -21,7 +29,7 @@
 #undef GT_ONE_IN
 
 #define gt_lane buffer_lane
-#define gt_lane_open buffer_open
+#define gt_lane_open buffer_open_by_warp
 #define GT_NOW() gt_timer()
 #define GT_SPAN(lane, site, start) buffer_put(lane, site, start)
 #define GT_BEGIN(lane, site) buffer_put(lane, site, 0)

@@ -11,9 +11,9 @@ enum { LANE_RECORDS = 1 << 17, MAX_TURNS = LANE_RECORDS / 8 };
 static const char *const tracer_names[] = {"untraced", "GT_SPAN", "GT_BEGIN + GT_END", "baseline"};
 
 extern const struct workload untraced_decode_workload, untraced_allreduce_workload,
-    untraced_actors_workload;
+    untraced_actors_workload, untraced_pipeline_workload;
 extern const struct workload buffered_decode_workload, buffered_allreduce_workload,
-    buffered_actors_workload;
+    buffered_actors_workload, buffered_pipeline_workload;
 
 static uint64_t collect_records(void)
 {
@@ -113,9 +113,10 @@ static void compare_workload(const struct builds *builds, const gt_tap *tap, uin
     for (run.trace_period = 1; run.trace_period <= 64; run.trace_period *= 8) {
         run.tap = gt_tap_device(tap);
         double traced = run_checked(builds->traced, run);
-        double rate = (double)collect_records() / traced / builds->traced->blocks;
+        double rate = (double)collect_records() / traced / workload_lanes(builds->traced);
 
-        struct baseline_buffer buffer = baseline_allocate(builds->traced->blocks, MEMORY_DEVICE);
+        struct baseline_buffer buffer =
+            baseline_allocate(workload_lanes(builds->traced), MEMORY_DEVICE);
         run.tap = buffer.target;
         double buffered = run_checked(builds->buffered, run);
         require(baseline_free(buffer), "the baseline wrote nothing");
@@ -136,10 +137,12 @@ void bench_kernel_slowdown(struct scale scale)
         {&decode_workload, &untraced_decode_workload, &buffered_decode_workload, 32},
         {&allreduce_workload, &untraced_allreduce_workload, &buffered_allreduce_workload, 128},
         {&actors_workload, &untraced_actors_workload, &buffered_actors_workload, 1024},
+        {&pipeline_workload, &untraced_pipeline_workload, &buffered_pipeline_workload, 256},
     };
 
     for (const struct builds *builds = kernels; builds < kernels + COUNT_OF(kernels); builds++) {
-        gt_tap *tap = bench_open_tap((struct gt_tap_options){.lanes = builds->traced->blocks});
+        gt_tap *tap =
+            bench_open_tap((struct gt_tap_options){.lanes = workload_lanes(builds->traced)});
         for (int repeat = 0; repeat < scale.repeats; repeat++)
             compare_workload(builds, tap, MAX(builds->rounds / scale.divisor, 1));
         gt_tap_free(tap);

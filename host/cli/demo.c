@@ -1,13 +1,14 @@
 /* `gputap demo`: runs a kernel from kernels/, shows it live, and reports on it. */
 #include <dlfcn.h>
 #include <limits.h>
+#include <sched.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/phrase.h"
 #include "cli/common/command.h"
+#include "cli/demo/options.h"
 #include "event/words.h"
 #include "report/report.h"
 #include "workload.h"
@@ -17,12 +18,8 @@ enum { HANG_TIMEOUT_MS = 1000, DEADLOCK_ROUND = 3 };
 static const double SPARE_SECONDS = 60;
 
 struct demo {
-    size_t workload;
-    bool hangs;
-    gt_backend backend;
-    double seconds;
-    const char *trace;
-
+    struct demo_options options;
+    gt_backend backend; /* the one in use */
     const struct workload_set *set;
     gt_tap *tap;
     int64_t started_ns;
@@ -52,11 +49,11 @@ static gt_status load_kernels(struct demo *demo, gt_backend backend)
 
 static gt_status open_on(struct demo *demo, gt_backend backend)
 {
-    const struct workload *workload = gputap_workloads.workloads[demo->workload];
+    const struct workload *workload = gputap_workloads.workloads[demo->options.workload];
     struct gt_tap_options options = {
         .size = sizeof options,
         .backend = backend,
-        .lanes = workload->blocks,
+        .lanes = workload_lanes(workload),
         .site_names = workload->site_names,
         .site_classes = workload->site_classes,
         .site_count = workload->site_count,
@@ -78,8 +75,8 @@ static gt_status open_on(struct demo *demo, gt_backend backend)
 /* Falls back to the CPU if no back end was chosen and the GPU's kernels cannot be loaded. */
 static gt_status open_tap(struct demo *demo)
 {
-    bool chosen = demo->backend != GT_BACKEND_DEFAULT;
-    gt_status status = open_on(demo, demo->backend);
+    bool chosen = demo->options.backend != GT_BACKEND_DEFAULT;
+    gt_status status = open_on(demo, demo->options.backend);
     if (status == GT_OK || chosen || !demo->tap || !demo->backend)
         return status;
 
@@ -88,7 +85,7 @@ static gt_status open_tap(struct demo *demo)
     return open_on(demo, GT_BACKEND_CPU);
 }
 
-static void announce_device(const struct demo *demo, const char *name)
+static void announce_device(const struct demo *demo, const struct workload *workload)
 {
     gt_snapshot *snapshot;
     const char *device = NULL;
@@ -97,7 +94,12 @@ static void announce_device(const struct demo *demo, const char *name)
     const struct gt_device_info *info;
     for (size_t i = 0; (info = gt_snapshot_device(snapshot, i)); i++)
         device = info->name;
-    log_warning("running %s for %g s on %s%s", name, demo->seconds,
+
+    uint64_t rounds = demo->options.run.max_rounds;
+    struct phrase length =
+        rounds ? phrase_of("%s %s", text_of_count(rounds).text, workload->round_name)
+               : phrase_of("%g s", demo->options.seconds);
+    log_warning("running %s for %s on %s%s", workload->name, length.text,
                 device ? device : backend_words[demo->backend],
                 demo->backend == GT_BACKEND_CPU ? ", not on a GPU" : "");
     gt_snapshot_free(snapshot);
@@ -139,10 +141,10 @@ static bool watch(void *context)
         demo->next_frame_ns = now_ns + FRAME_NS;
     }
 
-    bool goes_on = (double)(now_ns - demo->started_ns) < demo->seconds * NS_PER_S;
-    if (demo->hangs && !goes_on) {
+    bool goes_on = (double)(now_ns - demo->started_ns) < demo->options.seconds * NS_PER_S;
+    if (demo->options.hangs && !goes_on) {
         gt_tap_close(demo->tap); /* so that the report has the kernel as it hung */
-    } else if (!demo->hangs && now_ns >= demo->next_frame_ns) {
+    } else if (!demo->options.hangs && now_ns >= demo->next_frame_ns) {
         show_frame(demo, now_ns);
         demo->next_frame_ns = now_ns + FRAME_NS;
     }
@@ -151,24 +153,26 @@ static bool watch(void *context)
 
 static int run_kernel(struct demo *demo)
 {
-    const struct workload *workload = demo->set->workloads[demo->workload];
-    announce_device(demo, workload->name);
+    const struct workload *workload = demo->set->workloads[demo->options.workload];
+    announce_device(demo, workload);
 
     gt_span launch = gt_launch_begin(
         &(struct gt_launch){.size = sizeof(struct gt_launch), .kernel = workload->name});
-    struct workload_run run = {.tap = gt_tap_device(demo->tap),
-                               .operation = gt_span_id(launch),
-                               .deadlock_round = demo->hangs ? DEADLOCK_ROUND : 0,
-                               .limit_seconds = demo->seconds + SPARE_SECONDS,
-                               .watch = watch,
-                               .context = demo};
+    struct workload_run run = demo->options.run;
+    run.tap = gt_tap_device(demo->tap);
+    run.operation = gt_span_id(launch);
+    run.deadlock_round = demo->options.hangs ? DEADLOCK_ROUND : 0;
+    run.limit_seconds = demo->options.seconds + SPARE_SECONDS;
+    run.watch = watch;
+    run.context = demo;
+
     bool right = demo->set->run(workload, &run);
-    if (!right && !demo->hangs)
+    if (!right && !demo->options.hangs)
         gt_span_fail(launch, run.error);
     gt_span_end(launch);
 
     erase_frame(demo);
-    if (!right && !(demo->hangs && demo->started_ns)) {
+    if (!right && !(demo->options.hangs && demo->started_ns)) {
         log_warning("%s", run.error);
         return EXIT_FAILURE;
     }
@@ -188,51 +192,31 @@ static int run_kernel(struct demo *demo)
     return status == GT_OK ? EXIT_SUCCESS : cli_failed();
 }
 
-static int parse(const struct command *command, int argc, char **argv, struct demo *demo)
+/* On the CPU, the kernel may fill every core. The polling thread would then interrupt one lane
+ * thousands of times a second, and make its stages look slower than the others. So gputap's threads
+ * inherit the batch policy, under which they wait for a lane to yield or to use up its time. */
+static gt_status init_in_background(const struct gt_config *config)
 {
-    static const struct option options[] = {
-        {"seconds", required_argument, NULL, 's'},
-        {"backend", required_argument, NULL, 'b'},
-        {"output", required_argument, NULL, 'o'},
-        {0},
-    };
-
-    for (int letter; (letter = cli_next_option(command, argc, argv, "o:", options)) != -1;) {
-        if (letter == 'o')
-            demo->trace = optarg;
-        if (letter == 's' && (!text_to_double(optarg, &demo->seconds) || demo->seconds <= 0))
-            return cli_bad_usage(command, "--seconds is \"%s\": expected a number above 0", optarg);
-        if (letter != 'b')
-            continue;
-
-        uint32_t backend = words_find(backend_words, BACKENDS, optarg);
-        if (backend == BACKENDS)
-            return cli_bad_usage(command, "--backend is \"%s\": expected auto, cpu, cuda or hip",
-                                 optarg);
-        demo->backend = backend;
-    }
-
-    if (argc - optind > 1)
-        return cli_bad_usage(command, "only one kernel can be named");
-    demo->hangs = optind < argc && !strcmp(argv[optind], "hang");
-    while (optind < argc && !demo->hangs &&
-           strcmp(argv[optind], gputap_workloads.workloads[demo->workload]->name) != 0)
-        if (++demo->workload == WORKLOADS)
-            return cli_bad_usage(command, "there is no kernel \"%s\"", argv[optind]);
-    return EXIT_SUCCESS;
+    const struct sched_param priority = {0};
+    bool changed =
+        sched_getscheduler(0) == SCHED_OTHER && sched_setscheduler(0, SCHED_BATCH, &priority) == 0;
+    gt_status status = gt_init(config);
+    if (changed)
+        sched_setscheduler(0, SCHED_OTHER, &priority);
+    return status;
 }
 
 static int run(const struct command *command, int argc, char **argv)
 {
-    struct demo demo = {.seconds = 3};
-    int result = parse(command, argc, argv, &demo);
+    struct demo demo = {0};
+    int result = demo_options_parse(command, argc, argv, &demo.options);
     if (result != EXIT_SUCCESS)
         return result;
 
     struct gt_config config = {.size = sizeof config,
-                               .trace = demo.trace,
-                               .hang_timeout_ms = demo.hangs ? HANG_TIMEOUT_MS : 0};
-    if (gt_init(&config) != GT_OK)
+                               .trace = demo.options.trace,
+                               .hang_timeout_ms = demo.options.hangs ? HANG_TIMEOUT_MS : 0};
+    if (init_in_background(&config) != GT_OK)
         return EXIT_UNUSABLE;
 
     result = open_tap(&demo) == GT_OK ? run_kernel(&demo) : cli_failed();
@@ -243,14 +227,19 @@ static int run(const struct command *command, int argc, char **argv)
 
 const struct command demo_command = {
     .name = "demo",
-    .arguments = "[--seconds N] [--backend NAME] [-o TRACE] [decode|allreduce|actors|hang]",
+    .arguments = "[OPTION]... [decode|pipeline|allreduce|actors|hang]",
     .summary = "Runs a persistent kernel, shows it live, and ends with a report.",
     .details =
         "  decode          A megakernel running a transformer's decode steps (the default).\n"
+        "  pipeline        A loader warp that feeds tiles to consumer warps through a queue.\n"
         "  allreduce       A ring all-reduce over several channels.\n"
         "  actors          Actors that pass messages.\n"
         "  hang            decode, with a bug that deadlocks one lane. The timeout is 1 s.\n\n"
         "  --seconds N     How long to run; 3 by default.\n"
+        "  --rounds N      Run for this much work instead, such as N tokens or N tiles.\n"
+        "  --limit NAME    What holds pipeline back: load, mma or queue; load by default.\n"
+        "  --repeat LIST   Have stages do their work several times, such as load=2,mma=3.\n"
+        "  --depth N       The slots in each of the kernel's queues, from 1 to 16.\n"
         "  --backend NAME  cpu, cuda or hip; by default a GPU if there is one.\n"
         "  -o TRACE        Also record to this .gtap file.\n",
     .run = run,

@@ -12,6 +12,7 @@ struct channel {
     struct ring ring;
     pthread_t thread;
     bool right; /* in the latest round */
+    float inputs[MAX_RANKS * CHUNK];
     float data[MAX_RANKS * CHUNK];
 };
 

@@ -1,10 +1,11 @@
 """`gputap demo`."""
 
 import json
+import os
 import re
 import subprocess
 
-from support import GPUTAP, Case
+from support import GPUTAP, Case, named
 from support.scripted import eventually
 
 
@@ -29,6 +30,60 @@ class Demo(Case):
             self.assertIn("the result checked", done.stderr)
             self.assertIn(f"The slowest stage of {name} is", done.stdout)
             self.assertNotIn("to be believed", done.stdout)
+
+    def test_the_pipeline_stops_when_asked_and_sends_no_messages(self):
+        done = self.gputap("demo", "--seconds", "0.05", "-o", "demo.gtap", "pipeline")
+        tiles = re.search(r"([\d,]+) tiles done, and the result checked", done.stderr)[1]
+        self.assertNotIn("to be believed", done.stdout)
+
+        report = self.report("demo.gtap")
+        self.assertEqual(named(report["spans"], "load")["count"], int(tiles.replace(",", "")))
+        self.assertEqual(
+            {row["name"]: row["class"] for row in report["kernels"][0]["stages"]},
+            {
+                "load": "work",
+                "filter": "work",
+                "mma": "work",
+                "wait_slot": "wait",
+                "wait_tile": "wait",
+            },
+        )
+        self.assertFalse(report["messages"])
+
+    def test_with_one_slot_the_loader_and_the_consumer_take_turns(self):
+        """On one core there is one block, whatever the machine."""
+        cores = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, cores)
+        os.sched_setaffinity(0, {min(cores)})
+
+        knobs = ("--limit", "queue", "--repeat", "mma=2,filter=2", "--rounds", "6")
+        done = self.gputap("demo", "--backend", "cpu", "-o", "demo.gtap", *knobs, "pipeline")
+        self.assertIn("running pipeline for 6 tiles", done.stderr)
+
+        self.gputap("export", "--format", "chrome", "-o", "demo.json", "demo.gtap")
+        events = json.loads((self.folder / "demo.json").read_text())["traceEvents"]
+        stages = ["load", "filter", "mma"]
+        spans = sorted((row["ts"], row["name"]) for row in events if row.get("name") in stages)
+        self.assertEqual([name for _, name in spans], stages * 6)
+
+    def test_a_knob_that_does_not_fit_is_refused_with_the_reason(self):
+        for arguments, reason in (
+            ("pipeline --limit store", "expected load, mma or queue"),
+            ("decode --limit load", "only for the kernel pipeline"),
+            ("pipeline --repeat wait_slot=2", "can repeat are load, filter, mma"),
+            ("actors --repeat load=2", "can repeat are count_primes"),
+            ("pipeline --repeat load", "expected STAGE=N"),
+            ("pipeline --repeat load=0", "expected STAGE=N"),
+            ("pipeline --repeat load=2,", "expected STAGE=N"),
+            ("pipeline --repeat load=100,load=100", "more than 100 passes"),
+            ("pipeline --repeat load=2 --repeat mma=2", "given twice"),
+            ("pipeline --depth 17", "from 1 to 16"),
+            ("decode --depth 2", "no slots"),
+            ("--rounds 0", "above 0"),
+            ("--rounds 1 --seconds 1", "not both"),
+            ("hang --rounds 9", "never finishes"),
+        ):
+            self.assertIn(reason, self.gputap("demo", *arguments.split(), status=2).stderr)
 
     def test_a_hang_is_named_while_it_spins_and_again_from_the_killed_jobs_file(self):
         command = [GPUTAP, "demo", "--backend", "cpu", "--seconds", "60", "-o", "hung.gtap", "hang"]

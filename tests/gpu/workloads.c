@@ -1,33 +1,41 @@
-/* The three kernels: right results, and the spans that their shapes imply. */
+/* The demo kernels: right results, and the spans that their shapes imply. */
 #include "kernels/workload_cases.h"
 
 #include "gpu/fixture.h"
 
-static void run_exactly(const struct workload *workload, uint64_t rounds)
+static void run_exactly(const struct workload *workload, uint64_t rounds, uint32_t depth)
 {
     struct workload_run run = {
-        .tap = OPEN_TAP(&tap, WORKLOAD_NAMES(workload), .lanes = workload->blocks),
+        .tap = OPEN_TAP(&tap, WORKLOAD_NAMES(workload), .lanes = workload_lanes(workload)),
         .max_rounds = rounds,
+        .depth = depth,
     };
     assert_runs_exactly(workload, &run);
 }
 
 TEST(decode_matches_its_reference)
 {
-    run_exactly(&decode_workload, 3);
+    run_exactly(&decode_workload, 3, 0);
     assert_decode_spans(3);
 }
 
 TEST(allreduce_sums_on_every_rank_and_channel)
 {
-    run_exactly(&allreduce_workload, 3);
-    assert_allreduce_spans(3);
+    run_exactly(&allreduce_workload, 3, 0);
+    assert_allreduce_spans(3, 4, 2);
 }
 
 TEST(actors_answer_every_request)
 {
-    run_exactly(&actors_workload, 41);
+    run_exactly(&actors_workload, 41, 0);
     assert_actors_spans(41);
+}
+
+/* With more tiles than slots, some slot is used twice. */
+TEST(the_pipelines_warps_multiply_every_tile)
+{
+    run_exactly(&pipeline_workload, 5, 1);
+    assert_pipeline_spans(5, 4, 2);
 }
 
 TEST(each_kernel_gives_up_at_its_deadline)
@@ -55,11 +63,11 @@ TEST(a_deadlocked_lane_is_named_while_its_kernel_spins)
     gt_shutdown();
     assert_ok(
         gt_init(&(struct gt_config){.size = sizeof(struct gt_config), .hang_timeout_ms = 500}));
-    struct workload_run run = {
-        .tap = OPEN_TAP(&tap, WORKLOAD_NAMES(&decode_workload), .lanes = decode_workload.blocks),
-        .deadlock_round = 1,
-        .watch = until_a_hang,
-        .context = &found};
+    struct workload_run run = {.tap = OPEN_TAP(&tap, WORKLOAD_NAMES(&decode_workload),
+                                               .lanes = workload_lanes(&decode_workload)),
+                               .deadlock_round = 1,
+                               .watch = until_a_hang,
+                               .context = &found};
     assert_false(gputap_workloads.run(&decode_workload, &run));
     assert_true(found);
 }
@@ -70,6 +78,7 @@ int main(void)
         GPU_TEST(decode_matches_its_reference),
         GPU_TEST(allreduce_sums_on_every_rank_and_channel),
         GPU_TEST(actors_answer_every_request),
+        GPU_TEST(the_pipelines_warps_multiply_every_tile),
         GPU_TEST(each_kernel_gives_up_at_its_deadline),
         GPU_TEST(a_deadlocked_lane_is_named_while_its_kernel_spins),
     };

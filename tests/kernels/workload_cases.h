@@ -1,4 +1,4 @@
-/* What a run of each of the three kernels must give, on any target. */
+/* What a run of each of the demo kernels must give, on any target. */
 #ifndef KERNELS_WORKLOAD_CASES_H
 #define KERNELS_WORKLOAD_CASES_H
 
@@ -31,10 +31,11 @@ static inline void assert_decode_spans(uint64_t steps)
     assert_int_equal(count_of(latest_snapshot, "logits"), steps * VOCABULARY / TILE);
 }
 
-static inline void assert_allreduce_spans(uint64_t rounds)
+static inline void assert_allreduce_spans(uint64_t rounds, uint64_t ranks, uint64_t channels)
 {
-    assert_int_equal(count_of(latest_snapshot, "send"), rounds * 8 * 6);
-    assert_int_equal(count_of(latest_snapshot, "reduce"), rounds * 8 * 3);
+    uint64_t reductions = rounds * channels * ranks * (ranks - 1);
+    assert_int_equal(count_of(latest_snapshot, "send"), 2 * reductions);
+    assert_int_equal(count_of(latest_snapshot, "reduce"), reductions);
 }
 
 static inline void assert_actors_spans(uint64_t requests)
@@ -42,6 +43,16 @@ static inline void assert_actors_spans(uint64_t requests)
     assert_int_equal(count_of(latest_snapshot, "count_primes"), requests);
     assert_int_equal(gt_snapshot_row(latest_snapshot, GT_MESSAGE_LATENCY, 0)->count, requests);
     assert_int_equal(gt_snapshot_row(latest_snapshot, GT_MESSAGE_LATENCY, 1)->count, requests);
+}
+
+/* Each lane waits once more than it works, to learn that there are no more tiles. */
+static inline void assert_pipeline_spans(uint64_t tiles, uint64_t blocks, uint64_t consumers)
+{
+    assert_int_equal(count_of(latest_snapshot, "load"), tiles);
+    assert_int_equal(count_of(latest_snapshot, "filter"), tiles);
+    assert_int_equal(count_of(latest_snapshot, "mma"), tiles * consumers);
+    assert_int_equal(count_of(latest_snapshot, "wait_slot"), tiles + blocks);
+    assert_int_equal(count_of(latest_snapshot, "wait_tile"), (tiles + blocks) * consumers);
 }
 
 #endif

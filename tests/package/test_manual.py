@@ -89,6 +89,7 @@ class Bash(EachShell, Case):
         for command, before, listing in (
             ("demo", [], r"\[(decode.*)\]"),
             ("demo", ["--backend"], r"--backend NAME  (.*);"),
+            ("demo", ["--limit"], r"--limit NAME  .*: (.*);"),
             ("run", ["--sources"], r"Only some of (.*);"),
             ("top", ["--view"], r"--view NAME  (.*)"),
             ("top", ["--sort", "="], r"--sort KEY  (.*)"),

@@ -114,6 +114,23 @@ static void take_turn(struct thread *thread, const struct instruction *code)
     }
 }
 
+/* Lets the threads at a barrier go on, if every other one has ended. Returns whether any did. */
+static bool open_barrier(struct thread *threads, uint32_t count, enum thread_state barrier)
+{
+    for (uint32_t i = 0; i < count; i++)
+        if (threads[i].state != barrier && threads[i].state != THREAD_DONE)
+            return false;
+
+    bool opened = false;
+    for (uint32_t i = 0; i < count; i++) {
+        if (threads[i].state == barrier) {
+            threads[i].state = THREAD_RUNNING;
+            opened = true;
+        }
+    }
+    return opened;
+}
+
 /* Gives each thread that can run a turn. Returns false if those that are left only nap or wait. */
 static bool go_round(struct block *block, uint32_t count)
 {
@@ -128,14 +145,14 @@ static bool go_round(struct block *block, uint32_t count)
         in_state[thread->state]++;
     }
 
-    bool all_arrived = in_state[THREAD_AT_BARRIER] + in_state[THREAD_DONE] == count;
-    for (struct thread *thread = threads; all_arrived && thread < threads + count; thread++)
-        if (thread->state == THREAD_AT_BARRIER)
-            thread->state = THREAD_RUNNING;
+    bool opened = open_barrier(threads, count, THREAD_AT_BARRIER);
+    for (uint32_t first = 0; first < count; first += WARP_THREADS)
+        opened |=
+            open_barrier(threads + first, MIN(count - first, WARP_THREADS), THREAD_AT_WARP_BARRIER);
 
     if (in_state[THREAD_DONE] == count)
         end_block(block, count);
-    return in_state[THREAD_RUNNING] || !in_state[THREAD_NAPPING];
+    return opened || in_state[THREAD_RUNNING] || !in_state[THREAD_NAPPING];
 }
 
 static void *work(void *argument)

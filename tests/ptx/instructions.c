@@ -166,6 +166,12 @@ RUN(barrier)
     thread->state = THREAD_AT_BARRIER;
 }
 
+RUN(warp_barrier)
+{
+    REQUIRE((uint32_t)OPERAND(0) == UINT32_MAX);
+    thread->state = THREAD_AT_WARP_BARRIER;
+}
+
 RUN(finish)
 {
     (void)instruction;
@@ -186,6 +192,7 @@ static const struct {
             {nap, "nanosleep", "u", 1},
             {raise_event, "pmevent.mask", "-", 1},
             {barrier, "bar.sync", "-", 1},
+            {warp_barrier, "bar.warp.sync", "-", 1},
             {finish, "ret", "-", 0},
             {run_load, "ld", "busf", 2},
             {run_load, "ld.nc", "busf", 2},

@@ -82,7 +82,13 @@ struct block {
     struct bus *bus;
 };
 
-enum thread_state { THREAD_RUNNING, THREAD_NAPPING, THREAD_AT_BARRIER, THREAD_DONE };
+enum thread_state {
+    THREAD_RUNNING,
+    THREAD_NAPPING,
+    THREAD_AT_BARRIER,
+    THREAD_AT_WARP_BARRIER,
+    THREAD_DONE
+};
 
 struct thread {
     uint64_t *registers;

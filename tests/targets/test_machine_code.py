@@ -246,7 +246,7 @@ class Cuda(Nvidia, unittest.TestCase):
     def targets(self):
         return nvidia_targets(CUDA[0], NVDISASM)
 
-    def test_the_three_kernels_do_not_spill(self):
+    def test_the_demo_kernels_do_not_spill(self):
         assert_kernels_do_not_spill(self, Target("sm_90", CUDA[0], NVDISASM))
 
 
@@ -308,13 +308,13 @@ class Amd(EveryTarget, unittest.TestCase):
         primitives = target.listing(HERE / "primitives.cu", ["-emit-llvm"])
         self.assertRegex(primitives, r"store atomic i64 1, ptr addrspace\(1\) \S+ release")
 
-    def test_the_three_kernels_do_not_spill(self):
+    def test_the_demo_kernels_do_not_spill(self):
         (rocm,) = (flag for flag in HIP if flag.startswith("--rocm-path"))
         assert_kernels_do_not_spill(self, Target("gfx942", HIP[0]), [rocm])
 
 
 def assert_kernels_do_not_spill(case, target, flags=()):
-    for name in ("decode", "allreduce", "actors"):
+    for name in ("decode", "allreduce", "actors", "pipeline"):
         kernels = target.compile(ROOT / f"kernels/{name}.c", flags)
         code = [step for kernel in kernels.values() for step in kernel.code]
         case.assertTrue(count(code, TIMER))
