@@ -55,8 +55,10 @@ DEVICE bool post(struct actor actor, struct mailbox *mailbox, gt_u64 position, u
     if (!ready)
         return false;
 
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a queue has slots
+    struct message *slot = &mailbox->messages[position % actor.depth];
     if (gt_block_leader())
-        mailbox->messages[position % actor.depth] = message;
+        *slot = message;
     if (message.number != NO_MORE)
         GT_SEND(*actor.lane, site, 2 * message.number + site, sizeof message,
                 message.number % URGENT_EVERY == 0);

@@ -81,8 +81,9 @@ DEVICE bool send_chunk(struct ring *ring, gt_lane *lane, const float *chunk)
     if (!ready)
         return false;
 
-    gt_time start = GT_NOW();
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a queue has slots
     float *slot = next->slots[ring->steps % ring->depth];
+    gt_time start = GT_NOW();
     EACH_PASS (ring->control, SEND)
         EACH_THREAD (i, CHUNK)
             slot[i] = chunk[i];
