@@ -47,12 +47,28 @@ double launch_ticks_per_second(void)
     return 1e9;
 }
 
+/* With no core to spare, the scheduler may leave two busy lanes on one core for a whole run. So the
+ * lanes are then dealt out over the cores in turn. If that fails, only the times suffer. */
+static void take_core(unsigned lane, unsigned lanes)
+{
+    cpu_set_t cores;
+    if (sched_getaffinity(0, sizeof cores, &cores) != 0 || lanes < (unsigned)CPU_COUNT(&cores))
+        return;
+
+    unsigned mine = lane % (unsigned)CPU_COUNT(&cores);
+    for (unsigned core = 0, seen = 0; core < CPU_SETSIZE; core++)
+        if (CPU_ISSET(core, &cores) && seen++ != mine)
+            CPU_CLR(core, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+}
+
 static void *run_lane(void *argument)
 {
     struct launch *launch = argument;
     unsigned index = __atomic_fetch_add(&launch->begun, 1, __ATOMIC_RELAXED);
     this_block = index / launch->shape.lanes_per_block;
     this_warp = index % launch->shape.lanes_per_block;
+    take_core(index, launch->shape.blocks * launch->shape.lanes_per_block);
 
     launch->kernel(launch->tap, launch->memory, &launch->request);
     __atomic_fetch_add(&launch->finished, 1, __ATOMIC_RELAXED);
