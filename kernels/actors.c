@@ -192,10 +192,11 @@ KERNEL actors(gt_device tap, void *memory, const gt_u64 *request)
     GT_CLOSE(lane);
 }
 
-/* The dispatcher and the collector do too little to need cores of their own. */
+/* The dispatcher and the collector do so little that they can share a core. They are the first lane
+ * and the last, so dealing the lanes out over the cores puts them together. */
 static struct shape shape_for(uint32_t cores)
 {
-    struct shape shape = {clamp_count(cores, 1, MAX_WORKERS) + 2, 1};
+    struct shape shape = {clamp_count(cores - 1, 1, MAX_WORKERS) + 2, 1};
     return shape;
 }
 

@@ -133,16 +133,13 @@ DEVICE gt_u64 current_request(struct control *control, const gt_u64 *request)
 }
 
 /* Has one thread wait until the counter reaches `goal`. Returns false if the kernel is aborted
- * first. A thread that shares its core sleeps, so that the scheduler spreads those that work. */
+ * first. */
 DEVICE bool spin_until(const gt_u64 *counter, gt_u64 goal, struct control *control,
                        const gt_u64 *request)
 {
     bool reached = true;
     for (unsigned spins = 1; reached && gt_load_acquire(counter) < goal; spins++) {
-        if (BLOCK_THREADS == 1 && control->shares_cores)
-            gt_nap();
-        else
-            relax();
+        relax();
         reached = spins % 1024 != 0 || current_request(control, request) != REQUEST_ABORT;
     }
 

@@ -37,10 +37,7 @@ static bool run_in(struct control *memory, const struct workload *workload,
     memory->deadlock_round = run->deadlock_round;
     memory->depth = run->depth ? run->depth : workload->depth;
     memcpy(memory->extra_passes, run->extra_passes, sizeof memory->extra_passes);
-
-    uint32_t cores = run->cores ? run->cores : launch_cores();
-    memory->shape = workload->shape_for(cores);
-    memory->shares_cores = memory->shape.blocks * memory->shape.lanes_per_block > cores;
+    memory->shape = workload->shape_for(run->cores ? run->cores : launch_cores());
 
     double limit_seconds = run->limit_seconds > 0 ? run->limit_seconds : DEFAULT_LIMIT_SECONDS;
     memory->limit_ticks = (gt_u64)fmin(limit_seconds * launch_ticks_per_second(), 0x1p62);

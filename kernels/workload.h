@@ -20,7 +20,6 @@ struct shape {
 struct control {
     gt_u32 extra_passes[MAX_SITES]; /* see workload_run */
     gt_u32 depth;
-    gt_u32 shares_cores; /* there are more lanes than cores */
     struct shape shape;
     gt_u64 max_rounds;
     gt_u64 operation;      /* for GT_TAG */
