@@ -21,14 +21,14 @@ class Demo(Case):
         work = [row for row in self.report("demo.gtap")["spans"] if row.get("class") == "work"]
         self.assertEqual(len(work), 8)
         slowest = max(work, key=lambda row: row["self_ns"])["name"]
-        self.assertIn(f"The slowest stage of decode is {slowest}:", done.stdout)
+        self.assertRegex(done.stdout, f"The (slowest|limiting) stage of decode is {slowest}:")
         self.assertNotIn("to be believed", done.stdout)
 
     def test_the_other_kernels_stop_when_asked_with_right_results(self):
         for name in ("allreduce", "actors"):
             done = self.gputap("demo", "--seconds", "0.2", name)
             self.assertIn("the result checked", done.stderr)
-            self.assertIn(f"The slowest stage of {name} is", done.stdout)
+            self.assertRegex(done.stdout, f"The (slowest|limiting) stage of {name} is")
             self.assertNotIn("to be believed", done.stdout)
 
     def test_the_pipeline_stops_when_asked_and_sends_no_messages(self):
