@@ -16,7 +16,7 @@
     X(launch_bound, 0.2, SHARE)              \
     X(synchronization, 0.1, SHARE)           \
     X(lane_wait, 0.5, SHARE)                 \
-    X(saturation, 0.85, SHARE)               \
+    X(saturation, 0.9, SHARE)                \
     X(exposed_communication, 0.1, SHARE)     \
     X(error_rate, 0.1, SHARE)                \
     X(high_variance, 2, RATIO)               \

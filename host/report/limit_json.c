@@ -29,6 +29,7 @@ static void write_what_ifs(const gt_snapshot *snapshot, struct json_writer *json
         json_string(json, "change", change_words[row->change]);
         json_double(json, "factor", row->factor);
         json_int(json, "gain_ns", row->gain_ns);
+        json_bool(json, "at_most", row->at_most);
         json_bool(json, "advised", row->advised);
         json_string(json, "next_site", row->next_site);
         json_string(json, "next_change", row->next_site ? change_words[row->next_change] : NULL);

@@ -46,7 +46,10 @@ static void write_what_ifs(const gt_snapshot *snapshot, size_t top, FILE *out)
             text_table_cell(&table, row->kernel);
             report_rank_cell(&table, snapshot, row->rank);
             text_table_cell(&table, phrase_of_change(row).text);
-            text_table_cellf(&table, "%s%s", row->gain_ns < 0 ? "-" : "",
+            text_table_cellf(&table, "%s%s",
+                             row->gain_ns < 0               ? "-"
+                             : row->at_most && row->gain_ns ? "up to "
+                                                            : "",
                              text_of_ns(fabs((double)row->gain_ns)).text);
             report_share_cell(&table, percent_of_kernel(kernel, (double)row->gain_ns) / 100);
             text_table_cell(&table, phrase_of_limit(row->next_site, row->next_change).text);

@@ -94,11 +94,18 @@ static bool is_beside_limit(const gt_snapshot *snapshot, const struct gt_finding
                       (kernel->limit.advised.site && kernel->limit.stage != finding->site));
 }
 
-/* Such a finding costs the run no more than its stage's time on the critical path. */
+/* Such a finding costs the run no more than halving its stage would gain or, with no estimate of
+ * that, than the stage's time on the critical path. */
 static void demote(const gt_snapshot *snapshot, struct gt_finding *finding)
 {
-    const struct stage_row *stage = kernel_stage(finding_kernel(snapshot, finding), finding->site);
-    finding->cost_ns = MIN(finding->cost_ns, (uint64_t)saturate(stage ? stage->path_ns : 0));
+    const struct kernel_row *kernel = finding_kernel(snapshot, finding);
+    const struct stage_row *stage = kernel_stage(kernel, finding->site);
+    int64_t most_ns = saturate(stage ? stage->path_ns : 0);
+    EACH_WHAT_IF(snapshot, kernel, what_if)
+    if (what_if->site == finding->site && what_if->factor == WHAT_IF_FACTOR)
+        most_ns = what_if->gain_ns;
+
+    finding->cost_ns = MIN(finding->cost_ns, (uint64_t)most_ns);
     finding->severity = "info";
 }
 

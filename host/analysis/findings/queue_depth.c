@@ -80,10 +80,9 @@ void queue_depth_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_ro
 
     finding.advice = "Try a deeper queue. If the stage only issues asynchronous copies, their "
                      "latency or bandwidth may be the limit instead, which this trace cannot show.";
-    findings_add(
-        snapshot, finding,
-        "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the time. "
-        "So no stage alone is the limit, and the queue that %.60s fills is probably too "
-        "shallow.",
-        kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns), limit->stage);
+    findings_add(snapshot, finding,
+                 "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the "
+                 "time. So no stage alone is the limit, and a queue between its roles, such as the "
+                 "one after %.60s, is probably too shallow.",
+                 kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns), limit->stage);
 }

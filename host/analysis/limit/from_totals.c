@@ -70,7 +70,8 @@ static void estimate(gt_snapshot *snapshot, struct kernel_row *kernel,
         (struct gt_what_if){.site = stage->name,
                             .factor = factor,
                             .gain_ns = gain_ns < 0 ? -saturate(-gain_ns) : saturate(gain_ns),
-                            .next_site = after.stage});
+                            .next_site = after.stage,
+                            .at_most = kernel->time.wait_ns || kernel->time.idle_ns});
 }
 
 static void estimate_all(gt_snapshot *snapshot, struct kernel_row *kernel, double busiest_ns)
@@ -108,43 +109,80 @@ static size_t count_blocks(gt_snapshot *snapshot, const struct kernel_row *kerne
 }
 
 /* A stage probably runs one at a time if the time of several lanes in it adds up to the length of
- * the run, in each block or in all. */
+ * the run, in each block or in all. If that is so of several stages, it is taken for chance. */
 static struct stage_row *find_serial(gt_snapshot *snapshot, const struct kernel_row *kernel)
 {
     const size_t ways[] = {1, count_blocks(snapshot, kernel)};
+    struct stage_row *serial = NULL;
+    double serial_ns = 0;
     vector_each (&kernel->stages, struct stage_row, stage) {
         for (size_t i = 0; i < COUNT_OF(ways) && stage->site_class == GT_SITE_WORK; i++) {
             double ns = (double)stage->self_ns / (double)ways[i];
-            if (stage->lanes > ways[i] && ns <= 1.01 * kernel->limit.running_ns &&
-                ns >= snapshot->thresholds.saturation * kernel->limit.running_ns) {
-                stage->path_ns = ns;
-                stage->is_serial = true;
-                return stage;
-            }
+            if (stage->lanes <= ways[i] || ns > 1.01 * kernel->limit.running_ns ||
+                ns < snapshot->thresholds.saturation * kernel->limit.running_ns)
+                continue;
+            if (serial && serial != stage)
+                return NULL;
+
+            serial = stage;
+            serial_ns = ns;
         }
     }
-    return NULL;
+
+    if (serial) {
+        serial->path_ns = serial_ns;
+        serial->is_serial = true;
+    }
+    return serial;
 }
 
-/* Every role waits. The producer is the role that starts work first. */
+/* Roles that wait at the same site are at a barrier or in a task graph, and not at a queue. */
+static bool wait_at_own_sites(const gt_snapshot *snapshot, const struct kernel_row *kernel)
+{
+    EACH_ROLE(snapshot, kernel, role)
+    {
+        if (!role->main_wait)
+            return false;
+        EACH_ROLE(snapshot, kernel, other)
+        if (other != role && other->main_wait == role->main_wait)
+            return false;
+    }
+    return kernel->role_count > 1;
+}
+
+static double working_share(const struct gt_role_time *time)
+{
+    return (double)time->work_ns /
+           MAX((double)time->work_ns + (double)time->wait_ns + (double)time->idle_ns, 1);
+}
+
+/* Every role waits. The totals do not say which is the producer. Of two roles, one that hardly
+ * works is taken for it, and otherwise the role with the first lane. */
 static void blame_queue(const gt_snapshot *snapshot, struct kernel_row *kernel)
 {
-    const struct role_row *producer = NULL;
-    EACH_ROLE(snapshot, kernel, role)
-    if (role->main_stage && (!producer || role->first_work_ns < producer->first_work_ns))
-        producer = role;
-    if (!producer || kernel->role_count < 2)
+    if (!wait_at_own_sites(snapshot, kernel))
         return;
 
-    const struct gt_role_time *time = &producer->time;
-    double waited_ns = (double)time->wait_ns + (double)time->idle_ns;
-    if (waited_ns == 0)
+    const struct role_row *producer = NULL;
+    EACH_ROLE(snapshot, kernel, role)
+    {
+        bool only_issues = working_share(&role->time) < ONLY_ISSUES;
+        if (!role->main_stage)
+            continue;
+
+        if (!producer || role->first_lane->row.lane < producer->first_lane->row.lane)
+            producer = role;
+        if (only_issues && kernel->role_count == 2) {
+            producer = role;
+            break;
+        }
+    }
+    if (!producer)
         return;
 
     kernel->limit.stage = producer->main_stage;
-    kernel->limit.kind = (double)time->work_ns < ONLY_ISSUES * ((double)time->work_ns + waited_ns)
-                             ? LIMIT_UNSEEN_COPIES
-                             : LIMIT_QUEUE;
+    kernel->limit.kind =
+        working_share(&producer->time) < ONLY_ISSUES ? LIMIT_UNSEEN_COPIES : LIMIT_QUEUE;
 }
 
 void limit_from_totals(gt_snapshot *snapshot, struct kernel_row *kernel,

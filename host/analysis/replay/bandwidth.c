@@ -7,7 +7,7 @@
 
 #include "analysis/replay/fit.h"
 
-enum { LATENCIES = 6, HALVINGS = 16 };
+enum { LATENCIES = 6, HALVINGS = 14, FLIGHTS_FOR_LATENCY = 1024 };
 
 /* A limit on the bandwidth is believed only if it leaves this share of what latency alone leaves.
  */
@@ -71,8 +71,11 @@ static double slowest_ns_per_byte(const struct vector *flights, double latency_n
     return low;
 }
 
-static double choose_ns_per_byte(const struct vector *flights)
+/* The first flights are enough to choose the latency. */
+static double choose_ns_per_byte(const struct vector *all)
 {
+    const struct vector *flights =
+        &(struct vector){all->items, MIN(all->count, FLIGHTS_FOR_LATENCY), 0};
     double shortest_ns = HUGE_VAL;
     double highest = HUGE_VAL;
     double bytes = 0;
@@ -84,6 +87,7 @@ static double choose_ns_per_byte(const struct vector *flights)
     }
 
     double best = 0;
+    double best_latency_ns = 0;
     double best_left_ns = MAX_LEFT * left_over_ns(flights, shortest_ns * (1 - 1e-9), 0);
     for (int i = LATENCIES - 1; i >= 0; i--) {
         double latency_ns = shortest_ns * i / LATENCIES;
@@ -91,10 +95,13 @@ static double choose_ns_per_byte(const struct vector *flights)
         double left_ns = left_over_ns(flights, latency_ns, ns_per_byte);
         if (left_ns < best_left_ns) {
             best = ns_per_byte;
+            best_latency_ns = latency_ns;
             best_left_ns = left_ns;
         }
     }
-    return best;
+    return best > 0 && left_over_ns(all, best_latency_ns, best) == HUGE_VAL
+               ? slowest_ns_per_byte(all, best_latency_ns, best)
+               : best;
 }
 
 /* An awaited copy's latency is the rest of its flight. The others get the usual one, at most. */

@@ -5,6 +5,7 @@
 
 enum {
     MAX_EVENTS = 1 << 19, /* of all lanes together: 12 MiB */
+    AMPLE_LANES = 8,      /* that have the full capacity */
     MANY_PERIODS = 16,    /* that a lane keeps, while each can be FAIR_LENGTH long */
     FEW_PERIODS = 4,
     FAIR_LENGTH = 512,
@@ -56,9 +57,22 @@ static void keep_again(const struct excerpts *excerpts, struct lane_excerpts *la
         keep(excerpts, lane, *vector_at(&lane->events, struct lane_event, i));
 }
 
+/* Returns the fewest bits with which some period could be too full. */
+static unsigned first_useful_bits(const struct excerpts *excerpts, const struct lane_excerpts *lane)
+{
+    const struct lane_event *events = lane->events.items;
+    uint64_t shortest_ns = UINT64_MAX;
+    for (size_t i = excerpts->length; i < lane->events.count; i++)
+        shortest_ns = MIN(shortest_ns, (uint64_t)events[i].end_ns -
+                                           (uint64_t)events[i - excerpts->length].end_ns);
+    return MIN(63U - (unsigned)__builtin_clzll(shortest_ns | 1), MAX_PERIOD_BITS - 1);
+}
+
 /* Doubles the lane's periods until a quarter of its capacity is free. */
 static void thin_out(const struct excerpts *excerpts, struct lane_excerpts *lane)
 {
+    if (!lane->period_bits)
+        lane->period_bits = first_useful_bits(excerpts, lane);
     while (lane->events.count > excerpts->capacity - excerpts->capacity / 4 &&
            lane->period_bits < MAX_PERIOD_BITS) {
         lane->period_bits++;
@@ -104,7 +118,9 @@ static struct lane_excerpts *add_lane(struct excerpts *excerpts, uint32_t track)
         return NULL;
     }
 
-    if (++excerpts->lane_count * excerpts->capacity > MAX_EVENTS)
+    uint32_t events = ++excerpts->lane_count * excerpts->capacity;
+    if (events > MAX_EVENTS ||
+        (events > excerpts->ample && excerpts->capacity > FEW_PERIODS * FAIR_LENGTH))
         halve_capacity(excerpts);
     return *lane;
 }
@@ -184,6 +200,7 @@ void excerpts_init(struct excerpts *excerpts, const struct catalog *catalog, uin
                  .count = take_count,
                  .takes_columns = true},
         .catalog = catalog,
+        .ample = AMPLE_LANES * capacity,
     };
     set_capacity(excerpts, capacity);
 }

@@ -38,8 +38,9 @@ struct excerpts {
     const struct catalog *catalog;
     struct vector lanes; /* struct lane_excerpts *, by track; NULL for one that is not kept */
     uint32_t lane_count;
-    uint32_t length;          /* events that a lane keeps of one period */
-    uint32_t capacity;        /* and in all */
+    uint32_t length;   /* events that a lane keeps of one period */
+    uint32_t capacity; /* and in all */
+    uint32_t ample; /* events of all lanes, beyond which capacities shrink as far as is harmless */
     uint64_t missing_records; /* that were written, or would have been, and were not passed here */
     bool is_before_sampler;   /* it is given the spans that the trace file leaves out, too */
     bool failed;

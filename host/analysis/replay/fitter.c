@@ -113,7 +113,7 @@ struct vector fitter_moments(const struct fitter *fitter, uint32_t scope)
     return (struct vector){fitter->by_block + firsts[0], firsts[1] - firsts[0], 0};
 }
 
-static void add_if_matching(struct model *model, struct series *series, uint32_t index)
+ALWAYS_INLINE void add_if_matching(struct model *model, struct series *series, uint32_t index)
 {
     const struct segment *segment = model_segment(model, index);
     const struct series_key *key = &series->key;
@@ -138,7 +138,8 @@ struct series *fitter_series(struct fitter *fitter, struct series_key key)
 
     if (scope_is_lane(fitter, key.scope)) {
         const struct model_lane *lane = model_lane(model, key.scope - scope_of_lane(fitter, 0));
-        for (uint32_t index = lane->first; index < lane->end; index++)
+        bool is_in_group = key.group == ANY || key.group == lane->group;
+        for (uint32_t index = lane->first; is_in_group && index < lane->end; index++)
             add_if_matching(model, series, index);
     } else {
         struct vector moments = fitter_moments(fitter, key.scope);

@@ -14,23 +14,23 @@
 struct segment {
     double start_ns;
     double end_ns;
-    double gap_ns; /* untraced, since the lane's previous segment */
     uint32_t site;
     uint32_t lane;
     uint32_t context; /* for work, the previous segment's site; for a wait, the next stage's */
     uint32_t first_message; /* that it sends, or waits to receive */
-    uint32_t message_count;
-    bool is_wait;
-    bool is_send;
-    bool ends_span;
-    bool is_part;  /* of a span that has others inside it */
-    bool is_cut;   /* by the end of the piece */
-    bool is_final; /* a wait with no work after it, which may be only for word that there is no more
-                    */
-    bool follows_claim;
+    uint16_t message_count;
+    bool is_wait : 1;
+    bool is_send : 1;
+    bool ends_span : 1;
+    bool is_part : 1;  /* of a span that has others inside it */
+    bool is_cut : 1;   /* by the end of the piece */
+    bool is_final : 1; /* a wait with no work after it, perhaps for word that there is no more */
+    bool is_first : 1; /* of its lane */
+    bool is_last : 1;
+    bool follows_claim : 1;
 
     /* The fields below are set by models_fit. */
-    bool starts_task;
+    bool starts_task : 1;
     uint32_t first_need;
     uint32_t first_signal;
     uint32_t copy;
@@ -157,6 +157,12 @@ static inline struct model_lane *model_lane(const struct model *model, uint32_t 
 static inline double segment_ns(const struct segment *segment)
 {
     return segment->end_ns - segment->start_ns;
+}
+
+/* Returns the untraced time since the lane's previous segment. */
+static inline double segment_gap_ns(const struct segment *segment)
+{
+    return segment->is_first ? 0 : segment->start_ns - segment[-1].end_ns;
 }
 
 #endif

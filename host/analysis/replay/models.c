@@ -29,6 +29,8 @@ static void read_piece(struct model *whole, size_t piece_number)
 
     whole->base_ns = events[firsts[0]].end_ns;
     whole->first_ns = 0x1p65;
+    whole->failed = !vector_reserve(&whole->segments, struct segment,
+                                    2 * (firsts[selection->lanes.count] - firsts[0]));
     for (uint32_t number = 0; number < selection->lanes.count; number++) {
         struct model_lane lane = {
             .first = (uint32_t)whole->segments.count,
@@ -90,12 +92,16 @@ static void move_lane(struct model *model, struct model *whole, struct model_lan
         return;
 
     uint32_t first = lane.first;
+    model->has_start &= model_segment(whole, first)->follows_claim;
+    model->first_ns = MIN(model->first_ns, model_segment(whole, first)->start_ns);
+    model->last_ns = MAX(model->last_ns, model_segment(whole, work_end - 1)->end_ns);
+
     lane.first = (uint32_t)model->segments.count;
     for (uint32_t index = first; index < end; index++) {
         struct segment segment = *model_segment(whole, index);
         segment.lane = (uint32_t)model->lanes.count;
-        segment.gap_ns =
-            index > first ? segment.start_ns - model_segment(whole, index - 1)->end_ns : 0;
+        segment.is_first = index == first;
+        segment.is_last = index + 1 == end;
         segment.is_final = segment.is_wait && index >= work_end;
         segment.first_message = (uint32_t)model->messages.count;
         for (uint32_t i = 0; i < segment.message_count; i++)
@@ -105,19 +111,20 @@ static void move_lane(struct model *model, struct model *whole, struct model_lan
         model_append(model, &model->segments, segment);
     }
     lane.end = (uint32_t)model->segments.count;
-
-    model->has_start &= model_segment(whole, first)->follows_claim;
-    model->first_ns = MIN(model->first_ns, model_segment(whole, first)->start_ns);
-    model->last_ns = MAX(model->last_ns, model_segment(whole, work_end - 1)->end_ns);
     model_append(model, &model->lanes, lane);
 }
 
-static void add_model(struct vector *models, struct model *whole, double until_ns)
+/* The last model takes over the piece's memory. Its segments only move towards the front. */
+static void add_model(struct vector *models, struct model *whole, double until_ns, bool is_last)
 {
     struct model model = {whole->selection, whole->base_ns, .has_start = true, .first_ns = 0x1p65,
                           .last_ns = -0x1p65};
+    if (is_last)
+        model.segments = (struct vector){whole->segments.items, 0, whole->segments.capacity};
     vector_each (&whole->lanes, struct model_lane, lane)
         move_lane(&model, whole, lane, until_ns);
+    if (is_last)
+        whole->segments = (struct vector){0};
 
     whole->failed |= model.failed;
     if (model.failed || model.last_ns <= model.first_ns ||
@@ -139,7 +146,7 @@ static bool split_piece(const struct selection *selection, size_t piece_number,
         const struct stint *next = vector_get(&stints, struct stint, i + 1);
         until_ns = MAX(until_ns, vector_at(&stints, struct stint, i)->end_ns);
         if (!next || next->start_ns > until_ns)
-            add_model(models, &whole, until_ns);
+            add_model(models, &whole, until_ns, !next);
     }
 
     bool ok = !whole.failed;

@@ -7,7 +7,7 @@
 static const double LARGE = 0.05;
 
 /* Off the critical path, nothing can be gained, so that is not simulated. */
-static const double NEGLIGIBLE = 0.002;
+static const double NEGLIGIBLE = 0.005;
 
 enum { MAX_DOUBLINGS = 3 };
 
@@ -15,6 +15,7 @@ struct replayer {
     const struct selection *selection;
     struct profile *profile;
     struct vector models;
+    struct simulation simulation;
     struct trial trial;
     struct trial base; /* with no change, and no time for the waits of unknown cause */
     struct replay_row row;
@@ -54,7 +55,7 @@ static struct lane_name lane_name_of(const struct model *model, const struct seg
 /* A wait that found its needs met is left out, since it waited for nobody. */
 static void add_wait(struct replayer *replayer, const struct model *model, uint32_t index)
 {
-    const struct outcome *outcome = simulation_outcome(&replayer->trial.simulation, index);
+    const struct outcome *outcome = simulation_outcome(&replayer->simulation, index);
     const struct segment *wait = model_segment(model, index);
     const struct need *need =
         outcome->before == NONE ? NULL : vector_get(&model->needs, struct need, outcome->need);
@@ -104,7 +105,7 @@ static void add_segments(struct replayer *replayer, const struct model *model)
 static void replay_as_it_was(struct replayer *replayer)
 {
     const struct scenario as_it_was = {NONE, .keeps_unexplained = true, .ignores_pools = true};
-    struct trial *trial = &replayer->trial;
+    struct trial *trial = &replayer->base;
     trial_start(trial);
     vector_each (&replayer->models, const struct model, model) {
         trial_add(trial, model, as_it_was);
@@ -166,7 +167,7 @@ static void estimate_queue(struct replayer *replayer, struct scenario scenario)
     double before_ns = 0;
     for (int doublings = 0; doublings < MAX_DOUBLINGS; doublings++, scenario.factor *= 2) {
         double gain_ns = estimate(replayer, scenario, false);
-        if (gain_ns - before_ns < 5 * NEGLIGIBLE * replayer->base.length_ns ||
+        if (gain_ns - before_ns < 2 * NEGLIGIBLE * replayer->base.length_ns ||
             replayer->trial.failed || !trial_site(&replayer->trial, scenario.site)->slot_waits)
             return;
         before_ns = gain_ns;
@@ -227,14 +228,27 @@ static void estimate_all(struct replayer *replayer, const struct what_if_request
     }
 }
 
+/* Changes are compared with a run in which tasks may move and unexplained waits take no time. */
+static bool has_other_base(const struct replayer *replayer)
+{
+    bool differs = false;
+    vector_each (&replayer->models, const struct model, model)
+        differs |= model->is_dynamic;
+    vector_each (&replayer->sites, const struct site_sum, site)
+        differs |= site->causes >> GT_WAIT_UNKNOWN & 1;
+    return differs;
+}
+
 static bool replay_models(struct replayer *replayer, const struct what_if_requests *requests)
 {
     if (!vector_reach(&replayer->sites, struct site_sum, replayer->selection->sites.count))
         return false;
 
     replayer->trial.models = replayer->base.models = &replayer->models;
+    replayer->trial.simulation = replayer->base.simulation = &replayer->simulation;
     replay_as_it_was(replayer);
-    trial_run(&replayer->base, (struct scenario){.site = NONE});
+    if (has_other_base(replayer))
+        trial_run(&replayer->base, (struct scenario){.site = NONE});
     if (replayer->trial.failed || replayer->base.failed)
         return false;
 
@@ -260,8 +274,9 @@ static void replay_selection(const struct selection *selection,
     profile_add(profile, PROFILE_REPLAYS, &replayer.row);
 
     models_free(&replayer.models);
-    trial_free(&replayer.trial);
-    trial_free(&replayer.base);
+    simulation_free(&replayer.simulation);
+    vector_free(&replayer.trial.sites);
+    vector_free(&replayer.base.sites);
     vector_free(&replayer.sites);
     table_free(&replayer.waits);
 }

@@ -105,7 +105,7 @@ static size_t join_receives(struct segment *segments, size_t count)
     for (size_t i = 0; i < count; i++) {
         struct segment segment = segments[i];
         bool is_receive = segment.is_wait && segment.message_count;
-        if (is_receive && wait && !segment.follows_claim) {
+        if (is_receive && wait && wait->message_count < UINT16_MAX && !segment.follows_claim) {
             wait->first_message = segment.first_message;
             wait->message_count++;
             continue;

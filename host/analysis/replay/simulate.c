@@ -204,7 +204,7 @@ static bool run_segment(struct run *run, struct runner *runner)
     }
     if (!runner->has_arrived) {
         double own_ns = own_length_ns(run, runner, segment);
-        runner->now_ns += segment->gap_ns;
+        runner->now_ns += segment_gap_ns(segment);
         runner->work_ns += segment->is_wait ? 0 : own_ns;
         runner->has_arrived = true;
         runner->need = segment->first_need;
@@ -222,8 +222,7 @@ static bool run_segment(struct run *run, struct runner *runner)
 static bool is_last_of_task(const struct run *run, uint32_t index)
 {
     const struct segment *segment = model_segment(run->model, index);
-    return index + 1 == model_lane(run->model, segment->lane)->end ||
-           (segment[1].starts_task && !run->scenario.ignores_pools);
+    return segment->is_last || (segment[1].starts_task && !run->scenario.ignores_pools);
 }
 
 static uint32_t take_task(struct run *run, const struct runner *runner)

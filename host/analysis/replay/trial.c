@@ -30,7 +30,7 @@ static void add_wait(struct trial *trial, const struct model *model, const struc
     if (need->cause != GT_WAIT_COPY)
         return;
 
-    double queued_ns = simulation_outcome(&trial->simulation, outcome->before)->queued_ns;
+    double queued_ns = simulation_outcome(trial->simulation, outcome->before)->queued_ns;
     site->ns -= outcome->own_ns;
     site->queued_ns += queued_ns;
     site->latency_ns += outcome->own_ns - queued_ns;
@@ -39,8 +39,8 @@ static void add_wait(struct trial *trial, const struct model *model, const struc
 static void add_path(struct trial *trial, const struct model *model)
 {
     double traced_ns = 0;
-    for (uint32_t index = trial->simulation.last; index != NONE;) {
-        const struct outcome *outcome = simulation_outcome(&trial->simulation, index);
+    for (uint32_t index = trial->simulation->last; index != NONE;) {
+        const struct outcome *outcome = simulation_outcome(trial->simulation, index);
         struct site_on_path *site = trial_site(trial, model_segment(model, index)->site);
         site->ns += outcome->own_ns;
         traced_ns += outcome->own_ns;
@@ -48,7 +48,7 @@ static void add_path(struct trial *trial, const struct model *model)
             add_wait(trial, model, outcome, site);
         index = outcome->before;
     }
-    trial->untraced_ns += MAX(trial->simulation.end_ns - model->first_ns - traced_ns, 0);
+    trial->untraced_ns += MAX(trial->simulation->end_ns - model->first_ns - traced_ns, 0);
 }
 
 void trial_start(struct trial *trial)
@@ -61,13 +61,13 @@ void trial_start(struct trial *trial)
 
 void trial_add(struct trial *trial, const struct model *model, struct scenario scenario)
 {
-    trial->failed = trial->failed || !model_simulate(model, scenario, &trial->simulation);
+    trial->failed = trial->failed || !model_simulate(model, scenario, trial->simulation);
     if (trial->failed)
         return;
 
-    trial->length_ns += trial->simulation.end_ns - model->first_ns;
-    trial->busiest_ns += trial->simulation.busiest_ns;
-    trial->bandwidth_ns += trial->simulation.bandwidth_ns;
+    trial->length_ns += trial->simulation->end_ns - model->first_ns;
+    trial->busiest_ns += trial->simulation->busiest_ns;
+    trial->bandwidth_ns += trial->simulation->bandwidth_ns;
     add_path(trial, model);
 }
 
@@ -76,12 +76,6 @@ void trial_run(struct trial *trial, struct scenario scenario)
     trial_start(trial);
     vector_each (trial->models, const struct model, model)
         trial_add(trial, model, scenario);
-}
-
-void trial_free(struct trial *trial)
-{
-    simulation_free(&trial->simulation);
-    vector_free(&trial->sites);
 }
 
 uint32_t trial_limit(const struct trial *trial, gt_change *change)

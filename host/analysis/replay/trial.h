@@ -15,7 +15,7 @@ struct site_on_path {
 
 struct trial {
     const struct vector *models;
-    struct simulation simulation;
+    struct simulation *simulation; /* working memory, which trials share */
     bool failed;
 
     double length_ns;
@@ -29,7 +29,6 @@ struct trial {
 void trial_run(struct trial *trial, struct scenario scenario);
 void trial_start(struct trial *trial);
 void trial_add(struct trial *trial, const struct model *model, struct scenario scenario);
-void trial_free(struct trial *trial);
 
 static inline struct site_on_path *trial_site(const struct trial *trial, uint32_t site)
 {

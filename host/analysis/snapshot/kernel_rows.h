@@ -26,8 +26,8 @@ struct stage_row {
 
 struct role_row {
     struct gt_role_time time;
-    const char *main_stage; /* or NULL */
-    int64_t first_work_ns;
+    const char *main_stage; /* the work site with the most time, or NULL */
+    const char *main_wait;  /* the same of the wait and idle sites */
     const struct statistics_row *first_lane;
     const struct statistics_row *end_lane;
 };

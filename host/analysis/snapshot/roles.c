@@ -38,7 +38,7 @@ bool snapshot_group_lanes(gt_snapshot *snapshot)
     return any_split;
 }
 
-static const char *main_stage(gt_snapshot *snapshot, struct lane_rows rows)
+static const char *main_site(gt_snapshot *snapshot, struct lane_rows rows, bool of_work)
 {
     struct stage_sum {
         const char *name;
@@ -50,22 +50,13 @@ static const char *main_stage(gt_snapshot *snapshot, struct lane_rows rows)
     for (const struct statistics_row *next = rows.first; next != rows.end; next++) {
         struct stage_sum *sum =
             snapshot_intern(snapshot, &stages, next->row.name, struct stage_sum);
-        if (sum && next->row.site_class == GT_SITE_WORK) {
+        if (sum && (next->row.site_class == GT_SITE_WORK) == of_work) {
             sum->ns += (double)next->row.self_ns;
             longest = !longest.name || sum->ns > longest.ns ? *sum : longest;
         }
     }
     table_free(&stages);
     return longest.name;
-}
-
-static int64_t first_work_ns(struct lane_rows rows)
-{
-    int64_t first_ns = INT64_MAX;
-    for (const struct statistics_row *next = rows.first; next != rows.end; next++)
-        if (next->row.site_class == GT_SITE_WORK)
-            first_ns = MIN(first_ns, next->row.first_ns);
-    return first_ns;
 }
 
 static struct role_row role_of(gt_snapshot *snapshot, struct lane_rows rows, double wall_ns)
@@ -79,8 +70,8 @@ static struct role_row role_of(gt_snapshot *snapshot, struct lane_rows rows, dou
                                      .work_ns = saturate(totals.self_ns[GT_SITE_WORK]),
                                      .wait_ns = saturate(totals.self_ns[GT_SITE_WAIT]),
                                      .idle_ns = saturate(totals.self_ns[GT_SITE_IDLE])},
-                            .main_stage = main_stage(snapshot, rows),
-                            .first_work_ns = first_work_ns(rows),
+                            .main_stage = main_site(snapshot, rows, true),
+                            .main_wait = main_site(snapshot, rows, false),
                             .first_lane = rows.first,
                             .end_lane = rows.end};
     if (role.time.inferred)

@@ -200,6 +200,7 @@ struct gt_what_if {
     bool advised;          /* this is the change that the kernel's finding names */
     const char *next_site; /* what would limit the kernel then, or NULL if that is not known */
     gt_change next_change; /* and the change that would lift that limit */
+    bool at_most; /* the lanes' waits could not be followed, so another limit may come sooner */
 };
 
 typedef enum gt_path_part {
