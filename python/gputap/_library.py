@@ -102,6 +102,7 @@ class TraceOptions(Options):
         ("last_step", c_uint64),
         ("step_name", c_char_p),
         ("thresholds", c_char_p),
+        ("what_if", c_char_p),
     ]
 
 

@@ -33,6 +33,7 @@ def report(
     last_step: int | None = None,
     step_name: str | None = None,
     thresholds: str | None = None,
+    what_if: str | None = None,
 ) -> dict[str, Any]:
     """What `gputap report --json` prints. With no paths, of this process's trace so far."""
     options = TraceOptions(
@@ -44,6 +45,7 @@ def report(
         last_step=c_index("last_step", last_step),
         step_name=c_text(step_name),
         thresholds=c_text(thresholds),
+        what_if=c_text(what_if),
     )
     snapshot = c_void_p()
     check(gt.gt_snapshot_read(options, snapshot))

@@ -41,7 +41,9 @@ struct phrase phrase_of_cause(const struct gt_wait *wait)
                                         "its turn at", "a barrier after", "a copy issued by"};
     if (wait->cause == GT_WAIT_UNKNOWN)
         return phrase_of("something that is not traced");
-    return phrase_of("%s %.60s", leads[wait->cause], wait->for_site ? wait->for_site : "a lane");
+    if (!wait->for_site)
+        return phrase_of("another lane");
+    return phrase_of("%s %.60s", leads[wait->cause], wait->for_site);
 }
 
 void describe_prediction(const struct kernel_row *kernel, char *out, size_t out_size)

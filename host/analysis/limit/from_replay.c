@@ -5,12 +5,21 @@
 
 #include "analysis/limit/limit.h"
 #include "base/compare.h"
+#include "event/words.h"
 
 /* The part replayed is unlike the whole if this share of its time would have to change sites. */
 static const double MAX_DIFFERENCE = 0.15;
 
 /* If waits of unknown cause hold the kernel up for this share of its time, no gain is predicted. */
 static const double MAX_UNEXPLAINED = 0.15;
+
+/* Nor is one if this share of the critical path is between spans. */
+static const double MAX_UNTRACED = 0.75;
+
+#define UNEXPLAINED                                                                           \
+    "Its lanes wait for something that the trace does not show. Put a span around what they " \
+    "wait for, or add GT_SEND where it is issued and GT_RECEIVE after the wait."
+#define ON_CPU " CPU lanes also wait so when they compete for cores."
 
 struct reading {
     gt_snapshot *snapshot;
@@ -192,6 +201,14 @@ static void take_advice(const struct reading *reading, struct gt_what_if *advise
     }
 }
 
+static bool runs_on_cpu(const gt_snapshot *snapshot)
+{
+    vector_each (&snapshot->devices, const struct gt_device_info, device)
+        if (device->backend != backend_words[GT_BACKEND_CPU])
+            return false;
+    return true;
+}
+
 enum replay_obstacle limit_from_replay(gt_snapshot *snapshot, struct kernel_row *kernel)
 {
     struct reading reading = {.snapshot = snapshot, .kernel = kernel};
@@ -216,9 +233,13 @@ enum replay_obstacle limit_from_replay(gt_snapshot *snapshot, struct kernel_row 
     read_waits(&reading);
     kernel->limit.stage = most_on_path(kernel)->name;
     if (replay->unexplained_ns > MAX_UNEXPLAINED * replay->length_ns) {
-        kernel->limit.no_estimate =
-            "Its lanes wait for something that the trace does not show. Put a span around what "
-            "they wait for, or add GT_SEND where it is issued and GT_RECEIVE after the wait.";
+        kernel->limit.no_estimate = runs_on_cpu(snapshot) ? UNEXPLAINED ON_CPU : UNEXPLAINED;
+        return REPLAY_POSSIBLE;
+    }
+
+    if (replay->base_untraced_ns > MAX_UNTRACED * replay->length_ns) {
+        kernel->limit.no_estimate = "Most of its critical path is in no span. Put a span around "
+                                    "what its lanes do between their spans.";
         return REPLAY_POSSIBLE;
     }
 

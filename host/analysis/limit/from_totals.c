@@ -21,6 +21,7 @@ static const char *const remedies[] = {
                           "sampling, no GT_ONE_IN and no dropped records.",
     [REPLAY_TOO_MANY_LANES] = "The process has over 4,096 lanes, counting each kernel's apart. "
                               "Record a run that traces fewer blocks or kernels.",
+    [REPLAY_ROLES_CHANGE] = "Its lanes change roles as they go. Give each lane one role, or none.",
     [REPLAY_UNREPRESENTATIVE] = "It behaves differently in different parts of the run. Choose one "
                                 "part with --from and --to.",
 };
@@ -215,7 +216,7 @@ void limit_from_totals(gt_snapshot *snapshot, struct kernel_row *kernel,
     bool has_all_spans =
         (double)snapshot->loss.dropped + (double)snapshot->loss.skipped_iterations <=
         LARGE * (double)snapshot->loss.delivered;
-    if (limit->is_saturated && ran_throughout && has_all_spans)
+    if (limit->is_saturated && ran_throughout && has_all_spans && obstacle != REPLAY_ROLES_CHANGE)
         estimate_all(snapshot, kernel, busiest.work_ns);
     else
         limit->no_estimate = remedies[!has_all_spans    ? REPLAY_INCOMPLETE

@@ -156,7 +156,6 @@ static void take_path(gt_snapshot *snapshot, const struct kernel_row *kernel)
 
 void limits_derive(gt_snapshot *snapshot)
 {
-    const struct kernel_row *longest = NULL;
     vector_each (&snapshot->kernels, struct kernel_row, kernel) {
         kernel->first_what_if = snapshot->what_ifs.count;
         enum replay_obstacle obstacle = limit_from_replay(snapshot, kernel);
@@ -166,10 +165,9 @@ void limits_derive(gt_snapshot *snapshot)
         if (kernel->what_if_count)
             qsort(vector_at(&snapshot->what_ifs, struct gt_what_if, kernel->first_what_if),
                   kernel->what_if_count, sizeof(struct gt_what_if), by_gain);
-        if (!longest || kernel->limit.running_ns > longest->limit.running_ns)
-            longest = kernel;
     }
 
+    const struct kernel_row *longest = snapshot_longest_kernel(snapshot);
     if (longest && longest->limit.was_replayed && !has_sound_path(snapshot))
         take_path(snapshot, longest);
 }

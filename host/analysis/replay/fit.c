@@ -96,20 +96,26 @@ static void settle_lags(struct fitter *fitter)
 
     EACH_WAIT(fitter, wait, state)
     {
-        bool awaits_copy = false;
+        const struct need *latest =
+            wait->first_need == NONE ? NULL : vector_at(&model->needs, struct need, state->need);
+        bool awaits_copy = latest && latest->cause == GT_WAIT_COPY;
+        wait->is_unexplained = state->is_long && !awaits_copy &&
+                               !(latest && (latest->cause == GT_WAIT_BARRIER ||
+                                            ends_wait(state->class, wait, state->signal_ns)));
+        bool keeps_lag = was_released(wait, state) && !wait->is_final && !wait->is_unexplained;
+
         for (uint32_t number = wait->first_need; number != NONE;) {
             struct need *need = vector_at(&model->needs, struct need, number);
-            awaits_copy |= need->cause == GT_WAIT_COPY;
             if (need->cause == GT_WAIT_COPY)
                 need->lag_ns = 0;
-            else if (number != state->need || !was_released(wait, state) || wait->is_final)
+            else if (need != latest || !keeps_lag)
                 need->lag_ns = MIN(need->lag_ns, state->class->lag_ns);
             number = need->next;
         }
 
-        if (was_released(wait, state) || (awaits_copy && state->is_long))
+        if (was_released(wait, state))
             wait->pass_ns = state->class->pass_ns;
-        else if (wait->first_need != NONE && !wait->is_final)
+        else if (latest && !awaits_copy && !wait->is_final && !wait->is_unexplained)
             wait->pass_ns = segment_ns(wait);
     }
 }
@@ -138,8 +144,57 @@ static void fit_barriers(struct fitter *fitter, bool allows_slow)
             fit_barrier(fitter, class->key.site, allows_slow);
 }
 
+static bool crosses_blocks(const struct fitter *fitter, const struct line *line)
+{
+    return fitter->has_shared_blocks && line->signals->key.scope == SCOPE_OF_ALL;
+}
+
+/* Whether another role waits for this one, which in turn waits for no role that is known. */
+static bool has_unseen_supplier(const struct fitter *fitter, uint32_t group)
+{
+    bool is_awaited = false;
+    table_each (&fitter->classes, const struct wait_class, class) {
+        const struct line *line = vector_get(&class->lines, struct line, 0);
+        bool is_across =
+            line && class->explained > FAIR && line->signals->key.group != class->key.group;
+        if (class->key.group == group &&
+            ((is_across && !crosses_blocks(fitter, line)) || class->with_messages))
+            return false;
+        is_awaited |=
+            is_across && line->signals->key.group == group && !crosses_blocks(fitter, line);
+    }
+    return is_awaited;
+}
+
+/* Input that comes at a steady rate keeps a role's lanes in step, so that each seems to wait for
+ * another. That shows in the first wait of a launch, or in the role's having no other supplier. */
+static bool is_in_step_by_chance(const struct fitter *fitter, const struct wait_class *class)
+{
+    const struct line *line = vector_get(&class->lines, struct line, 0);
+    if (line && crosses_blocks(fitter, line) && has_unseen_supplier(fitter, class->key.group))
+        return true;
+    if (class->leads_to_several || (line && line->signals->key.group != class->key.group))
+        return false;
+    if (fitter->model->has_start)
+        return line && !class->explains_first && line->step == line->period;
+    return (!line || line->cause != GT_WAIT_TURN) && has_unseen_supplier(fitter, class->key.group);
+}
+
 /* In a steady loop, a copy's arrival can seem to follow some unrelated event. The first wait of a
  * launch comes before the loop is steady, so lines are doubted unless they explain it too. */
+static bool settle_class(struct fitter *fitter, struct wait_class *class)
+{
+    if (is_task_graph(class) && fit_tasks(fitter, class))
+        return true;
+    if ((class->explains_first && !is_in_step_by_chance(fitter, class) &&
+         take_lines(fitter, class, SURE)) ||
+        fit_copies(fitter, class))
+        return true;
+    return !is_in_step_by_chance(fitter, class) &&
+           (take_lines(fitter, class, SURE) || fit_tasks(fitter, class) ||
+            take_lines(fitter, class, FAIR));
+}
+
 static void fit_classes(struct fitter *fitter)
 {
     table_each (&fitter->classes, struct wait_class, class)
@@ -153,10 +208,7 @@ static void fit_classes(struct fitter *fitter)
 
     table_each (&fitter->classes, struct wait_class, class)
         if (!class->is_fitted && class->long_ns > 0)
-            class->is_fitted = (is_task_graph(class) && fit_tasks(fitter, class)) ||
-                               (class->explains_first && take_lines(fitter, class, SURE)) ||
-                               fit_copies(fitter, class) || take_lines(fitter, class, SURE) ||
-                               fit_tasks(fitter, class) || take_lines(fitter, class, FAIR);
+            class->is_fitted = settle_class(fitter, class);
     fit_barriers(fitter, true);
 }
 

@@ -66,6 +66,7 @@ struct line {
     int64_t period;
     int64_t offset;
     enum { IN_ORDER_OF_TIME, SIGNALS_DEALT, BOTH_DEALT } order; /* see dealt.c */
+    double slack_ns;     /* by which a signal's span may end after the wait that it ended */
     double gain_ns;      /* the time that its waits spent before their signals came */
     double explained_ns; /* the whole time of those waits */
     size_t explained;    /* how many they are */
@@ -129,9 +130,10 @@ static inline const struct moment *series_at(const struct series *series, size_t
 /* Returns how many of the moments are no later than that time. */
 size_t moments_until(const struct vector *moments, double time_ns);
 
-/* Sets fitter->counts[k] to the number of signals that had come when wait k ended. */
+/* Sets fitter->counts[k] to the number of signals that had come when wait k ended, or
+ * `slack_ns` later. */
 void fitter_count_signals(struct fitter *fitter, const struct series *waits,
-                          const struct series *signals);
+                          const struct series *signals, double slack_ns);
 
 /* Whether a signal came so shortly before the end of a wait that it may have ended it. */
 static inline bool ends_wait(const struct wait_class *class, const struct segment *wait,
@@ -148,7 +150,7 @@ static inline double gain_of_signal(const struct fitter *fitter, const struct se
 {
     bool is_doubtful = model_segment(fitter->model, signal->segment)->is_wait &&
                        (!fitter->waits[signal->segment].is_long || signal->ns == wait->end_ns);
-    return (MAX(signal->ns - wait->start_ns, 0) + 0.01 * segment_ns(wait)) *
+    return (MAX(MIN(signal->ns, wait->end_ns) - wait->start_ns, 0) + 0.01 * segment_ns(wait)) *
            (is_doubtful ? 0.97 : 1);
 }
 

@@ -160,12 +160,12 @@ size_t moments_until(const struct vector *moments, double time_ns)
 }
 
 void fitter_count_signals(struct fitter *fitter, const struct series *waits,
-                          const struct series *signals)
+                          const struct series *signals, double slack_ns)
 {
     uint32_t count = 0;
     for (size_t k = 0; k < waits->moments.count; k++) {
         while (count < signals->moments.count &&
-               series_at(signals, count)->ns <= series_at(waits, k)->ns)
+               series_at(signals, count)->ns <= series_at(waits, k)->ns + slack_ns)
             count++;
         fitter->counts[k] = count;
     }
@@ -208,7 +208,7 @@ void fitter_add_need(struct fitter *fitter, uint32_t wait, struct need need, dou
     bool is_latest = segment->first_need == NONE || signal_ns > state->signal_ns;
 
     need.next = segment->first_need;
-    need.lag_ns = MAX(segment->end_ns - signal_ns, 0);
+    need.lag_ns = segment->end_ns - signal_ns;
     segment->first_need = model_append(fitter->model, &fitter->model->needs, need);
     if (is_latest) {
         state->signal_ns = signal_ns;

@@ -23,6 +23,7 @@ enum {
 
 static const double MIN_GAIN_SHARE = 0.02; /* of the long waits, for a further line */
 static const double ALL_EXPLAINED = 0.97;
+static const double DOUBTFUL = 0.9;
 
 /* A counter that many lanes share is likelier than several that only happen to agree. */
 static const double NARROWER_SCOPE = 0.98;
@@ -41,7 +42,8 @@ struct search {
     struct series *waits;
     struct vector open; /* uint32_t: the numbers in `waits` of long waits not yet explained */
     const struct series_key *first_signals; /* of the first line of `waits`, once it has one */
-    bool looks_afar;                        /* for signals from other blocks too */
+    double slack_ns;
+    bool looks_afar; /* for signals from other blocks too */
     size_t candidate_count;
     struct candidate candidates[MAX_CANDIDATES];
 };
@@ -78,10 +80,23 @@ static void propose(struct search *search, const struct segment *signal, const s
     }
 }
 
+/* A span that ends after the wait must have been another role's work, and running then. The moment
+ * after a like wait is no signal: that lane was only woken at the same time. */
+static bool could_signal(const struct search *search, const struct segment *signal,
+                         const struct segment *wait)
+{
+    if (signal->is_part && signal->context == wait->site &&
+        segment_ns(signal) < search->class->long_from_ns)
+        return false;
+    return signal->end_ns <= wait->end_ns ||
+           (!signal->is_wait && signal->start_ns < wait->end_ns - search->slack_ns &&
+            model_lane(search->fitter->model, signal->lane)->group != search->class->key.group);
+}
+
 static void propose_before(struct search *search, uint32_t scope, const struct segment *wait)
 {
     struct vector moments = fitter_moments(search->fitter, scope);
-    size_t end = moments_until(&moments, wait->end_ns);
+    size_t end = moments_until(&moments, wait->end_ns + search->slack_ns);
     size_t proposed = 0;
     for (size_t back = 1; back <= MIN(end, LOOK_BACK) && proposed < PROPOSALS; back++) {
         const struct segment *signal = model_segment(
@@ -89,7 +104,8 @@ static void propose_before(struct search *search, uint32_t scope, const struct s
         if (!ends_wait(search->class, wait, signal->end_ns))
             return;
 
-        if (signal->lane != wait->lane && signal->site != wait->site && !signal->is_send) {
+        if (could_signal(search, signal, wait) && signal->lane != wait->lane &&
+            signal->site != wait->site && !signal->is_send) {
             propose(search, signal, wait);
             proposed++;
         }
@@ -176,7 +192,8 @@ static void measure_gain(const struct search *search, struct line *line)
             continue;
 
         const struct moment *signal = series_at(line->signals, (size_t)need - 1);
-        if (ends_wait(search->class, wait, signal->ns)) {
+        if (ends_wait(search->class, wait, signal->ns) &&
+            could_signal(search, model_segment(search->fitter->model, signal->segment), wait)) {
             line->gain_ns += gain_of_signal(search->fitter, wait, signal);
             line->explained++;
         }
@@ -190,7 +207,8 @@ static struct line fit_line(struct search *search, struct series *signals)
     const uint32_t *counts = search->fitter->counts;
     size_t count = search->waits->moments.count;
     struct line line = line_in_order(search->waits, signals);
-    fitter_count_signals(search->fitter, search->waits, signals);
+    line.slack_ns = search->slack_ns;
+    fitter_count_signals(search->fitter, search->waits, signals, line.slack_ns);
     find_slope(search, &line);
 
     int64_t highest = search->fitter->model->has_start ? line.step + line.period - 1 : INT64_MAX;
@@ -293,7 +311,7 @@ static double close_explained(struct search *search, const struct line *line)
         size_t need = (size_t)line_need(line, *number);
         const struct segment *wait = wait_at(search, *number);
         if (need && need <= line->signals->moments.count &&
-            series_at(line->signals, need - 1)->ns <= wait->end_ns &&
+            series_at(line->signals, need - 1)->ns <= wait->end_ns + line->slack_ns &&
             ends_wait(search->class, wait, series_at(line->signals, need - 1)->ns))
             explained_ns += segment_ns(wait);
         else
@@ -343,7 +361,8 @@ static void solve_scope(struct search *search, uint32_t scope, struct solution *
     for (size_t lines = 0; lines < MAX_LINES && left_ns > MIN_GAIN_SHARE * long_ns; lines++) {
         struct line line = best_line(search);
         is_simple = lines == 0 && line.gain_ns > 0 && line.step == line.period;
-        if (lines == 0 && (!is_simple || line.gain_ns < ALL_EXPLAINED * long_ns))
+        if (lines == 0 &&
+            (!is_simple || (double)line.explained < ALL_EXPLAINED * (double)long_waits))
             dealt = best_dealt(search);
         if (line.gain_ns <= (lines ? MIN_GAIN_SHARE * long_ns : 0))
             break;
@@ -397,19 +416,41 @@ static void try_scopes(struct search *search, uint32_t first, size_t count, doub
                            (double)solution.explained_waits / (double)MAX(solution.long_waits, 1));
 }
 
+/* Whether there is no need to try narrower scopes. */
+static bool is_settled(const struct wait_class *class, double gain_ns)
+{
+    const struct line *line = class->lines.items;
+    return gain_ns >= ALL_EXPLAINED * class->long_ns ||
+           (class->explained >= ALL_EXPLAINED && class->lines.count == 1 &&
+            line->step == line->period);
+}
+
+static void try_all_scopes(struct search *search, double *best_ns)
+{
+    const struct fitter *fitter = search->fitter;
+    const struct wait_class *class = search->class;
+    if (fitter->has_shared_blocks)
+        try_scopes(search, scope_of_block(0), fitter->model->selection->block_count, best_ns);
+    if (!is_settled(class, *best_ns))
+        try_scopes(search, SCOPE_OF_ALL, 1, best_ns);
+    search->looks_afar = class->explained < 0.5;
+    if (!is_settled(class, *best_ns) && class->lanes > 1)
+        try_scopes(search, scope_of_lane(fitter, 0), fitter->model->lanes.count, best_ns);
+}
+
+/* A lane may give its signal just before it ends its span, rather than after. That is tried if the
+ * spans do not fit well as they are. */
 void fit_queues(struct fitter *fitter, struct wait_class *class)
 {
-    const struct model *model = fitter->model;
     struct search search = {fitter, class, .looks_afar = false};
     double best_ns = 0;
-    double enough_ns = ALL_EXPLAINED * class->long_ns;
+    try_all_scopes(&search, &best_ns);
 
-    if (fitter->has_shared_blocks)
-        try_scopes(&search, scope_of_block(0), model->selection->block_count, &best_ns);
-    if (best_ns < enough_ns)
-        try_scopes(&search, SCOPE_OF_ALL, 1, &best_ns);
-    search.looks_afar = class->explained < 0.5;
-    if (best_ns < enough_ns && class->lanes > 1)
-        try_scopes(&search, scope_of_lane(fitter, 0), model->lanes.count, &best_ns);
+    if (class->explained < DOUBTFUL || !class->explains_first) {
+        search.slack_ns = class->wake_ns / (double)class->lanes + class->long_from_ns;
+        best_ns *= class->explains_first ? 1 : DOUBTFUL;
+        try_scopes(&search, fitter->has_shared_blocks ? scope_of_block(0) : SCOPE_OF_ALL,
+                   fitter->has_shared_blocks ? fitter->model->selection->block_count : 1, &best_ns);
+    }
     vector_free(&search.open);
 }

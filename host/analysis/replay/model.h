@@ -31,6 +31,7 @@ struct segment {
 
     /* The fields below are set by models_fit. */
     bool starts_task : 1;
+    bool is_unexplained : 1; /* a long wait that none of its needs accounts for */
     uint32_t first_need;
     uint32_t first_signal;
     uint32_t copy;

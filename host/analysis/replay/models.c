@@ -68,11 +68,6 @@ static void list_stints(struct model *whole, struct vector *stints)
     vector_sort(stints, struct stint, by_start);
 }
 
-static bool is_stage(const struct segment *segment)
-{
-    return !segment->is_wait && !segment->is_send;
-}
-
 /* Moves a lane's segments that start by `until_ns` to the model. A wait that the end of the
  * piece cut short is left out. */
 static void move_lane(struct model *model, struct model *whole, struct model_lane *from,
@@ -86,9 +81,10 @@ static void move_lane(struct model *model, struct model *whole, struct model_lan
            model_segment(whole, end - 1)->is_cut)
         end--;
     uint32_t work_end = end;
-    while (work_end > lane.first && !is_stage(model_segment(whole, work_end - 1)))
+    while (work_end > lane.first && model_segment(whole, work_end - 1)->is_wait)
         work_end--;
-    if (work_end == lane.first)
+    work_end = work_end > lane.first ? work_end : end;
+    if (end == lane.first)
         return;
 
     uint32_t first = lane.first;

@@ -172,7 +172,7 @@ void line_add_needs(struct fitter *fitter, const struct line *line)
     for (size_t k = 0; k < line->waits->moments.count; k++) {
         const struct moment *wait = series_at(line->waits, k);
         size_t count = MIN((size_t)line_need(line, k), signals->count);
-        if (count && series_at(line->signals, count - 1)->ns > wait->ns)
+        if (count && series_at(line->signals, count - 1)->ns > wait->ns + line->slack_ns)
             count = moments_until(signals, wait->ns);
         if (!count && !need.tickets_plus_one)
             continue;

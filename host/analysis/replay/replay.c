@@ -57,9 +57,10 @@ static void add_wait(struct replayer *replayer, const struct model *model, uint3
 {
     const struct outcome *outcome = simulation_outcome(&replayer->simulation, index);
     const struct segment *wait = model_segment(model, index);
-    const struct need *need =
-        outcome->before == NONE ? NULL : vector_get(&model->needs, struct need, outcome->need);
-    if (!need && (wait->is_final || segment_ns(wait) <= wait->pass_ns))
+    const struct need *need = outcome->before == NONE || wait->is_unexplained
+                                  ? NULL
+                                  : vector_get(&model->needs, struct need, outcome->need);
+    if (!need && !wait->is_unexplained)
         return;
 
     const struct segment *signal = need ? model_segment(model, outcome->before) : wait;
@@ -253,6 +254,7 @@ static bool replay_models(struct replayer *replayer, const struct what_if_reques
         return false;
 
     replayer->row.unexplained_ns = MAX(replayer->row.length_ns - replayer->base.length_ns, 0);
+    replayer->row.base_untraced_ns = replayer->base.untraced_ns;
     estimate_all(replayer, requests);
     return !replayer->trial.failed;
 }

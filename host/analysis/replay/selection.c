@@ -97,10 +97,54 @@ static void add_events(struct taker *taker, const struct lane_excerpts *lane,
     }
 }
 
+/* Whether the first span of `other` comes between two of `lane`, of which the second is no claim.
+ */
+static bool resumes_after(const struct lane_excerpts *lane, const struct lane_excerpts *other)
+{
+    if (other->events.count < 2)
+        return false;
+
+    size_t before =
+        lane_events_before(lane, vector_at(&other->events, struct lane_event, 1)->end_ns);
+    const struct lane_event *next = vector_get(&lane->events, struct lane_event, before);
+    return before > 0 && next && next->kind != EVENT_CLAIM;
+}
+
+/* Whether some lane goes back to a role that it had left, without having been opened again. */
+static bool changes_roles(struct taker *taker)
+{
+    struct seen_lane {
+        struct seen_key {
+            uint64_t number;
+            uint64_t tap;
+        } key;
+        const struct lane_excerpts *kept;
+    };
+
+    struct table seen = {0};
+    bool changes = false;
+    for (size_t i = 0; i < taker->lanes.count && !changes; i++) {
+        struct lane_name name = vector_at(&taker->selection->lanes, struct selection_lane, i)->name;
+        const struct lane_excerpts *kept =
+            *vector_at(&taker->lanes, const struct lane_excerpts *, i);
+        struct seen_key key = {name.number, name.tap};
+        struct seen_lane *lane = table_put(&seen, &key, struct seen_lane);
+        taker->profile->failed |= !lane;
+        changes = lane && lane->kept &&
+                  (resumes_after(kept, lane->kept) || resumes_after(lane->kept, kept));
+        if (lane)
+            lane->kept = kept;
+    }
+    table_free(&seen);
+    return changes;
+}
+
 static void take_kernel(struct taker *taker, const struct vector *tracks, enum selection_size size)
 {
     struct selection *selection = taker->selection;
     add_lanes(taker, tracks);
+    if (!taker->profile->failed && changes_roles(taker))
+        selection->obstacle = REPLAY_ROLES_CHANGE;
     if (selection->obstacle || taker->profile->failed)
         return;
 

@@ -171,9 +171,8 @@ static double own_length_ns(const struct run *run, const struct runner *runner,
                             const struct segment *segment)
 {
     if (segment->is_wait)
-        return run->scenario.keeps_unexplained && segment->first_need == NONE && !segment->is_final
-                   ? segment_ns(segment)
-                   : segment->pass_ns;
+        return run->scenario.keeps_unexplained && segment->is_unexplained ? segment_ns(segment)
+                                                                          : segment->pass_ns;
 
     double ns = segment_ns(segment);
     uint32_t lane = (uint32_t)(runner - run->runners);

@@ -91,7 +91,7 @@ static void add_needs(struct fitter *fitter, const struct wait_class *class, str
         fitter_series(fitter, (struct series_key){SCOPE_OF_ALL, ANY, pair.releasing_site, ANY});
     struct need need = {.counter = fitter_counter_of(fitter, signals, RAISED_AT_END),
                         .cause = GT_WAIT_RESULT};
-    fitter_count_signals(fitter, waits, signals);
+    fitter_count_signals(fitter, waits, signals, 0);
 
     size_t count = waits->moments.count;
     size_t next = next_released(fitter, waits, 0, pair.releasing_site);

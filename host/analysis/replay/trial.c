@@ -4,19 +4,35 @@
 /* While no lane works for this share of the run, a queue on the critical path is what limits it. */
 static const double SATURATED = 0.85;
 
-enum { MIN_SLOT_WAITS = 4 };
+enum { MIN_SLOT_WAITS = 4, MAX_LOOK_BACK = 64 };
 
 static const struct selection *selection_of(const struct trial *trial)
 {
     return vector_at(trial->models, struct model, 0)->selection;
 }
 
+/* Whether the segment is only the moment between two spans, inside a span around both. */
+static bool is_between_spans(const struct segment *segment)
+{
+    return segment->is_part && !segment->is_wait && !segment->is_first && !segment[-1].is_wait &&
+           segment_ns(segment) < segment_ns(&segment[-1]);
+}
+
 uint32_t stage_of_signal(const struct model *model, const struct segment *signal)
 {
-    uint32_t site = signal->is_wait || signal->is_send ? signal->context : signal->site;
-    const struct selection_site *stage =
-        vector_get(&model->selection->sites, struct selection_site, site);
-    return stage && stage->site_class == GT_SITE_WORK ? site : NONE;
+    if (signal->is_wait) {
+        const struct selection_site *next =
+            vector_get(&model->selection->sites, struct selection_site, signal->context);
+        return next && next->site_class == GT_SITE_WORK ? signal->context : NONE;
+    }
+
+    for (int back = 0; back < MAX_LOOK_BACK; back++, signal--) {
+        if (!signal->is_wait && !signal->is_send && !is_between_spans(signal))
+            return signal->site;
+        if (signal->is_first)
+            break;
+    }
+    return NONE;
 }
 
 static void add_wait(struct trial *trial, const struct model *model, const struct outcome *outcome,
@@ -25,8 +41,8 @@ static void add_wait(struct trial *trial, const struct model *model, const struc
     const struct need *need = vector_at(&model->needs, struct need, outcome->need);
     const struct segment *signal = model_segment(model, outcome->before);
     site->slot_waits += need->cause == GT_WAIT_SLOT;
-    if (need->cause == GT_WAIT_TURN && !signal->is_wait)
-        trial_site(trial, signal->site)->is_serial = true;
+    if (need->cause == GT_WAIT_TURN && stage_of_signal(model, signal) != NONE)
+        trial_site(trial, stage_of_signal(model, signal))->is_serial = true;
     if (need->cause != GT_WAIT_COPY)
         return;
 

@@ -30,6 +30,15 @@ void *snapshot_add_sized(gt_snapshot *snapshot, struct vector *rows, const void 
     return added;
 }
 
+const struct kernel_row *snapshot_longest_kernel(const gt_snapshot *snapshot)
+{
+    const struct kernel_row *longest = NULL;
+    vector_each (&snapshot->kernels, const struct kernel_row, kernel)
+        if (!longest || kernel->limit.running_ns > longest->limit.running_ns)
+            longest = kernel;
+    return longest;
+}
+
 void gt_snapshot_free(gt_snapshot *snapshot)
 {
     if (!snapshot)

@@ -187,6 +187,9 @@ bool snapshot_group_lanes(gt_snapshot *snapshot);
 void snapshot_add_roles(gt_snapshot *snapshot, struct kernel_row *kernel);
 void snapshot_sort_path(gt_snapshot *snapshot);
 
+/* Returns the kernel that ran for the longest, or NULL. It needs the findings. */
+const struct kernel_row *snapshot_longest_kernel(const gt_snapshot *snapshot);
+
 /* If memory runs out, the functions below set `failed` and return NULL. These two return the
  * snapshot's one copy of a text, so equal names are equal pointers. No text or no GPU is NULL. */
 const char *snapshot_name(gt_snapshot *snapshot, const char *text);

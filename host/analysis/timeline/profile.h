@@ -77,6 +77,7 @@ enum replay_obstacle {
     REPLAY_ACCUMULATED,
     REPLAY_INCOMPLETE,
     REPLAY_TOO_MANY_LANES,
+    REPLAY_ROLES_CHANGE,    /* each role of a lane has a track of its own */
     REPLAY_UNREPRESENTATIVE /* the part that was replayed differs from the whole */
 };
 
@@ -86,8 +87,9 @@ struct replay_row {
     enum replay_obstacle obstacle;
     bool is_whole;
     double length_ns;
-    double unexplained_ns; /* how much shorter it would be without the waits of unknown cause */
-    double untraced_ns;    /* on the critical path */
+    double unexplained_ns;   /* how much shorter it would be without the waits of unknown cause */
+    double untraced_ns;      /* on the critical path */
+    double base_untraced_ns; /* the same, without the waits of unknown cause */
     double awaited_copies;
     double flight_ns;  /* their time from issue to arrival */
     double latency_ns; /* the part of that not spent queueing for bandwidth */

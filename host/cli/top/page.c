@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/findings/findings.h"
+#include "analysis/findings/limit_words.h"
 #include "cli/top/top.h"
 #include "event/words.h"
 
@@ -76,6 +78,22 @@ static void add_loss(struct top_frame *frame)
     for (char *bar = text; (bar = strchr(bar, '_'));)
         *bar = ' ';
     top_add(frame, is_unwanted ? STYLE_WARNING : STYLE_PLAIN, "Loss: %s", text);
+}
+
+/* Says what limits the kernel that has run the longest, over the whole run so far. */
+static void add_verdict(struct top_frame *frame)
+{
+    const gt_snapshot *snapshot = frame->watch->snapshot;
+    const struct kernel_row *kernel = snapshot ? snapshot_longest_kernel(snapshot) : NULL;
+    if (!kernel || !kernel->limit.advised.site)
+        return;
+
+    const struct gt_what_if *advised = &kernel->limit.advised;
+    char prediction[EVIDENCE_BYTES];
+    describe_prediction(kernel, prediction, sizeof prediction);
+    top_add_wrapped(
+        frame, STYLE_PLAIN, "Limit: %s%s. %s", phrase_of_limit(advised->site, advised->change).text,
+        phrase_if(snapshot->ranks.count > 1, ", on rank %" PRId64, advised->rank).text, prediction);
 }
 
 static size_t head_of(const struct vector *lines)
@@ -171,6 +189,8 @@ struct vector top_page(const struct watch *watch, struct top_view *view)
 
     add_summary(&page);
     add_loss(&page);
+    if (!view->section)
+        add_verdict(&page);
     size_t room = view->rows - MIN(view->rows, page.lines.count);
     if (view->section)
         add_one(&page, view, room);
