@@ -50,6 +50,15 @@ struct site {
     uint8_t padding[2];
 };
 
+/* A span in this category is a gap: a time in which work on the GPU may be missing from the trace.
+ * Its name gives the cause. */
+#define GAP_CATEGORY "gpu_gap"
+
+static inline bool site_is_gap(const struct site *site)
+{
+    return site->origin == ORIGIN_GPU && !text_compare(site->group, GAP_CATEGORY);
+}
+
 /* One row of a timeline: a lane, a host thread or a GPU stream. */
 struct track {
     const char *name; /* a lane's kernel, or the thread's or stream's own */

@@ -209,6 +209,32 @@ static void write_counters(const struct report *report)
     text_table_print(&table, report->out);
 }
 
+/* Returns whether the list of what was left out has begun, as `any` says on entry. */
+static bool write_gpu_gaps(const struct report *report, bool any)
+{
+    vector_each (&report->snapshot->tables[GT_BY_SITE], const struct statistics_row, site) {
+        if (site->origin != ORIGIN_GPU || text_compare(site->row.category, GAP_CATEGORY) != 0)
+            continue;
+
+        fputs(any ? "" : "\nLeft out\n", report->out);
+        report_paragraph(report->out, 2,
+                         "work on the GPU during %s (%.100s), which is not counted as idle time",
+                         text_of_ns((double)site->row.total_ns).text, site->row.name);
+        any = true;
+    }
+
+    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
+        if (!rank->profile.figures.has_no_path)
+            continue;
+
+        text_paragraph(report->out, 2,
+                       "the critical path: choose a part with no gap, with --from and --to, or "
+                       "--steps");
+        break;
+    }
+    return any;
+}
+
 static void write_losses(const struct report *report)
 {
     static const char *const meanings[LOSS_COUNTERS] = {
@@ -272,7 +298,7 @@ static void write_losses(const struct report *report)
         break;
     }
 
-    if (!any)
+    if (!write_gpu_gaps(report, any))
         fputs("\nNothing was lost or left out.\n", report->out);
 }
 

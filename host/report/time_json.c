@@ -77,6 +77,8 @@ void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *j
     if (figures->timeline != TIMELINE_WHOLE)
         json_string(json, "timeline",
                     figures->timeline == TIMELINE_SAMPLED ? "sampled" : "too_long");
+    if (figures->trace_gaps_ns)
+        json_int(json, "gpu_gaps_ns", figures->trace_gaps_ns);
 
     if (figures->has_gpu)
         write_gpu(json, &figures->gpu);

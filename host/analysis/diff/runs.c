@@ -73,7 +73,7 @@ static struct diff_row *row_of_site(struct diff_runs *runs, uint32_t number)
     static const enum diff_kind kinds[ORIGINS] = {
         [ORIGIN_DEVICE] = DIFF_DEVICE, [ORIGIN_HOST] = DIFF_HOST, [ORIGIN_GPU] = DIFF_KERNEL};
     const struct site *site = catalog_site(runs->catalog, number);
-    if (site->kind != EVENT_SPAN)
+    if (site->kind != EVENT_SPAN || site_is_gap(site))
         return NULL;
 
     const char *kernel = site->origin == ORIGIN_DEVICE ? site->group : NULL;

@@ -251,7 +251,7 @@ void snapshot_find_critical_path(gt_snapshot *snapshot, const struct catalog *ca
 
     for (uint32_t process = 0; ready && process < processes; process++) {
         const struct profile *profile = profile_of(&search, process);
-        whole &= profile->figures.timeline == TIMELINE_WHOLE;
+        whole &= profile->figures.timeline == TIMELINE_WHOLE && !profile->figures.has_no_path;
         search.crossings[process] =
             calloc(profile->tables[PROFILE_LINKS].count + 1, sizeof(struct crossing));
         ready = search.crossings[process];

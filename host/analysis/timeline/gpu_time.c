@@ -17,13 +17,17 @@ static const unsigned union_activities[UNIONS] = {COMPUTE | COMMUNICATION | MEMO
 
 struct work_sums {
     uint64_t kernels;
-    int64_t first_ns;
+    int64_t idle_ns;
     struct sweep unions[UNIONS];
 };
 
-static void add_work(struct work_sums *sums, const struct work *work)
+static void add_work(const struct timeline *timeline, struct work_sums *sums,
+                     const struct work *work)
 {
-    sums->first_ns = sums->unions[ANY].any ? sums->first_ns : work->slice.start_ns;
+    const struct sweep *busy = &sums->unions[ANY];
+    if (busy->any && timeline_was_idle(timeline, busy->reached_ns, work->slice.start_ns))
+        sums->idle_ns += work->slice.start_ns - busy->reached_ns;
+
     sums->kernels += work->activity != ACTIVITY_MEMORY;
     for (int i = 0; i < UNIONS; i++)
         if (union_activities[i] >> work->activity & 1)
@@ -33,12 +37,11 @@ static void add_work(struct work_sums *sums, const struct work *work)
 static struct gt_gpu_time time_of(const struct work_sums *sums)
 {
     const struct sweep *unions = sums->unions;
-    int64_t span_ns = unions[ANY].reached_ns - sums->first_ns;
     return (struct gt_gpu_time){
         .kernels = sums->kernels,
-        .span_ns = span_ns,
+        .span_ns = unions[ANY].total_ns + sums->idle_ns,
         .busy_ns = unions[ANY].total_ns,
-        .idle_ns = span_ns - unions[ANY].total_ns,
+        .idle_ns = sums->idle_ns,
         .compute_ns = unions[OF_COMPUTE].total_ns,
         .communication_ns = unions[OF_COMMUNICATION].total_ns,
         .memory_ns = unions[OF_MEMORY].total_ns,
@@ -63,7 +66,7 @@ static void add_steps(struct timeline *timeline, struct profile *profile)
         int64_t time_ns = (call ? call : &work->slice)->start_ns;
         size_t step = slices_before(&timeline->steps, sizeof *steps, time_ns + 1) - 1;
         if (step < rows && time_ns < steps[step].end_ns)
-            add_work(vector_at(&by_step, struct work_sums, step), work);
+            add_work(timeline, vector_at(&by_step, struct work_sums, step), work);
     }
 
     for (size_t i = 0; i < rows; i++)
@@ -134,7 +137,7 @@ void timeline_gpu_time(struct timeline *timeline, struct profile *profile)
     struct work_sums all = {0};
     struct histogram durations = {0};
     vector_each (&timeline->works, const struct work, work) {
-        add_work(&all, work);
+        add_work(timeline, &all, work);
         histogram_add(&durations, histogram_bucket(work->slice.end_ns - work->slice.start_ns), 1);
     }
 

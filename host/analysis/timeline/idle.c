@@ -48,7 +48,8 @@ static void add_streams(struct timeline *timeline, struct profile *profile)
         if (!stream)
             break;
 
-        if (stream->busy.any && work->slice.start_ns > stream->busy.reached_ns)
+        if (stream->busy.any &&
+            timeline_was_idle(timeline, stream->busy.reached_ns, work->slice.start_ns))
             split_gap(timeline, work, stream->busy.reached_ns, &stream->row.idle);
         sweep_add(&stream->busy, &work->slice);
         stream->row.operations++;
@@ -210,7 +211,7 @@ void timeline_idle(struct timeline *timeline, struct profile *profile)
     const struct work *latest =
         timeline_work(timeline, 0); /* the work that ends last, of that seen so far */
     vector_each (&timeline->works, const struct work, work) {
-        if (work->slice.start_ns > latest->slice.end_ns) {
+        if (timeline_was_idle(timeline, latest->slice.end_ns, work->slice.start_ns)) {
             split_gap(timeline, work, latest->slice.end_ns, &profile->figures.idle);
             blame_gap(&analysis, latest, work);
         }

@@ -94,6 +94,8 @@ struct profile {
         int64_t loading_ns;  /* in loading modules, less the compiling that was part of it */
         enum { TIMELINE_WHOLE, TIMELINE_SAMPLED, TIMELINE_TOO_LONG } timeline;
         bool has_gpu;
+        bool has_no_path;      /* the trace's gaps rule out a critical path */
+        int64_t trace_gaps_ns; /* in which work on the GPU may be missing */
         struct gt_gpu_time gpu;
         struct gt_idle_time idle;
         struct gt_launch_delay launch_delay;

@@ -10,7 +10,7 @@
  * few are kept until there has been a message. */
 enum { MAX_SLICES = 1 << 23, LANE_SPANS_WITHOUT_MESSAGES = 1 << 16 };
 
-enum site_kind { UNSEEN, OTHER, WORK, WAIT, CALL, HOST, STEP, LANE, CLAIM, SEND, RECEIVE };
+enum site_kind { UNSEEN, OTHER, WORK, GAP, WAIT, CALL, HOST, STEP, LANE, CLAIM, SEND, RECEIVE };
 
 static struct timelines *timelines_of(struct sink *sink)
 {
@@ -29,6 +29,8 @@ static enum site_kind classify(const struct site *site, const char *step_name)
         return LANE;
     if (site->origin == ORIGIN_GPU && site->activity != ACTIVITY_NONE)
         return WORK;
+    if (site_is_gap(site))
+        return GAP;
     if (site->origin == ORIGIN_GPU)
         return text_compare(site->group, "cuda_sync") == 0 ? WAIT : OTHER;
     if (is_api_call_category(site->group))
@@ -120,6 +122,9 @@ static void take_events(struct sink *sink, const struct batch *batch)
                 (struct work){slice, event->value,
                               .activity = catalog_site(timelines->catalog, slice.site)->activity};
             KEEP(timeline, works, work);
+            break;
+        case GAP:
+            intervals_add(&timeline->trace_gaps, slice.start_ns, slice.end_ns);
             break;
         case WAIT:
             keep_wait(timeline, slice, details_of(batch, event));
@@ -222,6 +227,18 @@ static void free_timeline(struct timeline *timeline)
         &timeline->sends, &timeline->receives, &timeline->lanes, &timeline->blockers};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         vector_free(lists[i]);
+    intervals_free(&timeline->trace_gaps);
+}
+
+/* A path across a gap in the trace would blame the host for the time of the missing work. */
+static void find_path(struct timeline *timeline, struct profile *profile)
+{
+    if (timeline_message_path(timeline, profile))
+        return;
+
+    profile->figures.has_no_path = profile->figures.trace_gaps_ns && profile->figures.has_gpu;
+    if (!profile->figures.has_no_path)
+        timeline_path(timeline, profile);
 }
 
 /* The passes need every event, so a timeline that was sampled or cut short gets none. */
@@ -229,6 +246,10 @@ static void analyse(struct timeline *timeline, const struct process *process, bo
                     struct profile *profile)
 {
     timeline->steps_before = process->steps_before;
+    intervals_merge(&timeline->trace_gaps);
+    profile->figures.trace_gaps_ns = intervals_total_ns(&timeline->trace_gaps);
+    timeline->failed |= timeline->trace_gaps.failed;
+
     timeline_find_running(timeline);
     if (sampled || timeline->too_long) {
         profile->figures.timeline = sampled ? TIMELINE_SAMPLED : TIMELINE_TOO_LONG;
@@ -238,8 +259,7 @@ static void analyse(struct timeline *timeline, const struct process *process, bo
         timeline_idle(timeline, profile);
         timeline_patterns(timeline, profile);
         timeline_launches(timeline, profile);
-        if (!timeline_message_path(timeline, profile))
-            timeline_path(timeline, profile);
+        find_path(timeline, profile);
     }
     profile->failed |= timeline->failed;
 }

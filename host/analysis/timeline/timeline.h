@@ -3,6 +3,7 @@
 #ifndef ANALYSIS_TIMELINE_TIMELINE_H
 #define ANALYSIS_TIMELINE_TIMELINE_H
 
+#include "analysis/timeline/intervals.h"
 #include "analysis/timeline/profile.h"
 #include "event/catalog.h"
 #include "event/event.h"
@@ -53,6 +54,7 @@ struct timeline {
     struct vector launched; /* struct work: open, on a stream that is not known */
     struct vector waits;
     struct vector sync_points;
+    struct intervals trace_gaps; /* where work may be missing */
 
     /* The vectors below hold struct slice. */
     struct vector calls;
@@ -128,6 +130,14 @@ static inline int64_t work_launched_ns(const struct timeline *timeline, const st
 {
     const struct slice *call = timeline_call(timeline, work->call);
     return call ? MIN(call->end_ns, work->slice.start_ns) : INT64_MIN;
+}
+
+/* Whether a time between two pieces of work is known to have been idle. Missing work can run later
+ * than the trace's gap in which it was launched, so any overlap with one leaves it all unknown. */
+static inline bool timeline_was_idle(const struct timeline *timeline, int64_t from_ns,
+                                     int64_t until_ns)
+{
+    return until_ns > from_ns && !intervals_within_ns(&timeline->trace_gaps, from_ns, until_ns);
 }
 
 /* Measures the length of a union of intervals that arrive in order of their starts. */

@@ -35,12 +35,16 @@ static void add_span(struct overlap *overlap, uint32_t site_number, int64_t star
 static void take_events(struct sink *sink, const struct batch *batch)
 {
     struct overlap *overlap = CONTAINER_OF(sink, struct overlap, sink);
-    if (batch->columns || !active_any_begun() ||
-        !has_times(overlap->catalog, catalog_track(overlap->catalog, batch->track)))
+    const struct track *track = catalog_track(overlap->catalog, batch->track);
+    if (batch->columns || !active_any_begun() || !has_times(overlap->catalog, track))
         return;
 
-    for (const struct event *event = batch->events; event < batch->events + batch->count; event++)
+    bool has_gpu = catalog_process(overlap->catalog, track->process)->has_gpu_activity;
+    for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
+        if (has_gpu && site_is_gap(catalog_site(overlap->catalog, event->site)))
+            intervals_add(&overlap->gaps, event->time_ns, event->time_ns + event->duration_ns);
         add_span(overlap, event->site, event->time_ns, event->duration_ns);
+    }
 }
 
 static enum sharing sharing(struct sink *sink, const struct batch *batch)
@@ -60,6 +64,18 @@ void overlap_free(struct overlap *overlap)
 {
     for (int kind = 0; kind < BUSY_KINDS; kind++)
         intervals_free(&overlap->busy[kind]);
+    intervals_free(&overlap->gaps);
+}
+
+/* Returns all the intervals, and keeps those that the next slice needs too. */
+static struct intervals take_until(struct intervals *kept, int64_t until_ns)
+{
+    struct intervals all = *kept;
+    *kept = (struct intervals){0};
+    vector_each (&all.items, const struct interval, item)
+        if (item->end_ns > until_ns)
+            intervals_add(kept, item->start_ns, item->end_ns);
+    return all;
 }
 
 struct overlap_slice overlap_take(struct overlap *overlap, const struct vector *open_spans,
@@ -72,13 +88,10 @@ struct overlap_slice overlap_take(struct overlap *overlap, const struct vector *
     struct overlap_slice slice = {.from_ns = overlap->taken_until_ns,
                                   .until_ns = MAX(until_ns, overlap->taken_until_ns),
                                   .incomplete = overlap->incomplete};
-    for (int kind = 0; kind < BUSY_KINDS; kind++) {
-        slice.busy[kind] = overlap->busy[kind];
-        overlap->busy[kind] = (struct intervals){0};
-        vector_each (&slice.busy[kind].items, const struct interval, item)
-            if (item->end_ns > slice.until_ns)
-                intervals_add(&overlap->busy[kind], item->start_ns, item->end_ns);
-    }
+    for (int kind = 0; kind < BUSY_KINDS; kind++)
+        slice.busy[kind] = take_until(&overlap->busy[kind], slice.until_ns);
+    slice.gaps = take_until(&overlap->gaps, slice.until_ns);
+    slice.incomplete |= slice.gaps.failed;
     overlap->taken_until_ns = slice.until_ns;
     overlap->incomplete = false;
     return slice;
@@ -91,7 +104,7 @@ static void charge(const struct overlap_slice *slice, struct sample *sample, int
     end_ns = MIN(end_ns, slice->until_ns);
     for (int kind = 0; kind < BUSY_KINDS && start_ns < end_ns; kind++) {
         int64_t *ns = &sample->overlaps_ns[kind];
-        *ns = slice->incomplete || *ns < 0
+        *ns = slice->incomplete || *ns < 0 || intervals_within_ns(&slice->gaps, start_ns, end_ns)
                   ? -1
                   : *ns + intervals_within_ns(&slice->busy[kind], start_ns, end_ns);
     }
@@ -130,6 +143,7 @@ void overlap_charge(struct overlap_slice *slice)
 {
     for (int kind = 0; kind < BUSY_KINDS; kind++)
         intervals_merge(&slice->busy[kind]);
+    intervals_merge(&slice->gaps);
 
     core_lock();
     size_t cursor = 0;
@@ -142,4 +156,5 @@ void overlap_charge(struct overlap_slice *slice)
 
     for (int kind = 0; kind < BUSY_KINDS; kind++)
         intervals_free(&slice->busy[kind]);
+    intervals_free(&slice->gaps);
 }

@@ -13,6 +13,7 @@ struct overlap {
     struct sink sink;
     const struct catalog *catalog;
     struct intervals busy[BUSY_KINDS];
+    struct intervals gaps; /* in the trace: a run that overlaps one gets no times from it */
     int64_t taken_until_ns;
     bool incomplete;
 };
@@ -20,6 +21,7 @@ struct overlap {
 /* The intervals in which kernels and copies ran, between two times. */
 struct overlap_slice {
     struct intervals busy[BUSY_KINDS];
+    struct intervals gaps;
     int64_t from_ns;
     int64_t until_ns;
     bool incomplete;

@@ -53,7 +53,7 @@ static void add_growth(struct traced *traced, struct sums *last, struct sums now
  * spans and collectives have regions of their own. */
 static bool is_judged(const struct site *site)
 {
-    if (site->kind != EVENT_SPAN || site->site_class != GT_SITE_WORK)
+    if (site->kind != EVENT_SPAN || site->site_class != GT_SITE_WORK || site_is_gap(site))
         return false;
     return site->origin == ORIGIN_DEVICE ||
            (site->activity != ACTIVITY_COMMUNICATION && text_compare(site->group, KIND_OPERATION) &&

@@ -11,7 +11,7 @@
 #include "source/gpu/work.h"
 #include "source/thread/threads.h"
 
-enum { MAX_LAUNCHES = 1 << 16, LISTED_OPEN = 64 };
+enum { MAX_LAUNCHES = 1 << 16, LISTED_OPEN = 64, EARLY_ENDS = 256 };
 
 struct launch {
     uint64_t id;
@@ -28,7 +28,15 @@ struct gpu_streams {
     TAILQ_HEAD(, launch) launches; /* oldest first */
     struct id_map by_id;           /* the same launches */
     struct vector unended; /* struct instance: kernels that the vendor reported while running */
+    int64_t opened_ns;
     int64_t collected_until_ns; /* all work that ended before this has been written */
+
+    /* The ids of recent kernels that ended with no launch, which may be about to be written. */
+    uint64_t early_ends[EARLY_ENDS];
+
+    /* The latest stretch of gaps that touch. */
+    int64_t gap_from_ns;
+    int64_t gap_until_ns;
 
     /* The latest pause. Work is reported late, so its start decides whether it is left out. */
     int64_t paused_from_ns;
@@ -102,11 +110,76 @@ static void forget(struct gpu_streams *streams, struct launch *launch)
     free(launch);
 }
 
+static void forget_until(struct gpu_streams *streams, int64_t until_ns)
+{
+    for (struct launch *launch = TAILQ_FIRST(&streams->launches), *next; launch; launch = next) {
+        next = TAILQ_NEXT(launch, link);
+        if (launch->time_ns <= until_ns)
+            forget(streams, launch);
+    }
+}
+
 /* After a loss we cannot tell which launches have ended, so none may be listed as open. */
 static void forget_all(struct gpu_streams *streams)
 {
-    while (!TAILQ_EMPTY(&streams->launches))
-        forget(streams, TAILQ_FIRST(&streams->launches));
+    forget_until(streams, INT64_MAX);
+}
+
+static void add_gap_span(struct gpu_streams *streams, enum gpu_gap cause, int64_t from_ns,
+                         int64_t until_ns)
+{
+    static const char *const names[GAP_CAUSES] = {
+        [GAP_UNTIMED] = "Gap: some work was dropped or not timed",
+        [GAP_PAUSE] = "Gap: tracing was disabled",
+        [GAP_PROFILER] = "Gap: another profiler had CUPTI",
+        [GAP_NO_CUPTI] = "Gap: CUPTI did not start"};
+    if (until_ns <= from_ns)
+        return;
+
+    struct site site = {.name = names[cause],
+                        .group = GAP_CATEGORY,
+                        .kind = EVENT_SPAN,
+                        .origin = ORIGIN_GPU,
+                        .level = GT_LEVEL_INFO};
+    struct event event = {.time_ns = from_ns,
+                          .duration_ns = until_ns - from_ns,
+                          .site = catalog_add_site(streams->threads->catalog, site),
+                          .kind = EVENT_SPAN};
+    track_batches_add(&streams->batches, track_of(streams, UNKNOWN_STREAM), &event,
+                      &(struct buffer){0});
+}
+
+/* Only what the latest stretch does not cover is added, so that the gaps' total is their length. */
+static void add_gap(struct gpu_streams *streams, enum gpu_gap cause, int64_t from_ns,
+                    int64_t until_ns)
+{
+    if (from_ns > streams->gap_until_ns)
+        streams->gap_from_ns = streams->gap_until_ns = from_ns;
+
+    add_gap_span(streams, cause, from_ns, MIN(until_ns, streams->gap_from_ns));
+    add_gap_span(streams, cause, MAX(from_ns, streams->gap_until_ns), until_ns);
+    if (until_ns >= streams->gap_from_ns)
+        streams->gap_from_ns = MIN(streams->gap_from_ns, from_ns);
+    streams->gap_until_ns = MAX(streams->gap_until_ns, until_ns);
+}
+
+/* Work with no times ran after its launch. If that is not known, it ended since the last
+ * collection. */
+static void add_gap_for_work(struct gpu_streams *streams, int64_t launched_ns)
+{
+    int64_t from_ns = launched_ns ? launched_ns : streams->collected_until_ns;
+    add_gap(streams, GAP_UNTIMED, MAX(from_ns, streams->opened_ns), clock_now_ns());
+}
+
+static void take_untimed(struct gpu_streams *streams, const struct host_record *record)
+{
+    struct launch *launch = id_map_find(&streams->by_id, record->id);
+    if (record->amount && (record->id || record->small == WORK_UNTIMED))
+        add_gap_for_work(streams, launch ? launch->time_ns : 0);
+    forget(streams, launch);
+    sink_add_count(streams->batches.sink,
+                   record->small == WORK_IGNORED ? COUNTER_IGNORED_EVENTS : COUNTER_DROPPED,
+                   record->amount);
 }
 
 static bool was_paused(const struct gpu_streams *streams, int64_t time_ns)
@@ -119,6 +192,7 @@ static void take_launch(struct gpu_streams *streams, const struct host_record *r
 {
     struct launch *launch = streams->by_id.count < MAX_LAUNCHES ? malloc(sizeof *launch) : NULL;
     if (!launch || was_paused(streams, record->time_ns) ||
+        streams->early_ends[record->id % EARLY_ENDS] == record->id ||
         !id_map_add(&streams->by_id, record->id, launch)) {
         free(launch);
         return;
@@ -136,8 +210,11 @@ static void take_done(struct gpu_streams *streams, const struct host_record *rec
 
     /* The driver's own work for a launch, such as loading the kernel, has its id too. */
     const struct site *known = record->site ? &record->site->site : NULL;
-    if (!known || known->activity != ACTIVITY_NONE)
+    bool ends_launch = !done->is_part && (!known || known->activity != ACTIVITY_NONE);
+    if (ends_launch)
         forget(streams, launch);
+    if (ends_launch && !launch && known && known->activity == ACTIVITY_COMPUTE)
+        streams->early_ends[record->id % EARLY_ENDS] = record->id;
     if (!known)
         return;
 
@@ -179,7 +256,8 @@ static void take(void *state, const struct host_record *record)
 {
     struct gpu_streams *streams = state;
     uint32_t site = record->site ? site_number(streams->threads, record->site) : NONE;
-    catalog_process(streams->threads->catalog, streams->threads->process)->has_gpu_activity = true;
+    catalog_process(streams->threads->catalog, streams->threads->process)->has_gpu_activity |=
+        record->small != WORK_GAP;
 
     switch (record->small) {
     case WORK_LAUNCHED:
@@ -193,11 +271,19 @@ static void take(void *state, const struct host_record *record)
         break;
     case WORK_CANCELLED:
     case WORK_UNTIMED:
-        forget(streams, id_map_find(&streams->by_id, record->id));
-        sink_add_count(streams->batches.sink, COUNTER_DROPPED, record->amount);
+    case WORK_IGNORED:
+        take_untimed(streams, record);
+        break;
+    case WORK_GAP:
+        add_gap(streams, (enum gpu_gap)record->id, MAX(record->time_ns, streams->opened_ns),
+                record->time_ns + (int64_t)record->amount);
+        break;
+    case WORK_ABANDONED:
+        forget_until(streams, record->time_ns);
         break;
     default:
         sink_add_count(streams->batches.sink, COUNTER_DROPPED, record->amount);
+        add_gap_for_work(streams, 0);
         forget_all(streams);
     }
 }
@@ -206,8 +292,10 @@ static void end_drain(void *state, bool thorough, int64_t began_ns)
 {
     (void)thorough, (void)began_ns;
     struct gpu_streams *streams = state;
-    if (gpu_work_take_drops())
+    if (gpu_work_take_drops()) {
+        add_gap_for_work(streams, 0);
         forget_all(streams);
+    }
     track_batches_flush(&streams->batches);
 }
 
@@ -219,6 +307,8 @@ static void set_paused(void *state, bool paused)
         streams->paused_from_ns = clock_now_ns();
     if (paused != was)
         streams->paused_until_ns = paused ? INT64_MAX : clock_now_ns();
+    if (was && !paused && streams->collected_until_ns)
+        add_gap(streams, GAP_PAUSE, streams->paused_from_ns, streams->paused_until_ns);
 }
 
 /* A launch is listed as open only if a later collection has not found it ended. */
@@ -247,6 +337,7 @@ static void *open_streams(struct host_threads *threads)
     if (streams)
         *streams = (struct gpu_streams){.threads = threads,
                                         .batches.sink = threads->sink,
+                                        .opened_ns = clock_now_ns(),
                                         .launches = TAILQ_HEAD_INITIALIZER(streams->launches)};
     return streams;
 }

@@ -81,8 +81,8 @@ static struct host_site *site_of(struct host_ring *ring, const struct gpu_work *
     return passes ? host_sites_find(&ring->cache, &site) : NULL;
 }
 
-/* Ended work comes in bursts, so it waits for room. A dropped launch leaves nothing wrongly open,
- * so it does not set `dropped_any`. */
+/* Ended work comes in bursts, so it and gaps wait for room. A dropped launch leaves nothing wrongly
+ * open, so it does not set `dropped_any`. */
 static void write_record(struct host_ring *ring, struct host_record record, const void *rest,
                          size_t rest_size)
 {
@@ -91,7 +91,8 @@ static void write_record(struct host_ring *ring, struct host_record record, cons
 
     record.type = GPU_WORK_RECORD;
     size_t size = sizeof record + rest_size;
-    enum ring_policy policy = record.small == WORK_DONE ? RING_WAIT_LONG : RING_AS_CONFIGURED;
+    bool waits = record.small == WORK_DONE || record.small == WORK_GAP;
+    enum ring_policy policy = waits ? RING_WAIT_LONG : RING_AS_CONFIGURED;
     if (host_ring_reserve(ring, size, record.type, policy))
         host_ring_write(ring, record, rest, rest_size);
     else if (record.small != WORK_LAUNCHED)
@@ -136,8 +137,8 @@ void gpu_work_write(const struct gpu_work *work)
         struct gpu_work_done done;
         uint8_t details[GPU_WORK_DETAILS * (DETAIL_KEY_BYTES + 3 * VARINT_MAX_BYTES)];
     } rest;
-    rest.done =
-        (struct gpu_work_done){work->end_ns, work->launch_number, work->device, work->stream};
+    rest.done = (struct gpu_work_done){work->end_ns, work->launch_number, work->device,
+                                       work->stream, work->is_part};
 
     size_t size = 0;
     for (size_t i = 0; i < GPU_WORK_DETAILS && work->details[i].key; i++)
@@ -165,6 +166,25 @@ void gpu_work_lost(uint64_t count)
 
 void gpu_work_untimed(uint64_t id, uint64_t count)
 {
-    if (count)
+    if (id || count)
         write_step((struct host_record){.small = WORK_UNTIMED, .id = id, .amount = count});
+}
+
+void gpu_work_ignored(uint64_t id, uint64_t count)
+{
+    if (count)
+        write_step((struct host_record){.small = WORK_IGNORED, .id = id, .amount = count});
+}
+
+void gpu_work_abandon(void)
+{
+    write_step((struct host_record){.small = WORK_ABANDONED, .time_ns = clock_now_ns()});
+}
+
+void gpu_work_gap(enum gpu_gap cause, int64_t from_ns, int64_t until_ns)
+{
+    write_step((struct host_record){.small = WORK_GAP,
+                                    .id = cause,
+                                    .time_ns = from_ns,
+                                    .amount = (uint64_t)(until_ns - from_ns)});
 }

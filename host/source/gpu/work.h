@@ -48,6 +48,7 @@ struct gpu_work {
     uint64_t bytes;
     uint8_t copy, from, to; /* the kind of copy, and the kinds of memory */
     uint64_t launch_number; /* the kernel's grid id, which its lanes also record, or 0 */
+    bool is_part;           /* it is one node of a graph, whose launch stays open */
 
     /* The list ends at the first entry without a key. */
     struct {
@@ -66,8 +67,20 @@ void gpu_work_collected_until(int64_t time_ns);
 void gpu_work_lost(uint64_t count);
 
 /* Counts work that was not timed. `id` is its launch's, or 0. Unlike a loss, this leaves the other
- * kernels open. Unlike a cancellation, it may come from any thread. */
+ * kernels open. Unlike a cancellation, it may come from any thread. With a count of 0, it only
+ * ends the launch. */
 void gpu_work_untimed(uint64_t id, uint64_t count);
+
+/* Counts what the vendor gave no times for, or was not asked about. With an `id`, it is the work of
+ * that call, whose launch ends and leaves a gap. */
+void gpu_work_ignored(uint64_t id, uint64_t count);
+
+/* Says that the launches so far will not be seen to end, so that none is listed as open. */
+void gpu_work_abandon(void);
+
+/* Why work on the GPU may be missing. The functions above record GAP_UNTIMED themselves. */
+enum gpu_gap { GAP_UNTIMED, GAP_PAUSE, GAP_PROFILER, GAP_NO_CUPTI, GAP_CAUSES };
+void gpu_work_gap(enum gpu_gap cause, int64_t from_ns, int64_t until_ns);
 
 /* streams.c turns the records into events. A record's `small` is a gpu_work_step. */
 extern const struct record_handler gpu_work_handler;
@@ -80,7 +93,10 @@ enum gpu_work_step {
     WORK_DONE,
     WORK_COLLECTED,
     WORK_LOST,
-    WORK_UNTIMED
+    WORK_UNTIMED,
+    WORK_IGNORED,
+    WORK_ABANDONED,
+    WORK_GAP /* `id` is the cause, and `amount` the length */
 };
 
 /* This follows a WORK_DONE record, and packed details follow it. */
@@ -89,6 +105,7 @@ struct gpu_work_done {
     uint64_t launch_number;
     uint32_t device;
     uint32_t stream;
+    uint64_t is_part;
 };
 
 /* Returns whether a full ring has dropped a record since the last call. */

@@ -54,6 +54,9 @@ function cautions(report) {
     words]) => `${countText(report.loss[key])} ${words}`);
   const unfinished = report.ranks.filter((rank) => rank.complete === false).length;
   if (unfinished) lines.push(`${plural(unfinished, "trace")} had no end`);
+  const gaps = report.spans.filter((row) => row.category === "gpu_gap");
+  for (const gap of gaps)
+    lines.push(`work on the GPU during ${timeText(gap.total_ns)} (${gap.name})`);
   return lines.length > 0 &&
          h("p.note.caution", {}, `Not everything was seen: ${lines.join("; ")}.`);
 }
