@@ -38,9 +38,24 @@ static gt_status resolve(struct library *library)
     return GT_OK;
 }
 
+/* The preloaded library makes dlsym return wrappers, which are for the program's calls only. */
+static __typeof__(dlsym) *unwrapped_dlsym(void)
+{
+    __typeof__(dlsym) *find;
+    void *address = dlsym(RTLD_DEFAULT, "gt_private_dlsym");
+    memcpy((void *)&find, (const void *)&address, sizeof find);
+    return find;
+}
+
+bool library_lookups_are_wrapped(void)
+{
+    return unwrapped_dlsym() != NULL;
+}
+
 void *library_find(void *handle, const char *name, void *pointer)
 {
-    void *address = handle ? dlsym(handle, name) : NULL;
+    __typeof__(dlsym) *find = unwrapped_dlsym();
+    void *address = handle ? (find ? find : dlsym)(handle, name) : NULL;
     memcpy(pointer, (const void *)&address, sizeof address);
     return address;
 }

@@ -25,6 +25,9 @@ struct library {
 /* Stores the function's address, or NULL, in the function pointer at `pointer`, and returns it. */
 void *library_find(void *handle, const char *name, void *pointer);
 
+/* Whether the preloaded library is in the process. library_find never returns its wrappers. */
+bool library_lookups_are_wrapped(void);
+
 /* Fills the table, with NULL for each function that is missing. Returns the first such name. */
 const char *library_bind(void *handle, const struct library_symbol *symbols, size_t count,
                          void *functions);

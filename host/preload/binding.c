@@ -73,7 +73,7 @@ static void *symbol_from(const struct object *object, const char *name)
 {
     static const char here;
     void *handle = *object->path ? dlopen(object->path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    void *symbol = handle ? dlsym(handle, name) : NULL;
+    void *symbol = handle ? gt_private_dlsym(handle, name) : NULL;
     if (handle)
         dlclose(handle);
     return symbol && place_of(symbol) != place_of(&here) ? symbol : NULL;
@@ -83,7 +83,7 @@ static void *symbol_from(const struct object *object, const char *name)
  * the real caller is unknown, so as a last resort any definition is taken. */
 static void *resolve(const struct object *caller, const char *name)
 {
-    void *global = dlsym(RTLD_NEXT, name);
+    void *global = gt_private_dlsym(RTLD_NEXT, name);
     void *own = caller->path ? symbol_from(caller, name) : NULL;
     void *symbol = global && (!own || place_of(global) < caller->place) ? global : own;
 
@@ -136,24 +136,70 @@ const struct binding *binding_make(struct wrapped *wrapped, const void *caller)
     return binding;
 }
 
+static struct binding *pinned_binding(void *address)
+{
+    struct object provider = find_object(address, 0);
+    struct binding *binding = provider.path ? malloc(sizeof *binding) : NULL;
+    if (binding)
+        *binding = (struct binding){.function = as_function(address),
+                                    .library = dlopen(provider.path, RTLD_LAZY | RTLD_NOLOAD)};
+    free(provider.path);
+    return binding;
+}
+
+void *binding_pin(struct wrapped *wrapped, void *address)
+{
+    static const char here;
+    if (place_of(address) == place_of(&here))
+        return address;
+
+    struct binding *pinned = __atomic_load_n(&wrapped->pinned, __ATOMIC_ACQUIRE);
+    struct binding *made = pinned ? NULL : pinned_binding(address);
+    if (made && __atomic_compare_exchange_n(&wrapped->pinned, &pinned, made, false,
+                                            __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+        pinned = made;
+    else
+        free(made);
+
+    if (pinned && pinned->function == as_function(address))
+        memcpy((void *)&address, (const void *)&wrapped->by_address, sizeof address);
+    else
+        preload_say("%s was looked up in a second library, whose calls are not traced",
+                    wrapped->name);
+    return address;
+}
+
+bool binding_is_possible(const char *name)
+{
+    return resolve(&(struct object){0}, name) != NULL;
+}
+
+bool path_beside(const void *address, const char *file, char *path, size_t size)
+{
+    Dl_info about;
+    if (!dladdr(address, &about))
+        return false;
+
+    const char *slash = strrchr(about.dli_fname, '/');
+    int length = slash ? (int)(slash + 1 - about.dli_fname) : 0;
+    return (size_t)snprintf(path, size, "%.*s%s", length, about.dli_fname, file) < size;
+}
+
 void *own_library(const char *file)
 {
     static const char here;
     void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
-    Dl_info self;
-    if (library || !dladdr(&here, &self))
-        return library;
-
+    char above[NAME_MAX];
     char path[PATH_MAX];
-    const char *slash = strrchr(self.dli_fname, '/');
-    snprintf(path, sizeof path, "%.*s../%s", slash ? (int)(slash + 1 - self.dli_fname) : 0,
-             self.dli_fname, file);
+    snprintf(above, sizeof above, "../%s", file);
+    if (library || !path_beside(&here, above, path, sizeof path))
+        return library;
     return dlopen(path, RTLD_NOW | RTLD_LOCAL);
 }
 
 any_function *function_in(void *library, const char *name)
 {
-    return library ? as_function(dlsym(library, name)) : NULL;
+    return library ? as_function(gt_private_dlsym(library, name)) : NULL;
 }
 
 any_function *gputap_function(const char *name)
@@ -161,6 +207,6 @@ any_function *gputap_function(const char *name)
     static bool warned; /* atomic */
     any_function *function = function_in(own_library("libgputap.so.0"), name);
     if (!function && !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
-        preload_say("HIP and MPI are not traced: %s", dlerror());
+        preload_say("HIP and MPI are not traced, and CUPTI is not shared: %s", dlerror());
     return function;
 }

@@ -44,31 +44,44 @@ static int leave(const struct hip_tracer *tracer, struct hip_call *call, int res
     return result;
 }
 
-#define WRAPPER(identifier, symbol, shown, parameters, arguments, ...)                    \
-    GT_API int identifier parameters __asm__(symbol);                                     \
-    int identifier parameters                                                             \
-    {                                                                                     \
-        static struct wrapped wrapped = {.name = symbol};                                 \
-        static uint32_t type;                                                             \
-        const struct binding *real = binding_find(&wrapped, __builtin_return_address(0)); \
-        if (!real)                                                                        \
-            return HIP_NO_SUCH_SYMBOL;                                                    \
-                                                                                          \
-        struct hip_call call = {                                                          \
-            .function = shown, .library = real->library, .type = &type, __VA_ARGS__};     \
-        const struct hip_tracer *tracer = enter(&call);                                   \
-        return leave(tracer, &call, ((__typeof__(identifier) *)real->function)arguments); \
-    }
+#define TRACE(identifier, shown, arguments, ...)                                  \
+    static uint32_t type;                                                         \
+    struct hip_call call = {                                                      \
+        .function = shown, .library = real->library, .type = &type, __VA_ARGS__}; \
+    const struct hip_tracer *tracer = enter(&call);                               \
+    return leave(tracer, &call, REAL(identifier) arguments);
+
+#define WRAPPER(identifier, symbol, shown, parameters, ...) \
+    DEFINE_WRAPPERS(identifier, symbol, parameters, HIP_NO_SUCH_SYMBOL, TRACE, shown, __VA_ARGS__)
 
 #define WRAP(name, ...) WRAPPER(name, #name, #name, __VA_ARGS__)
 #define WRAP_TWIN(name, ...) \
     WRAPPER(name##_spt, #name "_spt", #name, __VA_ARGS__, .per_thread = true)
-#define WRAP_MANGLED(name, ...) WRAPPER(name##_mangled, HIP_EXT_LAUNCH_SYMBOL, #name, __VA_ARGS__)
+#define WRAP_MANGLED(name, ...) \
+    WRAPPER(name##_mangled, MANGLED_START(name) MANGLED_END_##name, #name, __VA_ARGS__)
+#define LIST_TWIN(name, ...) LIST_WRAPPED(name##_spt, )
+#define LIST_MANGLED(name, ...) LIST_WRAPPED(name##_mangled, )
 
-HIP_5_2_WITH_TWINS(WRAP)
-HIP_5_2_WITH_TWINS(WRAP_TWIN)
-HIP_5_2(WRAP)
-HIP_EXT_LAUNCH(WRAP)
-HIP_EXT_LAUNCH(WRAP_MANGLED)
-HIP_5_7(WRAP)
-HIP_7_0(WRAP)
+/* The runtime hands out its own functions, which the wrappers replace. */
+#define HAND_OUT(identifier, arguments)      \
+    int result = REAL(identifier) arguments; \
+    if (result == 0 && function)             \
+        *function = wrapper_for(*function);  \
+    return result;
+
+#define WRAP_LOOKUP(name, parameters, arguments)                                      \
+    DEFINE_WRAPPERS(name, #name, parameters, HIP_NO_SUCH_SYMBOL, HAND_OUT, arguments) \
+    DEFINE_WRAPPERS(name##_spt, #name "_spt", parameters, HIP_NO_SUCH_SYMBOL, HAND_OUT, arguments)
+
+/* clang-format off */
+#define EACH_FUNCTION(PLAIN_NAME, TWIN, MANGLED) \
+    HIP_5_2_WITH_TWINS(PLAIN_NAME) HIP_5_2_WITH_TWINS(TWIN) HIP_5_2(PLAIN_NAME) \
+    HIP_EXT_LAUNCH(PLAIN_NAME) HIP_EXT_LAUNCH(MANGLED) HIP_5_7(PLAIN_NAME) HIP_7_0(PLAIN_NAME)
+
+EACH_FUNCTION(WRAP, WRAP_TWIN, WRAP_MANGLED)
+HIP_LOOKUPS(WRAP_LOOKUP)
+
+struct wrapped *const hip_wrapped[] = {
+    EACH_FUNCTION(LIST_WRAPPED, LIST_TWIN, LIST_MANGLED)
+    HIP_LOOKUPS(LIST_WRAPPED) HIP_LOOKUPS(LIST_TWIN) NULL};
+/* clang-format on */

@@ -19,6 +19,7 @@ struct hip_launch_config {
 
 /* clang-format off */
 #define PLAIN .action = HIP_PLAIN
+#define UNTIMED .action = HIP_STARTS_OTHER_WORK
 #define WAITS .action = HIP_WAITS
 #define COPIES(target, source, size, how) \
     .action = HIP_COPIES, .to = (target), .from = (source), .bytes = (size), .way = (how)
@@ -62,7 +63,7 @@ struct hip_launch_config {
                size_t height, int way), \
               (to, to_pitch, from, from_pitch, width, height, way), \
               COPIES(to, from, width * height, way)) \
-    AND_ASYNC(X, hipMemcpy3D, (const void *copy), (copy), PLAIN) \
+    AND_ASYNC(X, hipMemcpy3D, (const void *copy), (copy), UNTIMED) \
     AND_ASYNC(X, hipMemcpyToSymbol, \
               (const void *symbol, const void *from, size_t bytes, size_t offset, int way), \
               (symbol, from, bytes, offset, way), COPIES(NULL, from, bytes, way)) \
@@ -87,11 +88,11 @@ struct hip_launch_config {
     X(hipModuleLaunchKernel, \
       (MODULE_KERNEL, unsigned shared, void *stream, void **values, void **extra), \
       (PASS_MODULE_KERNEL, shared, stream, values, extra), LAUNCHES_MODULE) \
-    X(hipLaunchByPtr, (const void *kernel), (kernel), PLAIN) \
+    X(hipLaunchByPtr, (const void *kernel), (kernel), UNTIMED) \
     X(hipLaunchCooperativeKernelMultiDevice, (void *list, int count, unsigned flags), \
-      (list, count, flags), PLAIN) \
+      (list, count, flags), UNTIMED) \
     X(hipExtLaunchMultiKernelMultiDevice, (void *list, int count, unsigned flags), \
-      (list, count, flags), PLAIN) \
+      (list, count, flags), UNTIMED) \
     X(hipMemcpyWithStream, (void *to, const void *from, size_t bytes, int way, void *stream), \
       (to, from, bytes, way, stream), COPIES(to, from, bytes, way), .stream = stream) \
     AND_ASYNC(X, hipMemcpyHtoD, (void *to, void *from, size_t bytes), (to, from, bytes), \
@@ -111,7 +112,7 @@ struct hip_launch_config {
     AND_ASYNC(X, hipMemsetD32, (void *to, int value, size_t count), (to, value, count), \
               FILLS(4 * count)) \
     X(hipMemPrefetchAsync, (const void *memory, size_t bytes, int device, void *stream), \
-      (memory, bytes, device, stream), PLAIN) \
+      (memory, bytes, device, stream), UNTIMED, .stream = stream) \
     X(hipDeviceSynchronize, (void), (), WAITS) \
     X(hipEventSynchronize, (void *event), (event), PLAIN) \
     AND_ASYNC(X, hipMalloc, (void **out, size_t bytes), (out, bytes), .bytes = bytes) \
@@ -146,21 +147,29 @@ struct hip_launch_config {
     X(hipInit, (unsigned flags), (flags), PLAIN) \
     X(hipDeviceReset, (void), (), .action = HIP_RESETS)
 
-/* A C++ function before ROCm 6, so it is wrapped under both of its symbols. */
-#define HIP_EXT_LAUNCH_SYMBOL \
-    "_Z24hipExtModuleLaunchKernelP18ihipModuleSymbol_tjjjjjjm" \
-    "P12ihipStream_tPPvS4_P11ihipEvent_tS6_j"
+/* These were C++ functions before ROCm 6, so each is wrapped under both of its symbols. */
+#define MANGLED_START(name) \
+    "_Z24" #name "P18ihipModuleSymbol_tjjjjjjmP12ihipStream_tPPvS4_P11ihipEvent_tS6_"
+#define MANGLED_END_hipExtModuleLaunchKernel "j"
+#define MANGLED_END_hipHccModuleLaunchKernel ""
 #define HIP_EXT_LAUNCH(X) \
     X(hipExtModuleLaunchKernel, \
       (MODULE_KERNEL, size_t shared, void *stream, void **values, void **extra, void *start, \
        void *end, unsigned flags), \
       (PASS_MODULE_KERNEL, shared, stream, values, extra, start, end, flags), LAUNCHES_MODULE, \
-      .grid_in_threads = true, .any_order = flags & HIP_ANY_ORDER)
+      .grid_in_threads = true, .any_order = flags & HIP_ANY_ORDER) \
+    X(hipHccModuleLaunchKernel, \
+      (MODULE_KERNEL, size_t shared, void *stream, void **values, void **extra, void *start, \
+       void *end), \
+      (PASS_MODULE_KERNEL, shared, stream, values, extra, start, end), LAUNCHES_MODULE, \
+      .grid_in_threads = true)
 
 #define HIP_5_7(X) \
     X(hipModuleLaunchCooperativeKernel, \
       (MODULE_KERNEL, unsigned shared, void *stream, void **values), \
-      (PASS_MODULE_KERNEL, shared, stream, values), LAUNCHES_MODULE)
+      (PASS_MODULE_KERNEL, shared, stream, values), LAUNCHES_MODULE) \
+    X(hipModuleLaunchCooperativeKernelMultiDevice, (void *list, unsigned count, unsigned flags), \
+      (list, count, flags), UNTIMED)
 
 #define HIP_7_0(X) \
     X(hipLaunchKernelExC, \
@@ -169,6 +178,15 @@ struct hip_launch_config {
     X(hipDrvLaunchKernelEx, \
       (const struct hip_launch_config *config, void *kernel, void **values, void **extra), \
       (config, kernel, values, extra), LAUNCHES_AS_CONFIGURED(HIP_LAUNCHES_MODULE))
+
+/* These return a function by its name, and have twins: X(name, (parameters), (arguments)) */
+#define HIP_LOOKUPS(X) \
+    X(hipGetProcAddress, \
+      (const char *name, void **function, int version, uint64_t flags, int *status), \
+      (name, function, version, flags, status)) \
+    X(hipGetDriverEntryPoint, \
+      (const char *name, void **function, unsigned long long flags, int *status), \
+      (name, function, flags, status))
 /* clang-format on */
 
 #endif

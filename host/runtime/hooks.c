@@ -19,10 +19,15 @@ bool gt_private_wants(const char *source)
 void gt_private_start_cupti(void)
 {
     static pthread_once_t after_driver = PTHREAD_ONCE_INIT;
-    if (cupti_start() == GT_OK)
+    if (cupti_start())
         pthread_once(&after_driver, runtime_end_at_exit);
-    else
-        LOG_WARNING_ONCE("CUDA's calls, kernels and copies are not traced: %s", gt_last_error());
+}
+
+const struct cupti_sharing *gt_private_share_cupti(void *library, bool is_v2, size_t sharing_size)
+{
+    bool is_wanted = sharing_size == sizeof(struct cupti_sharing) && gt_private_wants("cuda");
+    const struct cupti_sharing *sharing = cupti_share(library, is_wanted, is_v2);
+    return sharing_size == sizeof *sharing ? sharing : NULL;
 }
 
 static bool nvtx_is_tracing(void)
@@ -43,8 +48,13 @@ static void enter_hip(struct hip_call *call)
     hip_call_enter(call, is_wanted && gt_private_attach());
 
     /* HIP has started by now, and its events must be read before it is torn down. */
-    if (call->timing)
+    if (call->timing || call->is_left_to_sdk)
         pthread_once(&after_runtime, runtime_end_at_exit);
+}
+
+const void *gt_private_rocprofiler_tool(uint32_t version, const void *caller)
+{
+    return hip_sdk_tool(version, caller);
 }
 
 const struct hip_tracer *gt_private_hip_tracer(size_t call_size)

@@ -3,6 +3,7 @@
 #ifndef RUNTIME_HOOKS_H
 #define RUNTIME_HOOKS_H
 
+#include "source/cupti/api.h"
 #include "source/hip/call.h"
 #include "source/nccl/interface.h"
 #include "source/nvtx/api.h"
@@ -17,7 +18,14 @@ GT_API void gt_private_start_cupti(void);
 GT_API bool gt_private_start_nvtx(nvtx_get_exports *get_exports);
 GT_API void gt_private_nccl_profiler(struct nccl_profiler *profiler, int version);
 
+/* Precedes each call of the program's to CUPTI. Returns what to call instead, or NULL. */
+GT_API const struct cupti_sharing *gt_private_share_cupti(void *library, bool is_v2,
+                                                          size_t sharing_size);
+
 /* Returns NULL if the caller's struct hip_call is of another version. */
 GT_API const struct hip_tracer *gt_private_hip_tracer(size_t call_size);
+
+/* Returns what rocprofiler_configure should. `caller` is an address in the SDK. */
+GT_API const void *gt_private_rocprofiler_tool(uint32_t version, const void *caller);
 
 #endif

@@ -1,5 +1,6 @@
 /* A HIP program for the stand-in runtime. Its argument names a scenario, and it fails if a call
  * returns what it would not untraced. */
+#include <dlfcn.h>
 #include <gputap/device.h>
 #include <gputap/gputap.h>
 #include <hip/hip_runtime_api.h>
@@ -10,6 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "stand_in/hsa.h"
 #include "support/program.h"
 
 #define OK(call) EXPECT((call) == hipSuccess)
@@ -176,14 +178,84 @@ static void transfers(void)
     OK(launch("after shutdown", MS, NULL));
 }
 
+#define FIND(type, library, name) (__extension__(type *) dlsym(library, name))
+
+/* The first launch is found as Triton finds it. */
+static void looks_up(void)
+{
+    typedef hipError_t address_getter(const char *, void **, int, uint64_t, int *);
+    void *hip = dlopen("libamdhip64.so", RTLD_LAZY | RTLD_LOCAL);
+    address_getter *get_address = FIND(address_getter, hip, "hipGetProcAddress");
+    EXPECT(get_address && !dlerror());
+    EXPECT(!dlsym(hip, "hipDrvLaunchKernelEx") && dlerror());
+
+    __typeof__(hipModuleLaunchKernel) *launch_module;
+    int status;
+    void *values[] = {&(int64_t){3 * MS}};
+    OK(get_address("hipModuleLaunchKernel", (void **)&launch_module, 70100000, 0, &status));
+    OK(launch_module((hipFunction_t) "by address", 5, 6, 7, 8, 9, 10, 0, NULL, values, NULL));
+    OK(FIND(__typeof__(hipLaunchKernel), hip, "hipLaunchKernel")("by dlsym", (dim3){1, 1, 1},
+                                                                 (dim3){1, 1, 1}, values, 0, NULL));
+    OK(hipLaunchByPtr("by pointer"));
+
+    EXPECT(get_address("hipDrvLaunchKernelEx", (void **)&launch_module, 70100000, 0, &status) ==
+           hipErrorInvalidValue);
+    EXPECT(!launch_module && status == 1);
+    OK(hipDeviceSynchronize());
+}
+
+/* A graph of two kernels and a copy, and a kernel that does not pass through HIP. */
+static void replays(void)
+{
+    void *device, *pinned;
+    allocate(&device, &pinned);
+    hipStream_t stream = make_stream();
+    hipGraph_t graph;
+    OK(launch("alone", MS, stream));
+    OK(hipStreamBeginCapture(stream, hipStreamCaptureModeGlobal));
+    OK(launch("first node", 2 * MS, stream));
+    OK(hipMemcpyAsync(device, pinned, BYTES / 16, hipMemcpyHostToDevice, stream));
+    OK(launch("last node", getenv("TEST_HANGS") ? FOR_EVER : 3 * MS, stream));
+    OK(hipStreamEndCapture(stream, &graph));
+    OK(hipGraphLaunch((hipGraphExec_t)graph, stream));
+
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    void *hsa = dlopen(getenv("STAND_IN_HSA"), RTLD_NOW);
+    FIND(hsa_submitter, hsa, "stand_in_hsa_submit")(&(struct hsa_work){
+        .kernel = "past HIP", .start_ns = now.tv_sec * 1000 * MS + now.tv_nsec, .duration_ns = MS});
+    sleep_ms(20);
+    printf("%d\n", getenv("ROCPROFILER_REGISTER_FORCE_LOAD") || getenv("ROCP_TOOL_LIBRARIES"));
+}
+
+static void *configure_own_tool(void)
+{
+    puts("own tool");
+    return NULL;
+}
+
+/* As PyTorch does, it has the SDK loaded from the start, and then registers its own tool. */
+static void profiles(void)
+{
+    typedef int forcer(void *(*configure)(void));
+    void *sdk = dlopen(getenv("TEST_SDK"), RTLD_NOW);
+    if (getenv("TEST_REGISTERS_LATE"))
+        OK(hipDeviceSynchronize());
+
+    EXPECT(FIND(forcer, sdk, "rocprofiler_force_configure")(configure_own_tool) == 0);
+    EXPECT(!getenv("ROCP_TOOL_LIBRARIES"));
+    replays();
+}
+
 int run(const char *scenario)
 {
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"work", work},          {"errors", errors}, {"captures", captures},
-                     {"ends", ends},          {"floods", floods}, {"persists", persists},
-                     {"transfers", transfers}};
+    } scenarios[] = {{"work", work},           {"errors", errors},     {"captures", captures},
+                     {"ends", ends},           {"floods", floods},     {"persists", persists},
+                     {"transfers", transfers}, {"looks_up", looks_up}, {"replays", replays},
+                     {"profiles", profiles}};
 
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(scenario, scenarios[i].name) == 0)

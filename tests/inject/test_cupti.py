@@ -4,7 +4,7 @@ import os
 import unittest
 from pathlib import Path
 
-from support import BUILD, CUDA_12, CUDA_STAND_IN, GPUTAP, ROOT, named
+from support import BUILD, CUDA_12, CUDA_STAND_IN, CUPTI_12_0, GPUTAP, ROOT, named
 from support.inject import TRACES, InjectCase, counts
 
 JOB = BUILD / "gpu/cuda/activity"
@@ -14,7 +14,7 @@ WAITER = "waiter(gt_device, control*, unsigned long long)"
 needs_cupti = unittest.skipUnless(REAL_CUPTI.is_file(), "there is no CUPTI")
 
 
-class EachToolkit:
+class AnyToolkit:
     def trace(self, *arguments, **variables):
         self.stderr = self.run_traced(
             JOB, *arguments, LD_LIBRARY_PATH=self.libraries(), **variables
@@ -27,6 +27,8 @@ class EachToolkit:
             ROOT / "tests/vendor_api/cupti.cpp",
         )  # fmt: skip
 
+
+class EachToolkit(AnyToolkit):
     def test_each_kind_of_record_comes_out_right(self):
         report = self.trace("leave", STAND_IN_CUPTI_SAMPLES="1")
         events = {
@@ -56,7 +58,7 @@ class EachToolkit:
         self.assertNotIn(
             987654321, [row["total_ns"] for row in report["spans"] if row["count"] == 1]
         )
-        self.assertEqual(report["loss"]["invalid"], 1)
+        self.assertEqual((report["loss"]["invalid"], report["loss"]["ignored_events"]), (1, 2))
 
         # Neither kernel has ended.
         self.assertCountEqual(
@@ -140,13 +142,16 @@ class Cupti(EachToolkit, InjectCase):
             (found[WAITER], found["await weights"], found["cudaGraphLaunch"]), (1, 2, 3)
         )
 
-    def assert_rest_is_traced(self, why):
-        self.assertEqual(counts(self.report(TRACES)), {"weights": 1, "await weights": 2})
+    def assert_rest_is_traced(self, why, gap="Gap: CUPTI did not start"):
+        found = counts(self.report(TRACES))
+        self.assertGreater(found.pop(gap), 0)
+        self.assertEqual(found, {"weights": 1, "await weights": 2})
+        self.assertNotIn("Nothing was lost", self.gputap("report", TRACES).stdout)
         self.assertRegex(self.stderr, f"^gputap: CUDA's calls.* are not traced: .*{why}.*\n$")
 
     def test_with_cupti_taken_the_rest_is_traced(self):
         self.trace("untraced", STAND_IN_CUPTI_TAKEN="1")
-        self.assert_rest_is_traced("another profiler")
+        self.assert_rest_is_traced("another profiler", "Gap: another profiler had CUPTI")
 
     def driver_only(self):
         folder = self.folder / "driver"
@@ -176,15 +181,37 @@ class Cupti(EachToolkit, InjectCase):
     (CUDA_12 / "lib/libcupti.so.12").exists(), "there is no CUPTI 12.9: see ./dev toolchains"
 )
 class Cupti12(EachToolkit, InjectCase):
+    library = CUDA_12 / "lib/libcupti.so.12"
+
     def includes(self):
         return [f"-isystem{next(CUDA_12.glob('targets/*/include'))}"]
 
     def libraries(self):
-        """The stand-in is built on 12.9's header and library, and takes the other's place."""
+        """The stand-in is built on that header and library, and takes the other's place."""
         self.run_program(
             "cc", "-shared", "-fPIC", "-D_GNU_SOURCE", f"-I{ROOT}/tests", f"-I{ROOT}/host",
-            *self.includes(), f'-DREAL_CUPTI="{CUDA_12}/lib/libcupti.so.12"',
+            *self.includes(), f'-DREAL_CUPTI="{self.library}"',
             *(ROOT / "tests/stand_in").glob("cupti*.c"), CUDA_STAND_IN / "libcuda.so.1",
             "-o", next(CUDA_STAND_IN.glob("libcupti*")).name,
         )  # fmt: skip
         return f"{self.folder}:{CUDA_STAND_IN}"
+
+
+@needs_cupti
+@unittest.skipUnless(
+    CUPTI_12_0.exists() and CUDA_12.exists(), "there is no CUPTI 12.0: see ./dev toolchains"
+)
+class FirstCupti12(AnyToolkit, InjectCase):
+    library = CUPTI_12_0 / "lib/libcupti.so.12"
+    libraries = Cupti12.libraries
+
+    def includes(self):
+        return [f"-isystem{CUPTI_12_0}/include", *Cupti12.includes(self)]
+
+    def test_it_is_used_though_it_gives_the_version_of_11_8(self):
+        found = counts(self.trace())
+        self.assertEqual(self.stderr, "")
+        self.assertEqual(
+            (found[WAITER], found["void brief<2>()"], found["Memcpy HtoD (Pinned -> Device)"]),
+            (1, 3, 2),
+        )

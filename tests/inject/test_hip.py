@@ -3,14 +3,21 @@
 import json
 import re
 import sys
+import unittest
 from collections import Counter
 
-from support import named
+from support import BUILD, named
 from support.inject import MODULES, PROGRAMS, TRACES, InjectCase, counts, needs
 
 BYTES = 1 << 20
 US_PER_BYTE = 0.032
 OLD = {"STAND_IN_OLD_HIP": "1"}
+SDK = BUILD / "tests/stand_in/rocm/librocprofiler-sdk.so.1"
+WITH_SDK = {"STAND_IN_HSA": SDK.with_name("libhsa-runtime64.so.1"), "TEST_SDK": SDK}
+WITHOUT_SDK = {"STAND_IN_HSA": BUILD / "tests/stand_in/rocm_without_sdk/libhsa-runtime64.so.1"}
+NODES = ["first node", "Memcpy HtoD (Pinned -> Device)", "last node"]
+
+needs_sdk = unittest.skipUnless(SDK.exists(), "there are no headers of ROCm 7")
 
 
 def on_gpu(events):
@@ -64,6 +71,20 @@ class RealRuntime(InjectCase):
         listing = self.run_program("readelf", "-d", MODULES / "libgputap-preload.so").stdout
         needed = re.findall(r"NEEDED.*\[(.*)\]", listing)
         self.assertEqual([name for name in needed if not re.match(r"libc\.|libdl\.|ld", name)], [])
+
+
+@needs("liblookup_first.so", "build without sanitizers")
+class Lookups(InjectCase):
+    def test_dlsym_still_knows_its_caller_and_finds_no_wrapper_without_a_library(self):
+        script = """if True:
+            import ctypes, sys
+            library = ctypes.CDLL(sys.argv[1])
+            print(library.count_copies(), *(library.can_find(name.encode()) for name in sys.argv[2:]))
+        """
+        names = "can_find", "absent", "hipMalloc", "cuptiSubscribe", "hsa_init"
+        command = sys.executable, "-c", script, PROGRAMS / "liblookup_first.so", *names
+        self.assertEqual(self.run_program(*command).stdout, "2 1 0 0 0 0\n")
+        self.assertEqual(self.run_traced(*command).stdout, "2 1 0 0 0 0\n")
 
 
 @needs("hip_job", "HIP toolkit")
@@ -126,6 +147,83 @@ class StandIn(InjectCase):
 
     def test_the_same_with_an_old_runtime(self):
         self.check_work(self.trace("work", **OLD))
+
+    def test_functions_that_are_looked_up_are_traced(self):
+        events = self.trace("looks_up")
+        self.assertEqual(names_on_gpu(events), ["by address", "by dlsym"])
+        self.assertEqual(shape(named(events, "by address")), [5, 6, 7, 8, 9, 10])
+        self.assertGreaterEqual(named(events, "by address")["dur"], 2999)
+        self.assertEqual(
+            named(events, "by address")["args"]["correlation"],
+            named(events, "hipModuleLaunchKernel")["args"]["correlation"],
+        )
+        # Events cannot time the third launch.
+        self.assertEqual(self.report(TRACES)["loss"]["dropped"], 1)
+
+    @needs_sdk
+    def test_the_sdk_times_each_launch_once(self):
+        self.check_work(self.trace("work", **WITH_SDK))
+        self.setUp()
+        events = self.trace("looks_up", **WITH_SDK)
+        self.assertCountEqual(
+            [(event["name"], event["dur"]) for event in on_gpu(events)],
+            [("by address", 3000), ("by dlsym", 3000), ("by pointer", 1000)],
+        )
+        self.assertIn("Nothing was lost", self.gputap("report", TRACES).stdout)
+
+    @needs_sdk
+    def test_the_sdk_times_a_graphs_nodes_and_kernels_that_bypass_hip(self):
+        events = self.trace("replays", **WITH_SDK)
+        self.assertEqual(self.output.stdout, "0\n")  # it leaves no variable for children
+        self.assertCountEqual(names_on_gpu(events), ["alone", *NODES, "past HIP"])
+        self.assertEqual(named(events, "past HIP")["track"], "GPU 0")
+        self.assertEqual(named(events, NODES[1])["args"]["bytes"], BYTES / 16)
+        for node in NODES:
+            self.assertEqual(named(events, node)["track"], named(events, "alone")["track"])
+            self.assertEqual(
+                named(events, node)["args"]["correlation"],
+                named(events, "hipGraphLaunch")["args"]["correlation"],
+            )
+        self.assertEqual(self.report(TRACES)["open_spans"], [])
+
+    @needs_sdk
+    def test_with_the_sdk_a_running_kernel_or_graph_is_open(self):
+        self.trace("persists", **WITH_SDK)
+        for report in (json.loads(self.output.stdout), self.report(TRACES)):
+            self.assertEqual([row["name"] for row in report["open_spans"]], ["persistent()"])
+
+        self.setUp()
+        self.trace("replays", TEST_HANGS="1", **WITH_SDK)
+        report = self.report(TRACES)
+        self.assertEqual([row["name"] for row in report["open_spans"]], ["HIP graph"])
+        self.assertEqual(counts(report)["first node"], 1)
+
+    @needs_sdk
+    def test_what_the_sdk_drops_is_counted_once(self):
+        self.trace("work", STAND_IN_SDK_DROPS="5", **WITH_SDK)
+        self.assertEqual(self.report(TRACES)["loss"]["dropped"], 5)
+
+    @needs_sdk
+    def test_the_programs_own_tool_is_never_kept_out_of_the_sdk(self):
+        self.assertIn("first node", names_on_gpu(self.trace("profiles", **WITH_SDK)))
+        self.assertEqual(self.output.stdout, "own tool\n1\n")
+
+        self.setUp()
+        events = self.trace("profiles", TEST_REGISTERS_LATE="1", **WITH_SDK)
+        self.assertCountEqual(names_on_gpu(events), ["alone", "HIP graph"])
+        self.assertEqual(self.output.stdout, "own tool\n1\n")
+
+    @needs_sdk
+    def test_events_time_the_work_wherever_the_sdk_cannot(self):
+        for variables in (
+            WITHOUT_SDK,
+            {**WITH_SDK, "STAND_IN_SDK_VERSION": "600"},
+            {**WITH_SDK, "STAND_IN_HSA_NO_TOOLS": "1"},
+            {**WITH_SDK, "ROCPROFILER_REGISTER_ENABLED": "0"},
+        ):
+            self.setUp()
+            events = self.trace("replays", **variables)
+            self.assertCountEqual(names_on_gpu(events), ["alone", "HIP graph"])
 
     def test_errors_stay_the_programs_and_untimed_work_is_counted(self):
         for variables in ({}, OLD):

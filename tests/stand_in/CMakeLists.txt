@@ -34,4 +34,13 @@ endif()
 if(hip IN_LIST GPUTAP_GPU_BACKENDS)
   add_stand_in(hip libamdhip64.so hip ${GPUTAP_HIP_INCLUDE} hip.c hip_timeline.c hip_work.c
     ${common})
+
+  # Each folder is an installation of ROCm: one with rocprofiler-sdk, and one without.
+  add_stand_in(hsa libhsa-runtime64.so.1 rocm "" hsa.c)
+  add_stand_in(hsa_alone libhsa-runtime64.so.1 rocm_without_sdk "" hsa.c)
+  find_path(GPUTAP_ROCPROFILER_INCLUDE rocprofiler-sdk/fwd.h NO_DEFAULT_PATH
+    PATHS ${PROJECT_SOURCE_DIR}/build/tools/rocm-7-headers/triton/backends/amd/include)
+  if(GPUTAP_ROCPROFILER_INCLUDE)
+    add_stand_in(rocprofiler librocprofiler-sdk.so.1 rocm ${GPUTAP_ROCPROFILER_INCLUDE} rocprofiler.c)
+  endif()
 endif()

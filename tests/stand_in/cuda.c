@@ -157,6 +157,7 @@ CUresult cuDevicePrimaryCtxReset(CUdevice dev)
 
 CUresult cuCtxGetCurrent(CUcontext *pctx)
 {
+    TRACED(DRIVER, NULL);
     ENTER(false);
     *pctx = stand_in_device == NO_CONTEXT ? NULL : (CUcontext)&retained[stand_in_device];
     return CUDA_SUCCESS;

@@ -8,6 +8,9 @@
 enum { MAX_CALLBACKS = 2048 };
 
 static CUpti_CallbackFunc subscribed;
+static void *subscribed_data;
+static bool is_attached;
+static _Thread_local bool is_in_exit_callback;
 static bool enabled[CUPTI_CB_DOMAIN_SIZE][MAX_CALLBACKS];
 static const char *names[RUNTIME + 1][MAX_CALLBACKS];
 
@@ -67,13 +70,15 @@ static void report_call(const struct traced_call *call, bool enters)
                                .functionReturnValue = enters ? (void *)1 : &(int){0},
                                .symbolName = call->kernel ? call->kernel : (const char *)1,
                                .correlationId = call->id};
-    subscribed(NULL, (CUpti_CallbackDomain)call->domain, which, &data);
+    is_in_exit_callback = !enters;
+    subscribed(subscribed_data, (CUpti_CallbackDomain)call->domain, which, &data);
+    is_in_exit_callback = false;
 }
 
 static void report_resource(CUpti_CallbackId which, void *descriptor)
 {
     if (subscribed && enabled[CUPTI_CB_DOMAIN_RESOURCE][which])
-        subscribed(NULL, CUPTI_CB_DOMAIN_RESOURCE, which,
+        subscribed(subscribed_data, CUPTI_CB_DOMAIN_RESOURCE, which,
                    &(CUpti_ResourceData){.resourceDescriptor = descriptor});
 }
 
@@ -87,18 +92,45 @@ static void report_start(void)
     }
 }
 
-CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
-                           void *userdata)
+void cupti_attach(void)
 {
     static const struct stand_in_tool tool = {report_call, report_start, activity_queued,
                                               activity_running, activity_ended};
-    (void)userdata;
+    stand_in_tool = &tool;
+    is_attached = true;
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
+                           void *userdata)
+{
     if (subscribed || getenv("STAND_IN_CUPTI_TAKEN"))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 
     subscribed = callback;
-    stand_in_tool = &tool;
+    subscribed_data = userdata;
+    cupti_attach();
     *subscriber = (CUpti_SubscriberHandle)enabled;
+    return CUPTI_SUCCESS;
+}
+
+#if CUPTI_API_VERSION >= 130000
+/* As CUPTI's manual says, the two interfaces cannot be mixed. */
+CUptiResult cuptiSubscribe_v2(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
+                              void *userdata, CUpti_SubscriberParams *pParams)
+{
+    (void)callback, (void)userdata, (void)pParams;
+    *subscriber = NULL;
+    return is_attached ? CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED : CUPTI_SUCCESS;
+}
+#endif
+
+CUptiResult cuptiFinalize(void)
+{
+    REQUIRE(is_in_exit_callback);
+    subscribed = NULL;
+    memset(enabled, 0, sizeof enabled);
+    activity_reset();
+    is_attached = false;
     return CUPTI_SUCCESS;
 }
 
@@ -114,8 +146,34 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
     REQUIRE(subscribed && subscriber == (CUpti_SubscriberHandle)enabled && cbid < MAX_CALLBACKS);
-    if ((int)domain <= RUNTIME)
+    if (enable && (int)domain <= RUNTIME)
         REQUIRE(cuptiGetCallbackName(domain, cbid, &names[domain][cbid]) == CUPTI_SUCCESS);
     enabled[domain][cbid] = enable;
+    return CUPTI_SUCCESS;
+}
+
+static void enable_domain(bool enable, CUpti_SubscriberHandle subscriber, int domain)
+{
+    REQUIRE(subscribed && subscriber == (CUpti_SubscriberHandle)enabled);
+    for (uint32_t cbid = 1; cbid < MAX_CALLBACKS; cbid++) {
+        if (domain <= RUNTIME)
+            cuptiGetCallbackName((CUpti_CallbackDomain)domain, cbid, &names[domain][cbid]);
+        enabled[domain][cbid] = enable;
+    }
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle subscriber,
+                              CUpti_CallbackDomain domain)
+{
+    if (domain >= CUPTI_CB_DOMAIN_SIZE)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    enable_domain(enable, subscriber, (int)domain);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle subscriber)
+{
+    for (int domain = 1; domain < CUPTI_CB_DOMAIN_SIZE; domain++)
+        enable_domain(enable, subscriber, domain);
     return CUPTI_SUCCESS;
 }

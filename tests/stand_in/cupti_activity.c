@@ -4,12 +4,19 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "stand_in/cupti_parts.h"
 
 #if CUPTI_API_VERSION >= 130000
 typedef CUpti_ActivityKernel10 kernel_record;
 #else
 typedef CUpti_ActivityKernel9 kernel_record;
+#endif
+
+#if CUPTI_API_VERSION >= 26
+typedef CUpti_ActivityMemcpy6 copy_record;
+#else
+typedef CUpti_ActivityMemcpy5 copy_record;
 #endif
 
 enum { CONTEXT = 1, REGISTERS = 24 };
@@ -24,18 +31,39 @@ struct pending {
     struct lent *buffer;
     uint8_t *start; /* followed by the end */
     uint64_t started_ns;
+    bool is_untimed;
 };
+
+static uint64_t default_clock(void)
+{
+    return (uint64_t)clock_read_ns(CLOCK_REALTIME);
+}
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct lent *oldest, *newest;
 static bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
-static CUpti_TimestampCallbackFunc now_ns;
+static CUpti_TimestampCallbackFunc now_ns = default_clock;
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 
+void activity_reset(void)
+{
+    memset(enabled, false, sizeof enabled);
+    now_ns = default_clock;
+    request = NULL;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
+{
+    *timestamp = now_ns();
+    return CUPTI_SUCCESS;
+}
+
+/* Whoever registers last has the clock and the buffers, including those that are already lent. */
 CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
 {
-    REQUIRE(stand_in_tool && !memchr(enabled, true, sizeof enabled));
+    REQUIRE(!getenv("STAND_IN_CUPTI_TAKEN"));
+    cupti_attach();
     now_ns = funcTimestamp;
     return CUPTI_SUCCESS;
 }
@@ -43,7 +71,8 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc f
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
                                            CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
 {
-    REQUIRE(stand_in_tool);
+    REQUIRE(!getenv("STAND_IN_CUPTI_TAKEN"));
+    cupti_attach();
     request = funcBufferRequested;
     complete = funcBufferCompleted;
     return CUPTI_SUCCESS;
@@ -51,9 +80,20 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
 
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind)
 {
-    REQUIRE(now_ns && request && kind != CUPTI_ACTIVITY_KIND_KERNEL);
+    REQUIRE(request && kind != CUPTI_ACTIVITY_KIND_KERNEL);
     enabled[kind] = kind != CUPTI_ACTIVITY_KIND_MODULE;
     return enabled[kind] ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_COMPATIBLE;
+}
+
+CUptiResult cuptiActivityEnableAndDump(CUpti_ActivityKind kind)
+{
+    return cuptiActivityEnable(kind);
+}
+
+CUptiResult cuptiActivityEnableContext(CUcontext context, CUpti_ActivityKind kind)
+{
+    (void)context;
+    return cuptiActivityEnable(kind);
 }
 
 CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
@@ -93,6 +133,13 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     return CUPTI_SUCCESS;
 }
 
+static bool is_untimed(const kernel_record *record)
+{
+    const char *untimed = getenv("STAND_IN_CUPTI_UNTIMED");
+    return untimed && record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL &&
+           strstr(record->name, untimed);
+}
+
 /* With a `start_offset`, the record is unfinished, and what is returned will finish it. */
 static void *add(const void *record, size_t size, size_t start_offset)
 {
@@ -116,7 +163,7 @@ static void *add(const void *record, size_t size, size_t start_offset)
 
     struct pending *pending = start_offset ? malloc(sizeof *pending) : NULL;
     if (pending)
-        *pending = (struct pending){newest, copy + start_offset, 0};
+        *pending = (struct pending){newest, copy + start_offset, 0, is_untimed(record)};
     pthread_mutex_unlock(&lock);
     return pending;
 }
@@ -148,12 +195,12 @@ void *activity_queued(const struct work *work, uint32_t stream)
                    sizeof(kernel_record), offsetof(kernel_record, start));
 
     bool goes_in = memory_of(work->to) == CUPTI_ACTIVITY_MEMORY_KIND_DEVICE;
-    return add(&(CUpti_ActivityMemcpy6){ON(stream), .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
-                                        .copyKind = goes_in ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD
-                                                            : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
-                                        .srcKind = memory_of(work->from),
-                                        .dstKind = memory_of(work->to), .bytes = work->size},
-               sizeof(CUpti_ActivityMemcpy6), offsetof(CUpti_ActivityMemcpy6, start));
+    return add(&(copy_record){ON(stream), .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
+                              .copyKind = goes_in ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD
+                                                  : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
+                              .srcKind = memory_of(work->from), .dstKind = memory_of(work->to),
+                              .bytes = work->size},
+               sizeof(copy_record), offsetof(copy_record, start));
 }
 
 void activity_running(void *record)
@@ -166,7 +213,7 @@ void activity_ended(void *record)
 {
     struct pending *pending = record;
     pthread_mutex_lock(&lock);
-    if (pending->buffer->bytes)
+    if (pending->buffer->bytes && !pending->is_untimed)
         memcpy(pending->start, (uint64_t[]){pending->started_ns, now_ns()}, 2 * sizeof(uint64_t));
     pending->buffer->unfinished--;
     pthread_mutex_unlock(&lock);
@@ -180,13 +227,20 @@ void activity_ended(void *record)
 /* tests/inject/test_cupti.py knows these figures. */
 void activity_add_samples(void)
 {
+#if CUPTI_API_VERSION >= 26
     uint64_t start = now_ns();
     ADD(kernel_record, CONCURRENT_KERNEL, TAKING(1001), .deviceId = 1, .contextId = 2,
         .streamId = 20, .correlationId = 9001, .name = "_ZN2ns4fillIfEEvPT_i", .gridX = 1,
         .gridY = 2, .gridZ = 3, .blockX = 4, .blockY = 5, .blockZ = 6, .registersPerThread = 96,
         .staticSharedMemory = 100, .dynamicSharedMemory = 23, .graphId = 8);
-    ADD(kernel_record, CONCURRENT_KERNEL, .start = start, .deviceId = 1, .streamId = 22,
-        .name = "f");
+    free(add(&(kernel_record){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                              .start = start,
+                              .deviceId = 1,
+                              .streamId = 22,
+                              .name = "f"},
+             sizeof(kernel_record), offsetof(kernel_record, start)));
+    ADD(CUpti_ActivityMemset4, MEMSET, .correlationId = 9009, .bytes = 1);
+    ADD(CUpti_ActivityJit2, JIT, .correlationId = 9010);
     ADD(kernel_record, CONCURRENT_KERNEL, .start = start, .end = start - 1, .name = "backwards");
     ADD(CUpti_ActivityMemset4, MEMSET, TAKING(1002), .deviceId = 1, .contextId = 2, .streamId = 21,
         .correlationId = 9002, .bytes = 64, .memoryKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE);
@@ -208,4 +262,5 @@ void activity_add_samples(void)
         .overheadKind = CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING);
     ADD(CUpti_ActivityOverhead3, OVERHEAD, TAKING(987654321),
         .overheadKind = CUPTI_ACTIVITY_OVERHEAD_CUPTI_BUFFER_FLUSH);
+#endif
 }

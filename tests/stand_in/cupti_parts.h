@@ -3,14 +3,21 @@
  *
  *   STAND_IN_CUPTI_TAKEN     another profiler has subscribed
  *   STAND_IN_CUPTI_DROPS     this many records are said to have been dropped
- *   STAND_IN_CUPTI_SAMPLES   one record of each other kind is added */
+ *   STAND_IN_CUPTI_SAMPLES   one record of each other kind is added
+ *   STAND_IN_CUPTI_UNTIMED   kernels whose names have this text get 0 for both times */
 #ifndef STAND_IN_CUPTI_PARTS_H
 #define STAND_IN_CUPTI_PARTS_H
 
-#include <cupti.h>
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_version.h>
 
 #include "stand_in/stand_in.h"
 #include "stand_in/tool.h"
+
+/* The first is for each call of CUPTI's first interface. */
+void cupti_attach(void);
+void activity_reset(void);
 
 void *activity_queued(const struct work *work, uint32_t stream);
 void activity_running(void *record);

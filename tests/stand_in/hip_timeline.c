@@ -35,9 +35,7 @@ struct timeline *timeline_of(hipStream_t stream)
 int64_t timeline_run(struct timeline *timeline, int64_t duration_ns)
 {
     int64_t now_ns = clock_now_ns();
-    if (timeline->is_captured)
-        timeline->captured_ns += duration_ns;
-    else
+    if (!timeline->is_captured)
         timeline->busy_until_ns = MAX(timeline->busy_until_ns, now_ns) + duration_ns;
     return timeline->busy_until_ns;
 }

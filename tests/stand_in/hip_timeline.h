@@ -14,7 +14,6 @@ struct timeline {
     int device;
     int64_t busy_until_ns;
     bool is_captured;
-    int64_t captured_ns;
 };
 
 extern _Thread_local hipError_t last_error;

@@ -3,6 +3,7 @@
  * A kernel's handle is its name, and its first argument is how many nanoseconds it takes. It is a
  * fault to use an event in a capture, after a reset, in a forked child or once exit has got to the
  * runtime. STAND_IN_OLD_HIP gives ROCm 5's ways in place of ROCm 7's. */
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +11,7 @@
 
 #include "base/clock.h"
 #include "stand_in/hip_timeline.h"
+#include "stand_in/hsa.h"
 #include "stand_in/stand_in.h"
 
 enum { MAX_KERNELS = 16, MAX_EVENTS = 1 << 15, NO_SYSTEM_FENCE = 0x20000000 };
@@ -26,6 +28,11 @@ static int resets[STAND_IN_DEVICES];
 static const void *loaded[MAX_KERNELS];
 static bool is_old;
 static pid_t process; /* 0 once it is torn down */
+static hsa_submitter *submit_to_hsa;
+
+/* The work of the latest capture, which is what any graph holds. */
+static struct hsa_work nodes[MAX_KERNELS];
+static size_t node_count;
 
 static void tear_down(void)
 {
@@ -36,6 +43,15 @@ static void set_up(void)
 {
     is_old = getenv("STAND_IN_OLD_HIP");
     process = getpid();
+
+    const char *hsa_path = getenv("STAND_IN_HSA");
+    if (hsa_path) {
+        void *hsa = dlopen(hsa_path, RTLD_NOW);
+        __typeof__(hsa_init) *start;
+        *(void **)&start = dlsym(hsa, "hsa_init");
+        *(void **)&submit_to_hsa = dlsym(hsa, "stand_in_hsa_submit");
+        REQUIRE(hsa && start() == 0);
+    }
     atexit(tear_down);
 }
 
@@ -86,24 +102,38 @@ hipError_t hipFuncGetAttributes(struct hipFuncAttributes *attr, const void *func
     return result(hipSuccess);
 }
 
-static hipError_t run(hipStream_t stream, int64_t duration_ns)
+static hipError_t run(hipStream_t stream, struct hsa_work work)
 {
-    if (timeline_of(stream))
-        timeline_run(timeline_of(stream), duration_ns);
-    return result(timeline_of(stream) ? hipSuccess : hipErrorInvalidHandle);
+    struct timeline *timeline = timeline_of(stream);
+    if (result(timeline ? hipSuccess : hipErrorInvalidHandle) != hipSuccess || !timeline)
+        return hipErrorInvalidHandle;
+
+    work.device = timeline->device;
+    work.start_ns = timeline_run(timeline, work.duration_ns) - work.duration_ns;
+    if (timeline->is_captured && node_count < MAX_KERNELS)
+        nodes[node_count++] = work;
+    if (!timeline->is_captured && submit_to_hsa)
+        submit_to_hsa(&work);
+    return hipSuccess;
 }
 
-static hipError_t launch(const void *kernel, unsigned blocks, void **values, hipStream_t stream)
+static hipError_t launch(const void *kernel, dim3 grid, dim3 block, void **values,
+                         hipStream_t stream)
 {
     load(kernel);
-    return blocks ? run(stream, *(int64_t *)values[0]) : result(hipErrorInvalidConfiguration);
+    if (!grid.x || !grid.y || !grid.z)
+        return result(hipErrorInvalidConfiguration);
+    return run(stream, (struct hsa_work){.kernel = kernel,
+                                         .duration_ns = *(int64_t *)values[0],
+                                         .blocks = {grid.x, grid.y, grid.z},
+                                         .block = {block.x, block.y, block.z}});
 }
 
 hipError_t hipLaunchKernel(const void *function_address, dim3 numBlocks, dim3 dimBlocks,
                            void **args, size_t sharedMemBytes, hipStream_t stream)
 {
-    (void)dimBlocks, (void)sharedMemBytes;
-    return launch(function_address, numBlocks.x, args, stream);
+    (void)sharedMemBytes;
+    return launch(function_address, numBlocks, dimBlocks, args, stream);
 }
 
 /* Only a program that is built for them has these declared. */
@@ -123,7 +153,27 @@ hipError_t hipModuleLaunchKernel(hipFunction_t f, unsigned gridDimX, unsigned gr
 {
     (void)sharedMemBytes;
     REQUIRE(blockDimX && blockDimY && blockDimZ && !extra);
-    return launch(f, gridDimX * gridDimY * gridDimZ, kernelParams, stream);
+    return launch(f, (dim3){gridDimX, gridDimY, gridDimZ}, (dim3){blockDimX, blockDimY, blockDimZ},
+                  kernelParams, stream);
+}
+
+hipError_t hipLaunchByPtr(const void *func)
+{
+    return launch(func, (dim3){1, 1, 1}, (dim3){1, 1, 1}, (void *[]){&(int64_t){NS_PER_MS}}, NULL);
+}
+
+/* The real one asks dlsym, which gives a wrapper. This one is harder, and gives its own address. */
+static __typeof__(hipModuleLaunchKernel) own_module_launch
+    __attribute__((alias("hipModuleLaunchKernel")));
+hipError_t stand_in_get_address(const char *symbol, void **function, int version, uint64_t flags,
+                                int *status) __asm__("hipGetProcAddress");
+hipError_t stand_in_get_address(const char *symbol, void **function, int version, uint64_t flags,
+                                int *status)
+{
+    (void)version, (void)flags;
+    *status = strcmp(symbol, "hipModuleLaunchKernel") != 0;
+    *function = *status ? NULL : __extension__(void *) own_module_launch;
+    return result(*status ? hipErrorInvalidValue : hipSuccess);
 }
 
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *ptr)
@@ -142,7 +192,8 @@ hipError_t hipMemcpyAsync(void *dst, const void *src, size_t sizeBytes, hipMemcp
 {
     (void)kind;
     memcpy(dst, src, sizeBytes);
-    return run(stream, (int64_t)sizeBytes * STAND_IN_NS_PER_BYTE);
+    return run(stream, (struct hsa_work){.duration_ns = (int64_t)sizeBytes * STAND_IN_NS_PER_BYTE,
+                                         .bytes = sizeBytes});
 }
 
 hipError_t hipMemcpy(void *dst, const void *src, size_t sizeBytes, hipMemcpyKind kind)
@@ -155,7 +206,8 @@ hipError_t hipMemcpy(void *dst, const void *src, size_t sizeBytes, hipMemcpyKind
 hipError_t hipMemsetAsync(void *dst, int value, size_t sizeBytes, hipStream_t stream)
 {
     memset(dst, value, sizeBytes);
-    return run(stream, (int64_t)sizeBytes * STAND_IN_NS_PER_BYTE);
+    return run(stream, (struct hsa_work){.kernel = "__amd_rocclr_fillBuffer",
+                                         .duration_ns = (int64_t)sizeBytes * STAND_IN_NS_PER_BYTE});
 }
 
 hipError_t hipDeviceSynchronize(void)
@@ -183,21 +235,25 @@ hipError_t hipStreamBeginCapture(hipStream_t stream, hipStreamCaptureMode mode)
 {
     (void)mode;
     timeline_of(stream)->is_captured = true;
-    timeline_of(stream)->captured_ns = 0;
+    node_count = 0;
     return result(hipSuccess);
 }
 
-/* A graph's handle is how long it takes, and can be launched as it is. */
+/* A graph can be launched as it is. */
 hipError_t hipStreamEndCapture(hipStream_t stream, hipGraph_t *pGraph)
 {
     timeline_of(stream)->is_captured = false;
-    *pGraph = (hipGraph_t)timeline_of(stream)->captured_ns;
+    *pGraph = (hipGraph_t)nodes;
     return result(hipSuccess);
 }
 
 hipError_t hipGraphLaunch(hipGraphExec_t graphExec, hipStream_t stream)
 {
-    return run(stream, (int64_t)graphExec);
+    REQUIRE(graphExec == (hipGraphExec_t)nodes);
+    hipError_t error = result(hipSuccess);
+    for (size_t i = 0; i < node_count && error == hipSuccess; i++)
+        error = run(stream, nodes[i]);
+    return error;
 }
 
 hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags)

@@ -1,11 +1,24 @@
 /* source/cupti/api.h against NVIDIA's header. */
-#include <cupti.h>
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_version.h>
 
 #include "compare.h"
 #include "source/cupti/api.h"
 
-CUPTI_FUNCTIONS(CHECK_FUNCTION)
+#define LIST(...) __VA_ARGS__
+#define CHECK_LISTED(name, ...) CHECK_FUNCTION(name, __VA_ARGS__)
+#define CHECK_WRAPPED(name, parameters, arguments) CHECK_LISTED(name, LIST parameters)
 
+CUPTI_FUNCTIONS(CHECK_FUNCTION)
+CUPTI_SHARED_FUNCTIONS(CHECK_WRAPPED)
+
+#if CUPTI_API_VERSION >= 130200
+CUPTI_V2_FUNCTIONS(CHECK_WRAPPED)
+#endif
+
+static_assert(CUPTI_API_VERSION >= CUPTI_11_8);
+CHECK_CONSTANT(CUPTI_NOT_STARTED, CUPTI_ERROR_NOT_INITIALIZED);
 CHECK_CONSTANT(0, CUPTI_SUCCESS);
 CHECK_CONSTANT(CUPTI_TAKEN, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
 CHECK_CONSTANT(CUPTI_NO_MORE_RECORDS, CUPTI_ERROR_MAX_LIMIT_REACHED);
@@ -28,9 +41,12 @@ CHECK_CONSTANT(CUPTI_JIT, CUPTI_ACTIVITY_KIND_JIT);
 CHECK_CONSTANT(CUPTI_ALLOCATED, CUPTI_ACTIVITY_MEMORY_OPERATION_TYPE_ALLOCATION);
 CHECK_CONSTANT(CUPTI_JIT_COMPILE, CUPTI_ACTIVITY_JIT_OPERATION_COMPILE);
 CHECK_CONSTANT(CUPTI_COMPILING, CUPTI_ACTIVITY_OVERHEAD_DRIVER_COMPILER);
+
+#if CUPTI_API_VERSION >= 22
 CHECK_CONSTANT(CUPTI_LOADING_MODULE, CUPTI_ACTIVITY_OVERHEAD_RUNTIME_TRIGGERED_MODULE_LOADING);
 CHECK_CONSTANT(CUPTI_LOADING_FUNCTION, CUPTI_ACTIVITY_OVERHEAD_LAZY_FUNCTION_LOADING);
 CHECK_CONSTANT(CUPTI_QUEUE_FULL, CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL);
+#endif
 
 /* The orders that source/cupti/records.c has tables for. */
 CHECK_CONSTANT(7, CUPTI_ACTIVITY_MEMORY_KIND_MANAGED_STATIC);
@@ -78,30 +94,42 @@ LAYOUT(kernel, TIMES; STREAM; SAME(device, deviceId); SAME(registers, registersP
 LAYOUT(copy, COPY);
 LAYOUT(peer_copy, COPY; SAME(from_device, srcDeviceId); SAME(to_device, dstDeviceId));
 LAYOUT(fill, TIMES; STREAM; SAME(device, deviceId); SAME(bytes, bytes); SAME(memory, memoryKind));
-LAYOUT(wait, TIMES; STREAM; SAME(type, type); SAME(recording, cudaEventSyncId));
+LAYOUT(wait, TIMES; STREAM; SAME(type, type));
+namespace from_12_9
+{
+LAYOUT(wait, SAME(recording, cudaEventSyncId));
+LAYOUT(overhead, SAME(id, correlationId));
+} // namespace from_12_9
 LAYOUT(event, STREAM; SAME(id, correlationId); SAME(device, deviceId);
        SAME(recording, cudaEventSyncId));
 LAYOUT(memory, SAME(operation, memoryOperationType); SAME(memory, memoryKind);
        SAME(id, correlationId); SAME(bytes, bytes); SAME(time_ns, timestamp);
        SAME(device, deviceId));
 LAYOUT(jit, TIMES; SAME(operation, jitOperationType));
-LAYOUT(overhead, TIMES; SAME(cause, overheadKind));
+LAYOUT(overhead, SAME(start_ns, start); SAME(end_ns, end); SAME(cause, overheadKind));
 
 template struct call_layout<CUpti_CallbackData>;
 template struct resource_layout<CUpti_ResourceData>;
 template struct module_layout<CUpti_ModuleResourceData>;
 template struct kernel_layout<CUpti_ActivityKernel9>;
 template struct copy_layout<CUpti_ActivityMemcpy5>;
-template struct copy_layout<CUpti_ActivityMemcpy6>;
 template struct peer_copy_layout<CUpti_ActivityMemcpyPtoP4>;
 template struct fill_layout<CUpti_ActivityMemset4>;
-template struct wait_layout<CUpti_ActivitySynchronization2>;
-template struct event_layout<CUpti_ActivityCudaEvent2>;
+template struct wait_layout<CUpti_ActivitySynchronization>;
 template struct memory_layout<CUpti_ActivityMemory3>;
-template struct memory_layout<CUpti_ActivityMemory4>;
 template struct jit_layout<CUpti_ActivityJit>;
+template struct overhead_layout<CUpti_ActivityOverhead>;
+
+#if CUPTI_API_VERSION >= 26
+template struct copy_layout<CUpti_ActivityMemcpy6>;
+template struct wait_layout<CUpti_ActivitySynchronization2>;
+template struct from_12_9::wait_layout<CUpti_ActivitySynchronization2>;
+template struct event_layout<CUpti_ActivityCudaEvent2>;
+template struct memory_layout<CUpti_ActivityMemory4>;
 template struct jit_layout<CUpti_ActivityJit2>;
 template struct overhead_layout<CUpti_ActivityOverhead3>;
+template struct from_12_9::overhead_layout<CUpti_ActivityOverhead3>;
+#endif
 
 #if CUPTI_API_VERSION >= 130000
 template struct kernel_layout<CUpti_ActivityKernel10>;

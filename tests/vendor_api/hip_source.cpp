@@ -58,3 +58,26 @@ CHECK_CONSTANT(HIP_BY_ADDRESS, hipMemcpyDefault);
 HIP_5_7(CHECK_WRAPPED)
 CHECK_CONSTANT(HIP_EVENT_NO_SYSTEM_FENCE, hipEventDisableSystemFence);
 #endif
+
+#if HIP_VERSION_MAJOR * 100 + HIP_VERSION_MINOR >= 701
+template <>
+constexpr bool points_as<const hip_launch_config, const hipLaunchConfig_t>()
+{
+    return offsetof(hip_launch_config, block) == offsetof(hipLaunchConfig_t, blockDim) &&
+           offsetof(hip_launch_config, shared_bytes) ==
+               offsetof(hipLaunchConfig_t, dynamicSmemBytes) &&
+           offsetof(hip_launch_config, stream) == offsetof(hipLaunchConfig_t, stream);
+}
+
+template <>
+constexpr bool points_as<const hip_launch_config, const HIP_LAUNCH_CONFIG>()
+{
+    return offsetof(hip_launch_config, block) == offsetof(HIP_LAUNCH_CONFIG, blockDimX) &&
+           offsetof(hip_launch_config, shared_bytes) ==
+               offsetof(HIP_LAUNCH_CONFIG, sharedMemBytes) &&
+           offsetof(hip_launch_config, stream) == offsetof(HIP_LAUNCH_CONFIG, hStream);
+}
+
+HIP_7_0(CHECK_WRAPPED)
+HIP_LOOKUPS(CHECK_WRAPPED)
+#endif

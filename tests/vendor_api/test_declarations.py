@@ -5,7 +5,15 @@ import re
 import unittest
 from pathlib import Path
 
-from support import CUDA_12, NEWER_HIP_HEADERS, ROOT, Case, needs_cuda, needs_cuda_12
+from support import (
+    CUDA_12,
+    NEWER_HIP_HEADERS,
+    ROCM_7_HEADERS,
+    ROOT,
+    Case,
+    needs_cuda,
+    needs_cuda_12,
+)
 
 HERE = Path(__file__).resolve().parent
 
@@ -30,6 +38,11 @@ class Declarations(Case):
     def test_newer_hip(self):
         self.compile("hip", NEWER_HIP_HEADERS)
         self.compile("hip_source", NEWER_HIP_HEADERS)
+
+    @unittest.skipUnless(ROCM_7_HEADERS.exists(), "there are no headers of ROCm 7")
+    def test_rocm_7(self):
+        self.compile("hip_source", ROCM_7_HEADERS)
+        self.compile("rocprofiler", ROCM_7_HEADERS)
 
     def test_every_constant_is_compared_and_there_is_no_struct(self):
         for vendor in ("cuda", "hip"):

@@ -86,6 +86,8 @@ void probe_cupti(struct check *check)
 
     gt_status status = cupti_load();
     int toolkit = cupti_version >= 130000 ? (int)(cupti_version / 10000) : 12;
+    if (cupti_version == CUPTI_11_8 && driver_major == 11)
+        toolkit = 11; /* CUDA 11.8, 12.0 and 12.1 give the same version */
     if (status != GT_OK)
         check_set(check,
                   check_is_not_installed(gt_last_error(), "libcupti") ? CHECK_ABSENT : CHECK_FAILED,

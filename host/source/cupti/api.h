@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 enum {
+    CUPTI_NOT_STARTED = 15,
     CUPTI_TAKEN = 39,
     CUPTI_NO_MORE_RECORDS = 12,
     CUPTI_FORCED = 1,
@@ -36,8 +37,9 @@ enum {
     CUPTI_QUEUE_FULL = 0x60000
 };
 
-/* These are values of cuptiGetVersion. */
-enum { CUPTI_12_0 = 19, CUPTI_12_9 = 27 };
+/* These are values of cuptiGetVersion. CUDA 12.0 and 12.1 give that of 11.8, though later headers
+ * list 19 for them. */
+enum { CUPTI_11_8 = 18, CUPTI_12_6 = 24, CUPTI_12_9 = 27 };
 
 struct cupti_call {
     int site;
@@ -140,21 +142,56 @@ typedef void cupti_callback(void *unused, int domain, uint32_t which, const void
 typedef void cupti_buffer_request(uint8_t **buffer, size_t *size, size_t *max_records);
 typedef void cupti_buffer_return(void *context, uint32_t stream, uint8_t *buffer, size_t size,
                                  size_t used);
+typedef uint64_t cupti_clock(void);
 
-/* Each returns a CUptiResult, 0 for success. */
-#define CUPTI_FUNCTIONS(X)                                                                      \
-    X(cuptiGetVersion, uint32_t *version)                                                       \
-    X(cuptiGetResultString, int result, const char **text)                                      \
-    X(cuptiSubscribe, void **subscriber, cupti_callback *callback, void *data)                  \
-    X(cuptiUnsubscribe, void *subscriber)                                                       \
-    X(cuptiGetCallbackName, int domain, uint32_t which, const char **name)                      \
-    X(cuptiEnableCallback, uint32_t enable, void *subscriber, int domain, uint32_t which)       \
-    X(cuptiActivityRegisterTimestampCallback, uint64_t (*now_ns)(void))                         \
-    X(cuptiActivityRegisterCallbacks, cupti_buffer_request *request, cupti_buffer_return *back) \
-    X(cuptiActivityEnable, int kind)                                                            \
-    X(cuptiActivityDisable, int kind)                                                           \
-    X(cuptiActivityFlushAll, uint32_t flags)                                                    \
-    X(cuptiActivityGetNextRecord, uint8_t *buffer, size_t used, void **record)                  \
+/* Each function returns a CUptiResult, 0 for success. */
+
+/* clang-format off */
+
+/* The functions with which two tools would disturb each other: X(name, (parameters), (arguments)) */
+#define CUPTI_SHARED_FUNCTIONS(X) \
+    X(cuptiSubscribe, (void **subscriber, cupti_callback *callback, void *data), \
+      (subscriber, callback, data)) \
+    X(cuptiUnsubscribe, (void *subscriber), (subscriber)) \
+    X(cuptiEnableCallback, (uint32_t enable, void *subscriber, int domain, uint32_t which), \
+      (enable, subscriber, domain, which)) \
+    X(cuptiEnableDomain, (uint32_t enable, void *subscriber, int domain), \
+      (enable, subscriber, domain)) \
+    X(cuptiEnableAllDomains, (uint32_t enable, void *subscriber), (enable, subscriber)) \
+    X(cuptiActivityRegisterTimestampCallback, (cupti_clock *clock), (clock)) \
+    X(cuptiActivityRegisterCallbacks, (cupti_buffer_request *request, cupti_buffer_return *back), \
+      (request, back)) \
+    X(cuptiActivityEnable, (int kind), (kind)) \
+    X(cuptiActivityEnableAndDump, (int kind), (kind)) \
+    X(cuptiActivityEnableContext, (void *context, int kind), (context, kind)) \
+    X(cuptiActivityDisable, (int kind), (kind)) \
+    X(cuptiActivityFlushAll, (uint32_t flags), (flags)) \
+    X(cuptiGetTimestamp, (uint64_t *time), (time)) \
+    X(cuptiFinalize, (void), ())
+
+/* The functions with which a tool begins to use CUPTI's second interface, which cannot be mixed
+ * with the first. */
+#define CUPTI_V2_FUNCTIONS(X) \
+    X(cuptiSubscribe_v2, (void **subscriber, cupti_callback *callback, void *data, void *options), \
+      (subscriber, callback, data, options)) \
+    X(cuptiActivitySetAttribute_v2, (void *subscriber, int attribute, size_t *size, void *value), \
+      (subscriber, attribute, size, value))
+
+/* clang-format on */
+
+#define CUPTI_FUNCTIONS(X)                                                     \
+    X(cuptiGetVersion, uint32_t *version)                                      \
+    X(cuptiGetResultString, int result, const char **text)                     \
+    X(cuptiGetCallbackName, int domain, uint32_t which, const char **name)     \
+    X(cuptiActivityGetNextRecord, uint8_t *buffer, size_t used, void **record) \
     X(cuptiActivityGetNumDroppedRecords, void *context, uint32_t stream, size_t *dropped)
+
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member */
+#define CUPTI_SHARED_POINTER(name, parameters, arguments) int(*name) parameters;
+
+/* What the preloaded library calls in place of the functions that the program asked for. */
+struct cupti_sharing {
+    CUPTI_SHARED_FUNCTIONS(CUPTI_SHARED_POINTER)
+};
 
 #endif

@@ -8,7 +8,14 @@
 
 enum { MAX_NESTED = 8, ALIASES = 1 << 14 };
 
-enum role { PLAIN, LAUNCHES_KERNEL, LAUNCHES_GRAPH, BEGINS_CAPTURE, ENDS_CAPTURE };
+enum role {
+    PLAIN,
+    LAUNCHES_KERNEL,
+    LAUNCHES_GRAPH,
+    BEGINS_CAPTURE,
+    ENDS_CAPTURE,
+    WAITS_FOR_DEVICE
+};
 
 /* What each of CUPTI's callback ids stands for. */
 static struct call_kind {
@@ -27,6 +34,9 @@ static _Thread_local struct stack {
     unsigned subscription;
     unsigned depth;
     bool has_launched;
+    bool is_recorded; /* this and the next two are from the start of the outermost call */
+    uint64_t buffer_calls;
+    uint64_t unrecorded_work;
     struct frame frames[MAX_NESTED];
 } stack;
 
@@ -34,6 +44,8 @@ static _Thread_local struct stack {
 static unsigned subscriptions;
 static int captures;
 static int64_t subscribed_ns;
+static uint64_t unrecorded_count;
+static uint64_t unrecorded_work;  /* changes with each piece, and is 0 once all have ended */
 static uint64_t aliases[ALIASES]; /* high half: an inner call's id; low half: the outer call's */
 
 void cupti_calls_start(void)
@@ -51,6 +63,8 @@ static enum role role_of(const char *name)
         return LAUNCHES_GRAPH;
     if (strstr(name, "BeginCapture"))
         return BEGINS_CAPTURE;
+    if (strstr(name, "DeviceSynchronize") || strstr(name, "CtxSynchronize"))
+        return WAITS_FOR_DEVICE;
     return strstr(name, "EndCapture") ? ENDS_CAPTURE : PLAIN;
 }
 
@@ -66,14 +80,34 @@ uint32_t cupti_outer_call(uint32_t id)
     return alias >> 32 == id ? (uint32_t)alias : id;
 }
 
-/* A captured launch does not run. We cannot tell which stream is captured, so all are skipped. */
+void cupti_note_unrecorded_work(void)
+{
+    __atomic_fetch_add(&unrecorded_work, 1, __ATOMIC_RELAXED);
+}
+
+bool cupti_has_unrecorded_work(void)
+{
+    return __atomic_load_n(&unrecorded_work, __ATOMIC_RELAXED) != 0;
+}
+
+uint64_t cupti_take_unrecorded_count(void)
+{
+    return __atomic_exchange_n(&unrecorded_count, 0, __ATOMIC_RELAXED);
+}
+
+/* A captured call does not run. We cannot tell which stream is captured, so all are skipped. */
+static bool is_capturing(void)
+{
+    return __atomic_load_n(&captures, __ATOMIC_RELAXED) > 0;
+}
+
 static void note_launch(struct stack *calls, enum role role, const struct cupti_call *call)
 {
     const char *name = role == LAUNCHES_KERNEL ? call->kernel : NULL;
     if (role == LAUNCHES_GRAPH)
         name = "CUDA graph";
 
-    if (name && !calls->has_launched && __atomic_load_n(&captures, __ATOMIC_RELAXED) == 0) {
+    if (name && !calls->has_launched && !is_capturing() && calls->is_recorded) {
         gpu_work_launched(calls->frames[0].id, name);
         calls->has_launched = true;
     }
@@ -89,7 +123,12 @@ static void enter(struct stack *calls, int domain, const struct call_kind *kind,
     struct frame *frame = &calls->frames[calls->depth++];
     *frame = (struct frame){kind, call->id, {0}};
     bool is_inner = frame != calls->frames;
-    calls->has_launched &= is_inner;
+    if (!is_inner) {
+        calls->has_launched = false;
+        calls->is_recorded = cupti_is_recording();
+        calls->buffer_calls = cupti_buffer_calls();
+        calls->unrecorded_work = __atomic_load_n(&unrecorded_work, __ATOMIC_RELAXED);
+    }
 
     if (is_inner)
         __atomic_store_n(&aliases[call->id % ALIASES],
@@ -101,8 +140,8 @@ static void enter(struct stack *calls, int domain, const struct call_kind *kind,
     note_launch(calls, kind->role, call);
 
     /* Destroying a context discards its activity records, so they are fetched first. */
-    if (!is_inner && kind->type == GT_OPERATION_RUNTIME_SHUTDOWN)
-        cupti_flush(false);
+    if (!is_inner && kind->type == GT_OPERATION_RUNTIME_SHUTDOWN && calls->is_recorded)
+        cupti_activity_flush(false);
 }
 
 static void count_capture(enum role role, bool failed)
@@ -111,6 +150,23 @@ static void count_capture(enum role role, bool failed)
         __atomic_fetch_add(&captures, 1, __ATOMIC_RELAXED);
     if (role == ENDS_CAPTURE && __atomic_load_n(&captures, __ATOMIC_RELAXED) > 0)
         __atomic_fetch_sub(&captures, 1, __ATOMIC_RELAXED);
+}
+
+/* Follows the work of an outermost call that has succeeded. */
+static void account_for(struct stack *calls, const struct call_kind *kind)
+{
+    bool has_work =
+        !is_capturing() && (kind->role == LAUNCHES_KERNEL || kind->role == LAUNCHES_GRAPH ||
+                            kind->type == GT_OPERATION_MEMORY_TRANSFER);
+    if (has_work && !calls->is_recorded) {
+        __atomic_fetch_add(&unrecorded_count, 1, __ATOMIC_RELAXED);
+        cupti_note_unrecorded_work();
+    } else if (has_work && kind->role == LAUNCHES_KERNEL) {
+        cupti_expect_record(calls->buffer_calls);
+    } else if (kind->role == WAITS_FOR_DEVICE) {
+        __atomic_compare_exchange_n(&unrecorded_work, &calls->unrecorded_work, 0, false,
+                                    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    }
 }
 
 /* A call that was under way before the subscription has no frame. */
@@ -131,6 +187,8 @@ static void leave(struct stack *calls, const struct call_kind *kind, const struc
         return;
     if (result != 0 && calls->has_launched)
         gpu_work_cancel(frame->id);
+    if (result == 0)
+        account_for(calls, kind);
     count_capture(kind->role, result != 0);
 }
 

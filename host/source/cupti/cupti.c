@@ -1,236 +1,239 @@
-/* Loads CUPTI, subscribes to it, and supplies the buffers for its activity records. */
+/* Decides at each moment how much of CUPTI gputap uses, and records the time without it as a gap.
+ */
 #include "source/cupti/cupti.h"
 
-#include <dlfcn.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include <pthread.h>
 
-#include "backend/library.h"
 #include "base/clock.h"
 #include "base/demangle.h"
 #include "source/gpu/work.h"
 
-/* CUPTI returns a buffer only once all its kernels have ended, so one that runs long holds back the
- * rest. While records are few, each therefore gets its own buffer, and shared ones are small. */
-enum { OWN_BUFFER_BYTES = 4096, SHARED_BUFFER_BYTES = 32768, OWN_BUFFERS_FOR_A_FLUSH = 256 };
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
-static struct functions {
-    CUPTI_FUNCTIONS(LIBRARY_POINTER)
-} cupti;
+/* The lock guards these. */
+static unsigned lock_depth;
+static bool has_failed; /* since the last cupti_start */
+static bool has_ended;  /* the process is exiting */
+static enum gpu_gap gap_cause = GAP_PROFILER;
 
-static const struct library_symbol symbols[] = {CUPTI_FUNCTIONS(LIBRARY_SYMBOL)};
+/* These are atomic. */
+static bool is_started;
+static bool has_left;
+static bool is_forked;
+static void *shared_library;
+static int64_t gap_from_ns; /* how far the current gap has been written; 0 outside a gap */
 
-/* CUPTI_KERNEL is the concurrent kind. The other serializes kernels, and hangs persistent ones. */
-static const int kinds[] = {CUPTI_KERNEL, CUPTI_COPY, CUPTI_FILL,     CUPTI_PEER_COPY, CUPTI_WAIT,
-                            CUPTI_MEMORY, CUPTI_JIT,  CUPTI_OVERHEAD, CUPTI_EVENT};
-enum { NEEDED_KINDS = 3 }; /* the first three are required, and the others optional */
-
-enum state { STOPPED, CHANGING, RUNNING };
-
-static enum state state;     /* atomic */
-static int own_buffers_left; /* atomic */
-uint32_t cupti_version;
-static void *subscriber;
-
-static bool change_from(enum state expected)
+static void begin_gap(void)
 {
-    return __atomic_compare_exchange_n(&state, &expected, CHANGING, false, __ATOMIC_ACQUIRE,
-                                       __ATOMIC_RELAXED);
+    __atomic_compare_exchange_n(&gap_from_ns, &(int64_t){0}, clock_now_ns(), false,
+                                __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
-int cupti_driver_version(void)
+/* A gap is written piece by piece, so that a trace that is cut off has it too. It outlasts the
+ * other profiler for as long as work that was not recorded may still be running. */
+static void write_gap(void)
 {
-    int (*get_version)(int *version);
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    int number;
-    return library_find(driver, "cuDriverGetVersion", (void *)&get_version) &&
-                   get_version(&number) == 0
-               ? number
-               : 0;
+    bool goes_on = !cupti_is_recording() || cupti_has_unrecorded_work();
+    if (goes_on)
+        begin_gap();
+
+    int64_t from_ns = __atomic_load_n(&gap_from_ns, __ATOMIC_RELAXED);
+    if (!from_ns)
+        return;
+
+    int64_t now_ns = clock_now_ns();
+    gpu_work_gap(gap_cause, from_ns, now_ns);
+    gpu_work_ignored(0, cupti_take_unrecorded_count());
+    __atomic_store_n(&gap_from_ns, goes_on ? now_ns : 0, __ATOMIC_RELAXED);
 }
 
-gt_status cupti_load(void)
+static void fail(enum gpu_gap cause)
 {
-    static const char *const folders[] = {"extras/CUPTI/lib64", "lib64", "lib"};
-    static char paths[COUNT_OF(folders)][PATH_MAX];
-    static const char *names[] = {"libcupti.so.13", "libcupti.so.12", "libcupti.so", paths[0],
-                                  paths[1],         paths[2],         NULL};
-    static struct library library = {.description = "CUPTI",
-                                     .symbols = symbols,
-                                     .symbol_count = COUNT_OF(symbols),
-                                     .functions = &cupti};
-
-    const char *home = text_of_variable("CUDA_HOME");
-    for (size_t i = 0; i < COUNT_OF(folders); i++)
-        snprintf(paths[i], sizeof paths[i], "%s/%s/libcupti.so", home ? home : "/usr/local/cuda",
-                 folders[i]);
-
-    /* A CUPTI that is newer than the driver does not start. */
-    int driver = cupti_driver_version();
-    library.file_names = names + (driver && driver < 13000);
-    if (library_load(&library) != GT_OK)
-        return FAIL(GT_ERROR_UNAVAILABLE, "%s (set CUDA_HOME or LD_LIBRARY_PATH)", gt_last_error());
-    if (cupti.cuptiGetVersion(&cupti_version) != 0 || cupti_version < CUPTI_12_0)
-        return FAIL(GT_ERROR_UNAVAILABLE, "this CUPTI is from before CUDA 12");
-    return GT_OK;
+    LOG_WARNING_ONCE("CUDA's calls, kernels and copies are not traced: %s", gt_last_error());
+    cupti_stop_listening();
+    has_failed = true;
+    gap_cause = cause;
 }
 
-static bool succeeded(int result, const char *function)
+/* Subscribing comes first: it fails under a profiler that gputap cannot see, whose settings must
+ * not change. */
+static void start_listening(void)
 {
-    const char *text = NULL;
-    if (result == CUPTI_TAKEN) {
-        set_error("another profiler, such as Nsight or PyTorch's, is using CUPTI");
-    } else if (result != 0) {
-        cupti.cuptiGetResultString(result, &text);
-        set_error("%s failed: %s (CUPTI error %d)", function, text ? text : "unknown", result);
+    if (cupti_load() != GT_OK) {
+        fail(GAP_NO_CUPTI);
+        return;
     }
-    return result == 0;
+
+    demangle_prepare();
+    int result = cupti_listen();
+    if (!cupti_succeeded(result, "cuptiSubscribe"))
+        fail(result == CUPTI_TAKEN ? GAP_PROFILER : GAP_NO_CUPTI);
 }
 
-#define CALL(function, ...) succeeded(cupti.function(__VA_ARGS__), #function)
-
-static uint64_t now_ns(void)
+static void take_what_is_free(void)
 {
-    return (uint64_t)clock_now_ns();
+    if (!__atomic_load_n(&is_started, __ATOMIC_RELAXED) || has_failed || has_ended)
+        return;
+
+    if (__atomic_load_n(&has_left, __ATOMIC_RELAXED)) {
+        LOG_WARNING_ONCE("CUDA's calls, kernels and copies are not traced from here on: the "
+                         "program's own profiler needs CUPTI to itself");
+        return;
+    }
+
+    if (!cupti_is_listening())
+        start_listening();
+    if (cupti_is_listening() && !cupti_is_recording() && !cupti_buffers_were_taken() &&
+        !cupti_program_is_recording() && !cupti_activity_start())
+        fail(GAP_NO_CUPTI);
+    if (!cupti_is_recording())
+        begin_gap();
 }
 
-/* If malloc fails, CUPTI counts the records that it has to drop. */
-static void lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records)
+void cupti_lock(void)
 {
-    bool own = __atomic_load_n(&own_buffers_left, __ATOMIC_RELAXED) > 0;
-    __atomic_fetch_sub(&own_buffers_left, own, __ATOMIC_RELAXED);
-
-    *size = own ? OWN_BUFFER_BYTES : SHARED_BUFFER_BYTES;
-    *max_records = own;
-    *buffer = malloc(*size);
+    pthread_mutex_lock(&lock);
+    lock_depth++;
 }
 
-static void take_buffer(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+static bool try_lock(void)
 {
-    (void)context, (void)stream, (void)size;
-
-    int result = CUPTI_NO_MORE_RECORDS;
-    for (void *record = NULL;
-         used && (result = cupti.cuptiActivityGetNextRecord(buffer, used, &record)) == 0;)
-        cupti_take_record(record);
-
-    /* We cannot tell how many records follow an unreadable one, so this counts as one loss. */
-    gpu_work_lost(result != CUPTI_NO_MORE_RECORDS);
-    free(buffer);
+    bool is_locked = pthread_mutex_trylock(&lock) == 0;
+    lock_depth += is_locked;
+    return is_locked;
 }
 
-void cupti_flush(bool forced)
+void cupti_unlock(void)
 {
-    int64_t began_ns = clock_now_ns();
-    bool flushed = cupti.cuptiActivityFlushAll(forced ? CUPTI_FORCED : 0) == 0;
+    if (lock_depth == 1)
+        take_what_is_free();
+    lock_depth--;
+    pthread_mutex_unlock(&lock);
+}
 
-    size_t dropped = 0;
-    cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped);
-    gpu_work_lost(dropped);
-    if (flushed)
-        gpu_work_collected_until(began_ns);
-    __atomic_store_n(&own_buffers_left, OWN_BUFFERS_FOR_A_FLUSH, __ATOMIC_RELAXED);
+void cupti_stand_aside(void)
+{
+    if (!cupti_is_recording())
+        return;
+
+    begin_gap();
+    cupti_activity_stop();
+}
+
+void cupti_leave(void)
+{
+    __atomic_store_n(&has_left, true, __ATOMIC_RELAXED);
+    cupti_stand_aside();
+    cupti_stop_listening();
 }
 
 /* CUPTI never again reports a kernel that a forced flush found running, so only the end forces. */
 static void collect(enum flush_depth depth)
 {
-    if (__atomic_load_n(&state, __ATOMIC_ACQUIRE) == RUNNING)
-        cupti_flush(depth != FLUSH_ENDED);
-    if (depth == FLUSH_LAST)
-        change_from(RUNNING);
-}
-
-static void enable_callbacks(void)
-{
-    cupti_calls_start();
-    for (int domain = CUPTI_DRIVER_CALLS; domain <= CUPTI_RUNTIME_CALLS; domain++) {
-        for (uint32_t which = 1; which < CUPTI_MAX_CALLS; which++) {
-            const char *name = NULL;
-            if (cupti.cuptiGetCallbackName(domain, which, &name) == 0 && name &&
-                cupti_calls_want(domain, which, name))
-                cupti.cuptiEnableCallback(true, subscriber, domain, which);
-        }
+    cupti_lock();
+    if (__atomic_load_n(&is_started, __ATOMIC_RELAXED) && !has_ended) {
+        if (cupti_is_recording())
+            cupti_activity_flush(depth != FLUSH_ENDED);
+        write_gap();
     }
-    cupti.cuptiEnableCallback(true, subscriber, CUPTI_RESOURCES, CUPTI_DRIVER_STARTED);
-    cupti.cuptiEnableCallback(true, subscriber, CUPTI_RESOURCES, CUPTI_MODULE_LOADED);
+    has_ended |= depth == FLUSH_LAST;
+    cupti_unlock();
 }
 
-/* Before 12.9, tracing CUDA events may also time them on the GPU, which would slow the job. */
-static bool enable_activities(void)
+/* The program may be inside a call to CUPTI that has started the driver, on this thread or on
+ * another. So this does not wait for the lock, but leaves the start to whoever holds it. */
+bool cupti_start(void)
 {
-    if (!CALL(cuptiActivityRegisterTimestampCallback, now_ns) ||
-        !CALL(cuptiActivityRegisterCallbacks, lend_buffer, take_buffer))
+    if (__atomic_load_n(&is_forked, __ATOMIC_RELAXED) ||
+        __atomic_exchange_n(&is_started, true, __ATOMIC_RELAXED))
         return false;
 
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if ((kinds[i] != CUPTI_EVENT || cupti_version >= CUPTI_12_9) &&
-            !CALL(cuptiActivityEnable, kinds[i]) && i < NEEDED_KINDS)
-            return false;
-    return true;
+    if (try_lock())
+        cupti_unlock();
+    if (!cupti_is_recording())
+        begin_gap();
+
+    /* Without a driver, there is no work to miss. */
+    if (!cupti_is_listening() && !cupti_has_driver()) {
+        cupti_stop();
+        return false;
+    }
+    if (collectors_add(collect) == GT_OK)
+        return true;
+
+    log_warning("CUDA's calls, kernels and copies are not traced: %s", gt_last_error());
+    cupti_stop();
+    return false;
 }
 
-static void unsubscribe(void)
+/* The caller has flushed. */
+void cupti_stop(void)
 {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        cupti.cuptiActivityDisable(kinds[i]);
-    cupti.cuptiUnsubscribe(subscriber);
+    if (__atomic_load_n(&is_forked, __ATOMIC_RELAXED) ||
+        !__atomic_exchange_n(&is_started, false, __ATOMIC_RELAXED))
+        return;
+
+    cupti_lock();
+    if (!has_ended) {
+        cupti_stand_aside();
+        cupti_stop_listening();
+    }
+    has_failed = false;
+    gap_cause = GAP_PROFILER;
+    __atomic_store_n(&gap_from_ns, 0, __ATOMIC_RELAXED);
+    cupti_unlock();
 }
 
-/* Subscribing comes first: it fails under another profiler, whose settings must not change. */
-static gt_status subscribe(void)
+static bool is_ours(void *library)
 {
-    gt_status status = cupti_load();
-    if (status != GT_OK)
-        return status;
-    if (!CALL(cuptiSubscribe, &subscriber, cupti_take_callback, NULL))
-        return GT_ERROR_UNAVAILABLE;
+    __typeof__(cupti.cuptiSubscribe) subscribe;
+    return cupti_load() == GT_OK && library_find(library, "cuptiSubscribe", (void *)&subscribe) &&
+           subscribe == cupti.cuptiSubscribe;
+}
 
-    demangle_prepare();
-    __atomic_store_n(&own_buffers_left, OWN_BUFFERS_FOR_A_FLUSH, __ATOMIC_RELAXED);
-    status = enable_activities() ? collectors_add(collect) : GT_ERROR_DRIVER;
-    if (status == GT_OK)
-        enable_callbacks();
+/* A second copy of CUPTI, or its second interface, starts only once the first is detached. Before
+ * CUDA 12.6, detaching can crash a program that uses graphs. */
+static void make_way(void)
+{
+    cupti_stand_aside();
+    if (cupti_is_listening() && !cupti_program_is_subscribed() && !cupti_program_is_recording() &&
+        cupti_version >= CUPTI_12_6 && !has_ended)
+        cupti_detach();
+    cupti_leave();
+}
+
+const struct cupti_sharing *cupti_share(void *library, bool is_wanted, bool is_v2)
+{
+    if (__atomic_load_n(&is_forked, __ATOMIC_RELAXED))
+        return NULL;
+    if (!is_v2 && __atomic_load_n(&shared_library, __ATOMIC_ACQUIRE) == library)
+        return &cupti_for_program;
+    if (__atomic_load_n(&has_left, __ATOMIC_RELAXED))
+        return NULL;
+
+    cupti_lock();
+    bool shares = is_wanted && !is_v2 && is_ours(library);
+    if (shares)
+        __atomic_store_n(&shared_library, library, __ATOMIC_RELEASE);
     else
-        unsubscribe();
-    return status;
+        make_way();
+    cupti_unlock();
+    return shares ? &cupti_for_program : NULL;
 }
 
 gt_status cupti_try(void)
 {
-    if (!CALL(cuptiSubscribe, &subscriber, cupti_take_callback, NULL))
+    if (!cupti_succeeded(cupti_listen(), "cuptiSubscribe"))
         return GT_ERROR_UNAVAILABLE;
 
-    bool enabled = enable_activities();
-    unsubscribe();
-    return enabled ? GT_OK : GT_ERROR_DRIVER;
-}
-
-gt_status cupti_start(void)
-{
-    if (!change_from(STOPPED))
-        return GT_OK;
-
-    gt_status status = subscribe();
-    __atomic_store_n(&state, status == GT_OK ? RUNNING : STOPPED, __ATOMIC_RELEASE);
-    return status;
-}
-
-/* The caller has flushed. The wait here is for a flush that began before the state changed. */
-void cupti_stop(void)
-{
-    if (!change_from(RUNNING))
-        return;
-
-    collectors_run(FLUSH_ENDED);
-    unsubscribe();
-    __atomic_store_n(&state, STOPPED, __ATOMIC_RELEASE);
+    bool records = cupti_activity_start();
+    if (records)
+        cupti_activity_stop();
+    cupti_stop_listening();
+    return records ? GT_OK : GT_ERROR_DRIVER;
 }
 
 void cupti_forget(void)
 {
-    if (state != STOPPED)
-        state = CHANGING;
+    is_forked |= is_started || shared_library;
 }

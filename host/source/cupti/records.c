@@ -29,6 +29,21 @@ static uint32_t device_of(uint32_t context)
     return known >> 32 == context ? (uint32_t)known - 1 : NONE;
 }
 
+/* Whether the record being read came from the last, forced flush. */
+static _Thread_local bool may_be_running;
+
+/* A time of 0 means that CUPTI could not get it or, in a forced flush, that it does not yet know.
+ */
+static void write_work(const struct gpu_work *work)
+{
+    bool is_on_stream =
+        work->kind == GPU_KERNEL || work->kind == GPU_COPY || work->kind == GPU_FILL;
+    if (work->end_ns ? work->start_ns != 0 : may_be_running && is_on_stream)
+        gpu_work_write(work);
+    else
+        gpu_work_ignored(is_on_stream ? work->id : 0, 1);
+}
+
 #define TIMES_OF(record)                                                           \
     .id = cupti_outer_call((record)->id), .start_ns = (int64_t)(record)->start_ns, \
     .end_ns = (int64_t)(record)->end_ns
@@ -38,7 +53,7 @@ static uint32_t device_of(uint32_t context)
 
 static void take_kernel(const struct cupti_kernel *kernel)
 {
-    gpu_work_write(&(struct gpu_work){
+    write_work(&(struct gpu_work){
         ON_STREAM(kernel),
         .kind = GPU_KERNEL,
         .name = kernel->name,
@@ -63,19 +78,19 @@ static void take_kernel(const struct cupti_kernel *kernel)
 
 static void take_copy(const struct cupti_copy *copy)
 {
-    gpu_work_write(&(struct gpu_work){AS_COPY(copy)});
+    write_work(&(struct gpu_work){AS_COPY(copy)});
 }
 
 static void take_peer_copy(const struct cupti_peer_copy *copy)
 {
-    gpu_work_write(&(struct gpu_work){AS_COPY(copy), .details = {{"from_device", copy->from_device},
-                                                                 {"to_device", copy->to_device}}});
+    write_work(&(struct gpu_work){AS_COPY(copy), .details = {{"from_device", copy->from_device},
+                                                             {"to_device", copy->to_device}}});
 }
 
 static void take_fill(const struct cupti_fill *fill)
 {
-    gpu_work_write(&(struct gpu_work){ON_STREAM(fill), .kind = GPU_FILL, .bytes = fill->bytes,
-                                      .to = (uint8_t)MIN(fill->memory, UINT8_MAX)});
+    write_work(&(struct gpu_work){ON_STREAM(fill), .kind = GPU_FILL, .bytes = fill->bytes,
+                                  .to = (uint8_t)MIN(fill->memory, UINT8_MAX)});
 }
 
 static void take_event(const struct cupti_event *event)
@@ -99,7 +114,7 @@ static void take_wait(const struct cupti_wait *wait, bool has_recording)
         recording = recordings[wait->recording % RECORDINGS];
     pthread_mutex_unlock(&lock);
 
-    gpu_work_write(&(struct gpu_work){
+    write_work(&(struct gpu_work){
         TIMES_OF(wait),
         .kind = GPU_WAIT,
         .name = names[(size_t)wait->type < COUNT_OF(names) ? wait->type : 0],
@@ -116,21 +131,21 @@ static void take_memory(const struct cupti_memory *memory)
     snprintf(name, sizeof name, "%s (%s)",
              memory->operation == CUPTI_ALLOCATED ? "Allocate" : "Free",
              gpu_memory_name((unsigned)memory->memory));
-    gpu_work_write(&(struct gpu_work){.kind = GPU_MEMORY,
-                                      .name = name,
-                                      .id = cupti_outer_call(memory->id),
-                                      .device = memory->device,
-                                      .stream = NONE,
-                                      .start_ns = (int64_t)memory->time_ns,
-                                      .end_ns = (int64_t)memory->time_ns,
-                                      .bytes = memory->bytes});
+    write_work(&(struct gpu_work){.kind = GPU_MEMORY,
+                                  .name = name,
+                                  .id = cupti_outer_call(memory->id),
+                                  .device = memory->device,
+                                  .stream = NONE,
+                                  .start_ns = (int64_t)memory->time_ns,
+                                  .end_ns = (int64_t)memory->time_ns,
+                                  .bytes = memory->bytes});
 }
 
 static void take_jit(const struct cupti_jit *jit)
 {
     bool compiles = jit->operation == CUPTI_JIT_COMPILE;
-    gpu_work_write(&(struct gpu_work){TIMES_OF(jit), .kind = compiles ? GPU_COMPILE : GPU_LOAD,
-                                      .name = compiles ? "JIT compile" : "JIT cache"});
+    write_work(&(struct gpu_work){TIMES_OF(jit), .kind = compiles ? GPU_COMPILE : GPU_LOAD,
+                                  .name = compiles ? "JIT compile" : "JIT cache"});
 }
 
 /* Only these causes are recorded. The others are CUPTI's own bookkeeping. */
@@ -149,15 +164,16 @@ static void take_overhead(const struct cupti_overhead *overhead, bool has_id)
 
     for (const struct cause *cause = causes; cause < causes + COUNT_OF(causes); cause++)
         if (cause->number == overhead->cause)
-            gpu_work_write(&(struct gpu_work){.kind = cause->kind,
-                                              .name = cause->name,
-                                              .id = has_id ? cupti_outer_call(overhead->id) : 0,
-                                              .start_ns = (int64_t)overhead->start_ns,
-                                              .end_ns = (int64_t)overhead->end_ns});
+            write_work(&(struct gpu_work){.kind = cause->kind,
+                                          .name = cause->name,
+                                          .id = has_id ? cupti_outer_call(overhead->id) : 0,
+                                          .start_ns = (int64_t)overhead->start_ns,
+                                          .end_ns = (int64_t)overhead->end_ns});
 }
 
-void cupti_take_record(const void *record)
+void cupti_take_record(const void *record, bool is_last)
 {
+    may_be_running = is_last;
     bool is_recent = cupti_version >= CUPTI_12_9;
 
     switch (*(const int *)record) {

@@ -18,6 +18,7 @@ enum hip_action {
     HIP_LAUNCHES_GRAPH,
     HIP_COPIES,
     HIP_FILLS,
+    HIP_STARTS_OTHER_WORK, /* which only rocprofiler-sdk can time */
     HIP_WAITS,
     HIP_RESETS
 };
@@ -48,6 +49,7 @@ struct hip_call {
     uint64_t id;               /* 0 if the call is not traced */
     struct hip_timing *timing; /* the events around its work, or NULL if that is not timed */
     bool is_captured;
+    bool is_left_to_sdk; /* rocprofiler-sdk times its work */
 };
 
 struct hip_tracer {

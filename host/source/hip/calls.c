@@ -14,10 +14,15 @@ static bool is_kernel(const struct hip_call *call)
     return call->action == HIP_LAUNCHES || call->action == HIP_LAUNCHES_MODULE;
 }
 
+static bool is_copy_or_fill(const struct hip_call *call)
+{
+    return call->action == HIP_COPIES || call->action == HIP_FILLS;
+}
+
 static bool has_work(const struct hip_call *call)
 {
     return is_kernel(call) || call->action == HIP_LAUNCHES_GRAPH ||
-           ((call->action == HIP_COPIES || call->action == HIP_FILLS) && call->bytes);
+           call->action == HIP_STARTS_OTHER_WORK || (is_copy_or_fill(call) && call->bytes);
 }
 
 static gt_operation_type type_of(const struct hip_call *call)
@@ -78,16 +83,10 @@ static struct gpu_work describe_work(const struct hip_call *call)
                                          {"shared_bytes", call->shared_bytes}}};
 }
 
-/* A launch that may overtake others is not timed, since an event would hold it back. */
-static void begin_timing(struct hip_call *call)
+/* A launch that may overtake others gets no events, since one would hold it back. */
+static void begin_events(struct hip_call *call, void *stream, int device)
 {
-    if (!hip_runtime_is_usable(call->library))
-        return;
-
-    void *stream = stream_of(call);
-    int device = hip_stream_device(stream);
-    call->is_captured = device >= 0 && hip_stream_is_captured(stream);
-    if (device < 0 || call->is_captured || call->any_order)
+    if (device < 0 || call->is_captured || call->any_order || call->action == HIP_STARTS_OTHER_WORK)
         return;
 
     if (call->action == HIP_LAUNCHES)
@@ -98,8 +97,41 @@ static void begin_timing(struct hip_call *call)
     work.id = call->id;
 
     call->timing = hip_timing_begin(stream, device);
-    if (call->timing)
+    if (call->timing) {
         call->timing->work = work;
+        call->timing->only_ends_launch = call->is_left_to_sdk;
+    }
+}
+
+static union hip_sdk_tag tag_of(const struct hip_call *call, void *stream, int device)
+{
+    if (!call->is_left_to_sdk)
+        return (union hip_sdk_tag){.is_timed_by_events = true};
+
+    bool is_placed =
+        device >= 0 && device < HIP_MAX_DEVICES && call->action != HIP_STARTS_OTHER_WORK;
+    return (union hip_sdk_tag){.id = call->id,
+                               .stream_plus_one =
+                                   is_placed ? hip_stream_number(stream, device) + 1 : 0,
+                               .device_plus_one = is_placed ? (unsigned)device + 1 : 0,
+                               .is_part = call->action == HIP_LAUNCHES_GRAPH};
+}
+
+/* Even with the SDK, a graph needs events, since nothing else says that its last node has ended. */
+static void begin_timing(struct hip_call *call)
+{
+    void *stream = stream_of(call);
+    int device = hip_runtime_is_usable(call->library) ? hip_stream_device(stream) : -1;
+    call->is_captured = device >= 0 && hip_stream_is_captured(stream);
+    call->is_left_to_sdk = hip_sdk_is_timing() && hip_collect_start();
+
+    if (!call->is_left_to_sdk || call->action == HIP_LAUNCHES_GRAPH)
+        begin_events(call, stream, device);
+    if (call->is_left_to_sdk && is_copy_or_fill(call) && device >= 0) {
+        struct gpu_work work = describe_work(call);
+        hip_sdk_expect_copy(call->id, &work);
+    }
+    hip_sdk_begin_call(tag_of(call, stream, device));
 }
 
 void hip_call_enter(struct hip_call *call, bool is_tracing)
@@ -157,14 +189,18 @@ static void submit(const struct hip_call *call)
 /* After a failure, this makes no HIP call that could overwrite the job's last error. */
 void hip_call_leave(struct hip_call *call, int result)
 {
+    bool sdk_has_work = call->id && has_work(call) && hip_sdk_end_call();
+    bool is_timed = call->timing || call->is_left_to_sdk;
     if (call->timing && result == 0)
         submit(call);
     else if (call->timing)
         hip_pool_return(call->timing);
+    else if (call->is_left_to_sdk && sdk_has_work && is_kernel(call) && result == 0)
+        gpu_work_launched(call->id, hip_kernel_name(call));
 
     if (result == 0 && call->action == HIP_PLAIN && call->bytes)
         gt_span_set_bytes(call->span, call->bytes);
-    else if (result != 0 || (has_work(call) && !call->timing))
+    else if (result != 0 || (has_work(call) && !call->timing && !sdk_has_work))
         describe_on_call(call, result != 0);
 
     if (result != 0) {
@@ -172,7 +208,7 @@ void hip_call_leave(struct hip_call *call, int result)
         gt_span_fail(call->span, NULL);
     } else if (call->action == HIP_WAITS) {
         hip_timings_note_wait();
-    } else if (call->id && has_work(call) && !call->timing && !call->is_captured) {
+    } else if (call->id && has_work(call) && !is_timed && !call->is_captured) {
         hip_timings_count_untimed();
     }
     gt_span_end(call->span);

@@ -103,7 +103,10 @@ static void write_work(struct hip_timing *pair)
             pair->start_on_device_ns + pair->duration_ns - rounding_ns(pair->duration_ns);
     }
 
-    if (pair->progress == HIP_ENDED || (pair->progress != HIP_LOST && work->kind == GPU_KERNEL))
+    if (pair->only_ends_launch && pair->progress >= HIP_ENDED)
+        gpu_work_untimed(work->id, 0);
+    else if (pair->progress == HIP_ENDED ||
+             (pair->progress != HIP_LOST && work->kind == GPU_KERNEL))
         gpu_work_write(work);
     else
         gpu_work_untimed(work->id, 1);
@@ -151,6 +154,8 @@ static void collect(enum flush_depth depth)
     int64_t began_ns = clock_now_ns();
     if (depth == FLUSH_LAST)
         hip_runtime_disable();
+
+    hip_sdk_flush(depth != FLUSH_ENDED);
 
     rounds++;
     for (int device = 0; device < HIP_MAX_DEVICES; device++)

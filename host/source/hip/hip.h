@@ -1,4 +1,5 @@
-/* The HIP source, which records calls as host spans, and times their work with pairs of events. */
+/* The HIP source, which records calls as host spans. It times their work with pairs of events, or
+ * leaves that to rocprofiler-sdk if that has started. */
 #ifndef SOURCE_HIP_HIP_H
 #define SOURCE_HIP_HIP_H
 
@@ -11,6 +12,9 @@ void hip_call_leave(struct hip_call *call, int result);
 
 /* Warns if the process has HIP, but its calls do not reach the preloaded wrappers. */
 void hip_warn_if_not_wrapped(void);
+
+/* Returns the struct sdk_tool for the rocprofiler-sdk that has this address, or NULL. */
+const void *hip_sdk_tool(uint32_t version, const void *caller);
 
 /* What follows is for the source's own files. */
 
@@ -67,6 +71,7 @@ struct hip_timing {
     struct hip_stream *stream;
     int64_t called_ns;
     bool follows_wait;
+    bool only_ends_launch; /* the work is a graph, whose nodes the SDK reports */
 
     /* The collecting thread fills in the fields below. */
     enum hip_progress { HIP_QUEUED, HIP_STARTED, HIP_ENDED, HIP_LOST } progress;
@@ -78,6 +83,8 @@ struct hip_timing {
 TAILQ_HEAD(hip_timings, hip_timing);
 
 void hip_pool_start(void);
+/* Returns the number that the stream has in the trace, or NONE. */
+uint32_t hip_stream_number(void *stream, int device);
 /* Takes a pair from the pool and records its first event. Returns NULL if it cannot. */
 struct hip_timing *hip_timing_begin(void *stream, int device);
 /* Records the second event, and hands the pair to the collecting thread. */
@@ -98,5 +105,33 @@ void hip_timings_reset(int device);
 
 /* collect.c: starts collecting, once. Returns whether that succeeded. */
 bool hip_collect_start(void);
+
+/* sdk.c: what a thread's current call says of the work that it starts. */
+union hip_sdk_tag {
+    uint64_t bits;
+    __extension__ struct {
+        uint64_t id : 40;
+        uint64_t stream_plus_one : 14; /* 0 if it is not known, like the next */
+        uint64_t device_plus_one : 8;
+        uint64_t is_part : 1;
+        uint64_t is_timed_by_events : 1;
+    };
+};
+
+bool hip_sdk_is_timing(void);
+void hip_sdk_flush(bool is_last);
+
+/* These go around a call. The second returns whether it gave the SDK any work. */
+void hip_sdk_begin_call(union hip_sdk_tag tag);
+bool hip_sdk_end_call(void);
+
+/* sdk_records.c: a kernel that is retired keeps its name until its records have been flushed. */
+struct sdk_header;
+void hip_sdk_take_record(const struct sdk_header *header, int64_t offset_ns);
+void hip_sdk_expect_copy(uint64_t id, const struct gpu_work *work);
+void hip_sdk_name_kernel(uint64_t kernel, const char *symbol);
+void hip_sdk_retire_kernel(uint64_t kernel);
+size_t hip_sdk_count_retired(void);
+void hip_sdk_free_retired(size_t count);
 
 #endif

@@ -61,6 +61,14 @@ static struct hip_stream *stream_of(void *handle, int device)
     return stream;
 }
 
+uint32_t hip_stream_number(void *stream, int device)
+{
+    pthread_mutex_lock(&lock);
+    const struct hip_stream *known = stream_of(stream, device);
+    pthread_mutex_unlock(&lock);
+    return known ? known->number : NONE;
+}
+
 /* An event belongs to the current device, which only the job may change. */
 static struct hip_timing *make_pair(int device)
 {
