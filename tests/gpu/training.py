@@ -1,4 +1,4 @@
-"""Five steps of training, for `./dev gpu-check` to run under `gputap run`."""
+"""Five steps of training and then a profile, for `./dev gpu-check` to run under `gputap run`."""
 
 import torch
 
@@ -13,3 +13,8 @@ for _ in range(5):
         loss.backward()
         optimizer.step()
         print(loss.item())
+
+with torch.profiler.profile() as profiler:
+    print(model(torch.randn(256, 1024).cuda()).sum().item())
+if not any(event.device_type == torch.autograd.DeviceType.CUDA for event in profiler.events()):
+    raise SystemExit("PyTorch's own profiler got no events from the GPU")

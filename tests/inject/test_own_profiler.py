@@ -69,6 +69,20 @@ class OwnProfiler(InjectCase):
             self.assertGreater(named(events, "after")["ts"], launches[-1])
             self.assertLess(named(events, "after")["ts"], launches[-1] + 60e6)
 
+    def test_an_export_keeps_the_gap_and_a_window_beside_it_has_a_critical_path(self):
+        self.trace(f"{PROFILED} pause after after")
+        events = self.timeline()
+        self.assertEqual(
+            self.report("timeline.json")["ranks"][0]["gpu"], self.report(TRACES)["ranks"][0]["gpu"]
+        )
+
+        gaps = [event for event in events if event["name"] == OTHER_PROFILER]
+        first_us = min(event["ts"] for event in events)
+        from_us = max(gap["ts"] + gap["dur"] for gap in gaps) - first_us + 1000
+        text = self.gputap("report", "--from", f"{from_us:.0f}us", TRACES).stdout
+        self.assertIn("Critical path", text)
+        self.assertNotIn(OTHER_PROFILER, text)
+
     def test_one_that_subscribes_gets_only_its_own_callbacks_and_gputap_keeps_its(self):
         steps = (
             f"cuda before subscribe {START} during {STOP} pause after mute after unsubscribe after"

@@ -217,7 +217,8 @@ static void copy_site(struct copier *copier, const struct site_statistics *stati
 
     if (site->activity == ACTIVITY_COMMUNICATION && !copier->kernels_are_operations)
         add_collective(copier->snapshot, site, moments);
-    for (size_t i = 0; site->kind == EVENT_SPAN && i < statistics->slowest_count; i++)
+    bool has_slowest = site->kind == EVENT_SPAN && !site_is_gap(site);
+    for (size_t i = 0; has_slowest && i < statistics->slowest_count; i++)
         copy_instance(copier, &copier->snapshot->slowest, &statistics->slowest[i]);
 }
 

@@ -123,7 +123,7 @@ struct gt_loss {
     uint64_t waited_ns;          /* writers' time spent waiting for room */
     uint64_t over_limit;         /* events missing from a table that was full */
     uint64_t damaged_chunks;     /* of a trace file */
-    uint64_t ignored_events;     /* of an imported trace */
+    uint64_t ignored_events;     /* never timed, or unread in an imported trace */
     uint64_t overwritten;        /* spans that left the timeline at the trace's size limit */
 };
 

@@ -173,6 +173,30 @@ TEST(kernels_and_copies_count_while_an_operation_is_active)
     overlap_free(&overlap);
 }
 
+TEST(a_run_that_overlaps_a_gap_in_the_trace_gets_no_gpu_time)
+{
+    struct site kernel = {.name = "gemm", .origin = ORIGIN_GPU, .activity = ACTIVITY_COMPUTE};
+    struct site gap = {.name = "gap", .group = GAP_CATEGORY, .origin = ORIGIN_GPU};
+    struct overlap overlap;
+    overlap_init(&overlap, &catalog);
+    catalog_process(&catalog, 0)->has_gpu_activity = true;
+
+    int64_t start_ns = test_clock();
+    for (int run = 0; run < 2; run++) {
+        gt_op op = GT_OP_BEGIN(run ? "after" : "during");
+        pass_event(&overlap.sink, kernel, (struct event){.time_ns = test_clock(), .duration_ns = 100});
+        pass_time(1000);
+        gt_op_complete(op);
+    }
+    pass_event(&overlap.sink, gap, (struct event){.time_ns = start_ns + 100, .duration_ns = 800});
+
+    struct overlap_slice slice = overlap_take(&overlap, &(struct vector){0}, start_ns + 5000);
+    overlap_charge(&slice);
+    assert_true(statistics_of("during")->gpu_share < 0);
+    assert_near(statistics_of("after")->gpu_share, 0.1, 1e-9);
+    overlap_free(&overlap);
+}
+
 TEST(the_running_monitor_looks_at_host_spans)
 {
     gt_span span = GT_HOST_BEGIN("read");
@@ -196,6 +220,8 @@ int main(void)
         cmocka_unit_test_setup_teardown(waits_parents_rates_sizes_and_clearing_are_no_slowdown,
                                         start, stop),
         cmocka_unit_test_setup_teardown(kernels_and_copies_count_while_an_operation_is_active,
+                                        start, stop),
+        cmocka_unit_test_setup_teardown(a_run_that_overlaps_a_gap_in_the_trace_gets_no_gpu_time,
                                         start, stop),
         MONITORED(the_running_monitor_looks_at_host_spans),
     };
