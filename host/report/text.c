@@ -126,6 +126,12 @@ static void remarks_cell(struct text_table *table, const struct gt_statistics *r
     text_table_cell(table, *remarks.text ? remarks.text + strlen(", ") : NULL);
 }
 
+/* A gap in the GPU's work is listed with what was left out, and not among the spans. */
+static bool is_gap(const struct statistics_row *entry)
+{
+    return entry->origin == ORIGIN_GPU && !text_compare(entry->row.category, GAP_CATEGORY);
+}
+
 /* Writes the rows of one kind, or all if `kind` is NULL. Returns the number of lines written. */
 static size_t write_spans(const struct report *report, const char *title, gt_table which,
                           const char *kind)
@@ -137,7 +143,8 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
     bool any_accumulated = false;
     vector_each (&report->snapshot->tables[which], const struct statistics_row, entry) {
         const struct gt_statistics *row = &entry->row;
-        if ((kind && row->kind != kind) || !text_table_wants_row(&table, report->top))
+        if ((kind && row->kind != kind) || is_gap(entry) ||
+            !text_table_wants_row(&table, report->top))
             continue;
 
         text_table_cell(&table, row->kernel);
@@ -213,7 +220,7 @@ static void write_counters(const struct report *report)
 static bool write_gpu_gaps(const struct report *report, bool any)
 {
     vector_each (&report->snapshot->tables[GT_BY_SITE], const struct statistics_row, site) {
-        if (site->origin != ORIGIN_GPU || text_compare(site->row.category, GAP_CATEGORY) != 0)
+        if (!is_gap(site))
             continue;
 
         fputs(any ? "" : "\nLeft out\n", report->out);

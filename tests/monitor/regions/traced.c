@@ -184,7 +184,8 @@ TEST(a_run_that_overlaps_a_gap_in_the_trace_gets_no_gpu_time)
     int64_t start_ns = test_clock();
     for (int run = 0; run < 2; run++) {
         gt_op op = GT_OP_BEGIN(run ? "after" : "during");
-        pass_event(&overlap.sink, kernel, (struct event){.time_ns = test_clock(), .duration_ns = 100});
+        pass_event(&overlap.sink, kernel,
+                   (struct event){.time_ns = test_clock(), .duration_ns = 100});
         pass_time(1000);
         gt_op_complete(op);
     }
