@@ -44,6 +44,9 @@ set_target_properties(lookup_first lookup_second PROPERTIES C_VISIBILITY_PRESET 
 
 if(hip IN_LIST GPUTAP_GPU_BACKENDS)
   compare_declarations(hip_source ${GPUTAP_HIP_INCLUDE})
+  if(GPUTAP_ROCPROFILER_INCLUDE)
+    compare_declarations(rocprofiler ${GPUTAP_ROCPROFILER_INCLUDE})
+  endif()
 
   # As a module, each is opened as Python opens an extension.
   set(objects)

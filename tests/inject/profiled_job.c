@@ -90,7 +90,7 @@ static void look_up(void)
 {
     Dl_info about;
     EXPECT(dladdr(dlsym(RTLD_DEFAULT, "cuptiGetVersion"), &about));
-    library = dlopen(about.dli_fname, RTLD_NOW);
+    library = dlopen(getenv("TEST_COPY") ? getenv("TEST_COPY") : about.dli_fname, RTLD_NOW);
 }
 
 static void subscribe(void)

@@ -1,9 +1,9 @@
 /* The kernels of profiled_job.c. */
-#include <cuda_runtime.h>
 #include <gputap/device.h>
 
 #include <initializer_list>
 
+#include "gpu_checked.h"
 #include "profiled_kernels.h"
 
 extern "C" __global__ void before()
@@ -22,27 +22,25 @@ extern "C" __global__ void persists(gt_u64 *stop)
         gt_nap();
 }
 
-static cudaStream_t streams[2];
+static GPU(Stream_t) streams[2];
 static gt_u64 *stop;
 
 void start_cuda(void)
 {
     for (auto &stream : streams)
-        cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
-    cudaHostAlloc((void **)&stop, sizeof *stop, cudaHostAllocMapped);
+        CHECK(GPU(StreamCreateWithFlags)(&stream, GPU(StreamNonBlocking)));
+    CHECK(gpu_allocate_mapped(&stop, sizeof *stop));
     *stop = 0;
 
-    for (const void *kernel : {(const void *)before, (const void *)during, (const void *)after,
-                               (const void *)persists}) {
-        cudaFuncAttributes attributes;
-        cudaFuncGetAttributes(&attributes, kernel);
-    }
+    for (const void *kernel :
+         {(const void *)before, (const void *)during, (const void *)after, (const void *)persists})
+        CHECK(gpu_load(kernel));
 }
 
 static void run(void (*kernel)())
 {
     kernel<<<1, 1, 0, streams[0]>>>();
-    cudaStreamSynchronize(streams[0]);
+    CHECK(GPU(StreamSynchronize)(streams[0]));
 }
 
 void run_before(void)
@@ -63,12 +61,12 @@ void run_after(void)
 void start_persistent_kernel(void)
 {
     gt_u64 *mapped;
-    cudaHostGetDevicePointer((void **)&mapped, stop, 0);
+    CHECK(GPU(HostGetDevicePointer)((void **)&mapped, stop, 0));
     persists<<<1, 1, 0, streams[1]>>>(mapped);
 }
 
 void wait_for_device(void)
 {
     __atomic_store_n(stop, 1, __ATOMIC_RELEASE);
-    cudaDeviceSynchronize();
+    CHECK(GPU(DeviceSynchronize)());
 }

@@ -79,7 +79,8 @@ class Lookups(InjectCase):
         script = """if True:
             import ctypes, sys
             library = ctypes.CDLL(sys.argv[1])
-            print(library.count_copies(), *(library.can_find(name.encode()) for name in sys.argv[2:]))
+            found = [library.can_find(name.encode()) for name in sys.argv[2:]]
+            print(library.count_copies(), *found)
         """
         names = "can_find", "absent", "hipMalloc", "cuptiSubscribe", "hsa_init"
         command = sys.executable, "-c", script, PROGRAMS / "liblookup_first.so", *names

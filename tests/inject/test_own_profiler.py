@@ -1,5 +1,6 @@
 """A CUDA program that has a profiler of its own, and the gaps in a trace of the GPU."""
 
+import shutil
 import unittest
 
 from support import CUDA_STAND_IN, named
@@ -94,12 +95,15 @@ class OwnProfiler(InjectCase):
 
     def test_it_may_start_before_cuda(self):
         steps = f"subscribe mute {START} cuda during {STOP} pause after"
-        report = self.trace(steps, sees="buffer: during\n")
-        self.assertEqual(kernels(report), {"after": 1})
-        self.assert_gap(report, OTHER_PROFILER)
+        for variables in ({}, {"STAND_IN_CUPTI_STARTS": "1"}):
+            self.setUp()
+            report = self.trace(steps, sees="buffer: during\n", **variables)
+            self.assertEqual(kernels(report), {"after": 1})
+            self.assert_gap(report, OTHER_PROFILER)
 
     def test_it_may_keep_cuptis_clock_and_go_on_without_registering_again(self):
-        steps = f"cuda buffers enable during {STOP} pause before flush disable before enable during {STOP}"
+        steps = f"cuda buffers enable during {STOP} pause before flush disable before"
+        steps += f" enable during {STOP}"
         report = self.trace(steps, sees="buffer: during\n" * 2)
         self.assertEqual(kernels(report), {"before": 2})
 
@@ -129,6 +133,17 @@ class OwnProfiler(InjectCase):
             "cuda before lookup v2 pause after",
             sees="",
             stderr="gputap: CUDA's calls.* needs CUPTI to itself\n",
+        )
+        self.assertEqual(kernels(report), {"before": 1})
+        self.assert_gap(report, OTHER_PROFILER)
+
+    def test_so_does_one_that_brings_its_own_copy_of_cupti(self):
+        copy = shutil.copy(next(CUDA_STAND_IN.glob("libcupti.so.*")), self.folder)
+        report = self.trace(
+            f"cuda before lookup {START} during {STOP} pause after",
+            sees="buffer: during\n",
+            stderr="gputap: CUDA's calls.* needs CUPTI to itself\n",
+            TEST_COPY=copy,
         )
         self.assertEqual(kernels(report), {"before": 1})
         self.assert_gap(report, OTHER_PROFILER)

@@ -29,6 +29,7 @@ if(cuda IN_LIST GPUTAP_GPU_BACKENDS)
       cupti.c cupti_activity.c)
     target_compile_definitions(stand_in_cupti PRIVATE REAL_CUPTI="${GPUTAP_CUPTI}")
     target_link_libraries(stand_in_cupti PRIVATE stand_in_cuda ${CMAKE_DL_LIBS})
+    target_link_options(stand_in_cupti PRIVATE LINKER:-Bsymbolic) # as the real one is linked
   endif()
 endif()
 if(hip IN_LIST GPUTAP_GPU_BACKENDS)

@@ -103,6 +103,11 @@ void cupti_attach(void)
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFunc callback,
                            void *userdata)
 {
+    static bool has_started_driver;
+    if (getenv("STAND_IN_CUPTI_STARTS") && !has_started_driver) {
+        has_started_driver = true;
+        cuInit(0);
+    }
     if (subscribed || getenv("STAND_IN_CUPTI_TAKEN"))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
 

@@ -42,7 +42,6 @@ class Declarations(Case):
     @unittest.skipUnless(ROCM_7_HEADERS.exists(), "there are no headers of ROCm 7")
     def test_rocm_7(self):
         self.compile("hip_source", ROCM_7_HEADERS)
-        self.compile("rocprofiler", ROCM_7_HEADERS)
 
     def test_every_constant_is_compared_and_there_is_no_struct(self):
         for vendor in ("cuda", "hip"):

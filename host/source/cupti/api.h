@@ -148,7 +148,7 @@ typedef uint64_t cupti_clock(void);
 
 /* clang-format off */
 
-/* The functions with which two tools would disturb each other: X(name, (parameters), (arguments)) */
+/* With these, two tools would disturb each other: X(name, (parameters), (arguments)) */
 #define CUPTI_SHARED_FUNCTIONS(X) \
     X(cuptiSubscribe, (void **subscriber, cupti_callback *callback, void *data), \
       (subscriber, callback, data)) \

@@ -8,6 +8,7 @@
 #include "base/demangle.h"
 #include "base/id_map.h"
 #include "event/batcher.h"
+#include "source/gpu/gaps.h"
 #include "source/gpu/work.h"
 #include "source/thread/threads.h"
 
@@ -23,20 +24,16 @@ struct launch {
 struct gpu_streams {
     struct host_threads *threads;
     struct track_batches batches;
+    struct gaps gaps;
     struct table tracks; /* struct stream_track */
 
     TAILQ_HEAD(, launch) launches; /* oldest first */
     struct id_map by_id;           /* the same launches */
     struct vector unended; /* struct instance: kernels that the vendor reported while running */
-    int64_t opened_ns;
     int64_t collected_until_ns; /* all work that ended before this has been written */
 
     /* The ids of recent kernels that ended with no launch, which may be about to be written. */
     uint64_t early_ends[EARLY_ENDS];
-
-    /* The latest stretch of gaps that touch. */
-    int64_t gap_from_ns;
-    int64_t gap_until_ns;
 
     /* The latest pause. Work is reported late, so its start decides whether it is left out. */
     int64_t paused_from_ns;
@@ -125,42 +122,10 @@ static void forget_all(struct gpu_streams *streams)
     forget_until(streams, INT64_MAX);
 }
 
-static void add_gap_span(struct gpu_streams *streams, enum gpu_gap cause, int64_t from_ns,
-                         int64_t until_ns)
-{
-    static const char *const names[GAP_CAUSES] = {
-        [GAP_UNTIMED] = "Gap: some work was dropped or not timed",
-        [GAP_PAUSE] = "Gap: tracing was disabled",
-        [GAP_PROFILER] = "Gap: another profiler had CUPTI",
-        [GAP_NO_CUPTI] = "Gap: CUPTI did not start"};
-    if (until_ns <= from_ns)
-        return;
-
-    struct site site = {.name = names[cause],
-                        .group = GAP_CATEGORY,
-                        .kind = EVENT_SPAN,
-                        .origin = ORIGIN_GPU,
-                        .level = GT_LEVEL_INFO};
-    struct event event = {.time_ns = from_ns,
-                          .duration_ns = until_ns - from_ns,
-                          .site = catalog_add_site(streams->threads->catalog, site),
-                          .kind = EVENT_SPAN};
-    track_batches_add(&streams->batches, track_of(streams, UNKNOWN_STREAM), &event,
-                      &(struct buffer){0});
-}
-
-/* Only what the latest stretch does not cover is added, so that the gaps' total is their length. */
 static void add_gap(struct gpu_streams *streams, enum gpu_gap cause, int64_t from_ns,
                     int64_t until_ns)
 {
-    if (from_ns > streams->gap_until_ns)
-        streams->gap_from_ns = streams->gap_until_ns = from_ns;
-
-    add_gap_span(streams, cause, from_ns, MIN(until_ns, streams->gap_from_ns));
-    add_gap_span(streams, cause, MAX(from_ns, streams->gap_until_ns), until_ns);
-    if (until_ns >= streams->gap_from_ns)
-        streams->gap_from_ns = MIN(streams->gap_from_ns, from_ns);
-    streams->gap_until_ns = MAX(streams->gap_until_ns, until_ns);
+    gaps_add(&streams->gaps, track_of(streams, UNKNOWN_STREAM), cause, from_ns, until_ns);
 }
 
 /* Work with no times ran after its launch. If that is not known, it ended since the last
@@ -168,7 +133,7 @@ static void add_gap(struct gpu_streams *streams, enum gpu_gap cause, int64_t fro
 static void add_gap_for_work(struct gpu_streams *streams, int64_t launched_ns)
 {
     int64_t from_ns = launched_ns ? launched_ns : streams->collected_until_ns;
-    add_gap(streams, GAP_UNTIMED, MAX(from_ns, streams->opened_ns), clock_now_ns());
+    add_gap(streams, GAP_UNTIMED, from_ns, clock_now_ns());
 }
 
 static void take_untimed(struct gpu_streams *streams, const struct host_record *record)
@@ -275,7 +240,7 @@ static void take(void *state, const struct host_record *record)
         take_untimed(streams, record);
         break;
     case WORK_GAP:
-        add_gap(streams, (enum gpu_gap)record->id, MAX(record->time_ns, streams->opened_ns),
+        add_gap(streams, (enum gpu_gap)record->id, record->time_ns,
                 record->time_ns + (int64_t)record->amount);
         break;
     case WORK_ABANDONED:
@@ -337,7 +302,9 @@ static void *open_streams(struct host_threads *threads)
     if (streams)
         *streams = (struct gpu_streams){.threads = threads,
                                         .batches.sink = threads->sink,
-                                        .opened_ns = clock_now_ns(),
+                                        .gaps = {.catalog = threads->catalog,
+                                                 .batches = &streams->batches,
+                                                 .trace_from_ns = clock_now_ns()},
                                         .launches = TAILQ_HEAD_INITIALIZER(streams->launches)};
     return streams;
 }
