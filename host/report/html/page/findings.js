@@ -10,7 +10,7 @@ const LOSSES = {
   unmatched_messages: "messages had no other end",
   over_limit: "events met a full table",
   damaged_chunks: "chunks of a file were damaged",
-  ignored_events: "entries of a file were not read",
+  ignored_events: "entries were not timed or not read",
 };
 
 function jobName(report) {
