@@ -126,6 +126,12 @@ static void remarks_cell(struct text_table *table, const struct gt_statistics *r
     text_table_cell(table, *remarks.text ? remarks.text + strlen(", ") : NULL);
 }
 
+/* A gap in the GPU's work is listed with what was left out, and not among the spans. */
+static bool is_gap(const struct statistics_row *entry)
+{
+    return entry->origin == ORIGIN_GPU && !text_compare(entry->row.category, GAP_CATEGORY);
+}
+
 /* Writes the rows of one kind, or all if `kind` is NULL. Returns the number of lines written. */
 static size_t write_spans(const struct report *report, const char *title, gt_table which,
                           const char *kind)
@@ -137,7 +143,8 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
     bool any_accumulated = false;
     vector_each (&report->snapshot->tables[which], const struct statistics_row, entry) {
         const struct gt_statistics *row = &entry->row;
-        if ((kind && row->kind != kind) || !text_table_wants_row(&table, report->top))
+        if ((kind && row->kind != kind) || is_gap(entry) ||
+            !text_table_wants_row(&table, report->top))
             continue;
 
         text_table_cell(&table, row->kernel);
@@ -209,6 +216,32 @@ static void write_counters(const struct report *report)
     text_table_print(&table, report->out);
 }
 
+/* Returns whether the list of what was left out has begun, as `any` says on entry. */
+static bool write_gpu_gaps(const struct report *report, bool any)
+{
+    vector_each (&report->snapshot->tables[GT_BY_SITE], const struct statistics_row, site) {
+        if (!is_gap(site))
+            continue;
+
+        fputs(any ? "" : "\nLeft out\n", report->out);
+        report_paragraph(report->out, 2,
+                         "work on the GPU during %s (%.100s), which is not counted as idle time",
+                         text_of_ns((double)site->row.total_ns).text, site->row.name);
+        any = true;
+    }
+
+    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
+        if (!rank->profile.figures.has_no_path)
+            continue;
+
+        text_paragraph(report->out, 2,
+                       "the critical path: choose a part with no gap, with --from and --to, or "
+                       "--steps");
+        break;
+    }
+    return any;
+}
+
 static void write_losses(const struct report *report)
 {
     static const char *const meanings[LOSS_COUNTERS] = {
@@ -272,7 +305,7 @@ static void write_losses(const struct report *report)
         break;
     }
 
-    if (!any)
+    if (!write_gpu_gaps(report, any))
         fputs("\nNothing was lost or left out.\n", report->out);
 }
 
