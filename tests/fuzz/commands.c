@@ -168,7 +168,7 @@ static gt_status diff(const char *const *paths, size_t count)
         REQUIRE_OK(diff_write_text(&changes, 0, outputs.text));
         REQUIRE_OK(diff_write_json(&changes, outputs.json));
         outputs_check(&outputs);
-        vector_free(&changes.changes);
+        diff_free(&changes);
     }
     diff_runs_free(&runs);
     return status;

@@ -1,20 +1,15 @@
-/* Estimates the noise in a row from the means of its blocks, and applies Student's t-test. */
+/* Estimates the noise in a shift: from how the runs differ if a side has several, and otherwise from
+ * how the blocks of each run do. */
 #include "analysis/diff/series.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/compare.h"
+#include "analysis/diff/student.h"
 
-enum { MIN_BLOCKS = 4, MIN_ROWS = 8, MAX_ROWS = 256, MAX_FREEDOM = 200 };
+enum { MIN_BLOCKS = 4 };
 
 static const double MAX_CORRELATION = 0.8;
-
-/* The variance of an estimated mean, with its degrees of freedom. */
-struct spread {
-    double variance;
-    double freedom;
-};
 
 /* Returns the logarithm of the block's geometric or arithmetic mean duration. */
 static double level_of(const struct span_block *block, enum measure measure)
@@ -90,104 +85,131 @@ static struct spread paired_spread(const struct diff_series *before,
     return spread_of_influences(influences, count);
 }
 
-/* Adds two variances. The degrees of freedom follow the Welch-Satterthwaite equation. */
-static struct spread sum_of(struct spread a, struct spread b)
+static struct spread spread_within(const struct diff_series *const *pair, enum measure measure)
 {
-    double variance = a.variance + b.variance;
-    double weights = a.variance * a.variance / a.freedom + b.variance * b.variance / b.freedom;
-    bool is_weighed = weights > 0 && isfinite(weights);
-    return (struct spread){variance, is_weighed ? variance * variance / weights : 1};
+    struct spread apart =
+        spread_sum(spread_of(pair[BEFORE], measure), spread_of(pair[AFTER], measure));
+    struct spread paired = paired_spread(pair[BEFORE], pair[AFTER], measure);
+    return paired.variance < apart.variance / 2 ? paired : apart;
 }
 
-struct shift shift_between(const struct diff_series *before, const struct diff_series *after,
-                           enum measure measure)
+/* Sets each deviation to how much longer than the whole run's the spans of one block took, as a
+ * fraction. The series's blocks are merged into `count` of them, as evenly as they can be. */
+static void find_deviations(const struct diff_series *series, size_t count, double *deviations)
 {
-    if (before->whole.log_count == 0 || after->whole.log_count == 0)
-        return (struct shift){0, INFINITY, 1};
+    const struct span_block *blocks = series->blocks.items;
+    for (size_t i = 0, next = 0; i < count; i++) {
+        double spans = 0;
+        double total_ns = 0;
+        for (; next < (i + 1) * series->blocks.count / count; next++) {
+            spans += blocks[next].count;
+            total_ns += blocks[next].total_ns;
+        }
+        deviations[i] = total_ns / spans / (series->whole.total_ns / series->whole.count) - 1;
+    }
+}
 
-    if (block_is_accumulated(&before->whole) || block_is_accumulated(&after->whole))
+static struct spread spread_of_values(const double *values, size_t count)
+{
+    double sum = 0;
+    double squares = 0;
+    for (size_t i = 0; i < count; i++) {
+        sum += values[i];
+        squares += values[i] * values[i];
+    }
+    double freedom = (double)count - 1;
+    return (struct spread){fmax(squares - sum * sum / (double)count, 0) / freedom, freedom};
+}
+
+static size_t blocks_to_use(const struct diff_series *series)
+{
+    size_t count = MIN(series->blocks.count, (size_t)atoi(getenv("NB")));
+    return series->useful_blocks > 0 ? (size_t)fmin((double)count, series->useful_blocks) : count;
+}
+
+/* A machine that disturbs parts of a run also disturbs whole runs, and no average over one run
+ * removes that. So runs are taken to differ as much as the blocks of a run do, however many blocks
+ * there are. Runs with equal counts are compared block by block, as in paired_spread. */
+static struct spread unsteadiness(const struct diff_series *const *pair)
+{
+    double deviations[SIDES][END_TO_END_BLOCKS];
+    struct spread spreads[SIDES];
+    size_t counts[SIDES];
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        counts[side] = blocks_to_use(pair[side]);
+        if (counts[side] < 2)
+            return (struct spread){INFINITY, 1};
+        find_deviations(pair[side], counts[side], deviations[side]);
+        spreads[side] = spread_of_values(deviations[side], counts[side]);
+    }
+
+    struct spread apart = spread_sum(spreads[BEFORE], spreads[AFTER]);
+    if (pair[BEFORE]->whole.count != pair[AFTER]->whole.count || counts[BEFORE] != counts[AFTER])
+        return apart;
+
+    for (size_t i = 0; i < counts[AFTER]; i++)
+        deviations[AFTER][i] -= deviations[BEFORE][i];
+    struct spread paired = spread_of_values(deviations[AFTER], counts[AFTER]);
+    return paired.variance < apart.variance / 2 ? paired : apart;
+}
+
+/* Measures a shift by the runs' levels. If there are reruns, its error is that of Student's test
+ * with a pooled variance. Otherwise the error is left unknown, and `pair` has the two runs. */
+static struct shift shift_of_runs(const struct samples *samples, enum measure measure,
+                                  const struct diff_series **pair)
+{
+    struct shift shift = {.error = INFINITY, .freedom = 1};
+    double levels[SIDES] = {0};
+    double squares = 0;
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        vector_each (&samples->runs[side], const struct diff_series, series) {
+            double level = series->whole.total_ns > 0 ? level_of(&series->whole, measure) : NAN;
+            if (!isfinite(level))
+                continue;
+
+            /* This is Welford's update of a mean and a sum of squared deviations. */
+            double deviation = level - levels[side];
+            levels[side] += deviation / ++shift.runs[side];
+            squares += deviation * (level - levels[side]);
+            pair[side] = series;
+        }
+        shift.ns[side] = pair[side] ? exp(levels[side]) : 0;
+    }
+    if (!pair[BEFORE] || !pair[AFTER])
+        return shift;
+
+    shift.size = levels[AFTER] - levels[BEFORE];
+    if (shift_has_reruns(&shift)) {
+        shift.freedom = shift.runs[BEFORE] + shift.runs[AFTER] - SIDES;
+        shift.error =
+            sqrt(squares / shift.freedom * (1 / shift.runs[BEFORE] + 1 / shift.runs[AFTER]));
+    }
+    return shift;
+}
+
+static struct shift with_spread(struct shift shift, struct spread spread)
+{
+    shift.error = isnan(spread.variance) ? INFINITY : sqrt(spread.variance);
+    shift.freedom = spread.freedom;
+    return shift;
+}
+
+struct shift shift_of_row(const struct samples *durations, enum measure measure)
+{
+    if (block_is_accumulated(&durations->totals[BEFORE]) ||
+        block_is_accumulated(&durations->totals[AFTER]))
         measure = MEASURE_MEAN;
 
-    struct spread apart = sum_of(spread_of(before, measure), spread_of(after, measure));
-    struct spread paired = paired_spread(before, after, measure);
-    struct spread spread = paired.variance < apart.variance / 2 ? paired : apart;
-    return (struct shift){level_of(&after->whole, measure) - level_of(&before->whole, measure),
-                          sqrt(spread.variance), spread.freedom};
+    const struct diff_series *pair[SIDES] = {0};
+    struct shift shift = shift_of_runs(durations, measure, pair);
+    bool is_pair = pair[BEFORE] && pair[AFTER] && !shift_has_reruns(&shift);
+    return is_pair ? with_spread(shift, spread_within(pair, measure)) : shift;
 }
 
-static double median_of(double *values, size_t count)
+struct shift shift_end_to_end(const struct samples *times)
 {
-    qsort(values, count, sizeof *values, compare_double);
-    return values[count / 2];
-}
-
-/* Estimates a standard deviation by Rousseeuw and Croux's Qn, the first quartile of the distances
- * between values. It stays small when any number of the values have moved by the same amount. */
-static double deviation_of(const double *values, size_t count, double *distances)
-{
-    size_t pairs = 0;
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < i; j++)
-            distances[pairs++] = fabs(values[i] - values[j]);
-    qsort(distances, pairs, sizeof *distances, compare_double);
-    return 2.22 * distances[pairs / 4];
-}
-
-double shifts_scatter(const struct shift *shifts, size_t count)
-{
-    count = MIN(count, MAX_ROWS);
-    double *distances = count >= MIN_ROWS ? malloc(count * count * sizeof *distances) : NULL;
-    if (!distances)
-        return 0;
-
-    double sizes[MAX_ROWS];
-    double errors[MAX_ROWS];
-    for (size_t i = 0; i < count; i++) {
-        sizes[i] = shifts[i].size;
-        errors[i] = shifts[i].error;
-    }
-    double middle = median_of(sizes, count);
-    double error = median_of(errors, count);
-    double deviation = deviation_of(sizes, count, distances);
-
-    /* Outliers are left out, or a row that has really changed would raise the noise that hides
-     * it. */
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (fabs(sizes[i] - middle) <= 3 * deviation)
-            sizes[kept++] = sizes[i];
-    if (kept > count / 2)
-        deviation = deviation_of(sizes, kept, distances);
-
-    free(distances);
-    return sqrt(fmax(deviation * deviation - error * error, 0));
-}
-
-/* The chance that Student's t lies within sqrt(freedom) * tan(angle) of 0, by its finite series. */
-static double chance_within(double angle, int freedom)
-{
-    bool odd = freedom % 2;
-    double cosine = cos(angle);
-    double term = odd ? cosine : 1;
-    double sum = 0;
-    for (int power = odd; power <= freedom - 2; power += 2) {
-        sum += term;
-        term *= cosine * cosine * (power + 1) / (power + 2);
-    }
-    return odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
-}
-
-double shift_margin(struct shift shift, double scatter, double probability)
-{
-    struct spread spread = sum_of((struct spread){shift.error * shift.error, shift.freedom},
-                                  (struct spread){scatter * scatter, MAX_FREEDOM});
-    int freedom = (int)CLAMP(spread.freedom, 1, MAX_FREEDOM);
-
-    double low = 0;
-    double high = M_PI_2;
-    for (int step = 0; step < 40; step++) {
-        double middle = (low + high) / 2;
-        *(chance_within(middle, freedom) < 1 - 2 * probability ? &low : &high) = middle;
-    }
-    return sqrt(freedom) * tan(low) * sqrt(spread.variance);
+    const struct diff_series *pair[SIDES] = {0};
+    struct shift shift = shift_of_runs(times, MEASURE_MEAN, pair);
+    bool is_pair = pair[BEFORE] && pair[AFTER] && !shift_has_reruns(&shift);
+    return is_pair ? with_spread(shift, unsteadiness(pair)) : shift;
 }

@@ -1,16 +1,17 @@
-/* Assigns each span and collective of a run to a row of the comparison. */
+/* Assigns each span and collective of a run to a row of the comparison, and passes on those that
+ * the end-to-end times are made from. */
 #include "analysis/diff/runs.h"
 
 #include <string.h>
 
-#include "analysis/timeline/intervals.h"
+#include "analysis/timeline/timeline.h"
 #include "event/words.h"
 
 enum { MAX_UNSORTED = 1 << 20 };
 
 /* A span of an imported trace. These arrive in any order, and blocks need them in time order. */
 struct unsorted {
-    struct diff_series *series;
+    struct samples *samples;
     int64_t time_ns;
     int64_t duration_ns;
     uint32_t process;
@@ -21,13 +22,19 @@ static struct diff_runs *runs_of(struct sink *sink)
     return CONTAINER_OF(sink, struct diff_runs, sink);
 }
 
-/* Removes from a PyTorch name the step's number or object's address, which differ between runs. */
-static const char *stable_name(struct diff_runs *runs, const char *name)
+/* Removes from a name the step's number or the object's address, which differ between runs. */
+static const char *stable_name(struct diff_runs *runs, const struct site *site)
 {
-    static const char step[] = "ProfilerStep#";
     static const char address[] = " at 0x";
-    if (!strncmp(name, step, strlen(step)))
-        return text_intern(&runs->names, "ProfilerStep");
+    const char *name = site->name;
+    int64_t number;
+    if (site->origin != ORIGIN_DEVICE &&
+        (is_step(name, runs->step_name, &number) || is_step(name, "ProfilerStep", &number))) {
+        size_t size = strlen(name);
+        while (number >= 0 && size > 1 && strchr("0123456789 #_-:", name[size - 1]))
+            size--;
+        return text_intern_sized(&runs->names, name, size);
+    }
 
     struct buffer text = {0};
     for (const char *at; (at = strstr(name, address));) {
@@ -77,12 +84,36 @@ static struct diff_row *row_of_site(struct diff_runs *runs, uint32_t number)
         return NULL;
 
     const char *kernel = site->origin == ORIGIN_DEVICE ? site->group : NULL;
-    *known = row_of(runs, (struct diff_key){.name = stable_name(runs, site->name),
+    *known = row_of(runs, (struct diff_key){.name = stable_name(runs, site),
                                             .group = text_intern(&runs->names, kernel),
                                             .kind = kinds[site->origin]});
-    if (*known)
+    if (*known) {
         (*known)->waits |= waits(site);
+        (*known)->is_step |=
+            site->origin == ORIGIN_HOST && is_step(site->name, runs->step_name, &(int64_t){0});
+    }
     return *known;
+}
+
+/* Returns the series of the run that is being read, or NULL if memory ran out. */
+static struct diff_series *series_of(struct diff_runs *runs, struct samples *samples)
+{
+    struct diff_series *series = samples_reach(samples, runs->side, runs->count[runs->side]);
+    runs->failed |= !series;
+    return series;
+}
+
+static void add_duration(struct diff_runs *runs, struct samples *samples, int64_t ns, uint64_t turns)
+{
+    struct diff_series *series = series_of(runs, samples);
+    runs->failed |= !series || !diff_series_add(series, ns, turns);
+}
+
+static void add_summary(struct diff_runs *runs, struct samples *samples,
+                        const struct summary *summary)
+{
+    struct diff_series *series = series_of(runs, samples);
+    runs->failed |= !series || !diff_series_add_digest(series, summary);
 }
 
 static void extend(struct diff_runs *runs, uint32_t process, int64_t first_ns, int64_t last_ns)
@@ -114,16 +145,39 @@ static void add_in_order(struct diff_runs *runs)
 {
     vector_sort(&runs->unsorted, struct unsorted, by_process_and_time);
     vector_each (&runs->unsorted, const struct unsorted, span)
-        runs->failed |= !diff_series_add(span->series, span->duration_ns, 1);
+        add_duration(runs, span->samples, span->duration_ns, 1);
     runs->unsorted.count = 0;
 }
 
-static bool add_later(struct diff_runs *runs, struct unsorted span)
+static void add_later(struct diff_runs *runs, struct unsorted span)
 {
     if (runs->unsorted.count == MAX_UNSORTED)
         add_in_order(runs);
 
-    return vector_append(&runs->unsorted, &span) != NULL;
+    runs->failed |= !vector_append(&runs->unsorted, &span);
+}
+
+static bool is_of_a_lane(const struct site *site)
+{
+    return site->origin == ORIGIN_DEVICE && (site->kind == EVENT_SPAN || site->kind == EVENT_CLAIM);
+}
+
+/* `row` is NULL for a claim, and for a span that no row has. */
+static void add_end_to_end(struct diff_runs *runs, uint32_t track, const struct event *event,
+                           struct diff_row *row)
+{
+    const struct site *site = catalog_site(runs->catalog, event->site);
+    bool is_step = row && row->is_step;
+    if (is_of_a_lane(site)) {
+        wall_times_add(&runs->wall_times, runs->catalog, track, event,
+                       row && !row->waits ? row : NULL);
+        runs->losses[runs->side].lane_spans += row != NULL;
+    } else if (site->kind == EVENT_SPAN) {
+        step_times_add(&runs->step_times, runs->catalog,
+                       catalog_track(runs->catalog, track)->process, event, is_step);
+    }
+    if (is_step)
+        add_duration(runs, &runs->step_spans, event->duration_ns, 1);
 }
 
 static void take_events(struct sink *sink, const struct batch *batch)
@@ -139,15 +193,15 @@ static void take_events(struct sink *sink, const struct batch *batch)
         bool recurs = imported &&
                       catalog_site(runs->catalog, event->site)->activity == ACTIVITY_COMMUNICATION;
         struct diff_row *row = recurs ? NULL : row_of_site(runs, event->site);
+        add_end_to_end(runs, batch->track, event, row);
         if (!row)
             continue;
 
-        struct unsorted span = {&row->series[runs->side], event->time_ns, event->duration_ns,
-                                process};
-        bool added = imported && !event_is_accumulated(event)
-                         ? add_later(runs, span)
-                         : diff_series_add(span.series, span.duration_ns, event_turns(event));
-        runs->failed |= !added;
+        if (imported && !event_is_accumulated(event))
+            add_later(runs, (struct unsorted){&row->durations, event->time_ns, event->duration_ns,
+                                              process});
+        else
+            add_duration(runs, &row->durations, event->duration_ns, event_turns(event));
         add_to_whole(runs, event->site, (double)(event->duration_ns - event->nested_ns));
         first_ns = MIN(first_ns, event->time_ns);
         last_ns = MAX(last_ns, event->time_ns + event->duration_ns);
@@ -164,12 +218,23 @@ static void take_digest(struct sink *sink, const struct digest *digest)
     const struct moments *moments = &digest->summary->moments;
     bool is_of_site = digest->key.scope == SCOPE_SITE && moments->count;
     struct diff_row *row = is_of_site ? row_of_site(runs, digest->key.site) : NULL;
+    uint32_t process = table_count(&runs->catalog->processes) - 1;
+    if (moments->count && is_of_a_lane(catalog_site(runs->catalog, digest->key.site)))
+        wall_times_add_digest(&runs->wall_times, runs->catalog, process, digest,
+                              row && !row->waits ? row : NULL);
+
+    runs->losses[runs->side].has_digests = true;
     if (!row)
         return;
 
-    runs->failed |= !diff_series_add_digest(&row->series[runs->side], digest->summary);
+    add_summary(runs, &row->durations, digest->summary);
+    if (row->is_step)
+        add_summary(runs, &runs->step_spans, digest->summary);
+    if (row->key.kind == DIFF_DEVICE)
+        runs->losses[runs->side].lane_spans += (double)moments_events(moments);
+    runs->steps_are_sampled |= row->key.kind != DIFF_DEVICE;
     add_to_whole(runs, digest->key.site, (double)moments->total - (double)moments->nested);
-    extend(runs, table_count(&runs->catalog->processes) - 1, moments->first_ns, moments->last_ns);
+    extend(runs, process, moments->first_ns, moments->last_ns);
 }
 
 static void take_operation(struct sink *sink, const struct operation *operation)
@@ -185,16 +250,22 @@ static void take_operation(struct sink *sink, const struct operation *operation)
                                                           .up_to_bytes = power_of_two_from(bytes),
                                                           .kind = DIFF_COLLECTIVE});
     if (row)
-        runs->failed |= !diff_series_add(&row->series[runs->side], operation->duration_ns, 1);
+        add_duration(runs, &row->durations, operation->duration_ns, 1);
     extend(runs, operation->process, operation->start_ns,
            operation->start_ns + operation->duration_ns);
 }
 
 static void take_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
 {
-    struct diff_runs *runs = runs_of(sink);
+    struct diff_losses *losses = &runs_of(sink)->losses[runs_of(sink)->side];
     if (counter == COUNTER_DROPPED || counter == COUNTER_INVALID)
-        runs->lost_records[runs->side] += amount;
+        losses->lost += (double)amount;
+    else if (counter == COUNTER_PAUSED)
+        losses->paused += (double)amount;
+    else if (counter == COUNTER_SAMPLED_OUT)
+        losses->sampled_out += (double)amount;
+    else if (counter == COUNTER_SKIPPED_ITERATIONS)
+        losses->skipped_iterations += (double)amount;
 }
 
 void diff_runs_begin(struct diff_runs *runs, enum side side, const struct catalog *catalog)
@@ -207,30 +278,60 @@ void diff_runs_begin(struct diff_runs *runs, enum side side, const struct catalo
     runs->catalog = catalog;
 }
 
+static void finish_series(struct diff_runs *runs, struct samples *samples)
+{
+    size_t run = runs->count[runs->side];
+    struct diff_series *series = vector_get(&samples->runs[runs->side], struct diff_series, run);
+    runs->failed |= series && !diff_series_finish(series);
+    samples_count_run(samples, runs->side, run);
+}
+
+static void finish_end_to_end(struct diff_runs *runs)
+{
+    wall_times_finish(&runs->wall_times);
+    table_each (&runs->wall_times.progresses, struct progress, progress) {
+        struct diff_row *row = progress->key.row;
+        struct diff_series *pace = series_of(runs, &row->pace);
+        runs->failed |= !pace || !progress_add_pace(progress, pace);
+        row->has_breaks |= progress->key.kernel->has_breaks;
+        row->has_digests |= progress->key.kernel->has_digests;
+    }
+    runs->failed |= runs->wall_times.failed;
+    wall_times_free(&runs->wall_times);
+
+    runs->failed |= !step_times_finish(&runs->step_times, series_of(runs, &runs->steps));
+    samples_count_run(&runs->steps, runs->side, runs->count[runs->side]);
+    finish_series(runs, &runs->step_spans);
+}
+
 void diff_runs_end(struct diff_runs *runs)
 {
     double *whole_ns = runs->whole_ns[runs->side];
     vector_each (&runs->extents, const struct extent, extent)
         whole_ns[DIFF_HOST] += (double)extent->last_ns - (double)extent->first_ns;
     whole_ns[DIFF_COLLECTIVE] = whole_ns[DIFF_HOST];
-    if (whole_ns[DIFF_KERNEL] == 0)
-        whole_ns[DIFF_KERNEL] = whole_ns[DIFF_HOST];
 
     add_in_order(runs);
+    finish_end_to_end(runs);
     table_each (&runs->rows, struct diff_row, row)
-        runs->failed |= !diff_series_finish(&row->series[runs->side]);
+        finish_series(runs, &row->durations);
+
     vector_free(&runs->by_site);
     vector_free(&runs->unsorted);
     vector_free(&runs->extents);
+    runs->processes[runs->side] += table_count(&runs->catalog->processes);
     runs->catalog = NULL;
+    runs->count[runs->side]++;
 }
 
 void diff_runs_free(struct diff_runs *runs)
 {
     table_each (&runs->rows, struct diff_row, row) {
-        vector_free(&row->series[BEFORE].blocks);
-        vector_free(&row->series[AFTER].blocks);
+        samples_free(&row->durations);
+        samples_free(&row->pace);
     }
+    samples_free(&runs->steps);
+    samples_free(&runs->step_spans);
     table_free(&runs->rows);
     table_free(&runs->names);
 }

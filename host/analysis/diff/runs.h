@@ -1,12 +1,11 @@
-/* The sink that gathers two runs' durations, by span, kernel and collective. */
+/* The sink that gathers the runs' durations by span, kernel and collective, and their end-to-end
+ * times. */
 #ifndef ANALYSIS_DIFF_RUNS_H
 #define ANALYSIS_DIFF_RUNS_H
 
-#include "analysis/diff/series.h"
-#include "event/catalog.h"
+#include "analysis/diff/steps.h"
+#include "analysis/diff/wall_time.h"
 #include "event/sink.h"
-
-enum side { BEFORE, AFTER, SIDES };
 
 enum diff_kind { DIFF_DEVICE, DIFF_KERNEL, DIFF_COLLECTIVE, DIFF_HOST, DIFF_KINDS };
 
@@ -18,18 +17,42 @@ struct diff_row {
         uint64_t kind;
     } key;
     bool waits; /* it waits for other work, so it can grow when the program gets faster */
-    struct diff_series series[SIDES];
+    bool is_step;
+    struct samples durations;
+    struct samples pace; /* of work inside a kernel: the kernel's wall time for each span */
+
+    /* The fields below are only for work inside a kernel. */
+    bool has_breaks; /* in some run, the kernel was launched again or was idle */
+    bool has_digests;
+};
+
+/* What a run's counts of spans leave out. */
+struct diff_losses {
+    double lane_spans; /* the spans inside kernels that they do have */
+    double lost;       /* dropped or invalid records */
+    double paused;
+    double sampled_out;
+    double skipped_iterations;
+    bool has_digests; /* they supply what was sampled out, but a window has none */
 };
 
 struct diff_runs {
     struct sink sink;
+    const char *step_name; /* NULL for the usual names of steps */
     struct table names;
     struct table rows;
     bool failed; /* memory ran out */
 
+    size_t count[SIDES];
+    size_t processes[SIDES]; /* summed over the side's runs, as are the next two */
+    struct diff_losses losses[SIDES];
+
     /* The total time of each kind, of which a row's time is a share. */
     double whole_ns[SIDES][DIFF_KINDS];
-    uint64_t lost_records[SIDES];
+
+    struct samples steps;
+    struct samples step_spans; /* the steps' spans alone, which is all that digests have */
+    bool steps_are_sampled;
 
     /* The fields below belong to the run that is being read. */
     enum side side;
@@ -37,9 +60,12 @@ struct diff_runs {
     struct vector by_site; /* struct diff_row * */
     struct vector unsorted;
     struct vector extents; /* struct extent, by process */
+    struct wall_times wall_times;
+    struct step_times step_times;
 };
 
-/* `runs` starts as all zeros. Each run has a catalog of its own, needed only until it ends. */
+/* `runs` starts as all zeros, but for `step_name`. Call the first two for each run of each side. A
+ * run has a catalog of its own, needed only until it ends. */
 void diff_runs_begin(struct diff_runs *runs, enum side side, const struct catalog *catalog);
 void diff_runs_end(struct diff_runs *runs);
 void diff_runs_free(struct diff_runs *runs);

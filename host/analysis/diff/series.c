@@ -113,3 +113,19 @@ bool diff_series_finish(struct diff_series *series)
     }
     return true;
 }
+
+void samples_count_run(struct samples *samples, enum side side, size_t run)
+{
+    const struct diff_series *series = vector_get(&samples->runs[side], struct diff_series, run);
+    if (series)
+        merge(&samples->totals[side], &series->whole);
+}
+
+void samples_free(struct samples *samples)
+{
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        vector_each (&samples->runs[side], struct diff_series, series)
+            vector_free(&series->blocks);
+        vector_free(&samples->runs[side]);
+    }
+}

@@ -113,7 +113,8 @@ static bool cut_turns(const struct bounds *bounds, struct event *event)
 }
 
 /* Returns whether an event is kept. A span's bytes are cut in proportion, to keep its rate. */
-static bool cut(const struct bounds *bounds, struct event *event, const struct site *site)
+static bool cut(const struct bounds *bounds, struct event *event, const struct site *site,
+                bool whole_spans)
 {
     if (is_placed_by_call(bounds, event->id, site))
         return was_called_within(bounds, event->id);
@@ -124,7 +125,8 @@ static bool cut(const struct bounds *bounds, struct event *event, const struct s
         return cut_turns(bounds, event);
 
     int64_t whole_ns = event->duration_ns;
-    if (!clip(bounds, &event->time_ns, &event->duration_ns))
+    if (!clip(bounds, &event->time_ns, &event->duration_ns) ||
+        (whole_spans && event->duration_ns < whole_ns))
         return false;
 
     if (event->duration_ns < whole_ns)
@@ -154,7 +156,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
         else if (filter->pass == WINDOW_FINDS_CALLS)
             find_calls(bounds, event, site);
         else
-            kept.count += cut(bounds, event, site);
+            kept.count += cut(bounds, event, site, filter->window.whole_spans);
     }
     sink_events(filter->out, &kept);
 }

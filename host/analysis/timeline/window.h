@@ -11,6 +11,7 @@ struct window {
     int64_t to_ns;
     uint64_t first_step; /* these two are a step's number + 1, or 0 for no limit */
     uint64_t last_step;
+    bool whole_spans; /* a span that crosses an edge is left out, instead of being cut */
 };
 
 static inline bool window_has_steps(const struct window *window)
