@@ -32,7 +32,7 @@ static gt_status read_run(struct diff_runs *runs, const struct request *request,
     inputs.path_count = 1;
 
     struct catalog catalog = {0};
-    double lost_before = runs->losses[side].lost;
+    double lost_before = runs->counts[side].lost;
     diff_runs_begin(runs, side, &catalog);
     gt_status status = job_read(&inputs, &catalog, &runs->sink);
     bool is_empty = runs->extents.count == 0;
@@ -50,9 +50,9 @@ static gt_status read_run(struct diff_runs *runs, const struct request *request,
     if (is_empty)
         return FAIL(GT_ERROR_FORMAT, "%s has no span, so it has none in common with another run",
                     *inputs.paths);
-    if (runs->losses[side].lost > lost_before)
+    if (runs->counts[side].lost > lost_before)
         log_warning("%s: %s records were lost, so its counts are too low", *inputs.paths,
-                    text_of_count(saturate(runs->losses[side].lost - lost_before)).text);
+                    text_of_count(saturate(runs->counts[side].lost - lost_before)).text);
     return GT_OK;
 }
 
@@ -65,8 +65,9 @@ static gt_status check_overlap(const struct diff *diff, const struct request *re
         return FAIL(GT_ERROR_FORMAT, "%s and %s have no span, kernel or collective in common",
                     before, after);
     if (request->reading.step_name && !diff_step(diff))
-        return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s and %s do not both have a host span named \"%s\"",
-                    before, after, request->reading.step_name);
+        return FAIL(GT_ERROR_INVALID_ARGUMENT,
+                    "%s and %s do not both have a host span named \"%s\"", before, after,
+                    request->reading.step_name);
     return GT_OK;
 }
 
@@ -178,7 +179,8 @@ static int check_inputs(const struct command *command, struct request *request)
     for (size_t i = 0; i < count; i++)
         for (size_t j = i < request->first_after ? 0 : request->first_after; j < i; j++)
             if (!strcmp(*path_at(request, i), *path_at(request, j)))
-                return cli_bad_usage(command, "%s is named twice on one side", *path_at(request, i));
+                return cli_bad_usage(command, "%s is named twice on one side",
+                                     *path_at(request, i));
     return EXIT_SUCCESS;
 }
 
@@ -204,15 +206,17 @@ const struct command diff_command = {
     .name = "diff",
     .arguments = "[--json] [--all] [OPTION]... [WINDOW] BEFORE... [--vs] AFTER...",
     .summary = "Says what changed between runs, and exits 1 on a regression.",
-    .details = "Each input is one run: a .gtap file, a Chrome or PyTorch trace, or a folder of them.\n"
-               "It judges the time of a step, and a kernel's wall time for its work, and then the rows.\n\n"
-               "  --vs                      Separates the sides, if one has several runs.\n"
-               "  --strict                  Exit 3, not 0, if the outcome is inconclusive.\n"
-               "  --json                    Print every row, as JSON.\n"
-               "  --all                     Print every row, the unchanged too.\n"
-               "  --threshold PERCENT       The least change that counts; 5 by default.\n"
-               "  --host-threshold PERCENT  The same for steps and host spans, if it is to differ.\n"
-               "  --min-share PERCENT       Judge only rows with this share of the run; 1 by "
-               "default.\n" WINDOW_HELP,
+    .details =
+        "Each input is one run: a .gtap file, a Chrome or PyTorch trace, or a folder of them.\n"
+        "It judges the time of a step, and a kernel's wall time for its work, and then the "
+        "rows.\n\n"
+        "  --vs                      Separates the sides, if one has several runs.\n"
+        "  --strict                  Exit 3, not 0, if the outcome is inconclusive.\n"
+        "  --json                    Print every row, as JSON.\n"
+        "  --all                     Print every row, the unchanged too.\n"
+        "  --threshold PERCENT       The least change that counts; 5 by default.\n"
+        "  --host-threshold PERCENT  The same for steps and host spans, if it is to differ.\n"
+        "  --min-share PERCENT       Judge only rows with this share of the run; 1 by "
+        "default.\n" WINDOW_HELP,
     .run = run,
 };

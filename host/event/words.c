@@ -8,13 +8,14 @@ const char *const kind_words[] = {"span", "delivery", "counter", "mark",
 
 const char *const origin_words[] = {"device", "host", "gpu"};
 
-const char *const counter_words[] = {"delivered",          "dropped",        "invalid",
-                                     "unclaimed",          "sampled_out",    "paused",
-                                     "skipped_iterations", "unpaired",       "unmatched_messages",
-                                     "waited_ns",          "over_limit",     "damaged_chunks",
-                                     "ignored_events",     "overwritten",    "lane_records",
-                                     "lane_claims",        "refills",        "waits",
-                                     "drain_ns",           "shared_drain_ns"};
+const char *const counter_words[] = {"delivered",          "dropped",         "invalid",
+                                     "unclaimed",          "sampled_out",     "paused",
+                                     "skipped_iterations", "unpaired",        "unmatched_messages",
+                                     "waited_ns",          "over_limit",      "damaged_chunks",
+                                     "ignored_events",     "overwritten",     "lane_records",
+                                     "lane_claims",        "refills",         "waits",
+                                     "drain_ns",           "shared_drain_ns", "cpu_running_ns",
+                                     "cpu_waiting_ns"};
 
 const char *const level_words[] = {NULL, "trace", "debug", "info", "warning", "error", "critical"};
 

@@ -9,8 +9,8 @@ const char *const diff_verdict_words[VERDICTS] = {"slower",  "faster", "uncertai
                                                   "removed", "same",   "minor"};
 
 static const char *const titles[VERDICTS] = {
-    "Slower",    "Faster",            "Moved, but within the noise", "Added", "Removed",
-    "Unchanged", "Too small to judge"};
+    "Slower",  "Faster",    "Moved, but within the noise", "Added",
+    "Removed", "Unchanged", "Too small to judge"};
 
 static void add_figures(struct text_table *table, const struct shift *shift,
                         const struct judgement *judged)
@@ -74,8 +74,7 @@ static void write_table(const struct diff *diff, enum verdict verdict, size_t to
 
     text_table_headings(&table, headings);
     vector_each (&diff->changes, const struct change, change) {
-        bool same_count =
-            count_of(diff, change, BEFORE) == count_of(diff, change, AFTER);
+        bool same_count = count_of(diff, change, BEFORE) == count_of(diff, change, AFTER);
         if (change->judged.verdict == verdict && !(only_counts && same_count) &&
             text_table_wants_row(&table, top))
             add_row(&table, diff, change);

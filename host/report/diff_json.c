@@ -7,7 +7,8 @@ enum { SCHEMA = 1 };
 static const char *const measures[MEASURES] = {"typical", "mean"};
 static const char *const sides[SIDES] = {"before", "after"};
 static const char *const outcomes[OUTCOMES] = {"regression", "inconclusive", "no_regression"};
-static const char *const doubts[DOUBTS] = {NULL, "noise", "few_spans", "work_mix", "uncounted"};
+static const char *const doubts[DOUBTS] = {NULL,       "noise",     "few_spans",
+                                           "work_mix", "uncounted", "cpu_waits"};
 
 static void write_key(struct json_writer *json, const struct diff_key *key)
 {
@@ -71,12 +72,13 @@ static void write_end_to_end(struct json_writer *json, const struct diff *diff,
     json_string(json, "kind", is_step ? "step" : "kernel");
     json_string(json, "unit", time->unit->key.name);
     write_judgement(json, &time->judged);
+    json_string(json, "measure", measures[time->measure]);
     json_double(json, "change", expm1(time->shift.size));
 
     for (enum side side = BEFORE; side < SIDES; side++) {
         json_open(json, sides[side], '{');
         json_uint(json, "count", saturate(round(time->units[side] / (double)diff->runs[side])));
-        json_double(json, "mean_ns", time->shift.ns[side]);
+        json_double(json, "time_ns", time->shift.ns[side]);
         json_close(json, '}');
     }
 
@@ -111,6 +113,8 @@ gt_status diff_write_json(const struct diff *diff, FILE *out)
     json_double(json, "threshold", diff->options.threshold);
     json_double(json, "host_threshold", diff->options.host_threshold);
     json_double(json, "min_share", diff->options.min_share);
+    report_json_positive(json, "cpu_waiting_before", diff->cpu_waiting[BEFORE]);
+    report_json_positive(json, "cpu_waiting_after", diff->cpu_waiting[AFTER]);
     json_uint(json, "runs_before", diff->runs[BEFORE]);
     json_uint(json, "runs_after", diff->runs[AFTER]);
     report_json_each (json, "end_to_end", &diff->end_to_end, const struct end_to_end, time)

@@ -51,7 +51,8 @@ static void say_cause(struct buffer *text, const struct diff *diff, const struct
     size_t count = diff_causes(diff, time, causes);
     for (size_t i = 0; i < count; i++) {
         if (!causes[i]->row->waits) {
-            say(text, phrase_of("Of the work, %s grew most.", quoted(causes[i]->row->key.name).text));
+            say(text,
+                phrase_of("Of the work, %s grew most.", quoted(causes[i]->row->key.name).text));
             return;
         }
     }
@@ -59,7 +60,7 @@ static void say_cause(struct buffer *text, const struct diff *diff, const struct
                     : phrase_of("No row grew by much, so the time is between the spans."));
 }
 
-static void say_doubt(struct buffer *text, const struct judgement *judged)
+static void say_doubt(struct buffer *text, const struct diff *diff, const struct judgement *judged)
 {
     static const char *const reasons[DOUBTS] = {
         [DOUBT_NOISE] = "That neither shows a regression nor rules one out.",
@@ -71,7 +72,17 @@ static void say_doubt(struct buffer *text, const struct judgement *judged)
                             "of work are not known. To settle it, record every span, or put a step "
                             "span on the host around a fixed amount of work."};
 
-    say(text, phrase_of("%s", reasons[judged->doubt]));
+    if (judged->doubt == DOUBT_CPU_WAITS)
+        say(text,
+            phrase_of(
+                "But the threads waited for a CPU %.0f%% of their time before, and %.0f%% "
+                "after, which could cause or hide a regression. To settle it, alternate several "
+                "runs "
+                "of each side, on a quiet machine if you can: gputap diff BEFORE... --vs AFTER...",
+                100 * diff->cpu_waiting[BEFORE], 100 * diff->cpu_waiting[AFTER]));
+    else
+        say(text, phrase_of("%s", reasons[judged->doubt]));
+
     if (judged->runs_needed)
         say(text, phrase_of("To settle it, compare about %u runs on each side: "
                             "gputap diff BEFORE... --vs AFTER...",
@@ -95,7 +106,7 @@ static void say_reason(struct buffer *text, const struct diff *diff)
             if (time->judged.regression)
                 say_cause(text, diff, time);
             else
-                say_doubt(text, &time->judged);
+                say_doubt(text, diff, &time->judged);
             return;
         }
     }
@@ -104,7 +115,7 @@ static void say_reason(struct buffer *text, const struct diff *diff)
         if (decides(diff, &change->judged)) {
             say_row(text, change);
             if (!change->judged.regression)
-                say_doubt(text, &change->judged);
+                say_doubt(text, diff, &change->judged);
             else if (change->part_of)
                 say_time(text, change->part_of);
             return;

@@ -148,7 +148,7 @@ static void register_handlers(void)
 }
 
 static const struct monitor_task *const monitor_tasks[] = {
-    &regions_task, &health_task, &watchdog_task, &control_task, &metrics_task, NULL,
+    &regions_task, &health_task, &watchdog_task, &control_task, &metrics_task, &cpu_wait_task, NULL,
 };
 
 static void start_monitor(const struct pipeline *pipeline)

@@ -4,6 +4,7 @@
 #include "base/options.h"
 #include "event/words.h"
 #include "runtime/runtime.h"
+#include "runtime/tasks.h"
 #include "source/lane/lanes.h"
 
 enum { MAX_LEFT_OPEN = 1 << 16 };
@@ -88,6 +89,8 @@ static gt_status map_pool(struct gt_tap *tap, const struct gt_tap_options *optio
     /* HIP owns the pool's pages, so polling has to stop before HIP's own exit handlers run. */
     if (device.backend->id == GT_BACKEND_HIP)
         pthread_once(&after_hip, runtime_end_at_exit);
+    if (device.backend->id == GT_BACKEND_CPU)
+        cpu_wait_task_begin();
     return status;
 }
 

@@ -5,10 +5,14 @@
 #include "base/status.h"
 #include "monitor/task.h"
 
-extern const struct monitor_task regions_task; /* the log, regions and alerts */
-extern const struct monitor_task health_task;  /* states and diagnostics */
-extern const struct monitor_task control_task; /* carries out `gputap control` */
-extern const struct monitor_task metrics_task; /* replaces the file of Prometheus metrics */
+extern const struct monitor_task regions_task;  /* the log, regions and alerts */
+extern const struct monitor_task health_task;   /* states and diagnostics */
+extern const struct monitor_task control_task;  /* carries out `gputap control` */
+extern const struct monitor_task metrics_task;  /* replaces the file of Prometheus metrics */
+extern const struct monitor_task cpu_wait_task; /* records the threads' waits for a CPU */
+
+/* Tells that task that a tap has been opened on the CPU. */
+void cpu_wait_task_begin(void);
 
 /* Waits a limited time for the periodic work that has begun. Returns whether it is done. */
 bool health_task_wait(int64_t patience_ns);

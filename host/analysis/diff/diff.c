@@ -71,14 +71,15 @@ static double scatter_of(const struct diff *diff, enum diff_kind kind, enum meas
 }
 
 /* Whatever makes a kernel's or a step's time unsteady can slow one of its sites or host spans for a
- * whole run. So, without reruns, their margins are no less than its margin. The GPU's kernels and
- * collectives are not disturbed by what disturbs a step's host thread. */
-static double least_margin(const struct change *change)
+ * whole run. So, without reruns, their margins are no less than its margin if that is wide. The
+ * GPU's kernels and collectives are not disturbed by what disturbs a step's host thread. */
+static double least_margin(const struct change *change, double threshold)
 {
     const struct end_to_end *time = change->part_of;
     if (!time || shift_has_reruns(&time->shift) || time->unit->key.kind != change->row->key.kind)
         return 0;
-    return isfinite(time->noise) ? time->noise : 0;
+    bool is_unsteady = time->unsteadiness > log1p(2 * threshold);
+    return is_unsteady && isfinite(time->unsteadiness) ? time->unsteadiness : 0;
 }
 
 /* A row's doubt matters only if no end-to-end time includes the row. */
@@ -96,8 +97,10 @@ static void find_doubt(struct change *change, double scatter, double threshold, 
 }
 
 /* The mean determines a run's time, so it decides unless noise leaves its verdict unclear. */
-static void judge(struct change *change, const double *of_rows, double threshold, double chance)
+static void judge(const struct diff *diff, struct change *change, const double *of_rows,
+                  double chance)
 {
+    double threshold = threshold_of(diff, change->row);
     enum verdict verdicts[MEASURES];
     double margins[MEASURES];
     double scatters[MEASURES];
@@ -105,11 +108,13 @@ static void judge(struct change *change, const double *of_rows, double threshold
         struct shift shift = change->shifts[which];
         scatters[which] =
             fmax(shift_has_reruns(&shift) ? 0 : of_rows[which], least_scatter(threshold));
-        margins[which] = fmax(shift_margin(shift, scatters[which], chance), least_margin(change));
+        margins[which] =
+            fmax(shift_margin(shift, scatters[which], chance), least_margin(change, threshold));
 
         /* A few steps are too few for a row, but they have been judged end to end. */
         if (change->row->is_step && change->part_of && !isfinite(margins[which]))
-            margins[which] = change->part_of->noise;
+            margins[which] = change->part_of->unsteadiness;
+        margins[which] += diff->cpu_error;
         verdicts[which] = verdict_of(shift.size, margins[which], threshold);
     }
 
@@ -144,7 +149,7 @@ static void judge_all(struct diff *diff)
     vector_each (&diff->changes, struct change, change) {
         find_whole(diff, change);
         if (change->judged.verdict == VERDICT_SAME)
-            judge(change, scatters[change->row->key.kind], threshold_of(diff, change->row),
+            judge(diff, change, scatters[change->row->key.kind],
                   DIFF_FALSE_ALARMS / fmax(tests, 1));
     }
 }
@@ -161,18 +166,21 @@ static int by_verdict_and_cost(const void *left, const void *right)
 
 gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, struct diff *diff)
 {
-    *diff = (struct diff){.options = options, .runs = {runs->count[BEFORE], runs->count[AFTER]}};
+    *diff =
+        (struct diff){.options = options, .runs = {runs->finished[BEFORE], runs->finished[AFTER]}};
     if (runs->failed)
         return FAIL_NO_MEMORY();
 
     for (enum side side = BEFORE; side < SIDES; side++)
-        diff->processes[side] = (double)runs->processes[side] / (double)runs->count[side];
+        diff->processes[side] = (double)runs->processes[side] / (double)runs->finished[side];
 
     table_each (&runs->rows, const struct diff_row, row) {
         struct change change = measure(runs, row, options.min_share);
         if (!vector_append(&diff->changes, &change))
             return FAIL_NO_MEMORY();
     }
+
+    diff_measure_cpu_waits(runs, diff);
     if (!diff_judge_end_to_end(runs, diff))
         return FAIL_NO_MEMORY();
 

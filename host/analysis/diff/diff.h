@@ -35,6 +35,7 @@ enum doubt {
     DOUBT_FEW_SPANS, /* so the noise is unknown */
     DOUBT_WORK_MIX,  /* a kernel's sites disagree on how its amount of work changed */
     DOUBT_UNCOUNTED, /* some of a kernel's spans are in no count */
+    DOUBT_CPU_WAITS, /* one side's threads waited more for a CPU */
     DOUBTS
 };
 
@@ -51,9 +52,11 @@ struct judgement {
 struct end_to_end {
     const struct diff_row *unit; /* the step's row, or the site whose spans count the work */
     double units[SIDES];         /* over all the side's runs and ranks */
+    const struct samples *times;
+    enum measure measure; /* the one that decided the verdict */
     struct shift shift;
-    double noise;     /* the margin, without the next two */
-    double mix_error; /* these two are how far the amount of work may be off, as logarithms */
+    double unsteadiness; /* the margin of the typical time that is due to chance alone */
+    double mix_error;    /* these two are how far the amount of work may be off, as logarithms */
     double count_error;
     struct judgement judged;
 };
@@ -85,6 +88,11 @@ struct diff {
     double processes[SIDES]; /* in the side's mean run */
     enum outcome outcome;
     size_t regressions; /* among the end-to-end times and the rows */
+
+    /* For lanes on the CPU: the share of the threads' ready time in which they had no CPU, and the
+     * shift that the difference could explain. All are 0 unless both sides recorded this. */
+    double cpu_waiting[SIDES];
+    double cpu_error;
 
     struct vector end_to_end; /* struct end_to_end: the step first, if there is one */
     struct vector changes;    /* struct change: by verdict, the costliest first */
@@ -167,6 +175,9 @@ static inline double margin_to_settle(double size, double threshold)
 {
     return fmax(size, log1p(threshold));
 }
+
+/* Sets `cpu_waiting` and `cpu_error`. */
+void diff_measure_cpu_waits(const struct diff_runs *runs, struct diff *diff);
 
 /* Finds and judges the end-to-end times. Returns false if memory ran out. */
 bool diff_judge_end_to_end(const struct diff_runs *runs, struct diff *diff);

@@ -46,7 +46,8 @@ static bool is_better_unit(const struct change *a, const struct change *b)
                                   change_totals(b, BEFORE)->total_ns)) > 0;
 }
 
-/* A site that has a small part of the work's time may be a rare path, whose count is down to luck. */
+/* A site that has a small part of the work's time may be a rare path, whose count is down to luck.
+ */
 static void add_ratio(struct kernel_rows *kernel, const struct change *change)
 {
     if (can_count_work(change) && is_frequent(change->row) &&
@@ -86,15 +87,16 @@ static double count_error_of(const struct diff_runs *runs)
     double error = 0;
     double skipped[SIDES];
     for (enum side side = BEFORE; side < SIDES; side++) {
-        const struct diff_losses *losses = &runs->losses[side];
+        const struct diff_counts *counts = &runs->counts[side];
         double missing =
-            losses->lost + losses->paused + (losses->has_digests ? 0 : losses->sampled_out);
-        error = fmax(error, log1p(missing / fmax(losses->lane_spans, 1)));
-        skipped[side] = losses->skipped_iterations / fmax(losses->lane_spans, 1);
+            counts->lost + counts->paused + (counts->has_digests ? 0 : counts->sampled_out);
+        error = fmax(error, log1p(missing / fmax(counts->lane_spans, 1)));
+        skipped[side] = counts->skipped_iterations / fmax(counts->lane_spans, 1);
     }
 
     /* GT_ONE_IN does no harm if both sides skip the same share of their iterations. */
-    return error + (skipped[BEFORE] == skipped[AFTER] ? 0 : fabs(log(skipped[AFTER] / skipped[BEFORE])));
+    return error +
+           (skipped[BEFORE] == skipped[AFTER] ? 0 : fabs(log(skipped[AFTER] / skipped[BEFORE])));
 }
 
 static bool add_kernels(const struct diff_runs *runs, struct diff *diff)
@@ -108,7 +110,7 @@ static bool add_kernels(const struct diff_runs *runs, struct diff *diff)
         struct end_to_end time = {.unit = kernel->unit->row,
                                   .units = {change_totals(kernel->unit, BEFORE)->count,
                                             change_totals(kernel->unit, AFTER)->count},
-                                  .shift = shift_end_to_end(&kernel->unit->row->pace),
+                                  .times = &kernel->unit->row->pace,
                                   .mix_error = fmax(kernel->most_ratio, -kernel->least_ratio),
                                   .count_error = count_error_of(runs)};
         ok = vector_append(&diff->end_to_end, &time) != NULL;
@@ -130,26 +132,58 @@ static bool add_step(const struct diff_runs *runs, struct diff *diff)
     struct end_to_end time = {
         .unit = longest->row,
         .units = {change_totals(longest, BEFORE)->count, change_totals(longest, AFTER)->count},
-        .shift = shift_end_to_end(runs->steps_are_sampled ? &runs->step_spans : &runs->steps)};
+        .times = runs->steps_are_sampled ? &runs->step_spans : &runs->steps};
     return vector_append(&diff->end_to_end, &time) != NULL;
 }
 
-static void judge(struct end_to_end *time, double threshold, double chance)
+static enum doubt largest_bias(const struct diff *diff, const struct end_to_end *time)
 {
-    double size = time->shift.size;
+    if (diff->cpu_error > fmax(time->mix_error, time->count_error))
+        return DOUBT_CPU_WAITS;
+    return time->mix_error > time->count_error ? DOUBT_WORK_MIX : DOUBT_UNCOUNTED;
+}
+
+static double bias_of(const struct diff *diff, const struct end_to_end *time)
+{
+    return time->mix_error + time->count_error + diff->cpu_error;
+}
+
+/* Returns the part of the margin that is due to chance. */
+static double judge_by(const struct diff *diff, struct end_to_end *time, enum measure measure,
+                       double chance)
+{
+    double threshold = threshold_of(diff, time->unit);
+    time->measure = measure;
+    time->shift = shift_end_to_end(time->times, measure);
+
     double noise = shift_margin(time->shift, least_scatter(threshold), chance);
-    double bias = time->mix_error + time->count_error;
+    time->judged.margin = noise + bias_of(diff, time);
+    time->judged.verdict = verdict_of(time->shift.size, time->judged.margin, threshold);
+    return noise;
+}
+
+/* The mean decides. If rare stalls leave it unclear, the typical time can still show a slowdown. */
+static void judge(const struct diff *diff, struct end_to_end *time, double chance)
+{
+    struct end_to_end typical = *time;
+    time->unsteadiness = typical.unsteadiness = judge_by(diff, &typical, MEASURE_TYPICAL, chance);
+
+    double threshold = threshold_of(diff, time->unit);
+    double noise = judge_by(diff, time, MEASURE_MEAN, chance);
+    double size = time->shift.size;
     struct judgement *judged = &time->judged;
-    time->noise = noise;
-    judged->margin = noise + bias;
-    judged->verdict = verdict_of(size, judged->margin, threshold);
     if (judged->verdict == VERDICT_SLOWER || rules_out_regression(size, judged->margin, threshold))
         return;
+    if (typical.judged.verdict == VERDICT_SLOWER && size > 0) {
+        *time = typical;
+        return;
+    }
 
     judged->verdict = VERDICT_UNCERTAIN;
+    double bias = bias_of(diff, time);
     double target = margin_to_settle(size, threshold) - bias;
     if (target <= bias) {
-        judged->doubt = time->mix_error > time->count_error ? DOUBT_WORK_MIX : DOUBT_UNCOUNTED;
+        judged->doubt = largest_bias(diff, time);
     } else {
         judged->doubt = isfinite(noise) ? DOUBT_NOISE : DOUBT_FEW_SPANS;
         judged->runs_needed =
@@ -163,7 +197,6 @@ bool diff_judge_end_to_end(const struct diff_runs *runs, struct diff *diff)
         return false;
 
     vector_each (&diff->end_to_end, struct end_to_end, time)
-        judge(time, threshold_of(diff, time->unit),
-              DIFF_FALSE_ALARMS / (double)diff->end_to_end.count);
+        judge(diff, time, DIFF_FALSE_ALARMS / (double)diff->end_to_end.count);
     return true;
 }

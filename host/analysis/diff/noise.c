@@ -1,9 +1,8 @@
-/* Estimates the noise in a shift: from how the runs differ if a side has several, and otherwise from
- * how the blocks of each run do. */
+/* Estimates the noise in a shift: from how the runs differ if a side has several, and otherwise
+ * from how the blocks of each run do. */
 #include "analysis/diff/series.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "analysis/diff/student.h"
 
@@ -93,70 +92,8 @@ static struct spread spread_within(const struct diff_series *const *pair, enum m
     return paired.variance < apart.variance / 2 ? paired : apart;
 }
 
-/* Sets each deviation to how much longer than the whole run's the spans of one block took, as a
- * fraction. The series's blocks are merged into `count` of them, as evenly as they can be. */
-static void find_deviations(const struct diff_series *series, size_t count, double *deviations)
-{
-    const struct span_block *blocks = series->blocks.items;
-    for (size_t i = 0, next = 0; i < count; i++) {
-        double spans = 0;
-        double total_ns = 0;
-        for (; next < (i + 1) * series->blocks.count / count; next++) {
-            spans += blocks[next].count;
-            total_ns += blocks[next].total_ns;
-        }
-        deviations[i] = total_ns / spans / (series->whole.total_ns / series->whole.count) - 1;
-    }
-}
-
-static struct spread spread_of_values(const double *values, size_t count)
-{
-    double sum = 0;
-    double squares = 0;
-    for (size_t i = 0; i < count; i++) {
-        sum += values[i];
-        squares += values[i] * values[i];
-    }
-    double freedom = (double)count - 1;
-    return (struct spread){fmax(squares - sum * sum / (double)count, 0) / freedom, freedom};
-}
-
-static size_t blocks_to_use(const struct diff_series *series)
-{
-    size_t count = MIN(series->blocks.count, (size_t)atoi(getenv("NB")));
-    return series->useful_blocks > 0 ? (size_t)fmin((double)count, series->useful_blocks) : count;
-}
-
-/* A machine that disturbs parts of a run also disturbs whole runs, and no average over one run
- * removes that. So runs are taken to differ as much as the blocks of a run do, however many blocks
- * there are. Runs with equal counts are compared block by block, as in paired_spread. */
-static struct spread unsteadiness(const struct diff_series *const *pair)
-{
-    double deviations[SIDES][END_TO_END_BLOCKS];
-    struct spread spreads[SIDES];
-    size_t counts[SIDES];
-    for (enum side side = BEFORE; side < SIDES; side++) {
-        counts[side] = blocks_to_use(pair[side]);
-        if (counts[side] < 2)
-            return (struct spread){INFINITY, 1};
-        find_deviations(pair[side], counts[side], deviations[side]);
-        spreads[side] = spread_of_values(deviations[side], counts[side]);
-    }
-
-    struct spread apart = spread_sum(spreads[BEFORE], spreads[AFTER]);
-    if (pair[BEFORE]->whole.count != pair[AFTER]->whole.count || counts[BEFORE] != counts[AFTER])
-        return apart;
-
-    for (size_t i = 0; i < counts[AFTER]; i++)
-        deviations[AFTER][i] -= deviations[BEFORE][i];
-    struct spread paired = spread_of_values(deviations[AFTER], counts[AFTER]);
-    return paired.variance < apart.variance / 2 ? paired : apart;
-}
-
-/* Measures a shift by the runs' levels. If there are reruns, its error is that of Student's test
- * with a pooled variance. Otherwise the error is left unknown, and `pair` has the two runs. */
-static struct shift shift_of_runs(const struct samples *samples, enum measure measure,
-                                  const struct diff_series **pair)
+struct shift shift_of_runs(const struct samples *samples, enum measure measure,
+                           const struct diff_series **pair)
 {
     struct shift shift = {.error = INFINITY, .freedom = 1};
     double levels[SIDES] = {0};
@@ -187,13 +124,6 @@ static struct shift shift_of_runs(const struct samples *samples, enum measure me
     return shift;
 }
 
-static struct shift with_spread(struct shift shift, struct spread spread)
-{
-    shift.error = isnan(spread.variance) ? INFINITY : sqrt(spread.variance);
-    shift.freedom = spread.freedom;
-    return shift;
-}
-
 struct shift shift_of_row(const struct samples *durations, enum measure measure)
 {
     if (block_is_accumulated(&durations->totals[BEFORE]) ||
@@ -203,13 +133,5 @@ struct shift shift_of_row(const struct samples *durations, enum measure measure)
     const struct diff_series *pair[SIDES] = {0};
     struct shift shift = shift_of_runs(durations, measure, pair);
     bool is_pair = pair[BEFORE] && pair[AFTER] && !shift_has_reruns(&shift);
-    return is_pair ? with_spread(shift, spread_within(pair, measure)) : shift;
-}
-
-struct shift shift_end_to_end(const struct samples *times)
-{
-    const struct diff_series *pair[SIDES] = {0};
-    struct shift shift = shift_of_runs(times, MEASURE_MEAN, pair);
-    bool is_pair = pair[BEFORE] && pair[AFTER] && !shift_has_reruns(&shift);
-    return is_pair ? with_spread(shift, unsteadiness(pair)) : shift;
+    return is_pair ? shift_with_spread(shift, spread_within(pair, measure)) : shift;
 }

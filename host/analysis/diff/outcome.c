@@ -8,6 +8,9 @@ static const double MIN_SPANS_OF_A_LOOP = 4;
 /* A row that adds less than this share of a time's growth is not among its causes. */
 static const double MIN_SHARE_OF_GROWTH = 0.05;
 
+/* A kernel is unsteady if its margin, a logarithm, is over this. */
+static const double UNSTEADY = 0.2;
+
 const struct end_to_end *diff_step(const struct diff *diff)
 {
     const struct end_to_end *first = vector_get(&diff->end_to_end, struct end_to_end, 0);
@@ -38,16 +41,31 @@ static bool amounts_of_work_differ(const struct diff *diff)
     return false;
 }
 
+/* On a machine that noisy, a site's spans can take several times as long for a whole run. */
+static bool is_in_unsteady_kernel(const struct diff *diff, const struct change *change)
+{
+    const struct end_to_end *time = change->part_of;
+    return time && !end_to_end_is_step(time) && time->judged.verdict != VERDICT_SLOWER &&
+           !shift_has_reruns(&time->shift) && isfinite(time->unsteadiness) &&
+           time->unsteadiness + diff->cpu_error > UNSTEADY;
+}
+
 /* A slower row is no regression if what it is part of got faster: work has only moved into it. */
 static void conclude_row(const struct diff *diff, struct change *change, bool work_differs)
 {
     struct judgement *judged = &change->judged;
     bool is_harmless = change->row->waits || is_faster(change->part_of) ||
-                       is_faster(diff_step(diff)) || (work_differs && !recurs(diff, change) && !change->row->is_step);
+                       is_faster(diff_step(diff)) ||
+                       (work_differs && !recurs(diff, change) && !change->row->is_step);
     judged->regression = judged->verdict == VERDICT_SLOWER && !is_harmless;
     if (is_harmless) {
         judged->doubt = DOUBT_NONE;
         judged->runs_needed = 0;
+    } else if (judged->regression && is_in_unsteady_kernel(diff, change)) {
+        judged->regression = false;
+        judged->verdict = VERDICT_UNCERTAIN;
+        judged->doubt = DOUBT_NOISE;
+        judged->runs_needed = MAX(change->part_of->judged.runs_needed, MIN_RERUNS);
     }
 }
 
@@ -60,7 +78,8 @@ static double growth_of_wall_time(const struct diff_runs *runs, const struct dif
         const struct span_block *before = change_totals(change, BEFORE);
         if (!change->row->waits && recurs(diff, change)) {
             work_ns[BEFORE] += before->total_ns;
-            work_ns[AFTER] += before->total_ns * change_totals(change, AFTER)->count / before->count;
+            work_ns[AFTER] +=
+                before->total_ns * change_totals(change, AFTER)->count / before->count;
         }
     }
 

@@ -6,7 +6,7 @@
 
 #include "base/compare.h"
 
-enum { MAX_MARKS = 2048, MIN_DIGESTS = 4 };
+enum { MAX_MARKS = 2048, MIN_DIGESTS = 4, MIN_SAMPLES_OF_A_BLOCK = 8 };
 
 /* Lanes in lockstep end their spans together, so a block needs a few spans from each lane. */
 static const double MIN_SPANS_OF_A_LANE = 2;
@@ -110,7 +110,10 @@ bool progress_add_pace(struct progress *progress, struct diff_series *pace)
     }
 
     double of_a_lane = progress->records / fmax((double)progress->key.kernel->lanes, 1);
-    double useful = fmin(of_a_lane / MIN_SPANS_OF_A_LANE, (double)marks->items.count);
+    double of_marks = (double)marks->items.count;
+    if (!by_digests && progress->digests.items.count)
+        of_marks /= MIN_SAMPLES_OF_A_BLOCK;
+    double useful = fmin(of_a_lane / MIN_SPANS_OF_A_LANE, of_marks);
     pace->useful_blocks = pace->whole.count > 0 ? fmin(pace->useful_blocks, useful) : useful;
     pace->whole.count += progress->count;
     pace->whole.total_ns += ends_ns[END_TO_END_BLOCKS - 1];

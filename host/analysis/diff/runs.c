@@ -2,9 +2,6 @@
  * the end-to-end times are made from. */
 #include "analysis/diff/runs.h"
 
-#include <string.h>
-
-#include "analysis/timeline/timeline.h"
 #include "event/words.h"
 
 enum { MAX_UNSORTED = 1 << 20 };
@@ -22,88 +19,16 @@ static struct diff_runs *runs_of(struct sink *sink)
     return CONTAINER_OF(sink, struct diff_runs, sink);
 }
 
-/* Removes from a name the step's number or the object's address, which differ between runs. */
-static const char *stable_name(struct diff_runs *runs, const struct site *site)
-{
-    static const char address[] = " at 0x";
-    const char *name = site->name;
-    int64_t number;
-    if (site->origin != ORIGIN_DEVICE &&
-        (is_step(name, runs->step_name, &number) || is_step(name, "ProfilerStep", &number))) {
-        size_t size = strlen(name);
-        while (number >= 0 && size > 1 && strchr("0123456789 #_-:", name[size - 1]))
-            size--;
-        return text_intern_sized(&runs->names, name, size);
-    }
-
-    struct buffer text = {0};
-    for (const char *at; (at = strstr(name, address));) {
-        buffer_append(&text, name, (size_t)(at - name));
-        name = at + strlen(address);
-        name += strspn(name, "0123456789abcdef");
-    }
-    buffer_append(&text, name, strlen(name));
-    buffer_terminate(&text);
-
-    const char *stable = text.failed ? NULL : text_intern(&runs->names, buffer_text(&text));
-    buffer_free(&text);
-    return stable;
-}
-
-static struct diff_row *row_of(struct diff_runs *runs, struct diff_key key)
-{
-    struct diff_row *row =
-        key.name ? table_row(&runs->rows, table_intern(&runs->rows, &key, sizeof key, sizeof *row))
-                 : NULL;
-    runs->failed |= !row;
-    return row;
-}
-
-/* Whether a site's time is waiting. A host call that copies counts, since it may first wait for the
- * stream, and the copy itself has a row of its own. */
-static bool waits(const struct site *site)
-{
-    return site->site_class != GT_SITE_WORK ||
-           !text_compare(site->type, operation_words[GT_OPERATION_SYNCHRONIZATION]) ||
-           (site->origin == ORIGIN_HOST && strstr(site->name, "Memcpy") &&
-            !text_compare(site->type, operation_words[GT_OPERATION_MEMORY_TRANSFER]));
-}
-
-/* Returns NULL for a site that is not compared. */
-static struct diff_row *row_of_site(struct diff_runs *runs, uint32_t number)
-{
-    struct diff_row **known = vector_reach(&runs->by_site, struct diff_row *, number);
-    runs->failed |= !known;
-    if (!known || *known)
-        return known ? *known : NULL;
-
-    static const enum diff_kind kinds[ORIGINS] = {
-        [ORIGIN_DEVICE] = DIFF_DEVICE, [ORIGIN_HOST] = DIFF_HOST, [ORIGIN_GPU] = DIFF_KERNEL};
-    const struct site *site = catalog_site(runs->catalog, number);
-    if (site->kind != EVENT_SPAN)
-        return NULL;
-
-    const char *kernel = site->origin == ORIGIN_DEVICE ? site->group : NULL;
-    *known = row_of(runs, (struct diff_key){.name = stable_name(runs, site),
-                                            .group = text_intern(&runs->names, kernel),
-                                            .kind = kinds[site->origin]});
-    if (*known) {
-        (*known)->waits |= waits(site);
-        (*known)->is_step |=
-            site->origin == ORIGIN_HOST && is_step(site->name, runs->step_name, &(int64_t){0});
-    }
-    return *known;
-}
-
 /* Returns the series of the run that is being read, or NULL if memory ran out. */
 static struct diff_series *series_of(struct diff_runs *runs, struct samples *samples)
 {
-    struct diff_series *series = samples_reach(samples, runs->side, runs->count[runs->side]);
+    struct diff_series *series = samples_reach(samples, runs->side, runs->finished[runs->side]);
     runs->failed |= !series;
     return series;
 }
 
-static void add_duration(struct diff_runs *runs, struct samples *samples, int64_t ns, uint64_t turns)
+static void add_duration(struct diff_runs *runs, struct samples *samples, int64_t ns,
+                         uint64_t turns)
 {
     struct diff_series *series = series_of(runs, samples);
     runs->failed |= !series || !diff_series_add(series, ns, turns);
@@ -171,7 +96,7 @@ static void add_end_to_end(struct diff_runs *runs, uint32_t track, const struct 
     if (is_of_a_lane(site)) {
         wall_times_add(&runs->wall_times, runs->catalog, track, event,
                        row && !row->waits ? row : NULL);
-        runs->losses[runs->side].lane_spans += row != NULL;
+        runs->counts[runs->side].lane_spans += row != NULL;
     } else if (site->kind == EVENT_SPAN) {
         step_times_add(&runs->step_times, runs->catalog,
                        catalog_track(runs->catalog, track)->process, event, is_step);
@@ -192,7 +117,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
         /* An imported collective's kernel is skipped here, since take_operation also gets it. */
         bool recurs = imported &&
                       catalog_site(runs->catalog, event->site)->activity == ACTIVITY_COMMUNICATION;
-        struct diff_row *row = recurs ? NULL : row_of_site(runs, event->site);
+        struct diff_row *row = recurs ? NULL : diff_row_of_site(runs, event->site);
         add_end_to_end(runs, batch->track, event, row);
         if (!row)
             continue;
@@ -217,13 +142,13 @@ static void take_digest(struct sink *sink, const struct digest *digest)
     struct diff_runs *runs = runs_of(sink);
     const struct moments *moments = &digest->summary->moments;
     bool is_of_site = digest->key.scope == SCOPE_SITE && moments->count;
-    struct diff_row *row = is_of_site ? row_of_site(runs, digest->key.site) : NULL;
+    struct diff_row *row = is_of_site ? diff_row_of_site(runs, digest->key.site) : NULL;
     uint32_t process = table_count(&runs->catalog->processes) - 1;
     if (moments->count && is_of_a_lane(catalog_site(runs->catalog, digest->key.site)))
         wall_times_add_digest(&runs->wall_times, runs->catalog, process, digest,
                               row && !row->waits ? row : NULL);
 
-    runs->losses[runs->side].has_digests = true;
+    runs->counts[runs->side].has_digests = true;
     if (!row)
         return;
 
@@ -231,7 +156,7 @@ static void take_digest(struct sink *sink, const struct digest *digest)
     if (row->is_step)
         add_summary(runs, &runs->step_spans, digest->summary);
     if (row->key.kind == DIFF_DEVICE)
-        runs->losses[runs->side].lane_spans += (double)moments_events(moments);
+        runs->counts[runs->side].lane_spans += (double)moments_events(moments);
     runs->steps_are_sampled |= row->key.kind != DIFF_DEVICE;
     add_to_whole(runs, digest->key.site, (double)moments->total - (double)moments->nested);
     extend(runs, process, moments->first_ns, moments->last_ns);
@@ -246,9 +171,10 @@ static void take_operation(struct sink *sink, const struct operation *operation)
     const char *name = catalog_site(runs->catalog, operation->site)->name;
     uint32_t ranks = catalog_member(runs->catalog, operation->member)->size;
     uint64_t bytes = operation_whole_bytes(operation, function_named(name), ranks);
-    struct diff_row *row = row_of(runs, (struct diff_key){.name = text_intern(&runs->names, name),
-                                                          .up_to_bytes = power_of_two_from(bytes),
-                                                          .kind = DIFF_COLLECTIVE});
+    struct diff_row *row =
+        diff_row_of(runs, (struct diff_key){.name = text_intern(&runs->names, name),
+                                            .up_to_bytes = power_of_two_from(bytes),
+                                            .kind = DIFF_COLLECTIVE});
     if (row)
         add_duration(runs, &row->durations, operation->duration_ns, 1);
     extend(runs, operation->process, operation->start_ns,
@@ -257,15 +183,19 @@ static void take_operation(struct sink *sink, const struct operation *operation)
 
 static void take_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
 {
-    struct diff_losses *losses = &runs_of(sink)->losses[runs_of(sink)->side];
+    struct diff_counts *counts = &runs_of(sink)->counts[runs_of(sink)->side];
     if (counter == COUNTER_DROPPED || counter == COUNTER_INVALID)
-        losses->lost += (double)amount;
+        counts->lost += (double)amount;
     else if (counter == COUNTER_PAUSED)
-        losses->paused += (double)amount;
+        counts->paused += (double)amount;
     else if (counter == COUNTER_SAMPLED_OUT)
-        losses->sampled_out += (double)amount;
+        counts->sampled_out += (double)amount;
     else if (counter == COUNTER_SKIPPED_ITERATIONS)
-        losses->skipped_iterations += (double)amount;
+        counts->skipped_iterations += (double)amount;
+    else if (counter == COUNTER_CPU_RUNNING_NS)
+        counts->cpu_running_ns += (double)amount;
+    else if (counter == COUNTER_CPU_WAITING_NS)
+        counts->cpu_waiting_ns += (double)amount;
 }
 
 void diff_runs_begin(struct diff_runs *runs, enum side side, const struct catalog *catalog)
@@ -280,7 +210,7 @@ void diff_runs_begin(struct diff_runs *runs, enum side side, const struct catalo
 
 static void finish_series(struct diff_runs *runs, struct samples *samples)
 {
-    size_t run = runs->count[runs->side];
+    size_t run = runs->finished[runs->side];
     struct diff_series *series = vector_get(&samples->runs[runs->side], struct diff_series, run);
     runs->failed |= series && !diff_series_finish(series);
     samples_count_run(samples, runs->side, run);
@@ -300,7 +230,7 @@ static void finish_end_to_end(struct diff_runs *runs)
     wall_times_free(&runs->wall_times);
 
     runs->failed |= !step_times_finish(&runs->step_times, series_of(runs, &runs->steps));
-    samples_count_run(&runs->steps, runs->side, runs->count[runs->side]);
+    samples_count_run(&runs->steps, runs->side, runs->finished[runs->side]);
     finish_series(runs, &runs->step_spans);
 }
 
@@ -321,7 +251,7 @@ void diff_runs_end(struct diff_runs *runs)
     vector_free(&runs->extents);
     runs->processes[runs->side] += table_count(&runs->catalog->processes);
     runs->catalog = NULL;
-    runs->count[runs->side]++;
+    runs->finished[runs->side]++;
 }
 
 void diff_runs_free(struct diff_runs *runs)

@@ -26,13 +26,15 @@ struct diff_row {
     bool has_digests;
 };
 
-/* What a run's counts of spans leave out. */
-struct diff_losses {
+/* What the counts of spans leave out, and what else the traces' counters say. */
+struct diff_counts {
     double lane_spans; /* the spans inside kernels that they do have */
     double lost;       /* dropped or invalid records */
     double paused;
     double sampled_out;
     double skipped_iterations;
+    double cpu_running_ns; /* of the threads of processes with CPU lanes */
+    double cpu_waiting_ns;
     bool has_digests; /* they supply what was sampled out, but a window has none */
 };
 
@@ -43,9 +45,9 @@ struct diff_runs {
     struct table rows;
     bool failed; /* memory ran out */
 
-    size_t count[SIDES];
+    size_t finished[SIDES];  /* how many runs have been read */
     size_t processes[SIDES]; /* summed over the side's runs, as are the next two */
-    struct diff_losses losses[SIDES];
+    struct diff_counts counts[SIDES];
 
     /* The total time of each kind, of which a row's time is a share. */
     double whole_ns[SIDES][DIFF_KINDS];
@@ -69,5 +71,10 @@ struct diff_runs {
 void diff_runs_begin(struct diff_runs *runs, enum side side, const struct catalog *catalog);
 void diff_runs_end(struct diff_runs *runs);
 void diff_runs_free(struct diff_runs *runs);
+
+/* These are private to this folder. They return NULL if memory ran out, and the second also for a
+ * site that is not compared. */
+struct diff_row *diff_row_of(struct diff_runs *runs, struct diff_key key);
+struct diff_row *diff_row_of_site(struct diff_runs *runs, uint32_t number);
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/vector.h"
 #include "event/summary.h"
 
-enum { SERIES_MAX_BLOCKS = 32, END_TO_END_BLOCKS = 16 };
+enum { SERIES_MAX_BLOCKS = 32, END_TO_END_BLOCKS = 32, MIN_RERUNS = 3 };
 
 enum side { BEFORE, AFTER, SIDES };
 
@@ -86,7 +86,9 @@ static inline bool shift_has_reruns(const struct shift *shift)
 }
 
 struct shift shift_of_row(const struct samples *durations, enum measure measure);
-struct shift shift_end_to_end(const struct samples *times);
+
+/* Here the typical time is the mean without the stalls. With reruns it is simply the mean. */
+struct shift shift_end_to_end(const struct samples *times, enum measure measure);
 
 /* Returns how much the rows' shifts differ beyond what their errors explain. This is the part of
  * the noise between runs that no single row can show. */

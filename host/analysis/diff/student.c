@@ -1,13 +1,11 @@
 /* Turns a shift's error into a margin of noise, by Student's t-test. */
 #include "analysis/diff/student.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-#include "analysis/diff/series.h"
 #include "base/compare.h"
 
-enum { MIN_ROWS = 8, MAX_ROWS = 256, MAX_FREEDOM = 200, MIN_RERUNS = 3, MAX_RERUNS = 100 };
+enum { MIN_ROWS = 8, MAX_ROWS = 256, MAX_FREEDOM = 200, MAX_RERUNS = 100 };
 
 struct spread spread_sum(struct spread a, struct spread b)
 {
@@ -93,8 +91,8 @@ double shift_margin(struct shift shift, double scatter, double probability)
     if (shift_has_reruns(&shift))
         more = fmax(more * variance_of_runs(&shift) / SIDES - variance, 0);
 
-    struct spread spread = spread_sum((struct spread){variance, shift.freedom},
-                                      (struct spread){more, MAX_FREEDOM});
+    struct spread spread =
+        spread_sum((struct spread){variance, shift.freedom}, (struct spread){more, MAX_FREEDOM});
     int freedom = (int)CLAMP(spread.freedom, 1, MAX_FREEDOM);
 
     double low = 0;

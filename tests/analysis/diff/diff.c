@@ -53,13 +53,15 @@ static void play(struct diff_runs *runs, enum side side, struct workload workloa
     }
 
     struct summary summaries[SITES] = {0};
+    int64_t now_ns = 0;
     double drift = workload.drift * normal(random);
     for (int step = 1; step <= STEPS; step++) {
         drift = 0.9 * drift + sqrt(1 - 0.9 * 0.9) * workload.drift * normal(random);
         for (uint32_t site = 0; site < SITES; site++) {
             bool outlier = random_below(random, 1000) == 0;
             double ns = levels_ns[site] * (1 + drift + 0.05 * normal(random)) * (outlier ? 20 : 1);
-            struct event event = {.time_ns = step, .duration_ns = (int64_t)ns, .site = site};
+            struct event event = {.time_ns = now_ns, .duration_ns = (int64_t)ns, .site = site};
+            now_ns += event.duration_ns;
             pass(&runs->sink, &event, &summaries[site], outlier || !workload.digests);
 
             if (workload.digests && step % (STEPS / workload.digests) == 0) {
@@ -84,7 +86,7 @@ static int pairs_flagged(struct workload workload)
         play(&runs, AFTER, workload, &random);
         assert_int_equal(diff_judge(&runs, (struct diff_options){0.05, 0.05, 0.01}, &diff), GT_OK);
         flagged += diff.regressions > 0;
-        vector_free(&diff.changes);
+        diff_free(&diff);
         diff_runs_free(&runs);
     }
 
@@ -120,9 +122,12 @@ TEST(digests_serve_as_well_as_spans)
 
 TEST(margins_follow_students_table)
 {
-    assert_float_equal(shift_margin((struct shift){0, 1, 1}, 0, 0.025), 12.706, 0.001);
-    assert_float_equal(shift_margin((struct shift){0, 1, 4}, 0, 0.005), 4.604, 0.001);
-    assert_float_equal(shift_margin((struct shift){0, 2, 15}, 0, 0.0005), 2 * 4.073, 0.002);
+    assert_float_equal(shift_margin((struct shift){.error = 1, .freedom = 1}, 0, 0.025), 12.706,
+                       0.001);
+    assert_float_equal(shift_margin((struct shift){.error = 1, .freedom = 4}, 0, 0.005), 4.604,
+                       0.001);
+    assert_float_equal(shift_margin((struct shift){.error = 2, .freedom = 15}, 0, 0.0005),
+                       2 * 4.073, 0.002);
 }
 
 int main(void)
