@@ -45,19 +45,35 @@ static void say_row(struct buffer *text, const struct change *change)
                         from_to(&change->shifts[change->measure], change->judged.margin).text));
 }
 
+/* A host span includes the GPU work that it waits for. So a row of the GPU's is named instead if it
+ * accounts for half of the growth. */
+static const struct change *main_work(const struct change *const *causes, size_t count,
+                                      double growth_ns)
+{
+    const struct change *first = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (causes[i]->row->waits)
+            continue;
+        if (causes[i]->row->key.kind != DIFF_HOST && causes[i]->added_ns >= growth_ns / 2)
+            return causes[i];
+        first = first ? first : causes[i];
+    }
+    return first;
+}
+
 static void say_cause(struct buffer *text, const struct diff *diff, const struct end_to_end *time)
 {
     const struct change *causes[MAX_CAUSES];
     size_t count = diff_causes(diff, time, causes);
-    for (size_t i = 0; i < count; i++) {
-        if (!causes[i]->row->waits) {
-            say(text,
-                phrase_of("Of the work, %s grew most.", quoted(causes[i]->row->key.name).text));
-            return;
-        }
-    }
-    say(text, count ? phrase_of("Waiting grew most: `gputap report` says what for.")
-                    : phrase_of("No row grew by much, so the time is between the spans."));
+    const struct change *work =
+        main_work(causes, count, time->shift.ns[AFTER] - time->shift.ns[BEFORE]);
+    if (work)
+        say(text, phrase_of("Of the work, %s adds %s to each.", quoted(work->row->key.name).text,
+                            text_of_ns(work->added_ns).text));
+    else if (count)
+        say(text, phrase_of("It is waiting that grew: `gputap report` says what for."));
+    else
+        say(text, phrase_of("No row inside it grew by much."));
 }
 
 static void say_doubt(struct buffer *text, const struct diff *diff, const struct judgement *judged)

@@ -1,7 +1,8 @@
 /* Records the lanes that stdin describes, with the real recorder. The arguments are the trace's
  * path, the sample rate, the size limit and the timer's step. A line is one of
- *   span|wait|cycles|host NAME LANE START_NS DURATION_NS NESTED_NS
+ *   span|wait|idle|cycles|host NAME LANE START_NS DURATION_NS NESTED_NS
  *   sum NAME LANE START_NS DURATION_NS TURNS
+ *   claim NAME LANE START_NS
  *   counter NUMBER AMOUNT
  *   checkpoint */
 #include <stdio.h>
@@ -32,10 +33,14 @@ static void add_span(const char *verb)
                         .group = "gemm",
                         .origin = on_host ? ORIGIN_HOST : ORIGIN_DEVICE,
                         .site_class = strcmp(verb, "wait") == 0 ? GT_SITE_WAIT : GT_SITE_WORK};
+    if (!strcmp(verb, "idle"))
+        site.site_class = GT_SITE_IDLE;
+    if (!strcmp(verb, "claim"))
+        site.kind = EVENT_CLAIM;
     struct track track = {
         .name = "gemm", .number = number(), .device = on_host ? NONE : 0, .origin = site.origin};
 
-    struct event event = {.site = catalog_add_site(&catalog, site)};
+    struct event event = {.site = catalog_add_site(&catalog, site), .kind = site.kind};
     event.time_ns = NS_PER_S + (int64_t)number();
     event.duration_ns = (int64_t)number();
     if (!strcmp(verb, "sum")) {

@@ -5,6 +5,7 @@ import subprocess
 from support import BUILD
 
 LANE_RECORDS, LANE_CLAIMS, REFILLS, WAITS, DRAIN_NS, SHARED_DRAIN_NS = range(14, 20)
+CPU_RUNNING_NS, CPU_WAITING_NS = range(20, 22)
 
 
 def write_lanes(path, lines, rate=1, limit=2**40, timer_step=32):

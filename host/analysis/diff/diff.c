@@ -6,6 +6,8 @@
 
 #include "base/compare.h"
 
+static const double MIN_SPANS_IN_A_PROCESS = 4;
+
 double change_cost_ns(const struct change *change)
 {
     const struct span_block *before = change_totals(change, BEFORE);
@@ -20,16 +22,25 @@ double change_cost_ns(const struct change *change)
 static struct change measure(const struct diff_runs *runs, const struct diff_row *row,
                              double min_share)
 {
-    struct change change = {.row = row, .judged.margin = INFINITY};
+    struct change change = {.row = row, .recurs = true, .judged.margin = INFINITY};
     for (enum side side = BEFORE; side < SIDES; side++) {
         double whole_ns = runs->whole_ns[side][row->key.kind];
         if (whole_ns == 0 && row->key.kind == DIFF_KERNEL)
             whole_ns = runs->whole_ns[side][DIFF_HOST];
         if (whole_ns > 0)
             change.share = fmax(change.share, change_totals(&change, side)->total_ns / whole_ns);
+
+        double processes = (double)MIN(row->processes[side], runs->processes[side]);
+        change.recurs &=
+            change_totals(&change, side)->count >= MIN_SPANS_IN_A_PROCESS * fmax(processes, 1);
     }
-    for (enum measure which = 0; which < MEASURES; which++)
+
+    /* Ranks wait for each other, so one span from each of many ranks says nothing of the noise. */
+    for (enum measure which = 0; which < MEASURES; which++) {
         change.shifts[which] = shift_of_row(&row->durations, which);
+        if (!change.recurs && !shift_has_reruns(&change.shifts[which]))
+            change.shifts[which].error = INFINITY;
+    }
 
     change.judged.verdict = change_totals(&change, BEFORE)->count == 0  ? VERDICT_ADDED
                             : change_totals(&change, AFTER)->count == 0 ? VERDICT_REMOVED
@@ -170,9 +181,6 @@ gt_status diff_judge(const struct diff_runs *runs, struct diff_options options, 
         (struct diff){.options = options, .runs = {runs->finished[BEFORE], runs->finished[AFTER]}};
     if (runs->failed)
         return FAIL_NO_MEMORY();
-
-    for (enum side side = BEFORE; side < SIDES; side++)
-        diff->processes[side] = (double)runs->processes[side] / (double)runs->finished[side];
 
     table_each (&runs->rows, const struct diff_row, row) {
         struct change change = measure(runs, row, options.min_share);

@@ -69,6 +69,7 @@ static inline bool end_to_end_is_step(const struct end_to_end *time)
 struct change {
     const struct diff_row *row;
     double share; /* of the run's time; the larger of the two sides' shares */
+    bool recurs; /* on both sides, it has several spans in each process that has it */
     struct judgement judged;
 
     /* The kernel or step that the row is part of, if any, and what it adds to each unit of that. */
@@ -85,7 +86,6 @@ enum outcome { OUTCOME_REGRESSION, OUTCOME_INCONCLUSIVE, OUTCOME_NO_REGRESSION, 
 struct diff {
     struct diff_options options;
     size_t runs[SIDES];
-    double processes[SIDES]; /* in the side's mean run */
     enum outcome outcome;
     size_t regressions; /* among the end-to-end times and the rows */
 
@@ -133,7 +133,7 @@ static inline bool change_is_in_both(const struct change *change)
 double change_cost_ns(const struct change *change);
 
 /* Fills `causes` with the rows that add most to a slower time, most first. Returns how many. */
-enum { CAUSES_OF_A_KIND = 3, MAX_CAUSES = CAUSES_OF_A_KIND * DIFF_KINDS };
+enum { CAUSES_OF_A_KIND = 3, MAX_CAUSES = 2 * CAUSES_OF_A_KIND * DIFF_KINDS };
 size_t diff_causes(const struct diff *diff, const struct end_to_end *time,
                    const struct change **causes);
 

@@ -2,9 +2,6 @@
  * could hide one, and which rows explain a time. */
 #include "analysis/diff/diff.h"
 
-/* A row with fewer spans in a process may last as long as the run, as a launch or `main` does. */
-static const double MIN_SPANS_OF_A_LOOP = 4;
-
 /* A row that adds less than this share of a time's growth is not among its causes. */
 static const double MIN_SHARE_OF_GROWTH = 0.05;
 
@@ -20,14 +17,6 @@ const struct end_to_end *diff_step(const struct diff *diff)
 static bool is_faster(const struct end_to_end *time)
 {
     return time && time->judged.verdict == VERDICT_FASTER;
-}
-
-static bool recurs(const struct diff *diff, const struct change *change)
-{
-    for (enum side side = BEFORE; side < SIDES; side++)
-        if (change_count(diff, change, side) < MIN_SPANS_OF_A_LOOP * diff->processes[side])
-            return false;
-    return true;
 }
 
 static bool amounts_of_work_differ(const struct diff *diff)
@@ -50,13 +39,14 @@ static bool is_in_unsteady_kernel(const struct diff *diff, const struct change *
            time->unsteadiness + diff->cpu_error > UNSTEADY;
 }
 
-/* A slower row is no regression if what it is part of got faster: work has only moved into it. */
+/* A slower row is no regression if what it is part of got faster: work has only moved into it. A
+ * row with few spans may last as long as the run, as a launch or `main` does. */
 static void conclude_row(const struct diff *diff, struct change *change, bool work_differs)
 {
     struct judgement *judged = &change->judged;
     bool is_harmless = change->row->waits || is_faster(change->part_of) ||
                        is_faster(diff_step(diff)) ||
-                       (work_differs && !recurs(diff, change) && !change->row->is_step);
+                       (work_differs && !change->recurs && !change->row->is_step);
     judged->regression = judged->verdict == VERDICT_SLOWER && !is_harmless;
     if (is_harmless) {
         judged->doubt = DOUBT_NONE;
@@ -76,7 +66,7 @@ static double growth_of_wall_time(const struct diff_runs *runs, const struct dif
     double work_ns[SIDES] = {0};
     vector_each (&diff->changes, const struct change, change) {
         const struct span_block *before = change_totals(change, BEFORE);
-        if (!change->row->waits && recurs(diff, change)) {
+        if (!change->row->waits && change->recurs) {
             work_ns[BEFORE] += before->total_ns;
             work_ns[AFTER] +=
                 before->total_ns * change_totals(change, AFTER)->count / before->count;
@@ -94,7 +84,7 @@ static bool is_covered(const struct diff *diff)
     vector_each (&diff->changes, const struct change, change) {
         uint64_t kind = change->row->key.kind;
         if (!change->part_of && change->share >= diff->options.min_share &&
-            (kind == DIFF_DEVICE || (kind != DIFF_HOST && recurs(diff, change))))
+            (kind == DIFF_DEVICE || (kind != DIFF_HOST && change->recurs)))
             return false;
     }
     return diff->end_to_end.count > 0;
@@ -148,7 +138,16 @@ static bool is_among(const struct change *change, const struct change *const *li
     return false;
 }
 
-/* Nested host spans would fill the list, so each kind of row has only a few places in it. */
+/* A span around the steps grows with them, and explains nothing. */
+static bool is_inside(const struct change *change, const struct end_to_end *time)
+{
+    const struct shift *mean = &change->shifts[MEASURE_MEAN];
+    bool is_around = change->row->key.kind == DIFF_HOST && mean->ns[BEFORE] > time->shift.ns[BEFORE];
+    return change->part_of == time && !change->row->is_step && !is_around;
+}
+
+/* Nested host spans would fill the list, so the work and the waits of each kind have only a few
+ * places in it. */
 size_t diff_causes(const struct diff *diff, const struct end_to_end *time,
                    const struct change **causes)
 {
@@ -156,19 +155,19 @@ size_t diff_causes(const struct diff *diff, const struct end_to_end *time,
         return 0;
 
     double least_ns = MIN_SHARE_OF_GROWTH * (time->shift.ns[AFTER] - time->shift.ns[BEFORE]);
-    size_t of_kind[DIFF_KINDS] = {0};
+    size_t of_kind[DIFF_KINDS][2] = {0};
     for (size_t count = 0;; count++) {
         const struct change *most = NULL;
         vector_each (&diff->changes, const struct change, change)
-            if (change->part_of == time && !change->row->is_step &&
+            if (is_inside(change, time) &&
                 change->added_ns > (most ? most->added_ns : least_ns) &&
-                of_kind[change->row->key.kind] < CAUSES_OF_A_KIND &&
+                of_kind[change->row->key.kind][change->row->waits] < CAUSES_OF_A_KIND &&
                 !is_among(change, causes, count))
                 most = change;
         if (!most)
             return count;
 
         causes[count] = most;
-        of_kind[most->row->key.kind]++;
+        of_kind[most->row->key.kind][most->row->waits]++;
     }
 }

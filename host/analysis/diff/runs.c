@@ -41,6 +41,12 @@ static void add_summary(struct diff_runs *runs, struct samples *samples,
     runs->failed |= !series || !diff_series_add_digest(series, summary);
 }
 
+static void count_process(const struct diff_runs *runs, struct diff_row *row, uint32_t process)
+{
+    row->processes[runs->side] += row->process_plus_one != process + 1;
+    row->process_plus_one = process + 1;
+}
+
 static void extend(struct diff_runs *runs, uint32_t process, int64_t first_ns, int64_t last_ns)
 {
     struct extent *extent = vector_reach(&runs->extents, struct extent, process);
@@ -122,6 +128,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
         if (!row)
             continue;
 
+        count_process(runs, row, process);
         if (imported && !event_is_accumulated(event))
             add_later(runs, (struct unsorted){&row->durations, event->time_ns, event->duration_ns,
                                               process});
@@ -152,6 +159,7 @@ static void take_digest(struct sink *sink, const struct digest *digest)
     if (!row)
         return;
 
+    count_process(runs, row, process);
     add_summary(runs, &row->durations, digest->summary);
     if (row->is_step)
         add_summary(runs, &runs->step_spans, digest->summary);
@@ -175,8 +183,10 @@ static void take_operation(struct sink *sink, const struct operation *operation)
         diff_row_of(runs, (struct diff_key){.name = text_intern(&runs->names, name),
                                             .up_to_bytes = power_of_two_from(bytes),
                                             .kind = DIFF_COLLECTIVE});
-    if (row)
+    if (row) {
+        count_process(runs, row, operation->process);
         add_duration(runs, &row->durations, operation->duration_ns, 1);
+    }
     extend(runs, operation->process, operation->start_ns,
            operation->start_ns + operation->duration_ns);
 }
@@ -243,8 +253,10 @@ void diff_runs_end(struct diff_runs *runs)
 
     add_in_order(runs);
     finish_end_to_end(runs);
-    table_each (&runs->rows, struct diff_row, row)
+    table_each (&runs->rows, struct diff_row, row) {
         finish_series(runs, &row->durations);
+        row->process_plus_one = 0;
+    }
 
     vector_free(&runs->by_site);
     vector_free(&runs->unsorted);

@@ -18,6 +18,8 @@ struct diff_row {
     } key;
     bool waits; /* it waits for other work, so it can grow when the program gets faster */
     bool is_step;
+    size_t processes[SIDES];   /* that have it, over the side's runs; too many if they interleave */
+    uint32_t process_plus_one; /* of its latest span in the run that is being read */
     struct samples durations;
     struct samples pace; /* of work inside a kernel: the kernel's wall time for each span */
 
