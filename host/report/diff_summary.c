@@ -104,8 +104,9 @@ static void say_doubt(struct buffer *text, const struct diff *diff, const struct
                             "gputap diff BEFORE... --vs AFTER...",
                             judged->runs_needed));
     else if (judged->doubt == DOUBT_NOISE)
-        say(text, phrase_of("More runs would hardly help. To settle it, use a quieter machine or a "
-                            "higher threshold, or leave out a warm-up with --from or --steps."));
+        say(text, phrase_of("At this noise it would take over 100 runs on each side. To settle it, "
+ "leave out a warm-up with --from or --steps, use a quieter machine, or "
+ "raise the threshold."));
 }
 
 /* Whether the judgement is a reason for the outcome. */

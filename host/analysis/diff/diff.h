@@ -173,7 +173,7 @@ static inline bool rules_out_regression(double size, double margin, double thres
 /* Returns the margin that would show a shift of this size to be real, or rule out a regression. */
 static inline double margin_to_settle(double size, double threshold)
 {
-    return fmax(size, log1p(threshold));
+    return size >= log1p(threshold) ? size : log1p(2 * threshold) - size;
 }
 
 /* Sets `cpu_waiting` and `cpu_error`. */
