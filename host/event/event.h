@@ -154,7 +154,7 @@ enum trace_counter {
     COUNTER_DRAIN_NS,        /* time that polling threads spent draining lanes */
     COUNTER_SHARED_DRAIN_NS, /* the part of that spent on extra polling threads */
 
-    /* In a process with lanes on the CPU, these are sums over all its threads. */
+    /* In a process with lanes on the CPU, these are sums over the program's threads. */
     COUNTER_CPU_RUNNING_NS,
     COUNTER_CPU_WAITING_NS, /* ready to run, but without a CPU */
     TRACE_COUNTERS

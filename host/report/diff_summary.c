@@ -105,8 +105,8 @@ static void say_doubt(struct buffer *text, const struct diff *diff, const struct
                             judged->runs_needed));
     else if (judged->doubt == DOUBT_NOISE)
         say(text, phrase_of("At this noise it would take over 100 runs on each side. To settle it, "
- "leave out a warm-up with --from or --steps, use a quieter machine, or "
- "raise the threshold."));
+                            "leave out a warm-up with --from or --steps, use a quieter machine, or "
+                            "raise the threshold."));
 }
 
 /* Whether the judgement is a reason for the outcome. */

@@ -1,4 +1,4 @@
-/* The monitor's task that records how long the process's threads waited for a CPU.
+/* The monitor's task that records how long the program's threads waited for a CPU.
  *
  * Lanes on CPU threads run several times slower while other programs use their cores, and nothing
  * in their spans tells that from slower code. `gputap diff` needs these counts to do so. The task

@@ -66,7 +66,9 @@ class Kernels(Comparing):
         self.assertEqual((time["name"], time["kind"], time["unit"]), ("gemm", "kernel", "mma"))
         self.assertAlmostEqual(time["before"]["time_ns"], 2000)
         self.assertAlmostEqual(time["after"]["time_ns"], 5000)
-        self.assertEqual([(c["name"], c["added_ns"]) for c in time["causes"]], [("wait_tile", 3000)])
+        self.assertEqual(
+            [(c["name"], c["added_ns"]) for c in time["causes"]], [("wait_tile", 3000)]
+        )
 
     def test_time_between_a_lanes_spans_counts(self):
         gaps = (line for line in loop(200, 3000) if line[0] == "span")
@@ -124,7 +126,10 @@ class Kernels(Comparing):
 
     def test_threads_that_waited_for_a_cpu_do_not_make_a_regression(self):
         def run(name, period, running_ns, waiting_ns):
-            counts = ("counter", CPU_RUNNING_NS, running_ns), ("counter", CPU_WAITING_NS, waiting_ns)
+            counts = (
+                ("counter", CPU_RUNNING_NS, running_ns),
+                ("counter", CPU_WAITING_NS, waiting_ns),
+            )
             return self.lanes(name, loop(200, period), counts)
 
         quiet = run("quiet", 2000, 400_000, 1000)
@@ -198,7 +203,9 @@ class Steps(Comparing):
 
     def test_without_steps_a_longer_run_with_the_same_rows_is_in_doubt(self):
         def run(period):
-            return self.imported(f"{period}", (span("kernel", "k", period * i, 5) for i in range(1, 50)))
+            return self.imported(
+                f"{period}", (span("kernel", "k", period * i, 5) for i in range(1, 50))
+            )
 
         result = self.expect("inconclusive", run(10), run(20))
         self.assertAlmostEqual(result["unexplained_change"], 1, delta=0.02)

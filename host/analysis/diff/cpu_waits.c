@@ -5,7 +5,7 @@
 
 /* Threads that wait for each other lose more than their own turns, so a run's time grows up to
  * about this power of its stretch. Both figures were fitted to reruns of the demo kernels. */
-static const double POWER_OF_THE_STRETCH = 1.5;
+static const double POWER_OF_THE_STRETCH = 4;
 
 /* Even at one stretch, runs differ by up to this power of it, by which threads share a core. */
 static const double POWER_OF_LUCK = 0.3;

@@ -69,7 +69,7 @@ static inline bool end_to_end_is_step(const struct end_to_end *time)
 struct change {
     const struct diff_row *row;
     double share; /* of the run's time; the larger of the two sides' shares */
-    bool recurs; /* on both sides, it has several spans in each process that has it */
+    bool recurs;  /* on both sides, it has several spans in each process that has it */
     struct judgement judged;
 
     /* The kernel or step that the row is part of, if any, and what it adds to each unit of that. */

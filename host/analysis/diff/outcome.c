@@ -30,13 +30,16 @@ static bool amounts_of_work_differ(const struct diff *diff)
     return false;
 }
 
-/* On a machine that noisy, a site's spans can take several times as long for a whole run. */
+/* On a noisy machine, or on a CPU that other threads share, a site's spans can be slower for a
+ * whole run, and steadily so. */
 static bool is_in_unsteady_kernel(const struct diff *diff, const struct change *change)
 {
     const struct end_to_end *time = change->part_of;
-    return time && !end_to_end_is_step(time) && time->judged.verdict != VERDICT_SLOWER &&
-           !shift_has_reruns(&time->shift) && isfinite(time->unsteadiness) &&
-           time->unsteadiness + diff->cpu_error > UNSTEADY;
+    if (!time || end_to_end_is_step(time) || time->judged.verdict == VERDICT_SLOWER ||
+        shift_has_reruns(&time->shift) || !isfinite(time->unsteadiness))
+        return false;
+    return time->unsteadiness + diff->cpu_error > UNSTEADY ||
+           (diff->cpu_error > 0 && time->judged.doubt != DOUBT_NONE);
 }
 
 /* A slower row is no regression if what it is part of got faster: work has only moved into it. A
@@ -142,7 +145,8 @@ static bool is_among(const struct change *change, const struct change *const *li
 static bool is_inside(const struct change *change, const struct end_to_end *time)
 {
     const struct shift *mean = &change->shifts[MEASURE_MEAN];
-    bool is_around = change->row->key.kind == DIFF_HOST && mean->ns[BEFORE] > time->shift.ns[BEFORE];
+    bool is_around =
+        change->row->key.kind == DIFF_HOST && mean->ns[BEFORE] > time->shift.ns[BEFORE];
     return change->part_of == time && !change->row->is_step && !is_around;
 }
 
@@ -159,8 +163,7 @@ size_t diff_causes(const struct diff *diff, const struct end_to_end *time,
     for (size_t count = 0;; count++) {
         const struct change *most = NULL;
         vector_each (&diff->changes, const struct change, change)
-            if (is_inside(change, time) &&
-                change->added_ns > (most ? most->added_ns : least_ns) &&
+            if (is_inside(change, time) && change->added_ns > (most ? most->added_ns : least_ns) &&
                 of_kind[change->row->key.kind][change->row->waits] < CAUSES_OF_A_KIND &&
                 !is_among(change, causes, count))
                 most = change;
