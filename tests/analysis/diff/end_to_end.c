@@ -152,7 +152,8 @@ static struct rates compare(const char *title, struct program after, int reruns,
     before.is_time_limited = after.is_time_limited;
 
     struct machine machine = {.random = setting("TEST_DIFF_SEED", 2)};
-    uint64_t pairs = MAX(setting("TEST_DIFF_PAIRS", 100), 1);
+    uint64_t pairs = setting("TEST_DIFF_PAIRS", 100);
+    pairs = pairs ? pairs : 1;
     uint64_t outcomes[OUTCOMES] = {0};
     for (uint64_t pair = 0; pair < pairs; pair++) {
         struct diff_runs runs = {0};
