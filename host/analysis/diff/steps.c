@@ -26,10 +26,10 @@ static void find_ends(struct process_steps *process, int64_t *done_ns)
     for (size_t i = 0; i < process->steps.count; i++)
         done_ns[i] = steps[i].end_ns;
 
+    vector_sort(&process->calls, struct moment, compare_int64);
     if (!process->calls.items)
         return;
 
-    vector_sort(&process->calls, struct moment, compare_int64);
     vector_each (&process->works, const struct moment, work) {
         size_t index = vector_count_before(&process->calls, struct moment, work, compare_int64);
         const struct moment *call = vector_get(&process->calls, struct moment, index);
