@@ -1,20 +1,14 @@
-/* Estimates the noise in a row from the means of its blocks, and applies Student's t-test. */
+/* Estimates the noise in a shift: from how the runs differ if a side has several, and otherwise
+ * from how the blocks of each run do. */
 #include "analysis/diff/series.h"
 
 #include <math.h>
-#include <stdlib.h>
 
-#include "base/compare.h"
+#include "analysis/diff/student.h"
 
-enum { MIN_BLOCKS = 4, MIN_ROWS = 8, MAX_ROWS = 256, MAX_FREEDOM = 200 };
+enum { MIN_BLOCKS = 4 };
 
 static const double MAX_CORRELATION = 0.8;
-
-/* The variance of an estimated mean, with its degrees of freedom. */
-struct spread {
-    double variance;
-    double freedom;
-};
 
 /* Returns the logarithm of the block's geometric or arithmetic mean duration. */
 static double level_of(const struct span_block *block, enum measure measure)
@@ -90,104 +84,54 @@ static struct spread paired_spread(const struct diff_series *before,
     return spread_of_influences(influences, count);
 }
 
-/* Adds two variances. The degrees of freedom follow the Welch-Satterthwaite equation. */
-static struct spread sum_of(struct spread a, struct spread b)
+static struct spread spread_within(const struct diff_series *const *pair, enum measure measure)
 {
-    double variance = a.variance + b.variance;
-    double weights = a.variance * a.variance / a.freedom + b.variance * b.variance / b.freedom;
-    bool is_weighed = weights > 0 && isfinite(weights);
-    return (struct spread){variance, is_weighed ? variance * variance / weights : 1};
+    struct spread apart =
+        spread_sum(spread_of(pair[BEFORE], measure), spread_of(pair[AFTER], measure));
+    struct spread paired = paired_spread(pair[BEFORE], pair[AFTER], measure);
+    return paired.variance < apart.variance / 2 ? paired : apart;
 }
 
-struct shift shift_between(const struct diff_series *before, const struct diff_series *after,
-                           enum measure measure)
+struct shift shift_of_runs(const struct samples *samples, enum measure measure,
+                           const struct diff_series **pair)
 {
-    if (before->whole.log_count == 0 || after->whole.log_count == 0)
-        return (struct shift){0, INFINITY, 1};
+    struct shift shift = {.error = INFINITY, .freedom = 1};
+    double levels[SIDES] = {0};
+    double squares = 0;
+    for (enum side side = BEFORE; side < SIDES; side++) {
+        vector_each (&samples->runs[side], const struct diff_series, series) {
+            double level = series->whole.total_ns > 0 ? level_of(&series->whole, measure) : NAN;
+            if (!isfinite(level))
+                continue;
 
-    if (block_is_accumulated(&before->whole) || block_is_accumulated(&after->whole))
+            /* This is Welford's update of a mean and a sum of squared deviations. */
+            double deviation = level - levels[side];
+            levels[side] += deviation / ++shift.runs[side];
+            squares += deviation * (level - levels[side]);
+            pair[side] = series;
+        }
+        shift.ns[side] = pair[side] ? exp(levels[side]) : 0;
+    }
+    if (!pair[BEFORE] || !pair[AFTER])
+        return shift;
+
+    shift.size = levels[AFTER] - levels[BEFORE];
+    if (shift_has_reruns(&shift)) {
+        shift.freedom = shift.runs[BEFORE] + shift.runs[AFTER] - SIDES;
+        shift.error =
+            sqrt(squares / shift.freedom * (1 / shift.runs[BEFORE] + 1 / shift.runs[AFTER]));
+    }
+    return shift;
+}
+
+struct shift shift_of_row(const struct samples *durations, enum measure measure)
+{
+    if (block_is_accumulated(&durations->totals[BEFORE]) ||
+        block_is_accumulated(&durations->totals[AFTER]))
         measure = MEASURE_MEAN;
 
-    struct spread apart = sum_of(spread_of(before, measure), spread_of(after, measure));
-    struct spread paired = paired_spread(before, after, measure);
-    struct spread spread = paired.variance < apart.variance / 2 ? paired : apart;
-    return (struct shift){level_of(&after->whole, measure) - level_of(&before->whole, measure),
-                          sqrt(spread.variance), spread.freedom};
-}
-
-static double median_of(double *values, size_t count)
-{
-    qsort(values, count, sizeof *values, compare_double);
-    return values[count / 2];
-}
-
-/* Estimates a standard deviation by Rousseeuw and Croux's Qn, the first quartile of the distances
- * between values. It stays small when any number of the values have moved by the same amount. */
-static double deviation_of(const double *values, size_t count, double *distances)
-{
-    size_t pairs = 0;
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < i; j++)
-            distances[pairs++] = fabs(values[i] - values[j]);
-    qsort(distances, pairs, sizeof *distances, compare_double);
-    return 2.22 * distances[pairs / 4];
-}
-
-double shifts_scatter(const struct shift *shifts, size_t count)
-{
-    count = MIN(count, MAX_ROWS);
-    double *distances = count >= MIN_ROWS ? malloc(count * count * sizeof *distances) : NULL;
-    if (!distances)
-        return 0;
-
-    double sizes[MAX_ROWS];
-    double errors[MAX_ROWS];
-    for (size_t i = 0; i < count; i++) {
-        sizes[i] = shifts[i].size;
-        errors[i] = shifts[i].error;
-    }
-    double middle = median_of(sizes, count);
-    double error = median_of(errors, count);
-    double deviation = deviation_of(sizes, count, distances);
-
-    /* Outliers are left out, or a row that has really changed would raise the noise that hides
-     * it. */
-    size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (fabs(sizes[i] - middle) <= 3 * deviation)
-            sizes[kept++] = sizes[i];
-    if (kept > count / 2)
-        deviation = deviation_of(sizes, kept, distances);
-
-    free(distances);
-    return sqrt(fmax(deviation * deviation - error * error, 0));
-}
-
-/* The chance that Student's t lies within sqrt(freedom) * tan(angle) of 0, by its finite series. */
-static double chance_within(double angle, int freedom)
-{
-    bool odd = freedom % 2;
-    double cosine = cos(angle);
-    double term = odd ? cosine : 1;
-    double sum = 0;
-    for (int power = odd; power <= freedom - 2; power += 2) {
-        sum += term;
-        term *= cosine * cosine * (power + 1) / (power + 2);
-    }
-    return odd ? (angle + sin(angle) * sum) / M_PI_2 : sin(angle) * sum;
-}
-
-double shift_margin(struct shift shift, double scatter, double probability)
-{
-    struct spread spread = sum_of((struct spread){shift.error * shift.error, shift.freedom},
-                                  (struct spread){scatter * scatter, MAX_FREEDOM});
-    int freedom = (int)CLAMP(spread.freedom, 1, MAX_FREEDOM);
-
-    double low = 0;
-    double high = M_PI_2;
-    for (int step = 0; step < 40; step++) {
-        double middle = (low + high) / 2;
-        *(chance_within(middle, freedom) < 1 - 2 * probability ? &low : &high) = middle;
-    }
-    return sqrt(freedom) * tan(low) * sqrt(spread.variance);
+    const struct diff_series *pair[SIDES] = {0};
+    struct shift shift = shift_of_runs(durations, measure, pair);
+    bool is_pair = pair[BEFORE] && pair[AFTER] && !shift_has_reruns(&shift);
+    return is_pair ? shift_with_spread(shift, spread_within(pair, measure)) : shift;
 }
