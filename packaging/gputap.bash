@@ -9,7 +9,7 @@ _gputap_values() {
     'run --sources') echo cuda nvtx hip nccl mpi ;;
     'top --view') echo all alerts spans collectives lanes open ranks active log ;;
     'top --sort') echo total rate mean p99 count name ;;
-    'report --by') echo value lane sm priority stream step rank channel size ;;
+    'report --by') echo role value lane sm priority stream step rank channel size ;;
     'export --format') echo chrome perfetto prometheus ;;
     'control nccl-mask') echo all initial ;;
     *) return 1 ;;

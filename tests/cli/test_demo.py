@@ -18,17 +18,21 @@ class Demo(Case):
         counts = re.findall(r"dependency +([\d,]+)", done.stderr)
         self.assertGreater(len(set(counts)), 1)
 
-        work = [row for row in self.report("demo.gtap")["spans"] if row.get("class") == "work"]
+        report = self.report("demo.gtap")
+        work = [row["name"] for row in report["spans"] if row.get("class") == "work"]
         self.assertEqual(len(work), 8)
-        slowest = max(work, key=lambda row: row["self_ns"])["name"]
-        self.assertRegex(done.stdout, f"The (slowest|limiting) stage of decode is {slowest}:")
+        stage = report["kernels"][0]["limiting_site"]
+        self.assertIn(stage, work)
+        self.assertRegex(done.stdout, f"The (slowest|limiting) stage of decode is {stage}[:,]")
         self.assertNotIn("to be believed", done.stdout)
 
     def test_the_other_kernels_stop_when_asked_with_right_results(self):
         for name in ("allreduce", "actors"):
             done = self.gputap("demo", "--seconds", "0.2", name)
             self.assertIn("the result checked", done.stderr)
-            self.assertRegex(done.stdout, f"The (slowest|limiting) stage of {name} is")
+            self.assertRegex(
+                done.stdout, rf"Prediction: with [^.]*,\s{name}\s|predicted for {name}"
+            )
             self.assertNotIn("to be believed", done.stdout)
 
     def test_the_pipeline_stops_when_asked_and_sends_no_messages(self):

@@ -7,14 +7,20 @@ from support import BUILD, Case, named
 ROUNDS = 5
 
 
+def comparable(findings):
+    """Only the live process has the spans with which to measure a stage's critical path."""
+    return [row if row["id"] != "computation" else row["kernel"] for row in findings]
+
+
 class Joins(Case):
     def reports(self, mode):
         """Live, and recorded with no span left on the timeline."""
         variables = {"GPUTAP_TRACE": "job.gtap", "GPUTAP_SAMPLE_RATE": "0"}
         live = json.loads(self.run_program(BUILD / "tests/joined_job", mode, **variables).stdout)
         recorded = self.report("job.gtap")
-        for key in ("collectives", "channels", "stalls", "communicators", "findings"):
+        for key in ("collectives", "channels", "stalls", "communicators"):
             self.assertEqual(recorded[key], live[key], key)
+        self.assertEqual(comparable(recorded["findings"]), comparable(live["findings"]))
         return recorded
 
     def test_a_slow_copy_is_named_with_its_stall_and_an_unrelated_one_is_not(self):

@@ -5,13 +5,14 @@
 #include "analysis/findings/findings.h"
 #include "analysis/findings/limit_words.h"
 
-/* Returns the stage's time that earlier findings, such as errors and variance, account for. */
+/* Returns the stage's time that earlier findings, such as variance or an uneven lane, account for.
+ */
 static double explained_ns(const gt_snapshot *snapshot, struct lane_rows kernel, const char *stage)
 {
     double total_ns = 0;
     vector_each (&snapshot->findings, const struct gt_finding, finding)
-        if (finding->rank < 0 && finding->site == stage &&
-            finding->kernel == kernel.first->row.kernel)
+        if ((finding->rank < 0 || finding->rank == kernel.first->row.rank) &&
+            finding->site == stage && finding->kernel == kernel.first->row.kernel)
             total_ns += (double)finding->cost_ns;
     return total_ns;
 }

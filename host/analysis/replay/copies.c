@@ -67,15 +67,14 @@ static struct line find_issue(struct fitter *fitter, const struct series *slot_w
     return best;
 }
 
-static void count_flights(const struct fitter *fitter, const struct wait_class *class,
-                          const struct line *line, struct trial *trial)
+static void count_flights(const struct fitter *fitter, const struct line *line, struct trial *trial)
 {
     for (size_t k = 0; k < line->waits->moments.count; k++) {
         const struct moment *wait = series_at(line->waits, k);
         const struct moment *issue =
             vector_get(&line->signals->moments, struct moment, (size_t)line_need(line, k) - 1);
-        if (issue && fitter->waits[wait->segment].is_long)
-            flights_add(&trial->flights, class, wait->ns - issue->ns);
+        if (issue)
+            flights_add(&trial->flights, &fitter->waits[wait->segment], wait->ns - issue->ns);
     }
 }
 
@@ -134,7 +133,7 @@ static bool try_scope(struct fitter *fitter, const struct wait_class *class, uin
         return false;
 
     model_append(fitter->model, &trial->lines, line);
-    count_flights(fitter, class, &line, trial);
+    count_flights(fitter, &line, trial);
     for (uint32_t lane = 0; lane < fitter->model->lanes.count; lane++)
         *vector_at(&trial->is_covered, bool, lane) |= scope_has_lane(fitter, scope, lane);
     return true;

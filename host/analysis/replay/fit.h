@@ -193,22 +193,22 @@ static inline int64_t line_depth(const struct line *line)
     return (line->period - line->offset + line->step - 1) / line->step / line->period;
 }
 
-/* Counts the times from a signal to the end of its long wait. A copy always takes a while, whereas
- * a lane that is only handed a result wakes at once. */
+/* Counts the times from a signal to the end of its wait. A copy always takes a while, whereas a
+ * lane that is handed a result often has it at once, even if at other times it is slow to wake. */
 struct flights {
-    size_t count;
+    size_t long_waits;
     size_t short_ones;
 };
 
-static inline void flights_add(struct flights *flights, const struct wait_class *class, double ns)
+static inline void flights_add(struct flights *flights, const struct wait_state *wait, double ns)
 {
-    flights->count++;
-    flights->short_ones += ns <= class->wake_ns;
+    flights->long_waits += wait->is_long;
+    flights->short_ones += ns <= wait->class->wake_ns;
 }
 
 static inline bool flights_are_copies(struct flights flights)
 {
-    return flights.short_ones * 4 < flights.count;
+    return flights.short_ones * 4 < flights.long_waits;
 }
 
 /* A copy that `issue` starts is awaited by `wait`. fit_bandwidth runs after all are known. */

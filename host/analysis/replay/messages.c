@@ -62,8 +62,7 @@ static size_t pair(const struct vector *sends, struct vector *receives)
 }
 
 /* A wait for several messages is judged by the last to be sent. */
-static bool are_copies(struct fitter *fitter, const struct wait_class *class,
-                       const struct vector *receives)
+static bool are_copies(struct fitter *fitter, const struct vector *receives)
 {
     const struct model *model = fitter->model;
     uint32_t *last_sends = fitter->counts;
@@ -78,9 +77,9 @@ static bool are_copies(struct fitter *fitter, const struct wait_class *class,
 
     struct flights flights = {0};
     vector_each (receives, const struct message_end, receive)
-        if (receive->send != NONE && receive->send == last_sends[receive->segment] &&
-            fitter->waits[receive->segment].is_long)
-            flights_add(&flights, class, receive->ns - model_segment(model, receive->send)->end_ns);
+        if (receive->send != NONE && receive->send == last_sends[receive->segment])
+            flights_add(&flights, &fitter->waits[receive->segment],
+                        receive->ns - model_segment(model, receive->send)->end_ns);
     return flights_are_copies(flights);
 }
 
@@ -145,7 +144,7 @@ bool fit_messages(struct fitter *fitter, struct wait_class *class)
     list_ends(fitter, class, &sends, &receives);
     bool fits = pair(&sends, &receives) > class->count / 2;
     if (fits) {
-        bool copies = are_copies(fitter, class, &receives);
+        bool copies = are_copies(fitter, &receives);
         class->may_be_pool = !copies;
         if (copies || !take_as_queue(fitter, class, &receives))
             add_needs(fitter, &receives, copies);

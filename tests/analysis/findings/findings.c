@@ -74,9 +74,8 @@ TEST(slowest_stage_is_neither_a_wrapper_nor_a_wait)
     assert_string_equal(found->site, "load");
     assert_string_equal(found->kernel, "mega");
     assert_int_equal(found->cost_ns, ROUNDS * 300);
-    assert_contains(found->evidence, "75% of the work");
-    assert_contains(found->evidence,
-                    "20% of their time in spans working, 50% waiting and 30% idle");
+    assert_contains(found->evidence, "15% of the busiest lane's time");
+    assert_contains(found->evidence, "Work fills 20% of the traced time");
     assert_null(finding("lane_imbalance"));
 }
 
