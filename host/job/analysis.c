@@ -19,6 +19,7 @@ struct analysis {
     struct operations operations; /* the first sink, followed by the statistics */
     struct statistics statistics;
     struct vector profiles;
+    struct html_writer *html; /* or NULL */
 };
 
 /* Reads one file into `sink`, and adds a profile for each of its processes. The file's timeline is
@@ -143,6 +144,8 @@ static gt_status read_in_turn(struct analysis *analysis, bool wants_profiles)
         status = wants_profiles ? read_and_profile(job, i, catalog, sink, &analysis->profiles)
                                 : job_read_file(job, i, catalog, sink);
         status = job_accept(job, i, status);
+        if (status == GT_OK && analysis->html)
+            html_writer_end_file(analysis->html, job->files.count);
     }
     return status;
 }
@@ -210,6 +213,7 @@ gt_status job_export(const struct job_request *request, gt_format format, FILE *
     struct exporter exporter;
     struct html_writer html;
     start(&analysis);
+    analysis.html = is_html ? &html : NULL;
     if (is_html)
         analysis.statistics.sink.next = html_writer_start(&html, &analysis.catalog);
     if (is_timeline)

@@ -10,7 +10,7 @@ static const double MIN_WAIT_SHARE = 0.005;
 
 enum { PREDICTIONS_SHOWN = 3 };
 
-static const struct kernel_row *headline_kernel(const gt_snapshot *snapshot)
+const struct kernel_row *report_headline_kernel(const gt_snapshot *snapshot)
 {
     const struct gt_finding *primary = snapshot->summary.bottleneck;
     const struct kernel_row *kernel = primary ? finding_kernel(snapshot, primary) : NULL;
@@ -26,7 +26,7 @@ static void write_prediction(const struct kernel_row *kernel, int indent, FILE *
 
 void report_limit_headline(const gt_snapshot *snapshot, FILE *out)
 {
-    const struct kernel_row *kernel = headline_kernel(snapshot);
+    const struct kernel_row *kernel = report_headline_kernel(snapshot);
     if (kernel)
         write_prediction(kernel, 0, out);
 }
@@ -55,7 +55,7 @@ static void write_what_ifs(const gt_snapshot *snapshot, size_t top, FILE *out)
 
     size_t shown = 0;
     vector_each (&snapshot->kernels, const struct kernel_row, kernel) {
-        if (kernel->limit.no_estimate && kernel != headline_kernel(snapshot) &&
+        if (kernel->limit.no_estimate && kernel != report_headline_kernel(snapshot) &&
             (!top || shown < PREDICTIONS_SHOWN)) {
             fputs(shown++ ? "" : "\n", out);
             write_prediction(kernel, 0, out);

@@ -22,6 +22,9 @@ void report_limit_text(const gt_snapshot *snapshot, struct report_options option
 void report_limit_json(const gt_snapshot *snapshot, struct json_writer *json);
 void report_limit_json_of_kernel(const struct kernel_row *kernel, struct json_writer *json);
 
+/* Returns the kernel whose prediction goes under the headline, or NULL. */
+const struct kernel_row *report_headline_kernel(const gt_snapshot *snapshot);
+
 /* Collectives, and kernels' stalls for copies. */
 void report_operations_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
 void report_operations_json(const gt_snapshot *snapshot, struct json_writer *json);

@@ -19,7 +19,8 @@ static void add_layer_time(struct block *block, const struct layer_time *part)
 static bool absorb(struct block *block, const struct block *next, enum strip_kind kind,
                    int64_t resolution_ns)
 {
-    if (block->open || next->open || next->end_ns - block->start_ns >= resolution_ns)
+    if (block->open || next->open || block->is_exact || next->is_exact ||
+        next->end_ns - block->start_ns >= resolution_ns)
         return false;
 
     block->end_ns = next->end_ns;
@@ -105,7 +106,14 @@ static struct block block_of(const struct spooled *spooled, int64_t start_ns, ui
         .longest_ns = length_ns,
         .bytes = event->flags & EVENT_IN_CYCLES ? 0 : event->bytes,
         .value = event->value,
+        .cycles = event->flags & EVENT_IN_CYCLES && !event_is_accumulated(event) ? event->cycles : 0,
+        .id = event->id,
+        .nested_ns = event->nested_ns,
+        .place = spooled->place,
+        .channel = event->channel,
         .has_value = event->flags & EVENT_HAS_VALUE,
+        .has_channel = event->flags & EVENT_HAS_CHANNEL,
+        .is_message = event->kind == EVENT_SEND || event->kind == EVENT_RECEIVE,
         .layer_count = 1,
         .layers = {{layer, event->site, (float)length_ns}},
     };
@@ -124,6 +132,9 @@ void track_blocks_add(struct track_blocks *track, const struct spooled *event, i
     }
 
     struct block block = block_of(event, start_ns, layer);
+    block.is_exact = track->wants_exact && track->exact_count < track->max_blocks / 2;
+    track->exact_count += block.is_exact;
+
     struct block *last = last_block(strip);
     if (last && absorb(last, &block, strip->kind, track->resolution_ns))
         return;

@@ -3,6 +3,7 @@
 #ifndef REPORT_HTML_BLOCKS_H
 #define REPORT_HTML_BLOCKS_H
 
+#include "base/json/writer.h"
 #include "export/spool/spool.h"
 
 enum { BLOCK_LAYERS = 10 };
@@ -22,6 +23,7 @@ struct block {
     bool open;
     bool failed;
     bool accumulated; /* it is, or contains, an accumulated span */
+    bool is_exact;    /* it is never merged */
 
     union {
         struct {
@@ -37,7 +39,14 @@ struct block {
     /* These are valid only in a block of one event. */
     uint64_t bytes; /* or its turns */
     uint64_t value;
+    uint64_t cycles;
+    uint64_t id;
+    int64_t nested_ns;
+    struct place place;
+    uint32_t channel;
     bool has_value;
+    bool has_channel;
+    bool is_message;
 
     /* Time in layers beyond the first BLOCK_LAYERS is not listed. */
     uint8_t layer_count;
@@ -58,6 +67,11 @@ struct track_blocks {
     uint64_t max_blocks;
     int64_t extent_ns;
 
+    /* The caller may set this between events. Such events are not merged until they make up half of
+     * the blocks that the track may have. */
+    bool wants_exact;
+    uint64_t exact_count;
+
     struct vector strips; /* a span is in the first strip of spans that is free */
     uint64_t count;
     int64_t resolution_ns;
@@ -69,5 +83,8 @@ struct track_blocks {
 void track_blocks_add(struct track_blocks *track, const struct spooled *event, int64_t start_ns,
                       uint32_t layer);
 void track_blocks_free(struct track_blocks *track);
+
+/* Adds the strip to the JSON array that is being written. */
+void strip_write(struct json_writer *json, const struct strip *strip);
 
 #endif

@@ -1,22 +1,18 @@
 /* Divides a budget of blocks among the tracks, and writes them for page/timeline_model.js. */
 #include "report/html/writer.h"
 
-#include <inttypes.h>
-#include <math.h>
 #include <string.h>
 
 #include "event/words.h"
-#include "export/spool/spool.h"
-#include "report/html/blocks.h"
+#include "report/html/track.h"
 
 enum { MAX_BLOCKS = 400000, MAX_TRACKS = 40000, MAX_NAME_BYTES = 600 };
-
-/* The page's numbers are doubles. */
-#define LARGEST_EXACT (UINT64_C(1) << 53)
 
 struct html_timeline {
     struct json_writer *json;
     struct spool *spool;
+    const struct html_links *links;
+    struct vector roles; /* const struct role_row *, by track */
     struct vector tracks;     /* struct ordered_track */
     struct vector is_shown;   /* bool, by track */
     struct vector used_sites; /* bool, by site */
@@ -61,6 +57,30 @@ static bool has_flag(const struct vector *flags, uint32_t number)
     return number < flags->count && *vector_at(flags, bool, number);
 }
 
+static void list_roles(struct html_timeline *timeline, const gt_snapshot *snapshot)
+{
+    vector_each (&snapshot->roles, const struct role_row, role) {
+        for (const struct statistics_row *row = role->first_lane; row != role->end_lane; row++) {
+            const struct role_row **of_track =
+                vector_reach(&timeline->roles, const struct role_row *, row->track);
+            if (of_track)
+                *of_track = role;
+            timeline->failed |= !of_track;
+        }
+    }
+}
+
+static void write_lane(const struct html_timeline *timeline, const struct ordered_track *entry)
+{
+    const struct role_row **role =
+        vector_get(&timeline->roles, const struct role_row *, entry->number);
+    json_uint(timeline->json, "lane", entry->track->number);
+    json_uint(timeline->json, "tap", entry->track->tap);
+    json_string(timeline->json, "role",
+                role && *role ? html_role_name(*role).text : entry->track->role);
+    json_bool(timeline->json, "has_role", entry->track->role);
+}
+
 static void write_outline(struct html_timeline *timeline)
 {
     static const char *const families[] = {"threads", "streams", "nccl", "lanes"};
@@ -84,7 +104,10 @@ static void write_outline(struct html_timeline *timeline)
         if (entry->starts_group) {
             json_string(json, "group", track_group_name(entry));
             json_string(json, "family", families[entry->family]);
+            json_string(json, "kernel", entry->family == FAMILY_LANES ? entry->track->name : NULL);
         }
+        if (entry->family == FAMILY_LANES)
+            write_lane(timeline, entry);
         catalog_describe_track(entry->track, name, sizeof name);
         json_string(json, "name", name);
         json_uint(json, "id", entry->number);
@@ -94,117 +117,53 @@ static void write_outline(struct html_timeline *timeline)
     json_close(json, ']');
 }
 
-static bool is_mixed(const struct block *block)
-{
-    return block->layer_count > 1 && block->busy_ns > 0;
-}
-
-/* Writes six numbers: the gap before the block, its length, its site, its state, and a pair. The
- * state is count * 16, + 8 if accumulated, + 4 if it has several layers, + 2 if open, + 1 if
- * failed. The pair is a counter's least and most values, a merged block's busy and longest times,
- * or a single event's bytes or turns and its value + 1. */
-static void write_block(FILE *out, const struct block *block, enum strip_kind kind, int64_t from_ns)
-{
-    int64_t pair[2] = {block->busy_ns, block->longest_ns};
-    if (kind != STRIP_COUNTER && block->count == 1) {
-        pair[0] = block->bytes < LARGEST_EXACT ? (int64_t)block->bytes : 0;
-        pair[1] = block->has_value && block->value < LARGEST_EXACT ? (int64_t)block->value + 1 : 0;
-    }
-    uint64_t state = block->count * 16 + (block->accumulated ? 8 : 0) + (is_mixed(block) ? 4 : 0) +
-                     (block->open ? 2 : 0) + block->failed;
-    fprintf(out, "%" PRId64 ",%" PRId64 ",%" PRIu32 ",%" PRIu64 ",%" PRId64 ",%" PRId64,
-            block->start_ns - from_ns, block->end_ns - block->start_ns, block->site, state, pair[0],
-            pair[1]);
-}
-
-/* For each block with several layers, writes how many it has, and for each layer its site * 100 +
- * its percentage of the busy time. */
-static void write_mixes(struct html_timeline *timeline, const struct strip *strip)
-{
-    FILE *out = timeline->json->out;
-    const char *separator = "";
-    json_open(timeline->json, "mixes", '[');
-    vector_each (&strip->blocks, const struct block, block) {
-        if (!is_mixed(block))
-            continue;
-
-        fprintf(out, "%s%d", separator, block->layer_count);
-        separator = ",";
-        for (const struct layer_time *layer = block->layers;
-             layer < block->layers + block->layer_count; layer++) {
-            long percent = lroundf(100 * layer->ns / (float)block->busy_ns);
-            fprintf(out, ",%ld", layer->site * 100L + MIN(percent, 99));
-            set_flag(timeline, &timeline->used_sites, layer->site);
-        }
-    }
-    json_close(timeline->json, ']');
-}
-
 static void write_strip(struct html_timeline *timeline, const struct strip *strip)
 {
-    static const char *const kinds[] = {"spans", "marks", "counter"};
+    strip_write(timeline->json, strip);
+    vector_each (&strip->blocks, const struct block, block) {
+        set_flag(timeline, &timeline->used_sites, block->site);
+        for (size_t i = 0; i < block->layer_count; i++)
+            set_flag(timeline, &timeline->used_sites, block->layers[i].site);
+    }
+}
+
+static void write_track(struct html_timeline *timeline, const struct html_track *track)
+{
     struct json_writer *json = timeline->json;
     json_open(json, NULL, '{');
-    json_string(json, "kind", kinds[strip->kind]);
-    json_open(json, "blocks", '[');
+    json_uint(json, "id", track->number);
+    json_index(json, "block", track->block);
+    json_open(json, "strips", '[');
+    vector_each (&track->blocks.strips, const struct strip, strip)
+        write_strip(timeline, strip);
+    json_close(json, ']');
 
-    const struct block *before = NULL;
-    vector_each (&strip->blocks, const struct block, block) {
-        fputs(before ? "," : "", json->out);
-        write_block(json->out, block, strip->kind, before ? before->end_ns : 0);
-        set_flag(timeline, &timeline->used_sites, block->site);
-        before = block;
+    json_open(json, "claims", '[');
+    vector_each (&track->claims, const struct lane_claim, claim) {
+        json_int(json, NULL, claim->time_ns);
+        json_uint(json, NULL, claim->launch);
     }
     json_close(json, ']');
-    write_mixes(timeline, strip);
+    if (track->claims_end_ns)
+        json_int(json, "claims_end_ns", track->claims_end_ns);
     json_close(json, '}');
 }
 
-/* A delivery is not drawn, since its send and receive are. Nor is a claim, which takes no time. */
-static bool is_drawn(const struct spooled *event)
+static void write_contents(struct html_timeline *timeline)
 {
-    return event->event.kind != EVENT_DELIVERY && event->event.kind != EVENT_CLAIM;
-}
-
-static uint32_t layer_of(const struct catalog *catalog, uint32_t number)
-{
-    const struct site *site = catalog_site(catalog, number);
-    return site->origin == ORIGIN_DEVICE ? ACTIVITIES + number : site->activity;
-}
-
-/* Writes the track that `event` starts. Returns the first event of the next track. */
-static const struct spooled *write_track(struct html_timeline *timeline,
-                                         const struct spooled *event)
-{
-    struct spool *spool = timeline->spool;
-    uint32_t number = event->key.track;
-    const struct spool_extent *extent = extent_of(timeline, number);
-    struct track_blocks track = {.max_blocks = timeline->max_blocks,
-                                 .extent_ns = extent->last_ns - extent->first_ns + 1};
-    bool is_shown = has_flag(&timeline->is_shown, number);
-
-    for (; event && event->key.track == number; event = spool_next(spool)) {
-        if (is_drawn(event) && is_shown)
-            track_blocks_add(&track, event,
-                             spool_shared_ns(spool, number, event->key.time_ns) - spool->first_ns,
-                             layer_of(spool->catalog, event->event.site));
-        else
-            track.left_out += is_drawn(event);
+    json_open(timeline->json, "contents", '[');
+    for (const struct spooled *event = spool_next(timeline->spool); event;) {
+        struct html_track track;
+        bool is_shown = has_flag(&timeline->is_shown, event->key.track);
+        event = html_track_read(&track, timeline->spool, event, timeline->links,
+                                is_shown ? timeline->max_blocks : 0);
+        if (is_shown)
+            write_track(timeline, &track);
+        timeline->left_out += track.blocks.left_out;
+        timeline->failed |= track.blocks.failed;
+        html_track_free(&track);
     }
-
-    if (is_shown) {
-        json_open(timeline->json, NULL, '{');
-        json_uint(timeline->json, "id", number);
-        json_open(timeline->json, "strips", '[');
-        vector_each (&track.strips, const struct strip, strip)
-            write_strip(timeline, strip);
-        json_close(timeline->json, ']');
-        json_close(timeline->json, '}');
-    }
-    timeline->left_out += track.left_out;
-    timeline->failed |= track.failed;
-    track_blocks_free(&track);
-    return event;
+    json_close(timeline->json, ']');
 }
 
 static void write_sites(struct html_timeline *timeline)
@@ -236,10 +195,13 @@ static void write_sites(struct html_timeline *timeline)
     json_close(json, ']');
 }
 
-gt_status html_timeline_write(struct json_writer *json, struct spool *spool)
+gt_status html_timeline_write(struct json_writer *json, struct spool *spool, struct html_links *links, const gt_snapshot *snapshot)
 {
-    struct html_timeline timeline = {.json = json, .spool = spool};
-    timeline.failed = !track_order(spool, &timeline.tracks);
+    struct html_timeline timeline = {.json = json, .spool = spool, .links = links};
+    timeline.failed = !track_order(spool, &timeline.tracks) || links->failed;
+    list_roles(&timeline, snapshot);
+    if (spool->count > MAX_BLOCKS)
+        html_links_shorten_for_merging(links);
 
     json_open(json, "timeline", '{');
     json_int(json, "span_ns", spool->last_ns - spool->first_ns);
@@ -248,15 +210,13 @@ gt_status html_timeline_write(struct json_writer *json, struct spool *spool)
     timeline.max_blocks = find_max_blocks(&timeline);
     write_outline(&timeline);
 
-    json_open(json, "contents", '[');
-    for (const struct spooled *event = spool_next(spool); event;)
-        event = write_track(&timeline, event);
-    json_close(json, ']');
-
+    write_contents(&timeline);
     write_sites(&timeline);
+    html_links_write(json, links, spool);
     json_uint(json, "left_out", timeline.left_out);
     json_close(json, '}');
 
+    vector_free(&timeline.roles);
     vector_free(&timeline.tracks);
     vector_free(&timeline.is_shown);
     vector_free(&timeline.used_sites);

@@ -24,6 +24,9 @@ static const struct {
     SNAPSHOT_ROWS("spans_by_lane", tables[GT_BY_LANE]),
     SNAPSHOT_ROWS("spans_by_sm", tables[GT_BY_SM]),
     SNAPSHOT_ROWS("kernels", kernels),
+    SNAPSHOT_ROWS("what_if", what_ifs),
+    SNAPSHOT_ROWS("roles", roles),
+    SNAPSHOT_ROWS("waits", waits),
     SNAPSHOT_ROWS("open_spans", open),
     SNAPSHOT_ROWS("slowest", slowest),
     SNAPSHOT_ROWS("counters", counters),
@@ -40,8 +43,16 @@ static struct html_writer *writer_of(struct sink *sink)
 
 static void take_events(struct sink *sink, const struct batch *batch)
 {
-    sink_events(&writer_of(sink)->spool.sink, batch);
-    html_histograms_add(&writer_of(sink)->histograms, batch);
+    struct html_writer *writer = writer_of(sink);
+    sink_events(&writer->spool.sink, batch);
+    html_histograms_add(&writer->histograms, batch);
+    if (!writer->links.is_full)
+        sink_events(&writer->links.excerpts.sink, batch);
+}
+
+static void take_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
+{
+    sink_add_count(&writer_of(sink)->links.excerpts.sink, counter, amount);
 }
 
 static void take_open_spans(struct sink *sink, uint32_t process, const struct vector *spans)
@@ -57,11 +68,17 @@ static void take_digest(struct sink *sink, const struct digest *digest)
 struct sink *html_writer_start(struct html_writer *writer, const struct catalog *catalog)
 {
     *writer = (struct html_writer){
-        .sink = {.events = take_events, .open_spans = take_open_spans, .digest = take_digest},
+        .sink = {.events = take_events, .count = take_count, .open_spans = take_open_spans, .digest = take_digest},
         .histograms.catalog = catalog,
     };
     spool_init(&writer->spool, catalog);
+    html_links_init(&writer->links, catalog);
     return &writer->sink;
+}
+
+void html_writer_end_file(struct html_writer *writer, size_t files)
+{
+    html_links_find(&writer->links, files);
 }
 
 /* Only a '<' can end a script element, or change how it is parsed. In JSON it can only be in a
@@ -128,7 +145,9 @@ static gt_status write_data(struct html_writer *writer, const gt_snapshot *snaps
     json_string(&json, "version", gt_version());
     gt_status status = shorten_tables(&json, &shortened) ? GT_OK : FAIL_NO_MEMORY();
     if (status == GT_OK)
-        status = html_timeline_write(&json, &writer->spool);
+        status = html_timeline_write(&json, &writer->spool, &writer->links, snapshot);
+    if (status == GT_OK)
+        status = html_limits_write(&json, snapshot);
     if (status == GT_OK)
         status = html_histograms_write(&json, &writer->histograms);
     if (status == GT_OK)
@@ -153,6 +172,7 @@ gt_status html_writer_finish(struct html_writer *writer, const gt_snapshot *snap
     const char *mark = strstr(page, DATA_MARK);
     fwrite(page, 1, (size_t)(mark - page), out);
 
+    html_links_find(&writer->links, 1);
     spool_close(&writer->spool);
     gt_status status = write_data(writer, snapshot, escaped);
     fclose(escaped);
@@ -166,5 +186,6 @@ gt_status html_writer_finish(struct html_writer *writer, const gt_snapshot *snap
 void html_writer_free(struct html_writer *writer)
 {
     spool_free(&writer->spool);
+    html_links_free(&writer->links);
     html_histograms_free(&writer->histograms);
 }

@@ -4,7 +4,7 @@
 
 #include "analysis/snapshot/snapshot.h"
 #include "base/json/writer.h"
-#include "export/spool/spool.h"
+#include "report/html/links.h"
 
 /* Gathers the page's histograms of durations. Digests add the spans that sampling left out. */
 struct html_histograms {
@@ -24,10 +24,14 @@ struct html_writer {
     struct sink sink;
     struct spool spool;
     struct html_histograms histograms;
+    struct html_links links;
 };
 
 /* Returns the sink, whose `next` is the caller's to set. */
 struct sink *html_writer_start(struct html_writer *writer, const struct catalog *catalog);
+
+/* Call this after each of a job's `files` files, so that each gets its share of the page's arrows. */
+void html_writer_end_file(struct html_writer *writer, size_t files);
 
 /* Writes the page, once. The findings and tables are the snapshot's, and the timeline and
  * histograms the sink's. Ranks' clocks are read from the catalog now, so align them first. */
@@ -36,9 +40,14 @@ gt_status html_writer_finish(struct html_writer *writer, const gt_snapshot *snap
 /* Call this whether or not the page was finished. */
 void html_writer_free(struct html_writer *writer);
 
-/* These two are private to this folder. Each adds a member to the JSON object being written. The
+/* The rest are private to this folder. These add members to the JSON object being written. The
  * first reads a closed spool to its end, and writes a bounded amount however long that is. */
-gt_status html_timeline_write(struct json_writer *json, struct spool *spool);
+gt_status html_timeline_write(struct json_writer *json, struct spool *spool,
+ struct html_links *links, const gt_snapshot *snapshot);
 gt_status html_heat_write(struct json_writer *json, const gt_snapshot *snapshot);
+gt_status html_limits_write(struct json_writer *json, const gt_snapshot *snapshot);
+
+/* Such as "producer", or "runs load" for lanes that have no role. */
+struct phrase html_role_name(const struct role_row *role);
 
 #endif

@@ -6,11 +6,9 @@ const BY_RANK = {
 };
 const WIDE_LABEL = "min(46%, 420px)";
 
-// A row is {label, text, parts}, and a part {name, ns, colour} and perhaps its own text. All rows
-// share one scale.
-function barsCard(title, rows, {about, labelWidth, hasLegend} = {}) {
-  if (rows.length === 0) return null;
-
+// Returns a function that draws one of the rows, all of which share one scale. A row is {label,
+// text, parts}, and a part {name, ns, colour} and perhaps its own text.
+function barRowOf(rows) {
   const total = (row) => sum(row.parts, (part) => part.ns);
   const longest = maxOf(rows, total) || 1;
   const segment = (row, part) => {
@@ -19,13 +17,17 @@ function barsCard(title, rows, {about, labelWidth, hasLegend} = {}) {
     const style = `width:${(part.ns / longest) * 100}%;background:${part.colour}`;
     return part.ns > 0 && h("i", {style, ...tipOn(row.label, [time, share])});
   };
-  const render = (row) => h("div.bar-row", {}, clipped("span", row.label),
+  return (row) => h("div.bar-row", {}, clipped("span", row.label),
     h("div.stack", {}, row.parts.map((part) => segment(row, part))), h("span", {}, row.text));
+}
+
+function barsCard(title, rows, {about, labelWidth, hasLegend} = {}) {
+  if (rows.length === 0) return null;
 
   const list = h("div.bars", {style: labelWidth && `--label:${labelWidth}`});
   const used =
     groupBy(rows.flatMap((row) => row.parts).filter((part) => part.ns > 0), (part) => part.name);
-  return h("div.card", {}, h("h3", {}, title), list, paged(list, rows, 10, render),
+  return h("div.card", {}, h("h3", {}, title), list, paged(list, rows, 10, barRowOf(rows)),
     hasLegend && legend([...used.values()].map(([part]) => part)), about && note(about));
 }
 
@@ -54,12 +56,12 @@ function gpuCard(report) {
   return barsCard("GPU time by rank", rows, BY_RANK);
 }
 
+const isRowOfSite = (row, site) =>
+  site.name === row.name && site.kind === row.kind && site.group === (row.kernel ?? row.category);
+
 function siteColour(model, row) {
   for (const site of model.sites.values()) {
-    if (site.name === row.name && site.kind === row.kind &&
-        site.group === (row.kernel ?? row.category)) {
-      return site.colour;
-    }
+    if (isRowOfSite(row, site)) return site.colour;
   }
   return "var(--accent)";
 }
@@ -188,7 +190,7 @@ function lanesCard(report) {
     text: `${shareText(row.efficiency)} efficient`,
     parts: [
       {name: "working", ns: row.work_ns, colour: "var(--compute)"},
-      {name: "waiting", ns: row.wait_ns, colour: "var(--communication)"},
+      {name: "waiting", ns: row.wait_ns, colour: "var(--wait-0)"},
       {name: "idling for work", ns: row.idle_ns, colour: "var(--idle)"},
     ],
   }));

@@ -58,7 +58,7 @@ function cautions(report) {
          h("p.note.caution", {}, `Not everything was seen: ${lines.join("; ")}.`);
 }
 
-function findingRow(finding, isPrimary) {
+function findingRow(finding, isPrimary, limit) {
   const blamed = ["rank", "host", "gpu", "kernel", "site", "lane", "channel"]
                    .filter((key) => finding[key] !== undefined)
                    .map((key) => clipped("span.chip", `${keyText(key)} ${finding[key]}`));
@@ -70,17 +70,20 @@ function findingRow(finding, isPrimary) {
       h("div.bar", {}, h("h3", {}, titleText(finding.id)),
         h("span.severity", {}, finding.severity, isPrimary && " · primary bottleneck"),
         finding.category && h("span.chip", {}, finding.category), blamed),
-      h("p", {}, finding.evidence), h("p.advice", {}, h("b", {}, "Try: "), finding.advice)),
+      h("p", {}, finding.evidence), h("p.advice", {}, h("b", {}, "Try: "), finding.advice),
+      isPrimary && limit &&
+        h("p.prediction", {}, limit.prediction, " ", h("a", {href: "#limits"}, "Details"))),
     h("div", {},
       fact(timeText(finding.cost_ns), hasShare ? `${shareText(finding.share)} of the run` : "cost"),
       hasShare && h("div.meter", {}, h("i", {style: `width:${finding.share * 100}%`}))));
 }
 
-function findingsSection(report) {
+function findingsSection(report, limits) {
+  const limit = limits.find(({headline}) => headline);
   const primary = report.findings.find((finding) => finding.id === report.bottleneck);
   const list = h("div.card.findings");
   const more =
-    paged(list, report.findings, 5, (finding) => findingRow(finding, finding === primary));
+    paged(list, report.findings, 5, (finding) => findingRow(finding, finding === primary, limit));
   return section("findings", "Findings", null, warningsCard(report),
     report.findings.length ? [list, more] : h("div.card", {}, "No rule found anything to report."),
     cautions(report));

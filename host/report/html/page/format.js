@@ -46,7 +46,7 @@ function valueText(key, value) {
   if (/(^|_)ns$/.test(key)) return timeText(value);
   if (key.endsWith("bytes_per_second")) return rateText(value);
   if (key.endsWith("bytes")) return bytesText(value);
-  if (/(share|efficiency)$/.test(key)) return shareText(value);
+  if (/(share|efficiency|utilization|^busiest_lane|^replayed)$/.test(key)) return shareText(value);
   return /^(pid|id|value|step)$/.test(key) ? String(value) : countText(value);
 }
 
@@ -87,13 +87,16 @@ const PALETTE = [
   "#3f8f8f",
 ];
 
+// Waits are pale in the light theme and dim in the dark one, so that they never look like work.
+const WAIT_COLOURS = 7;
+
 function colourOf(site, index) {
   let hash = 7;
   for (const letter of site.name) hash = (hash * 31 + letter.codePointAt(0)) % 65521;
 
   const shade = (hue, hues, saturation, light) =>
     `hsl(${hue + (hash % hues)} ${saturation}% ${light + (hash % 7)}%)`;
-  if (site.class) return shade(215, 10, 12, site.class === "idle" ? 64 : 46);
+  if (site.class) return site.class === "idle" ? "var(--idle)" : `var(--wait-${index % WAIT_COLOURS})`;
   if (site.kind === "device") return PALETTE[index % PALETTE.length];
   if (site.activity === "compute") return shade(208, 30, 70, 53);
   if (site.activity === "communication" || site.type === "collective") return shade(22, 12, 80, 48);

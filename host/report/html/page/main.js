@@ -12,11 +12,12 @@ document.getElementById("theme").addEventListener(
   "click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
 
 const [pageData, jsonReport] = JSON.parse(document.getElementById("data").textContent);
-const pageTimeline = new Timeline(readTimeline(pageData.timeline));
+const pageTimeline = new Timeline(readTimeline(pageData.timeline, jsonReport.loss));
 
 const sections = [
-  findingsSection(jsonReport),
-  pageTimeline.model.strips.length > 0 && timelineSection(pageTimeline, jsonReport),
+  findingsSection(jsonReport, pageData.limits),
+  pageTimeline.model.strips.length > 0 && timelineSection(pageTimeline, jsonReport, pageData),
+  limitsSection(pageData, jsonReport, pageTimeline),
   breakdownSection(jsonReport, pageTimeline.model),
   heatSection(pageData.heat),
   histogramsSection(pageData, pageTimeline.model),

@@ -83,7 +83,7 @@ class Table {
   line(row) {
     return h("tr", {},
       this.locates &&
-        h("td", {}, h("button", {click: () => this.timeline.showInstance(row)}, "Show")),
+        h("td", {}, h("button", {click: () => showInstance(this.timeline, row)}, "Show")),
       this.columns.map(({key, isNumber}) => h(isNumber ? "td.number" : "td", {title: row[key]},
                          valueText(key, row[key]))));
   }

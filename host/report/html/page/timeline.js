@@ -7,7 +7,10 @@ class Timeline {
   constructor(model) {
     this.model = model;
     this.view = {from: 0, to: model.runLength, left: 0, width: 1};
-    this.selected = null; // {strip, index}
+    this.selected = null; // {strip, index, links}
+    this.onSelect = () => {};
+    this.marked = null; // {from, to}: an iteration or a bubble, outside which the rows are faded
+    this.shows = {path: true, arrows: true, bubbles: true};
     this.measured = null; // the two ends of the range being dragged out
 
     this.overview = h("canvas.overview");
@@ -22,13 +25,14 @@ class Timeline {
     },
       this.canvas, this.spacer);
     this.status = h("span", {"aria-live": "polite"});
+    this.hint = h("span");
 
     this.layOut();
     keepPainted(this.scroller, () => this.paint());
   }
 
   layOut() {
-    this.layout = layOut(this.model.ranks);
+    this.layout = layOut(this.model.ranks, this.shows.path);
     const whole = this.layout.height + AXIS_HEIGHT;
     const height = Math.min(whole, TALLEST_TIMELINE);
     this.scroller.style.height = `${height + 1}px`;
@@ -68,24 +72,64 @@ class Timeline {
     this.layOut();
   }
 
+  group(grouping) {
+    for (const kernel of this.model.kernels) arrangeLanes(kernel, grouping);
+    this.layOut();
+    if (this.selected) this.scrollTo(this.selected.strip);
+  }
+
   // Unfolds what hides the strip, and scrolls to it.
-  select(strip, index) {
+  scrollTo(strip) {
     const {track} = strip;
-    this.selected = {strip, index};
     for (const parent of track.parents) parent.folded = false;
     if (track.strips.indexOf(strip) >= FOLDED_STRIPS) track.folded = false;
     this.layOut();
 
-    const row = this.layout.rows.find(({node}) => node === track);
-    const top = this.stripTop(row, strip);
+    const top = this.stripTop(this.layout.rowOf.get(track), strip);
     const {scrollTop, clientHeight} = this.scroller;
     if (top < scrollTop || top + 20 + AXIS_HEIGHT > scrollTop + clientHeight) {
       this.scroller.scrollTop = top - clientHeight / 3;
     }
+  }
+
+  scrollIntoView() { this.scroller.closest("section").scrollIntoView(); }
+
+  select(strip, index) {
+    this.selected = {strip, index, links: linksOf({strip, index})};
+    if (this.marked?.isBubble) this.marked = null;
+    this.scrollTo(strip);
 
     const [title, lines] = strip.describe(index);
-    const figures = lines.filter(Boolean).map((line) => line.join(" "));
-    this.status.textContent = [title, ...figures].join(" · ");
+    this.status.textContent = `${title} · ${lines.find(Boolean).join(" ")}`;
+    this.onSelect(this.selected);
+  }
+
+  deselect() {
+    this.selected = null;
+    if (this.marked?.isBubble) this.marked = null;
+    this.status.textContent = "";
+    this.onSelect(null);
+    this.repaint();
+  }
+
+  mark(range) {
+    this.marked = range;
+    this.repaint();
+  }
+
+  showBubble(from, to) {
+    this.deselect();
+    this.status.textContent = `Bubble · no work for ${timeText(to - from)}`;
+    this.mark({from, to, isBubble: true});
+    this.frame(from, to);
+  }
+
+  // Pans to the selected span if it is out of view.
+  revealSelected() {
+    const {view, selected: {strip, index}} = this;
+    const half = (view.to - view.from) / 2;
+    if (strip.end(index) < view.from || strip.start(index) > view.to)
+      this.show(strip.start(index) - half, strip.start(index) + half);
   }
 
   frameSelected() {
@@ -93,59 +137,17 @@ class Timeline {
     this.frame(strip.start(index), strip.end(index));
   }
 
-  // Zooms to the span in a row of the report, and selects it if the row names its track.
-  showInstance(instance) {
-    const duration = instance.duration_ns ?? instance.age_ns;
-    const ranks = this.model.ranks.filter((rank) => rank.rank === instance.rank);
-    const track = ranks.flatMap(tracksOf).find(
-      (candidate) => candidate.name === (instance.track ?? instance.stream));
-    if (ranks.length === 0) return;
-
-    const start = instance.start_ns + (track?.parents[0] ?? ranks[0]).shift;
-    const distance = ({strip, index}) =>
-      Math.abs(strip.start(index) - start) + Math.abs(strip.duration(index) - duration);
-    const [nearest] =
-      (track?.strips ?? [])
-        .filter((strip) => strip.kind === "spans")
-        .map((strip) => ({strip, index: strip.find(start + duration / 2, Infinity)}))
-        .sort((a, b) => distance(a) - distance(b));
-    if (nearest) this.select(nearest.strip, nearest.index);
-    this.frame(start, start + duration);
-    this.scroller.closest("section").scrollIntoView();
-  }
-
-  // Dims the sites whose names lack `text`.
-  filter(text) {
-    for (const site of this.model.sites.values()) {
-      site.dimmed = !site.name.toLowerCase().includes(text.toLowerCase());
-    }
-    this.wholeRun = null;
-    this.repaint();
-  }
-
-  selectLongestMatch() {
-    let best = {length: -1};
-    for (const strip of this.model.strips) {
-      for (let index = 0; index < strip.length; index++) {
-        const isRun = strip.kind === "spans" && strip.count(index) > 1;
-        const length = isRun ? strip.second(index) : strip.duration(index);
-        if (length > best.length && !strip.site(index).dimmed) best = {strip, index, length};
-      }
-    }
-    if (!best.strip) {
-      this.status.textContent = "Nothing on the timeline has that name.";
-      return;
-    }
-    this.select(best.strip, best.index);
-    this.frameSelected();
-  }
-
   stripTop(row, strip) {
     return row.top + TRACK_PADDING +
            sum(row.strips.slice(0, row.strips.indexOf(strip)), stripHeight);
   }
 
-  // Returns the row at a point of the canvas, and the block there if there is one.
+  bottomOnScreen(strip) {
+    const top = this.stripTop(this.layout.rowOf.get(strip.track), strip) - this.scroller.scrollTop;
+    return this.canvas.getBoundingClientRect().top + AXIS_HEIGHT + top + stripHeight(strip);
+  }
+
+  // Returns the row at a point of the canvas, and the block or the bubble there if there is one.
   hit(x, y) {
     const depth = y - AXIS_HEIGHT + this.scroller.scrollTop;
     const row = y >= AXIS_HEIGHT && this.layout.rows.find(({top, height}) => depth < top + height);
@@ -153,16 +155,18 @@ class Timeline {
 
     const time = timeAt(this.view, x);
     const slack = timeAt(this.view, x + 2) - time;
-    const {summary, folded} = row.node;
-    const strips =
-      row.strips
-        ? row.strips.filter((strip) => depth < this.stripTop(row, strip) + stripHeight(strip))
-            .slice(0, 1)
-        : (folded && summary.strips) || [];
-    const found =
-      strips.map((strip) => ({strip, index: strip.find(time, slack)})).find(({strip,
-        index}) => index >= 0 && (!summary?.onlyActivity || strip.site(index).activity));
-    return {row, ...found};
+    const {node} = row;
+    if (!row.strips && !node.folded) {
+      return {row, bubble: this.shows.bubbles ? bubblesOf(node)?.find(time, slack) : -1};
+    }
+
+    const summary = !row.strips && summaryOfNode(node);
+    const isUnder = (strip) => depth < this.stripTop(row, strip) + stripHeight(strip);
+    const found = (summary.strips ?? row.strips.filter(isUnder).slice(0, 1))
+      .map((strip) => ({strip, index: strip.find(time, slack)}))
+      .find(({strip, index}) => index >= 0 && (!summary.onlyActivity || strip.site(index).activity));
+    const isUnknown = node.kernel?.pathRow === node && uncoveredOf(node.kernel).find(time, 0) >= 0;
+    return {row, isUnknown, ...(found?.strip.source?.(found.index) ?? found)};
   }
 
   repaint() { this.request ??= requestAnimationFrame(() => this.paint()); }
@@ -178,17 +182,41 @@ class Timeline {
     const context = contextOf(this.canvas);
     const theme = timelineTheme(context);
     const offset = AXIS_HEIGHT - this.scroller.scrollTop;
+    if (this.paintedFor !== theme.card) resolveColours(this.model.sites);
+    this.paintedFor = theme.card;
+
+    const rows =
+      this.layout.rows.filter((row) => row.top + offset <= height && row.top + row.height + offset >= 0);
     paintGrid(context, view, height, theme);
-    for (const row of this.layout.rows) {
-      if (row.top + offset > height) break;
-      if (row.top + row.height + offset < 0) continue;
-      paintRow(context, row, view, row.top + offset, theme);
+    for (const row of rows) {
+      paintRow(context, row, view, row.top + offset, theme, this.shows);
       if (row.strips?.includes(this.selected?.strip))
         this.paintSelection(context, row, offset, theme);
     }
+
+    const lanes = rows.map(({node}) => node).filter((node) => node.wakeups);
+    const isCrowded = paintArrows(context, this, lanes, theme) && this.shows.arrows;
+    const hint = isCrowded ? "Zoom in to see arrows · " : "";
+    if (this.hint.textContent !== hint) this.hint.textContent = hint;
+    if (this.marked) this.paintMark(context, height, theme);
     paintAxis(context, view, theme);
     if (this.measured) this.paintMeasure(context, height, theme);
     this.paintOverview(theme);
+  }
+
+  paintMark(context, height, theme) {
+    const {view, marked} = this;
+    if (marked.to < view.from || marked.from > view.to) return;
+
+    const right = view.left + view.width;
+    const [from, to] = [marked.from, marked.to].map((time) => clamp(xOf(view, time), view.left, right));
+    context.fillStyle = theme.card;
+    context.globalAlpha = 0.55;
+    context.fillRect(view.left, 0, from - view.left, height);
+    context.fillRect(to, 0, right + 4 - to, height);
+    context.globalAlpha = 1;
+    context.fillStyle = theme.accent;
+    for (const x of [from, to]) context.fillRect(x - 0.5, 0, 1, height);
   }
 
   paintSelection(context, row, offset, theme) {
@@ -227,6 +255,8 @@ class Timeline {
     context.globalAlpha = 0.35;
     this.wholeRun.covered.forEach((part, x) => context.fillRect(whole.left + x, height, 1,
                                     (-part / this.wholeRun.peak) * (height - 7)));
+
+    if (this.model.partlyCovered) paintIntervals(context, this.model.partlyCovered, whole, 0, 3, theme.path);
 
     const from = xOf(whole, this.view.from);
     const width = Math.max(xOf(whole, this.view.to) - from, 2);

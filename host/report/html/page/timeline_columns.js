@@ -10,11 +10,18 @@ const scratchPen = scratchCanvas.getContext("2d", {willReadFrequently: true});
 
 function rgbOf(site) {
   if (!site.rgb) {
-    scratchPen.fillStyle = site.colour;
+    scratchPen.fillStyle = site.fill;
     const hex = parseInt(scratchPen.fillStyle.slice(1), 16);
     site.rgb = [hex >> 16, (hex >> 8) & 255, hex & 255];
   }
   return site.rgb;
+}
+
+function drawPixels(context, image, left, top, height) {
+  Object.assign(scratchCanvas, {width: image.width, height: image.height});
+  scratchPen.putImageData(image, 0, 0);
+  context.imageSmoothingEnabled = false;
+  context.drawImage(scratchCanvas, left, top, image.width, height);
 }
 
 const ACTIVITIES = ["compute", "communication", "memory"];
@@ -93,9 +100,6 @@ class Columns {
       });
     }
 
-    Object.assign(scratchCanvas, {width: this.width, height});
-    scratchPen.putImageData(image, 0, 0);
-    context.imageSmoothingEnabled = false;
-    context.drawImage(scratchCanvas, left, top);
+    drawPixels(context, image, left, top, height);
   }
 }

@@ -9,6 +9,13 @@ const TIMELINE_KEYS = {
   "f": (timeline) => timeline.selected && timeline.frameSelected(),
   ",": (timeline) => stepSelection(timeline, -1),
   ".": (timeline) => stepSelection(timeline, 1),
+  "[": (timeline) => timeline.iterations.step(-1),
+  "]": (timeline) => timeline.iterations.step(1),
+  "r": (timeline) => followRelease(timeline),
+  "escape": (timeline) => {
+    timeline.deselect();
+    timeline.iterations.close();
+  },
 };
 
 // With nothing selected, starts from the first block in view.
@@ -20,18 +27,28 @@ function stepSelection(timeline, step) {
   const index =
     clamp(selected ? selected.index + step : strip.search(view.from), 0, strip.length - 1);
   timeline.select(strip, index);
-  if (strip.end(index) < view.from || strip.start(index) > view.to) {
-    const half = (view.to - view.from) / 2;
-    timeline.show(strip.start(index) - half, strip.start(index) + half);
-  }
+  timeline.revealSelected();
+}
+
+// Goes from a wait to the span that ended it.
+function followRelease(timeline) {
+  const wakeup = timeline.selected?.links.endedBy.at(-1);
+  const span = wakeup && signalOf(wakeup);
+  if (!span) return;
+  timeline.select(span.strip, span.index);
+  timeline.revealSelected();
 }
 
 function hover(timeline, event) {
-  const {row, strip, index} = timeline.hit(event.offsetX, event.offsetY);
+  const {row, strip, index, bubble, isUnknown} = timeline.hit(event.offsetX, event.offsetY);
   const onLabel = row && event.offsetX < timeline.view.left;
   timeline.canvas.style.cursor = onLabel ? "pointer" : "";
   if (strip)
     showTip(event, ...strip.describe(index));
+  else if (bubble >= 0)
+    showTip(event, ...describeBubble(row.node, bubble));
+  else if (isUnknown)
+    showTip(event, "Not known here", [["click", "to go to the nearest stretch that is known"]]);
   else if (onLabel)
     showTip(event, row.node.name, []);
   else
@@ -39,13 +56,19 @@ function hover(timeline, event) {
 }
 
 function click(timeline, event) {
-  const {row, strip, index} = timeline.hit(event.offsetX, event.offsetY);
+  const {row, strip, index, bubble, isUnknown} = timeline.hit(event.offsetX, event.offsetY);
   if (strip) {
     timeline.select(strip, index);
+  } else if (bubble >= 0) {
+    timeline.showBubble(row.node.bubbles.start(bubble), row.node.bubbles.end(bubble));
+  } else if (isUnknown) {
+    showCovered(timeline, row.node.kernel, timeAt(timeline.view, event.offsetX));
   } else if (row &&
              (row.node.children || (row.node.canFold && event.offsetX < timeline.view.left))) {
     row.node.folded = !row.node.folded;
     timeline.layOut();
+  } else {
+    timeline.deselect();
   }
 }
 
@@ -85,7 +108,7 @@ function listenToPointer(timeline) {
       hideTip();
     },
     dblclick: (event) =>
-      timeline.hit(event.offsetX, event.offsetY).strip && timeline.frameSelected(),
+      timeline.hit(event.offsetX, event.offsetY).strip && timeline.selected && timeline.frameSelected(),
   },
     []);
 

@@ -28,7 +28,7 @@ function paintBlock(context, strip, index, from, to, top, height, theme) {
   let y = top;
   for (const {part, share} of shares.sort((a, b) => layerOrder(a.part) - layerOrder(b.part))) {
     context.globalAlpha = part.dimmed ? DIMMED : 0.34 + 0.66 * strip.density(index);
-    context.fillStyle = part.colour;
+    context.fillStyle = part.fill;
     context.fillRect(from, y, to - from - 0.5, (share / whole) * height);
     y += (share / whole) * height;
   }
@@ -45,7 +45,7 @@ function paintBlock(context, strip, index, from, to, top, height, theme) {
   context.globalAlpha = 1;
   if (to - from > 28 && strip.kind === "spans" && !site.dimmed) {
     const name = count > 1 ? `${countText(count)} merged` : site.name + remarkOn(strip, index);
-    context.fillStyle = strip.density(index) > 0.6 ? "#fff" : theme.ink;
+    context.fillStyle = strip.density(index) > 0.6 && !site.class ? "#fff" : theme.ink;
     context.fillText(fitText(context, name, to - from - 7), from + 4, top + height / 2 + 0.5);
   }
 }
@@ -82,7 +82,7 @@ function paintCounter(context, strip, view, top, height, theme) {
   }
 
   context.globalAlpha = strip.site(0).dimmed ? DIMMED : 0.55;
-  context.fillStyle = strip.site(0).colour;
+  context.fillStyle = strip.site(0).fill;
   highest.forEach((value, x) => {
     if (value > -Infinity) context.fillRect(view.left + x, yOf(value), 1, yOf(0) - yOf(value) || 1);
   });
@@ -101,31 +101,47 @@ function summaryColumns({strips, onlyActivity}, view) {
   return columns;
 }
 
-function paintRow(context, {node, strips, height}, view, top, theme) {
+function paintLabel(context, {node, strips, height}, view, top, theme) {
+  const indent = 8 + node.level * 10;
+  const middle = top + (strips ? TRACK_PADDING + 9 : height / 2 + 0.5);
+  const isPath = node.kernel?.pathRow === node;
+  context.fillStyle = isPath ? theme.path : node.children ? theme.ink : theme.soft;
+  if (node.children || node.canFold) context.fillText(node.folded ? "▸" : "▾", indent, middle);
+  context.font = node.children || isPath ? `600 ${theme.font}` : theme.font;
+  const label = fitText(context, node.label ?? node.name, view.left - indent - 20);
+  const end = indent + 18 + context.measureText(label).width;
+  context.fillText(label, indent + 12, middle);
+
+  context.font = theme.font;
+  context.fillStyle = theme.soft;
+  if (node.note) context.fillText(fitText(context, node.note, view.left - end - 8), end, middle);
+  if (strips && node.folded) {
+    context.fillText(`${node.strips.length - strips.length} more levels`, indent + 12, middle + 17);
+  }
+}
+
+// `shows` says which of the path, the arrows and the bubbles are switched on.
+function paintRow(context, row, view, top, theme, shows) {
+  const {node, strips, height} = row;
   if (node.level === 0) {
     context.fillStyle = theme.sunken;
     context.fillRect(0, top, node.folded ? view.left - 4 : view.left + view.width + 8, height);
   }
   context.fillStyle = theme.line;
   context.fillRect(0, top + height - 0.5, view.left + view.width + 8, 0.5);
-
-  const indent = 8 + node.level * 10;
-  const middle = top + (strips ? TRACK_PADDING + 9 : height / 2 + 0.5);
-  context.fillStyle = node.level < 2 ? theme.ink : theme.soft;
-  if (node.children || node.canFold) context.fillText(node.folded ? "▸" : "▾", indent, middle);
-  context.font = node.level < 2 ? `600 ${theme.font}` : theme.font;
-  context.fillText(
-    fitText(context, node.label ?? node.name, view.left - indent - 20), indent + 12, middle);
-  context.font = theme.font;
+  paintLabel(context, row, view, top, theme);
 
   if (!strips) {
     if (node.folded)
-      summaryColumns(node.summary, view).paint(context, view.left, top + 4, height - 8);
+      summaryColumns(summaryOfNode(node), view).paint(context, view.left, top + 4, height - 8);
+    else if (shows.bubbles && node.scope)
+      paintBubbles(context, bubblesOf(node), view, top, height, theme);
     return;
   }
-  if (node.folded) {
-    context.fillText(`${node.strips.length - strips.length} more levels`, indent + 12, middle + 17);
-  }
+  if (node.kernel?.pathRow === node)
+    paintUnknown(context, node.kernel, view, top + TRACK_PADDING, 16, theme);
+  if (shows.path && node.path)
+    paintIntervals(context, node.path, view, top + height - PATH_LINE, PATH_LINE, theme.path);
 
   let y = top + TRACK_PADDING;
   for (const strip of strips) {
@@ -170,8 +186,16 @@ function patternOf(context, draw) {
   return context.createPattern(tile, "repeat");
 }
 
+// A canvas cannot read the style sheet's variables, so each site gets the colour that its own means.
+function resolveColours(sites) {
+  for (const site of sites.values()) {
+    const variable = /^var\(--(.*)\)$/.exec(site.colour);
+    if (variable) Object.assign(site, {fill: themeColour(variable[1]), rgb: null});
+  }
+}
+
 function timelineTheme(context) {
-  const names = ["ink", "soft", "line", "card", "sunken", "accent", "error"];
+  const names = ["ink", "soft", "line", "card", "sunken", "accent", "error", "path", "bubble"];
   return {
     ...Object.fromEntries(names.map((name) => [name, themeColour(name)])),
     font: context.font,

@@ -6,7 +6,7 @@ function timelineNotes(model, report) {
     model.mergedEvents > 0 &&
       `Detail is merged: ${countText(model.mergedEvents)} of ${
         countText(model.events)} events are in ` +
-        `blocks of up to ${timeText(model.mergedLength)}, divided by share of time. ` +
+        `runs of up to ${timeText(model.mergedLength)}, divided by share of time. ` +
         "Longer spans are exact. “gputap export” keeps every event.",
     model.hiddenTracks > 0 &&
       `The last ${plural(model.hiddenTracks, "track")} did not fit the page.`,
@@ -29,27 +29,83 @@ function timelineNotes(model, report) {
   ];
 }
 
+// Says for how much of the kernels' time the arrows and the critical path are known.
+function linksNote(timeline) {
+  const {model} = timeline;
+  const linked = model.kernels.filter((kernel) => kernel.pathRow);
+  const partial = linked.filter((kernel) => uncoveredOf(kernel).length > 0);
+  const waiting = new Set([...model.sites.values()].filter((site) => site.class).map((site) => site.group));
+  const unlinked = model.kernels.filter((kernel) => !kernel.pathRow && waiting.has(kernel.kernelName));
+  const named = ([first, ...rest]) => first.name + (model.ranks.length > 1 ? ` of ${first.parents[0].name}` : "") +
+    (rest.length > 0 ? `, and likewise for ${plural(rest.length, "more kernel")}` : "");
+
+  if (partial.length > 0) model.partlyCovered = Intervals.union(partial.map(({covered}) => covered));
+  const go = () => showCovered(timeline, partial[0], (timeline.view.from + timeline.view.to) / 2);
+  return partial.length + unlinked.length > 0 && h("p.note.coverage", {},
+    partial.length > 0 && [
+      `Arrows and the critical path are known for ${shareText(partial[0].coveredShare)} of ${named(partial)}. `,
+      "The top bar marks where. ", h("button.link", {click: go}, "Go to the nearest stretch"), " "
+    ],
+    unlinked.length > 0 && `There are no arrows or critical path for ${named(unlinked)}.`);
+}
+
 function timelineLegend(model) {
   const sites = [...model.sites.values()];
   const activities = ACTIVITIES.filter((name) => sites.some((site) => site.activity === name))
                        .map((name) => ({name, colour: `var(--${name})`}));
   const stages = sites.filter((site) => site.kind === "device" && site.event === "span");
-  const entries = [...activities, ...stages.slice(0, 24)];
-  return entries.length > 0 && legend(entries);
+  const entry = ({name, colour}) => h("span.clip", {title: name}, swatch(colour), name);
+  const ofClass = (title, siteClass) => {
+    const entries = stages.filter((site) => site.class === siteClass).slice(0, 24);
+    return entries.length > 0 && [h("b", {}, title), entries.map(entry)];
+  };
+  const line = (name, colour) => h("span", {}, h("i.line", {style: `background:${colour}`}), name);
+
+  return activities.length + stages.length > 0 && h("div.legend", {}, activities.map(entry),
+    ofClass("Work", undefined), ofClass("Waits", "wait"), ofClass("Idle", "idle"),
+    model.kernels.length > 0 && [h("b", {}, "Marks"), line("bubble: no lane of the heading works", "var(--bubble)")],
+    model.kernels.some((kernel) => kernel.pathRow) &&
+      [line("critical path", "var(--path)"), h("span", {}, "→ ended a wait"), h("span", {}, "⇢ copy in flight")]);
 }
 
-function timelineSection(timeline, report) {
+function laneControls(timeline) {
+  const {kernels} = timeline.model;
+  const toggle = (label, key, title) => h("button", {
+    title,
+    "aria-pressed": true,
+    click(event) {
+      timeline.shows[key] = !timeline.shows[key];
+      event.target.setAttribute("aria-pressed", timeline.shows[key]);
+      timeline.layOut();
+    },
+  }, label);
+  const groupings = GROUPINGS.filter(({suits}) => kernels.some(suits));
+
+  return kernels.length > 0 && [
+    menu("Grouping of lanes", groupings.map(({name}) => name), (index) => timeline.group(groupings[index])),
+    kernels.some((kernel) => kernel.pathRow) && [
+      toggle("Critical path", "path", "The chain of spans that decides when the kernel ends"),
+      toggle("Arrows", "arrows", "From a span to the wait that it ended"),
+    ],
+    toggle("Bubbles", "bubbles", "Where none of a heading's lanes works"),
+  ];
+}
+
+function timelineSection(timeline, report, {limits, histograms}) {
   const {model} = timeline;
   const button = (label, title, click) => h("button", {title, "aria-label": title, click}, label);
+  timeline.iterations = new IterationPanel(timeline, limits);
   listenToTimeline(timeline);
 
   const controls = [
+    laneControls(timeline),
+    timeline.iterations.toggle,
     h("input", {
       type: "search",
       placeholder: "Find by name",
       title: "Enter goes to the longest match",
-      input: (event) => timeline.filter(event.target.value),
-      keydown: (event) => event.key === "Enter" && timeline.selectLongestMatch(),
+      input: (event) => filterSites(timeline, event.target.value),
+      keydown: (event) => event.key === "Enter" && selectLongestMatch(timeline),
     }),
     model.ranks.length > 1 &&
       [
@@ -61,10 +117,11 @@ function timelineSection(timeline, report) {
     button("Fit", "Show the whole run", () => timeline.show(0, model.runLength)),
   ];
   const help =
-    "Drag to pan · Ctrl+wheel or W S to zoom · Shift+drag to zoom to a range · , . to step";
+    "Drag to pan · Ctrl+wheel or W S to zoom · Shift+drag to zoom to a range · , . to step · [ ] for iterations";
 
-  return section("timeline", "Timeline", controls, timelineNotes(model, report),
-    h("div.card.timeline", {}, timeline.overview, timeline.scroller,
-      h("p.note.status", {}, timeline.status, h("span", {}, help))),
+  return section("timeline", "Timeline", controls, timelineNotes(model, report), linksNote(timeline),
+    h("div.card.timeline", {}, timeline.iterations.element, timeline.overview, timeline.scroller,
+      h("p.note.status", {}, timeline.status, h("span", {}, timeline.hint, help)),
+      selectionPanel(timeline, {report, histograms})),
     timelineLegend(model));
 }

@@ -37,8 +37,9 @@ const note = (...text) => h("p.note", {}, text);
 const clipped = (selector, text) => h(`${selector}.clip`, {title: text}, text);
 const fact = (value, label) => h("div.fact", {}, h("b", {}, value), h("span", {}, label));
 
+const swatch = (colour) => h("i.swatch", {style: `background:${colour}`});
+
 function legend(entries) {
-  const swatch = (colour) => h("i", {style: `background:${colour}`});
   return h("div.legend", {},
     entries.map(({name, colour}) => h("span.clip", {title: name}, swatch(colour), name)));
 }
@@ -82,10 +83,11 @@ function paged(holder, items, first, render) {
 const tip = document.getElementById("tip");
 
 // `lines` are pairs of a label and a value; those that are false are left out.
+const pairsOf = (lines) =>
+  lines.filter(Boolean).map(([label, value]) => [h("dt", {}, label), h("dd", {}, value)]);
+
 function showTip(at, title, lines) {
-  const pairs =
-    lines.filter(Boolean).map(([label, value]) => [h("dt", {}, label), h("dd", {}, value)]);
-  replace(tip, h("b", {}, title), h("dl", {}, pairs));
+  replace(tip, h("b", {}, title), h("dl", {}, pairsOf(lines)));
   tip.hidden = false;
   tip.style.left = tip.style.top = "0";
 

@@ -1,0 +1,178 @@
+// Draws "What limits it": a kernel's estimates, its roles, who waited for whom, and its bubbles.
+
+const MIN_SHARE = 0.0005; // of a kernel's time, for a wait or a stage to be listed
+const ROLES_WITH_BUBBLES = 12;
+
+const kernelOf = (model, limit) => model.kernels.find(
+  (kernel) => kernel.kernelName === limit.kernel && kernel.parents[0].rank === limit.rank);
+const stageColour = (model, limit, name) =>
+  siteColour(model, {name, kind: "device", kernel: limit.kernel});
+const percentText = (share) => `${Math.round(share * 100) || 0}%`;
+const gauge = (share, colour) => h("div.stack", {},
+  h("i", {style: `width:${clamp(share, 0, 1) * 100}%;background:${colour}`}));
+const showButton = (title, click) => h("button", {title, click}, "Show");
+
+// A column is its heading, and "number" or "gauge" if it is not of text.
+function tableCard(title, columns, rows, cellsOf, about) {
+  if (rows.length === 0) return null;
+
+  const cell = (tag, column, content) =>
+    h([tag, columns[column][1]].filter(Boolean).join("."), {}, content);
+  const body = h("tbody");
+  const more = paged(body, rows, 8, (row) => h(row.advised ? "tr.advised" : "tr", {},
+    cellsOf(row).map((content, column) => cell("td", column, content))));
+  const head = h("tr", {}, columns.map(([heading], column) => cell("th", column, heading)));
+  return h("div.card", {}, h("h3", {}, title),
+    h("div.table", {}, h("table", {}, h("thead", {}, head), body)), more, about && note(about));
+}
+
+function whatIfCard(limit, {model}) {
+  const columns = [["with"], ["saves", "number"], ["", "number"], ["", "gauge"], ["then limited by"]];
+  const share = (row) => row.gain_ns / (limit.running_ns || 1);
+  return tableCard("What if", columns, limit.what_if, (row) => [
+    [swatch(stageColour(model, limit, row.site)), row.with], timeText(row.gain_ns),
+    percentText(share(row)), gauge(share(row), "var(--memory)"), row.next
+  ], `Predictions, as shares of the kernel's ${timeText(limit.running_ns)}. ` +
+    "“gputap report --what-if STAGE=FACTOR” asks for others.");
+}
+
+function rolesCard(limit) {
+  const rows = limit.roles.map((role) => {
+    const share = (ns) => ns / role.lanes / limit.wall_ns;
+    const part = (name, ns, colour) => ({name, colour, ns: share(ns), text: timeText(ns / role.lanes)});
+    const untraced = role.lanes * limit.wall_ns - role.work_ns - role.wait_ns - role.idle_ns;
+    return {
+      label: `${role.name} · ${plural(role.lanes, "lane")}`,
+      text: percentText(share(role.work_ns)) +
+              (role.lanes > 1 ? ` · busiest ${percentText(role.busiest_lane)}` : ""),
+      parts: [
+        part("working", role.work_ns, "var(--compute)"),
+        part("waiting", role.wait_ns, "var(--wait-0)"),
+        part("idle", role.idle_ns, "var(--idle)"),
+        part("in no span", Math.max(untraced, 0), "var(--sunken)"),
+      ],
+    };
+  });
+  return barsCard("Utilisation by role", rows,
+    {labelWidth: "170px", hasLegend: true, about: "The mean lane's share of the kernel's wall time."});
+}
+
+// The longest wait on the timeline that a row of the table counts, if there is one.
+function longestWait(kernel, row) {
+  let best = null;
+  const consider = (span) => {
+    const {strip, index} = span;
+    if (strip.site(index).name === row.site && strip.count(index) === 1 &&
+        (!best || strip.duration(index) > best.strip.duration(best.index)))
+      best = span;
+  };
+  const lanes = kernel.tracks.filter((lane) => lane.role === row.role);
+  for (const wakeup of lanes.flatMap((lane) => lane.wakeups)) {
+    if (wakeup.cause === row.cause && wakeup.by.role === row.for_role && wakeup.lane.spans[0])
+      consider(waitOf(wakeup));
+  }
+  for (const strip of best ? [] : lanes.flatMap((lane) => lane.spans)) {
+    for (let index = 0; index < strip.length; index++) {
+      if (linksOf({strip, index}).endedBy.length === 0) consider({strip, index});
+    }
+  }
+  return best;
+}
+
+function waitsCard(limit, timeline) {
+  const kernel = kernelOf(timeline.model, limit);
+  const share = (row) => row.wait_ns / row.lanes / limit.wall_ns;
+  const rows = limit.waits.filter((row) => share(row) >= MIN_SHARE);
+  const show = (row) => {
+    const span = longestWait(kernel, row);
+    if (span) {
+      timeline.select(span.strip, span.index);
+      timeline.frameSelected();
+    } else {
+      timeline.status.textContent = `No single ${row.site} of that kind is on the timeline.`;
+    }
+    timeline.scrollIntoView();
+  };
+
+  const columns = [["role"], ["in"], ["of its time", "number"], ["for"], ["on"], [""]];
+  return tableCard("Who waited for whom", columns, rows, (row) => [
+    row.role, [swatch(stageColour(timeline.model, limit, row.site)), row.site],
+    shareText(share(row)), row.for, row.for_role,
+    kernel && showButton("The longest such wait", () => show(row))
+  ], "Waits of less than 0.05% are only in the tables.");
+}
+
+function kernelPathCard(limit, {model}) {
+  const length = (row) => row.own_ns + row.flight_ns;
+  const rows = limit.path.filter((row) => length(row) >= MIN_SHARE * limit.running_ns).sort((a, b) => length(b) - length(a)).map((row) => ({
+    label: row.site + (row.flight_ns > row.own_ns ? " (copies in flight)" : ""),
+    text: `${timeText(length(row))} · ${percentText(length(row) / (limit.running_ns || 1))}`,
+    parts: [{name: "on the path", ns: length(row), colour: stageColour(model, limit, row.site)}],
+  }));
+  return barsCard("Stages on the critical path", rows, {
+    labelWidth: "200px",
+    about: limit.replayed < 0.995 && `Scaled up from the ${shareText(limit.replayed)} that was replayed.`,
+  });
+}
+
+// Sums the bubbles of one role, or of all lanes, over `scopes`: the kernel, or each of its blocks.
+function sumBubbles(name, scopes, isCounted) {
+  const found = scopes.map((scope) => ({scope, lanes: scope.filter(isCounted)}))
+    .filter(({lanes}) => lanes.length > 0)
+    .map(({scope, lanes}) => ({scope, lanes, bubbles: findBubbles(lanes, scope)}));
+  const longest = found.filter(({bubbles}) => bubbles.length > 0).map(({lanes, bubbles}) => {
+    const index = bubbles.longest();
+    return {lanes, from: bubbles.start(index), to: bubbles.end(index)};
+  }).sort((a, b) => b.to - b.from - (a.to - a.from))[0];
+  return {
+    name,
+    longest,
+    count: sum(found, ({bubbles}) => bubbles.length),
+    share: sum(found, ({bubbles}) => bubbles.total) / (sum(found, ({scope}) => scope.active.total) || 1),
+  };
+}
+
+function bubblesCard(limit, timeline) {
+  const kernel = kernelOf(timeline.model, limit);
+  if (!kernel) return null;
+
+  const scopes = hasBlocks(kernel) ? kernel.blocks : [kernel.tracks];
+  const where = hasBlocks(kernel) ? ", in a block" : "";
+  const roles = kernel.roles.length > 1 ? kernel.roles.slice(0, ROLES_WITH_BUBBLES) : [];
+  const rows = [
+    sumBubbles("all lanes", [kernel.tracks], () => true),
+    hasBlocks(kernel) && sumBubbles(`all lanes${where}`, scopes, () => true),
+    ...roles.map((role) => sumBubbles((role ?? "no role") + where, scopes, (lane) => lane.role === role)),
+  ].filter((row) => row.count > 0);
+  const show = ({lanes, from, to}) => {
+    timeline.scrollTo(lanes[0].strips[0]);
+    timeline.showBubble(from, to);
+    timeline.scrollIntoView();
+  };
+
+  const isLowerBound = kernel.hasHiddenBubbles || kernel.lacksSpans;
+  const columns = [
+    ["no work by"], [isLowerBound ? "at least" : "of the time", "number"], ["", "gauge"],
+    ["bubbles", "number"], ["longest", "number"], [""]
+  ];
+  return tableCard("Bubbles", columns, rows, ({name, share, count, longest}) => [
+    name, shareText(share), gauge(share, "var(--bubble)"), countText(count),
+    timeText(longest.to - longest.from), showButton("The longest bubble", () => show(longest))
+  ], isLowerBound && "Bubbles among merged, accumulated or missing spans cannot be seen.");
+}
+
+function limitsSection({limits, limits_left_out: leftOut}, report, timeline) {
+  if (limits.length === 0) return null;
+
+  const body = h("div");
+  const choose = (index) => {
+    const limit = limits[index];
+    const cards = [whatIfCard, kernelPathCard, rolesCard, waitsCard, bubblesCard];
+    replace(body, (!limit.headline || limits.length > 1) && h("p.prediction", {}, limit.prediction),
+      h("div.cards", {}, cards.map((card) => card(limit, timeline))),
+      limit.cut && h("p.note.caution", {}, "These lists are cut. The tables have more."));
+  };
+  const labels = limits.map((limit) => rankPrefix(report.ranks, limit.rank) + (limit.kernel ?? "kernel"));
+  return section("limits", "What limits it", menu("Kernel", labels, choose), body,
+    leftOut > 0 && note(`Only the tables have the ${plural(leftOut, "shorter kernel")}.`));
+}
