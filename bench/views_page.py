@@ -11,7 +11,9 @@ browser_module = importlib.import_module("support.browser")
 # Reading a pixel back makes the canvas finish its work.
 REPAINT_MS = """(() => {
   const times = [];
-  for (pageTimeline.show(0, pageTimeline.model.span); times.length < 30; pageTimeline.zoom(0.7)) {
+  pageTimeline.show(0, pageTimeline.model.runLength);
+  for (; times.length < 30; pageTimeline.zoom(0.7)) {
+    if (!(pageTimeline.view.to > pageTimeline.view.from)) throw new Error("nothing is in view");
     const start = performance.now();
     pageTimeline.paint();
     pageTimeline.canvas.getContext("2d").getImageData(0, 0, 1, 1);

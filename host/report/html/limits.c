@@ -58,6 +58,7 @@ static void write_waits(struct json_writer *json, const gt_snapshot *snapshot,
         json_string(json, "site", row->wait.site);
         json_uint(json, "cause", row->wait.cause);
         json_string(json, "for", phrase_of_cause(&row->wait).text);
+        json_string(json, "for_site", row->wait.for_site);
         write_role_name(json, "for_role", row->for_role);
         json_uint(json, "wait_ns", row->wait.wait_ns);
         json_close(json, '}');

@@ -6,8 +6,8 @@
 
 #include "base/compare.h"
 
-/* A link is a wakeup, a part of a path, or a stretch. There are about two spans for each. */
-enum { MAX_LINKS = 250000, MAX_LINKS_IF_MERGED = 80000, MIN_LINKS_OF_FILE = 10000 };
+/* A link is a wakeup, a part of a path, or a stretch. There are two to four spans for each. */
+enum { MAX_LINKS = 250000, MAX_LINKS_IF_MERGED = 55000, MIN_LINKS_OF_FILE = 10000 };
 
 struct linked_kernel {
     struct kernel_key {
@@ -36,39 +36,43 @@ static int by_end(const void *left, const void *right)
     return FIRST_OF(COMPARE(a->end_ns, b->end_ns), COMPARE(a->track, b->track));
 }
 
+static int ends_by(const void *stretch, const void *time_ns)
+{
+    return COMPARE(((const struct linked_stretch *)stretch)->to_ns, *(const int64_t *)time_ns);
+}
+
+struct linked_stretch *linked_stretch_in(const struct vector *stretches, int64_t from_ns, int64_t to_ns)
+{
+    size_t index = vector_count_before(stretches, struct linked_stretch, &from_ns, ends_by);
+    struct linked_stretch *stretch = vector_get(stretches, struct linked_stretch, index);
+    return stretch && stretch->from_ns <= to_ns ? stretch : NULL;
+}
+
 static size_t links_in(const struct linked_stretch *stretch)
 {
     return 1 + stretch->wakeups.count + stretch->path.count;
 }
 
-/* Whether the lane is the kernel's, and the time lies in the stretch. */
-static bool belongs(const struct html_links *links, const struct linked_kernel *kernel,
-                    const struct linked_stretch *stretch, uint32_t track, int64_t time_ns)
+static struct linked_kernel *kernel_of(const struct html_links *links, const struct track *track)
 {
-    return catalog_track(links->excerpts.catalog, track)->name == kernel->key.name &&
-           time_ns >= stretch->from_ns && time_ns <= stretch->to_ns;
+    struct kernel_key key = key_of(track);
+    return track->origin == ORIGIN_DEVICE ? table_get(&links->kernels, &key) : NULL;
 }
 
-/* A stretch with no path names no kernel, so it is left out. */
-static void pass_over_wakeups(const struct lane_links *found, struct selection_piece piece, size_t *next)
+/* A stretch does not name its kernel, but its path does: the replay lists the paths in the order of
+ * the stretches. `*next` is the first part of a path that no stretch has taken. */
+static void add_stretch(struct html_links *links, const struct lane_links *found, size_t index,
+                        size_t *next)
 {
-    for (const struct wakeup *wakeup; (wakeup = vector_get(&found->wakeups, struct wakeup, *next)) &&
-         wakeup->end_ns >= piece.from_ns && wakeup->end_ns <= piece.to_ns;)
-        ++*next;
-}
-
-/* The replay lists wakeups and paths a stretch at a time. `next` holds the first of each that no
- * stretch has taken. */
-static void add_stretch(struct html_links *links, const struct lane_links *found,
-                        struct selection_piece piece, size_t next[2])
-{
-    const struct path_stretch *part = vector_get(&found->path, struct path_stretch, next[0]);
-    if (!part || part->to_ns < piece.from_ns || part->to_ns > piece.to_ns) {
-        pass_over_wakeups(found, piece, &next[1]);
+    const struct selection_piece *piece = vector_at(&found->covered, struct selection_piece, index);
+    const struct selection_piece *after = vector_get(&found->covered, struct selection_piece, index + 1);
+    int64_t limit_ns = after && after->from_ns >= piece->to_ns ? after->from_ns : INT64_MAX;
+    const struct path_stretch *part = vector_get(&found->path, struct path_stretch, *next);
+    if (!part || part->from_ns >= limit_ns || part->to_ns <= piece->from_ns)
         return;
-    }
 
-    struct kernel_key key = key_of(catalog_track(links->excerpts.catalog, part->track));
+    const struct catalog *catalog = links->excerpts.catalog;
+    struct kernel_key key = key_of(catalog_track(catalog, part->track));
     struct linked_kernel *kernel = table_put(&links->kernels, &key, struct linked_kernel);
     struct linked_stretch *stretch =
         kernel ? vector_push(&kernel->stretches, struct linked_stretch) : NULL;
@@ -78,19 +82,28 @@ static void add_stretch(struct html_links *links, const struct lane_links *found
     }
 
     kernel->track = part->track;
-    *stretch = (struct linked_stretch){.from_ns = piece.from_ns, .to_ns = piece.to_ns};
-    for (; (part = vector_get(&found->path, struct path_stretch, next[0])) &&
-           belongs(links, kernel, stretch, part->track, part->to_ns);
-         next[0]++)
+    stretch->from_ns = piece->from_ns;
+    stretch->to_ns = CLAMP(part->to_ns, piece->to_ns, limit_ns);
+    while (part && part->from_ns < limit_ns && catalog_track(catalog, part->track)->name == key.name) {
         links->failed |= !vector_append(&stretch->path, part);
-    for (const struct wakeup *wakeup;
-         (wakeup = vector_get(&found->wakeups, struct wakeup, next[1])) &&
-         belongs(links, kernel, stretch, wakeup->track, wakeup->end_ns);
-         next[1]++)
-        links->failed |= !vector_append(&stretch->wakeups, wakeup);
-
-    vector_sort(&stretch->wakeups, struct wakeup, by_end);
+        ++*next;
+        part = vector_get(&found->path, struct path_stretch, *next);
+    }
     links->count += links_in(stretch);
+}
+
+static void add_wakeups(struct html_links *links, struct vector *wakeups)
+{
+    vector_sort(wakeups, struct wakeup, by_end);
+    vector_each (wakeups, const struct wakeup, wakeup) {
+        struct linked_kernel *kernel = kernel_of(links, catalog_track(links->excerpts.catalog, wakeup->track));
+        struct linked_stretch *stretch =
+            kernel ? linked_stretch_in(&kernel->stretches, wakeup->end_ns, wakeup->end_ns) : NULL;
+        if (stretch) {
+            links->failed |= !vector_append(&stretch->wakeups, wakeup);
+            links->count++;
+        }
+    }
 }
 
 /* Ends the stretch early, so that it keeps at most that share of its wakeups. */
@@ -136,11 +149,12 @@ void html_links_find(struct html_links *links, size_t files)
 
     for (; links->processes < table_count(&catalog->processes); links->processes++) {
         struct lane_links found = {0};
-        size_t next[2] = {0, 0};
+        size_t next = 0;
         if (links->excerpts.lane_count || links->excerpts.failed)
             links->failed |= !replay_find_links(&links->excerpts, links->processes, &found);
-        vector_each (&found.covered, const struct selection_piece, piece)
-            add_stretch(links, &found, *piece, next);
+        for (size_t i = 0; i < found.covered.count; i++)
+            add_stretch(links, &found, i, &next);
+        add_wakeups(links, &found.wakeups);
         lane_links_free(&found);
     }
 
@@ -157,9 +171,7 @@ void html_links_shorten_for_merging(struct html_links *links)
 
 const struct vector *html_links_of_track(const struct html_links *links, const struct track *track)
 {
-    struct kernel_key key = key_of(track);
-    const struct linked_kernel *kernel =
-        track->origin == ORIGIN_DEVICE ? table_get(&links->kernels, &key) : NULL;
+    const struct linked_kernel *kernel = kernel_of(links, track);
     return kernel ? &kernel->stretches : NULL;
 }
 

@@ -1,28 +1,16 @@
 /* Turns a track's events into blocks. Spans that the page's arrows may join stay exact. */
 #include "report/html/track.h"
 
-#include "base/compare.h"
-
 static uint32_t layer_of(const struct catalog *catalog, uint32_t number)
 {
     const struct site *site = catalog_site(catalog, number);
     return site->origin == ORIGIN_DEVICE ? ACTIVITIES + number : site->activity;
 }
 
-static int by_end(const void *stretch, const void *time_ns)
+static bool is_linked_span(const struct vector *stretches, const struct event *event)
 {
-    return COMPARE(((const struct linked_stretch *)stretch)->to_ns, *(const int64_t *)time_ns);
-}
-
-static bool is_linked_span(const struct vector *stretches, const struct spooled *spooled)
-{
-    const struct event *event = &spooled->event;
-    if (!stretches || event->kind != EVENT_SPAN)
-        return false;
-
-    size_t index = vector_count_before(stretches, struct linked_stretch, &event->time_ns, by_end);
-    return index < stretches->count && vector_at(stretches, struct linked_stretch, index)->from_ns <=
-                                           event->time_ns + event->duration_ns;
+    return stretches && event->kind == EVENT_SPAN &&
+           linked_stretch_in(stretches, event->time_ns, event->time_ns + event->duration_ns);
 }
 
 static void add_claim(struct html_track *track, struct lane_claim claim)
@@ -53,7 +41,7 @@ const struct spooled *html_track_read(struct html_track *track, struct spool *sp
 
         int64_t start_ns = spool_shared_ns(spool, number, event->key.time_ns) - spool->first_ns;
         track->block = event->place.block == track->block ? track->block : -1;
-        track->blocks.wants_exact = is_linked_span(stretches, event);
+        track->blocks.wants_exact = is_linked_span(stretches, &event->event);
         if (event->event.kind == EVENT_CLAIM)
             add_claim(track, (struct lane_claim){start_ns, event->event.value});
         else if (max_blocks)

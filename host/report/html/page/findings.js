@@ -81,9 +81,10 @@ function findingRow(finding, isPrimary, limit) {
 function findingsSection(report, limits) {
   const limit = limits.find(({headline}) => headline);
   const primary = report.findings.find((finding) => finding.id === report.bottleneck);
+  const ordered = [...report.findings].sort((a, b) => (b === primary) - (a === primary));
   const list = h("div.card.findings");
   const more =
-    paged(list, report.findings, 5, (finding) => findingRow(finding, finding === primary, limit));
+    paged(list, ordered, 5, (finding) => findingRow(finding, finding === primary, limit));
   return section("findings", "Findings", null, warningsCard(report),
     report.findings.length ? [list, more] : h("div.card", {}, "No rule found anything to report."),
     cautions(report));

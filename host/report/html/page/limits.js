@@ -2,6 +2,7 @@
 
 const MIN_SHARE = 0.0005; // of a kernel's time, for a wait or a stage to be listed
 const ROLES_WITH_BUBBLES = 12;
+const ALL_LANES = Symbol();
 
 const kernelOf = (model, limit) => model.kernels.find(
   (kernel) => kernel.kernelName === limit.kernel && kernel.parents[0].rank === limit.rank);
@@ -57,26 +58,22 @@ function rolesCard(limit) {
     {labelWidth: "170px", hasLegend: true, about: "The mean lane's share of the kernel's wall time."});
 }
 
-// The longest wait on the timeline that a row of the table counts, if there is one.
+// The longest wait on the timeline that a row of the table counts, if there is one. Where no arrow
+// says which waits those are, it is the longest at the row's site.
 function longestWait(kernel, row) {
-  let best = null;
-  const consider = (span) => {
-    const {strip, index} = span;
-    if (strip.site(index).name === row.site && strip.count(index) === 1 &&
-        (!best || strip.duration(index) > best.strip.duration(best.index)))
-      best = span;
-  };
+  const nameOf = (span) => span?.strip.site(span.index).name;
+  const isOfSite = (span) => nameOf(span) === row.site && span.strip.count(span.index) === 1;
   const lanes = kernel.tracks.filter((lane) => lane.role === row.role);
-  for (const wakeup of lanes.flatMap((lane) => lane.wakeups)) {
-    if (wakeup.cause === row.cause && wakeup.by.role === row.for_role && wakeup.lane.spans[0])
-      consider(waitOf(wakeup));
-  }
-  for (const strip of best ? [] : lanes.flatMap((lane) => lane.spans)) {
-    for (let index = 0; index < strip.length; index++) {
-      if (linksOf({strip, index}).endedBy.length === 0) consider({strip, index});
-    }
-  }
-  return best;
+  const wakeups = lanes.flatMap((lane) => lane.wakeups).filter(
+    (wakeup) => wakeup.cause === row.cause && wakeup.by.role === row.for_role && isOfSite(waitOf(wakeup)));
+  const ofStage = wakeups.filter((wakeup) => nameOf(signalOf(wakeup)) === row.for_site);
+  const unexplained = () => lanes.flatMap((lane) => lane.spans)
+    .flatMap((strip) => Array.from({length: strip.length}, (_, index) => ({strip, index})))
+    .filter((span) => isOfSite(span) && linksOf(span).endedBy.length === 0);
+
+  const spans = wakeups.length ? (ofStage.length ? ofStage : wakeups).map(waitOf) : unexplained();
+  const length = ({strip, index}) => strip.duration(index);
+  return spans.reduce((best, span) => (length(span) > length(best) ? span : best), spans[0]);
 }
 
 function waitsCard(limit, timeline) {
@@ -94,12 +91,14 @@ function waitsCard(limit, timeline) {
     timeline.scrollIntoView();
   };
 
-  const columns = [["role"], ["in"], ["of its time", "number"], ["for"], ["on"], [""]];
+  const ifRoles = (item) => (limit.roles.length > 1 ? [item] : []);
+  const columns = [...ifRoles(["role"]), ["in"], ["of its time", "number"], ["for"], ...ifRoles(["on"]), [""]];
   return tableCard("Who waited for whom", columns, rows, (row) => [
-    row.role, [swatch(stageColour(timeline.model, limit, row.site)), row.site],
-    shareText(share(row)), row.for, row.for_role,
+    ...ifRoles(h("span", {}, row.role)),
+    h("span", {}, swatch(stageColour(timeline.model, limit, row.site)), row.site),
+    shareText(share(row)), row.for, ...ifRoles(h("span", {}, row.for_role)),
     kernel && showButton("The longest such wait", () => show(row))
-  ], "Waits of less than 0.05% are only in the tables.");
+  ], rows.length < limit.waits.length && "The tables have the shorter waits too.");
 }
 
 function kernelPathCard(limit, {model}) {
@@ -115,21 +114,32 @@ function kernelPathCard(limit, {model}) {
   });
 }
 
+// If some of a kernel's spans are merged, returns the stretches in which none is: the first of
+// those that have links. Bubbles are counted only there, unless there are none such.
+function exactStretches(kernel) {
+  const hidden = timesOf(kernel.tracks, "hidden");
+  const spoiled = kernel.covered.without(kernel.covered.without(hidden));
+  const exact = kernel.covered.without(Intervals.between(spoiled.start(0) ?? Infinity, Infinity));
+  return hidden.length > 0 && exact.total > kernel.covered.total / 10 ? exact : null;
+}
+
 // Sums the bubbles of one role, or of all lanes, over `scopes`: the kernel, or each of its blocks.
-function sumBubbles(name, scopes, isCounted) {
-  const found = scopes.map((scope) => ({scope, lanes: scope.filter(isCounted)}))
-    .filter(({lanes}) => lanes.length > 0)
-    .map(({scope, lanes}) => ({scope, lanes, bubbles: findBubbles(lanes, scope)}));
-  const longest = found.filter(({bubbles}) => bubbles.length > 0).map(({lanes, bubbles}) => {
+// The time in `leftOut` does not count.
+function sumBubbles(name, scopes, role, leftOut) {
+  const row = {name, count: 0, ns: 0, activeNs: 0, longest: {from: 0, to: 0}};
+  for (const scope of scopes) {
+    const lanes = role === ALL_LANES ? scope : scope.filter((lane) => lane.role === role);
+    if (lanes.length === 0) continue;
+
+    const bubbles = findBubbles(lanes, scope).without(leftOut);
     const index = bubbles.longest();
-    return {lanes, from: bubbles.start(index), to: bubbles.end(index)};
-  }).sort((a, b) => b.to - b.from - (a.to - a.from))[0];
-  return {
-    name,
-    longest,
-    count: sum(found, ({bubbles}) => bubbles.length),
-    share: sum(found, ({bubbles}) => bubbles.total) / (sum(found, ({scope}) => scope.active.total) || 1),
-  };
+    row.count += bubbles.length;
+    row.ns += bubbles.total;
+    row.activeNs += timesOf(scope, "active").without(leftOut).total;
+    if (bubbles.duration(index) > row.longest.to - row.longest.from)
+      row.longest = {lanes, from: bubbles.start(index), to: bubbles.end(index)};
+  }
+  return row;
 }
 
 function bubblesCard(limit, timeline) {
@@ -139,10 +149,12 @@ function bubblesCard(limit, timeline) {
   const scopes = hasBlocks(kernel) ? kernel.blocks : [kernel.tracks];
   const where = hasBlocks(kernel) ? ", in a block" : "";
   const roles = kernel.roles.length > 1 ? kernel.roles.slice(0, ROLES_WITH_BUBBLES) : [];
+  const exact = exactStretches(kernel);
+  const leftOut = exact ? Intervals.between(0, timeline.model.runLength).without(exact) : new Intervals();
   const rows = [
-    sumBubbles("all lanes", [kernel.tracks], () => true),
-    hasBlocks(kernel) && sumBubbles(`all lanes${where}`, scopes, () => true),
-    ...roles.map((role) => sumBubbles((role ?? "no role") + where, scopes, (lane) => lane.role === role)),
+    sumBubbles("all lanes", [kernel.tracks], ALL_LANES, leftOut),
+    hasBlocks(kernel) && sumBubbles(`all lanes${where}`, scopes, ALL_LANES, leftOut),
+    ...roles.map((role) => sumBubbles((role ?? "no role") + where, scopes, role, leftOut)),
   ].filter((row) => row.count > 0);
   const show = ({lanes, from, to}) => {
     timeline.scrollTo(lanes[0].strips[0]);
@@ -150,15 +162,15 @@ function bubblesCard(limit, timeline) {
     timeline.scrollIntoView();
   };
 
-  const isLowerBound = kernel.hasHiddenBubbles || kernel.lacksSpans;
+  const isLowerBound = kernel.lacksSpans || (!exact && timesOf(kernel.tracks, "hidden").length > 0);
   const columns = [
     ["no work by"], [isLowerBound ? "at least" : "of the time", "number"], ["", "gauge"],
     ["bubbles", "number"], ["longest", "number"], [""]
   ];
-  return tableCard("Bubbles", columns, rows, ({name, share, count, longest}) => [
-    name, shareText(share), gauge(share, "var(--bubble)"), countText(count),
+  return tableCard("Bubbles", columns, rows, ({name, ns, activeNs, count, longest}) => [
+    name, shareText(ns / activeNs), gauge(ns / activeNs, "var(--bubble)"), countText(count),
     timeText(longest.to - longest.from), showButton("The longest bubble", () => show(longest))
-  ], isLowerBound && "Bubbles among merged, accumulated or missing spans cannot be seen.");
+  ], isLowerBound ? "Bubbles among merged, accumulated or missing spans cannot be seen." : exact && `Counted in the ${timeText(exact.total)} that is shown span by span.`);
 }
 
 function limitsSection({limits, limits_left_out: leftOut}, report, timeline) {

@@ -90,31 +90,30 @@ function eachInnermost(track, from, to, visit, depth = 0, outer = null, outerInd
   eachInnermost(track, from, to, visit, depth + 1, outer, outerIndex);
 }
 
-// Finds when a lane is in any span, and when it may be working. That includes whatever is not
-// certain: merged and accumulated spans, and the gaps between spans if some are missing.
+// Finds when a lane is in any span, and when it may be working. That includes the time that merged
+// and accumulated spans hide, and the gaps between spans if some are missing.
 function laneTimes(lane) {
   if (lane.times) return lane.times;
 
-  const [active, working, waiting] = [new Intervals(), new Intervals(), new Intervals()];
+  const [active, working, waiting, hidden] = Array.from({length: 4}, () => new Intervals());
   let hasFalseGaps = lane.kernel.lacksSpans;
   eachInnermost(lane, 0, Infinity, (strip, index, from, to) => {
     const isExact = strip.count(index) === 1 && !strip.isAccumulated(index);
     active.add(from, to);
+    if (!isExact) hidden.add(from, to);
     (isExact && strip.site(index).class ? waiting : working).add(from, to);
     hasFalseGaps ||= strip === lane.spans[0] && strip.isAccumulated(index);
-    lane.kernel.hasHiddenBubbles ||= !isExact;
   });
 
   const always = Intervals.between(0, Number.MAX_SAFE_INTEGER);
-  return (lane.times = {active, working: hasFalseGaps ? always.without(waiting) : working});
+  return (lane.times = {active, hidden, working, mayWork: hasFalseGaps ? always.without(waiting) : working});
 }
+
+// Joins one of laneTimes' lists over `lanes`, and keeps the result with them.
+const timesOf = (lanes, key) => (lanes[key] ??= Intervals.union(lanes.map((lane) => laneTimes(lane)[key])));
 
 // A bubble is a time in which none of `lanes` works, while some lane of `scope` is in a span.
-function findBubbles(lanes, scope) {
-  scope.active ??= Intervals.union(scope.map((lane) => laneTimes(lane).active));
-  return scope.active.without(Intervals.union(lanes.map((lane) => laneTimes(lane).working)));
-}
-
+const findBubbles = (lanes, scope) => timesOf(scope, "active").without(timesOf(lanes, "mayWork"));
 const bubblesOf = (node) => node.scope && (node.bubbles ??= findBubbles(node.tracks, node.scope));
 
 function describeBubble(node, index) {

@@ -67,10 +67,9 @@ function readLinks(stretches, tracks) {
 // delays nothing, so the end of a run needs no links.
 function uncoveredOf(kernel) {
   if (!kernel.uncovered) {
-    const busy = Intervals.union(kernel.tracks.map((lane) => laneTimes(lane).active));
-    const unknown = kernel.tracks.map((lane) => laneTimes(lane).working.without(kernel.covered));
+    const busy = timesOf(kernel.tracks, "active");
     const open = busy.without(kernel.covered);
-    const working = Intervals.union(unknown);
+    const working = timesOf(kernel.tracks, "working");
     kernel.uncovered = new Intervals();
     for (let index = 0; index < open.length; index++) {
       const [from, to] = [open.start(index), open.end(index)];
@@ -103,7 +102,16 @@ function spanBefore(track, time, direction) {
 }
 
 const waitOf = (wakeup) => spanBefore(wakeup.lane, wakeup.end, 1);
-const signalOf = (wakeup) => spanBefore(wakeup.by, wakeup.signal, -1);
+
+// A signal given just after a stage, in the span around it, counts as that stage's.
+function signalOf({by, signal}) {
+  const span = spanBefore(by, signal, -1);
+  const strip = span && by.spans[by.spans.indexOf(span.strip) + 1];
+  const index = strip ? strip.search(signal) - 1 : -1;
+  const isJustBefore = index >= 0 && strip.start(index) >= span.strip.start(span.index) &&
+    !strip.site(index).class && signal - strip.end(index) < strip.duration(index);
+  return isJustBefore ? {strip, index} : span;
+}
 
 // Returns the wakeups that ended the span, and those that it caused.
 function linksOf({strip, index}) {

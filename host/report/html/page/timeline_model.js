@@ -79,7 +79,7 @@ function readTree(data, sites, tracks) {
 }
 
 const MISSING_SPANS = ["dropped", "invalid", "sampled_out", "skipped_iterations", "paused", "unpaired",
-  "overwritten", "damaged_chunks"];
+  "damaged_chunks"];
 
 // A kernel is a group of lanes. The last group may have lost some to the page's limit.
 function readKernels(ranks, data, loss) {

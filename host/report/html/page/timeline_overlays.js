@@ -31,24 +31,27 @@ function paintIntervals(context, intervals, view, top, height, colour, drawBar) 
   drawPixels(context, image, view.left, top, height);
 }
 
-function paintBubbles(context, bubbles, view, top, height, theme) {
-  paintIntervals(context, bubbles, view, top + height / 2 - 3, 6, theme.bubble, (index, from, to) => {
-    const text = `bubble ${timeText(bubbles.duration(index))}`;
-    const hasRoom = to - from > 95;
-    const tall = hasRoom ? 14 : 6;
-    context.beginPath();
-    context.roundRect(from, top + (height - tall) / 2, to - from, tall, tall / 2);
-    context.fill();
-    context.fillStyle = "#171c26";
-    if (hasRoom) context.fillText(text, from + 7, top + height / 2 + 0.5);
+function paintUnknown(context, intervals, view, top, height, theme, text) {
+  paintIntervals(context, intervals, view, top, height, theme.sunken, (_, from, to) => {
+    context.fillRect(from, top, to - from, height);
+    context.fillStyle = theme.soft;
+    if (to - from > 130) context.fillText(text, from + 5, top + height / 2 + 0.5);
   });
 }
 
-function paintUnknown(context, kernel, view, top, height, theme) {
-  paintIntervals(context, uncoveredOf(kernel), view, top, height, theme.sunken, (_, from, to) => {
-    context.fillRect(from, top, to - from, height);
+function paintBubbles(context, node, view, top, height, theme) {
+  const bubbles = bubblesOf(node);
+  const middle = top + height / 2;
+  paintUnknown(context, timesOf(node.tracks, "hidden"), view, middle - 7, 14, theme, "bubbles not known");
+  paintIntervals(context, bubbles, view, middle - 2, 4, theme.bubble, (index, from, to) => {
+    const text = `bubble ${timeText(bubbles.duration(index))}`;
+    const gap = to - from > 110 ? context.measureText(text).width + 10 : 0;
+    const arm = (to - from - gap) / 2;
+    for (const x of [from, to - arm]) context.fillRect(x, middle - 1, arm, 2);
+    if (bubbles.start(index) >= view.from) context.fillRect(from, middle - 4, 1.5, 8);
+    if (bubbles.end(index) <= view.to) context.fillRect(to - 1.5, middle - 4, 1.5, 8);
     context.fillStyle = theme.soft;
-    if (to - from > 90) context.fillText("not known here", from + 5, top + height / 2 + 0.5);
+    if (gap) context.fillText(text, from + arm + 5, middle + 0.5);
   });
 }
 

@@ -135,11 +135,11 @@ function paintRow(context, row, view, top, theme, shows) {
     if (node.folded)
       summaryColumns(summaryOfNode(node), view).paint(context, view.left, top + 4, height - 8);
     else if (shows.bubbles && node.scope)
-      paintBubbles(context, bubblesOf(node), view, top, height, theme);
+      paintBubbles(context, node, view, top, height, theme);
     return;
   }
   if (node.kernel?.pathRow === node)
-    paintUnknown(context, node.kernel, view, top + TRACK_PADDING, 16, theme);
+    paintUnknown(context, uncoveredOf(node.kernel), view, top + TRACK_PADDING, 16, theme, "not known here");
   if (shows.path && node.path)
     paintIntervals(context, node.path, view, top + height - PATH_LINE, PATH_LINE, theme.path);
 
