@@ -97,6 +97,9 @@ target_link_libraries(scripted_job PRIVATE gputap_core)
 add_executable(lane_trace cli/lane_trace.c)
 target_link_libraries(lane_trace PRIVATE gputap_core)
 
+add_executable(kernel_trace cli/kernel_trace.c)
+target_link_libraries(kernel_trace PRIVATE gputap_core)
+
 add_executable(every_item package/every_item.c)
 target_link_libraries(every_item PRIVATE gputap_core)
 

@@ -1,53 +1,19 @@
 """The HTML report in a real browser, worked with real pointer and key events."""
 
-import json
-import unittest
-
-from support import BUILD, Case
-from support.browser import CHROMIUM, CONTROL, Browser
+from support import BUILD
+from support.browser import CONTROL
 from support.lanes import LANE_RECORDS, REFILLS, repeated, tiles, write_lanes
+from support.page import Page
 from support.timelines import launches, span, write_trace
 
 MARKUP = "</script><b>"
 SHIFT = 8
 
 
-@unittest.skipUnless(CHROMIUM, "there is no Chromium: see ./dev toolchains")
-class Report(Case):
-    @classmethod
-    def setUpClass(cls):
-        cls.browser = Browser()
-        cls.addClassCleanup(cls.browser.close)
-
-    def tearDown(self):
-        self.browser.settle()
-        self.assertEqual(self.browser.complaints(), [])
-        requests = self.browser.seen("Network.requestWillBeSent")
-        urls = [request["request"]["url"] for request in requests]
-        self.assertEqual([url for url in urls if not url.startswith("data:")], [self.page.as_uri()])
-
-    def open(self, *inputs):
-        self.page = self.folder / "report.html"
-        self.gputap("report", "--html", self.page, *inputs)
-        self.browser.open(self.page)
-
+class Report(Page):
     def open_spans(self):
         events = [span(MARKUP, 0, 400), span("b<!--<script>", 500, 100), span("a", 700, 300)]
         self.open(write_trace(self.folder / "in.json", events))
-
-    def texts(self, selector):
-        return self.browser.evaluate(
-            f"[...document.querySelectorAll({json.dumps(selector)})].map(e => e.textContent)"
-        )
-
-    def click(self, selector, text):
-        x, y = self.browser.evaluate(f"""{{
-            const element = [...document.querySelectorAll({json.dumps(selector)})]
-                .find(e => e.textContent === {json.dumps(text)});
-            element.scrollIntoView({{block: "center"}});
-            const box = element.getBoundingClientRect();
-            [box.x + box.width / 2, box.y + box.height / 2] }}""")
-        self.browser.drag(x, y, x)
 
     def point(self, time_us):
         """On the timeline's last track."""
@@ -55,13 +21,6 @@ class Report(Case):
         return self.browser.evaluate(f"""{{
             const box = pageTimeline.canvas.getBoundingClientRect();
             [Math.round(box.x + xOf(pageTimeline.view, {time_us * 1000})), box.bottom - 10] }}""")
-
-    def view_us(self):
-        return self.browser.evaluate("[pageTimeline.view.from / 1000, pageTimeline.view.to / 1000]")
-
-    def assert_view(self, start_us, end_us):
-        for actual, expected in zip(self.view_us(), (start_us, end_us), strict=True):
-            self.assertAlmostEqual(actual, expected, delta=2)
 
     def picture(self):
         self.browser.settle()
@@ -157,10 +116,6 @@ class Report(Case):
         self.click("nav button", "◐")
         self.assertEqual(self.picture(), light)
 
-    def press_every_tab(self):
-        self.browser.evaluate("document.querySelectorAll('.tabs button').forEach(b => b.click())")
-        self.assertNotRegex(self.texts("main")[0], r"NaN|undefined|Infinity|\[object")
-
     def test_a_recording_has_findings_first_and_then_every_section(self):
         self.run_program(BUILD / "tests/joined_job", "collectives", GPUTAP_TRACE="joined.gtap")
         inputs = ("joined.gtap", self.record(GPUTAP_SAMPLE_RATE="0.5"))
@@ -170,6 +125,7 @@ class Report(Case):
             [
                 "findings",
                 "timeline",
+                "limits",
                 "breakdown",
                 "heat",
                 "histograms",

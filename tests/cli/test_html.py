@@ -1,9 +1,11 @@
 """`gputap report --html`, as a file. tests/browser has what it does when opened."""
 
+import itertools
 import json
 import re
 
 from support import Case, named
+from support.kernels import WAKE_NS, pipeline, spans, write_kernels
 from support.timelines import span, write_trace
 
 
@@ -39,6 +41,29 @@ class Html(Case):
         self.assertEqual(data["whole_rows"]["ranks: steps"], 4800)
         kept = [[step["step"] for step in rank["steps"]] for rank in report["ranks"]]
         self.assertEqual(kept, [list(range(500))] * 8)
+
+    def test_each_kernel_of_each_rank_gets_its_own_links(self):
+        kernels = {"first": pipeline(30, kernel="first"), "second": pipeline(20, kernel="second")}
+        for rank in range(2):
+            write_kernels(self.folder / f"{rank}.gtap", itertools.chain(*kernels.values()), rank)
+
+        timeline = self.page("0.gtap", "1.gtap")[0]["timeline"]
+        names = {track["id"]: track["name"] for track in timeline["tracks"]}
+        self.assertEqual(len({stretch["track"] for stretch in timeline["links"]}), 4)
+        for stretch in timeline["links"]:
+            kernel = names[stretch["track"]].split()[0]
+            numbers = stretch["wakeups"]
+            ends = list(itertools.accumulate(numbers[0::5], initial=stretch["from_ns"]))[1:]
+            self.assertEqual(ends, [wait.end for wait in spans(kernels[kernel], "wait_tile")])
+            self.assertEqual(set(numbers[1::5]), {WAKE_NS})
+            self.assertEqual({names[by] for by in numbers[3::5]}, {f"{kernel} lane 0 (loader)"})
+            self.assertEqual(sum(stretch["path"][1::3]), kernels[kernel][-1].end)
+
+    def test_the_tables_of_limits_are_cut_too(self):
+        events = [event for n in range(2010) for event in pipeline(1, kernel=f"k{n}")]
+        data, report = self.page(write_kernels(self.folder / "many.gtap", events))
+        self.assertEqual((len(report["roles"]), data["whole_rows"]["roles"]), (4000, 4020))
+        self.assertEqual((len(data["limits"]), data["limits_left_out"]), (64, 2010 - 64))
 
     def test_it_never_replaces_an_input_and_says_where_it_cannot_write(self):
         trace = self.record()

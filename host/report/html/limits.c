@@ -17,6 +17,7 @@ static void write_what_ifs(struct json_writer *json, const gt_snapshot *snapshot
         json_string(json, "site", row->site);
         json_string(json, "with", phrase_of_change(row).text);
         json_int(json, "gain_ns", row->gain_ns);
+        json_bool(json, "at_most", row->at_most);
         json_bool(json, "advised", row->advised);
         json_string(json, "next", phrase_of_limit(row->next_site, row->next_change).text);
         json_close(json, '}');
@@ -95,6 +96,7 @@ static void write_kernel(struct json_writer *json, const gt_snapshot *snapshot,
     json_open(json, NULL, '{');
     json_string(json, "kernel", kernel.time.kernel);
     json_int(json, "rank", kernel.time.rank);
+    json_uint(json, "track", kernel.first_lane->track);
     json_bool(json, "headline", is_headline);
     json_bool(json, "cut",
               MAX(whole->what_if_count, MAX(whole->role_count, whole->wait_count)) > MAX_ROWS);

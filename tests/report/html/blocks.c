@@ -70,6 +70,24 @@ TEST(merged_blocks_keep_each_layers_time)
     track_blocks_free(&track);
 }
 
+TEST(spans_that_are_wanted_exact_stay_so_for_half_of_the_limit)
+{
+    struct track_blocks track = {.max_blocks = ALLOWANCE, .extent_ns = (int64_t)SPANS * PERIOD_NS};
+    for (int64_t i = 0; i < SPANS; i++) {
+        track.wants_exact = i >= SPANS / 2;
+        add_span(&track, COMMON, i * PERIOD_NS, 20);
+    }
+
+    size_t exact = 0;
+    vector_each (blocks_of(&track, 0), const struct block, block) {
+        int64_t place = block->start_ns / PERIOD_NS - SPANS / 2;
+        exact += block->count == 1 && place >= 0 && place < ALLOWANCE / 2;
+    }
+    assert_int_equal(exact, ALLOWANCE / 2);
+    assert_true(track.count <= ALLOWANCE);
+    track_blocks_free(&track);
+}
+
 TEST(spans_too_deep_to_draw_are_counted)
 {
     struct track_blocks track = {.max_blocks = ALLOWANCE, .extent_ns = 2000};
@@ -86,6 +104,7 @@ int main(void)
         cmocka_unit_test(a_track_within_its_limit_is_exact),
         cmocka_unit_test(merging_keeps_the_count_the_busy_time_and_the_long_spans),
         cmocka_unit_test(merged_blocks_keep_each_layers_time),
+        cmocka_unit_test(spans_that_are_wanted_exact_stay_so_for_half_of_the_limit),
         cmocka_unit_test(spans_too_deep_to_draw_are_counted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,8 +4,7 @@ const MIN_SHARE = 0.0005; // of a kernel's time, for a wait or a stage to be lis
 const ROLES_WITH_BUBBLES = 12;
 const ALL_LANES = Symbol();
 
-const kernelOf = (model, limit) => model.kernels.find(
-  (kernel) => kernel.kernelName === limit.kernel && kernel.parents[0].rank === limit.rank);
+const kernelOf = (model, limit) => model.tracks.get(limit.track)?.kernel;
 const stageColour = (model, limit, name) =>
   siteColour(model, {name, kind: "device", kernel: limit.kernel});
 const percentText = (share) => `${Math.round(share * 100) || 0}%`;
@@ -31,7 +30,7 @@ function whatIfCard(limit, {model}) {
   const columns = [["with"], ["saves", "number"], ["", "number"], ["", "gauge"], ["then limited by"]];
   const share = (row) => row.gain_ns / (limit.running_ns || 1);
   return tableCard("What if", columns, limit.what_if, (row) => [
-    [swatch(stageColour(model, limit, row.site)), row.with], timeText(row.gain_ns),
+    [swatch(stageColour(model, limit, row.site)), row.with], (row.at_most && row.gain_ns > 0 ? "up to " : "") + timeText(row.gain_ns),
     percentText(share(row)), gauge(share(row), "var(--memory)"), row.next
   ], `Predictions, as shares of the kernel's ${timeText(limit.running_ns)}. ` +
     "“gputap report --what-if STAGE=FACTOR” asks for others.");

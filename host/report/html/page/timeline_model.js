@@ -114,6 +114,7 @@ function readTimeline(data, loss) {
   return {
     ranks,
     kernels,
+    tracks,
     strips,
     sites,
     runLength: Math.max(data.span_ns, 1),
