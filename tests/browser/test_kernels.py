@@ -268,8 +268,12 @@ class Kernels(Page):
         events = pipeline(101_000)
         self.open_events(events)
         share = re.search(r"known for ([\d.]+)% of gemm", self.texts(".coverage")[0])
-        starts, ends = self.script("const {starts, ends} = timeline.model.kernels[0].covered; [starts, ends]")
-        self.assertAlmostEqual(float(share[1]), 100 * (sum(ends) - sum(starts)) / events[-1].end, delta=0.1)
+        starts, ends = self.script(
+            "const {starts, ends} = timeline.model.kernels[0].covered; [starts, ends]"
+        )
+        self.assertAlmostEqual(
+            float(share[1]), 100 * (sum(ends) - sum(starts)) / events[-1].end, delta=0.1
+        )
         self.assertLess(float(share[1]), 60)
 
         waits = spans(events, "wait_tile")

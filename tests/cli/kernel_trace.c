@@ -43,8 +43,10 @@ static void add_event(struct catalog *catalog, struct sink *sink, char *line)
     event.value = value ? strtoull(value, NULL, 10) : 0;
     event.flags = value && site.kind == EVENT_SPAN ? EVENT_HAS_VALUE : 0;
     event.bytes = (uint64_t)number();
-    sink_events(sink, &(struct batch){.events = &event, .count = 1,
-                                      .track = catalog_add_track(catalog, track), .place = place});
+    sink_events(sink, &(struct batch){.events = &event,
+                                      .count = 1,
+                                      .track = catalog_add_track(catalog, track),
+                                      .place = place});
 }
 
 int main(int argc, char **argv)
@@ -54,9 +56,12 @@ int main(int argc, char **argv)
     if (argc != 3)
         return EXIT_FAILURE;
 
-    struct recorder_options options = {.path = argv[1], .sampler = {.rate = 1}, .limit_bytes = UINT64_C(1) << 40};
+    struct recorder_options options = {
+        .path = argv[1], .sampler = {.rate = 1}, .limit_bytes = UINT64_C(1) << 40};
     catalog_process(&catalog, catalog_add_process(&catalog))->rank = strtoll(argv[2], NULL, 10);
-    catalog_add_device(&catalog, (struct device){.key = {0, GT_BACKEND_CUDA, 0}, .name = "Made-up GPU", .timer_step_ns = 1});
+    catalog_add_device(
+        &catalog,
+        (struct device){.key = {0, GT_BACKEND_CUDA, 0}, .name = "Made-up GPU", .timer_step_ns = 1});
     if (recorder_open(&recorder, &options, &catalog, 0) != GT_OK)
         return EXIT_FAILURE;
 

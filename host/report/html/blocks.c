@@ -106,7 +106,8 @@ static struct block block_of(const struct spooled *spooled, int64_t start_ns, ui
         .longest_ns = length_ns,
         .bytes = event->flags & EVENT_IN_CYCLES ? 0 : event->bytes,
         .value = event->value,
-        .cycles = event->flags & EVENT_IN_CYCLES && !event_is_accumulated(event) ? event->cycles : 0,
+        .cycles =
+            event->flags & EVENT_IN_CYCLES && !event_is_accumulated(event) ? event->cycles : 0,
         .id = event->id,
         .nested_ns = event->nested_ns,
         .place = spooled->place,

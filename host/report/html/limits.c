@@ -12,7 +12,8 @@ static void write_what_ifs(struct json_writer *json, const gt_snapshot *snapshot
                            const struct kernel_row *kernel)
 {
     json_open(json, "what_if", '[');
-    EACH_WHAT_IF (snapshot, kernel, row) {
+    EACH_WHAT_IF(snapshot, kernel, row)
+    {
         json_open(json, NULL, '{');
         json_string(json, "site", row->site);
         json_string(json, "with", phrase_of_change(row).text);
@@ -35,7 +36,8 @@ static void write_roles(struct json_writer *json, const gt_snapshot *snapshot,
                         const struct kernel_row *kernel)
 {
     json_open(json, "roles", '[');
-    EACH_ROLE (snapshot, kernel, role) {
+    EACH_ROLE(snapshot, kernel, role)
+    {
         json_open(json, NULL, '{');
         write_role_name(json, "name", role);
         json_uint(json, "lanes", role->time.lanes);
@@ -52,7 +54,8 @@ static void write_waits(struct json_writer *json, const gt_snapshot *snapshot,
                         const struct kernel_row *kernel)
 {
     json_open(json, "waits", '[');
-    EACH_WAIT_ROW (snapshot, kernel, row) {
+    EACH_WAIT_ROW(snapshot, kernel, row)
+    {
         json_open(json, NULL, '{');
         write_role_name(json, "role", row->role);
         json_uint(json, "lanes", row->role->time.lanes);

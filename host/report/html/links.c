@@ -41,7 +41,8 @@ static int ends_by(const void *stretch, const void *time_ns)
     return COMPARE(((const struct linked_stretch *)stretch)->to_ns, *(const int64_t *)time_ns);
 }
 
-struct linked_stretch *linked_stretch_in(const struct vector *stretches, int64_t from_ns, int64_t to_ns)
+struct linked_stretch *linked_stretch_in(const struct vector *stretches, int64_t from_ns,
+                                         int64_t to_ns)
 {
     size_t index = vector_count_before(stretches, struct linked_stretch, &from_ns, ends_by);
     struct linked_stretch *stretch = vector_get(stretches, struct linked_stretch, index);
@@ -65,7 +66,8 @@ static void add_stretch(struct html_links *links, const struct lane_links *found
                         size_t *next)
 {
     const struct selection_piece *piece = vector_at(&found->covered, struct selection_piece, index);
-    const struct selection_piece *after = vector_get(&found->covered, struct selection_piece, index + 1);
+    const struct selection_piece *after =
+        vector_get(&found->covered, struct selection_piece, index + 1);
     int64_t limit_ns = after && after->from_ns >= piece->to_ns ? after->from_ns : INT64_MAX;
     const struct path_stretch *part = vector_get(&found->path, struct path_stretch, *next);
     if (!part || part->from_ns >= limit_ns || part->to_ns <= piece->from_ns)
@@ -84,7 +86,8 @@ static void add_stretch(struct html_links *links, const struct lane_links *found
     kernel->track = part->track;
     stretch->from_ns = piece->from_ns;
     stretch->to_ns = CLAMP(part->to_ns, piece->to_ns, limit_ns);
-    while (part && part->from_ns < limit_ns && catalog_track(catalog, part->track)->name == key.name) {
+    while (part && part->from_ns < limit_ns &&
+           catalog_track(catalog, part->track)->name == key.name) {
         links->failed |= !vector_append(&stretch->path, part);
         ++*next;
         part = vector_get(&found->path, struct path_stretch, *next);
@@ -96,7 +99,8 @@ static void add_wakeups(struct html_links *links, struct vector *wakeups)
 {
     vector_sort(wakeups, struct wakeup, by_end);
     vector_each (wakeups, const struct wakeup, wakeup) {
-        struct linked_kernel *kernel = kernel_of(links, catalog_track(links->excerpts.catalog, wakeup->track));
+        struct linked_kernel *kernel =
+            kernel_of(links, catalog_track(links->excerpts.catalog, wakeup->track));
         struct linked_stretch *stretch =
             kernel ? linked_stretch_in(&kernel->stretches, wakeup->end_ns, wakeup->end_ns) : NULL;
         if (stretch) {

@@ -37,7 +37,8 @@ void html_links_shorten_for_merging(struct html_links *links);
 const struct vector *html_links_of_track(const struct html_links *links, const struct track *track);
 
 /* Returns the first of those stretches that meets the time from `from_ns` to `to_ns`, or NULL. */
-struct linked_stretch *linked_stretch_in(const struct vector *stretches, int64_t from_ns, int64_t to_ns);
+struct linked_stretch *linked_stretch_in(const struct vector *stretches, int64_t from_ns,
+                                         int64_t to_ns);
 
 /* Adds a member to the JSON object being written. The spool must be closed. */
 void html_links_write(struct json_writer *json, const struct html_links *links,

@@ -12,7 +12,7 @@ struct html_timeline {
     struct json_writer *json;
     struct spool *spool;
     const struct html_links *links;
-    struct vector roles; /* const struct role_row *, by track */
+    struct vector roles;      /* const struct role_row *, by track */
     struct vector tracks;     /* struct ordered_track */
     struct vector is_shown;   /* bool, by track */
     struct vector used_sites; /* bool, by site */
@@ -195,7 +195,8 @@ static void write_sites(struct html_timeline *timeline)
     json_close(json, ']');
 }
 
-gt_status html_timeline_write(struct json_writer *json, struct spool *spool, struct html_links *links, const gt_snapshot *snapshot)
+gt_status html_timeline_write(struct json_writer *json, struct spool *spool,
+                              struct html_links *links, const gt_snapshot *snapshot)
 {
     struct html_timeline timeline = {.json = json, .spool = spool, .links = links};
     timeline.failed = !track_order(spool, &timeline.tracks) || links->failed;

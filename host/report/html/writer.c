@@ -68,7 +68,10 @@ static void take_digest(struct sink *sink, const struct digest *digest)
 struct sink *html_writer_start(struct html_writer *writer, const struct catalog *catalog)
 {
     *writer = (struct html_writer){
-        .sink = {.events = take_events, .count = take_count, .open_spans = take_open_spans, .digest = take_digest},
+        .sink = {.events = take_events,
+                 .count = take_count,
+                 .open_spans = take_open_spans,
+                 .digest = take_digest},
         .histograms.catalog = catalog,
     };
     spool_init(&writer->spool, catalog);

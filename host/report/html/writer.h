@@ -30,7 +30,8 @@ struct html_writer {
 /* Returns the sink, whose `next` is the caller's to set. */
 struct sink *html_writer_start(struct html_writer *writer, const struct catalog *catalog);
 
-/* Call this after each of a job's `files` files, so that each gets its share of the page's arrows. */
+/* Call this after each of a job's `files` files, so that each gets its share of the page's arrows.
+ */
 void html_writer_end_file(struct html_writer *writer, size_t files);
 
 /* Writes the page, once. The findings and tables are the snapshot's, and the timeline and
@@ -43,7 +44,7 @@ void html_writer_free(struct html_writer *writer);
 /* The rest are private to this folder. These add members to the JSON object being written. The
  * first reads a closed spool to its end, and writes a bounded amount however long that is. */
 gt_status html_timeline_write(struct json_writer *json, struct spool *spool,
- struct html_links *links, const gt_snapshot *snapshot);
+                              struct html_links *links, const gt_snapshot *snapshot);
 gt_status html_heat_write(struct json_writer *json, const gt_snapshot *snapshot);
 gt_status html_limits_write(struct json_writer *json, const gt_snapshot *snapshot);
 

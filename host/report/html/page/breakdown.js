@@ -18,7 +18,8 @@ function barRowOf(rows) {
     return part.ns > 0 && h("i", {style, ...tipOn(row.label, [time, share])});
   };
   return (row) => h("div.bar-row", {}, clipped("span", row.label),
-    h("div.stack", {}, row.parts.map((part) => segment(row, part))), h("span", {}, row.text));
+           h("div.stack", {}, row.parts.map((part) => segment(row, part))),
+           h("span", {}, row.text));
 }
 
 function barsCard(title, rows, {about, labelWidth, hasLegend} = {}) {

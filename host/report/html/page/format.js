@@ -96,7 +96,8 @@ function colourOf(site, index) {
 
   const shade = (hue, hues, saturation, light) =>
     `hsl(${hue + (hash % hues)} ${saturation}% ${light + (hash % 7)}%)`;
-  if (site.class) return site.class === "idle" ? "var(--idle)" : `var(--wait-${index % WAIT_COLOURS})`;
+  if (site.class)
+    return site.class === "idle" ? "var(--idle)" : `var(--wait-${index % WAIT_COLOURS})`;
   if (site.kind === "device") return PALETTE[index % PALETTE.length];
   if (site.activity === "compute") return shade(208, 30, 70, 53);
   if (site.activity === "communication" || site.type === "collective") return shade(22, 12, 80, 48);

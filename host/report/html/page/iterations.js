@@ -56,10 +56,12 @@ class Loop extends Sequence {
       eachInnermost(this.strip.track, this.start(iteration), this.end(iteration),
         (strip, index, from, to) => add(strip.site(index), to - from));
     }
-    const parts = [...times].sort(([a], [b]) => a.id - b.id).map(
-      ([{name, colour}, ns]) => ({name, colour, ns}));
+    const parts = [...times].sort(([a], [b]) => a.id - b.id).map(([{name, colour},
+      ns]) => ({name, colour, ns}));
     const whole = sum(iterations, (iteration) => this.duration(iteration)) / iterations.length;
-    return [...parts, {name: "in no span", colour: "var(--sunken)", ns: whole - sum(parts, ({ns}) => ns)}];
+    return [
+      ...parts, {name: "in no span", colour: "var(--sunken)", ns: whole - sum(parts, ({ns}) => ns)}
+    ];
   }
 }
 
@@ -101,13 +103,17 @@ class IterationPanel {
       "aria-pressed": false,
       title: "Step through the loop of the selected span, or of the limiting stage",
       click: () => (this.loop ? this.close() : this.open()),
-    }, "Iterations");
+    },
+      "Iterations");
     this.number = h("input", {
-      type: "number", min: 1, "aria-label": "Iteration",
+      type: "number",
+      min: 1,
+      "aria-label": "Iteration",
       change: () => this.show(Math.round(Number(this.number.value)) - 1),
     });
     this.about = h("span.clip");
-    this.chart = h("canvas", {pointerdown: pick, pointermove: pick, title: "Each iteration's time"});
+    this.chart =
+      h("canvas", {pointerdown: pick, pointermove: pick, title: "Each iteration's time"});
     this.bars = h("div");
     this.element = h("div.iterations", {hidden: ""},
       h("div.bar", {}, button("‹", "Previous iteration", () => this.step(-1)), this.number,
@@ -161,12 +167,18 @@ class IterationPanel {
 
     const {track} = loop.strip;
     this.number.value = current + 1;
-    this.about.textContent = `of ${countText(loop.length)}${loop.isPartial ? " that are not merged" : ""}` +
-      `, from one ${loop.site.name} to the next on ${track.kernel ? laneAndRole(track) : track.name}`;
+    this.about.textContent =
+      `of ${countText(loop.length)}${loop.isPartial ? " that are not merged" : ""}` +
+      `, from one ${loop.site.name} to the next on ${
+        track.kernel ? laneAndRole(track) : track.name}`;
     const ratio = median > 0 ? ` · ${significant(ns / median)} × median` : "";
     const rows = [
       {label: "This iteration", text: timeText(ns) + ratio, parts: loop.parts([current])},
-      {label: "The mean", text: timeText(sum(this.meanParts, (part) => part.ns)), parts: this.meanParts},
+      {
+        label: "The mean",
+        text: timeText(sum(this.meanParts, (part) => part.ns)),
+        parts: this.meanParts
+      },
     ];
     replace(this.bars, rows.map(barRowOf(rows)));
     this.paint();
@@ -189,7 +201,8 @@ class IterationPanel {
 
     const {clientWidth: width, clientHeight: height} = this.chart;
     const context = contextOf(this.chart);
-    const tall = (at) => Math.max((loop.duration(at) / (loop.duration(loop.byDuration.at(-1)) || 1)) * height, 1);
+    const tall = (at) =>
+      Math.max((loop.duration(at) / (loop.duration(loop.byDuration.at(-1)) || 1)) * height, 1);
     const step = Math.max(width / loop.length, 1);
     const bar = step > 3 ? step - 1 : step;
     context.fillStyle = themeColour("idle");

@@ -38,8 +38,8 @@ function placeLines(timeline, strip, index) {
   const {track} = strip;
   const site = strip.site(index);
   const [start, end] = [strip.start(index), strip.end(index)];
-  const field = (key, label) =>
-    strip.count(index) === 1 && strip.field(key, index) !== null && [label, strip.field(key, index)];
+  const field = (key, label) => strip.count(index) === 1 && strip.field(key, index) !== null &&
+                                [label, strip.field(key, index)];
 
   const outer = track.spans[track.spans.indexOf(strip) - 1];
   const around = outer?.search(end);
@@ -94,6 +94,26 @@ function pathText(strip, index) {
   return onPath === end - start ? "yes" : `for ${timeText(onPath)} of it`;
 }
 
+function linkTo(timeline, span, lane) {
+  if (!span) return laneAndRole(lane);
+  return spanButton(timeline, span, `${span.strip.site(span.index).name} on ${laneAndRole(lane)}`);
+}
+
+function releaseLines(timeline, wakeup) {
+  const lag = timeText(Math.max(wakeup.end - wakeup.signal, 0));
+  return [
+    ["waited for", CAUSES[wakeup.cause]],
+    ["released by", linkTo(timeline, signalOf(wakeup), wakeup.by)],
+    [wakeup.cause === CAUSE_COPY ? "in flight for" : "woke after", lag],
+  ];
+}
+
+function listLinks(label, wakeups, linesOf) {
+  const more = wakeups.length - LINKS_LISTED;
+  const lines = wakeups.slice(0, LINKS_LISTED).flatMap(linesOf);
+  return [...lines, more > 0 && [label, `and ${countText(more)} more`]];
+}
+
 function linkLines(timeline, {strip, index, links}) {
   const {kernel} = strip.track;
   if (!kernel || strip.kind !== "spans") return [];
@@ -101,26 +121,15 @@ function linkLines(timeline, {strip, index, links}) {
   const [start, end] = [strip.start(index), strip.end(index)];
   const isKnown = kernel.pathRow && !strip.isAccumulated(index) &&
                   uncoveredOf(kernel).timeIn(start, Math.max(end, start + 1)) === 0;
-  const to = (span, lane) =>
-    (span ? spanButton(timeline, span, `${span.strip.site(span.index).name} on ${laneAndRole(lane)}`)
-          : laneAndRole(lane));
-  const listed = (label, wakeups, linesOf) => [
-    ...wakeups.slice(0, LINKS_LISTED).flatMap(linesOf),
-    wakeups.length > LINKS_LISTED && [label, `and ${countText(wakeups.length - LINKS_LISTED)} more`],
-  ];
   const isWait = strip.site(index).class && strip.count(index) === 1;
+  const released = (wakeup) => [["released", linkTo(timeline, waitOf(wakeup), wakeup.lane)]];
 
   return [
     ["on the critical path", isKnown ? pathText(strip, index) : "not known here"],
-    ...listed("released by", links.endedBy, (wakeup) => [
-      ["waited for", CAUSES[wakeup.cause]],
-      ["released by", to(signalOf(wakeup), wakeup.by)],
-      [wakeup.cause === CAUSE_COPY ? "in flight for" : "woke after",
-        timeText(Math.max(wakeup.end - wakeup.signal, 0))],
-    ]),
+    ...listLinks("released by", links.endedBy, (wakeup) => releaseLines(timeline, wakeup)),
     isWait && links.endedBy.length === 0 &&
       ["released by", isKnown ? "no traced span held it up" : "not known here"],
-    ...listed("released", links.released, (wakeup) => [["released", to(waitOf(wakeup), wakeup.lane)]]),
+    ...listLinks("released", links.released, released),
   ];
 }
 
@@ -137,8 +146,7 @@ function selectionPanel(timeline, facts) {
       h("div.bar", {}, h("h3.clip", {}, swatch(strip.site(index).colour), strip.describe(index)[0]),
         button("Zoom to it", "F", () => timeline.frameSelected()),
         button("Close", "Escape", () => timeline.deselect())),
-      h("div.columns", {},
-        detailsColumn("What", spanLines(strip, index)),
+      h("div.columns", {}, detailsColumn("What", spanLines(strip, index)),
         detailsColumn("Where", placeLines(timeline, strip, index)),
         detailsColumn("Compared with its site", comparisonLines(strip, index, facts)),
         detailsColumn("Dependencies", linkLines(timeline, selected))));

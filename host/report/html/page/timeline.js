@@ -163,8 +163,9 @@ class Timeline {
     const summary = !row.strips && summaryOfNode(node);
     const isUnder = (strip) => depth < this.stripTop(row, strip) + stripHeight(strip);
     const found = (summary.strips ?? row.strips.filter(isUnder).slice(0, 1))
-      .map((strip) => ({strip, index: strip.find(time, slack)}))
-      .find(({strip, index}) => index >= 0 && (!summary.onlyActivity || strip.site(index).activity));
+                    .map((strip) => ({strip, index: strip.find(time, slack)}))
+                    .find(({strip, index}) =>
+                            index >= 0 && (!summary.onlyActivity || strip.site(index).activity));
     const isUnknown = node.kernel?.pathRow === node && uncoveredOf(node.kernel).find(time, 0) >= 0;
     return {row, isUnknown, ...(found?.strip.source?.(found.index) ?? found)};
   }
@@ -185,8 +186,8 @@ class Timeline {
     if (this.paintedFor !== theme.card) resolveColours(this.model.sites);
     this.paintedFor = theme.card;
 
-    const rows =
-      this.layout.rows.filter((row) => row.top + offset <= height && row.top + row.height + offset >= 0);
+    const rows = this.layout.rows.filter(
+      (row) => row.top + offset <= height && row.top + row.height + offset >= 0);
     paintGrid(context, view, height, theme);
     for (const row of rows) {
       paintRow(context, row, view, row.top + offset, theme, this.shows);
@@ -209,9 +210,10 @@ class Timeline {
     if (marked.to < view.from || marked.from > view.to) return;
 
     const right = view.left + view.width;
-    const [from, to] = [marked.from, marked.to].map((time) => clamp(xOf(view, time), view.left, right));
+    const [from, to] =
+      [marked.from, marked.to].map((time) => clamp(xOf(view, time), view.left, right));
     context.fillStyle = theme.card;
-    context.globalAlpha = 0.55;
+    context.globalAlpha = 0.42;
     context.fillRect(view.left, 0, from - view.left, height);
     context.fillRect(to, 0, right + 4 - to, height);
     context.globalAlpha = 1;
@@ -256,7 +258,7 @@ class Timeline {
     this.wholeRun.covered.forEach((part, x) => context.fillRect(whole.left + x, height, 1,
                                     (-part / this.wholeRun.peak) * (height - 7)));
 
-    if (this.model.partlyCovered) paintIntervals(context, this.model.partlyCovered, whole, 0, 3, theme.path);
+    paintIntervals(context, this.model.partlyCovered, whole, 0, 3, theme.path);
 
     const from = xOf(whole, this.view.from);
     const width = Math.max(xOf(whole, this.view.to) - from, 2);

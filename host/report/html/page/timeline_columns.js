@@ -37,7 +37,10 @@ class Columns {
 
   layerOf(site) {
     let key = site.kind === "device" ? site : site.activity;
-    if (!this.layers.has(key) && this.layers.size >= MAX_LAYERS) key = undefined;
+    const known = !site.dimmed && this.layers.get(key);
+    if (known) return known;
+
+    if (this.layers.size >= MAX_LAYERS) key = undefined;
     if (site.dimmed) key = "dimmed";
 
     let layer = this.layers.get(key);
@@ -67,6 +70,8 @@ class Columns {
 
   // Adds a block of a track's row (a Strip). `onlyActivity` leaves out sites with no activity.
   addBlock(from, to, strip, index, onlyActivity) {
+    if (strip.count(index) === 1 && !onlyActivity) return this.add(from, to, strip.site(index), 1);
+
     const density = strip.density(index);
     strip.eachShare(index, (site, share) => {
       if (site.activity || !onlyActivity) this.add(from, to, site, density * share);

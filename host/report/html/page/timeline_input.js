@@ -107,8 +107,8 @@ function listenToPointer(timeline) {
       timeline.pointerX = undefined;
       hideTip();
     },
-    dblclick: (event) =>
-      timeline.hit(event.offsetX, event.offsetY).strip && timeline.selected && timeline.frameSelected(),
+    dblclick: (event) => timeline.hit(event.offsetX, event.offsetY).strip && timeline.selected &&
+                         timeline.frameSelected(),
   },
     []);
 

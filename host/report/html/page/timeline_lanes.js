@@ -30,8 +30,8 @@ const blockLabel = (kernel) => (lane) =>
   kernel.blocks.length > 1 && lane.block !== undefined && blockName(lane.block);
 
 function roleHeadings(lanes, kernel, detail) {
-  return byRole(lanes, kernel).map(
-    (ofRole) => heading(ofRole[0].role ?? "No role", ofRole, labelled(ofRole, detail), lanes));
+  return byRole(lanes, kernel)
+    .map((ofRole) => heading(ofRole[0].role ?? "No role", ofRole, labelled(ofRole, detail), lanes));
 }
 
 function blockHeadings(kernel) {
@@ -45,8 +45,9 @@ function blockHeadings(kernel) {
   });
 }
 
-const hasBlocks = (kernel) => kernel.blocks.length > 1 &&
-                              kernel.blocks.some((lanes) => lanes.length > 1 && lanes[0].block >= 0);
+const hasBlocks = (kernel) =>
+  kernel.blocks.length > 1 &&
+  kernel.blocks.some((lanes) => lanes.length > 1 && lanes[0].block >= 0);
 
 // A kernel that a grouping does not suit gets the next one.
 const GROUPINGS = [
@@ -56,7 +57,11 @@ const GROUPINGS = [
     suits: (kernel) => kernel.roles.length > 1,
     arrange: (kernel) => roleHeadings(kernel.tracks, kernel, blockLabel(kernel)),
   },
-  {name: "By lane", suits: () => true, arrange: (kernel) => labelled(kernel.tracks, roleLabel(kernel))},
+  {
+    name: "By lane",
+    suits: () => true,
+    arrange: (kernel) => labelled(kernel.tracks, roleLabel(kernel))
+  },
 ];
 
 function adopt(node, parents) {
@@ -106,11 +111,13 @@ function laneTimes(lane) {
   });
 
   const always = Intervals.between(0, Number.MAX_SAFE_INTEGER);
-  return (lane.times = {active, hidden, working, mayWork: hasFalseGaps ? always.without(waiting) : working});
+  return (lane.times =
+            {active, hidden, working, mayWork: hasFalseGaps ? always.without(waiting) : working});
 }
 
 // Joins one of laneTimes' lists over `lanes`, and keeps the result with them.
-const timesOf = (lanes, key) => (lanes[key] ??= Intervals.union(lanes.map((lane) => laneTimes(lane)[key])));
+const timesOf = (lanes, key) =>
+  (lanes[key] ??= Intervals.union(lanes.map((lane) => laneTimes(lane)[key])));
 
 // A bubble is a time in which none of `lanes` works, while some lane of `scope` is in a span.
 const findBubbles = (lanes, scope) => timesOf(scope, "active").without(timesOf(lanes, "mayWork"));

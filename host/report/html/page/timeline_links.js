@@ -1,4 +1,5 @@
-// Reads who ended each wait and where the critical path runs, as host/report/html/links.c writes it.
+// Reads who ended each wait and where the critical path runs, as host/report/html/links.c writes
+// it.
 
 // What the waiting lane needed, by gt_wait_cause.
 const CAUSES = ["something else", "a result", "a free slot", "its turn", "a barrier", "a copy"];
@@ -18,14 +19,16 @@ class PathStrip extends Sequence {
 
   start(part) { return this.numbers[3 * part]; }
   end(part) { return this.numbers[3 * part + 1]; }
-  source(part) { return {strip: this.strips[part], index: this.numbers[3 * part + 2]}; }
-}
-
-for (const name of ["site", "count", "first", "density", "eachShare", "isAccumulated", "isOpen",
-       "hasFailed"]) {
-  PathStrip.prototype[name] = function(part, visit) {
-    return this.strips[part][name](this.numbers[3 * part + 2], visit);
-  };
+  index(part) { return this.numbers[3 * part + 2]; }
+  source(part) { return {strip: this.strips[part], index: this.index(part)}; }
+  site(part) { return this.strips[part].site(this.index(part)); }
+  count(part) { return this.strips[part].count(this.index(part)); }
+  first(part) { return this.strips[part].first(this.index(part)); }
+  density(part) { return this.strips[part].density(this.index(part)); }
+  eachShare(part, visit) { this.strips[part].eachShare(this.index(part), visit); }
+  isAccumulated(part) { return this.strips[part].isAccumulated(this.index(part)); }
+  isOpen(part) { return this.strips[part].isOpen(this.index(part)); }
+  hasFailed(part) { return this.strips[part].hasFailed(this.index(part)); }
 }
 
 function readWakeups({wakeups, from_ns: end}, tracks) {
@@ -81,9 +84,9 @@ function uncoveredOf(kernel) {
 }
 
 // Returns the range of a sorted list of wakeups whose time `key` lies between `from` and `to`.
-const wakeupRange = (list, key, from, to) => [
-  firstWhere(list.length, (index) => list[index][key] >= from),
-  firstWhere(list.length, (index) => list[index][key] > to),
+const wakeupRange =
+  (list, key, from, to) => [firstWhere(list.length, (index) => list[index][key] >= from),
+    firstWhere(list.length, (index) => list[index][key] > to),
 ];
 
 // The innermost span that was under way just before `time`. If there is none, it is the nearest
@@ -109,7 +112,8 @@ function signalOf({by, signal}) {
   const strip = span && by.spans[by.spans.indexOf(span.strip) + 1];
   const index = strip ? strip.search(signal) - 1 : -1;
   const isJustBefore = index >= 0 && strip.start(index) >= span.strip.start(span.index) &&
-    !strip.site(index).class && signal - strip.end(index) < strip.duration(index);
+                       !strip.site(index).class &&
+                       signal - strip.end(index) < strip.duration(index);
   return isJustBefore ? {strip, index} : span;
 }
 

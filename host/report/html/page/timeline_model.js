@@ -46,7 +46,8 @@ function readTrack(entry, content, group, sites) {
 
   const {lane, tap, role, has_role: hasRole} = entry;
   const links = {wakeups: [], releases: [], path: new Intervals()};
-  return Object.assign(track, {kernel: group, lane, tap, role, hasRole, block: content.block}, links);
+  return Object.assign(
+    track, {kernel: group, lane, tap, role, hasRole, block: content.block}, links);
 }
 
 // Returns the ranks, and adds each track to `tracks` by its id.
@@ -78,8 +79,9 @@ function readTree(data, sites, tracks) {
   return ranks;
 }
 
-const MISSING_SPANS = ["dropped", "invalid", "sampled_out", "skipped_iterations", "paused", "unpaired",
-  "damaged_chunks"];
+const MISSING_SPANS = [
+  "dropped", "invalid", "sampled_out", "skipped_iterations", "paused", "unpaired", "damaged_chunks"
+];
 
 // A kernel is a group of lanes. The last group may have lost some to the page's limit.
 function readKernels(ranks, data, loss) {
@@ -104,6 +106,7 @@ function readTimeline(data, loss) {
   const kernels = readKernels(ranks, data, loss);
   const strips = [...tracks.values()].flatMap((track) => track.strips);
   readLinks(data.links, tracks);
+  const partlyLinked = kernels.filter((kernel) => kernel.pathRow && uncoveredOf(kernel).length > 0);
 
   for (const strip of strips) {
     for (let index = 0; index < strip.length && !strip.hasActivity; index++) {
@@ -115,6 +118,8 @@ function readTimeline(data, loss) {
     ranks,
     kernels,
     tracks,
+    partlyLinked,
+    partlyCovered: Intervals.union(partlyLinked.map(({covered}) => covered)),
     strips,
     sites,
     runLength: Math.max(data.span_ns, 1),

@@ -42,7 +42,8 @@ function paintUnknown(context, intervals, view, top, height, theme, text) {
 function paintBubbles(context, node, view, top, height, theme) {
   const bubbles = bubblesOf(node);
   const middle = top + height / 2;
-  paintUnknown(context, timesOf(node.tracks, "hidden"), view, middle - 7, 14, theme, "bubbles not known");
+  paintUnknown(context, timesOf(node.tracks, "hidden"), view, middle - 7, 14, theme,
+    node.level === 1 ? "bubbles not known" : "");
   paintIntervals(context, bubbles, view, middle - 2, 4, theme.bubble, (index, from, to) => {
     const text = `bubble ${timeText(bubbles.duration(index))}`;
     const gap = to - from > 110 ? context.measureText(text).width + 10 : 0;

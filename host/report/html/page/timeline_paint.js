@@ -139,7 +139,8 @@ function paintRow(context, row, view, top, theme, shows) {
     return;
   }
   if (node.kernel?.pathRow === node)
-    paintUnknown(context, uncoveredOf(node.kernel), view, top + TRACK_PADDING, 16, theme, "not known here");
+    paintUnknown(
+      context, uncoveredOf(node.kernel), view, top + TRACK_PADDING, 16, theme, "not known here");
   if (shows.path && node.path)
     paintIntervals(context, node.path, view, top + height - PATH_LINE, PATH_LINE, theme.path);
 
@@ -186,7 +187,8 @@ function patternOf(context, draw) {
   return context.createPattern(tile, "repeat");
 }
 
-// A canvas cannot read the style sheet's variables, so each site gets the colour that its own means.
+// A canvas cannot read the style sheet's variables, so each site gets the colour that its own
+// means.
 function resolveColours(sites) {
   for (const site of sites.values()) {
     const variable = /^var\(--(.*)\)$/.exec(site.colour);

@@ -4,18 +4,17 @@
 function showInstance(timeline, instance) {
   const duration = instance.duration_ns ?? instance.age_ns;
   const ranks = timeline.model.ranks.filter((rank) => rank.rank === instance.rank);
-  const track = ranks.flatMap((rank) => rank.tracks).find(
-    (candidate) => candidate.name === (instance.track ?? instance.stream));
+  const track = ranks.flatMap((rank) => rank.tracks)
+                  .find((candidate) => candidate.name === (instance.track ?? instance.stream));
   if (ranks.length === 0) return;
 
   const start = instance.start_ns + (track?.parents[0] ?? ranks[0]).shift;
   const distance = ({strip, index}) =>
     Math.abs(strip.start(index) - start) + Math.abs(strip.duration(index) - duration);
-  const [nearest] =
-    (track?.strips ?? [])
-      .filter((strip) => strip.kind === "spans")
-      .map((strip) => ({strip, index: strip.find(start + duration / 2, Infinity)}))
-      .sort((a, b) => distance(a) - distance(b));
+  const [nearest] = (track?.strips ?? [])
+                      .filter((strip) => strip.kind === "spans")
+                      .map((strip) => ({strip, index: strip.find(start + duration / 2, Infinity)}))
+                      .sort((a, b) => distance(a) - distance(b));
   if (nearest) timeline.select(nearest.strip, nearest.index);
   timeline.frame(start, start + duration);
   timeline.scrollIntoView();

@@ -29,24 +29,36 @@ function timelineNotes(model, report) {
   ];
 }
 
-// Says for how much of the kernels' time the arrows and the critical path are known.
-function linksNote(timeline) {
-  const {model} = timeline;
-  const linked = model.kernels.filter((kernel) => kernel.pathRow);
-  const partial = linked.filter((kernel) => uncoveredOf(kernel).length > 0);
-  const waiting = new Set([...model.sites.values()].filter((site) => site.class).map((site) => site.group));
-  const unlinked = model.kernels.filter((kernel) => !kernel.pathRow && waiting.has(kernel.kernelName));
-  const named = ([first, ...rest]) => first.name + (model.ranks.length > 1 ? ` of ${first.parents[0].name}` : "") +
-    (rest.length > 0 ? `, and likewise for ${plural(rest.length, "more kernel")}` : "");
+function kernelsText(model, [first, ...rest]) {
+  const rank = model.ranks.length > 1 ? ` of ${first.parents[0].name}` : "";
+  const more = rest.length > 0 ? `, and likewise for ${plural(rest.length, "more kernel")}` : "";
+  return first.name + rank + more;
+}
 
-  if (partial.length > 0) model.partlyCovered = Intervals.union(partial.map(({covered}) => covered));
-  const go = () => showCovered(timeline, partial[0], (timeline.view.from + timeline.view.to) / 2);
-  return partial.length + unlinked.length > 0 && h("p.note.coverage", {},
-    partial.length > 0 && [
-      `Arrows and the critical path are known for ${shareText(partial[0].coveredShare)} of ${named(partial)}. `,
-      "The top bar marks where. ", h("button.link", {click: go}, "Go to the nearest stretch"), " "
-    ],
-    unlinked.length > 0 && `There are no arrows or critical path for ${named(unlinked)}.`);
+// Says for how much of the kernels' time the arrows and the critical path are known.
+function coverageNote(timeline) {
+  const {model, view} = timeline;
+  if (model.partlyLinked.length === 0) return null;
+
+  const [first] = model.partlyLinked;
+  const part = `${shareText(first.coveredShare)} of ${kernelsText(model, model.partlyLinked)}`;
+  const click = () => showCovered(timeline, first, (view.from + view.to) / 2);
+  return h("p.note.coverage", {},
+    `Arrows and the critical path are known for ${part}. The top bar marks where. `,
+    h("button.link", {click}, "Go to the nearest stretch"));
+}
+
+function noLinksNote(model) {
+  const waits = [...model.sites.values()].filter((site) => site.class);
+  const waiting = new Set(waits.map((site) => site.group));
+  const unlinked =
+    model.kernels.filter((kernel) => !kernel.pathRow && waiting.has(kernel.kernelName));
+  if (unlinked.length === 0) return null;
+
+  return h("p.note.coverage", {},
+    `There are no arrows or critical path for ${kernelsText(model, unlinked)}. `,
+    "They need all the spans of at most 4,096 lanes, with no accumulated waits.",
+    model.ranks.length > 1 && " The page may also have had no room for a large job's last ranks.");
 }
 
 function timelineLegend(model) {
@@ -61,11 +73,15 @@ function timelineLegend(model) {
   };
   const line = (name, colour) => h("span", {}, h("i.line", {style: `background:${colour}`}), name);
 
-  return activities.length + stages.length > 0 && h("div.legend", {}, activities.map(entry),
-    ofClass("Work", undefined), ofClass("Waits", "wait"), ofClass("Idle", "idle"),
-    model.kernels.length > 0 && [h("b", {}, "Marks"), line("bubble: no lane of the heading works", "var(--bubble)")],
-    model.kernels.some((kernel) => kernel.pathRow) &&
-      [line("critical path", "var(--path)"), h("span", {}, "→ ended a wait"), h("span", {}, "⇢ copy in flight")]);
+  return activities.length + stages.length > 0 &&
+         h("div.legend", {}, activities.map(entry), ofClass("Work", undefined),
+           ofClass("Waits", "wait"), ofClass("Idle", "idle"),
+           model.kernels.length > 0 &&
+             [h("b", {}, "Marks"), line("bubble: no lane of the heading works", "var(--bubble)")],
+           model.kernels.some((kernel) => kernel.pathRow) && [
+             line("critical path", "var(--path)"), h("span", {}, "→ ended a wait"),
+             h("span", {}, "⇢ copy in flight")
+           ]);
 }
 
 function laneControls(timeline) {
@@ -78,15 +94,18 @@ function laneControls(timeline) {
       event.target.setAttribute("aria-pressed", timeline.shows[key]);
       timeline.layOut();
     },
-  }, label);
+  },
+    label);
   const groupings = GROUPINGS.filter(({suits}) => kernels.some(suits));
 
   return kernels.length > 0 && [
-    menu("Grouping of lanes", groupings.map(({name}) => name), (index) => timeline.group(groupings[index])),
-    kernels.some((kernel) => kernel.pathRow) && [
-      toggle("Critical path", "path", "The chain of spans that decides when the kernel ends"),
-      toggle("Arrows", "arrows", "From a span to the wait that it ended"),
-    ],
+    menu("Grouping of lanes", groupings.map(({name}) => name),
+      (index) => timeline.group(groupings[index])),
+    kernels.some((kernel) => kernel.pathRow) &&
+      [
+        toggle("Critical path", "path", "The chain of spans that decides when the kernel ends"),
+        toggle("Arrows", "arrows", "From a span to the wait that it ended"),
+      ],
     toggle("Bubbles", "bubbles", "Where none of a heading's lanes works"),
   ];
 }
@@ -116,10 +135,11 @@ function timelineSection(timeline, report, {limits, histograms}) {
     button("+", "Zoom in", () => timeline.zoom(0.5)),
     button("Fit", "Show the whole run", () => timeline.show(0, model.runLength)),
   ];
-  const help =
-    "Drag to pan · Ctrl+wheel or W S to zoom · Shift+drag to zoom to a range · , . to step · [ ] for iterations";
+  const help = "Drag to pan · Ctrl+wheel or W S to zoom · Shift+drag to zoom to a range · " +
+               ", . to step · [ ] for iterations";
 
-  return section("timeline", "Timeline", controls, timelineNotes(model, report), linksNote(timeline),
+  return section("timeline", "Timeline", controls, timelineNotes(model, report),
+    coverageNote(timeline), noLinksNote(model),
     h("div.card.timeline", {}, timeline.iterations.element, timeline.overview, timeline.scroller,
       h("p.note.status", {}, timeline.status, h("span", {}, timeline.hint, help)),
       selectionPanel(timeline, {report, histograms})),
