@@ -2,9 +2,9 @@
 
 import re
 
-from support.page import Page
 from support.kernels import WAKE_NS, Event, pipeline, spans, write_kernels
 from support.lanes import tiles, write_lanes
+from support.page import Page
 
 TILES = 60
 SLOW_TILE = 41
