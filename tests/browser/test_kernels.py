@@ -106,9 +106,10 @@ class Kernels(Page):
                 menu.selectedIndex = {index}; menu.dispatchEvent(new Event("change"))""")
             self.assertEqual(self.rows()[1:], ["gemm", "Critical path", *rows.split("|")])
 
-    def test_lanes_with_no_role_are_grouped_by_what_they_run(self):
-        self.open_events([event._replace(role="-") for event in pipeline(TILES)])
-        self.assertEqual(self.rows()[3:], ["runs load", "lane 0", "runs mma", "lane 1"])
+    def test_lanes_with_no_role_are_grouped_by_what_they_run_with_the_producer_first(self):
+        events = [event._replace(role="-", lane=1 - event.lane) for event in pipeline(TILES)]
+        self.open_events(events)
+        self.assertEqual(self.rows()[3:], ["runs load", "lane 1", "runs mma", "lane 0"])
 
     def test_work_idle_and_each_wait_have_their_own_colour_in_both_themes(self):
         kinds = [("work", "a"), ("wait", "b"), ("wait", "c"), ("idle", "d"), ("work", "e")]

@@ -10,7 +10,22 @@ function byBlock(lanes) {
   return [...groupBy(sorted, (lane) => `${lane.tap} ${lane.block}`).values()];
 }
 
-// Roles come in the order of their first lanes, in every block.
+// When a lane begins its innermost work. The spans around that begin with the kernel.
+function firstWork(lane) {
+  for (const strip of [...lane.spans].reverse()) {
+    for (let index = 0; index < strip.length; index++) {
+      if (!strip.site(index).class) return strip.start(index);
+    }
+  }
+  return Number.MAX_SAFE_INTEGER;
+}
+
+// Roles come in the order in which they begin to work, so a producer is above its consumer.
+function rolesOf(lanes) {
+  const starts = lanes.map((lane) => ({role: lane.role, ns: firstWork(lane)}));
+  return [...new Set(starts.sort((a, b) => a.ns - b.ns).map(({role}) => role))];
+}
+
 function byRole(lanes, kernel) {
   const roles = groupBy(lanes, (lane) => lane.role);
   return kernel.roles.map((role) => roles.get(role)).filter(Boolean);

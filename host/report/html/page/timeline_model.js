@@ -89,7 +89,7 @@ function readKernels(ranks, data, loss) {
   const kernels = groups.filter((group) => group.family === "lanes");
   for (const kernel of kernels) {
     kernel.scope = kernel.tracks;
-    kernel.roles = [...new Set(kernel.tracks.map((lane) => lane.role))];
+    kernel.roles = rolesOf(kernel.tracks);
     kernel.blocks = byBlock(kernel.tracks);
     kernel.covered = new Intervals();
     kernel.lacksLanes = kernel === groups.at(-1) && data.whole_tracks > data.tracks.length;
