@@ -277,6 +277,10 @@ class Kernels(Page):
         )
         self.assertLess(float(share[1]), 60)
 
+        merged = 'timesOf(timeline.model.kernels[0].tracks, "hidden")'
+        self.assertGreater(self.script(f"{merged}.total"), 0)
+        self.assertEqual(self.script(f"{merged}.timeIn({starts[0]}, {ends[0]})"), 0)
+
         waits = spans(events, "wait_tile")
         self.select(next(wait for wait in waits if wait.start > (starts[0] + ends[0]) / 2))
         self.assertEqual(self.details()["released by"], "load on lane 0 (loader)")
