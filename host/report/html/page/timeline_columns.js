@@ -10,11 +10,18 @@ const scratchPen = scratchCanvas.getContext("2d", {willReadFrequently: true});
 
 function rgbOf(site) {
   if (!site.rgb) {
-    scratchPen.fillStyle = site.colour;
+    scratchPen.fillStyle = site.fill;
     const hex = parseInt(scratchPen.fillStyle.slice(1), 16);
     site.rgb = [hex >> 16, (hex >> 8) & 255, hex & 255];
   }
   return site.rgb;
+}
+
+function drawPixels(context, image, left, top, height) {
+  Object.assign(scratchCanvas, {width: image.width, height: image.height});
+  scratchPen.putImageData(image, 0, 0);
+  context.imageSmoothingEnabled = false;
+  context.drawImage(scratchCanvas, left, top, image.width, height);
 }
 
 const ACTIVITIES = ["compute", "communication", "memory"];
@@ -30,7 +37,10 @@ class Columns {
 
   layerOf(site) {
     let key = site.kind === "device" ? site : site.activity;
-    if (!this.layers.has(key) && this.layers.size >= MAX_LAYERS) key = undefined;
+    const known = !site.dimmed && this.layers.get(key);
+    if (known) return known;
+
+    if (this.layers.size >= MAX_LAYERS) key = undefined;
     if (site.dimmed) key = "dimmed";
 
     let layer = this.layers.get(key);
@@ -60,6 +70,8 @@ class Columns {
 
   // Adds a block of a track's row (a Strip). `onlyActivity` leaves out sites with no activity.
   addBlock(from, to, strip, index, onlyActivity) {
+    if (strip.count(index) === 1 && !onlyActivity) return this.add(from, to, strip.site(index), 1);
+
     const density = strip.density(index);
     strip.eachShare(index, (site, share) => {
       if (site.activity || !onlyActivity) this.add(from, to, site, density * share);
@@ -93,9 +105,6 @@ class Columns {
       });
     }
 
-    Object.assign(scratchCanvas, {width: this.width, height});
-    scratchPen.putImageData(image, 0, 0);
-    context.imageSmoothingEnabled = false;
-    context.drawImage(scratchCanvas, left, top);
+    drawPixels(context, image, left, top, height);
   }
 }
