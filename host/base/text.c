@@ -20,13 +20,11 @@ size_t utf8_length(const char *text, size_t size)
     if (lead < 0xc2 || lead > 0xf4 || length > size)
         return 0;
 
-    uint32_t code_point = lead & (0x7fU >> length);
-    for (size_t i = 1; i < length; i++) {
+    for (size_t i = 1; i < length; i++)
         if ((bytes[i] & 0xc0) != 0x80)
             return 0;
-        code_point = code_point << 6 | (bytes[i] & 0x3f);
-    }
 
+    uint32_t code_point = utf8_read(text, length);
     static const uint32_t min[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
     bool surrogate = code_point >= 0xd800 && code_point < 0xe000;
     return code_point < min[length] || code_point > 0x10ffff || surrogate ? 0 : length;
@@ -80,10 +78,44 @@ const char *text_intern(struct table *pool, const char *text)
     return text ? text_intern_sized(pool, text, strlen(text)) : NULL;
 }
 
-bool utf8_is_control(const char *character)
+uint32_t utf8_read(const char *character, size_t length)
 {
     const unsigned char *bytes = (const unsigned char *)character;
-    return bytes[0] < 0x20 || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+    uint32_t code_point = bytes[0] & (length == 1 ? 0x7fU : 0x7fU >> length);
+    for (size_t i = 1; i < length; i++)
+        code_point = code_point << 6 | (bytes[i] & 0x3f);
+    return code_point;
+}
+
+/* The joiners U+200C and U+200D and the variation selectors are not listed, since ordinary Persian,
+ * Indic and emoji text needs them. */
+bool utf8_is_control(const char *character, size_t length)
+{
+    static const struct {
+        uint32_t first;
+        uint32_t last;
+    } ranges[] = {
+        {0x80, 0x9f},       /* C1 controls */
+        {0xad, 0xad},       /* soft hyphen */
+        {0x61c, 0x61c},     /* Arabic letter mark */
+        {0x180e, 0x180e},   /* Mongolian vowel separator */
+        {0x200b, 0x200b},   /* zero-width space */
+        {0x200e, 0x200f},   /* left-to-right and right-to-left marks */
+        {0x2028, 0x202e},   /* line and paragraph separators, embeddings and overrides */
+        {0x2060, 0x206f},   /* word joiner, invisible operators, isolates, and shaping controls */
+        {0xfeff, 0xfeff},   /* zero-width no-break space */
+        {0xfff9, 0xfffb},   /* interlinear annotation */
+        {0xe0000, 0xe007f}, /* tags, an invisible copy of ASCII */
+    };
+
+    if (length == 1)
+        return (unsigned char)*character < 0x20 || *character == 0x7f;
+
+    uint32_t code_point = utf8_read(character, length);
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        if (code_point >= ranges[i].first && code_point <= ranges[i].last)
+            return true;
+    return false;
 }
 
 void text_for_terminal(char *out, size_t out_size, const char *text)
@@ -91,7 +123,7 @@ void text_for_terminal(char *out, size_t out_size, const char *text)
     size_t used = 0;
     for (size_t left = strlen(text); left > 0 && used + 4 < out_size;) {
         size_t length = utf8_length(text, left);
-        if (length && !utf8_is_control(text)) {
+        if (length && !utf8_is_control(text, length)) {
             memcpy(out + used, text, length);
             used += length;
         } else {

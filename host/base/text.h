@@ -13,8 +13,12 @@ enum { NAME_MAX_BYTES = 16384 };
 /* The length of the well-formed UTF-8 character at `text`, or 0 if there is none. */
 size_t utf8_length(const char *text, size_t size);
 
-/* Whether a terminal would act on this well-formed character rather than show it. */
-bool utf8_is_control(const char *character);
+/* Returns the code point of a well-formed character. */
+uint32_t utf8_read(const char *character, size_t length);
+
+/* Whether a terminal would act on this well-formed character, or hide it, rather than show it.
+ * That includes the characters that change the direction of the text after them. */
+bool utf8_is_control(const char *character, size_t length);
 
 /* Encodes the code point in up to four bytes, and returns how many. */
 size_t utf8_write(char *out, uint32_t code_point);

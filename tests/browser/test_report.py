@@ -35,6 +35,13 @@ class Report(Case):
         events = [span(MARKUP, 0, 400), span("b<!--<script>", 500, 100), span("a", 700, 300)]
         self.open(write_trace(self.folder / "in.json", events))
 
+    def test_characters_that_would_turn_or_hide_text_are_spelled_out(self):
+        events = [span("a\u202ez\U000e0041 \\u202e שלום", 0, 400)]
+        self.open(write_trace(self.folder / "in.json", events))
+        (page,) = self.texts("main")
+        self.assertIn(r"a\u202ez\udb40\udc41 \u202e שלום", page)
+        self.assertNotIn("\u202e", page)
+
     def texts(self, selector):
         return self.browser.evaluate(
             f"[...document.querySelectorAll({json.dumps(selector)})].map(e => e.textContent)"

@@ -48,7 +48,8 @@ static void require_utf8(struct buffer *output)
     const char *text = buffer_text(output);
     for (size_t done = 0, length; done < output->size; done += length) {
         length = utf8_length(text + done, output->size - done);
-        REQUIRE(length && text[done] != '\033', text + done - MIN(done, 200));
+        REQUIRE(length && (text[done] == '\n' || !utf8_is_control(text + done, length)),
+                text + done - MIN(done, 200));
     }
 }
 

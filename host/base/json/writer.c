@@ -9,6 +9,15 @@
 
 enum { LINED_DEPTH = 2 };
 
+static void write_escape(FILE *out, uint32_t code_point)
+{
+    if (code_point > 0xffff)
+        fprintf(out, "\\u%04x\\u%04x", 0xd800 + ((code_point - 0x10000) >> 10),
+                0xdc00 + (code_point & 0x3ff));
+    else
+        fprintf(out, "\\u%04x", code_point);
+}
+
 static void write_quoted(FILE *out, const char *text, size_t size)
 {
     const char *end = text + size;
@@ -17,7 +26,7 @@ static void write_quoted(FILE *out, const char *text, size_t size)
     fputc('"', out);
     while (text < end) {
         size_t length = utf8_length(text, (size_t)(end - text));
-        if (length && !utf8_is_control(text) && *text != '"' && *text != '\\') {
+        if (length && !utf8_is_control(text, length) && *text != '"' && *text != '\\') {
             text += length;
             continue;
         }
@@ -26,7 +35,7 @@ static void write_quoted(FILE *out, const char *text, size_t size)
         if (*text == '"' || *text == '\\')
             fprintf(out, "\\%c", *text);
         else
-            fprintf(out, "\\u%04x", length ? (unsigned char)text[length - 1] : 0xfffd);
+            write_escape(out, length ? utf8_read(text, length) : 0xfffd);
         text += MAX(length, 1);
         unwritten = text;
     }

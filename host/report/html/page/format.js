@@ -38,6 +38,12 @@ function keyText(key) {
     .replace(/\b(gpu|sm|uuid|pci|pid|nccl)\b/g, (word) => word.toUpperCase());
 }
 
+// gputap's JSON has an escape for each character that is invisible or turns the text's direction.
+// Doubling its backslash makes the page show the escape. Those below U+00A0 and U+FFFD are
+// harmless.
+const spellOutHidden = (json) =>
+  json.replace(/\\\\|\\u(?!00\d|fffd)/g, (found) => (found === "\\u" ? "\\\\u" : found));
+
 const titleText = (key) => keyText(key).replace(/^./, (letter) => letter.toUpperCase());
 
 // Formats a value of the report, in the unit that the end of its key names.

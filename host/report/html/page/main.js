@@ -11,7 +11,8 @@ prefersDark.addEventListener("change", () => setTheme(prefersDark.matches));
 document.getElementById("theme").addEventListener(
   "click", () => setTheme(document.documentElement.dataset.theme !== "dark"));
 
-const [pageData, jsonReport] = JSON.parse(document.getElementById("data").textContent);
+const [pageData, jsonReport] =
+  JSON.parse(spellOutHidden(document.getElementById("data").textContent));
 const pageTimeline = new Timeline(readTimeline(pageData.timeline));
 
 const sections = [
