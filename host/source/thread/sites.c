@@ -7,13 +7,18 @@
 #include "base/status.h"
 #include "event/words.h"
 
-enum { MAX_SITES = 1 << 16 };
+enum { MAX_SITES = 1 << 16, MAX_NAMES = 1 << 16, MAX_TEXT_BYTES = 64 << 20 };
+
+/* The name or category of the spans whose own is past a limit. */
+static const char OTHER[] = "(other)";
 
 gt_level host_min_level = GT_LEVEL_INFO;
 uint64_t host_epoch = 1;
 pthread_mutex_t host_sites_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct table names;
+static struct table labels; /* categories and types */
+static size_t text_bytes;   /* in both */
 static struct table sites;
 static char *filter;
 
@@ -39,28 +44,68 @@ static bool category_passes(const char *category)
     return listed || !only_listed;
 }
 
-static struct host_site *register_site(struct site key)
+/* Returns the pool's copy of the text, or OTHER if it has none and may not take one. */
+static const char *keep_text(struct table *pool, const char *text, bool may_add)
 {
-    if (table_count(&names) >= MAX_SITES || table_count(&sites) >= MAX_SITES) {
-        uint32_t known = table_find(&names, key.name, strlen(key.name));
-        if (known == NONE) {
-            LOG_WARNING_ONCE(
-                "more than %d names of host spans: new ones are counted as \"(other)\"", MAX_SITES);
-            key = (struct site){.name = "(other)",
-                                .kind = key.kind,
-                                .origin = key.origin,
-                                .activity = key.activity,
-                                .level = key.level};
-        }
+    if (!text)
+        return NULL;
+
+    size_t size = strnlen(text, NAME_MAX_BYTES);
+    const char *kept = table_row(pool, table_find(pool, text, size));
+    if (kept || !may_add || text_bytes >= MAX_TEXT_BYTES)
+        return kept ? kept : OTHER;
+
+    uint32_t before = table_count(pool);
+    kept = text_intern_sized(pool, text, size);
+    text_bytes += table_count(pool) > before ? size : 0;
+    return kept;
+}
+
+static const char *built_in_type(const char *type)
+{
+    for (size_t i = 0; type && i < OPERATION_TYPES; i++)
+        if (!text_compare(type, operation_words[i]))
+            return operation_words[i];
+    return NULL;
+}
+
+static const char *keep_type(const char *type, bool may_add)
+{
+    return built_in_type(type) ? built_in_type(type) : keep_text(&labels, type, may_add);
+}
+
+/* The spans of a site that stands for many categories are filtered one by one, by their own. */
+static void apply_filter(struct host_site *site)
+{
+    const char *category = site->site.group;
+    __atomic_store_n(&site->category_on, category == OTHER || category_passes(category),
+                     __ATOMIC_RELAXED);
+}
+
+/* Once there are MAX_SITES, a name gets no more sites for further categories or types. So a
+ * program that puts an id in each category still has its spans counted under their names. */
+static struct host_site *register_site(struct site wanted)
+{
+    bool has_room = table_count(&sites) < MAX_SITES;
+    struct site key = wanted;
+    key.name = keep_text(&names, wanted.name, table_count(&names) < MAX_NAMES);
+    key.group = keep_text(&labels, wanted.group, has_room);
+    key.type = keep_type(wanted.type, has_room);
+    if (!has_room && !table_get(&sites, &key)) {
+        key.group = key.group ? OTHER : NULL;
+        key.type = key.type && !built_in_type(key.type) ? OTHER : key.type;
     }
 
-    key.name = text_intern(&names, key.name);
-    key.group = text_intern(&names, key.group);
-    key.type = text_intern(&names, key.type);
+    if (key.name == OTHER || key.group == OTHER || key.type == OTHER)
+        LOG_WARNING_ONCE("host spans have too many different names and categories: new ones are "
+                         "counted as \"%s\"",
+                         OTHER);
+    if (key.group == OTHER && !category_passes(wanted.group))
+        return NULL;
 
     struct host_site *site = table_put(&sites, &key, struct host_site);
     if (site)
-        __atomic_store_n(&site->category_on, category_passes(key.group), __ATOMIC_RELAXED);
+        apply_filter(site);
     return site;
 }
 
@@ -105,10 +150,8 @@ gt_status gt_set_categories(const char *categories)
     pthread_mutex_lock(&host_sites_lock);
     free(filter);
     filter = copy;
-    for (uint32_t number = 0; number < table_count(&sites); number++) {
-        struct host_site *site = table_row(&sites, number);
-        __atomic_store_n(&site->category_on, category_passes(site->site.group), __ATOMIC_RELAXED);
-    }
+    table_each (&sites, struct host_site, site)
+        apply_filter(site);
     pthread_mutex_unlock(&host_sites_lock);
     host_next_epoch();
     return GT_OK;
