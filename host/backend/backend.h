@@ -36,6 +36,7 @@ struct backend_memory {
 struct backend {
     gt_backend id;
     bool uses_host_clock;
+    bool has_plain_pages; /* the mapped memory is not pinned */
 
     gt_status (*open)(struct backend_device *device, int ordinal);
     void (*close)(struct backend_device *device); /* may be NULL */
@@ -49,6 +50,9 @@ struct backend {
     /* Fills all of the device's own memory, and returns once every stream would see it. */
     gt_status (*upload)(struct backend_device *device, const struct backend_memory *memory,
                         const void *contents);
+
+    /* Returns false if a reset of the device has freed the memory, or if that cannot be told. */
+    bool (*is_intact)(struct backend_device *device, const struct backend_memory *memory);
 
     /* Frees the memory, also after a failed `allocate`. */
     void (*release)(struct backend_device *device, struct backend_memory *memory);

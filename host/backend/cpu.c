@@ -42,6 +42,13 @@ static gt_status cpu_upload(struct backend_device *device, const struct backend_
     return GT_OK;
 }
 
+static bool cpu_is_intact(struct backend_device *device, const struct backend_memory *memory)
+{
+    (void)device;
+    (void)memory;
+    return true;
+}
+
 static void cpu_release(struct backend_device *device, struct backend_memory *memory)
 {
     (void)device;
@@ -52,8 +59,10 @@ static void cpu_release(struct backend_device *device, struct backend_memory *me
 const struct backend cpu_backend = {
     .id = GT_BACKEND_CPU,
     .uses_host_clock = true,
+    .has_plain_pages = true,
     .open = cpu_open,
     .allocate = cpu_allocate,
     .upload = cpu_upload,
+    .is_intact = cpu_is_intact,
     .release = cpu_release,
 };

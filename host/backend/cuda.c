@@ -172,6 +172,16 @@ static gt_status cuda_upload(struct backend_device *device, const struct backend
     return done ? GT_OK : GT_ERROR_DRIVER;
 }
 
+static bool cuda_is_intact(struct backend_device *device, const struct backend_memory *memory)
+{
+    if (!memory->device_buffer_id || cuda.cuCtxPushCurrent_v2(device->context) != 0)
+        return false;
+
+    bool is_same = buffer_id(memory->device_address) == memory->device_buffer_id;
+    leave_context();
+    return is_same;
+}
+
 static void cuda_release(struct backend_device *device, struct backend_memory *memory)
 {
     if (memory->mapped && cuda.cuCtxPushCurrent_v2(device->context) == 0) {
@@ -191,5 +201,6 @@ const struct backend cuda_backend = {
     .describe_current = cuda_describe_current,
     .allocate = cuda_allocate,
     .upload = cuda_upload,
+    .is_intact = cuda_is_intact,
     .release = cuda_release,
 };

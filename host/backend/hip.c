@@ -100,6 +100,13 @@ static gt_status hip_describe_current(struct backend_device *device)
     return hip_open(device, CURRENT_DEVICE) == GT_OK ? GT_OK : GT_ERROR_DRIVER;
 }
 
+/* Returns 0 if the runtime gives none. It stores only 32 bits. */
+static uint64_t buffer_id(uint64_t address)
+{
+    uint64_t id = 0;
+    return CALL(hipPointerGetAttribute, &id, HIP_POINTER_BUFFER_ID, (void *)address) ? id : 0;
+}
+
 /* Coherent memory is not cached by the GPU, so stores reach it while the kernel runs. */
 static gt_status hip_allocate(struct backend_device *device, struct backend_memory *memory)
 {
@@ -115,8 +122,10 @@ static gt_status hip_allocate(struct backend_device *device, struct backend_memo
                 CALL(hipMalloc, &on_device, memory->device_bytes);
     memory->mapped_address = (uintptr_t)mapped;
     memory->device_address = (uintptr_t)on_device;
-    if (done)
+    if (done) {
         memset(memory->mapped, 0, memory->mapped_bytes);
+        memory->device_buffer_id = buffer_id(memory->device_address);
+    }
 
     hip.hipSetDevice(before);
     return done ? GT_OK : GT_ERROR_DRIVER;
@@ -143,6 +152,13 @@ static gt_status hip_upload(struct backend_device *device, const struct backend_
     return done ? GT_OK : GT_ERROR_DRIVER;
 }
 
+static bool hip_is_intact(struct backend_device *device, const struct backend_memory *memory)
+{
+    (void)device;
+    return memory->device_buffer_id &&
+           buffer_id(memory->device_address) == memory->device_buffer_id;
+}
+
 static void hip_release(struct backend_device *device, struct backend_memory *memory)
 {
     (void)device;
@@ -158,5 +174,6 @@ const struct backend hip_backend = {
     .describe_current = hip_describe_current,
     .allocate = hip_allocate,
     .upload = hip_upload,
+    .is_intact = hip_is_intact,
     .release = hip_release,
 };

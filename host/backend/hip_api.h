@@ -13,6 +13,7 @@ enum {
     HIP_HOST_PORTABLE = 1,
     HIP_HOST_MAPPED = 2,
     HIP_HOST_COHERENT = 0x40000000,
+    HIP_POINTER_BUFFER_ID = 7,
     HIP_STREAM_NON_BLOCKING = 1
 };
 
@@ -31,6 +32,7 @@ enum {
     X(hipHostGetDevicePointer, void **address, void *memory, unsigned flags)     \
     X(hipMalloc, void **address, size_t bytes)                                   \
     X(hipFree, void *address)                                                    \
+    X(hipPointerGetAttribute, void *value, int attribute, void *address)         \
     X(hipMemcpyHtoDAsync, void *address, void *from, size_t bytes, void *stream) \
     X(hipStreamCreateWithFlags, void **stream, unsigned flags)                   \
     X(hipStreamSynchronize, void *stream)                                        \

@@ -2,6 +2,8 @@
 #include "backend/pool.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     DEFAULT_TOTAL_BYTES = 128 << 20,
@@ -153,6 +155,21 @@ void pool_unmap(struct pool *pool)
     if (pool->device.backend->close)
         pool->device.backend->close(&pool->device);
     *pool = (struct pool){0};
+}
+
+/* Of the mapped memory, writers depend only on the grant, and they ignore one that is all zeros.
+ * Huge pages are turned off, or that one word would keep a whole one. */
+size_t pool_drop_pages(const struct pool *pool)
+{
+    const struct backend_memory *memory = &pool->memory;
+    if (!pool->device.backend->has_plain_pages)
+        return memory->device_bytes + memory->mapped_bytes;
+
+    gt_u64 grant = __atomic_load_n(&pool_control(pool)->grant, __ATOMIC_RELAXED);
+    madvise(memory->mapped, memory->mapped_bytes, MADV_NOHUGEPAGE);
+    bool dropped = madvise(memory->mapped, memory->mapped_bytes, MADV_DONTNEED) == 0;
+    __atomic_store_n(&pool_control(pool)->grant, grant, __ATOMIC_RELEASE);
+    return memory->device_bytes + (dropped ? (size_t)sysconf(_SC_PAGESIZE) : memory->mapped_bytes);
 }
 
 gt_device pool_handle(const struct pool *pool)

@@ -35,6 +35,10 @@ gt_status pool_map(struct pool *pool, const struct backend_device *device,
 void pool_unmap(struct pool *pool);
 gt_device pool_handle(const struct pool *pool);
 
+/* Gives back what it can of a pool that the host will not read again, and leaves it safe for
+ * writers. Returns how many bytes it still holds. */
+size_t pool_drop_pages(const struct pool *pool);
+
 static inline uint32_t pool_chunk_count(const struct pool *pool)
 {
     return pool->lanes + pool->queue_chunks;

@@ -4,17 +4,21 @@
 #include "base/options.h"
 #include "event/words.h"
 #include "runtime/runtime.h"
+#include "runtime/tap_memory.h"
 #include "source/lane/lanes.h"
 
 enum { MAX_LEFT_OPEN = 1 << 16 };
 
 struct gt_tap {
-    struct pool pool;     /* all zeros when tracing is not enabled */
-    struct source *lanes; /* NULL once closed */
+    struct tap_memory *memory; /* NULL when tracing is not enabled */
+    size_t turn;               /* the memory's `turns` when this tap got it */
     uint32_t number;
-    bool disowned; /* after a fork, its memory belongs to the parent */
-    LIST_ENTRY(gt_tap) link;
+    bool is_open;
+    LIST_ENTRY(gt_tap) link; /* in the runtime's list while it is open, and else in closed_taps */
 };
+
+/* The runtime's lock guards it. */
+static LIST_HEAD(, gt_tap) closed_taps;
 
 struct request {
     struct pipeline *pipeline;
@@ -68,42 +72,12 @@ static gt_status complete_options(struct gt_tap_options *options,
     return status;
 }
 
-static gt_status map_pool(struct gt_tap *tap, const struct gt_tap_options *options)
-{
-    static pthread_once_t after_hip = PTHREAD_ONCE_INIT;
-
-    struct backend_device device;
-    gt_status status = backend_open(&device, options->backend, (int)options->device - 1);
-    if (status != GT_OK)
-        return status;
-
-    bool waits = options->when_full == GT_WHEN_FULL_WAIT;
-    status = pool_map(&tap->pool, &device,
-                      (struct pool_options){
-                          .lanes = options->lanes,
-                          .lane_records = options->lane_records,
-                          .wait_ns = waits ? options->wait_timeout_ms * NS_PER_MS : 0,
-                      });
-
-    /* HIP owns the pool's pages, so polling has to stop before HIP's own exit handlers run. */
-    if (device.backend->id == GT_BACKEND_HIP)
-        pthread_once(&after_hip, runtime_end_at_exit);
-    return status;
-}
-
-static void unmap_and_free(struct gt_tap *tap)
-{
-    if (tap->pool.lanes && !tap->disowned)
-        pool_unmap(&tap->pool);
-    free(tap);
-}
-
 /* Taps that are opened one after another get the same number, and so share their statistics. */
 static uint32_t lowest_free_number(const struct runtime *runtime)
 {
     uint32_t number = 0;
     for (const struct gt_tap *tap = LIST_FIRST(&runtime->taps); tap;) {
-        bool taken = tap->lanes && tap->number == number;
+        bool taken = tap->number == number;
         number += taken;
         tap = taken ? LIST_FIRST(&runtime->taps) : LIST_NEXT(tap, link);
     }
@@ -115,9 +89,10 @@ static void attach(void *argument)
     struct request *request = argument;
     struct pipeline *pipeline = request->pipeline;
     struct gt_tap *tap = request->tap;
+    struct tap_memory *memory = tap->memory;
 
     struct lanes_setup setup = {
-        .pool = &tap->pool,
+        .pool = &memory->pool,
         .names = request->options,
         .catalog = &pipeline->catalog,
         .sink = &pipeline->messages.sink,
@@ -126,29 +101,38 @@ static void attach(void *argument)
         .process = pipeline->process,
         .tap = tap->number,
     };
-    request->status = lanes_open(&setup, &tap->lanes);
-    if (request->status == GT_OK) {
-        tap->lanes->pause(tap->lanes, pipeline->paused);
-        poller_add(&pipeline->poller, tap->lanes);
+    request->status =
+        memory->lanes ? lanes_resume(&setup, memory->lanes) : lanes_open(&setup, &memory->lanes);
+    tap->is_open = request->status == GT_OK;
+    if (tap->is_open) {
+        memory->lanes->pause(memory->lanes, pipeline->paused);
+        poller_add(&pipeline->poller, memory->lanes);
     }
 }
 
+/* Lists the tap even if this fails. */
 static gt_status add_to_runtime(struct gt_tap *tap, const struct gt_tap_options *options)
 {
     struct runtime *runtime;
     gt_status status = runtime_enter(&runtime);
     if (status != GT_OK)
-        return status;
+        runtime = runtime_lock();
 
     struct request request = {runtime->pipeline, tap, options, GT_OK};
     tap->number = lowest_free_number(runtime);
-    if (runtime->pipeline && tap->pool.lanes)
+    if (tap->memory)
+        tap->turn = __atomic_add_fetch(&tap->memory->turns, 1, __ATOMIC_RELAXED);
+    if (status == GT_OK && runtime->pipeline && tap->memory)
         poller_call(&runtime->pipeline->poller, attach, &request);
 
-    if (request.status == GT_OK)
+    if (tap->is_open)
         LIST_INSERT_HEAD(&runtime->taps, tap, link);
+    else
+        LIST_INSERT_HEAD(&closed_taps, tap, link);
+    if (!tap->is_open && tap->memory)
+        tap_memory_close(tap->memory);
     runtime_unlock();
-    return request.status == GT_OK ? GT_OK : FAIL_NO_MEMORY();
+    return request.status == GT_OK ? status : FAIL_NO_MEMORY();
 }
 
 /* The lock is not held while the driver is called, since that may wait for the device. */
@@ -175,28 +159,32 @@ gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
     if (!opened)
         return FAIL_NO_MEMORY();
 
-    if (enabled)
-        status = map_pool(opened, &completed);
-    if (status == GT_OK)
-        status = add_to_runtime(opened, &completed);
+    if (enabled && (status = tap_memory_get(&completed, &opened->memory)) != GT_OK) {
+        free(opened);
+        return status;
+    }
 
+    status = add_to_runtime(opened, &completed);
     if (status == GT_OK)
         *tap = opened;
     else
-        unmap_and_free(opened);
+        gt_tap_free(opened);
     return status;
 }
 
+/* Once another tap has taken its memory over, a closed tap gives inert lanes. */
 gt_device gt_tap_device(const gt_tap *tap)
 {
-    return tap && tap->pool.lanes ? pool_handle(&tap->pool) : (gt_device){0};
+    bool has_memory =
+        tap && tap->memory && tap->turn == __atomic_load_n(&tap->memory->turns, __ATOMIC_RELAXED);
+    return has_memory ? pool_handle(&tap->memory->pool) : (gt_device){0};
 }
 
 /* Spans that are still open stay in the reports, since they may be why the job is giving up. */
 static void detach(void *argument)
 {
     struct request *request = argument;
-    struct source *lanes = request->tap->lanes;
+    struct source *lanes = request->tap->memory->lanes;
     struct vector *left_open = &request->pipeline->left_open;
 
     lanes_finish(lanes);
@@ -205,57 +193,74 @@ static void detach(void *argument)
         lanes->list_open(lanes, left_open);
     watchdog_mark_stuck(&request->pipeline->watchdog, left_open, first);
     poller_remove(&request->pipeline->poller, lanes);
-    lanes_close(lanes);
-    request->tap->lanes = NULL;
+    lanes_suspend(lanes);
+}
+
+static void list_as_closed(struct gt_tap *tap)
+{
+    tap->is_open = false;
+    LIST_REMOVE(tap, link);
+    LIST_INSERT_HEAD(&closed_taps, tap, link);
 }
 
 static void close_tap(struct runtime *runtime, struct gt_tap *tap)
 {
-    if (tap->lanes)
-        poller_call(&runtime->pipeline->poller, detach,
-                    &(struct request){.pipeline = runtime->pipeline, .tap = tap});
+    poller_call(&runtime->pipeline->poller, detach,
+                &(struct request){.pipeline = runtime->pipeline, .tap = tap});
+    tap_memory_close(tap->memory);
+    list_as_closed(tap);
 }
 
-/* The tap is looked for in the list first, since the caller may have freed it already. */
-static gt_status close_and_maybe_unlist(gt_tap *tap, bool unlist)
+static bool is_listed(const struct gt_tap *first, const struct gt_tap *tap)
 {
+    while (first && first != tap)
+        first = LIST_NEXT(first, link);
+    return first;
+}
+
+/* The tap is looked for in the lists first, since the caller may have freed it already. */
+static gt_status close_and_maybe_free(gt_tap *tap, bool frees)
+{
+    if (!tap)
+        return GT_OK;
+
     struct runtime *runtime = runtime_lock();
-    struct gt_tap *known = LIST_FIRST(&runtime->taps);
-    while (known && known != tap)
-        known = LIST_NEXT(known, link);
-    if (known)
-        close_tap(runtime, known);
-    if (known && unlist)
-        LIST_REMOVE(known, link);
+    if (is_listed(LIST_FIRST(&runtime->taps), tap))
+        close_tap(runtime, tap);
+    bool is_known = is_listed(LIST_FIRST(&closed_taps), tap);
+    bool frees_memory = is_known && frees && tap->memory && tap_memory_release(tap->memory);
+    if (is_known && frees)
+        LIST_REMOVE(tap, link);
     runtime_unlock();
 
-    return known || !tap ? GT_OK
-                         : FAIL(GT_ERROR_INVALID_ARGUMENT, "the tap has been freed already");
+    if (!is_known)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "the tap has been freed already");
+    if (frees_memory)
+        tap_memory_free(tap->memory);
+    if (frees)
+        free(tap);
+    return GT_OK;
 }
 
 gt_status gt_tap_close(gt_tap *tap)
 {
-    return close_and_maybe_unlist(tap, false);
+    return close_and_maybe_free(tap, false);
 }
 
 gt_status gt_tap_free(gt_tap *tap)
 {
-    gt_status status = close_and_maybe_unlist(tap, true);
-    if (status == GT_OK && tap)
-        unmap_and_free(tap);
-    return status;
+    return close_and_maybe_free(tap, true);
 }
 
 void taps_close_all(struct runtime *runtime)
 {
-    for (struct gt_tap *tap = LIST_FIRST(&runtime->taps); tap; tap = LIST_NEXT(tap, link))
-        close_tap(runtime, tap);
+    while (!LIST_EMPTY(&runtime->taps))
+        close_tap(runtime, LIST_FIRST(&runtime->taps));
 }
 
 void taps_disown_all(struct runtime *runtime)
 {
-    for (struct gt_tap *tap = LIST_FIRST(&runtime->taps); tap; tap = LIST_NEXT(tap, link)) {
-        tap->lanes = NULL;
-        tap->disowned = true;
-    }
+    while (!LIST_EMPTY(&runtime->taps))
+        list_as_closed(LIST_FIRST(&runtime->taps));
+    tap_memory_after_fork();
 }

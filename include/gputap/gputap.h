@@ -118,7 +118,8 @@ GT_API gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
 /* The kernel's argument. */
 GT_API gt_device gt_tap_device(const gt_tap *tap);
 
-/* Drains what has arrived, and stops listening. A kernel that still runs is unharmed. */
+/* Drains what has arrived, and stops listening. A kernel that still runs is unharmed. A later tap
+ * with the same options may take over the memory, as docs/instrumenting.md describes. */
 GT_API gt_status gt_tap_close(gt_tap *tap);
 
 /* Closes the tap and frees its memory, which may wait for the device. No kernel or graph may use

@@ -118,6 +118,93 @@ TEST(a_writer_outlives_its_tap_and_the_runtime)
     assert_ok(gt_tap_free(tap));
 }
 
+static gt_device open_write_and_close(const struct gt_tap_options *options, int spans, gt_tap **tap)
+{
+    gt_lane lane = open_lane(tap, options);
+    gt_device device = gt_tap_device(*tap);
+    write_spans(&lane, spans);
+    GT_CLOSE(lane);
+    assert_ok(gt_tap_close(*tap));
+    return device;
+}
+
+enum { MANY_TAPS = 60 };
+
+static size_t count_pools(const gt_device *devices)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < MANY_TAPS; i++) {
+        size_t first = 0;
+        while (devices[first].control != devices[i].control)
+            first++;
+        count += first == i;
+    }
+    return count;
+}
+
+static void free_all(gt_tap **taps)
+{
+    for (size_t i = 0; i < MANY_TAPS; i++)
+        assert_ok(gt_tap_free(taps[i]));
+}
+
+/* Each tap goes round its small pool several times, and every tenth is in a new pipeline. */
+TEST(like_taps_take_over_closed_pools_and_count_exactly)
+{
+    gt_tap *taps[MANY_TAPS];
+    gt_device devices[MANY_TAPS];
+    for (size_t i = 0; i < MANY_TAPS; i++) {
+        if (i % 10 == 0)
+            assert_ok(gt_init(NULL));
+        devices[i] = open_write_and_close(
+            CPU_TAP(.lanes = 2, .lane_records = 256, .when_full = GT_WHEN_FULL_WAIT,
+                    .wait_timeout_ms = 60000, .site_names = (const char *[]){"a"}, .site_count = 1),
+            1000, &taps[i]);
+
+        assert_int_equal(count_of(look(), "a"), 1000 * (i % 10 + 1));
+        assert_int_equal(gt_snapshot_loss(latest_snapshot)->invalid, 0);
+        if (i % 10 == 9)
+            assert_ok(gt_shutdown());
+    }
+    assert_int_equal(count_pools(devices), 16);
+    assert_int_equal(gt_tap_device(taps[0]).lanes, 0);
+
+    /* The first tap was only closed, so its writers are safe whichever others are freed. */
+    for (size_t i = 1; i < MANY_TAPS; i++)
+        assert_ok(gt_tap_free(taps[i]));
+    gt_lane late = gt_lane_open(devices[0], true);
+    write_spans(&late, 1000);
+    assert_ok(gt_tap_free(taps[0]));
+}
+
+TEST(a_pool_is_not_taken_over_if_it_has_a_writer_or_other_names)
+{
+    enum { STAYS_OPEN, COMES_LATER, OTHER_NAMES, CASES };
+    for (int how = 0; how < CASES; how++) {
+        gt_tap *taps[MANY_TAPS];
+        gt_device devices[MANY_TAPS];
+        assert_ok(gt_init(NULL));
+        for (size_t i = 0; i < MANY_TAPS; i++) {
+            const char name[] = {(char)('0' + (how == OTHER_NAMES ? i : 0)), '\0'};
+            gt_lane lane =
+                open_lane(&taps[i], CPU_TAP(.lanes = 2, .lane_records = 256,
+                                            .site_names = (const char *[]){name}, .site_count = 1));
+            devices[i] = gt_tap_device(taps[i]);
+            write_spans(&lane, 1);
+            if (how != STAYS_OPEN)
+                GT_CLOSE(lane);
+            assert_ok(gt_tap_close(taps[i]));
+
+            lane = how == COMES_LATER ? gt_lane_open(devices[i], true) : lane;
+            write_spans(&lane, 1000);
+        }
+        assert_int_equal(count_pools(devices), MANY_TAPS);
+        assert_int_equal(count_of(look(), "0"), how == OTHER_NAMES ? 1 : MANY_TAPS);
+        free_all(taps);
+        assert_ok(gt_shutdown());
+    }
+}
+
 static void *claim_in_turn(void *tap)
 {
     for (int i = 0; i < 2000; i++) {
@@ -288,6 +375,9 @@ int main(void)
         cmocka_unit_test_teardown(init_and_shutdown_are_counted, clean_up),
         cmocka_unit_test_teardown(two_taps_keep_their_names_and_lanes_apart, clean_up),
         cmocka_unit_test_teardown(a_writer_outlives_its_tap_and_the_runtime, clean_up),
+        cmocka_unit_test_teardown(like_taps_take_over_closed_pools_and_count_exactly, clean_up),
+        cmocka_unit_test_teardown(a_pool_is_not_taken_over_if_it_has_a_writer_or_other_names,
+                                  clean_up),
         cmocka_unit_test_teardown(more_threads_than_lanes_are_each_traced_or_counted, clean_up),
         cmocka_unit_test_teardown(an_absent_back_end_says_what_is_missing, clean_up),
         cmocka_unit_test_teardown(bad_options_are_named, clean_up),

@@ -116,6 +116,63 @@ TEST(a_tap_is_on_the_current_or_the_named_device_and_leaves_the_current_one)
     }
 }
 
+static size_t count_allocations(void)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < STAND_IN_ALLOCATIONS; i++)
+        count += stand_in.allocations[i].bytes != NULL;
+    return count;
+}
+
+/* A reset frees an allocation, and a later one at its address has another id. */
+TEST(closed_taps_hold_few_pools_and_one_that_was_reset_is_not_taken_over)
+{
+    enum { TAPS = 40, POOLS = 16 };
+    gt_tap *taps[TAPS];
+    stand_in_device = 0;
+    assert_ok(gt_init(NULL));
+    for (size_t i = 0; i < TAPS; i++) {
+        for (size_t each = 0; i == TAPS - 1 && each < STAND_IN_ALLOCATIONS; each++)
+            stand_in.allocations[each].id += 1000;
+        assert_ok(open_tap(0, &taps[i]));
+        assert_ok(gt_tap_close(taps[i]));
+        assert_int_equal(count_allocations(), 2 * (MIN(i + 1, POOLS) + (i == TAPS - 1)));
+    }
+
+    gt_device last = gt_tap_device(taps[TAPS - 1]);
+    for (struct allocation *each = stand_in.allocations;
+         each < stand_in.allocations + STAND_IN_ALLOCATIONS; each++)
+        each->id -=
+            each == stand_in_find(last.directory - last.lanes * sizeof(struct gt_lane_state))
+                ? 0
+                : 1000;
+    for (size_t i = 0; i < TAPS; i++)
+        assert_ok(gt_tap_free(taps[i]));
+}
+
+#ifdef CUDA_STAND_IN
+/* The pools' pages are never touched. */
+TEST(closed_taps_that_cannot_be_taken_over_are_limited)
+{
+    enum { FITTING = 8 };
+    gt_tap *taps[FITTING + 1];
+    stand_in_device = 0;
+    assert_ok(gt_init(NULL));
+    for (uint32_t i = 0; i <= FITTING; i++) {
+        struct gt_tap_options options = {
+            .size = sizeof options, .backend = BACKEND, .lanes = 68 + i, .lane_records = 1 << 20};
+        assert_int_equal(gt_tap_open(&options, &taps[i]), i < FITTING ? GT_OK : GT_ERROR_NO_MEMORY);
+        assert_ok(gt_tap_close(taps[i]));
+    }
+    assert_contains(gt_last_error(), "call gt_tap_free");
+
+    assert_ok(gt_tap_free(taps[0]));
+    assert_ok(open_tap(0, &taps[0]));
+    for (size_t i = 0; i < FITTING; i++)
+        assert_ok(gt_tap_free(taps[i]));
+}
+#endif
+
 TEST(a_device_that_is_not_there_is_named)
 {
     gt_tap *tap;
@@ -159,6 +216,11 @@ int main(void)
 #endif
         cmocka_unit_test_teardown(
             a_tap_is_on_the_current_or_the_named_device_and_leaves_the_current_one, clean_up),
+        cmocka_unit_test_teardown(
+            closed_taps_hold_few_pools_and_one_that_was_reset_is_not_taken_over, clean_up),
+#ifdef CUDA_STAND_IN
+        cmocka_unit_test_teardown(closed_taps_that_cannot_be_taken_over_are_limited, clean_up),
+#endif
         cmocka_unit_test_teardown(a_device_that_is_not_there_is_named, clean_up),
         cmocka_unit_test_teardown(whichever_call_fails_nothing_is_left_behind, clean_up),
     };

@@ -145,6 +145,17 @@ hipError_t hipFree(void *ptr)
     return release(ptr, false);
 }
 
+hipError_t hipPointerGetAttribute(void *data, hipPointer_attribute attribute, hipDeviceptr_t ptr)
+{
+    ENTER(false);
+    REQUIRE(attribute == HIP_POINTER_ATTRIBUTE_BUFFER_ID);
+    const struct allocation *allocation = stand_in_find((uintptr_t)ptr);
+    if (!allocation)
+        return last_error = hipErrorInvalidValue;
+    *(uint32_t *)data = (uint32_t)allocation->id;
+    return hipSuccess;
+}
+
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags)
 {
     ENTER(false);

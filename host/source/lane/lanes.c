@@ -41,8 +41,9 @@ static void set_paused(struct source *source, bool paused)
     tickets_publish_grant(&lanes->tickets, paused);
 }
 
-static void lanes_free(struct lanes *lanes)
+void lanes_free(struct source *source)
 {
+    struct lanes *lanes = lanes_of(source);
     vector_each (&lanes->used, const struct used_lane, used)
         free(used->lane);
     for (size_t thread = 0; thread < CREW_MAX_THREADS; thread++)
@@ -79,7 +80,7 @@ gt_status lanes_open(const struct lanes_setup *setup, struct source **source)
         (struct source){.drain = lanes_drain, .list_open = list_open, .pause = set_paused};
     lanes->setup = *setup;
     if (!allocate_parts(lanes)) {
-        lanes_free(lanes);
+        lanes_free(&lanes->source);
         return FAIL_NO_MEMORY();
     }
 
@@ -105,5 +106,61 @@ void lanes_finish(struct source *source)
 void lanes_close(struct source *source)
 {
     set_paused(source, true);
-    lanes_free(lanes_of(source));
+    lanes_free(source);
+}
+
+void lanes_suspend(struct source *source)
+{
+    struct lanes *lanes = lanes_of(source);
+    set_paused(source, true);
+    lane_names_free(&lanes->names);
+    lanes->names = (struct lane_names){0};
+}
+
+/* A writer that closes its lane in a gap cannot say so, and then counts as still there. */
+bool lanes_are_all_closed(struct source *source)
+{
+    vector_each (&lanes_of(source)->used, const struct used_lane, used)
+        if (used->lane->claim.opened_ticks || used->lane->claim.in_gap)
+            return false;
+    return true;
+}
+
+bool lanes_have_news(struct source *source)
+{
+    const struct lanes *lanes = lanes_of(source);
+    const struct pool *pool = lanes->setup.pool;
+    for (uint32_t index = 0; index < pool->lanes; index++) {
+        const struct lane *lane = lanes->by_index[index];
+        if (lane ? lane->slot >= lane->end ||
+                       record_load_halves(lane->slot).first >> GT_LAP_SHIFT == lane->use.lap
+                 : __atomic_load_n(&pool_used_flags(pool)[index], __ATOMIC_RELAXED) != 0)
+            return true;
+    }
+    return false;
+}
+
+gt_status lanes_resume(const struct lanes_setup *setup, struct source *source)
+{
+    struct lanes *lanes = lanes_of(source);
+    lanes->setup = *setup;
+    lanes->device = backend_add_to_catalog(&setup->pool->device, setup->catalog, setup->process);
+    if (lanes->device == NONE ||
+        lane_names_init(&lanes->names, setup->catalog, setup->crew, setup->names) != GT_OK) {
+        lanes_suspend(source);
+        return FAIL_NO_MEMORY();
+    }
+
+    for (size_t thread = 0; thread < CREW_MAX_THREADS && lanes->decoders[thread]; thread++) {
+        lanes->decoders[thread]->sink = setup->sink;
+        lanes->decoders[thread]->worst_error_ns = -1;
+    }
+    decoder_read_clock(lanes->decoders[0]);
+    vector_each (&lanes->used, const struct used_lane, used) {
+        lane_forget_claim(lanes->decoders[0], used->lane);
+        memset(used->lane->known_tracks, 0, sizeof used->lane->known_tracks);
+        used->lane->tracks_cached = 0;
+    }
+    lanes->step_ticks = 0; /* so that the catalog is told of it again */
+    return GT_OK;
 }
