@@ -81,6 +81,9 @@ foreach(job traced_job joined_job ending_job)
   target_link_libraries(${job} PRIVATE gputap Threads::Threads)
 endforeach()
 
+add_executable(growing_job limits/growing_job.c)
+target_link_libraries(growing_job PRIVATE gputap)
+
 add_subdirectory(doctor)
 # It has the private parts too, so that it can post any note.
 add_executable(scripted_job cli/scripted_job.c)

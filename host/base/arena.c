@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/held.h"
+
 enum { SMALLEST_BLOCK_BYTES = 256, LARGEST_BLOCK_BYTES = 1 << 16 };
 
 struct arena_block {
@@ -27,6 +29,7 @@ void *arena_allocate(struct arena *arena, size_t size)
     }
 
     arena->used_bytes += 8 * words;
+    held_add(8 * words);
     arena->newest->free_words -= words;
     return memset(arena->newest->words + arena->newest->free_words, 0, size);
 }
@@ -50,5 +53,6 @@ void arena_free(struct arena *arena)
         older = block->older;
         free(block);
     }
+    held_subtract(arena->used_bytes);
     *arena = (struct arena){0};
 }

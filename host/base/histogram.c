@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/held.h"
 #include "base/status.h"
 
 void histogram_add_to_new_page(struct histogram *histogram, uint32_t bucket, uint64_t count)
@@ -14,6 +15,7 @@ void histogram_add_to_new_page(struct histogram *histogram, uint32_t bucket, uin
         return;
     }
 
+    held_add(HISTOGRAM_PAGE_BUCKETS * sizeof *page);
     memset(page, 0, HISTOGRAM_PAGE_BUCKETS * sizeof *page);
     page[bucket % HISTOGRAM_PAGE_BUCKETS] = count;
     histogram->pages[bucket / HISTOGRAM_PAGE_BUCKETS] = page;
@@ -67,6 +69,9 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
 void histogram_free(struct histogram *histogram)
 {
     for (size_t page = 0; page < HISTOGRAM_PAGES; page++) {
+        if (!histogram->pages[page])
+            continue;
+        held_subtract(HISTOGRAM_PAGE_BUCKETS * sizeof(uint64_t));
         free(histogram->pages[page]);
         histogram->pages[page] = NULL;
     }

@@ -4,6 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/held.h"
+
+enum { ROW_OVERHEAD_BYTES = 48 }; /* its entry, its slots and malloc's header */
+
 struct entry {
     void *row;
     uint32_t hash;
@@ -90,6 +94,8 @@ uint32_t table_intern(struct table *table, const void *key, size_t key_size, siz
 
     *entry = (struct entry){memcpy(row, key, key_size), hash, (uint32_t)key_size};
     *slot = table_count(table);
+    table->held_bytes += row_size + ROW_OVERHEAD_BYTES;
+    held_add(row_size + ROW_OVERHEAD_BYTES);
     return *slot - 1;
 }
 
@@ -104,5 +110,6 @@ void table_free(struct table *table)
         free(entry->row);
     vector_free(&table->entries);
     free(table->slots);
+    held_subtract(table->held_bytes);
     *table = (struct table){0};
 }

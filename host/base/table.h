@@ -9,6 +9,7 @@ struct table {
     struct vector entries;
     uint32_t *slots; /* a row's number + 1, or 0 */
     size_t slot_count;
+    size_t held_bytes; /* as base/held.h counts them */
 };
 
 uint64_t hash_bytes(const void *bytes, size_t size);

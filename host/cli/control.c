@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "cli/common/command.h"
 #include "gtap/control_file.h"
-#include "gtap/reader.h"
+#include "gtap/peek.h"
 #include "job/traces.h"
 
 static const int64_t POLL_NS = 10 * NS_PER_MS;
@@ -181,8 +181,10 @@ static int control(char **inputs, int count, const char *command, double timeout
     struct vector files = {0};
     struct vector targets = {0};
     gt_status status = traces_list_all((const char *const *)inputs, (size_t)count, &files);
-    if (status == GT_OK)
+    if (status == GT_OK) {
+        traces_give_notices(&files);
         status = find_targets(&files, command, &targets);
+    }
 
     if (status == GT_OK) {
         signal(SIGINT, interrupt);

@@ -95,7 +95,8 @@ const struct command report_command = {
         "[--json] [--html FILE] [--all] [--by KEY]... [--threshold LIST] [WINDOW] INPUT...",
     .summary = "Prints statistics and findings.",
     .details = "An INPUT is a .gtap file, a Chrome or PyTorch trace (.json, .json.gz), or a folder "
-               "of them.\n\n"
+               "of them.\nA folder stands for its latest run, FOLDER@1 for its first, and "
+               "FOLDER@all for all.\n\n"
                "  --json    Print everything, as JSON.\n"
                "  --html FILE\n"
                "            Also write a web page, with a timeline. With -, print only that.\n"

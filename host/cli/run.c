@@ -9,6 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/io/file_kind.h"
 #include "cli/common/command.h"
 #include "cli/run/run.h"
 #include "runtime/identity.h"
@@ -29,8 +30,16 @@ static void add_to_list(const char *name, const char *item, bool first)
     free(list);
 }
 
-/* Names the run. Ranks that a launcher started, each under its own gputap, must all get the same
- * name. Returns whether this process is such a rank. */
+/* Makes an id that no other `gputap run` has. */
+static void make_id(char *id, size_t size)
+{
+    char now[32];
+    strftime(now, sizeof now, "%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
+    snprintf(id, size, "%s-%d", now, (int)getpid());
+}
+
+/* Names the default folder. Ranks that a launcher started, each under its own gputap, must all get
+ * the same name. Returns whether this process is such a rank. */
 static bool name_run(char *run, size_t size)
 {
     const char *job = text_of_variable("PMIX_NAMESPACE");
@@ -46,11 +55,12 @@ static bool name_run(char *run, size_t size)
         step = text_of_variable("SLURM_STEP_ID");
     }
 
+    /* The launchers of MPICH and Intel MPI give a job no id. */
+    job = !job && text_of_variable("PMI_SIZE") ? "mpi" : job;
+
     /* A Slurm allocation's shell has these variables too, although its commands are not ranks. */
     if (!job || identity_launcher_ranks() < 2) {
-        char now[32];
-        strftime(now, sizeof now, "%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
-        snprintf(run, size, "%s-%d", now, (int)getpid());
+        make_id(run, size);
         return false;
     }
 
@@ -61,8 +71,24 @@ static bool name_run(char *run, size_t size)
     return true;
 }
 
+/* Fails for a bad pattern, or if this rank's trace would land on a file of another kind. */
+static gt_status check_pattern(const char *pattern, int64_t rank)
+{
+    struct catalog catalog = {0};
+    struct process process = {0};
+    struct buffer path = {0};
+    identity_fill(&process, &catalog, rank);
+
+    gt_status status = identity_expand(&process, pattern, TRACE_PATH_LABEL, &path);
+    if (status == GT_OK)
+        status = file_check_replaceable(buffer_text(&path), FILE_GTAP);
+    buffer_free(&path);
+    catalog_free(&catalog);
+    return status;
+}
+
 /* Makes the pattern of the trace path. It is absolute, since the job may change its folder. */
-static gt_status make_pattern(const char *path, struct buffer *pattern)
+static gt_status make_pattern(const char *path, int64_t rank, struct buffer *pattern)
 {
     char folder[PATH_MAX] = "";
     if (*path != '/' && !getcwd(folder, sizeof folder))
@@ -80,11 +106,7 @@ static gt_status make_pattern(const char *path, struct buffer *pattern)
     }
     buffer_terminate(pattern);
 
-    struct buffer expanded = {0};
-    gt_status status =
-        identity_expand(&(struct process){0}, buffer_text(pattern), TRACE_PATH_LABEL, &expanded);
-    buffer_free(&expanded);
-    return pattern->failed ? FAIL_NO_MEMORY() : status;
+    return pattern->failed ? FAIL_NO_MEMORY() : check_pattern(buffer_text(pattern), rank);
 }
 
 /* Sets the variables that load gputap's libraries into the program. */
@@ -127,7 +149,7 @@ static gt_status prepare(const char *output, const char *name, const char *id,
     *enabled = settings.values.enable != GT_OFF;
     const char *sources = settings.values.sources;
 
-    status = make_pattern(output ? output : folder, pattern);
+    status = make_pattern(output ? output : folder, (int64_t)settings.values.rank, pattern);
     if (status == GT_OK && *enabled) {
         setenv("GPUTAP_TRACE", buffer_text(pattern), true);
         setenv("GPUTAP_RUN", id, true);
@@ -167,10 +189,8 @@ static int run(const struct command *command, int argc, char **argv)
     char name[128];
     bool is_rank = name_run(name, sizeof name);
 
-    /* A later run of torchrun may have the same name, and its traces are to replace these. */
-    char id[sizeof name + 16];
-    bool is_torchrun = is_rank && text_of_variable("TORCHELASTIC_RUN_ID");
-    snprintf(id, sizeof id, is_torchrun ? "%s.%d" : "%s", name, (int)getppid());
+    char id[64];
+    make_id(id, sizeof id);
 
     bool enabled = false;
     struct buffer pattern = {0};

@@ -144,6 +144,14 @@ static inline int64_t alignment_error_ns(const struct alignment *alignment)
  * apart to give a drift, and otherwise that of the more exact one. */
 int64_t alignment_offset_ns(const struct alignment *alignment, int64_t time_ns);
 
+/* How a process was started, which tells the runs in a folder apart. */
+struct process_start {
+    int64_t began_ns;     /* on the wall clock; 0 if none of this is known */
+    uint64_t ranks;       /* how many its launcher started, or 0 */
+    uint64_t reruns;      /* how many traces its path has had before */
+    const char *launcher; /* the launcher's id for the job, or NULL */
+};
+
 /* One traced process. It is filled in as things become known, perhaps after its events. */
 struct process {
     const char *file;
@@ -157,9 +165,11 @@ struct process {
     int64_t alive_ns;         /* the last time that it is known to have run; 0 if unknown */
     int64_t timeline_from_ns; /* events that ended before this were overwritten; 0 if none */
     uint64_t steps_before;    /* steps that ended before the window being read */
+    struct process_start start;
     struct alignment alignment;
     struct import import;
     bool has_gpu_activity; /* kernels and copies were being recorded, if there were any */
+    bool lacks_breakdowns; /* its statistics by lane, SM and value did not fit the trace */
     bool unfinished;       /* the trace has no proper end */
     bool is_locked;        /* it has no end, and a process holds its lock */
     bool is_growing;       /* it has no end, and grew while the job's files were read */

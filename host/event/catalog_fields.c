@@ -26,6 +26,7 @@ static const struct catalog_field process_fields[] = {
     FIELD(process, file, STORED_TEXT, FORM_PARTIAL_RESULT, 0),
     FIELD(process, alive_ns, STORED_SIGNED, FORM_PARTIAL_RESULT, 0),
     FIELD(process, timeline_from_ns, STORED_SIGNED, FORM_PARTIAL_RESULT, 0),
+    FIELD(process, lacks_breakdowns, STORED_UNSIGNED, FORM_PARTIAL_RESULT, 2),
     FIELD(process, steps_before, STORED_UNSIGNED, FORM_PARTIAL_RESULT, 0),
     FIELD(process, unfinished, STORED_UNSIGNED, FORM_PARTIAL_RESULT, 2),
     {0},

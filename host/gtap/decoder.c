@@ -2,6 +2,7 @@
  * who wrote the chunk, so every number is checked before it is used. */
 #include "gtap/decoder.h"
 
+#include "base/held.h"
 #include "gtap/coder.h"
 #include "gtap/item_sink.h"
 
@@ -59,7 +60,9 @@ static void read_device(struct gtap_decoder *decoder)
 
 static void read_events(struct gtap_decoder *decoder, struct reader *in)
 {
+    size_t before = in->left;
     struct batch batch = gtap_get_events(&decoder->events, in);
+    decoder->argument_bytes += in->failed ? 0 : before - in->left;
     if (!in->failed)
         small_batches_pass(&decoder->small_batches, decoder->sink, &batch);
 }
@@ -70,6 +73,23 @@ static void read_alignment(struct gtap_decoder *decoder)
     gtap_code_alignment(&decoder->coder, &alignment);
     if (is_sound(decoder))
         catalog_process(decoder->catalog, decoder->process)->alignment = alignment;
+}
+
+static void read_trimmed(struct gtap_decoder *decoder, struct reader *in)
+{
+    struct process *process = catalog_process(decoder->catalog, decoder->process);
+    process->timeline_from_ns = get_time(in);
+    process->lacks_breakdowns = decoder->coder.drops_breakdowns = in->left && reader_uint(in);
+}
+
+/* A process that calls gt_init again writes another, and the first one counts. */
+static void read_start(struct gtap_decoder *decoder)
+{
+    struct process *process = catalog_process(decoder->catalog, decoder->process);
+    struct process_start start = {0};
+    gtap_code_start(&decoder->coder, &start);
+    if (is_sound(decoder) && !process->start.began_ns)
+        process->start = start;
 }
 
 /* Items of unknown types, and bytes past an item's known fields, are from a later gputap. */
@@ -96,8 +116,10 @@ static void read_item(struct gtap_decoder *decoder, uint64_t type, struct reader
         gtap_get_open_operations(&decoder->coder, process, &decoder->open_operations);
     else if (type == GTAP_ALIGNMENT)
         read_alignment(decoder);
+    else if (type == GTAP_START)
+        read_start(decoder);
     else if (type == GTAP_TRIMMED)
-        catalog_process(decoder->catalog, process)->timeline_from_ns = get_time(in);
+        read_trimmed(decoder, in);
     else if (type == GTAP_END)
         decoder->saw_end = true;
     else
@@ -114,6 +136,7 @@ bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk)
     events_memory_start_chunk(&decoder->events.memory);
     columns_find(&decoder->events.columns, chunk);
 
+    const int64_t *held = held_bytes();
     struct reader item = {0};
     decoder->coder.in = &item;
     while (chunk.left > 0 && is_sound(decoder)) {
@@ -121,6 +144,7 @@ bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk)
         item = reader_blob(&chunk);
         if (!item.failed)
             read_item(decoder, type, &item);
+        item.failed |= decoder->max_held_bytes && *held > decoder->max_held_bytes;
     }
 
     small_batches_flush(&decoder->small_batches, decoder->sink);

@@ -11,7 +11,9 @@ struct gtap_decoder {
     struct sink *sink;
     uint32_t process;
     bool saw_end;
-    const char *too_many; /* what the catalog had no room for, or NULL */
+    const char *too_many;    /* what the catalog had no room for, or NULL */
+    uint64_t argument_bytes; /* of the events read so far */
+    int64_t max_held_bytes;  /* unless 0, a chunk is given up once held_bytes is past this */
 
     struct renumbering numbers;
     struct gtap_coder coder;
@@ -21,7 +23,7 @@ struct gtap_decoder {
     struct small_batches small_batches;
 };
 
-/* Stops, and returns false, at an item that is malformed or does not fit the catalog. */
+/* Stops, and returns false, at an item that is malformed, or for which there is no room. */
 bool gtap_decode_chunk(struct gtap_decoder *decoder, struct reader chunk);
 
 /* Empties the lists of open spans and operations, since a damaged chunk may have closed them. */

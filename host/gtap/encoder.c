@@ -1,6 +1,8 @@
 /* Writes what a sink is given as the items of .gtap chunks, which decoder.c reads back. */
 #include "gtap/encoder.h"
 
+#include "event/details.h"
+
 enum { CHUNK_BYTES = 1 << 20 };
 
 /* Moves a finished item into the chunk. */
@@ -52,10 +54,20 @@ static void define_alignment(struct gtap_encoder *encoder)
     add_item(encoder, GTAP_ALIGNMENT, &encoder->definition);
 }
 
+static void define_start(struct gtap_encoder *encoder)
+{
+    struct process_start start = catalog_process(encoder->catalog, encoder->process)->start;
+    if (!start.began_ns)
+        return;
+
+    gtap_code_start(&(struct gtap_coder){.out = &encoder->definition}, &start);
+    add_item(encoder, GTAP_START, &encoder->definition);
+}
+
 /* Starts a new chunk if one is due. A chunk can be read alone, so it repeats what it refers to. */
 static void begin_item(struct gtap_encoder *encoder)
 {
-    if (encoder->chunk.size + encoder->events.columns.size >= CHUNK_BYTES)
+    if (encoder->chunk.size + encoder->events.columns.size >= encoder->chunk_bytes)
         gtap_encoder_cut(encoder);
     if (encoder->chunk.size == 0) {
         encoder->chunk_number++;
@@ -98,13 +110,31 @@ static void use_site_of_event(struct events_writer *writer, uint32_t site)
     use_entry(CONTAINER_OF(writer, struct gtap_encoder, events), CATALOG_SITES, site);
 }
 
-static void take_events(struct sink *sink, const struct batch *batch)
+static void put_batch(struct gtap_encoder *encoder, const struct batch *batch)
 {
-    struct gtap_encoder *encoder = CONTAINER_OF(sink, struct gtap_encoder, sink);
     begin_item(encoder);
     use_entry(encoder, CATALOG_TRACKS, batch->track);
     gtap_put_events(&encoder->events, encoder->catalog, batch, &encoder->items.item);
     add_item(encoder, GTAP_EVENTS, &encoder->items.item);
+}
+
+/* A batch with long arguments is divided, so that no chunk is much over its size. */
+static void take_events(struct sink *sink, const struct batch *batch)
+{
+    struct gtap_encoder *encoder = CONTAINER_OF(sink, struct gtap_encoder, sink);
+    if (LIKELY(batch->details.left <= encoder->chunk_bytes)) {
+        put_batch(encoder, batch);
+        return;
+    }
+
+    struct batch part = batch_as_events(*batch);
+    for (const struct event *end = part.events + part.count; part.events < end;
+         part.events += part.count) {
+        size_t bytes = 0;
+        for (part.count = 0; part.events + part.count < end && bytes < encoder->chunk_bytes;)
+            bytes += details_of(&part, &part.events[part.count++]).left;
+        put_batch(encoder, &part);
+    }
 }
 
 static void begin_other_item(struct gtap_item_sink *items)
@@ -125,10 +155,13 @@ void gtap_encoder_record_alive(struct gtap_encoder *encoder)
     define_process(encoder);
 }
 
-void gtap_encoder_record_trimmed(struct gtap_encoder *encoder, int64_t until_ns)
+void gtap_encoder_record_trimmed(struct gtap_encoder *encoder, int64_t until_ns,
+                                 bool lacks_breakdowns)
 {
     begin_item(encoder);
     buffer_put_int(&encoder->items.item, until_ns);
+    if (lacks_breakdowns)
+        buffer_put_uint(&encoder->items.item, 1);
     add_item(encoder, GTAP_TRIMMED, &encoder->items.item);
 }
 
@@ -158,9 +191,11 @@ void gtap_encoder_init(struct gtap_encoder *encoder, const struct catalog *catal
         .process = process,
         .take = take,
         .destination = destination,
+        .chunk_bytes = CHUNK_BYTES,
         .chunk_number = 1,
     };
     define_process(encoder);
+    define_start(encoder);
     gtap_encoder_cut(encoder);
 }
 

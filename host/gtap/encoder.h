@@ -15,6 +15,7 @@ struct gtap_encoder {
     uint32_t process;
     gtap_chunk_receiver *take;
     void *destination;
+    size_t chunk_bytes; /* a chunk ends once it has this many; the owner may lower it */
 
     struct buffer chunk;
     struct buffer definition; /* a catalog entry, which goes in before the item that uses it */
@@ -35,8 +36,10 @@ void gtap_encoder_record_member(struct gtap_encoder *encoder, uint32_t member);
 /* Records the process's `alive_ns`, even if there is nothing else to record. */
 void gtap_encoder_record_alive(struct gtap_encoder *encoder);
 
-/* Records that the timeline lacks the events that had ended by `until_ns`. */
-void gtap_encoder_record_trimmed(struct gtap_encoder *encoder, int64_t until_ns);
+/* Records that the timeline lacks the events that had ended by `until_ns`, and whether their
+ * statistics by lane, SM and value were lost too. */
+void gtap_encoder_record_trimmed(struct gtap_encoder *encoder, int64_t until_ns,
+                                 bool lacks_breakdowns);
 
 /* Call when the process's clock offset (its alignment) has changed. Later chunks repeat it. */
 void gtap_encoder_record_clock_offset(struct gtap_encoder *encoder);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "base/thread.h"
 #include "base/vector.h"
 #include "gtap/output.h"
@@ -32,30 +33,65 @@ struct gtap_file {
     /* Only the writing thread uses these. */
     struct gtap_output output;
     struct gtap_trim *trim; /* or NULL */
-    uint64_t trim_at_bytes;
+    uint64_t totals_bytes;  /* of the part that the latest trim summed up */
+    bool cannot_trim;
 };
 
-/* When the file reaches 6/8 of its limit, all but the newest 3/8 is replaced by totals. If the
- * totals themselves are large, the next trim waits until the file has grown by another 1/8. */
-static void keep_within_limit(struct gtap_file *file)
+/* Returns the size of the file with so many sixteenths of the timeline's room filled. That room is
+ * what the totals leave of the limit, and at least an eighth of it. */
+static uint64_t size_at(const struct gtap_file *file, unsigned sixteenths)
 {
-    uint64_t eighth = file->limit_bytes / 8;
-    gt_status status = GT_OK;
-    if (file->trim && gtap_trim_is_ready(file->trim)) {
-        status = gtap_trim_finish(file->trim, &file->output);
-        file->trim = NULL;
-        file->trim_at_bytes = MAX(6 * eighth, file->output.written_bytes + eighth);
-    } else if (!file->trim && file->output.written_bytes >= file->trim_at_bytes) {
-        status =
-            gtap_trim_start(&file->output, file->output.written_bytes - 3 * eighth, &file->trim);
-    }
+    uint64_t left_bytes = file->limit_bytes - MIN(file->totals_bytes, file->limit_bytes);
+    return file->totals_bytes + MAX(left_bytes, file->limit_bytes / 8) / 16 * sixteenths;
+}
 
-    if (status != GT_OK) {
+static void check_trimming(struct gtap_file *file, gt_status status)
+{
+    file->cannot_trim = status != GT_OK;
+    if (file->cannot_trim)
         log_warning(
             "%s cannot be trimmed (%s): at its size limit it will take statistics but no timeline",
             file->path, gt_last_error());
-        file->trim_at_bytes = UINT64_MAX;
+}
+
+/* All but the newest 3/8 of the timeline's room is to be replaced by totals. */
+static void start_trim(struct gtap_file *file)
+{
+    uint64_t written_bytes = file->output.written_bytes;
+    uint64_t kept_bytes = size_at(file, 6) - file->totals_bytes;
+    if (!file->trim && !file->cannot_trim && written_bytes > size_at(file, 7))
+        check_trimming(file, gtap_trim_start(&file->output, written_bytes - kept_bytes,
+                                             file->limit_bytes / 4 * 3, &file->trim));
+}
+
+static void finish_trim(struct gtap_file *file)
+{
+    check_trimming(file, gtap_trim_finish(file->trim, &file->output, &file->totals_bytes));
+    file->trim = NULL;
+    if (size_at(file, 16) > file->limit_bytes)
+        LOG_WARNING_ONCE("the totals and notes in %s alone take %s, so it outgrows its size limit",
+                         file->path, text_of_bytes((double)file->totals_bytes).text);
+}
+
+/* A trim usually runs beside the writing, but is waited for if a chunk might not fit without it. A
+ * second one follows if the first made the totals larger. */
+static void write_within_limit(struct gtap_file *file, const struct buffer *chunk)
+{
+    struct gtap_output *output = &file->output;
+    uint64_t max_bytes = GTAP_CHUNK_HEADER_BYTES + ZSTD_compressBound(chunk->size);
+    for (int trims = 0;
+         trims < 2 && !output->error && output->written_bytes + max_bytes > size_at(file, 16);
+         trims++) {
+        start_trim(file);
+        if (file->trim)
+            finish_trim(file);
     }
+
+    gtap_output_write_chunk(output, chunk);
+    if (!output->error && file->trim && gtap_trim_is_ready(file->trim))
+        finish_trim(file);
+    else if (!output->error && output->written_bytes >= size_at(file, 12))
+        start_trim(file);
 }
 
 /* Writes every queued chunk. The caller holds the lock, which is released around each write. */
@@ -67,11 +103,9 @@ static void write_queue(struct gtap_file *file)
     vector_each (&queue, struct buffer, chunk) {
         pthread_mutex_unlock(&file->lock);
         size_t size = chunk->size;
-        gtap_output_write_chunk(&file->output, chunk);
+        write_within_limit(file, chunk);
         buffer_free(chunk);
-        if (!file->output.error)
-            keep_within_limit(file);
-        else if (!file->state.failed)
+        if (file->output.error && !file->state.failed)
             log_warning("%s: %s; the trace ends here, and live statistics go on", file->path,
                         strerror(file->output.error));
 
@@ -80,8 +114,8 @@ static void write_queue(struct gtap_file *file)
         file->state.waiting_bytes -= size;
         file->state.written_bytes = file->output.written_bytes;
         file->state.trimming = file->trim;
-        file->state.full = file->output.written_bytes >= file->limit_bytes &&
-                           (file->trim || file->trim_at_bytes == UINT64_MAX);
+        file->state.full =
+            file->output.written_bytes >= size_at(file, 15) && (file->trim || file->cannot_trim);
         file->state.failed = file->output.error != 0;
         pthread_cond_broadcast(&file->progressed);
     }
@@ -116,7 +150,7 @@ static void free_file(struct gtap_file *file)
     free(file);
 }
 
-gt_status gtap_file_open(const char *path, const char *run, uint64_t limit_bytes,
+gt_status gtap_file_open(const struct gtap_target *target, uint64_t limit_bytes, uint64_t *reruns,
                          struct gtap_file **out)
 {
     struct gtap_file *file = calloc(1, sizeof *file);
@@ -124,7 +158,7 @@ gt_status gtap_file_open(const char *path, const char *run, uint64_t limit_bytes
         return FAIL_NO_MEMORY();
 
     int descriptor;
-    gt_status status = gtap_path_open(path, run, file->path, &descriptor);
+    gt_status status = gtap_path_open(target, file->path, &descriptor, reruns);
     if (status != GT_OK) {
         free(file);
         return status;
@@ -133,7 +167,6 @@ gt_status gtap_file_open(const char *path, const char *run, uint64_t limit_bytes
     if (!realpath(file->path, file->whole_path))
         memcpy(file->whole_path, file->path, PATH_MAX);
     file->limit_bytes = limit_bytes;
-    file->trim_at_bytes = limit_bytes / 8 * 6;
     gtap_output_init(&file->output, descriptor, file->whole_path);
     pthread_mutex_init(&file->lock, NULL);
     pthread_cond_init(&file->changed, NULL);

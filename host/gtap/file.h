@@ -3,12 +3,12 @@
 #ifndef GTAP_FILE_H
 #define GTAP_FILE_H
 
-#include "base/buffer.h"
-#include "base/status.h"
+#include "gtap/output.h"
 
 struct gtap_file;
 
-gt_status gtap_file_open(const char *path, const char *run, uint64_t limit_bytes,
+/* `reruns` is as for gtap_path_open. */
+gt_status gtap_file_open(const struct gtap_target *target, uint64_t limit_bytes, uint64_t *reruns,
                          struct gtap_file **out);
 
 /* Queues a chunk for writing. This is a gtap_chunk_receiver. */
@@ -18,7 +18,7 @@ struct gtap_file_state {
     uint64_t written_bytes;
     uint64_t waiting_bytes;
     bool trimming;
-    bool full; /* at its limit, until a trim ends or for good */
+    bool full; /* nearly at its limit, until a trim ends or for good */
     bool failed;
 };
 

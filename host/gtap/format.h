@@ -10,12 +10,18 @@
 #define GTAP_MAGIC "\x89GTAP\r\n\x1a"
 #define GTAP_CHUNK_MARK "\x89GTC"
 
+/* A trace that a later run would have replaced is moved into this folder, beside it. */
+#define GTAP_EARLIER_FOLDER "gputap-earlier"
+
 enum {
     GTAP_VERSION = 1,
     GTAP_HEADER_BYTES = 16, /* magic, version, checksum */
     GTAP_CHUNK_MARK_BYTES = 4,
     GTAP_CHUNK_HEADER_BYTES = 20, /* mark, packed size, size, their checksum, its own checksum */
     GTAP_MAX_CHUNK_BYTES = 64 << 20,
+    /* The most times that a file may grow in unpacking. At six bytes a span, this ratio leaves each
+     * span a twentieth of a bit. The writer pads any chunk that compresses better. */
+    GTAP_MAX_UNPACKING = 1000,
     GTAP_MAX_LISTED = 1 << 18 /* spans or operations in an item, which keeps it within a chunk */
 };
 
@@ -37,6 +43,7 @@ enum gtap_item {
     GTAP_TRIMMED,
     GTAP_SUMS,
     GTAP_PLANE,
+    GTAP_START,
     GTAP_ITEMS
 };
 

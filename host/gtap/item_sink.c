@@ -68,7 +68,7 @@ static void put_note(struct sink *sink, const struct note *note)
     }
 
     char *json = note_to_json(note);
-    if (json && strlen(json) <= NOTE_MAX_BYTES) {
+    if (json && note_json_fits(json)) {
         buffer_put_uint(&begin(sink)->item, note->kind);
         buffer_put_int(&items->item, note->time_ns);
         buffer_put_blob(&items->item, json, strlen(json));
@@ -104,7 +104,8 @@ static void replay_digest(struct gtap_coder *coder, struct sink *sink)
     struct digest digest = gtap_get_digest(coder, &summary);
     struct cell_key key = digest.key;
     bool lacks_entry = key.site == NONE || (key.scope == SCOPE_LANE && key.value == NONE);
-    if (!is_damaged(coder) && lacks_entry)
+    bool is_dropped = lacks_entry || (coder->drops_breakdowns && key.scope != SCOPE_SITE);
+    if (!is_damaged(coder) && is_dropped)
         sink_add_count(sink, COUNTER_OVER_LIMIT, summary.moments.count);
     else if (!is_damaged(coder))
         sink_digest(sink, &digest);
@@ -148,7 +149,7 @@ static void replay_note(struct gtap_coder *coder, uint32_t process, struct sink 
     struct reader json = reader_blob(in);
     in->failed |= json.left > NOTE_MAX_BYTES;
     if (!in->failed && kind < NOTE_KINDS)
-        coder->note_bytes += note_decode(head, json, sink);
+        coder->unparsed_note_bytes += note_decode(head, json, sink);
 }
 
 void gtap_replay_item(struct gtap_coder *coder, uint64_t type, uint32_t process, struct sink *sink)

@@ -65,6 +65,14 @@ void gtap_code_alignment(struct gtap_coder *coder, struct alignment *alignment)
     code_clock_offset(coder, &alignment->latest);
 }
 
+void gtap_code_start(struct gtap_coder *coder, struct process_start *start)
+{
+    start->began_ns = code_time(coder, start->began_ns);
+    code_uint(coder, &start->ranks);
+    code_uint(coder, &start->reruns);
+    code_text(coder, &start->launcher);
+}
+
 static void code_place(struct gtap_coder *coder, struct place *place)
 {
     place->block = code_int(coder, place->block);

@@ -18,10 +18,11 @@ struct gtap_coder {
     struct reader *in;
     struct catalog *catalog; /* takes the strings that are read */
     const struct renumbering *numbers;
+    bool drops_breakdowns; /* digests of less than a whole site are counted as over the limit */
     bool saw_unknown;      /* a reference was not in `numbers`, and was read as NONE */
-    uint64_t note_bytes;   /* the memory that the notes read so far take once parsed */
-    struct vector parts;   /* of the last operation read */
-    struct vector slowest; /* of the last digest read */
+    uint64_t unparsed_note_bytes; /* the memory that notes too large to parse would have taken */
+    struct vector parts;          /* of the last operation read */
+    struct vector slowest;        /* of the last digest read */
 };
 
 /* Writes or reads the fields that the coder's form has. Reading leaves the others as they are. */
@@ -29,6 +30,7 @@ void gtap_code_entry(struct gtap_coder *coder, enum catalog_table table,
                      union catalog_entry *entry);
 
 void gtap_code_alignment(struct gtap_coder *coder, struct alignment *alignment);
+void gtap_code_start(struct gtap_coder *coder, struct process_start *start);
 
 /* `summary` starts as all zeros, and the caller clears it once it is done with the digest. */
 void gtap_put_digest(struct gtap_coder *coder, const struct digest *digest);

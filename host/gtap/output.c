@@ -8,6 +8,8 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/random.h"
+
 enum {
     COMPRESSION_LEVEL = 1,
     OWN_BLOCK_BYTES = 256,
@@ -118,6 +120,25 @@ static size_t pack(ZSTD_CCtx *compressor, const struct buffer *chunk, ZSTD_outBu
     return ZSTD_compressStream2(compressor, &out, &in, ZSTD_e_end) == 0 ? out.pos : 0;
 }
 
+/* Readers refuse a file that unpacks to too many times its size, so a chunk that compressed that
+ * well gets a skippable frame after its own. Its bytes are random, so that they stay if the file is
+ * gzipped. Returns the new packed size. */
+static size_t pad(uint8_t *packed, size_t packed_size, size_t size, uint64_t seed)
+{
+    enum { FRAME_HEADER_BYTES = 8 };
+    size_t min_size = size / (GTAP_MAX_UNPACKING - 1);
+    if (packed_size >= min_size)
+        return packed_size;
+
+    uint8_t *frame = packed + packed_size;
+    size_t added = min_size - packed_size;
+    gtap_put_u32(frame, ZSTD_MAGIC_SKIPPABLE_START);
+    gtap_put_u32(frame + 4, (uint32_t)added);
+    for (size_t i = 0; i < added; i++)
+        frame[FRAME_HEADER_BYTES + i] = (uint8_t)random_next(&seed);
+    return min_size + FRAME_HEADER_BYTES;
+}
+
 void gtap_output_write_chunk(struct gtap_output *output, const struct buffer *chunk)
 {
     if (output->written_bytes == 0) {
@@ -139,8 +160,17 @@ void gtap_output_write_chunk(struct gtap_output *output, const struct buffer *ch
         return;
     }
 
+    size = pad(out + GTAP_CHUNK_HEADER_BYTES, size, chunk->size, output->written_bytes);
     gtap_make_chunk_header(out, size, chunk->size);
     gtap_output_write(output, out, GTAP_CHUNK_HEADER_BYTES + size);
+}
+
+void gtap_output_start_again(struct gtap_output *output)
+{
+    if (!output->error &&
+        (ftruncate(output->descriptor, 0) != 0 || lseek(output->descriptor, 0, SEEK_SET) != 0))
+        output->error = errno;
+    output->written_bytes = 0;
 }
 
 void gtap_output_close(struct gtap_output *output)

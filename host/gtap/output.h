@@ -34,14 +34,26 @@ void gtap_output_write(struct gtap_output *output, const uint8_t *bytes, size_t 
 
 /* Compresses and writes a chunk. An empty file gets its header first. */
 void gtap_output_write_chunk(struct gtap_output *output, const struct buffer *chunk);
+
+/* Empties the file. */
+void gtap_output_start_again(struct gtap_output *output);
 void gtap_output_close(struct gtap_output *output);
 
 /* path.c opens a trace without destroying another recording. One thread calls these at a time. */
 
-/* Makes the folders, locks the file and empties it. If another process is writing to it, or it is
- * of this `run`, which may be NULL, this process adds its id to the name. If this process finished
- * it earlier, it is opened at its end. */
-gt_status gtap_path_open(const char *path, const char *run, char used[PATH_MAX], int *descriptor);
+/* Where a process is to record. */
+struct gtap_target {
+    const char *path;
+    const char *run;    /* the id that `gputap run` gave, or NULL */
+    bool keeps_earlier; /* an earlier run's trace there must not be lost */
+};
+
+/* Makes the folders, and opens and locks the file. An earlier run's trace there is emptied, or
+ * moved into GTAP_EARLIER_FOLDER; either way, *reruns becomes one more
+ * than that trace's. If the file is in use, of this run, or no trace, this process adds its id to
+ * the name. If this process finished it earlier, it is opened at its end. */
+gt_status gtap_path_open(const struct gtap_target *target, char used[PATH_MAX], int *descriptor,
+                         uint64_t *reruns);
 
 /* Makes the folders above a file. It changes `path` meanwhile, but restores it. */
 void gtap_path_make_folders(char *path);

@@ -7,18 +7,20 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "base/held.h"
 #include "gtap/decoder.h"
 #include "gtap/format.h"
 
-/* The most times that a file may grow in unpacking. At six bytes a span, this ratio would leave
- * each span a twentieth of a bit, and no real trace compresses so well. */
-enum { MAX_UNPACKING = 1000 };
+/* Spans' arguments can repeat, and so compress as well as zstd can compress anything, which is
+ * 32,768 times. They take no memory to read and little time, so only this part of them counts. */
+enum { ARGUMENT_BYTES_PER_COUNTED = 64 };
 
 struct gtap_reader {
     struct input *input;
     const struct gtap_prefix *prefix;
     uint64_t read_bytes;
     uint64_t worked_bytes; /* checked or unpacked */
+    int64_t held_bytes;    /* by the pieces read so far, if the file comes in pieces */
     ZSTD_DCtx *decompressor;
     struct buffer chunk;
     uint64_t sound_chunks;
@@ -83,11 +85,14 @@ static bool is_within_limits(struct gtap_reader *reader, size_t ahead_bytes)
         return false;
     }
 
-    uint64_t packed_bytes =
-        input->packed_bytes > 0 ? (uint64_t)input->packed_bytes : reader->read_bytes + ahead_bytes;
-    return input_check_growth(input, packed_bytes,
-                              reader->worked_bytes + reader->decoder.coder.note_bytes,
-                              MAX_UNPACKING);
+    struct gtap_decoder *decoder = &reader->decoder;
+    uint64_t file_bytes = input->gzipped ? input->packed_bytes : reader->read_bytes + ahead_bytes;
+    uint64_t counted_bytes = reader->worked_bytes + decoder->coder.unparsed_note_bytes -
+                             decoder->argument_bytes +
+                             decoder->argument_bytes / ARGUMENT_BYTES_PER_COUNTED;
+    decoder->max_held_bytes = input->held_before + input_max_held_bytes(file_bytes);
+    return input_check_memory(input, file_bytes) &&
+           input_check_growth(input, file_bytes, counted_bytes, GTAP_MAX_UNPACKING);
 }
 
 /* Counts a chunk that could not be read. If the cause was a lack of memory, the input fails. */
@@ -126,6 +131,7 @@ static void read_chunks(struct gtap_reader *reader)
                 count_damage(reader);
             skip(reader, whole);
             reader->searching = false;
+            is_within_limits(reader, 0);
         } else {
             if (has_header || !reader->searching)
                 count_damage(reader);
@@ -136,8 +142,6 @@ static void read_chunks(struct gtap_reader *reader)
 
     reader->ends_in_chunk = input->next < input->end && !reader->searching &&
                             reader->read_bytes < reader->prefix->end_bytes;
-    if (input->status == GT_OK)
-        is_within_limits(reader, 0);
 }
 
 /* Tells the sinks of the damage, and of what was open at the last chunk read. */
@@ -216,7 +220,9 @@ gt_status gtap_reader_take(struct gtap_reader *reader, struct input *input, bool
     if (status != GT_OK)
         return status;
     reader->past_header = true;
+    input->held_before = *held_bytes() - reader->held_bytes;
     read_chunks(reader);
+    reader->held_bytes = *held_bytes() - input->held_before;
     if (input->status != GT_OK)
         return input->status;
 

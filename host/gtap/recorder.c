@@ -74,8 +74,10 @@ gt_status recorder_open(struct recorder *recorder, const struct recorder_options
                  .takes_columns = true},
     };
 
+    struct gtap_target target = {options->path, options->run, options->keeps_earlier};
     gt_status status =
-        gtap_file_open(options->path, options->run, options->limit_bytes, &recorder->file);
+        gtap_file_open(&target, options->limit_bytes,
+                       &catalog_process(catalog, process)->start.reruns, &recorder->file);
     if (status != GT_OK)
         return status;
 
@@ -84,6 +86,10 @@ gt_status recorder_open(struct recorder *recorder, const struct recorder_options
     operations_init(&recorder->summed, catalog, 1);
     recorder->summed.sink.next = &recorder->left_out.sink;
     gtap_encoder_init(&recorder->encoder, catalog, process, gtap_file_append, recorder->file);
+    recorder->encoder.chunk_bytes = MIN(recorder->encoder.chunk_bytes, options->limit_bytes / 8);
+
+    /* Writing out a backlog of many times a small limit would take as many trims. */
+    recorder->backlog_bytes = 16 * MIN(BACKLOG_BYTES / 16, options->limit_bytes);
 
     /* From here on, a killed job leaves a file that opens. */
     gtap_file_wait(recorder->file);
@@ -95,7 +101,7 @@ void recorder_tick(struct recorder *recorder, int64_t now_ns)
     sampler_tick(&recorder->sampler, now_ns);
 
     struct gtap_file_state state = gtap_file_state(recorder->file);
-    bool behind = state.waiting_bytes > BACKLOG_BYTES || (state.full && state.trimming);
+    bool behind = state.waiting_bytes > recorder->backlog_bytes || (state.full && state.trimming);
     recorder->timeline_closed = state.full || behind || state.failed;
 
     if (behind)

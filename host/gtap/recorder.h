@@ -15,7 +15,8 @@
 
 struct recorder_options {
     const char *path;
-    const char *run; /* or NULL */
+    const char *run; /* this and the next are as in struct gtap_target */
+    bool keeps_earlier;
     uint64_t limit_bytes;
     struct sampler_options sampler;
 };
@@ -29,7 +30,8 @@ struct recorder {
     struct statistics left_out; /* events that are not on the timeline */
     struct operations summed;   /* operations that came while the timeline was closed */
     bool has_summed;
-    bool timeline_closed; /* the file is full, behind or broken */
+    bool timeline_closed;   /* the file is full, behind or broken */
+    uint64_t backlog_bytes; /* with more than this waiting, the file is behind */
     int64_t shown_alive_ns;
     bool had_open_spans;
     bool had_open_operations;

@@ -29,26 +29,79 @@ static void write_chunk(void *output, struct buffer *chunk)
     buffer_free(chunk);
 }
 
-/* What was open is not written: each later checkpoint lists it again. */
-static void write_totals(struct prefix_totals *totals, struct gtap_output *output)
-{
-    struct process *process = catalog_process(&totals->catalog, 0);
+/* Passes statistics to an encoder, but for what was open: each later checkpoint lists it again. */
+struct totals_writer {
+    struct sink sink;
     struct gtap_encoder encoder;
-    gtap_encoder_init(&encoder, &totals->catalog, 0, write_chunk, output);
-    gtap_encoder_record_trimmed(&encoder, MAX(totals->last_ns, process->timeline_from_ns));
+    bool drops_breakdowns;
+    uint64_t dropped;
+};
 
-    for (uint32_t member = 0; member < table_count(&totals->catalog.members); member++)
-        gtap_encoder_record_member(&encoder, member);
-    statistics_move_all(&totals->statistics, &encoder.sink);
-    operations_pass_sums(&totals->operations, &encoder.sink);
-    vector_each (&totals->statistics.notes, const struct notes, notes)
-        notes_pass(notes, 0, &encoder.sink);
-
-    gtap_encoder_cut(&encoder);
-    gtap_encoder_free(&encoder);
+static struct totals_writer *writer_of(struct sink *sink)
+{
+    return CONTAINER_OF(sink, struct totals_writer, sink);
 }
 
-gt_status gtap_sum_up(const char *path, struct gtap_prefix *prefix, struct gtap_output *output)
+static void write_digest(struct sink *sink, const struct digest *digest)
+{
+    struct totals_writer *writer = writer_of(sink);
+    if (writer->drops_breakdowns && digest->key.scope != SCOPE_SITE)
+        writer->dropped += digest->summary->moments.count;
+    else
+        sink_digest(&writer->encoder.sink, digest);
+}
+
+static void write_count(struct sink *sink, enum trace_counter counter, uint64_t amount)
+{
+    sink_add_count(&writer_of(sink)->encoder.sink, counter, amount);
+}
+
+static void write_note(struct sink *sink, const struct note *note)
+{
+    sink_note(&writer_of(sink)->encoder.sink, note);
+}
+
+static void write_totals(struct prefix_totals *totals, struct gtap_output *output,
+                         bool drops_breakdowns)
+{
+    struct process *process = catalog_process(&totals->catalog, 0);
+    struct totals_writer writer = {
+        .sink = {.digest = write_digest, .count = write_count, .note = write_note},
+        .drops_breakdowns = drops_breakdowns};
+    struct gtap_encoder *encoder = &writer.encoder;
+    gtap_encoder_init(encoder, &totals->catalog, 0, write_chunk, output);
+    gtap_encoder_record_trimmed(encoder, MAX(totals->last_ns, process->timeline_from_ns),
+                                drops_breakdowns);
+
+    for (uint32_t member = 0; member < table_count(&totals->catalog.members); member++)
+        gtap_encoder_record_member(encoder, member);
+    statistics_pass(&totals->statistics, &writer.sink);
+    sink_add_count(&encoder->sink, COUNTER_OVER_LIMIT, writer.dropped);
+    operations_pass_sums(&totals->operations, &encoder->sink);
+
+    gtap_encoder_cut(encoder);
+    gtap_encoder_free(encoder);
+}
+
+/* Breakdowns are kept whole or not at all, since with only some, lanes would seem unequal. */
+static void write_totals_within(struct prefix_totals *totals, struct gtap_output *output,
+                                uint64_t max_bytes)
+{
+    bool lacks_breakdowns = catalog_process(&totals->catalog, 0)->lacks_breakdowns;
+    statistics_flush(&totals->statistics);
+    write_totals(totals, output, lacks_breakdowns);
+    if (lacks_breakdowns || output->written_bytes <= max_bytes ||
+        !table_count(&totals->statistics.cells))
+        return;
+
+    LOG_WARNING_ONCE("the trace's statistics by lane, SM and value do not fit its size limit, so "
+                     "they are left out: raise trace_limit_bytes to keep them");
+    gtap_output_start_again(output);
+    write_totals(totals, output, true);
+}
+
+gt_status gtap_sum_up(const char *path, struct gtap_prefix *prefix, uint64_t max_bytes,
+                      struct gtap_output *output)
 {
     struct input input;
     gt_status status = input_open(&input, path);
@@ -64,7 +117,7 @@ gt_status gtap_sum_up(const char *path, struct gtap_prefix *prefix, struct gtap_
     status = gtap_read_prefix(&input, prefix, &totals.catalog, &totals.sink);
     input_close(&input);
     if (status == GT_OK && !gtap_prefix_is_cancelled(prefix))
-        write_totals(&totals, output);
+        write_totals_within(&totals, output, max_bytes);
 
     operations_free(&totals.operations);
     statistics_free(&totals.statistics);

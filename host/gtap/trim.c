@@ -11,16 +11,19 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/io/file_kind.h"
 #include "base/thread.h"
 
 struct gtap_trim {
     const char *path;
-    char spare_path[PATH_MAX + sizeof ".part"];
+    char spare_path[PATH_MAX + 32];
     bool has_name;
     pthread_t thread;
     bool ready; /* atomic */
 
     struct gtap_prefix old; /* the part to sum up; its end then follows the copying */
+    uint64_t max_totals_bytes;
+    uint64_t totals_bytes;
     struct gtap_output copy;
     uint8_t block[1 << 18];
 };
@@ -46,8 +49,10 @@ static void copy_rest(struct gtap_trim *trim)
 static void *make_copy(void *argument)
 {
     struct gtap_trim *trim = argument;
-    if (gtap_sum_up(trim->path, &trim->old, &trim->copy) != GT_OK && !trim->copy.error)
+    if (gtap_sum_up(trim->path, &trim->old, trim->max_totals_bytes, &trim->copy) != GT_OK &&
+        !trim->copy.error)
         trim->copy.error = EIO;
+    trim->totals_bytes = trim->copy.written_bytes;
     copy_rest(trim);
     if (!gtap_prefix_is_cancelled(&trim->old))
         fdatasync(trim->copy.descriptor);
@@ -63,7 +68,11 @@ static int open_spare(struct gtap_trim *trim)
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s", trim->path);
     snprintf(trim->spare_path, sizeof trim->spare_path, "%s.part", trim->path);
-    unlink(trim->spare_path);
+    if (file_check_replaceable(trim->spare_path, FILE_GTAP) == GT_OK)
+        unlink(trim->spare_path);
+    else
+        snprintf(trim->spare_path, sizeof trim->spare_path, "%s.%d.part", trim->path,
+                 (int)getpid());
 
     int descriptor = open(dirname(folder), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0600);
     trim->has_name = descriptor < 0;
@@ -87,7 +96,7 @@ static bool is_in_place(const struct gtap_output *trace)
 }
 
 gt_status gtap_trim_start(const struct gtap_output *trace, uint64_t old_bytes,
-                          struct gtap_trim **out)
+                          uint64_t max_totals_bytes, struct gtap_trim **out)
 {
     if (!is_in_place(trace))
         return FAIL(GT_ERROR_SYSTEM, "it is no plain file, or has been moved");
@@ -97,6 +106,7 @@ gt_status gtap_trim_start(const struct gtap_output *trace, uint64_t old_bytes,
         return FAIL_NO_MEMORY();
     trim->path = trace->path;
     trim->old.end_bytes = old_bytes;
+    trim->max_totals_bytes = max_totals_bytes;
 
     int descriptor = open_spare(trim);
     if (descriptor < 0) {
@@ -130,7 +140,8 @@ static bool take_name(struct gtap_trim *trim)
     return trim->has_name && rename(trim->spare_path, trim->path) == 0;
 }
 
-gt_status gtap_trim_finish(struct gtap_trim *trim, struct gtap_output *trace)
+gt_status gtap_trim_finish(struct gtap_trim *trim, struct gtap_output *trace,
+                           uint64_t *totals_bytes)
 {
     pthread_join(trim->thread, NULL);
     copy_rest(trim);
@@ -147,6 +158,7 @@ gt_status gtap_trim_finish(struct gtap_trim *trim, struct gtap_output *trace)
 
     gtap_output_close(trace);
     *trace = trim->copy;
+    *totals_bytes = trim->totals_bytes;
     free(trim);
     return GT_OK;
 }

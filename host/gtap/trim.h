@@ -11,15 +11,18 @@ struct gtap_trim;
 
 /* Starts summing up the chunks that begin in the first `old_bytes`. The trace may go on growing. */
 gt_status gtap_trim_start(const struct gtap_output *trace, uint64_t old_bytes,
-                          struct gtap_trim **out);
+                          uint64_t max_totals_bytes, struct gtap_trim **out);
 bool gtap_trim_is_ready(const struct gtap_trim *trim);
 
-/* Both free the trim. Finishing makes `trace` the copy or, if it fails, leaves it as it was. */
-gt_status gtap_trim_finish(struct gtap_trim *trim, struct gtap_output *trace);
+/* Both free the trim. Finishing makes `trace` the copy or, if it fails, leaves it as it was. It
+ * waits until the trim is ready, and gives the size of the totals with which the copy starts. */
+gt_status gtap_trim_finish(struct gtap_trim *trim, struct gtap_output *trace,
+                           uint64_t *totals_bytes);
 void gtap_trim_cancel(struct gtap_trim *trim);
 
 /* In sum_up.c: writes the prefix's totals as the start of a trace, which later chunks can follow.
- */
-gt_status gtap_sum_up(const char *path, struct gtap_prefix *prefix, struct gtap_output *output);
+ * If they take more than `max_bytes`, it leaves out the statistics by lane, SM and value. */
+gt_status gtap_sum_up(const char *path, struct gtap_prefix *prefix, uint64_t max_bytes,
+                      struct gtap_output *output);
 
 #endif

@@ -106,7 +106,10 @@ gt_status job_open(struct job *job, const struct job_request *request)
     *job = (struct job){.request = request,
                         .opened_ns = clock_read_ns(CLOCK_REALTIME),
                         .next_progress_ns = clock_now_ns() + FIRST_PROGRESS_NS};
-    return traces_list_all(request->paths, request->path_count, &job->files);
+    gt_status status = traces_list_all(request->paths, request->path_count, &job->files);
+    if (status == GT_OK && (!request->peers || request->peers->rank == 0))
+        traces_give_notices(&job->files);
+    return status;
 }
 
 gt_status job_accept(struct job *job, size_t index, gt_status status)

@@ -1,24 +1,15 @@
-/* Finds the traces in a folder, and picks each file's reader by its contents. */
+/* Lists the files that the inputs stand for, and picks each file's reader by its contents. */
 #include "job/traces.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <limits.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "gtap/format.h"
 #include "gtap/reader.h"
 #include "import/chrome/reader.h"
 #include "import/gputap/reader.h"
-
-static bool is_folder(const char *path)
-{
-    struct stat about;
-    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
-}
+#include "job/folder.h"
+#include "job/runs.h"
 
 /* Judges by content, since people rename files. Half of the magic must match, as it may be
  * damaged. If only one byte is there to match, the name must end in .gtap as well. */
@@ -58,15 +49,6 @@ gt_status traces_read_file(const char *path, struct catalog *catalog, struct sin
     return status;
 }
 
-static int looks_like_trace(const struct dirent *entry)
-{
-    static const char *const endings[] = {".gtap", ".gtap.gz", ".json", ".json.gz"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++)
-        if (text_ends_with(entry->d_name, endings[i]))
-            return entry->d_name[0] != '.';
-    return false;
-}
-
 static gt_status add_file(struct vector *files, const char *path, size_t folder_length)
 {
     struct trace_file *file = vector_push(files, struct trace_file);
@@ -82,32 +64,31 @@ static gt_status has_no_trace(const char *folder, size_t length)
                 (int)length, folder);
 }
 
-gt_status traces_list(const char *path, struct vector *files)
+gt_status traces_list(const char *input, struct vector *files)
 {
-    if (!is_folder(path))
-        return add_file(files, path, 0);
+    size_t length = folder_length_in(input);
+    if (!length)
+        return add_file(files, input, 0);
 
-    struct dirent **entries;
-    int count = scandir(path, &entries, looks_like_trace, versionsort);
-    if (count < 0)
-        return FAIL(GT_ERROR_SYSTEM, "%s: %s", path, strerror(errno));
-
-    gt_status status = GT_OK;
+    struct vector paths = {0};
+    struct buffer notice = {0};
     size_t before = files->count;
-    for (int i = 0; i < count; i++) {
-        char inside[PATH_MAX];
-        snprintf(inside, sizeof inside, "%s%s%s", path, text_ends_with(path, "/") ? "" : "/",
-                 entries[i]->d_name);
-        free(entries[i]);
-        if (status == GT_OK && !is_folder(inside))
-            status = add_file(files, inside, strlen(path));
+    gt_status status = folder_list(input, &paths, &notice);
+    vector_each (&paths, char *, path) {
+        status = status == GT_OK ? add_file(files, *path, length) : status;
+        free(*path);
     }
-    free((void *)entries);
+    vector_free(&paths);
 
-    if (status != GT_OK || files->count == before)
-        return status != GT_OK ? status : has_no_trace(path, strlen(path));
-    vector_at(files, struct trace_file, files->count - 1)->ends_folder = true;
-    return GT_OK;
+    if (status == GT_OK && files->count == before)
+        status = has_no_trace(input, length);
+    if (status == GT_OK) {
+        struct trace_file *last = vector_at(files, struct trace_file, files->count - 1);
+        last->ends_folder = true;
+        last->notice = notice.size ? strndup((const char *)notice.bytes, notice.size) : NULL;
+    }
+    buffer_free(&notice);
+    return status;
 }
 
 gt_status traces_list_all(const char *const *paths, size_t count, struct vector *files)
@@ -120,9 +101,41 @@ gt_status traces_list_all(const char *const *paths, size_t count, struct vector 
 
 void traces_free_list(struct vector *files)
 {
-    vector_each (files, struct trace_file, file)
+    vector_each (files, struct trace_file, file) {
         free(file->path);
+        free(file->notice);
+    }
     vector_free(files);
+}
+
+/* A shell's `*.gtap` easily takes in the files that an earlier run with more ranks has left. */
+static void warn_of_named_runs(const struct vector *files)
+{
+    struct runs runs = {0};
+    bool is_whole = true;
+    vector_each (files, const struct trace_file, file)
+        if (!file->folder_length && text_ends_with(file->path, ".gtap"))
+            is_whole = is_whole && runs_add_file(&runs, file->path, 0);
+
+    size_t count = 0;
+    if (is_whole && runs_join(&runs) == GT_OK)
+        vector_each (&runs.all, const struct run, run)
+            count += run->origin == RUN_RECORDED;
+    if (count > 1)
+        log_warning("the files named are of %zu runs, and are added together: to read one run, "
+                    "name its folder",
+                    count);
+    runs_free(&runs);
+}
+
+void traces_give_notices(const struct vector *files)
+{
+    vector_each (files, const struct trace_file, file)
+        for (const char *line = file->notice, *end; line && (end = strchr(line, '\n'));
+             line = end + 1)
+            log_warning("%.*s", (int)(end - line), line);
+    if (files->count > 1)
+        warn_of_named_runs(files);
 }
 
 gt_status traces_accept(struct vector *files, size_t index, gt_status status)

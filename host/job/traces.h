@@ -11,12 +11,16 @@ struct trace_file {
     size_t folder_length;  /* of the folder within `path`; 0 if the user named the file */
     bool ends_folder;      /* it is its folder's last file */
     bool folder_has_trace; /* this or an earlier file of its folder is a trace */
+    char *notice;          /* on a folder's last file: lines about what is left out, or NULL */
 };
 
-/* Appends a struct trace_file for the path, or for each file in it that looks like a trace. */
-gt_status traces_list(const char *path, struct vector *files);
+/* Appends a struct trace_file for a file, or for each file of the run that job/folder.h chooses. */
+gt_status traces_list(const char *input, struct vector *files);
 gt_status traces_list_all(const char *const *paths, size_t count, struct vector *files);
 void traces_free_list(struct vector *files);
+
+/* Says on stderr what the listing left out, and whether it mixes runs. */
+void traces_give_notices(const struct vector *files);
 
 /* The file's processes are added to the catalog. Warnings go to stderr. */
 gt_status traces_read_file(const char *path, struct catalog *catalog, struct sink *sink);

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "analysis/passes/passes.h"
 #include "base/clock.h"
 #include "event/liveness.h"
 #include "gtap/format.h"
 #include "import/imports.h"
+#include "job/folder.h"
 #include "job/traces.h"
 
 /* A running process adds to its trace every second. */
@@ -51,6 +53,7 @@ static void restart(struct gtap_follower *follower)
     operations_forget(&file->watch->operations, follower->process);
     *catalog_process(follower->catalog, follower->process) = (struct process){0};
     file->watch->changed = true;
+    file->watch->is_listed = false;
 }
 
 static struct watched *add_file(struct watch *watch, const char *path)
@@ -85,14 +88,74 @@ static void follow_file(struct watch *watch, const char *path)
         file->follower.process = process;
 }
 
+static void start_empty(struct watch *watch, const char *path, struct thresholds thresholds)
+{
+    *watch = (struct watch){.path = path,
+                            .is_folder = folder_length_in(path),
+                            .thresholds = thresholds,
+                            .changed = true};
+    operations_init(&watch->operations, &watch->catalog, OPERATIONS_LIVE_HISTORY);
+}
+
+void watch_close(struct watch *watch)
+{
+    vector_each (&watch->files, struct watched *, each) {
+        struct watched *file = *each;
+        gtap_follower_free(&file->follower);
+        recent_free(&file->recent);
+        statistics_free(&file->statistics);
+        free(file->complaint);
+        free(file->path);
+        free(file);
+    }
+    vector_free(&watch->files);
+    table_free(&watch->paths);
+    gt_snapshot_free(watch->snapshot);
+    operations_free(&watch->operations);
+    catalog_free(&watch->catalog);
+    free(watch->notice);
+}
+
+/* Whether some file that is being followed is there still, but is no longer of the chosen run. */
+static bool has_other_run(const struct watch *watch, const struct vector *listed)
+{
+    struct table paths = {0};
+    vector_each (listed, const struct trace_file, file)
+        table_intern(&paths, file->path, strlen(file->path), strlen(file->path));
+
+    bool found = false;
+    vector_each (&watch->files, struct watched *, file)
+        found |= table_find(&paths, (*file)->path, strlen((*file)->path)) == NONE &&
+                 access((*file)->path, F_OK) == 0;
+    table_free(&paths);
+    return found;
+}
+
+/* Listing reads the ends of every file, so it is done only if some file has come, gone or begun. */
 static void look_in_folder(struct watch *watch)
 {
+    uint64_t folder_hash = folder_hash_of(watch->path);
+    if (watch->is_listed && folder_hash == watch->folder_hash)
+        return;
+
     struct vector files = {0};
-    traces_list(watch->path, &files);
-    vector_each (&files, const struct trace_file, file)
+    if (traces_list(watch->path, &files) == GT_OK && has_other_run(watch, &files)) {
+        watch_close(watch);
+        start_empty(watch, watch->path, watch->thresholds);
+    }
+
+    vector_each (&files, struct trace_file, file) {
         if (file->folder_length && text_ends_with(file->path, ".gtap"))
             follow_file(watch, file->path);
+        if (file->ends_folder) {
+            free(watch->notice);
+            watch->notice = file->notice;
+            file->notice = NULL;
+        }
+    }
     traces_free_list(&files);
+    watch->folder_hash = folder_hash;
+    watch->is_listed = true;
 }
 
 static gt_status import_file(struct watch *watch, const char *path)
@@ -138,14 +201,12 @@ static bool is_recording(const char *path)
 
 gt_status watch_open(struct watch *watch, const char *path, struct thresholds thresholds)
 {
-    *watch = (struct watch){.path = path, .thresholds = thresholds, .changed = true};
-    operations_init(&watch->operations, &watch->catalog, OPERATIONS_LIVE_HISTORY);
+    start_empty(watch, path, thresholds);
 
     struct stat about;
-    if (stat(path, &about) != 0)
+    if (!watch->is_folder && stat(path, &about) != 0)
         return FAIL(GT_ERROR_SYSTEM, "%s: %s", path, strerror(errno));
 
-    watch->is_folder = S_ISDIR(about.st_mode);
     if (watch->is_folder)
         look_in_folder(watch);
     else if (S_ISREG(about.st_mode) && is_recording(path))
@@ -159,7 +220,9 @@ static void read_file(struct watched *file, int64_t until_ns)
     struct gtap_follower *follower = &file->follower;
     uint64_t size = follower->size;
     uint64_t read_bytes = follower->read_bytes;
+    bool had_begun = follower->has_begun;
     gt_status status = gtap_follow(follower, until_ns);
+    file->watch->is_listed &= had_begun == follower->has_begun;
 
     free(file->complaint);
     file->complaint = NULL;
@@ -226,22 +289,4 @@ void watch_analyse(struct watch *watch, bool now)
 
     watch->changed = false;
     watch->next_snapshot_ns = began_ns + 10 * (clock_now_ns() - began_ns);
-}
-
-void watch_close(struct watch *watch)
-{
-    vector_each (&watch->files, struct watched *, each) {
-        struct watched *file = *each;
-        gtap_follower_free(&file->follower);
-        recent_free(&file->recent);
-        statistics_free(&file->statistics);
-        free(file->complaint);
-        free(file->path);
-        free(file);
-    }
-    vector_free(&watch->files);
-    table_free(&watch->paths);
-    gt_snapshot_free(watch->snapshot);
-    operations_free(&watch->operations);
-    catalog_free(&watch->catalog);
 }

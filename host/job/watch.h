@@ -30,6 +30,9 @@ struct watch {
     struct operations operations; /* of all ranks, for matching them */
     struct vector files;          /* struct watched *, by rank */
     struct table paths;
+    char *notice; /* lines about what else the folder holds, or NULL */
+    uint64_t folder_hash;
+    bool is_listed; /* no trace has begun or been replaced since the folder had that hash */
 
     uint64_t unread_bytes;
     bool changed; /* since the snapshot */
@@ -41,7 +44,8 @@ struct watch {
 gt_status watch_open(struct watch *watch, const char *path, struct thresholds thresholds);
 void watch_close(struct watch *watch);
 
-/* Reads what is new, and leaves the rest for the next call once it is `until_ns`. */
+/* Turns to a folder's later run if there is one, which frees every struct watched. Then it reads
+ * what is new, and leaves the rest for the next call once it is `until_ns`. */
 void watch_read(struct watch *watch, int64_t until_ns);
 
 /* Brings the snapshot and its findings up to date. Unless `now` is set, it skips updates so that

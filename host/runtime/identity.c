@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/phrase.h"
 
 /* The innermost launcher comes first: torchrun may run under mpirun, and either under srun. */
 static const char *const rank_variables[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
@@ -44,6 +45,35 @@ int64_t identity_launcher_ranks(void)
     return first_number(size_variables, COUNT_OF(size_variables));
 }
 
+static const char *variable(const char *name)
+{
+    return text_or_empty(getenv(name));
+}
+
+/* Returns the innermost launcher's id for the job, or "". It must be the same on every host, which
+ * torchrun's count of restarts and its master's address need not be. */
+static struct phrase launcher_id(void)
+{
+    if (*variable("TORCHELASTIC_RUN_ID"))
+        return phrase_of("torchrun %.100s %.8s", variable("TORCHELASTIC_RUN_ID"),
+                         variable("MASTER_PORT"));
+    if (*variable("PMIX_NAMESPACE") && identity_launcher_ranks() > 1)
+        return phrase_of("pmix %.200s", variable("PMIX_NAMESPACE"));
+    if (first_number((const char *[]){"SLURM_STEP_NUM_TASKS"}, 1) > 1)
+        return phrase_of("slurm %.32s %.32s %.32s", variable("SLURM_JOB_ID"),
+                         variable("SLURM_STEP_ID"), variable("SLURM_RESTART_COUNT"));
+    return (struct phrase){""};
+}
+
+bool identity_may_replace(const char *pattern)
+{
+    for (const char *sign = pattern; (sign = strchr(sign, '%')); sign += 2)
+        if (sign[1] != '%')
+            return false;
+    return !first_number((const char *[]){"TORCHELASTIC_RESTART_COUNT"}, 1) &&
+           !first_number((const char *[]){"SLURM_RESTART_COUNT"}, 1);
+}
+
 void identity_fill(struct process *process, struct catalog *catalog, int64_t rank)
 {
     char host[HOST_NAME_MAX + 1] = "";
@@ -54,6 +84,13 @@ void identity_fill(struct process *process, struct catalog *catalog, int64_t ran
     process->host = text_intern(&catalog->names, host);
     process->program = text_intern(&catalog->names, program_invocation_short_name);
     process->epoch_offset_ns = MAX(clock_read_ns(CLOCK_REALTIME) - clock_now_ns(), 0);
+
+    struct phrase launcher = launcher_id();
+    process->start = (struct process_start){
+        .began_ns = clock_now_ns() + process->epoch_offset_ns,
+        .ranks = (uint64_t)identity_launcher_ranks(),
+        .launcher = *launcher.text ? text_intern(&catalog->names, launcher.text) : NULL,
+    };
 
     for (size_t i = 0; i < COUNT_OF(job_variables) && !process->job; i++)
         process->job = text_intern(&catalog->names, getenv(job_variables[i]));

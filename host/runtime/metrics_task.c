@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/io/file_kind.h"
 #include "export/prometheus/prometheus.h"
 #include "gtap/output.h"
 #include "runtime/identity.h"
@@ -72,6 +73,8 @@ static gt_status replace_file(const gt_snapshot *snapshot)
     struct stat about;
     if (lstat(metrics.path, &about) == 0 && !S_ISREG(about.st_mode))
         return FAIL(GT_ERROR_SYSTEM, "it is not a regular file");
+    if (file_check_replaceable(metrics.path, FILE_METRICS) != GT_OK)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "it is a file of another kind, and is not replaced");
 
     char temporary[PATH_MAX + 64];
     snprintf(temporary, sizeof temporary, "%s.%d.%lld.tmp", metrics.path, (int)getpid(),

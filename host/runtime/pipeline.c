@@ -179,6 +179,7 @@ static gt_status start_recording(struct pipeline *pipeline, const struct gt_conf
     struct recorder_options options = {
         .path = buffer_text(&path),
         .run = settings->run,
+        .keeps_earlier = !identity_may_replace(settings->trace),
         .limit_bytes = settings->trace_limit_bytes,
         .sampler =
             {

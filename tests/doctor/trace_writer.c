@@ -67,7 +67,8 @@ static void begin_trace(const char *folder)
 
     char path[4096];
     snprintf(path, sizeof path, "%s/rank-%d.gtap", folder, (int)process->rank);
-    if (gtap_file_open(path, NULL, UINT64_MAX, &trace.file) != GT_OK) {
+    if (gtap_file_open(&(struct gtap_target){.path = path}, UINT64_MAX, &(uint64_t){0},
+                       &trace.file) != GT_OK) {
         log_warning("%s", gt_last_error());
         exit(EXIT_FAILURE);
     }

@@ -149,7 +149,7 @@ void sample_lanes(gtap_chunk_receiver *take, void *destination)
 
     statistics_move_all(&rig.statistics, &encoder.sink);
     add_notes(&encoder.sink);
-    gtap_encoder_record_trimmed(&encoder, NS_PER_S);
+    gtap_encoder_record_trimmed(&encoder, NS_PER_S, false);
     gtap_encoder_end(&encoder);
 
     rig.keeper.next = NULL;

@@ -129,13 +129,29 @@ class Traces(InjectCase):
         self.assertEqual(counts(self.report(".")), {"first": 100, "second": 100})
         self.assertRegex(done.stderr, r"gputap report job\.\d+\.gtap job\.gtap\n$")
 
-    def test_a_rerun_under_torchrun_with_the_same_id_replaces_the_traces(self):
+    def test_a_rerun_under_torchrun_with_the_same_id_keeps_the_earlier_traces_apart(self):
         job = {"TORCHELASTIC_RUN_ID": "mine", "WORLD_SIZE": "2", "RANK": "0"}
         for how in ("first", "second"):
             self.run_program(
                 "sh", "-c", '"$@"; true', "agent", GPUTAP, "run", ENDING_JOB, how, **job
             )
         self.assertEqual(counts(self.report("gputap-mine")), {"second": 100})
+        self.assertEqual(counts(self.report("gputap-mine@1")), {"first": 100})
+
+    def test_a_requeued_job_keeps_its_first_attempt_apart(self):
+        job = {"SLURM_JOB_ID": "41", "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "2"}
+        for how, attempt in (("first", {}), ("second", {"SLURM_RESTART_COUNT": "1"})):
+            for rank in "01":
+                self.gputap("run", ENDING_JOB, how, **job, **attempt, SLURM_PROCID=rank)
+        self.assertEqual(counts(self.report("gputap-41.0")), {"second": 200})
+        self.assertEqual(counts(self.report("gputap-41.0@1")), {"first": 200})
+
+    def test_a_file_of_another_kind_is_refused_before_the_command_runs(self):
+        (self.folder / "train.py").write_text("print()\n")
+        done = self.gputap("run", "-o", "train.py", ENDING_JOB, "exit", status=2)
+        self.assertRegex(done.stderr, "^gputap: .*train.py is not a .gtap trace, so it is not rep")
+        self.assertEqual((self.folder / "train.py").read_text(), "print()\n")
+        self.assertEqual(os.listdir(self.folder), ["train.py"])
 
     def test_ranks_that_a_launcher_started_share_a_folder_and_one_summary(self):
         for job, ranks, rank, folder in (
@@ -146,6 +162,7 @@ class Traces(InjectCase):
                 "41.2",
             ),
             ({"TORCHELASTIC_RUN_ID": "none"}, "WORLD_SIZE", "RANK", f"none.{os.getpid()}"),
+            ({}, "PMI_SIZE", "PMI_RANK", "mpi"),
         ):
             said = [
                 self.gputap("run", ENDING_JOB, "exit", **job, **{ranks: "2", rank: number}).stderr

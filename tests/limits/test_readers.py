@@ -39,6 +39,12 @@ class Json(Capped):
             with self.subTest(filler[:9]):
                 self.assert_refused(inflating(start, filler, 8192), BOMB)
 
+    def test_a_gzip_bomb_through_a_pipe(self):
+        entry = b'{"ph":"s","name":"' + b"x" * 4000 + b'"},'
+        (self.folder / "input").write_bytes(inflating(b"[", entry, 512))
+        done = self.capped("sh", "-c", 'cat input | "$0" report /dev/stdin', GPUTAP, status=2)
+        self.assertRegex(done.stderr, f"^gputap: /dev/stdin: {BOMB}")
+
     def test_within_the_allowance_any_ratio_is_read(self):
         entry = b'{"ph":"X","name":"a","ts":1,"dur":1}'
         report = self.read(inflating(b'{"a":"', b"x", 60, b'","traceEvents":[' + entry + b"]}"))
@@ -73,6 +79,27 @@ class Gtap(Capped):
         self.assert_refused(gtap.header() + bomb * 200, BOMB)
         self.assert_refused(gzip.compress(gtap.header() + bomb * 200), BOMB)
         self.assertTrue(self.read(gtap.header() + bomb * 2 + chunk(item(gtap.END)))["ranks"])
+
+    def test_repeated_arguments_are_read_from_a_writer_that_did_not_pad(self):
+        argument = gtap.fields(4, blob(b"key"), blob(b"x" * 16000))
+        numbers = {0: [0], 1: [8 * 64 + 1], 3: [0], **dict.fromkeys((4, 5, 6), [0] * 64)}
+        events = item(gtap.EVENTS, blob(argument) * 64)
+        one = chunk(
+            gtap.site(0, "a"), gtap.track(0), events, gtap.planes({**numbers, 7: [64] * 64})
+        )
+        self.assertLess(len(one), 500)
+        self.assertEqual(self.read(gtap.trace() + one * 400)["spans"][0]["count"], 400 * 64)
+
+    def test_rows_that_take_far_more_memory_than_their_bytes(self):
+        """Each digest is of another value, and has a span in every power of two."""
+        histogram = gtap.fields(1, 0, *(1, 63) * 57, 0)
+        rest = gtap.fields(0, 1, 1, 1, 58, bytes(14), histogram, 0, 0)
+        digests = [
+            item(gtap.DIGEST, site, 1, value, rest) for site in range(64) for value in range(1024)
+        ]
+        content = gtap.trace(*(gtap.site(site, str(site)) for site in range(64)), *digests)
+        self.assertLess(len(content), 200_000)
+        self.assert_refused(content, "need more memory than the limit", mib=768)
 
     def test_headers_that_each_claim_the_rest_of_the_file(self):
         claims = gtap.chunk_header(MIB // 4, 0, 0) * 10000

@@ -103,6 +103,17 @@ class Pools(ReplayCase):
         (path,) = self.folder.glob("dump*.json")
         return [event for event in json.loads(path.read_text()) if event.get("ph") == "b"]
 
+    def test_a_dump_replaces_only_a_dump(self):
+        self.dump({})
+        (path,) = self.folder.glob("dump*.json")
+        first = path.read_text()
+        self.dump({})
+        self.assertNotEqual(path.read_text(), first)
+
+        path.write_text('[\n{"mine": 1}]')
+        self.assertEqual(self.dump({}), [])
+        self.assertIn(f"{path.name} is not a dump", self.stderr)
+
     def check_caps(self, kinds, **options):
         whole = Counter(event["cat"] for event in self.dump({}, **options))
         for kind, category in kinds.items():

@@ -234,7 +234,7 @@ static void put_operations(void)
     operations_pass_sums(&overwritten, sink);
     operations_free(&overwritten);
 
-    gtap_encoder_record_trimmed(&encoder, START_NS - 1);
+    gtap_encoder_record_trimmed(&encoder, START_NS - 1, false);
     sink_operation(sink, &later);
 }
 
@@ -279,7 +279,8 @@ static void put_notes_and_counters(void)
 int main(int argc, char **argv)
 {
     struct gtap_file *file;
-    if (argc != 2 || gtap_file_open(argv[1], NULL, UINT64_MAX, &file) != GT_OK)
+    if (argc != 2 || gtap_file_open(&(struct gtap_target){.path = argv[1]}, UINT64_MAX,
+                                    &(uint64_t){0}, &file) != GT_OK)
         return EXIT_FAILURE;
 
     describe_process();

@@ -1,5 +1,5 @@
 /* Ending the trace of a process that may be about to vanish. */
-#include "gtap/reader.h"
+#include "gtap/peek.h"
 #include "runtime/runtime.h"
 #include "support/live.h"
 

@@ -11,6 +11,7 @@ endfunction()
 
 file(GLOB ptx CONFIGURE_DEPENDS ../ptx/*.c)
 set(common stand_in.c stream.c timer.c tool.c ${ptx}
+  ${PROJECT_SOURCE_DIR}/host/base/held.c
   ${PROJECT_SOURCE_DIR}/host/base/table.c ${PROJECT_SOURCE_DIR}/host/base/vector.c)
 
 if(cuda IN_LIST GPUTAP_GPU_BACKENDS)

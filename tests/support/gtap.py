@@ -5,7 +5,7 @@ import struct
 import zlib
 
 PROCESS, DEVICE, SITE, TRACK, EVENTS, DIGEST, COUNTER, OPEN_SPANS, END, MEMBER = range(1, 11)
-OPERATION, OPEN_OPERATIONS, ALIGNMENT, NOTE, TRIMMED, SUMS, PLANE = range(11, 18)
+OPERATION, OPEN_OPERATIONS, ALIGNMENT, NOTE, TRIMMED, SUMS, PLANE, START = range(11, 19)
 CHUNK_MARK = b"\x89GTC"
 
 ZSTD = ctypes.CDLL("libzstd.so.1")
@@ -79,3 +79,12 @@ def digest(site_index, scope, count, total):
     """Its one bucket is the first."""
     sums = fields(count, total % 2**64, total >> 64, bytes(4))
     return item(DIGEST, site_index, scope, 0, 0, 1, 1, 1, sums, bytes(8), count, 0, 0, 0, 0)
+
+
+def planes(columns):
+    """`columns` has the numbers of each column that is used."""
+    return b"".join(
+        item(PLANE, 2 * column, bytes(value & 255 for value in numbers))
+        + item(PLANE, 2 * column + 1, *(value >> 8 for value in numbers))
+        for column, numbers in columns.items()
+    )

@@ -288,6 +288,11 @@ bool snapshot_copy_cells(gt_snapshot *snapshot, const struct statistics *statist
     uint32_t end = (uint32_t)MIN((uint64_t)first + count, table_count(&statistics->cells));
     snapshot->has_breakdowns = true;
 
+    /* What is left of them covers only the timeline, and would pass for the whole run's. */
+    for (uint32_t process = 0; process < table_count(&copier.catalog->processes); process++)
+        if (catalog_process(copier.catalog, process)->lacks_breakdowns)
+            return false;
+
     for (uint32_t number = first; number < end; number++) {
         const struct cell *cell = table_row(&statistics->cells, number);
         copy_cell(&copier, cell);

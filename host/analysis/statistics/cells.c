@@ -3,11 +3,14 @@
 
 #include <stdlib.h>
 
+#include "base/held.h"
+
 struct site_statistics *statistics_add_site(struct statistics *statistics, uint32_t number)
 {
     struct site_statistics **entry =
         vector_reach(&statistics->sites, struct site_statistics *, number);
     if (entry && !*entry && (*entry = calloc(1, sizeof **entry))) {
+        held_add(sizeof **entry);
         (*entry)->whole.key = (struct cell_key){.site = number, .scope = SCOPE_SITE};
         (*entry)->slowest_floor_ns = -1;
         (*entry)->is_transfer = catalog_site(statistics->catalog, number)->direction;

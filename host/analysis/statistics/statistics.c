@@ -6,6 +6,7 @@
 
 #include "analysis/statistics/bulk.h"
 #include "analysis/statistics/shards.h"
+#include "base/held.h"
 
 static struct statistics *statistics_of(struct sink *sink)
 {
@@ -172,8 +173,10 @@ void statistics_clear(struct statistics *statistics)
     statistics_clear_shards(statistics);
     statistics_move_all(statistics, NULL);
     vector_each (&statistics->sites, struct site_statistics *, site) {
-        if (*site)
-            sparse_free(&(*site)->small_values);
+        if (!*site)
+            continue;
+        sparse_free(&(*site)->small_values);
+        held_subtract(sizeof **site);
         free(*site);
     }
     vector_free(&statistics->sites);

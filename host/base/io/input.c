@@ -1,9 +1,10 @@
-/* Reads a plain or gzipped file through zlib, into a window of bytes that parsers scan in place. */
+/* Reads a plain or gzipped file into a window of bytes that parsers scan in place. */
 #include "base/io/input.h"
 
 #include <errno.h>
 #include <string.h>
 
+#include "base/held.h"
 #include "base/text.h"
 
 enum {
@@ -12,16 +13,20 @@ enum {
     MAX_INFLATION = 250 /* deflate can reach 1,032 */
 };
 
+/* The allowance covers a full table of rows by lane, which a short trace of a large GPU can fill.
+ * Beyond that, each row or page of a real trace stands for a time that takes a byte or more. */
+enum { ALLOWED_HELD_MIB = 512, MAX_HELD_PER_BYTE = 512 };
+
 static const uint8_t nothing[INPUT_PADDING_BYTES];
 
 gt_status input_open(struct input *input, const char *path)
 {
-    *input = (struct input){.path = path, .file = gzopen(path, "rbe")};
+    *input =
+        (struct input){.path = path, .file = byte_stream_open(path), .held_before = *held_bytes()};
     if (!input->file)
         return FAIL(GT_ERROR_SYSTEM, "%s: %s", path, strerror(errno));
 
-    gzbuffer(input->file, READ_BYTES / 2);
-    input->gzipped = !gzdirect(input->file);
+    input->gzipped = input->file->gzipped;
     input->next = input->end = nothing;
     return GT_OK;
 }
@@ -29,7 +34,7 @@ gt_status input_open(struct input *input, const char *path)
 void input_close(struct input *input)
 {
     read_ahead_stop(input->ahead);
-    gzclose(input->file);
+    byte_stream_close(input->file);
     buffer_free(&input->window);
 }
 
@@ -48,6 +53,25 @@ bool input_check_growth(struct input *input, uint64_t packed_bytes, uint64_t gro
     return false;
 }
 
+int64_t input_max_held_bytes(uint64_t file_bytes)
+{
+    return ((int64_t)ALLOWED_HELD_MIB << 20) + (int64_t)file_bytes * MAX_HELD_PER_BYTE;
+}
+
+bool input_check_memory(struct input *input, uint64_t file_bytes)
+{
+    if (*held_bytes() - input->held_before <= input_max_held_bytes(file_bytes))
+        return true;
+
+    input->ended = true;
+    input->status = FAIL(GT_ERROR_FORMAT,
+                         "%s: refused as a decompression bomb: its first %s need more memory than "
+                         "the limit, which is %d MiB plus %d times their size",
+                         input->path, text_of_bytes((double)file_bytes).text, ALLOWED_HELD_MIB,
+                         MAX_HELD_PER_BYTE);
+    return false;
+}
+
 /* Reads up to READ_BYTES, and returns how many. At 0, the input has ended. */
 static size_t read_bytes(struct input *input, uint8_t *out)
 {
@@ -55,29 +79,30 @@ static size_t read_bytes(struct input *input, uint8_t *out)
     if (input->gzipped && input->read_bytes == READ_BYTES && !input->ahead)
         input->ahead = read_ahead_start(input->file);
 
-    int got = input->ahead ? (int)read_ahead_take(input->ahead, out, &input->packed_bytes)
-                           : gzread(input->file, out, READ_BYTES);
-    if (input->gzipped && !input->ahead)
-        input->packed_bytes = gzoffset(input->file);
+    size_t got = input->ahead ? read_ahead_take(input->ahead, out, &input->packed_bytes)
+                              : byte_stream_read(input->file, out, READ_BYTES);
+    if (!input->ahead)
+        input->packed_bytes = input->file->packed_bytes;
     if (got > 0) {
-        input->read_bytes += (size_t)got;
-        if (input->packed_bytes > 0)
-            input_check_growth(input, (uint64_t)input->packed_bytes, input->read_bytes,
-                               MAX_INFLATION);
-        return (size_t)got;
+        input->read_bytes += got;
+        if (input_check_memory(input, input->gzipped ? input->packed_bytes : input->read_bytes) &&
+            input->gzipped)
+            input_check_growth(input, input->packed_bytes, input->read_bytes, MAX_INFLATION);
+        return got;
     }
 
     read_ahead_stop(input->ahead);
     input->ahead = NULL;
 
-    int error;
-    const char *message = gzerror(input->file, &error);
+    const struct byte_stream *file = input->file;
     input->ended = true;
-    input->cut_off = error == Z_BUF_ERROR;
-    if (error == Z_ERRNO)
-        input->status = FAIL(GT_ERROR_SYSTEM, "%s", message);
-    else if (error != Z_OK && !input->cut_off)
-        input->status = FAIL(GT_ERROR_FORMAT, "%s (the gzip data is damaged)", message);
+    input->cut_off = file->cut_off;
+    if (file->error)
+        input->status = FAIL(file->error == ENOMEM ? GT_ERROR_NO_MEMORY : GT_ERROR_SYSTEM, "%s: %s",
+                             input->path, strerror(file->error));
+    else if (file->damage)
+        input->status =
+            FAIL(GT_ERROR_FORMAT, "%s: %s (the gzip data is damaged)", input->path, file->damage);
     return 0;
 }
 

@@ -2,9 +2,8 @@
 #ifndef BASE_IO_INPUT_H
 #define BASE_IO_INPUT_H
 
-#include <zlib.h>
-
 #include "base/buffer.h"
+#include "base/io/byte_stream.h"
 #include "base/status.h"
 
 /* This many zeros follow the bytes at hand, so that a scanner needs no test for their end. */
@@ -15,10 +14,11 @@ struct input {
     const uint8_t *next; /* the bytes at hand, which the caller consumes */
     const uint8_t *end;
 
-    gzFile file;
+    struct byte_stream *file;
     bool gzipped;
     uint64_t read_bytes;
-    int64_t packed_bytes;     /* read_bytes before inflation; 0 or less for a pipe or plain file */
+    uint64_t packed_bytes;    /* read_bytes before inflation; 0 for a plain file */
+    int64_t held_before;      /* held_bytes, when the reading began */
     struct read_ahead *ahead; /* if not NULL, its thread owns `file` */
     struct buffer window;
     bool ended;
@@ -40,6 +40,12 @@ void input_check_rest(struct input *input);
 bool input_check_growth(struct input *input, uint64_t packed_bytes, uint64_t grown_bytes,
                         unsigned max_ratio);
 
+/* Returns how much memory reading a file may hold in rows, as base/held.h counts it. */
+int64_t input_max_held_bytes(uint64_t file_bytes);
+
+/* Returns false, and ends the input with an error, if reading it holds more than that. */
+bool input_check_memory(struct input *input, uint64_t file_bytes);
+
 size_t input_refill(struct input *input, size_t wanted); /* input_have's slow path */
 
 /* Returns how many bytes are at hand: `wanted` or more, unless the file ends. May move them. */
@@ -55,10 +61,10 @@ enum { READ_AHEAD_BLOCK_BYTES = 1 << 18 };
 struct read_ahead;
 
 /* The thread owns the file until it is stopped. Returns NULL if no thread can be started. */
-struct read_ahead *read_ahead_start(gzFile file);
+struct read_ahead *read_ahead_start(struct byte_stream *file);
 
-/* Copies out the next block and its gzoffset. Returns its size, or 0 at the end or an error. */
-size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, int64_t *offset);
+/* Copies out the next block and `packed_bytes` as of its end. Returns its size, or 0 at the end. */
+size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, uint64_t *packed_bytes);
 
 /* Ends the thread and frees `ahead`, which may be NULL. */
 void read_ahead_stop(struct read_ahead *ahead);

@@ -10,12 +10,12 @@ enum { BLOCKS = 8 };
 
 struct block {
     size_t size;
-    int64_t offset;
+    uint64_t packed_bytes;
     uint8_t bytes[READ_AHEAD_BLOCK_BYTES];
 };
 
 struct read_ahead {
-    gzFile file;
+    struct byte_stream *file;
     pthread_t thread;
     pthread_mutex_t lock;
     pthread_cond_t changed; /* the ring is never both full and empty, so only one side waits */
@@ -46,11 +46,10 @@ static bool wait_for_room(struct read_ahead *ahead)
 static void *inflate_blocks(void *argument)
 {
     struct read_ahead *ahead = argument;
-    for (int got = 1; got > 0 && wait_for_room(ahead);) {
+    for (size_t got = 1; got > 0 && wait_for_room(ahead);) {
         struct block *block = &ahead->blocks[ahead->filled % BLOCKS];
-        got = gzread(ahead->file, block->bytes, sizeof block->bytes);
-        block->size = (size_t)MAX(got, 0);
-        block->offset = gzoffset(ahead->file);
+        got = block->size = byte_stream_read(ahead->file, block->bytes, sizeof block->bytes);
+        block->packed_bytes = ahead->file->packed_bytes;
         advance(ahead, &ahead->filled);
     }
     return NULL;
@@ -63,7 +62,7 @@ static void release(struct read_ahead *ahead)
     free(ahead);
 }
 
-struct read_ahead *read_ahead_start(gzFile file)
+struct read_ahead *read_ahead_start(struct byte_stream *file)
 {
     struct read_ahead *ahead = calloc(1, sizeof *ahead);
     if (!ahead)
@@ -79,7 +78,7 @@ struct read_ahead *read_ahead_start(gzFile file)
     return NULL;
 }
 
-size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, int64_t *offset)
+size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, uint64_t *packed_bytes)
 {
     pthread_mutex_lock(&ahead->lock);
     while (ahead->filled == ahead->taken)
@@ -88,7 +87,7 @@ size_t read_ahead_take(struct read_ahead *ahead, uint8_t *out, int64_t *offset)
 
     const struct block *block = &ahead->blocks[ahead->taken % BLOCKS];
     size_t size = block->size;
-    *offset = block->offset;
+    *packed_bytes = block->packed_bytes;
     memcpy(out, block->bytes, size);
     advance(ahead, &ahead->taken);
     return size;

@@ -51,11 +51,15 @@ static FILE *open_gzip(const char *path)
                 : NULL;
 }
 
-gt_status output_open(struct output *output, const char *path)
+gt_status output_open(struct output *output, const char *path, enum file_kind kind)
 {
     *output = (struct output){.stream = stdout, .path = path};
     if (!strcmp(path, "-"))
         return GT_OK;
+
+    gt_status status = file_check_replaceable(path, kind);
+    if (status != GT_OK)
+        return status;
 
     /* A rename would replace a link, a pipe or a device with a plain file. */
     if (!realpath(path, output->target))

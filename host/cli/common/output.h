@@ -5,7 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-#include "base/status.h"
+#include "base/io/file_kind.h"
 
 struct output {
     FILE *stream;
@@ -14,8 +14,9 @@ struct output {
     char temporary[PATH_MAX + 32]; /* empty when writing in place */
 };
 
-/* "-" is standard output, and a name ending in .gz is compressed. One at a time may be open. */
-gt_status output_open(struct output *output, const char *path);
+/* "-" is standard output, and a name ending in .gz is compressed. One at a time may be open.
+ * It fails if the path has a file of another kind. */
+gt_status output_open(struct output *output, const char *path, enum file_kind kind);
 
 /* Fails if the output would replace a file that is, or is among, the inputs. */
 gt_status output_spare_inputs(const char *path, const char *const *inputs, size_t input_count);

@@ -96,10 +96,14 @@ bool request_take_option(const struct command *command, struct job_request *requ
 gt_status request_export(const struct job_request *request, gt_format format, const char *path,
                          gt_snapshot **snapshot)
 {
+    static const enum file_kind kinds[] = {[GT_FORMAT_CHROME] = FILE_CHROME_EXPORT,
+                                           [GT_FORMAT_PERFETTO] = FILE_PERFETTO_EXPORT,
+                                           [GT_FORMAT_HTML] = FILE_HTML_REPORT,
+                                           [GT_FORMAT_PROMETHEUS] = FILE_METRICS};
     struct output output;
     gt_status status = output_spare_inputs(path, request->paths, request->path_count);
     if (status == GT_OK)
-        status = output_open(&output, path);
+        status = output_open(&output, path, kinds[format]);
     if (status != GT_OK)
         return status;
     return output_close(&output, job_export(request, format, output.stream, snapshot));

@@ -52,15 +52,14 @@ static void write_word(const char *word, size_t length)
     fputs(quoted ? "'" : "", stderr);
 }
 
-/* Prints the `gputap report` command. It names the folder if that has only this run's traces. */
-static void write_command(const char *pattern, const struct vector *paths, size_t others,
-                          bool other_ranks_running)
+/* Prints the `gputap report` command. It names a folder of ranks, whose latest run this is. */
+static void write_command(const char *pattern, const struct vector *paths, bool other_ranks_running)
 {
     const char *first = relative_path(*vector_at(paths, char *, 0));
     const char *slash = strrchr(first, '/');
     fputs("  gputap report", stderr);
 
-    if (slash && !others && text_ends_with(pattern, RUN_FILE_IN_FOLDER) &&
+    if (slash && text_ends_with(pattern, RUN_FILE_IN_FOLDER) &&
         strchr(pattern, '%') > strrchr(pattern, '/')) {
         write_word(first, (size_t)(slash - first));
     } else {
@@ -101,7 +100,6 @@ void run_summary(const char *pattern, const char *run, bool other_ranks_running)
             bytes += (uint64_t)about.st_size;
     }
 
-    size_t others = found.gl_pathc - paths.count;
     if (paths.count == 0) {
         log_warning(
             "no trace was recorded: it takes a use of CUDA, HIP, NVTX, NCCL, MPI or gputap, and a "
@@ -114,7 +112,7 @@ void run_summary(const char *pattern, const char *run, bool other_ranks_running)
         else
             log_warning("recorded %s in %zu trace%s. See the report with:",
                         text_of_bytes((double)bytes).text, paths.count, plural(paths.count));
-        write_command(pattern, &paths, others, other_ranks_running);
+        write_command(pattern, &paths, other_ranks_running);
     }
 
     vector_free(&paths);

@@ -54,6 +54,13 @@ static void add_summary(struct top_frame *frame)
             frame->watch->path);
 }
 
+static void add_notice(struct top_frame *frame)
+{
+    const char *line = frame->watch->notice;
+    for (const char *end; line && (end = strchr(line, '\n')); line = end + 1)
+        top_add(frame, STYLE_PLAIN, "%.*s", (int)(end - line), line);
+}
+
 static void add_loss(struct top_frame *frame)
 {
     char text[64 * LOSS_COUNTERS] = "none";
@@ -170,6 +177,7 @@ struct vector top_page(const struct watch *watch, struct top_view *view)
     view->shows_whole = page.whole;
 
     add_summary(&page);
+    add_notice(&page);
     add_loss(&page);
     size_t room = view->rows - MIN(view->rows, page.lines.count);
     if (view->section)

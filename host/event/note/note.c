@@ -62,14 +62,25 @@ static void pass_and_free(struct note *note, struct sink *sink)
     arena_free(&note->arena);
 }
 
-uint64_t note_decode(struct note head, struct reader json, struct sink *sink)
+/* At most one value follows each of these marks. */
+static uint64_t bytes_once_parsed(struct reader json)
 {
-    /* At most one value follows each of these marks. */
-    uint64_t parsed_bytes = 0;
+    uint64_t bytes = 0;
     for (size_t i = 0; i < json.left; i++)
         if (json.next[i] == ',' || json.next[i] == '[' || json.next[i] == '{')
-            parsed_bytes += VALUE_BYTES;
+            bytes += VALUE_BYTES;
+    return bytes;
+}
 
+bool note_json_fits(const char *json)
+{
+    struct reader text = {(const uint8_t *)json, strlen(json), false};
+    return text.left <= NOTE_MAX_BYTES && bytes_once_parsed(text) <= MAX_PARSED_BYTES;
+}
+
+uint64_t note_decode(struct note head, struct reader json, struct sink *sink)
+{
+    uint64_t parsed_bytes = bytes_once_parsed(json);
     const struct note_type *type = &note_types[head.kind];
     head.arena.failed = parsed_bytes > MAX_PARSED_BYTES;
     cJSON *parsed =
@@ -82,9 +93,8 @@ uint64_t note_decode(struct note head, struct reader json, struct sink *sink)
     for (size_t i = 0; type->fields[i].type; i++)
         if (type->fields[i].is_required && head.absent >> i & 1)
             head.content = NULL;
-    parsed_bytes += head.arena.used_bytes;
     pass_and_free(&head, sink);
-    return parsed_bytes;
+    return parsed_bytes > MAX_PARSED_BYTES ? parsed_bytes : 0;
 }
 
 static void *pack_bytes(void *out, const void *pointer, size_t size)

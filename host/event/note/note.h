@@ -57,8 +57,12 @@ bool note_copy(struct note *copy, const struct note *note);
 void note_write_json(const struct note *note, FILE *out);
 char *note_to_json(const struct note *note);
 
+/* Whether note_decode would take a note as large as this. */
+bool note_json_fits(const char *json);
+
 /* Decodes a trace's note and passes it to the sinks, with the process, kind and time of `head`.
- * Malformed JSON is skipped. Returns a bound on the memory that decoding takes. */
+ * Malformed JSON is skipped. A note that is too large to parse is counted as over the limit, and
+ * the result is then the memory that parsing it would take. It is 0 for any other note. */
 uint64_t note_decode(struct note head, struct reader json, struct sink *sink);
 
 /* These two carry a note between the workers of a parallel analysis, in a binary form that only

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/status.h"
+#include "base/io/file_kind.h"
 #include "export/timeline/export.h"
 
 /* Every entry ends with a comma, so an empty entry closes the array. New entries overwrite this. */
@@ -16,7 +16,13 @@ enum { ENTRY_DEPTH = 3 };
 
 void nccl_dump_file_open(struct nccl_dump_file *file, const char *path)
 {
-    *file = (struct nccl_dump_file){.out = fopen(path, "we"), .pid = getpid(), .unflushed = true};
+    *file = (struct nccl_dump_file){.pid = getpid(), .unflushed = true};
+    if (file_check_replaceable(path, FILE_NCCL_DUMP) != GT_OK) {
+        log_warning("%s", gt_last_error());
+        return;
+    }
+
+    file->out = fopen(path, "we");
     if (file->out)
         fputs("[\n", file->out);
     else

@@ -14,7 +14,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "event/liveness.h"
-#include "gtap/reader.h"
+#include "gtap/peek.h"
 
 enum { ALL_WATCH_UP_TO = 64, WATCHERS = 4, MAX_RANKS = 1 << 20 };
 
@@ -70,6 +70,14 @@ static enum tracer_state judge(const struct scan *scan, int descriptor, struct s
     return liveness_judge(has_end, is_growing, lock);
 }
 
+/* A launcher may start a `gputap run` for each rank or host, and each has an id of its own. */
+static bool is_same_job(const struct gtap_author *a, const struct gtap_author *b)
+{
+    return !strcmp(a->job, b->job) &&
+           (!strcmp(a->run, b->run) || (*a->run && *b->run && a->ranks > 1 &&
+                                        a->ranks == b->ranks && !strcmp(a->launcher, b->launcher)));
+}
+
 static void scan_trace(struct scan *scan, int descriptor)
 {
     struct stat about;
@@ -77,8 +85,7 @@ static void scan_trace(struct scan *scan, int descriptor)
     if (fstat(descriptor, &about) != 0 || !S_ISREG(about.st_mode) ||
         mtime_of(&about) < scan->heartbeats->began_ns ||
         !gtap_peek_author(descriptor, scan->decompressor, &writer) || writer.rank < 0 ||
-        writer.rank >= scan->size || strcmp(writer.run, scan->own.run) != 0 ||
-        strcmp(writer.job, scan->own.job) != 0)
+        writer.rank >= scan->size || !is_same_job(&writer, &scan->own))
         return;
 
     struct seen *seen = &scan->ranks[writer.rank];

@@ -13,7 +13,8 @@ extern "C" {
 /* docs/report.md describes the window, the steps and the thresholds. */
 struct gt_trace_options {
     size_t size;
-    const char *const *paths; /* files or folders; with none, this process's own trace so far */
+    const char *const
+        *paths; /* files, folders or FOLDER@RUN; with none, this process's trace so far */
     size_t path_count;
     uint64_t from_ns; /* since each rank's first event */
     uint64_t to_ns;

@@ -176,6 +176,19 @@ TEST(other_runs_and_other_files_do_not_mislead)
     finish(second_try);
 }
 
+/* This runs last, since a trace under `gputap run` lasts as long as its process. */
+TEST(ranks_that_each_have_their_own_gputap_run_are_one_job)
+{
+    setenv("WORLD_SIZE", "2", true);
+    struct rank other = fork_rank("1.gtap", 1, "second");
+    assert_ok(begin_trace("0.gtap", 0, "first"));
+    start(other);
+
+    assert_passes(diagnose("process_group"));
+    assert_int_equal(group()->active, 2);
+    finish(other);
+}
+
 TEST(few_ranks_of_a_large_group_watch_unasked)
 {
     int watchers = 0;
@@ -198,6 +211,7 @@ int main(void)
         HEALTH_TEST(a_silent_rank_fails_at_the_timeout),
         HEALTH_TEST(other_runs_and_other_files_do_not_mislead),
         HEALTH_TEST(few_ranks_of_a_large_group_watch_unasked),
+        HEALTH_TEST(ranks_that_each_have_their_own_gputap_run_are_one_job),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,249 @@
+/* Finds the traces in a folder, chooses those of one run, and says what else is there. */
+#include "job/folder.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/phrase.h"
+#include "base/text.h"
+#include "gtap/format.h"
+#include "job/runs.h"
+
+enum { OTHER_RUNS_NAMED = 3 };
+
+struct entry {
+    char *path;
+    bool is_chosen;
+};
+
+struct listing {
+    char folder[PATH_MAX];
+    const char *choice;    /* what follows the @, or NULL */
+    struct vector entries; /* struct entry */
+    size_t own_entries;    /* the first so many are not in GTAP_EARLIER_FOLDER */
+    struct runs runs;
+    struct buffer *notice;
+};
+
+static bool is_folder(const char *path)
+{
+    struct stat about;
+    return stat(path, &about) == 0 && S_ISDIR(about.st_mode);
+}
+
+size_t folder_length_in(const char *input)
+{
+    struct stat about;
+    if (stat(input, &about) == 0)
+        return S_ISDIR(about.st_mode) && strlen(input) < PATH_MAX ? strlen(input) : 0;
+
+    char folder[PATH_MAX];
+    const char *sign = strrchr(input, '@');
+    if (!sign || strchr(sign, '/') || sign - input >= PATH_MAX)
+        return 0;
+    snprintf(folder, sizeof folder, "%.*s", (int)(sign - input), input);
+    return is_folder(folder) ? strlen(folder) : 0;
+}
+
+static int looks_like_trace(const struct dirent *entry)
+{
+    static const char *const endings[] = {".gtap", ".gtap.gz", ".json", ".json.gz"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends_with(entry->d_name, endings[i]))
+            return entry->d_name[0] != '.';
+    return false;
+}
+
+uint64_t folder_hash_of(const char *input)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s", (int)folder_length_in(input), input);
+    DIR *folder = opendir(path);
+    if (!folder)
+        return 0;
+
+    uint64_t hash = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));)
+        if (looks_like_trace(entry))
+            hash += hash_bytes(entry->d_name, strlen(entry->d_name)) * (2 * entry->d_ino + 1);
+    closedir(folder);
+    return hash;
+}
+
+static bool add_entry(struct listing *listing, const char *folder, const char *name)
+{
+    struct entry entry = {0};
+    if (asprintf(&entry.path, "%s%s", folder, name) < 0)
+        return false;
+    bool is_file = !is_folder(entry.path);
+    if (is_file && vector_append(&listing->entries, &entry))
+        return true;
+    free(entry.path);
+    return !is_file;
+}
+
+/* `inner` is "", or a folder within the folder that need not be there. */
+static gt_status scan(struct listing *listing, const char *inner)
+{
+    char folder[PATH_MAX + sizeof GTAP_EARLIER_FOLDER + 2];
+    snprintf(folder, sizeof folder, "%s%s%s", listing->folder,
+             text_ends_with(listing->folder, "/") ? "" : "/", inner);
+
+    struct dirent **found;
+    int count = scandir(folder, &found, looks_like_trace, versionsort);
+    if (count < 0)
+        return *inner ? GT_OK : FAIL(GT_ERROR_SYSTEM, "%s: %s", listing->folder, strerror(errno));
+
+    bool added = true;
+    for (int i = 0; i < count; i++) {
+        added = added && add_entry(listing, folder, found[i]->d_name);
+        free(found[i]);
+    }
+    free((void *)found);
+    return added ? GT_OK : FAIL_NO_MEMORY();
+}
+
+static struct entry *entry_at(const struct listing *listing, size_t number)
+{
+    return vector_at(&listing->entries, struct entry, number);
+}
+
+static void say(struct listing *listing, const char *text)
+{
+    buffer_append(listing->notice, text, strlen(text));
+}
+
+/* Takes out the files that would be counted twice: copies, and exports that lie beside their
+ * originals. A file of no known run is read with any run, so that its reader can complain. */
+static void drop_all_but_originals(struct listing *listing)
+{
+    bool has_originals = false;
+    vector_each (&listing->runs.all, const struct run, run)
+        has_originals |= run->origin > RUN_EXPORTED;
+
+    struct table processes = {0};
+    size_t kept = 0;
+    vector_each (&listing->runs.all, struct run, run) {
+        size_t number = *vector_at(&run->files, size_t, 0);
+        bool is_copy = run->process && table_get(&processes, &run->process);
+        bool is_export = run->origin == RUN_EXPORTED && has_originals;
+        if (is_copy || is_export) {
+            say(listing, entry_at(listing, number)->path);
+            say(listing, is_copy ? " is a copy of another trace there, and is left out\n"
+                                 : " is an export, and is left out\n");
+        }
+
+        table_put(&processes, &run->process, const char *);
+        entry_at(listing, number)->is_chosen =
+            run->origin == RUN_UNKNOWN && number < listing->own_entries;
+        if (is_copy || is_export || run->origin == RUN_UNKNOWN)
+            run_free(run);
+        else
+            *vector_at(&listing->runs.all, struct run, kept++) = *run;
+    }
+    listing->runs.all.count = kept;
+    table_free(&processes);
+}
+
+static struct phrase describe(const struct run *run)
+{
+    char when[32] = "";
+    struct tm parts;
+    if (localtime_r(&(time_t){run->began_ns / NS_PER_S}, &parts))
+        strftime(when, sizeof when, "%Y-%m-%d %H:%M:%S", &parts);
+    return phrase_of("%zu trace%s from %s", run->files.count, plural(run->files.count), when);
+}
+
+static void tell_of_other_runs(struct listing *listing)
+{
+    const struct run *runs = listing->runs.all.items;
+    size_t count = listing->runs.all.count;
+    say(listing, listing->folder);
+    say(listing, phrase_of(" holds %zu runs. This is the latest (%s). For another, name ", count,
+                           describe(&runs[count - 1]).text)
+                     .text);
+
+    for (size_t number = count - 1; number > 0 && count - number <= OTHER_RUNS_NAMED; number--) {
+        say(listing, listing->folder);
+        say(listing, phrase_of("@%zu (%s), ", number, describe(&runs[number - 1]).text).text);
+    }
+    say(listing, count - 1 > OTHER_RUNS_NAMED ? "and so on, or " : "or ");
+    say(listing, listing->folder);
+    say(listing, "@all\n");
+}
+
+static gt_status choose(struct listing *listing)
+{
+    size_t count = listing->runs.all.count;
+    uint64_t wanted = count;
+    bool wants_all = !text_compare(listing->choice, "all");
+    if (listing->choice && !wants_all &&
+        !(text_to_whole(listing->choice, &wanted) && wanted >= 1 && wanted <= count))
+        return FAIL(GT_ERROR_INVALID_ARGUMENT,
+                    "%s holds %zu run%s, numbered from 1: after the @, expected such a number or "
+                    "\"all\", but there is \"%s\"",
+                    listing->folder, count, plural(count), listing->choice);
+
+    for (size_t number = 0; wanted < count && number < listing->own_entries; number++)
+        entry_at(listing, number)->is_chosen = false;
+    for (size_t i = 0; i < count; i++)
+        vector_each (&vector_at(&listing->runs.all, struct run, i)->files, const size_t, number)
+            entry_at(listing, *number)->is_chosen = wants_all || i + 1 == wanted;
+
+    if (!listing->choice && count > 1)
+        tell_of_other_runs(listing);
+    return GT_OK;
+}
+
+static gt_status find_runs(struct listing *listing)
+{
+    gt_status status = scan(listing, "");
+    listing->own_entries = listing->entries.count;
+    if (status == GT_OK && (listing->own_entries || listing->choice))
+        status = scan(listing, GTAP_EARLIER_FOLDER "/");
+
+    /* A lone file need not be looked into. */
+    if (status == GT_OK && listing->entries.count == 1 && !listing->choice) {
+        entry_at(listing, 0)->is_chosen = true;
+        return GT_OK;
+    }
+
+    for (size_t number = 0; status == GT_OK && number < listing->entries.count; number++)
+        if (!runs_add_file(&listing->runs, entry_at(listing, number)->path, number))
+            status = FAIL_NO_MEMORY();
+    if (status != GT_OK)
+        return status;
+
+    drop_all_but_originals(listing);
+    return runs_join(&listing->runs);
+}
+
+gt_status folder_list(const char *input, struct vector *paths, struct buffer *notice)
+{
+    size_t length = folder_length_in(input);
+    struct listing listing = {.choice = input[length] ? input + length + 1 : NULL,
+                              .notice = notice};
+    snprintf(listing.folder, sizeof listing.folder, "%.*s", (int)length, input);
+
+    gt_status status = find_runs(&listing);
+    if (status == GT_OK)
+        status = choose(&listing);
+
+    vector_each (&listing.entries, struct entry, entry) {
+        bool is_wanted = status == GT_OK && entry->is_chosen;
+        if (is_wanted && vector_append(paths, &entry->path))
+            continue;
+        status = is_wanted ? FAIL_NO_MEMORY() : status;
+        free(entry->path);
+    }
+    vector_free(&listing.entries);
+    runs_free(&listing.runs);
+    return status;
+}
