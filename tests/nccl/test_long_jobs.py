@@ -29,7 +29,7 @@ class LongJobs(ReplayCase):
         self.assertGreater(report["loss"]["overwritten"], 0)
         self.assertLess(report["ranks"][0]["timeline_ns"], report["ranks"][0]["wall_ns"] / 2)
         (trace,) = (self.folder / TRACES).glob("*.gtap")
-        self.assertLess(trace.stat().st_size, 3 << 20)
+        self.assertLessEqual(trace.stat().st_size, 2 << 20)
         self.assert_exact(report, truth.ledgers, but=["overwritten", "sampled_out"])
 
         # Several files are read apart and merged.
