@@ -2,10 +2,11 @@
 
 import gzip
 import json
+import os
 import shutil
 import subprocess
 
-from support import BUILD, GPUTAP, Case, gtap
+from support import BUILD, GPUTAP, JOB, Case, gtap
 from support.timelines import span
 
 ENDING_JOB = BUILD / "tests/ending_job"
@@ -18,6 +19,16 @@ class Recorded(Case):
         for rank in range(ranks):
             path = trace.replace("N", str(rank))
             self.run_program(ENDING_JOB, name, GPUTAP_TRACE=path, RANK=str(rank), **variables)
+
+    def start_job(self, **variables):
+        """Returns once it is recording."""
+        job = subprocess.Popen(
+            [JOB, "for-ever"], cwd=self.folder, env=os.environ | variables, stdout=subprocess.PIPE
+        )
+        self.addCleanup(job.__exit__, None, None, None)
+        self.addCleanup(job.kill)
+        job.stdout.readline()
+        return job
 
     def counts(self, *inputs):
         return {row["name"]: row["count"] for row in self.report(*inputs)["spans"]}
@@ -49,11 +60,17 @@ class Recorded(Case):
         self.launch("three", 3, "t/N.gtap")
         self.assertEqual(self.counts("t"), {"three": 300})
 
-    def test_a_parent_and_its_children_are_one_run(self):
+    def test_a_ranks_helpers_are_of_its_run(self):
         self.launch("earlier", 1)
-        self.launch("fork", 1)
-        self.assertEqual(len(self.report("t")["ranks"]), 21)
-        self.assertEqual(self.counts("t").keys(), {"fork", "child"})
+        job = self.start_job(GPUTAP_TRACE="t/rank-%r.gtap")
+        for _ in range(2):
+            self.launch("helper", 1)
+        job.kill()
+        job.wait()
+
+        counts = self.counts("t")
+        self.assertEqual((counts.keys() - {"tick"}, counts["helper"]), ({"helper"}, 200))
+        self.assertEqual(len(self.report("t")["ranks"]), 3)
 
     def test_exports_and_copies_are_not_counted_again(self):
         self.launch("two", 2)
@@ -72,18 +89,7 @@ class Recorded(Case):
         self.assertEqual(self.counts("t"), {"two": 200})
 
     def test_top_turns_to_a_run_that_begins_while_it_watches(self):
-        script = """echo $$; exec "$0" for-ever"""
-        job = subprocess.Popen(
-            ["sh", "-c", script, BUILD / "tests/traced_job"],
-            cwd=self.folder,
-            env={"GPUTAP_TRACE": "t/%p.gtap", "GPUTAP_RUN": "first"},
-            stdout=subprocess.PIPE,
-        )
-        self.addCleanup(job.__exit__, None, None, None)
-        self.addCleanup(job.kill)
-        job.stdout.readline()
-        job.stdout.readline()
-
+        self.start_job(GPUTAP_TRACE="t/%p.gtap", GPUTAP_RUN="first")
         words = [GPUTAP, "top", "-n", "0", "--interval", "0.02", "t"]
         with subprocess.Popen(words, cwd=self.folder, stdout=subprocess.PIPE, text=True) as top:
             self.assertIn("1 running", top.stdout.readline())
