@@ -10,7 +10,7 @@ const LOSSES = {
   unmatched_messages: "messages had no other end",
   over_limit: "events met a full table",
   damaged_chunks: "chunks of a file were damaged",
-  ignored_events: "entries of a file were not read",
+  ignored_events: "entries were not timed or not read",
 };
 
 function jobName(report) {
@@ -54,6 +54,9 @@ function cautions(report) {
     words]) => `${countText(report.loss[key])} ${words}`);
   const unfinished = report.ranks.filter((rank) => rank.complete === false).length;
   if (unfinished) lines.push(`${plural(unfinished, "trace")} had no end`);
+  const gaps = report.spans.filter((row) => row.category === "gpu_gap");
+  for (const gap of gaps)
+    lines.push(`work on the GPU during ${timeText(gap.total_ns)} (${gap.name})`);
   return lines.length > 0 &&
          h("p.note.caution", {}, `Not everything was seen: ${lines.join("; ")}.`);
 }
