@@ -59,8 +59,7 @@ static bool is_representative(struct reading *reading)
     double whole_ns = (double)time->work_ns + (double)time->wait_ns + (double)time->idle_ns;
     double part_ns = 0;
     double part_work_ns = 0;
-    EACH_OF_KERNEL(reading, PROFILE_REPLAY_SITES, struct replay_site, site)
-    {
+    EACH_OF_KERNEL (reading, PROFILE_REPLAY_SITES, struct replay_site, site) {
         part_ns += site->self_ns;
         part_work_ns += kernel_stage(reading->kernel, name_of(reading, site->site)) &&
                                 site->site_class == GT_SITE_WORK
@@ -71,8 +70,7 @@ static bool is_representative(struct reading *reading)
         return false;
 
     double in_common = 0;
-    EACH_OF_KERNEL(reading, PROFILE_REPLAY_SITES, struct replay_site, site)
-    {
+    EACH_OF_KERNEL (reading, PROFILE_REPLAY_SITES, struct replay_site, site) {
         const struct stage_row *stage = kernel_stage(reading->kernel, name_of(reading, site->site));
         if (stage && site->site_class == GT_SITE_WORK)
             in_common +=
@@ -90,8 +88,7 @@ static bool is_representative(struct reading *reading)
 static const struct role_row *role_of(const struct reading *reading, struct lane_name lane)
 {
     const char *role_name = name_of(reading, lane.role);
-    EACH_ROLE(reading->snapshot, reading->kernel, role)
-    {
+    EACH_ROLE (reading->snapshot, reading->kernel, role) {
         if (role->first_lane->row.role != role_name || role->first_lane->row.tap != lane.tap)
             continue;
 
@@ -104,8 +101,7 @@ static const struct role_row *role_of(const struct reading *reading, struct lane
 
 static void read_sites(const struct reading *reading)
 {
-    EACH_OF_KERNEL(reading, PROFILE_REPLAY_SITES, struct replay_site, site)
-    {
+    EACH_OF_KERNEL (reading, PROFILE_REPLAY_SITES, struct replay_site, site) {
         struct stage_row *stage = kernel_stage(reading->kernel, name_of(reading, site->site));
         if (stage) {
             stage->path_ns += reading->scale * site->path_ns;
@@ -131,8 +127,7 @@ static void read_waits(const struct reading *reading)
     gt_snapshot *snapshot = reading->snapshot;
     struct kernel_row *kernel = reading->kernel;
     kernel->first_wait = snapshot->waits.count;
-    EACH_OF_KERNEL(reading, PROFILE_REPLAY_WAITS, struct replay_wait, wait)
-    {
+    EACH_OF_KERNEL (reading, PROFILE_REPLAY_WAITS, struct replay_wait, wait) {
         const struct role_row *role = role_of(reading, wait->lane);
         const struct role_row *for_role = wait->cause ? role_of(reading, wait->for_lane) : NULL;
         struct wait_row row = {
@@ -155,8 +150,7 @@ static void read_waits(const struct reading *reading)
 
 static void read_gains(const struct reading *reading, bool are_requested)
 {
-    EACH_OF_KERNEL(reading, PROFILE_REPLAY_GAINS, struct replay_gain, gain)
-    {
+    EACH_OF_KERNEL (reading, PROFILE_REPLAY_GAINS, struct replay_gain, gain) {
         double gain_ns = reading->scale * gain->gain_ns;
         struct gt_what_if what_if = {.site = name_of(reading, gain->site),
                                      .change = gain->change,
@@ -191,8 +185,7 @@ static void take_advice(const struct reading *reading, struct gt_what_if *advise
         return;
 
     limit->kind = advised->change == GT_CHANGE_DEPTH ? LIMIT_QUEUE : LIMIT_COPIES;
-    EACH_WAIT_ROW(reading->snapshot, reading->kernel, row)
-    {
+    EACH_WAIT_ROW (reading->snapshot, reading->kernel, row) {
         if (row->wait.site == advised->site && row->wait.cause == cause) {
             const char *stage = cause == GT_WAIT_SLOT ? row->next_site : row->wait.for_site;
             limit->stage = stage ? stage : row->role->main_stage;

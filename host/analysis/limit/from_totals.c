@@ -90,8 +90,7 @@ static void estimate_all(gt_snapshot *snapshot, struct kernel_row *kernel, doubl
         kernel->limit.stage = advised->site;
     }
 
-    EACH_REQUEST(&snapshot->requests, request)
-    {
+    EACH_REQUEST (&snapshot->requests, request) {
         const struct stage_row *stage = kernel_stage(kernel, request->site);
         if (stage && stage->site_class == GT_SITE_WORK)
             estimate(snapshot, kernel, stage, request->factor, busiest_ns);
@@ -140,13 +139,12 @@ static struct stage_row *find_serial(gt_snapshot *snapshot, const struct kernel_
 /* Roles that wait at the same site are at a barrier or in a task graph, and not at a queue. */
 static bool wait_at_own_sites(const gt_snapshot *snapshot, const struct kernel_row *kernel)
 {
-    EACH_ROLE(snapshot, kernel, role)
-    {
+    EACH_ROLE (snapshot, kernel, role) {
         if (!role->main_wait)
             return false;
-        EACH_ROLE(snapshot, kernel, other)
-        if (other != role && other->main_wait == role->main_wait)
-            return false;
+        EACH_ROLE (snapshot, kernel, other)
+            if (other != role && other->main_wait == role->main_wait)
+                return false;
     }
     return kernel->role_count > 1;
 }
@@ -165,8 +163,7 @@ static void blame_queue(const gt_snapshot *snapshot, struct kernel_row *kernel)
         return;
 
     const struct role_row *producer = NULL;
-    EACH_ROLE(snapshot, kernel, role)
-    {
+    EACH_ROLE (snapshot, kernel, role) {
         bool only_issues = working_share(&role->time) < ONLY_ISSUES;
         if (!role->main_stage)
             continue;

@@ -57,8 +57,7 @@ static void find_long_waits(struct fitter *fitter)
         class->pass_ns = class->pass_ns > class->long_from_ns ? 0 : class->pass_ns;
     }
 
-    EACH_WAIT(fitter, wait, state)
-    {
+    EACH_WAIT (fitter, wait, state) {
         bool is_long = segment_ns(wait) > state->class->long_from_ns;
         state->is_long = is_long && !wait->is_final;
         state->class->long_ns += state->is_long ? segment_ns(wait) : 0;
@@ -74,8 +73,7 @@ static bool was_released(const struct segment *wait, const struct wait_state *st
 static double typical_lag_ns(struct fitter *fitter, const struct wait_class *class)
 {
     struct vector lags = {0};
-    EACH_WAIT(fitter, wait, state)
-    {
+    EACH_WAIT (fitter, wait, state) {
         double lag_ns = wait->end_ns - state->signal_ns;
         if (state->class == class && lags.count < LAGS_FOR_MEDIAN && was_released(wait, state))
             model_append(fitter->model, &lags, lag_ns);
@@ -94,8 +92,7 @@ static void settle_lags(struct fitter *fitter)
     table_each (&fitter->classes, struct wait_class, class)
         class->lag_ns = class->is_fitted ? typical_lag_ns(fitter, class) : 0;
 
-    EACH_WAIT(fitter, wait, state)
-    {
+    EACH_WAIT (fitter, wait, state) {
         const struct need *latest =
             wait->first_need == NONE ? NULL : vector_at(&model->needs, struct need, state->need);
         bool awaits_copy = latest && latest->cause == GT_WAIT_COPY;

@@ -63,10 +63,13 @@ static bool add_links(const struct selection *selection, struct lane_links *link
         if (!(ok = ok && model_simulate(model, as_it_was, &simulation)))
             break;
 
-        struct selection_piece covered = {clock_ns(model, model->first_ns),
-                                          clock_ns(model, model->last_ns)};
+        struct covered_stretch covered = {
+            clock_ns(model, model->first_ns),
+            clock_ns(model, MAX(model->last_ns, model_segment(model, simulation.last)->end_ns)),
+            links->path.count, 0};
         list_wakeups(model, &simulation, &links->wakeups);
         list_path(model, &simulation, &links->path);
+        covered.end_part = links->path.count;
         model_append(model, &links->covered, covered);
         ok = !model->failed;
     }

@@ -222,10 +222,10 @@ static void estimate_all(struct replayer *replayer, const struct what_if_request
             estimate_site(replayer, site, WHAT_IF_FACTOR, false);
 
         if (requests)
-            EACH_REQUEST(requests, request)
-        if (!text_compare(request->site,
-                          profile_text(replayer->profile, site_at(replayer, site)->name)))
-            estimate_site(replayer, site, request->factor, true);
+            EACH_REQUEST (requests, request)
+                if (!text_compare(request->site,
+                                  profile_text(replayer->profile, site_at(replayer, site)->name)))
+                    estimate_site(replayer, site, request->factor, true);
     }
 }
 
@@ -262,8 +262,11 @@ static bool replay_models(struct replayer *replayer, const struct what_if_reques
 static void replay_selection(const struct selection *selection,
                              const struct what_if_requests *requests, struct profile *profile)
 {
-    struct replayer replayer = {
-        selection, profile, .row = {selection->kernel, selection->obstacle, selection->is_whole}};
+    struct replayer replayer = {.selection = selection,
+                                .profile = profile,
+                                .row = {.kernel = selection->kernel,
+                                        .obstacle = selection->obstacle,
+                                        .is_whole = selection->is_whole}};
     if (!selection->obstacle) {
         bool ok = models_make(selection, &replayer.models);
         size_t made = replayer.models.count;

@@ -34,11 +34,19 @@ struct path_stretch {
     int64_t to_ns;
 };
 
+/* A stretch of one kernel's run for which the wakeups and the path are known. */
+struct covered_stretch {
+    int64_t from_ns;
+    int64_t to_ns;
+    size_t first_part; /* its range of the path, the latest part first */
+    size_t end_part;
+};
+
 /* What a timeline can show of a process's kernels. Times are on the process's own clock. */
 struct lane_links {
     struct vector wakeups;
     struct vector path;
-    struct vector covered; /* struct selection_piece: the stretches for which the above are known */
+    struct vector covered; /* struct covered_stretch */
 };
 
 /* Appends the links from all that the excerpts hold. Returns false if memory ran out. */

@@ -148,7 +148,8 @@ int64_t workload_record(const struct workload *workload, struct sim_change chang
     add_device(&catalog);
     struct patient_recorder *patient = sim_must(calloc(1, sizeof *patient));
     struct recorder *recorder = &patient->recorder;
-    struct recorder_options options = {.path = path, .sampler = {.rate = 1, .seed = 1}};
+    struct recorder_options options = {
+        .path = path, .limit_bytes = UINT64_MAX, .sampler = {.rate = 1, .seed = 1}};
 
     int64_t wall_ns = -1;
     if (recorder_open(recorder, &options, &catalog, 0) == GT_OK) {
