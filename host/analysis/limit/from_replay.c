@@ -79,7 +79,7 @@ static bool is_representative(struct reading *reading)
 
     bool is_whole = reading->replay->is_whole && part_work_ns > 0.95 * (double)time->work_ns;
     reading->scale =
-        is_whole ? 1 : MIN(whole_ns / part_ns, (double)time->wall_ns / reading->replay->length_ns);
+        MIN(is_whole ? 1 : whole_ns / part_ns, (double)time->wall_ns / reading->replay->length_ns);
     return 1 - in_common <= MAX_DIFFERENCE &&
            (is_whole ||
             fabs(part_work_ns / part_ns - (double)time->work_ns / whole_ns) <= MAX_DIFFERENCE);

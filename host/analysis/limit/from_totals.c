@@ -22,6 +22,8 @@ static const char *const remedies[] = {
     [REPLAY_TOO_MANY_LANES] = "The process has over 4,096 lanes, counting each kernel's apart. "
                               "Record a run that traces fewer blocks or kernels.",
     [REPLAY_ROLES_CHANGE] = "Its lanes change roles as they go. Give each lane one role, or none.",
+    [REPLAY_INCONSISTENT] = "Its waits fit no order of the work. Add GT_SEND where work is handed "
+                            "over, and GT_RECEIVE after the wait for it.",
     [REPLAY_UNREPRESENTATIVE] = "It behaves differently in different parts of the run. Choose one "
                                 "part with --from and --to.",
 };

@@ -24,6 +24,7 @@ void limit_add_what_if(gt_snapshot *snapshot, struct kernel_row *kernel, struct 
             known->factor == what_if.factor)
             return;
 
+    what_if.gain_ns = MIN(what_if.gain_ns, kernel->time.wall_ns);
     what_if.kernel = kernel->time.kernel;
     what_if.rank = kernel->time.rank;
     kernel->what_if_count += snapshot_add(snapshot, &snapshot->what_ifs, what_if) != NULL;

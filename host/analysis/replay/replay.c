@@ -9,6 +9,9 @@ static const double LARGE = 0.05;
 /* Off the critical path, nothing can be gained, so that is not simulated. */
 static const double NEGLIGIBLE = 0.005;
 
+/* A replay with no change may be this much longer than the run was. */
+static const double MAX_ERROR = 0.1;
+
 enum { MAX_DOUBLINGS = 3 };
 
 struct replayer {
@@ -252,6 +255,12 @@ static bool replay_models(struct replayer *replayer, const struct what_if_reques
         trial_run(&replayer->base, (struct scenario){.site = NONE});
     if (replayer->trial.failed || replayer->base.failed)
         return false;
+
+    double measured_ns = 0;
+    vector_each (&replayer->models, const struct model, model)
+        measured_ns += model->last_ns - model->first_ns;
+    if (MAX(replayer->row.length_ns, replayer->base.length_ns) > (1 + MAX_ERROR) * measured_ns)
+        replayer->row.obstacle = REPLAY_INCONSISTENT;
 
     replayer->row.unexplained_ns = MAX(replayer->row.length_ns - replayer->base.length_ns, 0);
     replayer->row.base_untraced_ns = replayer->base.untraced_ns;

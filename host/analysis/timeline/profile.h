@@ -78,6 +78,7 @@ enum replay_obstacle {
     REPLAY_INCOMPLETE,
     REPLAY_TOO_MANY_LANES,
     REPLAY_ROLES_CHANGE,    /* each role of a lane has a track of its own */
+    REPLAY_INCONSISTENT,    /* a replay with no change does not agree with the run */
     REPLAY_UNREPRESENTATIVE /* the part that was replayed differs from the whole */
 };
 

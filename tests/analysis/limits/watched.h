@@ -94,14 +94,19 @@ static inline void launch(const struct workload *workload, struct lens lens)
     catalog_device(&watched.catalog, 0)->timer_step_ns = MAX(lens.timer_step_ns, 1);
 }
 
-/* Returns the primary finding. */
-static inline const struct gt_finding *judge(void)
+static inline void take_snapshot(void)
 {
     const struct excerpts *excerpts = &watched.excerpts;
     struct file_results live = {.thresholds = DEFAULT_THRESHOLDS,
                                 .excerpts = &(struct vector){(void *)&excerpts, 1, 1}};
     gt_snapshot_free(watched.snapshot);
     assert_ok(snapshot_take_whole(&watched.statistics, NULL, &live, &watched.snapshot));
+}
+
+/* Returns the primary finding. */
+static inline const struct gt_finding *judge(void)
+{
+    take_snapshot();
     assert_non_null(watched.snapshot->summary.bottleneck);
     return watched.snapshot->summary.bottleneck;
 }
