@@ -48,3 +48,8 @@ target_link_libraries(bench_operations PRIVATE gputap_core bench_figures)
 
 add_executable(bench_what_if what_if.c)
 target_link_libraries(bench_what_if PRIVATE test_pipelines gputap_core)
+
+add_executable(bench_replay_cost replay_cost.c)
+target_link_libraries(bench_replay_cost PRIVATE gputap_core bench_figures)
+target_compile_definitions(bench_replay_cost PRIVATE GPUTAP_PROGRAM="$<TARGET_FILE:gputap_program>")
+add_dependencies(bench_replay_cost gputap_program)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 HERE = Path(__file__).resolve().parent
-PROGRAMS = ("host_span", "drain", "trace_file", "delay", "nccl", "operations")
+PROGRAMS = ("host_span", "drain", "trace_file", "delay", "nccl", "operations", "replay_cost")
 
 
 def number(value: float) -> str:
