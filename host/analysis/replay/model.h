@@ -135,7 +135,8 @@ void model_add_segments(struct model *model, const struct lane_event *events, si
 static inline uint32_t model_append_sized(struct model *model, struct vector *vector,
                                           const void *item, size_t size)
 {
-    if (vector->count == vector->capacity && !vector_reserve_sized(vector, 1, size)) {
+    if ((vector->count == vector->capacity && !vector_reserve_sized(vector, 1, size)) ||
+        !vector->items) {
         model->failed = true;
         return NONE;
     }

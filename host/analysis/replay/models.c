@@ -165,10 +165,11 @@ static bool list_work(const struct selection *selection, size_t lane, struct vec
                 continue;
 
             size_t *place = vector_at(places, size_t, event->site);
-            if (!*place && !vector_append(work, (&(struct site_work){event->site, 0})))
+            *place = *place ? *place : work->count + 1;
+            struct site_work *site = vector_reach(work, struct site_work, *place - 1);
+            if (!site)
                 return false;
-            *place = *place ? *place : work->count;
-            vector_at(work, struct site_work, *place - 1)->ns += (double)event->duration_ns;
+            *site = (struct site_work){event->site, site->ns + (double)event->duration_ns};
         }
     }
 
@@ -194,9 +195,10 @@ static bool set_groups(const struct selection *selection, struct vector *models)
         ok = ok && !groups.failed && vector_append(&numbers, &number);
     }
 
+    const uint32_t *by_lane = numbers.items;
     vector_each (models, struct model, model)
         vector_each (&model->lanes, struct model_lane, lane)
-            lane->group = ok ? *vector_at(&numbers, uint32_t, lane->in_selection) : 0;
+            lane->group = ok && by_lane ? by_lane[lane->in_selection] : 0;
 
     lane_groups_free(&groups);
     vector_free(&numbers);

@@ -43,14 +43,15 @@ static bool is_beyond_chance(struct fitter *fitter, const struct wait_class *cla
 {
     struct vector at_ends = {0};
     struct vector in_middles = {0};
-    double sampled_ns = 0;
+    double passed_ns = 0;
+    int64_t sampled = 0;
     vector_each (&waits->moments, const struct moment, moment) {
         const struct segment *wait = model_segment(fitter->model, moment->segment);
         if (!fitter->waits[moment->segment].is_long)
             continue;
 
-        for (sampled_ns += segment_ns(wait); sampled_ns > 0;
-             sampled_ns -= class->long_ns / SAMPLED_WAITS) {
+        passed_ns += segment_ns(wait);
+        for (; sampled < saturate(SAMPLED_WAITS * passed_ns / class->long_ns + 0.99); sampled++) {
             double end_lag_ns = lag_ns(fitter, wait, wait->end_ns);
             double middle_lag_ns = lag_ns(fitter, wait, (wait->start_ns + wait->end_ns) / 2);
             model_append(fitter->model, &at_ends, end_lag_ns);
