@@ -24,6 +24,13 @@ if(GPUTAP_NVTX_INCLUDE)
     target_include_directories(${target} SYSTEM PRIVATE ${GPUTAP_NVTX_INCLUDE})
     target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
   endforeach()
+
+  find_library(GPUTAP_STATIC_LIBC libc.a)
+  if(GPUTAP_STATIC_LIBC)
+    add_executable(nvtx_static nvtx_static.c)
+    target_include_directories(nvtx_static SYSTEM PRIVATE ${GPUTAP_NVTX_INCLUDE})
+    target_link_libraries(nvtx_static PRIVATE -static ${CMAKE_DL_LIBS})
+  endif()
 endif()
 
 if(hip IN_LIST GPUTAP_GPU_BACKENDS)

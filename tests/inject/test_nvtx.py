@@ -105,6 +105,15 @@ class Headers(InjectCase):
         self.assertEqual(counts(self.report("own.gtap")), {"own": 1, "during": 1})
 
 
+@needs("nvtx_static", "NVTX header, or no static C library")
+class Static(InjectCase):
+    def test_a_statically_linked_program_runs_untraced_and_is_told_so(self):
+        for command in ([], ["sh", "-c", '"$0"; exit $?']):
+            done = self.run_traced(*command, PROGRAMS / "nvtx_static", status=7)
+            self.assertEqual(done.stdout, "done\n")
+            self.assertRegex(done.stderr, "^gputap: .*not traced.*statically linked\n$")
+
+
 @unittest.skipUnless(
     any(VENV.glob("lib/*/site-packages/nvtx")), "there is no nvtx package: see ./dev toolchains"
 )
