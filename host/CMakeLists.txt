@@ -11,6 +11,12 @@ target_compile_definitions(gputap_core PRIVATE GPUTAP_VERSION="${PROJECT_VERSION
 target_link_libraries(gputap_core PUBLIC
   found::cjson found::zstd found::z Threads::Threads ${CMAKE_DL_LIBS} m)
 
+# The library's allocations go through base/heap.c.
+set(heap_wraps malloc calloc aligned_alloc realloc reallocarray free)
+list(TRANSFORM heap_wraps PREPEND --wrap=)
+list(JOIN heap_wraps , joined_wraps)
+target_link_options(gputap_core INTERFACE LINKER:${joined_wraps})
+
 # These have loops for the compiler to vectorise.
 set_source_files_properties(analysis/statistics/values.c event/durations.c gtap/columns.c source/lane/self_time.c
   PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
@@ -30,16 +36,17 @@ if(NOT SKBUILD) # a wheel has no links, so each name would be one more copy
   set_target_properties(gputap PROPERTIES VERSION ${PROJECT_VERSION})
 endif()
 
-# Never unloaded: its thread and its exit and fork handlers would outlive a dlclose.
+# Never unloaded: its thread and its exit and fork handlers would outlive a dlclose. Its symbols
+# are bound at once, since binding one takes more stack than a signal handler may have.
 target_link_options(gputap PRIVATE
-  LINKER:-z,nodelete LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/gputap.map)
+  LINKER:-z,nodelete,-z,now LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/gputap.map)
 
 # The archive holds one object, in which every name but the API's is local, so that none collides
 # with a program's own. Names cannot be made local in objects that await link-time optimisation.
 target_compile_options(gputap_core PRIVATE -fno-lto)
 set_target_properties(gputap_core PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 add_custom_command(OUTPUT gputap.o
-  COMMAND ${CMAKE_LINKER} -r -o gputap.o $<TARGET_OBJECTS:gputap_core>
+  COMMAND ${CMAKE_LINKER} -r ${heap_wraps} -o gputap.o $<TARGET_OBJECTS:gputap_core>
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden --strip-debug gputap.o
   DEPENDS gputap_core $<TARGET_OBJECTS:gputap_core>
   COMMAND_EXPAND_LISTS VERBATIM)
@@ -70,14 +77,14 @@ file(CREATE_LINK libnccl-profiler-gputap.so
 # nothing but the C library. A program that calls gt_init may link it instead.
 file(GLOB preload_sources CONFIGURE_DEPENDS preload/*.c)
 add_library(gputap-preload SHARED ${preload_sources})
-target_link_libraries(gputap-preload PRIVATE ${CMAKE_DL_LIBS})
+target_link_libraries(gputap-preload PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_library(gputap-inject MODULE plugin/inject.c)
 add_dependencies(gputap-inject gputap)
 target_compile_options(gputap-inject PRIVATE -ffreestanding -fno-stack-protector -fno-sanitize=all)
 target_link_options(gputap-inject PRIVATE -nostdlib -fno-sanitize=all LINKER:-z,defs)
 foreach(module gputap-preload gputap-inject)
   target_include_directories(${module} PRIVATE . ${PROJECT_SOURCE_DIR}/include)
-  target_link_options(${module} PRIVATE LINKER:-z,nodelete)
+  target_link_options(${module} PRIVATE LINKER:-z,nodelete,-z,now)
   set_target_properties(${module} PROPERTIES INSTALL_RPATH $ORIGIN/..
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${GPUTAP_MODULE_DIR})
 endforeach()

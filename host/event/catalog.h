@@ -159,11 +159,20 @@ struct process {
     uint64_t steps_before;    /* steps that ended before the window being read */
     struct alignment alignment;
     struct import import;
+    uint32_t signal;       /* that killed the process once its trace was complete; or 0 */
     bool has_gpu_activity; /* kernels and copies were being recorded, if there were any */
     bool unfinished;       /* the trace has no proper end */
     bool is_locked;        /* it has no end, and a process holds its lock */
     bool is_growing;       /* it has no end, and grew while the job's files were read */
 };
+
+enum { PROCESS_MAX_SIGNAL = 127 };
+
+/* Whether the process ended of its own accord, and completed its trace. */
+static inline bool process_has_finished(const struct process *process)
+{
+    return !process->unfinished && !process->signal;
+}
 
 /* Returns the time, or the start of the process's trimmed timeline if that is later. */
 static inline int64_t on_timeline_ns(const struct process *process, int64_t time_ns)

@@ -27,7 +27,8 @@ static const struct catalog_field process_fields[] = {
     FIELD(process, alive_ns, STORED_SIGNED, FORM_PARTIAL_RESULT, 0),
     FIELD(process, timeline_from_ns, STORED_SIGNED, FORM_PARTIAL_RESULT, 0),
     FIELD(process, steps_before, STORED_UNSIGNED, FORM_PARTIAL_RESULT, 0),
-    FIELD(process, unfinished, STORED_UNSIGNED, FORM_PARTIAL_RESULT, 2),
+    FIELD(process, unfinished, STORED_UNSIGNED, FORM_EXPORT, 2),
+    FIELD(process, signal, STORED_UNSIGNED, FORM_EXPORT, PROCESS_MAX_SIGNAL + 1),
     {0},
 };
 

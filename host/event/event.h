@@ -153,6 +153,10 @@ enum trace_counter {
     COUNTER_WAITS,           /* times that a writer waited for room */
     COUNTER_DRAIN_NS,        /* time that polling threads spent draining lanes */
     COUNTER_SHARED_DRAIN_NS, /* the part of that spent on extra polling threads */
+
+    /* Parts of the losses above, which have remedies of their own. */
+    COUNTER_DROPPED_FROM_RINGS,  /* of COUNTER_DROPPED: the records of host threads */
+    COUNTER_LOG_ENTRIES_SKIPPED, /* of COUNTER_OVER_LIMIT: those that came too fast */
     TRACE_COUNTERS
 };
 

@@ -30,7 +30,7 @@ static inline enum tracer_state liveness_judge(bool has_end, bool is_growing, en
 /* Applies the rule to the signs that were seen when the process's trace was read. */
 static inline enum tracer_state liveness_of(const struct process *process)
 {
-    return liveness_judge(!process->unfinished, process->is_growing,
+    return liveness_judge(process_has_finished(process), process->is_growing,
                           process->is_locked ? TRACE_LOCK_HELD : TRACE_LOCK_UNKNOWN);
 }
 

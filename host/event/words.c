@@ -1,6 +1,7 @@
 /* Spells the values of the enumerations, as reports and settings show them. */
 #include "event/words.h"
 
+#include <signal.h>
 #include <strings.h>
 
 const char *const kind_words[] = {"span", "delivery", "counter", "mark",
@@ -8,13 +9,14 @@ const char *const kind_words[] = {"span", "delivery", "counter", "mark",
 
 const char *const origin_words[] = {"device", "host", "gpu"};
 
-const char *const counter_words[] = {"delivered",          "dropped",        "invalid",
-                                     "unclaimed",          "sampled_out",    "paused",
-                                     "skipped_iterations", "unpaired",       "unmatched_messages",
-                                     "waited_ns",          "over_limit",     "damaged_chunks",
-                                     "ignored_events",     "overwritten",    "lane_records",
-                                     "lane_claims",        "refills",        "waits",
-                                     "drain_ns",           "shared_drain_ns"};
+const char *const counter_words[] = {"delivered",          "dropped",         "invalid",
+                                     "unclaimed",          "sampled_out",     "paused",
+                                     "skipped_iterations", "unpaired",        "unmatched_messages",
+                                     "waited_ns",          "over_limit",      "damaged_chunks",
+                                     "ignored_events",     "overwritten",     "lane_records",
+                                     "lane_claims",        "refills",         "waits",
+                                     "drain_ns",           "shared_drain_ns", "dropped_from_rings",
+                                     "log_entries_skipped"};
 
 const char *const level_words[] = {NULL, "trace", "debug", "info", "warning", "error", "critical"};
 
@@ -47,4 +49,17 @@ uint32_t words_find(const char *const *words, size_t count, const char *word)
     while (index < count && !(words[index] && strcasecmp(words[index], word) == 0))
         index++;
     return index;
+}
+
+struct phrase signal_name(uint32_t number)
+{
+#define NAMED(name) [name] = #name
+    static const char *const names[] = {
+        NAMED(SIGHUP),  NAMED(SIGINT),  NAMED(SIGQUIT), NAMED(SIGILL),  NAMED(SIGTRAP),
+        NAMED(SIGABRT), NAMED(SIGBUS),  NAMED(SIGFPE),  NAMED(SIGUSR1), NAMED(SIGSEGV),
+        NAMED(SIGUSR2), NAMED(SIGPIPE), NAMED(SIGALRM), NAMED(SIGTERM), NAMED(SIGXCPU),
+        NAMED(SIGXFSZ), NAMED(SIGSYS)};
+#undef NAMED
+    bool is_named = number < COUNT_OF(names) && names[number];
+    return is_named ? phrase_of("%s", names[number]) : phrase_of("signal %u", number);
 }

@@ -4,6 +4,7 @@
 
 #include <gputap/host/monitor.h>
 
+#include "base/phrase.h"
 #include "event/catalog.h"
 
 enum {
@@ -24,6 +25,9 @@ extern const char *const site_class_words[SITE_CLASSES];
 extern const char *const operation_words[OPERATION_TYPES];
 extern const char *const direction_words[DIRECTIONS];
 extern const char *const throttle_words[3]; /* by the number of the GT_THROTTLED_BY_ bit */
+
+/* Returns a name such as "SIGTERM" or "signal 40". */
+struct phrase signal_name(uint32_t number);
 
 /* Returns the word's index, ignoring case, or `count` if it is absent. The list may hold NULLs. */
 uint32_t words_find(const char *const *words, size_t count, const char *word);

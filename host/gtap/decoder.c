@@ -19,6 +19,7 @@ static void read_process(struct gtap_decoder *decoder, struct reader *in)
     decoder->saw_end = false;
 
     struct process *process = catalog_process(decoder->catalog, decoder->process);
+    process->signal = 0;
     union catalog_entry entry = {.process = *process};
     gtap_code_entry(&decoder->coder, CATALOG_PROCESSES, &entry);
     in->failed |= (uint64_t)entry.process.epoch_offset_ns > EVENT_TIME_LIMIT_NS;
@@ -72,6 +73,13 @@ static void read_alignment(struct gtap_decoder *decoder)
         catalog_process(decoder->catalog, decoder->process)->alignment = alignment;
 }
 
+static void read_end(struct gtap_decoder *decoder, struct reader *in)
+{
+    decoder->saw_end = true;
+    catalog_process(decoder->catalog, decoder->process)->signal =
+        in->left ? (uint32_t)reader_uint_to(in, PROCESS_MAX_SIGNAL) : 0;
+}
+
 /* Items of unknown types, and bytes past an item's known fields, are from a later gputap. */
 static void read_item(struct gtap_decoder *decoder, uint64_t type, struct reader *in)
 {
@@ -99,7 +107,7 @@ static void read_item(struct gtap_decoder *decoder, uint64_t type, struct reader
     else if (type == GTAP_TRIMMED)
         catalog_process(decoder->catalog, process)->timeline_from_ns = get_time(in);
     else if (type == GTAP_END)
-        decoder->saw_end = true;
+        read_end(decoder, in);
     else
         gtap_replay_item(&decoder->coder, type, process, decoder->sink);
 }

@@ -173,7 +173,14 @@ void gtap_encoder_cut(struct gtap_encoder *encoder)
 
 void gtap_encoder_end(struct gtap_encoder *encoder)
 {
+    gtap_encoder_end_by_signal(encoder, 0);
+}
+
+void gtap_encoder_end_by_signal(struct gtap_encoder *encoder, int signal_number)
+{
     begin_item(encoder);
+    if (signal_number)
+        buffer_put_uint(&encoder->items.item, (uint64_t)signal_number);
     add_item(encoder, GTAP_END, &encoder->items.item);
     gtap_encoder_cut(encoder);
 }

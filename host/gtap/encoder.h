@@ -46,6 +46,8 @@ void gtap_encoder_cut(struct gtap_encoder *encoder);
 
 /* Marks the trace as complete. Adding more afterwards makes it incomplete again. */
 void gtap_encoder_end(struct gtap_encoder *encoder);
+/* The same, for a process that this signal is about to kill. 0 is no signal. */
+void gtap_encoder_end_by_signal(struct gtap_encoder *encoder, int signal_number);
 void gtap_encoder_free(struct gtap_encoder *encoder);
 
 #endif

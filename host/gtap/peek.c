@@ -81,13 +81,14 @@ bool gtap_peek_ended(int descriptor, ZSTD_DCtx *decompressor, int64_t size)
         struct reader chunk =
             unpack(decompressor, header, (size_t)body + GTAP_CHUNK_HEADER_BYTES, unpacked);
         uint64_t last = 0;
+        bool names_signal = false;
         while (chunk.left && !chunk.failed) {
             uint64_t type = reader_uint(&chunk);
             last = type == GTAP_PLANE ? last : type;
-            reader_blob(&chunk);
+            names_signal |= reader_blob(&chunk).left > 0 && type == GTAP_END;
         }
         if (last)
-            return last == GTAP_END && !chunk.failed;
+            return last == GTAP_END && !names_signal && !chunk.failed;
     }
     return false;
 }

@@ -61,6 +61,8 @@ static void take_note(struct sink *sink, const struct note *note)
     struct recorder *recorder = recorder_of(sink);
     if (gtap_file_state(recorder->file).waiting_bytes <= 2 * BACKLOG_BYTES)
         sink_note(&recorder->encoder.sink, note);
+    else
+        take_count(sink, COUNTER_OVER_LIMIT, 1);
 }
 
 gt_status recorder_open(struct recorder *recorder, const struct recorder_options *options,

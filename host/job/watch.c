@@ -174,9 +174,9 @@ static void read_file(struct watched *file, int64_t until_ns)
     else if (follower->size != size)
         file->grew_ns = now_ns;
 
-    enum tracer_state state =
-        liveness_judge(!watched_process(file)->unfinished, now_ns - file->grew_ns < SILENCE_NS,
-                       TRACE_LOCK_UNKNOWN);
+    enum tracer_state state = liveness_judge(
+        process_has_finished(watched_process(file)), now_ns - file->grew_ns < SILENCE_NS,
+        watched_process(file)->signal ? TRACE_LOCK_FREE : TRACE_LOCK_UNKNOWN);
     file->state = state == TRACER_FINISHED  ? RANK_ENDED
                   : state == TRACER_WRITING ? RANK_RUNNING
                                             : RANK_SILENT;

@@ -2,6 +2,7 @@
 #include "monitor/core.h"
 
 #include <pthread.h>
+#include <string.h>
 
 #include "base/options.h"
 #include "event/words.h"
@@ -34,7 +35,7 @@ void core_forget(void)
     min_level = GT_LEVEL_DEFAULT;
     core.counters = (struct monitor_counters){0};
     core.log = (struct rolling_window){0};
-    core.log_budget_ns[0] = core.log_budget_ns[1] = 0;
+    memset(core.log_budget_ns, 0, sizeof core.log_budget_ns);
 }
 
 struct core *core_lock(void)
@@ -114,7 +115,7 @@ void core_start(const struct monitor_setup *setup)
 void core_clear(void)
 {
     note_window_trim(&core.log, 0);
-    core.log_budget_ns[0] = core.log_budget_ns[1] = 0;
+    memset(core.log_budget_ns, 0, sizeof core.log_budget_ns);
     core.counters = (struct monitor_counters){.active = core.counters.active};
     core.changes += core.changes > 0;
 }

@@ -15,8 +15,8 @@ struct core {
     struct gt_monitor_options options;
     struct thresholds thresholds;
     struct monitor_counters counters;
-    struct rolling_window log; /* struct note */
-    int64_t log_budget_ns[2];  /* limits the rate of notes; the second is for errors */
+    struct rolling_window log;                    /* struct note */
+    int64_t log_budget_ns[GT_LEVEL_CRITICAL + 1]; /* limits the rate of notes, by level */
     int64_t rank;
     int64_t hang_timeout_ns;
     uint64_t changes; /* counts the changes to anything that a NOTE_REGIONS shows */

@@ -11,16 +11,17 @@
 #include "monitor/rows.h"
 #include "system/stack.h"
 
-/* A loop that logs must not crowd the timeline out of the trace. */
+/* A loop that logs must not crowd the timeline out of the trace. Past its allowance, a level's
+ * entries are a flood, of which the trace gets the latest few at each tick. */
 static const int64_t TRACED_EVERY_NS = 10 * NS_PER_MS;
 enum { TRACED_IN_A_BURST = 1000 };
 
 static uint64_t last_id;
 
-/* Each traced entry moves the budget's time ahead, and it may run only one burst ahead of now. */
-static bool may_trace(struct core *core, const struct gt_log_entry *entry)
+/* Each entry moves the budget's time ahead, and it may run only one burst ahead of now. */
+static bool is_within_allowance(struct core *core, const struct gt_log_entry *entry)
 {
-    int64_t *budget_ns = &core->log_budget_ns[entry->level >= GT_LEVEL_ERROR];
+    int64_t *budget_ns = &core->log_budget_ns[entry->level];
     int64_t next_ns = MAX(*budget_ns, entry->time_ns) + TRACED_EVERY_NS;
     if (next_ns > entry->time_ns + TRACED_IN_A_BURST * TRACED_EVERY_NS)
         return false;
@@ -62,17 +63,18 @@ static uint64_t keep(struct gt_log_entry *entry)
         return 0;
     }
 
-    bool is_traced = may_trace(core, entry);
+    unsigned flood = is_within_allowance(core, entry) ? 0 : entry->level;
     gt_log_echo format = core->options.log_echo;
     core->counters.logged[entry->level]++;
     core->counters.log_overwritten += is_full;
-    core->counters.log_not_traced += !is_traced;
     core->changes++;
     core_unlock();
 
     echo(&note, format);
-    if (is_traced)
-        notes_post(&note);
+    if (notes_post_in_flood(&note, flood)) {
+        core_lock()->counters.log_not_traced++;
+        core_unlock();
+    }
     return entry->id;
 }
 

@@ -1,48 +1,93 @@
 /* Wraps _exit and exec, which skip the exit handlers, so as to complete the trace first. They may
  * be called after vfork and in signal handlers, so they neither allocate nor lock. */
-#include <dlfcn.h>
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
-#include <gputap/host/types.h>
+#include "preload/ending.h"
 
-/* libgputap sets this once it is tracing. Atomic. */
-GT_API void (*gt_private_before_exit)(void);
-
-#define EXECS(X) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve)
-#define POINTER(name) __typeof__(name) *(name);
-#define FIND(name) \
-    memcpy((void *)&next.name, (void *)&(void *){dlsym(RTLD_NEXT, #name)}, sizeof next.name);
+#if __GLIBC_PREREQ(2, 34)
+#define NEWER_EXECS(X) X(execveat)
+#else
+#define NEWER_EXECS(X)
+#endif
+#define EXECS(X) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) NEWER_EXECS(X)
 
 static struct {
-    EXECS(POINTER)
-    POINTER(_exit)
+    EXECS(NEXT_POINTER)
+    NEXT_POINTER(daemon)
+    NEXT_POINTER(_exit)
 } next;
 
-__attribute__((constructor)) static void find_next(void)
+static struct ending_watcher *watchers; /* atomic */
+
+void gt_private_watch_ending(struct ending_watcher *watcher)
 {
-    EXECS(FIND)
-    FIND(_exit)
+    /* Pairs with the acquire in ending_seal. */
+    watcher->next = __atomic_load_n(&watchers, __ATOMIC_RELAXED);
+    while (!__atomic_compare_exchange_n(&watchers, &watcher->next, watcher, true, __ATOMIC_RELEASE,
+                                        __ATOMIC_RELAXED))
+        continue;
+    if (getenv("GPUTAP_RUN"))
+        signals_catch_fatal();
+}
+
+bool ending_seal(enum ending ending, int signal_number)
+{
+    int callers_errno = errno;
+    const struct ending_watcher *first = __atomic_load_n(&watchers, __ATOMIC_ACQUIRE);
+    const struct ending_watcher *refuser = first;
+    while (refuser && refuser->seal(ending, signal_number))
+        refuser = refuser->next;
+    for (; refuser && first != refuser; first = first->next)
+        first->seal(ENDING_AVERTED, 0);
+
+    errno = callers_errno;
+    return !refuser;
+}
+
+static void find_next(void)
+{
+    EXECS(NEXT_FIND)
+    NEXT_FIND(daemon)
+    NEXT_FIND(_exit)
 }
 
 /* Another library's constructor may get here before ours has run. */
-static void seal(void)
+static void seal(enum ending ending)
 {
     if (!next._exit)
         find_next();
+    death_await();
+    ending_seal(ending, 0);
+    death_await();
+}
 
-    void (*before_exit)(void) = __atomic_load_n(&gt_private_before_exit, __ATOMIC_ACQUIRE);
-    if (before_exit)
-        before_exit();
+static void seal_for_good(void)
+{
+    seal(ENDING_CERTAIN);
+}
+
+/* This handler is registered before the program's, and so runs after them. */
+__attribute__((constructor)) static void start(void)
+{
+    find_next();
+    at_quick_exit(seal_for_good);
 }
 
 GT_API void _exit(int status)
 {
-    seal();
+    seal_for_good();
     next._exit(status);
     __builtin_unreachable();
+}
+
+/* The parent leaves through the C library's own _exit. */
+GT_API int daemon(int nochdir, int noclose)
+{
+    seal(ENDING_POSSIBLE);
+    return next.daemon(nochdir, noclose);
 }
 
 GT_API void _Exit(int status)
@@ -53,8 +98,10 @@ GT_API void _Exit(int status)
 #define DEFINE_EXEC(name, parameters, arguments) \
     GT_API int name parameters                   \
     {                                            \
-        seal();                                  \
-        return next.name arguments;              \
+        seal(ENDING_EXEC);                       \
+        int result = next.name arguments;        \
+        ending_seal(ENDING_AVERTED, 0);          \
+        return result;                           \
     }
 
 DEFINE_EXEC(execve, (const char *path, char *const argv[], char *const envp[]), (path, argv, envp))
@@ -62,6 +109,10 @@ DEFINE_EXEC(execv, (const char *path, char *const argv[]), (path, argv))
 DEFINE_EXEC(execvp, (const char *file, char *const argv[]), (file, argv))
 DEFINE_EXEC(execvpe, (const char *file, char *const argv[], char *const envp[]), (file, argv, envp))
 DEFINE_EXEC(fexecve, (int fd, char *const argv[], char *const envp[]), (fd, argv, envp))
+#if __GLIBC_PREREQ(2, 34)
+DEFINE_EXEC(execveat, (int fd, const char *path, char *const argv[], char *const envp[], int flags),
+            (fd, path, argv, envp, flags))
+#endif
 
 static int exec_list(__typeof__(execve) *exec, bool has_environment, const char *file,
                      const char *first, va_list rest)

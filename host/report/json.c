@@ -135,6 +135,8 @@ static void write_ranks(struct json_writer *json, const struct vector *rows)
         json_string(json, "settings", row->process.settings);
         if (row->process.file)
             json_bool(json, "complete", !row->process.unfinished);
+        if (row->process.signal)
+            json_uint(json, "signal", row->process.signal);
         if (row->process.alignment.source)
             write_clock(json, &row->process.alignment);
         import_repairs_write_json(&row->process.import, json);

@@ -20,6 +20,9 @@ void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *j
 void report_operations_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
 void report_operations_json(const gt_snapshot *snapshot, struct json_writer *json);
 
+/* What the traces lack, or that they lack nothing. */
+void report_losses_text(const gt_snapshot *snapshot, FILE *out);
+
 /* What tracing cost, and the warnings that spans are too short or frequent to be believed. */
 void report_cost_warnings_text(const gt_snapshot *snapshot, size_t top, FILE *out);
 void report_cost_text(const gt_snapshot *snapshot, FILE *out);

@@ -209,73 +209,6 @@ static void write_counters(const struct report *report)
     text_table_print(&table, report->out);
 }
 
-static void write_losses(const struct report *report)
-{
-    static const char *const meanings[LOSS_COUNTERS] = {
-        [COUNTER_DROPPED] =
-            "records dropped when there was no room (see GPUTAP_LANE_RECORDS and GPUTAP_WHEN_FULL)",
-        [COUNTER_INVALID] =
-            "invalid records: a stray store, or a span given a start that is no GT_NOW",
-        [COUNTER_UNCLAIMED] = "writers found no free lane (see GPUTAP_LANES, and close lanes)",
-        [COUNTER_SAMPLED_OUT] = "spans are in the statistics but not on the timeline",
-        [COUNTER_PAUSED] = "records left out while tracing was disabled",
-        [COUNTER_SKIPPED_ITERATIONS] = "iterations skipped by GT_ONE_IN; figures are not scaled up",
-        [COUNTER_UNPAIRED] = "begins and ends without their other half",
-        [COUNTER_UNMATCHED_MESSAGES] = "sends and receives without their other end",
-        [COUNTER_WAITED_NS] = "that writers waited for room, which lengthens the spans open then",
-        [COUNTER_OVER_LIMIT] = "events missing from a table that was full",
-        [COUNTER_DAMAGED_CHUNKS] = "damaged chunks of the trace",
-        [COUNTER_IGNORED_EVENTS] =
-            "entries ignored: never timed, incomplete, or of a kind not read",
-        [COUNTER_OVERWRITTEN] =
-            "old spans are in the statistics, but left the timeline at its size limit",
-    };
-
-    bool any = false;
-    for (int counter = 0; counter < LOSS_COUNTERS; counter++) {
-        uint64_t amount = report->snapshot->trace_counters[counter];
-        if (!meanings[counter] || !amount)
-            continue;
-
-        fprintf(report->out, "%s  %s %s\n", any ? "" : "\nLeft out\n",
-                (counter == COUNTER_WAITED_NS ? text_of_ns((double)amount) : text_of_count(amount))
-                    .text,
-                meanings[counter]);
-        any = true;
-    }
-
-    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
-        if (!rank->process.unfinished)
-            continue;
-
-        fputs(any ? "" : "\nLeft out\n", report->out);
-        report_paragraph(
-            report->out, 2,
-            "whatever followed the end of %s: it is still being written, was cut off, or its "
-            "process was killed",
-            rank->process.file);
-        any = true;
-    }
-
-    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
-        if (rank->profile.figures.timeline == TIMELINE_WHOLE)
-            continue;
-
-        fputs(any ? "" : "\nLeft out\n", report->out);
-        text_paragraph(
-            report->out, 2,
-            rank->profile.figures.timeline == TIMELINE_SAMPLED
-                ? "any GPU breakdown and critical path: they need every span on the timeline"
-                : "any GPU breakdown and critical path: a timeline is too long for them, "
-                  "so choose a part with --from and --to, or --steps");
-        any = true;
-        break;
-    }
-
-    if (!any)
-        fputs("\nNothing was lost or left out.\n", report->out);
-}
-
 void report_write_summary(const gt_snapshot *snapshot, FILE *out)
 {
     struct report report = {snapshot, SUMMARY_ROWS, out};
@@ -284,7 +217,7 @@ void report_write_summary(const gt_snapshot *snapshot, FILE *out)
     report_time_headline(snapshot, out);
     report_time_types(snapshot, SUMMARY_ROWS, out);
     write_instances(&report, "Open spans", "age", &snapshot->open, NULL, SUMMARY_ROWS);
-    write_losses(&report);
+    report_losses_text(snapshot, out);
 }
 
 size_t report_write_stages(const gt_snapshot *snapshot, const char *title, FILE *out)
@@ -330,7 +263,7 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
                     origin_words[ORIGIN_GPU], MIN(options.top, SLOWEST_SHOWN));
     import_repairs_write_text(&snapshot->ranks, out);
     report_cost_text(snapshot, out);
-    write_losses(report);
+    report_losses_text(snapshot, out);
     return report_finish(out);
 }
 

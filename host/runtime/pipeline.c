@@ -5,13 +5,8 @@
 
 #include "analysis/statistics/shards.h"
 #include "runtime/identity.h"
+#include "runtime/seal.h"
 #include "runtime/sources.h"
-
-static const int64_t SEAL_TIMEOUT_NS = 3 * NS_PER_S;
-
-/* Atomic. */
-static uint64_t seals_asked;
-static uint64_t seals_done;
 
 void pipeline_finish_joins(struct pipeline *pipeline)
 {
@@ -109,8 +104,7 @@ void pipeline_checkpoint(struct pipeline *pipeline, bool whole)
     }
 }
 
-/* Emits everything that is still waiting for more records, and writes a checkpoint. */
-static void conclude(struct pipeline *pipeline)
+void pipeline_conclude(struct pipeline *pipeline)
 {
     poller_drain(&pipeline->poller, true);
     EACH_HANDLER (&pipeline->host_threads, open)
@@ -119,29 +113,6 @@ static void conclude(struct pipeline *pipeline)
     messages_give_up(&pipeline->messages);
     joins_finish(&pipeline->joins, INT64_MAX);
     pipeline_checkpoint(pipeline, true);
-}
-
-void pipeline_seal(void)
-{
-    uint64_t ticket = __atomic_add_fetch(&seals_asked, 1, __ATOMIC_RELEASE);
-    int64_t until_ns = clock_now_ns() + SEAL_TIMEOUT_NS;
-    while (__atomic_load_n(&seals_done, __ATOMIC_ACQUIRE) < ticket &&
-           host_get_state() != HOST_OFF && clock_now_ns() < until_ns)
-        clock_sleep_ns(200 * NS_PER_US);
-}
-
-static void seal_if_asked(struct pipeline *pipeline)
-{
-    uint64_t asked = __atomic_load_n(&seals_asked, __ATOMIC_ACQUIRE);
-    if (asked != seals_done && pipeline->recording) {
-        conclude(pipeline);
-        gtap_encoder_end(&pipeline->recorder.encoder);
-        gtap_file_wait(pipeline->recorder.file);
-
-        /* Another chunk would reopen the trace, so the process is given time to exit first. */
-        pipeline->next_checkpoint_ns = clock_now_ns() + 2 * RECORDER_CHECKPOINT_NS;
-    }
-    __atomic_store_n(&seals_done, asked, __ATOMIC_RELEASE);
 }
 
 static void tick(struct poller *poller, int64_t now_ns)
@@ -154,7 +125,7 @@ static void tick(struct poller *poller, int64_t now_ns)
         watchdog_check(&pipeline->watchdog, &open);
     }
     notes_deliver(&pipeline->messages.sink, pipeline->process);
-    seal_if_asked(pipeline);
+    seal_serve(pipeline);
     if (now_ns >= pipeline->next_count_of_threads_ns) {
         threads_exit_if_alone();
         pipeline->next_count_of_threads_ns = now_ns + NS_PER_S / 2;
@@ -284,6 +255,7 @@ gt_status pipeline_start(const struct gt_config *settings, const char *settings_
     gt_status status = connect_parts(pipeline, settings, settings_text);
     if (status == GT_OK)
         status = poller_start(&pipeline->poller);
+    seal_reset(status == GT_OK);
 
     if (status == GT_OK)
         *out = pipeline;
@@ -295,6 +267,7 @@ gt_status pipeline_start(const struct gt_config *settings, const char *settings_
 void pipeline_stop(struct pipeline *pipeline)
 {
     poller_stop(&pipeline->poller);
-    conclude(pipeline);
+    pipeline_conclude(pipeline);
     free_pipeline(pipeline);
+    seal_reset(false);
 }

@@ -80,10 +80,6 @@ gt_status pipeline_start(const struct gt_config *settings, const char *settings_
 /* The taps must have been closed. */
 void pipeline_stop(struct pipeline *pipeline);
 
-/* Makes the trace file complete up to this moment, for a process that may be about to vanish.
- * Tracing goes on. It takes no lock and its wait times out, so it is safe in a signal handler. */
-void pipeline_seal(void);
-
 /* Like poller_call, for a function that reads the statistics. Spans that the statistics have
  * buffered are added first, a few at a time, so that the lanes are drained in between. */
 void pipeline_call_flushed(struct pipeline *pipeline, void (*call)(void *), void *argument);
@@ -94,6 +90,8 @@ void pipeline_finish_joins(struct pipeline *pipeline);
 void pipeline_list_open(struct pipeline *pipeline);
 void pipeline_dump(struct pipeline *pipeline, const char *reason);
 void pipeline_checkpoint(struct pipeline *pipeline, bool whole);
+/* Emits everything that is still waiting for more records, and writes a checkpoint. */
+void pipeline_conclude(struct pipeline *pipeline);
 
 /* Like snapshot_copy, and also copies all of `parts` except the cells. */
 gt_snapshot *pipeline_copy(struct pipeline *pipeline, const struct thresholds *thresholds,

@@ -45,8 +45,12 @@ static gt_status ask(void (*call)(void *), struct request *request)
 
     call_poller(runtime, call, request);
     struct pipeline *pipeline = request->pipeline;
-    if (pipeline && pipeline->recording && request->then_wait_for_file)
+    if (pipeline && pipeline->recording && request->then_wait_for_file) {
+        /* A handler that interrupted this wait would hold up the threads that write the trace. */
+        sigset_t before = signals_block_all();
         status = gtap_file_wait(pipeline->recorder.file);
+        signals_restore(&before);
+    }
 
     runtime_unlock();
     return status;
@@ -138,7 +142,9 @@ gt_status gt_snapshot_take(unsigned parts, gt_snapshot **snapshot)
         return status;
 
     gt_snapshot *taken = request.pipeline ? request.snapshot : calloc(1, sizeof *taken);
+    sigset_t before = signals_block_all(); /* as in gt_snapshot_free */
     status = snapshot_finish(taken, parts & GT_SNAPSHOT_FINDINGS);
+    signals_restore(&before);
     if (status == GT_OK)
         *snapshot = taken;
     return status;

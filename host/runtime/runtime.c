@@ -8,6 +8,7 @@
 
 #include "monitor/core.h"
 #include "runtime/hooks.h"
+#include "runtime/seal.h"
 #include "runtime/sources.h"
 #include "runtime/tasks.h"
 
@@ -49,14 +50,17 @@ gt_status runtime_enter(struct runtime **entered)
                 "gt_init has not been called in this process, or it failed");
 }
 
+/* A fatal signal waits, since its handler could not complete a trace that this thread is ending. */
 static void stop(void)
 {
     if (runtime.pipeline) {
+        sigset_t before = signals_block_all();
         taps_close_all(&runtime);
         pipeline_stop(runtime.pipeline);
+        runtime.pipeline = NULL;
+        signals_restore(&before);
     }
     settings_free(&runtime.settings);
-    runtime.pipeline = NULL;
     runtime.is_under_run = false;
 }
 
@@ -70,7 +74,7 @@ static void end(bool is_final)
 
     struct timespec until = clock_timespec(clock_read_ns(CLOCK_REALTIME) + NS_PER_S);
     if (pthread_mutex_timedlock(&lock, &until) != 0) {
-        pipeline_seal();
+        seal_trace(ENDING_POSSIBLE, 0);
         return;
     }
 
@@ -97,12 +101,15 @@ void runtime_end_at_exit(void)
     atexit(at_exit);
 }
 
-static void seal(void)
+static bool seal(enum ending ending, int signal_number)
 {
-    if (getpid() == __atomic_load_n(&tracing_process, __ATOMIC_RELAXED)) {
-        sources_flush(FLUSH_ALL);
-        pipeline_seal();
-    }
+    return getpid() != __atomic_load_n(&tracing_process, __ATOMIC_RELAXED) ||
+           seal_trace(ending, signal_number);
+}
+
+static void seal_at_quick_exit(void)
+{
+    seal(ENDING_POSSIBLE, 0);
 }
 
 static void before_fork(void)
@@ -125,6 +132,8 @@ static void in_child(void)
 {
     host_set_state(HOST_OFF);
     host_rings_forget();
+    thread_names_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    seal_reset(false);
     taps_disown_all(&runtime);
     runtime.pipeline = NULL;
     runtime.users = 0;
@@ -139,12 +148,15 @@ static void register_handlers(void)
 {
     pthread_atfork(before_fork, after_fork, in_child);
     runtime_end_at_exit();
-    at_quick_exit(seal);
 
-    /* The library that `gputap run` preloads calls this before _exit and exec. */
-    void (**before_exit)(void) = (void (**)(void))dlsym(RTLD_DEFAULT, "gt_private_before_exit");
-    if (before_exit)
-        __atomic_store_n(before_exit, seal, __ATOMIC_RELEASE);
+    /* The library that `gputap run` preloads sees _exit, quick_exit, exec and fatal signals. */
+    static struct ending_watcher watcher = {.seal = seal};
+    __typeof__(gt_private_watch_ending) *watch;
+    *(void **)&watch = dlsym(RTLD_DEFAULT, "gt_private_watch_ending");
+    if (watch)
+        watch(&watcher);
+    else
+        at_quick_exit(seal_at_quick_exit);
 }
 
 static const struct monitor_task *const monitor_tasks[] = {
@@ -170,13 +182,18 @@ static gt_status start(const struct gt_config *config)
 
     char described[4096];
     settings_describe(&runtime.settings, described, sizeof described);
+
+    /* A fatal signal waits until there is a polling thread to end the new file. */
+    sigset_t before = signals_block_all();
+    __atomic_store_n(&tracing_process, getpid(), __ATOMIC_RELAXED);
     status = pipeline_start(&runtime.settings.values, described, &runtime.pipeline);
+    signals_restore(&before);
+
     if (status != GT_OK)
         settings_free(&runtime.settings);
     else if (runtime.settings.values.monitor == GT_ON)
         start_monitor(runtime.pipeline);
     runtime.is_under_run = status == GT_OK && runtime.settings.values.run;
-    __atomic_store_n(&tracing_process, getpid(), __ATOMIC_RELAXED);
     return status;
 }
 

@@ -11,6 +11,10 @@ target_link_libraries(troubled_job PRIVATE gputap nccl_host Threads::Threads ${C
 target_compile_definitions(troubled_job PRIVATE PLUGIN="$<TARGET_FILE:gputap_nccl>")
 add_dependencies(troubled_job gputap_nccl)
 
+add_executable(dying_job dying_job.c deaths.c)
+target_include_directories(dying_job PRIVATE .. ${PROJECT_SOURCE_DIR}/host)
+target_link_libraries(dying_job PRIVATE gputap Threads::Threads)
+
 # One for each vendor, since their stand-ins cannot share a process.
 if(TARGET gputap_mpi AND GPUTAP_NVTX_INCLUDE AND TARGET stand_in_cupti AND TARGET stand_in_hip)
   foreach(backend cuda hip)

@@ -1,6 +1,6 @@
 /* Ending the trace of a process that may be about to vanish. */
 #include "gtap/reader.h"
-#include "runtime/runtime.h"
+#include "runtime/seal.h"
 #include "support/live.h"
 
 #define PATH "sealing.gtap"
@@ -22,7 +22,7 @@ TEST(the_end_stays_last_past_a_checkpoint_and_tracing_then_goes_on)
     bool was_in_time = false;
     for (int tries = 0; !was_in_time && tries < 100; tries++) {
         int64_t began_ns = clock_now_ns();
-        pipeline_seal();
+        seal_trace(ENDING_POSSIBLE, 0);
         gt_span_end(GT_HOST_BEGIN("too late"));
         clock_sleep_ns(RECORDER_CHECKPOINT_NS + 2 * POLLER_TICK_NS);
         bool ended = has_ended();

@@ -44,7 +44,8 @@ static void walk_add_absent(struct walk *walk, struct blocked_collective *blocke
 static bool was_left_behind(const struct wait_graph *graph, const struct wait_node *absent,
                             const struct blocked_collective *blocked)
 {
-    return absent->ended_ns != 0 && !absent->rank.process->unfinished && !absent->waits.count &&
+    return absent->ended_ns != 0 && process_has_finished(absent->rank.process) &&
+           !absent->waits.count &&
            wait_graph_of(graph, blocked->longest.rank)->ended_ns - absent->ended_ns >=
                graph->margin_ns;
 }

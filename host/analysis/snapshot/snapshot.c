@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "base/thread.h"
+
 const char *snapshot_name(gt_snapshot *snapshot, const char *text)
 {
     const char *name = text_intern(&snapshot->names, text);
@@ -30,11 +32,8 @@ void *snapshot_add_sized(gt_snapshot *snapshot, struct vector *rows, const void 
     return added;
 }
 
-void gt_snapshot_free(gt_snapshot *snapshot)
+static void free_snapshot(gt_snapshot *snapshot)
 {
-    if (!snapshot)
-        return;
-
     for (int table = 0; table < SNAPSHOT_TABLES; table++)
         vector_free(&snapshot->tables[table]);
     vector_free(&snapshot->open);
@@ -68,6 +67,18 @@ void gt_snapshot_free(gt_snapshot *snapshot)
     vector_free(&snapshot->warnings);
     table_free(&snapshot->names);
     free(snapshot);
+}
+
+/* The polling thread allocated a live snapshot, so freeing it locks that thread's part of the heap.
+ * A signal handler that ended the process just then would wait in vain for the trace's end. */
+void gt_snapshot_free(gt_snapshot *snapshot)
+{
+    if (!snapshot)
+        return;
+
+    sigset_t before = signals_block_all();
+    free_snapshot(snapshot);
+    signals_restore(&before);
 }
 
 const struct gt_statistics *gt_snapshot_row(const gt_snapshot *snapshot, gt_table table,

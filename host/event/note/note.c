@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "base/thread.h"
 #include "event/note/fields.h"
 #include "event/sink.h"
 
@@ -135,29 +136,64 @@ void note_unpack(struct reader *in, uint32_t process, struct sink *sink)
 
 /* Notes from any thread wait in this queue for the polling thread. */
 struct note_queue {
-    struct vector notes;
+    struct vector notes; /* struct queued_note */
     size_t bytes;
     uint64_t dropped;
+    uint64_t replaced;
+};
+
+struct queued_note {
+    struct note note;
+    unsigned flood; /* 0 unless later notes of the same flood may replace it */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct note_queue waiting;
 
-void notes_post(const struct note *note)
+/* If the queue has its most of that flood, this removes the oldest. Returns whether it did. */
+static bool make_way(unsigned flood)
 {
-    struct note copy;
-    bool is_copied = note_copy(&copy, note);
+    struct queued_note *first = waiting.notes.items;
+    size_t index = waiting.notes.count;
+    unsigned found = 0;
+    while (flood && index > 0 && found < NOTES_OF_A_FLOOD)
+        found += first[--index].flood == flood;
+    if (found < NOTES_OF_A_FLOOD)
+        return false;
 
+    waiting.bytes -= first[index].note.arena.used_bytes;
+    waiting.replaced++;
+    arena_free(&first[index].note.arena);
+    memmove(&first[index], &first[index + 1], (--waiting.notes.count - index) * sizeof *first);
+    return true;
+}
+
+bool notes_post_in_flood(const struct note *note, unsigned flood)
+{
+    struct queued_note queued = {.flood = flood};
+    struct note *copy = &queued.note;
+    bool is_copied = note_copy(copy, note);
+
+    /* A signal's handler may wait for the polling thread, which needs the lock. */
+    sigset_t before = signals_block_all();
     pthread_mutex_lock(&lock);
-    copy.time_ns = clock_now_ns();
-    bool is_queued = is_copied && waiting.bytes + copy.arena.used_bytes <= NOTE_MAX_BYTES &&
-                     vector_append(&waiting.notes, &copy);
-    waiting.bytes += is_queued ? copy.arena.used_bytes : 0;
+    copy->time_ns = clock_now_ns();
+    bool replaces = is_copied && make_way(flood);
+    bool is_queued = is_copied && waiting.bytes + copy->arena.used_bytes <= NOTE_MAX_BYTES &&
+                     vector_append(&waiting.notes, &queued);
+    waiting.bytes += is_queued ? copy->arena.used_bytes : 0;
     waiting.dropped += !is_queued;
     pthread_mutex_unlock(&lock);
+    signals_restore(&before);
 
     if (!is_queued)
-        arena_free(&copy.arena);
+        arena_free(&copy->arena);
+    return replaces;
+}
+
+void notes_post(const struct note *note)
+{
+    notes_post_in_flood(note, 0);
 }
 
 void notes_deliver(struct sink *sink, uint32_t process)
@@ -167,12 +203,13 @@ void notes_deliver(struct sink *sink, uint32_t process)
     waiting = (struct note_queue){0};
     pthread_mutex_unlock(&lock);
 
-    vector_each (&taken.notes, struct note, note) {
-        note->process = process;
-        sink_note(sink, note);
-        arena_free(&note->arena);
+    vector_each (&taken.notes, struct queued_note, queued) {
+        queued->note.process = process;
+        sink_note(sink, &queued->note);
+        arena_free(&queued->note.arena);
     }
-    sink_add_count(sink, COUNTER_OVER_LIMIT, taken.dropped);
+    sink_add_count(sink, COUNTER_OVER_LIMIT, taken.dropped + taken.replaced);
+    sink_add_count(sink, COUNTER_LOG_ENTRIES_SKIPPED, taken.replaced);
     vector_free(&taken.notes);
 }
 

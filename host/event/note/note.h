@@ -70,6 +70,12 @@ void note_unpack(struct reader *in, uint32_t process, struct sink *sink);
  * dropped, and counted, if too much is waiting. */
 void notes_post(const struct note *note);
 
+/* The same, for a note that comes too fast for all of its like to be kept. Of those with the same
+ * `flood`, which is not 0, only the latest few wait in the queue, and the rest are counted. Returns
+ * whether it replaced one. */
+enum { NOTES_OF_A_FLOOD = 8 };
+bool notes_post_in_flood(const struct note *note, unsigned flood);
+
 /* On the polling thread: passes the queued notes to the sinks. A NULL `sink` discards them. */
 void notes_deliver(struct sink *sink, uint32_t process);
 

@@ -271,7 +271,7 @@ static void write_state(const struct writer *writer, const gt_snapshot *snapshot
     double alive_ns = 0;
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
         const struct process *process = &rank->process;
-        unfinished += process->unfinished;
+        unfinished += !process_has_finished(process);
         if (process->alive_ns && process->epoch_offset_ns)
             alive_ns = fmax(alive_ns, (double)process->alive_ns + (double)process->epoch_offset_ns);
     }

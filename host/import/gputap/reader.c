@@ -186,7 +186,7 @@ static void end_process(struct export_reader *reader, uint32_t process)
 {
     const struct vector *open = vector_get(&reader->open, struct vector, process);
     sink_open_spans(reader->sink, process, open ? open : &(struct vector){0});
-    catalog_process(reader->catalog, process)->unfinished =
+    catalog_process(reader->catalog, process)->unfinished |=
         reader->json.ended || reader->json.input->cut_off;
 }
 

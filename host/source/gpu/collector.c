@@ -91,6 +91,12 @@ void collectors_run(enum flush_depth depth)
     }
 }
 
+bool collectors_are_stuck(void)
+{
+    return __atomic_load_n(&shared.stuck_in, __ATOMIC_RELAXED) ==
+           __atomic_load_n(&shared.rounds, __ATOMIC_RELAXED) + 1;
+}
+
 void collectors_wake(void)
 {
     sem_post(&wake);

@@ -104,6 +104,9 @@ gt_status collectors_add(collector *collect);
 /* Runs every collector on the thread, and waits. It is safe in a signal handler. */
 void collectors_run(enum flush_depth depth);
 
+/* Whether a wait has timed out, and the thread has not finished a round since. */
+bool collectors_are_stuck(void);
+
 /* Has the collectors run soon, without waiting. At least one must have been added. */
 void collectors_wake(void);
 

@@ -36,7 +36,7 @@ static void *library_with(const char *symbol)
 void hip_warn_if_not_wrapped(void)
 {
     void *library = library_with("hipMalloc");
-    if (library && library != library_with("gt_private_before_exit"))
+    if (library && library != library_with("gt_private_watch_ending"))
         LOG_WARNING_ONCE(
             "HIP is not traced: link libgputap-preload.so before it, or use gputap run");
 }

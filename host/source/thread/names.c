@@ -1,11 +1,14 @@
-/* Keeps the names that a program gives its threads. The sites' lock guards the table. */
+/* Keeps the names that a program gives its threads. */
 #include <stdio.h>
 #include <string.h>
 
+#include "base/thread.h"
 #include "source/thread/ring.h"
 
 /* Thread ids are handed out in order, so two live threads rarely share a slot. */
 enum { SLOTS = 4096 };
+
+pthread_mutex_t thread_names_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static struct slot {
     int64_t thread_id;
@@ -21,11 +24,15 @@ static struct slot *slot_of(int64_t thread_id)
 void thread_name_set(int64_t thread_id, const char *name)
 {
     struct slot *slot = slot_of(thread_id);
-    pthread_mutex_lock(&host_sites_lock);
+
+    /* A signal's handler may wait for the polling thread, which needs the lock. */
+    sigset_t before = signals_block_all();
+    pthread_mutex_lock(&thread_names_lock);
     slot->thread_id = thread_id;
     snprintf(slot->name, sizeof slot->name, "%s", name);
     __atomic_fetch_add(&slot->changes, 1, __ATOMIC_RELAXED);
-    pthread_mutex_unlock(&host_sites_lock);
+    pthread_mutex_unlock(&thread_names_lock);
+    signals_restore(&before);
 }
 
 bool thread_name_find(int64_t thread_id, char name[THREAD_NAME_BYTES])
@@ -34,10 +41,10 @@ bool thread_name_find(int64_t thread_id, char name[THREAD_NAME_BYTES])
     if (!thread_name_changes(thread_id))
         return false;
 
-    pthread_mutex_lock(&host_sites_lock);
+    pthread_mutex_lock(&thread_names_lock);
     bool found = slot->thread_id == thread_id;
     memcpy(name, slot->name, sizeof slot->name);
-    pthread_mutex_unlock(&host_sites_lock);
+    pthread_mutex_unlock(&thread_names_lock);
     return found;
 }
 

@@ -19,7 +19,18 @@ static SLIST_HEAD(, host_ring) rings, spare_rings;
 static unsigned spare_count;
 static uint64_t rings_made;
 static size_t ring_size;
-static int64_t longest_wait_ns; /* atomic */
+
+/* These are atomic. */
+static int64_t longest_wait_ns;
+static int64_t held_until_ns;
+static size_t extra_bytes; /* in full buffers that writers have left, and that await reading */
+
+/* A burst outruns the polling thread, above all when that is asleep. These bound the extra buffers
+ * that all the process's rings may then have. */
+enum { MAX_EXTRA_BUFFERS = 16, MAX_EXTRA_BYTES = 64 << 20 };
+
+/* A hold sets this bit in each slot's thread, which takes the threads off their fast paths. */
+enum { SLOT_HELD = 1 };
 
 /* Holds each thread's ring. In a library opened with dlopen, a _Thread_local variable would either
  * be allocated at its first use, or need static TLS space, which may make the dlopen fail. */
@@ -42,9 +53,62 @@ static void claim_thread_slot(struct host_ring *ring)
         slot->ring = ring;
 }
 
+static bool owns_slot(void)
+{
+    uintptr_t thread = __atomic_load_n(&thread_slot()->thread, __ATOMIC_RELAXED);
+    return (thread & ~(uintptr_t)SLOT_HELD) == host_thread_identity();
+}
+
+void host_rings_hold(int64_t until_ns)
+{
+    __atomic_store_n(&held_until_ns, until_ns, __ATOMIC_SEQ_CST);
+    for (size_t i = 0; until_ns && i < COUNT_OF(thread_slots); i++) {
+        uintptr_t thread = __atomic_load_n(&thread_slots[i].thread, __ATOMIC_RELAXED);
+        if (thread)
+            __atomic_compare_exchange_n(&thread_slots[i].thread, &thread, thread | SLOT_HELD, false,
+                                        __ATOMIC_SEQ_CST, __ATOMIC_RELAXED);
+    }
+}
+
+/* The slot is restored first, so that a hold either marks it again or is seen here. */
+static void wait_while_held(void)
+{
+    if (owns_slot())
+        __atomic_store_n(&thread_slot()->thread, host_thread_identity(), __ATOMIC_SEQ_CST);
+    while (UNLIKELY(__atomic_load_n(&held_until_ns, __ATOMIC_SEQ_CST)) &&
+           clock_now_ns() < __atomic_load_n(&held_until_ns, __ATOMIC_RELAXED))
+        clock_sleep_ns(200 * NS_PER_US);
+}
+
+/* A buffer is followed by a pointer, to the next buffer of its ring. */
+static uint8_t *allocate_buffer(size_t size)
+{
+    return malloc(size + sizeof(uint8_t *));
+}
+
+void host_ring_leave_buffer(struct host_ring *ring)
+{
+    uint8_t *read = ring->read_bytes;
+    memcpy((void *)&ring->read_bytes, read + ring->size, sizeof read);
+    free(read);
+    __atomic_fetch_sub(&extra_bytes, ring->size, __ATOMIC_RELAXED);
+}
+
+static void discard_records(struct host_ring *ring)
+{
+    uint64_t head = __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE);
+    for (uint64_t tail = ring->tail; tail != head;) {
+        const struct host_record *record = host_ring_record_at(ring, tail);
+        tail += host_record_stride(record);
+        if (record->type == HOST_NEXT_BUFFER)
+            host_ring_leave_buffer(ring);
+    }
+    __atomic_store_n(&ring->tail, head, __ATOMIC_RELEASE);
+}
+
 static void thread_exits(void *ring)
 {
-    if (thread_slot_is_mine(thread_slot()))
+    if (owns_slot())
         __atomic_store_n(&thread_slot()->thread, 0, __ATOMIC_RELEASE);
 
     /* Pairs with the polling thread's acquire: nothing more will be written. */
@@ -62,8 +126,7 @@ void host_rings_start(size_t ring_bytes, int64_t wait_ns)
     ring_size = ring_bytes;
     struct host_ring *ring;
     SLIST_FOREACH (ring, &rings, link) {
-        __atomic_store_n(&ring->tail, __atomic_load_n(&ring->head, __ATOMIC_ACQUIRE),
-                         __ATOMIC_RELEASE);
+        discard_records(ring);
         __atomic_store_n(&ring->dropped_types, 0, __ATOMIC_RELAXED);
         ring->track = 0;
     }
@@ -75,10 +138,11 @@ static void allocate_spares(unsigned count)
 {
     for (; spare_count < count; spare_count++) {
         struct host_ring *ring = calloc(1, sizeof *ring);
-        if (!ring || !(ring->bytes = malloc(ring_size))) {
+        if (!ring || !(ring->bytes = allocate_buffer(ring_size))) {
             free(ring);
             return;
         }
+        ring->read_bytes = ring->bytes;
         ring->size = ring_size;
         SLIST_INSERT_HEAD(&spare_rings, ring, link);
     }
@@ -103,7 +167,10 @@ static struct host_ring *make_ring(void)
         pthread_getname_np(pthread_self(), ring->thread_name, sizeof ring->thread_name);
         ring->number = ++rings_made & (UINT64_MAX >> HOST_ID_RING_SHIFT);
         ring->next_id = ring->number << HOST_ID_RING_SHIFT;
-        SLIST_INSERT_HEAD(&rings, ring, link);
+
+        /* Pairs with the acquire in host_rings_first. */
+        SLIST_NEXT(ring, link) = SLIST_FIRST(&rings);
+        __atomic_store_n(&SLIST_FIRST(&rings), ring, __ATOMIC_RELEASE);
     }
     pthread_mutex_unlock(&host_rings_lock);
 
@@ -121,9 +188,13 @@ static struct host_ring *find_ring(void)
 
 struct host_ring *host_ring_mine(void)
 {
+    if (thread_slot_is_mine(thread_slot()))
+        return thread_slot()->ring;
+
     struct host_ring *ring = find_ring();
     if (UNLIKELY(!ring) && has_key && !(ring = make_ring()))
         LOG_WARNING_ONCE("out of memory: a thread's spans are not being traced");
+    wait_while_held();
     return ring;
 }
 
@@ -140,6 +211,7 @@ static bool has_room(struct host_ring *ring, size_t bytes)
         return true;
 
     uint64_t tail = __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE);
+    tail = MAX(tail, ring->known_tail);
     ring->gave_up &= tail == ring->known_tail;
     ring->known_tail = tail;
     return ring->cursor + bytes - tail <= ring->size;
@@ -163,6 +235,39 @@ static bool wait_for_room(struct host_ring *ring, size_t bytes, enum ring_policy
     return false;
 }
 
+/* Moves the writer to an empty buffer, unless it is to wait or the process has too many. */
+static void take_extra_buffer(struct host_ring *ring, enum ring_policy policy)
+{
+    struct host_record link = {.size = offsetof(struct host_record, small),
+                               .type = HOST_NEXT_BUFFER};
+    size_t max_bytes = MIN(MAX_EXTRA_BUFFERS * ring->size, MAX_EXTRA_BYTES);
+    bool waits = policy == RING_WAIT_LONG ||
+                 (policy != RING_NEVER_WAIT && __atomic_load_n(&longest_wait_ns, __ATOMIC_RELAXED));
+    if (waits || __atomic_load_n(&extra_bytes, __ATOMIC_RELAXED) + ring->size > max_bytes ||
+        !has_room(ring, host_record_stride(&link)))
+        return;
+
+    bool is_allowed = __atomic_add_fetch(&extra_bytes, ring->size, __ATOMIC_RELAXED) <= max_bytes;
+    uint8_t *next = is_allowed ? allocate_buffer(ring->size) : NULL;
+    if (!next) {
+        __atomic_fetch_sub(&extra_bytes, ring->size, __ATOMIC_RELAXED);
+        return;
+    }
+
+    memcpy(ring->bytes + ring->size, (const void *)&next, sizeof next);
+    memcpy(ring->bytes + (ring->cursor & (ring->size - 1)), &link, link.size);
+    ring->bytes = next;
+    host_ring_publish(ring, link.size);
+    ring->known_tail = ring->limit = ring->cursor;
+}
+
+/* Returns the bytes that must be skipped for a record not to wrap around the buffer's end. */
+static size_t pad_before(const struct host_ring *ring, size_t size)
+{
+    size_t offset = ring->cursor & (ring->size - 1);
+    return offset + host_stride(size) > ring->size ? ring->size - offset : 0;
+}
+
 /* Restarts the ring's ids long before their count would overflow into the ring's number. The margin
  * is more than one lap of the largest ring can use. */
 static void wrap_ids(struct host_ring *ring)
@@ -177,11 +282,14 @@ bool host_ring_make_room(struct host_ring *ring, size_t size, uint16_t type,
 {
     wrap_ids(ring);
 
-    size_t offset = ring->cursor & (ring->size - 1);
-    size_t pad = offset + host_stride(size) > ring->size ? ring->size - offset : 0;
-
     size_t reserve = ring->size / 8;
-    size_t needed = pad + host_stride(size) + (policy == RING_AWAITED_END ? 0 : reserve);
+    size_t wanted = host_stride(size) + (policy == RING_AWAITED_END ? 0 : reserve);
+    if (!has_room(ring, pad_before(ring, size) + wanted))
+        take_extra_buffer(ring, policy);
+
+    size_t offset = ring->cursor & (ring->size - 1);
+    size_t pad = pad_before(ring, size);
+    size_t needed = pad + wanted;
     if (!has_room(ring, needed) && !wait_for_room(ring, needed, policy)) {
         host_ring_count(&ring->dropped);
         if (policy == RING_AWAITED_END)
@@ -223,17 +331,16 @@ bool host_ring_write(struct host_ring *ring, struct host_record record, const vo
     return true;
 }
 
+/* These two never wait for the lock, since a thread may die of a signal while it holds that. */
 struct host_ring *host_rings_first(void)
 {
-    pthread_mutex_lock(&host_rings_lock);
-    struct host_ring *first = SLIST_FIRST(&rings);
-    pthread_mutex_unlock(&host_rings_lock);
-    return first;
+    return __atomic_load_n(&SLIST_FIRST(&rings), __ATOMIC_ACQUIRE);
 }
 
 void host_rings_remove(struct host_ring *ring)
 {
-    pthread_mutex_lock(&host_rings_lock);
+    if (pthread_mutex_trylock(&host_rings_lock) != 0)
+        return;
     SLIST_REMOVE(&rings, ring, host_ring, link);
     pthread_mutex_unlock(&host_rings_lock);
 
@@ -249,4 +356,5 @@ void host_rings_forget(void)
         pthread_setspecific(ring_key, NULL);
     memset(thread_slots, 0, sizeof thread_slots);
     SLIST_INIT(&rings);
+    extra_bytes = 0;
 }

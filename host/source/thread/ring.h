@@ -8,7 +8,8 @@
 #include "source/thread/sites.h"
 
 enum host_record_type {
-    HOST_PAD, /* fills the rest of the ring; it has only `size` and `type` */
+    HOST_PAD,         /* fills the rest of the ring; it has only `size` and `type` */
+    HOST_NEXT_BUFFER, /* the ring goes on in another buffer; it has the same two fields */
     HOST_BEGIN,
     HOST_END,          /* `amount` is the start, so a lost begin cannot spoil the duration */
     HOST_DETAIL,       /* a packed detail follows */
@@ -62,8 +63,9 @@ struct host_ring {
     uintptr_t lap_origin; /* the address that position 0 would have in this lap */
     uint64_t next_id;
     struct quick_clock clock;
-    uint64_t known_tail;
-    bool gave_up; /* a wait for room timed out, and nothing has been drained since */
+    uint8_t *bytes;      /* the buffer that is being written */
+    uint64_t known_tail; /* or where that buffer's records start, if that is later */
+    bool gave_up;        /* a wait for room timed out, and nothing has been drained since */
     struct host_site_cache cache;
 
     /* The writer publishes these atomics. The padding keeps them off its own cache lines. */
@@ -75,7 +77,6 @@ struct host_ring {
     uint32_t dropped_types; /* a bit for each type of record; the polling thread clears it */
 
     /* These are set when the ring is made. */
-    uint8_t *bytes;
     size_t size;
     uint64_t number;
     int64_t thread_id;
@@ -84,8 +85,9 @@ struct host_ring {
 
     /* The polling thread uses these. The padding keeps them on separate cache lines. */
     char before_tail[HOST_LINE_BYTES];
-    uint64_t tail; /* atomic */
-    bool exited;   /* atomic, and set by the writer */
+    uint64_t tail;       /* atomic */
+    bool exited;         /* atomic, and set by the writer */
+    uint8_t *read_bytes; /* the buffer that the tail is in */
     uint64_t dropped_seen;
     uint64_t paused_seen;
     uint64_t dropped_ends_seen;
@@ -140,13 +142,17 @@ static inline void host_set_state(enum host_state state)
 /* Sets the size of new rings and the wait for room, and drops what an earlier session left. */
 void host_rings_start(size_t ring_bytes, int64_t wait_ns);
 
+/* Until that time, a thread that comes to write a record waits. 0 lets the threads go on. This is
+ * safe in a signal handler. */
+void host_rings_hold(int64_t until_ns);
+
 /* Makes rings ahead of need, so that the next threads to write allocate nothing. */
 void host_rings_prepare(unsigned count);
 
 /* A thread finds its ring without a call, in the slot that its identity hashes to. If another
  * thread has that slot, it falls back on pthread_getspecific. */
 extern struct thread_slot {
-    uintptr_t thread;       /* atomic; 0 if it is free */
+    uintptr_t thread;       /* atomic; 0 if it is free, and odd after a hold */
     struct host_ring *ring; /* only that thread touches it */
 } thread_slots[1 << THREAD_SLOT_BITS] INTERNAL;
 
@@ -189,7 +195,8 @@ static inline uint64_t host_ring_next_id(struct host_ring *ring, uint64_t step)
 bool host_ring_write(struct host_ring *ring, struct host_record record, const void *rest,
                      size_t rest_size);
 
-/* What a writer does when its ring is full. The last eighth of a ring is a reserve. */
+/* What a writer does when its ring is full. The last eighth of a ring is a reserve. A writer that
+ * would not wait moves on to a new buffer, and drops records only when the process has its most. */
 enum ring_policy {
     RING_AS_CONFIGURED, /* drops the record or waits, as the when_full setting says */
     RING_AWAITED_END, /* the same, but may use the reserve: it ends a span that is listed as open */
@@ -265,6 +272,7 @@ void host_mark(const struct gt_span_options *options, const uint8_t *packed_deta
 
 /* names.c: any thread may name any other, at any time. Longer names are cut. */
 enum { THREAD_NAME_BYTES = 112 };
+extern pthread_mutex_t thread_names_lock INTERNAL; /* a forked child resets it */
 void thread_name_set(int64_t thread_id, const char *name);
 bool thread_name_find(int64_t thread_id, char name[THREAD_NAME_BYTES]);
 /* Returns a number that changes whenever this thread's name may have. It takes no lock. */
@@ -277,7 +285,17 @@ static inline void host_ring_count(uint64_t *counter)
 
 /* For the polling thread, which alone removes rings and so may walk the list without the lock. */
 struct host_ring *host_rings_first(void);
+/* Leaves the ring for another time if the list is locked. */
 void host_rings_remove(struct host_ring *ring);
+
+static inline const struct host_record *host_ring_record_at(const struct host_ring *ring,
+                                                            uint64_t position)
+{
+    return (const void *)(ring->read_bytes + (position & (ring->size - 1)));
+}
+
+/* At a HOST_NEXT_BUFFER: frees the buffer that has been read, and goes on to the next. */
+void host_ring_leave_buffer(struct host_ring *ring);
 
 #define EACH_RING(ring) \
     for (struct host_ring *ring = host_rings_first(); ring; (ring) = SLIST_NEXT(ring, link))

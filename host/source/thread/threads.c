@@ -13,12 +13,14 @@ static void forget_all_open(void)
         host_events_forget_open(ring);
 }
 
-static void add_increase(struct host_threads *threads, enum trace_counter counter,
-                         const uint64_t *total, uint64_t *seen)
+static uint64_t add_increase(struct host_threads *threads, enum trace_counter counter,
+                             const uint64_t *total, uint64_t *seen)
 {
     uint64_t count = __atomic_load_n(total, __ATOMIC_RELAXED);
-    sink_add_count(threads->sink, counter, count - *seen);
+    uint64_t increase = count - *seen;
+    sink_add_count(threads->sink, counter, increase);
     *seen = count;
+    return increase;
 }
 
 static bool must_wait(const struct host_record *record, const struct host_ring *ring)
@@ -26,11 +28,6 @@ static bool must_wait(const struct host_record *record, const struct host_ring *
     return host_record_is_foreign(record, ring) ||
            (record->type == HOST_END &&
             __atomic_load_n(host_pending_updates(record->id), __ATOMIC_RELAXED));
-}
-
-static const struct host_record *record_at(const struct host_ring *ring, uint64_t position)
-{
-    return (const void *)(ring->bytes + (position & (ring->size - 1)));
 }
 
 /* Whether the span's end directly follows its begin, so that it need never be listed as open. */
@@ -73,16 +70,20 @@ static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
         report_drops(threads, ring);
 
     for (uint64_t tail = first; tail != head;) {
-        const struct host_record *record = record_at(ring, tail);
+        const struct host_record *record = host_ring_record_at(ring, tail);
         size_t stride = host_record_stride(record);
         tail += stride;
-        if (record->type == HOST_PAD)
+        if (UNLIKELY(record->type <= HOST_NEXT_BUFFER)) {
+            if (record->type == HOST_NEXT_BUFFER)
+                host_ring_leave_buffer(ring);
+            __atomic_store_n(&ring->tail, tail, __ATOMIC_RELEASE);
             continue;
+        }
 
         delivered++;
         if (record->type == HOST_BEGIN && tail != head &&
-            ends_at_once(record, record_at(ring, tail), ring)) {
-            host_events_take_whole_span(threads, ring, record_at(ring, tail));
+            ends_at_once(record, host_ring_record_at(ring, tail), ring)) {
+            host_events_take_whole_span(threads, ring, host_ring_record_at(ring, tail));
             tail += sizeof *record;
             delivered++;
         } else if (record->type >= HOST_RECORD_TYPES) {
@@ -96,7 +97,8 @@ static uint64_t drain_ring(struct host_threads *threads, struct host_ring *ring)
     }
 
     sink_add_count(threads->sink, COUNTER_DELIVERED, delivered);
-    add_increase(threads, COUNTER_DROPPED, &ring->dropped, &ring->dropped_seen);
+    uint64_t dropped = add_increase(threads, COUNTER_DROPPED, &ring->dropped, &ring->dropped_seen);
+    sink_add_count(threads->sink, COUNTER_DROPPED_FROM_RINGS, dropped);
     add_increase(threads, COUNTER_PAUSED, &ring->paused, &ring->paused_seen);
     ring->draining = false;
     return head - first;
@@ -151,7 +153,7 @@ static void take_due(struct host_threads *threads)
 static void retire(struct host_threads *threads, struct host_ring *ring, size_t *orphans)
 {
     free(ring->bytes);
-    ring->bytes = NULL;
+    ring->bytes = ring->read_bytes = NULL;
     if (ring->open.count > 0 && ++*orphans <= MAX_ORPHANED_THREADS)
         return;
 

@@ -1,0 +1,141 @@
+/* Writes the text report's last section: what the traces lack, and how their processes died. */
+#include <time.h>
+
+#include "base/clock.h"
+#include "event/words.h"
+#include "report/sections.h"
+
+enum { RANKS_SHOWN = 8 };
+
+/* A counter with a `part_of` gets a line of its own, and is taken off that counter's line. */
+static const struct loss {
+    enum trace_counter counter;
+    enum trace_counter part_of;
+    const char *meaning;
+} losses[] = {
+    {COUNTER_DROPPED, .meaning = "records dropped when there was no room (see GPUTAP_LANE_RECORDS "
+                                 "and GPUTAP_WHEN_FULL)"},
+    {COUNTER_DROPPED_FROM_RINGS, COUNTER_DROPPED,
+     "records of host threads dropped (see GPUTAP_HOST_RING_BYTES and GPUTAP_WHEN_FULL)"},
+    {COUNTER_INVALID,
+     .meaning = "invalid records: a stray store, or a span given a start that is no GT_NOW"},
+    {COUNTER_UNCLAIMED,
+     .meaning = "writers found no free lane (see GPUTAP_LANES, and close lanes)"},
+    {COUNTER_SAMPLED_OUT, .meaning = "spans are in the statistics but not on the timeline"},
+    {COUNTER_PAUSED, .meaning = "records left out while tracing was disabled"},
+    {COUNTER_SKIPPED_ITERATIONS,
+     .meaning = "iterations skipped by GT_ONE_IN; figures are not scaled up"},
+    {COUNTER_UNPAIRED, .meaning = "begins and ends without their other half"},
+    {COUNTER_UNMATCHED_MESSAGES, .meaning = "sends and receives without their other end"},
+    {COUNTER_WAITED_NS,
+     .meaning = "that writers waited for room, which lengthens the spans open then"},
+    {COUNTER_OVER_LIMIT, .meaning = "events missing from a table that was full"},
+    {COUNTER_LOG_ENTRIES_SKIPPED, COUNTER_OVER_LIMIT,
+     "log entries came too fast for the trace, which has the latest of each level"},
+    {COUNTER_DAMAGED_CHUNKS, .meaning = "damaged chunks of the trace"},
+    {COUNTER_IGNORED_EVENTS,
+     .meaning = "entries ignored: never timed, incomplete, or of a kind not read"},
+    {COUNTER_OVERWRITTEN,
+     .meaning = "old spans are in the statistics, but left the timeline at its size limit"},
+};
+
+struct section {
+    FILE *out;
+    bool has_begun;
+};
+
+/* Writes the heading before the first line. */
+static FILE *next_line(struct section *section)
+{
+    fputs(section->has_begun ? "" : "\nLeft out\n", section->out);
+    section->has_begun = true;
+    return section->out;
+}
+
+static void write_counts(const uint64_t *counters, struct section *section)
+{
+    for (const struct loss *loss = losses; loss < losses + COUNT_OF(losses); loss++) {
+        uint64_t amount = counters[loss->counter];
+        for (const struct loss *part = losses; part < losses + COUNT_OF(losses); part++)
+            amount -= part->part_of == loss->counter ? MIN(amount, counters[part->counter]) : 0;
+
+        bool is_time = loss->counter == COUNTER_WAITED_NS;
+        if (amount)
+            fprintf(next_line(section), "  %s %s\n",
+                    (is_time ? text_of_ns((double)amount) : text_of_count(amount)).text,
+                    loss->meaning);
+    }
+}
+
+/* Returns " at" and the last time at which the process is known to have run, or nothing. */
+static struct phrase last_moment(const struct process *process)
+{
+    int64_t unix_ns = process->alive_ns + process->epoch_offset_ns;
+    struct tm parts;
+    char text[32];
+    bool is_known = process->alive_ns && process->epoch_offset_ns && unix_ns > 0 &&
+                    gmtime_r(&(time_t){unix_ns / NS_PER_S}, &parts) &&
+                    strftime(text, sizeof text, "%F %T", &parts);
+    return phrase_if(is_known, " at %s.%03d UTC", text, (int)(unix_ns / NS_PER_MS % 1000));
+}
+
+static void write_missing_ends(const gt_snapshot *snapshot, struct section *section)
+{
+    bool any_recorded = false;
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        const struct process *process = &rank->process;
+        if (process->unfinished)
+            report_paragraph(next_line(section), 2, "whatever followed the end of %s%s: %s",
+                             process->file, last_moment(process).text,
+                             process->is_growing
+                                 ? "it is still being written"
+                                 : "it is still being written, was cut off, or its process was "
+                                   "killed");
+        any_recorded |= process->unfinished && process->settings;
+    }
+
+    if (any_recorded)
+        text_paragraph(section->out, 2,
+                       "A trace with no end lacks up to 250 ms if its process runs or was killed, "
+                       "and the rest of the run if its disk filled or the file was cut. Its open "
+                       "spans are from before then, and may have ended since.");
+}
+
+static void write_timelines(const gt_snapshot *snapshot, struct section *section)
+{
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        if (rank->profile.figures.timeline == TIMELINE_WHOLE)
+            continue;
+
+        text_paragraph(
+            next_line(section), 2,
+            rank->profile.figures.timeline == TIMELINE_SAMPLED
+                ? "any GPU breakdown and critical path: they need every span on the timeline"
+                : "any GPU breakdown and critical path: a timeline is too long for them, "
+                  "so choose a part with --from and --to, or --steps");
+        return;
+    }
+}
+
+static void write_signals(const gt_snapshot *snapshot, FILE *out)
+{
+    size_t count = 0;
+    vector_each (&snapshot->ranks, const struct rank_row, rank)
+        if (rank->process.signal && count++ < RANKS_SHOWN)
+            fprintf(out, "%sProcess %lld was killed by %s. Its trace runs up to that moment.\n",
+                    count == 1 ? "\n" : "", (long long)rank->process.pid,
+                    signal_name(rank->process.signal).text);
+    if (count > RANKS_SHOWN)
+        fprintf(out, "More processes that a signal killed: %zu\n", count - RANKS_SHOWN);
+}
+
+void report_losses_text(const gt_snapshot *snapshot, FILE *out)
+{
+    struct section section = {out, false};
+    write_signals(snapshot, out);
+    write_counts(snapshot->trace_counters, &section);
+    write_missing_ends(snapshot, &section);
+    write_timelines(snapshot, &section);
+    if (!section.has_begun)
+        fputs("\nNothing was lost or left out.\n", out);
+}
