@@ -3,6 +3,7 @@
 #include "base/heap.h"
 
 #include <malloc.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -20,14 +21,33 @@ WRAP(void *, realloc, (void *bytes, size_t size))
 WRAP(void *, reallocarray, (void *bytes, size_t count, size_t size))
 WRAP(void, free, (void *bytes))
 
-/* The spare heap is one mapping, which is handed out in order. A block's size precedes it. */
-enum { SPARE_BYTES = 1 << 30, SPARE_ALIGNMENT = 64 };
-static uint8_t *spare;    /* atomic; NULL until the heap is abandoned */
-static size_t used_bytes; /* atomic */
+enum { ALIGNMENT = 64, SPARE_BYTES = 1 << 30, ASIDE_BYTES = 256 << 10, MAX_ASIDE_BLOCK = 16 << 10 };
+
+/* Memory that is handed out in order, and so is always zeroed. A block's size precedes it. */
+struct region {
+    uint8_t *bytes; /* atomic, like `used` */
+    size_t size;
+    size_t used;
+};
+
+static _Alignas(ALIGNMENT) uint8_t aside_bytes[ASIDE_BYTES];
+static struct region aside = {aside_bytes, ASIDE_BYTES, 0};
+static struct region spare = {NULL, SPARE_BYTES, 0}; /* has bytes once the heap is abandoned */
+static pthread_t aside_thread;                       /* atomic; 0 for none */
+
+void heap_allocate_aside(bool is_on)
+{
+    __atomic_store_n(&aside_thread, is_on ? pthread_self() : 0, __ATOMIC_RELAXED);
+}
+
+static bool is_abandoned(void)
+{
+    return __atomic_load_n(&spare.bytes, __ATOMIC_RELAXED);
+}
 
 void heap_abandon(void)
 {
-    if (__atomic_load_n(&spare, __ATOMIC_RELAXED))
+    if (is_abandoned())
         return;
 
     uint8_t *none = NULL;
@@ -37,69 +57,85 @@ void heap_abandon(void)
         return;
 
     madvise(mapped, SPARE_BYTES, MADV_DONTDUMP);
-    __atomic_compare_exchange_n(&spare, &none, mapped, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    __atomic_compare_exchange_n(&spare.bytes, &none, mapped, false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
 }
 
-static uint8_t *spare_heap(void)
+static bool holds(const struct region *region, const void *block)
 {
-    return __atomic_load_n(&spare, __ATOMIC_RELAXED);
+    const uint8_t *bytes = __atomic_load_n(&region->bytes, __ATOMIC_RELAXED);
+    return bytes && (uintptr_t)block - (uintptr_t)bytes < region->size;
 }
 
-/* The memory is zeroed, since it is never reused. */
-static void *take_spare(size_t count, size_t size)
+static void *take(struct region *region, size_t size)
 {
-    if (size && count > SPARE_BYTES / size)
+    size_t whole = (size / ALIGNMENT + 2) * ALIGNMENT;
+    size_t offset = __atomic_fetch_add(&region->used, whole, __ATOMIC_RELAXED);
+    if (offset + whole > region->size)
         return NULL;
 
-    size_t whole = (count * size / SPARE_ALIGNMENT + 2) * SPARE_ALIGNMENT;
-    size_t offset = __atomic_fetch_add(&used_bytes, whole, __ATOMIC_RELAXED);
-    if (offset + whole > SPARE_BYTES)
-        return NULL;
-
-    size_t *block = (size_t *)(spare_heap() + offset + SPARE_ALIGNMENT);
-    block[-1] = count * size;
+    size_t *block =
+        (size_t *)(__atomic_load_n(&region->bytes, __ATOMIC_RELAXED) + offset + ALIGNMENT);
+    block[-1] = size;
     return block;
 }
 
-static void *move_to_spare(void *bytes, size_t count, size_t size)
+/* Returns a block from outside the heap, or NULL if it is to come from the heap. */
+static void *take_outside(size_t size)
 {
-    void *moved = take_spare(count, size);
-    if (!moved || !bytes)
-        return moved;
+    if (is_abandoned())
+        return size < SPARE_BYTES ? take(&spare, size) : NULL;
 
-    bool is_spare = (uintptr_t)bytes - (uintptr_t)spare_heap() < SPARE_BYTES;
-    size_t old_size = is_spare ? ((size_t *)bytes)[-1] : malloc_usable_size(bytes);
-    return memcpy(moved, bytes, MIN(old_size, count * size));
+    pthread_t thread = __atomic_load_n(&aside_thread, __ATOMIC_RELAXED);
+    return thread && thread == pthread_self() && size <= MAX_ASIDE_BLOCK ? take(&aside, size)
+                                                                         : NULL;
+}
+
+static size_t product(size_t count, size_t size)
+{
+    size_t result;
+    return __builtin_mul_overflow(count, size, &result) ? SIZE_MAX : result;
 }
 
 void *wrap_malloc(size_t size)
 {
-    return spare_heap() ? take_spare(1, size) : real_malloc(size);
+    void *block = take_outside(size);
+    return block ? block : real_malloc(size);
 }
 
 void *wrap_calloc(size_t count, size_t size)
 {
-    return spare_heap() ? take_spare(count, size) : real_calloc(count, size);
+    void *block = take_outside(product(count, size));
+    return block ? block : real_calloc(count, size);
 }
 
 void *wrap_aligned_alloc(size_t alignment, size_t size)
 {
-    return spare_heap() && alignment <= SPARE_ALIGNMENT ? take_spare(1, size)
-                                                        : real_aligned_alloc(alignment, size);
+    void *block = alignment <= ALIGNMENT ? take_outside(size) : NULL;
+    return block ? block : real_aligned_alloc(alignment, size);
 }
 
 void *wrap_realloc(void *bytes, size_t size)
 {
-    return spare_heap() ? move_to_spare(bytes, 1, size) : real_realloc(bytes, size);
+    bool is_outside = holds(&aside, bytes) || holds(&spare, bytes);
+    if (bytes && !is_outside && !is_abandoned())
+        return real_realloc(bytes, size);
+
+    void *moved = wrap_malloc(size);
+    if (moved && bytes)
+        memcpy(moved, bytes,
+               MIN(size, is_outside ? ((size_t *)bytes)[-1] : malloc_usable_size(bytes)));
+    return moved;
 }
 
 void *wrap_reallocarray(void *bytes, size_t count, size_t size)
 {
-    return spare_heap() ? move_to_spare(bytes, count, size) : real_reallocarray(bytes, count, size);
+    size_t whole = product(count, size);
+    return whole == SIZE_MAX ? real_reallocarray(NULL, count, size) : wrap_realloc(bytes, whole);
 }
 
 void wrap_free(void *bytes)
 {
-    if (!spare_heap())
+    if (!is_abandoned() && !holds(&aside, bytes))
         real_free(bytes);
 }

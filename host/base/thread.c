@@ -3,9 +3,11 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 /* gputap's threads, each as pid << 32 | tid, so that a forked child sees every slot as free. */
@@ -26,6 +28,11 @@ static void *run_listed(void *argument)
     struct start start = *(struct start *)argument;
     free(argument);
 
+    /* Under `gputap run`, this call leaves the signals of faults open, so that a crash is seen. */
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+
     uint64_t key = thread_key(gettid());
     uint64_t *slot = own_threads;
     for (; slot < own_threads + COUNT_OF(own_threads); slot++) {
@@ -41,18 +48,19 @@ static void *run_listed(void *argument)
     return result;
 }
 
+/* These are bare system calls, so that they really block every signal. */
 sigset_t signals_block_all(void)
 {
     sigset_t all;
-    sigset_t before;
+    sigset_t before = {0};
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, (size_t)NSIG / CHAR_BIT);
     return before;
 }
 
 void signals_restore(const sigset_t *before)
 {
-    pthread_sigmask(SIG_SETMASK, before, NULL);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, before, NULL, (size_t)NSIG / CHAR_BIT);
 }
 
 gt_status thread_start(pthread_t *thread, const char *name, void *(*run)(void *), void *argument)

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/heap.h"
 #include "monitor/core.h"
 #include "runtime/hooks.h"
 #include "runtime/seal.h"
@@ -186,7 +187,9 @@ static gt_status start(const struct gt_config *config)
     /* A fatal signal waits until there is a polling thread to end the new file. */
     sigset_t before = signals_block_all();
     __atomic_store_n(&tracing_process, getpid(), __ATOMIC_RELAXED);
+    heap_allocate_aside(runtime.settings.values.run != NULL);
     status = pipeline_start(&runtime.settings.values, described, &runtime.pipeline);
+    heap_allocate_aside(false);
     signals_restore(&before);
 
     if (status != GT_OK)

@@ -150,6 +150,17 @@ struct queued_note {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct note_queue waiting;
 
+/* Delivered notes are freed by the next thread that posts one, for the reason in base/heap.h. A
+ * queue is delivered only after a post, so at most two can pile up. */
+static struct vector delivered[2];
+
+static void free_notes(struct vector *notes)
+{
+    vector_each (notes, struct queued_note, queued)
+        arena_free(&queued->note.arena);
+    vector_free(notes);
+}
+
 /* If the queue has its most of that flood, this removes the oldest. Returns whether it did. */
 static bool make_way(unsigned flood)
 {
@@ -183,9 +194,13 @@ bool notes_post_in_flood(const struct note *note, unsigned flood)
                      vector_append(&waiting.notes, &queued);
     waiting.bytes += is_queued ? copy->arena.used_bytes : 0;
     waiting.dropped += !is_queued;
+    struct vector spent[] = {delivered[0], delivered[1]};
+    memset(delivered, 0, sizeof delivered);
     pthread_mutex_unlock(&lock);
     signals_restore(&before);
 
+    free_notes(&spent[0]);
+    free_notes(&spent[1]);
     if (!is_queued)
         arena_free(&copy->arena);
     return replaces;
@@ -206,15 +221,23 @@ void notes_deliver(struct sink *sink, uint32_t process)
     vector_each (&taken.notes, struct queued_note, queued) {
         queued->note.process = process;
         sink_note(sink, &queued->note);
-        arena_free(&queued->note.arena);
     }
     sink_add_count(sink, COUNTER_OVER_LIMIT, taken.dropped + taken.replaced);
     sink_add_count(sink, COUNTER_LOG_ENTRIES_SKIPPED, taken.replaced);
-    vector_free(&taken.notes);
+    if (!taken.notes.items)
+        return;
+
+    pthread_mutex_lock(&lock);
+    struct vector oldest = delivered[1];
+    delivered[1] = delivered[0];
+    delivered[0] = taken.notes;
+    pthread_mutex_unlock(&lock);
+    free_notes(&oldest);
 }
 
 void notes_forget(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     waiting = (struct note_queue){0};
+    memset(delivered, 0, sizeof delivered);
 }

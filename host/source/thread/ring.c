@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -15,7 +16,7 @@ enum host_state host_state;
 struct thread_slot thread_slots[1 << THREAD_SLOT_BITS];
 pthread_mutex_t host_rings_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static SLIST_HEAD(, host_ring) rings, spare_rings;
+static SLIST_HEAD(, host_ring) rings, spare_rings, unused_rings;
 static unsigned spare_count;
 static uint64_t rings_made;
 static size_t ring_size;
@@ -80,17 +81,32 @@ static void wait_while_held(void)
         clock_sleep_ns(200 * NS_PER_US);
 }
 
-/* A buffer is followed by a pointer, to the next buffer of its ring. */
+/* A buffer is followed by a pointer, to the next buffer of its ring. The polling thread frees
+ * buffers, so they are mapped, for the reason in base/heap.h. */
 static uint8_t *allocate_buffer(size_t size)
 {
-    return malloc(size + sizeof(uint8_t *));
+    void *bytes = mmap(NULL, size + sizeof(uint8_t *), PROT_READ | PROT_WRITE,
+                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
+static void free_buffer(uint8_t *bytes, size_t size)
+{
+    if (bytes)
+        munmap(bytes, size + sizeof bytes);
+}
+
+void host_ring_free_buffer(struct host_ring *ring)
+{
+    free_buffer(ring->bytes, ring->size);
+    ring->bytes = ring->read_bytes = NULL;
 }
 
 void host_ring_leave_buffer(struct host_ring *ring)
 {
     uint8_t *read = ring->read_bytes;
     memcpy((void *)&ring->read_bytes, read + ring->size, sizeof read);
-    free(read);
+    free_buffer(read, ring->size);
     __atomic_fetch_sub(&extra_bytes, ring->size, __ATOMIC_RELAXED);
 }
 
@@ -137,13 +153,16 @@ void host_rings_start(size_t ring_bytes, int64_t wait_ns)
 static void allocate_spares(unsigned count)
 {
     for (; spare_count < count; spare_count++) {
-        struct host_ring *ring = calloc(1, sizeof *ring);
-        if (!ring || !(ring->bytes = allocate_buffer(ring_size))) {
-            free(ring);
+        uint8_t *bytes = allocate_buffer(ring_size);
+        struct host_ring *ring = bytes ? SLIST_FIRST(&unused_rings) : NULL;
+        if (ring)
+            SLIST_REMOVE_HEAD(&unused_rings, link);
+        else if (!bytes || !(ring = malloc(sizeof *ring))) {
+            free_buffer(bytes, ring_size);
             return;
         }
-        ring->read_bytes = ring->bytes;
-        ring->size = ring_size;
+
+        *ring = (struct host_ring){.bytes = bytes, .read_bytes = bytes, .size = ring_size};
         SLIST_INSERT_HEAD(&spare_rings, ring, link);
     }
 }
@@ -341,12 +360,10 @@ void host_rings_remove(struct host_ring *ring)
 {
     if (pthread_mutex_trylock(&host_rings_lock) != 0)
         return;
-    SLIST_REMOVE(&rings, ring, host_ring, link);
-    pthread_mutex_unlock(&host_rings_lock);
-
     vector_free(&ring->open);
-    free(ring->bytes);
-    free(ring);
+    SLIST_REMOVE(&rings, ring, host_ring, link);
+    SLIST_INSERT_HEAD(&unused_rings, ring, link);
+    pthread_mutex_unlock(&host_rings_lock);
 }
 
 /* Nothing is freed, since the polling thread may have been changing a ring at the fork. */

@@ -285,7 +285,9 @@ static inline void host_ring_count(uint64_t *counter)
 
 /* For the polling thread, which alone removes rings and so may walk the list without the lock. */
 struct host_ring *host_rings_first(void);
-/* Leaves the ring for another time if the list is locked. */
+/* These are for the ring of a thread that has exited. The second keeps the ring's struct for a
+ * later thread, and does nothing if the list is locked. */
+void host_ring_free_buffer(struct host_ring *ring);
 void host_rings_remove(struct host_ring *ring);
 
 static inline const struct host_record *host_ring_record_at(const struct host_ring *ring,

@@ -152,8 +152,7 @@ static void take_due(struct host_threads *threads)
 /* Frees an exited thread's ring. Other threads may still end its spans, so the newest are kept. */
 static void retire(struct host_threads *threads, struct host_ring *ring, size_t *orphans)
 {
-    free(ring->bytes);
-    ring->bytes = ring->read_bytes = NULL;
+    host_ring_free_buffer(ring);
     if (ring->open.count > 0 && ++*orphans <= MAX_ORPHANED_THREADS)
         return;
 
