@@ -48,6 +48,7 @@ static gt_status set(struct thresholds *thresholds, char *item, const char *labe
     *(double *)((char *)thresholds + row->offset) = value;
     if (row->offset == offsetof(struct thresholds, error_rate))
         thresholds->recent_error_rate = value;
+    thresholds->has_hang_seconds |= row->offset == offsetof(struct thresholds, hang_seconds);
     return GT_OK;
 }
 

@@ -47,9 +47,12 @@ struct thresholds {
     /* The `error_rate` diagnostic has a stricter default, but setting `error_rate` sets this too.
      */
     double recent_error_rate;
+
+    /* Unless `hang_seconds` was set, a job that is still running is given its own hang timeout. */
+    bool has_hang_seconds;
 };
 
-#define DEFAULT_THRESHOLDS ((struct thresholds){THRESHOLDS(THRESHOLD_DEFAULT) 0.05})
+#define DEFAULT_THRESHOLDS ((struct thresholds){THRESHOLDS(THRESHOLD_DEFAULT) 0.05, false})
 
 /* Sets the thresholds in a list such as "gpu_busy=0.5,error_rate=1%", which may be NULL. An error
  * names the list as `label`. */

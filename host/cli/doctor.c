@@ -72,7 +72,7 @@ const struct command doctor_command = {
     .details = "An INPUT is a trace, or a folder with one for each rank, of a live job or a dead "
                "one.\nIt exits with 0 if all is well, 1 on a fault, and 2 on unusable input.\n\n"
                "  --json             Print everything, as JSON.\n"
-               "  --threshold LIST   As for report. A wait is a hang from hang_seconds=5.\n"
+               "  --threshold LIST   As for report. hang_seconds says from when a wait is a hang.\n"
                "  --timeout SECONDS  How long a check of the set-up may take; 30 by default.\n",
     .run = run,
 };

@@ -50,6 +50,15 @@ struct site {
     uint8_t padding[2];
 };
 
+/* A stuck lane that has no open span is listed as in a site with this name, followed by the name of
+ * its last record. */
+#define SILENCE_PREFIX "what follows "
+
+static inline bool site_name_is_silence(const char *name)
+{
+    return name && !strncmp(name, SILENCE_PREFIX, strlen(SILENCE_PREFIX));
+}
+
 /* One row of a timeline: a lane, a host thread or a GPU stream. */
 struct track {
     const char *name; /* a lane's kernel, or the thread's or stream's own */

@@ -75,6 +75,8 @@ struct source {
     enum pressure (*drain)(struct source *source, bool thorough);
     /* Appends a struct instance for each open span. */
     void (*list_open)(struct source *source, struct vector *spans);
+    /* Appends one whose site is NONE for each open lane with no open span. It may be NULL. */
+    void (*list_between_spans)(struct source *source, struct vector *spans);
     void (*pause)(struct source *source, bool paused);
     struct source *next;
 };

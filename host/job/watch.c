@@ -229,8 +229,10 @@ void watch_analyse(struct watch *watch, bool now)
     }
 
     gt_snapshot_free(watch->snapshot);
-    snapshot_take_whole(&merged, &watch->operations,
-                        &(struct file_results){.thresholds = watch->thresholds, .excerpts = &excerpts}, &watch->snapshot);
+    snapshot_take_whole(
+        &merged, &watch->operations,
+        &(struct file_results){.thresholds = watch->thresholds, .excerpts = &excerpts},
+        &watch->snapshot);
     statistics_free(&merged);
     vector_free(&excerpts);
 

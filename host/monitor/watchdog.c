@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/phrase.h"
 #include "base/status.h"
 
 enum { CHECKS_IN_TIMEOUT = 4 };
@@ -29,7 +30,7 @@ static enum sharing sharing(struct sink *sink, const struct batch *batch)
     return batch->track < watchdog->lanes.count ? SHARING_FREE : SHARING_NONE;
 }
 
-void watchdog_init(struct watchdog *watchdog, const struct catalog *catalog, int64_t timeout_ns)
+void watchdog_init(struct watchdog *watchdog, struct catalog *catalog, int64_t timeout_ns)
 {
     *watchdog = (struct watchdog){
         .sink = {.events = take_events, .sharing = sharing, .takes_columns = true},
@@ -40,6 +41,7 @@ void watchdog_init(struct watchdog *watchdog, const struct catalog *catalog, int
 void watchdog_free(struct watchdog *watchdog)
 {
     vector_free(&watchdog->lanes);
+    vector_free(&watchdog->runs);
 }
 
 /* One lane's open spans. */
@@ -50,9 +52,10 @@ struct stack {
     bool idles;
 };
 
+/* A lane between spans may be waiting for others, so it is excused wherever a wait is. */
 static gt_site_class class_of(const struct watchdog *watchdog, uint32_t site)
 {
-    return catalog_site(watchdog->catalog, site)->site_class;
+    return site == NONE ? GT_SITE_WAIT : catalog_site(watchdog->catalog, site)->site_class;
 }
 
 /* Reads the next lane's stack and moves `next` past it. Returns false if there are no more. */
@@ -87,9 +90,26 @@ static bool has_not_moved(const struct stack *stack)
            lane->site == stack->innermost->site;
 }
 
-static const struct event *latest_event(const struct lane_watch *lane)
+/* Turns a lane's silence into a span, which began with the end of the lane's last record. */
+static void name_silence(struct catalog *catalog, struct instance *span, const struct event *latest)
 {
-    return lane->events ? &lane->recent[(lane->events - 1) % WATCHDOG_RECENT] : NULL;
+    const struct site *last = catalog_site(catalog, latest->site);
+    struct phrase name = phrase_of(SILENCE_PREFIX "%.400s", last->name);
+    span->site = catalog_add_site(catalog, (struct site){.name = name.text,
+                                                         .group = last->group,
+                                                         .kind = EVENT_SPAN,
+                                                         .origin = ORIGIN_DEVICE});
+    span->duration_ns = MAX(span->time_ns - latest->time_ns - latest->duration_ns, 0);
+    span->time_ns -= span->duration_ns;
+}
+
+static void remove_unnamed(struct vector *spans, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < spans->count; i++)
+        if (vector_at(spans, struct instance, i)->site != NONE)
+            *vector_at(spans, struct instance, kept++) = *vector_at(spans, struct instance, i);
+    spans->count = kept;
 }
 
 void watchdog_mark_stuck(const struct watchdog *watchdog, struct vector *spans, size_t first)
@@ -100,10 +120,15 @@ void watchdog_mark_stuck(const struct watchdog *watchdog, struct vector *spans, 
             continue;
 
         struct instance *span = stack.innermost;
-        const struct event *latest = latest_event(stack.lane);
+        const struct event *latest = lane_watch_latest(stack.lane);
+        if (span->site == NONE && latest)
+            name_silence(watchdog->catalog, span, latest);
         int64_t moved_ns = MAX(span->time_ns, latest ? latest->time_ns + latest->duration_ns : 0);
         span->stuck_ns = MAX(span->time_ns + span->duration_ns - moved_ns, 1);
     }
+
+    remove_unnamed(spans, first);
+    watchdog_mark_stalled_runs(watchdog, spans, first);
 }
 
 struct kernel_state {
@@ -138,7 +163,7 @@ static void count_quiet_checks(struct watchdog *watchdog, const struct open_now 
     for (uint32_t track = 0; track < watchdog->lanes.count; track++) {
         const struct lane_watch *lane = vector_at(&watchdog->lanes, struct lane_watch, track);
         const struct event *latest =
-            lane->events != lane->events_at_check ? latest_event(lane) : NULL;
+            lane->events != lane->events_at_check ? lane_watch_latest(lane) : NULL;
         if (latest && class_of(watchdog, latest->site) == GT_SITE_IDLE)
             kernel_of(watchdog, kernels, track)->idles = true;
     }
@@ -171,21 +196,23 @@ static const struct instance *find_stuck_lanes(struct watchdog *watchdog,
     struct table kernels = {0};
     count_quiet_checks(watchdog, open, &kernels);
 
-    const struct instance *culprit = NULL;
+    watchdog->has_stuck_silence = false;
     struct stack stack;
     EACH_STACK (watchdog, open->spans, open->first_live, stack) {
         const struct kernel_state *kernel = kernel_of(watchdog, &kernels, stack.innermost->track);
         bool stuck = is_overdue(&stack) && (kernel->has_stuck_work || !kernel->idles);
         watchdog->has_new_lane |= stuck && !stack.lane->stuck;
+        watchdog->has_stuck_silence |= stuck && stack.lane->site == NONE;
         stack.lane->stuck = stuck;
-
-        if (stuck &&
-            (!culprit || class_of(watchdog, stack.lane->site) < class_of(watchdog, culprit->site)))
-            culprit = stack.innermost;
     }
-
     table_free(&kernels);
+
+    const struct instance *culprit = NULL;
     watchdog_mark_stuck(watchdog, open->spans, open->first_live);
+    EACH_STACK (watchdog, open->spans, open->first_live, stack)
+        if (stack.innermost->stuck_ns && (!culprit || class_of(watchdog, stack.innermost->site) <
+                                                          class_of(watchdog, culprit->site)))
+            culprit = stack.innermost;
     return culprit;
 }
 

@@ -21,18 +21,26 @@ struct lane_watch {
     bool stuck;
 };
 
+/* An active run of a monitored operation, which is known here by the start of its host span. */
+struct watched_run {
+    int64_t start_ns;
+    int64_t stalled_since_ns; /* its last progress if it has stalled; else 0 */
+};
+
 struct watchdog {
     struct sink sink;
-    const struct catalog *catalog;
+    struct catalog *catalog;
     int64_t timeout_ns;
     struct vector lanes; /* struct lane_watch, by track */
     int64_t next_check_ns;
     int64_t quiet_until_ns;       /* it writes at most one dump in each timeout */
     int64_t dumped_operations_ns; /* collectives begun by then have been dumped */
     bool has_new_lane;            /* a lane has become stuck since the last dump */
+    bool has_stuck_silence;       /* a lane is stuck with no open span */
+    struct vector runs;           /* struct watched_run, by start */
 };
 
-void watchdog_init(struct watchdog *watchdog, const struct catalog *catalog, int64_t timeout_ns);
+void watchdog_init(struct watchdog *watchdog, struct catalog *catalog, int64_t timeout_ns);
 void watchdog_free(struct watchdog *watchdog);
 
 /* The spans and collectives that have begun and not ended. */
@@ -45,10 +53,22 @@ struct open_now {
 };
 
 bool watchdog_check_is_due(const struct watchdog *watchdog, int64_t now_ns);
+/* The spans should include the lanes that are between spans. This also marks the stuck ones. */
 void watchdog_check(struct watchdog *watchdog, const struct open_now *open);
 
-/* Sets `stuck_ns` in the innermost span of each stuck lane, among the spans from `first` on. */
+/* Sets `stuck_ns` in the innermost span of each stuck lane, and in the spans of hung runs, among
+ * the spans from `first` on. A lane between spans is given a site if it is stuck, or else removed.
+ */
 void watchdog_mark_stuck(const struct watchdog *watchdog, struct vector *spans, size_t first);
+
+/* The part of that for runs. This is in stalled_runs.c. */
+void watchdog_mark_stalled_runs(const struct watchdog *watchdog, struct vector *spans,
+                                size_t first);
+
+static inline const struct event *lane_watch_latest(const struct lane_watch *lane)
+{
+    return lane && lane->events ? &lane->recent[(lane->events - 1) % WATCHDOG_RECENT] : NULL;
+}
 
 /* Posts a dump of all that is open, as a note. This is in dump.c. */
 void dump_post(const struct watchdog *watchdog, const struct open_now *open, const char *reason);

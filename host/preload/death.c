@@ -76,9 +76,8 @@ static void die_on_return(int number, siginfo_t *info, ucontext_t *context)
 
 /* If the trace needs a lock that the interrupted code holds, such as malloc's, that code is let run
  * a little further. */
-void death_by_signal(int number, siginfo_t *info, void *context)
+static void seal_and_die(int number, siginfo_t *info, ucontext_t *context)
 {
-    int callers_errno = errno;
     if (__atomic_exchange_n(&dying_process, getpid(), __ATOMIC_RELAXED) == getpid())
         death_await();
 
@@ -90,6 +89,21 @@ void death_by_signal(int number, siginfo_t *info, void *context)
         if (is_put_off)
             ending_seal(ENDING_CERTAIN, number);
         die_on_return(number, info, context);
+    }
+}
+
+/* gputap's threads leave the signals of faults open. If one was sent to the whole process, they
+ * pass it on to a thread of the job's. */
+void death_by_signal(int number, siginfo_t *info, void *context)
+{
+    int callers_errno = errno;
+    bool is_for_any_thread =
+        info->si_code == SI_USER || info->si_code == SI_QUEUE || info->si_code == SI_TIMER;
+    if (is_for_any_thread && ending_needs_this_thread()) {
+        sigaddset(&((ucontext_t *)context)->uc_sigmask, number);
+        kill(getpid(), number);
+    } else {
+        seal_and_die(number, info, context);
     }
     errno = callers_errno;
 }

@@ -13,8 +13,9 @@
 #define NEXT_FIND(name) \
     memcpy((void *)&next.name, (void *)&(void *){dlsym(RTLD_NEXT, #name)}, sizeof next.name);
 
-/* exits.c: calls each ending_watcher. It is safe in a signal handler and after vfork. */
+/* exits.c: these call each ending_watcher. They are safe in a signal handler and after vfork. */
 bool ending_seal(enum ending ending, int signal_number);
+bool ending_needs_this_thread(void);
 
 /* signals.c: from now on, a signal that would kill the process completes its traces first. */
 void signals_catch_fatal(void);

@@ -47,6 +47,14 @@ bool ending_seal(enum ending ending, int signal_number)
     return !refuser;
 }
 
+bool ending_needs_this_thread(void)
+{
+    const struct ending_watcher *watcher = __atomic_load_n(&watchers, __ATOMIC_ACQUIRE);
+    while (watcher && !watcher->needs_this_thread())
+        watcher = watcher->next;
+    return watcher;
+}
+
 static void find_next(void)
 {
     EXECS(NEXT_FIND)

@@ -18,6 +18,8 @@ struct ending_watcher {
     /* `signal_number` is the signal that ends the process, or 0. It returns false to have an
      * ENDING_PATIENT put off, since the calling thread may hold a lock that the trace needs. */
     bool (*seal)(enum ending ending, int signal_number);
+    /* Whether the calling thread is one of those that complete the trace. */
+    bool (*needs_this_thread)(void);
     struct ending_watcher *next;
 };
 

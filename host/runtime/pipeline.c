@@ -16,14 +16,17 @@ void pipeline_finish_joins(struct pipeline *pipeline)
     joins_finish(&pipeline->joins, now_ns);
 }
 
-void pipeline_list_open(struct pipeline *pipeline)
+/* The watchdog has yet to mark the spans, and to remove the lanes that are between spans. */
+static void list_unmarked(struct pipeline *pipeline, bool with_silences)
 {
     pipeline->open_spans.count = 0;
     vector_each (&pipeline->left_open, const struct instance, span)
         instances_add(&pipeline->open_spans, span);
-    for (struct source *source = pipeline->poller.sources; source; source = source->next)
+    for (struct source *source = pipeline->poller.sources; source; source = source->next) {
         source->list_open(source, &pipeline->open_spans);
-    watchdog_mark_stuck(&pipeline->watchdog, &pipeline->open_spans, pipeline->left_open.count);
+        if (with_silences && source->list_between_spans)
+            source->list_between_spans(source, &pipeline->open_spans);
+    }
 
     pipeline->open_operations.count = 0;
     joins_list_open(&pipeline->joins, clock_now_ns(), &pipeline->open_operations);
@@ -33,16 +36,22 @@ void pipeline_list_open(struct pipeline *pipeline)
                                      &pipeline->open_operations);
 }
 
-static struct open_now list_open_now(struct pipeline *pipeline, int64_t now_ns)
+void pipeline_list_open(struct pipeline *pipeline)
 {
-    pipeline_list_open(pipeline);
+    list_unmarked(pipeline, pipeline->watchdog.has_stuck_silence);
+    watchdog_mark_stuck(&pipeline->watchdog, &pipeline->open_spans, pipeline->left_open.count);
+}
+
+static struct open_now open_now_of(struct pipeline *pipeline, int64_t now_ns)
+{
     return (struct open_now){now_ns, &pipeline->open_spans, pipeline->left_open.count,
                              &pipeline->open_operations, pipeline->paused};
 }
 
 void pipeline_dump(struct pipeline *pipeline, const char *reason)
 {
-    struct open_now open = list_open_now(pipeline, clock_now_ns());
+    pipeline_list_open(pipeline);
+    struct open_now open = open_now_of(pipeline, clock_now_ns());
     dump_post(&pipeline->watchdog, &open, reason);
     notes_deliver(&pipeline->messages.sink, pipeline->process);
 }
@@ -123,7 +132,8 @@ static void tick(struct poller *poller, int64_t now_ns)
     statistics_merge_sites(&pipeline->statistics);
     joins_tick(&pipeline->joins, now_ns);
     if (pipeline->watching && watchdog_check_is_due(&pipeline->watchdog, now_ns)) {
-        struct open_now open = list_open_now(pipeline, now_ns);
+        list_unmarked(pipeline, true);
+        struct open_now open = open_now_of(pipeline, now_ns);
         watchdog_check(&pipeline->watchdog, &open);
     }
     notes_deliver(&pipeline->messages.sink, pipeline->process);

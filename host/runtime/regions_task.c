@@ -32,6 +32,7 @@ struct reading {
     int64_t now_ns;
     int64_t until_ns;
     struct overlap_slice slice;
+    struct vector runs; /* struct watched_run: exchanged for the watchdog's older list */
 };
 
 static void read_on_poller(void *argument)
@@ -41,6 +42,9 @@ static void read_on_poller(void *argument)
     traced_read_sums(&task.traced, &pipeline->statistics, &pipeline->operations, pipeline->clears,
                      reading->now_ns);
     if (active_any_begun()) {
+        struct vector older = pipeline->watchdog.runs;
+        pipeline->watchdog.runs = reading->runs;
+        reading->runs = older;
         pipeline_list_open(pipeline);
         reading->slice = overlap_take(&pipeline->overlap, &pipeline->open_spans, reading->until_ns);
     }
@@ -48,13 +52,18 @@ static void read_on_poller(void *argument)
 
 static void read_trace(int64_t now_ns, int64_t until_ns)
 {
-    struct reading reading = {runtime_lock()->pipeline, now_ns, until_ns, {.until_ns = 0}};
+    struct reading reading = {.now_ns = now_ns, .until_ns = until_ns};
+    if (active_any_begun())
+        active_list_runs(&reading.runs);
+
+    reading.pipeline = runtime_lock()->pipeline;
     if (reading.pipeline) {
         pipeline_call_flushed(reading.pipeline, read_on_poller, &reading);
         traced_record(&task.traced, now_ns);
     }
     runtime_unlock();
 
+    vector_free(&reading.runs);
     if (reading.slice.until_ns)
         overlap_charge(&reading.slice);
     task.traced_until_ns = until_ns;

@@ -44,6 +44,16 @@ static bool thread_is(const char *name)
     return strcmp(own, name) == 0;
 }
 
+static bool thread_records(void)
+{
+    return thread_is("gputap-poll") || thread_is("gputap-drain") || thread_is("gputap-write");
+}
+
+bool seal_needs_this_thread(void)
+{
+    return thread_records() || thread_is("gputap-collect");
+}
+
 /* Waits until the polling thread's count reaches the ticket. Returns false if the time ran out. */
 static bool wait_for(const uint64_t *count, uint64_t ticket, int64_t timeout_ns)
 {
@@ -87,7 +97,7 @@ bool seal_trace(enum ending ending, int signal_number)
     }
 
     /* A crash on one of these threads leaves nobody to do the work. */
-    if (thread_is("gputap-poll") || thread_is("gputap-drain") || thread_is("gputap-write"))
+    if (thread_records())
         return true;
     if (ending == ENDING_CERTAIN || ending == ENDING_PATIENT)
         heap_abandon();

@@ -11,6 +11,8 @@
  * in a signal handler. The result is as for an ending_watcher. */
 bool seal_trace(enum ending ending, int signal_number);
 
+bool seal_needs_this_thread(void);
+
 /* The polling thread calls this at each tick. It returns only if the process goes on. */
 void seal_serve(struct pipeline *pipeline);
 

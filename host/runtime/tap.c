@@ -201,8 +201,10 @@ static void detach(void *argument)
 
     lanes_finish(lanes);
     size_t first = left_open->count;
-    if (first < MAX_LEFT_OPEN)
+    if (first < MAX_LEFT_OPEN) {
         lanes->list_open(lanes, left_open);
+        lanes->list_between_spans(lanes, left_open);
+    }
     watchdog_mark_stuck(&request->pipeline->watchdog, left_open, first);
     poller_remove(&request->pipeline->poller, lanes);
     lanes_close(lanes);

@@ -1,5 +1,6 @@
 """`gputap doctor` on generated jobs."""
 
+import contextlib
 import fcntl
 
 from doctor.case import DoctorCase, blamed
@@ -116,6 +117,22 @@ class Waits(DoctorCase):
         self.assert_healthy(traces)
         diagnosis = self.doctor(traces, GPUTAP_THRESHOLDS="hang_seconds=2")
         self.assertEqual(blamed(diagnosis), [(5, "absent")])
+
+    def test_a_running_job_may_wait_as_long_as_its_hang_timeout(self):
+        for seconds, variables, expected in (
+            (8, {}, []),
+            (8, {"GPUTAP_THRESHOLDS": "hang_seconds=5"}, [(5, "absent")]),
+            (31, {}, [(5, "absent")]),
+        ):
+            traces = Job().stop(5).write(self.folder, seconds=seconds)
+            with contextlib.ExitStack() as running:
+                for trace in traces.iterdir():
+                    fcntl.flock(running.enter_context(open(trace)), fcntl.LOCK_EX)
+                diagnosis = self.doctor(traces, status=len(expected), **variables)
+                self.assertEqual(blamed(diagnosis), expected)
+                if not expected:
+                    text = self.gputap("doctor", traces).stdout
+                    self.assertRegex(text, r"(?s)8.00 s, .* hang from 30.0 s.*waiting for rank 5")
 
 
 class Ends(DoctorCase):

@@ -176,6 +176,14 @@ static void fault_on_the_polling_thread(void)
     sleep(2);
 }
 
+static void flood_the_log(void)
+{
+    for (int i = 0; i < 5000; i++)
+        GT_LOG_ERROR("flood", "error %d", i);
+    GT_LOG_CRITICAL("flood", "last words");
+    abort();
+}
+
 static void exit_normally(void)
 {
     exit(STATUS);
@@ -218,6 +226,7 @@ void die(const char *way)
         {"handler exits", handle_and_exit},
         {"handler for one fault", handle_a_fault_once},
         {"handler of abort", handle_abort},
+        {"floods the log", flood_the_log},
         {"survives", survive_signals},
     };
 

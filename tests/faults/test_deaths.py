@@ -141,6 +141,18 @@ class Deaths(InjectCase):
                 self.run_traced(*self.command(way), status=status)
                 self.check_admits_to_loss()
 
+    def test_a_flood_of_errors_keeps_its_last_words_and_counts_what_it_lost(self):
+        self.run_traced(*self.command("floods the log"), status=-SIGABRT)
+        report = self.report(TRACES)
+        last = [entry["message"] for entry in report["log"][-4:]]
+        self.assertEqual(last, ["error 4997", "error 4998", "error 4999", "last words"])
+
+        # The report has the latest entries, whose ids show how many are missing among them.
+        ids = [entry["id"] for entry in report["log"]]
+        missing = ids[-1] - ids[0] + 1 - len(ids)
+        self.assertEqual(report["loss"]["over_limit"], missing)
+        self.assertIn(f"{missing:,} log entries came too fast" if missing else "", self.text())
+
     def test_without_gputap_run_no_signal_is_caught(self):
         self.run_program(*self.command("abort"), status=-SIGABRT, GPUTAP_TRACE=f"{TRACES}job.gtap")
         self.check_admits_to_loss()

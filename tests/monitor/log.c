@@ -84,8 +84,11 @@ TEST(the_newest_thousand_are_kept_in_order)
     assert_string_equal(entry(999)->message, "599");
     assert_int_equal(monitor_counters().log_overwritten, 1400);
 
-    GT_LOG_ERROR("few", "a flood of lesser entries leaves room in the trace for this");
-    assert_int_equal(monitor_counters().log_not_traced, 1400);
+    uint64_t not_traced = monitor_counters().log_not_traced;
+    assert_in_range(not_traced, 1, 1400 - NOTES_OF_A_FLOOD);
+    for (int i = 0; i < 100; i++)
+        GT_LOG_ERROR("few", "a flood of lesser entries leaves room in the trace for these");
+    assert_int_equal(monitor_counters().log_not_traced, not_traced);
 
     assert_ok(gt_monitor_configure(MONITOR(.log_entries = 5)));
     assert_int_equal(read_log(NULL), 5);

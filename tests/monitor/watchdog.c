@@ -16,11 +16,11 @@ static gt_lane lanes[LANES];
 static struct vector operations;
 static bool paused;
 
-static void start(void)
+static void start_with(uint32_t site_count)
 {
     rig_open((struct rig_options){
         .pool = {LANES, 4096, 0},
-        .names = {.site_names = names, .site_classes = classes, .site_count = COUNT_OF(names)}});
+        .names = {.site_names = names, .site_classes = classes, .site_count = site_count}});
     watchdog_init(&watchdog, &rig.catalog, TIMEOUT_NS);
     rig.keeper.next = &watchdog.sink;
     paused = false;
@@ -30,6 +30,11 @@ static void start(void)
         lanes[simulation.block] = gt_lane_open_as(rig.device, true, "mega");
         rig_span(&lanes[simulation.block], MMA, 700);
     }
+}
+
+static void start(void)
+{
+    start_with(COUNT_OF(names));
 }
 
 static int stop(void **state)
@@ -44,10 +49,12 @@ static const struct gt_finding *look(void)
     struct vector spans = {0};
     rig_drain();
     rig.lanes->list_open(rig.lanes, &spans);
-    watchdog_mark_stuck(&watchdog, &spans, 0);
+    rig.lanes->list_between_spans(rig.lanes, &spans);
     if (watchdog_check_is_due(&watchdog, simulation.now_ns))
         watchdog_check(&watchdog,
                        &(struct open_now){simulation.now_ns, &spans, 0, &operations, paused});
+    else
+        watchdog_mark_stuck(&watchdog, &spans, 0);
 
     sink_open_spans(&rig.statistics.sink, 0, &spans);
     notes_deliver(&rig.statistics.sink, 0);
@@ -142,6 +149,39 @@ TEST(a_kernel_that_idles_for_work_is_no_hang_however_its_other_lanes_wait)
     assert_int_equal(dumps(), 0);
 }
 
+TEST(a_lane_that_stops_between_spans_is_blamed_before_a_wait_and_a_closed_lane_is_not)
+{
+    start_with(POLL);
+    GT_BEGIN(lanes[0], BARRIER);
+    GT_CLOSE(lanes[2]);
+    simulation.now_ns += 1000;
+    work_once();
+    assert_null(pass(7, NULL));
+    assert_int_equal(rig.snapshot->open.count, 1);
+
+    assert_string_equal(pass(1, NULL)->evidence,
+                        "mega lane 1 has made no progress in what follows mma for 8.00 s. 1 lane "
+                        "is waiting, the first in barrier.");
+    assert_dump_has("what follows mma");
+
+    GT_END(lanes[0], BARRIER);
+    GT_CLOSE(lanes[0]);
+    assert_null(pass(100, work_once));
+    assert_int_equal(rig.snapshot->open.count, 0);
+}
+
+TEST(silence_is_no_hang_where_it_may_be_an_idle_span_that_has_yet_to_be_written)
+{
+    start();
+    poll_once();
+    assert_null(pass(100, NULL));
+
+    GT_BEGIN(lanes[0], POLL);
+    assert_null(pass(100, NULL));
+    GT_END(lanes[0], POLL);
+    assert_non_null(pass(12, NULL));
+}
+
 TEST(a_long_span_with_progress_inside_is_no_hang)
 {
     start();
@@ -224,6 +264,10 @@ int main(void)
         cmocka_unit_test_teardown(lanes_that_all_wait_are_a_hang_of_the_first_to_stop, stop),
         cmocka_unit_test_teardown(
             a_kernel_that_idles_for_work_is_no_hang_however_its_other_lanes_wait, stop),
+        cmocka_unit_test_teardown(
+            a_lane_that_stops_between_spans_is_blamed_before_a_wait_and_a_closed_lane_is_not, stop),
+        cmocka_unit_test_teardown(
+            silence_is_no_hang_where_it_may_be_an_idle_span_that_has_yet_to_be_written, stop),
         cmocka_unit_test_teardown(a_long_span_with_progress_inside_is_no_hang, stop),
         cmocka_unit_test_teardown(
             a_writer_that_hangs_in_its_chunk_is_named_holds_up_nobody_and_goes_on_when_it_wakes,

@@ -2,6 +2,7 @@
 #include "analysis/findings/diagnosis.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 
 #include "analysis/findings/findings.h"
@@ -46,16 +47,21 @@ const char *rank_set_text(const struct rank_set *set, size_t max, struct buffer 
     return buffer_text(text);
 }
 
-/* Decides whether a rank is a culprit. A stuck lane is not the cause if its rank waits for another
- * rank, since the lane is then waiting for that rank too. */
+/* Decides whether a rank is a culprit. A stuck lane or operation is not the cause if its rank waits
+ * for another rank, since it is then waiting for that rank too. */
 static struct culprit judge(const struct diagnosis *diagnosis, const struct rank_status *status)
 {
     struct culprit culprit = {status, status->cause, NULL};
-    bool may_be_lane =
-        status->cause == BLAME_ABSENT || (status->cause == BLAME_NONE && status->depth <= 0);
-    vector_each (&diagnosis->findings, const struct gt_finding, finding)
-        if (may_be_lane && !culprit.lane && finding->lane >= 0 && finding->rank == status->rank)
-            culprit = (struct culprit){status, BLAME_STUCK_LANE, finding};
+    if (status->cause != BLAME_ABSENT && (status->cause != BLAME_NONE || status->depth > 0))
+        return culprit;
+
+    vector_each (&diagnosis->findings, const struct gt_finding, finding) {
+        if (finding->rank == status->rank && finding->lane >= 0)
+            return (struct culprit){status, BLAME_STUCK_LANE, finding};
+        if (finding->rank == status->rank &&
+            !text_compare(finding->advice, blame_texts[BLAME_STALLED_OPERATION].remedy))
+            culprit = (struct culprit){status, BLAME_STALLED_OPERATION, finding};
+    }
     return culprit;
 }
 
@@ -152,6 +158,15 @@ static void find_missing(struct diagnosis *diagnosis, const struct rank_statuses
     add_range(diagnosis, &diagnosis->missing, (struct rank_range){next, statuses->job_size - 1});
 }
 
+/* A launcher ends the other ranks with SIGTERM or SIGKILL, so those come last. */
+static int crashed_first(const void *left, const void *right)
+{
+    const struct rank_status *a = *(const struct rank_status *const *)left;
+    const struct rank_status *b = *(const struct rank_status *const *)right;
+    int order = COMPARE(!a->signal || a->signal == SIGTERM, !b->signal || b->signal == SIGTERM);
+    return order ? order : COMPARE(a->rank, b->rank);
+}
+
 gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapshot)
 {
     *diagnosis = (struct diagnosis){.snapshot = snapshot};
@@ -164,6 +179,8 @@ gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapsho
         struct culprit culprit = judge(diagnosis, status);
         if (culprit.cause != BLAME_NONE)
             ADD(diagnosis, &diagnosis->culprits, struct culprit, culprit);
+        else if (status->liveness >= LIVENESS_KILLED)
+            ADD(diagnosis, &diagnosis->killed, const struct rank_status *, status);
         if (status->liveness == LIVENESS_DIED_FIRST)
             add_rank(diagnosis, &diagnosis->died_first, status->rank);
         if (status->liveness != LIVENESS_NO_TRACE || culprit.cause != BLAME_NONE)
@@ -171,6 +188,7 @@ gt_status diagnosis_make(struct diagnosis *diagnosis, const gt_snapshot *snapsho
         diagnosis->rank_counts[status->liveness]++;
     }
 
+    vector_sort(&diagnosis->killed, const struct rank_status *, crashed_first);
     finish_groups(diagnosis);
     follow_chain(diagnosis, statuses);
     find_missing(diagnosis, statuses);
@@ -192,6 +210,7 @@ void diagnosis_free(struct diagnosis *diagnosis)
     vector_free(&diagnosis->findings);
     vector_free(&diagnosis->culprits);
     vector_free(&diagnosis->chain);
+    vector_free(&diagnosis->killed);
     vector_free(&diagnosis->missing.ranges);
     vector_free(&diagnosis->died_first.ranges);
 }

@@ -36,7 +36,7 @@ struct rank_group {
 struct culprit {
     const struct rank_status *status;
     enum blame cause;
-    const struct gt_finding *lane; /* the finding on its stuck lane, or NULL */
+    const struct gt_finding *stuck; /* the finding on its stuck lane or operation, or NULL */
 };
 
 /* A diagnosis points into its snapshot, which must outlive it. */
@@ -45,6 +45,7 @@ struct diagnosis {
     struct vector findings; /* struct gt_finding: the hangs and mismatches */
     struct vector culprits; /* struct culprit */
     struct vector chain;    /* const struct rank_status *: the longest chain of waits */
+    struct vector killed;   /* const struct rank_status *: the killed ranks that are no culprits */
     struct table group_rows;
     struct vector groups; /* struct rank_group *, the nearest to a cause first */
     struct rank_set missing;

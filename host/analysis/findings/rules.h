@@ -23,7 +23,7 @@ enum rule_trait {
     STOPS_JOB = 1 << 2,      /* the doctor lists it; if critical, it is the primary bottleneck */
     IS_MISMATCH = 1 << 3,    /* the rank that it blames called something other than its peers */
     IS_REMAINDER = 1 << 4,   /* it is no fault, but where the rest of the time goes */
-    SLOWS_STAGE = 1 << 5     /* in a kernel, it matters only as far as its stage limits the kernel */
+    SLOWS_STAGE = 1 << 5 /* in a kernel, it matters only as far as its stage limits the kernel */
 };
 
 /* A row is RULE(id, category, traits, checks). Rules run in this order, so one that explains
@@ -37,7 +37,7 @@ enum rule_trait {
     RULE("collective_mismatch", "parallelism", EXPLAINS_WAITS | STOPS_JOB | IS_MISMATCH,      \
          CHECK(across_ranks, collective_mismatch_across_ranks))                               \
     RULE("hang", "parallelism", EXPLAINS_WAITS | STOPS_JOB,                                   \
-         CHECK(across_ranks, hang_across_ranks) CHECK(on_job, hang_in_lanes))                 \
+         CHECK(across_ranks, hang_across_ranks) CHECK(on_job, hang_in_open_spans))            \
     RULE("exposed_communication", "parallelism", 0,                                           \
          CHECK(on_rank, exposed_communication_on_rank))                                       \
     RULE("lane_imbalance", "parallelism", EXPLAINS_WAITS | SLOWS_STAGE,                       \

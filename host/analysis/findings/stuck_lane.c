@@ -1,5 +1,7 @@
-/* The `hang` finding for lanes, from the open spans that the watchdog has marked as stuck. */
+/* The `hang` finding for lanes and monitored operations, from the open spans that the watchdog has
+ * marked as stuck. */
 #include "analysis/findings/findings.h"
+#include "analysis/hang/wait_graph.h"
 
 struct stuck_kernel {
     struct stuck_key {
@@ -12,11 +14,16 @@ struct stuck_kernel {
     uint64_t waiting;
 };
 
-/* A lane that is stuck in work is blamed before one in a wait, and then the one stuck longest. */
+/* A lane that is stuck in work is blamed first, then one between spans, and last one in a wait. */
+static int innocence(const struct gt_instance *span)
+{
+    return span->site_class != GT_SITE_WORK ? 2 : site_name_is_silence(span->name);
+}
+
 static bool is_more_to_blame(const struct gt_instance *span, const struct gt_instance *than)
 {
-    if (!than || span->site_class != than->site_class)
-        return !than || span->site_class == GT_SITE_WORK;
+    if (!than || innocence(span) != innocence(than))
+        return !than || innocence(span) < innocence(than);
     return span->stuck_ns > than->stuck_ns;
 }
 
@@ -34,22 +41,33 @@ static struct phrase describe_others(const struct stuck_kernel *stuck)
     return phrase_of("%s%s", stopped.text, waiting.text);
 }
 
-static void report(gt_snapshot *snapshot, const char *id, const struct stuck_kernel *stuck)
+static struct gt_finding finding_of(const gt_snapshot *snapshot, const char *id,
+                                    const struct gt_instance *span)
 {
-    const struct gt_instance *span = stuck->culprit;
     struct gt_finding finding =
         findings_at_site(id, span->rank, span->kernel, span->name, span->stuck_ns);
     finding.severity = "critical";
-    finding.lane = span->lane;
-    finding.advice =
-        span->site_class == GT_SITE_WORK
-            ? "Look in that stage for a loop that cannot end, or a barrier that some thread "
-              "misses. If it only waits for work, give its site the class idle; if it is meant "
-              "to take this long, raise GPUTAP_HANG_TIMEOUT_MS."
-            : "No lane is stuck in its work, so look for who should end this wait: another lane, "
-              "the host or another rank. The dump has each lane's last records.";
     vector_each (&snapshot->ranks, const struct rank_row, rank)
         finding.host = rank->process.rank == span->rank ? rank->process.host : finding.host;
+    return finding;
+}
+
+static void report(gt_snapshot *snapshot, const char *id, const struct stuck_kernel *stuck)
+{
+    static const char *const advice_by_innocence[] = {
+        "Look in that stage for a loop that cannot end, or a barrier that some thread misses. If "
+        "it only waits for work, give its site the class idle; if it is meant to take this long, "
+        "raise GPUTAP_HANG_TIMEOUT_MS.",
+        "The lane is open, and has written nothing since that record. Look in the code that "
+        "follows it for a loop that cannot end, a barrier that some thread misses, or an exit "
+        "without GT_CLOSE. If it only waits for work, put a span of the class idle around that.",
+        "No lane is stuck in its work, so look for who should end this wait: another lane, the "
+        "host or another rank. The dump has each lane's last records."};
+
+    const struct gt_instance *span = stuck->culprit;
+    struct gt_finding finding = finding_of(snapshot, id, span);
+    finding.lane = span->lane;
+    finding.advice = advice_by_innocence[innocence(span)];
 
     struct phrase value =
         phrase_if(span->has_value, " (value %s)", text_of_count(span->value).text);
@@ -58,11 +76,11 @@ static void report(gt_snapshot *snapshot, const char *id, const struct stuck_ker
                  describe_others(stuck).text);
 }
 
-void hang_in_lanes(gt_snapshot *snapshot, const char *id)
+static void look_at_lanes(gt_snapshot *snapshot, const char *id)
 {
     struct table kernels = {0};
     vector_each (&snapshot->open, const struct gt_instance, span) {
-        if (!span->stuck_ns)
+        if (!span->stuck_ns || span->lane < 0)
             continue;
 
         struct stuck_key key = {span->rank, span->kernel};
@@ -81,4 +99,57 @@ void hang_in_lanes(gt_snapshot *snapshot, const char *id)
     table_each (&kernels, const struct stuck_kernel, stuck)
         report(snapshot, id, stuck);
     table_free(&kernels);
+}
+
+/* Whether a finding so far explains why the rank has stopped: it has a stuck lane, or it waits in a
+ * collective of a hung job. */
+static bool is_explained(const gt_snapshot *snapshot, int64_t rank)
+{
+    bool waits = false;
+    vector_each (&snapshot->statuses.ranks, const struct rank_status, status)
+        waits |= status->rank == rank && status->wait.function;
+    vector_each (&snapshot->findings, const struct gt_finding, finding)
+        if (finding_has(finding, STOPS_JOB) &&
+            (waits || (finding->rank == rank && finding->lane >= 0)))
+            return true;
+    return false;
+}
+
+static void look_at_operations(gt_snapshot *snapshot, const char *id)
+{
+    struct stalled_rank {
+        int64_t rank;
+        const struct gt_instance *longest;
+        size_t count;
+    };
+
+    struct table ranks = {0};
+    vector_each (&snapshot->open, const struct gt_instance, span) {
+        struct stalled_rank *row =
+            span->stuck_ns && span->lane < 0
+                ? snapshot_intern(snapshot, &ranks, span->rank, struct stalled_rank)
+                : NULL;
+        if (row && (row->count++ == 0 || span->stuck_ns > row->longest->stuck_ns))
+            row->longest = span;
+    }
+
+    table_each (&ranks, const struct stalled_rank, row) {
+        if (is_explained(snapshot, row->rank))
+            continue;
+
+        const struct gt_instance *span = row->longest;
+        struct gt_finding finding = finding_of(snapshot, id, span);
+        finding.advice = blame_texts[BLAME_STALLED_OPERATION].remedy;
+        findings_add(
+            snapshot, finding, "Operation %.200s, on %.200s, has made no progress for %s.%s",
+            span->name, span->track, text_of_ns((double)span->stuck_ns).text,
+            phrase_if(row->count > 1, " Others that have stalled: %zu.", row->count - 1).text);
+    }
+    table_free(&ranks);
+}
+
+void hang_in_open_spans(gt_snapshot *snapshot, const char *id)
+{
+    look_at_lanes(snapshot, id);
+    look_at_operations(snapshot, id);
 }

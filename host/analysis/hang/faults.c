@@ -27,4 +27,9 @@ const struct blame_text blame_texts[BLAMES] = {
     [BLAME_STUCK_LANE] = {"stuck_lane", "has a lane that is stuck inside a kernel",
                           "Look at what that site waits for, and at the lane that should supply "
                           "it."},
+    [BLAME_STALLED_OPERATION] =
+        {"stalled_operation", "has an operation that has stalled",
+         "Look at that thread's open spans and call stack. If the operation "
+         "is meant to take this long, call gt_op_progress in it, or give it "
+         "an expected duration."},
 };

@@ -53,6 +53,7 @@ static void copy_node(gt_snapshot *snapshot, const struct wait_node *node)
         row.gpu = snapshot_name_gpu(snapshot, &node->rank);
         row.file = snapshot_name(snapshot, node->rank.process->file);
         row.pid = node->rank.process->pid;
+        row.signal = node->rank.process->signal;
     }
 
     const struct wait_edge *edge = node->via ? node->via : node_longest_edge(node);

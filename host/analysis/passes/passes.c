@@ -1,11 +1,42 @@
 /* Makes a snapshot: copies what the statistics and operations have added up, then analyses it. */
 #include "analysis/passes/passes.h"
 
+#include <stdlib.h>
+
 #include "analysis/findings/findings.h"
 #include "analysis/limit/limit.h"
 #include "analysis/replay/replay.h"
+#include "event/liveness.h"
 
 #define MAX_WAIT_NS 0x1p62 /* so that a huge threshold still fits in an int64_t */
+
+enum { DEFAULT_HANG_TIMEOUT_MS = 30000 }; /* for a trace that does not have its settings */
+
+static double hang_timeout_ns(const struct process *process)
+{
+    static const char key[] = " hang_timeout_ms=";
+    const char *setting = process->settings ? strstr(process->settings, key) : NULL;
+    return 1e6 *
+           (setting ? (double)strtoul(setting + strlen(key), NULL, 10) : DEFAULT_HANG_TIMEOUT_MS);
+}
+
+/* In a running job a wait may yet end, as when a rank writes a checkpoint. So it is a hang only
+ * when the job's own watchdog would call it one. Once a rank has been killed, the wait never will
+ * end. */
+static double long_wait_ns(const gt_snapshot *snapshot)
+{
+    double running_ns = 0;
+    bool any_killed = false;
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        enum tracer_state state = snapshot->live ? TRACER_WRITING : liveness_of(&rank->process);
+        any_killed |= state == TRACER_GONE;
+        if (state != TRACER_FINISHED)
+            running_ns = MAX(running_ns, hang_timeout_ns(&rank->process));
+    }
+
+    bool is_patient = running_ns > 0 && !any_killed && !snapshot->thresholds.has_hang_seconds;
+    return is_patient ? running_ns : snapshot->thresholds.hang_seconds * 1e9;
+}
 
 void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations *operations,
                                  unsigned parts)
@@ -16,7 +47,8 @@ void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations 
 
     struct ranks ranks;
     if (ranks_arrange(&ranks, operations)) {
-        ranks.long_wait_ns = (float)MIN(snapshot->thresholds.hang_seconds * 1e9, MAX_WAIT_NS);
+        ranks.long_wait_ns = (float)MIN(long_wait_ns(snapshot), MAX_WAIT_NS);
+        snapshot->statuses.long_wait_ns = ranks.long_wait_ns;
         snapshot_copy_communicators(snapshot, &ranks);
         if (parts & GT_SNAPSHOT_FINDINGS)
             findings_across_ranks(snapshot, &ranks);
@@ -26,7 +58,8 @@ void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations 
     ranks_free(&ranks);
 }
 
-void snapshot_copy_selections(gt_snapshot *snapshot, const struct excerpts *excerpts, uint32_t process)
+void snapshot_copy_selections(gt_snapshot *snapshot, const struct excerpts *excerpts,
+                              uint32_t process)
 {
     struct rank_row *rank = vector_get(&snapshot->ranks, struct rank_row, process);
     if (rank)
@@ -94,8 +127,10 @@ gt_status snapshot_take_whole(struct statistics *statistics, const struct operat
         snapshot_copy_cells(snapshot, statistics, 0, UINT32_MAX);
         snapshot_copy_notes(snapshot, statistics);
     }
-    for (uint32_t process = 0; snapshot && files && files->excerpts && process < files->excerpts->count; process++) {
-        const struct excerpts *excerpts = *vector_at(files->excerpts, const struct excerpts *, process);
+    for (uint32_t process = 0;
+         snapshot && files && files->excerpts && process < files->excerpts->count; process++) {
+        const struct excerpts *excerpts =
+            *vector_at(files->excerpts, const struct excerpts *, process);
         if (excerpts)
             snapshot_copy_selections(snapshot, excerpts, process);
     }

@@ -16,6 +16,7 @@ enum blame {
     BLAME_DEADLOCK,
     BLAME_NO_TRACE,
     BLAME_STUCK_LANE,
+    BLAME_STALLED_OPERATION,
     BLAMES
 };
 
@@ -42,6 +43,7 @@ struct rank_status {
     const char *file;
     int64_t pid;
     enum liveness liveness;
+    uint32_t signal; /* that killed it, if its trace says; or 0 */
     enum blame cause;
     int64_t earlier_ns; /* how long before the others it died, if it died first */
 
@@ -58,6 +60,7 @@ struct rank_statuses {
     struct vector ranks;   /* struct rank_status, by rank */
     struct vector awaited; /* int64_t */
     int64_t job_size;
+    double long_wait_ns; /* a wait of at least this long is a hang */
 };
 
 #endif

@@ -32,6 +32,9 @@ void active_log(const struct gt_active *row, gt_level level, int64_t age_ns, con
 /* Logs each run that has newly stalled, and then calls `dump`. Returns how many there were. */
 size_t active_find_stalls(int64_t now_ns, void (*dump)(const char *reason));
 
+/* Fills an empty vector with a struct watched_run for each run, for the watchdog. */
+void active_list_runs(struct vector *runs);
+
 /* Completes a list of open spans and collectives, which have their names, lane, start and age.
  * It adds the active runs in place of their own spans, and sorts the list. */
 gt_status active_finish_rows(gt_rows **rows);

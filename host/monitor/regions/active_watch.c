@@ -6,6 +6,7 @@
 #include "base/phrase.h"
 #include "event/words.h"
 #include "monitor/regions/active.h"
+#include "monitor/watchdog.h"
 
 static bool is_overdue(const struct core *core, const struct gt_active *row)
 {
@@ -69,6 +70,21 @@ size_t active_find_stalls(int64_t now_ns, void (*dump)(const char *reason))
         report_stall(gt_rows_active(stalled, i), i + 1 == count ? dump : NULL);
     gt_rows_free(stalled);
     return count;
+}
+
+void active_list_runs(struct vector *runs)
+{
+    const struct core *core = core_lock();
+    int64_t now_ns = core_now_ns();
+    size_t cursor = 0;
+    for (const struct active *active; (active = active_next(&cursor));) {
+        struct gt_active row = row_of(core, active, now_ns);
+        struct watched_run run = {active->span.start_ns,
+                                  row.stalled ? clock_now_ns() - row.quiet_ns : 0};
+        vector_append(runs, &run);
+    }
+    core_unlock();
+    vector_sort(runs, struct watched_run, compare_int64);
 }
 
 /* Sets the expected duration of an open span or collective. A stage in a kernel gets none, since

@@ -8,6 +8,32 @@
 gt_status doctor_write_text(const struct diagnosis *diagnosis, FILE *out);
 gt_status doctor_write_json(const struct diagnosis *diagnosis, FILE *out);
 
+/* What follows is in places.c, and says where a rank's lanes and threads were at its trace's end.
+ */
+
+struct last_place {
+    struct last_place_key {
+        const char *kernel;
+        const char *name; /* of the open span, or of the last that ended */
+        uint64_t is_open;
+        uint64_t number; /* keeps places apart if they are not folded */
+    } key;
+    const char *track;
+    int64_t lane;
+    uint64_t ns;  /* the span's age, or the time since it ended */
+    size_t count; /* of the places that were folded into this, the oldest */
+};
+
+struct last_places {
+    struct table rows; /* struct last_place: the open spans, and then the lanes with none */
+    struct table texts;
+};
+
+/* With `folds`, tracks in the same place share a row. If memory runs out, it leaves some out. */
+void last_places_gather(struct last_places *places, const gt_snapshot *snapshot,
+                        const struct rank_status *status, bool folds);
+void last_places_free(struct last_places *places);
+
 /* What follows is in notes.c, and gives both writers what the monitor's notes say. */
 
 enum remark_kind {
@@ -35,6 +61,9 @@ struct remarks {
 /* If memory runs out, it leaves some remarks out. */
 void remarks_gather(struct remarks *remarks, const gt_snapshot *snapshot);
 void remarks_free(struct remarks *remarks);
+
+/* Returns NULL if the rank has no trace. */
+const struct process *doctor_process(const gt_snapshot *snapshot, const struct rank_status *status);
 
 /* Returns the launcher's rank, which spans and notes carry and a process's GPUs all share. */
 int64_t doctor_process_rank(const gt_snapshot *snapshot, const struct rank_status *status);

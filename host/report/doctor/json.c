@@ -37,23 +37,36 @@ static void write_remark(struct json_writer *json, const struct remark *remark)
     json_string(json, "remedy", remark->remedy);
 }
 
-static void write_last_activity(struct json_writer *json, const gt_snapshot *snapshot,
-                                const struct remarks *remarks, int64_t rank)
+static void write_places(struct json_writer *json, const struct table *places, bool open)
 {
-    json_open(json, "open_spans", '[');
-    vector_each (&snapshot->open, const struct gt_instance, span) {
-        if (span->rank != rank)
+    json_open(json, open ? "open_spans" : "lanes_in_no_span", '[');
+    table_each (places, const struct last_place, place) {
+        if (place->key.is_open != open)
             continue;
         json_open(json, NULL, '{');
-        json_string(json, "name", span->name);
-        json_string(json, "kernel", span->kernel);
-        json_index(json, "lane", span->lane);
-        json_string(json, "track", span->track);
-        json_uint(json, "age_ns", span->duration_ns);
+        json_string(json, open ? "name" : "last", place->key.name);
+        json_string(json, "kernel", place->key.kernel);
+        json_index(json, "lane", place->lane);
+        json_string(json, "track", place->track);
+        json_uint(json, "age_ns", place->ns);
         json_close(json, '}');
     }
     json_close(json, ']');
+}
 
+static void write_last_activity(struct json_writer *json, const gt_snapshot *snapshot,
+                                const struct remarks *remarks, const struct rank_status *status)
+{
+    if (status->signal)
+        json_uint(json, "signal", status->signal);
+
+    struct last_places places;
+    last_places_gather(&places, snapshot, status, false);
+    write_places(json, &places.rows, true);
+    write_places(json, &places.rows, false);
+    last_places_free(&places);
+
+    int64_t rank = doctor_process_rank(snapshot, status);
     json_open(json, "errors", '[');
     vector_each (&remarks->kinds[REMARK_ERROR], const struct remark, error) {
         if (error->rank != rank)
@@ -78,16 +91,16 @@ static void write_culprit(struct json_writer *json, const gt_snapshot *snapshot,
     json_string(json, "file", status->file);
     if (status->earlier_ns)
         json_int(json, "earlier_ns", status->earlier_ns);
-    if (culprit->lane) {
-        json_string(json, "kernel", culprit->lane->kernel);
-        json_string(json, "site", culprit->lane->site);
-        json_int(json, "lane", culprit->lane->lane);
+    if (culprit->stuck) {
+        json_string(json, "kernel", culprit->stuck->kernel);
+        json_string(json, "site", culprit->stuck->site);
+        json_index(json, "lane", culprit->stuck->lane);
     }
 
     write_operation(json, "last_finished", &status->last);
     write_operation(json, "waits_in", &status->wait);
     if (status->file)
-        write_last_activity(json, snapshot, remarks, doctor_process_rank(snapshot, status));
+        write_last_activity(json, snapshot, remarks, status);
     json_string(json, "remedy", blame_texts[culprit->cause].remedy);
 }
 
@@ -128,6 +141,11 @@ gt_status doctor_write_json(const struct diagnosis *diagnosis, FILE *out)
     report_json_findings(json, &diagnosis->findings);
     report_json_each (json, "culprits", &diagnosis->culprits, const struct culprit, culprit)
         write_culprit(json, diagnosis->snapshot, &remarks, culprit);
+    report_json_each (json, "killed", &diagnosis->killed, const struct rank_status *, status) {
+        json_int(json, "rank", (*status)->rank);
+        json_index(json, "pid", (*status)->pid);
+        write_last_activity(json, diagnosis->snapshot, &remarks, *status);
+    }
     report_json_each (json, "chain", &diagnosis->chain, const struct rank_status *, link)
         write_link(json, *link);
     report_json_each (json, "groups", &diagnosis->groups, const struct rank_group *, group)

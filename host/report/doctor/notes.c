@@ -72,10 +72,16 @@ void remarks_free(struct remarks *remarks)
     table_free(&remarks->texts);
 }
 
-int64_t doctor_process_rank(const gt_snapshot *snapshot, const struct rank_status *status)
+const struct process *doctor_process(const gt_snapshot *snapshot, const struct rank_status *status)
 {
     vector_each (&snapshot->ranks, const struct rank_row, rank)
         if (status->file && rank->process.file == status->file)
-            return rank->process.rank;
-    return -1;
+            return &rank->process;
+    return NULL;
+}
+
+int64_t doctor_process_rank(const gt_snapshot *snapshot, const struct rank_status *status)
+{
+    const struct process *process = doctor_process(snapshot, status);
+    return process ? process->rank : -1;
 }

@@ -2,9 +2,17 @@
 #include <inttypes.h>
 
 #include "base/io/text_table.h"
+#include "event/words.h"
 #include "report/doctor/doctor.h"
 
-enum { MAX_CULPRITS = 8, MAX_SPANS = 5, MAX_GROUPS = 24, MAX_RANGES = 12, MAX_REMARKS = 5 };
+enum {
+    MAX_CULPRITS = 8,
+    MAX_KILLED = 4,
+    MAX_PLACES = 12,
+    MAX_GROUPS = 24,
+    MAX_RANGES = 12,
+    MAX_REMARKS = 5
+};
 
 static const char *const liveness_phrases[LIVENESS_STATES] = {"with no trace", "running",
                                                               "finished", "killed", "died first"};
@@ -51,44 +59,90 @@ static void write_verdict(const struct diagnosis *diagnosis, FILE *out)
     }
     fputs(".\n", out);
 
+    int64_t longest_ns = 0;
+    vector_each (&diagnosis->groups, struct rank_group *, group)
+        longest_ns = MAX(longest_ns, (*group)->longest_ns);
+    if (longest_ns && !diagnosis->findings.count)
+        report_paragraph(out, 0, "The longest wait has lasted %s, and would be a hang from %s.",
+                         text_of_ns((double)longest_ns).text,
+                         text_of_ns(diagnosis->snapshot->statuses.long_wait_ns).text);
+
     if (diagnosis->missing.count)
         report_paragraph(out, 0, "There is no trace here of %s.",
                          name_ranks(&diagnosis->missing, false).text);
 }
 
-static void write_last_activity(const gt_snapshot *snapshot, const struct remarks *remarks,
-                                int64_t rank, FILE *out)
+static void write_places(const struct table *places, FILE *out)
 {
-    size_t count = 0;
-    vector_each (&snapshot->open, const struct gt_instance, span)
-        count += span->rank == rank;
+    table_each (places, const struct last_place, place) {
+        if (is_past(out, 2, place_number, MAX_PLACES, table_count(places)))
+            break;
 
-    size_t index = 0;
-    vector_each (&snapshot->open, const struct gt_instance, span)
-        if (span->rank == rank && !is_past(out, 2, index++, MAX_SPANS, count))
-            report_paragraph(
-                out, 2, "Open for %s: %.200s%s", text_of_ns((double)span->duration_ns).text,
-                span->name,
-                phrase_if(span->track && *span->track, ", on %.200s", span->track).text);
+        struct phrase tracks =
+            phrase_of("%.200s%s", text_or_empty(place->track),
+                      phrase_if(place->count > 1, " and %zu more like it", place->count - 1).text);
+        if (place->key.is_open)
+            report_paragraph(out, 2, "Open for %s: %.200s%s%s", text_of_ns((double)place->ns).text,
+                             place->key.name, *tracks.text ? ", on " : "", tracks.text);
+        else
+            report_paragraph(out, 2, "In no span for %s, since %.200s ended: %s",
+                             text_of_ns((double)place->ns).text, place->key.name, tracks.text);
+    }
+}
+
+static void write_last_activity(const gt_snapshot *snapshot, const struct remarks *remarks,
+                                const struct rank_status *status, FILE *out)
+{
+    int64_t rank = doctor_process_rank(snapshot, status);
+    struct last_places places;
+    last_places_gather(&places, snapshot, status, true);
+    write_places(&places.rows, out);
+    if (!table_count(&places.rows))
+        text_paragraph(out, 2, "No span was open.");
+    last_places_free(&places);
 
     vector_each (&remarks->kinds[REMARK_ERROR], const struct remark, error)
         if (error->rank == rank)
             report_paragraph(out, 2, "Logged %s: %.500s", error->severity, error->message);
 }
 
-static void write_culprit(const gt_snapshot *snapshot, const struct remarks *remarks,
-                          const struct culprit *culprit, FILE *out)
+static void write_heading(const struct rank_status *status, const char *predicate, FILE *out)
 {
-    const struct rank_status *status = culprit->status;
     struct phrase where =
         phrase_if(status->host, " (host %.100s%s, process %" PRId64 ")", status->host,
                   phrase_if(status->gpu, ", GPU %.100s", status->gpu).text, status->pid);
 
     fputc('\n', out);
-    report_paragraph(out, 0, "Rank %" PRId64 "%s %s.", status->rank, where.text,
-                     blame_texts[culprit->cause].phrase);
-    if (culprit->lane)
-        text_paragraph(out, 2, culprit->lane->evidence);
+    report_paragraph(out, 0, "Rank %" PRId64 "%s %s.", status->rank, where.text, predicate);
+}
+
+static void write_killed(const struct diagnosis *diagnosis, const struct remarks *remarks,
+                         FILE *out)
+{
+    const struct vector *killed = &diagnosis->killed;
+    for (size_t i = 0; i < MIN(killed->count, MAX_KILLED); i++) {
+        const struct rank_status *status = *vector_at(killed, const struct rank_status *, i);
+        write_heading(status,
+                      status->signal
+                          ? phrase_of("was killed by %s", signal_name(status->signal).text).text
+                          : "was killed, up to 250 ms after what follows",
+                      out);
+        write_last_activity(diagnosis->snapshot, remarks, status, out);
+    }
+    if (killed->count > MAX_KILLED)
+        fprintf(out, "\nMore ranks that were killed, which --json lists: %zu\n",
+                killed->count - MAX_KILLED);
+}
+
+static void write_culprit(const gt_snapshot *snapshot, const struct remarks *remarks,
+                          const struct culprit *culprit, FILE *out)
+{
+    const struct rank_status *status = culprit->status;
+    write_heading(status, blame_texts[culprit->cause].phrase, out);
+    if (status->signal)
+        report_paragraph(out, 2, "It was killed by %s.", signal_name(status->signal).text);
+    if (culprit->stuck)
+        text_paragraph(out, 2, culprit->stuck->evidence);
     if (status->earlier_ns)
         report_paragraph(out, 2, "Its trace breaks off %s before the others'.",
                          text_of_ns((double)status->earlier_ns).text);
@@ -97,7 +151,7 @@ static void write_culprit(const gt_snapshot *snapshot, const struct remarks *rem
     if (status->wait.function)
         report_paragraph(out, 2, "Waits in: %s", name_operation(&status->wait).text);
     if (status->file)
-        write_last_activity(snapshot, remarks, doctor_process_rank(snapshot, status), out);
+        write_last_activity(snapshot, remarks, status, out);
     report_paragraph(out, 2, "Remedy: %s", blame_texts[culprit->cause].remedy);
 }
 
@@ -200,6 +254,9 @@ gt_status doctor_write_text(const struct diagnosis *diagnosis, FILE *out)
     for (size_t i = 0;
          says_more && i < groups->count && !is_past(out, 2, i, MAX_GROUPS, groups->count); i++)
         write_group(*vector_at(groups, struct rank_group *, i), out);
+
+    if (!culprits->count)
+        write_killed(diagnosis, &remarks, out);
 
     write_remarks("Failing diagnostics", &remarks.kinds[REMARK_DIAGNOSTIC], out);
     write_remarks("Alerts that have not ended", &remarks.kinds[REMARK_ALERT], out);

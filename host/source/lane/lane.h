@@ -170,6 +170,7 @@ struct lanes {
     struct tickets tickets;
     uint32_t device;
     bool paused;
+    bool begins_idle_spans; /* a lane has been seen in an idle span from GT_BEGIN */
 
     struct vector used;     /* struct used_lane, in the order first claimed */
     struct lane **by_index; /* NULL for one never claimed */

@@ -30,7 +30,27 @@ static void list_open(struct source *source, struct vector *spans)
                 .track = lane->claim.track,
             };
             instances_add(spans, &span);
+            lanes->begins_idle_spans |= lane_names_is_idle(&lanes->names, frame->site);
         }
+    }
+}
+
+/* A GT_SPAN is written only when it ends. So if a tap may time its idling with those, a silent lane
+ * may be idle, and none is listed. */
+static void list_between_spans(struct source *source, struct vector *spans)
+{
+    struct lanes *lanes = lanes_of(source);
+    if (lanes->names.has_idle_site && !lanes->begins_idle_spans)
+        return;
+
+    int64_t now_ns = decoder_read_clock(lanes->decoders[0]);
+    vector_each (&lanes->used, const struct used_lane, used) {
+        const struct claim *claim = &used->lane->claim;
+        struct instance silence = {
+            .time_ns = now_ns, .place = claim->place, .site = NONE, .track = claim->track};
+        if (claim->track != NONE && !claim->depth && !claim->in_gap &&
+            lane_has_chunk(lanes, used->lane))
+            vector_append(spans, &silence);
     }
 }
 
@@ -75,8 +95,10 @@ gt_status lanes_open(const struct lanes_setup *setup, struct source **source)
     if (!lanes)
         return FAIL_NO_MEMORY();
 
-    lanes->source =
-        (struct source){.drain = lanes_drain, .list_open = list_open, .pause = set_paused};
+    lanes->source = (struct source){.drain = lanes_drain,
+                                    .list_open = list_open,
+                                    .list_between_spans = list_between_spans,
+                                    .pause = set_paused};
     lanes->setup = *setup;
     if (!allocate_parts(lanes)) {
         lanes_free(lanes);

@@ -29,6 +29,7 @@ gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, str
         if (name && !site->name)
             return FAIL_NO_MEMORY();
         site->site_class = options->site_classes ? options->site_classes[i] : GT_SITE_WORK;
+        names->has_idle_site |= site->site_class == GT_SITE_IDLE;
     }
 
     for (uint32_t i = 0; i < options->role_count; i++) {
@@ -93,6 +94,12 @@ const char *lane_names_role(struct lane_names *names, uint32_t role)
 
     const char **name = vector_get(&names->roles, const char *, role - 1);
     return name && *name ? *name : numbered(names, "role", role - 1);
+}
+
+bool lane_names_is_idle(const struct lane_names *names, uint32_t site)
+{
+    const struct named_site *named = vector_get(&names->sites, struct named_site, site);
+    return named && named->site_class == GT_SITE_IDLE;
 }
 
 uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kernel,

@@ -24,6 +24,7 @@ struct lane_names {
     struct table kernels;
     struct kernel_sites *unnamed;
     struct kernel_sites *by_slot[GT_NAME_SLOTS]; /* NULL for a name not yet read */
+    bool has_idle_site;
 };
 
 gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, struct crew *crew,
@@ -36,6 +37,8 @@ struct kernel_sites *lane_names_kernel(struct lane_names *names,
 
 /* `role` is 1-based as in records, and 0 gives NULL. It needs exclusive access to the catalog. */
 const char *lane_names_role(struct lane_names *names, uint32_t role);
+
+bool lane_names_is_idle(const struct lane_names *names, uint32_t site);
 
 uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kernel,
                              enum event_kind kind, uint32_t site);
