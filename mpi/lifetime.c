@@ -4,6 +4,7 @@
 
 #include "clocks.h"
 #include "communicator.h"
+#include "roll_call.h"
 
 static bool tracing;
 static bool is_alone; /* atomic */
@@ -11,8 +12,8 @@ static bool is_alone; /* atomic */
 /* This is a copy of MPI_COMM_WORLD, so that the program cannot receive our messages. */
 static MPI_Comm private_world = MPI_COMM_NULL;
 
-/* The library that `gputap run` preloads calls this before it forwards a call. Other ranks may not
- * be traced, and waiting for them would hang the job, so the clocks are then not aligned. */
+/* The library that `gputap run` preloads calls this before it forwards a call. The rank then takes
+ * no part in the roll call, and the clocks are aligned afterwards from the job's collectives. */
 void gt_private_mpi_work_alone(void);
 void gt_private_mpi_work_alone(void)
 {
@@ -40,6 +41,7 @@ static void start_aligning(void)
         return;
     PMPI_Comm_set_errhandler(private_world, MPI_ERRORS_RETURN);
     clocks_align(private_world);
+    roll_call_end();
 }
 
 static void watch_finalize(void)
@@ -55,13 +57,16 @@ static int started(int result)
     if (result != MPI_SUCCESS)
         return result;
 
+    /* This comes first, since opening a trace can take a rank long enough to seem absent. */
+    bool aligns = !__atomic_load_n(&is_alone, __ATOMIC_RELAXED) && roll_call_finds_all();
+
     int rank;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     struct gt_config config = {
         .size = sizeof config, .trace = "gputap-mpi/rank-%r.gtap", .rank = GT_INDEX(rank)};
     tracing = gt_init(&config) == GT_OK;
 
-    if (!__atomic_load_n(&is_alone, __ATOMIC_RELAXED))
+    if (aligns)
         start_aligning();
     watch_finalize();
     communicators_start();

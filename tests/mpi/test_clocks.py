@@ -1,5 +1,7 @@
 """Ranks whose clocks are seconds apart, as on different machines."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from support import SHIFTED_CLOCK
 from support.mpi import MPI_JOB, MPI_LIBRARY, MpiCase, findings, needs_mpi
 
@@ -37,3 +39,15 @@ class Clocks(MpiCase):
 
         self.assertIn("not tracing", done.stderr)
         self.assert_offsets(self.report("own"), each, [0, 3, 4, 5, 6])
+
+    def test_ranks_that_lack_the_library_hang_nobody(self):
+        """The two jobs run together, since each waits a while for the absent ranks."""
+
+        def run(traced):
+            each = [{"LD_PRELOAD": MPI_LIBRARY} if rank in traced else {} for rank in range(4)]
+            trace = f"{traced[0]}/%r.gtap"
+            self.mpirun(MPI_JOB, "collectives", "messages", GPUTAP_TRACE=trace, each=each)
+            return [row["rank"] for row in self.report(str(traced[0]))["ranks"]]
+
+        with ThreadPoolExecutor() as pool:
+            self.assertEqual(list(pool.map(run, ([0, 1], [1, 2]))), [[0, 1], [1, 2]])

@@ -86,7 +86,8 @@ class Stopped(ReplayCase):
     def start(self, name, communicators, usual, odd_rank, odd):
         calls = [odd if rank == odd_rank else usual for rank in range(4)]
         shared = {"communicators": communicators, "functions": "AllReduce,SendRecv", "linger": 1}
-        return Job(self, name, [command(**shared, **call) for call in calls])
+        commands = [command(**shared, **call) for call in calls]
+        return Job(self, name, commands, GPUTAP_HANG_TIMEOUT_MS=str(HANG_NS // 10**6))
 
     def test_the_rank_that_keeps_the_others_waiting_is_named(self):
         reduce = {"last_function": "Reduce"}
