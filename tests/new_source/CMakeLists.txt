@@ -15,4 +15,5 @@ target_include_directories(test_new_source PRIVATE
   $<TARGET_PROPERTY:gputap_core,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(test_new_source PRIVATE
   $<TARGET_PROPERTY:gputap_core,INTERFACE_LINK_LIBRARIES> found::cmocka)
+target_link_options(test_new_source PRIVATE $<TARGET_PROPERTY:gputap_core,INTERFACE_LINK_OPTIONS>)
 add_test(NAME new_source COMMAND test_new_source)

@@ -31,7 +31,7 @@ static void assert_only_lane_of(int64_t rank, size_t findings)
     const struct culprit *culprit = diagnosis.culprits.items;
     assert_int_equal(culprit->status->rank, rank);
     assert_int_equal(culprit->cause, BLAME_STUCK_LANE);
-    assert_string_equal(culprit->lane->site, "wait_tile");
+    assert_string_equal(culprit->stuck->site, "wait_tile");
     diagnosis_free(&diagnosis);
 }
 
