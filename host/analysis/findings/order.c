@@ -72,7 +72,8 @@ static bool stops_the_job(const struct gt_finding *finding)
     return !strcmp(finding->severity, "critical") && finding_has(finding, STOPS_JOB);
 }
 
-const struct kernel_row *finding_kernel(const gt_snapshot *snapshot, const struct gt_finding *finding)
+const struct kernel_row *finding_kernel(const gt_snapshot *snapshot,
+                                        const struct gt_finding *finding)
 {
     const struct kernel_row *longest = NULL;
     vector_each (&snapshot->kernels, const struct kernel_row, kernel)
@@ -86,23 +87,32 @@ const struct kernel_row *finding_kernel(const gt_snapshot *snapshot, const struc
 /* Whether the finding is about a stage, and something else is known to limit the stage's kernel. */
 static bool is_beside_limit(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
-    const struct kernel_row *kernel =
-        finding->site && finding_has(finding, SLOWS_STAGE) ? finding_kernel(snapshot, finding) : NULL;
+    const struct kernel_row *kernel = finding->site && finding_has(finding, SLOWS_STAGE)
+                                          ? finding_kernel(snapshot, finding)
+                                          : NULL;
     return kernel && (kernel->limit.kind > LIMIT_STAGE ||
                       (kernel->limit.advised.site && kernel->limit.stage != finding->site));
 }
 
-/* Such a finding costs the run no more than its stage's time on the critical path. */
+/* Such a finding costs the run no more than halving its stage would gain or, with no estimate of
+ * that, than the stage's time on the critical path. */
 static void demote(const gt_snapshot *snapshot, struct gt_finding *finding)
 {
-    const struct stage_row *stage = kernel_stage(finding_kernel(snapshot, finding), finding->site);
-    finding->cost_ns = MIN(finding->cost_ns, (uint64_t)saturate(stage ? stage->path_ns : 0));
+    const struct kernel_row *kernel = finding_kernel(snapshot, finding);
+    const struct stage_row *stage = kernel_stage(kernel, finding->site);
+    int64_t most_ns = saturate(stage ? stage->path_ns : 0);
+    EACH_WHAT_IF(snapshot, kernel, what_if)
+    if (what_if->site == finding->site && what_if->factor == WHAT_IF_FACTOR)
+        most_ns = what_if->gain_ns;
+
+    finding->cost_ns = MIN(finding->cost_ns, (uint64_t)most_ns);
     finding->severity = "info";
 }
 
 static bool is_major(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
-    return !is_beside_limit(snapshot, finding) && !finding_has(finding, IS_REMAINDER) && finding->share >= OUTWEIGHS_COMPUTE;
+    return !is_beside_limit(snapshot, finding) && !finding_has(finding, IS_REMAINDER) &&
+           finding->share >= OUTWEIGHS_COMPUTE;
 }
 
 /* `computation` is not a fault, so a GPU's is dropped where it would be listed before a major

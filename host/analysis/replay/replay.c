@@ -7,7 +7,7 @@
 static const double LARGE = 0.05;
 
 /* Off the critical path, nothing can be gained, so that is not simulated. */
-static const double NEGLIGIBLE = 0.002;
+static const double NEGLIGIBLE = 0.005;
 
 enum { MAX_DOUBLINGS = 3 };
 
@@ -15,6 +15,7 @@ struct replayer {
     const struct selection *selection;
     struct profile *profile;
     struct vector models;
+    struct simulation simulation;
     struct trial trial;
     struct trial base; /* with no change, and no time for the waits of unknown cause */
     struct replay_row row;
@@ -41,7 +42,8 @@ struct wait_sum {
 static const struct selection_site *site_at(const struct replayer *replayer, uint32_t site)
 {
     static const struct selection_site none;
-    return site == NONE ? &none : vector_at(&replayer->selection->sites, struct selection_site, site);
+    return site == NONE ? &none
+                        : vector_at(&replayer->selection->sites, struct selection_site, site);
 }
 
 static struct lane_name lane_name_of(const struct model *model, const struct segment *segment)
@@ -53,18 +55,17 @@ static struct lane_name lane_name_of(const struct model *model, const struct seg
 /* A wait that found its needs met is left out, since it waited for nobody. */
 static void add_wait(struct replayer *replayer, const struct model *model, uint32_t index)
 {
-    const struct outcome *outcome = simulation_outcome(&replayer->trial.simulation, index);
+    const struct outcome *outcome = simulation_outcome(&replayer->simulation, index);
     const struct segment *wait = model_segment(model, index);
     const struct need *need =
         outcome->before == NONE ? NULL : vector_get(&model->needs, struct need, outcome->need);
-    if (!need && segment_ns(wait) <= wait->pass_ns)
+    if (!need && (wait->is_final || segment_ns(wait) <= wait->pass_ns))
         return;
 
     const struct segment *signal = need ? model_segment(model, outcome->before) : wait;
-    struct wait_key key = {model_lane(model, wait->lane)->group, wait->site,
-                           need ? need->cause : GT_WAIT_UNKNOWN,
-                           model_lane(model, signal->lane)->group,
-                           need ? stage_of_signal(model, signal) : NONE};
+    struct wait_key key = {
+        model_lane(model, wait->lane)->group, wait->site, need ? need->cause : GT_WAIT_UNKNOWN,
+        model_lane(model, signal->lane)->group, need ? stage_of_signal(model, signal) : NONE};
     struct wait_sum *sum = table_put(&replayer->waits, &key, struct wait_sum);
     replayer->profile->failed |= !sum;
     if (sum && !sum->row.site)
@@ -104,7 +105,7 @@ static void add_segments(struct replayer *replayer, const struct model *model)
 static void replay_as_it_was(struct replayer *replayer)
 {
     const struct scenario as_it_was = {NONE, .keeps_unexplained = true, .ignores_pools = true};
-    struct trial *trial = &replayer->trial;
+    struct trial *trial = &replayer->base;
     trial_start(trial);
     vector_each (&replayer->models, const struct model, model) {
         trial_add(trial, model, as_it_was);
@@ -166,11 +167,24 @@ static void estimate_queue(struct replayer *replayer, struct scenario scenario)
     double before_ns = 0;
     for (int doublings = 0; doublings < MAX_DOUBLINGS; doublings++, scenario.factor *= 2) {
         double gain_ns = estimate(replayer, scenario, false);
-        if (gain_ns - before_ns < 5 * NEGLIGIBLE * replayer->base.length_ns ||
+        if (gain_ns - before_ns < 2 * NEGLIGIBLE * replayer->base.length_ns ||
             replayer->trial.failed || !trial_site(&replayer->trial, scenario.site)->slot_waits)
             return;
         before_ns = gain_ns;
     }
+}
+
+/* Until copies are seen to queue, the trace cannot divide their flight into latency and transfer.
+ * Where a queue has slots, its depth says all that there is to say about latency. */
+static bool is_telling(const struct replayer *replayer, struct scenario scenario)
+{
+    if (scenario.change == GT_CHANGE_BANDWIDTH)
+        return replayer->base.bandwidth_ns > 0;
+
+    vector_each (&replayer->sites, const struct site_sum, site)
+        if (site->causes >> GT_WAIT_SLOT & 1)
+            return false;
+    return true;
 }
 
 static void estimate_site(struct replayer *replayer, uint32_t site, double factor,
@@ -189,7 +203,7 @@ static void estimate_site(struct replayer *replayer, uint32_t site, double facto
 
     for (scenario.change = GT_CHANGE_BANDWIDTH;
          (causes >> GT_WAIT_COPY & 1) && scenario.change <= GT_CHANGE_LATENCY; scenario.change++)
-        if (is_requested || is_on_path(replayer, scenario))
+        if (is_requested || (is_on_path(replayer, scenario) && is_telling(replayer, scenario)))
             estimate(replayer, scenario, is_requested);
 }
 
@@ -207,11 +221,22 @@ static void estimate_all(struct replayer *replayer, const struct what_if_request
             estimate_site(replayer, site, WHAT_IF_FACTOR, false);
 
         if (requests)
-            EACH_REQUEST (requests, request)
-                if (!text_compare(request->site,
-                                  profile_text(replayer->profile, site_at(replayer, site)->name)))
-                    estimate_site(replayer, site, request->factor, true);
+            EACH_REQUEST(requests, request)
+        if (!text_compare(request->site,
+                          profile_text(replayer->profile, site_at(replayer, site)->name)))
+            estimate_site(replayer, site, request->factor, true);
     }
+}
+
+/* Changes are compared with a run in which tasks may move and unexplained waits take no time. */
+static bool has_other_base(const struct replayer *replayer)
+{
+    bool differs = false;
+    vector_each (&replayer->models, const struct model, model)
+        differs |= model->is_dynamic;
+    vector_each (&replayer->sites, const struct site_sum, site)
+        differs |= site->causes >> GT_WAIT_UNKNOWN & 1;
+    return differs;
 }
 
 static bool replay_models(struct replayer *replayer, const struct what_if_requests *requests)
@@ -220,8 +245,10 @@ static bool replay_models(struct replayer *replayer, const struct what_if_reques
         return false;
 
     replayer->trial.models = replayer->base.models = &replayer->models;
+    replayer->trial.simulation = replayer->base.simulation = &replayer->simulation;
     replay_as_it_was(replayer);
-    trial_run(&replayer->base, (struct scenario){.site = NONE});
+    if (has_other_base(replayer))
+        trial_run(&replayer->base, (struct scenario){.site = NONE});
     if (replayer->trial.failed || replayer->base.failed)
         return false;
 
@@ -230,11 +257,11 @@ static bool replay_models(struct replayer *replayer, const struct what_if_reques
     return !replayer->trial.failed;
 }
 
-static void replay_selection(const struct selection *selection, const struct what_if_requests *requests,
-                          struct profile *profile)
+static void replay_selection(const struct selection *selection,
+                             const struct what_if_requests *requests, struct profile *profile)
 {
-    struct replayer replayer = {selection, profile,
-                                .row = {selection->kernel, selection->obstacle, selection->is_whole}};
+    struct replayer replayer = {
+        selection, profile, .row = {selection->kernel, selection->obstacle, selection->is_whole}};
     if (!selection->obstacle) {
         bool ok = models_make(selection, &replayer.models);
         size_t made = replayer.models.count;
@@ -247,14 +274,15 @@ static void replay_selection(const struct selection *selection, const struct wha
     profile_add(profile, PROFILE_REPLAYS, &replayer.row);
 
     models_free(&replayer.models);
-    trial_free(&replayer.trial);
-    trial_free(&replayer.base);
+    simulation_free(&replayer.simulation);
+    vector_free(&replayer.trial.sites);
+    vector_free(&replayer.base.sites);
     vector_free(&replayer.sites);
     table_free(&replayer.waits);
 }
 
 void replay_selections(const struct vector *selections, const struct what_if_requests *requests,
-                    struct profile *profile)
+                       struct profile *profile)
 {
     vector_each (selections, const struct selection, selection)
         if (!profile->failed)
