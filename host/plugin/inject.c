@@ -4,7 +4,7 @@
  * to load a second C library beside its own, and that crashes it. In such a program the loader's
  * functions below are missing, so libgputap is never opened. */
 #include <dlfcn.h>
-#include <limits.h>
+#include <linux/limits.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

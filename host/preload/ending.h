@@ -3,6 +3,7 @@
 #define PRELOAD_ENDING_H
 
 #include <dlfcn.h>
+#include <gputap/host/types.h>
 #include <signal.h>
 #include <string.h>
 
@@ -12,6 +13,8 @@
 #define NEXT_POINTER(name) __typeof__(name) *(name);
 #define NEXT_FIND(name) \
     memcpy((void *)&next.name, (void *)&(void *){dlsym(RTLD_NEXT, #name)}, sizeof next.name);
+
+GT_API ending_watch gt_private_watch_ending;
 
 /* exits.c: these call each ending_watcher. They are safe in a signal handler and after vfork. */
 bool ending_seal(enum ending ending, int signal_number);

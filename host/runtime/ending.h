@@ -3,7 +3,6 @@
 #ifndef RUNTIME_ENDING_H
 #define RUNTIME_ENDING_H
 
-#include <gputap/host/types.h>
 #include <stdbool.h>
 
 enum ending {
@@ -23,8 +22,8 @@ struct ending_watcher {
     struct ending_watcher *next;
 };
 
-/* The preloaded library defines this. Each copy of libgputap calls it once, and is never
- * unloaded. */
-GT_API void gt_private_watch_ending(struct ending_watcher *watcher);
+/* The type of the preloaded library's gt_private_watch_ending. Each copy of libgputap calls that
+ * once, and is never unloaded. */
+typedef void ending_watch(struct ending_watcher *watcher);
 
 #endif

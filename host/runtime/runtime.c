@@ -153,7 +153,7 @@ static void register_handlers(void)
     /* The library that `gputap run` preloads sees _exit, quick_exit, exec and fatal signals. */
     static struct ending_watcher watcher = {.seal = seal,
                                             .needs_this_thread = seal_needs_this_thread};
-    __typeof__(gt_private_watch_ending) *watch;
+    ending_watch *watch;
     *(void **)&watch = dlsym(RTLD_DEFAULT, "gt_private_watch_ending");
     if (watch)
         watch(&watcher);

@@ -39,6 +39,8 @@ static gt_status perform(const char *verb, double number, char *name)
                     &(struct sink){.note = post});
     if (!strcmp(verb, "enter"))
         GT_BEGIN(lanes[(int)number], BARRIER);
+    if (!strcmp(verb, "close"))
+        GT_CLOSE(lanes[(int)number]);
     if (!strcmp(verb, "begin"))
         GT_OP_BEGIN(name);
     for (int i = 0; !strcmp(verb, "work") && i < 100; i++)

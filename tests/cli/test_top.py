@@ -131,8 +131,9 @@ class Top(Case):
         self.assertEqual(count_of(page[page.index("Collectives") :], "AllReduce"), "33")
 
     def test_a_stuck_lane_is_named_also_after_a_kill(self):
-        job = Scripted(self, GPUTAP_HANG_TIMEOUT_MS="20").do("tiles", 4).do("enter", 2)
-        eventually(self, lambda: self.top("job.gtap"), lambda page: "hang:" in page)
+        job = Scripted(self, GPUTAP_HANG_TIMEOUT_MS="20").do("tiles", 4)
+        job.do("close", 0).do("close", 1).do("close", 3).do("enter", 2)
+        eventually(self, lambda: self.top("job.gtap"), lambda page: "in barrier for" in page)
         job.kill()
         page = self.top("job.gtap")
         self.assertRegex(page, "hang: .*lane 2 has made no progress in barrier")

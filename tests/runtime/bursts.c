@@ -72,7 +72,7 @@ TEST(a_burst_past_the_extra_buffers_is_counted_with_advice_about_the_ring)
     poller_call(&runtime_lock()->pipeline->poller, write_while_nothing_is_drained, NULL);
     runtime_unlock();
     const struct gt_loss *loss = gt_snapshot_loss(look());
-    assert_in_range(loss->delivered, 1, 17 * (1 << 14) / sizeof(struct host_record));
+    assert_in_range(loss->delivered, 1, (size_t)17 * 16384 / sizeof(struct host_record));
     assert_int_equal(loss->delivered + loss->dropped, 2 * (HOST_SPANS + 1));
 
     char text[8192] = "";

@@ -14,10 +14,14 @@ struct stuck_kernel {
     uint64_t waiting;
 };
 
-/* A lane that is stuck in work is blamed first, then one between spans, and last one in a wait. */
-static int innocence(const struct gt_instance *span)
+/* Where a lane is stuck, in the order in which lanes are blamed. */
+enum innocence { IN_WORK, BETWEEN_SPANS, IN_A_WAIT };
+
+static enum innocence innocence(const struct gt_instance *span)
 {
-    return span->site_class != GT_SITE_WORK ? 2 : site_name_is_silence(span->name);
+    if (span->site_class != GT_SITE_WORK)
+        return IN_A_WAIT;
+    return site_name_is_silence(span->name) ? BETWEEN_SPANS : IN_WORK;
 }
 
 static bool is_more_to_blame(const struct gt_instance *span, const struct gt_instance *than)
@@ -55,14 +59,19 @@ static struct gt_finding finding_of(const gt_snapshot *snapshot, const char *id,
 static void report(gt_snapshot *snapshot, const char *id, const struct stuck_kernel *stuck)
 {
     static const char *const advice_by_innocence[] = {
-        "Look in that stage for a loop that cannot end, or a barrier that some thread misses. If "
-        "it only waits for work, give its site the class idle; if it is meant to take this long, "
-        "raise GPUTAP_HANG_TIMEOUT_MS.",
-        "The lane is open, and has written nothing since that record. Look in the code that "
-        "follows it for a loop that cannot end, a barrier that some thread misses, or an exit "
-        "without GT_CLOSE. If it only waits for work, put a span of the class idle around that.",
-        "No lane is stuck in its work, so look for who should end this wait: another lane, the "
-        "host or another rank. The dump has each lane's last records."};
+        [IN_WORK] = "Look in that stage for a loop that cannot end, or a barrier that some thread "
+                    "misses. If "
+                    "it only waits for work, give its site the class idle; if it is meant to take "
+                    "this long, "
+                    "raise GPUTAP_HANG_TIMEOUT_MS.",
+        [BETWEEN_SPANS] =
+            "The lane is open, and has written nothing since that record. Look in the code that "
+            "follows it for a loop that cannot end, a barrier that some thread misses, or an exit "
+            "without GT_CLOSE. If it only waits for work, put a span of the class idle around "
+            "that.",
+        [IN_A_WAIT] =
+            "No lane is stuck in its work, so look for who should end this wait: another lane, the "
+            "host or another rank. The dump has each lane's last records."};
 
     const struct gt_instance *span = stuck->culprit;
     struct gt_finding finding = finding_of(snapshot, id, span);

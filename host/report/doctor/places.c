@@ -49,7 +49,7 @@ static void add_lanes(struct last_places *places, const gt_snapshot *snapshot,
                                         row->kernel ? " " : "", row->lane);
         add(places,
             (struct last_place){
-                .key = {row->kernel, row->name, false},
+                .key = {row->kernel, row->name, false, 0},
                 .track = text_intern(&places->texts, track.text),
                 .lane = row->lane,
                 .ns = saturate(MAX((double)process->alive_ns - (double)row->last_ns, 0))},
@@ -71,7 +71,7 @@ void last_places_gather(struct last_places *places, const gt_snapshot *snapshot,
             continue;
 
         add(places,
-            (struct last_place){.key = {span->kernel, span->name, true},
+            (struct last_place){.key = {span->kernel, span->name, true, 0},
                                 .track = span->track,
                                 .lane = span->lane,
                                 .ns = span->duration_ns},
