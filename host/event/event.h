@@ -154,6 +154,10 @@ enum trace_counter {
     COUNTER_DRAIN_NS,        /* time that polling threads spent draining lanes */
     COUNTER_SHARED_DRAIN_NS, /* the part of that spent on extra polling threads */
 
+    /* In a process with lanes on the CPU, these are sums over the program's threads. */
+    COUNTER_CPU_RUNNING_NS,
+    COUNTER_CPU_WAITING_NS, /* ready to run, but without a CPU */
+
     /* Parts of the losses above, which have remedies of their own. */
     COUNTER_DROPPED_FROM_RINGS,  /* of COUNTER_DROPPED: the records of host threads */
     COUNTER_LOG_ENTRIES_SKIPPED, /* of COUNTER_OVER_LIMIT: those that came too fast */

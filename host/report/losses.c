@@ -117,6 +117,26 @@ static void write_timelines(const gt_snapshot *snapshot, struct section *section
     }
 }
 
+static void write_gpu_gaps(const gt_snapshot *snapshot, struct section *section)
+{
+    vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site)
+        if (report_is_gap(site))
+            report_paragraph(
+                next_line(section), 2,
+                "work on the GPU during %s (%.100s), which is not counted as idle time",
+                text_of_ns((double)site->row.total_ns).text, site->row.name);
+
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        if (!rank->profile.figures.has_no_path)
+            continue;
+
+        text_paragraph(next_line(section), 2,
+                       "the critical path: choose a part with no gap, with --from and --to, or "
+                       "--steps");
+        return;
+    }
+}
+
 static void write_signals(const gt_snapshot *snapshot, FILE *out)
 {
     size_t count = 0;
@@ -136,6 +156,7 @@ void report_losses_text(const gt_snapshot *snapshot, FILE *out)
     write_counts(snapshot->trace_counters, &section);
     write_missing_ends(snapshot, &section);
     write_timelines(snapshot, &section);
+    write_gpu_gaps(snapshot, &section);
     if (!section.has_begun)
         fputs("\nNothing was lost or left out.\n", out);
 }

@@ -22,9 +22,18 @@ void report_limit_text(const gt_snapshot *snapshot, struct report_options option
 void report_limit_json(const gt_snapshot *snapshot, struct json_writer *json);
 void report_limit_json_of_kernel(const struct kernel_row *kernel, struct json_writer *json);
 
+/* Returns the kernel whose prediction goes under the headline, or NULL. */
+const struct kernel_row *report_headline_kernel(const gt_snapshot *snapshot);
+
 /* Collectives, and kernels' stalls for copies. */
 void report_operations_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
 void report_operations_json(const gt_snapshot *snapshot, struct json_writer *json);
+
+/* A gap in the GPU's work is listed with what was left out, and not among the spans. */
+static inline bool report_is_gap(const struct statistics_row *entry)
+{
+    return entry->origin == ORIGIN_GPU && !text_compare(entry->row.category, GAP_CATEGORY);
+}
 
 /* What the traces lack, or that they lack nothing. */
 void report_losses_text(const gt_snapshot *snapshot, FILE *out);

@@ -137,7 +137,8 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
     bool any_accumulated = false;
     vector_each (&report->snapshot->tables[which], const struct statistics_row, entry) {
         const struct gt_statistics *row = &entry->row;
-        if ((kind && row->kind != kind) || !text_table_wants_row(&table, report->top))
+        if ((kind && row->kind != kind) || report_is_gap(entry) ||
+            !text_table_wants_row(&table, report->top))
             continue;
 
         text_table_cell(&table, row->kernel);

@@ -32,6 +32,15 @@ void *snapshot_add_sized(gt_snapshot *snapshot, struct vector *rows, const void 
     return added;
 }
 
+const struct kernel_row *snapshot_longest_kernel(const gt_snapshot *snapshot)
+{
+    const struct kernel_row *longest = NULL;
+    vector_each (&snapshot->kernels, const struct kernel_row, kernel)
+        if (!longest || kernel->limit.running_ns > longest->limit.running_ns)
+            longest = kernel;
+    return longest;
+}
+
 static void free_snapshot(gt_snapshot *snapshot)
 {
     for (int table = 0; table < SNAPSHOT_TABLES; table++)
