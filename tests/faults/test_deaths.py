@@ -147,11 +147,12 @@ class Deaths(InjectCase):
         last = [entry["message"] for entry in report["log"][-4:]]
         self.assertEqual(last, ["error 4997", "error 4998", "error 4999", "last words"])
 
-        # The report has the latest entries, whose ids show how many are missing among them.
+        # The report has the latest 1,000 entries. The first 1,000 of the flood are never lost.
         ids = [entry["id"] for entry in report["log"]]
+        lost = report["loss"]["over_limit"]
         missing = ids[-1] - ids[0] + 1 - len(ids)
-        self.assertEqual(report["loss"]["over_limit"], missing)
-        self.assertIn(f"{missing:,} log entries came too fast" if missing else "", self.text())
+        self.assertIn(lost, range(missing, missing + max(ids[0] - 1000, 0) + 1))
+        self.assertIn(f"{lost:,} log entries came too fast", self.text())
 
     def test_without_gputap_run_no_signal_is_caught(self):
         self.run_program(*self.command("abort"), status=-SIGABRT, GPUTAP_TRACE=f"{TRACES}job.gtap")

@@ -59,19 +59,19 @@ static struct gt_finding finding_of(const gt_snapshot *snapshot, const char *id,
 static void report(gt_snapshot *snapshot, const char *id, const struct stuck_kernel *stuck)
 {
     static const char *const advice_by_innocence[] = {
-        [IN_WORK] = "Look in that stage for a loop that cannot end, or a barrier that some thread "
-                    "misses. If "
-                    "it only waits for work, give its site the class idle; if it is meant to take "
-                    "this long, "
-                    "raise GPUTAP_HANG_TIMEOUT_MS.",
+        [IN_WORK] = ("Look in that stage for a loop that cannot end, or a barrier that some thread "
+                     "misses. If "
+                     "it only waits for work, give its site the class idle; if it is meant to take "
+                     "this long, "
+                     "raise GPUTAP_HANG_TIMEOUT_MS."),
         [BETWEEN_SPANS] =
-            "The lane is open, and has written nothing since that record. Look in the code that "
-            "follows it for a loop that cannot end, a barrier that some thread misses, or an exit "
-            "without GT_CLOSE. If it only waits for work, put a span of the class idle around "
-            "that.",
-        [IN_A_WAIT] =
-            "No lane is stuck in its work, so look for who should end this wait: another lane, the "
-            "host or another rank. The dump has each lane's last records."};
+            ("The lane is open, and has written nothing since that record. Look in the code that "
+             "follows it for a loop that cannot end, a barrier that some thread misses, or an exit "
+             "without GT_CLOSE. If it only waits for work, put a span of the class idle around "
+             "that."),
+        [IN_A_WAIT] = ("No lane is stuck in its work, so look for who should end this wait: "
+                       "another lane, the "
+                       "host or another rank. The dump has each lane's last records.")};
 
     const struct gt_instance *span = stuck->culprit;
     struct gt_finding finding = finding_of(snapshot, id, span);
