@@ -15,6 +15,13 @@ class Report(Page):
         events = [span(MARKUP, 0, 400), span("b<!--<script>", 500, 100), span("a", 700, 300)]
         self.open(write_trace(self.folder / "in.json", events))
 
+    def test_characters_that_would_turn_or_hide_text_are_spelled_out(self):
+        events = [span("a\u202ez\U000e0041 \\u202e שלום", 0, 400)]
+        self.open(write_trace(self.folder / "in.json", events))
+        (page,) = self.texts("main")
+        self.assertIn(r"a\u202ez\udb40\udc41 \u202e שלום", page)
+        self.assertNotIn("\u202e", page)
+
     def point(self, time_us):
         """On the timeline's last track."""
         self.browser.settle()

@@ -101,9 +101,9 @@ static void demote(const gt_snapshot *snapshot, struct gt_finding *finding)
     const struct kernel_row *kernel = finding_kernel(snapshot, finding);
     const struct stage_row *stage = kernel_stage(kernel, finding->site);
     int64_t most_ns = saturate(stage ? stage->path_ns : 0);
-    EACH_WHAT_IF(snapshot, kernel, what_if)
-    if (what_if->site == finding->site && what_if->factor == WHAT_IF_FACTOR)
-        most_ns = what_if->gain_ns;
+    EACH_WHAT_IF (snapshot, kernel, what_if)
+        if (what_if->site == finding->site && what_if->factor == WHAT_IF_FACTOR)
+            most_ns = what_if->gain_ns;
 
     finding->cost_ns = MIN(finding->cost_ns, (uint64_t)most_ns);
     finding->severity = "info";

@@ -11,9 +11,9 @@ static double percent_waiting(const struct kernel_row *kernel, const struct wait
 static const struct wait_row *find_slot_wait(const gt_snapshot *snapshot,
                                              const struct kernel_row *kernel)
 {
-    EACH_WAIT_ROW(snapshot, kernel, row)
-    if (row->wait.site == kernel->limit.advised.site && row->wait.cause == GT_WAIT_SLOT)
-        return row;
+    EACH_WAIT_ROW (snapshot, kernel, row)
+        if (row->wait.site == kernel->limit.advised.site && row->wait.cause == GT_WAIT_SLOT)
+            return row;
     return NULL;
 }
 
@@ -21,9 +21,9 @@ static const struct wait_row *find_other_side(const gt_snapshot *snapshot,
                                               const struct kernel_row *kernel,
                                               const struct wait_row *slots)
 {
-    EACH_WAIT_ROW(snapshot, kernel, row)
-    if (row->role == slots->for_role && row->for_role == slots->role && row != slots)
-        return row;
+    EACH_WAIT_ROW (snapshot, kernel, row)
+        if (row->role == slots->for_role && row->for_role == slots->role && row != slots)
+            return row;
     return NULL;
 }
 

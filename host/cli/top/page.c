@@ -56,6 +56,13 @@ static void add_summary(struct top_frame *frame)
             frame->watch->path);
 }
 
+static void add_notice(struct top_frame *frame)
+{
+    const char *line = frame->watch->notice;
+    for (const char *end; line && (end = strchr(line, '\n')); line = end + 1)
+        top_add(frame, STYLE_PLAIN, "%.*s", (int)(end - line), line);
+}
+
 static void add_loss(struct top_frame *frame)
 {
     char text[64 * LOSS_COUNTERS] = "none";
@@ -188,6 +195,7 @@ struct vector top_page(const struct watch *watch, struct top_view *view)
     view->shows_whole = page.whole;
 
     add_summary(&page);
+    add_notice(&page);
     add_loss(&page);
     if (!view->section)
         add_verdict(&page);

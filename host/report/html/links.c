@@ -60,19 +60,14 @@ static struct linked_kernel *kernel_of(const struct html_links *links, const str
     return track->origin == ORIGIN_DEVICE ? table_get(&links->kernels, &key) : NULL;
 }
 
-/* A stretch does not name its kernel, but its path does: the replay lists the paths in the order of
- * the stretches. `*next` is the first part of a path that no stretch has taken. */
-static void add_stretch(struct html_links *links, const struct lane_links *found, size_t index,
-                        size_t *next)
+static void add_stretch(struct html_links *links, const struct lane_links *found,
+                        const struct covered_stretch *covered)
 {
-    const struct selection_piece *piece = vector_at(&found->covered, struct selection_piece, index);
-    const struct selection_piece *after =
-        vector_get(&found->covered, struct selection_piece, index + 1);
-    int64_t limit_ns = after && after->from_ns >= piece->to_ns ? after->from_ns : INT64_MAX;
-    const struct path_stretch *part = vector_get(&found->path, struct path_stretch, *next);
-    if (!part || part->from_ns >= limit_ns || part->to_ns <= piece->from_ns)
+    if (covered->first_part == covered->end_part)
         return;
 
+    const struct path_stretch *part =
+        vector_at(&found->path, struct path_stretch, covered->first_part);
     const struct catalog *catalog = links->excerpts.catalog;
     struct kernel_key key = key_of(catalog_track(catalog, part->track));
     struct linked_kernel *kernel = table_put(&links->kernels, &key, struct linked_kernel);
@@ -84,14 +79,11 @@ static void add_stretch(struct html_links *links, const struct lane_links *found
     }
 
     kernel->track = part->track;
-    stretch->from_ns = piece->from_ns;
-    stretch->to_ns = CLAMP(part->to_ns, piece->to_ns, limit_ns);
-    while (part && part->from_ns < limit_ns &&
-           catalog_track(catalog, part->track)->name == key.name) {
-        links->failed |= !vector_append(&stretch->path, part);
-        ++*next;
-        part = vector_get(&found->path, struct path_stretch, *next);
-    }
+    stretch->from_ns = covered->from_ns;
+    stretch->to_ns = covered->to_ns;
+    for (size_t i = covered->first_part; i < covered->end_part; i++)
+        links->failed |=
+            !vector_append(&stretch->path, vector_at(&found->path, struct path_stretch, i));
     links->count += links_in(stretch);
 }
 
@@ -153,11 +145,10 @@ void html_links_find(struct html_links *links, size_t files)
 
     for (; links->processes < table_count(&catalog->processes); links->processes++) {
         struct lane_links found = {0};
-        size_t next = 0;
         if (links->excerpts.lane_count || links->excerpts.failed)
             links->failed |= !replay_find_links(&links->excerpts, links->processes, &found);
-        for (size_t i = 0; i < found.covered.count; i++)
-            add_stretch(links, &found, i, &next);
+        vector_each (&found.covered, const struct covered_stretch, covered)
+            add_stretch(links, &found, covered);
         add_wakeups(links, &found.wakeups);
         lane_links_free(&found);
     }
