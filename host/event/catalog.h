@@ -59,6 +59,15 @@ static inline bool site_is_gap(const struct site *site)
     return site->origin == ORIGIN_GPU && !text_compare(site->group, GAP_CATEGORY);
 }
 
+/* A stuck lane that has no open span is listed as in a site with this name, followed by the name of
+ * its last record. */
+#define SILENCE_PREFIX "what follows "
+
+static inline bool site_name_is_silence(const char *name)
+{
+    return name && !strncmp(name, SILENCE_PREFIX, strlen(SILENCE_PREFIX));
+}
+
 /* One row of a timeline: a lane, a host thread or a GPU stream. */
 struct track {
     const char *name; /* a lane's kernel, or the thread's or stream's own */
@@ -177,12 +186,21 @@ struct process {
     struct process_start start;
     struct alignment alignment;
     struct import import;
+    uint32_t signal;       /* that killed the process once its trace was complete; or 0 */
     bool has_gpu_activity; /* kernels and copies were being recorded, if there were any */
     bool lacks_breakdowns; /* its statistics by lane, SM and value did not fit the trace */
     bool unfinished;       /* the trace has no proper end */
     bool is_locked;        /* it has no end, and a process holds its lock */
     bool is_growing;       /* it has no end, and grew while the job's files were read */
 };
+
+enum { PROCESS_MAX_SIGNAL = 127 };
+
+/* Whether the process ended of its own accord, and completed its trace. */
+static inline bool process_has_finished(const struct process *process)
+{
+    return !process->unfinished && !process->signal;
+}
 
 /* Returns the time, or the start of the process's trimmed timeline if that is later. */
 static inline int64_t on_timeline_ns(const struct process *process, int64_t time_ns)

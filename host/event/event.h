@@ -157,6 +157,10 @@ enum trace_counter {
     /* In a process with lanes on the CPU, these are sums over the program's threads. */
     COUNTER_CPU_RUNNING_NS,
     COUNTER_CPU_WAITING_NS, /* ready to run, but without a CPU */
+
+    /* Parts of the losses above, which have remedies of their own. */
+    COUNTER_DROPPED_FROM_RINGS,  /* of COUNTER_DROPPED: the records of host threads */
+    COUNTER_LOG_ENTRIES_SKIPPED, /* of COUNTER_OVER_LIMIT: those that came too fast */
     TRACE_COUNTERS
 };
 

@@ -29,6 +29,15 @@ const struct kernel_row *report_headline_kernel(const gt_snapshot *snapshot);
 void report_operations_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
 void report_operations_json(const gt_snapshot *snapshot, struct json_writer *json);
 
+/* A gap in the GPU's work is listed with what was left out, and not among the spans. */
+static inline bool report_is_gap(const struct statistics_row *entry)
+{
+    return entry->origin == ORIGIN_GPU && !text_compare(entry->row.category, GAP_CATEGORY);
+}
+
+/* What the traces lack, or that they lack nothing. */
+void report_losses_text(const gt_snapshot *snapshot, FILE *out);
+
 /* What tracing cost, and the warnings that spans are too short or frequent to be believed. */
 void report_cost_warnings_text(const gt_snapshot *snapshot, size_t top, FILE *out);
 void report_cost_text(const gt_snapshot *snapshot, FILE *out);

@@ -126,12 +126,6 @@ static void remarks_cell(struct text_table *table, const struct gt_statistics *r
     text_table_cell(table, *remarks.text ? remarks.text + strlen(", ") : NULL);
 }
 
-/* A gap in the GPU's work is listed with what was left out, and not among the spans. */
-static bool is_gap(const struct statistics_row *entry)
-{
-    return entry->origin == ORIGIN_GPU && !text_compare(entry->row.category, GAP_CATEGORY);
-}
-
 /* Writes the rows of one kind, or all if `kind` is NULL. Returns the number of lines written. */
 static size_t write_spans(const struct report *report, const char *title, gt_table which,
                           const char *kind)
@@ -143,7 +137,7 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
     bool any_accumulated = false;
     vector_each (&report->snapshot->tables[which], const struct statistics_row, entry) {
         const struct gt_statistics *row = &entry->row;
-        if ((kind && row->kind != kind) || is_gap(entry) ||
+        if ((kind && row->kind != kind) || report_is_gap(entry) ||
             !text_table_wants_row(&table, report->top))
             continue;
 
@@ -216,99 +210,6 @@ static void write_counters(const struct report *report)
     text_table_print(&table, report->out);
 }
 
-/* Returns whether the list of what was left out has begun, as `any` says on entry. */
-static bool write_gpu_gaps(const struct report *report, bool any)
-{
-    vector_each (&report->snapshot->tables[GT_BY_SITE], const struct statistics_row, site) {
-        if (!is_gap(site))
-            continue;
-
-        fputs(any ? "" : "\nLeft out\n", report->out);
-        report_paragraph(report->out, 2,
-                         "work on the GPU during %s (%.100s), which is not counted as idle time",
-                         text_of_ns((double)site->row.total_ns).text, site->row.name);
-        any = true;
-    }
-
-    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
-        if (!rank->profile.figures.has_no_path)
-            continue;
-
-        text_paragraph(report->out, 2,
-                       "the critical path: choose a part with no gap, with --from and --to, or "
-                       "--steps");
-        break;
-    }
-    return any;
-}
-
-static void write_losses(const struct report *report)
-{
-    static const char *const meanings[LOSS_COUNTERS] = {
-        [COUNTER_DROPPED] =
-            "records dropped when there was no room (see GPUTAP_LANE_RECORDS and GPUTAP_WHEN_FULL)",
-        [COUNTER_INVALID] =
-            "invalid records: a stray store, or a span given a start that is no GT_NOW",
-        [COUNTER_UNCLAIMED] = "writers found no free lane (see GPUTAP_LANES, and close lanes)",
-        [COUNTER_SAMPLED_OUT] = "spans are in the statistics but not on the timeline",
-        [COUNTER_PAUSED] = "records left out while tracing was disabled",
-        [COUNTER_SKIPPED_ITERATIONS] = "iterations skipped by GT_ONE_IN; figures are not scaled up",
-        [COUNTER_UNPAIRED] = "begins and ends without their other half",
-        [COUNTER_UNMATCHED_MESSAGES] = "sends and receives without their other end",
-        [COUNTER_WAITED_NS] = "that writers waited for room, which lengthens the spans open then",
-        [COUNTER_OVER_LIMIT] = "events missing from a table that was full",
-        [COUNTER_DAMAGED_CHUNKS] = "damaged chunks of the trace",
-        [COUNTER_IGNORED_EVENTS] =
-            "entries ignored: never timed, incomplete, or of a kind not read",
-        [COUNTER_OVERWRITTEN] =
-            "old spans are in the statistics, but left the timeline at its size limit",
-    };
-
-    bool any = false;
-    for (int counter = 0; counter < LOSS_COUNTERS; counter++) {
-        uint64_t amount = report->snapshot->trace_counters[counter];
-        if (!meanings[counter] || !amount)
-            continue;
-
-        fprintf(report->out, "%s  %s %s\n", any ? "" : "\nLeft out\n",
-                (counter == COUNTER_WAITED_NS ? text_of_ns((double)amount) : text_of_count(amount))
-                    .text,
-                meanings[counter]);
-        any = true;
-    }
-
-    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
-        if (!rank->process.unfinished)
-            continue;
-
-        fputs(any ? "" : "\nLeft out\n", report->out);
-        report_paragraph(
-            report->out, 2,
-            "whatever followed the end of %s: it is still being written, was cut off, or its "
-            "process was killed",
-            rank->process.file);
-        any = true;
-    }
-
-    vector_each (&report->snapshot->ranks, const struct rank_row, rank) {
-        if (rank->profile.figures.timeline == TIMELINE_WHOLE)
-            continue;
-
-        fputs(any ? "" : "\nLeft out\n", report->out);
-        text_paragraph(
-            report->out, 2,
-            rank->profile.figures.timeline == TIMELINE_SAMPLED
-                ? "any GPU breakdown and critical path: they need every span on the timeline"
-                : "any GPU breakdown and critical path: a timeline is too long for them, "
-                  "so choose a part with --from and --to, or --steps");
-        any = true;
-        break;
-    }
-
-    if (!write_gpu_gaps(report, any))
-        fputs("\nNothing was lost or left out.\n", report->out);
-}
-
 void report_write_summary(const gt_snapshot *snapshot, FILE *out)
 {
     struct report report = {snapshot, SUMMARY_ROWS, out};
@@ -317,7 +218,7 @@ void report_write_summary(const gt_snapshot *snapshot, FILE *out)
     report_time_headline(snapshot, out);
     report_time_types(snapshot, SUMMARY_ROWS, out);
     write_instances(&report, "Open spans", "age", &snapshot->open, NULL, SUMMARY_ROWS);
-    write_losses(&report);
+    report_losses_text(snapshot, out);
 }
 
 size_t report_write_stages(const gt_snapshot *snapshot, const char *title, FILE *out)
@@ -364,7 +265,7 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
                     origin_words[ORIGIN_GPU], MIN(options.top, SLOWEST_SHOWN));
     import_repairs_write_text(&snapshot->ranks, out);
     report_cost_text(snapshot, out);
-    write_losses(report);
+    report_losses_text(snapshot, out);
     return report_finish(out);
 }
 

@@ -5,13 +5,8 @@
 
 #include "analysis/statistics/shards.h"
 #include "runtime/identity.h"
+#include "runtime/seal.h"
 #include "runtime/sources.h"
-
-static const int64_t SEAL_TIMEOUT_NS = 3 * NS_PER_S;
-
-/* Atomic. */
-static uint64_t seals_asked;
-static uint64_t seals_done;
 
 void pipeline_finish_joins(struct pipeline *pipeline)
 {
@@ -21,14 +16,17 @@ void pipeline_finish_joins(struct pipeline *pipeline)
     joins_finish(&pipeline->joins, now_ns);
 }
 
-void pipeline_list_open(struct pipeline *pipeline)
+/* The watchdog has yet to mark the spans, and to remove the lanes that are between spans. */
+static void list_unmarked(struct pipeline *pipeline, bool with_silences)
 {
     pipeline->open_spans.count = 0;
     vector_each (&pipeline->left_open, const struct instance, span)
         instances_add(&pipeline->open_spans, span);
-    for (struct source *source = pipeline->poller.sources; source; source = source->next)
+    for (struct source *source = pipeline->poller.sources; source; source = source->next) {
         source->list_open(source, &pipeline->open_spans);
-    watchdog_mark_stuck(&pipeline->watchdog, &pipeline->open_spans, pipeline->left_open.count);
+        if (with_silences && source->list_between_spans)
+            source->list_between_spans(source, &pipeline->open_spans);
+    }
 
     pipeline->open_operations.count = 0;
     joins_list_open(&pipeline->joins, clock_now_ns(), &pipeline->open_operations);
@@ -38,16 +36,22 @@ void pipeline_list_open(struct pipeline *pipeline)
                                      &pipeline->open_operations);
 }
 
-static struct open_now list_open_now(struct pipeline *pipeline, int64_t now_ns)
+void pipeline_list_open(struct pipeline *pipeline)
 {
-    pipeline_list_open(pipeline);
+    list_unmarked(pipeline, pipeline->watchdog.has_stuck_silence);
+    watchdog_mark_stuck(&pipeline->watchdog, &pipeline->open_spans, pipeline->left_open.count);
+}
+
+static struct open_now open_now_of(struct pipeline *pipeline, int64_t now_ns)
+{
     return (struct open_now){now_ns, &pipeline->open_spans, pipeline->left_open.count,
                              &pipeline->open_operations, pipeline->paused};
 }
 
 void pipeline_dump(struct pipeline *pipeline, const char *reason)
 {
-    struct open_now open = list_open_now(pipeline, clock_now_ns());
+    pipeline_list_open(pipeline);
+    struct open_now open = open_now_of(pipeline, clock_now_ns());
     dump_post(&pipeline->watchdog, &open, reason);
     notes_deliver(&pipeline->messages.sink, pipeline->process);
 }
@@ -111,8 +115,7 @@ void pipeline_checkpoint(struct pipeline *pipeline, bool whole)
     }
 }
 
-/* Emits everything that is still waiting for more records, and writes a checkpoint. */
-static void conclude(struct pipeline *pipeline)
+void pipeline_conclude(struct pipeline *pipeline)
 {
     poller_drain(&pipeline->poller, true);
     EACH_HANDLER (&pipeline->host_threads, open)
@@ -123,40 +126,18 @@ static void conclude(struct pipeline *pipeline)
     pipeline_checkpoint(pipeline, true);
 }
 
-void pipeline_seal(void)
-{
-    uint64_t ticket = __atomic_add_fetch(&seals_asked, 1, __ATOMIC_RELEASE);
-    int64_t until_ns = clock_now_ns() + SEAL_TIMEOUT_NS;
-    while (__atomic_load_n(&seals_done, __ATOMIC_ACQUIRE) < ticket &&
-           host_get_state() != HOST_OFF && clock_now_ns() < until_ns)
-        clock_sleep_ns(200 * NS_PER_US);
-}
-
-static void seal_if_asked(struct pipeline *pipeline)
-{
-    uint64_t asked = __atomic_load_n(&seals_asked, __ATOMIC_ACQUIRE);
-    if (asked != seals_done && pipeline->recording) {
-        conclude(pipeline);
-        gtap_encoder_end(&pipeline->recorder.encoder);
-        gtap_file_wait(pipeline->recorder.file);
-
-        /* Another chunk would reopen the trace, so the process is given time to exit first. */
-        pipeline->next_checkpoint_ns = clock_now_ns() + 2 * RECORDER_CHECKPOINT_NS;
-    }
-    __atomic_store_n(&seals_done, asked, __ATOMIC_RELEASE);
-}
-
 static void tick(struct poller *poller, int64_t now_ns)
 {
     struct pipeline *pipeline = CONTAINER_OF(poller, struct pipeline, poller);
     statistics_merge_sites(&pipeline->statistics);
     joins_tick(&pipeline->joins, now_ns);
     if (pipeline->watching && watchdog_check_is_due(&pipeline->watchdog, now_ns)) {
-        struct open_now open = list_open_now(pipeline, now_ns);
+        list_unmarked(pipeline, true);
+        struct open_now open = open_now_of(pipeline, now_ns);
         watchdog_check(&pipeline->watchdog, &open);
     }
     notes_deliver(&pipeline->messages.sink, pipeline->process);
-    seal_if_asked(pipeline);
+    seal_serve(pipeline);
     if (now_ns >= pipeline->next_count_of_threads_ns) {
         threads_exit_if_alone();
         pipeline->next_count_of_threads_ns = now_ns + NS_PER_S / 2;
@@ -291,6 +272,7 @@ gt_status pipeline_start(const struct gt_config *settings, const char *settings_
     gt_status status = connect_parts(pipeline, settings, settings_text);
     if (status == GT_OK)
         status = poller_start(&pipeline->poller);
+    seal_reset(status == GT_OK);
 
     if (status == GT_OK)
         *out = pipeline;
@@ -302,6 +284,7 @@ gt_status pipeline_start(const struct gt_config *settings, const char *settings_
 void pipeline_stop(struct pipeline *pipeline)
 {
     poller_stop(&pipeline->poller);
-    conclude(pipeline);
+    pipeline_conclude(pipeline);
     free_pipeline(pipeline);
+    seal_reset(false);
 }

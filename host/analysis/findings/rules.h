@@ -37,7 +37,7 @@ enum rule_trait {
     RULE("collective_mismatch", "parallelism", EXPLAINS_WAITS | STOPS_JOB | IS_MISMATCH,      \
          CHECK(across_ranks, collective_mismatch_across_ranks))                               \
     RULE("hang", "parallelism", EXPLAINS_WAITS | STOPS_JOB,                                   \
-         CHECK(across_ranks, hang_across_ranks) CHECK(on_job, hang_in_lanes))                 \
+         CHECK(across_ranks, hang_across_ranks) CHECK(on_job, hang_in_open_spans))            \
     RULE("exposed_communication", "parallelism", 0,                                           \
          CHECK(on_rank, exposed_communication_on_rank))                                       \
     RULE("lane_imbalance", "parallelism", EXPLAINS_WAITS | SLOWS_STAGE,                       \
