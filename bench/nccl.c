@@ -60,7 +60,7 @@ static void run_kernel(struct communicator *communicator, void *task, uint64_t t
     if (scenario->steps)
         run_network(communicator, task, pid);
     for (int channel = 0; channel < CHANNELS; channel++)
-        channel_stop(communicator, channels[channel], timer + 500 + channel);
+        channel_stop(communicator, channels[channel], timer + 40 + channel);
 }
 
 static void *run_proxy(void *unused)
@@ -71,7 +71,7 @@ static void *run_proxy(void *unused)
             pthread_barrier_wait(&turn);
             int64_t start_ns = clock_now_ns();
             for (int64_t i = 0; i < BATCH; i++)
-                run_kernel(&communicators[plugin], tasks[i].handle, start_ns + 600 * i, pid);
+                run_kernel(&communicators[plugin], tasks[i].handle, start_ns + 50 * i, pid);
             took_ns[plugin][PROXY][batch] = (double)(clock_now_ns() - start_ns) / BATCH;
             pthread_barrier_wait(&turn);
         }

@@ -210,7 +210,7 @@ static void take_operation(struct sink *sink, const struct operation *operation)
     int64_t end_ns = sum_ns(MAX(operation->start_ns, 0), MAX(duration_ns, 0));
     cover(recent, operation->start_ns, end_ns);
     window_add(function_of(recent, (struct function_key){site->name, site->group}), end_ns,
-               (struct amount){1, timed, (double)duration_ns,
+               (struct amount){1, timed, timed ? (double)operation_counted_ns(operation) : 0,
                                (double)operation_whole_bytes(operation, function_named(site->name),
                                                              member->size)},
                true);

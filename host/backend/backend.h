@@ -36,7 +36,8 @@ struct backend_memory {
 struct backend {
     gt_backend id;
     bool uses_host_clock;
-    bool has_plain_pages; /* the mapped memory is not pinned */
+    bool has_plain_pages;          /* the mapped memory is not pinned */
+    const struct library *library; /* the vendor's, or NULL */
 
     gt_status (*open)(struct backend_device *device, int ordinal);
     void (*close)(struct backend_device *device); /* may be NULL */

@@ -196,6 +196,7 @@ static void cuda_release(struct backend_device *device, struct backend_memory *m
 
 const struct backend cuda_backend = {
     .id = GT_BACKEND_CUDA,
+    .library = &driver,
     .open = cuda_open,
     .close = cuda_close,
     .describe_current = cuda_describe_current,

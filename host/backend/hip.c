@@ -170,6 +170,7 @@ static void hip_release(struct backend_device *device, struct backend_memory *me
 
 const struct backend hip_backend = {
     .id = GT_BACKEND_HIP,
+    .library = &runtime,
     .open = hip_open,
     .describe_current = hip_describe_current,
     .allocate = hip_allocate,

@@ -13,9 +13,9 @@ static void *open_any(const char *const *file_names, int flags)
     return handle;
 }
 
-bool library_is_in_process(const struct library *library)
+void *library_in_process(const struct library *library)
 {
-    return open_any(library->file_names, RTLD_NOLOAD) != NULL;
+    return open_any(library->file_names, RTLD_NOLOAD);
 }
 
 static gt_status resolve(struct library *library)

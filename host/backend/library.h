@@ -34,6 +34,12 @@ const char *library_bind(void *handle, const struct library_symbol *symbols, siz
 
 /* Loads the library for good, preferring a copy that the process has already. */
 gt_status library_load(struct library *library);
-bool library_is_in_process(const struct library *library);
+/* Returns the handle of the copy that the process has loaded, or NULL. */
+void *library_in_process(const struct library *library);
+
+static inline bool library_is_in_process(const struct library *library)
+{
+    return library_in_process(library) != NULL;
+}
 
 #endif

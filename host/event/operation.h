@@ -50,11 +50,21 @@ struct operation {
     int64_t waits_ns[WAITS];
     uint64_t network_steps;
 
+    /* Operations of one function that ran at once in a kernel are a batch, and divide its time. */
+    uint64_t batch_place; /* from 1, or 0 if it ran alone */
+    int64_t share_ns;
+
     const struct part *parts;
     size_t part_count;
 };
 
 #define OPERATION_UNMEASURED .queued_ns = -1, .launch_ns = -1, .waits_ns = {-1, -1, -1}
+
+/* Returns the time that an operation adds to a total. */
+static inline int64_t operation_counted_ns(const struct operation *operation)
+{
+    return operation->batch_place ? operation->share_ns : operation->duration_ns;
+}
 
 /* What is known of a collective function, such as AllReduce, from its name. */
 struct function {

@@ -32,7 +32,11 @@ const char *const counter_words[] = {"delivered",
                                      "cpu_running_ns",
                                      "cpu_waiting_ns",
                                      "dropped_from_rings",
-                                     "log_entries_skipped"};
+                                     "log_entries_skipped",
+                                     "nccl_untimed",
+                                     "nccl_captured",
+                                     "nccl_unreported",
+                                     "rccl_bypasses"};
 
 const char *const level_words[] = {NULL, "trace", "debug", "info", "warning", "error", "critical"};
 

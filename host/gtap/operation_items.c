@@ -57,7 +57,7 @@ static struct part code_part(struct gtap_coder *coder, struct part part)
     return part;
 }
 
-void gtap_put_operation(struct gtap_coder *coder, const struct operation *operation)
+static void put_listed(struct gtap_coder *coder, const struct operation *operation)
 {
     struct operation copy = *operation;
     code_operation(coder, &copy);
@@ -65,7 +65,7 @@ void gtap_put_operation(struct gtap_coder *coder, const struct operation *operat
         code_part(coder, operation->parts[i]);
 }
 
-struct operation gtap_get_operation(struct gtap_coder *coder, uint32_t process)
+static struct operation get_listed(struct gtap_coder *coder, uint32_t process)
 {
     struct operation operation = {.process = process};
     bool saw_unknown_before = coder->saw_unknown;
@@ -87,18 +87,39 @@ struct operation gtap_get_operation(struct gtap_coder *coder, uint32_t process)
     return operation;
 }
 
+/* An operation that is an item of its own may end with its place in a batch. The items of a partial
+ * result have no lengths, so there it always does. */
+void gtap_put_operation(struct gtap_coder *coder, const struct operation *operation)
+{
+    put_listed(coder, operation);
+    if (operation->batch_place || coder->form == FORM_PARTIAL_RESULT) {
+        buffer_put_uint(coder->out, operation->batch_place);
+        code_duration(coder, operation->share_ns);
+    }
+}
+
+struct operation gtap_get_operation(struct gtap_coder *coder, uint32_t process)
+{
+    struct operation operation = get_listed(coder, process);
+    if (coder->in->left) {
+        code_uint(coder, &operation.batch_place);
+        operation.share_ns = code_duration(coder, 0);
+    }
+    return operation;
+}
+
 void gtap_put_open_operations(struct gtap_coder *coder, const struct vector *operations)
 {
     size_t count = code_list_length(coder, operations->count);
     for (size_t i = 0; i < count; i++)
-        gtap_put_operation(coder, vector_at(operations, struct operation, i));
+        put_listed(coder, vector_at(operations, struct operation, i));
 }
 
 void gtap_get_open_operations(struct gtap_coder *coder, uint32_t process, struct vector *operations)
 {
     operations->count = 0;
     for (size_t left = code_list_length(coder, 0); left > 0 && !coder->in->failed; left--) {
-        struct operation operation = gtap_get_operation(coder, process);
+        struct operation operation = get_listed(coder, process);
         operations_add(operations, &operation);
     }
 }

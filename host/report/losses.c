@@ -19,6 +19,8 @@ static const struct loss {
      "records of host threads dropped (see GPUTAP_HOST_RING_BYTES and GPUTAP_WHEN_FULL)"},
     {COUNTER_INVALID,
      .meaning = "invalid records: a stray store, or a span given a start that is no GT_NOW"},
+    {COUNTER_NCCL_UNTIMED, COUNTER_INVALID,
+     "collectives have no time: NCCL gave none, or it may have been another collective's"},
     {COUNTER_UNCLAIMED,
      .meaning = "writers found no free lane (see GPUTAP_LANES, and close lanes)"},
     {COUNTER_SAMPLED_OUT, .meaning = "spans are in the statistics but not on the timeline"},
@@ -35,6 +37,14 @@ static const struct loss {
     {COUNTER_DAMAGED_CHUNKS, .meaning = "damaged chunks of the trace"},
     {COUNTER_IGNORED_EVENTS,
      .meaning = "entries ignored: never timed, incomplete, or of a kind not read"},
+    {COUNTER_NCCL_CAPTURED, COUNTER_IGNORED_EVENTS,
+     "calls were captured in graphs: their replays, and later collectives, may be untimed or "
+     "missing "
+     "(NCCL_PROFILE_EVENT_MASK=70 traces kernels there, and slows them)"},
+    {COUNTER_NCCL_UNREPORTED, COUNTER_IGNORED_EVENTS,
+     "calls for which NCCL reported no collective, as for symmetric kernels before 2.31"},
+    {COUNTER_RCCL_BYPASSES, COUNTER_IGNORED_EVENTS,
+     "ranks of communicators may lack RCCL's smaller collectives (RCCL_DDA_ENABLE=0 shows them)"},
     {COUNTER_OVERWRITTEN,
      .meaning = "old spans are in the statistics, but left the timeline at its size limit"},
 };

@@ -2,12 +2,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "base/random.h"
 #include "runtime/hooks.h"
 #include "runtime/runtime.h"
 #include "source/nccl/calls.h"
+#include "source/nccl/contexts.h"
+#include "source/nccl/copies.h"
 #include "source/nccl/nccl.h"
 
 /* The tick of every AMD GPU that RCCL supports, for when HIP does not give it. */
@@ -24,15 +24,6 @@ struct request {
     const char *dump_base;
     bool done;
 };
-
-/* A context is random, so that one from another process's proxy matches none of ours. */
-static uint64_t new_context(void)
-{
-    static uint64_t made;
-    uint64_t seed = (uint64_t)clock_now_ns() + ((uint64_t)getpid() << 40) +
-                    __atomic_fetch_add(&made, 1, __ATOMIC_RELAXED);
-    return (random_next(&seed) | UINT64_C(1) << 63) / NCCL_HANDLE_TYPES * NCCL_HANDLE_TYPES;
-}
 
 static void describe_gpu(struct nccl_comm_setup *setup, struct backend_device *gpu)
 {
@@ -120,15 +111,18 @@ static int init(void **context, int *mask, struct nccl_comm_setup setup, nccl_lo
     if (gt_init(&config) != GT_OK)
         return 0;
 
-    request.setup.context = new_context();
     request.setup.shared_mask = mask;
     request.setup.mask_text = text_of_variable(NCCL_MASK_VARIABLE);
+    request.setup.dda_is_off = text_compare(text_of_variable("RCCL_DDA_ENABLE"), "0") == 0;
     describe_gpu(&request.setup, &gpu);
+    request.setup.context = nccl_context_open(&request.setup);
     if (!ask(add_comm, &request)) {
+        nccl_context_close(request.setup.context);
         gt_shutdown();
         return 0;
     }
 
+    nccl_copies_open(&request.setup);
     host_rings_prepare(NCCL_THREADS);
     *context = (void *)request.setup.context;
     return 0;
@@ -136,6 +130,8 @@ static int init(void **context, int *mask, struct nccl_comm_setup setup, nccl_lo
 
 static int finalize(void *context)
 {
+    nccl_copies_close((uintptr_t)context);
+    nccl_context_close((uintptr_t)context);
     if (ask(end_comm, &(struct request){.setup.context = (uintptr_t)context}))
         gt_shutdown();
     return 0;
@@ -166,15 +162,30 @@ DEFINE_OLD_INIT(3)
 DEFINE_INIT(4, int *mask, const char *name, uint64_t hash)
 DEFINE_INIT(5, uint64_t hash, int *mask, const char *name)
 DEFINE_INIT(6, uint64_t hash, int *mask, const char *name)
+DEFINE_INIT(7, uint64_t hash, int *mask, const char *name)
+
+/* The options are left as they are: with them, NCCL would read clocks and launch kernels for us. */
+static int init_v8(void **context, uint64_t hash, int *mask, const char *name, int nodes, int ranks,
+                   int rank, nccl_logger *logger, void *options)
+{
+    (void)options;
+    struct nccl_comm_setup setup = {.version = 8,
+                                    .name = name,
+                                    .hash = hash,
+                                    .nodes = (uint32_t)nodes,
+                                    .ranks = (uint32_t)ranks,
+                                    .rank = (uint32_t)rank};
+    return init(context, mask, setup, logger);
+}
 
 void gt_private_nccl_profiler(struct nccl_profiler *profiler, int version)
 {
     static const struct nccl_profiler inits[NCCL_NEWEST_VERSION] = {
         {.init_v1 = init_v1}, {.init_v1 = init_v2}, {.init_v1 = init_v3}, {.init_v4 = init_v4},
-        {.init_v5 = init_v5}, {.init_v5 = init_v6}, {.init_v5 = init_v6}};
+        {.init_v5 = init_v5}, {.init_v5 = init_v6}, {.init_v5 = init_v7}, {.init_v8 = init_v8}};
 
-    *profiler = inits[version - 1];
-    profiler->name = "gputap";
-    profiler->finalize = finalize;
     nccl_calls_fill(profiler, version);
+    profiler->name = "gputap";
+    profiler->init_v8 = inits[version - 1].init_v8;
+    profiler->finalize = finalize;
 }

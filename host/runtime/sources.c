@@ -114,6 +114,33 @@ bool sources_names_other_tool(const char *value)
     return value && *value && !strstr(file ? file : value, "gputap");
 }
 
+bool sources_is_list_with_gputap(const char *value)
+{
+    char list[2 * PATH_MAX];
+    snprintf(list, sizeof list, "%s", value && strchr(value, ',') ? value : "");
+    bool found = false;
+    for (char *rest = list, *name; (name = strsep(&rest, ","));)
+        found |= *name && !sources_names_other_tool(name);
+    return found;
+}
+
+/* From 2.32.6, NCCL takes a list of plugins. Ours is given its path, and the others stay. */
+static void complete_list(const char *variable, const char *value, const char *path)
+{
+    char list[2 * PATH_MAX];
+    struct buffer completed = {0};
+    snprintf(list, sizeof list, "%s", value);
+    for (char *rest = list; rest;) {
+        const char *name = strsep(&rest, ",");
+        name = *name && !sources_names_other_tool(name) ? path : name;
+        buffer_append(&completed, name, strlen(name));
+        buffer_append(&completed, rest ? "," : "", 1);
+    }
+    if (!completed.failed)
+        setenv(variable, (const char *)completed.bytes, true);
+    buffer_free(&completed);
+}
+
 void sources_set_variables(unsigned sources, const char *folder)
 {
     EACH_SOURCE (row) {
@@ -123,9 +150,13 @@ void sources_set_variables(unsigned sources, const char *folder)
         char path[PATH_MAX];
         snprintf(path, sizeof path, "%s/%s", folder, row->library);
         const char *taken = getenv(row->variable);
-        if (sources_names_other_tool(taken))
-            log_warning("%s is not traced: %s names another tool, %s", row->name, row->variable,
-                        taken);
+        bool takes_list = row->handler == &nccl_handler;
+        if (takes_list && sources_is_list_with_gputap(taken))
+            complete_list(row->variable, taken, path);
+        else if (sources_names_other_tool(taken))
+            log_warning("%s is not traced: %s names another tool, %s%s", row->name, row->variable,
+                        taken,
+                        takes_list ? ". From NCCL 2.32.6, you can add \",gputap\" to it" : "");
         else if (access(path, R_OK) != 0)
             log_warning("%s is not traced: %s is missing", row->name, path);
         else if (text_compare(taken, path) != 0)

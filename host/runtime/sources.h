@@ -24,6 +24,9 @@ unsigned sources_wanted(void);
 /* Whether the value of a source's environment variable, which may be NULL, loads another tool. */
 bool sources_names_other_tool(const char *value);
 
+/* Whether the value, which may be NULL, is a list of NCCL's plugins that has ours. */
+bool sources_is_list_with_gputap(const char *value);
+
 /* Sets the variables by which vendors' libraries load these sources from `folder`, where libgputap
  * is. A variable that names another tool is left alone, with a warning. */
 void sources_set_variables(unsigned sources, const char *folder);

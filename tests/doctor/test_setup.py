@@ -87,6 +87,7 @@ class Setup(Case):
     def test_another_plugin_in_nccl_is_a_gap(self):
         self.expect("plugin", "warning", "inspector", NCCL_PROFILER_PLUGIN="inspector")
         self.expect("plugin", "warning", "other.so", NCCL_PROFILER_PLUGIN="/gputap/other.so")
+        self.expect("plugin", "ok", "1 to 8", NCCL_PROFILER_PLUGIN="gputap,/lib/other.so")
         self.expect("plugin", "failed", "/gone/", NCCL_PROFILER_PLUGIN="/gone/gputap.so")
 
     def test_a_program_without_its_libraries_says_which_is_missing(self):

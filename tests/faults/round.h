@@ -12,13 +12,23 @@ enum { TILES_A_ROUND = 100, MESSAGES_A_ROUND = 8, ROUND_CHANNELS = 2 };
 
 static const char *const round_sites[ROUND_SITES] = {"tile", "stage", "depth", "handoff"};
 
+/* RCCL's timestamps count ticks of 10 ns. */
+static inline uint64_t gpu_ticks(void)
+{
+#ifdef SOAK_HIP
+    return GT_NOW() / 10;
+#else
+    return GT_NOW();
+#endif
+}
+
 static inline void run_collective(struct communicator *communicator, uint64_t round)
 {
     struct task task = {ALL_REDUCE, round, 1024, FLOAT32, 0, ROUND_CHANNELS, NULL};
     enqueue_kernel(communicator, &task, 1);
     for (int channel = 0; channel < ROUND_CHANNELS; channel++) {
-        void *handle = channel_start(communicator, task.handle, channel, GT_NOW());
-        channel_stop(communicator, handle, GT_NOW());
+        void *handle = channel_start(communicator, task.handle, channel, gpu_ticks());
+        channel_stop(communicator, handle, gpu_ticks());
     }
 }
 

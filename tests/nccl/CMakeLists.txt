@@ -10,3 +10,7 @@ if(GPUTAP_SANITIZE)
   target_compile_definitions(nccl_replay PRIVATE SANITIZED)
 endif()
 set_target_properties(nccl_replay PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(nccl_quirks quirks.c)
+target_link_libraries(nccl_quirks PRIVATE nccl_host)
+set_target_properties(nccl_quirks PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,4 +1,4 @@
-/* The calling thread: it enqueues each kernel when the one before it has ended. */
+/* The calling thread: it enqueues each kernel as the one before it ends. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,8 +8,8 @@
 #include "nccl/allocations.h"
 #include "nccl/member.h"
 
-/* Without catching up, no burst after a delay holds more than this much of the job. */
-static const int64_t MAX_LATE_NS = NS_PER_MS;
+/* A kernel is enqueued this long before the one before it ends, since sleeps overshoot. */
+static const int64_t AHEAD_NS = 200 * NS_PER_US;
 
 /* A process has one start, however many communicators it has. */
 static pthread_once_t started = PTHREAD_ONCE_INIT;
@@ -56,7 +56,7 @@ static void call(struct member *member, struct task task, bool never_ends)
     task.channels = member->options->states_channels ? member->simulation.channels : 0;
 
     if (member->options->copy_engine) {
-        enqueue_copies(communicator, &task);
+        enqueue_copies(communicator, &task, &(struct calls){0}, NULL);
         member->ledger.accounts[task.function].count++;
         return;
     }
@@ -72,18 +72,18 @@ static void call(struct member *member, struct task task, bool never_ends)
         kernel->tasks[1].root_or_peer = (communicator->rank + size - 1) % size;
     }
 
-    member_wait_until(member, member->simulated_ns);
-    if (!member->options->catch_up) {
-        int64_t earliest_ns = (member_now_ns(member) - MAX_LATE_NS) / NS_PER_US * NS_PER_US;
-        member->simulated_ns = MAX(member->simulated_ns, earliest_ns);
-    }
-    kernel->timing = simulate_kernel(&member->simulation, member->kernels++, communicator->rank,
-                                     member->simulated_ns);
-    member->simulated_ns = kernel->timing.end_ns;
-
+    if (!member->options->queue_first)
+        member_wait_until(member, member->simulated_ns - AHEAD_NS);
     int64_t before_ns = member_now_ns(member);
     enqueue_kernel(communicator, kernel->tasks, kernel->task_count);
     int64_t after_ns = member_now_ns(member);
+
+    /* No kernel starts before its call, so a late caller delays its GPU. */
+    if (!member->options->queue_first)
+        member->simulated_ns = MAX(member->simulated_ns, (after_ns / NS_PER_US + 1) * NS_PER_US);
+    kernel->timing = simulate_kernel(&member->simulation, member->kernels++, communicator->rank,
+                                     member->simulated_ns);
+    member->simulated_ns = kernel->timing.end_ns;
 
     for (int i = 0; i < kernel->task_count; i++) {
         struct bracket *enqueue = &member->ledger.accounts[kernel->tasks[i].function].enqueue;
@@ -144,19 +144,21 @@ void *member_call(void *argument)
     communicator_init(&member->communicator);
     member->ledger.init_allocations = allocations_take();
 
+    sem_init(&member->filled, 0, 0);
+    sem_init(&member->vacant, 0, member->options->queue_first ? QUEUED_KERNELS : KERNELS_AHEAD);
+    if (member->options->queue_first)
+        call_all(member);
+
     pthread_once(&started, member->options->await_start ? start_when_told : start_now);
     member->origin_ns = origin_ns;
-    if (!member->options->await_start)
-        member->simulated_ns = member_now_ns(member) / NS_PER_US * NS_PER_US;
 
     pthread_t proxy;
-    sem_init(&member->filled, 0, 0);
-    sem_init(&member->vacant, 0, QUEUED_KERNELS);
     if (pthread_create(&proxy, NULL, member_progress, member) != 0)
         fail("pthread_create", "no proxy thread");
 
     allocations_take();
-    call_all(member);
+    if (!member->options->queue_first)
+        call_all(member);
     member->ledger.caller_allocations = allocations_take();
 
     reserve(member)->task_count = 0;

@@ -21,7 +21,7 @@ static bool is_p2p(const struct task *task)
 }
 
 static void describe_coll(struct descriptor *descriptor, const struct communicator *communicator,
-                          const struct task *task, void *group)
+                          const struct task *task, void *group, bool is_symmetric)
 {
     const char *name = communicator->name;
     uint64_t hash = communicator->hash;
@@ -74,7 +74,7 @@ static void describe_coll(struct descriptor *descriptor, const struct communicat
         descriptor->coll_v5 = (struct coll_v5){coll, group};
         break;
     default:
-        descriptor->coll_v7 = (struct coll_v7){{coll, group}, NULL, false, 0};
+        descriptor->coll_v7 = (struct coll_v7){{coll, group}, NULL, is_symmetric, 0};
     }
 }
 
@@ -113,70 +113,85 @@ static void describe_p2p(struct descriptor *descriptor, const struct communicato
     }
 }
 
-void describe_task(struct descriptor *descriptor, const struct communicator *communicator,
-                   const struct task *task, void *call, void *group)
-{
-    void *parent = communicator->host->version < 5 ? group : call;
-    descriptor_init(descriptor, communicator, is_p2p(task) ? P2P : COLL, parent);
-    (is_p2p(task) ? describe_p2p : describe_coll)(descriptor, communicator, task, group);
-}
-
 /* The application's call. Its handle is stopped by the time that it is used as a parent. */
-static void *call_api(struct communicator *communicator, const struct task *task, void *group_api)
+static void *call_api(struct communicator *communicator, const struct task *task,
+                      const struct calls *calls)
 {
     const char *function = function_names[task->function];
     const char *datatype = datatype_names[task->datatype];
 
     struct descriptor descriptor;
-    descriptor_init(&descriptor, communicator, is_p2p(task) ? P2P_API : COLL_API, group_api);
+    descriptor_init(&descriptor, communicator, is_p2p(task) ? P2P_API : COLL_API, calls->group);
     if (is_p2p(task))
-        descriptor.p2p_api = (struct p2p_api){function, task->count, datatype, STREAM, false, 0};
+        descriptor.p2p_api =
+            (struct p2p_api){function, task->count, datatype, STREAM, calls->is_captured, 0};
     else
-        descriptor.coll_api = (struct coll_api){function, task->count, datatype, task->root_or_peer,
-                                                STREAM,   false,       0};
+        descriptor.coll_api = (struct coll_api){
+            function, task->count, datatype, task->root_or_peer, STREAM, calls->is_captured, 0};
 
     void *call = event_start(communicator, &descriptor);
     event_stop(communicator, call);
     return call;
 }
 
-/* From ncclGroupStart into ncclGroupEnd. Gives the GroupApi event, which is still open. */
-static void *call_group(struct communicator *communicator, const struct task *tasks, int task_count,
-                        void **calls)
+/* From ncclGroupStart into ncclGroupEnd. Before version 8, the first call has read the mask by the
+ * time that the group starts. */
+void call_group(struct communicator *communicator, const struct task *tasks, int task_count,
+                struct calls *calls)
 {
+    struct host *host = communicator->host;
+    int first_mask = __atomic_load_n(&host->mask, __ATOMIC_RELAXED);
+
     struct descriptor descriptor;
     descriptor_init(&descriptor, communicator, GROUP_API, NULL);
-    descriptor.group_api = (struct group_api){.depth = task_count};
-    void *group_api = event_start(communicator, &descriptor);
+    descriptor.group_api = (struct group_api){calls->is_captured, task_count};
+    calls->group = event_start(communicator, &descriptor);
 
-    event_record(communicator, group_api, GROUP_START_RETURNED, NULL);
-    for (int i = 0; i < task_count; i++)
-        calls[i] = call_api(communicator, &tasks[i], group_api);
-    event_record(communicator, group_api, GROUP_END_ENTERED, NULL);
-    return group_api;
+    event_record(communicator, calls->group, GROUP_START_RETURNED, NULL);
+    for (int i = 0; i < task_count; i++) {
+        calls->masks[i] = i == 0 && host->version < 8
+                              ? first_mask
+                              : __atomic_load_n(&host->mask, __ATOMIC_RELAXED);
+        calls->handles[i] = call_api(communicator, &tasks[i], calls);
+    }
+    event_record(communicator, calls->group, GROUP_END_ENTERED, NULL);
 }
 
-void enqueue_kernel(struct communicator *communicator, struct task *tasks, int task_count)
+/* Before version 5 the group is a task's parent, and later the call. */
+void tell_tasks(struct communicator *communicator, struct task *tasks, int task_count,
+                const struct calls *calls)
 {
-    void *calls[2];
-    void *group_api = call_group(communicator, tasks, task_count, calls);
-
     struct descriptor descriptor;
-    descriptor_init(&descriptor, communicator, KERNEL_LAUNCH, group_api);
-    descriptor.launch_stream = STREAM;
-    event_stop(communicator, event_start(communicator, &descriptor));
-
     descriptor_init(&descriptor, communicator, GROUP, NULL);
     void *group = event_start(communicator, &descriptor);
     for (int i = 0; i < task_count; i++) {
-        describe_task(&descriptor, communicator, &tasks[i], calls[i], group);
+        void *parent = communicator->host->version < 5 ? group : calls->handles[i];
+        descriptor_init(&descriptor, communicator, is_p2p(&tasks[i]) ? P2P : COLL, parent);
+        if (is_p2p(&tasks[i]))
+            describe_p2p(&descriptor, communicator, &tasks[i], group);
+        else
+            describe_coll(&descriptor, communicator, &tasks[i], group, calls->is_symmetric);
         tasks[i].handle = event_start(communicator, &descriptor);
     }
 
     for (int i = 0; i < task_count; i++)
         event_stop(communicator, tasks[i].handle);
     event_stop(communicator, group);
-    event_stop(communicator, group_api);
+}
+
+void enqueue_kernel(struct communicator *communicator, struct task *tasks, int task_count)
+{
+    struct calls calls;
+    calls.is_captured = calls.is_symmetric = false;
+    call_group(communicator, tasks, task_count, &calls);
+
+    struct descriptor descriptor;
+    descriptor_init(&descriptor, communicator, KERNEL_LAUNCH, calls.group);
+    descriptor.launch_stream = STREAM;
+    event_stop(communicator, event_start(communicator, &descriptor));
+
+    tell_tasks(communicator, tasks, task_count, &calls);
+    event_stop(communicator, calls.group);
 }
 
 static void synchronize_copies(struct communicator *communicator, void *collective,
@@ -188,13 +203,13 @@ static void synchronize_copies(struct communicator *communicator, void *collecti
     event_stop(communicator, event_start(communicator, &descriptor));
 }
 
-void enqueue_copies(struct communicator *communicator, const struct task *task)
+void enqueue_copies(struct communicator *communicator, const struct task *task, struct calls *calls,
+                    void (*copy)(void))
 {
-    void *call;
-    void *group_api = call_group(communicator, task, 1, &call);
+    call_group(communicator, task, 1, calls);
 
     struct descriptor descriptor;
-    descriptor_init(&descriptor, communicator, CE_COLL, call);
+    descriptor_init(&descriptor, communicator, CE_COLL, calls->handles[0]);
     descriptor.ce_coll = (struct ce_coll){
         .sequence = task->sequence,
         .function = function_names[task->function],
@@ -205,7 +220,7 @@ void enqueue_copies(struct communicator *communicator, const struct task *task)
         .datatype = datatype_names[task->datatype],
         .sync_strategy = "MC",
         .engine_sequence = (uint32_t)task->sequence,
-        .stream = STREAM,
+        .stream = calls->stream,
     };
     void *collective = event_start(communicator, &descriptor);
 
@@ -213,8 +228,10 @@ void enqueue_copies(struct communicator *communicator, const struct task *task)
     descriptor_init(&descriptor, communicator, CE_BATCH, collective);
     descriptor.ce_batch = (struct ce_batch){communicator->size, task->count, false};
     event_stop(communicator, event_start(communicator, &descriptor));
+    if (copy)
+        copy();
     synchronize_copies(communicator, collective, true);
 
     event_stop(communicator, collective);
-    event_stop(communicator, group_api);
+    event_stop(communicator, calls->group);
 }

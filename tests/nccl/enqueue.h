@@ -4,7 +4,7 @@
 
 #include "nccl/host.h"
 
-enum { MAX_CHANNELS = 256 };
+enum { MAX_CHANNELS = 256, MAX_GROUP = 16 };
 
 /* Both have NCCL's numbers, which version 1 passes instead of names. */
 enum function {
@@ -34,14 +34,27 @@ struct task {
     void *handle;
 };
 
-/* Enqueues a group of one or two tasks as one kernel, and sets their handles. */
+/* What a group of calls leaves for its kernel's launch, or for each replay of its graph. */
+struct calls {
+    bool is_captured, is_symmetric;
+    void *stream;
+    void *handles[MAX_GROUP];
+    int masks[MAX_GROUP]; /* as each call read it */
+    void *group;          /* which is still open */
+};
+
+/* The two halves of enqueue_kernel. The second sets the tasks' handles. */
+void call_group(struct communicator *communicator, const struct task *tasks, int task_count,
+                struct calls *calls);
+void tell_tasks(struct communicator *communicator, struct task *tasks, int task_count,
+                const struct calls *calls);
+
+/* Enqueues a group of tasks as one kernel, and sets their handles. */
 void enqueue_kernel(struct communicator *communicator, struct task *tasks, int task_count);
 
-/* A collective that runs on the copy engines has no kernel, and nothing for the proxy to do. */
-void enqueue_copies(struct communicator *communicator, const struct task *task);
-
-/* Fills in a Coll or a P2p. Before version 5 the group is its parent, and later the call. */
-void describe_task(struct descriptor *descriptor, const struct communicator *communicator,
-                   const struct task *task, void *call, void *group);
+/* A collective that runs on the copy engines has no kernel, and nothing for the proxy to do. `copy`
+ * may be NULL, or else gives the stream its work. */
+void enqueue_copies(struct communicator *communicator, const struct task *task, struct calls *calls,
+                    void (*copy)(void));
 
 #endif

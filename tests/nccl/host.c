@@ -85,6 +85,10 @@ void communicator_init(struct communicator *communicator)
         result = host->plugin->init_v4(context, &host->mask, communicator->name, communicator->hash,
                                        communicator->nodes, communicator->size, communicator->rank,
                                        print_log);
+    else if (host->version >= 8)
+        result = host->plugin->init_v8(context, communicator->hash, &host->mask, communicator->name,
+                                       communicator->nodes, communicator->size, communicator->rank,
+                                       print_log, &(struct options_v8){0});
     else
         result = host->plugin->init_v5(context, communicator->hash, &host->mask, communicator->name,
                                        communicator->nodes, communicator->size, communicator->rank,
@@ -101,7 +105,7 @@ void communicator_finalize(struct communicator *communicator)
 
 bool host_sends(const struct host *host, enum kind kind)
 {
-    int mask = __atomic_load_n(&host->mask, __ATOMIC_RELAXED);
+    int mask = __atomic_load_n(&host->mask, __ATOMIC_RELAXED) | host->forced_mask;
     return host->version >= kinds[kind].since_version &&
            (mask & (BIT(kind) | kinds[kind].descendants));
 }
@@ -118,6 +122,37 @@ void descriptor_init(struct descriptor *descriptor, const struct communicator *c
     descriptor->rank = kinds[kind].has_rank ? communicator->rank : 0;
 }
 
+static void host_start(const struct host *host, void *context, void **handle,
+                       struct descriptor *descriptor)
+{
+    if (host->version < 8) {
+        host->plugin->start(context, handle, descriptor);
+        return;
+    }
+
+    struct descriptor_v8 wide = {
+        descriptor->type_v5, descriptor->parent, descriptor->rank, {0}, ""};
+    memcpy(wide.body, &descriptor->step, sizeof wide.body);
+    host->plugin->start_v8(context, handle, &wide);
+}
+
+void host_record(const struct host *host, void *handle, int state, union state_arguments *arguments)
+{
+    if (host->version < 8)
+        host->plugin->record(handle, state, arguments);
+    else
+        host->plugin->record_v8(
+            handle, state, arguments ? &(struct state_arguments_v8){.body = *arguments} : NULL);
+}
+
+void host_stop(const struct host *host, void *handle)
+{
+    if (host->version < 8)
+        host->plugin->stop(handle);
+    else
+        host->plugin->stop_v8(handle, NULL);
+}
+
 void *event_start(struct communicator *communicator, struct descriptor *descriptor)
 {
     const struct host *host = communicator->host;
@@ -131,7 +166,7 @@ void *event_start(struct communicator *communicator, struct descriptor *descript
 
     /* NCCL reuses the places that it keeps handles in, without clearing them. */
     void *handle = &handle;
-    host->plugin->start(communicator->context, &handle, descriptor);
+    host_start(host, communicator->context, &handle, descriptor);
     if (handle == &handle)
         fail(host->plugin->name, "startEvent left the handle unwritten");
 
@@ -143,11 +178,11 @@ void event_record(const struct communicator *communicator, void *handle, enum st
                   union state_arguments *arguments)
 {
     if (handle)
-        communicator->host->plugin->record(handle, state, arguments);
+        host_record(communicator->host, handle, state, arguments);
 }
 
 void event_stop(const struct communicator *communicator, void *handle)
 {
     if (handle)
-        communicator->host->plugin->stop(handle);
+        host_stop(communicator->host, handle);
 }

@@ -9,6 +9,7 @@ struct host {
     const struct profiler *plugin;
     int version;
     int mask;
+    int forced_mask; /* is sent too, as for tasks that were queued under another mask */
 };
 
 /* One rank's view of a communicator. */
@@ -35,6 +36,11 @@ bool host_sends(const struct host *host, enum kind kind);
 /* What the version does not define is junk, so that reading another version's field shows. */
 void descriptor_init(struct descriptor *descriptor, const struct communicator *communicator,
                      enum kind kind, void *parent);
+
+/* These pass on any handle, even NULL. */
+void host_record(const struct host *host, void *handle, int state,
+                 union state_arguments *arguments);
+void host_stop(const struct host *host, void *handle);
 
 /* Gives NULL if the event is not sent, or is declined. The other two then do nothing. */
 void *event_start(struct communicator *communicator, struct descriptor *descriptor);

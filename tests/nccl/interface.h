@@ -1,4 +1,4 @@
-/* NCCL's profiler interface, versions 1 to 7, as a host sees it. It shares nothing with the
+/* NCCL's profiler interface, versions 1 to 8, as a host sees it. It shares nothing with the
  * plugin's declarations, so that a mistake in either shows. A layout is named for its first
  * version. */
 #ifndef TESTS_NCCL_INTERFACE_H
@@ -266,6 +266,28 @@ union state_arguments {
     uint64_t timer;
 };
 
+/* Version 8 puts these before the unions of a descriptor and of a state's arguments. */
+struct host_time {
+    uint64_t time_ns, error_ns;
+};
+
+struct descriptor_v8 {
+    uint64_t type;
+    void *parent;
+    int rank;
+    struct host_time time;
+    _Alignas(8) char body[sizeof(struct descriptor) - offsetof(struct descriptor, step)];
+};
+
+struct state_arguments_v8 {
+    struct host_time time;
+    union state_arguments body;
+};
+
+struct options_v8 {
+    uint32_t host_clock, maps_gpu_clock;
+};
+
 typedef void logger(int level, unsigned long flags, const char *file, int line, const char *format,
                     ...);
 
@@ -277,10 +299,21 @@ struct profiler {
                        int ranks, int rank, logger *log);
         int (*init_v5)(void **context, uint64_t hash, int *mask, const char *name, int nodes,
                        int ranks, int rank, logger *log);
+        int (*init_v8)(void **context, uint64_t hash, int *mask, const char *name, int nodes,
+                       int ranks, int rank, logger *log, struct options_v8 *options);
     };
-    int (*start)(void *context, void **handle, struct descriptor *descriptor);
-    int (*stop)(void *handle);
-    int (*record)(void *handle, int state, union state_arguments *arguments);
+    union {
+        int (*start)(void *context, void **handle, struct descriptor *descriptor);
+        int (*start_v8)(void *context, void **handle, struct descriptor_v8 *descriptor);
+    };
+    union {
+        int (*stop)(void *handle);
+        int (*stop_v8)(void *handle, struct descriptor_v8 *descriptor);
+    };
+    union {
+        int (*record)(void *handle, int state, union state_arguments *arguments);
+        int (*record_v8)(void *handle, int state, struct state_arguments_v8 *arguments);
+    };
     int (*finalize)(void *context);
 };
 

@@ -10,8 +10,9 @@
 #include "nccl/options.h"
 #include "nccl/simulation.h"
 
-/* How far the calling thread can get ahead of the proxy. */
-enum { QUEUED_KERNELS = 64 };
+/* How far the calling thread can get ahead of the proxy: with `queue_first`, and otherwise. The
+ * second keeps it within the timestamps that a GPU holds, so a late proxy looks like no overrun. */
+enum { QUEUED_KERNELS = 512, KERNELS_AHEAD = 28 };
 
 struct kernel {
     struct task tasks[2];

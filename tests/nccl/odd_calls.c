@@ -78,12 +78,12 @@ static void make_stale(struct odd_calls *odd, const struct task *task, void *cha
 
 static void make_null(const struct odd_calls *odd, void *channel)
 {
-    const struct profiler *plugin = odd->live->host->plugin;
-    plugin->stop(NULL);
+    const struct host *host = odd->live->host;
+    host_stop(host, NULL);
     for (int state = 0; state < 40; state++) {
-        plugin->record(NULL, state, NULL);
-        plugin->record(NULL, state, &(union state_arguments){.timer = WILD_TIMER});
-        plugin->record(channel, state, NULL);
+        host_record(host, NULL, state, NULL);
+        host_record(host, NULL, state, &(union state_arguments){.timer = WILD_TIMER});
+        host_record(host, channel, state, NULL);
     }
 
     /* The children of an event that was declined still start. */

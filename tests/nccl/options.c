@@ -38,7 +38,7 @@ static const struct option {
     {NUMBER(lives), "1", "how often the plugin is loaded, used and unloaded"},
     {NUMBER(finalize), "1", "with 0, exit with the communicators alive"},
     {NUMBER(await_start), "0", "say `ready` after init, and read the start's time from stdin"},
-    {NUMBER(catch_up), "1", "with 0, a late caller delays its GPU; only for a rank run alone"},
+    {NUMBER(queue_first), "0", "make all calls, 500 at most, before the start; ranks keep in step"},
     {NUMBER(progress), "0", "print the kernels ended and the time, after every so many"},
     {TEXT(odd_calls), "", "also make these: foreign, stale or null"},
     {TEXT(last_function), "", "one more call, in the last communicator"},

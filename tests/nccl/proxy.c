@@ -90,9 +90,8 @@ static void request_stop(const struct communicator *communicator, void *request)
         return;
 
     if (host->version >= 4)
-        host->plugin->record(request, NET_UPDATE,
-                             &(union state_arguments){.net_data = socket_event});
-    host->plugin->stop(request);
+        host_record(host, request, NET_UPDATE, &(union state_arguments){.net_data = socket_event});
+    host_stop(host, request);
 }
 
 static void step_record(const struct communicator *communicator, void *step, enum state state)

@@ -12,7 +12,7 @@ REPLAY = BUILD / "tests/nccl/nccl_replay"
 PLUGIN = BUILD / "lib/libnccl-profiler-gputap.so"
 RCCL_PLUGIN = BUILD / "lib/librccl-profiler-gputap.so"
 
-VERSIONS = range(1, 8)
+VERSIONS = range(1, 9)
 FUNCTIONS = ["Reduce", "AllReduce", "AllGather", "ReduceScatter", "Broadcast", "SendRecv"]
 
 # Where the plugin records if it is told nothing.

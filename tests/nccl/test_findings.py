@@ -9,6 +9,7 @@ from support.scripted import eventually
 RANKS, CHANNELS, SEEDS = 8, 8, range(20)
 NOISY = {
     "rounds": 60,
+    "queue_first": 1,
     "compute_ns": 400_000,
     "transfer_ns": 400_000,
     "noise_percent": 3,

@@ -51,9 +51,7 @@ class Hosts(ReplayCase):
     def test_stale_handles_are_ignored_once_their_places_are_reused(self):
         # The ring holds the whole run, since a sanitized reader cannot keep up with it.
         variables = {"GPUTAP_HOST_RING_BYTES": "64M"}
-        truth = self.replay(
-            variables, odd_calls="stale", rounds=10_000, channels=1, catch_up=0, **FAST
-        )
+        truth = self.replay(variables, odd_calls="stale", rounds=10_000, channels=1, **FAST)
         self.assert_exact(self.report(TRACES), truth.ledgers, REFUSED)
 
     def test_an_operation_long_in_the_queue_keeps_its_network_steps(self):
@@ -100,7 +98,7 @@ class Hosts(ReplayCase):
         report = self.report("job.gtap")
         row = named(report["collectives"], "AllReduce")
         self.assertEqual((row["count"], report["loss"]["invalid"]), (10, 10 - row["timed"]))
-        self.assertIn(row["timed"], range(3, 7))  # the first 6, unless the caller was held up
+        self.assertEqual(row["timed"], 6)
 
     def test_communicators_on_threads_of_their_own_stay_apart(self):
         communicators = {11: [0], 12: [1, 0], 13: [2, 1, 0], 14: [0, 3]}

@@ -8,7 +8,6 @@ EVERY_10_US = {
     "compute_ns": 5000,
     "transfer_ns": 5000,
     "noise_percent": 0,
-    "catch_up": 0,
 }
 MAX_LOST_NS = 250_000_000
 

@@ -41,8 +41,9 @@ static void *enqueue(uint64_t sequence)
 {
     void *task;
     struct nccl_descriptor described = {.type = NCCL_BIT(NCCL_COLL)};
-    described.coll.call = (struct nccl_coll_call){.sequence = sequence, .function = "AllReduce"};
-    described.coll.plan.channels = 1;
+    described.body.coll.call =
+        (struct nccl_coll_call){.sequence = sequence, .function = "AllReduce"};
+    described.body.coll.plan.channels = 1;
     profiler.start(communicator, &task, &described);
     profiler.stop(task);
     return task;
@@ -52,7 +53,7 @@ static void *start_channel(void *task)
 {
     void *channel;
     struct nccl_descriptor described = {.type = NCCL_BIT(NCCL_KERNEL_CH), .parent = task};
-    described.kernel_ch.ticks = 1000;
+    described.body.kernel_ch.ticks = 1000;
     profiler.start(communicator, &channel, &described);
     return channel;
 }

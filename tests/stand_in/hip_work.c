@@ -268,6 +268,20 @@ hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags)
     return result(hipSuccess);
 }
 
+hipError_t hipEventDestroy(hipEvent_t event)
+{
+    REQUIRE(process == getpid() && event->resets >= 0);
+    event->resets = -1;
+    return result(hipSuccess);
+}
+
+hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode)
+{
+    REQUIRE(*mode == hipStreamCaptureModeRelaxed);
+    *mode = hipStreamCaptureModeGlobal;
+    return result(hipSuccess);
+}
+
 static bool is_alive(hipEvent_t event)
 {
     return process == getpid() && event->resets == resets[event->device];

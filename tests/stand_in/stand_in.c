@@ -32,6 +32,10 @@ void stand_in_enter_undo(const char *function, bool waits_for_kernels)
 {
     char thread[16];
     pthread_getname_np(pthread_self(), thread, sizeof thread);
+
+    /* Of gputap's threads, only the collecting one may call a driver, and never so as to wait. */
+    if (strcmp(thread, "gputap-collect") == 0 && !waits_for_kernels)
+        return;
     if (strncmp(thread, "gputap-", strlen("gputap-")) == 0)
         stand_in_fault("%s was called from %s", function, thread);
     if (waits_for_kernels && __atomic_load_n(&stand_in.running_kernels, __ATOMIC_ACQUIRE))

@@ -41,7 +41,7 @@ static struct totals totals_of(const struct operation *operation, const struct f
         .count = 1,
         .timed = timed,
         .bytes = operation_whole_bytes(operation, function, ranks),
-        .total_ns = timed ? (uint64_t)operation->duration_ns : 0,
+        .total_ns = timed ? (uint64_t)operation_counted_ns(operation) : 0,
         .lacks_bus_bytes = timed && function->bus_shares && !ranks,
         .network_steps = operation->network_steps,
         .queued = measured_of(operation->queued_ns),
@@ -104,10 +104,14 @@ static struct history_entry entry_of(struct operations *operations,
 {
     struct signature key = {operation->datatype, operation->count,
                             calls->function->counterpart ? -1 : operation->peer};
+
+    /* A batch of collectives waits only once for a late rank, so its first one stands for it. */
+    bool timed = operation->timing != TIMING_NONE &&
+                 (operation->batch_place <= 1 || calls->function->counterpart);
     return (struct history_entry){
         .sequence = operation->sequence,
         .end_ns = operation->start_ns + operation->duration_ns,
-        .duration_ns = operation->timing == TIMING_NONE ? -1 : (float)operation->duration_ns,
+        .duration_ns = timed ? (float)operation->duration_ns : -1,
         .signature = table_intern_within(&operations->signatures, &key, sizeof key, sizeof key,
                                          MAX_SIGNATURES),
     };

@@ -185,7 +185,7 @@ static void take_operation(struct sink *sink, const struct operation *operation)
                                             .kind = DIFF_COLLECTIVE});
     if (row) {
         count_process(runs, row, operation->process);
-        add_duration(runs, &row->durations, operation->duration_ns, 1);
+        add_duration(runs, &row->durations, operation_counted_ns(operation), 1);
     }
     extend(runs, operation->process, operation->start_ns,
            operation->start_ns + operation->duration_ns);

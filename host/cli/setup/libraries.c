@@ -115,10 +115,11 @@ void probe_plugin(struct check *check)
     }
 
     const char *named = getenv("NCCL_PROFILER_PLUGIN");
-    if (sources_names_other_tool(named))
-        check_set(check, CHECK_WARNING, "Unset it: NCCL takes only one plugin.",
+    bool is_listed = sources_is_list_with_gputap(named);
+    if (!is_listed && sources_names_other_tool(named))
+        check_set(check, CHECK_WARNING, "Unset it, or from NCCL 2.32.6 add \",gputap\" to it.",
                   "NCCL_PROFILER_PLUGIN names another tool, %s.", named);
-    else if (named && strchr(named, '/') && !dlopen(named, RTLD_NOW))
+    else if (!is_listed && named && strchr(named, '/') && !dlopen(named, RTLD_NOW))
         check_set(check, CHECK_FAILED, "Correct it, or unset it and use gputap run.",
                   "NCCL_PROFILER_PLUGIN does not load: %s.", dlerror());
     else

@@ -19,7 +19,7 @@ static void take_operation(struct sink *sink, const struct operation *operation)
         MAX(totals->last_success_ns, operation->start_ns + operation->duration_ns);
     if (operation->timing != TIMING_NONE) {
         totals->timed++;
-        totals->total_ns += (double)operation->duration_ns;
+        totals->total_ns += (double)operation_counted_ns(operation);
         totals->bytes += (double)operation->bytes;
     }
 }

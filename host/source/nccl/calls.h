@@ -1,7 +1,7 @@
 /* NCCL's calls into the profiler, and the records that they write to the calling thread's ring.
  *
- * The calls keep no state. A handle is a number that is never reused or dereferenced, so a stale or
- * foreign one is only a key that the polling thread does not find. */
+ * The calls keep no state about events. A handle is a number that is never reused or dereferenced,
+ * so a stale or foreign one is only a key that the polling thread does not find. */
 #ifndef SOURCE_NCCL_CALLS_H
 #define SOURCE_NCCL_CALLS_H
 
@@ -19,6 +19,20 @@ extern int nccl_recorded_types INTERNAL;
 /* A handle is a span's id whose low bits are its type + 1, or 0 if nothing is recorded of it. */
 enum { NCCL_HANDLE_TYPES = 16 };
 
+/* The handle of an API call has these flags above its type, and its tasks' handles inherit them. So
+ * they reach a graph's replays, however long after the call those come. */
+enum {
+    NCCL_CAPTURED = NCCL_HANDLE_TYPES,    /* the call was captured in a graph, to be run later */
+    NCCL_UNTIMED = 2 * NCCL_HANDLE_TYPES, /* no event will give its times on the GPU */
+    NCCL_FLAGS = NCCL_CAPTURED | NCCL_UNTIMED,
+    NCCL_FLAGGED_STEP = 4 * NCCL_HANDLE_TYPES
+};
+
+static inline bool nccl_same_thread(uint64_t handle, uint64_t other)
+{
+    return handle >> HOST_ID_RING_SHIFT == other >> HOST_ID_RING_SHIFT;
+}
+
 static inline enum nccl_type nccl_type_of(uint64_t handle)
 {
     return (enum nccl_type)((handle - 1) % NCCL_HANDLE_TYPES);
@@ -35,13 +49,12 @@ static inline enum nccl_type nccl_type_of(uint64_t handle)
 enum nccl_step { NCCL_START, NCCL_STATE, NCCL_STOP };
 enum { NCCL_STEP_BITS = 8 };
 
+/* The states of a copy-engine collective, which copies.c writes. The record's time is when the
+ * collective started on the GPU, and its amount is the duration. */
+enum nccl_copy_state { COPY_RUNNING, COPY_ENDED, COPY_UNREADABLE };
+
 struct nccl_function {
     char name[24];
-};
-
-struct nccl_api_call {
-    struct nccl_function function;
-    bool captured; /* in a graph, to be run later */
 };
 
 /* Describes a collective, a send or a receive. */
@@ -56,6 +69,7 @@ struct nccl_task {
     int32_t rank;
     int32_t peer;
     uint8_t channels;
+    bool is_symmetric;
 };
 
 struct nccl_net_work {

@@ -1,6 +1,5 @@
 /* Times each channel of a task from the GPU's timestamps, and maps those to the host's clock. */
 #include "base/clock.h"
-#include "event/details.h"
 #include "source/nccl/state.h"
 
 /* The clock offset may rise at this rate, the fastest that two clocks drift apart. */
@@ -45,33 +44,25 @@ void nccl_start_channel(struct nccl *nccl, const struct host_record *record)
         task->running_since_ns = clock_now_ns();
 }
 
-static void add_channel(struct nccl *nccl, struct task *task, struct span *span, uint64_t end_ticks,
+static void add_channel(struct task *task, const struct span *span, uint64_t end_ticks,
                         int64_t seen_ns)
 {
     struct comm *comm = task->comm;
     fit_clock(comm, end_ticks, seen_ns);
-    int64_t start_ns = gpu_ns(comm, span->amount);
-    int64_t end_ns = gpu_ns(comm, end_ticks);
+    struct channel_time reported = {
+        .time = {.start_ns = gpu_ns(comm, span->amount), .end_ns = gpu_ns(comm, end_ticks)},
+        .ticks = {span->amount, end_ticks},
+        .channel = span->channel,
+    };
 
-    task->first_ns = MIN(task->first_ns, start_ns);
-    task->last_ns = MAX(task->last_ns, end_ns);
-    struct part *part = vector_push(&task->parts, struct part);
-    if (part)
-        *part = (struct part){span->channel, NONE, 1, end_ns - start_ns, 0};
-
-    if (comm->setup.keeps_ticks) {
-        details_put_uint(&nccl->details, "StartGpuClk", span->amount);
-        details_put_uint(&nccl->details, "StopGpuClk", end_ticks);
-    }
-    span->site = nccl_fixed_site(nccl, "GPU", "KernelCh");
-    span->track = nccl_track(nccl, comm, TRACK_CHANNEL + span->channel);
-    span->since_ns = start_ns + comm->clock.offset_ns;
-    nccl_end_phase(nccl, span, end_ns + comm->clock.offset_ns,
-                   (struct event){.channel = span->channel, .flags = EVENT_HAS_CHANNEL});
+    task->offset_ns = comm->clock.offset_ns;
+    task->time.start_ns = MIN(task->time.start_ns, reported.time.start_ns);
+    task->time.end_ns = MAX(task->time.end_ns, reported.time.end_ns);
+    nccl_stamps_see_channel(task, &reported, seen_ns);
+    task->has_bad_stamps |= !vector_append(&task->channels, &reported);
 }
 
-/* The GPU keeps 64 timestamps for each channel. A proxy that lags further reports those of later
- * work, which can be detected only when a channel seems to end before it starts. */
+/* A channel seems to end before it starts if the GPU has overwritten only its start. */
 void nccl_end_channel(struct nccl *nccl, const struct host_record *record)
 {
     struct span *span = nccl_span_of(nccl, record);
@@ -82,13 +73,32 @@ void nccl_end_channel(struct nccl *nccl, const struct host_record *record)
     if (task) {
         uint64_t end_ticks = nccl_is_stop(record) ? (uint64_t)record->time_ns : record->amount;
         if (end_ticks - span->amount < (uint64_t)LONGEST_TICKS) {
-            add_channel(nccl, task, span, end_ticks, record->time_ns);
+            add_channel(task, span, end_ticks, record->time_ns);
         } else {
             task->has_bad_stamps = true;
-            sink_add_count(nccl->sink, COUNTER_INVALID, 1);
+            task->comm->overrun_ns = record->time_ns;
         }
         task->ended_channels++;
         nccl_child_ended(nccl, task, record->time_ns);
     }
     nccl_drop_span(nccl, record->id);
+}
+
+/* To the rest of the source, the copy engines are a task's one channel. */
+void nccl_time_copies(struct nccl *nccl, struct task *task, const struct host_record *record)
+{
+    enum nccl_copy_state state = record->small >> NCCL_STEP_BITS;
+    if (!task->started_channels) {
+        task->started_channels = 1;
+        task->open_children++;
+        task->running_since_ns = record->time_ns;
+    }
+    if (state == COPY_RUNNING)
+        return;
+
+    task->time.start_ns = record->time_ns;
+    task->time.end_ns = record->time_ns + (int64_t)record->amount;
+    task->has_bad_stamps = state == COPY_UNREADABLE;
+    task->ended_channels = 1;
+    nccl_child_ended(nccl, task, task->time.end_ns);
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
+#include "source/nccl/contexts.h"
 #include "source/nccl/state.h"
 
 enum { MAX_LEFT_OPEN = 1 << 12 };
@@ -87,7 +89,52 @@ static int choose_mask(const struct nccl *nccl, const char *text, int version)
 
     __atomic_store_n(&nccl_recorded_types, given ? ALL_TYPES : (int)mask | CALL_TYPES,
                      __ATOMIC_RELAXED);
-    return (int)(mask & ALL_TYPES);
+    return nccl_contexts_spare_graphs(!given, (int)(mask & ALL_TYPES));
+}
+
+/* Up to 2.30, NCCL's proxy thread can wait for ever for a channel's timestamp if a communicator
+ * with graphs has some tasks with channel events and some without. ncclCommDestroy then hangs. */
+static int keep_channels(struct nccl *nccl, int mask)
+{
+    EACH_COMM (nccl, comm) {
+        int differs = (mask ^ comm->mask) & NCCL_BIT(NCCL_KERNEL_CH);
+        if (differs && comm->has_graphs && comm->setup.version <= 6) {
+            log_warning("kernel channels stay %s in NCCL's mask: before NCCL 2.31, switching them "
+                        "can hang a job that uses CUDA graphs",
+                        comm->mask & differs ? "on" : "off");
+            return mask ^ differs;
+        }
+    }
+    return mask;
+}
+
+static bool reports_sends(int mask)
+{
+    return mask & (NCCL_BIT(NCCL_P2P) | NCCL_CHILD_BITS);
+}
+
+static void change_mask(struct nccl *nccl, struct comm *comm, int mask)
+{
+    if ((mask ^ comm->mask) & NCCL_BIT(NCCL_KERNEL_CH))
+        nccl->channels_switched_ns = clock_now_ns();
+    nccl->sends_switched |= reports_sends(mask) != reports_sends(comm->mask);
+
+    /* Sends that ran under a mask that hid them leave no gap in any sequence. */
+    if (comm->setup.version >= 7 && !reports_sends(comm->mask))
+        nccl_stamps_distrust(comm, clock_now_ns());
+    comm->mask = mask;
+}
+
+/* From 2.32, NCCL's RAS client can set the mask of a whole job. */
+void nccl_follow_mask(struct nccl *nccl, struct comm *comm)
+{
+    int mask = __atomic_load_n(comm->setup.shared_mask, __ATOMIC_RELAXED) & ALL_TYPES;
+    if (mask == comm->mask)
+        return;
+
+    if (mask & ~comm->mask)
+        __atomic_store_n(&nccl_recorded_types, ALL_TYPES, __ATOMIC_RELAXED);
+    change_mask(nccl, comm, mask);
 }
 
 bool nccl_add_comm(struct nccl *nccl, const struct nccl_comm_setup *setup)
@@ -102,9 +149,12 @@ bool nccl_add_comm(struct nccl *nccl, const struct nccl_comm_setup *setup)
     comm->setup = *setup;
     comm->setup.name = text_intern(&nccl->catalog->names, setup->name);
     comm->setup.gpu = NULL;
-    comm->mask = choose_mask(nccl, setup->mask_text, setup->version);
+    comm->mask = keep_channels(nccl, choose_mask(nccl, setup->mask_text, setup->version));
     __atomic_store_n(setup->shared_mask, comm->mask, __ATOMIC_RELAXED);
     TAILQ_INIT(&comm->tasks);
+    TAILQ_INIT(&comm->ended);
+    TAILQ_INIT(&comm->waiting);
+    nccl_count_bypass(nccl, setup);
     nccl->has_had_comm = true;
     comm->member = NONE;
     comm->device = setup->gpu
@@ -121,11 +171,14 @@ static void end_comm(struct nccl *nccl, struct comm *comm)
     if (nccl->left_open.count < MAX_LEFT_OPEN)
         nccl_list_tasks(nccl, comm, true, &nccl->left_open, &nccl->left_open_spans);
     nccl_end_tasks(nccl, comm);
+    nccl_emit_launches(nccl, comm, INT64_MAX);
+    nccl_count_unanswered(nccl, comm, INT64_MAX);
     track_batches_flush(&nccl->batches);
 
     sink_member_left(nccl->sink, comm->member);
 
     table_free(&comm->peer_counts);
+    table_free(&comm->sequences);
     vector_free(&comm->early);
     free(comm);
 }
@@ -151,13 +204,6 @@ void nccl_end_all(void *state)
     id_map_free(&nccl->comms);
 }
 
-/* NCCL also reports a send if the mask has any of its child events. */
-static bool reports_sends(int mask)
-{
-    return mask & (NCCL_BIT(NCCL_P2P) | NCCL_BIT(NCCL_KERNEL_CH) | NCCL_BIT(NCCL_PROXY_OP) |
-                   NCCL_BIT(NCCL_PROXY_STEP) | NCCL_BIT(NCCL_NET_PLUGIN));
-}
-
 bool nccl_set_mask(struct nccl *nccl, int mask, const char *mask_text)
 {
     int version = 0;
@@ -167,13 +213,11 @@ bool nccl_set_mask(struct nccl *nccl, int mask, const char *mask_text)
         return false;
 
     nccl->set_mask = mask;
-    mask = choose_mask(nccl, mask_text, version);
+    mask = keep_channels(nccl, choose_mask(nccl, mask_text, version));
     EACH_COMM (nccl, comm) {
+        if (mask != comm->mask)
+            change_mask(nccl, comm, mask);
         __atomic_store_n(comm->setup.shared_mask, mask, __ATOMIC_RELAXED);
-        if ((mask ^ comm->mask) & NCCL_BIT(NCCL_KERNEL_CH))
-            nccl->channels_switched_ns = clock_now_ns();
-        nccl->sends_switched |= reports_sends(mask) != reports_sends(comm->mask);
-        comm->mask = mask;
     }
     return true;
 }

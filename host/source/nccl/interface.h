@@ -1,10 +1,10 @@
-/* NCCL's profiler interface, versions 1 to 7, as far as gputap reads it. RCCL's is the same. */
+/* NCCL's profiler interface, versions 1 to 8, as far as gputap reads it. RCCL's is the same. */
 #ifndef SOURCE_NCCL_INTERFACE_H
 #define SOURCE_NCCL_INTERFACE_H
 
 #include "base/macros.h"
 
-enum { NCCL_NEWEST_VERSION = 7 };
+enum { NCCL_NEWEST_VERSION = 8 };
 
 /* The number of each type's bit in the mask. Bit 15 means one thing to NCCL and another to RCCL. */
 enum nccl_type {
@@ -118,6 +118,78 @@ struct nccl_proxy_op {
     int is_send;
 };
 
+/* What a descriptor says of its own type of event. */
+union nccl_body {
+    struct nccl_coll_v1 coll_v1;
+    struct {
+        struct nccl_comm_prefix comm;
+        struct nccl_coll_call call;
+        size_t traffic_bytes;
+        struct nccl_coll_plan plan;
+    } coll_v2;
+    struct {
+        struct nccl_comm_prefix comm;
+        struct nccl_coll_call call;
+        struct nccl_coll_plan plan;
+    } coll_v3;
+    struct {
+        struct nccl_coll_call call;
+        struct nccl_coll_plan plan;
+        const void *group;
+        const char *variant; /* from version 7, as is the next */
+        bool is_symmetric;
+    } coll;
+    struct {
+        struct nccl_coll_call call;
+        const char *synchronization;
+        bool synchronizes_within_batch;
+        uint32_t batches[3];
+        void *stream;
+    } ce_coll;
+
+    struct nccl_p2p_v1 p2p_v1;
+    struct {
+        struct nccl_comm_prefix comm;
+        struct nccl_p2p call;
+    } p2p_v2;
+    struct nccl_p2p p2p;
+
+    struct {
+        bool captured;
+    } group_api;
+    struct {
+        const char *function;
+        size_t count;
+        const char *datatype;
+        int root;
+        const void *stream;
+        bool captured;
+    } coll_api;
+    struct {
+        const char *function;
+        size_t count;
+        const char *datatype;
+        const void *stream;
+        bool captured;
+    } p2p_api;
+    struct nccl_proxy_op proxy_op;
+    int step;
+    struct {
+        uint8_t channel;
+        uint64_t ticks; /* from version 4 */
+    } kernel_ch;
+    struct {
+        int64_t id;
+        const void *data;
+    } net_plugin;
+};
+
+/* From version 8, NCCL reads the host's clock for a plugin that asks. gputap reads its own. */
+struct nccl_host_time {
+    uint64_t time_ns;
+    uint64_t error_ns;
+};
+
 struct nccl_descriptor {
     union {
         uint8_t narrow_type; /* up to version 4 */
@@ -127,59 +199,15 @@ struct nccl_descriptor {
     int rank;
 
     union {
-        struct nccl_coll_v1 coll_v1;
+        union nccl_body body;
         struct {
-            struct nccl_comm_prefix comm;
-            struct nccl_coll_call call;
-            size_t traffic_bytes;
-            struct nccl_coll_plan plan;
-        } coll_v2;
-        struct {
-            struct nccl_comm_prefix comm;
-            struct nccl_coll_call call;
-            struct nccl_coll_plan plan;
-        } coll_v3;
-        struct {
-            struct nccl_coll_call call;
-            struct nccl_coll_plan plan;
-        } coll;
-
-        struct nccl_p2p_v1 p2p_v1;
-        struct {
-            struct nccl_comm_prefix comm;
-            struct nccl_p2p call;
-        } p2p_v2;
-        struct nccl_p2p p2p;
-
-        struct {
-            const char *function;
-            size_t count;
-            const char *datatype;
-            int root;
-            const void *stream;
-            bool captured;
-        } coll_api;
-        struct {
-            const char *function;
-            size_t count;
-            const char *datatype;
-            const void *stream;
-            bool captured;
-        } p2p_api;
-        struct nccl_proxy_op proxy_op;
-        int step;
-        struct {
-            uint8_t channel;
-            uint64_t ticks; /* from version 4 */
-        } kernel_ch;
-        struct {
-            int64_t id;
-            const void *data;
-        } net_plugin;
+            struct nccl_host_time time;
+            union nccl_body body;
+        } v8;
     };
 };
 
-_Static_assert(offsetof(struct nccl_descriptor, step) == 24, "NCCL's layout");
+_Static_assert(offsetof(struct nccl_descriptor, body) == 24, "NCCL's layout");
 
 /* These two are the data of a net_plugin event from NCCL's built-in network plugins. */
 struct nccl_net_ib {
@@ -208,6 +236,11 @@ union nccl_arguments {
     uint64_t ticks;
 };
 
+struct nccl_arguments_v8 {
+    struct nccl_host_time time;
+    union nccl_arguments body;
+};
+
 /* Each returns 0 for success. */
 struct nccl_profiler {
     const char *name;
@@ -217,10 +250,18 @@ struct nccl_profiler {
                        int ranks, int rank, nccl_logger *logger);
         int (*init_v5)(void **context, uint64_t hash, int *mask, const char *name, int nodes,
                        int ranks, int rank, nccl_logger *logger);
+        int (*init_v8)(void **context, uint64_t hash, int *mask, const char *name, int nodes,
+                       int ranks, int rank, nccl_logger *logger, void *options);
     };
     int (*start)(void *context, void **handle, const struct nccl_descriptor *descriptor);
-    int (*stop)(void *handle);
-    int (*state)(void *handle, int state, const union nccl_arguments *arguments);
+    union {
+        int (*stop)(void *handle);
+        int (*stop_v8)(void *handle, const struct nccl_descriptor *descriptor);
+    };
+    union {
+        int (*state)(void *handle, int state, const union nccl_arguments *arguments);
+        int (*state_v8)(void *handle, int state, const struct nccl_arguments_v8 *arguments);
+    };
     int (*finalize)(void *context);
 };
 

@@ -43,11 +43,12 @@ static void start_call(struct nccl *nccl, const struct host_record *record)
     if (span && type->name) {
         span->site = nccl_fixed_site(nccl, type->category, type->name);
     } else if (span) {
-        const struct nccl_api_call *call = (const void *)(record + 1);
-        span->site = catalog_add_site(nccl->catalog, (struct site){.name = call->function.name,
-                                                                   .group = type->category,
-                                                                   .origin = ORIGIN_HOST});
-        if (!call->captured)
+        const struct nccl_function *function = (const void *)(record + 1);
+        span->site = catalog_add_site(
+            nccl->catalog,
+            (struct site){.name = function->name, .group = type->category, .origin = ORIGIN_HOST});
+        nccl_count_call(nccl, record);
+        if (!(record->id & NCCL_CAPTURED))
             *nccl_recent_call(nccl, record->id) =
                 (struct recent_call){record->id, record->parent, record->time_ns};
     }
@@ -100,9 +101,15 @@ static void end_drain(void *state, bool thorough, int64_t began_ns)
         records_lost(nccl);
     }
 
-    if (thorough)
-        EACH_COMM (nccl, comm)
+    EACH_COMM (nccl, comm) {
+        nccl_follow_mask(nccl, comm);
+        if (thorough) {
             nccl_finish_quiet_tasks(nccl, comm, began_ns);
+            nccl_count_unanswered(nccl, comm, began_ns);
+        }
+        nccl_emit_launches(nccl, comm, thorough ? began_ns : 0);
+    }
+    nccl->round++;
     track_batches_flush(&nccl->batches);
 }
 
@@ -139,6 +146,8 @@ static void close_nccl(void *state)
     id_map_free(&nccl->tasks);
     vector_free(&nccl->left_open);
     vector_free(&nccl->left_open_spans);
+    vector_free(&nccl->shares);
+    vector_free(&nccl->parts);
     table_free(&nccl->fixed_sites);
     track_batches_free(&nccl->batches);
     buffer_free(&nccl->details);

@@ -25,6 +25,7 @@ struct nccl_comm_setup {
 
     const struct backend_device *gpu; /* NULL if unknown */
     bool is_rccl;
+    bool dda_is_off; /* by RCCL_DDA_ENABLE=0 */
     double ns_per_tick;
     bool keeps_ticks; /* whether events also carry the GPU's raw timestamps */
 };

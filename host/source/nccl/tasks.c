@@ -4,19 +4,13 @@
 #include <string.h>
 
 #include "base/clock.h"
-#include "event/details.h"
-#include "event/words.h"
 #include "source/nccl/state.h"
 
 enum { MAX_TASKS = 1 << 17, LISTED_OPEN = 64 };
 
 /* If a task's children cannot be counted, it has finished once they are quiet for this long. */
 static const int64_t QUIET_NS = 50 * NS_PER_MS;
-static const int64_t STAMP_SLACK_NS = 10 * NS_PER_US;
 static const int64_t LONGEST_QUEUE_NS = 10 * NS_PER_S;
-
-static const int NETWORK_BITS =
-    NCCL_BIT(NCCL_PROXY_OP) | NCCL_BIT(NCCL_PROXY_STEP) | NCCL_BIT(NCCL_NET_PLUGIN);
 
 struct peer_count {
     int32_t key[2]; /* the peer, and whether these are sends */
@@ -36,7 +30,8 @@ static uint64_t next_sequence(struct nccl *nccl, struct comm *comm, const struct
     int32_t key[] = {call->peer, strcmp(call->function.name, "Send") == 0};
     struct table *counts = &comm->peer_counts;
     struct peer_count *row = table_row(counts, table_intern(counts, key, sizeof key, sizeof *row));
-    return row && !nccl->lost_until_ns && !nccl->sends_switched ? ++row->count : 0;
+    bool has_all = !nccl->lost_until_ns && !nccl->sends_switched && !comm->has_unseen_sends;
+    return row && has_all ? ++row->count : 0;
 }
 
 static void join_call(struct nccl *nccl, struct task *task, uint64_t parent)
@@ -50,11 +45,6 @@ static void join_call(struct nccl *nccl, struct task *task, uint64_t parent)
     if (call->group && call->group == task->comm->launch_group)
         task->operation.launch_ns = task->comm->launch_ns;
     call->handle = 0;
-}
-
-static bool is_to_self(const struct task *task)
-{
-    return task->type == NCCL_P2P && task->call.peer == (int32_t)task->comm->setup.rank;
 }
 
 static void describe(struct nccl *nccl, struct task *task)
@@ -72,27 +62,30 @@ static void describe(struct nccl *nccl, struct task *task)
         .bytes = call->count * element_bytes(call->datatype),
     };
 
-    if (task->type == NCCL_COLL)
+    /* NCCL gives a number to a graph's replay only if it was asked for the channels. */
+    if (task->type != NCCL_P2P && (task->handle & NCCL_FLAGS) != NCCL_FLAGS)
         task->operation.sequence = call->sequence + 1;
     task->awaits_number = task->type == NCCL_P2P;
-    task->comm->has_sent_to_self |= is_to_self(task) && task->comm->setup.ranks > 1;
+}
+
+/* The handle has what the mask said of channels at the call, if NCCL told of one. In a graph, a
+ * symmetric kernel has no channel events whatever the mask says. */
+static int mask_of(const struct task *task, uint64_t parent)
+{
+    int mask = task->comm->mask;
+    if (task->type == NCCL_CE_COLL)
+        mask = NCCL_BIT(NCCL_KERNEL_CH);
+    else if (task->comm->setup.version >= 5 && parent)
+        mask |= NCCL_BIT(NCCL_KERNEL_CH);
+
+    bool untimed =
+        task->handle & NCCL_UNTIMED || (task->handle & NCCL_CAPTURED && task->call.is_symmetric);
+    return untimed ? mask & ~NCCL_BIT(NCCL_KERNEL_CH) : mask;
 }
 
 static bool has_channels(const struct task *task)
 {
-    const struct nccl_comm_setup *setup = &task->comm->setup;
-    return setup->version >= 3 && (task->mask & NCCL_BIT(NCCL_KERNEL_CH)) &&
-           task->type != NCCL_CE_COLL;
-}
-
-static uint32_t site_of(struct nccl *nccl, const struct task *task, bool on_gpu)
-{
-    const char *category = task->type == NCCL_P2P ? "P2P" : "COLL";
-    return catalog_add_site(
-        nccl->catalog, (struct site){.name = task->call.function.name,
-                                     .group = task->type == NCCL_CE_COLL ? "CE_COLL" : category,
-                                     .type = operation_words[GT_OPERATION_COLLECTIVE],
-                                     .origin = on_gpu ? ORIGIN_GPU : ORIGIN_HOST});
+    return task->comm->setup.version >= 3 && (task->mask & NCCL_BIT(NCCL_KERNEL_CH));
 }
 
 /* Keeps the tasks sorted by queueing time, since threads' rings are not drained in that order. */
@@ -108,41 +101,16 @@ static void insert(struct comm *comm, struct task *task)
         TAILQ_INSERT_HEAD(&comm->tasks, task, link);
 }
 
-static void forget(struct nccl *nccl, struct task *task)
+static void unlist(struct nccl *nccl, struct task *task)
 {
     TAILQ_REMOVE(&task->comm->tasks, task, link);
     id_map_take(&nccl->tasks, task->handle);
-    vector_free(&task->parts);
-    free(task);
 }
 
-static void emit_event(struct nccl *nccl, const struct task *task)
+static void forget(struct nccl *nccl, struct task *task)
 {
-    const struct operation *operation = &task->operation;
-    const struct nccl_task *call = &task->call;
-    struct buffer *details = &nccl->details;
-
-    if (task->type != NCCL_P2P)
-        details_put_uint(details, "SeqNum", call->sequence);
-    details_put_uint(details, "CommHash", task->comm->setup.hash);
-    details_put_uint(details, "Rank", task->comm->setup.rank);
-    if (operation->peer >= 0)
-        details_put_uint(details, task->type == NCCL_P2P ? "Peer" : "Root", (uint64_t)call->peer);
-    details_put_uint(details, "Count", call->count);
-    details_put_string(details, "Datatype", call->datatype);
-    if (task->type == NCCL_COLL) {
-        details_put_string(details, "Algorithm", call->algorithm);
-        details_put_string(details, "Protocol", call->protocol);
-    }
-    details_put_uint(details, "nChannels", MAX(call->channels, task->ended_channels));
-
-    bool timed = operation->timing != TIMING_NONE;
-    struct span span = {.id = operation->id,
-                        .site = operation->site,
-                        .track = nccl_track(nccl, task->comm, timed ? TRACK_GPU : TRACK_CALLS),
-                        .since_ns = timed ? operation->start_ns : task->queued_at_ns};
-    nccl_end_phase(nccl, &span, span.since_ns + (timed ? operation->duration_ns : task->enqueue_ns),
-                   (struct event){.bytes = timed ? operation->bytes : 0});
+    unlist(nccl, task);
+    nccl_discard(task);
 }
 
 /* Whether `channels` is known. It is only a maximum before version 4, and 0 for CollNet, for NVLS
@@ -171,55 +139,64 @@ static bool may_lack_records(const struct nccl *nccl, const struct task *task)
 }
 
 /* NCCL reads the mask at the API call, which for a graph's replays was at the capture. So once
- * channels were switched, only a task whose call is known to be later is sure to have them. */
+ * channels were switched, only a task whose call is known to be later is sure to have them. Once
+ * NCCL miscounts, it may report a task's channels only when a later one runs. */
 static bool may_lack_channels(const struct nccl *nccl, const struct task *task)
 {
     bool called_since = task->operation.id != task->handle &&
                         task->called_ns > nccl->channels_switched_ns + QUIET_NS;
-    return nccl->channels_switched_ns && !called_since && task->open_children == 0;
+    return ((nccl->channels_switched_ns && !called_since) || task->comm->miscounts_from_ns) &&
+           task->open_children == 0 && task->type != NCCL_CE_COLL;
 }
 
 static bool count_is_exact(const struct task *task)
 {
-    const struct nccl_comm_setup *setup = &task->comm->setup;
-    return task->type == NCCL_COLL && is_counted(task) && !setup->is_rccl;
-}
-
-/* NCCL's host code does not count a send to self as a channel's work, but its kernel does. From
- * then on, that channel reports the timestamps of an earlier task. */
-static bool has_old_stamps(const struct task *task)
-{
-    return task->comm->has_sent_to_self && task->ended_channels && !task->has_bad_stamps &&
-           task->operation.id != task->handle &&
-           task->first_ns + task->comm->clock.offset_ns < task->called_ns - STAMP_SLACK_NS;
+    return task->type == NCCL_CE_COLL ||
+           (task->type == NCCL_COLL && is_counted(task) && !task->comm->setup.is_rccl);
 }
 
 static void finish(struct nccl *nccl, struct task *task)
 {
-    if (has_old_stamps(task)) {
-        task->has_bad_stamps = true;
-        sink_add_count(nccl->sink, COUNTER_INVALID, 1);
+    if (task->never_runs) {
+        forget(nccl, task);
+        return;
     }
 
-    struct operation *operation = &task->operation;
-    struct comm *comm = task->comm;
-    bool timed = has_channels(task) && may_have_ended(task) && !task->has_bad_stamps &&
-                 (count_is_exact(task) || !may_lack_records(nccl, task));
+    /* A loss of records has been counted already. */
+    bool is_whole = count_is_exact(task) || !may_lack_records(nccl, task);
+    task->is_timed = has_channels(task) && may_have_ended(task) && is_whole;
+    bool wants_times =
+        has_channels(task) || (task->type == NCCL_CE_COLL && task->comm->device != NONE);
+    task->has_bad_stamps |=
+        wants_times && !task->is_timed && !nccl_is_to_self(task) && !may_lack_records(nccl, task);
+    unlist(nccl, task);
+    nccl_hand_over(nccl, task);
+}
 
-    operation->start_ns = task->called_ns;
-    if (timed) {
-        operation->timing = comm->setup.version >= 4 ? TIMING_DEVICE : TIMING_PROXY;
-        operation->start_ns = task->first_ns + comm->clock.offset_ns;
-        operation->duration_ns = task->last_ns - task->first_ns;
-        operation->queued_ns = MAX(operation->start_ns - task->called_ns, 0);
-        operation->parts = task->parts.items;
-        operation->part_count = MIN(task->parts.count, OPERATION_MAX_PARTS);
-    }
-    operation->site = site_of(nccl, task, timed);
+static struct task *add_task(struct nccl *nccl, struct comm *comm, const struct host_record *record)
+{
+    struct task *task = malloc(sizeof *task);
+    if (!task)
+        return NULL;
 
-    emit_event(nccl, task);
-    sink_operation(nccl->sink, operation);
-    forget(nccl, task);
+    *task = (struct task){.handle = record->id,
+                          .type = nccl_type_of(record->id),
+                          .comm = comm,
+                          .number = comm->task_count++,
+                          .call = *(const struct nccl_task *)(record + 1),
+                          .called_ns = record->time_ns,
+                          .queued_at_ns = record->time_ns,
+                          .enqueue_ns = -1,
+                          .latest_ns = record->time_ns,
+                          .time = {.start_ns = INT64_MAX, .end_ns = INT64_MIN}};
+    task->mask = mask_of(task, record->parent);
+    insert(comm, task);
+    if (id_map_add(&nccl->tasks, record->id, task) && nccl_join_launch(nccl, task))
+        return task;
+
+    unlist(nccl, task);
+    free(task);
+    return NULL;
 }
 
 void nccl_start_task(struct nccl *nccl, const struct host_record *record)
@@ -231,29 +208,17 @@ void nccl_start_task(struct nccl *nccl, const struct host_record *record)
     if (comm && !TAILQ_EMPTY(&comm->tasks) && nccl->tasks.count >= MAX_TASKS)
         finish(nccl, TAILQ_FIRST(&comm->tasks));
 
-    struct task *task = comm ? malloc(sizeof *task) : NULL;
-    if (!task || !id_map_add(&nccl->tasks, record->id, task)) {
-        free(task);
+    struct task *task = comm ? add_task(nccl, comm, record) : NULL;
+    if (!task) {
         sink_add_count(nccl->sink, comm ? COUNTER_OVER_LIMIT : COUNTER_INVALID, 1);
         return;
     }
 
-    *task = (struct task){.handle = record->id,
-                          .type = nccl_type_of(record->id),
-                          .mask = comm->mask,
-                          .comm = comm,
-                          .call = *(const struct nccl_task *)(record + 1),
-                          .called_ns = record->time_ns,
-                          .queued_at_ns = record->time_ns,
-                          .enqueue_ns = -1,
-                          .latest_ns = record->time_ns,
-                          .first_ns = INT64_MAX,
-                          .last_ns = INT64_MIN};
-    insert(comm, task);
-
     nccl_identify(nccl, comm, task->call.comm_hash, (uint32_t)task->call.rank);
     describe(nccl, task);
     join_call(nccl, task, record->parent);
+    nccl_count_task(nccl, task, record->parent);
+    nccl_stamps_see_task(nccl, task);
 }
 
 /* Finishes the task only if nothing more can come: a network step can start after its channel. */
@@ -262,7 +227,7 @@ static void finish_if_sure(struct nccl *nccl, struct task *task)
     if (task->enqueue_ns < 0 || task->awaits_number)
         return;
 
-    bool has_network = task->mask & NETWORK_BITS;
+    bool has_network = task->mask & NCCL_NETWORK_BITS;
     if (!has_network && (!has_channels(task) || (count_is_exact(task) && all_channels_ended(task))))
         finish(nccl, task);
 }
@@ -275,6 +240,11 @@ void nccl_stop_task(struct nccl *nccl, const struct host_record *record)
         return;
     }
 
+    if (!nccl_is_stop(record)) {
+        nccl_time_copies(nccl, task, record);
+        return;
+    }
+
     task->enqueue_ns = MAX(record->time_ns - task->queued_at_ns, 0);
     task->latest_ns = MAX(task->latest_ns, record->time_ns);
     finish_if_sure(nccl, task);
@@ -284,7 +254,7 @@ struct task *nccl_add_child(struct nccl *nccl, struct span *child, const struct 
 {
     struct task *task = nccl_find(nccl, &nccl->tasks, start->parent);
     bool is_channel = nccl_type_of(start->id) == NCCL_KERNEL_CH;
-    if (!task ||
+    if (!task || task->type == NCCL_CE_COLL ||
         (is_channel && count_is_exact(task) && task->started_channels == task->call.channels))
         return NULL;
 
@@ -302,13 +272,16 @@ void nccl_child_ended(struct nccl *nccl, struct task *task, int64_t now_ns)
 {
     task->open_children--;
     task->latest_ns = MAX(task->latest_ns, now_ns);
-    if (all_channels_ended(task) || !has_channels(task))
+    /* The copy engines' times come by another way, and say nothing of how far NCCL's proxy is. */
+    if (task->type != NCCL_CE_COLL && (all_channels_ended(task) || !has_channels(task)))
         task->comm->passed_ns = MAX(task->comm->passed_ns, task->queued_at_ns);
     finish_if_sure(nccl, task);
 }
 
 /* A communicator's launches run in order, but within a launch the proxy may report any task first.
- * So a task that a later one has passed is done only after a long wait. */
+ * So a task that a later one has passed is done only after a long wait. It is done even if some of
+ * its channels never came: up to 2.30, NCCL skips a channel that starts and ends while its proxy
+ * thread is between two reads. */
 static bool has_finished(const struct nccl *nccl, const struct task *task, int64_t now_ns)
 {
     bool passed = task->queued_at_ns < task->comm->passed_ns;
@@ -320,9 +293,9 @@ static bool has_finished(const struct nccl *nccl, const struct task *task, int64
     bool long_quiet = task->latest_ns <= now_ns - LONGEST_QUEUE_NS;
     if (may_lack_channels(nccl, task) && (passed || long_quiet))
         return true;
-    if (task->type != NCCL_P2P || task->open_children > 0)
+    if (task->open_children > 0)
         return false;
-    return (passed && is_to_self(task)) || (long_quiet && (passed || may_have_ended(task)));
+    return (passed && nccl_is_to_self(task)) || (long_quiet && (passed || task->ended_channels));
 }
 
 /* Without channel events, a quiet task may still be queued, so its network events are awaited. */
@@ -339,6 +312,18 @@ static bool awaits_network(struct task *task, int64_t now_ns)
     return in_time;
 }
 
+/* From version 7, a task that ran with no channel events shows a mask that we could not see. */
+static bool ran_unreported(const struct nccl *nccl, struct task *task, int64_t now_ns)
+{
+    if (task->comm->setup.version < 7 || task->type != NCCL_COLL || !has_channels(task) ||
+        task->started_channels || may_lack_records(nccl, task) ||
+        task->queued_at_ns >= task->comm->passed_ns)
+        return false;
+
+    task->passed_seen_ns = task->passed_seen_ns ? task->passed_seen_ns : now_ns;
+    return task->passed_seen_ns <= now_ns - 4 * QUIET_NS;
+}
+
 void nccl_finish_quiet_tasks(struct nccl *nccl, struct comm *comm, int64_t now_ns)
 {
     for (struct task *task = TAILQ_FIRST(&comm->tasks), *newer; task; task = newer) {
@@ -347,6 +332,9 @@ void nccl_finish_quiet_tasks(struct nccl *nccl, struct comm *comm, int64_t now_n
             task->operation.sequence = next_sequence(nccl, comm, &task->call);
             task->awaits_number = false;
         }
+
+        if (ran_unreported(nccl, task, now_ns))
+            nccl_stamps_distrust(comm, task->launch->queued_ns);
 
         bool is_queued = task->enqueue_ns >= 0 || may_lack_records(nccl, task);
         if (is_queued && task->latest_ns <= now_ns - QUIET_NS && has_finished(nccl, task, now_ns) &&
@@ -357,8 +345,8 @@ void nccl_finish_quiet_tasks(struct nccl *nccl, struct comm *comm, int64_t now_n
 
 static bool is_stuck(const struct nccl *nccl, const struct task *task)
 {
-    bool never_started =
-        has_channels(task) && !is_to_self(task) && task->queued_at_ns < clock_now_ns() - NS_PER_S;
+    bool never_started = has_channels(task) && !nccl_is_to_self(task) &&
+                         task->queued_at_ns < clock_now_ns() - NS_PER_S;
     return (task->running_since_ns || never_started) && !may_lack_records(nccl, task) &&
            !may_lack_channels(nccl, task);
 }
@@ -391,7 +379,7 @@ void nccl_list_tasks(struct nccl *nccl, struct comm *comm, bool only_stuck,
             continue;
 
         struct operation operation = task->operation;
-        operation.site = site_of(nccl, task, task->running_since_ns);
+        operation.site = nccl_task_site(nccl, task, task->running_since_ns);
         operation.timing = task->running_since_ns ? TIMING_PROXY : TIMING_NONE;
         operation.start_ns = task->running_since_ns ? task->running_since_ns : task->called_ns;
         operation.duration_ns = MAX(now_ns - operation.start_ns, 0);
