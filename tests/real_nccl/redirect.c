@@ -8,6 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "real_nccl/kernel.h"
 #include "real_nccl/layout.h"
 #include "stand_in/stand_in.h"
 
@@ -46,6 +47,8 @@ static void redirect(const char *file, char *loaded_at, void *stand_ins)
         void *replacement = strncmp(name, "cuda", 4) == 0 ? dlsym(stand_ins, name) : NULL;
         if (replacement)
             write_jump(loaded_at + symbols[i].st_value, symbols[i].st_size, replacement);
+        if (strcmp(name, "_ZL12ncclProfiler") == 0 && symbols[i].st_size == sizeof(void *))
+            kernels_watch((void *)(loaded_at + symbols[i].st_value));
     }
 }
 

@@ -1,4 +1,4 @@
-/* As much of the CUDA runtime as the sweep and libnccl call, on host memory. STAND_IN_GPUS is the
+/* As much of the CUDA runtime as libnccl calls outside graphs, on host memory. STAND_IN_GPUS is the
  * number of GPUs, 2 by default. What is not here fails in libnccl, which logs the line. */
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
@@ -73,9 +73,6 @@ GIVES(cudaStreamCreateWithFlags, (void *)&handle, cudaStream_t *out, unsigned fl
 GIVES(cudaEventCreateWithFlags, (void *)&handle, cudaEvent_t *out, unsigned flags)
 GIVES(cudaMemPoolCreate, (void *)&handle, cudaMemPool_t *out, const struct cudaMemPoolProps *how)
 GIVES(cudaHostGetDevicePointer, bytes, void **out, void *bytes, unsigned flags)
-GIVES(cudaStreamGetCaptureInfo, cudaStreamCaptureStatusNone, cudaStream_t stream,
-      enum cudaStreamCaptureStatus *out, unsigned long long *id, cudaGraph_t *graph,
-      const cudaGraphNode_t **nodes, const cudaGraphEdgeData **edges, size_t *count)
 
 const char *cudaGetErrorString(cudaError_t error)
 {

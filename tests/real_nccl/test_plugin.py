@@ -8,6 +8,7 @@ from collections import Counter
 from support import BUILD, ROOT, Case, named
 
 SWEEP = BUILD / "gpu/cuda/nccl_sweep"
+LOOP = BUILD / "gpu/cuda/nccl_loop"
 STAND_IN = BUILD / "tests/real_nccl/stand_in"
 
 # NCCL keeps 64 stamps for a channel. With fewer kernels, a late proxy thread reads no wrong one.
@@ -31,15 +32,25 @@ EVERYTHING = {
     "the stand-in needs x86-64, and NCCL 2.28.9 for CUDA 13 with its symbol table",
 )
 class RealNccl(Case):
-    def sweep(self, transport, **variables):
-        log = self.run_program(
-            *(SWEEP, "--largest-bytes", str(SIZES[-1])),
+    def run_job(self, *command, plugin="gputap", **variables):
+        return self.run_program(
+            *map(str, command),
             LD_LIBRARY_PATH=":".join(map(str, [STAND_IN, *BUILD.glob("lib*")])),
-            NCCL_PROFILER_PLUGIN="gputap",
-            NCCL_DEBUG="INFO",
+            NCCL_PROFILER_PLUGIN=str(plugin),
             STAND_IN_KERNEL_LOG="kernels.txt",
             **variables,
         ).stdout
+
+    def loop(self, *options, **variables):
+        """Returns what the program printed, the report, and the time that each kernel stamped."""
+        output = self.run_job(LOOP, "--largest-bytes", 1024, *options, **variables)
+        times = [int(word) for word in (self.folder / "kernels.txt").read_text().split()[1::2]]
+        report = self.report("gputap-nccl")
+        self.assertEqual(report["open_spans"], [])
+        return output.splitlines(), report, times
+
+    def sweep(self, transport, **variables):
+        log = self.run_job(SWEEP, "--largest-bytes", SIZES[-1], NCCL_DEBUG="INFO", **variables)
         self.assertEqual(set(re.findall(r" via (SHM|P2P|NET/\w+)", log)), {transport})
         self.assertEqual(log.count("PROFILER/Plugin: init"), RANKS)
         self.assertNotIn("NCCL WARN", log)
@@ -134,6 +145,55 @@ class RealNccl(Case):
         self.sweep("SHM", **SHARED_MEMORY, STAND_IN_LATE_RANK="1")
         findings = self.exact_report()["findings"]
         self.assertEqual([each["rank"] for each in findings if each["id"] == "straggler"], [1])
+
+    def test_a_batch_adds_its_kernels_time_only_once(self):
+        _, report, times = self.loop("--launches", 3, "--batch", 6)
+        (row,) = report["collectives"]
+        self.assertEqual((row["count"], row["timed"]), (RANKS * 18, RANKS * 18))
+        self.assertEqual((len(times), row["total_ns"]), (RANKS * 3, sum(times)))
+
+    def test_a_graph_gets_no_host_node_and_the_report_says_what_it_lacks(self):
+        output, report, _ = self.loop("--launches", 3, "--replays", 3)
+        self.assertIn("host_nodes 0", output)
+        (row,) = report["collectives"]
+        self.assertEqual((row["count"], row["timed"]), (RANKS * 6, RANKS * 3))
+        self.assertEqual(report["loss"]["ignored_events"], RANKS * 4)
+
+    def test_replays_between_other_calls_get_no_old_stamps(self):
+        output, report, times = self.loop(
+            "--launches", 3, "--replays", 3, NCCL_PROFILE_EVENT_MASK="70"
+        )
+        self.assertIn("host_nodes 4", output)
+
+        # NCCL miscounts from the second replay, the first to follow an ordinary call.
+        (row,) = report["collectives"]
+        self.assertEqual((row["count"], row["timed"]), (len(times), RANKS * 8))
+        self.assertEqual(report["loss"]["invalid"], row["count"] - row["timed"])
+        lines = [line.split() for line in (self.folder / "kernels.txt").read_text().splitlines()]
+        for each in report["collectives_by_rank"]:
+            own = [int(time) for rank, time in lines if int(rank) == each["rank"]]
+            self.assertEqual(each["total_ns"], sum(own[:8]))
+
+    def test_a_start_that_the_proxy_misses_costs_one_time_and_is_counted(self):
+        _, report, times = self.loop("--launches", 6, STAND_IN_UNSEEN_START="3")
+        (row,) = report["collectives"]
+        self.assertEqual((row["count"], row["timed"]), (len(times), len(times) - RANKS))
+        self.assertEqual(report["loss"]["invalid"], RANKS)
+
+    def test_nccl_fills_in_each_older_version_as_we_read_it(self):
+        for version in range(1, 5):
+            with self.subTest(version=version):
+                plugin = STAND_IN.parent / f"libnccl_only_v{version}.so"
+                trace = f"v{version}/%r.gtap"
+                ran = self.run_job(SWEEP, "--largest-bytes", 8, plugin=plugin, GPUTAP_TRACE=trace)
+                report = self.report(f"v{version}")
+                self.assertCountEqual([row["name"] for row in report["collectives"]], FUNCTIONS)
+                for row in report["collectives"]:
+                    # Before version 4, a plugin is not told the number of ranks.
+                    if version >= 4 or row["name"] not in ("AllGather", "ReduceScatter"):
+                        self.assertIn(f"{row['name']} {row['count']} {row['bytes']}\n", ran)
+                    self.assertEqual(row["timed"], RANKS if version >= 3 else 0, row)
+                self.assertEqual([pair["matched"] for pair in report["pairs"]], [1, 1])
 
     def test_the_gpu_check_passes_only_when_the_report_agrees_with_the_sweep(self):
         for folder in (BUILD / "bin", *BUILD.glob("lib*")):
