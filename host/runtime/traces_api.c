@@ -54,7 +54,7 @@ static gt_status prepare(struct call *call, const struct gt_trace_options *optio
         .paths = copy.paths,
         .path_count = copy.path_count,
         .window = {(int64_t)MIN(copy.from_ns, INT64_MAX), (int64_t)MIN(copy.to_ns, INT64_MAX),
-                   copy.first_step, copy.last_step},
+                   copy.first_step, copy.last_step, .whole_spans = false},
         .step_name = copy.step_name,
         .thresholds = DEFAULT_THRESHOLDS,
     };

@@ -79,3 +79,74 @@ class WhatIf(Case):
             with self.subTest(request):
                 done = self.gputap("report", "--what-if", request, self.trace, status=2)
                 self.assertIn(cause, done.stderr)
+
+
+class Shapes(Case):
+    """Kernels whose waits are not for the end of one span."""
+
+    def judge(self, stages, rounds=60):
+        """`stages` yields each round's (lane, verb, name, start, end)."""
+        events = [
+            Event(verb, name, role=f"r{lane}", lane=lane, block=lane, start=a, duration=b - a)
+            for number in range(rounds)
+            for lane, verb, name, a, b in stages(number)
+        ]
+        lanes = sorted({event.lane for event in events})
+        claims = [Event("claim", "claim", role=f"r{n}", lane=n, block=n) for n in lanes]
+        report = self.report(write_kernels(self.folder / "job.gtap", claims + events))
+        self.gains = {row["site"]: row["gain_ns"] / rounds for row in report["what_if"]}
+        return report
+
+    def test_a_signal_in_the_middle_of_a_span_is_no_copy(self):
+        def stages(n):
+            start = 2000 * n
+            yield 0, "wait", "wait_slot", start, start + 5
+            yield 0, "work", "load", start + 5, start + 2000
+            yield 1, "wait", "wait_tile", max(start + 100, 0) if n else 0, start + 1500
+            yield 1, "work", "mma", start + 1500, start + 2100
+
+        report = self.judge(stages)
+        self.assertEqual(
+            [(row["cause"], row["for_site"]) for row in report["waits"]], [("result", "load")]
+        )
+        self.assertAlmostEqual(self.gains["load"], 1000, delta=20)
+
+    def test_a_branch_that_never_came_last_limits_the_gain_of_the_one_that_did(self):
+        def stages(n):
+            start = 3030 * n
+            yield 0, "wait", "wait_credit", start - 2530 if n else 0, start
+            yield 0, "work", "split", start, start + 500
+            for lane, name, took in ((1, "slow", 2000), (2, "quick", 1700)):
+                yield lane, "wait", "wait_part", start - 2520 + took if n else 0, start + 510
+                yield lane, "work", name, start + 510, start + 510 + took
+            yield 3, "wait", "wait_all", max(start - 10, 0), start + 2520
+            yield 3, "work", "merge", start + 2520, start + 3020
+
+        self.judge(stages)
+        self.assertAlmostEqual(self.gains["slow"], 300, delta=20)
+
+    def test_two_queues_may_share_a_site(self):
+        def stages(n):
+            for lane, name, took in ((0, "load_a", 500), (1, "load_b", 2400)):
+                yield lane, "work", name, took * n, took * (n + 1)
+            ready = 2400 * n + 710 if n else 510
+            yield 2, "wait", "wait_full", ready if n else 0, ready + 1
+            yield 2, "wait", "wait_full", ready + 1, 2400 * (n + 1) + 10
+            yield 2, "work", "mma", 2400 * (n + 1) + 10, 2400 * (n + 1) + 710
+
+        self.judge(stages)
+        self.assertAlmostEqual(self.gains["load_b"], 1200, delta=20)
+
+    def test_input_from_outside_is_the_bottleneck_though_work_fills_most_of_the_time(self):
+        def stages(n):
+            yield 0, "wait", "wait_request", 2500 * n, 2500 * n + 500
+            yield 0, "work", "parse", 2500 * n + 500, 2500 * (n + 1)
+
+        report = self.judge(stages)
+        self.assertEqual((report["bottleneck"], report["what_if"]), ("synchronization", []))
+
+    def test_a_role_has_only_the_lanes_that_ran_together(self):
+        events = [Event("work", "scan", lane=n, start=1000 * n, duration=900) for n in range(5)]
+        (role,) = self.report(write_kernels(self.folder / "job.gtap", events))["roles"]
+        self.assertEqual(role["lanes"], 1)
+        self.assertAlmostEqual(role["utilization"], 4500 / 4900)

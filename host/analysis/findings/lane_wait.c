@@ -38,6 +38,9 @@ static const char *advice_for(const struct kernel_row *kernel)
     if (kernel->limit.was_replayed && !kernel->limit.no_estimate)
         return "The time goes between one lane's signal and the next lane's waking. Hand over "
                "larger pieces of work less often, or use a cheaper signal.";
+    if (kernel->limit.unexplained_ns > 0)
+        return "What the lanes wait for is outside the kernel's spans, so a faster stage may gain "
+               "nothing. Feed the kernel sooner, or prefetch.";
     return "The trace does not show what the lanes wait for. Until it does, give them something "
            "to do meanwhile: prefetch or double-buffer, or wait for single dependencies rather "
            "than at a barrier.";
@@ -61,8 +64,9 @@ void synchronization_in_kernel(gt_snapshot *snapshot, const char *id, struct lan
     double waited_ns = has_path ? 0 : (double)time->wait_ns / (double)time->lanes;
     const struct stage_row *stage =
         has_path ? most_on_path(kernel, &waited_ns) : findings_longest_stage(kernel, GT_SITE_WAIT);
-    if (!stage ||
-        waited_ns - explained_ns <= snapshot->thresholds.lane_wait * (double)time->wall_ns)
+    bool is_held_up = kernel->limit.unexplained_ns > 2 * explained_ns;
+    if (!stage || (!is_held_up && waited_ns - explained_ns <=
+                                      snapshot->thresholds.lane_wait * (double)time->wall_ns))
         return;
 
     struct gt_finding finding = findings_at_site(id, time->rank, time->kernel, stage->name,

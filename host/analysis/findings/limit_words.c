@@ -2,7 +2,8 @@
 #include "analysis/findings/limit_words.h"
 
 const char *const change_words[] = {"speed", "depth", "bandwidth", "latency"};
-const char *const wait_cause_words[] = {"unknown", "result", "slot", "turn", "barrier", "copy"};
+const char *const wait_cause_words[] = {"unknown", "result", "slot", "turn",
+                                        "barrier", "copy",   "input"};
 
 struct phrase phrase_of_role(const struct role_row *role)
 {
@@ -41,6 +42,8 @@ struct phrase phrase_of_cause(const struct gt_wait *wait)
                                         "its turn at", "a barrier after", "a copy issued by"};
     if (wait->cause == GT_WAIT_UNKNOWN)
         return phrase_of("something that is not traced");
+    if (wait->cause == GT_WAIT_INPUT)
+        return phrase_of("a message from outside the kernel");
     if (!wait->for_site)
         return phrase_of("another lane");
     return phrase_of("%s %.60s", leads[wait->cause], wait->for_site);
@@ -57,7 +60,7 @@ void describe_prediction(const struct kernel_row *kernel, char *out, size_t out_
 
     bool stays = advised->next_site == advised->site && advised->next_change == advised->change;
     struct phrase next =
-        stays ? phrase_of(", and that would still be its limit")
+        stays ? phrase_if(!advised->at_most, ", and that would still be its limit")
               : phrase_if(advised->next_site, ", and then be limited by %s",
                           phrase_of_limit(advised->next_site, advised->next_change).text);
     snprintf(out, out_size, "Prediction: with %s, %.60s would take %s%s less (%.0f%%)%s.",

@@ -5,7 +5,7 @@
 #include "analysis/snapshot/snapshot.h"
 
 extern const char *const change_words[GT_CHANGE_LATENCY + 1];
-extern const char *const wait_cause_words[GT_WAIT_COPY + 1];
+extern const char *const wait_cause_words[GT_WAIT_INPUT + 1];
 
 /* Such as "the 4 consumer lanes", or "the lane that runs load". */
 struct phrase phrase_of_role(const struct role_row *role);

@@ -29,11 +29,13 @@ static void check_own_copies(gt_snapshot *snapshot, const char *id, const struct
                          : "Issue each copy earlier, or keep more of them in flight.";
     findings_add(snapshot, finding,
                  "%.60s is limited by the %s of the copies that %.60s issues, and %.60s waits for. "
-                 "A copy is in flight for %s on average, and would take %s if it did not queue "
-                 "behind others.",
+                 "A copy is in flight for %s on average%s.",
                  kernel_name(kernel), change_words[limit->advised.change],
                  text_or_empty(limit->stage), limit->advised.site,
-                 text_of_ns(limit->flight_ns).text, text_of_ns(limit->latency_ns).text);
+                 text_of_ns(limit->flight_ns).text,
+                 phrase_if(is_bandwidth, ", and would take %s if it did not queue behind others",
+                           text_of_ns(limit->latency_ns).text)
+                     .text);
 }
 
 void memory_transfer_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows kernel)

@@ -5,6 +5,9 @@
 /* A fault that costs at least this share of the run outranks `computation` as the bottleneck. */
 static const double OUTWEIGHS_COMPUTE = 0.1;
 
+/* A fault of a stage that does not limit its kernel is left out if it costs less than this. */
+static const double NEGLIGIBLE = 0.01;
+
 /* The findings of one rule that are about the same kernel and site, on any rank. */
 struct group {
     struct group_key {
@@ -137,6 +140,8 @@ void findings_order(gt_snapshot *snapshot)
     size_t kept = 0;
     const struct gt_finding *primary = NULL;
     vector_each (findings, const struct gt_finding, finding) {
+        if (is_beside_limit(snapshot, finding) && finding->share < NEGLIGIBLE)
+            continue;
         if (any_major && !primary && finding_has(finding, IS_REMAINDER) &&
             !is_of_lanes(snapshot, finding))
             continue;

@@ -129,7 +129,8 @@ static void read_waits(const struct reading *reading)
     kernel->first_wait = snapshot->waits.count;
     EACH_OF_KERNEL (reading, PROFILE_REPLAY_WAITS, struct replay_wait, wait) {
         const struct role_row *role = role_of(reading, wait->lane);
-        const struct role_row *for_role = wait->cause ? role_of(reading, wait->for_lane) : NULL;
+        const struct role_row *for_role =
+            wait->cause && wait->cause != GT_WAIT_INPUT ? role_of(reading, wait->for_lane) : NULL;
         struct wait_row row = {
             {kernel->time.kernel, kernel->time.rank, role ? role->time.role : NULL,
              name_of(reading, wait->site), wait->cause, for_role ? for_role->time.role : NULL,
@@ -202,6 +203,18 @@ static bool runs_on_cpu(const gt_snapshot *snapshot)
     return true;
 }
 
+static const char *explain_waiting(const gt_snapshot *snapshot, const struct kernel_row *kernel)
+{
+    EACH_WAIT_ROW (snapshot, kernel, row) {
+        if (row->wait.cause == GT_WAIT_INPUT)
+            return "Its lanes wait for messages from the host or from another kernel, so the gain "
+                   "is in sending those sooner.";
+        if (row->wait.cause == GT_WAIT_UNKNOWN)
+            break;
+    }
+    return runs_on_cpu(snapshot) ? UNEXPLAINED ON_CPU : UNEXPLAINED;
+}
+
 enum replay_obstacle limit_from_replay(gt_snapshot *snapshot, struct kernel_row *kernel)
 {
     struct reading reading = {.snapshot = snapshot, .kernel = kernel};
@@ -226,7 +239,8 @@ enum replay_obstacle limit_from_replay(gt_snapshot *snapshot, struct kernel_row 
     read_waits(&reading);
     kernel->limit.stage = most_on_path(kernel)->name;
     if (replay->unexplained_ns > MAX_UNEXPLAINED * replay->length_ns) {
-        kernel->limit.no_estimate = runs_on_cpu(snapshot) ? UNEXPLAINED ON_CPU : UNEXPLAINED;
+        kernel->limit.unexplained_ns = reading.scale * replay->unexplained_ns;
+        kernel->limit.no_estimate = explain_waiting(snapshot, kernel);
         return REPLAY_POSSIBLE;
     }
 

@@ -122,14 +122,18 @@ static void add_to_path(gt_snapshot *snapshot, struct gt_path_entry entry, doubl
     snapshot->path_length_ns = sum_ns(snapshot->path_length_ns, entry.ns);
 }
 
-static bool has_sound_path(const gt_snapshot *snapshot)
+/* A path through messages ends early if it crosses to a thread that has no spans. */
+static bool has_sound_path(const gt_snapshot *snapshot, const struct kernel_row *kernel)
 {
     bool follows_messages = false;
     vector_each (&snapshot->ranks, const struct rank_row, rank)
         follows_messages |= rank->profile.figures.path_follows_messages;
+
+    double length_ns = (double)snapshot->path_length_ns;
+    double unfollowed_ns = (double)snapshot->path_parts_ns[GT_PATH_SYNCHRONIZATION];
     return snapshot->path.count &&
-           (!follows_messages || (double)snapshot->path_parts_ns[GT_PATH_SYNCHRONIZATION] <=
-                                     MAX_UNFOLLOWED * (double)snapshot->path_length_ns);
+           (!follows_messages || (unfollowed_ns <= MAX_UNFOLLOWED * length_ns &&
+                                  length_ns >= kernel->limit.running_ns / 2));
 }
 
 /* Without a path through the GPU's work or through messages, the job's is its longest kernel's. */
@@ -169,7 +173,7 @@ void limits_derive(gt_snapshot *snapshot)
     }
 
     const struct kernel_row *longest = snapshot_longest_kernel(snapshot);
-    if (longest && longest->limit.was_replayed && !has_sound_path(snapshot))
+    if (longest && longest->limit.was_replayed && !has_sound_path(snapshot, longest))
         take_path(snapshot, longest);
 }
 

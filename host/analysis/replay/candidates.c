@@ -58,13 +58,15 @@ bool could_signal(const struct search *search, const struct segment *signal,
 static void propose_before(struct search *search, uint32_t scope, const struct segment *wait)
 {
     struct vector moments = fitter_moments(search->fitter, scope);
-    size_t end = moments_until(&moments, wait->end_ns + search->slack_ns);
+    size_t end = moments_until(&moments, wait->end_ns + search->lead_ns + search->slack_ns);
     size_t proposed = 0;
     for (size_t back = 1; back <= MIN(end, LOOK_BACK) && proposed < PROPOSALS; back++) {
         const struct segment *signal = model_segment(
             search->fitter->model, vector_at(&moments, struct moment, end - back)->segment);
-        if (!ends_wait(search->class, wait, signal->end_ns))
+        if (!ends_wait(search->class, wait, signal->end_ns - search->lead_ns))
             return;
+        if (search->lead_ns && signal->site != search->lead_site)
+            continue;
 
         if (could_signal(search, signal, wait) && signal->lane != wait->lane &&
             signal->site != wait->site && !signal->is_send) {
@@ -97,4 +99,58 @@ void list_candidates(struct search *search)
             propose_before(search, SCOPE_OF_ALL, wait);
     }
     qsort(search->candidates, search->candidate_count, sizeof *search->candidates, by_votes);
+}
+
+struct running_site {
+    uint32_t site;
+    struct vector tails_ns;
+};
+
+static void note_running(struct search *search, const struct segment *wait, struct table *sites)
+{
+    struct fitter *fitter = search->fitter;
+    uint32_t block = model_lane(fitter->model, wait->lane)->block;
+    struct vector moments =
+        fitter_moments(fitter, fitter->has_shared_blocks ? scope_of_block(block) : SCOPE_OF_ALL);
+    size_t first = moments_until(&moments, wait->end_ns);
+    for (size_t i = first; i < MIN(first + LOOK_BACK, moments.count); i++) {
+        const struct segment *span =
+            model_segment(fitter->model, vector_at(&moments, struct moment, i)->segment);
+        double tail_ns = span->end_ns - wait->end_ns;
+        if (!could_signal(search, span, wait) || !span->ends_span || tail_ns >= UINT32_MAX)
+            continue;
+
+        struct running_site *site =
+            table_row(sites, table_intern_within(sites, &span->site, sizeof span->site,
+                                                 sizeof *site, MAX_LEADS));
+        if (site)
+            model_append(fitter->model, &site->tails_ns, tail_ns);
+    }
+}
+
+size_t list_leads(struct search *search, struct lead leads[MAX_LEADS])
+{
+    struct fitter *fitter = search->fitter;
+    const struct wait_class_key *key = &search->class->key;
+    const struct series *waits = fitter_series(
+        fitter, (struct series_key){SCOPE_OF_ALL, key->group, key->site, BEFORE_WORK});
+    struct table sites = {0};
+    size_t voters = 0;
+    for (size_t k = 0; k < waits->moments.count && voters < VOTERS; k++) {
+        uint32_t wait = series_at(waits, k)->segment;
+        if (fitter->waits[wait].is_long) {
+            note_running(search, model_segment(fitter->model, wait), &sites);
+            voters++;
+        }
+    }
+
+    size_t count = 0;
+    table_each (&sites, struct running_site, site) {
+        struct lead lead = {site->site, (uint32_t)median_of(&site->tails_ns)};
+        if (site->tails_ns.count * 2 > voters && lead.ns > 0)
+            leads[count++] = lead;
+        vector_free(&site->tails_ns);
+    }
+    table_free(&sites);
+    return count;
 }

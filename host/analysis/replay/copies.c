@@ -129,7 +129,8 @@ static bool try_scope(struct fitter *fitter, const struct wait_class *class, uin
         waits = order_by_tiles(fitter, waits);
     struct line line = find_issue(fitter, slot_waits, waits, &flight_ns);
     if (!waits->moments.count || !line.waits ||
-        (scope_is_lane(fitter, scope) && line.step != line.period))
+        ((scope_is_lane(fitter, scope) || class->lanes == 1) && line.step < line.period) ||
+        (scope_is_lane(fitter, scope) && line.step > line.period && class->lanes > 1))
         return false;
 
     model_append(fitter->model, &trial->lines, line);

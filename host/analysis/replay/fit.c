@@ -207,6 +207,7 @@ static void fit_classes(struct fitter *fitter)
         if (!class->is_fitted && class->long_ns > 0)
             class->is_fitted = settle_class(fitter, class);
     fit_barriers(fitter, true);
+    fit_joins(fitter);
 }
 
 static bool fit_model(struct model *model, struct table *known_queues, struct table *known_heads)

@@ -28,6 +28,7 @@ struct series {
         uint32_t site;
         uint32_t context;
     } key;
+    uint32_t lead_ns; /* the moments come this long before the segments' ends */
     struct vector moments;
     uint32_t counter_plus_one;
 };
@@ -122,6 +123,10 @@ struct vector fitter_moments(const struct fitter *fitter, uint32_t scope);
 /* The series is empty if memory ran out. */
 struct series *fitter_series(struct fitter *fitter, struct series_key key);
 
+/* Returns a copy of a series in which every moment is `lead_ns` earlier. */
+struct series *fitter_series_with_lead(struct fitter *fitter, struct series_key key,
+                                       uint32_t lead_ns);
+
 static inline const struct moment *series_at(const struct series *series, size_t index)
 {
     return vector_at(&series->moments, struct moment, index);
@@ -215,6 +220,8 @@ static inline bool flights_are_copies(struct flights flights)
 void fitter_add_copy(struct fitter *fitter, uint32_t issue, uint32_t wait, double bytes);
 void fit_bandwidth(struct model *model);
 
+/* These run after all the classes have been fitted. */
+void fit_joins(struct fitter *fitter);
 void fit_pools(struct fitter *fitter, struct table *known_heads);
 
 #endif

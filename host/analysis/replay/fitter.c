@@ -117,7 +117,7 @@ ALWAYS_INLINE void add_if_matching(struct model *model, struct series *series, u
 {
     const struct segment *segment = model_segment(model, index);
     const struct series_key *key = &series->key;
-    struct moment moment = {segment->end_ns, index};
+    struct moment moment = {segment->end_ns - series->lead_ns, index};
     if (segment->site == key->site &&
         (key->context == ANY           ? segment->ends_span
          : key->context == BEFORE_WORK ? !segment->is_final
@@ -128,10 +128,20 @@ ALWAYS_INLINE void add_if_matching(struct model *model, struct series *series, u
 
 struct series *fitter_series(struct fitter *fitter, struct series_key key)
 {
+    return fitter_series_with_lead(fitter, key, 0);
+}
+
+/* The table's key is the series' key together with its lead. */
+struct series *fitter_series_with_lead(struct fitter *fitter, struct series_key key,
+                                       uint32_t lead_ns)
+{
     static struct series empty;
     struct model *model = fitter->model;
     uint32_t known = table_count(&fitter->series);
-    struct series *series = table_put(&fitter->series, &key, struct series);
+    struct series *series =
+        table_row(&fitter->series,
+                  table_intern(&fitter->series, &(struct series){.key = key, .lead_ns = lead_ns},
+                               sizeof key + sizeof lead_ns, sizeof *series));
     model->failed |= !series;
     if (!series || known == table_count(&fitter->series))
         return series ? series : &empty;

@@ -23,6 +23,8 @@ struct search {
     struct vector open; /* uint32_t: the numbers in `waits` of long waits not yet explained */
     const struct series_key *first_signals; /* of the first line of `waits`, once it has one */
     double slack_ns;
+    uint32_t lead_ns; /* if not 0, only `lead_site` is tried, as giving its signal so early */
+    uint32_t lead_site;
     bool looks_afar; /* for signals from other blocks too */
     size_t candidate_count;
     struct candidate candidates[MAX_CANDIDATES];
@@ -35,6 +37,19 @@ static inline const struct segment *wait_at(const struct search *search, size_t 
 
 /* Lists the candidates for the open waits, those with the most votes first. */
 void list_candidates(struct search *search);
+
+/* A site whose spans were running when waits ended, and how long they usually went on after that.
+ */
+struct lead {
+    uint32_t site;
+    uint32_t ns;
+};
+
+enum { MAX_LEADS = 3 };
+
+/* Lists the leads for all of the class's long waits, and returns how many there are. */
+size_t list_leads(struct search *search, struct lead leads[MAX_LEADS]);
+
 bool could_signal(const struct search *search, const struct segment *signal,
                   const struct segment *wait);
 

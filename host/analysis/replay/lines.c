@@ -138,7 +138,8 @@ struct line best_line(struct search *search)
         if (search->candidates[i].votes * 4 < search->candidates[0].votes)
             break;
 
-        struct series *signals = fitter_series(fitter, search->candidates[i].key);
+        struct series *signals =
+            fitter_series_with_lead(fitter, search->candidates[i].key, search->lead_ns);
         if (!signals->moments.count)
             continue;
 
@@ -159,7 +160,7 @@ struct line best_dealt(struct search *search)
     double best_score = 0;
     for (size_t i = 0; i < MIN(search->candidate_count, TRIED_CANDIDATES); i++) {
         const struct candidate *candidate = &search->candidates[i];
-        if (scope_is_lane(fitter, candidate->key.scope) ||
+        if (search->lead_ns || scope_is_lane(fitter, candidate->key.scope) ||
             candidate->votes * 2 < search->candidates[0].votes)
             continue;
 

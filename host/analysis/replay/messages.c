@@ -134,6 +134,8 @@ static bool take_as_queue(struct fitter *fitter, const struct wait_class *class,
     return true;
 }
 
+/* Messages that no lane sent came from outside the kernel, so nothing in it explains their waits.
+ */
 bool fit_messages(struct fitter *fitter, struct wait_class *class)
 {
     if (class->with_messages <= class->count / 2)
@@ -142,8 +144,7 @@ bool fit_messages(struct fitter *fitter, struct wait_class *class)
     struct vector sends = {0};
     struct vector receives = {0};
     list_ends(fitter, class, &sends, &receives);
-    bool fits = pair(&sends, &receives) > class->count / 2;
-    if (fits) {
+    if (pair(&sends, &receives) > class->count / 2) {
         bool copies = are_copies(fitter, &receives);
         class->may_be_pool = !copies;
         if (copies || !take_as_queue(fitter, class, &receives))
@@ -152,5 +153,5 @@ bool fit_messages(struct fitter *fitter, struct wait_class *class)
 
     vector_free(&sends);
     vector_free(&receives);
-    return fits;
+    return true;
 }

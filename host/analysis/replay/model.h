@@ -51,6 +51,7 @@ struct need {
     uint32_t tickets_plus_one;
     int32_t first_ticket;
     gt_wait_cause cause;
+    double lead_ns; /* the signal is given this long before its span ends */
     double lag_ns;
 };
 

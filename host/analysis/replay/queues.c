@@ -83,6 +83,32 @@ static int64_t depth_of_circle(struct fitter *fitter, const struct line *line)
     return 0;
 }
 
+/* A producer that sends messages shows its queue's depth: it is the number of slots that it has
+ * asked for since it sent the message whose slot it gets. */
+static int64_t depth_by_messages(const struct model *model, const struct line *line)
+{
+    size_t middle = line->waits->moments.count / 2;
+    const struct moment *signal =
+        vector_get(&line->signals->moments, struct moment, (size_t)line_need(line, middle) - 1);
+    const struct segment *receive =
+        signal && !line->order ? model_segment(model, signal->segment) : NULL;
+    while (receive && !(receive->is_wait && receive->message_count))
+        receive = receive->is_first ? NULL : receive - 1;
+    if (!receive)
+        return 0;
+
+    uint64_t id = vector_at(&model->messages, struct message, receive->first_message)->id;
+    int64_t slots = 0;
+    for (const struct segment *send = model_segment(model, series_at(line->waits, middle)->segment);
+         !send->is_first; send--) {
+        slots += send->site == line->waits->key.site;
+        if (send->is_send && send->message_count &&
+            vector_at(&model->messages, struct message, send->first_message)->id == id)
+            return slots;
+    }
+    return 0;
+}
+
 static uint32_t find_depth(struct fitter *fitter, const struct line *line)
 {
     struct known_queue_key key = key_of(line);
@@ -91,7 +117,11 @@ static uint32_t find_depth(struct fitter *fitter, const struct line *line)
         if (known)
             return known->depth;
 
-        int64_t depth = table_count(fitter->known_queues) ? 0 : depth_of_circle(fitter, line);
+        if (table_count(fitter->known_queues))
+            return 0;
+
+        int64_t depth = depth_by_messages(fitter->model, line);
+        depth = depth ? depth : depth_of_circle(fitter, line);
         return (uint32_t)CLAMP(depth, 0, INT32_MAX);
     }
 
@@ -155,13 +185,15 @@ void line_add_needs(struct fitter *fitter, const struct line *line)
     }
 
     bool is_copy = line->cause == GT_WAIT_COPY;
+    fitter->model->needs_start |= line->signals->lead_ns > 0;
     struct need need = {.counter = fitter_counter_of(fitter, line->signals,
                                                      is_copy ? RAISED_BY_COPY : RAISED_AT_END),
                         .queue_counts = line->cause == GT_WAIT_SLOT
                                             ? (uint32_t)MIN(line->depth * line->step, INT32_MAX)
                                             : 0,
                         .depth = line->depth,
-                        .cause = line->cause};
+                        .cause = line->cause,
+                        .lead_ns = line->signals->lead_ns};
 
     if (!is_copy && is_first_come_first_served(fitter, line)) {
         need.tickets_plus_one = fitter_add_counter(fitter, RAISED_AT_END) + 1;

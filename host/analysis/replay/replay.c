@@ -67,9 +67,12 @@ static void add_wait(struct replayer *replayer, const struct model *model, uint3
         return;
 
     const struct segment *signal = need ? model_segment(model, outcome->before) : wait;
-    struct wait_key key = {
-        model_lane(model, wait->lane)->group, wait->site, need ? need->cause : GT_WAIT_UNKNOWN,
-        model_lane(model, signal->lane)->group, need ? stage_of_signal(model, signal) : NONE};
+    struct wait_key key = {model_lane(model, wait->lane)->group, wait->site,
+                           need                                              ? need->cause
+                           : wait->message_count && wait->first_need == NONE ? GT_WAIT_INPUT
+                                                                             : GT_WAIT_UNKNOWN,
+                           model_lane(model, signal->lane)->group,
+                           need ? stage_of_signal(model, signal) : NONE};
     struct wait_sum *sum = table_put(&replayer->waits, &key, struct wait_sum);
     replayer->profile->failed |= !sum;
     if (sum && !sum->row.site)
@@ -239,7 +242,7 @@ static bool has_other_base(const struct replayer *replayer)
     vector_each (&replayer->models, const struct model, model)
         differs |= model->is_dynamic;
     vector_each (&replayer->sites, const struct site_sum, site)
-        differs |= site->causes >> GT_WAIT_UNKNOWN & 1;
+        differs |= (site->causes & (1U << GT_WAIT_UNKNOWN | 1U << GT_WAIT_INPUT)) != 0;
     return differs;
 }
 

@@ -23,6 +23,10 @@ static double close_explained(struct search *search, const struct line *line)
         const struct segment *wait = wait_at(search, *number);
         if (need && need <= line->signals->moments.count &&
             series_at(line->signals, need - 1)->ns <= wait->end_ns + line->slack_ns &&
+            could_signal(
+                search,
+                model_segment(search->fitter->model, series_at(line->signals, need - 1)->segment),
+                wait) &&
             ends_wait(search->class, wait, series_at(line->signals, need - 1)->ns))
             explained_ns += segment_ns(wait);
         else
@@ -129,7 +133,10 @@ static void try_scopes(struct search *search, uint32_t first, size_t count, doub
     double extra_lines = (double)solution.lines.count / (double)MAX(solution.series, 1) - 1;
     double score_ns = solution.gain_ns * pow(NARROWER_SCOPE, extra_lines);
     const struct line *line = solution.lines.items;
-    if (!line || score_ns * NARROWER_SCOPE <= *best_ns) {
+    bool explains_first = solution.explained_firsts * 4 >= solution.series * 3;
+    bool is_believed =
+        !search->lead_ns || (explains_first && solution.lines.count == solution.series);
+    if (!line || !is_believed || score_ns * NARROWER_SCOPE <= *best_ns) {
         vector_free(&solution.lines);
         return;
     }
@@ -138,7 +145,7 @@ static void try_scopes(struct search *search, uint32_t first, size_t count, doub
     vector_free(&class->lines);
     class->lines = solution.lines;
     class->may_be_pool = !scope_is_lane(search->fitter, first) && line->order != BOTH_DEALT;
-    class->explains_first = solution.explained_firsts * 4 >= solution.series * 3;
+    class->explains_first = explains_first;
     class->explained = MAX(solution.explained_ns / class->long_ns,
                            (double)solution.explained_waits / (double)MAX(solution.long_waits, 1));
 }
@@ -165,19 +172,41 @@ static void try_all_scopes(struct search *search, double *best_ns)
         try_scopes(search, scope_of_lane(fitter, 0), fitter->model->lanes.count, best_ns);
 }
 
-/* A lane may give its signal just before it ends its span, rather than after. That is tried if the
- * spans do not fit well as they are. */
+static bool is_doubtful(const struct wait_class *class)
+{
+    return class->explained < DOUBTFUL || !class->explains_first;
+}
+
+static void try_widest_scopes(struct search *search, double *best_ns)
+{
+    const struct fitter *fitter = search->fitter;
+    if (fitter->has_shared_blocks)
+        try_scopes(search, scope_of_block(0), fitter->model->selection->block_count, best_ns);
+    else
+        try_scopes(search, SCOPE_OF_ALL, 1, best_ns);
+}
+
+/* A lane may give its signal before it ends its span: just before, or somewhere in the middle.
+ * Those are tried if the spans do not fit well as they are. In a steady loop, any span would fit
+ * with the right lead, so a lead is believed only if it holds from the start. */
 void fit_queues(struct fitter *fitter, struct wait_class *class)
 {
     struct search search = {.fitter = fitter, .class = class};
     double best_ns = 0;
     try_all_scopes(&search, &best_ns);
 
-    if (class->explained < DOUBTFUL || !class->explains_first) {
-        search.slack_ns = class->wake_ns / (double)class->lanes + class->long_from_ns;
+    search.slack_ns = class->wake_ns / (double)class->lanes + class->long_from_ns;
+    if (is_doubtful(class)) {
         best_ns *= class->explains_first ? 1 : DOUBTFUL;
-        try_scopes(&search, fitter->has_shared_blocks ? scope_of_block(0) : SCOPE_OF_ALL,
-                   fitter->has_shared_blocks ? fitter->model->selection->block_count : 1, &best_ns);
+        try_widest_scopes(&search, &best_ns);
+    }
+
+    struct lead leads[MAX_LEADS];
+    size_t count = fitter->model->has_start && is_doubtful(class) ? list_leads(&search, leads) : 0;
+    for (size_t i = 0; i < count; i++) {
+        search.lead_site = leads[i].site;
+        search.lead_ns = leads[i].ns;
+        try_widest_scopes(&search, &best_ns);
     }
     vector_free(&search.open);
 }

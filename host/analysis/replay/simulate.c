@@ -136,6 +136,14 @@ static double count_needed(const struct run *run, const struct runner *runner,
     return MIN(count, vector_at(&run->model->counters, struct counter, need->counter)->size);
 }
 
+/* The part of a span that follows its signal changes with the rest of the span. */
+static double lead_ns(const struct run *run, const struct need *need, const struct slot *slot)
+{
+    if (need->lead_ns == 0 || model_segment(run->model, slot->segment)->site != run->scenario.site)
+        return need->lead_ns;
+    return need->lead_ns / factor_of(run, GT_CHANGE_SPEED);
+}
+
 /* Returns false if the lane has been parked until a counter is raised. */
 static bool meet_needs(struct run *run, struct runner *runner)
 {
@@ -156,8 +164,8 @@ static bool meet_needs(struct run *run, struct runner *runner)
             return false;
         }
 
-        if (slot->time_ns + need->lag_ns > outcome->end_ns) {
-            double end_ns = slot->time_ns + need->lag_ns;
+        double end_ns = slot->time_ns - lead_ns(run, need, slot) + need->lag_ns;
+        if (end_ns > outcome->end_ns) {
             double since_ns = slot->segment == NONE
                                   ? slot->time_ns
                                   : simulation_outcome(run->result, slot->segment)->end_ns;

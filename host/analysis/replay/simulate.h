@@ -15,7 +15,9 @@ struct scenario {
 /* What happened to one segment. */
 struct outcome {
     double end_ns;
-    double own_ns;    /* its length; for a wait that was released, the time since its signal */
+    double
+        own_ns;       /* its length; for a wait that was released, the time since its
+                       * signal's span ended, which is negative if the signal came earlier in that span */
     double queued_ns; /* of a copy's issue: the copy's time waiting for and using the bandwidth */
     uint32_t before;  /* the segment that held it up: its lane's previous one, or a signal */
     uint32_t need;    /* that released a wait, or NONE */

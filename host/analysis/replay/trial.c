@@ -43,6 +43,10 @@ static void add_wait(struct trial *trial, const struct model *model, const struc
     site->slot_waits += need->cause == GT_WAIT_SLOT;
     if (need->cause == GT_WAIT_TURN && stage_of_signal(model, signal) != NONE)
         trial_site(trial, stage_of_signal(model, signal))->is_serial = true;
+    if (outcome->own_ns < 0) {
+        site->ns -= outcome->own_ns;
+        trial_site(trial, signal->site)->ns += outcome->own_ns;
+    }
     if (need->cause != GT_WAIT_COPY)
         return;
 

@@ -57,6 +57,8 @@ struct limit {
     /* From a replay. */
     bool was_replayed;
     double replayed_share;
+    double
+        unexplained_ns; /* if too long for any estimate: the delay from waits that no lane ended */
     double untraced_ns; /* on the critical path */
     double flight_ns;   /* of an awaited copy, on average; 0 if there were none */
     double latency_ns;  /* what that would be if copies did not queue for the bandwidth */

@@ -1,6 +1,7 @@
 /* Sums each kernel's lanes by role. Lanes with no role are grouped by the sites that they run. */
 #include "analysis/lane_groups.h"
 #include "analysis/snapshot/lane_rows.h"
+#include "base/compare.h"
 
 static bool group_kernel(gt_snapshot *snapshot, struct lane_rows kernel)
 {
@@ -59,6 +60,30 @@ static const char *main_site(gt_snapshot *snapshot, struct lane_rows rows, bool 
     return longest.name;
 }
 
+/* Each launch may have other lanes, as on the CPU, so only those that ran together are counted. */
+static uint64_t lanes_at_once(gt_snapshot *snapshot, struct lane_rows rows)
+{
+    struct vector starts = {0};
+    struct vector ends = {0};
+    for (struct lane_rows lane; lane_rows_next(&rows, SAME_LANE, &lane);) {
+        struct lane_totals totals = lane_rows_totals(lane);
+        snapshot_add(snapshot, &starts, totals.first_ns);
+        snapshot_add(snapshot, &ends, totals.last_ns);
+    }
+    vector_sort(&starts, int64_t, compare_int64);
+    vector_sort(&ends, int64_t, compare_int64);
+
+    uint64_t most = 1;
+    for (size_t i = 0; i < starts.count && !snapshot->failed; i++) {
+        size_t ended =
+            vector_count_before(&ends, int64_t, vector_at(&starts, int64_t, i), compare_int64);
+        most = MAX(most, i + 1 - MIN(ended, i));
+    }
+    vector_free(&starts);
+    vector_free(&ends);
+    return most;
+}
+
 static struct role_row role_of(gt_snapshot *snapshot, struct lane_rows rows, double wall_ns)
 {
     const struct gt_statistics *first = &rows.first->row;
@@ -77,12 +102,12 @@ static struct role_row role_of(gt_snapshot *snapshot, struct lane_rows rows, dou
     if (role.time.inferred)
         role.time.role = role.main_stage ? role.main_stage : first->name;
 
-    for (struct lane_rows lane; lane_rows_next(&rows, SAME_LANE, &lane);) {
-        double share = lane_rows_totals(lane).self_ns[GT_SITE_WORK] / wall_ns;
-        role.time.lanes++;
-        role.time.busiest_lane = MAX(role.time.busiest_lane, share);
-    }
+    role.time.lanes = lanes_at_once(snapshot, rows);
     role.time.utilization = totals.self_ns[GT_SITE_WORK] / wall_ns / (double)role.time.lanes;
+    role.time.busiest_lane = role.time.utilization;
+    for (struct lane_rows lane; lane_rows_next(&rows, SAME_LANE, &lane);)
+        role.time.busiest_lane =
+            MAX(role.time.busiest_lane, lane_rows_totals(lane).self_ns[GT_SITE_WORK] / wall_ns);
     return role;
 }
 

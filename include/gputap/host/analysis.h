@@ -152,8 +152,8 @@ struct gt_role_time {
     const char *kernel;
     int64_t rank;
     const char *role;
-    bool inferred; /* the lanes have no role, so they are grouped and named by what they run */
-    uint64_t lanes;
+    bool inferred;  /* the lanes have no role, so they are grouped and named by what they run */
+    uint64_t lanes; /* the most that ran at the same time */
     uint64_t work_ns;
     uint64_t wait_ns;
     uint64_t idle_ns;
@@ -167,7 +167,8 @@ typedef enum gt_wait_cause {
     GT_WAIT_SLOT = 2,    /* for room in a queue, which the stage makes */
     GT_WAIT_TURN = 3,    /* for its turn at a stage that lanes run one at a time */
     GT_WAIT_BARRIER = 4, /* at a barrier, for the lane that was last out of the stage */
-    GT_WAIT_COPY = 5     /* for a copy or a message that the stage had issued */
+    GT_WAIT_COPY = 5,    /* for a copy or a message that the stage had issued */
+    GT_WAIT_INPUT = 6    /* for a message from the host, or from another kernel */
 } gt_wait_cause;
 
 /* Who waited for whom: the time that a role spent at a wait or idle site, for one cause. */
@@ -177,7 +178,7 @@ struct gt_wait {
     const char *role;
     const char *site;
     gt_wait_cause cause;
-    const char *for_role; /* these two are NULL if the cause is unknown */
+    const char *for_role; /* these two are NULL if the cause is unknown, or input */
     const char *for_site;
     uint64_t wait_ns; /* summed over the lanes */
 };

@@ -4,7 +4,7 @@
 #include "support/pipelines/score.h"
 #include "support/test.h"
 
-enum { FIRST_SEED = 1000001, SEEDS = LOAD_DIVISOR > 1 ? 40 : 200 };
+enum { FIRST_SEED = 1000001, SEEDS = 200 };
 
 TEST(verdicts_and_estimates_are_right_95_times_in_100)
 {

@@ -188,6 +188,12 @@ TEST(copies_are_not_taken_for_a_shallow_queue_in_a_trace_without_the_start)
     workload_free(&workload);
 }
 
+TEST(messages_show_a_queues_depth_in_a_trace_without_the_start)
+{
+    check_gemm(latency_bound, (struct workload){.has_messages = true},
+               (struct lens){.from_ns = 100000}, "queue_depth", "load", "has 2 slots");
+}
+
 static size_t kept_events(void)
 {
     size_t kept = 0;
@@ -226,6 +232,7 @@ int main(void)
         cmocka_unit_test(time_in_flight_tells_latency_from_bandwidth),
         cmocka_unit_test(accumulated_spans_name_a_busy_stage_and_admit_what_they_cannot_tell),
         cmocka_unit_test(copies_are_not_taken_for_a_shallow_queue_in_a_trace_without_the_start),
+        cmocka_unit_test(messages_show_a_queues_depth_in_a_trace_without_the_start),
         cmocka_unit_test(a_long_run_is_judged_from_bounded_excerpts),
     };
     return cmocka_run_group_tests(tests, NULL, stop_watching);

@@ -2,7 +2,8 @@
 // it.
 
 // What the waiting lane needed, by gt_wait_cause.
-const CAUSES = ["something else", "a result", "a free slot", "its turn", "a barrier", "a copy"];
+const CAUSES =
+  ["something else", "a result", "a free slot", "its turn", "a barrier", "a copy", "input"];
 const CAUSE_COPY = 5;
 
 // The spans along a kernel's critical path, as a row that is drawn like a Strip.
