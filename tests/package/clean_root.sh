@@ -20,7 +20,7 @@ expect() {
 
 try_checkout() {
     tar --extract --file /given/sources.tar
-    expect 'slowest stage' gputap/dev demo
+    expect 'stage of decode' gputap/dev demo
     gputap/dev test
     gputap/dev deb
     cp gputap/build/release/*.deb /given
@@ -31,7 +31,7 @@ try_deb() {
     expect 'Recommends: libdw' dpkg-query --status gputap
     ldconfig --print-cache | grep libgputap.so.0
     gputap demo --seconds 1 -o demo.gtap >/dev/null
-    expect 'slowest stage' gputap report demo.gtap
+    expect 'stage of decode' gputap report demo.gtap
 
     packages gcc libc6-dev pkg-config
     # shellcheck disable=SC2046 # they are several words

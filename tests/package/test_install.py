@@ -62,7 +62,9 @@ class Installed(Case):
 
     def assert_runs_without_the_shared_library(self, program):
         self.assertNotIn("[libgputap", self.run_program("readelf", "-d", program).stdout)
-        self.assertIn("The slowest stage of worker is", self.run_program(program).stdout)
+        self.assertRegex(
+            self.run_program(program).stdout, "The (limiting|slowest) stage of worker is"
+        )
 
     def configure_project(self, lines, *options):
         """Its programs are the C example with each library, named after that."""
@@ -73,7 +75,7 @@ class Installed(Case):
         self.run_program("cc", "-std=c11", *STRICT, EXAMPLE, *self.cflags, *self.libs, "-pthread")
         done = self.run_program("./a.out", GPUTAP_TRACE="example.gtap")
 
-        self.assertIn("The slowest stage of worker is", done.stdout)
+        self.assertRegex(done.stdout, "The (limiting|slowest) stage of worker is")
         self.assertEqual(named(self.report("example.gtap")["spans"], "mma")["count"], 4000)
         self.run_program(self.prefix / "bin/gputap", "report", "example.gtap")
 

@@ -61,7 +61,7 @@ class Package(Case):
 
     def test_a_kernel_on_cpu_threads_gives_exact_counts(self):
         done = self.python(ROOT / "examples/threads.py")
-        self.assertIn("The slowest stage of worker is", done.stdout)
+        self.assertRegex(done.stdout, "The (limiting|slowest) stage of worker is")
         spans = self.report("threads.gtap")["spans"]
         self.assertEqual([named(spans, name)["count"] for name in ("load", "mma")], [4000, 4000])
 

@@ -26,7 +26,7 @@ class EachToolkit:
         # The pool is too small to hold a run, so it ends without loss only if drained live.
         live = {"GPUTAP_LANE_RECORDS": "64", "GPUTAP_WHEN_FULL": "wait"}
         done = self.run_there("./a.out", GPUTAP_TRACE="example.gtap", **live)
-        self.assertIn("The slowest stage of worker is iterate", done.stdout)
+        self.assertRegex(done.stdout, "The (limiting|slowest) stage of worker is iterate")
 
         report = self.report("example.gtap")
         self.assert_lossless(report)

@@ -18,6 +18,11 @@ static int64_t period_of(const struct lane_excerpts *lane, int64_t time_ns)
     return time_ns >> lane->period_bits;
 }
 
+static int64_t period_end_ns(const struct lane_excerpts *lane, int64_t time_ns)
+{
+    return time_ns | ((INT64_C(1) << lane->period_bits) - 1);
+}
+
 static int64_t latest_ns(const struct lane_excerpts *lane)
 {
     const struct vector *events = &lane->events;
@@ -25,26 +30,19 @@ static int64_t latest_ns(const struct lane_excerpts *lane)
                          : INT64_MIN;
 }
 
-/* Whether an event that ends then falls in a period that has all the events it may keep. */
-static bool is_full_at(const struct excerpts *excerpts, const struct lane_excerpts *lane,
-                       int64_t end_ns)
-{
-    return lane->in_period >= excerpts->length &&
-           period_of(lane, end_ns) <= period_of(lane, latest_ns(lane));
-}
-
 /* The lane's vector must have room for the event. */
 static void keep(const struct excerpts *excerpts, struct lane_excerpts *lane,
                  struct lane_event event)
 {
-    if (is_full_at(excerpts, lane, event.end_ns))
+    if (event.end_ns <= lane->full_until_ns)
         return;
 
     int64_t previous_ns = latest_ns(lane);
     event.end_ns = MAX(event.end_ns, previous_ns);
     if (period_of(lane, event.end_ns) != period_of(lane, previous_ns))
         lane->in_period = 0;
-    lane->in_period++;
+    if (++lane->in_period == excerpts->length)
+        lane->full_until_ns = period_end_ns(lane, event.end_ns);
     *vector_at(&lane->events, struct lane_event, lane->events.count++) = event;
 }
 
@@ -53,6 +51,7 @@ static void keep_again(const struct excerpts *excerpts, struct lane_excerpts *la
     size_t count = lane->events.count;
     lane->events.count = 0;
     lane->in_period = 0;
+    lane->full_until_ns = INT64_MIN;
     for (size_t i = 0; i < count; i++)
         keep(excerpts, lane, *vector_at(&lane->events, struct lane_event, i));
 }
@@ -118,6 +117,7 @@ static struct lane_excerpts *add_lane(struct excerpts *excerpts, uint32_t track)
         return NULL;
     }
 
+    (*lane)->full_until_ns = INT64_MIN;
     uint32_t events = ++excerpts->lane_count * excerpts->capacity;
     if (events > MAX_EVENTS ||
         (events > excerpts->ample && excerpts->capacity > FEW_PERIODS * FAIR_LENGTH))
@@ -156,6 +156,22 @@ static int64_t end_of(const struct batch *batch, size_t index)
                           : batch->events[index].time_ns + batch->events[index].duration_ns;
 }
 
+/* Returns the first event from `first` on that ends after the lane's full period. */
+static size_t next_wanted(const struct lane_excerpts *lane, const struct batch *batch, size_t first)
+{
+    size_t last = batch->count - 1;
+    if (first > last || end_of(batch, last) <= lane->full_until_ns)
+        return batch->count;
+    if (end_of(batch, first) > lane->full_until_ns)
+        return first;
+
+    while (first + 1 < last) {
+        size_t middle = first + (last - first) / 2;
+        *(end_of(batch, middle) > lane->full_until_ns ? &last : &first) = middle;
+    }
+    return last;
+}
+
 /* In a long run, nearly every batch lies in a full period, and is passed over unread. */
 static void take_events(struct sink *sink, const struct batch *batch)
 {
@@ -164,10 +180,9 @@ static void take_events(struct sink *sink, const struct batch *batch)
     if (!lane && !(wants_lane(excerpts, batch->track) && (lane = add_lane(excerpts, batch->track))))
         return;
 
-    int64_t last_ns = end_of(batch, batch->count - 1);
     lane->seen += batch->count;
     lane->block = batch->place.block;
-    for (size_t i = 0; i < batch->count && !is_full_at(excerpts, lane, last_ns); i++) {
+    for (size_t i = 0; (i = next_wanted(lane, batch, i)) < batch->count; i++) {
         struct event event;
         batch_copy_event(batch, i, &event);
         add_event(excerpts, lane, &event);
@@ -230,7 +245,7 @@ bool excerpts_list_holes(const struct excerpts *excerpts, const struct lane_exce
         if (in_period < excerpts->length)
             continue;
 
-        struct hole hole = {event->end_ns, event->end_ns | ((INT64_C(1) << lane->period_bits) - 1)};
+        struct hole hole = {event->end_ns, period_end_ns(lane, event->end_ns)};
         if (!vector_append(holes, &hole))
             return false;
     }

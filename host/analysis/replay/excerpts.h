@@ -26,8 +26,9 @@ struct lane_excerpts {
     struct vector events; /* struct lane_event, in the order of their ends */
     uint64_t seen;        /* events, kept or not */
     int64_t block;
-    unsigned period_bits; /* a period lasts 2 to this power nanoseconds; 0 while all is kept */
-    uint32_t in_period;   /* events kept in the latest period */
+    int64_t full_until_ns; /* the end of the latest period that has all the events it may keep */
+    unsigned period_bits;  /* a period lasts 2 to this power nanoseconds; 0 while all is kept */
+    uint32_t in_period;    /* events kept in the latest period */
     bool failed;
 };
 

@@ -104,7 +104,8 @@ static struct line fit_line(struct search *search, struct series *signals)
 }
 
 /* A line binds every wait, so one that fits a few by chance does harm. It is taken on little
- * evidence only for another role's results, or beside a like line from another lane. */
+ * evidence only for another role's results from the start, or beside a like line from another lane.
+ */
 static bool is_plausible(const struct search *search, const struct line *line)
 {
     const struct series_key *key = &line->signals->key;
@@ -114,8 +115,12 @@ static bool is_plausible(const struct search *search, const struct line *line)
     if (search->first_signals)
         return line->explained >= MIN_EVIDENCE &&
                line->explained * 10 >= search->waits->moments.count;
-    return line->explained >= MIN_EVIDENCE || key->group != search->class->key.group ||
-           (!scope_is_lane(search->fitter, key->scope) &&
+    if (line->explained >= MIN_EVIDENCE)
+        return true;
+    if (key->group != search->class->key.group)
+        return (search->fitter->model->has_start && line_depth(line) <= 0) ||
+               line->explained * 10 >= search->waits->moments.count;
+    return (!scope_is_lane(search->fitter, key->scope) &&
             (line->step == line->period || line->explained == search->open.count));
 }
 

@@ -2,9 +2,10 @@
 #include "analysis/replay/selection.h"
 
 enum {
-    MIN_EVENTS = 1 << 14, /* a kernel with no more than this is replayed whole */
-    MAX_EVENTS = 1 << 17, /* unless one piece needs more */
-    ONE_EVENT_IN = 32,    /* between those limits */
+    WHOLE_EVENTS = 1 << 14, /* a kernel with no more than this is replayed whole */
+    MIN_EVENTS = 1 << 13,   /* of a longer one */
+    MAX_EVENTS = 1 << 17,   /* unless one piece needs more */
+    ONE_EVENT_IN = 32,      /* between those limits */
     PIECE_EVENTS = 1 << 11,
     PIECE_EVENTS_OF_LANE = 256 /* a piece is at least so long for an average lane */
 };
@@ -109,7 +110,8 @@ bool selection_choose_pieces(struct selection *selection, const struct excerpts 
     size_t piece_events = MAX(PIECE_EVENTS, PIECE_EVENTS_OF_LANE * lanes->count);
     size_t budget = MAX(CLAMP(seen / ONE_EVENT_IN, MIN_EVENTS, MAX_EVENTS), piece_events);
     bool ok = find_stretches(&chooser, excerpts);
-    if (size == SELECT_ALL || chooser.kept <= budget) {
+    if (size == SELECT_ALL ||
+        chooser.kept <= MAX(budget, seen <= WHOLE_EVENTS ? WHOLE_EVENTS : 0)) {
         selection->pieces = chooser.stretches;
         return ok;
     }
