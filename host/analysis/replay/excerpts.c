@@ -46,14 +46,31 @@ static void keep(const struct excerpts *excerpts, struct lane_excerpts *lane,
     *vector_at(&lane->events, struct lane_event, lane->events.count++) = event;
 }
 
+static int ends_later(const void *event, const void *time_ns)
+{
+    return ((const struct lane_event *)event)->end_ns <= *(const int64_t *)time_ns ? -1 : 1;
+}
+
+/* Drops the events that the lane would not have kept with its present periods and length. */
 static void keep_again(const struct excerpts *excerpts, struct lane_excerpts *lane)
 {
-    size_t count = lane->events.count;
-    lane->events.count = 0;
-    lane->in_period = 0;
-    lane->full_until_ns = INT64_MIN;
-    for (size_t i = 0; i < count; i++)
-        keep(excerpts, lane, *vector_at(&lane->events, struct lane_event, i));
+    struct lane_event *events = lane->events.items;
+    size_t kept = 0;
+    for (size_t first = 0, count; first < lane->events.count; first += count) {
+        int64_t end_ns = period_end_ns(lane, events[first].end_ns);
+        size_t left = lane->events.count - first;
+        count =
+            left > 1 && events[first + 1].end_ns > end_ns
+                ? 1
+                : sorted_count_before(events + first, left, sizeof *events, &end_ns, ends_later);
+
+        lane->in_period = (uint32_t)MIN(count, excerpts->length);
+        lane->full_until_ns = lane->in_period == excerpts->length ? end_ns : INT64_MIN;
+        if (kept != first)
+            memmove(events + kept, events + first, lane->in_period * sizeof *events);
+        kept += lane->in_period;
+    }
+    lane->events.count = kept;
 }
 
 /* Returns the fewest bits with which some period could be too full. */
@@ -156,6 +173,41 @@ static int64_t end_of(const struct batch *batch, size_t index)
                           : batch->events[index].time_ns + batch->events[index].duration_ns;
 }
 
+/* The fast path: copies the spans from `first` on that the latest period has room for, and returns
+ * how many. It stops where the lane would have to grow or be thinned. */
+static size_t add_rest_of_period(const struct excerpts *excerpts, struct lane_excerpts *lane,
+                                 const struct batch *batch, size_t first)
+{
+    const struct columns *columns = batch->columns;
+    size_t room = MIN(excerpts->capacity, lane->events.capacity);
+    int64_t after_ns = latest_ns(lane);
+    int64_t until_ns = period_end_ns(lane, after_ns);
+    if (lane->events.count >= room || after_ns > end_of(batch, first - 1))
+        return 0;
+
+    size_t most = MIN(batch->count - first,
+                      MIN(room - lane->events.count, excerpts->length - lane->in_period));
+    struct lane_event *out = vector_at(&lane->events, struct lane_event, lane->events.count);
+    size_t count = 0;
+    for (; count < most; count++) {
+        int64_t end_ns = columns_end_ns(columns, first + count);
+        if (end_ns > until_ns || end_ns < after_ns)
+            break;
+
+        out[count] = (struct lane_event){.end_ns = end_ns,
+                                         .duration_ns = columns->durations_ns[first + count],
+                                         .site = columns->sites[first + count],
+                                         .kind = EVENT_SPAN};
+        after_ns = end_ns;
+    }
+
+    lane->events.count += count;
+    lane->in_period += (uint32_t)count;
+    if (lane->in_period == excerpts->length)
+        lane->full_until_ns = until_ns;
+    return count;
+}
+
 /* Returns the first event from `first` on that ends after the lane's full period. */
 static size_t next_wanted(const struct lane_excerpts *lane, const struct batch *batch, size_t first)
 {
@@ -186,6 +238,8 @@ static void take_events(struct sink *sink, const struct batch *batch)
         struct event event;
         batch_copy_event(batch, i, &event);
         add_event(excerpts, lane, &event);
+        if (batch->columns)
+            i += add_rest_of_period(excerpts, lane, batch, i + 1);
     }
 }
 

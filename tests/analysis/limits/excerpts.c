@@ -22,11 +22,19 @@ static void pass(uint32_t lane, int64_t first, size_t count)
     for (size_t i = 0; i < count; i++)
         events[i] = (struct event){
             .time_ns = end_of_span(lane, first + (int64_t)i) - 50, .duration_ns = 50, .site = site};
-    sink_events(&excerpts.sink,
-                &(struct batch){.events = events,
-                                .count = count,
-                                .track = catalog_add_track(
-                                    &catalog, (struct track){.number = lane, .device = NONE})});
+
+    /* Every other batch comes in columns. */
+    static struct columns columns;
+    static unsigned batches;
+    struct batch batch = {
+        .events = events,
+        .count = count,
+        .track = catalog_add_track(&catalog, (struct track){.number = lane, .device = NONE})};
+    for (size_t i = 0; i < count; i++)
+        assert_true(columns_set_span(&columns, i, site, events[i].time_ns, events[i].duration_ns));
+    if (batches++ % 2)
+        batch = (struct batch){.columns = &columns, .count = count, .track = batch.track};
+    sink_events(&excerpts.sink, &batch);
 }
 
 static size_t spans_in(uint32_t lane, struct selection_piece piece)
