@@ -2,11 +2,13 @@ cmake_minimum_required(VERSION 3.21)
 project(gputap VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "A live tracer and flight recorder for persistent GPU kernels")
 
-# A project that fetches gputap gets these three only if it asks.
+# A project that fetches gputap gets these four only if it asks.
 option(GPUTAP_CUDA "Build the demo kernels for CUDA, if nvcc is found" ${PROJECT_IS_TOP_LEVEL})
 option(GPUTAP_HIP "Build the demo kernels for HIP, if a HIP compiler is found"
   ${PROJECT_IS_TOP_LEVEL})
 option(GPUTAP_MPI "Build libgputap-mpi.so and gputap-allreduce, if MPI is found"
+  ${PROJECT_IS_TOP_LEVEL})
+option(GPUTAP_SHIM "Build the shim for Triton and CuTe DSL, if clang is found"
   ${PROJECT_IS_TOP_LEVEL})
 option(GPUTAP_CURSES "Give gputap top its full screen, if ncursesw is found" ON)
 option(GPUTAP_TESTS "Build the tests and benchmarks" OFF)
@@ -32,6 +34,7 @@ set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME gputap)
 
 add_subdirectory(kernels)
 add_subdirectory(host)
+add_subdirectory(device)
 
 if(GPUTAP_MPI)
   find_package(MPI 3.0 COMPONENTS C QUIET)
@@ -53,6 +56,7 @@ if(GPUTAP_TESTS OR GPUTAP_GPU_CHECK)
   enable_language(CXX)
   gputap_find_library(cmocka cmocka.h)
   include(cmake/GpuPrograms.cmake)
+  include(cmake/PythonPackage.cmake)
   add_subdirectory(tests/stand_in)
   add_subdirectory(tests/gpu)
   add_subdirectory(tests/real_nccl)

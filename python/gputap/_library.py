@@ -19,7 +19,7 @@ from ctypes import (
 from pathlib import Path
 from typing import Any
 
-PREFIX = Path(__file__).resolve().parent / "prefix"
+PREFIX = Path(__file__).parent.resolve() / "prefix"
 SONAME = "libgputap.so.0"
 
 AnyPath = str | os.PathLike[str]

@@ -8,8 +8,14 @@
 #define GT_NAME_PROBES 32u
 #define GT_TIMER_STEP_READS 256
 
+/* A name is only ever indexed, so the DSLs' shim, which has no strings, can give its own type. */
+#ifndef GT_KERNEL_NAME_TYPE
+#define GT_KERNEL_NAME_TYPE const char *
+#endif
+typedef GT_KERNEL_NAME_TYPE gt_kernel_name;
+
 /* FNV-1a. For a literal or __func__, a GPU's compiler works it out. */
-GT_INLINE gt_u64 gt_name_hash(const char *name)
+GT_INLINE gt_u64 gt_name_hash(gt_kernel_name name)
 {
     gt_u64 hash = 0xcbf29ce484222325ull;
     for (gt_u32 at = 0; at < GT_NAME_BYTES && name[at]; at++)
@@ -48,7 +54,7 @@ GT_INLINE void gt_measure_timer(const struct gt_lane_state *state)
 
 /* Stores one character in each word, which takes the least code. Several writers may send one name
  * at once, which is safe since they store the same bytes. */
-GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, const char *name)
+GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, gt_kernel_name name)
 {
     GT_NO_UNROLL
     for (gt_u32 at = 0; at < GT_NAME_BYTES && name[at]; at = gt_opaque32(at + 1)) {
@@ -60,7 +66,7 @@ GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, cons
 
 /* Returns the name's slot. Nobody waits for another sender: whoever finds the name unsent sends it.
  * The release store makes the name visible to the host before any claim that refers to its slot. */
-GT_COLD gt_u32 gt_send_name(const struct gt_lane_state *state, const char *name, gt_u64 hash)
+GT_COLD gt_u32 gt_send_name(const struct gt_lane_state *state, gt_kernel_name name, gt_u64 hash)
 {
     gt_u32 key = gt_name_key(hash);
     gt_u32 slot = gt_name_home(hash);
