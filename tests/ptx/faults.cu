@@ -11,7 +11,7 @@ enum fault { NO_FAULT, PLAIN_STORE, HOST_ATOMIC, UNMAPPED, OVERRUN, MISALIGNED, 
 static __global__ void commit(int fault, gt_u64 *mapped, gt_u64 *unmapped)
 {
 #ifdef UNKNOWN_INSTRUCTION
-    *unmapped = __popcll(*mapped);
+    *unmapped = __sad((int)*mapped, fault, 1);
 #endif
     if (fault == PLAIN_STORE)
         *mapped = 1;

@@ -7,13 +7,7 @@
 #include "ptx/machine.h"
 #include "stand_in/stand_in.h"
 
-enum {
-    TURN_INSTRUCTIONS = 1000,
-    MAX_BLOCKS_PER_SM = 32,
-    MAX_WORKERS = 4,
-    WARP_THREADS = 32,
-    POISON = 0xcd
-};
+enum { TURN_INSTRUCTIONS = 1000, MAX_BLOCKS_PER_SM = 32, MAX_WORKERS = 4, POISON = 0xcd };
 
 struct grid {
     const struct ptx_launch *launch;
@@ -62,6 +56,7 @@ static struct thread start_thread(const struct grid *grid, struct block *block, 
     registers[REGISTER_SMID] = seat % grid->sms;
     registers[REGISTER_NSMID] = grid->sms;
     registers[REGISTER_WARPID] = seat / grid->sms * grid->block_warps + index / WARP_THREADS;
+    registers[REGISTER_LANEID] = index % WARP_THREADS;
     registers[REGISTER_GRIDID] = grid->launch->number;
     return (struct thread){.registers = registers,
                            .local = poisoned(kernel->local_bytes),
@@ -80,8 +75,9 @@ static bool start_block(struct worker *worker, struct block *block, uint32_t sea
     *block = (struct block){
         .launch = grid->launch,
         .index = index,
-        .shared = poisoned(grid->launch->kernel->shared_bytes),
+        .shared = poisoned(shared_size(grid->launch)),
         .threads = poisoned(grid->block_threads * sizeof *block->threads),
+        .size = grid->block_threads,
         .bus = &worker->bus,
     };
     for (uint32_t i = 0; i < grid->block_threads; i++)
@@ -121,14 +117,19 @@ static bool open_barrier(struct thread *threads, uint32_t count, enum thread_sta
         if (threads[i].state != barrier && threads[i].state != THREAD_DONE)
             return false;
 
-    bool opened = false;
-    for (uint32_t i = 0; i < count; i++) {
-        if (threads[i].state == barrier) {
-            threads[i].state = THREAD_RUNNING;
-            opened = true;
-        }
+    const struct instruction *code = threads->block->launch->kernel->code.items;
+    const struct thread *first = NULL;
+    for (struct thread *thread = threads; thread < threads + count; thread++) {
+        if (thread->state != barrier)
+            continue;
+
+        first = first ? first : thread;
+        REQUIRE(barrier != THREAD_AT_BARRIER || thread->barrier == first->barrier);
+        if (barrier == THREAD_AT_WARP_BARRIER && thread->finish)
+            thread->finish(thread, &code[thread->next - 1]);
+        thread->state = THREAD_RUNNING;
     }
-    return opened;
+    return first;
 }
 
 /* Gives each thread that can run a turn. Returns false if those that are left only nap or wait. */
@@ -191,6 +192,9 @@ static struct grid grid_of(const struct ptx_launch *launch)
     };
     REQUIRE(grid.blocks > 0 && grid.block_threads > 0 &&
             grid.block_threads <= (uint32_t)shape.threads_per_sm);
+
+    if (launch->kernel->required_threads && launch->kernel->required_threads != grid.block_threads)
+        stand_in_fault("%s is launched with a block size that it forbids", launch->kernel->name);
 
     grid.block_warps = (grid.block_threads - 1) / WARP_THREADS + 1;
     uint64_t per_sm = (uint32_t)shape.threads_per_sm / WARP_THREADS / grid.block_warps;

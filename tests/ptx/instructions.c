@@ -1,4 +1,4 @@
-/* What each instruction does, apart from those that touch memory. */
+/* What each instruction does, apart from those that touch memory or other threads. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,28 +7,7 @@
 #include "ptx/machine.h"
 #include "stand_in/stand_in.h"
 
-#define OPERAND(index) thread->registers[instruction->operands[index]]
-#define RUN(name) static void name(struct thread *thread, const struct instruction *instruction)
-
-static inline double to_double(uint64_t bits, struct type type)
-{
-    float narrow;
-    double wide;
-    memcpy(&narrow, &bits, sizeof narrow);
-    memcpy(&wide, &bits, sizeof wide);
-    return type.bits == 32 ? narrow : wide;
-}
-
-static inline uint64_t to_bits(double value, struct type type)
-{
-    uint64_t bits = 0;
-    float narrow = (float)value;
-    if (type.bits == 32)
-        memcpy(&bits, &narrow, sizeof narrow);
-    else
-        memcpy(&bits, &value, sizeof value);
-    return bits;
-}
+#define RUN(name) static INSTRUCTION(name)
 
 static inline int128 to_integer(uint64_t bits, struct type type)
 {
@@ -80,6 +59,9 @@ static inline uint64_t reversed(uint64_t value, struct type type)
       A ? __builtin_clzll((uint64_t)A) - (64 - instruction->type.bits) : instruction->type.bits) \
     X(shift_to_top, "bfind.shiftamt", "u", 2,                                                   \
       A ? __builtin_clzll((uint64_t)A) - (64 - instruction->type.bits) : -1)                    \
+    X(count_ones, "popc", "b", 2, __builtin_popcountll((uint64_t)A))                            \
+    X(funnel_left, "shf.l.wrap", "b", 4, (uint128)(B << 32 | A) << (C & 31) >> 32)              \
+    X(funnel_right, "shf.r.wrap", "b", 4, (B << 32 | A) >> (C & 31))                            \
     X(add, "add", "us", 3, A + B)                                                               \
     X(subtract, "sub", "us", 3, A - B)                                                          \
     X(negate, "neg", "s", 2, -A)                                                                \
@@ -87,6 +69,8 @@ static inline uint64_t reversed(uint64_t value, struct type type)
     X(multiply_wide, "mul.wide", "us", 3, PRODUCT)                                              \
     X(multiply_high, "mul.hi", "us", 3, PRODUCT >> instruction->type.bits)                      \
     X(multiply_add, "mad.lo", "us", 4, PRODUCT + (uint128)C)                                    \
+    X(multiply_add_wide, "mad.wide", "us", 4, PRODUCT + OPERAND(3))                             \
+    X(absolute, "abs", "s", 2, A < 0 ? -A : A)                                                  \
     X(divide, "div", "us", 3, B ? A / B : -1)                                                   \
     X(modulo, "rem", "us", 3, B ? A % B : -1)                                                   \
     X(least, "min", "us", 3, MIN(A, B))                                                         \
@@ -103,6 +87,13 @@ static inline uint64_t reversed(uint64_t value, struct type type)
     X(real_subtract, "sub", "f", 3, REAL(FA - FB))                                              \
     X(real_multiply, "mul", "f", 3, REAL(FA * FB))                                              \
     X(real_divide, "div.rn", "f", 3, REAL(FA / FB))                                             \
+    X(real_divide_roughly, "div.full", "f", 3, REAL(FA / FB))                                   \
+    X(real_add_nearest, "add.rn", "f", 3, REAL(FA + FB))                                        \
+    X(real_subtract_nearest, "sub.rn", "f", 3, REAL(FA - FB))                                   \
+    X(real_multiply_nearest, "mul.rn", "f", 3, REAL(FA * FB))                                   \
+    X(real_negate, "neg", "f", 2, REAL(-FA))                                                    \
+    X(real_least, "min", "f", 3, REAL(fmin(FA, FB)))                                            \
+    X(real_greatest, "max", "f", 3, REAL(fmax(FA, FB)))                                         \
     X(real_reciprocal, "rcp.rn", "f", 2, REAL(1 / FA))                                          \
     X(real_root, "sqrt.rn", "f", 2, REAL(sqrt(FA)))                                             \
     X(real_power, "ex2.approx", "f", 2, REAL(exp2(FA)))                                         \
@@ -148,6 +139,14 @@ RUN(branch)
     thread->next = OPERAND(0);
 }
 
+/* The parser makes a table of targets into branches that are never taken. */
+RUN(branch_by_index)
+{
+    const struct instruction *table = thread->block->launch->kernel->code.items;
+    table += OPERAND(1) + (uint32_t)OPERAND(0);
+    thread->next = thread->registers[table->operands[0]];
+}
+
 RUN(nap)
 {
     (void)instruction;
@@ -160,16 +159,11 @@ RUN(raise_event)
         trips_end_section(thread, OPERAND(0));
 }
 
-RUN(barrier)
+/* For what has no effect here: registers are not counted, and shared memory is always in order. */
+RUN(nothing)
 {
-    REQUIRE(OPERAND(0) == 0);
-    thread->state = THREAD_AT_BARRIER;
-}
-
-RUN(warp_barrier)
-{
-    REQUIRE((uint32_t)OPERAND(0) == UINT32_MAX);
-    thread->state = THREAD_AT_WARP_BARRIER;
+    (void)thread;
+    (void)instruction;
 }
 
 RUN(finish)
@@ -181,7 +175,7 @@ RUN(finish)
 #define ROW(name, opcode, kinds, operands, result) {name, opcode, kinds, operands},
 
 static const struct {
-    void (*run)(struct thread *thread, const struct instruction *instruction);
+    run_function *run;
     const char *opcode;
     const char *kinds;
     uint8_t operands;
@@ -191,8 +185,39 @@ static const struct {
             {branch, "bra.uni", "-", 1},
             {nap, "nanosleep", "u", 1},
             {raise_event, "pmevent.mask", "-", 1},
-            {barrier, "bar.sync", "-", 1},
-            {warp_barrier, "bar.warp.sync", "-", 1},
+            {branch_by_index, "brx.idx", "-", 2},
+            {nothing, "setmaxnreg.inc.sync", "u", 1},
+            {nothing, "setmaxnreg.dec.sync", "u", 1},
+            {nothing, "mbarrier.inval", "b", 1},
+            {nothing, "fence.mbarrier_init.cluster", "-", 0},
+            {nothing, "fence.proxy.async", "-", 0},
+            {run_barrier, "bar.sync", "-", 1},
+            {run_barrier, "bar.sync", "-", 2},
+            {run_barrier, "barrier.sync", "-", 1},
+            {run_barrier, "barrier.sync", "-", 2},
+            {run_barrier_arrive, "bar.arrive", "-", 2},
+            {run_barrier_arrive, "barrier.arrive", "-", 2},
+            {run_warp_barrier, "bar.warp.sync", "-", 1},
+            {run_shuffle, "shfl.sync.idx", "b", 5},
+            {run_shuffle, "shfl.sync.idx", "b", 6},
+            {run_shuffle, "shfl.sync.bfly", "b", 5},
+            {run_shuffle, "shfl.sync.bfly", "b", 6},
+            {run_shuffle, "shfl.sync.up", "b", 5},
+            {run_shuffle, "shfl.sync.up", "b", 6},
+            {run_shuffle, "shfl.sync.down", "b", 5},
+            {run_shuffle, "shfl.sync.down", "b", 6},
+            {run_matrix_load, "ldmatrix.sync.m8n8.x1", "b", 2},
+            {run_matrix_load, "ldmatrix.sync.m8n8.x2", "b", 3},
+            {run_matrix_load, "ldmatrix.sync.m8n8.x4", "b", 5},
+            {run_matrix_store, "stmatrix.sync.m8n8.x1", "b", 2},
+            {run_matrix_store, "stmatrix.sync.m8n8.x2", "b", 3},
+            {run_matrix_store, "stmatrix.sync.m8n8.x4", "b", 5},
+            {run_elect, "elect.sync", "-", 3},
+            {run_mbarrier_init, "mbarrier.init", "b", 2},
+            {run_mbarrier_arrive, "mbarrier.arrive", "b", 2},
+            {run_mbarrier_arrive, "mbarrier.arrive", "b", 3},
+            {run_mbarrier_wait, "mbarrier.try_wait.parity", "b", 3},
+            {run_mbarrier_wait, "mbarrier.try_wait.parity", "b", 4},
             {finish, "ret", "-", 0},
             {run_load, "ld", "busf", 2},
             {run_load, "ld.nc", "busf", 2},
@@ -202,6 +227,8 @@ static const struct {
             {run_store, "st.v2", "busf", 3},
             {run_store, "st.v4", "busf", 5},
             {run_atomic_add, "atom.add", "u", 3},
+            {run_atomic_add, "atom.add", "s", 3},
+            {run_atomic_add_real, "atom.add", "f", 3},
             {run_increment, "atom.inc", "u", 3},
             {run_decrement, "atom.dec", "u", 3},
             {run_exchange, "atom.exch", "b", 3},
@@ -223,7 +250,9 @@ static const struct {
     {"relaxed", .order = ORDER_RELAXED}, {"acquire", .order = ORDER_ACQUIRE},
     {"release", .order = ORDER_RELEASE}, {"volatile", .order = ORDER_RELAXED, .system_scope = true},
     {"sys", .system_scope = true},       {"gpu", .system_scope = false},
-    {"gl", .system_scope = false},
+    {"gl", .system_scope = false},       {"cta", .system_scope = false},
+    {"aligned", .system_scope = false},  {"shared::cta", .space = SPACE_SHARED},
+    {"acq_rel", .order = ORDER_RELEASE},
 };
 
 static bool take_qualifier(struct instruction *instruction, const char *word)
@@ -285,5 +314,6 @@ void instruction_decode(struct instruction *instruction)
     if (!instruction->run)
         stand_in_fault("unknown PTX instruction: %s", instruction->opcode);
     instruction->result_count = count_results(instruction);
-    instruction->is_branch = instruction->run == branch || instruction->run == finish;
+    instruction->is_branch = instruction->run == branch || instruction->run == branch_by_index ||
+                             instruction->run == finish;
 }

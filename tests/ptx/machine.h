@@ -2,6 +2,8 @@
 #ifndef PTX_MACHINE_H
 #define PTX_MACHINE_H
 
+#include <string.h>
+
 #include "ptx/ptx.h"
 
 /* Constants, labels and the addresses of variables are registers too. These come first. */
@@ -14,6 +16,7 @@ enum {
     REGISTER_SMID = REGISTER_NCTAID + 3,
     REGISTER_NSMID,
     REGISTER_WARPID,
+    REGISTER_LANEID,
     REGISTER_GRIDID,
     REGISTER_GLOBALTIMER,
     REGISTER_CLOCK64,
@@ -34,12 +37,18 @@ struct type {
     uint8_t bits;
 };
 
-enum { MAX_OPERANDS = 6, BUS_STORES = 64 };
+enum { MAX_OPERANDS = 6, BUS_STORES = 64, WARP_THREADS = 32, BARRIERS = 16 };
 
 struct thread;
+struct instruction;
+
+#define INSTRUCTION(name) void name(struct thread *thread, const struct instruction *instruction)
+#define OPERAND(index) thread->registers[instruction->operands[index]]
+
+typedef INSTRUCTION(run_function);
 
 struct instruction {
-    void (*run)(struct thread *thread, const struct instruction *instruction);
+    run_function *run;
     uint32_t guard;
     bool guard_negated;
     struct type type;
@@ -79,13 +88,16 @@ struct block {
     uint64_t index;
     char *shared;
     struct thread *threads; /* NULL once it has ended */
+    uint32_t size;          /* in threads */
     struct bus *bus;
+    uint32_t arrivals[BARRIERS];
 };
 
 enum thread_state {
     THREAD_RUNNING,
     THREAD_NAPPING,
     THREAD_AT_BARRIER,
+    THREAD_AT_COUNTED_BARRIER,
     THREAD_AT_WARP_BARRIER,
     THREAD_DONE
 };
@@ -96,6 +108,10 @@ struct thread {
     enum thread_state state;
     char *local;
     struct block *block;
+
+    uint32_t barrier;     /* the one that it waits at */
+    uint64_t offered;     /* to the rest of its warp */
+    run_function *finish; /* the rest of its instruction, once the warp has arrived; or NULL */
 
     /* NULL unless they are counted. The rest says how far the latest instruction went. */
     struct trips *trips;
@@ -110,19 +126,46 @@ static inline uint64_t extend(uint64_t value, struct type type)
                             : value << spare >> spare;
 }
 
+static inline double to_double(uint64_t bits, struct type type)
+{
+    float narrow;
+    double wide;
+    memcpy(&narrow, &bits, sizeof narrow);
+    memcpy(&wide, &bits, sizeof wide);
+    return type.bits == 32 ? narrow : wide;
+}
+
+static inline uint64_t to_bits(double value, struct type type)
+{
+    uint64_t bits = 0;
+    float narrow = (float)value;
+    if (type.bits == 32)
+        memcpy(&bits, &narrow, sizeof narrow);
+    else
+        memcpy(&bits, &value, sizeof value);
+    return bits;
+}
+
+static inline size_t shared_size(const struct ptx_launch *launch)
+{
+    return launch->kernel->shared_bytes + launch->dynamic_shared_bytes;
+}
+
 /* instructions.c: completes an instruction whose opcode and operands have been read. */
 void instruction_decode(struct instruction *instruction);
 
 /* memory.c */
-void run_load(struct thread *thread, const struct instruction *instruction);
-void run_store(struct thread *thread, const struct instruction *instruction);
-void run_atomic_add(struct thread *thread, const struct instruction *instruction);
-void run_increment(struct thread *thread, const struct instruction *instruction);
-void run_decrement(struct thread *thread, const struct instruction *instruction);
-void run_exchange(struct thread *thread, const struct instruction *instruction);
-void run_compare_and_swap(struct thread *thread, const struct instruction *instruction);
-void run_fence(struct thread *thread, const struct instruction *instruction);
+run_function run_load, run_store, run_fence;
+run_function run_atomic_add, run_atomic_add_real, run_increment, run_decrement, run_exchange,
+    run_compare_and_swap;
 void bus_deliver(struct bus *bus, int64_t due_by_ns);
+void *shared_bytes_at(struct thread *thread, const struct instruction *instruction, uint64_t base,
+                      size_t size);
+
+/* cooperation.c */
+run_function run_barrier, run_barrier_arrive, run_warp_barrier, run_shuffle, run_elect;
+run_function run_matrix_load, run_matrix_store;
+run_function run_mbarrier_init, run_mbarrier_arrive, run_mbarrier_wait;
 
 /* trips.c. The first gives NULL unless they are counted; the second follows each instruction. */
 struct trips *trips_new(const struct ptx_kernel *kernel);

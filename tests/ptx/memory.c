@@ -90,11 +90,10 @@ static _Noreturn void fault(const struct thread *thread, const struct instructio
 }
 
 static inline struct target resolve(struct thread *thread, const struct instruction *instruction,
-                                    size_t operand, size_t size)
+                                    uint64_t base, size_t size)
 {
     const struct ptx_launch *launch = thread->block->launch;
-    uint64_t address =
-        thread->registers[instruction->operands[operand]] + (uint64_t)instruction->offset;
+    uint64_t address = base + (uint64_t)instruction->offset;
     if (instruction->space == SPACE_SHARED)
         address = (uint32_t)address;
 
@@ -107,7 +106,7 @@ static inline struct target resolve(struct thread *thread, const struct instruct
         memory.size = launch->kernel->parameter_bytes;
     } else if (space == SPACE_SHARED) {
         memory.bytes = thread->block->shared;
-        memory.size = launch->kernel->shared_bytes;
+        memory.size = shared_size(launch);
     } else if (space == SPACE_LOCAL) {
         memory.bytes = thread->local;
         memory.size = launch->kernel->local_bytes;
@@ -128,11 +127,19 @@ static inline struct target resolve(struct thread *thread, const struct instruct
     return (struct target){memory.bytes + offset, on_host ? REACH_HOST : reach};
 }
 
+void *shared_bytes_at(struct thread *thread, const struct instruction *instruction, uint64_t base,
+                      size_t size)
+{
+    struct target target = resolve(thread, instruction, base, size);
+    REQUIRE(target.reach == REACH_NONE);
+    return target.bytes;
+}
+
 void run_load(struct thread *thread, const struct instruction *instruction)
 {
     size_t count = instruction->operand_count - 1U;
     size_t size = instruction->type.bits / 8U;
-    struct target target = resolve(thread, instruction, count, count * size);
+    struct target target = resolve(thread, instruction, OPERAND(count), count * size);
     thread->read = target.reach;
 
     for (size_t i = 0; i < count; i++) {
@@ -147,7 +154,7 @@ void run_store(struct thread *thread, const struct instruction *instruction)
 {
     size_t count = instruction->operand_count - 1U;
     size_t size = instruction->type.bits / 8U;
-    struct target target = resolve(thread, instruction, 0, count * size);
+    struct target target = resolve(thread, instruction, OPERAND(0), count * size);
     if (instruction->order == ORDER_RELEASE)
         run_fence(thread, instruction);
 
@@ -175,7 +182,7 @@ static inline bool replace_bytes(void *bytes, size_t size, uint64_t old, uint64_
 
 static void *atomic_word(struct thread *thread, const struct instruction *instruction)
 {
-    struct target target = resolve(thread, instruction, 1, instruction->type.bits / 8U);
+    struct target target = resolve(thread, instruction, OPERAND(1), instruction->type.bits / 8U);
     if (target.reach == REACH_HOST)
         fault(thread, instruction, "is not atomic over the bus");
     if (instruction->type.bits < 32)
@@ -203,6 +210,9 @@ static void *atomic_word(struct thread *thread, const struct instruction *instru
     }
 
 ATOMIC(run_atomic_add, old + first)
+ATOMIC(run_atomic_add_real,
+       to_bits(to_double(old, instruction->type) + to_double(first, instruction->type),
+               instruction->type))
 ATOMIC(run_increment, old >= first ? 0 : old + 1)
 ATOMIC(run_decrement, old == 0 || old > first ? first : old - 1)
 ATOMIC(run_exchange, first)

@@ -7,19 +7,20 @@
 #include "ptx/machine.h"
 #include "stand_in/stand_in.h"
 
-enum { TOKEN_BYTES = 256 };
+enum { TOKEN_BYTES = 256, DYNAMIC_SHARED_ALIGNMENT = 1024 };
 
 static const uint64_t NEVER_WRITTEN = 0xdeadbeefdeadbeef;
 
 static const char *const special_names[SPECIAL_REGISTERS] = {
-    "(true)",   "%tid.x",   "%tid.y",   "%tid.z",       "%ntid.x",   "%ntid.y",   "%ntid.z",
-    "%ctaid.x", "%ctaid.y", "%ctaid.z", "%nctaid.x",    "%nctaid.y", "%nctaid.z", "%smid",
-    "%nsmid",   "%warpid",  "%gridid",  "%globaltimer", "%clock64"};
+    "(true)",   "%tid.x",   "%tid.y",   "%tid.z",    "%ntid.x",      "%ntid.y",   "%ntid.z",
+    "%ctaid.x", "%ctaid.y", "%ctaid.z", "%nctaid.x", "%nctaid.y",    "%nctaid.z", "%smid",
+    "%nsmid",   "%warpid",  "%laneid",  "%gridid",   "%globaltimer", "%clock64"};
 
 /* A symbol's number is its register's. */
 struct symbol {
     char name[TOKEN_BYTES];
     bool defined;
+    bool is_dynamic_shared; /* its value is then the kernel's to give */
     uint64_t value;
 };
 
@@ -28,6 +29,7 @@ struct parser {
     char token[TOKEN_BYTES];
     struct table variables; /* the module's */
     struct table symbols;   /* the kernel's */
+    size_t shared_bytes;    /* of the module's variables, which every kernel then has */
     struct ptx_kernel *kernel;
 };
 
@@ -45,8 +47,8 @@ static void advance(struct parser *parser)
     }
 
     parser->rest = start + (*start != '\0');
-    while (in_word(*start) && in_word(*parser->rest))
-        parser->rest++;
+    while (in_word(*start) && (in_word(*parser->rest) || strncmp(parser->rest, "::", 2) == 0))
+        parser->rest += *parser->rest == ':' ? 2 : 1;
 
     REQUIRE(parser->rest - start < TOKEN_BYTES);
     memset(parser->token, 0, TOKEN_BYTES);
@@ -65,6 +67,22 @@ static void expect(struct parser *parser, const char *token)
 {
     if (!take(parser, token))
         stand_in_fault("unknown PTX: \"%s\" where \"%s\" was expected", parser->token, token);
+}
+
+/* Passes over a directive that only a debugger reads, if one is next. */
+static bool skip_debug_directive(struct parser *parser)
+{
+    if (take(parser, ".section")) {
+        while (parser->token[0] && !take(parser, "}"))
+            advance(parser);
+        return true;
+    }
+    if (strcmp(parser->token, ".loc") != 0 && strcmp(parser->token, ".file") != 0)
+        return false;
+
+    parser->rest += strcspn(parser->rest, "\n");
+    advance(parser);
+    return true;
 }
 
 static uint64_t number_of(const char *token)
@@ -137,7 +155,7 @@ static struct variable parse_variable(struct parser *parser)
     while (parser->token[0] == '.') {
         if (take(parser, ".align")) {
             variable.alignment = take_number(parser);
-        } else if (!take(parser, ".ptr")) {
+        } else if (!take(parser, ".ptr") && !take(parser, ".global")) {
             variable.item_bytes = number_of(parser->token + 2) / 8;
             advance(parser);
         }
@@ -149,20 +167,36 @@ static struct variable parse_variable(struct parser *parser)
     variable.alignment = MAX(variable.alignment, variable.item_bytes);
     variable.size = variable.item_bytes;
     if (take(parser, "[")) {
-        variable.size *= take_number(parser);
+        variable.size *= parser->token[0] == ']' ? 0 : take_number(parser);
         expect(parser, "]");
     }
     return variable;
 }
 
+static size_t aligned(size_t offset, size_t alignment)
+{
+    return (offset + alignment - 1) / alignment * alignment;
+}
+
 /* Places a variable after the `*used` bytes of its space, and returns its size. */
-static size_t parse_placed(struct parser *parser, enum space space, size_t *used)
+static size_t parse_placed(struct parser *parser, struct table *table, enum space space,
+                           size_t *used)
 {
     struct variable variable = parse_variable(parser);
-    size_t offset = (*used + variable.alignment - 1) / variable.alignment * variable.alignment;
-    define(&parser->symbols, variable.name, ((uint64_t)space << SPACE_SHIFT) + offset);
+    size_t offset = aligned(*used, variable.alignment);
+    define(table, variable.name, ((uint64_t)space << SPACE_SHIFT) + offset);
     *used = offset + variable.size;
     return variable.size;
+}
+
+static void parse_dynamic_shared(struct parser *parser)
+{
+    expect(parser, ".shared");
+    struct variable variable = parse_variable(parser);
+    struct symbol *symbol =
+        table_row(&parser->variables, intern(&parser->variables, variable.name));
+    symbol->defined = symbol->is_dynamic_shared = true;
+    expect(parser, ";");
 }
 
 static void parse_global(struct parser *parser)
@@ -209,11 +243,47 @@ static void parse_operands(struct parser *parser, struct instruction *instructio
             instruction->offset = (int64_t)take_number(parser);
         take(parser, "]");
         take(parser, "}");
+        take(parser, "|");
         take(parser, ",");
     }
 }
 
-static void parse_instruction_or_label(struct parser *parser)
+struct label {
+    uint32_t symbol;
+    uint64_t place;
+};
+
+static void parse_branch_targets(struct parser *parser)
+{
+    do {
+        struct instruction never = {.opcode = "bra",
+                                    .guard = REGISTER_TRUE,
+                                    .guard_negated = true,
+                                    .vector_at = -1,
+                                    .operand_count = 1,
+                                    .operands = {parse_operand(parser)}};
+        instruction_decode(&never);
+        *vector_push(&parser->kernel->code, struct instruction) = never;
+    } while (take(parser, ","));
+}
+
+/* Each copy of some inline assembly has the same labels, so they get new names at its end. */
+static void bind_label(struct parser *parser, struct label label, size_t scope_start)
+{
+    char name[TOKEN_BYTES];
+    snprintf(name, sizeof name, "(label %zu)", (size_t)label.place);
+    define(&parser->symbols, name, label.place);
+    uint32_t renamed = intern(&parser->symbols, name);
+    ((struct symbol *)table_row(&parser->symbols, label.symbol))->defined = true;
+
+    struct instruction *code = parser->kernel->code.items;
+    for (size_t at = scope_start; at < parser->kernel->code.count; at++)
+        for (size_t i = 0; i < code[at].operand_count; i++)
+            if (code[at].operands[i] == label.symbol)
+                code[at].operands[i] = renamed;
+}
+
+static void parse_instruction_or_label(struct parser *parser, struct vector *labels)
 {
     struct instruction instruction = {.guard = REGISTER_TRUE, .vector_at = -1};
     if (take(parser, "@")) {
@@ -225,7 +295,8 @@ static void parse_instruction_or_label(struct parser *parser)
         table_row(&parser->variables, intern(&parser->variables, parser->token));
     advance(parser);
     if (take(parser, ":")) {
-        define(&parser->symbols, word->name, parser->kernel->code.count);
+        *vector_push(labels, struct label) =
+            (struct label){intern(&parser->symbols, word->name), parser->kernel->code.count};
         return;
     }
 
@@ -235,22 +306,24 @@ static void parse_instruction_or_label(struct parser *parser)
     *vector_push(&parser->kernel->code, struct instruction) = instruction;
 }
 
-static void parse_body(struct parser *parser)
+/* Reads up to the brace that ends a scope. */
+static void parse_scope(struct parser *parser)
 {
     struct ptx_kernel *kernel = parser->kernel;
-    expect(parser, "{");
+    size_t start = kernel->code.count;
+    struct vector labels = {0};
 
-    for (int depth = 1; depth > 0;) {
+    while (!take(parser, "}")) {
         if (take(parser, "{")) {
-            depth++;
-        } else if (take(parser, "}")) {
-            depth--;
+            parse_scope(parser);
+        } else if (take(parser, ".branchtargets")) {
+            parse_branch_targets(parser);
         } else if (take(parser, ".reg")) {
             parse_registers(parser);
         } else if (take(parser, ".shared")) {
-            parse_placed(parser, SPACE_SHARED, &kernel->shared_bytes);
+            parse_placed(parser, &parser->symbols, SPACE_SHARED, &kernel->shared_bytes);
         } else if (take(parser, ".local")) {
-            parse_placed(parser, SPACE_LOCAL, &kernel->local_bytes);
+            parse_placed(parser, &parser->symbols, SPACE_LOCAL, &kernel->local_bytes);
         } else if (take(parser, ".pragma")) {
             expect(parser, "\"");
             if (take(parser, "used_bytes_mask")) /* the next load may fetch less */
@@ -258,9 +331,29 @@ static void parse_body(struct parser *parser)
             else
                 expect(parser, "nounroll");
             expect(parser, "\"");
-        } else if (!take(parser, ";")) {
-            parse_instruction_or_label(parser);
+        } else if (!take(parser, ";") && !skip_debug_directive(parser)) {
+            parse_instruction_or_label(parser, &labels);
         }
+    }
+
+    for (size_t i = 0; i < labels.count; i++)
+        bind_label(parser, ((struct label *)labels.items)[i], start);
+    vector_free(&labels);
+}
+
+/* Reads the directives between a kernel's parameters and its body. Only one can fail a launch. */
+static void parse_launch_bounds(struct parser *parser)
+{
+    while (!take(parser, "{")) {
+        bool is_required = take(parser, ".reqntid");
+        if (!is_required && !take(parser, ".maxntid") && !take(parser, ".maxnreg"))
+            expect(parser, ".minnctapersm");
+
+        uint64_t product = take_number(parser);
+        while (take(parser, ","))
+            product *= take_number(parser);
+        if (is_required)
+            parser->kernel->required_threads = product;
     }
 }
 
@@ -268,23 +361,27 @@ static void parse_kernel(struct parser *parser)
 {
     struct ptx_kernel *kernel = calloc(1, sizeof *kernel);
     REQUIRE(kernel);
-    *kernel = (struct ptx_kernel){.name = strdup(parser->token), .next = parser->kernel};
+    *kernel = (struct ptx_kernel){.name = strdup(parser->token),
+                                  .shared_bytes = parser->shared_bytes,
+                                  .next = parser->kernel};
     parser->kernel = kernel;
     advance(parser);
 
     for (size_t i = 0; i < SPECIAL_REGISTERS; i++)
         define(&parser->symbols, special_names[i], i == REGISTER_TRUE);
+    define(&parser->symbols, "_", NEVER_WRITTEN);
 
     expect(parser, "(");
     for (; take(parser, ".param"); take(parser, ",")) {
-        size_t size = parse_placed(parser, SPACE_PARAM, &kernel->parameter_bytes);
+        size_t size = parse_placed(parser, &parser->symbols, SPACE_PARAM, &kernel->parameter_bytes);
         REQUIRE(kernel->parameter_count < PTX_MAX_PARAMETERS &&
                 kernel->parameter_bytes <= PTX_PARAMETER_BYTES);
         kernel->parameters[kernel->parameter_count].offset = kernel->parameter_bytes - size;
         kernel->parameters[kernel->parameter_count++].size = size;
     }
     expect(parser, ")");
-    parse_body(parser);
+    parse_launch_bounds(parser);
+    parse_scope(parser);
 
     for (uint32_t number = 0; number < table_count(&parser->symbols); number++) {
         const struct symbol *symbol = table_row(&parser->symbols, number);
@@ -292,7 +389,13 @@ static void parse_kernel(struct parser *parser)
             symbol = table_row(&parser->variables, intern(&parser->variables, symbol->name));
         if (!symbol->defined)
             stand_in_fault("unknown PTX operand: %s", symbol->name);
-        *vector_push(&kernel->registers, uint64_t) = symbol->value;
+
+        uint64_t value = symbol->value;
+        if (symbol->is_dynamic_shared) {
+            kernel->shared_bytes = aligned(kernel->shared_bytes, DYNAMIC_SHARED_ALIGNMENT);
+            value = ((uint64_t)SPACE_SHARED << SPACE_SHIFT) + kernel->shared_bytes;
+        }
+        *vector_push(&kernel->registers, uint64_t) = value;
     }
     table_free(&parser->symbols);
 }
@@ -310,7 +413,12 @@ struct ptx_kernel *ptx_parse(const char *text)
             advance(&parser);
         } else if (take(&parser, ".global")) {
             parse_global(&parser);
-        } else {
+        } else if (take(&parser, ".shared")) {
+            parse_placed(&parser, &parser.variables, SPACE_SHARED, &parser.shared_bytes);
+            expect(&parser, ";");
+        } else if (take(&parser, ".extern")) {
+            parse_dynamic_shared(&parser);
+        } else if (!skip_debug_directive(&parser)) {
             expect(&parser, ".entry");
             parse_kernel(&parser);
         }

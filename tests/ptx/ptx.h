@@ -1,12 +1,12 @@
-/* Executes PTX on CPU threads, for the stand-in CUDA driver. It knows what nvcc emits for this
- * project's kernels, and anything else ends the process. Warps are not modelled: each thread runs
- * by itself, which sm_70 and later allow. */
+/* Executes PTX on CPU threads, for the stand-in CUDA driver. It knows what nvcc and the Python DSLs
+ * emit for this project's kernels, and anything else ends the process. Each thread runs by itself,
+ * which sm_70 and later allow, until an instruction makes it wait for its warp or block. */
 #ifndef PTX_PTX_H
 #define PTX_PTX_H
 
 #include "base/vector.h"
 
-enum { PTX_MAX_PARAMETERS = 16, PTX_PARAMETER_BYTES = 256 };
+enum { PTX_MAX_PARAMETERS = 32, PTX_PARAMETER_BYTES = 512 };
 
 struct ptx_kernel {
     char *name;
@@ -14,6 +14,7 @@ struct ptx_kernel {
     struct vector registers; /* uint64_t: what a thread starts with */
     size_t shared_bytes;
     size_t local_bytes;
+    uint64_t required_threads; /* in a block, or 0 */
 
     size_t parameter_bytes;
     size_t parameter_count;
@@ -30,6 +31,7 @@ struct ptx_launch {
     uint64_t number; /* its %gridid */
     uint32_t grid[3];
     uint32_t block[3];
+    size_t dynamic_shared_bytes;
     _Alignas(16) char parameters[PTX_PARAMETER_BYTES];
 };
 

@@ -106,7 +106,7 @@ class Cuda(EachToolkit, OnTheStandIn):
 
     def test_an_unknown_instruction_is_a_failure(self):
         self.build(CUDA[0], "tests/ptx/faults.cu", "-DUNKNOWN_INSTRUCTION")
-        self.assert_caught("none", "unknown PTX instruction: popc.b64")
+        self.assert_caught("none", "unknown PTX instruction: sad.s32")
 
 
 @needs_cuda_12

@@ -327,13 +327,14 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         void **extra)
 {
     const struct ptx_kernel *kernel = (const struct ptx_kernel *)f;
-    REQUIRE(f && sharedMemBytes == 0 && !extra);
+    REQUIRE(f && !extra);
     TRACED(DRIVER, kernel->name);
     ENTER_CONTEXT(false);
 
     struct work work = {.launch = {.kernel = kernel,
                                    .grid = {gridDimX, gridDimY, gridDimZ},
-                                   .block = {blockDimX, blockDimY, blockDimZ}}};
+                                   .block = {blockDimX, blockDimY, blockDimZ},
+                                   .dynamic_shared_bytes = sharedMemBytes}};
     for (size_t i = 0; i < kernel->parameter_count; i++)
         memcpy(work.launch.parameters + kernel->parameters[i].offset, kernelParams[i],
                kernel->parameters[i].size);
