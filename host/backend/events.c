@@ -7,7 +7,7 @@
 #include "base/clock.h"
 
 /* CUDA and HIP have the same numbers. */
-enum { NOT_READY = 600, STREAM_NON_BLOCKING = 1, CAPTURE_MODE_RELAXED = 2 };
+enum { NOT_READY = 600, STREAM_NON_BLOCKING = 1 };
 
 enum { CLOCK_TRIES = 4 };
 static const int64_t GOOD_READING_NS = 100 * NS_PER_US;
@@ -44,6 +44,14 @@ bool gpu_events_open(struct gpu_events *events, const struct backend_device *dev
     return !library_bind(library_in_process(device->backend->library),
                          device->backend == &cuda_backend ? cuda_symbols : hip_symbols,
                          COUNT_OF(cuda_symbols), &events->call);
+}
+
+int gpu_exchange_capture_mode(const struct backend *backend, int mode)
+{
+    struct gpu_events events;
+    if (backend->library && gpu_events_open(&events, &(struct backend_device){.backend = backend}))
+        events.call.exchange_capture_mode(&mode);
+    return mode;
 }
 
 void gpu_events_close(struct gpu_events *events)

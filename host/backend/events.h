@@ -31,6 +31,12 @@ struct gpu_events {
 
 enum event_reading { EVENT_READ, EVENT_NOT_YET, EVENT_UNREADABLE };
 
+/* In the relaxed mode, a thread may allocate memory and wait without spoiling a graph's capture. */
+enum { CAPTURE_MODE_RELAXED = 2 };
+
+/* Sets the calling thread's mode, and returns the one that it had. */
+int gpu_exchange_capture_mode(const struct backend *backend, int mode);
+
 /* Makes no call to the driver. Returns false if the driver lacks a function. */
 bool gpu_events_open(struct gpu_events *events, const struct backend_device *device);
 void gpu_events_close(struct gpu_events *events);

@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
-_Static_assert(sizeof(struct site) == 32 && sizeof(struct track) == 40, "keys have no padding");
+enum { SITE_KEY_BYTES = offsetof(struct site, file) };
+
+_Static_assert(SITE_KEY_BYTES == 48 && sizeof(struct track) == 40, "keys have no padding");
 
 enum { MAX_RENAMINGS = 1 << 16 };
 
@@ -37,7 +39,15 @@ uint32_t catalog_add_site(struct catalog *catalog, struct site site)
     if (!site.name || !intern_name(catalog, &site.name, full) ||
         !intern_name(catalog, &site.group, full) || !intern_name(catalog, &site.type, full))
         return NONE;
-    return table_intern_within(&catalog->sites, &site, sizeof site, sizeof site, CATALOG_MAX_SITES);
+
+    uint32_t number =
+        table_intern_within(&catalog->sites, &site, SITE_KEY_BYTES, sizeof site, CATALOG_MAX_SITES);
+    struct site *row = table_row(&catalog->sites, number);
+    if (row && site.file && !row->file) {
+        row->file = text_intern(&catalog->names, site.file);
+        row->line = site.line;
+    }
+    return number;
 }
 
 static void rename_track(struct catalog *catalog, uint32_t number, const char *name)

@@ -48,6 +48,12 @@ struct site {
     uint8_t level;     /* gt_level */
     uint8_t direction; /* of a copy: indexes direction_words */
     uint8_t padding[2];
+    uint64_t bytes; /* of each span, besides the span's own */
+    uint64_t flops; /* likewise */
+
+    /* Where it is named. These do not tell sites apart: the first place that is given stays. */
+    const char *file;
+    uint32_t line;
 };
 
 /* A span in this category is a gap: a time in which work on the GPU may be missing from the trace.

@@ -6,7 +6,9 @@
 #include "event/words.h"
 
 #define FIELD(entry, member, type, first_form, choices) \
-    {#member, FIELD_OF(struct entry, member), type, first_form, choices}
+    {#member, FIELD_OF(struct entry, member), type, first_form, choices, false}
+#define OPTIONAL(entry, member, type) \
+    {#member, FIELD_OF(struct entry, member), type, FORM_TRACE, 0, true}
 
 static const struct catalog_field process_fields[] = {
     FIELD(process, rank, STORED_SIGNED, FORM_TRACE, 0),
@@ -80,6 +82,10 @@ static const struct catalog_field site_fields[] = {
     FIELD(site, activity, STORED_UNSIGNED, FORM_TRACE, ACTIVITIES),
     FIELD(site, level, STORED_UNSIGNED, FORM_TRACE, LEVELS),
     FIELD(site, direction, STORED_UNSIGNED, FORM_TRACE, DIRECTIONS),
+    OPTIONAL(site, file, STORED_TEXT),
+    OPTIONAL(site, line, STORED_UNSIGNED),
+    OPTIONAL(site, bytes, STORED_UNSIGNED),
+    OPTIONAL(site, flops, STORED_UNSIGNED),
     {0},
 };
 

@@ -40,6 +40,7 @@ struct catalog_field {
     } type;
     enum stored_form first_form;
     uint32_t choices; /* how many values an enumeration has; otherwise 0 */
+    bool is_optional; /* a trace's item may end before it, if it and all after it are zero */
 };
 
 /* The list of each table's fields, in the order in which a trace has them. */

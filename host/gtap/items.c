@@ -29,11 +29,26 @@ static uint64_t code_numeric_field(struct gtap_coder *coder, const struct catalo
                         field->choices ? field->choices - 1 : UINT64_MAX >> (64 - 8 * field->size));
 }
 
+/* Whether a trace's item ends before this optional field. */
+static bool ends_before(const struct gtap_coder *coder, const struct catalog_field *field,
+                        const union catalog_entry *entry)
+{
+    if (!coder->out)
+        return coder->in->left == 0;
+
+    for (; field->key; field++)
+        if (field_get(entry, field->offset, field->size))
+            return false;
+    return true;
+}
+
 void gtap_code_entry(struct gtap_coder *coder, enum catalog_table table, union catalog_entry *entry)
 {
     for (const struct catalog_field *field = catalog_fields[table]; field->key; field++) {
         if (field->first_form > coder->form)
             continue;
+        if (field->is_optional && coder->form == FORM_TRACE && ends_before(coder, field, entry))
+            return;
 
         void *value = (char *)entry + field->offset;
         if (field->type == STORED_TEXT)

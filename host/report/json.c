@@ -12,6 +12,10 @@ static void write_key(struct json_writer *json, const struct gt_statistics *row,
     json_string(json, "category", row->category);
     json_string(json, "type", row->type);
     json_string(json, "direction", row->direction);
+    if (table == GT_BY_SITE) {
+        json_string(json, "file", row->file);
+        report_json_nonzero(json, "line", row->line);
+    }
 
     if (row->other_values)
         json_bool(json, "other_values", true);

@@ -126,13 +126,23 @@ static void remarks_cell(struct text_table *table, const struct gt_statistics *r
     text_table_cell(table, *remarks.text ? remarks.text + strlen(", ") : NULL);
 }
 
+/* The JSON report has the file's whole path. */
+static void source_cell(struct text_table *table, const struct gt_statistics *row, gt_table which)
+{
+    const char *slash = row->file ? strrchr(row->file, '/') : NULL;
+    report_cell_if(table, row->file && which == GT_BY_SITE, "%s%s",
+                   slash ? slash + 1 : text_or_empty(row->file),
+                   phrase_if(row->line, ":%" PRIu64, row->line).text);
+}
+
 /* Writes the rows of one kind, or all if `kind` is NULL. Returns the number of lines written. */
 static size_t write_spans(const struct report *report, const char *title, gt_table which,
                           const char *kind)
 {
-    struct text_table table = {.title = title, .alignments = "lllrrrrrrrl"};
-    text_table_headings(&table, (const char *const[]){"kernel", "", "name", "count", "total",
-                                                      "self", "mean", "p50", "p99", "max", ""});
+    struct text_table table = {.title = title, .alignments = "lllrrrrrrrll"};
+    text_table_headings(&table,
+                        (const char *const[]){"kernel", "", "name", "count", "total", "self",
+                                              "mean", "p50", "p99", "max", "source", ""});
 
     bool any_accumulated = false;
     vector_each (&report->snapshot->tables[which], const struct statistics_row, entry) {
@@ -151,6 +161,7 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
         time_cell(&table, (double)row->p50_ns);
         time_cell(&table, (double)row->p99_ns);
         time_cell(&table, (double)row->max_ns);
+        source_cell(&table, row, which);
         remarks_cell(&table, row);
         any_accumulated |= row->accumulated;
     }

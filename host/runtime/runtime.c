@@ -136,6 +136,7 @@ static void in_child(void)
     thread_names_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     seal_reset(false);
     taps_disown_all(&runtime);
+    default_tap_after_fork();
     runtime.pipeline = NULL;
     runtime.users = 0;
     runtime.is_under_run = tried_attaching = false;
@@ -254,7 +255,7 @@ gt_status gt_shutdown(void)
     }
 
     if (--runtime.users == 0 && runtime.is_under_run)
-        taps_close_all(&runtime);
+        taps_close_programs(&runtime);
     else if (runtime.users == 0)
         stop();
 

@@ -30,8 +30,18 @@ void runtime_end_at_exit(void);
 struct workload;
 gt_status runtime_observe(bool findings, struct workload *workload);
 
-/* tap.c: both need the lock. The second is for a forked child, which has no polling thread. */
+/* tap.c: these three need the lock. The second leaves the default taps open. The third is for a
+ * forked child, which has no polling thread. */
 void taps_close_all(struct runtime *runtime);
+void taps_close_programs(struct runtime *runtime);
 void taps_disown_all(struct runtime *runtime);
+
+/* A default tap is never freed. taps_find_default returns the open one on that device, or NULL. */
+struct backend_device;
+struct pool;
+gt_status taps_open_default(const struct gt_tap_options *options, gt_tap **tap);
+gt_tap *taps_find_default(const struct backend_device *device, struct pool **pool);
+
+void default_tap_after_fork(void);
 
 #endif

@@ -14,6 +14,7 @@ struct gt_tap {
     size_t turn;               /* the memory's `turns` when this tap got it */
     uint32_t number;
     bool is_open;
+    bool is_default;
     LIST_ENTRY(gt_tap) link; /* in the runtime's list while it is open, and else in closed_taps */
 };
 
@@ -110,11 +111,21 @@ static void attach(void *argument)
     }
 }
 
+/* A default tap needs no gt_init. */
+static gt_status enter(bool is_default, struct runtime **runtime)
+{
+    if (!is_default)
+        return runtime_enter(runtime);
+
+    *runtime = runtime_lock();
+    return GT_OK;
+}
+
 /* Lists the tap even if this fails. */
 static gt_status add_to_runtime(struct gt_tap *tap, const struct gt_tap_options *options)
 {
     struct runtime *runtime;
-    gt_status status = runtime_enter(&runtime);
+    gt_status status = enter(tap->is_default, &runtime);
     if (status != GT_OK)
         runtime = runtime_lock();
 
@@ -136,14 +147,12 @@ static gt_status add_to_runtime(struct gt_tap *tap, const struct gt_tap_options 
 }
 
 /* The lock is not held while the driver is called, since that may wait for the device. */
-gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
+static gt_status open_tap(const struct gt_tap_options *options, bool is_default, gt_tap **tap)
 {
-    if (!tap)
-        return FAIL(GT_ERROR_INVALID_ARGUMENT, "gt_tap_open: the result's pointer is NULL");
     *tap = NULL;
 
     struct runtime *runtime;
-    gt_status status = runtime_enter(&runtime);
+    gt_status status = enter(is_default, &runtime);
     if (status != GT_OK)
         return status;
 
@@ -159,6 +168,7 @@ gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
     if (!opened)
         return FAIL_NO_MEMORY();
 
+    opened->is_default = is_default;
     if (enabled && (status = tap_memory_get(&completed, &opened->memory)) != GT_OK) {
         free(opened);
         return status;
@@ -170,6 +180,32 @@ gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
     else
         gt_tap_free(opened);
     return status;
+}
+
+gt_status gt_tap_open(const struct gt_tap_options *options, gt_tap **tap)
+{
+    if (!tap)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "gt_tap_open: the result's pointer is NULL");
+    return open_tap(options, false, tap);
+}
+
+gt_status taps_open_default(const struct gt_tap_options *options, gt_tap **tap)
+{
+    return open_tap(options, true, tap);
+}
+
+gt_tap *taps_find_default(const struct backend_device *device, struct pool **pool)
+{
+    gt_tap *tap = LIST_FIRST(&runtime_lock()->taps);
+    for (; tap; tap = LIST_NEXT(tap, link)) {
+        *pool = &tap->memory->pool;
+        const struct backend_device *own = &(*pool)->device;
+        if (tap->is_default && own->backend == device->backend && own->ordinal == device->ordinal &&
+            own->context == device->context)
+            break;
+    }
+    runtime_unlock();
+    return tap;
 }
 
 /* Once another tap has taken its memory over, a closed tap gives inert lanes. */
@@ -258,6 +294,15 @@ void taps_close_all(struct runtime *runtime)
 {
     while (!LIST_EMPTY(&runtime->taps))
         close_tap(runtime, LIST_FIRST(&runtime->taps));
+}
+
+void taps_close_programs(struct runtime *runtime)
+{
+    for (gt_tap *tap = LIST_FIRST(&runtime->taps), *next; tap; tap = next) {
+        next = LIST_NEXT(tap, link);
+        if (!tap->is_default)
+            close_tap(runtime, tap);
+    }
 }
 
 void taps_disown_all(struct runtime *runtime)

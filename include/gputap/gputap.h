@@ -126,6 +126,26 @@ GT_API gt_status gt_tap_close(gt_tap *tap);
  * its gt_device afterwards. */
 GT_API gt_status gt_tap_free(gt_tap *tap);
 
+/* Gives the process's own tap on a device, which is GT_INDEX(ordinal), or 0 for the current one.
+ * The first call opens it, and may wait for the device, but is safe during a graph's capture. Under
+ * `gputap run` it needs no gt_init. If nothing is tracing, it succeeds with an inert handle. */
+GT_API gt_status gt_tap_default(gt_backend backend, uint32_t device, gt_device *handle);
+
+struct gt_site_options {
+    size_t size;
+    const char *name; /* copied, like the file */
+    const char *file;
+    uint32_t line;
+    gt_site_class site_class;
+    uint64_t bytes; /* that each span moves */
+    uint64_t flops; /* the floating-point operations of each span */
+};
+
+/* For code that generates kernels. These give the number that stands for a site or a role on every
+ * tap of this process, and the same number for the same options. They need no gt_init. */
+GT_API gt_status gt_register_site(const struct gt_site_options *options, uint32_t *number);
+GT_API gt_status gt_register_role(const char *name, uint32_t *number);
+
 #ifdef __cplusplus
 }
 #endif

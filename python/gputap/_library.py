@@ -91,6 +91,18 @@ class TapOptions(Options):
     ]
 
 
+class SiteOptions(Options):
+    _fields_ = [
+        ("size", c_size_t),
+        ("name", c_char_p),
+        ("file", c_char_p),
+        ("line", c_uint32),
+        ("site_class", c_int),
+        ("bytes", c_uint64),
+        ("flops", c_uint64),
+    ]
+
+
 class TraceOptions(Options):
     _fields_ = [
         ("size", c_size_t),
@@ -118,6 +130,9 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "gt_tap_device": (Device, c_void_p),
     "gt_tap_close": (c_int, c_void_p),
     "gt_tap_free": (c_int, c_void_p),
+    "gt_tap_default": (c_int, c_int, c_uint32, POINTER(Device)),
+    "gt_register_site": (c_int, POINTER(SiteOptions), POINTER(c_uint32)),
+    "gt_register_role": (c_int, c_char_p, POINTER(c_uint32)),
     "gt_snapshot_take": (c_int, c_uint32, POINTER(c_void_p)),
     "gt_snapshot_read": (c_int, POINTER(TraceOptions), POINTER(c_void_p)),
     "gt_snapshot_write_json": (c_int, c_void_p, c_void_p),

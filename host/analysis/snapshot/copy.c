@@ -116,6 +116,8 @@ static void copy_cell(struct copier *copier, const struct cell *cell)
                 .type = snapshot_name(snapshot, site->type),
                 .direction = direction_words[site->direction],
                 .site_class = site->site_class,
+                .file = snapshot_name(snapshot, site->file),
+                .line = site->line,
                 NO_KEY,
                 .recorded = snapshot->live ? 0 : moments->count - cell->digested,
             },

@@ -18,6 +18,9 @@ static void write_entry(struct json_writer *json, enum catalog_table table,
     json_open(json, NULL, '{');
     for (const struct catalog_field *field = catalog_fields[table]; field->key; field++) {
         const void *value = (const char *)entry + field->offset;
+        if (field->is_optional && !field_get(value, 0, field->size))
+            continue;
+
         if (field->first_form <= FORM_EXPORT && field->type == STORED_TEXT)
             json_string(json, field->key, *(const char *const *)value);
         else if (field->first_form <= FORM_EXPORT)

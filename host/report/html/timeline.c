@@ -188,6 +188,9 @@ static void write_sites(struct html_timeline *timeline)
         json_string(json, "group", site->group);
         json_string(json, "event", kind_words[site->kind]);
         json_string(json, "type", site->type);
+        json_string(json, "file", site->file);
+        if (site->line)
+            json_uint(json, "line", site->line);
         json_string(json, "activity", activities[site->activity]);
         json_string(json, "class", site->site_class ? site_class_words[site->site_class] : NULL);
         json_close(json, '}');

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "source/lane/lane.h"
+#include "source/lane/registry.h"
 
 /* Audits can be this close together at the end, since stores cross the bus in microseconds. */
 static const int64_t LAST_AUDITS_APART_NS = 5 * NS_PER_MS;
@@ -30,7 +31,8 @@ static void list_open(struct source *source, struct vector *spans)
                 .track = lane->claim.track,
             };
             instances_add(spans, &span);
-            lanes->begins_idle_spans |= lane_names_is_idle(&lanes->names, frame->site);
+            const struct site *site = catalog_site(lanes->setup.catalog, span.site);
+            lanes->begins_idle_spans |= site && site->site_class == GT_SITE_IDLE;
         }
     }
 }
@@ -40,7 +42,7 @@ static void list_open(struct source *source, struct vector *spans)
 static void list_between_spans(struct source *source, struct vector *spans)
 {
     struct lanes *lanes = lanes_of(source);
-    if (lanes->names.has_idle_site && !lanes->begins_idle_spans)
+    if ((lanes->names.has_idle_site || registry_has_idle_site()) && !lanes->begins_idle_spans)
         return;
 
     int64_t now_ns = decoder_read_clock(lanes->decoders[0]);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/status.h"
+#include "source/lane/registry.h"
 
 struct named_site {
     const char *name;
@@ -93,13 +94,32 @@ const char *lane_names_role(struct lane_names *names, uint32_t role)
         return NULL;
 
     const char **name = vector_get(&names->roles, const char *, role - 1);
-    return name && *name ? *name : numbered(names, "role", role - 1);
+    if (name && *name)
+        return *name;
+
+    const struct gt_site_options *registered = registry_find(role - 1);
+    return registered ? registered->name : numbered(names, "role", role - 1);
 }
 
-bool lane_names_is_idle(const struct lane_names *names, uint32_t site)
+/* A name in the tap's own table comes before a registered one. */
+static void describe(struct lane_names *names, uint32_t site, struct site *entry)
 {
     const struct named_site *named = vector_get(&names->sites, struct named_site, site);
-    return named && named->site_class == GT_SITE_IDLE;
+    const struct gt_site_options *registered = named && named->name ? NULL : registry_find(site);
+    if (!registered) {
+        entry->name = named && named->name ? named->name : numbered(names, "site", site);
+        entry->site_class = (uint8_t)(named ? named->site_class : GT_SITE_WORK);
+        return;
+    }
+
+    entry->name = registered->name;
+    entry->site_class = (uint8_t)registered->site_class;
+    entry->file = registered->file;
+    entry->line = registered->line;
+    if (entry->kind == EVENT_SPAN) {
+        entry->bytes = registered->bytes;
+        entry->flops = registered->flops;
+    }
 }
 
 uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kernel,
@@ -108,11 +128,8 @@ uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kern
     crew_begin_exclusive(names->crew);
     struct site entry = {
         .name = "claim", .group = kernel->name, .kind = (uint8_t)kind, .origin = ORIGIN_DEVICE};
-    if (kind != EVENT_CLAIM) {
-        const struct named_site *named = vector_get(&names->sites, struct named_site, site);
-        entry.name = named && named->name ? named->name : numbered(names, "site", site);
-        entry.site_class = (uint8_t)(named ? named->site_class : GT_SITE_WORK);
-    }
+    if (kind != EVENT_CLAIM)
+        describe(names, site, &entry);
 
     uint32_t number = catalog_add_site(names->catalog, entry);
     kernel->numbers[kind][site] = number + 1;

@@ -38,8 +38,6 @@ struct kernel_sites *lane_names_kernel(struct lane_names *names,
 /* `role` is 1-based as in records, and 0 gives NULL. It needs exclusive access to the catalog. */
 const char *lane_names_role(struct lane_names *names, uint32_t role);
 
-bool lane_names_is_idle(const struct lane_names *names, uint32_t site);
-
 uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kernel,
                              enum event_kind kind, uint32_t site);
 

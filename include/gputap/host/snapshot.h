@@ -76,6 +76,19 @@ struct gt_statistics {
      * are exact. The extremes, the deviation and the percentiles are of each record's mean turn. */
     bool accumulated;
     uint64_t records; /* that the count came in; the same as the count unless accumulated */
+
+    const char *file; /* where a device site is named, if that is known; else NULL and 0 */
+    uint64_t line;
+    uint64_t flops;
+    double flops_per_second; /* over total_ns */
+
+    /* A device site's bytes and FLOPs over the time that its kernel ran, which are the rates of all
+     * of a GPU's lanes together. Then those rates as shares of the GPU's peak. Each may be 0, for
+     * unknown. Only GT_BY_SITE has them. */
+    double device_bytes_per_second;
+    double device_flops_per_second;
+    double peak_bytes_share;
+    double peak_flops_share;
 };
 
 /* One span: open now, or among the slowest of its site. */

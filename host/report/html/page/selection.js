@@ -47,6 +47,7 @@ function placeLines(timeline, strip, index) {
   return [
     ["process", track.parents[0].name],
     site.group && [site.kind === "device" ? "kernel" : "category", site.group],
+    site.file && ["source", site.line ? `${site.file}:${site.line}` : site.file],
     ["track", track.kernel ? laneName(track) : track.name],
     track.role && ["role", track.hasRole ? track.role : `none given; it ${track.role}`],
     field("block", "block"),

@@ -4,7 +4,7 @@ const FIRST_COLUMNS = [
   "name", "rank", "step", "kind", "kernel", "lane", "sm", "value", "accumulated", "count",
   "total_ns", "self_ns", "duration_ns", "mean_ns", "p50_ns", "p99_ns", "max_ns"
 ];
-const LAST_COLUMNS = ["recorded", "failures", "file", "settings"];
+const LAST_COLUMNS = ["recorded", "failures", "file", "line", "settings"];
 
 const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value);
 const isTable = (value) => Array.isArray(value) && value.length > 0 && isObject(value[0]);
