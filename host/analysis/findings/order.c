@@ -119,7 +119,7 @@ static bool is_major(const gt_snapshot *snapshot, const struct gt_finding *findi
 }
 
 /* `computation` is not a fault, so a GPU's is dropped where it would be listed before a major
- * fault. A kernel's slowest stage is always kept. */
+ * fault. A kernel's limiting stage is always kept. */
 void findings_order(gt_snapshot *snapshot)
 {
     struct vector *findings = &snapshot->findings;
