@@ -95,6 +95,12 @@ endforeach()
 target_compile_options(gputap-preload PRIVATE -fno-sanitize=all)
 target_link_options(gputap-preload PRIVATE -fno-sanitize=all)
 
+# The Python package loads it, and the interpreter has the one function that it calls.
+add_library(gputap-python MODULE plugin/python.c)
+target_include_directories(gputap-python PRIVATE . ${PROJECT_SOURCE_DIR}/include)
+set_target_properties(gputap-python PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${GPUTAP_MODULE_DIR})
+
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
 file(RELATIVE_PATH modules_from_program ${CMAKE_INSTALL_FULL_BINDIR}
   ${CMAKE_INSTALL_FULL_LIBDIR}/gputap)
@@ -115,4 +121,15 @@ if(GPUTAP_CURSES AND GPUTAP_CURSES_INCLUDE AND GPUTAP_CURSES_LIBRARY)
     $<$<BOOL:${GPUTAP_TERMINFO_LIBRARY}>:${GPUTAP_TERMINFO_LIBRARY}>)
 else()
   message(STATUS "gputap: without ncursesw, `gputap top` prints plain text only")
+endif()
+
+# Only the program has this too.
+find_path(GPUTAP_SQLITE_INCLUDE sqlite3.h)
+find_library(GPUTAP_SQLITE_LIBRARY sqlite3)
+if(GPUTAP_SQLITE_INCLUDE AND GPUTAP_SQLITE_LIBRARY)
+  set_source_files_properties(cli/export/sqlite.c PROPERTIES COMPILE_DEFINITIONS GPUTAP_HAS_SQLITE)
+  target_include_directories(gputap_program SYSTEM PRIVATE ${GPUTAP_SQLITE_INCLUDE})
+  target_link_libraries(gputap_program PRIVATE ${GPUTAP_SQLITE_LIBRARY})
+else()
+  message(STATUS "gputap: without SQLite, `gputap export` has no format sqlite")
 endif()

@@ -10,7 +10,7 @@ _gputap_values() {
     'top --view') echo all alerts spans collectives lanes open ranks active log ;;
     'top --sort') echo total rate mean p99 count name ;;
     'report --by') echo role value lane sm priority stream step rank channel size ;;
-    'export --format') echo chrome perfetto prometheus ;;
+    'export --format') echo chrome perfetto prometheus parquet sqlite ;;
     'control nccl-mask') echo all initial ;;
     *) return 1 ;;
     esac

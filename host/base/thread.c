@@ -33,7 +33,7 @@ static void *run_listed(void *argument)
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, NULL);
 
-    uint64_t key = thread_key(gettid());
+    uint64_t key = thread_key(syscall(SYS_gettid));
     uint64_t *slot = own_threads;
     for (; slot < own_threads + COUNT_OF(own_threads); slot++) {
         uint64_t old = __atomic_load_n(slot, __ATOMIC_RELAXED);

@@ -7,6 +7,7 @@
 #include "analysis/timeline/timeline.h"
 #include "analysis/timeline/type_time.h"
 #include "export/prometheus/prometheus.h"
+#include "export/table/table.h"
 #include "export/timeline/export.h"
 #include "job/job.h"
 #include "job/partial_result.h"
@@ -202,6 +203,32 @@ gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot)
         status = conclude(&analysis, status, snapshot);
     }
     end(&analysis);
+    return status;
+}
+
+gt_status job_tabulate(const struct job_request *request, gt_event_table **table)
+{
+    if (!(*table = event_table_new()))
+        return FAIL_NO_MEMORY();
+
+    struct analysis analysis;
+    start(&analysis);
+    analysis.statistics.sink.next = &(*table)->store.sink;
+    gt_status status = job_open(&analysis.job, request);
+    if (status == GT_OK)
+        status = read_in_turn(&analysis, false);
+    status = conclude(&analysis, status, NULL);
+
+    /* The table takes the catalog over. */
+    (*table)->catalog = analysis.catalog;
+    analysis.catalog = (struct catalog){0};
+    end(&analysis);
+    if (status == GT_OK)
+        status = event_table_finish(*table);
+    if (status != GT_OK) {
+        gt_event_table_free(*table);
+        *table = NULL;
+    }
     return status;
 }
 

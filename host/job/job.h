@@ -2,6 +2,8 @@
 #ifndef JOB_JOB_H
 #define JOB_JOB_H
 
+#include <gputap/host/event_table.h>
+
 #include "analysis/snapshot/snapshot.h"
 #include "analysis/timeline/window.h"
 
@@ -43,6 +45,9 @@ gt_status job_analyse(const struct job_request *request, gt_snapshot **snapshot)
 /* Writes the job in that format. HTML and Prometheus also give a snapshot, if one is asked for. */
 gt_status job_export(const struct job_request *request, gt_format format, FILE *out,
                      gt_snapshot **snapshot);
+
+/* Makes the table of the job's events. *table is NULL after a failure. */
+gt_status job_tabulate(const struct job_request *request, gt_event_table **table);
 
 /* What follows is private to this folder. */
 

@@ -1,7 +1,9 @@
 /* Runs the monitor's thread. It is never joined, since a task may be stuck in a driver. */
 #include "monitor/task.h"
 
-#include <semaphore.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
@@ -11,7 +13,7 @@ static const int64_t STOP_TIMEOUT_NS = 2 * NS_PER_S;
 
 static enum { STOPPED, RUNNING, STOPPING } state; /* atomic */
 static const struct monitor_task *const *all_tasks;
-static sem_t wake;
+static uint32_t is_woken; /* atomic; a futex, since sem_clockwait needs glibc 2.30 */
 static _Thread_local bool is_the_thread;
 
 #define EACH_TASK(task) \
@@ -28,9 +30,8 @@ static void *run(void *unused)
         }
 
         struct timespec until = clock_timespec(MAX(due_ns, 0));
-        sem_clockwait(&wake, CLOCK_MONOTONIC, &until);
-        while (sem_trywait(&wake) == 0)
-            continue;
+        syscall(SYS_futex, &is_woken, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL, FUTEX_BITSET_MATCH_ANY);
+        __atomic_exchange_n(&is_woken, 0, __ATOMIC_ACQUIRE);
     }
 
     EACH_TASK (task)
@@ -40,10 +41,17 @@ static void *run(void *unused)
     return unused;
 }
 
+/* Pairs with the exchange in `run`, so that the tasks see what they were woken for. */
+static void wake(void)
+{
+    if (!__atomic_exchange_n(&is_woken, 1, __ATOMIC_RELEASE))
+        syscall(SYS_futex, &is_woken, FUTEX_WAKE_PRIVATE, 1);
+}
+
 void monitor_wake(void)
 {
     if (__atomic_load_n(&state, __ATOMIC_ACQUIRE) != STOPPED)
-        sem_post(&wake);
+        wake();
 }
 
 void monitor_start(const struct monitor_task *const *tasks, const struct monitor_setup *setup)
@@ -53,8 +61,6 @@ void monitor_start(const struct monitor_task *const *tasks, const struct monitor
         return;
     }
 
-    if (!all_tasks)
-        sem_init(&wake, 0, 0);
     all_tasks = tasks;
     EACH_TASK (task)
         if ((*task)->start)
@@ -78,7 +84,7 @@ void monitor_stop(void)
                                      __ATOMIC_ACQUIRE))
         return;
 
-    sem_post(&wake);
+    wake();
     int64_t until_ns = clock_now_ns() + STOP_TIMEOUT_NS;
     while (!is_the_thread && __atomic_load_n(&state, __ATOMIC_ACQUIRE) != STOPPED &&
            clock_now_ns() < until_ns)

@@ -70,7 +70,7 @@ static void die_on_return(int number, siginfo_t *info, ucontext_t *context)
     for (int other = 1; other < NSIG; other++)
         sigaddset(&context->uc_sigmask, other);
     sigdelset(&context->uc_sigmask, number);
-    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, info) != 0)
+    if (syscall(SYS_rt_tgsigqueueinfo, getpid(), syscall(SYS_gettid), number, info) != 0)
         raise(number);
 }
 

@@ -3,16 +3,17 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "preload/ending.h"
 
-#if __GLIBC_PREREQ(2, 34)
-#define NEWER_EXECS(X) X(execveat)
-#else
-#define NEWER_EXECS(X)
+/* A library that was built for an older glibc may be loaded with a newer one, which has this. */
+#if !__GLIBC_PREREQ(2, 34)
+int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags);
 #endif
-#define EXECS(X) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) NEWER_EXECS(X)
+
+#define EXECS(X) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(execveat)
 
 static struct {
     EXECS(NEXT_POINTER)
@@ -55,9 +56,15 @@ bool ending_needs_this_thread(void)
     return watcher;
 }
 
+static int bare_execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags)
+{
+    return (int)syscall(SYS_execveat, fd, path, argv, envp, flags);
+}
+
 static void find_next(void)
 {
     EXECS(NEXT_FIND)
+    next.execveat = next.execveat ? next.execveat : bare_execveat;
     NEXT_FIND(daemon)
     NEXT_FIND(_exit)
 }
@@ -117,10 +124,8 @@ DEFINE_EXEC(execv, (const char *path, char *const argv[]), (path, argv))
 DEFINE_EXEC(execvp, (const char *file, char *const argv[]), (file, argv))
 DEFINE_EXEC(execvpe, (const char *file, char *const argv[], char *const envp[]), (file, argv, envp))
 DEFINE_EXEC(fexecve, (int fd, char *const argv[], char *const envp[]), (fd, argv, envp))
-#if __GLIBC_PREREQ(2, 34)
 DEFINE_EXEC(execveat, (int fd, const char *path, char *const argv[], char *const envp[], int flags),
             (fd, path, argv, envp, flags))
-#endif
 
 static int exec_list(__typeof__(execve) *exec, bool has_environment, const char *file,
                      const char *first, va_list rest)

@@ -62,18 +62,28 @@ static FILE *next_line(struct section *section)
     return section->out;
 }
 
+bool report_counted_loss(const uint64_t *counters, size_t row, struct counted_loss *counted)
+{
+    if (row >= COUNT_OF(losses))
+        return false;
+
+    const struct loss *loss = &losses[row];
+    uint64_t amount = counters[loss->counter];
+    for (const struct loss *part = losses; part < losses + COUNT_OF(losses); part++)
+        amount -= part->part_of == loss->counter ? MIN(amount, counters[part->counter]) : 0;
+    *counted = (struct counted_loss){loss->counter, amount, loss->meaning};
+    return true;
+}
+
 static void write_counts(const uint64_t *counters, struct section *section)
 {
-    for (const struct loss *loss = losses; loss < losses + COUNT_OF(losses); loss++) {
-        uint64_t amount = counters[loss->counter];
-        for (const struct loss *part = losses; part < losses + COUNT_OF(losses); part++)
-            amount -= part->part_of == loss->counter ? MIN(amount, counters[part->counter]) : 0;
-
-        bool is_time = loss->counter == COUNTER_WAITED_NS;
-        if (amount)
+    struct counted_loss loss;
+    for (size_t row = 0; report_counted_loss(counters, row, &loss); row++) {
+        bool is_time = loss.counter == COUNTER_WAITED_NS;
+        if (loss.amount)
             fprintf(next_line(section), "  %s %s\n",
-                    (is_time ? text_of_ns((double)amount) : text_of_count(amount)).text,
-                    loss->meaning);
+                    (is_time ? text_of_ns((double)loss.amount) : text_of_count(loss.amount)).text,
+                    loss.meaning);
     }
 }
 

@@ -69,6 +69,16 @@ void report_json_nonzero(struct json_writer *json, const char *key, uint64_t val
 /* Writes a vector of struct gt_finding as the member "findings". */
 void report_json_findings(struct json_writer *json, const struct vector *rows);
 
+/* One row of the table of counted losses, with the words that follow its amount. */
+struct counted_loss {
+    enum trace_counter counter;
+    uint64_t amount;
+    const char *meaning;
+};
+
+/* Fills in the loss of that row, whose amount may be 0. Returns false past the last row. */
+bool report_counted_loss(const uint64_t *counters, size_t row, struct counted_loss *counted);
+
 /* Flushes, and says whether everything was written. */
 gt_status report_finish(FILE *out);
 

@@ -92,6 +92,17 @@ gt_status gt_trace_export(const struct gt_trace_options *options, gt_format form
     return status == GT_OK ? report_finish(out) : status;
 }
 
+gt_status gt_event_table_read(const struct gt_trace_options *options, gt_event_table **table)
+{
+    if (!table)
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "gt_event_table_read: the result's pointer is NULL");
+    *table = NULL;
+
+    struct call call;
+    gt_status status = prepare(&call, options);
+    return status == GT_OK ? job_tabulate(&call.request, table) : status;
+}
+
 /* A sink that passes each event to the caller's function. */
 struct event_callback {
     struct sink sink;

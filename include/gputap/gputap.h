@@ -7,6 +7,7 @@
 
 #include "host/analysis.h"
 #include "host/collective.h"
+#include "host/event_table.h"
 #include "host/health.h"
 #include "host/monitor.h"
 #include "host/snapshot.h"

@@ -30,12 +30,21 @@ SITE_CLASSES = {"work": 0, "wait": 1, "idle": 2}
 LEVELS = {"trace": 1, "debug": 2, "info": 3, "warning": 4, "error": 5, "critical": 6}
 SAMPLE_NONE = -1.0
 SNAPSHOT_ALL = 3
+FORMAT_HTML = 2
 
 
 class Error(Exception):
     """A call failed. The text is the library's, and `status` is its gt_status."""
 
     status = 0
+
+
+class TraceWarning(UserWarning):
+    """A result lacks part of what the job did, or something else about its traces is amiss."""
+
+
+class Omission(Structure):
+    _fields_ = [("cause", c_char_p), ("count", c_uint64), ("meaning", c_char_p)]
 
 
 class Device(Structure):
@@ -137,6 +146,12 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "gt_snapshot_read": (c_int, POINTER(TraceOptions), POINTER(c_void_p)),
     "gt_snapshot_write_json": (c_int, c_void_p, c_void_p),
     "gt_snapshot_free": (None, c_void_p),
+    "gt_trace_export": (c_int, POINTER(TraceOptions), c_int, c_void_p),
+    "gt_event_table_read": (c_int, POINTER(TraceOptions), POINTER(c_void_p)),
+    "gt_event_table_rows": (c_uint64, c_void_p),
+    "gt_event_table_omission": (POINTER(Omission), c_void_p, c_size_t),
+    "gt_event_table_stream": (c_int, c_void_p, c_void_p),
+    "gt_event_table_free": (None, c_void_p),
 }
 
 # These keep the interpreter's lock. Winning it back from another thread can take milliseconds,
@@ -154,9 +169,11 @@ SPAN_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "gt_span_set_string": (None, SpanHandle, c_char_p, c_char_p),
 }
 
-STREAM_FUNCTIONS: dict[str, tuple[Any, ...]] = {
+LIBC_FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "open_memstream": (c_void_p, POINTER(c_void_p), POINTER(c_size_t)),
     "fclose": (c_int, c_void_p),
+    "calloc": (c_void_p, c_size_t, c_size_t),
+    "strdup": (c_void_p, c_char_p),
     "free": (None, c_void_p),
 }
 
@@ -188,7 +205,7 @@ def declare(library: ctypes.CDLL, functions: Mapping[str, tuple[Any, ...]]) -> c
 
 gt = declare(load(), FUNCTIONS)
 spans = declare(ctypes.PyDLL(SONAME, os.RTLD_NOLOAD), SPAN_FUNCTIONS)
-libc = declare(ctypes.CDLL(None), STREAM_FUNCTIONS)
+libc = declare(ctypes.CDLL(None), LIBC_FUNCTIONS)
 
 
 def check(status: int) -> None:
@@ -224,3 +241,26 @@ def c_enum(name: str, word: str | None, values: Mapping[Any, int]) -> int:
     if word not in values:
         raise ValueError(f"{name} is {word!r}: expected one of {', '.join(filter(None, values))}")
     return values[word]
+
+
+def trace_options(
+    paths: Sequence[AnyPath],
+    from_ns: int,
+    to_ns: int,
+    first_step: int | None,
+    last_step: int | None,
+    step_name: str | None,
+    thresholds: str | None = None,
+    what_if: str | None = None,
+) -> TraceOptions:
+    return TraceOptions(
+        paths=c_strings([c_path(path) for path in paths]),
+        path_count=len(paths),
+        from_ns=from_ns,
+        to_ns=to_ns,
+        first_step=c_index("first_step", first_step),
+        last_step=c_index("last_step", last_step),
+        step_name=c_text(step_name),
+        thresholds=c_text(thresholds),
+        what_if=c_text(what_if),
+    )

@@ -1,13 +1,14 @@
 /* Recognizes the files that gputap writes by their first bytes. */
 #include "base/io/file_kind.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <zlib.h>
 
 #include "base/macros.h"
 
-enum { START_BYTES = 2048 };
+enum { START_BYTES = 2048, END_BYTES = 16384 };
 
 /* A file is of the first kind whose `start` it begins with, and whose `within` comes soon after. */
 static const struct {
@@ -23,6 +24,8 @@ static const struct {
                           "an HTML report of gputap's"},
     [FILE_METRICS] = {"# HELP gputap_", "", "a file of gputap's metrics"},
     [FILE_NCCL_DUMP] = {"[\n{", "", "a dump of NCCL's events"},
+    [FILE_PARQUET_EXPORT] = {"PAR1", "", "a Parquet export of gputap's"},
+    [FILE_SQLITE_EXPORT] = {"SQLite format 3", "", "an unchanged SQLite export of gputap's"},
 };
 
 static bool has_content(const char *path)
@@ -50,6 +53,30 @@ static bool is_nccl_dump(const char *start)
            (strstr(start, "\"cat\": \"") && strstr(start, "\"ph\": \"b\", \"id\": 0, "));
 }
 
+/* Parquet's metadata lies at the file's end, and gputap's key is in the last few kilobytes of it. */
+static bool is_parquet_export(const char *path)
+{
+    static const char key[] = "gputap.export";
+    char end[END_BYTES];
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+
+    if (fseek(file, -END_BYTES, SEEK_END) != 0)
+        fseek(file, 0, SEEK_SET);
+    size_t size = fread(end, 1, sizeof end, file);
+    fclose(file);
+    return memmem(end, size, key, strlen(key));
+}
+
+/* Users add tables of their own to a database, so it must have seen only the export's transaction. */
+static bool is_sqlite_export(const char *start, size_t size)
+{
+    enum { CHANGE_COUNTER_AT = 24, APPLICATION_ID_AT = 68 };
+    return size >= APPLICATION_ID_AT + 4 && !memcmp(start + APPLICATION_ID_AT, "GTAP", 4) &&
+           !memcmp(start + CHANGE_COUNTER_AT, "\0\0\0\1", 4);
+}
+
 enum file_kind file_kind_of(const char *path)
 {
     if (!has_content(path))
@@ -60,7 +87,9 @@ enum file_kind file_kind_of(const char *path)
     for (enum file_kind kind = FILE_GTAP; kind < FILE_OTHER; kind++)
         if (!strncmp(start, kinds[kind].start, strlen(kinds[kind].start)) &&
             memmem(start, size, kinds[kind].within, strlen(kinds[kind].within)) &&
-            (kind != FILE_NCCL_DUMP || is_nccl_dump(start)))
+            (kind != FILE_NCCL_DUMP || is_nccl_dump(start)) &&
+ (kind != FILE_PARQUET_EXPORT || is_parquet_export(path)) &&
+ (kind != FILE_SQLITE_EXPORT || is_sqlite_export(start, size)))
             return kind;
     return FILE_OTHER;
 }

@@ -13,6 +13,8 @@ enum file_kind {
     FILE_HTML_REPORT,
     FILE_METRICS,
     FILE_NCCL_DUMP,
+    FILE_PARQUET_EXPORT,
+    FILE_SQLITE_EXPORT,
     FILE_OTHER
 };
 

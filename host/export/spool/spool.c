@@ -119,8 +119,7 @@ static void add_open(struct spool *spool, const struct instance *span)
     add(spool, &kept);
 }
 
-/* Returns wall-clock time less the shared clock's time. */
-static int64_t find_epoch_offset_ns(const struct catalog *catalog)
+int64_t shared_epoch_offset_ns(const struct catalog *catalog)
 {
     const struct process *first = NULL;
     for (uint32_t number = 0; number < table_count(&catalog->processes); number++) {
@@ -142,7 +141,7 @@ void spool_close(struct spool *spool)
     if (spool->details_file && fflush(spool->details_file) != 0)
         spool->error = errno;
 
-    spool->epoch_offset_ns = find_epoch_offset_ns(spool->catalog);
+    spool->epoch_offset_ns = shared_epoch_offset_ns(spool->catalog);
     spool->first_ns = spool->count ? INT64_MAX : 0;
     spool->last_ns = spool->count ? INT64_MIN : 0;
     for (uint32_t track = 0; track < spool->extents.count; track++) {
@@ -154,15 +153,19 @@ void spool_close(struct spool *spool)
     }
 }
 
-int64_t spool_process_ns(const struct spool *spool, uint32_t number, int64_t time_ns)
+int64_t process_shared_ns(const struct process *process, int64_t epoch_offset_ns, int64_t time_ns)
 {
-    const struct process *process = catalog_process(spool->catalog, number);
     int128 shared_ns = time_ns;
     if (process->alignment.source)
         shared_ns += alignment_offset_ns(&process->alignment, time_ns);
     else if (process_has_wall_clock(process))
-        shared_ns += (int128)process->epoch_offset_ns - spool->epoch_offset_ns;
+        shared_ns += (int128)process->epoch_offset_ns - epoch_offset_ns;
     return (int64_t)CLAMP(shared_ns, -EVENT_TIME_LIMIT_NS, EVENT_TIME_LIMIT_NS);
+}
+
+int64_t spool_process_ns(const struct spool *spool, uint32_t number, int64_t time_ns)
+{
+    return process_shared_ns(catalog_process(spool->catalog, number), spool->epoch_offset_ns, time_ns);
 }
 
 int64_t spool_shared_ns(const struct spool *spool, uint32_t track, int64_t time_ns)

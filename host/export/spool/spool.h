@@ -78,6 +78,10 @@ struct reader spool_details(struct spool *spool, const struct spooled *spooled);
 int64_t spool_process_ns(const struct spool *spool, uint32_t number, int64_t time_ns);
 int64_t spool_shared_ns(const struct spool *spool, uint32_t track, int64_t time_ns);
 
+/* These do the same without a spool. The first returns wall-clock time less the shared clock's. */
+int64_t shared_epoch_offset_ns(const struct catalog *catalog);
+int64_t process_shared_ns(const struct process *process, int64_t epoch_offset_ns, int64_t time_ns);
+
 static inline bool process_has_wall_clock(const struct process *process)
 {
     return process->epoch_offset_ns || process->import.has_wall_clock;
