@@ -53,3 +53,6 @@ add_executable(bench_replay_cost replay_cost.c)
 target_link_libraries(bench_replay_cost PRIVATE gputap_core bench_figures)
 target_compile_definitions(bench_replay_cost PRIVATE GPUTAP_PROGRAM="$<TARGET_FILE:gputap_program>")
 add_dependencies(bench_replay_cost gputap_program)
+
+add_executable(bench_many_spans many_spans.c)
+target_link_libraries(bench_many_spans PRIVATE gputap_core)

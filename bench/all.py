@@ -44,6 +44,7 @@ def main() -> None:
     parser.add_argument("--json", type=Path, default=Path("bench.json"))
     parser.add_argument("--job")
     parser.add_argument("--peer")
+    parser.add_argument("--frames", default=sys.executable, help="a Python with pandas and Polars")
     options = parser.parse_args()
 
     python = [sys.executable, "-B"]
@@ -54,6 +55,7 @@ def main() -> None:
         [*python, str(HERE / "count_instructions.py")],
         *([str(options.build / f"bin/bench_{name}")] for name in PROGRAMS),
         report,
+        [*python, str(HERE / "data_frames.py"), str(options.build), "--python", options.frames],
         [*python, str(HERE / "follow_advice.py"), str(options.build / "bin/gputap")],
     ]
 

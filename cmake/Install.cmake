@@ -24,6 +24,9 @@ install(FILES packaging/gputap.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES packaging/gputap.bash RENAME gputap
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(FILES LICENSE RENAME copyright DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/gputap)
+if(GPUTAP_BUNDLED_LICENSES) # of the libraries that ./dev wheel links in
+  install(DIRECTORY ${GPUTAP_BUNDLED_LICENSES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses/bundled)
+endif()
 
 # zsh searches the first of these under /usr/local, but Debian's searches the second under /usr.
 foreach(folder site-functions vendor-completions)

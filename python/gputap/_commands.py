@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import warnings
@@ -49,8 +50,9 @@ def run(*arguments: str) -> bytes:
     if done.returncode not in (0, EXIT_REGRESSION):
         raise Error("\n".join(said) or f"gputap {arguments[0]} ended with {done.returncode}")
 
-    for line in said:
-        warnings.warn(line, TraceWarning, stacklevel=3)
+    if said:
+        text = "\n".join([shlex.join(["gputap", *arguments]), *said])
+        warnings.warn(text, TraceWarning, stacklevel=3)
     return done.stdout
 
 

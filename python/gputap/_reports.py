@@ -47,9 +47,11 @@ class Page:
 
     def _repr_html_(self) -> str:
         """A frame of its own keeps the page's styles, keys and scripts from the notebook's."""
+        # Without a base, a link to a section would load the notebook's address into the frame.
+        text = self.text.replace("<head>", '<head><base href="about:srcdoc">', 1)
         return (
             f'<iframe title="gputap report" sandbox="allow-scripts" width="100%" '
-            f'height="{self.height:d}" style="border: 0" srcdoc="{escape(self.text)}"></iframe>'
+            f'height="{self.height:d}" style="border: 0" srcdoc="{escape(text)}"></iframe>'
         )
 
 

@@ -9,6 +9,7 @@ OUTPUTS = {
     "chrome": ("export", "-o"),
     "perfetto": ("export", "--format", "perfetto", "-o"),
     "prometheus": ("export", "--format", "prometheus", "-o"),
+    "sqlite": ("export", "--format", "sqlite", "-o"),
     "html": ("report", "--html"),
 }
 
@@ -25,7 +26,7 @@ class Replacing(Case):
         (self.folder / "link").symlink_to("other.gtap")
         for kind, words in OUTPUTS.items():
             (self.folder / kind).touch()
-            for name in (kind, kind, f"{kind}.gz", f"{kind}.gz"):
+            for name in (kind, kind) if kind == "sqlite" else (kind, kind, f"{kind}.gz", f"{kind}.gz"):
                 self.gputap(*words, name, "in.gtap")
 
         before = self.contents()

@@ -74,6 +74,7 @@ class Package(Case):
             (library.TapOptions, "gt_tap_options"),
             (library.TraceOptions, "gt_trace_options"),
             (library.Device, "gt_device"),
+            (library.Omission, "gt_omission"),
         ):
             for field in (field for field, _ in struct._fields_ if field != "reserved"):
                 offset = int(facts[f"{name}.{field}"].split()[0])
@@ -88,6 +89,7 @@ class Package(Case):
             ("SITE", library.SITE_CLASSES),
             ("LEVEL", library.LEVELS),
             ("SAMPLE", {"none": library.SAMPLE_NONE}),
+            ("FORMAT", {"html": library.FORMAT_HTML}),
             ("SNAPSHOT", {"all": library.SNAPSHOT_ALL}),
         ):
             for word, value in values.items():

@@ -24,9 +24,9 @@
     }
 
 #define OF_EVENT(column, condition, value)                                                          \
-    static struct number event_##column##_of(const struct row_context *context, const struct event *event) \
+    static struct number event_##column##_of(const struct row_context *context, const struct event *event, const struct site *site) \
     {                                                                                               \
-        (void)context;                                                                              \
+        (void)context, (void)event, (void)site;                                                                              \
         return (struct number){condition, (uint64_t)(value)};                                       \
     }
 
@@ -69,6 +69,7 @@ OF_SITE(origin, origin_words[site->origin])
 OF_SITE(kernel, site->origin == ORIGIN_DEVICE ? site->group : NULL)
 OF_SITE(category, site->origin == ORIGIN_DEVICE ? NULL : site->group)
 OF_SITE(class, site->kind == EVENT_SPAN ? site_class_words[site->site_class] : NULL)
+OF_SITE(file, site->file)
 OF_SITE(type, site->type)
 OF_SITE(direction, direction_words[site->direction])
 
@@ -95,7 +96,9 @@ OF_EVENT(value, has_value(event), event->value)
 OF_EVENT(counter, event->kind == EVENT_COUNTER, event->value)
 OF_EVENT(priority, is_message(event), event->value)
 OF_EVENT(level, event->kind == EVENT_LOG && event->value && event->value < LEVELS, event->value - 1)
-OF_EVENT(bytes, event_bytes(event), event_bytes(event))
+OF_EVENT(bytes, event_bytes(event) || site->bytes, event_bytes(event) + site->bytes * event_turns(event))
+OF_EVENT(flops, site->flops, site->flops * event_turns(event))
+OF_EVENT(line, site->line, site->line)
 OF_EVENT(cycles, (event->flags & EVENT_IN_CYCLES) && !event_is_accumulated(event), event->cycles)
 OF_EVENT(id, event->id || is_message(event), event->id)
 OF_EVENT(channel, event->flags &EVENT_HAS_CHANNEL, event->channel)
@@ -114,6 +117,8 @@ const struct column table_columns[] = {
     {"class", COLUMN_NAME, .of_site = site_class},
     {"type", COLUMN_NAME, .of_site = site_type},
     {"direction", COLUMN_NAME, .of_site = site_direction},
+    {"file", COLUMN_NAME, .of_site = site_file},
+    {"line", COLUMN_INT, .of_event = event_line_of},
 
     {"rank", COLUMN_INT, .of_batch = batch_rank},
     {"host", COLUMN_NAME, .of_track = track_host},
@@ -130,6 +135,7 @@ const struct column table_columns[] = {
 
     {"value", COLUMN_UINT, .of_event = event_value_of},
     {"bytes", COLUMN_UINT, .of_event = event_bytes_of},
+    {"flops", COLUMN_UINT, .of_event = event_flops_of},
     {"cycles", COLUMN_UINT, .of_event = event_cycles_of},
     {"turns", COLUMN_INT, .of_event = event_turns_of},
     {"id", COLUMN_UINT, .of_event = event_id_of},

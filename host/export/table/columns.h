@@ -34,7 +34,7 @@ struct column {
     const char *name;
     enum column_type type;
     struct number (*of_batch)(const struct row_context *context);
-    struct number (*of_event)(const struct row_context *context, const struct event *event);
+    struct number (*of_event)(const struct row_context *context, const struct event *event, const struct site *site);
     const char *(*of_site)(const struct site *site);
     const char *(*of_track)(const struct row_context *context, char *room); /* NAME_MAX_BYTES */
 

@@ -35,6 +35,7 @@ struct builder {
     int64_t argument_bytes;
     bool failed;
     struct stored_batch stored;
+    const struct site *sites[BATCH_EVENTS];
     struct row_context context;
 
     /* One column of the stored batch. An absent number is 0. */
@@ -143,7 +144,7 @@ static void append_each(struct builder *builder, struct array *array, const stru
     uint64_t any_bits = 0;
     for (size_t i = 0; i < builder->stored.count; i++) {
         const struct event *event = &builder->stored.events[i];
-        struct number number = column->of_event ? column->of_event(&builder->context, event)
+        struct number number = column->of_event ? column->of_event(&builder->context, event, builder->sites[i])
                                                 : name_of(dictionary, event->site);
         present += builder->is_present[i] = number.is_present;
         any_bits |= builder->numbers[i] = number.is_present ? number.bits : 0;
@@ -190,6 +191,8 @@ static void append_stored(struct builder *builder, struct children *children)
     builder->context = event_table_context(builder->table, builder->stored.track);
     builder->context.place = builder->stored.place;
     builder->context.is_open = builder->stored.is_open;
+    for (size_t i = 0; i < builder->stored.count; i++)
+        builder->sites[i] = catalog_site(&builder->table->catalog, builder->stored.events[i].site);
 
     for (size_t i = 0; i < table_column_count; i++) {
         const struct column *column = &table_columns[i];
