@@ -14,8 +14,9 @@ export CC PATH=$2:$PATH
 sed -i 's/-rpath [^ }]*//' "$("$CC" -print-file-name=specs)"
 
 mkdir -p "$out"
-if [[ ! -d $out/libraries/licenses ]]; then
+if [[ ! $out/libraries/licenses -nt packaging/wheel/libraries.sh ]]; then
     echo "dev: building the wheel's libraries, with a log in $out/libraries.log" >&2
+    rm -rf "$out/libraries"
     packaging/wheel/libraries.sh "$out/libraries" &>"$out/libraries.log"
 fi
 
@@ -26,6 +27,7 @@ CMAKE_PREFIX_PATH=$out/libraries LDFLAGS=-Wl,--exclude-libs,ALL,--gc-sections \
     --config-settings={build-dir="$out/cmake",cmake.define.GPUTAP_{CUDA,HIP,MPI}=OFF} \
     --config-settings=cmake.define.GPUTAP_BUNDLED_LICENSES="$out/libraries/licenses"
 
+# This fails if anything needs a newer glibc than the platform has.
 auditwheel repair --plat "$platform" --only-plat --wheel-dir "$out/plain/tagged" "$out"/plain/*.whl
 python -B packaging/wheel/check.py "$out"/plain/tagged/*.whl
 mv "$out"/plain/tagged/*.whl "$out"

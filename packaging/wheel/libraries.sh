@@ -19,9 +19,10 @@ build_cjson() {
     install -D -m 644 cJSON.h "$prefix/include/cjson/cJSON.h"
 }
 
+# Its hooks for tracing are weak symbols, which would bind to any in the job.
 build_libzstd() {
     make -C lib install-static install-includes PREFIX="$prefix" ZSTD_LEGACY_SUPPORT=0 \
-        ZSTD_LIB_DICTBUILDER=0 CFLAGS="$CFLAGS -O3"
+        ZSTD_LIB_DICTBUILDER=0 CFLAGS="$CFLAGS -O3 -DZSTD_TRACE=0"
 }
 
 build_zlib() {

@@ -2,7 +2,8 @@
 # Installs the last commit in each way that the README gives, each in a new minimal Debian root, and
 # traces something there. Run it as root. It needs debootstrap, the network, and some minutes.
 #
-# usage: tests/package/clean_root.sh [checkout] [deb] [fetch] [pip]    (deb needs checkout first)
+# usage: tests/package/clean_root.sh [checkout] [deb] [fetch] [pip] [wheel]
+# deb needs checkout first. wheel takes the one that `./dev wheel` built last.
 set -euo pipefail
 
 packages() {
@@ -82,6 +83,33 @@ try_pip() {
     gputap doctor
 }
 
+try_wheel() {
+    packages python3-venv
+    [[ -z $(type -P cc gcc clang cmake) && -z $(find /usr/lib -name 'libcjson*') ]]
+    python3 -m venv venv
+    PATH=$PWD/venv/bin:$PATH
+    pip install --no-index /given/gputap-*.whl
+
+    gputap demo --seconds 1 -o demo.gtap >/dev/null
+    expect 'stage of decode' gputap report demo.gtap
+    gputap run -o run.gtap -- python -c 'import gputap, os
+with gputap.tracing(), gputap.span("checkpoint"):
+    pass
+with gputap.tracing(), gputap.span("crash"):
+    os.abort()' || (($? == 134))
+    expect 'killed by SIGABRT' gputap report run.gtap
+    gputap export -o run.sqlite run.gtap
+    expect "('checkpoint', 0), ('crash', 1)" python -c 'import sqlite3
+print(sqlite3.connect("run.sqlite").execute("SELECT name, open FROM events").fetchall())'
+    expect 'shim-cuda.bc' python -c 'from gputap import _shim; print(_shim.path("cuda"))'
+    gputap doctor
+
+    PIP_CERT=/given/certificates.pem pip install --quiet "$(echo /given/gputap-*.whl)[pandas]"
+    gputap export -o run.parquet run.gtap
+    expect 'checkpoint' python -c 'import pandas; print(pandas.read_parquet("run.parquet").name)'
+    expect 'checkpoint' python -c 'import gputap; print(gputap.events("run.gtap").to_pandas().name)'
+}
+
 if [[ ${1:-} == --inside ]]; then
     cd /root
     "try_$2"
@@ -89,7 +117,7 @@ if [[ ${1:-} == --inside ]]; then
 fi
 
 cd "$(dirname "${BASH_SOURCE[0]}")/../.."
-(($#)) || set -- checkout deb fetch pip
+(($#)) || set -- checkout deb fetch pip wheel
 work=$(mktemp -d)
 trap 'rm -rf --one-file-system "$work"' EXIT
 
@@ -98,6 +126,7 @@ git init --quiet --bare --initial-branch main "$work/given/gputap.git"
 git -C "$work/given/gputap.git" fetch --quiet "$PWD" HEAD:main
 git archive --prefix gputap/ --output "$work/given/sources.tar" HEAD
 cp examples/threads.{c,py} tests/package/clean_root.sh "$work/given"
+[[ $* != *wheel* ]] || cp build/wheel/gputap-*.whl "$work/given"
 cp /etc/ssl/certs/ca-certificates.crt "$work/given/certificates.pem"
 debootstrap --variant=minbase bookworm "$work/base" >/dev/null
 
