@@ -165,6 +165,10 @@ static void try_producers(struct fitter *fitter, const struct wait_class *class,
     if (first && (first->cause != GT_WAIT_SLOT || first->signals->key.group != class->key.group))
         return;
 
+    /* If the producer too wakes long after its signals, lanes are being preempted. */
+    if (producers->long_ns > 0.1 * class->long_ns && producers->explained < 0.5)
+        return;
+
     struct series_key key = {SCOPE_OF_ALL, producers->key.group, producers->key.site, BEFORE_WORK};
     if (fitter->has_shared_blocks) {
         for (uint32_t block = 0; block < model->selection->block_count; block++) {

@@ -199,16 +199,20 @@ static inline int64_t line_depth(const struct line *line)
 }
 
 /* Counts the times from a signal to the end of its wait. A copy always takes a while, whereas a
- * lane that is handed a result often has it at once, even if at other times it is slow to wake. */
+ * lane that is handed a result often has it at once, even if at other times it is slow to wake or
+ * has been preempted. */
 struct flights {
     size_t long_waits;
+    double long_ns; /* the sum of their flights */
     size_t short_ones;
 };
 
 static inline void flights_add(struct flights *flights, const struct wait_state *wait, double ns)
 {
     flights->long_waits += wait->is_long;
-    flights->short_ones += ns <= wait->class->wake_ns;
+    flights->long_ns += wait->is_long ? ns : 0;
+    flights->short_ones +=
+        ns <= wait->class->wake_ns || 4 * ns * (double)flights->long_waits < flights->long_ns;
 }
 
 static inline bool flights_are_copies(struct flights flights)

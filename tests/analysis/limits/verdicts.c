@@ -117,6 +117,36 @@ TEST(no_gain_is_predicted_if_the_stage_that_lanes_wait_for_is_not_traced)
     workload_free(&workload);
 }
 
+/* A thread that yields its core in a wait wakes late. Messages that always take many periods to be
+ * received do look like copies, so only the variants that wake sooner have messages. */
+TEST(lanes_that_compete_for_cores_are_not_said_to_wait_for_copies)
+{
+    struct role_plan loader = {.name = "loader",
+                               .stage = "load",
+                               .lanes = 1,
+                               .stage_ns = 600000,
+                               .out = {.item = "tile", .slot = "slot", .depth = 4}};
+    struct role_plan consumer = {
+        .name = "consumer", .stage = "mma", .lanes = 1, .stage_ns = 450000};
+
+    for (uint32_t variant = 0; variant < 16; variant++) {
+        struct workload workload = {.seed = variant,
+                                    .has_roles = true,
+                                    .has_messages = variant % 2 && variant < 6,
+                                    .jitter = 0.01,
+                                    .wake_ns = (2 + variant / 2) * NS_PER_MS};
+        build_pipeline(&workload, &(struct pipeline_plan){
+                                      .items = 400, .role_count = 2, .roles = {loader, consumer}});
+        watch(&workload, (struct lens){0});
+
+        const struct gt_wait *wait;
+        assert_non_null(gt_snapshot_wait(watched.snapshot, 0));
+        for (size_t i = 0; (wait = gt_snapshot_wait(watched.snapshot, i)); i++)
+            assert_int_not_equal(wait->cause, GT_WAIT_COPY);
+        workload_free(&workload);
+    }
+}
+
 static struct workload gemm(struct gemm_plan plan, struct workload workload)
 {
     plan.k_steps = 32;
@@ -229,6 +259,7 @@ int main(void)
         cmocka_unit_test(the_critical_path_and_the_waits_name_the_limiting_stage),
         cmocka_unit_test(the_advice_gives_the_depth_and_what_limits_next),
         cmocka_unit_test(no_gain_is_predicted_if_the_stage_that_lanes_wait_for_is_not_traced),
+        cmocka_unit_test(lanes_that_compete_for_cores_are_not_said_to_wait_for_copies),
         cmocka_unit_test(time_in_flight_tells_latency_from_bandwidth),
         cmocka_unit_test(accumulated_spans_name_a_busy_stage_and_admit_what_they_cannot_tell),
         cmocka_unit_test(copies_are_not_taken_for_a_shallow_queue_in_a_trace_without_the_start),
