@@ -116,7 +116,8 @@ struct batch {
     /* A plain batch has only a lane's spans, one after another in time, with no nesting, value,
      * bytes or failure. Sinks use this to skip work. */
     bool plain;
-    bool has_tags; /* from a live lane: some of its spans are tagged with an operation */
+    bool has_tags;     /* from a live lane: some of its spans are tagged with an operation */
+    bool follows_loss; /* from a live lane that has left records out, which may be counted later */
 };
 
 /* GCC would build a returned event on the stack, and then stall in copying it. */

@@ -162,9 +162,10 @@ enum trace_counter {
     COUNTER_DROPPED_FROM_RINGS,  /* of COUNTER_DROPPED: the records of host threads */
     COUNTER_LOG_ENTRIES_SKIPPED, /* of COUNTER_OVER_LIMIT: those that came too fast */
     COUNTER_NCCL_UNTIMED,    /* of COUNTER_INVALID: collectives with wrong or missing timestamps */
-    COUNTER_NCCL_CAPTURED,   /* of COUNTER_IGNORED_EVENTS, as are the rest: calls in graphs */
+    COUNTER_NCCL_CAPTURED,   /* of COUNTER_IGNORED_EVENTS, as are the next two: calls in graphs */
     COUNTER_NCCL_UNREPORTED, /* calls for which NCCL told of no collective */
     COUNTER_RCCL_BYPASSES,   /* members of communicators in which RCCL may use DDA */
+    COUNTER_LATE_TAGGED_SPANS, /* of COUNTER_OVER_LIMIT: those whose operation had been passed on */
     TRACE_COUNTERS
 };
 

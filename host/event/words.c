@@ -36,7 +36,8 @@ const char *const counter_words[] = {"delivered",
                                      "nccl_untimed",
                                      "nccl_captured",
                                      "nccl_unreported",
-                                     "rccl_bypasses"};
+                                     "rccl_bypasses",
+                                     "late_tagged_spans"};
 
 const char *const level_words[] = {NULL, "trace", "debug", "info", "warning", "error", "critical"};
 

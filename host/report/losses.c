@@ -17,8 +17,8 @@ static const struct loss {
                                  "and GPUTAP_WHEN_FULL)"},
     {COUNTER_DROPPED_FROM_RINGS, COUNTER_DROPPED,
      "records of host threads dropped (see GPUTAP_HOST_RING_BYTES and GPUTAP_WHEN_FULL)"},
-    {COUNTER_INVALID,
-     .meaning = "invalid records: a stray store, or a span given a start that is no GT_NOW"},
+    {COUNTER_INVALID, .meaning = "invalid records: a stray store, or a span whose start is no "
+                                 "GT_NOW or precedes a jump of the clock"},
     {COUNTER_NCCL_UNTIMED, COUNTER_INVALID,
      "collectives have no time: NCCL gave none, or it may have been another collective's"},
     {COUNTER_UNCLAIMED,
@@ -34,6 +34,9 @@ static const struct loss {
     {COUNTER_OVER_LIMIT, .meaning = "events missing from a table that was full"},
     {COUNTER_LOG_ENTRIES_SKIPPED, COUNTER_OVER_LIMIT,
      "log entries came too fast for the trace, which has the latest of each level"},
+    {COUNTER_LATE_TAGGED_SPANS, COUNTER_OVER_LIMIT,
+     "tagged spans came too late for their collective or transfer: end it once the kernel is done "
+     "with it"},
     {COUNTER_DAMAGED_CHUNKS, .meaning = "damaged chunks of the trace"},
     {COUNTER_IGNORED_EVENTS,
      .meaning = "entries ignored: never timed, incomplete, or of a kind not read"},

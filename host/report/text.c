@@ -28,7 +28,7 @@ static void write_devices(const struct report *report)
             device->ordinal,
             device->timer_step_ns < 0 ? "unknown" : text_of_ns((double)device->timer_step_ns).text,
             text_of_ns((double)device->worst_clock_error_ns).text,
-            device->clock_resets ? "; a clock jumped, so spans open then are wrong" : "");
+            device->clock_resets ? "; it jumped, and the spans open then were left out" : "");
         if (report->top == 0 || shown++ < report->top || device->clock_resets)
             report_paragraph(report->out, 0, "Rank %" PRId64 ": %.200s%s", device->rank,
                              text_or_empty(device->name), clock.text);

@@ -35,7 +35,8 @@ struct record_handler {
     void (*pause)(void *state, bool paused);
     /* Appends a struct instance for each open span, and a struct operation for each operation. */
     void (*list_open)(void *state, struct vector *spans, struct vector *operations);
-    /* Called when the trace ends, to emit whatever is still waiting for more records. */
+    /* Called when the trace ends, to emit whatever is still waiting for more records. The
+     * process may yet go on, as after a failed exec, and records then go on arriving. */
     void (*finish)(void *state);
 };
 

@@ -95,6 +95,35 @@ TEST(a_jump_of_the_device_clock_is_reported_and_recovered_from)
     }
 }
 
+TEST(a_span_across_a_jump_is_counted_and_gets_no_duration)
+{
+    const int64_t jumps_ns[] = {600 * NS_PER_S, 5 * NS_PER_MS, -5 * NS_PER_MS, -600 * NS_PER_S};
+    for (size_t i = 0; i < COUNT_OF(jumps_ns); i++) {
+        gt_lane lane = open_rig(1, 0, 1);
+        run_busy(&lane, 400);
+        gt_time start = GT_NOW();
+        GT_BEGIN(lane, 1);
+        rig_drain();
+
+        simulation.first_ticks += (uint64_t)jumps_ns[i];
+        for (int span = 0; span < 20000; span++) {
+            rig_span(&lane, 0, 1000);
+            rig_drain();
+        }
+
+        uint64_t invalid = rig_counter(COUNTER_INVALID);
+        GT_END(lane, 1);
+        GT_SPAN(lane, 2, start);
+        assert_null(gt_snapshot_find(rig_snapshot(), "site 1"));
+        assert_null(gt_snapshot_find(rig.snapshot, "site 2"));
+        assert_int_equal(gt_snapshot_find(rig.snapshot, "site 0")->max_ns, 1000);
+        assert_int_equal(rig_counter(COUNTER_INVALID), invalid + 1);
+        assert_int_equal(rig_counter(COUNTER_UNPAIRED), 2);
+        assert_int_equal(gt_snapshot_find(rig.snapshot, "site 0")->count + invalid, 20400);
+        rig_close();
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -103,6 +132,7 @@ int main(void)
         cmocka_unit_test_teardown(fitted_rate_corrects_long_spans, close_rig),
         cmocka_unit_test_teardown(a_jump_of_the_device_clock_is_reported_and_recovered_from,
                                   close_rig),
+        cmocka_unit_test_teardown(a_span_across_a_jump_is_counted_and_gets_no_duration, close_rig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

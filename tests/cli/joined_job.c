@@ -1,5 +1,6 @@
 /* A job for the tests of joins. With "copies", a kernel waits for one copy while another goes on
- * beside it. With "collectives", it does the work of two at once. */
+ * beside it. With "collectives", it does the work of two at once. With "late", it
+ * goes on working for a collective that the host has ended. */
 #include <gputap/device.h>
 #include <gputap/gputap.h>
 #include <pthread.h>
@@ -79,6 +80,20 @@ static void communicate(uint64_t round)
     gt_span_end(spans[1]);
 }
 
+static void end_too_soon(uint64_t round)
+{
+    gt_span span = begin("AllReduce", round);
+    gt_lane lane = gt_lane_open(gt_tap_device(tap), true);
+    GT_TAG(lane, gt_span_id(span), 0);
+    GT_SPAN(lane, COMPUTE, GT_NOW());
+    gt_span_end(span);
+    gt_flush();
+
+    GT_SPAN(lane, COMPUTE, GT_NOW());
+    GT_SPAN(lane, AWAIT, GT_NOW());
+    GT_CLOSE(lane);
+}
+
 /* Prints the live report. */
 int main(int argc, char **argv)
 {
@@ -95,6 +110,8 @@ int main(int argc, char **argv)
     for (uint64_t round = 0; round < ROUNDS; round++) {
         if (strcmp(argv[1], "copies") == 0)
             copy_once();
+        else if (strcmp(argv[1], "late") == 0)
+            end_too_soon(round);
         else
             communicate(round);
     }

@@ -23,6 +23,12 @@ class Joins(Case):
         self.assertEqual(comparable(recorded["findings"]), comparable(live["findings"]))
         return recorded
 
+    def test_spans_that_come_after_their_collective_are_counted(self):
+        report = self.reports("late")
+        self.assertEqual(report["loss"]["over_limit"], 2 * ROUNDS)
+        self.assertEqual(named(report["spans"], "compute")["count"], 2 * ROUNDS)
+        self.assertIn("10 tagged spans came too late", self.gputap("report", "job.gtap").stdout)
+
     def test_a_slow_copy_is_named_with_its_stall_and_an_unrelated_one_is_not(self):
         report = self.reports("copies")
         (stall,) = report["stalls"]

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/macros.h"
@@ -149,6 +150,8 @@ void *member_call(void *argument)
     if (member->options->queue_first)
         call_all(member);
 
+    if (member->options->fails_exec)
+        execl("", "", NULL);
     pthread_once(&started, member->options->await_start ? start_when_told : start_now);
     member->origin_ns = origin_ns;
 

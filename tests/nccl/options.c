@@ -37,6 +37,7 @@ static const struct option {
     {NUMBER(tick_ns), "1", "of the GPU's timer"},
     {NUMBER(lives), "1", "how often the plugin is loaded, used and unloaded"},
     {NUMBER(finalize), "1", "with 0, exit with the communicators alive"},
+    {NUMBER(fails_exec), "0", "call exec on a missing file after init"},
     {NUMBER(await_start), "0", "say `ready` after init, and read the start's time from stdin"},
     {NUMBER(queue_first), "0", "make all calls, 500 at most, before the start; ranks keep in step"},
     {NUMBER(progress), "0", "print the kernels ended and the time, after every so many"},

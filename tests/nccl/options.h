@@ -15,7 +15,7 @@ struct options {
     int64_t states_channels, self_send_round;
     int64_t seed, compute_ns, transfer_ns, noise_percent, slow_rank, slow_channel, slow_percent;
     int64_t tick_ns, lives, finalize, await_start, progress, queue_first;
-    int64_t last_count, last_root, last_ends, linger;
+    int64_t last_count, last_root, last_ends, linger, fails_exec;
 };
 
 struct options options_parse(int argc, char **argv);

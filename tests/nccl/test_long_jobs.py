@@ -1,6 +1,6 @@
 """A collective every 10 us: nothing is lost, memory stays flat, and callers never allocate."""
 
-from nccl.replay import FUNCTIONS, TRACES, VERSIONS, Job, ReplayCase, command
+from nccl.replay import FUNCTIONS, TRACES, VERSIONS, Job, ReplayCase, Truth, command
 from support import named
 
 EVERY_10_US = {
@@ -34,6 +34,10 @@ class LongJobs(ReplayCase):
         # Several files are read apart and merged.
         merged = self.report(TRACES, self.record())
         self.assertEqual(merged["collectives"], report["collectives"])
+
+    def test_collectives_after_a_failed_exec_are_all_there(self):
+        done = self.gputap("run", "-q", "-o", "job.gtap", "--", *command(fails_exec=1))
+        self.assert_exact(self.report("job.gtap"), Truth.parse(done.stdout).ledgers)
 
     def test_memory_is_flat(self):
         # The short run goes once round every ring. The long one is so long that a few bytes kept

@@ -75,6 +75,9 @@ static void report(gt_snapshot *snapshot, const char *id, const struct stuck_ker
 
     const struct gt_instance *span = stuck->culprit;
     struct gt_finding finding = finding_of(snapshot, id, span);
+    const struct stuck_span *row = CONTAINER_OF(span, const struct stuck_span, span);
+    finding.host = row->host;
+    finding.gpu = row->gpu;
     finding.lane = span->lane;
     finding.advice = advice_by_innocence[innocence(span)];
 
@@ -88,10 +91,8 @@ static void report(gt_snapshot *snapshot, const char *id, const struct stuck_ker
 static void look_at_lanes(gt_snapshot *snapshot, const char *id)
 {
     struct table kernels = {0};
-    vector_each (&snapshot->open, const struct gt_instance, span) {
-        if (!span->stuck_ns || span->lane < 0)
-            continue;
-
+    vector_each (&snapshot->stuck, const struct stuck_span, row) {
+        const struct gt_instance *span = &row->span;
         struct stuck_key key = {span->rank, span->kernel};
         struct stuck_kernel *stuck = snapshot_intern(snapshot, &kernels, key, struct stuck_kernel);
         if (!stuck)

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 
-enum { MAX_JOINS = 1 << 17, MAX_COPIES = 1024, LISTED_OPEN = 1024 };
+enum { MAX_JOINS = 1 << 17, MAX_COPIES = 1024, LISTED_OPEN = 1024, REMEMBERED = 1 << 16 };
 
 static const int64_t GRACE_NS = 50 * NS_PER_MS;
 
@@ -78,7 +78,8 @@ static struct join *join_of(struct joins *joins, uint64_t id)
     return join;
 }
 
-static void add_to_sum(struct join *join, uint32_t site, const struct event *event)
+/* Returns false if the operation has no room for another part. */
+static bool add_to_sum(struct join *join, uint32_t site, const struct event *event)
 {
     struct sum *sum = NULL;
     for (size_t above = join->sums.count; !sum && above > 0; above--) {
@@ -91,7 +92,7 @@ static void add_to_sum(struct join *join, uint32_t site, const struct event *eve
         *sum = (struct sum){
             {.channel = event->channel, .site = site}, INT64_MAX, INT64_MIN, INT64_MAX, INT64_MIN};
     if (!sum)
-        return;
+        return false;
 
     sum->part.count += event_turns(event);
     sum->part.total_ns += event->duration_ns;
@@ -100,6 +101,7 @@ static void add_to_sum(struct join *join, uint32_t site, const struct event *eve
     int64_t *last_ns = event_is_accumulated(event) ? &sum->last_accumulated_ns : &sum->last_ns;
     *first_ns = MIN(*first_ns, event->time_ns);
     *last_ns = MAX(*last_ns, event->time_ns + event->duration_ns);
+    return true;
 }
 
 static bool is_wait(const struct joins *joins, const struct part *part)
@@ -187,12 +189,27 @@ static bool use_copy_times(struct join *join)
     return true;
 }
 
+/* Keeps the ids of the latest operations, so that a span that comes too late can be counted. */
+static void remember(struct joins *joins, uint64_t id)
+{
+    uint64_t *oldest =
+        vector_reach(&joins->passed_order, uint64_t, joins->passed_count % REMEMBERED);
+    if (!oldest)
+        return;
+
+    if (*oldest)
+        id_map_take(&joins->passed, *oldest);
+    *oldest = id_map_add(&joins->passed, id, joins) ? id : 0;
+    joins->passed_count++;
+}
+
 /* Sends the operation to the next sink, except for a transfer that no span was tagged with. */
 static void pass_on(struct joins *joins, struct join *join)
 {
     gather_parts(joins, join);
     if (join->operation.member != NONE || join->operation.part_count)
         sink_operation(joins->sink.next, &join->operation);
+    remember(joins, join->operation.id);
     forget(joins, join);
 }
 
@@ -258,18 +275,24 @@ static void take_events(struct sink *sink, const struct batch *batch)
         return;
 
     struct join *join = NULL;
+    uint64_t late = 0;
+    uint64_t left_out = 0;
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
         if (event->kind != EVENT_SPAN || !event->id)
             continue;
 
+        bool is_same = join && join->operation.id == event->id;
         if (on_host) {
             take_end(joins, event);
-        } else if ((join && join->operation.id == event->id) ||
-                   (join = join_of(joins, event->id))) {
-            add_to_sum(join, event->site, event);
-            add_to_sum(join, NONE, event);
+        } else if (!is_same && id_map_find(&joins->passed, event->id)) {
+            late++;
+        } else if (is_same || (join = join_of(joins, event->id))) {
+            bool is_in_site = add_to_sum(join, event->site, event);
+            left_out += !add_to_sum(join, NONE, event) || !is_in_site;
         }
     }
+    sink_add_count(joins->sink.next, COUNTER_OVER_LIMIT, late + left_out);
+    sink_add_count(joins->sink.next, COUNTER_LATE_TAGGED_SPANS, late);
 }
 
 static void take_begun(struct sink *sink, const struct operation *operation)
@@ -352,5 +375,7 @@ void joins_free(struct joins *joins)
         forget(joins, TAILQ_FIRST(&joins->by_age));
     id_map_free(&joins->by_id);
     id_map_free(&joins->by_call);
+    id_map_free(&joins->passed);
+    vector_free(&joins->passed_order);
     vector_free(&joins->parts);
 }

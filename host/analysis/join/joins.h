@@ -18,6 +18,10 @@ struct joins {
     TAILQ_HEAD(, join) by_age; /* the oldest first */
     struct vector parts;
 
+    struct id_map passed;       /* the latest operations that were passed on */
+    struct vector passed_order; /* uint64_t: a ring of their ids */
+    uint64_t passed_count;
+
     int64_t now_ns; /* as of the latest joins_tick */
     uint64_t losses;
 };

@@ -21,7 +21,7 @@ struct end {
 };
 
 STAILQ_HEAD(bucket, end);
-enum { BUCKETS = MESSAGES_WAITING / 2 };
+enum { BUCKETS = MESSAGES_WAITING / 2, RECEIPTS = 4096 };
 
 /* The ends that wait for their other end: a ring, with a hash table by id whose lists are oldest
  * first. All that wait under one id are of one kind, so an id that is used again pairs in order. */
@@ -29,6 +29,18 @@ struct pending_ends {
     uint64_t added;
     struct bucket buckets[BUCKETS];
     struct end ends[MESSAGES_WAITING];
+
+    /* The latest receipts, by a hash of the id. Each has the earliest time that it may have had. */
+    struct receipt {
+        uint64_t id;
+        int64_t time_ns;
+        bool is_set;
+    } receipts[RECEIPTS];
+};
+
+struct send_site {
+    uint32_t delivery; /* the site of its deliveries + 1 */
+    bool shares_ids;   /* it has sent an id again before the earlier message was received */
 };
 
 static struct bucket *bucket_of(struct pending_ends *pending, uint64_t id)
@@ -73,26 +85,45 @@ static void add_waiting(struct messages *messages, struct end end)
     STAILQ_INSERT_TAIL(bucket, slot, link);
 }
 
-static uint32_t delivery_site(struct messages *messages, uint32_t send_site)
+static struct send_site *send_site_of(struct messages *messages, uint32_t number)
 {
-    uint32_t *known = vector_reach(&messages->delivery_sites, uint32_t, send_site);
-    if (known && !*known) {
-        struct site site = *catalog_site(messages->catalog, send_site);
+    struct send_site *known = vector_reach(&messages->send_sites, struct send_site, number);
+    if (known && !known->delivery) {
+        struct site site = *catalog_site(messages->catalog, number);
         site.kind = EVENT_DELIVERY;
-        *known = catalog_add_site(messages->catalog, site) + 1;
+        known->delivery = catalog_add_site(messages->catalog, site) + 1;
     }
-    return known ? *known - 1 : NONE;
+    return known;
 }
 
+/* Remembers the receipt, and returns whether the send came before the id's previous one. */
+static bool overlaps_previous(struct pending_ends *pending, const struct end *send,
+                              const struct end *receive)
+{
+    struct receipt *last = &pending->receipts[hash_bytes(&send->id, sizeof send->id) % RECEIPTS];
+    bool overlaps =
+        last->is_set && last->id == send->id && send->time_ns + send->error_ns < last->time_ns;
+    *last = (struct receipt){send->id, receive->time_ns - receive->error_ns, true};
+    return overlaps;
+}
+
+/* Only their order tells apart the messages that share an id in flight, and a loss destroys it. */
 static void deliver(struct messages *messages, const struct end *send, const struct end *receive)
 {
+    struct send_site *site = send_site_of(messages, send->site);
+    if (!site || (messages->any_lost && site->shares_ids)) {
+        sink_add_count(messages->sink.next, COUNTER_UNMATCHED_MESSAGES, 2);
+        return;
+    }
+    site->shares_ids |= !messages->any_lost && overlaps_previous(messages->pending, send, receive);
+
     struct event event = {
         .time_ns = send->time_ns,
         .duration_ns = MAX(receive->time_ns - send->time_ns, 0),
         .value = send->priority,
         .bytes = send->bytes,
         .id = send->id,
-        .site = delivery_site(messages, send->site),
+        .site = site->delivery - 1,
         .kind = EVENT_DELIVERY,
         .flags = EVENT_HAS_VALUE,
     };
@@ -178,6 +209,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
             return;
         }
 
+        messages->any_lost |= batch->follows_loss;
         struct end end = {
             .id = event->id,
             .bytes = event->bytes,
@@ -233,6 +265,6 @@ void messages_give_up(struct messages *messages)
 void messages_free(struct messages *messages)
 {
     free(messages->pending);
-    vector_free(&messages->delivery_sites);
+    vector_free(&messages->send_sites);
     batcher_free(&messages->batcher);
 }

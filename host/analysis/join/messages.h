@@ -13,7 +13,7 @@ struct messages {
     struct sink sink;
     struct catalog *catalog;
     struct pending_ends *pending; /* made at the first message */
-    struct vector delivery_sites; /* by the send's site: the delivery's site + 1 */
+    struct vector send_sites;     /* struct send_site, by site */
     bool any_lost;
     struct batcher batcher;
 };

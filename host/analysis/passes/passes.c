@@ -38,6 +38,32 @@ static double long_wait_ns(const gt_snapshot *snapshot)
     return is_patient ? running_ns : snapshot->thresholds.hang_seconds * 1e9;
 }
 
+static void number_stuck_lanes(gt_snapshot *snapshot, const struct ranks *ranks)
+{
+    struct table by_device = {0};
+    struct device_rank {
+        uint32_t device;
+        const struct rank *rank;
+    };
+    vector_each (&ranks->all, const struct rank, rank) {
+        struct device_rank *row =
+            rank->device && snapshot->stuck.count
+                ? snapshot_intern(snapshot, &by_device, rank->member->device, struct device_rank)
+                : NULL;
+        if (row)
+            row->rank = rank;
+    }
+
+    vector_each (&snapshot->stuck, struct stuck_span, stuck) {
+        const struct device_rank *row = table_get(&by_device, &stuck->device);
+        if (row) {
+            stuck->span.rank = row->rank->global;
+            stuck->gpu = snapshot_name_gpu(snapshot, row->rank);
+        }
+    }
+    table_free(&by_device);
+}
+
 void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations *operations,
                                  unsigned parts)
 {
@@ -50,6 +76,7 @@ void snapshot_analyse_operations(gt_snapshot *snapshot, const struct operations 
         ranks.long_wait_ns = (float)MIN(long_wait_ns(snapshot), MAX_WAIT_NS);
         snapshot->statuses.long_wait_ns = ranks.long_wait_ns;
         snapshot_copy_communicators(snapshot, &ranks);
+        number_stuck_lanes(snapshot, &ranks);
         if (parts & GT_SNAPSHOT_FINDINGS)
             findings_across_ranks(snapshot, &ranks);
     } else {

@@ -137,7 +137,8 @@ static void copy_cell(struct copier *copier, const struct cell *cell)
     snapshot_add(snapshot, &snapshot->tables[table], out);
 }
 
-static void copy_instance(struct copier *copier, struct vector *rows, const struct instance *span)
+static struct gt_instance copy_instance(struct copier *copier, struct vector *rows,
+                                        const struct instance *span)
 {
     const struct site *site = catalog_site(copier->catalog, span->site);
     const struct track *track = catalog_track(copier->catalog, span->track);
@@ -161,6 +162,7 @@ static void copy_instance(struct copier *copier, struct vector *rows, const stru
         .stuck_ns = (uint64_t)span->stuck_ns,
     };
     snapshot_add(copier->snapshot, rows, row);
+    return row;
 }
 
 static void copy_counter(struct copier *copier, const struct site *site,
@@ -272,7 +274,13 @@ static struct track_facts *facts_of(gt_snapshot *snapshot, uint64_t track)
 /* A lane's open spans come outermost first, so the innermost one sets its `open` last. */
 static void copy_open(struct copier *copier, const struct instance *span)
 {
-    copy_instance(copier, &copier->snapshot->open, span);
+    struct gt_instance row = copy_instance(copier, &copier->snapshot->open, span);
+    if (row.stuck_ns && row.lane >= 0) {
+        const struct track *track = catalog_track(copier->catalog, span->track);
+        const char *host = catalog_process(copier->catalog, track->process)->host;
+        struct stuck_span stuck = {row, snapshot_name(copier->snapshot, host), NULL, track->device};
+        snapshot_add(copier->snapshot, &copier->snapshot->stuck, stuck);
+    }
 
     bool works =
         catalog_site(copier->catalog, span->site)->site_class == GT_SITE_WORK && !span->stuck_ns;

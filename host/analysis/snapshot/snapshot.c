@@ -46,6 +46,7 @@ static void free_snapshot(gt_snapshot *snapshot)
     for (int table = 0; table < SNAPSHOT_TABLES; table++)
         vector_free(&snapshot->tables[table]);
     vector_free(&snapshot->open);
+    vector_free(&snapshot->stuck);
     vector_free(&snapshot->slowest);
     vector_free(&snapshot->counters);
     vector_free(&snapshot->devices);

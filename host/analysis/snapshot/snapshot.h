@@ -93,6 +93,15 @@ struct open_work {
     int64_t until_ns;
 };
 
+/* An open span of a stuck lane. Its rank is the one that collectives give to its GPU, which is not
+ * its process's if that drives several GPUs, or if no launcher numbered it. */
+struct stuck_span {
+    struct gt_instance span;
+    const char *host;
+    const char *gpu;
+    uint32_t device; /* in the catalog */
+};
+
 struct track_facts {
     uint64_t claims;
     struct open_work open;
@@ -128,6 +137,7 @@ struct gt_snapshot {
     };
     struct vector tables[SNAPSHOT_TABLES]; /* struct statistics_row */
     struct vector open;                    /* struct gt_instance */
+    struct vector stuck;                   /* struct stuck_span */
     struct vector slowest;                 /* struct gt_instance */
     struct vector counters;                /* struct gt_counter */
     struct vector devices;                 /* struct gt_device_info */

@@ -103,6 +103,7 @@ void snapshot_sort(gt_snapshot *snapshot)
     if (snapshot_group_lanes(snapshot))
         vector_sort(&snapshot->tables[GT_BY_LANE], struct statistics_row, by_key);
     vector_sort(&snapshot->open, struct gt_instance, by_duration);
+    vector_sort(&snapshot->stuck, struct stuck_span, by_duration);
     vector_sort(&snapshot->slowest, struct gt_instance, by_duration);
     vector_sort(&snapshot->counters, struct gt_counter, by_kind_and_name);
     vector_sort(&snapshot->ranks, struct rank_row, by_rank);

@@ -82,6 +82,7 @@ static void take_skipped(struct decoder *decoder, struct lane *lane, uint64_t sk
     if (skipped > lane->claim.skipped) {
         decoder->counters[COUNTER_SKIPPED_ITERATIONS] += skipped - lane->claim.skipped;
         lane->claim.skipped = skipped;
+        lane->has_lost = true;
     }
 }
 
@@ -146,7 +147,7 @@ enum record_status lane_take_control(struct decoder *decoder, struct lane *lane,
         lane->place_record = *record;
         return RECORD_PROTOCOL;
     case GT_CONTROL_GAP:
-        lane->claim.in_gap = true;
+        lane->claim.in_gap = lane->has_lost = true;
         decoder->counters[COUNTER_WAITS] += (record->first & GT_LANE_HAS_WAITED) != 0;
         return RECORD_PROTOCOL;
     default:

@@ -83,7 +83,8 @@ static void set_value(struct event *event, uint64_t value)
 static bool is_valid_start(const struct decoder *decoder, int64_t start_ticks)
 {
     const struct clock_view *view = &decoder->view;
-    return view_length_ns(view, view->earliest_ticks - start_ticks) < START_SLACK_NS;
+    return start_ticks >= view->first_start_ticks &&
+           view_length_ns(view, view->earliest_ticks - start_ticks) < START_SLACK_NS;
 }
 
 static enum record_status take_span(struct decoder *decoder, struct lane *lane,
@@ -211,7 +212,7 @@ static enum record_status take_end(struct decoder *decoder, struct lane *lane,
 
     struct frame frame = lane->frames[above - 1];
     remove_frame(lane, above - 1);
-    if (ticks < frame.start_ticks)
+    if (ticks < frame.start_ticks || frame.start_ticks < decoder->view.first_start_ticks)
         return RECORD_INVALID;
 
     struct event span = span_of(decoder, lane, frame.start_ticks, ticks, frame.covered);

@@ -44,6 +44,7 @@ void decoder_set_time(struct decoder *decoder, int64_t now_ns)
         (double)(STAMP_SLACK_NS + clock_fit_error_ns(&lanes->clock, view->origin.ticks));
     double age_ns = (double)(now_ns - lanes->opened_ns);
     view->half_batch_ticks = (int64_t)(HALF_BATCH_NS * 0.99 / ns_per_tick);
+    view->first_start_ticks = lanes->clock.resets ? lanes->first_start_ticks : INT64_MIN;
     view->latest_ticks = view->origin.ticks + (int64_t)(slack_ns / ns_per_tick);
     view->earliest_ticks = view->origin.ticks - (int64_t)((age_ns + slack_ns) / ns_per_tick);
 }
@@ -118,6 +119,7 @@ void decoder_flush(struct decoder *decoder, const struct lane *lane)
             MAX(error_of_event_ns(decoder, 0), error_of_event_ns(decoder, decoder->count - 1)),
         .plain = decoder->is_plain && columns_are_plain(&decoder->columns),
         .has_tags = decoder->has_tags,
+        .follows_loss = lane->has_lost,
     };
     if (!decoder->lanes->paused) {
         decoder->worst_error_ns = MAX(decoder->worst_error_ns, batch.clock_error_ns);

@@ -115,6 +115,7 @@ static bool take_next(struct decoder *decoder, struct lane *lane, bool *may_be_r
         decoder->counters[decoder->lanes->paused ? COUNTER_PAUSED : COUNTER_DELIVERED]++;
     else if (status != RECORD_PROTOCOL)
         decoder->counters[COUNTER_INVALID]++;
+    lane->has_lost |= status == RECORD_INVALID || status == RECORD_REJECTED;
     return true;
 }
 

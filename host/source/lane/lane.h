@@ -79,6 +79,7 @@ struct lane {
     const struct gt_record *lost_before; /* a record missing before this slot will never arrive */
     uint32_t index;
     bool will_echo; /* its writer sends an echo at the end of this window */
+    bool has_lost;  /* it has had a gap, a skipped iteration or an invalid record */
     struct claim claim;
 
     bool has_extra;
@@ -179,8 +180,9 @@ struct lanes {
     int64_t next_audit_ns;
 
     struct clock_fit clock;
-    struct gt_record echo; /* the latest that was given to the clock's fit */
-    int64_t step_ticks;    /* the smallest timer step reported, or 0 */
+    struct gt_record echo;     /* the latest that was given to the clock's fit */
+    int64_t first_start_ticks; /* as in clock_view, once the clock has jumped */
+    int64_t step_ticks;        /* the smallest timer step reported, or 0 */
     struct echo_watch echo_watch;
     int64_t opened_ns;
 

@@ -5,8 +5,9 @@
  * Each instant goes to the first span that ends over it, so self times add up to the union.
  *
  * The newest SELF_TIME_EXACT starts are all kept. Older ones are thinned, so that no merged
- * interval is longer than an eighth of its age. A span that began within one is off by an eighth of
- * its length at worst, and by next to nothing if the interval was evenly covered. */
+ * interval is longer than an eighth of its age. Interpolating in an interval is off by a quarter of
+ * it at worst. So a span that began within one is off by under 4% of its own length, and by next to
+ * nothing if the interval was evenly covered. */
 #ifndef SOURCE_LANE_SELF_TIME_H
 #define SOURCE_LANE_SELF_TIME_H
 

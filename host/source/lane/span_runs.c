@@ -303,6 +303,7 @@ static struct clock_view view_of_columns(struct decoder *decoder, int64_t ticks)
         decoder->middle_ticks = ticks;
         decoder->columns.base_ns = view_time_ns(&view, ticks) - HALF_BATCH_NS;
     }
+    view.earliest_ticks = MAX(view.earliest_ticks, view.first_start_ticks);
     view.earliest_ticks = MAX(view.earliest_ticks, decoder->middle_ticks - view.half_batch_ticks);
     view.latest_ticks = MIN(view.latest_ticks, decoder->middle_ticks + view.half_batch_ticks);
     return view;

@@ -165,8 +165,10 @@ bool nccl_add_comm(struct nccl *nccl, const struct nccl_comm_setup *setup)
     return true;
 }
 
-static void end_comm(struct nccl *nccl, struct comm *comm)
+/* Emits all of the communicator's tasks but the stuck ones, which stay listed as open. */
+static void settle_comm(struct nccl *nccl, struct comm *comm)
 {
+    nccl_identify(nccl, comm, 0, comm->setup.rank);
     nccl_finish_quiet_tasks(nccl, comm, INT64_MAX);
     if (nccl->left_open.count < MAX_LEFT_OPEN)
         nccl_list_tasks(nccl, comm, true, &nccl->left_open, &nccl->left_open_spans);
@@ -174,7 +176,28 @@ static void end_comm(struct nccl *nccl, struct comm *comm)
     nccl_emit_launches(nccl, comm, INT64_MAX);
     nccl_count_unanswered(nccl, comm, INT64_MAX);
     track_batches_flush(&nccl->batches);
+    comm->was_settled = true;
+}
 
+void nccl_unsettle(struct nccl *nccl, struct comm *comm)
+{
+    size_t kept = 0;
+    vector_each (&nccl->left_open, const struct operation, operation)
+        if (operation->member != comm->member)
+            *vector_at(&nccl->left_open, struct operation, kept++) = *operation;
+    nccl->left_open.count = kept;
+
+    kept = 0;
+    vector_each (&nccl->left_open_spans, const struct instance, span)
+        if (span->track + 1 != comm->tracks[TRACK_GPU])
+            *vector_at(&nccl->left_open_spans, struct instance, kept++) = *span;
+    nccl->left_open_spans.count = kept;
+    comm->was_settled = false;
+}
+
+static void end_comm(struct nccl *nccl, struct comm *comm)
+{
+    settle_comm(nccl, comm);
     sink_member_left(nccl->sink, comm->member);
 
     table_free(&comm->peer_counts);
@@ -187,18 +210,23 @@ bool nccl_end_comm(struct nccl *nccl, uint64_t context)
 {
     struct comm *comm = id_map_find(&nccl->comms, context);
     if (comm) {
-        nccl_identify(nccl, comm, 0, comm->setup.rank);
         end_comm(nccl, comm);
         id_map_take(&nccl->comms, context);
     }
     return comm != NULL;
 }
 
-void nccl_end_all(void *state)
+void nccl_settle_all(void *state)
 {
     struct nccl *nccl = state;
     EACH_COMM (nccl, comm)
         nccl_identify(nccl, comm, 0, comm->setup.rank);
+    EACH_COMM (nccl, comm)
+        settle_comm(nccl, comm);
+}
+
+void nccl_end_all(struct nccl *nccl)
+{
     EACH_COMM (nccl, comm)
         end_comm(nccl, comm);
     id_map_free(&nccl->comms);

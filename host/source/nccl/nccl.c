@@ -142,6 +142,7 @@ static void list_open(void *state, struct vector *spans, struct vector *operatio
 static void close_nccl(void *state)
 {
     struct nccl *nccl = state;
+    nccl_end_all(nccl);
     nccl_drop_all_spans(nccl);
     id_map_free(&nccl->tasks);
     vector_free(&nccl->left_open);
@@ -163,5 +164,5 @@ const struct record_handler nccl_handler = {
     .end_drain = end_drain,
     .pause = set_paused,
     .list_open = list_open,
-    .finish = nccl_end_all,
+    .finish = nccl_settle_all,
 };

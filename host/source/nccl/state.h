@@ -91,6 +91,7 @@ struct comm {
     struct launch_list waiting; /* those of them that must wait for longer */
 
     struct call_counts calls;
+    bool was_settled;
     bool has_graphs;
     bool has_unseen_sends;
     bool uses_network;
@@ -203,7 +204,7 @@ struct nccl {
     struct id_map comms; /* by context */
     struct id_map tasks; /* by handle, as are the spans */
     struct id_map spans;
-    struct vector left_open; /* struct operation, of communicators that have ended */
+    struct vector left_open; /* struct operation, of communicators that were settled */
     struct vector left_open_spans;
     struct recent_call calls[NCCL_RECENT_CALLS];
     struct table fixed_sites;
@@ -229,7 +230,11 @@ static inline struct recent_call *nccl_recent_call(struct nccl *nccl, uint64_t h
 }
 
 /* comms.c */
-void nccl_end_all(void *state);
+/* Emits what can be emitted, since the process seems about to end. The communicators are kept, in
+ * case it goes on. nccl_unsettle is for one that has then run a task: it is not stuck after all. */
+void nccl_settle_all(void *state);
+void nccl_unsettle(struct nccl *nccl, struct comm *comm);
+void nccl_end_all(struct nccl *nccl);
 /* Notices if something other than gputap has changed NCCL's mask. */
 void nccl_follow_mask(struct nccl *nccl, struct comm *comm);
 uint32_t nccl_track(struct nccl *nccl, struct comm *comm, unsigned track);

@@ -270,6 +270,8 @@ struct task *nccl_add_child(struct nccl *nccl, struct span *child, const struct 
 
 void nccl_child_ended(struct nccl *nccl, struct task *task, int64_t now_ns)
 {
+    if (task->comm->was_settled)
+        nccl_unsettle(nccl, task->comm);
     task->open_children--;
     task->latest_ns = MAX(task->latest_ns, now_ns);
     /* The copy engines' times come by another way, and say nothing of how far NCCL's proxy is. */

@@ -156,6 +156,34 @@ TEST(ranks_that_no_launcher_numbered_go_by_the_largest_communicator)
     assert_only("hang", 7, "Rank 7");
 }
 
+TEST(a_stuck_lane_is_blamed_on_the_rank_of_its_gpu)
+{
+    uint32_t device = NONE;
+    for (uint32_t rank = 0; rank < 4; rank++) {
+        device =
+            catalog_add_device(&job.catalog, (struct device){.key = {0, GT_BACKEND_CUDA, rank}});
+        struct operation call = call_of(ALL_RANKS, 0, "AllReduce", 0);
+        call.member = catalog_add_member(
+            &job.catalog, (struct member){{WORLD, 0, rank}, .size = 4, .device = device});
+        finish(call);
+    }
+
+    struct vector open = {0};
+    struct site site = {.name = "mma", .group = "gemm", .origin = ORIGIN_DEVICE};
+    struct track lane = {.name = "gemm", .device = device, .origin = ORIGIN_DEVICE};
+    instances_add(&open, &(struct instance){.duration_ns = LONG_NS,
+                                            .place = NOWHERE,
+                                            .site = catalog_add_site(&job.catalog, site),
+                                            .track = catalog_add_track(&job.catalog, lane),
+                                            .stuck_ns = LONG_NS});
+    sink_open_spans(&job.statistics.sink, 0, &open);
+    vector_free(&open);
+
+    const struct gt_finding *finding = assert_only("hang", 3, "no progress in mma");
+    assert_string_equal(finding->gpu, "3");
+    assert_string_equal(finding->host, "east");
+}
+
 TEST(two_runs_in_one_folder_are_not_matched)
 {
     wait_in_fourth((struct group){WORLD, 0, 1, 4}, 1 << 1, LONG_NS);
@@ -178,6 +206,7 @@ int main(void)
         JOB_TEST(sends_pair_with_receives_in_order),
         JOB_TEST(a_sound_send_that_was_grouped_with_a_stuck_receive_does_not_hide_it),
         JOB_TEST(ranks_that_no_launcher_numbered_go_by_the_largest_communicator),
+        JOB_TEST(a_stuck_lane_is_blamed_on_the_rank_of_its_gpu),
         JOB_TEST(two_runs_in_one_folder_are_not_matched),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

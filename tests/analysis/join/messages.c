@@ -106,6 +106,46 @@ TEST(a_lost_receive_does_not_shift_later_pairs_of_its_id)
     }
 }
 
+/* Three messages of one id are in flight at a time, and each takes 300 ns. */
+TEST(messages_that_share_an_id_in_flight_get_no_latency_after_a_loss)
+{
+    for (int sender = 0; sender < 2; sender++) {
+        open_rig();
+        for (int i = 0; i < 43; i++, simulation.now_ns += 100) {
+            if (i == 20) {
+                rig_drain();
+                sink_add_count(&rig.messages.sink, COUNTER_DROPPED, 2);
+            }
+            if (i < 40)
+                GT_SEND(lanes[sender], 0, 7, 1, 0);
+            if (i >= 3 && i != 20)
+                GT_RECEIVE(lanes[1 - sender], 0, 7, 1, 0);
+        }
+
+        assert_int_equal(latency()->count, 17);
+        assert_int_equal(latency()->min_ns, 300);
+        assert_int_equal(latency()->max_ns, 300);
+        messages_give_up(&rig.messages);
+        assert_int_equal(rig_counter(COUNTER_UNMATCHED_MESSAGES), 40 + 39 - 2 * 17);
+        rig_close();
+    }
+}
+
+/* The skipped iterations are counted only at the end of the round that drains all these. */
+TEST(a_loss_counts_from_its_record_and_not_from_its_count)
+{
+    open_rig();
+    for (int i = 0; i < 50; i++, simulation.now_ns += 10000) {
+        GT_SEND(lanes[0], 0, 7, 1, 0);
+        simulation.now_ns += 40;
+        GT_ONE_IN(lanes[1], 2);
+        GT_RECEIVE(lanes[1], 0, 7, 1, 0);
+    }
+
+    assert_int_equal(latency()->count, 25);
+    assert_int_equal(latency()->max_ns, 40);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -115,6 +155,9 @@ int main(void)
         cmocka_unit_test_teardown(sends_that_are_never_received_are_counted_and_not_kept,
                                   close_rig),
         cmocka_unit_test_teardown(a_lost_receive_does_not_shift_later_pairs_of_its_id, close_rig),
+        cmocka_unit_test_teardown(messages_that_share_an_id_in_flight_get_no_latency_after_a_loss,
+                                  close_rig),
+        cmocka_unit_test_teardown(a_loss_counts_from_its_record_and_not_from_its_count, close_rig),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -118,6 +118,26 @@ TEST(long_spans_before_a_closed_span_are_not_taken_for_its_children)
     }
 }
 
+/* The worst case: the time before the start is all covered, and that after it is nearly free. */
+TEST(an_interpolated_self_time_is_within_4_percent_of_the_span)
+{
+    for (int children = 70; children < 20000; children += children / 16) {
+        rig_open((struct rig_options){.pool = {1, 1 << 16, 0}, .keeps_no_events = true});
+        gt_lane lane = gt_lane_open(rig.device, true);
+        for (int i = 0; i < 10000; i++)
+            rig_span(&lane, 2, 100);
+
+        gt_time start = GT_NOW();
+        for (int child = 0; child < children; child++, simulation.now_ns += 99)
+            rig_span(&lane, 1, 1);
+        GT_SPAN(lane, 0, start);
+
+        assert_near(gt_snapshot_find(rig_snapshot(), "site 0")->self_ns, 99 * children,
+                    4 * children);
+        rig_close();
+    }
+}
+
 /* One drain of the lane covers many batches, and many chunks. */
 TEST(the_last_spans_of_a_long_drain_are_exact_and_the_rest_all_count)
 {
@@ -151,6 +171,8 @@ int main(void)
         cmocka_unit_test_teardown(begin_and_end_around_many_spans_is_exact, close_rig),
         cmocka_unit_test_teardown(closed_span_around_many_is_close, close_rig),
         cmocka_unit_test_teardown(long_spans_before_a_closed_span_are_not_taken_for_its_children,
+                                  close_rig),
+        cmocka_unit_test_teardown(an_interpolated_self_time_is_within_4_percent_of_the_span,
                                   close_rig),
         cmocka_unit_test_teardown(the_last_spans_of_a_long_drain_are_exact_and_the_rest_all_count,
                                   close_rig),
