@@ -4,6 +4,7 @@
 #include <gputap/device.h>
 #include <gputap/gputap.h>
 #include <hip/hip_runtime_api.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -139,6 +140,31 @@ static void ends(void)
     OK(hipDeviceSynchronize());
 }
 
+static void *copy_back(void *device)
+{
+    static char pageable[BYTES];
+    OK(hipMemcpy(pageable, device, BYTES, hipMemcpyDeviceToHost));
+    return NULL;
+}
+
+/* The copy's call returns only once the first kernel has ended, so the next launch is inside it. */
+static void interleaves(void)
+{
+    void *device, *pinned;
+    allocate(&device, &pinned);
+    OK(launch("ahead", 1000 * MS, NULL));
+
+    pthread_t copier;
+    EXPECT(pthread_create(&copier, NULL, copy_back, device) == 0);
+    sleep_ms(400);
+    OK(launch("inside", 50 * MS, NULL));
+    OK(launch("other stream", MS, make_stream()));
+    pthread_join(copier, NULL);
+
+    OK(launch("after", MS, NULL));
+    OK(hipDeviceSynchronize());
+}
+
 static void floods(void)
 {
     OK(launch("blocker", FOR_EVER, NULL));
@@ -252,10 +278,10 @@ int run(const char *scenario)
     static const struct {
         const char *name;
         void (*run)(void);
-    } scenarios[] = {{"work", work},           {"errors", errors},     {"captures", captures},
-                     {"ends", ends},           {"floods", floods},     {"persists", persists},
-                     {"transfers", transfers}, {"looks_up", looks_up}, {"replays", replays},
-                     {"profiles", profiles}};
+    } scenarios[] = {{"work", work},           {"errors", errors},          {"captures", captures},
+                     {"ends", ends},           {"floods", floods},          {"persists", persists},
+                     {"transfers", transfers}, {"looks_up", looks_up},      {"replays", replays},
+                     {"profiles", profiles},   {"interleaves", interleaves}};
 
     for (size_t i = 0; i < sizeof scenarios / sizeof *scenarios; i++)
         if (strcmp(scenario, scenarios[i].name) == 0)

@@ -261,6 +261,12 @@ class StandIn(InjectCase):
         self.assertEqual(names_on_gpu(events), ["before reset", "after reset"])
         # Both processes run the exit handler.
         self.assertEqual(counts(self.report(TRACES))["hipLaunchKernel"], 3 + 1 + 2)
+        self.assertEqual(self.report(TRACES)["loss"]["dropped"], 1 + 1 + 2)
+
+    def test_work_that_two_threads_put_on_one_stream_at_once_is_untimed(self):
+        events = self.trace("interleaves")
+        self.assertCountEqual(names_on_gpu(events), ["ahead", "other stream", "after"])
+        self.assertEqual(self.report(TRACES)["loss"]["dropped"], 2)
 
     def test_the_pool_is_bounded(self):
         self.run_traced(PROGRAMS / "hip_job", "floods", GPUTAP_WHEN_FULL="wait")

@@ -105,8 +105,8 @@ static void write_work(struct hip_timing *pair)
 
     if (pair->only_ends_launch && pair->progress >= HIP_ENDED)
         gpu_work_untimed(work->id, 0);
-    else if (pair->progress == HIP_ENDED ||
-             (pair->progress != HIP_LOST && work->kind == GPU_KERNEL))
+    else if (pair->progress == HIP_ENDED ? !pair->is_interleaved
+                                         : pair->progress != HIP_LOST && work->kind == GPU_KERNEL)
         gpu_work_write(work);
     else
         gpu_work_untimed(work->id, 1);

@@ -51,6 +51,10 @@ struct hip_stream {
     } key;
     uint32_t number;
 
+    /* The pool's lock guards these. */
+    unsigned calls_in_progress;
+    uint64_t calls_begun;
+
     /* Only the collecting thread uses these. */
     uint64_t stuck_in_round;
     int64_t last_end_on_device_ns; /* the earliest that it can have been */
@@ -70,6 +74,8 @@ struct hip_timing {
     void *stream_handle;
     struct hip_stream *stream;
     int64_t called_ns;
+    uint64_t call_number; /* among the stream's, from 1; 0 once the call has returned */
+    bool is_interleaved;  /* another thread's work may lie between its events */
     bool follows_wait;
     bool only_ends_launch; /* the work is a graph, whose nodes the SDK reports */
 

@@ -93,6 +93,23 @@ static struct hip_timing *make_pair(int device)
     return NULL;
 }
 
+/* The caller holds the lock for these two. */
+static void enter_call(struct hip_timing *pair)
+{
+    pair->is_interleaved = pair->stream->calls_in_progress++ > 0;
+    pair->call_number = ++pair->stream->calls_begun;
+}
+
+static void leave_call(struct hip_timing *pair)
+{
+    if (!pair->call_number)
+        return;
+
+    pair->stream->calls_in_progress--;
+    pair->is_interleaved |= pair->call_number != pair->stream->calls_begun;
+    pair->call_number = 0;
+}
+
 struct hip_timing *hip_timing_begin(void *stream, int device)
 {
     if (device >= HIP_MAX_DEVICES || !hip_collect_start())
@@ -110,6 +127,10 @@ struct hip_timing *hip_timing_begin(void *stream, int device)
 
     pair->stream_handle = stream;
     pair->stream = known;
+    pthread_mutex_lock(&lock);
+    enter_call(pair);
+    pthread_mutex_unlock(&lock);
+
     pair->progress = HIP_QUEUED;
     pair->is_written = false;
     pair->follows_wait = __atomic_exchange_n(&has_waited, false, __ATOMIC_RELAXED);
@@ -127,6 +148,7 @@ void hip_timing_submit(struct hip_timing *pair)
         pair->progress = HIP_LOST;
 
     pthread_mutex_lock(&lock);
+    leave_call(pair);
     TAILQ_INSERT_TAIL(&pools[pair->device].submitted, pair, link);
     bool wakes = ++submissions % WAKE_EVERY == 0;
     pthread_mutex_unlock(&lock);
@@ -148,6 +170,7 @@ void hip_pool_return(struct hip_timing *pair)
 {
     struct device_pool *pool = &pools[pair->device];
     pthread_mutex_lock(&lock);
+    leave_call(pair);
     bool is_good = pair->generation == pool->generation && pair->progress != HIP_LOST;
     if (is_good)
         TAILQ_INSERT_HEAD(&pool->spare, pair, link);

@@ -46,6 +46,11 @@ void hip_runtime_disable(void)
     __atomic_store_n(&is_disabled, true, __ATOMIC_RELAXED);
 }
 
+bool hip_runtime_is_disabled(void)
+{
+    return __atomic_load_n(&is_disabled, __ATOMIC_RELAXED);
+}
+
 /* Other threads do not wait for this to finish, since it may be waiting for the loader's lock. */
 static void bind_to(void *library)
 {
