@@ -25,6 +25,7 @@ bool hip_runtime_is_usable(void *library);
 
 /* Stops all further use of HIP. It is called at exit, and in a forked child. */
 void hip_runtime_disable(void);
+bool hip_runtime_is_disabled(void);
 
 /* The first two return -1 if they cannot tell. */
 int hip_current_device(void);

@@ -180,8 +180,14 @@ void hip_pool_return(struct hip_timing *pair)
         free(pair);
 }
 
+/* At exit and in a forked child, no collecting thread is left to pass the count on. */
 void hip_timings_count_untimed(void)
 {
+    if (hip_runtime_is_disabled()) {
+        gpu_work_untimed(0, 1);
+        return;
+    }
+
     __atomic_fetch_add(&untimed, 1, __ATOMIC_RELAXED);
     hip_collect_start();
 }

@@ -76,8 +76,7 @@ bool hip_runtime_is_usable(void *library)
     if (first && first != library)
         LOG_WARNING_ONCE("the process has two HIP runtimes: only the first one's work is timed");
 
-    if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != library ||
-        __atomic_load_n(&is_disabled, __ATOMIC_RELAXED))
+    if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != library || hip_runtime_is_disabled())
         return false;
 
     int error = hip.hipPeekAtLastError();
@@ -144,7 +143,7 @@ void hip_kernel_load(const void *stub, int device)
 const char *hip_kernel_name(const struct hip_call *call)
 {
     if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != call->library || !call->kernel ||
-        __atomic_load_n(&is_disabled, __ATOMIC_RELAXED))
+        hip_runtime_is_disabled())
         return NULL;
     return call->action == HIP_LAUNCHES_MODULE ? hip.hipKernelNameRef((void *)call->kernel)
                                                : hip.hipKernelNameRefByPtr(call->kernel, NULL);
