@@ -18,7 +18,7 @@ def path(target: str) -> str:
     if not file.is_file():
         raise Error(
             f"{file} is missing, so this kernel cannot be traced: gputap was built without clang. "
-            "Install clang 19 or later, and build gputap again."
+            "Install clang and LLVM 19 or later, and build gputap again."
         )
     return str(file)
 
