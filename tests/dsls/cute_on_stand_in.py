@@ -27,7 +27,8 @@ load = Compiled._load_cuda_library
 
 
 def load_ptx(compiled):
-    ptx = compiled.__ptx__.encode()
+    # An exported function has only machine code.
+    ptx = (compiled.__ptx__ or Path(os.environ["TEST_PTX"]).read_text()).encode()
     ctypes.CDLL(stand_in).stand_in_use_ptx(ptx)
     return load(compiled)
 

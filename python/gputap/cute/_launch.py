@@ -1,6 +1,6 @@
 """Makes the host's code give a traced kernel its hidden arguments.
 
-That code asks libgputap for the default tap at each launch, so it serves any device and any trace.
+That code asks libgputap for the default tap at each call, so it serves any device and any trace.
 It may be exported to a process in which the kernel's site numbers mean something else. So it also
 registers the sites, and gives the kernel an inert tap if their numbers differ.
 """
@@ -15,6 +15,7 @@ from cutlass._mlir.dialects import arith, llvm, scf
 from cutlass.cutlass_dsl import extract_mlir_values
 
 from .._library import BACKENDS, SITE_CLASSES, SONAME, SiteOptions, c_path, c_text
+from ._fences import add_fences
 from ._kernel import NAME, SITES, TAP_WORDS, Kernel, Site, call, constant, find, integer_type
 
 CURRENT_DEVICE = 0
@@ -36,12 +37,16 @@ def finish_module(_dsl: Any, module: Any, _name: str) -> None:
     }
     for kernel in kernels.values():
         kernel.finish()
+        add_fences(kernel.operation)
 
     for function in parts:
         if kernels and function.operation.name == "func.func":
             for launch in find(function, {"cuda.launch_ex"}):
                 if launched := kernels.get(launch.attributes["callee"].value[-1]):
-                    _extend(launch, _hidden_arguments(module, function, launch, launched))
+                    # Opening the tap may wait for the device, so it comes before any launch.
+                    with ir.InsertionPoint.at_block_begin(function.regions[0].blocks[0]):
+                        tap = _tap_for(module, launched)
+                    _extend(launch, tap)
 
 
 def _extend(launch: Any, arguments: list[Any]) -> None:
@@ -59,33 +64,31 @@ def _extend(launch: Any, arguments: list[Any]) -> None:
     launch.erase()
 
 
-def _hidden_arguments(module: Any, function: Any, launch: Any, kernel: Kernel) -> list[Any]:
+def _tap_for(module: Any, kernel: Kernel) -> list[Any]:
     """A call that fails still gives a result: an inert tap, or the number of the overflow site."""
     word, pointer = integer_type(64), llvm.PointerType.get()
-    with ir.InsertionPoint.at_block_begin(function.regions[0].blocks[0]):
-        options = llvm.alloca(pointer, constant(32, ctypes.sizeof(SiteOptions) // 8), word)
-        result = llvm.alloca(pointer, constant(32, TAP_WORDS), word)
+    options = llvm.alloca(pointer, constant(32, ctypes.sizeof(SiteOptions) // 8), word)
+    result = llvm.alloca(pointer, constant(32, TAP_WORDS), word)
 
-    with ir.InsertionPoint(launch):
-        is_stale = constant(1, 0)
-        for site in kernel.sites:
-            if site.is_role:
-                call("gt_register_role", _string(module, c_text(site.name)), result)
-            else:
-                _fill_options(module, options, site)
-                call("gt_register_site", options, result)
-            number = llvm.load(integer_type(32), result)
-            is_stale = arith.ori(is_stale, _differ(number, constant(32, site.register())))
+    is_stale = constant(1, 0)
+    for site in kernel.sites:
+        if site.is_role:
+            call("gt_register_role", _string(module, c_text(site.name)), result)
+        else:
+            _fill_options(module, options, site)
+            call("gt_register_site", options, result)
+        number = llvm.load(integer_type(32), result)
+        is_stale = arith.ori(is_stale, _differ(number, constant(32, site.register())))
 
-        call("gt_tap_default", constant(32, BACKENDS["cuda"]), constant(32, CURRENT_DEVICE), result)
-        tap = [llvm.load(word, _offset(result, 8 * index)) for index in range(TAP_WORDS)]
-        _say_once_if(
-            module,
-            arith.andi(is_stale, _differ(tap[0], constant(64, 0))),
-            f"gputap: the kernel {kernel.attributes[NAME].value} runs untraced, since another "
-            "process compiled it and numbered its sites. Compile it in this one to trace it.\n",
-        )
-        return [arith.select(is_stale, constant(64, 0), each) for each in tap]
+    call("gt_tap_default", constant(32, BACKENDS["cuda"]), constant(32, CURRENT_DEVICE), result)
+    tap = [llvm.load(word, _offset(result, 8 * index)) for index in range(TAP_WORDS)]
+    _say_once_if(
+        module,
+        arith.andi(is_stale, _differ(tap[0], constant(64, 0))),
+        f"gputap: the kernel {kernel.attributes[NAME].value} runs untraced, since another "
+        "process compiled it and numbered its sites. Compile it in this one to trace it.\n",
+    )
+    return [arith.select(is_stale, constant(64, 0), each) for each in tap]
 
 
 def _differ(left: Any, right: Any) -> Any:
