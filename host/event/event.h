@@ -25,7 +25,9 @@ enum event_flags {
 
     /* The span sums the `turns` of a loop, and its duration is their total. Its start is made up,
      * and lies inside the span around it. It is never in a plain batch. */
-    EVENT_ACCUMULATED = 16
+    EVENT_ACCUMULATED = 16,
+
+    EVENT_HAS_FLOPS = 32 /* a span's `value` is its floating-point operations */
 };
 
 /* Times lie within this of zero, so that differences never overflow. It is the year 2116. */

@@ -44,6 +44,7 @@ void moments_merge(struct moments *into, const struct moments *from)
     into->failures += from->failures;
     into->failed_ns += from->failed_ns;
     into->bytes += from->bytes;
+    into->flops += from->flops;
     into->cycles += from->cycles;
     into->turns += from->turns;
     into->accumulations += from->accumulations;

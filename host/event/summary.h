@@ -21,6 +21,7 @@ struct moments {
     uint64_t failures;
     uint64_t failed_ns;
     uint64_t bytes;
+    double flops; /* a GPU overflows 64 bits in hours */
     uint64_t cycles;
     uint64_t turns;         /* of the count, those that came in accumulated spans */
     uint64_t accumulations; /* how many accumulated spans there were */
@@ -45,10 +46,12 @@ static inline void moments_add_rest(struct moments *moments, const struct event 
     moments->first_ns = MIN(moments->first_ns, event->time_ns);
     moments->last_ns = MAX(moments->last_ns, event->time_ns + event->duration_ns);
 
-    if ((uint64_t)event->nested_ns | event->bytes | (event->flags & EVENT_FAILED)) {
+    if ((uint64_t)event->nested_ns | event->bytes | (event->flags & (EVENT_FAILED | EVENT_HAS_FLOPS))) {
         moments->nested += (uint64_t)event->nested_ns;
         moments->failed_ns += event->flags & EVENT_FAILED ? (uint64_t)event->duration_ns : 0;
         moments->failures += (event->flags & EVENT_FAILED) != 0;
+        if (event->flags & EVENT_HAS_FLOPS)
+            moments->flops += (double)event->value;
         if (event->flags & EVENT_IN_CYCLES)
             moments->cycles += event->cycles;
         else

@@ -187,14 +187,20 @@ static void code_digest_start(struct gtap_coder *coder, struct digest *digest,
     code_uint(coder, &moments->cycles);
 }
 
-/* Codes the fields that follow a digest's slowest spans. A trace leaves out turns that are 0. */
+/* Codes the fields that follow a digest's slowest spans. A trace leaves out the last ones if they are 0. */
 static void code_digest_end(struct gtap_coder *coder, struct digest *digest,
                             struct moments *moments)
 {
     code_uint(coder, &moments->failed_ns);
-    if (coder->form != FORM_TRACE || (coder->out ? moments->turns : coder->in->left)) {
+    bool has_flops = moments->flops > 0;
+    if (coder->form != FORM_TRACE || (coder->out ? moments->turns || has_flops : coder->in->left)) {
         code_uint(coder, &moments->turns);
         code_uint(coder, &moments->accumulations);
+    }
+    if (coder->form != FORM_TRACE || (coder->out ? has_flops : coder->in->left)) {
+        uint128 flops = (uint128)moments->flops;
+        code_wide(coder, &flops);
+        moments->flops = (double)MIN(flops, (uint128)1 << 100);
     }
     if (coder->form == FORM_PARTIAL_RESULT)
         code_uint(coder, &digest->recorded);

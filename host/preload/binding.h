@@ -56,6 +56,7 @@ struct wrapped {
 
 /* The functions that are wrapped when they are looked up, too. Each list ends with NULL. */
 extern struct wrapped *const hip_wrapped[], *const cupti_wrapped[], *const rocprofiler_wrapped[];
+extern struct wrapped *const cuda_wrapped[];
 
 /* Returns NULL, with a warning, if no library has the function. */
 const struct binding *binding_make(struct wrapped *wrapped, const void *caller);

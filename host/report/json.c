@@ -62,6 +62,12 @@ static void write_figures(struct json_writer *json, const struct gt_statistics *
         json_double(json, "wall_share", row->wall_share);
     report_json_nonzero(json, "bytes", row->bytes);
     report_json_positive(json, "bytes_per_second", row->bytes_per_second);
+    report_json_positive(json, "flops", row->flops);
+    report_json_positive(json, "flops_per_second", row->flops_per_second);
+    report_json_positive(json, "device_bytes_per_second", row->device_bytes_per_second);
+    report_json_positive(json, "device_flops_per_second", row->device_flops_per_second);
+    report_json_positive(json, "peak_bytes_share", row->peak_bytes_share);
+    report_json_positive(json, "peak_flops_share", row->peak_flops_share);
     report_json_nonzero(json, "cycles", row->cycles);
     if (row->below_timer_step)
         json_bool(json, "below_timer_step", true);

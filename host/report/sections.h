@@ -25,6 +25,9 @@ void report_limit_json_of_kernel(const struct kernel_row *kernel, struct json_wr
 /* Returns the kernel whose prediction goes under the headline, or NULL. */
 const struct kernel_row *report_headline_kernel(const gt_snapshot *snapshot);
 
+/* The bytes and FLOPs of kernels' stages. */
+void report_rates_text(const gt_snapshot *snapshot, size_t top, FILE *out);
+
 /* Collectives, and kernels' stalls for copies. */
 void report_operations_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
 void report_operations_json(const gt_snapshot *snapshot, struct json_writer *json);

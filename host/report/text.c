@@ -259,6 +259,7 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
     report_time_text(snapshot, options, out);
     report_operations_text(snapshot, options, out);
     write_spans(report, "Inside kernels", GT_BY_SITE, origin_words[ORIGIN_DEVICE]);
+    report_rates_text(snapshot, options.top, out);
     write_spans(report, "On the GPU", GT_BY_SITE, origin_words[ORIGIN_GPU]);
     write_spans(report, "On the host", GT_BY_SITE, origin_words[ORIGIN_HOST]);
     if (options.tables >> REPORT_BY_SIZE & 1)

@@ -22,6 +22,11 @@ GT_API void gt_private_nccl_profiler(struct nccl_profiler *profiler, int version
 GT_API const struct cupti_sharing *gt_private_share_cupti(void *library, bool is_v2,
                                                           size_t sharing_size);
 
+/* Gives the default tap to the module of a CUfunction or a CUkernel, if that asks for it. The
+ * second is for when the driver may reuse handles, as it does after a module has been unloaded. */
+GT_API void gt_private_prepare_function(void *function);
+GT_API void gt_private_forget_functions(void);
+
 /* Returns NULL if the caller's struct hip_call is of another version. */
 GT_API const struct hip_tracer *gt_private_hip_tracer(size_t call_size);
 

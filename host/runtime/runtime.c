@@ -59,6 +59,7 @@ static void stop(void)
         taps_close_all(&runtime);
         pipeline_stop(runtime.pipeline);
         runtime.pipeline = NULL;
+        gt_private_forget_functions();
         signals_restore(&before);
     }
     settings_free(&runtime.settings);
@@ -137,6 +138,7 @@ static void in_child(void)
     seal_reset(false);
     taps_disown_all(&runtime);
     default_tap_after_fork();
+    default_tap_modules_after_fork();
     runtime.pipeline = NULL;
     runtime.users = 0;
     runtime.is_under_run = tried_attaching = false;

@@ -122,7 +122,7 @@ static void pass_events(struct sink *sink, const struct batch *batch)
             .start_ns = event->time_ns,
             .duration_ns = (uint64_t)event->duration_ns,
             .id = event->id,
-            .bytes = event_bytes(event),
+            .bytes = event_bytes(event) + site->bytes * event_turns(event),
             .value = has_value ? event->value : 0,
             .has_value = has_value,
             .failed = event->flags & EVENT_FAILED,

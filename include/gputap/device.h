@@ -1,13 +1,14 @@
 /* gputap inside a kernel. Header-only; compiles as CUDA, as HIP, and as C11 or C++ for CPU threads.
  *
  * No macro holds a barrier, and each evaluates its arguments once in every calling thread, writer
- * or not. Sites and roles are numbers below 16383 that the host names in gt_tap_options.
+ * or not. A site or a role is a constant name of up to 63 bytes, or a number below 16383 that the
+ * host names. gt_default_tap() gives the tap that `gputap run` opens, with no code on the host.
  * Define GPUTAP_DISABLE to compile the macros out, and GPUTAP_TARGET_CPU to trace CPU threads in a
  * file that nvcc or hipcc compiles. */
 #ifndef GPUTAP_DEVICE_H
 #define GPUTAP_DEVICE_H
 
-#include "device/target.h"
+#include "device/site_names.h"
 
 /* Opaque: pass it to GT_SPAN in the thread that read it. */
 typedef gt_u64 gt_time;
@@ -37,21 +38,29 @@ GT_INLINE bool gt_block_leader(void)
  * is free. Reports name the kernel after the calling function; gt_lane_open_as takes a name. */
 #define gt_lane_open(tap, writes) gt_lane_open_as(tap, writes, __func__)
 
+/* In place of a plain name: a site that waits for others, one that has nothing to do, and one whose
+ * every span moves so many bytes and does so many floating-point operations, both constants. */
+#define GT_WAIT(name) gt_name_site(name, 1, 0, 0)
+#define GT_IDLE(name) gt_name_site(name, 2, 0, 0)
+#define GT_WORK(name, bytes, flops) gt_name_site(name, 0, GT_AMOUNT(bytes), GT_AMOUNT(flops))
+
 #ifdef GPUTAP_DISABLE
 #include "device/disabled.h"
 #else
-#include "device/lane.h"
+#include "device/default_tap.h"
+#include "device/sites.h"
 
 /* Never copy a lane: both copies would write the same slots. In C, close it on every path. */
 typedef struct gt_lane {
     struct gt_writer writer;
+    gt_u64 list; /* the hash of the list of sites that it was opened with */
 
 #ifdef __cplusplus
-    GT_METHOD gt_lane() : writer(gt_writer_inert())
+    GT_METHOD gt_lane() : writer(gt_writer_inert()), list(0)
     {
     }
 
-    GT_METHOD gt_lane(gt_lane &&other) noexcept : writer(other.writer)
+    GT_METHOD gt_lane(gt_lane &&other) noexcept : writer(other.writer), list(other.list)
     {
         other.writer = gt_writer_inert();
     }
@@ -62,6 +71,7 @@ typedef struct gt_lane {
         other.writer = gt_writer_inert();
         gt_writer_close(&writer);
         writer = taken;
+        list = other.list;
         return *this;
     }
 
@@ -75,14 +85,18 @@ typedef struct gt_lane {
 #endif
 } gt_lane;
 
-/* Only the first 60 bytes of `name` are used. It must not be NULL: testing for that would keep nvcc
- * from hashing a literal at compile time. Any other name is hashed at each call. */
-GT_INLINE gt_lane gt_lane_open_as(gt_device tap, bool writes, const char *name)
+GT_INLINE gt_lane gt_lane_open_with(gt_device tap, bool writes, const char *name,
+                                    struct gt_site_list list)
 {
     gt_lane lane;
-    lane.writer = gt_writer_open(tap, writes, name);
+    lane.writer = gt_writer_open_with(tap, writes, name, list);
+    lane.list = list.hash;
     return lane;
 }
+
+/* Only the first 60 bytes of `name` are used. It must not be NULL: testing for that would keep nvcc
+ * from hashing a literal at compile time. Any other name is hashed at each call. */
+#define gt_lane_open_as(tap, writes, name) gt_lane_open_with(tap, writes, name, GT_SITE_LIST())
 
 GT_INLINE gt_cycles gt_cycles_now(void)
 {
@@ -102,9 +116,9 @@ GT_INLINE void gt_accumulate(gt_accumulator *accumulator, gt_time start)
     accumulator->turns++;
 }
 
-GT_INLINE void gt_span_accumulated(gt_lane *lane, gt_u32 site, gt_accumulator *accumulator)
+GT_INLINE void gt_span_accumulated(struct gt_at at, gt_accumulator *accumulator)
 {
-    gt_put_accumulated(&lane->writer, site, accumulator->total, accumulator->turns);
+    gt_put_accumulated(at.writer, at.site, accumulator->total, accumulator->turns);
     *accumulator = gt_accumulator_empty();
 }
 
@@ -113,9 +127,13 @@ GT_INLINE void gt_span_accumulated(gt_lane *lane, gt_u32 site, gt_accumulator *a
 
 /* The cheapest span: one record, written at its end. A value (task, layer) has 32 bits. */
 #define GT_NOW() gt_timer()
-#define GT_SPAN(lane, site, start) gt_put_one(&(lane).writer, GT_RECORD_SPAN, site, start)
+#define GT_SPAN(lane, site, start) gt_write_one(GT_AT(lane, site), GT_RECORD_SPAN, start)
 #define GT_SPAN_VALUE(lane, site, start, value) \
-    gt_put_pair(&(lane).writer, GT_RECORD_SPAN_VALUE, site, start, 0, value)
+    gt_write_pair(GT_AT(lane, site), GT_RECORD_SPAN_VALUE, start, 0, value)
+
+/* A span whose bytes and floating-point operations vary. Each may be up to 2^48 - 1. */
+#define GT_SPAN_WORK(lane, site, start, bytes, flops) \
+    gt_write_work(GT_AT(lane, site), start, bytes, flops)
 
 /* For inner loops: GT_ACCUMULATE adds a turn from `start` to here, and stores nothing.
  * GT_SPAN_ACCUMULATED writes the turns so far as one record, and starts afresh. It goes before the
@@ -123,34 +141,35 @@ GT_INLINE void gt_span_accumulated(gt_lane *lane, gt_u32 site, gt_accumulator *a
 #define GT_ACCUMULATOR() gt_accumulator_empty()
 #define GT_ACCUMULATE(accumulator, start) gt_accumulate(&(accumulator), start)
 #define GT_SPAN_ACCUMULATED(lane, site, accumulator) \
-    gt_span_accumulated(&(lane), site, &(accumulator))
+    gt_span_accumulated(GT_AT(lane, site), &(accumulator))
 
-/* A span that is visible while open. An end belongs to the latest open begin of its site. */
-#define GT_BEGIN(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_BEGIN, site)
+/* A span that is visible while open. An end belongs to the latest open begin of its name
+ * or number. */
+#define GT_BEGIN(lane, site) gt_write_instant(GT_AT(lane, site), GT_RECORD_BEGIN)
 #define GT_BEGIN_VALUE(lane, site, value) \
-    gt_put_one(&(lane).writer, GT_RECORD_BEGIN_VALUE, site, (gt_u32)(value))
-#define GT_END(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_END, site)
-#define GT_END_FAILED(lane, site) gt_put_one(&(lane).writer, GT_RECORD_END, site, 1)
+    gt_write_one(GT_AT(lane, site), GT_RECORD_BEGIN_VALUE, (gt_u32)(value))
+#define GT_END(lane, site) gt_write_instant(GT_AT(lane, site), GT_RECORD_END)
+#define GT_END_FAILED(lane, site) gt_write_one(GT_AT(lane, site), GT_RECORD_END, 1)
 
 /* A span timed by the SM's cycle counter, for GPUs whose timer is coarse. */
 #define GT_CYCLES() gt_cycles_now()
-#define GT_CYCLE_SPAN(lane, site, start) gt_put_cycle_span(&(lane).writer, site, (start).count)
+#define GT_CYCLE_SPAN(lane, site, start) gt_write_cycle_span(GT_AT(lane, site), (start).count)
 
 /* GT_COUNTER records a signed 64-bit value, and GT_MARK an instant. */
-#define GT_COUNTER(lane, site, value) gt_put_counter(&(lane).writer, site, value)
-#define GT_MARK(lane, site) gt_put_instant(&(lane).writer, GT_RECORD_MARK, site)
+#define GT_COUNTER(lane, site, value) gt_write_counter(GT_AT(lane, site), value)
+#define GT_MARK(lane, site) gt_write_instant(GT_AT(lane, site), GT_RECORD_MARK)
 
 /* The two ends of a message. The host joins them by the 64-bit id, and derives the latency. */
 #define GT_SEND(lane, site, id, bytes, priority) \
-    gt_put_pair(&(lane).writer, GT_RECORD_SEND, site, bytes, id, priority)
+    gt_write_pair(GT_AT(lane, site), GT_RECORD_SEND, bytes, id, priority)
 #define GT_RECEIVE(lane, site, id, bytes, priority) \
-    gt_put_pair(&(lane).writer, GT_RECORD_RECEIVE, site, bytes, id, priority)
+    gt_write_pair(GT_AT(lane, site), GT_RECORD_RECEIVE, bytes, id, priority)
 
 /* Ties the following spans to a host operation (a gt_span_id) and a channel. Operation 0 unties. */
 #define GT_TAG(lane, operation, channel) gt_put_tag(&(lane).writer, operation, channel)
 
 /* What the lane is for (loader, consumer). Lanes are only compared within a role. */
-#define GT_ROLE(lane, role) gt_put_role(&(lane).writer, role)
+#define GT_ROLE(lane, role) gt_write_role(GT_AT(lane, role))
 
 /* At the top of a loop, traces one iteration in `period`. Put GT_EVERY after the loop. */
 #define GT_ONE_IN(lane, period) gt_trace_one_in(&(lane).writer, period)
@@ -164,9 +183,9 @@ GT_INLINE void gt_span_accumulated(gt_lane *lane, gt_u32 site, gt_accumulator *a
 class gt_scope
 {
 public:
-    GT_METHOD gt_scope(gt_lane &lane, gt_u32 site) : lane_(lane), site_(site)
+    GT_METHOD explicit gt_scope(gt_at at) : at_(at)
     {
-        GT_BEGIN(lane_, site_);
+        gt_write_instant(at_, GT_RECORD_BEGIN);
     }
 
     gt_scope(const gt_scope &) = delete;
@@ -174,19 +193,18 @@ public:
 
     GT_METHOD ~gt_scope()
     {
-        GT_END(lane_, site_);
+        gt_write_instant(at_, GT_RECORD_END);
     }
 
 private:
-    gt_lane &lane_;
-    gt_u32 site_;
+    gt_at at_;
 };
 
 #define GT_JOIN(a, b) a##b
 #define GT_SCOPE_NAME(number) GT_JOIN(gt_scope_, number)
 
 /* A span from here to the end of the enclosing block. */
-#define GT_SCOPE(lane, site) gt_scope GT_SCOPE_NAME(__COUNTER__)(lane, site)
+#define GT_SCOPE(lane, site) gt_scope GT_SCOPE_NAME(__COUNTER__)(GT_AT(lane, site))
 #endif
 
 #endif

@@ -50,6 +50,6 @@ KERNEL fence(gt_u64 *word)
 KERNEL refusal(struct gt_lane_state *state)
 {
     struct gt_stream stream = {0, 0, GT_LANE_STAGING};
-    struct gt_stored stored = {1, GT_RECORD_SPAN, 0};
+    struct gt_stored stored = {1, GT_RECORD_SPAN, 0, 0};
     gt_refuse(state, &stream, stored);
 }

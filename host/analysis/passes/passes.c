@@ -87,6 +87,7 @@ gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
     if (findings && !snapshot->failed)
         limits_derive(snapshot);
     if (findings && !snapshot->failed) {
+        snapshot_add_rates(snapshot);
         findings_derive(snapshot);
         cost_warnings_derive(snapshot);
     }

@@ -48,6 +48,18 @@ static void set_figures(struct gt_statistics *row, const struct summary *summary
     row->last_ns = moments->last_ns;
 }
 
+static void set_amounts(struct gt_statistics *row, const struct site *site,
+                        const struct moments *moments)
+{
+    uint128 bytes = moments->bytes + (uint128)site->bytes * moments->count;
+    row->bytes = saturated(bytes);
+    row->flops = moments->flops + (double)site->flops * (double)moments->count;
+    if (row->total_ns) {
+        row->bytes_per_second = 1e9 * (double)bytes / (double)moments->total;
+        row->flops_per_second = 1e9 * row->flops / (double)moments->total;
+    }
+}
+
 static void set_device(const struct copier *copier, struct statistics_row *out, uint32_t number)
 {
     const struct device *device = catalog_device(copier->catalog, number);
@@ -124,8 +136,8 @@ static void copy_cell(struct copier *copier, const struct cell *cell)
     };
 
     set_figures(&out.row, &cell->summary);
-    if (site->kind == EVENT_SPAN && out.row.total_ns)
-        out.row.bytes_per_second = 1e9 * (double)moments->bytes / (double)moments->total;
+    if (site->kind == EVENT_SPAN)
+        set_amounts(&out.row, site, moments);
 
     /* Spans read back from an export have no device, and no record of their nesting. */
     if (on_device && site->kind == EVENT_SPAN && snapshot->devices.count) {

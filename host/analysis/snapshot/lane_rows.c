@@ -16,6 +16,8 @@ static bool same_group(const struct statistics_row *a, const struct statistics_r
         return false;
     if (grouping == SAME_KERNEL)
         return true;
+    if (grouping == SAME_DEVICE)
+        return a->row.device == b->row.device;
     if (a->row.device != b->row.device || a->row.tap != b->row.tap || a->row.role != b->row.role ||
         a->group != b->group)
         return false;

@@ -16,7 +16,7 @@ static inline struct lane_rows kernel_lane_rows(const struct kernel_row *kernel)
     return (struct lane_rows){kernel->first_lane, kernel->end_lane};
 }
 
-enum lane_grouping { SAME_KERNEL, SAME_ROLE, SAME_LANE };
+enum lane_grouping { SAME_KERNEL, SAME_DEVICE, SAME_ROLE, SAME_LANE };
 
 /* Takes the first group off `rest`. Returns false if there is none. */
 bool lane_rows_next(struct lane_rows *rest, enum lane_grouping grouping, struct lane_rows *group);

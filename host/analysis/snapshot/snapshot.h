@@ -187,6 +187,9 @@ bool snapshot_group_lanes(gt_snapshot *snapshot);
 void snapshot_add_roles(gt_snapshot *snapshot, struct kernel_row *kernel);
 void snapshot_sort_path(gt_snapshot *snapshot);
 
+/* Sets the device sites' rates over their kernels' time. It needs the kernels' limits. */
+void snapshot_add_rates(gt_snapshot *snapshot);
+
 /* Returns the kernel that ran for the longest, or NULL. It needs the findings. */
 const struct kernel_row *snapshot_longest_kernel(const gt_snapshot *snapshot);
 

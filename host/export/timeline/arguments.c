@@ -23,6 +23,7 @@ static const struct exported_field {
 } fields[] = {
     {FIELD("value", value), NOT_MESSAGES, .flag = EVENT_HAS_VALUE, .always = true},
     {FIELD("priority", value), MESSAGES, .always = true},
+    {FIELD("flops", value), .kinds = 1 << EVENT_SPAN, .flag = EVENT_HAS_FLOPS},
     {FIELD("launch", value), .kinds = 1 << EVENT_CLAIM},
     {FIELD("message", id), MESSAGES, .always = true},
     {FIELD("correlation", id), .kinds = NOT_MESSAGES},

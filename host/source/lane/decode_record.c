@@ -33,8 +33,8 @@ static uint32_t find_track(struct lanes *lanes, struct lane *lane)
     crew_begin_exclusive(lanes->setup.crew);
     uint32_t track = catalog_add_track(lanes->setup.catalog,
                                        (struct track){
-                                           .name = claim->kernel->name,
-                                           .role = lane_names_role(&lanes->names, claim->role),
+                                           .name = claim->kernel->key.name,
+                                           .role = lane_names_role(&lanes->names, claim->kernel, claim->role),
                                            .number = lane->index,
                                            .process = lanes->setup.process,
                                            .device = lanes->device,
@@ -96,6 +96,11 @@ static enum record_status take_span(struct decoder *decoder, struct lane *lane,
     struct event span = span_of(decoder, lane, start_ticks, end_ticks, SELF_TIME_UNKNOWN);
     if (record->kind == GT_RECORD_SPAN_VALUE)
         set_value(&span, lane->extra_narrow);
+    if (record->kind == GT_RECORD_SPAN_WORK) {
+        span.bytes = lane->extra_wide & GT_AMOUNT_MAX;
+        span.value = lane->extra_wide >> GT_AMOUNT_BITS | (uint64_t)lane->extra_narrow << (64 - GT_AMOUNT_BITS);
+        span.flags |= span.value ? EVENT_HAS_FLOPS : 0;
+    }
     add_event(decoder, lane, record->site, end_ticks, span);
     return RECORD_DELIVERED;
 }
@@ -202,7 +207,7 @@ static enum record_status take_end(struct decoder *decoder, struct lane *lane,
                                    const struct record *record, int64_t ticks)
 {
     uint32_t above = lane->claim.depth;
-    while (above > 0 && lane->frames[above - 1].site != record->site)
+    while (above > 0 && !lane_names_pair(&decoder->lanes->names, lane->claim.kernel, lane->frames[above - 1].site, record->site))
         above--;
     if (above == 0) {
         decoder->counters[COUNTER_UNPAIRED]++;
@@ -245,7 +250,7 @@ enum record_status lane_take_record(struct decoder *decoder, struct lane *lane,
 {
     static const uint32_t paired_kinds = 1 << GT_RECORD_SPAN_VALUE | 1 << GT_RECORD_CYCLE_SPAN |
                                          1 << GT_RECORD_COUNTER_WIDE | 1 << GT_RECORD_SEND |
-                                         1 << GT_RECORD_RECEIVE;
+                                         1 << GT_RECORD_RECEIVE | 1 << GT_RECORD_SPAN_WORK;
     if (record->kind == GT_RECORD_CONTROL)
         return lane_take_control(decoder, lane, record);
 
@@ -264,6 +269,7 @@ enum record_status lane_take_record(struct decoder *decoder, struct lane *lane,
     switch (record->kind) {
     case GT_RECORD_SPAN:
     case GT_RECORD_SPAN_VALUE:
+    case GT_RECORD_SPAN_WORK:
         return take_span(decoder, lane, record, ticks);
     case GT_RECORD_ACCUMULATED:
         return take_accumulated(decoder, lane, record, has_extra, ticks);

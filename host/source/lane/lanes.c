@@ -2,7 +2,6 @@
 #include <stdlib.h>
 
 #include "source/lane/lane.h"
-#include "source/lane/registry.h"
 
 /* Audits can be this close together at the end, since stores cross the bus in microseconds. */
 static const int64_t LAST_AUDITS_APART_NS = 5 * NS_PER_MS;
@@ -42,7 +41,7 @@ static void list_open(struct source *source, struct vector *spans)
 static void list_between_spans(struct source *source, struct vector *spans)
 {
     struct lanes *lanes = lanes_of(source);
-    if ((lanes->names.has_idle_site || registry_has_idle_site()) && !lanes->begins_idle_spans)
+    if (!lanes->begins_idle_spans && lane_names_have_idle_site(&lanes->names))
         return;
 
     int64_t now_ns = decoder_read_clock(lanes->decoders[0]);
@@ -89,7 +88,7 @@ static bool allocate_parts(struct lanes *lanes)
 
     return lanes->device != NONE && lanes->by_index && lanes->chunk_lanes && lanes->decoders[0] &&
            tickets_init(&lanes->tickets, pool) &&
-           lane_names_init(&lanes->names, setup->catalog, setup->crew, setup->names) == GT_OK;
+           lane_names_init(&lanes->names, setup->catalog, setup->crew, pool_control(setup->pool), setup->names) == GT_OK;
 }
 
 gt_status lanes_open(const struct lanes_setup *setup, struct source **source)
@@ -170,7 +169,7 @@ gt_status lanes_resume(const struct lanes_setup *setup, struct source *source)
     lanes->setup = *setup;
     lanes->device = backend_add_to_catalog(&setup->pool->device, setup->catalog, setup->process);
     if (lanes->device == NONE ||
-        lane_names_init(&lanes->names, setup->catalog, setup->crew, setup->names) != GT_OK) {
+        lane_names_init(&lanes->names, setup->catalog, setup->crew, pool_control(setup->pool), setup->names) != GT_OK) {
         lanes_suspend(source);
         return FAIL_NO_MEMORY();
     }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/status.h"
+#include "source/lane/descriptions.h"
 #include "source/lane/registry.h"
 
 struct named_site {
@@ -14,10 +15,10 @@ struct named_site {
 };
 
 gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, struct crew *crew,
-                          const struct gt_tap_options *options)
+                          const struct gt_control_block *control, const struct gt_tap_options *options)
 {
     *names = (struct lane_names){
-        .catalog = catalog, .crew = crew, .unnamed = calloc(1, sizeof *names->unnamed)};
+        .catalog = catalog, .control = control, .crew = crew, .unnamed = calloc(1, sizeof *names->unnamed)};
     if (!names->unnamed)
         return FAIL_NO_MEMORY();
 
@@ -52,30 +53,30 @@ void lane_names_free(struct lane_names *names)
     free(names->unnamed);
 }
 
-static struct kernel_sites *add_kernel(struct lane_names *names, const char *name)
+static struct kernel_sites *add_kernel(struct lane_names *names, const char *name, uint64_t list)
 {
-    if (!*name)
+    if (!*name && !list)
         return names->unnamed;
 
-    const char *key = text_intern(&names->catalog->names, name);
-    uint32_t number = table_intern_within(&names->kernels, (const void *)&key, sizeof key,
+    struct kernel_key key = {*name ? text_intern(&names->catalog->names, name) : NULL, list};
+    uint32_t number = table_intern_within(&names->kernels, &key, sizeof key,
                                           sizeof *names->unnamed, LANE_MAX_KERNELS);
     return number == NONE ? names->unnamed : table_row(&names->kernels, number);
 }
 
 /* The writer's release store ensures that the name arrives before any claim that uses it. */
-struct kernel_sites *lane_names_kernel(struct lane_names *names,
-                                       const struct gt_control_block *control, uint32_t slot)
+struct kernel_sites *lane_names_kernel(struct lane_names *names, uint32_t slot)
 {
     if (names->by_slot[slot])
         return names->by_slot[slot];
 
     char name[GT_NAME_BYTES + 1] = "";
     for (size_t at = 0; at < GT_NAME_BYTES; at++)
-        name[at] = (char)__atomic_load_n(&control->names[slot][at], __ATOMIC_RELAXED);
+        name[at] = (char)__atomic_load_n(&names->control->names[slot][at], __ATOMIC_RELAXED);
+    uint64_t list = __atomic_load_n(&names->control->lists[slot], __ATOMIC_RELAXED);
 
     crew_begin_exclusive(names->crew);
-    struct kernel_sites *kernel = names->by_slot[slot] = add_kernel(names, name);
+    struct kernel_sites *kernel = names->by_slot[slot] = add_kernel(names, name, list);
     crew_end_exclusive(names->crew);
     return kernel;
 }
@@ -88,37 +89,99 @@ static const char *numbered(struct lane_names *names, const char *word, uint32_t
     return text_intern(&names->catalog->names, text);
 }
 
-const char *lane_names_role(struct lane_names *names, uint32_t role)
+/* `own` is the number's name in the tap's table, or NULL. That comes before a registered name. If a
+ * kernel has named the number too, there is no telling which was meant, so it gets neither. */
+static struct description describe(struct lane_names *names, const struct kernel_sites *kernel,
+                                   uint32_t number, const char *own)
+{
+    struct description sent;
+    if (description_read(names->control, kernel->key.list, number, &names->catalog->names, &sent)) {
+        if (!own)
+            return sent;
+        LOG_WARNING_ONCE("some sites have lost their names: beside sites that are named in a "
+                         "kernel, a tap's own numbers must be below %u",
+                         GT_FIRST_LOOKED_UP);
+        return (struct description){0};
+    }
+
+    if (!own && kernel->key.list && number >= GT_FIRST_LISTED)
+        LOG_WARNING_ONCE("some sites have lost their names: a tap has room for about 3,500");
+
+    const struct gt_site_options *site = own ? NULL : registry_find(number);
+    return site ? (struct description){.name = site->name,
+                                       .file = site->file,
+                                       .line = site->line,
+                                       .site_class = site->site_class,
+                                       .bytes = site->bytes,
+                                       .flops = site->flops}
+                : (struct description){.name = own};
+}
+
+const char *lane_names_role(struct lane_names *names, const struct kernel_sites *kernel,
+                            uint32_t role)
 {
     if (role == 0)
         return NULL;
 
-    const char **name = vector_get(&names->roles, const char *, role - 1);
-    if (name && *name)
-        return *name;
-
-    const struct gt_site_options *registered = registry_find(role - 1);
-    return registered ? registered->name : numbered(names, "role", role - 1);
+    const char **own = vector_get(&names->roles, const char *, role - 1);
+    const char *name = describe(names, kernel, role - 1, own ? *own : NULL).name;
+    return name ? name : numbered(names, "role", role - 1);
 }
 
-/* A name in the tap's own table comes before a registered one. */
-static void describe(struct lane_names *names, uint32_t site, struct site *entry)
+bool lane_names_have_idle_site(const struct lane_names *names)
 {
-    const struct named_site *named = vector_get(&names->sites, struct named_site, site);
-    const struct gt_site_options *registered = named && named->name ? NULL : registry_find(site);
-    if (!registered) {
-        entry->name = named && named->name ? named->name : numbered(names, "site", site);
-        entry->site_class = (uint8_t)(named ? named->site_class : GT_SITE_WORK);
-        return;
-    }
+    return names->has_idle_site || registry_has_idle_site() ||
+           descriptions_have_idle_site(names->control);
+}
 
-    entry->name = registered->name;
-    entry->site_class = (uint8_t)registered->site_class;
-    entry->file = registered->file;
-    entry->line = registered->line;
+static struct pairing pairing_of(struct lane_names *names, struct kernel_sites *kernel,
+                                 uint32_t site)
+{
+    if (site < GT_FIRST_LOOKED_UP)
+        return (struct pairing){.bit = site};
+
+    struct pairing *pairing = &kernel->pairings[site - GT_FIRST_LOOKED_UP];
+    if (!pairing->is_known) {
+        crew_begin_exclusive(names->crew);
+        struct description sent;
+        *pairing =
+            description_read(names->control, kernel->key.list, site, &names->catalog->names, &sent)
+                ? (struct pairing){sent.name, sent.pairing, true}
+                : (struct pairing){NULL, site, true};
+        crew_end_exclusive(names->crew);
+    }
+    return *pairing;
+}
+
+uint32_t lane_names_gap_site(struct lane_names *names, struct kernel_sites *kernel, uint32_t site)
+{
+    return pairing_of(names, kernel, site).bit;
+}
+
+bool lane_names_pair(struct lane_names *names, struct kernel_sites *kernel, uint32_t begin,
+                     uint32_t end)
+{
+    if (begin == end)
+        return true;
+
+    const char *name = pairing_of(names, kernel, begin).name;
+    return name && name == pairing_of(names, kernel, end).name;
+}
+
+static void describe_site(struct lane_names *names, const struct kernel_sites *kernel,
+                          uint32_t site, struct site *entry)
+{
+    const struct named_site *own = vector_get(&names->sites, struct named_site, site);
+    struct description found = describe(names, kernel, site, own ? own->name : NULL);
+    bool is_own = own && (own->name || !found.name);
+
+    entry->name = found.name ? found.name : numbered(names, "site", site);
+    entry->site_class = (uint8_t)(is_own ? own->site_class : found.site_class);
+    entry->file = found.file;
+    entry->line = found.line;
     if (entry->kind == EVENT_SPAN) {
-        entry->bytes = registered->bytes;
-        entry->flops = registered->flops;
+        entry->bytes = found.bytes;
+        entry->flops = found.flops;
     }
 }
 
@@ -127,9 +190,9 @@ uint32_t lane_names_add_site(struct lane_names *names, struct kernel_sites *kern
 {
     crew_begin_exclusive(names->crew);
     struct site entry = {
-        .name = "claim", .group = kernel->name, .kind = (uint8_t)kind, .origin = ORIGIN_DEVICE};
+        .name = "claim", .group = kernel->key.name, .kind = (uint8_t)kind, .origin = ORIGIN_DEVICE};
     if (kind != EVENT_CLAIM)
-        describe(names, site, &entry);
+        describe_site(names, kernel, site, &entry);
 
     uint32_t number = catalog_add_site(names->catalog, entry);
     kernel->numbers[kind][site] = number + 1;

@@ -156,9 +156,13 @@ struct span {
 ALWAYS_INLINE bool read_ended(const struct span_run *run, const struct frame *above,
                               struct gt_record record, struct span *span)
 {
-    if (above == run->lane->frames || above[-1].site != span->site ||
-        record.first & GT_PAYLOAD_MASK)
+    if (above == run->lane->frames || record.first & GT_PAYLOAD_MASK)
         return false;
+    if (UNLIKELY(above[-1].site != span->site)) {
+        if (!lane_names_known_to_pair(run->lane->claim.kernel, above[-1].site, span->site))
+            return false;
+        span->site = above[-1].site;
+    }
 
     span->start = (uint64_t)(above[-1].start_ticks - run->pending->epoch);
     span->value = above[-1].has_value ? COLUMNS_HAS_VALUE | above[-1].value : 0;

@@ -115,9 +115,9 @@ GT_INLINE void gt_append_opening(struct gt_stream *stream, gt_u32 name_slot)
 
 /* Returns a stream whose lane is now this thread's, or `inert`. The common path makes its three
  * accesses together, in one trip to device memory. */
-GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, const char *name)
+GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, const char *name, struct gt_site_list list)
 {
-    gt_u64 hash = gt_name_hash(name);
+    gt_u64 hash = gt_name_hash(name) ^ list.hash;
     gt_u32 name_slot = gt_name_home(hash);
     gt_u32 index = gt_first_choice(tap);
     gt_u32 period = gt_period();
@@ -148,7 +148,7 @@ GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, const c
 
         if (gt_is_elected(gt_load_directory(state), gt_period()))
             gt_refresh(state);
-        name_slot = gt_send_name(state, name, hash);
+        name_slot = gt_send_name(state, name, hash, list);
         gt_unpark_or_stage(state, &stream);
     }
 

@@ -29,10 +29,13 @@ GT_INLINE void gt_discard(const Any &)
 #define GT_DISCARD3(a, b, c) (GT_DISCARD2(a, b), GT_DISCARD(c))
 
 #define gt_lane_open_as(tap, writes, name) (GT_DISCARD3(tap, writes, name), GT_ZERO(gt_lane))
+#define gt_default_tap() GT_ZERO(gt_device)
 #define GT_CLOSE(lane) GT_DISCARD(lane)
 #define GT_NOW() ((gt_time)0)
 #define GT_SPAN(lane, site, start) GT_DISCARD3(lane, site, start)
 #define GT_SPAN_VALUE(lane, site, start, value) (GT_DISCARD3(lane, site, start), GT_DISCARD(value))
+#define GT_SPAN_WORK(lane, site, start, bytes, flops) \
+    (GT_DISCARD3(lane, site, start), GT_DISCARD2(bytes, flops))
 #define GT_ACCUMULATOR() GT_ZERO(gt_accumulator)
 #define GT_ACCUMULATE(accumulator, start) GT_DISCARD2(accumulator, start)
 #define GT_SPAN_ACCUMULATED(lane, site, accumulator) GT_DISCARD3(lane, site, accumulator)

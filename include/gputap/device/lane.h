@@ -36,13 +36,13 @@ GT_INLINE void gt_follow_stream(struct gt_writer *writer)
     writer->zero = gt_opaque32(writer->stream.lane) >> 31;
 }
 
-GT_INLINE struct gt_writer gt_writer_open(gt_device tap, bool writes, const char *kernel_name)
+GT_INLINE struct gt_writer gt_writer_open_with(gt_device tap, bool writes, const char *kernel_name, struct gt_site_list list)
 {
     struct gt_writer writer = gt_writer_inert();
     writer.tap = tap;
     if (writes && tap.backend == GT_TARGET) {
         if (__builtin_expect(tap.layout == GT_LAYOUT_VERSION, 1))
-            writer.stream = gt_claim(tap, writer.stream, kernel_name);
+            writer.stream = gt_claim(tap, writer.stream, kernel_name, list);
         else
             gt_report_layout(tap);
     }
@@ -50,6 +50,11 @@ GT_INLINE struct gt_writer gt_writer_open(gt_device tap, bool writes, const char
     writer.writing = (writer.stream.limit | writer.stream.lane) != GT_NOT_WRITING;
     gt_wait_for_loads();
     return writer;
+}
+
+GT_INLINE struct gt_writer gt_writer_open(gt_device tap, bool writes, const char *kernel_name)
+{
+    return gt_writer_open_with(tap, writes, kernel_name, gt_no_site_list());
 }
 
 GT_INLINE void gt_start_skipping(struct gt_writer *writer)
@@ -113,7 +118,7 @@ GT_INLINE void gt_put(struct gt_writer *writer, struct gt_stored stored, gt_u64 
 
 GT_INLINE void gt_put_one(struct gt_writer *writer, gt_u32 kind, gt_u32 site, gt_u64 first)
 {
-    struct gt_stored stored = {1, kind, gt_site(site)};
+    struct gt_stored stored = {1, kind, gt_site(site), gt_site(site)};
     gt_put(writer, stored, first, gt_timer());
 }
 
@@ -128,7 +133,7 @@ GT_INLINE void gt_put_extended(struct gt_writer *writer, bool has_extra, gt_u32 
                                gt_u64 first, gt_u64 wide, gt_u32 narrow)
 {
     gt_u64 now = gt_timer();
-    struct gt_stored stored = {has_extra ? 2u : 1u, kind, gt_site(site)};
+    struct gt_stored stored = {has_extra ? 2u : 1u, kind, gt_site(site), 0};
     struct gt_stream *stream = &writer->stream;
     stream->cursor = gt_advance(stream->cursor, stored.records * GT_RECORD_BYTES);
     gt_fill_if(writer->writing && has_extra, stream->cursor - GT_RECORD_BYTES, writer->lap_bits,
@@ -146,6 +151,15 @@ GT_INLINE void gt_put_cycle_span(struct gt_writer *writer, gt_u32 site, gt_u64 s
 {
     gt_u64 end = gt_cycle_counter();
     gt_put_pair(writer, GT_RECORD_CYCLE_SPAN, site, end - start, end, 0);
+}
+
+GT_INLINE void gt_put_work(struct gt_writer *writer, gt_u32 site, gt_u64 start, gt_u64 bytes,
+                           gt_u64 flops)
+{
+    bytes = bytes < GT_AMOUNT_MAX ? bytes : GT_AMOUNT_MAX;
+    flops = flops < GT_AMOUNT_MAX ? flops : GT_AMOUNT_MAX;
+    gt_put_pair(writer, GT_RECORD_SPAN_WORK, site, start, bytes | flops << GT_AMOUNT_BITS,
+                (gt_u32)(flops >> (64 - GT_AMOUNT_BITS)));
 }
 
 /* For a value of 32 bits, the compiler drops the test. */
@@ -170,7 +184,7 @@ GT_INLINE void gt_put_control(struct gt_writer *writer, gt_u32 type, gt_u64 firs
 {
     bool skipping = writer->skipping;
     gt_stop_skipping(writer);
-    struct gt_stored stored = {1, GT_RECORD_CONTROL, type};
+    struct gt_stored stored = {1, GT_RECORD_CONTROL, type, 0};
     gt_put(writer, stored, first, second);
     if (skipping)
         gt_start_skipping(writer);

@@ -15,7 +15,7 @@
 
 #include "handle.h"
 
-#define GT_LAYOUT_VERSION 3u
+#define GT_LAYOUT_VERSION 4u
 
 #define GT_PAYLOAD_BITS 53
 #define GT_PAYLOAD_MASK ((1ull << GT_PAYLOAD_BITS) - 1)
@@ -41,6 +41,7 @@ enum gt_record_kind {
     GT_RECORD_SEND,         /* bytes, time + extra (wide: id, priority) */
     GT_RECORD_RECEIVE,      /* bytes, time + extra (wide: id, priority) */
     GT_RECORD_ACCUMULATED,  /* turns above total, time; or total, time + extra (the turns) */
+    GT_RECORD_SPAN_WORK,    /* start, end + extra (48 bits of bytes, below 48 of FLOPs) */
     GT_RECORD_KINDS
 };
 
@@ -120,6 +121,41 @@ struct gt_record {
 #define GT_NO_NAME (GT_NAME_SLOTS - 1) /* a slot that is never used */
 #define GT_NAME_BYTES 60u
 
+#define GT_AMOUNT_BITS 48
+#define GT_AMOUNT_MAX ((1ull << GT_AMOUNT_BITS) - 1)
+
+/* A site or role that is named in a kernel is described to the host in a slot of the tap's hash
+ * table. Its number is that slot, counted from GT_FIRST_LOOKED_UP; or its place in the list that
+ * the compiler made of its translation unit's names, counted from GT_FIRST_LISTED. */
+#define GT_SITE_SLOTS 4096u
+#define GT_FIRST_LOOKED_UP 10240u
+#define GT_FIRST_LISTED (GT_FIRST_LOOKED_UP + GT_SITE_SLOTS)
+#define GT_MAX_LISTED (GT_SITE_OVERFLOW - GT_FIRST_LISTED)
+
+/* A key's slot is the first of these that is free or has it. An odd step reaches every slot. */
+#define GT_SITE_PROBES 64u
+#define GT_SITE_SLOT(key, probe) \
+    (((gt_u32)((key) >> 32) + (probe) * ((gt_u32)((key) >> 48) | 1)) % GT_SITE_SLOTS)
+#define GT_LISTED_KEY(list, place) ((list) + (place) * 0x9e3779b97f4a7c15ull)
+
+/* The words of a description. A text is padded with zeros, and has at least one. */
+enum gt_description_word {
+    GT_WORD_NAME = 0,
+    GT_WORD_FILE = 8,  /* the end of the path, if it is too long */
+    GT_WORD_LINE = 21, /* below the class and the pairing */
+    GT_WORD_BYTES,
+    GT_WORD_FLOPS,
+    GT_DESCRIPTION_WORDS
+};
+
+#define GT_LINE_CLASS_SHIFT 32
+#define GT_LINE_PAIRING_SHIFT 40
+
+struct gt_site_slot {
+    gt_u64 key;
+    gt_u64 description[GT_DESCRIPTION_WORDS];
+};
+
 /* In host memory, once for each tap. Each side writes cache lines of its own. After it come a word
  * for each lane, which is set at its first claim, then a gt_mailbox for each, then the chunks. */
 struct gt_control_block {
@@ -136,6 +172,8 @@ struct gt_control_block {
      * across the bus, so writers store to different words and the host takes the greatest. */
     gt_u64 unclaimed[GT_UNCLAIMED_WORDS];
     gt_u64 names[GT_NAME_SLOTS][GT_NAME_BYTES]; /* a byte to a word, which takes least code */
+    gt_u64 lists[GT_NAME_SLOTS];                /* the hash of each kernel's list of sites, or 0 */
+    struct gt_site_slot sites[GT_SITE_SLOTS];
 };
 
 /* A lane's counts, which must reach the host when it has no room for records. Each is sealed. */
@@ -166,6 +204,7 @@ struct gt_directory {
     gt_u64 third_padding[13];
 
     gt_u32 names[GT_NAME_SLOTS]; /* each name's hash, with GT_NAME_SENT once the host has it */
+    gt_u32 sites[GT_SITE_SLOTS]; /* likewise, the low half of each key */
 };
 
 #define GT_NAME_SENT 1u
@@ -223,9 +262,9 @@ struct gt_lane_state {
 
 GT_STATIC_ASSERT(sizeof(struct gt_record) == GT_RECORD_BYTES, "shared layout");
 GT_STATIC_ASSERT(sizeof(struct gt_mailbox) == 32, "shared layout");
-GT_STATIC_ASSERT(sizeof(struct gt_control_block) == 128 + 8192 + 480 * GT_NAME_SLOTS,
+GT_STATIC_ASSERT(sizeof(struct gt_control_block) == 128 + 8192 + 488 * GT_NAME_SLOTS + 200 * GT_SITE_SLOTS,
                  "shared layout");
-GT_STATIC_ASSERT(sizeof(struct gt_directory) == 256 + 4 * GT_NAME_SLOTS, "shared layout");
+GT_STATIC_ASSERT(sizeof(struct gt_directory) == 256 + 4 * (GT_NAME_SLOTS + GT_SITE_SLOTS), "shared layout");
 GT_STATIC_ASSERT(sizeof(struct gt_lane_state) == 256, "shared layout");
 GT_STATIC_ASSERT(GT_RECORD_KINDS <= 16, "a kind has four bits");
 GT_STATIC_ASSERT(GT_NAME_SLOTS == 1u << (GT_PAYLOAD_BITS - GT_PLACE_NAME_SHIFT), "a slot fits");

@@ -3,7 +3,7 @@
 #ifndef GPUTAP_DEVICE_NAMES_H
 #define GPUTAP_DEVICE_NAMES_H
 
-#include "stream.h"
+#include "site_slots.h"
 
 #define GT_NAME_PROBES 32u
 #define GT_TIMER_STEP_READS 256
@@ -60,7 +60,7 @@ GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, cons
 
 /* Returns the name's slot. Nobody waits for another sender: whoever finds the name unsent sends it.
  * The release store makes the name visible to the host before any claim that refers to its slot. */
-GT_COLD gt_u32 gt_send_name(const struct gt_lane_state *state, const char *name, gt_u64 hash)
+GT_COLD gt_u32 gt_send_name(const struct gt_lane_state *state, const char *name, gt_u64 hash, struct gt_site_list list)
 {
     gt_u32 key = gt_name_key(hash);
     gt_u32 slot = gt_name_home(hash);
@@ -74,6 +74,10 @@ GT_COLD gt_u32 gt_send_name(const struct gt_lane_state *state, const char *name,
     if (found != key) {
         gt_measure_timer(state);
         gt_copy_name(state, slot, name);
+        if (list.count) {
+            gt_store(&gt_load_control(state)->lists[slot], list.hash);
+            gt_send_site_list(state, list);
+        }
         gt_store32_release(&gt_load_directory(state)->names[gt_opaque32(slot)], key);
     }
     return slot;

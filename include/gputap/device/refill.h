@@ -12,6 +12,7 @@ struct gt_stored {
     gt_u32 records;
     gt_u32 kind;
     gt_u32 site;
+    gt_u32 pairing; /* of a begin or an end: what stands for its site in a gap's mask */
 };
 
 GT_INLINE void gt_set_count(struct gt_lane_state *state, gt_u32 which, gt_u64 count)
@@ -107,7 +108,7 @@ GT_INLINE void gt_leave_out(struct gt_lane_state *state, struct gt_record *last,
 
     if (stored.kind >= GT_RECORD_BEGIN && stored.kind <= GT_RECORD_END) {
         gt_u64 *sites = &state->staged[GT_STAGED_RESUME].first;
-        gt_store(sites, gt_load(sites) | GT_SITE_BIT(stored.site));
+        gt_store(sites, gt_load(sites) | GT_SITE_BIT(stored.pairing));
     }
 }
 

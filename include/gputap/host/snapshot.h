@@ -79,12 +79,12 @@ struct gt_statistics {
 
     const char *file; /* where a device site is named, if that is known; else NULL and 0 */
     uint64_t line;
-    uint64_t flops;
+    double flops;
     double flops_per_second; /* over total_ns */
 
     /* A device site's bytes and FLOPs over the time that its kernel ran, which are the rates of all
      * of a GPU's lanes together. Then those rates as shares of the GPU's peak. Each may be 0, for
-     * unknown. Only GT_BY_SITE has them. */
+     * unknown. Only GT_BY_SITE has them, and only in a snapshot with the findings. */
     double device_bytes_per_second;
     double device_flops_per_second;
     double peak_bytes_share;

@@ -17,6 +17,8 @@ const bytesText = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB
 const rateText = (rate) => scaled(rate, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
 const countText = (count) => count.toLocaleString("en-US", {maximumFractionDigits: 2});
 const plural = (count, word) => `${countText(count)} ${word}${count === 1 ? "" : "s"}`;
+const flopsText = (flops) =>
+  scaled(flops, 1000, ["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP", "EFLOP"]);
 const shareText = (share) =>
   (share > 0 && share < 0.001 ? "<0.1%" : `${(share * 100).toFixed(1)}%`);
 
@@ -51,9 +53,11 @@ function valueText(key, value) {
   if (typeof value !== "number") return value === undefined ? "" : String(value);
   if (/(^|_)ns$/.test(key)) return timeText(value);
   if (key.endsWith("bytes_per_second")) return rateText(value);
+  if (key.endsWith("flops_per_second")) return `${flopsText(value)}/s`;
+  if (key === "flops") return flopsText(value);
   if (key.endsWith("bytes")) return bytesText(value);
   if (/(share|efficiency|utilization|^busiest_lane|^replayed)$/.test(key)) return shareText(value);
-  return /^(pid|id|value|step)$/.test(key) ? String(value) : countText(value);
+  return /^(pid|id|value|step|line)$/.test(key) ? String(value) : countText(value);
 }
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
