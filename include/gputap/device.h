@@ -85,7 +85,7 @@ typedef struct gt_lane {
 #endif
 } gt_lane;
 
-GT_INLINE gt_lane gt_lane_open_with(gt_device tap, bool writes, const char *name,
+GT_INLINE gt_lane gt_lane_open_with(gt_device tap, bool writes, gt_kernel_name name,
                                     struct gt_site_list list)
 {
     gt_lane lane;
