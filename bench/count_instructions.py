@@ -102,6 +102,7 @@ def main() -> None:
     parser.add_argument("--nvdisasm", default="nvdisasm")
     parser.add_argument("--clang", default="clang++-19", help="for AMD targets")
     parser.add_argument("--arch", help="one target, such as sm_90 or gfx942")
+    parser.add_argument("--named", action="store_true", help="name the site, in place of a number")
     parser.add_argument("--show", action="store_true", help="print the instructions counted")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the figures there too")
     options = parser.parse_args()
@@ -116,7 +117,7 @@ def main() -> None:
     print("Instructions and registers added; and the short kernel's executed, code and registers")
     print(" " * 10 + "".join(f"{name:>18}" for name in [*RECORDS, "short"]))
     for target in targets:
-        kernels = target.compile(SOURCE)
+        kernels = target.compile(SOURCE, ["-DNAMED_SITES"] if options.named else [])
         rows += figures(target, kernels)
         instructions, registers = added_instructions(target, kernels), added_registers(kernels)
         cells = (f"{instructions[name]:14}, {registers[name]:2}" for name in RECORDS)

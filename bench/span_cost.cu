@@ -1,7 +1,11 @@
 /* One loop, untraced and with each kind of span, for count_instructions to compare. */
 #include "loop_work.h"
 
+#ifdef NAMED_SITES
+#define STAGE "stage"
+#else
 enum { STAGE = 3 };
+#endif
 
 #ifdef __HIP__
 #define THREAD __builtin_amdgcn_workitem_id_x()

@@ -1,4 +1,4 @@
-/* Traces a GPU kernel, and prints the report.
+/* Traces a GPU kernel on a tap of its own, and prints the report.
  *
  *     nvcc -arch=native kernel.cu $(pkg-config --cflags --libs gputap)
  *     hipcc kernel.cu $(pkg-config --cflags --libs gputap) */
@@ -12,8 +12,6 @@
 #include <gputap/gputap.h>
 #include <stdio.h>
 
-enum { PREPARE, ITERATE };
-
 __device__ float result;
 
 __global__ void worker(gt_device tap, int tasks)
@@ -25,9 +23,9 @@ __global__ void worker(gt_device tap, int tasks)
         gt_time start = GT_NOW();
         value = value * 0.5F + 0.1F;
         GT_PIN(value);
-        GT_SPAN(lane, PREPARE, start);
+        GT_SPAN(lane, "prepare", start);
 
-        GT_SCOPE(lane, ITERATE);
+        GT_SCOPE(lane, "iterate");
         GT_PIN(value);
         for (int i = 0; i < 500; i++)
             value = 3.9F * value * (1 - value);
@@ -38,14 +36,8 @@ __global__ void worker(gt_device tap, int tasks)
 
 int main()
 {
-    static const char *const sites[] = {"prepare", "iterate"};
-    gt_tap_options options = {};
-    options.size = sizeof options;
-    options.site_names = sites;
-    options.site_count = 2;
-
     gt_tap *tap;
-    if (gt_init(nullptr) != GT_OK || gt_tap_open(&options, &tap) != GT_OK) {
+    if (gt_init(nullptr) != GT_OK || gt_tap_open(nullptr, &tap) != GT_OK) {
         fprintf(stderr, "%s\n", gt_last_error());
         return 1;
     }

@@ -31,6 +31,7 @@ struct parser {
     struct table symbols;   /* the kernel's */
     size_t shared_bytes;    /* of the module's variables, which every kernel then has */
     struct ptx_kernel *kernel;
+    struct ptx_module *module;
 };
 
 static bool in_word(char letter)
@@ -50,9 +51,13 @@ static void advance(struct parser *parser)
     while (in_word(*start) && (in_word(*parser->rest) || strncmp(parser->rest, "::", 2) == 0))
         parser->rest += *parser->rest == ':' ? 2 : 1;
 
-    REQUIRE(parser->rest - start < TOKEN_BYTES);
+    /* A template's variable may have a name of any length, which only has to stay distinct. */
+    size_t length = (size_t)(parser->rest - start);
     memset(parser->token, 0, TOKEN_BYTES);
-    memcpy(parser->token, start, (size_t)(parser->rest - start));
+    if (length < TOKEN_BYTES)
+        memcpy(parser->token, start, length);
+    else
+        snprintf(parser->token, TOKEN_BYTES, "_%zx", (size_t)hash_bytes(start, length));
 }
 
 static bool take(struct parser *parser, const char *token)
@@ -205,6 +210,8 @@ static void parse_global(struct parser *parser)
     const struct allocation *memory = stand_in_allocate(variable.size, stand_in_device);
     memset(memory->bytes, 0, variable.size);
     define(&parser->variables, variable.name, memory->address);
+    *vector_push(&parser->module->variables, struct ptx_variable) =
+        (struct ptx_variable){strdup(variable.name), memory->address, variable.size};
 
     if (take(parser, "=")) {
         expect(parser, "{");
@@ -363,7 +370,8 @@ static void parse_kernel(struct parser *parser)
     REQUIRE(kernel);
     *kernel = (struct ptx_kernel){.name = strdup(parser->token),
                                   .shared_bytes = parser->shared_bytes,
-                                  .next = parser->kernel};
+                                  .module = parser->module,
+.next = parser->kernel};
     parser->kernel = kernel;
     advance(parser);
 
@@ -403,7 +411,8 @@ static void parse_kernel(struct parser *parser)
 /* The table of variables is never freed: instructions point into it for their opcodes. */
 struct ptx_kernel *ptx_parse(const char *text)
 {
-    struct parser parser = {.rest = text};
+    struct parser parser = {.rest = text, .module = calloc(1, sizeof *parser.module)};
+    REQUIRE(parser.module);
     advance(&parser);
 
     while (parser.token[0]) {
@@ -411,7 +420,7 @@ struct ptx_kernel *ptx_parse(const char *text)
         if (take(&parser, ".version") || take(&parser, ".target") ||
             take(&parser, ".address_size")) {
             advance(&parser);
-        } else if (take(&parser, ".global")) {
+        } else if (take(&parser, ".global") || take(&parser, ".const")) {
             parse_global(&parser);
         } else if (take(&parser, ".shared")) {
             parse_placed(&parser, &parser.variables, SPACE_SHARED, &parser.shared_bytes);
@@ -423,5 +432,6 @@ struct ptx_kernel *ptx_parse(const char *text)
             parse_kernel(&parser);
         }
     }
+    parser.module->kernels = parser.kernel;
     return parser.kernel;
 }

@@ -8,6 +8,17 @@
 
 enum { PTX_MAX_PARAMETERS = 32, PTX_PARAMETER_BYTES = 512 };
 
+struct ptx_variable {
+    char *name;
+    uint64_t address;
+    size_t size;
+};
+
+struct ptx_module {
+    struct ptx_kernel *kernels;
+    struct vector variables; /* struct ptx_variable: the global and the constant ones */
+};
+
 struct ptx_kernel {
     char *name;
     struct vector code;      /* struct instruction */
@@ -23,6 +34,7 @@ struct ptx_kernel {
         size_t size;
     } parameters[PTX_MAX_PARAMETERS];
 
+    struct ptx_module *module;
     struct ptx_kernel *next;
 };
 

@@ -15,7 +15,8 @@ set(common stand_in.c stream.c timer.c tool.c ${ptx}
   ${PROJECT_SOURCE_DIR}/host/base/table.c ${PROJECT_SOURCE_DIR}/host/base/vector.c)
 
 if(cuda IN_LIST GPUTAP_GPU_BACKENDS)
-  add_stand_in(cuda libcuda.so.1 cuda ${GPUTAP_CUDA_INCLUDE} cuda.c cuda_events.c ${common})
+  add_stand_in(cuda libcuda.so.1 cuda ${GPUTAP_CUDA_INCLUDE} cuda.c cuda_events.c cuda_modules.c
+    ${common})
   add_stand_in(cudart ${GPUTAP_CUDART_NAME} cuda ${GPUTAP_CUDA_INCLUDE} cuda_runtime.c)
   target_link_libraries(stand_in_cudart PRIVATE stand_in_cuda)
   target_link_options(stand_in_cudart PRIVATE LINKER:--default-symver)

@@ -205,6 +205,7 @@ CUresult cuCtxPopCurrent(CUcontext *pctx)
 CUresult cuMemHostRegister(void *p, size_t bytesize, unsigned Flags)
 {
     ENTER_CONTEXT(true);
+    stand_in_check_capture(__func__);
     REQUIRE((uintptr_t)p % 4096 == 0 && bytesize % 4096 == 0 && !stand_in_find_on_host(p));
     REQUIRE(Flags == (CU_MEMHOSTREGISTER_PORTABLE | CU_MEMHOSTREGISTER_DEVICEMAP));
     stand_in_map(p, bytesize, STAND_IN_HOST);
@@ -234,6 +235,7 @@ CUresult cuMemAlloc(CUdeviceptr *dptr, size_t bytesize)
 {
     TRACED(DRIVER, NULL);
     ENTER_CONTEXT(true);
+    stand_in_check_capture(__func__);
     *dptr = stand_in_allocate(bytesize, stand_in_device)->address;
     return CUDA_SUCCESS;
 }
@@ -326,7 +328,7 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
                         void **extra)
 {
-    const struct ptx_kernel *kernel = (const struct ptx_kernel *)f;
+    const struct ptx_kernel *kernel = stand_in_kernel_of(f);
     REQUIRE(f && !extra);
     TRACED(DRIVER, kernel->name);
     ENTER_CONTEXT(false);
@@ -339,5 +341,18 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
         memcpy(work.launch.parameters + kernel->parameters[i].offset, kernelParams[i],
                kernel->parameters[i].size);
     stream_add((struct stream *)hStream, &work);
+    return CUDA_SUCCESS;
+}
+
+/* As with the real driver, the result is no symbol that a preloaded library could take over. */
+static __typeof__(cuLaunchKernel) launch_unexported __attribute__((alias("cuLaunchKernel")));
+
+CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
+                          CUdriverProcAddressQueryResult *symbolStatus)
+{
+    (void)flags;
+    REQUIRE(cudaVersion >= 12000 && symbolStatus);
+    *pfn = strcmp(symbol, "cuLaunchKernel") == 0 ? __extension__(void *) launch_unexported : NULL;
+    *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return CUDA_SUCCESS;
 }

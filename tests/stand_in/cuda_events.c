@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "stand_in/stand_in.h"
+#include "stand_in/stream.h"
 
 #undef cuEventElapsedTime
 
@@ -25,6 +26,12 @@ CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
     capture_mode = *mode;
     *mode = before;
     return CUDA_SUCCESS;
+}
+
+void stand_in_check_capture(const char *function)
+{
+    if (streams_are_capturing() && capture_mode != CU_STREAM_CAPTURE_MODE_RELAXED)
+        stand_in_fault("%s would spoil the capture of a graph", function);
 }
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)

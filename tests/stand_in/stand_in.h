@@ -48,6 +48,12 @@ struct stand_in_shape stand_in_shape(void);
 /* The thread's current device; in CUDA, -1 for no context. */
 extern _Thread_local int stand_in_device;
 
+/* cuda_modules.c: returns the kernel that a CUfunction or a CUkernel stands for on this device. */
+struct ptx_kernel *stand_in_kernel_of(void *function);
+
+/* cuda_events.c: faults if a call that allocates would spoil a graph that is being captured. */
+void stand_in_check_capture(const char *function);
+
 /* Counts a call, and says whether it is the one to fail. */
 bool stand_in_enter(const char *function, bool waits_for_kernels);
 /* For a call that undoes another, which is never made to fail. */

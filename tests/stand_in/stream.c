@@ -148,6 +148,14 @@ void streams_wait(void)
             stream_wait(stream);
 }
 
+bool streams_are_capturing(void)
+{
+    for (struct stream *stream = streams; stream < streams + MAX_STREAMS; stream++)
+        if (stream->graph)
+            return true;
+    return false;
+}
+
 struct vector *stream_capture(struct stream *stream, struct vector *graph)
 {
     REQUIRE(stream && !stream->graph != !graph);

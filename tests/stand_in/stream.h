@@ -26,6 +26,7 @@ uint32_t stream_number(const struct stream *stream);
 bool stream_is_busy(struct stream *stream);
 void stream_wait(struct stream *stream);
 void streams_wait(void);
+bool streams_are_capturing(void);
 
 /* Until called with NULL, the stream's work goes to `graph`, a vector of struct work. Returns the
  * graph that it replaces. */
