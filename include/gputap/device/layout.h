@@ -136,7 +136,8 @@ struct gt_record {
 #define GT_SITE_PROBES 64u
 #define GT_SITE_SLOT(key, probe) \
     (((gt_u32)((key) >> 32) + (probe) * ((gt_u32)((key) >> 48) | 1)) % GT_SITE_SLOTS)
-#define GT_LISTED_KEY(list, place) ((list) + (place) * 0x9e3779b97f4a7c15ull)
+#define GT_LISTED_KEY(list, place) \
+    ((gt_u64)((gt_u32)((list) >> 32) + (place) * 0x9e3779b9u) << 32 | ((gt_u32)(list) + 4 * (place)))
 
 /* The words of a description. A text is padded with zeros, and has at least one. */
 enum gt_description_word {

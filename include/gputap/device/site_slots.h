@@ -24,45 +24,102 @@ GT_INLINE gt_u32 gt_site_check(gt_u64 key)
     return (gt_u32)key | 2 | GT_NAME_SENT;
 }
 
-/* Returns the key's slot, plus GT_SITE_SLOTS if it is yet to be sent; or ~0 if there is no room. */
+/* Returns the slot if it has the key, that plus GT_SITE_SLOTS if the key's description is yet to be
+ * sent, or ~0 if the slot has another key. */
+GT_INLINE gt_u32 gt_try_site_slot(const struct gt_lane_state *state, gt_u32 slot, gt_u32 check)
+{
+    gt_u32 found = gt_set_if_zero(&gt_load_directory(state)->sites[slot], check ^ GT_NAME_SENT);
+    if (found && (found | GT_NAME_SENT) != check)
+        return ~0u;
+    return found == check ? slot : slot + GT_SITE_SLOTS;
+}
+
+/* Returns what gt_try_site_slot does, for the key's own slot if there is room for it. A name that
+ * is not in its first slot comes here for each record, so it is looked for without an atomic. */
 GT_INLINE gt_u32 gt_take_site_slot(const struct gt_lane_state *state, gt_u64 key)
 {
-    gt_u32 check = gt_site_check(key);
+    gt_u32 taken = ~0u;
     GT_NO_UNROLL
-    for (gt_u32 probe = 0; probe < GT_SITE_PROBES; probe++) {
+    for (gt_u32 probe = 0; probe < GT_SITE_PROBES && taken == ~0u; probe++) {
         gt_u32 slot = GT_SITE_SLOT(key, probe);
-        gt_u32 *word = &gt_load_directory(state)->sites[slot];
-        gt_u32 found = gt_load32(word);
-        if (!found)
-            found = gt_set_if_zero(word, check ^ GT_NAME_SENT);
-        if (!found || (found | GT_NAME_SENT) == check)
-            return found == check ? slot : slot + GT_SITE_SLOTS;
+        gt_u32 found = gt_load32(&gt_load_directory(state)->sites[slot]);
+        if (found == gt_site_check(key))
+            return slot;
+        if (!(found & GT_NAME_SENT))
+            taken = gt_try_site_slot(state, slot, gt_site_check(key));
     }
-    return ~0u;
+    return taken;
+}
+
+GT_INLINE void gt_store_in_slot(const struct gt_lane_state *state, gt_u32 slot, gt_u32 index,
+                                gt_u64 word)
+{
+    gt_u32 slot_words = (gt_u32)(sizeof(struct gt_site_slot) / sizeof word);
+    gt_u64 *words = (gt_u64 *)&gt_load_control(state)->sites;
+    gt_store(words + gt_opaque32(gt_opaque32(slot) * slot_words + index), word);
 }
 
 /* The release store makes the description visible to the host before any record that needs it. */
+GT_INLINE void gt_seal_site_slot(const struct gt_lane_state *state, gt_u32 slot, gt_u32 check)
+{
+    gt_store32_release(&gt_load_directory(state)->sites[gt_opaque32(slot)], check);
+}
+
+/* Only a listed site is found by its key, so this leaves the key out. */
 GT_INLINE void gt_fill_site_slot(const struct gt_lane_state *state, gt_u32 slot, gt_u64 key,
                                  const gt_u64 *description)
 {
-    gt_store(&gt_load_control(state)->sites[slot].key, key);
     GT_NO_UNROLL
     for (gt_u32 at = 0; at < GT_DESCRIPTION_WORDS; at = gt_opaque32(at + 1))
-        gt_store(&gt_load_control(state)->sites[slot].description[at], description[at]);
-    gt_store32_release(&gt_load_directory(state)->sites[slot], gt_site_check(key));
+        gt_store_in_slot(state, slot, 1 + at, description[at]);
+    gt_seal_site_slot(state, slot, gt_site_check(key));
+}
+
+/* To save registers, the key is worked out afresh for each use. */
+GT_INLINE void gt_send_listed(const struct gt_lane_state *state, struct gt_site_list list,
+                              gt_u32 place)
+{
+    gt_u32 slot = ~0u;
+    GT_NO_UNROLL
+    for (gt_u32 probe = 0; probe < GT_SITE_PROBES && slot == ~0u; probe++) {
+        gt_u32 fresh = gt_opaque32(place);
+        gt_u64 key = GT_LISTED_KEY(list.hash, fresh);
+        slot = gt_try_site_slot(state, GT_SITE_SLOT(key, probe), gt_site_check(key));
+    }
+    slot -= GT_SITE_SLOTS;
+    if (slot >= GT_SITE_SLOTS)
+        return;
+
+    gt_end_step();
+    gt_u32 fresh = gt_opaque32(place);
+    gt_store_in_slot(state, slot, 0, GT_LISTED_KEY(list.hash, fresh));
+    GT_NO_UNROLL
+    for (gt_u32 at = 0; at < GT_DESCRIPTION_WORDS; at = gt_opaque32(at + 1)) {
+        gt_end_step();
+        gt_u64 word = list.descriptions[gt_opaque32(gt_opaque32(place) * GT_DESCRIPTION_WORDS + at)];
+        gt_end_step();
+        gt_store_in_slot(state, slot, 1 + at, word);
+    }
+    gt_end_step();
+    fresh = gt_opaque32(place);
+    gt_seal_site_slot(state, slot, gt_site_check(GT_LISTED_KEY(list.hash, fresh)));
+}
+
+GT_INLINE gt_u32 gt_first_place(const struct gt_lane_state *state, gt_u32 count)
+{
+    return gt_opaque32((gt_u32)(gt_u64)state) / (gt_u32)sizeof *state % count;
 }
 
 /* A launch's writers start at different places in the list, and so share the work. */
 GT_INLINE void gt_send_site_list(const struct gt_lane_state *state, struct gt_site_list list)
 {
+    gt_u32 place = gt_first_place(state, list.count);
     GT_NO_UNROLL
-    for (gt_u32 sent = 0; sent < list.count; sent++) {
-        gt_u32 place = ((gt_u32)(gt_u64)state / (gt_u32)sizeof *state + sent) % list.count;
-        gt_u64 key = GT_LISTED_KEY(list.hash, place);
-        gt_u32 slot = gt_take_site_slot(state, key) - GT_SITE_SLOTS;
-        if (slot < GT_SITE_SLOTS)
-            gt_fill_site_slot(state, slot, key, list.descriptions + place * GT_DESCRIPTION_WORDS);
-    }
+    do {
+        gt_end_step();
+        gt_send_listed(state, list, place);
+        place = gt_opaque32(place + 1 < list.count ? place + 1 : 0);
+    } while (place != gt_first_place(state, list.count));
 }
 
 #endif
