@@ -44,10 +44,11 @@ enum {
     X(cuStreamSynchronize, void *stream)                                                       \
     X(cuStreamDestroy_v2, void *stream)
 
-#define CUDA_MODULE_FUNCTIONS(X) \
-    X(cuCtxGetCurrent, void **context) \
-    X(cuFuncGetModule, void **module, void *function) \
-    X(cuKernelGetFunction, void **function, void *kernel) \
-    X(cuModuleGetGlobal_v2, unsigned long long *address, size_t *bytes, void *module, const char *name)
+#define CUDA_MODULE_FUNCTIONS(X)                                                      \
+    X(cuCtxGetCurrent, void **context)                                                \
+    X(cuFuncGetModule, void **module, void *function)                                 \
+    X(cuKernelGetFunction, void **function, void *kernel)                             \
+    X(cuModuleGetGlobal_v2, unsigned long long *address, size_t *bytes, void *module, \
+      const char *name)
 
 #endif

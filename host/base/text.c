@@ -189,7 +189,8 @@ struct short_text text_of_bytes(double bytes)
 
 struct short_text text_of_flops(double flops)
 {
-    static const char *const units[] = {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP", "EFLOP"};
+    static const char *const units[] = {"FLOP",  "kFLOP", "MFLOP", "GFLOP",
+                                        "TFLOP", "PFLOP", "EFLOP"};
     return in_units(flops, units, COUNT_OF(units));
 }
 

@@ -46,7 +46,8 @@ static inline void moments_add_rest(struct moments *moments, const struct event 
     moments->first_ns = MIN(moments->first_ns, event->time_ns);
     moments->last_ns = MAX(moments->last_ns, event->time_ns + event->duration_ns);
 
-    if ((uint64_t)event->nested_ns | event->bytes | (event->flags & (EVENT_FAILED | EVENT_HAS_FLOPS))) {
+    if ((uint64_t)event->nested_ns | event->bytes |
+        (event->flags & (EVENT_FAILED | EVENT_HAS_FLOPS))) {
         moments->nested += (uint64_t)event->nested_ns;
         moments->failed_ns += event->flags & EVENT_FAILED ? (uint64_t)event->duration_ns : 0;
         moments->failures += (event->flags & EVENT_FAILED) != 0;

@@ -187,7 +187,8 @@ static void code_digest_start(struct gtap_coder *coder, struct digest *digest,
     code_uint(coder, &moments->cycles);
 }
 
-/* Codes the fields that follow a digest's slowest spans. A trace leaves out the last ones if they are 0. */
+/* Codes the fields that follow a digest's slowest spans. A trace leaves out the last ones if they
+ * are 0. */
 static void code_digest_end(struct gtap_coder *coder, struct digest *digest,
                             struct moments *moments)
 {

@@ -1,5 +1,5 @@
-/* Wraps the CUDA driver's calls that load, launch and unload kernels, so that a kernel that asks for
- * the default tap has it before it runs. This needs no CUPTI, which another tool may have. */
+/* Wraps the CUDA driver's calls that load, launch and unload kernels, so that a kernel that asks
+ * for the default tap has it before it runs. This needs no CUPTI, which another tool may have. */
 #include <string.h>
 
 #include "preload/binding.h"
@@ -116,22 +116,22 @@ struct wrapped *const cuda_wrapped[] = {SYMBOLS(LIST_WRAPPED) NULL};
 
 /* The runtime gets its functions from cuGetProcAddress, whose results need not be the driver's
  * symbols. So each address that a name has stood for gets a wrapper of its own. */
-#define WRAP_VARIANT(number, name, parameters, ...)                                        \
-    static int name##_##number parameters                                                  \
-    {                                                                                      \
-        void *address = __atomic_load_n(&name##_addresses[number], __ATOMIC_RELAXED);      \
-        CALL(__extension__(__typeof__(name##_##number) *) address, __VA_ARGS__)            \
+#define WRAP_VARIANT(number, name, parameters, ...)                                   \
+    static int name##_##number parameters                                             \
+    {                                                                                 \
+        void *address = __atomic_load_n(&name##_addresses[number], __ATOMIC_RELAXED); \
+        CALL(__extension__(__typeof__(name##_##number) *) address, __VA_ARGS__)       \
     }
-#define WRAP_VARIANTS(name, ...)                      \
-    static void *name##_addresses[VARIANTS];          \
-    WRAP_VARIANT(0, name, __VA_ARGS__)                \
-    WRAP_VARIANT(1, name, __VA_ARGS__)                \
-    WRAP_VARIANT(2, name, __VA_ARGS__)                \
+#define WRAP_VARIANTS(name, ...)             \
+    static void *name##_addresses[VARIANTS]; \
+    WRAP_VARIANT(0, name, __VA_ARGS__)       \
+    WRAP_VARIANT(1, name, __VA_ARGS__)       \
+    WRAP_VARIANT(2, name, __VA_ARGS__)       \
     WRAP_VARIANT(3, name, __VA_ARGS__)
-#define LIST_VARIANTS(name, ...)                                                        \
-    {#name,                                                                             \
-     name##_addresses,                                                                  \
-     {(any_function *)name##_0, (any_function *)name##_1, (any_function *)name##_2,     \
+#define LIST_VARIANTS(name, ...)                                                    \
+    {#name,                                                                         \
+     name##_addresses,                                                              \
+     {(any_function *)name##_0, (any_function *)name##_1, (any_function *)name##_2, \
       (any_function *)name##_3}},
 
 NAMES(WRAP_VARIANTS)

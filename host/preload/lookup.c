@@ -17,7 +17,8 @@ static bool is_same(const char *left, const char *right)
 
 static struct wrapped *wrapped_named(const char *name)
 {
-    static struct wrapped *const *const lists[] = {hip_wrapped, cupti_wrapped, rocprofiler_wrapped, cuda_wrapped};
+    static struct wrapped *const *const lists[] = {hip_wrapped, cupti_wrapped, rocprofiler_wrapped,
+                                                   cuda_wrapped};
     for (size_t i = 0; name && i < COUNT_OF(lists); i++)
         for (struct wrapped *const *each = lists[i]; *each; each++)
             if (is_same((*each)->name, name))

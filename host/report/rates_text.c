@@ -46,5 +46,6 @@ void report_rates_text(const gt_snapshot *snapshot, size_t top, FILE *out)
     text_table_print(&table, out);
     if (has_peak)
         fputs("  The peaks are those of the GPU's memory, and of its dense 16-bit matrix "
-              "products.\n", out);
+              "products.\n",
+              out);
 }

@@ -20,4 +20,6 @@ with gputap.tracing():
     launch(pointer(out), 5, 2)
     assert read_results(out) == [5] * BLOCKS * THREADS + [7]
     gputap.flush()
-    print({name: row["count"] for name, row in device_spans(gputap.statistics()).items()}.get("step"))
+    print(
+        {name: row["count"] for name, row in device_spans(gputap.statistics()).items()}.get("step")
+    )

@@ -65,7 +65,9 @@ def launch(out: cute.Pointer, tiles: Int32, steps: Int32, wait: cutlass.Constexp
 
 def build(name, wait):
     out = cute.runtime.make_ptr(Float32, 0, cutlass.AddressSpace.gmem)
-    Path(sys.argv[1], name).write_bytes(cute.compile(launch, out, Int32(0), Int32(0), wait).__cubin__)
+    Path(sys.argv[1], name).write_bytes(
+        cute.compile(launch, out, Int32(0), Int32(0), wait).__cubin__
+    )
 
 
 build("untraced.cubin", contextlib.nullcontext)

@@ -35,7 +35,9 @@ class Cute(Case):
             row = named(report["spans"], name)
             self.assertEqual((row["kernel"], row["count"]), ("double", 400))
             self.assertEqual(row["file"], str(example))
-            self.assertIn(f'with gt.{row["class"].replace("work", "scope")}("{name}"', lines[row["line"] - 1])
+            self.assertIn(
+                f'with gt.{row["class"].replace("work", "scope")}("{name}"', lines[row["line"] - 1]
+            )
         roles = {row["role"]: row["lanes"] for row in report["roles"]}
         self.assertEqual(roles, {"producer": 4, "consumer": 4})
         self.assertEqual([report["loss"][kind] for kind in ("dropped", "invalid")], [0, 0])

@@ -16,7 +16,9 @@ class Shim(Case):
     def setUpClass(cls):
         prefix = install(cls)
         cls.site = prefix.parent
-        cls.prefix = prefix.rename(shutil.copytree(ROOT / "python/gputap", cls.site / "gputap") / "prefix")
+        cls.prefix = prefix.rename(
+            shutil.copytree(ROOT / "python/gputap", cls.site / "gputap") / "prefix"
+        )
         if not (cls.prefix / "lib").exists():
             (cls.prefix / "lib").symlink_to("lib64")
 

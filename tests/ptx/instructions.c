@@ -245,14 +245,21 @@ static const struct {
     enum order order;
     bool system_scope;
 } qualifiers[] = {
-    {"param", .space = SPACE_PARAM},     {"shared", .space = SPACE_SHARED},
-    {"local", .space = SPACE_LOCAL},     {"global", .space = SPACE_GLOBAL},
+    {"param", .space = SPACE_PARAM},
+    {"shared", .space = SPACE_SHARED},
+    {"local", .space = SPACE_LOCAL},
+    {"global", .space = SPACE_GLOBAL},
     {"const", .space = SPACE_GLOBAL},
-    {"relaxed", .order = ORDER_RELAXED}, {"acquire", .order = ORDER_ACQUIRE},
-    {"release", .order = ORDER_RELEASE}, {"volatile", .order = ORDER_RELAXED, .system_scope = true},
-    {"sys", .system_scope = true},       {"gpu", .system_scope = false},
-    {"gl", .system_scope = false},       {"cta", .system_scope = false},
-    {"aligned", .system_scope = false},  {"shared::cta", .space = SPACE_SHARED},
+    {"relaxed", .order = ORDER_RELAXED},
+    {"acquire", .order = ORDER_ACQUIRE},
+    {"release", .order = ORDER_RELEASE},
+    {"volatile", .order = ORDER_RELAXED, .system_scope = true},
+    {"sys", .system_scope = true},
+    {"gpu", .system_scope = false},
+    {"gl", .system_scope = false},
+    {"cta", .system_scope = false},
+    {"aligned", .system_scope = false},
+    {"shared::cta", .space = SPACE_SHARED},
     {"acq_rel", .order = ORDER_RELEASE},
 };
 

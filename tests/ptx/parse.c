@@ -371,7 +371,7 @@ static void parse_kernel(struct parser *parser)
     *kernel = (struct ptx_kernel){.name = strdup(parser->token),
                                   .shared_bytes = parser->shared_bytes,
                                   .module = parser->module,
-.next = parser->kernel};
+                                  .next = parser->kernel};
     parser->kernel = kernel;
     advance(parser);
 

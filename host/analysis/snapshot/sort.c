@@ -7,7 +7,8 @@ static int by_total(const void *left, const void *right)
     const struct gt_statistics *a = left;
     const struct gt_statistics *b = right;
     return FIRST_OF(COMPARE(b->total_ns, a->total_ns), text_compare(a->name, b->name),
-                    text_compare(a->kernel, b->kernel), text_compare(a->kind, b->kind), COMPARE(b->bytes, a->bytes), COMPARE(b->flops, a->flops));
+                    text_compare(a->kernel, b->kernel), text_compare(a->kind, b->kind),
+                    COMPARE(b->bytes, a->bytes), COMPARE(b->flops, a->flops));
 }
 
 /* Brings together the lanes of a kernel's role, and within them the sites of each lane. */

@@ -250,7 +250,8 @@ ALWAYS_INLINE void prefetch_next_bin(const struct sparse *bins, uint32_t site)
 ALWAYS_INLINE bool can_defer(struct event event)
 {
     return event.kind == EVENT_SPAN && event.duration_ns < DEFERRED_LIMIT_NS && !event.nested_ns &&
-           !event.bytes && !(event.flags & (EVENT_HAS_VALUE | EVENT_FAILED | EVENT_ACCUMULATED | EVENT_HAS_FLOPS));
+           !event.bytes &&
+           !(event.flags & (EVENT_HAS_VALUE | EVENT_FAILED | EVENT_ACCUMULATED | EVENT_HAS_FLOPS));
 }
 
 /* Returns how many events could not be deferred. Neighbours mostly go into the same bin. */

@@ -5,7 +5,9 @@ void lane_abandon_spans(struct decoder *decoder, struct lane *lane, uint64_t sit
 {
     uint32_t kept = 0;
     for (uint32_t depth = 0; depth < lane->claim.depth; depth++)
-        if (!(GT_SITE_BIT(lane_names_gap_site(&decoder->lanes->names, lane->claim.kernel, lane->frames[depth].site)) & sites))
+        if (!(GT_SITE_BIT(lane_names_gap_site(&decoder->lanes->names, lane->claim.kernel,
+                                              lane->frames[depth].site)) &
+              sites))
             lane->frames[kept++] = lane->frames[depth];
 
     decoder->counters[COUNTER_UNPAIRED] += lane->claim.depth - kept;
@@ -47,8 +49,8 @@ static void take_open(struct decoder *decoder, struct lane *lane, uint64_t cycle
     struct claim *claim = &lane->claim;
     const struct record *record = &lane->place_record;
     if (record_is_control(record, GT_CONTROL_PLACE)) {
-        claim->kernel = lane_names_kernel(&lanes->names,
-                                          (uint32_t)(record->first >> GT_PLACE_NAME_SHIFT));
+        claim->kernel =
+            lane_names_kernel(&lanes->names, (uint32_t)(record->first >> GT_PLACE_NAME_SHIFT));
         claim->place = place_of(record);
         claim->launch = record->second & ((UINT64_C(1) << GT_PLACE_SM_SHIFT) - 1);
     }

@@ -31,16 +31,17 @@ static uint32_t find_track(struct lanes *lanes, struct lane *lane)
             return lane->known_tracks[i].track;
 
     crew_begin_exclusive(lanes->setup.crew);
-    uint32_t track = catalog_add_track(lanes->setup.catalog,
-                                       (struct track){
-                                           .name = claim->kernel->key.name,
-                                           .role = lane_names_role(&lanes->names, claim->kernel, claim->role),
-                                           .number = lane->index,
-                                           .process = lanes->setup.process,
-                                           .device = lanes->device,
-                                           .tap = lanes->setup.tap,
-                                           .origin = ORIGIN_DEVICE,
-                                       });
+    uint32_t track =
+        catalog_add_track(lanes->setup.catalog,
+                          (struct track){
+                              .name = claim->kernel->key.name,
+                              .role = lane_names_role(&lanes->names, claim->kernel, claim->role),
+                              .number = lane->index,
+                              .process = lanes->setup.process,
+                              .device = lanes->device,
+                              .tap = lanes->setup.tap,
+                              .origin = ORIGIN_DEVICE,
+                          });
     crew_end_exclusive(lanes->setup.crew);
 
     if (track != NONE)
@@ -98,7 +99,8 @@ static enum record_status take_span(struct decoder *decoder, struct lane *lane,
         set_value(&span, lane->extra_narrow);
     if (record->kind == GT_RECORD_SPAN_WORK) {
         span.bytes = lane->extra_wide & GT_AMOUNT_MAX;
-        span.value = lane->extra_wide >> GT_AMOUNT_BITS | (uint64_t)lane->extra_narrow << (64 - GT_AMOUNT_BITS);
+        span.value = lane->extra_wide >> GT_AMOUNT_BITS | (uint64_t)lane->extra_narrow
+                                                              << (64 - GT_AMOUNT_BITS);
         span.flags |= span.value ? EVENT_HAS_FLOPS : 0;
     }
     add_event(decoder, lane, record->site, end_ticks, span);
@@ -207,7 +209,8 @@ static enum record_status take_end(struct decoder *decoder, struct lane *lane,
                                    const struct record *record, int64_t ticks)
 {
     uint32_t above = lane->claim.depth;
-    while (above > 0 && !lane_names_pair(&decoder->lanes->names, lane->claim.kernel, lane->frames[above - 1].site, record->site))
+    while (above > 0 && !lane_names_pair(&decoder->lanes->names, lane->claim.kernel,
+                                         lane->frames[above - 1].site, record->site))
         above--;
     if (above == 0) {
         decoder->counters[COUNTER_UNPAIRED]++;

@@ -88,7 +88,8 @@ static bool allocate_parts(struct lanes *lanes)
 
     return lanes->device != NONE && lanes->by_index && lanes->chunk_lanes && lanes->decoders[0] &&
            tickets_init(&lanes->tickets, pool) &&
-           lane_names_init(&lanes->names, setup->catalog, setup->crew, pool_control(setup->pool), setup->names) == GT_OK;
+           lane_names_init(&lanes->names, setup->catalog, setup->crew, pool_control(setup->pool),
+                           setup->names) == GT_OK;
 }
 
 gt_status lanes_open(const struct lanes_setup *setup, struct source **source)
@@ -169,7 +170,8 @@ gt_status lanes_resume(const struct lanes_setup *setup, struct source *source)
     lanes->setup = *setup;
     lanes->device = backend_add_to_catalog(&setup->pool->device, setup->catalog, setup->process);
     if (lanes->device == NONE ||
-        lane_names_init(&lanes->names, setup->catalog, setup->crew, pool_control(setup->pool), setup->names) != GT_OK) {
+        lane_names_init(&lanes->names, setup->catalog, setup->crew, pool_control(setup->pool),
+                        setup->names) != GT_OK) {
         lanes_suspend(source);
         return FAIL_NO_MEMORY();
     }

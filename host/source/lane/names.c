@@ -15,10 +15,13 @@ struct named_site {
 };
 
 gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, struct crew *crew,
-                          const struct gt_control_block *control, const struct gt_tap_options *options)
+                          const struct gt_control_block *control,
+                          const struct gt_tap_options *options)
 {
-    *names = (struct lane_names){
-        .catalog = catalog, .control = control, .crew = crew, .unnamed = calloc(1, sizeof *names->unnamed)};
+    *names = (struct lane_names){.catalog = catalog,
+                                 .control = control,
+                                 .crew = crew,
+                                 .unnamed = calloc(1, sizeof *names->unnamed)};
     if (!names->unnamed)
         return FAIL_NO_MEMORY();
 
@@ -59,8 +62,8 @@ static struct kernel_sites *add_kernel(struct lane_names *names, const char *nam
         return names->unnamed;
 
     struct kernel_key key = {*name ? text_intern(&names->catalog->names, name) : NULL, list};
-    uint32_t number = table_intern_within(&names->kernels, &key, sizeof key,
-                                          sizeof *names->unnamed, LANE_MAX_KERNELS);
+    uint32_t number = table_intern_within(&names->kernels, &key, sizeof key, sizeof *names->unnamed,
+                                          LANE_MAX_KERNELS);
     return number == NONE ? names->unnamed : table_row(&names->kernels, number);
 }
 

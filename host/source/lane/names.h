@@ -40,14 +40,16 @@ struct lane_names {
 };
 
 gt_status lane_names_init(struct lane_names *names, struct catalog *catalog, struct crew *crew,
-                          const struct gt_control_block *control, const struct gt_tap_options *options);
+                          const struct gt_control_block *control,
+                          const struct gt_tap_options *options);
 void lane_names_free(struct lane_names *names);
 
 /* Returns the kernel whose name is in that slot, or the unnamed one past LANE_MAX_KERNELS. */
 struct kernel_sites *lane_names_kernel(struct lane_names *names, uint32_t slot);
 
 /* `role` is 1-based as in records, and 0 gives NULL. It needs exclusive access to the catalog. */
-const char *lane_names_role(struct lane_names *names, const struct kernel_sites *kernel, uint32_t role);
+const char *lane_names_role(struct lane_names *names, const struct kernel_sites *kernel,
+                            uint32_t role);
 
 /* Whether any site that a lane may write is of the class idle. */
 bool lane_names_have_idle_site(const struct lane_names *names);

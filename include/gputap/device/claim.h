@@ -115,7 +115,8 @@ GT_INLINE void gt_append_opening(struct gt_stream *stream, gt_u32 name_slot)
 
 /* Returns a stream whose lane is now this thread's, or `inert`. The common path makes its three
  * accesses together, in one trip to device memory. */
-GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, gt_kernel_name name, struct gt_site_list list)
+GT_COLD struct gt_stream gt_claim(gt_device tap, struct gt_stream inert, gt_kernel_name name,
+                                  struct gt_site_list list)
 {
     gt_u64 hash = gt_name_hash(name) ^ list.hash;
     gt_u32 name_slot = gt_name_home(hash);

@@ -36,7 +36,8 @@ GT_INLINE void gt_follow_stream(struct gt_writer *writer)
     writer->zero = gt_opaque32(writer->stream.lane) >> 31;
 }
 
-GT_INLINE struct gt_writer gt_writer_open_with(gt_device tap, bool writes, gt_kernel_name kernel_name, struct gt_site_list list)
+GT_INLINE struct gt_writer gt_writer_open_with(gt_device tap, bool writes,
+                                               gt_kernel_name kernel_name, struct gt_site_list list)
 {
     struct gt_writer writer = gt_writer_inert();
     writer.tap = tap;

@@ -136,8 +136,9 @@ struct gt_record {
 #define GT_SITE_PROBES 64u
 #define GT_SITE_SLOT(key, probe) \
     (((gt_u32)((key) >> 32) + (probe) * ((gt_u32)((key) >> 48) | 1)) % GT_SITE_SLOTS)
-#define GT_LISTED_KEY(list, place) \
-    ((gt_u64)((gt_u32)((list) >> 32) + (place) * 0x9e3779b9u) << 32 | ((gt_u32)(list) + 4 * (place)))
+#define GT_LISTED_KEY(list, place)                                    \
+    ((gt_u64)((gt_u32)((list) >> 32) + (place) * 0x9e3779b9u) << 32 | \
+     ((gt_u32)(list) + 4 * (place)))
 
 /* The words of a description. A text is padded with zeros, and has at least one. */
 enum gt_description_word {
@@ -263,9 +264,11 @@ struct gt_lane_state {
 
 GT_STATIC_ASSERT(sizeof(struct gt_record) == GT_RECORD_BYTES, "shared layout");
 GT_STATIC_ASSERT(sizeof(struct gt_mailbox) == 32, "shared layout");
-GT_STATIC_ASSERT(sizeof(struct gt_control_block) == 128 + 8192 + 488 * GT_NAME_SLOTS + 200 * GT_SITE_SLOTS,
+GT_STATIC_ASSERT(sizeof(struct gt_control_block) ==
+                     128 + 8192 + 488 * GT_NAME_SLOTS + 200 * GT_SITE_SLOTS,
                  "shared layout");
-GT_STATIC_ASSERT(sizeof(struct gt_directory) == 256 + 4 * (GT_NAME_SLOTS + GT_SITE_SLOTS), "shared layout");
+GT_STATIC_ASSERT(sizeof(struct gt_directory) == 256 + 4 * (GT_NAME_SLOTS + GT_SITE_SLOTS),
+                 "shared layout");
 GT_STATIC_ASSERT(sizeof(struct gt_lane_state) == 256, "shared layout");
 GT_STATIC_ASSERT(GT_RECORD_KINDS <= 16, "a kind has four bits");
 GT_STATIC_ASSERT(GT_NAME_SLOTS == 1u << (GT_PAYLOAD_BITS - GT_PLACE_NAME_SHIFT), "a slot fits");

@@ -19,7 +19,8 @@
 #else
 #define GT_LIST_STEPS 130
 #pragma nv_diagnostic push
-#pragma nv_diag_suppress 177, 1301 /* a function that is not called; a friend that is no template */
+#pragma nv_diag_suppress 177, 1301 /* a function that is not called; a friend that is no template \
+                                    */
 #endif
 
 namespace
@@ -59,8 +60,8 @@ template <typename Asker, gt_u32 Low = 0, gt_u32 High = GT_MAX_LISTED>
 struct gt_count_taken {
     static constexpr gt_u32 middle = (Low + High) / 2;
     static constexpr bool is_taken = gt_is_taken<middle, Asker>::value;
-    static constexpr gt_u32 value =
-        gt_count_taken<Asker, is_taken ? middle + 1 : Low, is_taken ? High : middle>::value;
+    static constexpr gt_u32 value = gt_count_taken < Asker, is_taken ? middle + 1 : Low,
+                            is_taken ? High : middle > ::value;
 };
 
 template <typename Asker, gt_u32 Count>
@@ -176,7 +177,7 @@ GT_METHOD gt_site_list gt_read_list_last(gt_steps<Steps>, Asker asker)
 
 struct gt_list_reader {
 };
-}
+} // namespace
 
 #ifdef __clang__
 #pragma clang diagnostic pop

@@ -203,11 +203,11 @@ GT_INLINE gt_site_name gt_same_site(gt_site_name site)
     return site;
 }
 
-#define GT_SITE_NAME(site)                \
-    _Generic((site),                      \
-        char *: gt_plain_site,            \
-        const char *: gt_plain_site,      \
-        gt_site_name: gt_same_site,       \
+#define GT_SITE_NAME(site)           \
+    _Generic((site),                 \
+        char *: gt_plain_site,       \
+        const char *: gt_plain_site, \
+        gt_site_name: gt_same_site,  \
         default: gt_number_site)(site)
 #define GT_AMOUNT(amount) \
     ((gt_u64)(amount) + 0 * sizeof(struct { int must_be_constant : 1 + !(gt_u64)(amount); }))

@@ -96,7 +96,8 @@ GT_INLINE void gt_send_listed(const struct gt_lane_state *state, struct gt_site_
     GT_NO_UNROLL
     for (gt_u32 at = 0; at < GT_DESCRIPTION_WORDS; at = gt_opaque32(at + 1)) {
         gt_end_step();
-        gt_u64 word = list.descriptions[gt_opaque32(gt_opaque32(place) * GT_DESCRIPTION_WORDS + at)];
+        gt_u64 word =
+            list.descriptions[gt_opaque32(gt_opaque32(place) * GT_DESCRIPTION_WORDS + at)];
         gt_end_step();
         gt_store_in_slot(state, slot, 1 + at, word);
     }

@@ -106,7 +106,7 @@ struct gt_resolver<GT_NOT_NAMED, 0, 0, Words...> {
         return gt_at_number(&lane.writer, site.number);
     }
 };
-}
+} // namespace
 
 /* The only way from a literal to a template's arguments is through a constant, which needs a
  * lambda. A number need not be a constant, and so is not evaluated there. */

@@ -31,7 +31,9 @@ def add_fences(kernel: Any) -> None:
             is_plain = operation not in calls and operation not in fences
             if operation.name == FENCE:
                 is_due = False
-            elif operation in multiplies and is_plain and operation.name in {*MULTIPLIES, "scf.for"}:
+            elif (
+                operation in multiplies and is_plain and operation.name in {*MULTIPLIES, "scf.for"}
+            ):
                 if is_due:
                     with ir.InsertionPoint(operation):
                         warpgroup.fence()

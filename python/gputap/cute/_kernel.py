@@ -45,7 +45,9 @@ class Site(NamedTuple):
         if self.is_role:
             return register_role(self.name)
         place: dict[str, Any] = {"file": self.file, "line": self.line}
-        return register_site(self.name, self.site_class, **place, bytes=self.bytes, flops=self.flops)
+        return register_site(
+            self.name, self.site_class, **place, bytes=self.bytes, flops=self.flops
+        )
 
 
 def integer_type(bits: int) -> Any:
