@@ -207,6 +207,7 @@ any_function *gputap_function(const char *name)
     static bool warned; /* atomic */
     any_function *function = function_in(own_library("libgputap.so.0"), name);
     if (!function && !__atomic_exchange_n(&warned, true, __ATOMIC_RELAXED))
-        preload_say("HIP and MPI are not traced, and CUPTI is not shared: %s", dlerror());
+        preload_say("HIP, MPI and default taps are not traced, and CUPTI is not shared: %s",
+                    dlerror());
     return function;
 }

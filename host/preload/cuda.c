@@ -11,9 +11,14 @@ enum {
     VARIANTS = 4 /* of a function: for the two kinds of default stream, and for CUDA's releases */
 };
 
-/* The start of every version of CUDA_KERNEL_NODE_PARAMS. */
+/* The start of CUDA_KERNEL_NODE_PARAMS. Only version 2 has `kernel`, for when `function` is NULL.
+ */
 struct kernel_node {
     void *function;
+    unsigned sizes[7];
+    void **values;
+    void **extra;
+    void *kernel;
 };
 
 /* `function` is an atomic cache. */
@@ -39,6 +44,12 @@ static void prepare(void *function)
         ((__typeof__(gt_private_prepare_function) *)found)(function);
 }
 
+static void prepare_node(const struct kernel_node *node)
+{
+    if (node)
+        prepare(node->function ? node->function : node->kernel);
+}
+
 static void forget(void)
 {
     static any_function *cached;
@@ -56,7 +67,7 @@ static void *handed_out(const char *name, int version, void *address);
 /* clang-format off */
 #define SIZES unsigned x, unsigned y, unsigned z, unsigned bx, unsigned by, unsigned bz, unsigned shared
 #define PASS_SIZES x, y, z, bx, by, bz, shared
-#define NODE void **node, void *graph, const void *after, size_t count, const struct kernel_node *of
+#define NODE const struct kernel_node *of
 
 #define LAUNCHES(X, ending) \
     X(cuLaunchKernel##ending, (void *function, SIZES, void *stream, void **values, void **extra), \
@@ -71,9 +82,14 @@ static void *handed_out(const char *name, int version, void *address);
     X(cuDevicePrimaryCtxReset##ending, (int device), (device), forget(), ) \
     X(cuDevicePrimaryCtxRelease##ending, (int device), (device), forget(), )
 
+#define NODES(X, ending) \
+    X(cuGraphAddKernelNode##ending, (void **node, void *graph, const void *after, size_t count, NODE), \
+      (node, graph, after, count, of), prepare_node(of), ) \
+    X(cuGraphKernelNodeSetParams##ending, (void *node, NODE), (node, of), prepare_node(of), ) \
+    X(cuGraphExecKernelNodeSetParams##ending, (void *graph, void *node, NODE), (graph, node, of), \
+      prepare_node(of), )
+
 #define OTHERS(X) \
-    X(cuGraphAddKernelNode, (NODE), (node, graph, after, count, of), \
-      prepare(of ? of->function : NULL), ) \
     X(cuModuleGetFunction, (void **function, void *module, const char *name), \
       (function, module, name), , prepare(*function)) \
     X(cuKernelGetFunction, (void **function, void *kernel), (function, kernel), , \
@@ -91,11 +107,8 @@ static void *handed_out(const char *name, int version, void *address);
       if (function && *function) *function = handed_out(name, version, *function))
 
 /* The names that cuGetProcAddress takes have no ending, and its symbols are these and some more. */
-#define NAMES(X) LAUNCHES(X, ) ENDS(X, ) OTHERS(X) LOOKUP(X, )
-#define SYMBOLS(X) \
-    NAMES(X) LAUNCHES(X, _ptsz) ENDS(X, _v2) LOOKUP(X, _v2) \
-    X(cuGraphAddKernelNode_v2, (NODE), (node, graph, after, count, of), \
-      prepare(of ? of->function : NULL), )
+#define NAMES(X) LAUNCHES(X, ) NODES(X, ) ENDS(X, ) OTHERS(X) LOOKUP(X, )
+#define SYMBOLS(X) NAMES(X) LAUNCHES(X, _ptsz) NODES(X, _v2) ENDS(X, _v2) LOOKUP(X, _v2)
 /* clang-format on */
 
 #define CALL(real_function, arguments, before, after) \

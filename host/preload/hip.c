@@ -1,4 +1,7 @@
 /* Wraps HIP's public calls. The wrappers have no symbol version, so they match any version. */
+#include <gputap/device/handle.h>
+#include <string.h>
+
 #include "preload/binding.h"
 #include "preload/hip_functions.h"
 #include "runtime/hooks.h"
@@ -42,6 +45,32 @@ static int leave(const struct hip_tracer *tracer, struct hip_call *call, int res
         is_inside = false;
     }
     return result;
+}
+
+/* A program's constructors call this for each of its variables on the device. Once one is a default
+ * tap, the others matter too, since they may have the address of one that has been unloaded. */
+typedef void registrar(void *modules, void *variable, char *host_name, char *name, int is_external,
+                       size_t bytes, int is_constant, int is_global);
+GT_API registrar register_variable __asm__("__hipRegisterVar");
+void register_variable(void *modules, void *variable, char *host_name, char *name, int is_external,
+                       size_t bytes, int is_constant, int is_global)
+{
+    static struct wrapped wrapped = {.name = "__hipRegisterVar"};
+    const struct binding *real = binding_find(&wrapped, __builtin_return_address(0));
+    if (!real)
+        return;
+    ((registrar *)real->function)(modules, variable, host_name, name, is_external, bytes,
+                                  is_constant, is_global);
+
+    static bool has_seen_one; /* atomic */
+    bool is_default_tap = bytes == sizeof(gt_device) &&
+                          !strncmp(name, HIP_DEFAULT_TAP_SYMBOL, strlen(HIP_DEFAULT_TAP_SYMBOL));
+    if (is_default_tap)
+        __atomic_store_n(&has_seen_one, true, __ATOMIC_RELAXED);
+    const struct hip_tracer *tracer =
+        __atomic_load_n(&has_seen_one, __ATOMIC_RELAXED) ? find_tracer() : NULL;
+    if (tracer)
+        tracer->note_variable(variable, is_default_tap);
 }
 
 #define TRACE(identifier, shown, arguments, ...)                                  \

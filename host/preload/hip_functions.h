@@ -21,6 +21,7 @@ struct hip_launch_config {
 #define PLAIN .action = HIP_PLAIN
 #define UNTIMED .action = HIP_STARTS_OTHER_WORK
 #define WAITS .action = HIP_WAITS
+#define LOADS .action = HIP_LOADS_MODULE, .kernel = (const void *)module
 #define COPIES(target, source, size, how) \
     .action = HIP_COPIES, .to = (target), .from = (source), .bytes = (size), .way = (how)
 #define FILLS(size) .action = HIP_FILLS, .to = to, .bytes = (size)
@@ -133,11 +134,11 @@ struct hip_launch_config {
       .bytes = bytes) \
     X(hipHostUnregister, (void *memory), (memory), PLAIN) \
     X(hipHostFree, (void *memory), (memory), PLAIN) \
-    X(hipModuleLoad, (void **module, const char *file), (module, file), PLAIN) \
-    X(hipModuleLoadData, (void **module, const void *image), (module, image), PLAIN) \
+    X(hipModuleLoad, (void **module, const char *file), (module, file), LOADS) \
+    X(hipModuleLoadData, (void **module, const void *image), (module, image), LOADS) \
     X(hipModuleLoadDataEx, \
       (void **module, const void *image, unsigned count, int *options, void **values), \
-      (module, image, count, options, values), PLAIN) \
+      (module, image, count, options, values), LOADS) \
     X(hiprtcCompileProgram, (void *program, int count, const char **options), \
       (program, count, options), PLAIN) \
     X(hipGraphInstantiate, (void **out, void *graph, void **node, char *log, size_t log_size), \

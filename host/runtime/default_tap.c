@@ -1,4 +1,6 @@
 /* Opens the process's default tap on each device, when it is first asked for. */
+#include "runtime/default_tap.h"
+
 #include "backend/events.h"
 #include "backend/pool.h"
 #include "runtime/hooks.h"
@@ -6,6 +8,7 @@
 
 /* It keeps two threads from opening one device's tap, and is held while the driver is called. */
 static pthread_mutex_t opening = PTHREAD_MUTEX_INITIALIZER;
+static unsigned opened_backends; /* atomic: a bit for each */
 
 static gt_status find_or_open(const struct backend_device *device, gt_device *handle)
 {
@@ -24,6 +27,12 @@ static gt_status find_or_open(const struct backend_device *device, gt_device *ha
                                      .device = GT_INDEX((uint32_t)device->ordinal)};
     gt_status status = tap ? GT_OK : taps_open_default(&options, &tap);
     *handle = gt_tap_device(tap);
+
+    /* HIP frees the pool at exit, so the tap must be closed first. HIP has started by now. */
+    unsigned bit = 1U << options.backend;
+    if (status == GT_OK && !(__atomic_fetch_or(&opened_backends, bit, __ATOMIC_RELAXED) & bit) &&
+        options.backend == GT_BACKEND_HIP)
+        runtime_end_at_exit();
     return status;
 }
 
@@ -57,6 +66,35 @@ gt_status gt_tap_default(gt_backend backend, uint32_t device, gt_device *handle)
     if (opened.backend->close)
         opened.backend->close(&opened);
     return status;
+}
+
+void default_tap_fill_in(const struct backend *backend, uint64_t address)
+{
+    if (!address)
+        return;
+
+    gt_device handle;
+    gt_status status = gt_tap_default(backend->id, 0, &handle);
+
+    struct backend_device device = {.backend = backend};
+    struct backend_memory variable = {.device_bytes = sizeof handle, .device_address = address};
+    int mode = gpu_exchange_capture_mode(backend, CAPTURE_MODE_RELAXED);
+    if (backend->describe_current(&device) != GT_OK ||
+        backend->upload(&device, &variable, &handle) != GT_OK || status != GT_OK)
+        LOG_WARNING_ONCE("a kernel that asks for the default tap is not traced: %s",
+                         gt_last_error());
+    gpu_exchange_capture_mode(backend, mode);
+}
+
+bool default_tap_was_opened(gt_backend backend)
+{
+    return __atomic_load_n(&opened_backends, __ATOMIC_RELAXED) >> backend & 1;
+}
+
+void default_tap_close(const struct backend_device *device)
+{
+    struct pool *pool;
+    gt_tap_close(taps_find_default(device, &pool));
 }
 
 void default_tap_after_fork(void)

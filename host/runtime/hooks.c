@@ -2,6 +2,7 @@
  * their sources, and under `gputap run` the first call from any of them starts the trace. */
 #include "runtime/hooks.h"
 
+#include "runtime/default_tap.h"
 #include "runtime/runtime.h"
 #include "runtime/sources.h"
 #include "source/cupti/cupti.h"
@@ -45,11 +46,18 @@ static void enter_hip(struct hip_call *call)
 {
     static pthread_once_t after_runtime = PTHREAD_ONCE_INIT;
     bool is_wanted = sources_wanted() & __atomic_load_n(&hip_bit, __ATOMIC_RELAXED);
+    default_tap_before_hip_call(call);
     hip_call_enter(call, is_wanted && gt_private_attach());
 
     /* HIP has started by now, and its events must be read before it is torn down. */
     if (call->timing || call->is_left_to_sdk)
         pthread_once(&after_runtime, runtime_end_at_exit);
+}
+
+static void leave_hip(struct hip_call *call, int result)
+{
+    hip_call_leave(call, result);
+    default_tap_after_hip_call(call, result);
 }
 
 const void *gt_private_rocprofiler_tool(uint32_t version, const void *caller)
@@ -59,7 +67,7 @@ const void *gt_private_rocprofiler_tool(uint32_t version, const void *caller)
 
 const struct hip_tracer *gt_private_hip_tracer(size_t call_size)
 {
-    static const struct hip_tracer tracer = {enter_hip, hip_call_leave};
+    static const struct hip_tracer tracer = {enter_hip, leave_hip, default_tap_note_hip_variable};
     __atomic_store_n(&hip_bit, sources_named("hip"), __ATOMIC_RELAXED);
     return call_size == sizeof(struct hip_call) ? &tracer : NULL;
 }

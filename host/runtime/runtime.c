@@ -8,6 +8,7 @@
 
 #include "base/heap.h"
 #include "monitor/core.h"
+#include "runtime/default_tap.h"
 #include "runtime/hooks.h"
 #include "runtime/seal.h"
 #include "runtime/sources.h"
@@ -138,7 +139,8 @@ static void in_child(void)
     seal_reset(false);
     taps_disown_all(&runtime);
     default_tap_after_fork();
-    default_tap_modules_after_fork();
+    default_tap_cuda_after_fork();
+    default_tap_hip_after_fork();
     runtime.pipeline = NULL;
     runtime.users = 0;
     runtime.is_under_run = tried_attaching = false;

@@ -42,7 +42,4 @@ struct pool;
 gt_status taps_open_default(const struct gt_tap_options *options, gt_tap **tap);
 gt_tap *taps_find_default(const struct backend_device *device, struct pool **pool);
 
-void default_tap_after_fork(void);
-void default_tap_modules_after_fork(void);
-
 #endif

@@ -19,6 +19,22 @@ foreach(backend IN LISTS GPUTAP_GPU_BACKENDS)
   set_target_properties(${backend}_activity PROPERTIES OUTPUT_NAME activity LINKER_LANGUAGE C
     RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpu/${backend})
 
+  # This one links nothing of gputap's. Its many names are slow to compile, so CTest runs it only in
+  # its rehearsal of the check.
+  if(GPUTAP_GPU_CHECK)
+    set(objects)
+    gputap_compile_for_gpu(objects ${backend} "${gpu_command_${backend}}" default_tap.cu)
+    foreach(unit 1 2)
+      gputap_compile_for_gpu(objects ${backend}_${unit} "${gpu_command_${backend}};-DUNIT=${unit}"
+        many_names.cu)
+    endforeach()
+    add_executable(${backend}_default_tap ${objects})
+    target_link_libraries(${backend}_default_tap PRIVATE ${gpu_runtime_${backend}} stdc++)
+    target_link_options(${backend}_default_tap PRIVATE LINKER:--enable-new-dtags)
+    set_target_properties(${backend}_default_tap PROPERTIES OUTPUT_NAME default_tap
+      LINKER_LANGUAGE C RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/gpu/${backend})
+  endif()
+
   foreach(name IN LISTS names)
     add_executable(${backend}_${name} ${name}.c)
     target_include_directories(${backend}_${name} PRIVATE ..)

@@ -146,6 +146,11 @@ class StandIn(InjectCase):
     def test_work_has_device_times_and_its_calls_id(self):
         self.check_work(self.trace("work"))
 
+    def test_each_module_gets_its_devices_default_tap(self):
+        for sources in "all", "-hip":
+            job = PROGRAMS / "hip_default_tap"
+            self.assertEqual(self.run_traced(job, GPUTAP_SOURCES=sources).stderr, "")
+
     def test_the_same_with_an_old_runtime(self):
         self.check_work(self.trace("work", **OLD))
 

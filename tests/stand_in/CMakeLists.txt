@@ -21,8 +21,8 @@ if(cuda IN_LIST GPUTAP_GPU_BACKENDS)
   target_link_libraries(stand_in_cudart PRIVATE stand_in_cuda)
   target_link_options(stand_in_cudart PRIVATE LINKER:--default-symver)
 
-  add_stand_in(dsl libcuda.so.1 dsl ${GPUTAP_CUDA_INCLUDE} cuda.c cuda_events.c dsl_runtime.c
-    ${common})
+  add_stand_in(dsl libcuda.so.1 dsl ${GPUTAP_CUDA_INCLUDE} cuda.c cuda_events.c cuda_modules.c
+    dsl_runtime.c ${common})
 
   find_path(GPUTAP_CUPTI_INCLUDE cupti.h HINTS ${GPUTAP_CUDA_FOLDERS}
     PATH_SUFFIXES include extras/CUPTI/include)
@@ -38,8 +38,8 @@ if(cuda IN_LIST GPUTAP_GPU_BACKENDS)
   endif()
 endif()
 if(hip IN_LIST GPUTAP_GPU_BACKENDS)
-  add_stand_in(hip libamdhip64.so hip ${GPUTAP_HIP_INCLUDE} hip.c hip_timeline.c hip_work.c
-    ${common})
+  add_stand_in(hip libamdhip64.so hip ${GPUTAP_HIP_INCLUDE} hip.c hip_modules.c hip_timeline.c
+    hip_work.c ${common})
 
   # Each folder is an installation of ROCm: one with rocprofiler-sdk, and one without.
   add_stand_in(hsa libhsa-runtime64.so.1 rocm "" hsa.c)

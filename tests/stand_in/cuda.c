@@ -1,6 +1,7 @@
 /* A stand-in for libcuda.so.1. The vendor's header gives the functions their types and their
  * versioned names, and no other name is exported. */
 #include <cuda.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -350,9 +351,50 @@ static __typeof__(cuLaunchKernel) launch_unexported __attribute__((alias("cuLaun
 CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
                           CUdriverProcAddressQueryResult *symbolStatus)
 {
-    (void)flags;
-    REQUIRE(cudaVersion >= 12000 && symbolStatus);
-    *pfn = strcmp(symbol, "cuLaunchKernel") == 0 ? __extension__(void *) launch_unexported : NULL;
-    *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    (void)cudaVersion, (void)flags;
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    char versioned[128];
+    snprintf(versioned, sizeof versioned, "%s_v2", symbol);
+    *pfn = strcmp(symbol, "cuLaunchKernel") == 0 ? __extension__(void *) launch_unexported
+                                                 : dlsym(driver, versioned);
+    *pfn = *pfn ? *pfn : dlsym(driver, symbol);
+    dlclose(driver);
+
+    if (symbolStatus)
+        *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return CUDA_SUCCESS;
+}
+
+/* A graph is a stream that is being captured, and its executable form is a vector of work. */
+CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
+                              const CUgraphNode *dependencies, size_t numDependencies,
+                              const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+{
+    const CUDA_KERNEL_NODE_PARAMS *of = nodeParams;
+    REQUIRE(phGraphNode && !dependencies && !numDependencies);
+    return launch_unexported(of->func ? of->func : (CUfunction)of->kern, of->gridDimX, of->gridDimY,
+                             of->gridDimZ, of->blockDimX, of->blockDimY, of->blockDimZ,
+                             of->sharedMemBytes, (CUstream)hGraph, of->kernelParams, of->extra);
+}
+
+CUresult cuGraphCreate(CUgraph *phGraph, unsigned flags)
+{
+    REQUIRE(flags == 0);
+    *phGraph = (CUgraph)stream_create();
+    stream_capture((struct stream *)*phGraph, calloc(1, sizeof(struct vector)));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)
+{
+    REQUIRE(flags == 0);
+    *phGraphExec = (CUgraphExec)stream_capture((struct stream *)hGraph, NULL);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
+{
+    vector_each ((struct vector *)hGraphExec, struct work, work)
+        stream_add((struct stream *)hStream, work);
     return CUDA_SUCCESS;
 }

@@ -17,14 +17,14 @@ enum { MAX_KERNELS = 64 };
 struct fat_binary {
     const char *bytes;
     size_t size;
-    CUmodule module;
+    CUmodule modules[STAND_IN_DEVICES];
 };
 
 static struct kernel {
     const void *stub;
     const char *name;
     struct fat_binary *binary;
-    CUfunction function;
+    CUfunction functions[STAND_IN_DEVICES];
 } kernels[MAX_KERNELS];
 
 static _Thread_local struct {
@@ -34,14 +34,34 @@ static _Thread_local struct {
     cudaStream_t stream;
 } configuration;
 
-static CUcontext primary;
+static CUcontext primaries[STAND_IN_DEVICES];
+
+static void enter_device(int device)
+{
+    REQUIRE(device >= 0 && device < STAND_IN_DEVICES);
+    CUcontext *primary = &primaries[device];
+    if (!*primary)
+        REQUIRE(cuInit(0) == CUDA_SUCCESS &&
+                cuDevicePrimaryCtxRetain(primary, device) == CUDA_SUCCESS);
+    if (stand_in_device != device)
+        cuCtxSetCurrent(*primary);
+}
 
 static void enter(void)
 {
-    if (!primary)
-        REQUIRE(cuInit(0) == CUDA_SUCCESS && cuDevicePrimaryCtxRetain(&primary, 0) == CUDA_SUCCESS);
-    if (stand_in_device < 0)
-        cuCtxSetCurrent(primary);
+    enter_device(MAX(stand_in_device, 0));
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    enter_device(device);
+    return cudaSuccess;
+}
+
+cudaError_t cudaGetDeviceCount(int *count)
+{
+    *count = STAND_IN_DEVICES;
+    return cudaSuccess;
 }
 
 static const char *ptx_of(const struct fat_binary *binary)
@@ -69,13 +89,14 @@ static CUfunction load(const void *stub)
 {
     enter();
     struct kernel *kernel = kernel_of(stub);
-    struct fat_binary *binary = kernel->binary;
-    if (!kernel->function)
+    CUmodule *module = &kernel->binary->modules[stand_in_device];
+    CUfunction *function = &kernel->functions[stand_in_device];
+    if (!*function)
         streams_wait();
-    if (!binary->module)
-        cuModuleLoadData(&binary->module, ptx_of(binary));
-    cuModuleGetFunction(&kernel->function, binary->module, kernel->name);
-    return kernel->function;
+    if (!*module)
+        cuModuleLoadData(module, ptx_of(kernel->binary));
+    cuModuleGetFunction(function, *module, kernel->name);
+    return *function;
 }
 
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args,
@@ -113,7 +134,7 @@ void __cudaRegisterFunction(struct fat_binary *binary, const void *stub, const c
     struct kernel *kernel = kernels;
     for (; kernel->stub; kernel++)
         REQUIRE(kernel + 2 < kernels + MAX_KERNELS);
-    *kernel = (struct kernel){stub, name, binary, NULL};
+    *kernel = (struct kernel){stub, name, binary, {NULL}};
 }
 
 /* The host reaches no variable by name here, and modules last as long as the process. */
@@ -194,10 +215,10 @@ cudaError_t cudaDeviceReset(void)
     TRACED(RUNTIME, NULL);
     wait_for_device();
     for (struct kernel *kernel = kernels; kernel->stub; kernel++) {
-        kernel->function = NULL;
-        kernel->binary->module = NULL;
+        kernel->functions[stand_in_device] = NULL;
+        kernel->binary->modules[stand_in_device] = NULL;
     }
-    primary = NULL;
+    primaries[stand_in_device] = NULL;
     return (cudaError_t)cuDevicePrimaryCtxReset(stand_in_device);
 }
 

@@ -1,10 +1,8 @@
-/* What the Python DSLs need beside the stand-in driver: the entry point by which cuda-python finds
- * the driver's functions, and the calls that CuTe DSL's host code makes to its runtime library.
+/* The calls that CuTe DSL's host code makes to its runtime library, over the stand-in driver.
  *
  * That code loads machine code, so the test first hands over the PTX with stand_in_use_ptx. */
 #include <cuda.h>
 #include <cuda_runtime_api.h>
-#include <dlfcn.h>
 
 #include "ptx/ptx.h"
 #include "stand_in/stand_in.h"
@@ -12,23 +10,6 @@
 enum { SHARED_BYTES = 227 * 1024 };
 
 static const char *next_ptx;
-
-CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
-                          CUdriverProcAddressQueryResult *symbolStatus)
-{
-    (void)cudaVersion;
-    (void)flags;
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    char versioned[128];
-    snprintf(versioned, sizeof versioned, "%s_v2", symbol);
-    *pfn = dlsym(driver, versioned);
-    *pfn = *pfn ? *pfn : dlsym(driver, symbol);
-    dlclose(driver);
-
-    if (symbolStatus)
-        *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
-    return CUDA_SUCCESS;
-}
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): the names are the DSL's */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"

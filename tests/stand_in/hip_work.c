@@ -277,8 +277,11 @@ hipError_t hipEventDestroy(hipEvent_t event)
 
 hipError_t hipThreadExchangeStreamCaptureMode(hipStreamCaptureMode *mode)
 {
-    REQUIRE(*mode == hipStreamCaptureModeRelaxed);
-    *mode = hipStreamCaptureModeGlobal;
+    static _Thread_local hipStreamCaptureMode current = hipStreamCaptureModeGlobal;
+    hipStreamCaptureMode before = current;
+    REQUIRE(*mode == hipStreamCaptureModeRelaxed || before == hipStreamCaptureModeRelaxed);
+    current = *mode;
+    *mode = before;
     return result(hipSuccess);
 }
 

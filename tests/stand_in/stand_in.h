@@ -51,6 +51,10 @@ extern _Thread_local int stand_in_device;
 /* cuda_modules.c: returns the kernel that a CUfunction or a CUkernel stands for on this device. */
 struct ptx_kernel *stand_in_kernel_of(void *function);
 
+/* hip_modules.c: returns the nth variable that was registered or loaded, on this device, or NULL.
+ */
+void *stand_in_hip_variable(size_t index);
+
 /* cuda_events.c: faults if a call that allocates would spoil a graph that is being captured. */
 void stand_in_check_capture(const char *function);
 

@@ -35,6 +35,8 @@ constexpr bool accepts(int (*)(Ours...), Call)
 HIP_5_2_WITH_TWINS(CHECK_WRAPPED)
 HIP_5_2(CHECK_WRAPPED)
 HIP_TIMING_FUNCTIONS(CHECK_FUNCTION)
+#define CHECK_OVERLOADED(name, ...) CHECK_WRAPPED(name, (__VA_ARGS__), )
+HIP_VARIABLE_FUNCTIONS(CHECK_OVERLOADED)
 static_assert(std::is_same_v<decltype(hipKernelNameRef), const char *(hipFunction_t)>);
 static_assert(
     std::is_same_v<decltype(hipKernelNameRefByPtr), const char *(const void *, hipStream_t)>);

@@ -47,6 +47,7 @@ static int64_t subscribed_ns;
 static uint64_t unrecorded_count;
 static uint64_t unrecorded_work;  /* changes with each piece, and is 0 once all have ended */
 static uint64_t aliases[ALIASES]; /* high half: an inner call's id; low half: the outer call's */
+static uint32_t copying_launches[ALIASES]; /* the ids of kernels' launches that made a copy */
 
 void cupti_calls_start(void)
 {
@@ -78,6 +79,11 @@ uint32_t cupti_outer_call(uint32_t id)
 {
     uint64_t alias = __atomic_load_n(&aliases[id % ALIASES], __ATOMIC_RELAXED);
     return alias >> 32 == id ? (uint32_t)alias : id;
+}
+
+bool cupti_is_copying_launch(uint32_t id)
+{
+    return __atomic_load_n(&copying_launches[id % ALIASES], __ATOMIC_RELAXED) == id;
 }
 
 void cupti_note_unrecorded_work(void)
@@ -133,6 +139,10 @@ static void enter(struct stack *calls, int domain, const struct call_kind *kind,
     if (is_inner)
         __atomic_store_n(&aliases[call->id % ALIASES],
                          (uint64_t)call->id << 32 | calls->frames[0].id, __ATOMIC_RELAXED);
+    if (calls->frames[0].kind->role == LAUNCHES_KERNEL &&
+        kind->type == GT_OPERATION_MEMORY_TRANSFER)
+        __atomic_store_n(&copying_launches[calls->frames[0].id % ALIASES], calls->frames[0].id,
+                         __ATOMIC_RELAXED);
     if (!is_inner || frame[-1].kind->type != kind->type)
         frame->span = gpu_call_begin(call->function,
                                      domain == CUPTI_DRIVER_CALLS ? "cuda_driver" : "cuda_runtime",

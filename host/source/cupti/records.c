@@ -76,9 +76,12 @@ static void take_kernel(const struct cupti_kernel *kernel)
     ON_STREAM(record), .kind = GPU_COPY, .bytes = (record)->bytes, .copy = (record)->way, \
         .from = (record)->from, .to = (record)->to
 
+/* With the id of a kernel's launch, the copy's end would be taken for the kernel's. */
 static void take_copy(const struct cupti_copy *copy)
 {
-    write_work(&(struct gpu_work){AS_COPY(copy)});
+    struct gpu_work work = {AS_COPY(copy)};
+    work.id = cupti_is_copying_launch((uint32_t)work.id) ? 0 : work.id;
+    write_work(&work);
 }
 
 static void take_peer_copy(const struct cupti_peer_copy *copy)

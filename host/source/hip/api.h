@@ -34,4 +34,8 @@ struct hip_pointer {
     X(hipEventRecord, void *event, void *stream)                      \
     X(hipEventElapsedTime, float *ms, void *first, void *second)
 
+#define HIP_VARIABLE_FUNCTIONS(X)                                \
+    X(hipGetSymbolAddress, void **address, const void *variable) \
+    X(hipModuleGetGlobal, void **address, size_t *bytes, void *module, const char *name)
+
 #endif

@@ -20,7 +20,8 @@ enum hip_action {
     HIP_FILLS,
     HIP_STARTS_OTHER_WORK, /* which only rocprofiler-sdk can time */
     HIP_WAITS,
-    HIP_RESETS
+    HIP_RESETS,
+    HIP_LOADS_MODULE /* `kernel` is where the call stores the module's handle */
 };
 
 struct hip_call {
@@ -52,9 +53,15 @@ struct hip_call {
     bool is_left_to_sdk; /* rocprofiler-sdk times its work */
 };
 
+/* gputap_default_tap<0>, in <gputap/device/default_tap.h>. Relocatable code adds an ending. */
+#define HIP_DEFAULT_TAP_SYMBOL "_ZL18gputap_default_tapILi0EE"
+
 struct hip_tracer {
     void (*enter)(struct hip_call *call);
     void (*leave)(struct hip_call *call, int result);
+
+    /* Takes the host's address of a variable that is being registered with the runtime. */
+    void (*note_variable)(const void *variable, bool is_default_tap);
 };
 
 #endif

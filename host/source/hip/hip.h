@@ -16,8 +16,6 @@ void hip_warn_if_not_wrapped(void);
 /* Returns the struct sdk_tool for the rocprofiler-sdk that has this address, or NULL. */
 const void *hip_sdk_tool(uint32_t version, const void *caller);
 
-/* What follows is for the source's own files. */
-
 /* runtime.c: gputap's own calls, which leave the thread's last error and device as they are. */
 
 /* Returns whether a thread of the job's may call the functions below at this moment. */
@@ -33,6 +31,13 @@ bool hip_stream_is_captured(void *stream);
 enum gpu_memory hip_memory_at(const void *address);
 void hip_kernel_load(const void *stub, int device);
 const char *hip_kernel_name(const struct hip_call *call);
+
+/* These return a default tap's address on the current device, or 0 if there is no such variable. */
+uint64_t hip_default_tap_at(const void *variable);
+uint64_t hip_default_tap_in(void *module);
+
+/* What follows is for the source's own files. */
+
 void *hip_event_create(void);
 bool hip_event_record(void *event, void *stream);
 

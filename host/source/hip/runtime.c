@@ -1,6 +1,7 @@
 /* Makes gputap's own calls to the job's HIP runtime. The functions are looked up in that library
  * itself, so the calls do not pass through the preloaded wrappers. */
 #include <dlfcn.h>
+#include <gputap/device/handle.h>
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
@@ -14,12 +15,14 @@ enum { LOADED_KERNELS = 4096 };
 
 static struct functions {
     HIP_TIMING_FUNCTIONS(LIBRARY_POINTER)
+    HIP_VARIABLE_FUNCTIONS(LIBRARY_POINTER)
     const char *(*hipKernelNameRef)(void *function);
     const char *(*hipKernelNameRefByPtr)(const void *stub, void *stream);
 } hip;
 
-static const struct library_symbol symbols[] = {HIP_TIMING_FUNCTIONS(LIBRARY_SYMBOL) LIBRARY_SYMBOL(
-    hipKernelNameRef, void) LIBRARY_SYMBOL(hipKernelNameRefByPtr, void)};
+static const struct library_symbol symbols[] = {
+    HIP_TIMING_FUNCTIONS(LIBRARY_SYMBOL) HIP_VARIABLE_FUNCTIONS(LIBRARY_SYMBOL)
+        LIBRARY_SYMBOL(hipKernelNameRef, void) LIBRARY_SYMBOL(hipKernelNameRefByPtr, void)};
 
 /* All of these are atomic. */
 static void *chosen; /* the first library that was called */
@@ -143,6 +146,21 @@ const char *hip_kernel_name(const struct hip_call *call)
         return NULL;
     return call->action == HIP_LAUNCHES_MODULE ? hip.hipKernelNameRef((void *)call->kernel)
                                                : hip.hipKernelNameRefByPtr(call->kernel, NULL);
+}
+
+uint64_t hip_default_tap_at(const void *variable)
+{
+    void *address;
+    return succeeded(hip.hipGetSymbolAddress(&address, variable)) ? (uintptr_t)address : 0;
+}
+
+uint64_t hip_default_tap_in(void *module)
+{
+    void *address;
+    size_t bytes;
+    bool found =
+        succeeded(hip.hipModuleGetGlobal(&address, &bytes, module, HIP_DEFAULT_TAP_SYMBOL));
+    return found && bytes == sizeof(gt_device) ? (uintptr_t)address : 0;
 }
 
 /* Without the flag, which old runtimes refuse, each event writes the GPU's caches back. */

@@ -4,17 +4,34 @@
 
 #include "target.h"
 
-#if GT_HAS_GRID && __cplusplus >= 201402L
-/* Before a module's first launch on a device, gputap finds this by its symbol and fills it in. It
- * is a template so that only the modules that use it have it. Like a parameter, it is read without
- * a register or a trip to memory. */
-#ifdef __HIP__
+/* On a GPU, gputap finds this variable by its symbol, and fills it in before the module's first
+ * launch. It is a template so that only the modules that use it have it. Like a parameter, it is
+ * read without a register. */
+#if GT_HAS_GRID && __cplusplus >= 201402L && defined(__HIP__)
 template <int>
-__attribute__((constant)) gt_device gputap_default_tap;
-#else
+static __attribute__((constant)) gt_device gputap_default_tap;
+
+namespace
+{
+/* clang registers the variable with the runtime only if the host's code refers to it. */
+template <int Zero>
+struct gt_default_tap_user {
+    __attribute__((used)) static void *on_host()
+    {
+        return &gputap_default_tap<Zero>;
+    }
+
+    static GT_METHOD gt_device read()
+    {
+        return gputap_default_tap<Zero>;
+    }
+};
+} // namespace
+
+#define gt_default_tap() gt_default_tap_user<0>::read()
+#elif GT_HAS_GRID && __cplusplus >= 201402L
 template <int>
 __constant__ gt_device gputap_default_tap;
-#endif
 
 #define gt_default_tap() (gt_device(gputap_default_tap<0>))
 #elif !GT_HAS_GRID

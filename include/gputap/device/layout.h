@@ -258,7 +258,11 @@ struct gt_lane_state {
     gt_u64 mailbox;
     gt_u64 used_flag;
 
-    gt_u64 padding[5];
+    /* While a list of sites is sent: the place in it, and that site's slot. */
+    gt_u32 list_place;
+    gt_u32 site_slot;
+
+    gt_u64 padding[4];
     struct gt_record staged[GT_STAGED_RECORDS]; /* without their lap */
 };
 

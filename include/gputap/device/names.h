@@ -66,7 +66,7 @@ GT_INLINE void gt_copy_name(const struct gt_lane_state *state, gt_u32 slot, gt_k
 
 /* Returns the name's slot. Nobody waits for another sender: whoever finds the name unsent sends it.
  * The release store makes the name visible to the host before any claim that refers to its slot. */
-GT_COLD gt_u32 gt_send_name(const struct gt_lane_state *state, gt_kernel_name name, gt_u64 hash,
+GT_COLD gt_u32 gt_send_name(struct gt_lane_state *state, gt_kernel_name name, gt_u64 hash,
                             struct gt_site_list list)
 {
     gt_u32 key = gt_name_key(hash);

@@ -75,35 +75,49 @@ GT_INLINE void gt_fill_site_slot(const struct gt_lane_state *state, gt_u32 slot,
     gt_seal_site_slot(state, slot, gt_site_check(key));
 }
 
-/* To save registers, the key is worked out afresh for each use. */
-GT_INLINE void gt_send_listed(const struct gt_lane_state *state, struct gt_site_list list,
-                              gt_u32 place)
+/* A kernel pays in registers for this path, however seldom it runs. So the place and the slot stay
+ * in the lane's state, and the key is worked out afresh for each use. */
+GT_INLINE gt_u64 gt_key_to_send(const struct gt_lane_state *state, struct gt_site_list list)
 {
-    gt_u32 slot = ~0u;
-    GT_NO_UNROLL
-    for (gt_u32 probe = 0; probe < GT_SITE_PROBES && slot == ~0u; probe++) {
-        gt_u32 fresh = gt_opaque32(place);
-        gt_u64 key = GT_LISTED_KEY(list.hash, fresh);
-        slot = gt_try_site_slot(state, GT_SITE_SLOT(key, probe), gt_site_check(key));
-    }
-    slot -= GT_SITE_SLOTS;
-    if (slot >= GT_SITE_SLOTS)
-        return;
+    gt_u32 place = gt_load32(&state->list_place);
+    return GT_LISTED_KEY(list.hash, place);
+}
 
-    gt_end_step();
-    gt_u32 fresh = gt_opaque32(place);
-    gt_store_in_slot(state, slot, 0, GT_LISTED_KEY(list.hash, fresh));
+/* Returns false if the site has been sent, or if there is no room for it. */
+GT_INLINE bool gt_take_listed_slot(struct gt_lane_state *state, struct gt_site_list list)
+{
     GT_NO_UNROLL
-    for (gt_u32 at = 0; at < GT_DESCRIPTION_WORDS; at = gt_opaque32(at + 1)) {
+    for (gt_u32 probe = 0; probe < GT_SITE_PROBES; probe = gt_opaque32(probe + 1)) {
+        gt_u64 key = gt_key_to_send(state, list);
+        gt_store32(&state->site_slot, GT_SITE_SLOT(key, probe));
         gt_end_step();
-        gt_u64 word =
-            list.descriptions[gt_opaque32(gt_opaque32(place) * GT_DESCRIPTION_WORDS + at)];
+        gt_u32 *word = &gt_load_directory(state)->sites[gt_load32(&state->site_slot)];
         gt_end_step();
-        gt_store_in_slot(state, slot, 1 + at, word);
+        gt_u32 found =
+            gt_set_if_zero(word, gt_site_check(gt_key_to_send(state, list)) ^ GT_NAME_SENT);
+        gt_end_step();
+        gt_u32 check = gt_site_check(gt_key_to_send(state, list));
+        if (!found || (found | GT_NAME_SENT) == check)
+            return found != check;
     }
-    gt_end_step();
-    fresh = gt_opaque32(place);
-    gt_seal_site_slot(state, slot, gt_site_check(GT_LISTED_KEY(list.hash, fresh)));
+    return false;
+}
+
+GT_INLINE void gt_send_listed(const struct gt_lane_state *state, struct gt_site_list list)
+{
+    gt_u64 word = gt_key_to_send(state, list);
+    GT_NO_UNROLL
+    for (gt_u32 at = 0;; at = gt_opaque32(at + 1)) {
+        gt_end_step();
+        gt_store_in_slot(state, gt_load32(&state->site_slot), at, word);
+        gt_end_step();
+        if (at == GT_DESCRIPTION_WORDS)
+            break;
+        word = list.descriptions[gt_opaque32(gt_load32(&state->list_place) * GT_DESCRIPTION_WORDS +
+                                             at)];
+    }
+    gt_seal_site_slot(state, gt_load32(&state->site_slot),
+                      gt_site_check(gt_key_to_send(state, list)));
 }
 
 GT_INLINE gt_u32 gt_first_place(const struct gt_lane_state *state, gt_u32 count)
@@ -112,15 +126,18 @@ GT_INLINE gt_u32 gt_first_place(const struct gt_lane_state *state, gt_u32 count)
 }
 
 /* A launch's writers start at different places in the list, and so share the work. */
-GT_INLINE void gt_send_site_list(const struct gt_lane_state *state, struct gt_site_list list)
+GT_INLINE void gt_send_site_list(struct gt_lane_state *state, struct gt_site_list list)
 {
-    gt_u32 place = gt_first_place(state, list.count);
+    gt_store32(&state->list_place, gt_first_place(state, list.count));
     GT_NO_UNROLL
     do {
         gt_end_step();
-        gt_send_listed(state, list, place);
-        place = gt_opaque32(place + 1 < list.count ? place + 1 : 0);
-    } while (place != gt_first_place(state, list.count));
+        if (gt_take_listed_slot(state, list))
+            gt_send_listed(state, list);
+        gt_end_step();
+        gt_u32 next = gt_load32(&state->list_place) + 1;
+        gt_store32(&state->list_place, next < list.count ? next : 0);
+    } while (gt_load32(&state->list_place) != gt_first_place(state, list.count));
 }
 
 #endif

@@ -2,6 +2,7 @@
  * The preloaded library calls this for every launch, so what has been seen is remembered. */
 #include "backend/cuda_modules.h"
 #include "backend/events.h"
+#include "runtime/default_tap.h"
 #include "runtime/hooks.h"
 #include "runtime/runtime.h"
 
@@ -35,17 +36,6 @@ static void note_seen(struct seen_key key)
     pthread_mutex_unlock(&lock);
 }
 
-static gt_status fill_in(uint64_t address)
-{
-    gt_device handle;
-    struct backend_device device = {.backend = &cuda_backend};
-    struct backend_memory variable = {.device_bytes = sizeof handle, .device_address = address};
-    gt_status status = gt_tap_default(GT_BACKEND_CUDA, 0, &handle);
-    if (status == GT_OK)
-        status = cuda_backend.describe_current(&device);
-    return status == GT_OK ? cuda_backend.upload(&device, &variable, &handle) : status;
-}
-
 void gt_private_prepare_function(void *function)
 {
     void *context = function && gt_private_attach() ? cuda_current_context() : NULL;
@@ -55,10 +45,7 @@ void gt_private_prepare_function(void *function)
     int mode = gpu_exchange_capture_mode(&cuda_backend, CAPTURE_MODE_RELAXED);
     struct seen_key module = {context, cuda_module_of(function)};
     if (module.handle && !was_seen(module)) {
-        uint64_t address = cuda_default_tap_in(module.handle);
-        if (address && fill_in(address) != GT_OK)
-            LOG_WARNING_ONCE("a kernel that asks for the default tap is not traced: %s",
-                             gt_last_error());
+        default_tap_fill_in(&cuda_backend, cuda_default_tap_in(module.handle));
         note_seen(module);
     }
     gpu_exchange_capture_mode(&cuda_backend, mode);
@@ -70,7 +57,7 @@ void gt_private_forget_functions(void)
     __atomic_store_n(&is_stale, true, __ATOMIC_RELAXED);
 }
 
-void default_tap_modules_after_fork(void)
+void default_tap_cuda_after_fork(void)
 {
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     seen = (struct table){0};
