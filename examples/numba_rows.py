@@ -19,9 +19,9 @@ SOURCE = f"""
 static_assert(sizeof(gt_lane) <= 8 * {LANE_WORDS}, "a lane fits its array");
 #define FUNCTION(name, ...) extern "C" __device__ int name(int *, gt_lane *lane, ##__VA_ARGS__)
 
-FUNCTION(open_lane, const gt_device *tap)
+FUNCTION(open_lane)
 {{
-    new (lane) gt_lane(gt_lane_open_as(*tap, gt_block_leader(), "double"));
+    new (lane) gt_lane(gt_lane_open_as(gt_default_tap(), gt_block_leader(), "double"));
     return 0;
 }}
 FUNCTION(begin, unsigned site) {{ GT_BEGIN(*lane, site); return 0; }}
@@ -30,7 +30,7 @@ FUNCTION(close_lane) {{ GT_CLOSE(*lane); return 0; }}
 """
 
 ffi, source, words = cffi.FFI(), cuda.CUSource(SOURCE), types.CPointer(types.uint64)
-open_lane = cuda.declare_device("open_lane", types.int32(words, words), link=source)
+open_lane = cuda.declare_device("open_lane", types.int32(words), link=source)
 begin = cuda.declare_device("begin", types.int32(words, types.uint32), link=source)
 end = cuda.declare_device("end", types.int32(words, types.uint32), link=source)
 close_lane = cuda.declare_device("close_lane", types.int32(words), link=source)
@@ -39,9 +39,9 @@ close_lane = cuda.declare_device("close_lane", types.int32(words), link=source)
 ROW = gputap.register_site("row", bytes=2 * 4 * COLUMNS)
 
 
-def double(x: Any, tap: Any) -> None:
+def double(x: Any) -> None:
     lane = ffi.from_buffer(cuda.local.array(LANE_WORDS, numpy.uint64))
-    open_lane(lane, ffi.from_buffer(tap))
+    open_lane(lane)
     for row in range(ROWS):
         begin(lane, ROW)
         x[cuda.blockIdx.x, row, cuda.threadIdx.x] *= 2
@@ -51,7 +51,6 @@ def double(x: Any, tap: Any) -> None:
 
 if __name__ == "__main__":
     ones = cuda.to_device(numpy.ones((BLOCKS, ROWS, COLUMNS), numpy.float32))
-    tap = cuda.to_device(numpy.frombuffer(gputap.default_tap("cuda"), numpy.uint64))
-    cuda.jit(double, lto=True)[BLOCKS, COLUMNS](ones, tap)
+    cuda.jit(double, lto=True)[BLOCKS, COLUMNS](ones)
     if not (ones.copy_to_host() == 2).all():
         raise SystemExit("the result is wrong")

@@ -1,4 +1,4 @@
-/* Traces four CPU threads, and prints the report.
+/* Traces four CPU threads on a tap of its own, and prints the report.
  *
  *     cc -std=c11 threads.c $(pkg-config --cflags --libs gputap) -pthread */
 #include <gputap/device.h>
@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { LOAD, MMA, DEPTH };
 enum { WORKERS = 4, TASKS = 1000 };
 
 static void spin(int rounds)
@@ -21,13 +20,13 @@ static void *worker(void *tap)
     for (int task = 0; task < TASKS; task++) {
         gt_time start = GT_NOW();
         spin(1000);
-        GT_SPAN(lane, LOAD, start);
+        GT_SPAN(lane, "load", start);
 
-        GT_BEGIN(lane, MMA);
+        GT_BEGIN(lane, "mma");
         spin(20000);
-        GT_END(lane, MMA);
+        GT_END(lane, "mma");
 
-        GT_COUNTER(lane, DEPTH, TASKS - task);
+        GT_COUNTER(lane, "depth", TASKS - task);
     }
     GT_CLOSE(lane);
     return NULL;
@@ -35,13 +34,10 @@ static void *worker(void *tap)
 
 int main(void)
 {
-    static const char *const sites[] = {"load", "mma", "depth"};
     struct gt_tap_options options = {
         .size = sizeof options,
         .backend = GT_BACKEND_CPU,
         .lanes = 8,
-        .site_names = sites,
-        .site_count = 3,
         .when_full = GT_WHEN_FULL_WAIT,
     };
 

@@ -10,19 +10,17 @@ import gputap
 SOURCE = """
 #include <gputap/device.h>
 
-enum { LOAD, MMA };
-
 void worker(gt_device tap)
 {
     gt_lane lane = gt_lane_open(tap, true);
     for (int task = 0; task < 1000; task++) {
         gt_time start = GT_NOW();
         for (volatile int round = 0; round < 1000; round++) {}
-        GT_SPAN(lane, LOAD, start);
+        GT_SPAN(lane, "load", start);
 
-        GT_BEGIN(lane, MMA);
+        GT_BEGIN(lane, "mma");
         for (volatile int round = 0; round < 20000; round++) {}
-        GT_END(lane, MMA);
+        GT_END(lane, "mma");
     }
     GT_CLOSE(lane);
 }
@@ -35,7 +33,7 @@ with tempfile.NamedTemporaryFile(suffix=".so") as library:
     )
     worker = ctypes.CDLL(library.name).worker
 
-with gputap.tracing("threads.gtap"), gputap.Tap(["load", "mma"], backend="cpu") as tap:
+with gputap.tracing("threads.gtap"), gputap.Tap(backend="cpu") as tap:
     with gputap.span("step"), ThreadPoolExecutor(4) as threads:
         list(threads.map(worker, [tap.argument] * 4))
 

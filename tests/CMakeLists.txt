@@ -29,7 +29,7 @@ if(GPUTAP_SANITIZE STREQUAL thread)
   # These run on one thread.
   list(FILTER sources EXCLUDE REGEX "^(analysis|base|backend|export|report/html|source/hip)/")
   list(FILTER sources EXCLUDE REGEX "^source/lane/(accumulated|chunks|full_pool|half_arrived|lanes)")
-  list(FILTER sources EXCLUDE REGEX "^source/lane/(kernel_names|properties|self_time|stray_stores)")
+  list(FILTER sources EXCLUDE REGEX "^source/lane/(kernel_names|named_sites|properties|self_time|stray_stores)")
 endif()
 foreach(source IN LISTS sources)
   cmake_path(REMOVE_EXTENSION source OUTPUT_VARIABLE name)

@@ -27,7 +27,8 @@ enum { REPORT_DEFAULT_TOP = 15 };
 
 gt_status report_write_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);
 
-/* Writes a short summary: the primary bottleneck, the time by type, open spans and any loss. */
+/* Writes a short summary: the primary bottleneck, the time by type and inside kernels, open spans
+ * and any loss. */
 void report_write_summary(const gt_snapshot *snapshot, FILE *out);
 
 /* Writes only the spans inside kernels, for a live view. Returns the number of lines written. */

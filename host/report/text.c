@@ -228,6 +228,8 @@ void report_write_summary(const gt_snapshot *snapshot, FILE *out)
     report_cost_warnings_text(snapshot, SUMMARY_ROWS, out);
     report_time_headline(snapshot, out);
     report_time_types(snapshot, SUMMARY_ROWS, out);
+    write_spans(&report, "Inside kernels", GT_BY_SITE, origin_words[ORIGIN_DEVICE]);
+    report_rates_text(snapshot, SUMMARY_ROWS, out);
     write_instances(&report, "Open spans", "age", &snapshot->open, NULL, SUMMARY_ROWS);
     report_losses_text(snapshot, out);
 }

@@ -3,33 +3,20 @@
 import re
 import unittest
 
-from support import BUILD, GPUTAP, NVDISASM, ROOT, VENV, Case, named, needs_cuda
+from support import BUILD, NVDISASM, ROOT, dsls, named
+from support.dsls import HERE, DslCase, needs_dsls
 
-DSL = ROOT / "build/tools/cute-dsl"
-HERE = ROOT / "tests/dsls"
-PYTHON = [VENV / "bin/python", "-B", HERE / "cute_on_stand_in.py"]
-PATHS = [DSL, DSL / "nvidia_cutlass_dsl/dsl_packages", BUILD / "python", ROOT / "tests"]
+PYTHON = [*dsls.PYTHON, HERE / "cute_on_stand_in.py"]
 
 
-@needs_cuda
-@unittest.skipUnless(DSL.exists(), "there is no CuTe DSL: see ./dev toolchains")
+@needs_dsls
 @unittest.skipUnless(any(BUILD.glob("lib*/gputap/shim-cuda.bc")), "the shim was not built")
-class Cute(Case):
-    def run_there(self, *command, **variables):
-        return self.run_program(
-            *command,
-            PYTHONPATH=":".join(map(str, PATHS)),
-            LD_LIBRARY_PATH=BUILD / "tests/stand_in/dsl",
-            CUTE_DSL_CACHE_DIR=self.folder / "cache",
-            **variables,
-        )
-
+class Cute(DslCase):
     def test_the_example_is_traced_with_no_host_code(self):
         example = ROOT / "examples/cute_pipeline.py"
-        done = self.run_there(GPUTAP, "run", "-o", "job.gtap", "--", *PYTHON, example)
+        done, report = self.trace(*PYTHON, example)
         self.assertNotIn("Linking two modules", done.stderr)
 
-        report = self.report("job.gtap")
         lines = example.read_text().splitlines()
         for name in "wait for room", "load", "wait for data", "store":
             row = named(report["spans"], name)
@@ -40,7 +27,6 @@ class Cute(Case):
             )
         roles = {row["role"]: row["lanes"] for row in report["roles"]}
         self.assertEqual(roles, {"producer": 4, "consumer": 4})
-        self.assertEqual([report["loss"][kind] for kind in ("dropped", "invalid")], [0, 0])
 
     def test_the_cases_pass_and_an_exported_kernel_never_gets_wrong_names(self):
         done = self.run_there(*PYTHON, HERE / "cute_cases.py", TEST_EXPORT=".")

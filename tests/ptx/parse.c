@@ -417,6 +417,7 @@ struct ptx_kernel *ptx_parse(const char *text)
 
     while (parser.token[0]) {
         take(&parser, ".visible");
+        take(&parser, ".weak");
         if (take(&parser, ".version") || take(&parser, ".target") ||
             take(&parser, ".address_size")) {
             advance(&parser);

@@ -28,10 +28,10 @@ def fetch(nvrtc, what, program):
     call(getattr(nvrtc, f"nvrtcGet{what}Size"), program, ctypes.byref(size))
     text = ctypes.create_string_buffer(size.value)
     call(getattr(nvrtc, f"nvrtcGet{what}"), program, text)
-    return text.value
+    return text.raw if what == "LTOIR" else text.value
 
 
-def compile_to_ptx(library, source, flags):
+def compile_to_ptx(library, source, flags, output="PTX"):
     for builtins in library.parent.glob("libnvrtc-builtins.so.*"):
         ctypes.CDLL(builtins)
     nvrtc = ctypes.CDLL(library)
@@ -45,7 +45,7 @@ def compile_to_ptx(library, source, flags):
 
     if (log := fetch(nvrtc, "ProgramLog", program)) or status:
         sys.exit(log.decode())
-    return fetch(nvrtc, "PTX", program)
+    return fetch(nvrtc, output, program)
 
 
 @functools.cache

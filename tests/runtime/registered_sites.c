@@ -40,7 +40,6 @@ TEST(a_bad_site_is_refused)
 
 enum { RACED = 200 };
 
-/* Returns once it has found that every thread got the same numbers. */
 static void *register_many(void *argument)
 {
     uint32_t *numbers = argument;
@@ -58,6 +57,16 @@ TEST(threads_that_race_agree)
     on_threads(4, register_many, numbers);
     for (int i = 1; i < RACED; i++)
         assert_int_equal(numbers[i], numbers[0] - i);
+}
+
+static gt_snapshot *read_trace(void)
+{
+    struct gt_trace_options options = {
+        .size = sizeof options, .paths = (const char *[]){PATH}, .path_count = 1};
+    gt_snapshot *snapshot;
+    assert_ok(gt_snapshot_read(&options, &snapshot));
+    remove(PATH);
+    return snapshot;
 }
 
 static void assert_named(const gt_snapshot *snapshot)
@@ -91,13 +100,27 @@ TEST(a_site_registered_late_is_named_live_and_in_the_trace)
     assert_named(look());
     assert_ok(gt_shutdown());
 
-    struct gt_trace_options options = {
-        .size = sizeof options, .paths = (const char *[]){PATH}, .path_count = 1};
-    gt_snapshot *snapshot;
-    assert_ok(gt_snapshot_read(&options, &snapshot));
+    gt_snapshot *snapshot = read_trace();
     assert_named(snapshot);
     gt_snapshot_free(snapshot);
+}
+
+TEST(spans_that_sampling_leaves_out_keep_their_bytes_and_flops)
+{
     remove(PATH);
+    assert_ok(gt_init(CONFIG(.trace = PATH, .sample_rate = 0.01)));
+    gt_lane lane = gt_lane_open(default_tap(), true);
+    for (int i = 0; i < 200; i++)
+        GT_SPAN_WORK(lane, GT_WORK("both", 10, 1000), GT_NOW(), 1, 100);
+    GT_CLOSE(lane);
+    assert_ok(gt_shutdown());
+
+    gt_snapshot *snapshot = read_trace();
+    const struct gt_statistics *row = gt_snapshot_find(snapshot, "both");
+    assert_true(row->recorded < row->count);
+    assert_int_equal(row->bytes, 200 * 11);
+    assert_near(row->flops, 200 * 1100, 0);
+    gt_snapshot_free(snapshot);
 }
 
 TEST(the_default_tap_lasts_as_long_as_the_trace)
@@ -124,6 +147,7 @@ int main(void)
         cmocka_unit_test(a_bad_site_is_refused),
         cmocka_unit_test(threads_that_race_agree),
         cmocka_unit_test(a_site_registered_late_is_named_live_and_in_the_trace),
+        cmocka_unit_test(spans_that_sampling_leaves_out_keep_their_bytes_and_flops),
         cmocka_unit_test(the_default_tap_lasts_as_long_as_the_trace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

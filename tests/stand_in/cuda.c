@@ -324,6 +324,15 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     return kernel ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
+static void add_launch(struct ptx_launch launch, void **values, struct stream *stream)
+{
+    const struct ptx_kernel *kernel = launch.kernel;
+    for (size_t i = 0; i < kernel->parameter_count; i++)
+        memcpy(launch.parameters + kernel->parameters[i].offset, values[i],
+               kernel->parameters[i].size);
+    stream_add(stream, &(struct work){.launch = launch});
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
@@ -334,14 +343,11 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     TRACED(DRIVER, kernel->name);
     ENTER_CONTEXT(false);
 
-    struct work work = {.launch = {.kernel = kernel,
+    add_launch((struct ptx_launch){.kernel = kernel,
                                    .grid = {gridDimX, gridDimY, gridDimZ},
                                    .block = {blockDimX, blockDimY, blockDimZ},
-                                   .dynamic_shared_bytes = sharedMemBytes}};
-    for (size_t i = 0; i < kernel->parameter_count; i++)
-        memcpy(work.launch.parameters + kernel->parameters[i].offset, kernelParams[i],
-               kernel->parameters[i].size);
-    stream_add((struct stream *)hStream, &work);
+                                   .dynamic_shared_bytes = sharedMemBytes},
+               kernelParams, (struct stream *)hStream);
     return CUDA_SUCCESS;
 }
 
@@ -372,9 +378,12 @@ CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
 {
     const CUDA_KERNEL_NODE_PARAMS *of = nodeParams;
     REQUIRE(phGraphNode && !dependencies && !numDependencies);
-    return launch_unexported(of->func ? of->func : (CUfunction)of->kern, of->gridDimX, of->gridDimY,
-                             of->gridDimZ, of->blockDimX, of->blockDimY, of->blockDimZ,
-                             of->sharedMemBytes, (CUstream)hGraph, of->kernelParams, of->extra);
+    add_launch(
+        (struct ptx_launch){.kernel = stand_in_kernel_of(of->func ? (void *)of->func : of->kern),
+                            .grid = {of->gridDimX, of->gridDimY, of->gridDimZ},
+                            .block = {of->blockDimX, of->blockDimY, of->blockDimZ}},
+        of->kernelParams, (struct stream *)hGraph);
+    return CUDA_SUCCESS;
 }
 
 CUresult cuGraphCreate(CUgraph *phGraph, unsigned flags)
@@ -394,6 +403,7 @@ CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned l
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 {
+    TRACED(DRIVER, NULL);
     vector_each ((struct vector *)hGraphExec, struct work, work)
         stream_add((struct stream *)hStream, work);
     return CUDA_SUCCESS;

@@ -109,6 +109,17 @@ class EveryTarget:
         self.assertTrue(any(target.name in LIMITS for target in self.targets()))
         self.each(check)
 
+    def test_a_name_costs_the_hot_path_what_a_number_does(self):
+        for target in self.targets():
+            if target.name in ("sm_90", "gfx942"):
+                named, numbered = target.compile(SOURCE, ["-DNAMED_SITES"]), kernels_of(target)
+                self.assertEqual(
+                    added_instructions(target, named), added_instructions(target, numbered)
+                )
+                for name in LIMITS[target.name]:
+                    self.assertLessEqual(named[name].registers, numbered[name].registers, name)
+                    self.assertGreater(named[name].size, numbered[name].size)
+
     def test_an_accumulated_turn_is_a_few_instructions(self):
         def check(target, kernels):
             added = added_instructions(target, kernels)["accumulated_turn"]

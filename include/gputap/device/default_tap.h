@@ -35,8 +35,13 @@ __constant__ gt_device gputap_default_tap;
 
 #define gt_default_tap() (gt_device(gputap_default_tap<0>))
 #elif !GT_HAS_GRID
-/* The address is NULL unless the process has gputap's library, or the one that it preloads. */
+/* The address is NULL unless the process has gputap's library, or the one that it preloads. In a
+ * program that is not position-independent, the linker makes it NULL for good unless every use goes
+ * through the global offset table. Only gcc can be told to see to that. */
 static int gt_weak_tap_default(gt_backend backend, gt_u32 device, gt_device *handle)
+#ifndef __clang__
+    __attribute__((noplt))
+#endif
     __attribute__((weakref("gt_tap_default")));
 
 GT_INLINE gt_device gt_default_cpu_tap(void)

@@ -2,7 +2,7 @@
 #ifndef GPUTAP_DEVICE_DISABLED_H
 #define GPUTAP_DEVICE_DISABLED_H
 
-#include "target.h"
+#include "site_names.h"
 
 typedef struct gt_lane {
     char unused;
@@ -32,29 +32,31 @@ GT_INLINE void gt_discard(const Any &)
 #define gt_default_tap() GT_ZERO(gt_device)
 #define GT_CLOSE(lane) GT_DISCARD(lane)
 #define GT_NOW() ((gt_time)0)
-#define GT_SPAN(lane, site, start) GT_DISCARD3(lane, site, start)
-#define GT_SPAN_VALUE(lane, site, start, value) (GT_DISCARD3(lane, site, start), GT_DISCARD(value))
+#define GT_SPAN(lane, site, start) GT_DISCARD3(lane, GT_SITE_NAME(site), start)
+#define GT_SPAN_VALUE(lane, site, start, value) \
+    (GT_DISCARD3(lane, GT_SITE_NAME(site), start), GT_DISCARD(value))
 #define GT_SPAN_WORK(lane, site, start, bytes, flops) \
-    (GT_DISCARD3(lane, site, start), GT_DISCARD2(bytes, flops))
+    (GT_DISCARD3(lane, GT_SITE_NAME(site), start), GT_DISCARD2(bytes, flops))
 #define GT_ACCUMULATOR() GT_ZERO(gt_accumulator)
 #define GT_ACCUMULATE(accumulator, start) GT_DISCARD2(accumulator, start)
-#define GT_SPAN_ACCUMULATED(lane, site, accumulator) GT_DISCARD3(lane, site, accumulator)
-#define GT_BEGIN(lane, site) GT_DISCARD2(lane, site)
-#define GT_BEGIN_VALUE(lane, site, value) GT_DISCARD3(lane, site, value)
-#define GT_END(lane, site) GT_DISCARD2(lane, site)
-#define GT_END_FAILED(lane, site) GT_DISCARD2(lane, site)
+#define GT_SPAN_ACCUMULATED(lane, site, accumulator) \
+    GT_DISCARD3(lane, GT_SITE_NAME(site), accumulator)
+#define GT_BEGIN(lane, site) GT_DISCARD2(lane, GT_SITE_NAME(site))
+#define GT_BEGIN_VALUE(lane, site, value) GT_DISCARD3(lane, GT_SITE_NAME(site), value)
+#define GT_END(lane, site) GT_DISCARD2(lane, GT_SITE_NAME(site))
+#define GT_END_FAILED(lane, site) GT_DISCARD2(lane, GT_SITE_NAME(site))
 #define GT_CYCLES() GT_ZERO(gt_cycles)
-#define GT_CYCLE_SPAN(lane, site, start) GT_DISCARD3(lane, site, start)
-#define GT_COUNTER(lane, site, value) GT_DISCARD3(lane, site, value)
-#define GT_MARK(lane, site) GT_DISCARD2(lane, site)
+#define GT_CYCLE_SPAN(lane, site, start) GT_DISCARD3(lane, GT_SITE_NAME(site), start)
+#define GT_COUNTER(lane, site, value) GT_DISCARD3(lane, GT_SITE_NAME(site), value)
+#define GT_MARK(lane, site) GT_DISCARD2(lane, GT_SITE_NAME(site))
 #define GT_SEND(lane, site, id, bytes, priority) \
-    (GT_DISCARD3(lane, site, id), GT_DISCARD2(bytes, priority))
+    (GT_DISCARD3(lane, GT_SITE_NAME(site), id), GT_DISCARD2(bytes, priority))
 #define GT_RECEIVE(lane, site, id, bytes, priority) GT_SEND(lane, site, id, bytes, priority)
 #define GT_TAG(lane, operation, channel) GT_DISCARD3(lane, operation, channel)
-#define GT_ROLE(lane, role) GT_DISCARD2(lane, role)
+#define GT_ROLE(lane, role) GT_DISCARD2(lane, GT_SITE_NAME(role))
 #define GT_ONE_IN(lane, period) GT_DISCARD2(lane, period)
 #define GT_EVERY(lane) GT_DISCARD(lane)
 #define GT_PIN(variable) GT_DISCARD(variable)
-#define GT_SCOPE(lane, site) GT_DISCARD2(lane, site)
+#define GT_SCOPE(lane, site) GT_DISCARD2(lane, GT_SITE_NAME(site))
 
 #endif

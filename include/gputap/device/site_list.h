@@ -44,29 +44,29 @@ struct gt_take_place {
     }
 };
 
-/* The answer is remembered, so each question names a different Asker. */
+/* The answer is remembered, so each question names a different Asker. Answers are enumerators,
+ * since in relocatable code NVRTC makes a variable on the device of every static constant. */
 template <gt_u32 Place, typename Asker, typename = void>
 struct gt_is_taken {
-    static constexpr bool value = false;
+    enum : bool { value = false };
 };
 
 template <gt_u32 Place, typename Asker>
 struct gt_is_taken<Place, Asker, decltype(void(gt_described_at(gt_place<Place>())))> {
-    static constexpr bool value = true;
+    enum : bool { value = true };
 };
 
 /* Counts the places that are taken, by bisection. */
-template <typename Asker, gt_u32 Low = 0, gt_u32 High = GT_MAX_LISTED>
-struct gt_count_taken {
-    static constexpr gt_u32 middle = (Low + High) / 2;
-    static constexpr bool is_taken = gt_is_taken<middle, Asker>::value;
-    static constexpr gt_u32 value = gt_count_taken < Asker, is_taken ? middle + 1 : Low,
-                            is_taken ? High : middle > ::value;
+template <typename Asker, gt_u32 Low = 0, gt_u32 High = GT_MAX_LISTED,
+          gt_u32 Middle = (Low + High) / 2>
+struct gt_count_taken
+    : gt_count_taken<Asker, bool(gt_is_taken<Middle, Asker>::value) ? Middle + 1 : Low,
+                     bool(gt_is_taken<Middle, Asker>::value) ? High : Middle> {
 };
 
 template <typename Asker, gt_u32 Count>
-struct gt_count_taken<Asker, Count, Count> {
-    static constexpr gt_u32 value = Count;
+struct gt_count_taken<Asker, Count, Count, Count> {
+    enum : gt_u32 { value = Count };
 };
 
 template <gt_u32 Place, gt_u64... Words>
@@ -80,9 +80,11 @@ struct gt_take_if_listed<GT_MAX_LISTED, Words...> {
 /* `place` is the site's, or GT_MAX_LISTED if the list is full or sealed. */
 template <gt_u64... Words>
 struct gt_listed {
-    static constexpr gt_u32 place = gt_is_taken<GT_SEAL_PLACE, gt_listed>::value
-                                        ? GT_MAX_LISTED
-                                        : gt_count_taken<gt_listed>::value;
+    enum : gt_u32 {
+        place = bool(gt_is_taken<GT_SEAL_PLACE, gt_listed>::value)
+                    ? GT_MAX_LISTED
+                    : gt_u32(gt_count_taken<gt_listed>::value)
+    };
     static_assert(sizeof(gt_take_if_listed<place, Words...>) > 0, "this takes the place");
 };
 

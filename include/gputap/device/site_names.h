@@ -147,12 +147,12 @@ GT_CONSTANT gt_described gt_describe(gt_site_name site, gt_source_line source)
 
 template <typename Site>
 struct gt_site_kind {
-    static constexpr bool is_name = false;
+    enum : bool { is_name = false };
 };
 
 template <>
 struct gt_site_kind<gt_site_name> {
-    static constexpr bool is_name = true;
+    enum : bool { is_name = true };
 };
 
 template <>
@@ -187,7 +187,7 @@ GT_CONSTANT gt_site_name gt_site_name_of(gt_site_name site)
 
 template <gt_u64 Amount>
 struct gt_amount {
-    static constexpr gt_u64 value = Amount;
+    enum : gt_u64 { value = Amount };
 };
 
 #define GT_SITE_NAME(site) gt_site_name_of(site)

@@ -76,7 +76,7 @@ struct gt_resolver {
     static_assert(NameBytes > 0 && NameBytes <= GT_SITE_NAME_BYTES,
                   "the name of a site or a role must have from 1 to 63 bytes");
 #if GT_LISTS_SITES
-    static constexpr gt_u32 place = gt_listed<Words...>::place;
+    enum : gt_u32 { place = gt_listed<Words...>::place };
     static_assert(place <= GT_MAX_LISTED, "this lists the site as soon as it is parsed");
 #endif
 
@@ -113,7 +113,7 @@ struct gt_resolver<GT_NOT_NAMED, 0, 0, Words...> {
 /* clang-format off */
 #define GT_AT(lane, site) \
     ([&] { \
-        constexpr gt_described gt_d = decltype(gt_kind_of_site(site))::is_name \
+        constexpr gt_described gt_d = bool(decltype(gt_kind_of_site(site))::is_name) \
             ? gt_describe(GT_SITE_NAME(site), GT_HERE) : gt_described{GT_NOT_NAMED, 0, 0, {}}; \
         return gt_resolver<gt_d.name_bytes, gt_d.pairing, gt_d.key, \
             gt_d.w[0], gt_d.w[1], gt_d.w[2], gt_d.w[3], gt_d.w[4], gt_d.w[5], gt_d.w[6], \
