@@ -1,4 +1,4 @@
-"""Runs the kernel of examples/DSL_rows.py on the stand-in: rows_on_stand_in.py numba|tilelang.
+"""Runs the kernel of an example on the stand-in: rows_on_stand_in.py examples/DSL_rows.py.
 
 The DSL's compiler is real. Its launcher needs a real driver, so this launches the kernel's PTX.
 """
@@ -12,7 +12,6 @@ from pathlib import Path
 from unittest import mock
 
 from ptx.run_time_kernel import call, driver, load_kernel
-from support import ROOT
 from support.dsls import DSLS
 
 
@@ -58,11 +57,12 @@ def leave_out_pytorch():
     sys.modules.update({"torch": torch, "torch.utils": torch.utils})
 
 
-def main(dsl):
+def main(path):
+    dsl = Path(path).stem.removesuffix("_rows")
     site.addsitedir(DSLS)
     if dsl == "tilelang":
         leave_out_pytorch()
-    example = runpy.run_path(f"{ROOT}/examples/{dsl}_rows.py")
+    example = runpy.run_path(path)
     blocks, threads = example["BLOCKS"], example["COLUMNS"]
     numbers = (ctypes.c_float * (blocks * example["ROWS"] * threads))()
     numbers[:] = range(len(numbers))
@@ -72,7 +72,7 @@ def main(dsl):
     call(cuda.cuMemcpyHtoDAsync_v2, address, numbers, size, None)
 
     ptx, words = {"numba": compile_numba, "tilelang": compile_tilelang}[dsl](example, address.value)
-    Path("kernel.ptx").write_bytes(ptx)
+    assert not re.search(rb"\bcall\b|\.local", ptx), "the lane is not in registers"
     kernel = load_kernel(ptx, re.search(r"\.entry (\w+)", ptx.decode())[1])
     values = [ctypes.c_uint64(word) for word in words]
     arguments = (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))

@@ -230,6 +230,36 @@ else
     step activity 60 "${run[@]}" "${activity[@]}" program "$programs/activity"
 fi
 
+step default_tap 60 "${run[@]}" "$root/tests/gpu/default_tap.sh" "$build/bin/gputap" "$programs/default_tap"
+
+# A rehearsal uses the DSLs that ./dev toolchains installs, through their tests' launchers.
+dsls=$root/build/tools/dsls
+python=(env PYTHONPATH="$build/python${PYTHONPATH:+:$PYTHONPATH}" python3 -B)
+[[ -z $stand_in ]] || python=(env LD_LIBRARY_PATH="$build/tests/stand_in/dsl"
+    PYTHONPATH="$build/python:$root/tests:$dsls:$dsls/nvidia_cutlass_dsl/dsl_packages"
+    CUDA_HOME="$(dirname "$(realpath "$(command -v nvcc)")")/.." "$root/build/tools/venv/bin/python" -B)
+
+# dsl_step NAME PACKAGE COMMAND...
+dsl_step() {
+    if [[ $backend == hip ]]; then
+        conclude skipped "$1: it needs an NVIDIA GPU"
+    elif ! "${python[@]}" -c "import importlib.util as u; assert u.find_spec('$2')" &>/dev/null; then
+        conclude skipped "$1: the Python package $2 is not installed"
+    elif [[ $2 == cutlass ]] && ! compgen -G "$build/lib*/gputap/shim-cuda.bc" >/dev/null; then
+        conclude skipped "$1: there is no clang 19 or later to build its shim"
+    else
+        step "$1" 60 "${@:3}"
+    fi
+}
+
+example=("$root/tests/gpu/example.sh" "$build/bin/gputap")
+cute=("${python[@]}" ${stand_in:+"$root/tests/dsls/cute_on_stand_in.py"})
+rows=("${python[@]}" ${stand_in:+"$root/tests/dsls/rows_on_stand_in.py"})
+dsl_step cute_tests cutlass "${cute[@]}" "$root/tests/dsls/cute_cases.py"
+dsl_step cute cutlass "${example[@]}" store 400 "${cute[@]}" "$root/examples/cute_pipeline.py"
+dsl_step tilelang tilelang "${example[@]}" row 200 "${rows[@]}" "$root/examples/tilelang_rows.py"
+dsl_step numba numba_cuda "${example[@]}" row 200 "${rows[@]}" "$root/examples/numba_rows.py"
+
 if [[ -z $stand_in ]] && timeout 40 python3 -c 'import torch; assert torch.cuda.is_available()' &>/dev/null; then
     step pytorch 90 "${activity[@]}" pytorch python3 "$root/tests/gpu/training.py"
 else

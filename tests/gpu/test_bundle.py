@@ -26,6 +26,7 @@ class Bundle(Case):
         self.assertRegex(result, "^gputap GPU check, .*: 0 failed.*\nA rehearsal")
         for test in (ROOT / "tests/gpu").glob("*.c"):
             self.assertIn(f"\npassed   test_{test.stem} (", result)
+        self.assertIn("\npassed   default_tap (", result)
         self.assertNotIn(str(self.folder), result)
         self.assert_benchmarks_were_rehearsed(result)
 

@@ -54,6 +54,12 @@ class Traced(OnTheStandIn):
 class Cuda(Traced):
     def test_every_way_to_launch_gives_exact_names_lines_and_counts(self):
         self.check_launches(self.library(CUDA[0], "nvrtc"))
+        report = self.report("job.gtap")
+        kernel_ns = sum(row["duration_ns"] for row in report["launches"])
+        rate = named(report["spans"], "template")["device_bytes_per_second"]
+        self.assertEqual(len(report["launches"]), 4)
+        self.assertAlmostEqual(rate * kernel_ns / 1e9, 32 * LANES)
+
         self.gputap("export", "--format", "chrome", "-o", "job.json", "job.gtap")
         self.check_report(self.report("job.json"))
 

@@ -36,37 +36,51 @@ static const struct peak *peak_of(const gt_snapshot *snapshot, const struct gt_s
     return NULL;
 }
 
-/* If a lane was opened twice, there may be gaps between launches, which only a replay leaves out.
- * A replay is of all the process's GPUs together. Returns 0 if the time is not known. */
-static double running_ns(const struct kernel_row *kernel, struct lane_rows rows)
+/* Returns the total time of the kernel's launches, or 0 if the trace does not have all of them. */
+static double launches_ns(const gt_snapshot *snapshot, const struct kernel_row *kernel)
 {
-    struct lane_totals totals = lane_rows_totals(rows);
-    double wall_ns = (double)totals.last_ns - (double)totals.first_ns;
-
-    bool was_reopened = false;
-    for (const struct statistics_row *lane = rows.first; lane != rows.end; lane++)
-        was_reopened |= lane->row.claims > 1;
-    if (!was_reopened)
-        return wall_ns;
-
-    bool is_only_device = rows.first == kernel->first_lane && rows.end == kernel->end_lane;
-    return kernel->limit.was_replayed && is_only_device ? MIN(kernel->limit.running_ns, wall_ns)
-                                                        : 0;
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        const struct profile *profile = &rank->profile;
+        if (rank->number != kernel->first_lane->process ||
+            profile->figures.timeline == TIMELINE_SAMPLED)
+            continue;
+        vector_each (&profile->tables[PROFILE_LAUNCH_SUMS], const struct launch_sum, sum)
+            if (!text_compare(profile_text(profile, sum->lanes_kernel), kernel->time.kernel))
+                return sum->duration_ns;
+    }
+    return 0;
 }
 
+/* If a lane was opened twice, there may be gaps between launches. The launches' own times leave
+ * those out, and so does a replay, which takes all of the process's GPUs for one. */
 static void add_kernel(const gt_snapshot *snapshot, const struct kernel_row *kernel,
                        struct capacity *capacity)
 {
+    const struct peak *peak = peak_of(snapshot, &kernel->first_lane->row);
+    double ns = 0;
+    size_t devices = 0;
     for (struct lane_rows rest = kernel_lane_rows(kernel), rows;
-         lane_rows_next(&rest, SAME_DEVICE, &rows);) {
-        double ns = running_ns(kernel, rows);
-        const struct peak *peak = peak_of(snapshot, &rows.first->row);
-        capacity->lacks_time |= ns <= 0;
-        capacity->lacks_peak |= !peak;
-        capacity->ns += ns;
-        capacity->bytes += peak ? ns * peak->gigabytes_per_second : 0;
-        capacity->flops += peak ? ns * peak->teraflops_per_second * 1e3 : 0;
+         lane_rows_next(&rest, SAME_DEVICE, &rows); devices++) {
+        struct lane_totals totals = lane_rows_totals(rows);
+        ns += (double)totals.last_ns - (double)totals.first_ns;
+        peak = peak == peak_of(snapshot, &rows.first->row) ? peak : NULL;
     }
+
+    bool was_reopened = false;
+    for (const struct statistics_row *lane = kernel->first_lane; lane != kernel->end_lane; lane++)
+        was_reopened |= lane->row.claims > 1;
+    if (was_reopened) {
+        double running_ns = launches_ns(snapshot, kernel);
+        if (running_ns <= 0 && kernel->limit.was_replayed && devices == 1)
+            running_ns = kernel->limit.running_ns;
+        ns = MIN(ns, running_ns);
+    }
+
+    capacity->lacks_time |= ns <= 0;
+    capacity->lacks_peak |= !peak;
+    capacity->ns += ns;
+    capacity->bytes += peak ? ns * peak->gigabytes_per_second : 0;
+    capacity->flops += peak ? ns * peak->teraflops_per_second * 1e3 : 0;
 }
 
 static void set_rates(struct gt_statistics *row, const struct capacity *capacity)

@@ -83,6 +83,30 @@ static void add_claim(const struct timeline *timeline, struct profile *profile, 
     }
 }
 
+struct kernel_sum {
+    const char *lanes_kernel;
+    double duration_ns;
+    bool lacks_run;
+    struct id_map runs; /* those that are in the sum, by the address of their work */
+};
+
+static void add_to_sum(const struct timeline *timeline, struct profile *profile, struct table *sums,
+                       struct work *work, const struct slice *claim)
+{
+    const char *name = catalog_track(timeline->catalog, claim->track)->name;
+    struct kernel_sum *kernel =
+        table_row(sums, table_intern(sums, (const void *)&name, sizeof name, sizeof *kernel));
+    profile->failed |= !kernel;
+    if (!kernel)
+        return;
+
+    kernel->lacks_run |= !work;
+    if (work && !id_map_find(&kernel->runs, (uintptr_t)work)) {
+        profile->failed |= !id_map_add(&kernel->runs, (uintptr_t)work, work);
+        kernel->duration_ns += (double)(work->slice.end_ns - work->slice.start_ns);
+    }
+}
+
 /* A launch whose end was never reported may be running or still queued. It is taken to be running
  * if it has claimed a lane, or if it is the oldest and its record is long overdue. */
 void timeline_find_running(struct timeline *timeline)
@@ -108,13 +132,14 @@ void timeline_find_running(struct timeline *timeline)
     id_map_free(&claimed);
 }
 
-/* Adds a row for each run that claimed lanes, the latest first. */
+/* Adds a row for each run that claimed lanes, the latest first, and one for each kernel's sum. */
 void timeline_launches(struct timeline *timeline, struct profile *profile)
 {
     if (!timeline->claims.count || !timeline->works.count)
         return;
 
     struct id_map numbered = {0};
+    struct table sums = {0};
     struct id_map rows = {0}; /* a row's number + 1, by the address of its work */
     for (size_t above = timeline->works.count; above > 0; above--) {
         struct work *work = timeline_work(timeline, (uint32_t)above - 1);
@@ -124,10 +149,20 @@ void timeline_launches(struct timeline *timeline, struct profile *profile)
 
     for (size_t above = timeline->claims.count; above > 0; above--) {
         const struct slice *claim = vector_at(&timeline->claims, struct slice, above - 1);
-        const struct work *work = run_of(timeline, &numbered, claim);
+        struct work *work = run_of(timeline, &numbered, claim);
         if (work)
             add_claim(timeline, profile, &rows, work, claim);
+        add_to_sum(timeline, profile, &sums, work, claim);
     }
+
+    table_each (&sums, struct kernel_sum, kernel) {
+        struct launch_sum sum = {profile_add_name(profile, kernel->lanes_kernel),
+                                 kernel->duration_ns};
+        if (!kernel->lacks_run && !timeline->lacks_claims)
+            profile_add(profile, PROFILE_LAUNCH_SUMS, &sum);
+        id_map_free(&kernel->runs);
+    }
+    table_free(&sums);
     id_map_free(&numbered);
     id_map_free(&rows);
 }

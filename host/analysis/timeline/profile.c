@@ -11,6 +11,7 @@ static const size_t row_bytes[PROFILE_TABLES] = {
     [PROFILE_STEPS] = sizeof(struct step_row),
     [PROFILE_IRREGULAR_KERNELS] = sizeof(struct named_time),
     [PROFILE_LAUNCHES] = sizeof(struct launch_row),
+    [PROFILE_LAUNCH_SUMS] = sizeof(struct launch_sum),
     [PROFILE_LINKS] = sizeof(struct path_link),
     [PROFILE_PATH_TIMES] = sizeof(struct path_time),
     [PROFILE_REPLAYS] = sizeof(struct replay_row),

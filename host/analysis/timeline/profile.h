@@ -51,6 +51,12 @@ struct launch_row {
     uint64_t last_lane;
 };
 
+/* All the runs in which one kernel's lanes were claimed. There is none unless all were found. */
+struct launch_sum {
+    profile_name lanes_kernel;
+    double duration_ns;
+};
+
 /* The time that one name and part take within a link. */
 struct path_time {
     profile_name name;
@@ -144,6 +150,7 @@ enum profile_table {
     PROFILE_STEPS,             /* struct step_row */
     PROFILE_IRREGULAR_KERNELS, /* struct named_time: see patterns.c */
     PROFILE_LAUNCHES,          /* struct launch_row */
+    PROFILE_LAUNCH_SUMS,       /* struct launch_sum */
     PROFILE_LINKS,             /* struct path_link */
     PROFILE_PATH_TIMES,        /* struct path_time */
     PROFILE_REPLAYS,           /* struct replay_row */

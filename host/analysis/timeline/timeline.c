@@ -145,7 +145,8 @@ static void take_events(struct sink *sink, const struct batch *batch)
             break;
         case CLAIM:
             slice.id = event->value;
-            if (timeline->claims.count < MAX_SLICES / 8)
+            timeline->lacks_claims = timeline->claims.count == MAX_SLICES / 8;
+            if (!timeline->lacks_claims)
                 KEEP(timeline, claims, slice);
             break;
         case SEND:

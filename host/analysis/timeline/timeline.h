@@ -61,6 +61,7 @@ struct timeline {
     struct vector host;
     struct vector steps;  /* `id` is the number + 1, or 0 */
     struct vector claims; /* `id` is the launch's number */
+    bool lacks_claims;    /* there were too many to keep */
     struct vector sends;
     struct vector receives;
     struct vector lanes;    /* only needed if there are messages */

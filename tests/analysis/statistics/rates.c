@@ -23,6 +23,7 @@ static void launch(void)
     for (int i = 0; i < LANES; i++) {
         simulation.now_ns = start_ns;
         for (int tile = 0; tile < TILES; tile++) {
+            GT_SPAN(lanes[i], GT_WAIT("wait"), GT_NOW());
             GT_BEGIN(lanes[i], GT_WORK("load", BYTES, 0));
             simulation.now_ns += LOAD_NS;
             GT_END(lanes[i], "load");
@@ -72,8 +73,8 @@ TEST(the_time_between_launches_is_left_out_or_there_is_no_rate)
     static struct excerpts excerpts;
     open_rig("NVIDIA H100 80GB HBM3");
     excerpts_init(&excerpts, &rig.catalog, EXCERPTS_FOR_VERDICT);
-    excerpts.sink.next = rig.statistics.sink.next;
-    rig.statistics.sink.next = &excerpts.sink;
+    excerpts.sink.next = rig.messages.sink.next;
+    rig.messages.sink.next = &excerpts.sink;
     for (int i = 0; i < 3; i++) {
         launch();
         simulation.now_ns += NS_PER_MS;
