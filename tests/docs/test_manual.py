@@ -44,11 +44,22 @@ class Manual(Case):
         self.assertIn("The queue is backing up.", done.stderr)
 
         report = self.report("job.gtap")
-        for name, count in (("load", 20), ("mma", 20), ("load shard", 1), ("step", 1)):
+        for name, count in (("load", 10), ("mma", 10), ("load shard", 1), ("step", 1)):
             self.assertEqual(named(report["spans"], name)["count"], count)
-        self.assertEqual(named(report["spans"], "site 6")["count"], 12)
+        self.assertEqual(named(report["spans"], "k-step")["count"], 12)
         self.assertEqual(named(report["collectives"], "AllReduce")["bytes"], 1024)
         self.assertIn("shard 7 is late", [entry["message"] for entry in report["log"]])
+
+    def test_the_first_trace_needs_no_host_code_and_no_library(self):
+        source = ROOT / "examples/workers.c"
+        for flags in [], ["-fno-pie", "-no-pie"], ["-xc++", "-std=c++11"]:
+            self.run_program(
+                "cc", "-O2", "-Wall", "-Werror", f"-I{ROOT}/include", *flags, source, "-pthread"
+            )
+            self.assertEqual(self.run_program("./a.out").stderr, "")
+            done = self.gputap("run", "-o", "job.gtap", "--", "./a.out")
+            self.assertRegex(done.stderr, r"worker +load +4,000 .* workers.c:22 ")
+            self.assertEqual(named(self.report("job.gtap")["spans"], "mma")["count"], 4000)
 
     def test_the_configuration_file_is_accepted(self):
         (text,) = blocks(ROOT / "docs/configuration.md", "json")

@@ -24,14 +24,14 @@ enum { NAMES = 500 };
     NEXT(digits "3")      \
     NEXT(digits "4")      \
     NEXT(digits "5") NEXT(digits "6") NEXT(digits "7") NEXT(digits "8") NEXT(digits "9")
-#define TENS(digits)                                                                    \
-    TEN(ONE, digits "0")                                                                \
-    TEN(ONE, digits "1")                                                                \
-    TEN(ONE, digits "2")                                                                \
-    TEN(ONE, digits "3")                                                                \
-    TEN(ONE, digits "4")                                                                \
-    TEN(ONE, digits "5") TEN(ONE, digits "6") TEN(ONE, digits "7") TEN(ONE, digits "8") \
-        TEN(ONE, digits "9")
+#define TENS(digits)     \
+    TEN(ONE, digits "0") \
+    TEN(ONE, digits "1") \
+    TEN(ONE, digits "2") \
+    TEN(ONE, digits "3") \
+    TEN(ONE, digits "4") \
+    TEN(ONE, digits "5") \
+    TEN(ONE, digits "6") TEN(ONE, digits "7") TEN(ONE, digits "8") TEN(ONE, digits "9")
 
 /* Both units' kernels have this name, and number their sites alike. */
 static __global__ void many_names()
