@@ -50,7 +50,7 @@ def launch(pointer: cute.Pointer, tiles: Int32) -> None:
     double(x, tiles).launch(grid=(BLOCKS, 1, 1), block=(2 * TILE, 1, 1))
 
 
-def checked(result: Any) -> Any:
+def checked(result: tuple[Any, ...]) -> object:
     """cuda-python returns a status, and then any result."""
     if result[0]:
         raise RuntimeError(result[0].name)
@@ -62,7 +62,7 @@ def main() -> None:
     checked(driver.cuCtxSetCurrent(checked(driver.cuDevicePrimaryCtxRetain(0))))
     numbers = array("f", range(BLOCKS * TILES * TILE))
     size = len(numbers) * numbers.itemsize
-    x = checked(driver.cuMemAlloc(size))
+    x: Any = checked(driver.cuMemAlloc(size))
     checked(driver.cuMemcpyHtoDAsync(x, numbers, size, 0))
 
     launch(cute.runtime.make_ptr(Float32, int(x), cutlass.AddressSpace.gmem), TILES)

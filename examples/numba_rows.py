@@ -3,8 +3,6 @@
 The kernel links a few functions of CUDA C++, and keeps its lane in a local array.
 """
 
-from typing import Any
-
 import cffi
 import numpy
 from numba import cuda, types
@@ -39,7 +37,7 @@ close_lane = cuda.declare_device("close_lane", types.int32(words), link=source)
 ROW = gputap.register_site("row", bytes=2 * 4 * COLUMNS)
 
 
-def double(x: Any) -> None:
+def double(x: types.Array) -> None:
     lane = ffi.from_buffer(cuda.local.array(LANE_WORDS, numpy.uint64))
     open_lane(lane)
     for row in range(ROWS):

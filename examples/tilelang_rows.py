@@ -20,7 +20,7 @@ MACROS = f"""
 
 
 @T.prim_func
-def double(x: T.Tensor((BLOCKS, ROWS, COLUMNS), "float32")) -> None:
+def double(x: T.Tensor[(BLOCKS, ROWS, COLUMNS), T.float32]) -> None:
     with T.Kernel(BLOCKS, threads=COLUMNS) as block:
         T.import_source(MACROS)
         T.call_extern("void", "OPEN_LANE")

@@ -6,9 +6,9 @@ It prints the number of steps that were traced.
 import sys
 
 from cutlass import cute
-from dsls.cute_cases import BLOCKS, THREADS, device_spans, enter_device, pointer, read_results
 
 import gputap
+from dsls.cute_cases import BLOCKS, THREADS, device_spans, enter_device, pointer, read_results
 
 for name in sys.argv[2:]:
     gputap.register_site(name)

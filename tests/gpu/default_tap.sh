@@ -19,7 +19,7 @@ expect() {
 
 # trace WAY [OPTION...]
 trace() {
-    echo "$*"
+    echo "$*" "${CUDA_MODULE_LOADING:-}"
     rm -f "$folder/job.gtap"
     said=$("$gputap" run -q -o "$folder/job.gtap" "${@:2}" -- "$program" "$1")
     report=$("$gputap" report --json "$folder/job.gtap")

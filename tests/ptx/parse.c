@@ -433,6 +433,7 @@ struct ptx_kernel *ptx_parse(const char *text)
             parse_kernel(&parser);
         }
     }
+    REQUIRE(parser.kernel && parser.kernel->module == parser.module);
     parser.module->kernels = parser.kernel;
     return parser.kernel;
 }

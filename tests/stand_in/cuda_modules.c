@@ -79,7 +79,7 @@ CUresult cuKernelGetFunction(CUfunction *pFunc, CUkernel kernel)
 /* A module's handle is its list of kernels. */
 CUresult cuFuncGetModule(CUmodule *hmod, CUfunction hfunc)
 {
-    if (library_of(hfunc))
+    if (!hfunc || library_of(hfunc))
         return CUDA_ERROR_INVALID_HANDLE;
     *hmod = (CUmodule)((struct ptx_kernel *)hfunc)->module->kernels;
     return CUDA_SUCCESS;

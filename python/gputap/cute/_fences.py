@@ -4,8 +4,6 @@ A kernel may leave out a `wgmma.fence` and rely on ptxas to add it. After one of
 ptxas cannot, and makes every `wgmma` wait for the one before. So this adds that fence instead.
 """
 
-from typing import Any
-
 from cutlass._mlir import ir
 from cutlass.cute.nvgpu import warpgroup
 
@@ -17,7 +15,7 @@ MULTIPLIES = {"cute.gemm", "cute.mma_atom_call", WGMMA}
 LOOPS = {"scf.for", "scf.while"}
 
 
-def add_fences(kernel: Any) -> None:
+def add_fences(kernel: ir.Operation) -> None:
     """Puts a fence wherever a `wgmma` follows a call of the shim with none between."""
     multiplies = _with_parents([each for each in find(kernel, MULTIPLIES) if _is_wgmma(each)])
     if not multiplies:
@@ -25,7 +23,7 @@ def add_fences(kernel: Any) -> None:
     calls = _with_parents([each for each in find(kernel, {"func.call"}) if _is_ours(each)])
     fences = _with_parents(find(kernel, {FENCE}))
 
-    def visit(block: Any, is_due: bool) -> bool:
+    def visit(block: ir.Block, is_due: bool) -> bool:
         """Returns whether a fence is due at the end of the block."""
         for operation in [each.operation for each in block.operations]:
             is_plain = operation not in calls and operation not in fences
@@ -49,15 +47,15 @@ def add_fences(kernel: Any) -> None:
     visit(kernel.regions[0].blocks[0], False)
 
 
-def _is_wgmma(operation: Any) -> bool:
+def _is_wgmma(operation: ir.Operation) -> bool:
     return operation.name == WGMMA or "sm90.mma" in str(operation.operands[0].type)
 
 
-def _is_ours(call: Any) -> bool:
+def _is_ours(call: ir.Operation) -> bool:
     return str(call.attributes["callee"].value).startswith("gputap_")
 
 
-def _with_parents(operations: list[Any]) -> set[Any]:
+def _with_parents(operations: list[ir.Operation]) -> set[ir.Operation]:
     found = set()
     for operation in operations:
         while operation is not None and operation not in found:

@@ -50,15 +50,17 @@ class Site(NamedTuple):
         )
 
 
-def integer_type(bits: int) -> Any:
+def integer_type(bits: int) -> ir.Type:
     return ir.IntegerType.get_signless(bits)
 
 
-def constant(bits: int, value: int) -> Any:
+def constant(bits: int, value: int) -> ir.Value:
     return arith.constant(integer_type(bits), value)
 
 
-def call(name: str, *arguments: Any, result_bits: int = 32, source: str | None = None) -> Any:
+def call(
+    name: str, *arguments: ir.Value, result_bits: int = 32, source: str | None = None
+) -> ir.Value:
     """Calls an external function, which is in the bitcode file `source` if that is given."""
     function = cute.ffi(
         name=name,
@@ -69,11 +71,11 @@ def call(name: str, *arguments: Any, result_bits: int = 32, source: str | None =
     return function(*arguments)
 
 
-def find(parent: Any, names: set[str]) -> list[Any]:
+def find(parent: ir.Operation, names: set[str]) -> list[ir.Operation]:
     """The operations with one of these names, at any depth."""
     found = []
 
-    def visit(operation: Any) -> Any:
+    def visit(operation: ir.Operation) -> ir.WalkResult:
         if operation.name in names:
             found.append(operation)
         return ir.WalkResult.ADVANCE
@@ -82,7 +84,7 @@ def find(parent: Any, names: set[str]) -> list[Any]:
     return found
 
 
-def _call_shim(name: str, *arguments: Any, result_bits: int = 32) -> Any:
+def _call_shim(name: str, *arguments: ir.Value, result_bits: int = 32) -> ir.Value:
     return call(name, *arguments, result_bits=result_bits, source=_shim.path("cuda"))
 
 
@@ -106,7 +108,7 @@ def _being_traced() -> tuple[Any, Any]:
 class Kernel:
     """A traced kernel. Its parameters end with the words of the tap."""
 
-    def __init__(self, operation: Any) -> None:
+    def __init__(self, operation: ir.Operation) -> None:
         self.operation = operation
         self.attributes = operation.attributes
         self.entry = operation.regions[0].blocks[0]
@@ -132,14 +134,14 @@ class Kernel:
     def sites(self) -> list[Site]:
         return [Site(*fields) for fields in json.loads(self.attributes[SITES].value)]
 
-    def number_of(self, site: Site) -> Any:
+    def number_of(self, site: Site) -> ir.Value:
         """The site's number, as a constant. As a parameter it would cost about three registers."""
         number = constant(32, site.register())
         if site not in (sites := self.sites):
             self.attributes[SITES] = ir.StringAttr.get(json.dumps([*sites, site]))
         return number
 
-    def call(self, name: str, *arguments: Any) -> None:
+    def call(self, name: str, *arguments: ir.Value) -> None:
         _call_shim(name, self._lane_operation().result, *arguments)
 
     def set_lane_threads(self, threads: int) -> None:
@@ -175,7 +177,7 @@ class Kernel:
         with ir.InsertionPoint.at_block_begin(self.entry):
             _call_shim("gputap_lane", constant(32, 0), result_bits=64)
 
-    def _lane_operation(self) -> Any:
+    def _lane_operation(self) -> ir.Operation:
         return next(
             operation
             for operation in self.entry.operations
@@ -183,7 +185,7 @@ class Kernel:
             and operation.attributes["callee"].value == "gputap_lane"
         )
 
-    def _add_parameters(self, types: list[Any]) -> None:
+    def _add_parameters(self, types: list[ir.Type]) -> None:
         for each in types:
             self.entry.add_argument(each, self.operation.location)
         before = ir.FunctionType(self.attributes["function_type"].value)

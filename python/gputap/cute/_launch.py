@@ -8,7 +8,6 @@ registers the sites, and gives the kernel an inert tap if their numbers differ.
 import ctypes
 import hashlib
 import os
-from typing import Any
 
 from cutlass._mlir import ir
 from cutlass._mlir.dialects import arith, llvm, scf
@@ -25,7 +24,7 @@ STDERR = 2
 ctypes.CDLL(SONAME, os.RTLD_NOLOAD | os.RTLD_GLOBAL)
 
 
-def finish_module(_dsl: Any, module: Any, _name: str) -> None:
+def finish_module(_dsl: object, module: ir.Module, _name: str) -> None:
     """Runs when the DSL has traced a host function and its kernels, before it compiles them."""
     parts = list(module.body.operations)
     kernels = {
@@ -49,7 +48,7 @@ def finish_module(_dsl: Any, module: Any, _name: str) -> None:
                     _extend(launch, tap)
 
 
-def _extend(launch: Any, arguments: list[Any]) -> None:
+def _extend(launch: ir.Operation, arguments: list[ir.Value]) -> None:
     """An operation's operands cannot be added to, so this replaces it."""
     extended = ir.Operation.create(
         launch.name,
@@ -64,7 +63,7 @@ def _extend(launch: Any, arguments: list[Any]) -> None:
     launch.erase()
 
 
-def _tap_for(module: Any, kernel: Kernel) -> list[Any]:
+def _tap_for(module: ir.Module, kernel: Kernel) -> list[ir.Value]:
     """A call that fails still gives a result: an inert tap, or the number of the overflow site."""
     word, pointer = integer_type(64), llvm.PointerType.get()
     options = llvm.alloca(pointer, constant(32, ctypes.sizeof(SiteOptions) // 8), word)
@@ -91,11 +90,11 @@ def _tap_for(module: Any, kernel: Kernel) -> list[Any]:
     return [arith.select(is_stale, constant(64, 0), each) for each in tap]
 
 
-def _differ(left: Any, right: Any) -> Any:
+def _differ(left: ir.Value, right: ir.Value) -> ir.Value:
     return arith.cmpi(arith.CmpIPredicate.ne, left, right)
 
 
-def _say_once_if(module: Any, condition: Any, message: str) -> None:
+def _say_once_if(module: ir.Module, condition: ir.Value, message: str) -> None:
     branch = scf.IfOp(condition)
     with ir.InsertionPoint(branch.then_block):
         # Clearing the first byte of the text leaves nothing to say.
@@ -106,7 +105,7 @@ def _say_once_if(module: Any, condition: Any, message: str) -> None:
         scf.YieldOp([])
 
 
-def _fill_options(module: Any, options: Any, site: Site) -> None:
+def _fill_options(module: ir.Module, options: ir.Value, site: Site) -> None:
     values = {
         "size": constant(64, ctypes.sizeof(SiteOptions)),
         "name": _string(module, c_text(site.name)),
@@ -120,11 +119,11 @@ def _fill_options(module: Any, options: Any, site: Site) -> None:
         llvm.store(values[field], _offset(options, getattr(SiteOptions, field).offset))
 
 
-def _offset(address: Any, size: int) -> Any:
+def _offset(address: ir.Value, size: int) -> ir.Value:
     return llvm.GEPOp(address.type, address, [], [size], integer_type(8), "None").result
 
 
-def _string(module: Any, text: bytes | None) -> Any:
+def _string(module: ir.Module, text: bytes | None) -> ir.Value:
     """The address of a C string in the module."""
     content = (text or b"") + b"\0"
     symbol = "gputap_text_" + hashlib.sha256(content).hexdigest()[:32]

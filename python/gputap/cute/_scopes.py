@@ -3,9 +3,11 @@
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, Literal
+from typing import Literal
 
 from cutlass import Int32, Int64
+from cutlass._mlir import ir
+from cutlass.cute.typing import Int as Integer
 
 from ._kernel import WARP_THREADS, Kernel, Site
 from ._launch import finish_module
@@ -14,7 +16,7 @@ MOST_THREADS = 1024
 
 
 def scope(
-    name: str, *, value: Any = None, bytes: int = 0, flops: int = 0
+    name: str, *, value: Integer | None = None, bytes: int = 0, flops: int = 0
 ) -> AbstractContextManager[None]:
     """Times a `with` block. `bytes` and `flops` are the work of one pass through it.
 
@@ -23,7 +25,7 @@ def scope(
     return _span(_site(name, "work", bytes, flops), value)
 
 
-def wait(name: str, *, value: Any = None) -> AbstractContextManager[None]:
+def wait(name: str, *, value: Integer | None = None) -> AbstractContextManager[None]:
     """Times a `with` block in which the warp waits for another."""
     return _span(_site(name, "wait"), value)
 
@@ -34,7 +36,7 @@ def mark(name: str) -> None:
     kernel.call("gputap_mark", kernel.number_of(site))
 
 
-def counter(name: str, value: Any) -> None:
+def counter(name: str, value: Integer) -> None:
     """Records a signed 64-bit integer."""
     site, kernel = _site(name, "work"), Kernel.current(finish_module)
     kernel.call("gputap_counter", kernel.number_of(site), _integer(value, Int64))
@@ -54,7 +56,7 @@ def lanes(threads: int) -> None:
 
 
 @contextmanager
-def _span(site: Site, value: Any) -> Iterator[None]:
+def _span(site: Site, value: Integer | None) -> Iterator[None]:
     kernel = Kernel.current(finish_module)
     number = kernel.number_of(site)
     if value is None:
@@ -81,7 +83,7 @@ def _checked(name: str) -> str:
     return name
 
 
-def _integer(value: Any, kind: Any) -> Any:
+def _integer(value: Integer, kind: type[Int32 | Int64]) -> ir.Value:
     if isinstance(value, float) or getattr(type(value), "is_float", False):
         raise TypeError("a value must be an integer")
     return kind(value).ir_value()
