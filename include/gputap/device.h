@@ -94,9 +94,11 @@ GT_INLINE gt_lane gt_lane_open_with(gt_device tap, bool writes, gt_kernel_name n
     return lane;
 }
 
-/* Only the first 60 bytes of `name` are used. It must not be NULL: testing for that would keep nvcc
+/* It takes `tap`, `writes` and `name`.
+ *
+ * Only the first 60 bytes of `name` are used. It must not be NULL: testing for that would keep nvcc
  * from hashing a literal at compile time. Any other name is hashed at each call. */
-#define gt_lane_open_as(tap, writes, name) gt_lane_open_with(tap, writes, name, GT_SITE_LIST())
+#define gt_lane_open_as(...) gt_lane_open_with(__VA_ARGS__, GT_SITE_LIST())
 
 GT_INLINE gt_cycles gt_cycles_now(void)
 {

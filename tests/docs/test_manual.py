@@ -52,10 +52,8 @@ class Manual(Case):
 
     def test_the_first_trace_needs_no_host_code_and_no_library(self):
         source = ROOT / "examples/workers.c"
-        for flags in [], ["-fno-pie", "-no-pie"], ["-xc++", "-std=c++11"]:
-            self.run_program(
-                "cc", "-O2", "-Wall", "-Werror", f"-I{ROOT}/include", *flags, source, "-pthread"
-            )
+        for command in ["cc"], ["gcc", "-fno-pie", "-no-pie"], ["c++", "-std=c++11"]:
+            self.run_program(*command, "-Wall", "-Werror", f"-I{ROOT}/include", source, "-pthread")
             self.assertEqual(self.run_program("./a.out").stderr, "")
             done = self.gputap("run", "-o", "job.gtap", "--", "./a.out")
             self.assertRegex(done.stderr, r"worker +load +4,000 .* workers.c:22 ")

@@ -6,7 +6,7 @@ import shutil
 from package import abi
 from support import BUILD, ROOT, Case
 
-LAYOUT = (3, "a033e8790ff37186")
+LAYOUT = (4, "35a53540c3f8736a")
 
 
 class Interface(Case):

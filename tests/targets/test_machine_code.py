@@ -21,7 +21,7 @@ from count_instructions import (  # noqa: E402
 from machine_code import TIMER, WORK, Target, amd_targets, nvidia_targets  # noqa: E402
 
 HERE = ROOT / "tests/targets"
-FUSED = "FFMA|v_fma"
+FUSED = "FFMA|v_fma|.*v_dual_fma"  # RDNA 3 may issue it as half of a pair
 SPILL = "STL|LDL|scratch_|buffer_(load|store)"
 
 # The most instructions, and the most registers, that each kind of span may add.
