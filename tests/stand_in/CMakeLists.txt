@@ -15,10 +15,14 @@ set(common stand_in.c stream.c timer.c tool.c ${ptx}
   ${PROJECT_SOURCE_DIR}/host/base/table.c ${PROJECT_SOURCE_DIR}/host/base/vector.c)
 
 if(cuda IN_LIST GPUTAP_GPU_BACKENDS)
-  add_stand_in(cuda libcuda.so.1 cuda ${GPUTAP_CUDA_INCLUDE} cuda.c cuda_events.c ${common})
+  add_stand_in(cuda libcuda.so.1 cuda ${GPUTAP_CUDA_INCLUDE} cuda.c cuda_events.c cuda_modules.c
+    ${common})
   add_stand_in(cudart ${GPUTAP_CUDART_NAME} cuda ${GPUTAP_CUDA_INCLUDE} cuda_runtime.c)
   target_link_libraries(stand_in_cudart PRIVATE stand_in_cuda)
   target_link_options(stand_in_cudart PRIVATE LINKER:--default-symver)
+
+  add_stand_in(dsl libcuda.so.1 dsl ${GPUTAP_CUDA_INCLUDE} cuda.c cuda_events.c cuda_modules.c
+    dsl_runtime.c ${common})
 
   find_path(GPUTAP_CUPTI_INCLUDE cupti.h HINTS ${GPUTAP_CUDA_FOLDERS}
     PATH_SUFFIXES include extras/CUPTI/include)
@@ -34,8 +38,8 @@ if(cuda IN_LIST GPUTAP_GPU_BACKENDS)
   endif()
 endif()
 if(hip IN_LIST GPUTAP_GPU_BACKENDS)
-  add_stand_in(hip libamdhip64.so hip ${GPUTAP_HIP_INCLUDE} hip.c hip_timeline.c hip_work.c
-    ${common})
+  add_stand_in(hip libamdhip64.so hip ${GPUTAP_HIP_INCLUDE} hip.c hip_modules.c hip_timeline.c
+    hip_work.c ${common})
 
   # Each folder is an installation of ROCm: one with rocprofiler-sdk, and one without.
   add_stand_in(hsa libhsa-runtime64.so.1 rocm "" hsa.c)
