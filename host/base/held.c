@@ -2,7 +2,6 @@
 #include "base/held.h"
 
 static _Thread_local int64_t count;
-static _Thread_local int64_t scarce_from = INT64_MAX;
 
 /* Atomic. A thread's first use of its count may allocate, so none is kept until one is read. */
 static bool is_watched;
@@ -11,16 +10,6 @@ const int64_t *held_bytes(void)
 {
     __atomic_store_n(&is_watched, true, __ATOMIC_RELAXED);
     return &count;
-}
-
-void held_set_scarce_from(int64_t bytes)
-{
-    scarce_from = bytes;
-}
-
-bool held_is_scarce(void)
-{
-    return __atomic_load_n(&is_watched, __ATOMIC_RELAXED) && count >= scarce_from;
 }
 
 void held_add(size_t bytes)

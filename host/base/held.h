@@ -9,10 +9,6 @@
  * change in it means anything. */
 const int64_t *held_bytes(void);
 
-/* From this count on, the thread prefers small data structures to fast ones. Results are the same. */
-void held_set_scarce_from(int64_t bytes);
-bool held_is_scarce(void);
-
 void held_add(size_t bytes);
 void held_subtract(size_t bytes);
 

@@ -1,8 +1,5 @@
 /* A histogram with 64 buckets to each power of two, so that a bucket's middle is within 0.8% of
- * anything in it. Each power's buckets are a page, allocated when first used.
- *
- * A few bytes of a file can ask for a page. So a power that has few buckets in use may have them in a
- * list instead, which is slower to add to, and takes 8 bytes for each. */
+ * anything in it. Each power's buckets are a page, allocated when first used. */
 #ifndef BASE_HISTOGRAM_H
 #define BASE_HISTOGRAM_H
 
@@ -17,7 +14,6 @@ enum {
 
 struct histogram {
     uint64_t *pages[HISTOGRAM_PAGES];
-    struct bucket_list *list; /* of the powers that have no page; or NULL */
 };
 
 /* Returns the bucket of a value that is not negative. Values below 128 have a bucket each. Above
@@ -33,11 +29,7 @@ static inline uint32_t histogram_bucket(int64_t value)
     return value < HISTOGRAM_PAGE_BUCKETS ? (uint32_t)value : bucket;
 }
 
-/* Adds to a bucket that has no page. It gets one, unless base/held.h says that memory is scarce. */
-void histogram_add_without_page(struct histogram *histogram, uint32_t bucket, uint64_t count);
-
-/* As histogram_add, but a power gets a page only once half of its buckets are in use. */
-void histogram_add_compactly(struct histogram *histogram, uint32_t bucket, uint64_t count);
+void histogram_add_to_new_page(struct histogram *histogram, uint32_t bucket, uint64_t count);
 
 static inline void histogram_add(struct histogram *histogram, uint32_t bucket, uint64_t count)
 {
@@ -45,7 +37,7 @@ static inline void histogram_add(struct histogram *histogram, uint32_t bucket, u
     if (LIKELY(page))
         page[bucket % HISTOGRAM_PAGE_BUCKETS] += count;
     else
-        histogram_add_without_page(histogram, bucket, count);
+        histogram_add_to_new_page(histogram, bucket, count);
 }
 
 static inline void histogram_prefetch_bucket(const struct histogram *histogram, uint32_t bucket)

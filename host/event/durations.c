@@ -53,13 +53,6 @@ ALWAYS_INLINE uint32_t bucket_of(uint32_t ns)
     return (ns & is_small) | (bucket & ~is_small);
 }
 
-NEVER_INLINE void add_line_without_page(struct histogram *histogram, uint32_t first, const uint64_t *counts)
-{
-    for (uint32_t i = 0; i < BUCKETS_A_LINE; i++)
-        if (counts[i])
-            histogram_add(histogram, first + i, counts[i]);
-}
-
 /* `first` and `end` are multiples of BUCKETS_A_LINE, so no line straddles two pages. */
 ALWAYS_INLINE void add_range(struct histogram *histogram, uint32_t first, uint32_t end,
                              const uint64_t *restrict counts)
@@ -67,10 +60,10 @@ ALWAYS_INLINE void add_range(struct histogram *histogram, uint32_t first, uint32
     for (uint32_t bucket = first; bucket < end;
          bucket += BUCKETS_A_LINE, counts += BUCKETS_A_LINE) {
         uint64_t *const *page = &histogram->pages[bucket / HISTOGRAM_PAGE_BUCKETS];
-        if (UNLIKELY(!*page)) {
-            add_line_without_page(histogram, bucket, counts);
+        if (UNLIKELY(!*page))
+            histogram_add_to_new_page(histogram, bucket, 0);
+        if (UNLIKELY(!*page))
             continue;
-        }
 
         half_line *totals = (half_line *)(*page + bucket % HISTOGRAM_PAGE_BUCKETS);
         totals[0] += ((const half_line *)counts)[0];

@@ -236,7 +236,7 @@ struct digest gtap_get_digest(struct gtap_coder *coder, struct summary *summary)
         bucket += reader_uint_to(in, HISTOGRAM_BUCKETS);
         in->failed |= bucket >= HISTOGRAM_BUCKETS;
         if (!in->failed)
-            histogram_add_compactly(&summary->histogram, (uint32_t)bucket, count);
+            histogram_add(&summary->histogram, (uint32_t)bucket, count);
     }
 
     get_instances(coder, &coder->slowest);

@@ -14,9 +14,8 @@ enum {
 };
 
 /* The allowance covers a full table of rows by lane, which a short trace of a large GPU can fill.
- * Beyond that, each row of a real trace stands for a time that takes a byte or more. Histograms
- * stop taking pages long before the limit, so that they leave it to the rows. */
-enum { ALLOWED_HELD_MIB = 256, MAX_HELD_PER_BYTE = 512, SCARCE_FRACTION = 16 };
+ * Beyond that, each row or page of a real trace stands for a time that takes a byte or more. */
+enum { ALLOWED_HELD_MIB = 512, MAX_HELD_PER_BYTE = 512 };
 
 static const uint8_t nothing[INPUT_PADDING_BYTES];
 
@@ -61,7 +60,6 @@ int64_t input_max_held_bytes(uint64_t file_bytes)
 
 bool input_check_memory(struct input *input, uint64_t file_bytes)
 {
-    held_set_scarce_from(input->held_before + input_max_held_bytes(file_bytes) / SCARCE_FRACTION);
     if (*held_bytes() - input->held_before <= input_max_held_bytes(file_bytes))
         return true;
 
