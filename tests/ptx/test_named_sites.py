@@ -1,6 +1,8 @@
 """Sites that are named in a CUDA kernel, on the default tap."""
 
+import contextlib
 import re
+import sqlite3
 import sys
 from pathlib import Path
 
@@ -62,6 +64,14 @@ class Cuda(Traced):
 
         self.gputap("export", "--format", "chrome", "-o", "job.json", "job.gtap")
         self.check_report(self.report("job.json"))
+
+        self.gputap("export", "-o", "job.sqlite", "job.gtap")
+        with contextlib.closing(sqlite3.connect(self.folder / "job.sqlite")) as database:
+            query = "SELECT name, sum(bytes), sum(flops) FROM events WHERE kind = 'span' GROUP BY 1"
+            sums = {name: rest for name, *rest in database.execute(query)}
+        for name in ("template", "lambda", "wait"):
+            row = named(report["spans"], name)
+            self.assertEqual(sums[name], [row.get("bytes"), row.get("flops")])
 
     def test_a_lane_may_pass_to_another_translation_unit(self):
         self.check_launches(self.library(CUDA[0], "nvrtc"), self.library(CUDA[0], "nvJitLink"))

@@ -46,6 +46,11 @@ static bool has_value(const struct event *event)
     return (event->flags & EVENT_HAS_VALUE) && (event->kind == EVENT_SPAN || event->kind == EVENT_MARK);
 }
 
+static uint64_t own_flops(const struct event *event)
+{
+    return event->flags & EVENT_HAS_FLOPS ? event->value : 0;
+}
+
 static const char *track_track(const struct row_context *context, char *room)
 {
     catalog_describe_track(context->track, room, NAME_MAX_BYTES);
@@ -97,7 +102,7 @@ OF_EVENT(counter, event->kind == EVENT_COUNTER, event->value)
 OF_EVENT(priority, is_message(event), event->value)
 OF_EVENT(level, event->kind == EVENT_LOG && event->value && event->value < LEVELS, event->value - 1)
 OF_EVENT(bytes, event_bytes(event) || site->bytes, event_bytes(event) + site->bytes * event_turns(event))
-OF_EVENT(flops, site->flops, site->flops * event_turns(event))
+OF_EVENT(flops, own_flops(event) || site->flops, own_flops(event) + site->flops * event_turns(event))
 OF_EVENT(line, site->line, site->line)
 OF_EVENT(cycles, (event->flags & EVENT_IN_CYCLES) && !event_is_accumulated(event), event->cycles)
 OF_EVENT(id, event->id || is_message(event), event->id)
