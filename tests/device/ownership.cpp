@@ -28,7 +28,7 @@ static void move_about(gt_device tap)
 
     second = gt_lane();
     first = gt_lane_open(tap, true);
-    GT_SCOPE(first, 3);
+    GT_SCOPE(first, __func__);
 }
 
 TEST(one_lane_serves_early_returns_and_moves)
@@ -50,7 +50,7 @@ TEST(one_lane_serves_early_returns_and_moves)
     assert_int_equal(gt_snapshot_find(snapshot, "site 0")->count, 100);
     assert_int_equal(gt_snapshot_find(snapshot, "site 1")->count, 75);
     assert_int_equal(gt_snapshot_find(snapshot, "site 2")->count, 1);
-    assert_int_equal(gt_snapshot_find(snapshot, "site 3")->count, 1);
+    assert_int_equal(gt_snapshot_find(snapshot, "move_about")->count, 1);
     assert_int_equal(gt_snapshot_loss(snapshot)->unclaimed, 0);
     assert_null(gt_snapshot_open(snapshot, 0));
 

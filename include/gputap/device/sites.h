@@ -108,19 +108,33 @@ struct gt_resolver<GT_NOT_NAMED, 0, 0, Words...> {
 };
 } // namespace
 
-/* The only way from a literal to a template's arguments is through a constant, which needs a
- * lambda. A number need not be a constant, and so is not evaluated there. */
+/* An expression that begins with a statement. NVRTC has only lambdas for that, in which __func__ is
+ * not the caller's. */
+#ifdef __CUDACC_RTC__
+#define GT_AFTER(statement, ...) \
+    ([&] {                       \
+        statement;               \
+        return __VA_ARGS__;      \
+    }())
+#else
+#define GT_AFTER(statement, ...) \
+    (__extension__({             \
+        statement;               \
+        __VA_ARGS__;             \
+    }))
+#endif
+
+/* The only way from a literal to a template's arguments is through a constant. A number need not be
+ * a constant, and so is not evaluated there. */
 /* clang-format off */
 #define GT_AT(lane, site) \
-    ([&] { \
-        constexpr gt_described gt_d = bool(decltype(gt_kind_of_site(site))::is_name) \
-            ? gt_describe(GT_SITE_NAME(site), GT_HERE) : gt_described{GT_NOT_NAMED, 0, 0, {}}; \
-        return gt_resolver<gt_d.name_bytes, gt_d.pairing, gt_d.key, \
+    GT_AFTER(constexpr gt_described gt_d = (bool(decltype(gt_kind_of_site(site))::is_name) \
+            ? gt_describe(GT_SITE_NAME(site), GT_HERE) : gt_described{GT_NOT_NAMED, 0, 0, {}}), \
+        gt_resolver<gt_d.name_bytes, gt_d.pairing, gt_d.key, \
             gt_d.w[0], gt_d.w[1], gt_d.w[2], gt_d.w[3], gt_d.w[4], gt_d.w[5], gt_d.w[6], \
             gt_d.w[7], gt_d.w[8], gt_d.w[9], gt_d.w[10], gt_d.w[11], gt_d.w[12], gt_d.w[13], \
             gt_d.w[14], gt_d.w[15], gt_d.w[16], gt_d.w[17], gt_d.w[18], gt_d.w[19], gt_d.w[20], \
-            gt_d.w[21], gt_d.w[22], gt_d.w[23]>(); \
-    }().resolve(lane, GT_SITE_NAME(site)))
+            gt_d.w[21], gt_d.w[22], gt_d.w[23]>()).resolve(lane, GT_SITE_NAME(site))
 /* clang-format on */
 #else
 GT_COLD gt_u32 gt_search_site(const struct gt_lane_state *state, gt_u64 key, gt_site_name site,
