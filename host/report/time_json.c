@@ -8,9 +8,8 @@ const char *const path_part_words[] = {"compute", "communication", "memory",    
                                        "launch",  "gaps",          "synchronization", "messages",
                                        "untraced"};
 
-static void write_gpu(struct json_writer *json, const struct gt_gpu_time *gpu)
+static void write_gpu_time(struct json_writer *json, const struct gt_gpu_time *gpu)
 {
-    json_open(json, "gpu", '{');
     json_uint(json, "kernels", gpu->kernels);
     json_int(json, "span_ns", gpu->span_ns);
     json_int(json, "busy_ns", gpu->busy_ns);
@@ -19,6 +18,12 @@ static void write_gpu(struct json_writer *json, const struct gt_gpu_time *gpu)
     json_int(json, "communication_ns", gpu->communication_ns);
     json_int(json, "memory_ns", gpu->memory_ns);
     json_int(json, "exposed_communication_ns", gpu->exposed_communication_ns);
+}
+
+static void write_gpu(struct json_writer *json, const struct gt_gpu_time *gpu)
+{
+    json_open(json, "gpu", '{');
+    write_gpu_time(json, gpu);
     json_close(json, '}');
 }
 
@@ -41,6 +46,15 @@ static void write_launch_delay(struct json_writer *json, const struct gt_launch_
     json_int(json, "p99_ns", delay->p99_ns);
     json_int(json, "max_ns", delay->max_ns);
     json_close(json, '}');
+}
+
+static void write_gpus(struct json_writer *json, const struct profile *profile)
+{
+    report_json_each (json, "gpus", &profile->tables[PROFILE_GPUS], const struct gpu_row, row) {
+        json_uint(json, "device", row->ordinal);
+        write_gpu_time(json, &row->time);
+        write_idle(json, &row->idle);
+    }
 }
 
 static void write_streams(struct json_writer *json, const struct profile *profile)
@@ -83,6 +97,7 @@ void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *j
     if (figures->has_gpu)
         write_gpu(json, &figures->gpu);
     if (figures->has_gpu && figures->gpu.span_ns) {
+        write_gpus(json, profile);
         write_idle(json, &figures->idle);
         json_double(json, "efficiency", figures->efficiency);
         write_streams(json, profile);

@@ -33,6 +33,7 @@ static void write_gpu_line(const gt_snapshot *snapshot, FILE *out)
 
     double sums_ns[SUMS] = {0};
     double ranks = 0;
+    double gpus = 0;
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
         const struct profile_figures *figures = &rank->profile.figures;
         sums_ns[COMPUTE] += (double)figures->gpu.compute_ns;
@@ -41,13 +42,14 @@ static void write_gpu_line(const gt_snapshot *snapshot, FILE *out)
         sums_ns[IDLE] += (double)figures->gpu.idle_ns;
         sums_ns[SPAN] += (double)figures->gpu.span_ns;
         ranks += figures->gpu.span_ns > 0;
+        gpus += figures->gpu.span_ns > 0 ? (double)rank->profile.tables[PROFILE_GPUS].count : 0;
     }
     if (ranks == 0)
         return;
 
     char line[LINE_BYTES];
-    snprintf(line, sizeof line, ranks > 1 ? "GPU time, %s on each of %.0f ranks:" : "GPU time, %s:",
-             text_of_ns(sums_ns[SPAN] / ranks).text, ranks);
+    snprintf(line, sizeof line, gpus > 1 ? "GPU time, %s on each of %.0f %s:" : "GPU time, %s:",
+             text_of_ns(sums_ns[SPAN] / gpus).text, gpus, gpus > ranks ? "GPUs" : "ranks");
     for (int sum = 0; sum < SPAN; sum++)
         add_share(line, sums_ns[sum], sums_ns[SPAN], words[sum]);
     text_paragraph(out, 0, line);
@@ -136,6 +138,25 @@ static void write_ranks(const gt_snapshot *snapshot, size_t top, FILE *out)
     idle.hidden_rows = busy.hidden_rows;
     text_table_print(&busy, out);
     text_table_print(&idle, out);
+}
+
+/* Lists the GPUs of the ranks that have several. */
+static void write_gpus(const gt_snapshot *snapshot, size_t top, FILE *out)
+{
+    struct text_table table = {.title = "By GPU", .alignments = "rrrrrrrrrr"};
+    text_table_headings(&table, (const char *const[]){"rank", "GPU", GPU_HEADINGS});
+
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        const struct vector *rows = &rank->profile.tables[PROFILE_GPUS];
+        if (rows->count < 2)
+            continue;
+        report_each_row (&table, top, rows, const struct gpu_row, row) {
+            report_rank_cell(&table, snapshot, rank->process.rank);
+            text_table_cellf(&table, "%" PRIu32, row->ordinal);
+            gpu_cells(&table, &row->time);
+        }
+    }
+    text_table_print(&table, out);
 }
 
 static void write_streams(const gt_snapshot *snapshot, size_t top, FILE *out)
@@ -238,6 +259,7 @@ static void write_launches(const gt_snapshot *snapshot, size_t top, FILE *out)
 void report_time_text(const gt_snapshot *snapshot, struct report_options options, FILE *out)
 {
     write_ranks(snapshot, options.top, out);
+    write_gpus(snapshot, options.top, out);
     if (options.tables >> REPORT_BY_STREAM & 1)
         write_streams(snapshot, options.top, out);
     if (snapshot->ranks.count == 1 || (options.tables >> REPORT_BY_STEP & 1))

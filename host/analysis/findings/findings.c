@@ -74,9 +74,35 @@ static struct gt_finding on_rank(const char *id, const struct rank_row *rank, in
     return finding;
 }
 
+/* This stands in a finding's `gpu` while its cost is a sum over several GPUs. */
+static const char every_gpu[] = "every GPU";
+
 struct gt_finding findings_on_gpu(const char *id, const struct rank_row *rank, int64_t cost_ns)
 {
-    return on_rank(id, rank, cost_ns, rank->profile.figures.gpu.span_ns);
+    struct gt_finding finding = on_rank(id, rank, cost_ns, rank->profile.figures.gpu.span_ns);
+    finding.gpu = rank->profile.tables[PROFILE_GPUS].count > 1 ? every_gpu : NULL;
+    return finding;
+}
+
+/* A rank's GPUs run side by side, so what they lose costs the run their mean, and not their sum. */
+static void check_rank(gt_snapshot *snapshot, const struct rule *rule, const struct rank_row *rank)
+{
+    size_t first = snapshot->findings.count;
+    size_t gpus = rank->profile.tables[PROFILE_GPUS].count;
+    rule->on_rank(snapshot, rule->id, rank);
+
+    for (size_t i = first; gpus > 1 && i < snapshot->findings.count; i++) {
+        struct gt_finding *finding = vector_at(&snapshot->findings, struct gt_finding, i);
+        if (finding->gpu != every_gpu)
+            continue;
+
+        char text[EVIDENCE_BYTES + 64];
+        snprintf(text, sizeof text, "%s These times are sums over %zu GPUs.",
+                 finding->evidence ? finding->evidence : "", gpus);
+        finding->evidence = snapshot_name(snapshot, text);
+        finding->cost_ns /= gpus;
+        finding->gpu = NULL;
+    }
 }
 
 struct gt_finding findings_on_host(const char *id, const struct rank_row *rank, int64_t cost_ns)
@@ -145,7 +171,7 @@ void findings_derive(gt_snapshot *snapshot)
 
         vector_each (&snapshot->ranks, const struct rank_row, rank)
             if (rule->on_rank)
-                rule->on_rank(snapshot, rule->id, rank);
+                check_rank(snapshot, rule, rank);
         findings_fold_ranks(snapshot, first);
 
         vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site)

@@ -1,4 +1,4 @@
-/* Works out why the GPU, and each of its streams, was idle. */
+/* Works out why each GPU, and each of its streams, was idle. */
 #include "analysis/timeline/intervals.h"
 #include "analysis/timeline/timeline.h"
 #include "base/clock.h"
@@ -66,8 +66,10 @@ static void add_streams(struct timeline *timeline, struct profile *profile)
         profile_add(profile, PROFILE_STREAMS, row);
     }
 
-    double capacity_ns =
-        (double)profile->figures.gpu.span_ns * (double)profile->tables[PROFILE_STREAMS].count;
+    double capacity_ns = 0;
+    const struct timeline_gpu *gpu = timeline->gpus.items;
+    vector_each (&profile->tables[PROFILE_GPUS], const struct gpu_row, row)
+        capacity_ns += (double)row->time.span_ns * gpu++->streams;
     profile->figures.efficiency = capacity_ns > 0 ? busy_ns / capacity_ns : 0;
     vector_free(&streams);
 }
@@ -201,6 +203,27 @@ static void blame_host(struct idle_analysis *analysis, struct profile *profile)
     vector_free(&search.launching);
 }
 
+static void explain_gaps(struct idle_analysis *analysis, const struct timeline_gpu *gpu,
+                         struct gt_idle_time *idle)
+{
+    const struct timeline *timeline = analysis->timeline;
+
+    /* This is the work that ends last, of that seen so far. */
+    const struct work *latest = timeline_work(timeline, gpu->first_work);
+    gpu_each_work (timeline, gpu, work) {
+        if (timeline_was_idle(timeline, latest->slice.end_ns, work->slice.start_ns)) {
+            split_gap(timeline, work, latest->slice.end_ns, idle);
+            blame_gap(analysis, latest, work);
+        }
+        latest = work->slice.end_ns >= latest->slice.end_ns ? work : latest;
+    }
+
+    struct gt_idle_time *sum = &analysis->figures->idle;
+    *sum = (struct gt_idle_time){
+        sum_ns(sum->host_ns, idle->host_ns), sum_ns(sum->stream_ns, idle->stream_ns),
+        sum_ns(sum->gaps_ns, idle->gaps_ns), sum_ns(sum->unknown_ns, idle->unknown_ns)};
+}
+
 void timeline_idle(struct timeline *timeline, struct profile *profile)
 {
     struct idle_analysis analysis = {.timeline = timeline, .figures = &profile->figures};
@@ -208,15 +231,9 @@ void timeline_idle(struct timeline *timeline, struct profile *profile)
     add_setup(&analysis, &timeline->calls);
     intervals_merge(&analysis.setup);
 
-    const struct work *latest =
-        timeline_work(timeline, 0); /* the work that ends last, of that seen so far */
-    vector_each (&timeline->works, const struct work, work) {
-        if (timeline_was_idle(timeline, latest->slice.end_ns, work->slice.start_ns)) {
-            split_gap(timeline, work, latest->slice.end_ns, &profile->figures.idle);
-            blame_gap(&analysis, latest, work);
-        }
-        latest = work->slice.end_ns >= latest->slice.end_ns ? work : latest;
-    }
+    const struct timeline_gpu *gpu = timeline->gpus.items;
+    vector_each (&profile->tables[PROFILE_GPUS], struct gpu_row, row)
+        explain_gaps(&analysis, gpu++, &row->idle);
 
     profile->figures.wait = timeline_take_top(timeline, &analysis.waits, profile);
     intervals_merge(&analysis.long_gaps);

@@ -253,6 +253,7 @@ bool timeline_link(struct timeline *timeline)
     vector_sort(&timeline->calls, struct slice, slices_by_start);
 
     link_launches(&links);
+    timeline_find_gpus(timeline);
     if (!timeline->failed && !link_stream_waits(&links))
         infer_stream_waits(&links);
     link_blocked_calls(&links);

@@ -7,6 +7,7 @@
 
 static const size_t row_bytes[PROFILE_TABLES] = {
     [PROFILE_COVERS] = sizeof(struct type_cover),
+    [PROFILE_GPUS] = sizeof(struct gpu_row),
     [PROFILE_STREAMS] = sizeof(struct stream_row),
     [PROFILE_STEPS] = sizeof(struct step_row),
     [PROFILE_IRREGULAR_KERNELS] = sizeof(struct named_time),

@@ -23,6 +23,12 @@ struct named_time {
     int64_t ns;
 };
 
+struct gpu_row {
+    uint32_t ordinal;
+    struct gt_gpu_time time;
+    struct gt_idle_time idle;
+};
+
 struct stream_row {
     profile_name name;
     uint64_t operations;
@@ -140,6 +146,7 @@ enum { PROFILE_TOP = 3 };
 
 enum profile_table {
     PROFILE_COVERS,            /* struct type_cover */
+    PROFILE_GPUS,              /* struct gpu_row, by ordinal */
     PROFILE_STREAMS,           /* struct stream_row */
     PROFILE_STEPS,             /* struct step_row */
     PROFILE_IRREGULAR_KERNELS, /* struct named_time: see patterns.c */
@@ -164,9 +171,9 @@ struct profile {
         int64_t loading_ns;  /* in loading modules, less the compiling that was part of it */
         enum { TIMELINE_WHOLE, TIMELINE_SAMPLED, TIMELINE_TOO_LONG } timeline;
         bool has_gpu;
-        bool has_no_path;      /* the trace's gaps rule out a critical path */
-        int64_t trace_gaps_ns; /* in which work on the GPU may be missing */
-        struct gt_gpu_time gpu;
+        bool has_no_path;       /* the trace's gaps rule out a critical path */
+        int64_t trace_gaps_ns;  /* in which work on the GPU may be missing */
+        struct gt_gpu_time gpu; /* like all times on the GPU below, a sum over the GPUs */
         struct gt_idle_time idle;
         struct gt_launch_delay launch_delay;
         double efficiency;

@@ -227,6 +227,7 @@ static void free_timeline(struct timeline *timeline)
         &timeline->sends, &timeline->receives, &timeline->lanes, &timeline->blockers};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         vector_free(lists[i]);
+    vector_free(&timeline->gpus);
     intervals_free(&timeline->trace_gaps);
 }
 

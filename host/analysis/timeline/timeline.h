@@ -18,7 +18,7 @@ struct slice {
     uint32_t track;
 };
 
-/* A kernel, copy or fill on the GPU. timeline_link sets the four indices, which may be NONE. */
+/* A kernel, copy or fill on the GPU. timeline_link sets the indices, which may be NONE. */
 struct work {
     struct slice slice;
     uint64_t launch_number;
@@ -26,9 +26,22 @@ struct work {
     uint32_t previous; /* the work before it on its stream */
     uint32_t awaited;  /* the work on another stream that it waited for */
     uint32_t waiter;   /* the call that blocked until it ended */
+    uint32_t next_on_gpu;
     uint8_t activity;
     bool open;
 };
+
+/* One of the process's GPUs. gpu_each_work goes through its work in order of start. */
+struct timeline_gpu {
+    uint32_t ordinal;
+    uint32_t first_work;
+    uint32_t works;
+    uint32_t streams;
+};
+
+#define gpu_each_work(timeline, gpu, work)                                           \
+    for (const struct work *work = timeline_work(timeline, (gpu)->first_work); work; \
+         work = timeline_work(timeline, work->next_on_gpu))
 
 /* What a synchronising call says that it waited for. */
 struct stream_wait {
@@ -51,6 +64,7 @@ struct timeline {
     bool failed;
 
     struct vector works;
+    struct vector gpus;     /* struct timeline_gpu, by ordinal; timeline_link makes it */
     struct vector launched; /* struct work: open, on a stream that is not known */
     struct vector waits;
     struct vector sync_points;
@@ -96,6 +110,9 @@ bool timeline_message_path(struct timeline *timeline, struct profile *profile);
 void timeline_path(struct timeline *timeline, struct profile *profile);
 
 /* What follows is shared by the analyses. */
+
+/* Lists the GPUs. The work must be in order of start, and linked within its streams. */
+void timeline_find_gpus(struct timeline *timeline);
 
 /* Appends a copy of the item. If memory runs out, it sets the timeline's `failed`. */
 #define timeline_append(timeline, list, item) \

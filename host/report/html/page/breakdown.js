@@ -52,8 +52,11 @@ const rankPrefix = (ranks, rank) => (ranks.length > 1 ? `rank ${rank}: ` : "");
 const gpuRanks = (report) => report.ranks.filter((rank) => rank.gpu?.span_ns > 0);
 
 function gpuCard(report) {
-  const rows = gpuRanks(report).map(
-    ({rank, gpu}) => ({label: `rank ${rank}`, text: busyText(gpu), parts: gpuParts(gpu)}));
+  const rows = gpuRanks(report).flatMap(({rank, gpus}) => gpus.map((gpu) => ({
+    label: gpus.length > 1 ? `rank ${rank}, GPU ${gpu.device}` : `rank ${rank}`,
+    text: busyText(gpu),
+    parts: gpuParts(gpu),
+  })));
   return barsCard("GPU time by rank", rows, BY_RANK);
 }
 
