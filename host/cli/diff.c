@@ -148,6 +148,7 @@ static int parse(const struct command *command, int argc, char **argv, struct re
         {"threshold", required_argument, NULL, 't'},
         {"host-threshold", required_argument, NULL, 'H'},
         {"min-share", required_argument, NULL, 's'},
+        COMMUNICATION_OPTION,
         WINDOW_OPTIONS,
         {0},
     };
@@ -217,6 +218,6 @@ const struct command diff_command = {
         "  --threshold PERCENT       The least change that counts; 5 by default.\n"
         "  --host-threshold PERCENT  The same for steps and host spans, if it is to differ.\n"
         "  --min-share PERCENT       Judge only rows with this share of the run; 1 by "
-        "default.\n" WINDOW_HELP,
+        "default.\n" COMMUNICATION_HELP WINDOW_HELP,
     .run = run,
 };

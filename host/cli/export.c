@@ -19,6 +19,7 @@ static int run(const struct command *command, int argc, char **argv)
     static const struct option options[] = {
         {"format", required_argument, NULL, 'f'},
         {"output", required_argument, NULL, 'o'},
+        COMMUNICATION_OPTION,
         WINDOW_OPTIONS,
         {0},
     };
@@ -56,6 +57,6 @@ const struct command export_command = {
         "  --format perfetto    Perfetto's own format, which is smaller.\n"
         "  --format prometheus  The totals, as metrics in Prometheus's text format.\n"
         "  -o FILE              Where to write: - is standard output, and .gz "
-        "compresses.\n" WINDOW_HELP,
+        "compresses.\n" COMMUNICATION_HELP WINDOW_HELP,
     .run = run,
 };

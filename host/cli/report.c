@@ -49,6 +49,7 @@ static int run(const struct command *command, int argc, char **argv)
         {"by", required_argument, NULL, 'b'},
         {"what-if", required_argument, NULL, 'w'},
         {"threshold", required_argument, NULL, OPTION_THRESHOLD},
+        COMMUNICATION_OPTION,
         WINDOW_OPTIONS,
         {0},
     };
@@ -116,6 +117,6 @@ const struct command report_command = {
                "            four times as fast, and wait_slot=4 its queue four times as deep.\n"
                "  --threshold LIST\n"
                "            When to raise findings, such as "
-               "memory_transfer=30%,gpu_busy=0.5.\n" WINDOW_HELP,
+               "memory_transfer=30%,gpu_busy=0.5.\n" COMMUNICATION_HELP WINDOW_HELP,
     .run = run,
 };

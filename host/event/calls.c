@@ -1,10 +1,9 @@
-/* Classifies GPU API calls and kernels by the parts of their names that all vendors use. */
+/* Classifies GPU API calls by the parts of their names that all vendors use. */
 #include "event/calls.h"
 
 #include <string.h>
 
 #include "base/text.h"
-#include "event/words.h"
 
 /* A call has the type of the first row whose text is in its name. GT_OPERATION_USER means other. */
 static const struct name_pattern {
@@ -70,12 +69,4 @@ bool call_may_block(const char *name, const char *work_name)
     if (work_name)
         return strstr(name, "Memcpy") && (!strstr(name, "Async") || strstr(work_name, "Pageable"));
     return strstr(name, "Synchronize") || (strstr(name, "Free") && !strstr(name, "Async"));
-}
-
-void kernel_classify(struct site *site)
-{
-    if (strcasestr(site->name, "nccl") || strcasestr(site->name, "rccl")) {
-        site->activity = ACTIVITY_COMMUNICATION;
-        site->type = operation_words[GT_OPERATION_COLLECTIVE];
-    }
 }

@@ -1,4 +1,4 @@
-/* Classifies CUDA's and HIP's API calls and kernels by their names. */
+/* Classifies CUDA's and HIP's API calls by their names. */
 #ifndef EVENT_CALLS_H
 #define EVENT_CALLS_H
 
@@ -17,8 +17,5 @@ bool is_api_call_category(const char *category);
 
 /* Whether the call can wait for the GPU. `work_name` is the kernel or copy it started, if any. */
 bool call_may_block(const char *name, const char *work_name);
-
-/* Makes a kernel's site a collective's, if its name says that it is one. */
-void kernel_classify(struct site *site);
 
 #endif

@@ -54,6 +54,9 @@ struct site {
  * Its name gives the cause. */
 #define GAP_CATEGORY "gpu_gap"
 
+/* In a gap of this name nothing at all was traced, so its time is no part of the run. */
+#define CYCLE_GAP_NAME "Gap: between profiling cycles"
+
 static inline bool site_is_gap(const struct site *site)
 {
     return site->origin == ORIGIN_GPU && !text_compare(site->group, GAP_CATEGORY);
@@ -216,6 +219,9 @@ struct catalog {
     struct table processes;
     struct table members;
     struct vector renamed; /* uint32_t: a track for each change of name, in order */
+
+    /* Readers classify kernels with these patterns of the user's: see event/communication.h. */
+    const char *communication;
 };
 
 /* These intern the strings, and return the entry's number, or NONE if the table is full. */

@@ -4,7 +4,16 @@
 
 #include "base/macros.h"
 
-enum rank_source { NOT_IMPORTED, RANK_MISSING, RANK_IN_FILE, RANK_IN_NAME, RANK_BY_ORDER };
+enum rank_source {
+    NOT_IMPORTED,
+    RANK_MISSING,
+    RANK_IN_FILE,
+    RANK_IN_NAME,
+    RANK_BY_ORDER,
+    RANK_IN_LABEL, /* in a file with several, like the next */
+    RANK_BY_PROCESS,
+    RANK_SOURCES
+};
 
 /* What the importer did about a bad entry: it skipped it or, from FIRST_REPAIR on, mended it. */
 enum import_repair {
@@ -32,6 +41,8 @@ struct import {
     enum rank_source rank_source;
     bool has_wall_clock; /* a time plus `epoch_offset_ns` is since 1970, even if that is 0 */
     uint64_t repairs[IMPORT_REPAIRS]; /* how often each was needed */
+    uint64_t cycles;                  /* how many profiling cycles were read */
+    int64_t between_cycles_ns;
 };
 
 #endif

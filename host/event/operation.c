@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "event/communication.h"
+
 static const struct function functions[] = {
     {"AllReduce", .synchronizes = true, .bus_shares = 2},
     {"AllGather", .synchronizes = true, .from_each_rank = true, .bus_shares = 1},
@@ -11,6 +13,9 @@ static const struct function functions[] = {
     {"Gather", .from_each_rank = true, .bus_shares = 1},
     {"Scatter", .from_each_rank = true, .bus_shares = 1},
     {"Barrier", .synchronizes = true},
+    {"Dispatch", .synchronizes = true},
+    {"Combine", .synchronizes = true},
+    {SOME_COLLECTIVE, .synchronizes = true},
     {"Broadcast", .bus_whole = 1},
     {"Reduce", .bus_whole = 1},
     {"Send", .counterpart = "Recv", .bus_whole = 1},
@@ -29,11 +34,3 @@ const struct function *function_named(const char *name)
 const char *const function_words[] = {"AllReduce", "ReduceScatter", "AllGather", "AllToAll",
                                       "Broadcast", "SendRecv",      "Reduce",    "Barrier",
                                       "Gather",    "Scatter",       "Send",      "Recv"};
-
-const char *function_of_kernel(const char *kernel)
-{
-    for (size_t i = 0; i < KERNEL_FUNCTION_WORDS; i++)
-        if (strstr(kernel, function_words[i]))
-            return function_words[i];
-    return kernel;
-}

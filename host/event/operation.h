@@ -88,9 +88,6 @@ static inline uint64_t operation_whole_bytes(const struct operation *operation,
     return operation->bytes * (function->from_each_rank ? ranks : 1);
 }
 
-/* Returns the function that an NCCL kernel is named after, or else the kernel's name itself. */
-const char *function_of_kernel(const char *kernel);
-
 /* Keeps an operation's end within EVENT_TIME_LIMIT_NS, even if its duration was kept as a float. */
 #define OPERATION_LIMIT_NS (EVENT_TIME_LIMIT_NS / 2)
 

@@ -3,6 +3,7 @@
 #include "gtap/decoder.h"
 
 #include "base/held.h"
+#include "event/communication.h"
 #include "gtap/coder.h"
 #include "gtap/item_sink.h"
 
@@ -43,6 +44,8 @@ static uint32_t read_entry(struct gtap_decoder *decoder, enum catalog_table tabl
     if (!is_sound(decoder))
         return NONE;
 
+    if (table == CATALOG_SITES)
+        kernel_classify(&entry->site, decoder->catalog->communication);
     uint32_t number = catalog_add_entry(decoder->catalog, table, entry);
     if (number == NONE)
         decoder->too_many = catalog_full_table(decoder->catalog);

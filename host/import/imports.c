@@ -29,6 +29,11 @@ static int64_t rank_between(const char *start, const char *end)
     return -1;
 }
 
+int64_t imports_rank_in_text(const char *text)
+{
+    return rank_between(text, text + strlen(text));
+}
+
 int64_t imports_rank_in_name(const char *path)
 {
     const char *slash = strrchr(path, '/');

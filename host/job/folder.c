@@ -11,22 +11,20 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/io/file_kind.h"
 #include "base/phrase.h"
 #include "base/text.h"
 #include "gtap/format.h"
+#include "job/related.h"
 #include "job/runs.h"
 
-enum { OTHER_RUNS_NAMED = 3 };
-
-struct entry {
-    char *path;
-    bool is_chosen;
-};
+/* JAX's traces lie in plugins/profile/TIME/ under the folder that it was given. */
+enum { OTHER_RUNS_NAMED = 3, MAX_DEPTH = 4 };
 
 struct listing {
     char folder[PATH_MAX];
     const char *choice;    /* what follows the @, or NULL */
-    struct vector entries; /* struct entry */
+    struct vector entries; /* struct trace_file; those that are not chosen are skipped */
     size_t own_entries;    /* the first so many are not in GTAP_EARLIER_FOLDER */
     struct runs runs;
     struct buffer *notice;
@@ -54,7 +52,8 @@ size_t folder_length_in(const char *input)
 
 static int looks_like_trace(const struct dirent *entry)
 {
-    static const char *const endings[] = {".gtap", ".gtap.gz", ".json", ".json.gz"};
+    static const char *const endings[] = {".gtap", ".gtap.gz", ".json", ".json.gz",
+                                          ".chrome_trace"};
     for (size_t i = 0; i < COUNT_OF(endings); i++)
         if (text_ends_with(entry->d_name, endings[i]))
             return entry->d_name[0] != '.';
@@ -79,7 +78,7 @@ uint64_t folder_hash_of(const char *input)
 
 static bool add_entry(struct listing *listing, const char *folder, const char *name)
 {
-    struct entry entry = {0};
+    struct trace_file entry = {.folder_length = strlen(listing->folder)};
     if (asprintf(&entry.path, "%s%s", folder, name) < 0)
         return false;
     bool is_file = !is_folder(entry.path);
@@ -92,7 +91,7 @@ static bool add_entry(struct listing *listing, const char *folder, const char *n
 /* `inner` is "", or a folder within the folder that need not be there. */
 static gt_status scan(struct listing *listing, const char *inner)
 {
-    char folder[PATH_MAX + sizeof GTAP_EARLIER_FOLDER + 2];
+    char folder[3 * PATH_MAX + 2];
     snprintf(folder, sizeof folder, "%s%s%s", listing->folder,
              text_ends_with(listing->folder, "/") ? "" : "/", inner);
 
@@ -110,9 +109,62 @@ static gt_status scan(struct listing *listing, const char *inner)
     return added ? GT_OK : FAIL_NO_MEMORY();
 }
 
-static struct entry *entry_at(const struct listing *listing, size_t number)
+static int is_visible(const struct dirent *entry)
 {
-    return vector_at(&listing->entries, struct entry, number);
+    return entry->d_name[0] != '.' && strcmp(entry->d_name, GTAP_EARLIER_FOLDER) != 0 &&
+           (entry->d_type == DT_DIR || entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN);
+}
+
+/* Drops the entries from `first` on that are not other tools' traces. */
+static void keep_imports(struct listing *listing, size_t first)
+{
+    struct trace_file *entries = listing->entries.items;
+    size_t kept = first;
+    for (size_t i = first; i < listing->entries.count; i++) {
+        if (related_peek(&entries[i])->tool)
+            entries[kept++] = entries[i];
+        else
+            free(entries[i].path);
+    }
+    listing->entries.count = kept;
+}
+
+/* Adds other tools' traces from the folders within `inner`, which is "" or ends with a slash. */
+static gt_status scan_subfolders(struct listing *listing, const char *inner, int depth)
+{
+    char path[2 * PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", listing->folder, inner);
+    struct dirent **found;
+    int count = depth < MAX_DEPTH ? scandir(path, &found, is_visible, versionsort) : -1;
+    if (count < 0)
+        return GT_OK;
+
+    gt_status status = GT_OK;
+    for (int i = 0; i < count; i++) {
+        size_t first = listing->entries.count;
+        snprintf(path, sizeof path, "%s%s/", inner, found[i]->d_name);
+        status = status == GT_OK ? scan(listing, path) : status;
+        keep_imports(listing, first);
+        status = status == GT_OK ? scan_subfolders(listing, path, depth + 1) : status;
+        free(found[i]);
+    }
+    free((void *)found);
+    return status;
+}
+
+/* Whether the entries are at most other JSON, such as a model's settings. */
+static bool has_no_trace(struct listing *listing)
+{
+    vector_each (&listing->entries, struct trace_file, entry)
+        if (!strstr(entry->path + entry->folder_length, ".json") ||
+            file_kind_of(entry->path) != FILE_OTHER || related_peek(entry)->tool)
+            return false;
+    return true;
+}
+
+static struct trace_file *entry_at(const struct listing *listing, size_t number)
+{
+    return vector_at(&listing->entries, struct trace_file, number);
 }
 
 static void say(struct listing *listing, const char *text)
@@ -141,8 +193,8 @@ static void drop_all_but_originals(struct listing *listing)
         }
 
         table_put(&processes, &run->process, const char *);
-        entry_at(listing, number)->is_chosen =
-            run->origin == RUN_UNKNOWN && number < listing->own_entries;
+        entry_at(listing, number)->is_skipped =
+            run->origin != RUN_UNKNOWN || number >= listing->own_entries;
         if (is_copy || is_export || run->origin == RUN_UNKNOWN)
             run_free(run);
         else
@@ -192,10 +244,10 @@ static gt_status choose(struct listing *listing)
                     listing->folder, count, plural(count), listing->choice);
 
     for (size_t number = 0; wanted < count && number < listing->own_entries; number++)
-        entry_at(listing, number)->is_chosen = false;
+        entry_at(listing, number)->is_skipped = true;
     for (size_t i = 0; i < count; i++)
         vector_each (&vector_at(&listing->runs.all, struct run, i)->files, const size_t, number)
-            entry_at(listing, *number)->is_chosen = wants_all || i + 1 == wanted;
+            entry_at(listing, *number)->is_skipped = !wants_all && i + 1 != wanted;
 
     if (!listing->choice && count > 1)
         tell_of_other_runs(listing);
@@ -205,18 +257,22 @@ static gt_status choose(struct listing *listing)
 static gt_status find_runs(struct listing *listing)
 {
     gt_status status = scan(listing, "");
+    if (status == GT_OK && has_no_trace(listing))
+        status = scan_subfolders(listing, "", 0);
     listing->own_entries = listing->entries.count;
     if (status == GT_OK && (listing->own_entries || listing->choice))
         status = scan(listing, GTAP_EARLIER_FOLDER "/");
 
     /* A lone file need not be looked into. */
-    if (status == GT_OK && listing->entries.count == 1 && !listing->choice) {
-        entry_at(listing, 0)->is_chosen = true;
+    if (status == GT_OK && listing->entries.count == 1 && !listing->choice)
         return GT_OK;
-    }
 
+    vector_each (&listing->entries, struct trace_file, entry)
+        related_peek(entry);
+    related_leave_out(&listing->entries, true, listing->notice);
     for (size_t number = 0; status == GT_OK && number < listing->entries.count; number++)
-        if (!runs_add_file(&listing->runs, entry_at(listing, number)->path, number))
+        if (!entry_at(listing, number)->is_skipped &&
+            !runs_add_file(&listing->runs, entry_at(listing, number), number))
             status = FAIL_NO_MEMORY();
     if (status != GT_OK)
         return status;
@@ -225,7 +281,7 @@ static gt_status find_runs(struct listing *listing)
     return runs_join(&listing->runs);
 }
 
-gt_status folder_list(const char *input, struct vector *paths, struct buffer *notice)
+gt_status folder_list(const char *input, struct vector *files, struct buffer *notice)
 {
     size_t length = folder_length_in(input);
     struct listing listing = {.choice = input[length] ? input + length + 1 : NULL,
@@ -236,9 +292,9 @@ gt_status folder_list(const char *input, struct vector *paths, struct buffer *no
     if (status == GT_OK)
         status = choose(&listing);
 
-    vector_each (&listing.entries, struct entry, entry) {
-        bool is_wanted = status == GT_OK && entry->is_chosen;
-        if (is_wanted && vector_append(paths, &entry->path))
+    vector_each (&listing.entries, struct trace_file, entry) {
+        bool is_wanted = status == GT_OK && !entry->is_skipped;
+        if (is_wanted && vector_append(files, entry))
             continue;
         status = is_wanted ? FAIL_NO_MEMORY() : status;
         free(entry->path);

@@ -13,9 +13,9 @@ size_t folder_length_in(const char *input);
 /* Returns a number that changes when a trace comes into the folder, or leaves it. */
 uint64_t folder_hash_of(const char *input);
 
-/* Appends the run's paths to a vector of char *, in order of name. The caller frees them, also
- * after a failure. `notice` gets a line for each thing that was left out and that users should know
- * of. A folder with no trace gives no paths, and no error. */
-gt_status folder_list(const char *input, struct vector *paths, struct buffer *notice);
+/* Appends the run's files to a vector of struct trace_file, in order of name. The caller frees
+ * them, also after a failure. `notice` gets a line for each thing that was left out and that users
+ * should know of. A folder with no trace gives no files, and no error. */
+gt_status folder_list(const char *input, struct vector *files, struct buffer *notice);
 
 #endif

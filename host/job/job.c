@@ -62,9 +62,10 @@ static struct progress_sink progress_sink_of(struct job *job, const char *path, 
 }
 
 /* Reads the file several times: the first passes find the window's bounds, and the last filters. */
-static gt_status read_window(struct job *job, const char *path, struct catalog *catalog,
-                             struct sink *sink)
+static gt_status read_window(struct job *job, const struct trace_file *file,
+                             struct catalog *catalog, struct sink *sink)
 {
+    const char *path = file->path;
     struct stat about;
     if (stat(path, &about) == 0 && !S_ISREG(about.st_mode))
         return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s: a window needs a file that can be read twice",
@@ -77,12 +78,12 @@ static gt_status read_window(struct job *job, const char *path, struct catalog *
 
     gt_status status = GT_OK;
     for (bool last = false; status == GT_OK && !last; window_filter_advance(filter)) {
-        struct catalog scratch = {0};
+        struct catalog scratch = {.communication = catalog->communication};
         last = filter->pass == WINDOW_FILTERS;
         struct progress_sink first = progress_sink_of(
             job, last ? path : NULL,
             window_filter_start(filter, last ? catalog : &scratch, last ? sink : NULL));
-        status = traces_read_file(path, last ? catalog : &scratch, &first.sink);
+        status = traces_read(file, last ? catalog : &scratch, &first.sink);
         catalog_free(&scratch);
     }
 
@@ -93,12 +94,13 @@ static gt_status read_window(struct job *job, const char *path, struct catalog *
 
 gt_status job_read_file(struct job *job, size_t index, struct catalog *catalog, struct sink *sink)
 {
-    const char *path = vector_at(&job->files, struct trace_file, index)->path;
+    const struct trace_file *file = vector_at(&job->files, struct trace_file, index);
+    catalog->communication = job->request->communication;
     if (window_is_set(&job->request->window))
-        return read_window(job, path, catalog, sink);
+        return read_window(job, file, catalog, sink);
 
-    struct progress_sink first = progress_sink_of(job, path, sink);
-    return traces_read_file(path, catalog, &first.sink);
+    struct progress_sink first = progress_sink_of(job, file->path, sink);
+    return traces_read(file, catalog, &first.sink);
 }
 
 gt_status job_open(struct job *job, const struct job_request *request)

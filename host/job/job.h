@@ -26,6 +26,7 @@ struct job_request {
     size_t path_count;
     struct window window;
     const char *step_name;
+    const char *communication; /* the user's patterns, or NULL */
     struct thresholds thresholds;
     struct what_if_requests what_if;
     const struct job_peers *peers; /* or NULL */

@@ -10,7 +10,7 @@
 #include "base/phrase.h"
 #include "base/text.h"
 #include "gtap/peek.h"
-#include "import/imports.h"
+#include "job/related.h"
 #include "job/runs.h"
 
 /* An idle process writes once a second, so one without an end may have run this much longer. */
@@ -79,48 +79,64 @@ static bool describe_export(struct runs *runs, const char *path, const char *sta
     return added;
 }
 
-/* PyTorch's tensorboard_trace_handler names a file WORKER.TIME.pt.trace.json, where the worker is
- * by default the host and the process id. Nothing tells apart the runs of other files. */
-static void describe_worker(struct runs *runs, const char *path, struct run *run)
+/* A server's data-parallel replicas each number their ranks from 0, and SGLang and vLLM put the
+ * replica's number in the file's name. */
+static int64_t rank_in_run(const char *name, int64_t rank)
 {
-    const char *slash = strrchr(path, '/');
-    const char *name = slash ? slash + 1 : path;
-    const char *ending = strstr(name, ".pt.trace.json");
-    const char *dot = ending ? memrchr(name, '.', (size_t)(ending - name)) : NULL;
-    char *end = NULL;
-    int64_t time = dot && isdigit((unsigned char)dot[1]) ? strtoll(dot + 1, &end, 10) : 0;
-
-    run->id = keep(runs, "/");
-    if (dot && end == ending) {
-        run->id = text_intern_sized(&runs->texts, name, (size_t)(dot - name));
-        /* Older releases give milliseconds. */
-        run->began_ns = run->ended_ns = time < INT64_MAX / NS_PER_MS ? time * NS_PER_MS : time;
-    }
+    enum { MAX_RANKS = 1 << 24 };
+    const char *found = strstr(name, "-DP-");
+    const char *digits = found ? found + strlen("-DP-") : strncmp(name, "dp", 2) ? "" : name + 2;
+    int64_t replica = isdigit((unsigned char)*digits) ? strtoll(digits, NULL, 10) : 0;
+    return rank < 0 || rank >= MAX_RANKS ? rank : replica % MAX_RANKS * MAX_RANKS + rank;
 }
 
-static bool describe_json(struct runs *runs, const char *path, struct run *run)
+/* Files are of one process if their names or their entries say so. Each of JAX's sessions has a
+ * folder. Nothing tells apart the runs of other files that lie in one folder. */
+static bool describe_import(struct runs *runs, const struct trace_file *file, struct run *run)
 {
+    const struct import_peek *peek = &file->peek;
+    const char *slash = strrchr(file->path, '/');
+    const char *name = slash ? slash + 1 : file->path;
+    struct worker_name worker = related_worker_name(file->path);
+    bool is_in_subfolder = name > file->path + file->folder_length + 1;
+    int64_t rank = rank_in_run(name, peek->rank);
+
+    run->origin = RUN_IMPORTED;
+    run->id = keep(runs, "/");
+    if (peek->tool == TOOL_XLA) {
+        run->id = run->job =
+            text_intern_sized(&runs->texts, file->path, (size_t)(name - file->path));
+    } else if (peek->has_pid && rank >= 0 &&
+               (peek->has_wall_clock || worker.time_ns || is_in_subfolder)) {
+        run->id = keep(runs, phrase_of("%" PRIx64 " %" PRId64, peek->process, rank).text);
+    } else if (worker.time_ns) {
+        run->id = text_intern_sized(&runs->texts, worker.text, worker.length);
+    }
+
+    if (peek->has_wall_clock || worker.time_ns)
+        run->began_ns = run->ended_ns = peek->has_wall_clock ? peek->start_ns : worker.time_ns;
+    return add_rank(run, rank);
+}
+
+static bool describe_json(struct runs *runs, const struct trace_file *file, struct run *run)
+{
+    if (file->peek.tool)
+        return describe_import(runs, file, run);
+    if (file_kind_of(file->path) != FILE_CHROME_EXPORT)
+        return true;
+
     char *start = malloc(JSON_START_BYTES);
     if (!start)
         return false;
-    file_read_start(path, start, JSON_START_BYTES);
-
-    bool added = true;
-    if (file_kind_of(path) == FILE_CHROME_EXPORT) {
-        added = describe_export(runs, path, start, run);
-    } else if (strstr(start, "\"traceEvents\"") || strstr(start, "\"ph\"")) {
-        const char *info = strstr(start, "\"distributedInfo\"");
-        int64_t rank = info ? next_rank(&info, strchr(info, '}')) : -1;
-        run->origin = RUN_IMPORTED;
-        describe_worker(runs, path, run);
-        added = add_rank(run, rank >= 0 ? rank : imports_rank_in_name(path));
-    }
+    file_read_start(file->path, start, JSON_START_BYTES);
+    bool added = describe_export(runs, file->path, start, run);
     free(start);
     return added;
 }
 
-struct run *runs_add_file(struct runs *runs, const char *path, size_t number)
+struct run *runs_add_file(struct runs *runs, const struct trace_file *file, size_t number)
 {
+    const char *path = file->path;
     runs->decompressor = runs->decompressor ? runs->decompressor : ZSTD_createDCtx();
     struct run *run = runs->decompressor ? vector_push(&runs->all, struct run) : NULL;
     if (!run || !vector_append(&run->files, &number))
@@ -134,6 +150,6 @@ struct run *runs_add_file(struct runs *runs, const char *path, size_t number)
         CLAMP(about.st_mtim.tv_sec, 0, INT64_MAX / NS_PER_S / 2) * NS_PER_S + about.st_mtim.tv_nsec;
     bool described = describe_recording(runs, path, run);
     if (described && run->origin == RUN_UNKNOWN)
-        described = describe_json(runs, path, run);
+        described = describe_json(runs, file, run);
     return described ? run : NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "base/status.h"
 #include "base/table.h"
+#include "job/traces.h"
 
 /* Where a file came from. Files of different origins are never of one run. */
 enum run_origin {
@@ -45,8 +46,8 @@ struct runs {
 };
 
 /* Adds the file as a run of its own, and returns that, or NULL if memory ran out. It reads only the
- * file's ends. */
-struct run *runs_add_file(struct runs *runs, const char *path, size_t number);
+ * file's ends. Another tool's trace must have been peeked at. */
+struct run *runs_add_file(struct runs *runs, const struct trace_file *file, size_t number);
 
 /* Joins the files of each run, and puts the latest run last. */
 gt_status runs_join(struct runs *runs);

@@ -5,10 +5,11 @@
 #include <string.h>
 
 #include "gtap/format.h"
-#include "gtap/reader.h"
 #include "import/chrome/reader.h"
 #include "import/gputap/reader.h"
 #include "job/folder.h"
+#include "job/recorded_kernels.h"
+#include "job/related.h"
 #include "job/runs.h"
 
 /* Judges by content, since people rename files. Half of the magic must match, as it may be
@@ -22,15 +23,18 @@ static bool is_gtap(struct input *input)
     return 2 * matches >= size && matches + text_ends_with(input->path, ".gtap") >= 2;
 }
 
-static gt_status read_json(struct input *input, struct catalog *catalog, struct sink *sink)
+static gt_status read_json(struct input *input, const struct vector *later_cycles,
+                           struct catalog *catalog, struct sink *sink)
 {
     gt_status status = input_start_text(input);
     if (status != GT_OK)
         return status;
-    return (export_recognize(input) ? export_read : chrome_read)(input, catalog, sink);
+    return export_recognize(input) ? export_read(input, catalog, sink)
+                                   : chrome_read(input, later_cycles, catalog, sink);
 }
 
-gt_status traces_read_file(const char *path, struct catalog *catalog, struct sink *sink)
+static gt_status read_path(const char *path, const struct vector *later_cycles,
+                           struct catalog *catalog, struct sink *sink)
 {
     struct input input;
     gt_status status = input_open(&input, path);
@@ -41,19 +45,29 @@ gt_status traces_read_file(const char *path, struct catalog *catalog, struct sin
         status = input.status != GT_OK ? input.status
                                        : FAIL(GT_ERROR_FORMAT, "%s: the file is empty", path);
     else if (is_gtap(&input))
-        status = gtap_read(&input, catalog, sink);
+        status = recorded_kernels_read(&input, catalog, sink);
     else
-        status = read_json(&input, catalog, sink);
+        status = read_json(&input, later_cycles, catalog, sink);
 
     input_close(&input);
     return status;
 }
 
-static gt_status add_file(struct vector *files, const char *path, size_t folder_length)
+gt_status traces_read_file(const char *path, struct catalog *catalog, struct sink *sink)
+{
+    return read_path(path, &(struct vector){0}, catalog, sink);
+}
+
+gt_status traces_read(const struct trace_file *file, struct catalog *catalog, struct sink *sink)
+{
+    return file->is_skipped ? GT_OK : read_path(file->path, &file->later_cycles, catalog, sink);
+}
+
+static gt_status add_file(struct vector *files, const char *path)
 {
     struct trace_file *file = vector_push(files, struct trace_file);
     if (file)
-        *file = (struct trace_file){.path = strdup(path), .folder_length = folder_length};
+        *file = (struct trace_file){.path = strdup(path)};
     files->count -= file && !file->path;
     return file && file->path ? GT_OK : FAIL_NO_MEMORY();
 }
@@ -68,18 +82,11 @@ gt_status traces_list(const char *input, struct vector *files)
 {
     size_t length = folder_length_in(input);
     if (!length)
-        return add_file(files, input, 0);
+        return add_file(files, input);
 
-    struct vector paths = {0};
     struct buffer notice = {0};
     size_t before = files->count;
-    gt_status status = folder_list(input, &paths, &notice);
-    vector_each (&paths, char *, path) {
-        status = status == GT_OK ? add_file(files, *path, length) : status;
-        free(*path);
-    }
-    vector_free(&paths);
-
+    gt_status status = folder_list(input, files, &notice);
     if (status == GT_OK && files->count == before)
         status = has_no_trace(input, length);
     if (status == GT_OK) {
@@ -96,7 +103,17 @@ gt_status traces_list_all(const char *const *paths, size_t count, struct vector 
     gt_status status = GT_OK;
     for (size_t i = 0; i < count && status == GT_OK; i++)
         status = traces_list(paths[i], files);
-    return status;
+    if (status != GT_OK || files->count < 2)
+        return status;
+
+    struct trace_file *last = vector_at(files, struct trace_file, files->count - 1);
+    struct buffer notice = {0};
+    buffer_append(&notice, text_or_empty(last->notice), strlen(text_or_empty(last->notice)));
+    related_leave_out(files, false, &notice);
+    free(last->notice);
+    last->notice = notice.size ? strndup((const char *)notice.bytes, notice.size) : NULL;
+    buffer_free(&notice);
+    return related_join_cycles(files);
 }
 
 void traces_free_list(struct vector *files)
@@ -104,6 +121,7 @@ void traces_free_list(struct vector *files)
     vector_each (files, struct trace_file, file) {
         free(file->path);
         free(file->notice);
+        vector_free(&file->later_cycles);
     }
     vector_free(files);
 }
@@ -115,7 +133,7 @@ static void warn_of_named_runs(const struct vector *files)
     bool is_whole = true;
     vector_each (files, const struct trace_file, file)
         if (!file->folder_length && text_ends_with(file->path, ".gtap"))
-            is_whole = is_whole && runs_add_file(&runs, file->path, 0);
+            is_whole = is_whole && runs_add_file(&runs, file, 0);
 
     size_t count = 0;
     if (is_whole && runs_join(&runs) == GT_OK)

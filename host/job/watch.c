@@ -162,16 +162,19 @@ static void look_in_folder(struct watch *watch)
     watch->is_listed = true;
 }
 
-static gt_status import_file(struct watch *watch, const char *path)
+static gt_status import_file(struct watch *watch, const struct trace_file *listed)
 {
-    struct watched *file = add_file(watch, path);
+    if (listed->is_skipped)
+        return GT_OK;
+
+    struct watched *file = add_file(watch, listed->path);
     if (!file)
         return FAIL_NO_MEMORY();
 
     file->is_imported = true;
     file->state = RANK_ENDED;
     file->follower.process = table_count(&watch->catalog.processes);
-    gt_status status = traces_read_file(path, &watch->catalog, &file->recent.sink);
+    gt_status status = traces_read(listed, &watch->catalog, &file->recent.sink);
     file->follower.has_begun = status == GT_OK && watched_process(file);
     return status;
 }
@@ -180,12 +183,12 @@ static gt_status import_file(struct watch *watch, const char *path)
 static gt_status import_all(struct watch *watch)
 {
     struct vector files = {0};
-    gt_status status = traces_list(watch->path, &files);
+    gt_status status = traces_list_all(&watch->path, 1, &files);
     if (status == GT_ERROR_FORMAT)
         status = GT_OK;
     for (size_t i = 0; i < files.count && status == GT_OK; i++)
-        status = traces_accept(&files, i,
-                               import_file(watch, vector_at(&files, struct trace_file, i)->path));
+        status =
+            traces_accept(&files, i, import_file(watch, vector_at(&files, struct trace_file, i)));
 
     traces_free_list(&files);
     if (status == GT_OK)

@@ -35,6 +35,10 @@ static const struct {
     [RANK_IN_FILE] = {"file", NULL},
     [RANK_IN_NAME] = {"name", "files that state no rank, given the one in their name"},
     [RANK_BY_ORDER] = {"order", "files that state no rank, numbered in the order given"},
+    [RANK_IN_LABEL] = {"label", NULL},
+    [RANK_BY_PROCESS] =
+        {"process",
+         "processes of one file that state no rank, numbered by their GPUs or else in order"},
 };
 
 /* What gets one line, however many files have it: a kind of repair, or a source of ranks. */
@@ -119,6 +123,8 @@ void import_repairs_write_json(const struct import *import, struct json_writer *
 
     json_open(json, "import", '{');
     json_string(json, "rank_from", rank_sources[import->rank_source].key);
+    if (import->cycles > 1)
+        json_uint(json, "cycles", import->cycles);
     write_counts(import, "skipped", 0, FIRST_REPAIR, json);
     write_counts(import, "repaired", FIRST_REPAIR, IMPORT_REPAIRS, json);
     json_close(json, '}');

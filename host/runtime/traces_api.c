@@ -56,6 +56,7 @@ static gt_status prepare(struct call *call, const struct gt_trace_options *optio
         .window = {(int64_t)MIN(copy.from_ns, INT64_MAX), (int64_t)MIN(copy.to_ns, INT64_MAX),
                    copy.first_step, copy.last_step, .whole_spans = false},
         .step_name = copy.step_name,
+        .communication = copy.communication,
         .thresholds = DEFAULT_THRESHOLDS,
     };
     if (copy.path_count == 0 && (status = find_own_trace(call)) != GT_OK)

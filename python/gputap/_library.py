@@ -103,6 +103,7 @@ class TraceOptions(Options):
         ("step_name", c_char_p),
         ("thresholds", c_char_p),
         ("what_if", c_char_p),
+        ("communication", c_char_p),
     ]
 
 

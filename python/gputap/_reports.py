@@ -34,6 +34,7 @@ def report(
     step_name: str | None = None,
     thresholds: str | None = None,
     what_if: str | None = None,
+    communication: str | None = None,
 ) -> dict[str, Any]:
     """What `gputap report --json` prints. With no paths, of this process's trace so far."""
     options = TraceOptions(
@@ -46,6 +47,7 @@ def report(
         step_name=c_text(step_name),
         thresholds=c_text(thresholds),
         what_if=c_text(what_if),
+        communication=c_text(communication),
     )
     snapshot = c_void_p()
     check(gt.gt_snapshot_read(options, snapshot))

@@ -4,6 +4,7 @@
 
 #include "analysis/snapshot/snapshot.h"
 #include "analysis/timeline/type_time.h"
+#include "event/communication.h"
 #include "event/words.h"
 
 struct copier {
@@ -180,7 +181,8 @@ static void copy_counter(struct copier *copier, const struct site *site,
     snapshot_add(copier->snapshot, &copier->snapshot->counters, row);
 }
 
-/* Counts NCCL's kernels as collectives in a recording or export, where they are not operations. */
+/* Counts communication kernels as collectives in a recording or export, where they are not
+ * operations. */
 static void add_collective(gt_snapshot *snapshot, const struct site *site,
                            const struct moments *moments)
 {

@@ -87,6 +87,11 @@ bool request_take_option(const struct command *command, struct job_request *requ
                            "--steps is \"%s\": expected numbers such as 5, 5:8 or 5:", optarg));
     if (letter == OPTION_STEP_NAME)
         request->step_name = optarg;
+    if (letter == OPTION_COMMUNICATION && request->communication)
+        exit(
+            cli_bad_usage(command, "--communication is given twice: put commas between the names"));
+    if (letter == OPTION_COMMUNICATION)
+        request->communication = optarg;
     if (letter == OPTION_THRESHOLD &&
         thresholds_parse(&request->thresholds, optarg, "--threshold") != GT_OK)
         exit(cli_bad_usage(command, "%s", gt_last_error()));

@@ -5,7 +5,14 @@
 #include "cli/common/command.h"
 #include "job/job.h"
 
-enum { OPTION_FROM = 256, OPTION_TO, OPTION_STEPS, OPTION_STEP_NAME, OPTION_THRESHOLD };
+enum {
+    OPTION_FROM = 256,
+    OPTION_TO,
+    OPTION_STEPS,
+    OPTION_STEP_NAME,
+    OPTION_COMMUNICATION,
+    OPTION_THRESHOLD
+};
 
 #define WINDOW_OPTIONS                                                                          \
     {"from", required_argument, NULL, OPTION_FROM}, {"to", required_argument, NULL, OPTION_TO}, \
@@ -13,6 +20,13 @@ enum { OPTION_FROM = 256, OPTION_TO, OPTION_STEPS, OPTION_STEP_NAME, OPTION_THRE
     {                                                                                           \
         "step-name", required_argument, NULL, OPTION_STEP_NAME                                  \
     }
+
+#define COMMUNICATION_OPTION {"communication", required_argument, NULL, OPTION_COMMUNICATION}
+
+#define COMMUNICATION_HELP                                                                        \
+    "  --communication LIST\n"                                                                    \
+    "            Parts of the names of further kernels or operators that exchange data between\n" \
+    "            GPUs, such as my_exchange,ring_*_kernel. A part after a - is compute.\n"
 
 #define WINDOW_HELP                                                                      \
     "\nA WINDOW limits what is read:\n"                                                  \

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/field.h"
+#include "event/communication.h"
 #include "event/words.h"
 
 enum { MAX_PROCESSES = 1 << 17 };
@@ -140,6 +141,8 @@ static void read_table(struct reading *reading, enum catalog_table table)
         bool sound = read_entry(reading, table, &entry);
         if (table == CATALOG_PROCESSES)
             complete_process(reading, &entry.process);
+        if (table == CATALOG_SITES)
+            kernel_classify(&entry.site, reading->catalog->communication);
         renumbering_set(numbers, table, in_file,
                         sound ? catalog_add_entry(reading->catalog, table, &entry) : NONE);
     }

@@ -3,19 +3,16 @@
 
 #include <stdlib.h>
 
+#include "event/details.h"
+
 enum { MAX_BATCHED_BYTES = 8 << 20 };
 
 static const struct json_text absent;
 
-void chrome_events_init(struct chrome_events *events, struct catalog *catalog, uint32_t process,
-                        struct import *import, struct sink *sink)
+void chrome_events_init(struct chrome_events *events, struct catalog *catalog, struct sink *sink)
 {
     *events = (struct chrome_events){
-        .names = {.catalog = catalog, .import = import, .process = process},
-        .collectives = {.catalog = catalog, .process = process, .sink = sink},
-        .batches.sink = sink,
-        .last_ns = INT64_MIN,
-    };
+        .names.catalog = catalog, .batches.sink = sink, .last_ns = INT64_MIN};
     for (; sink; sink = sink->next)
         events->keeps_arguments |= sink->wants_arguments;
 }
@@ -49,6 +46,26 @@ static uint64_t count_in(struct json_text text)
     return (uint64_t)MAX(count, 0);
 }
 
+static void put_awaited_call(struct chrome_events *events, const struct entry *entry)
+{
+    static const char key[] = "wait_on_cuda_event_record_corr_id";
+    int64_t call;
+    if (json_text_scaled(entry_argument(entry, key), 0, &call))
+        details_put(&events->details, DETAIL_INT, key,
+                    (uint64_t)call + (call > 0 ? events->rank->cycles.id_shift : 0), NULL);
+}
+
+/* Puts the event on its rank's timeline. If it does not fit there, it counts it as skipped. */
+static bool place(struct chrome_events *events, struct event *event)
+{
+    bool fits = chrome_cycles_place(&events->rank->cycles, event, events->base_shift_ns);
+    if (fits)
+        events->last_ns = MAX(events->last_ns, event->time_ns + event->duration_ns);
+    else
+        count_repair(events, SKIPPED_BAD_TIME);
+    return fits;
+}
+
 /* Sets the event's site, and leaves the entry's arguments in events->details. */
 static struct entry_site describe(struct chrome_events *events, const struct entry *entry,
                                   struct event *event)
@@ -61,9 +78,25 @@ static struct entry_site describe(struct chrome_events *events, const struct ent
         entry_put_arguments(entry, &events->details);
     } else if (found.role == KINETO_SYNC) {
         entry_put_integer(entry, "wait_on_stream", &events->details);
-        entry_put_integer(entry, "wait_on_cuda_event_record_corr_id", &events->details);
+        put_awaited_call(events, entry);
     }
     return found;
+}
+
+/* A kernel's metadata may say that it is a collective. If not, the operator that launched it may.
+ */
+static void take_kernel(struct chrome_events *events, const struct entry *entry,
+                        struct event *event, uint32_t track)
+{
+    struct chrome_rank *rank = events->rank;
+    if (entry_argument(entry, "Collective name").size && kineto_call_of_metadata(entry).function &&
+        kineto_make_communication(events->names.catalog, event)) {
+        pass_event(events, track, event, &events->details);
+        kineto_collectives_take(&rank->collectives, KINETO_COLLECTIVE, entry, event, track);
+    } else if (kineto_kernels_hold(&rank->kernels, event, track, &events->details,
+                                   &events->batches)) {
+        kineto_kernels_release(&rank->kernels, &rank->collectives, &events->batches);
+    }
 }
 
 static void take_complete(struct chrome_events *events, const struct entry *entry,
@@ -81,11 +114,20 @@ static void take_complete(struct chrome_events *events, const struct entry *entr
         return;
     }
 
+    if (!place(events, event))
+        return;
+
     uint32_t track = chrome_names_track(&events->names, entry, found.origin, false);
-    events->last_ns = MAX(events->last_ns, event->time_ns + event->duration_ns);
+    if (found.role == KINETO_KERNEL && track != NONE && event->site != NONE) {
+        take_kernel(events, entry, event, track);
+        return;
+    }
+
     pass_event(events, track, event, &events->details);
-    if (found.role != KINETO_OTHER)
-        kineto_collectives_take(&events->collectives, found.role, entry, event, track);
+    if (found.role == KINETO_OPERATOR || found.function)
+        kineto_kernels_take_operator(&events->rank->kernels, event, track, found.function);
+    if (found.role != KINETO_OTHER && found.role != KINETO_OPERATOR)
+        kineto_collectives_take(&events->rank->collectives, found.role, entry, event, track);
 }
 
 static void take_instant(struct chrome_events *events, const struct entry *entry,
@@ -140,12 +182,14 @@ static uint64_t hash_of(const struct entry *entry, enum field field)
     return text.size ? hash_bytes(text.bytes, text.size) : 0;
 }
 
-static struct pairing_key pairing_of(const struct entry *entry, bool asynchronous)
+static struct pairing_key pairing_of(const struct chrome_events *events, const struct entry *entry,
+                                     bool asynchronous)
 {
+    uint64_t rank = events->rank->process;
     if (!asynchronous)
-        return (struct pairing_key){.chain = chrome_thread_key(entry)};
+        return (struct pairing_key){.chain = chrome_thread_key(entry) + rank};
 
-    uint64_t parts[] = {hash_of(entry, FIELD_CATEGORY), hash_of(entry, FIELD_ID)};
+    uint64_t parts[] = {hash_of(entry, FIELD_CATEGORY), hash_of(entry, FIELD_ID), rank};
     return (struct pairing_key){hash_bytes(parts, sizeof parts), hash_of(entry, FIELD_NAME),
                                 chrome_process_key(entry)};
 }
@@ -164,14 +208,15 @@ static void take_begin(struct chrome_events *events, const struct entry *entry, 
 
     struct entry_site found = describe(events, entry, event);
     uint32_t track = chrome_names_track(&events->names, entry, found.origin, asynchronous);
-    if (!begun_add(&events->begun, pairing_of(entry, asynchronous), event, track, &events->details))
+    if (!begun_add(&events->begun, pairing_of(events, entry, asynchronous), event, track,
+                   &events->details))
         count_repair(events, SKIPPED_OVER_LIMIT);
 }
 
 static void take_end(struct chrome_events *events, const struct entry *entry,
                      const struct event *end, bool asynchronous)
 {
-    struct begun *begun = begun_take(&events->begun, pairing_of(entry, asynchronous));
+    struct begun *begun = begun_take(&events->begun, pairing_of(events, entry, asynchronous));
     if (!begun) {
         count_repair(events, SKIPPED_UNPAIRED_END);
         return;
@@ -190,7 +235,7 @@ static void take_end(struct chrome_events *events, const struct entry *entry,
         pass_event(events, begun->track, event,
                    &(struct buffer){.bytes = begun->details, .size = begun->details_size});
         if (site && site->activity == ACTIVITY_COMMUNICATION)
-            kineto_collectives_take(&events->collectives, KINETO_COLLECTIVE, entry, event,
+            kineto_collectives_take(&events->rank->collectives, KINETO_COLLECTIVE, entry, event,
                                     begun->track);
     }
     free(begun);
@@ -212,7 +257,9 @@ static void take_timed(struct chrome_events *events, const struct entry *entry, 
         return;
     }
 
-    events->last_ns = MAX(events->last_ns, event.time_ns);
+    if (!place(events, &event))
+        return;
+
     if (strchr("BbS", phase))
         take_begin(events, entry, &event, phase != 'B');
     else if (strchr("EeF", phase))
@@ -223,8 +270,13 @@ static void take_timed(struct chrome_events *events, const struct entry *entry, 
         take_instant(events, entry, &event, strchr("nTp", phase));
 }
 
-void chrome_events_take(struct chrome_events *events, const struct entry *entry)
+void chrome_events_take(struct chrome_events *events, struct chrome_rank *rank,
+                        const struct entry *entry)
 {
+    events->rank = rank;
+    events->names.process = rank->process;
+    events->names.import = &rank->import;
+
     struct json_text phase = entry->fields[FIELD_PHASE];
     switch (phase.size == 1 ? *phase.bytes : 0) {
     case 's': /* flow arrows are skipped, since the "correlation" arguments say the same */
@@ -245,22 +297,37 @@ void chrome_events_take(struct chrome_events *events, const struct entry *entry)
     }
 }
 
-void chrome_events_finish(struct chrome_events *events)
+void chrome_events_end_cycle(struct chrome_events *events, struct chrome_rank *rank)
+{
+    kineto_kernels_release(&rank->kernels, &rank->collectives, &events->batches);
+    chrome_cycles_end(&rank->cycles, events->names.catalog, rank->process, &rank->import,
+                      &events->batches);
+    rank->collectives.cycle++;
+}
+
+void chrome_events_finish(struct chrome_events *events, const struct chrome_ranks *ranks)
 {
     chrome_names_finish(&events->names);
     track_batches_flush(&events->batches);
 
+    struct vector all = {0};
     struct vector open = {0};
-    begun_list(&events->begun, events->last_ns, &open);
-    sink_open_spans(events->batches.sink, events->names.process, &open);
+    begun_list(&events->begun, events->last_ns, &all);
+    table_each (&ranks->all, const struct chrome_rank, rank) {
+        open.count = 0;
+        vector_each (&all, const struct instance, span)
+            if (catalog_track(events->names.catalog, span->track)->process == rank->process)
+                instances_add(&open, span);
+        sink_open_spans(events->batches.sink, rank->process, &open);
+    }
     vector_free(&open);
+    vector_free(&all);
 }
 
 void chrome_events_free(struct chrome_events *events)
 {
     chrome_names_free(&events->names);
     begun_free(&events->begun);
-    kineto_collectives_free(&events->collectives);
     track_batches_free(&events->batches);
     buffer_free(&events->details);
 }

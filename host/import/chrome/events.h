@@ -7,7 +7,7 @@
 #include "event/batch.h"
 #include "event/batcher.h"
 #include "import/chrome/names.h"
-#include "import/kineto/collectives.h"
+#include "import/chrome/ranks.h"
 
 /* Spans of a Chrome trace whose begin has been read, but not yet their end. */
 
@@ -48,21 +48,26 @@ void begun_free(struct begun_spans *spans);
 struct chrome_events {
     struct chrome_names names;
     struct begun_spans begun;
-    struct kineto_collectives collectives;
+    struct chrome_rank *rank; /* of the entry that is being taken */
     struct track_batches batches;
     size_t batched_bytes;
     struct buffer details;
     bool keeps_arguments;
     int64_t last_ns;
+    int64_t base_shift_ns; /* see chrome_cycles_place */
 };
 
-/* What is skipped or repaired is counted in `import`. */
-void chrome_events_init(struct chrome_events *events, struct catalog *catalog, uint32_t process,
-                        struct import *import, struct sink *sink);
-void chrome_events_take(struct chrome_events *events, const struct entry *entry);
+void chrome_events_init(struct chrome_events *events, struct catalog *catalog, struct sink *sink);
+
+/* What is skipped or repaired is counted in the rank's `import`. */
+void chrome_events_take(struct chrome_events *events, struct chrome_rank *rank,
+                        const struct entry *entry);
+
+/* Call it for each rank at the end of each file. */
+void chrome_events_end_cycle(struct chrome_events *events, struct chrome_rank *rank);
 
 /* Passes on what is still batched, and the spans that never ended. */
-void chrome_events_finish(struct chrome_events *events);
+void chrome_events_finish(struct chrome_events *events, const struct chrome_ranks *ranks);
 void chrome_events_free(struct chrome_events *events);
 
 #endif

@@ -1,6 +1,7 @@
 /* Maps a Chrome entry's category and name to a site, and its pid and tid to a track. */
 #include "import/chrome/names.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 enum {
@@ -13,8 +14,9 @@ enum {
 struct thread {
     struct thread_key {
         uint64_t thread;
-        uint32_t on_gpu;
-        uint32_t asynchronous;
+        uint32_t rank; /* its process in the catalog */
+        uint16_t on_gpu;
+        uint16_t asynchronous;
     } key;
     uint64_t process;
     uint32_t track; /* + 1 */
@@ -66,11 +68,12 @@ static struct entry_site add_site(struct chrome_names *names, const struct entry
 {
     const char *category = (const char *)names->key.bytes + 1;
     const char *name = category + MIN(entry->fields[FIELD_CATEGORY].size, NAME_MAX_BYTES) + 1;
-    struct site site = kineto_site(category, name);
+    struct site site = kineto_site(category, name, names->catalog->communication);
     site.kind = (uint8_t)kind;
     site.activity = kind == EVENT_SPAN ? site.activity : ACTIVITY_NONE;
 
     struct entry_site found = {.origin = site.origin, .role = (uint8_t)kineto_role(&site)};
+    found.function = kineto_function(&site, names->catalog->communication);
     if (!take_from_budget(names, &site)) {
         names->import->repairs[REPAIRED_FOLDED_NAME]++;
         site.name = "(other names)";
@@ -129,15 +132,27 @@ uint64_t chrome_thread_key(const struct entry *entry)
     return hash_bytes(parts, sizeof parts);
 }
 
+int64_t chrome_gpu_of(const struct entry *entry)
+{
+    int64_t ordinal = json_integer_or(entry_argument(entry, "device"),
+                                      json_integer_or(entry->fields[FIELD_PID], 0));
+    return CLAMP(ordinal, 0, INT32_MAX);
+}
+
 static uint32_t add_track(struct chrome_names *names, const struct entry *entry,
                           struct thread_key key)
 {
     char pid[LABEL_BYTES / 4];
     char tid[LABEL_BYTES / 2];
     char name[LABEL_BYTES];
-    snprintf(name, sizeof name, key.on_gpu ? "GPU %s stream %s%s" : "process %s thread %s%s",
-             json_text_copy(pid, sizeof pid, entry->fields[FIELD_PID]),
-             json_text_copy(tid, sizeof tid, tid_of(entry)), key.asynchronous ? " (async)" : "");
+    struct json_text stream = key.on_gpu ? entry_argument(entry, "stream") : (struct json_text){0};
+    json_text_copy(pid, sizeof pid, entry->fields[FIELD_PID]);
+    if (key.on_gpu)
+        snprintf(pid, sizeof pid, "%" PRId64, chrome_gpu_of(entry));
+    snprintf(
+        name, sizeof name, key.on_gpu ? "GPU %s stream %s%s" : "process %s thread %s%s", pid,
+        json_text_copy(tid, sizeof tid, json_integer_or(stream, -1) >= 0 ? stream : tid_of(entry)),
+        key.asynchronous ? " (async)" : "");
 
     struct track track = {.name = name,
                           .role = key.asynchronous ? "async" : NULL,
@@ -146,11 +161,8 @@ static uint32_t add_track(struct chrome_names *names, const struct entry *entry,
                           .device = NONE,
                           .origin = key.on_gpu ? ORIGIN_GPU : ORIGIN_HOST};
     if (key.on_gpu) {
-        int64_t ordinal = json_integer_or(entry_argument(entry, "device"),
-                                          json_integer_or(entry->fields[FIELD_PID], 0));
-        track.gpu_plus_one = (uint32_t)CLAMP(ordinal, 0, INT32_MAX) + 1;
-        track.number =
-            (uint64_t)json_integer_or(entry_argument(entry, "stream"), (int64_t)track.number);
+        track.gpu_plus_one = (uint32_t)chrome_gpu_of(entry) + 1;
+        track.number = (uint64_t)json_integer_or(stream, (int64_t)track.number);
     }
     return catalog_add_track(names->catalog, track);
 }
@@ -163,7 +175,8 @@ static void *row_within_limit(struct table *table, const void *key, size_t key_s
 uint32_t chrome_names_track(struct chrome_names *names, const struct entry *entry,
                             enum origin origin, bool asynchronous)
 {
-    struct thread_key key = {chrome_thread_key(entry), origin == ORIGIN_GPU, asynchronous};
+    struct thread_key key = {chrome_thread_key(entry), names->process, origin == ORIGIN_GPU,
+                             asynchronous};
     struct thread *thread = row_within_limit(&names->threads, &key, sizeof key, sizeof *thread);
     if (thread && !thread->track) {
         thread->process = chrome_process_key(entry);
@@ -200,7 +213,7 @@ static bool has_several_named_processes(const struct chrome_names *names)
     table_each (&names->threads, const struct thread, thread) {
         if (thread->key.on_gpu || !label_of(names, thread->process))
             continue;
-        if (first && first->process != thread->process)
+        if (first && first->key.rank == thread->key.rank && first->process != thread->process)
             return true;
         first = thread;
     }
@@ -215,10 +228,10 @@ void chrome_names_finish(struct chrome_names *names)
         const char *own = label_of(names, thread->key.thread);
         const char *process = label_of(names, thread->process);
 
-        /* PyTorch's names for a stream and its process do not say which GPU it is on. */
-        if (!track || (thread->key.on_gpu && (!own || !strncmp(own, "stream ", 7))))
+        /* PyTorch's and XLA's names for a stream do not say which GPU it is on. */
+        if (!track || (thread->key.on_gpu && (!own || !strncasecmp(own, "stream ", 7))))
             continue;
-        if (own && !several)
+        if (own && !several && !(thread->key.on_gpu && process && strstr(process, "/device:")))
             process = NULL;
 
         char name[3 * LABEL_BYTES];

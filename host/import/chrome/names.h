@@ -10,7 +10,8 @@
 struct entry_site {
     uint32_t site; /* or NONE */
     uint8_t origin;
-    uint8_t role; /* enum kineto_role */
+    uint8_t role;         /* enum kineto_role */
+    const char *function; /* of an operator that launches communication */
 };
 
 struct name_budget {
@@ -18,7 +19,7 @@ struct name_budget {
     size_t bytes;
 };
 
-/* The caller sets the first three fields, and zeroes the other fields. */
+/* The caller sets the catalog, and before each entry the import and process of its rank. */
 struct chrome_names {
     struct catalog *catalog;
     struct import *import;
@@ -45,6 +46,9 @@ void chrome_names_take_metadata(struct chrome_names *names, const struct entry *
 /* Gives the tracks the names from the metadata, which PyTorch writes last. */
 void chrome_names_finish(struct chrome_names *names);
 void chrome_names_free(struct chrome_names *names);
+
+/* Returns the number of the GPU that an entry on a GPU ran on. */
+int64_t chrome_gpu_of(const struct entry *entry);
 
 /* These hash the entry's pid, and its pid and tid, which may be numbers or text. */
 uint64_t chrome_process_key(const struct entry *entry);

@@ -1,4 +1,4 @@
-/* Reads a Chrome trace's top level: its array of entries, and PyTorch's rank and base time. */
+/* Reads a trace's top level: its array of entries, and PyTorch's rank and base time. */
 #include "import/chrome/reader.h"
 
 #include <stdio.h>
@@ -6,79 +6,127 @@
 
 #include "export/timeline/catalog.h"
 #include "import/chrome/events.h"
-#include "import/imports.h"
-
-/* September 2001. No clock that counts from a boot or a trace's start gets this far. */
-static const int64_t MIN_WALL_TIME_NS = INT64_C(1000000000000000000);
+#include "import/rocprof/rocprof.h"
+#include "import/xla/xla.h"
 
 struct chrome_reader {
     struct json_reader json;
     struct catalog *catalog;
-    struct sink *sink;
-    struct process process;
-    uint32_t process_number; /* NONE until the file has shown itself to be a trace */
-    int64_t base_time_ns;
+    struct process shared; /* what the file says of all its ranks */
     struct kineto_job job;
+    int64_t base_time_ns;
+    bool is_later_cycle;
+    bool is_trace;           /* the file has shown itself to be one */
+    bool object_has_entries; /* a file may have several objects at its top level */
 
     struct entry entry;
+    struct xla_names xla;
+    struct chrome_ranks ranks;
     struct chrome_events events;
 };
 
-/* Copies what is known of the process so far into the catalog, for sinks that write as they go. */
-static void publish_process(struct chrome_reader *reader)
+/* Copies what is known of a rank so far into the catalog, for sinks that write as they go. */
+static void publish(const struct chrome_reader *reader, struct chrome_rank *rank)
 {
-    struct process *process = &reader->process;
+    struct process *process = catalog_process(reader->catalog, rank->process);
     bool in_wall_time = reader->events.last_ns >= MIN_WALL_TIME_NS;
+    rank->import.has_wall_clock = in_wall_time || reader->base_time_ns;
+    process->import = rank->import;
     process->epoch_offset_ns = in_wall_time ? 0 : reader->base_time_ns;
-    process->import.has_wall_clock = in_wall_time || reader->base_time_ns;
-    *catalog_process(reader->catalog, reader->process_number) = *process;
+    process->file = reader->shared.file;
+    process->host = table_count(&reader->ranks.all) == 1 ? reader->shared.host : NULL;
+    process->pid = table_count(&reader->ranks.all) == 1 ? reader->shared.pid : -1;
+    process->unfinished = reader->shared.unfinished;
+    process->has_gpu_activity = true;
+}
+
+static void publish_all(const struct chrome_reader *reader)
+{
+    table_each (&reader->ranks.all, struct chrome_rank, rank)
+        publish(reader, rank);
 }
 
 static bool start_trace(struct chrome_reader *reader)
 {
     struct input *input = reader->json.input;
-    if (reader->process_number != NONE)
-        return true;
-
-    reader->process_number = catalog_add_process(reader->catalog);
-    if (reader->process_number == NONE) {
-        input->status = FAIL_NO_MEMORY();
-        return false;
+    if (!reader->ranks.current) {
+        if (!chrome_ranks_start(&reader->ranks)) {
+            input->status = FAIL_NO_MEMORY();
+            return false;
+        }
+        reader->shared.file = text_intern(&reader->catalog->names, input->path);
+        catalog_process(reader->catalog, reader->ranks.current->process)->rank =
+            reader->shared.rank;
+        publish_all(reader);
     }
 
-    reader->process.file = text_intern(&reader->catalog->names, input->path);
-    chrome_events_init(&reader->events, reader->catalog, reader->process_number,
-                       &reader->process.import, reader->sink);
-    publish_process(reader);
+    reader->is_trace = reader->object_has_entries = true;
     return true;
 }
 
-static void take_entry(struct chrome_reader *reader)
+static void take_entry(void *data, struct entry *entry)
 {
-    uint64_t *repairs = reader->process.import.repairs;
-    repairs[REPAIRED_BARE_MARK] += (reader->json.repairs & JSON_BARE_MARK) != 0;
-    repairs[REPAIRED_ODD_VALUE] += (reader->json.repairs & JSON_ODD_VALUE) != 0;
+    struct chrome_reader *reader = data;
+    char phase = *entry->fields[FIELD_PHASE].bytes;
+    if (reader->xla.is_xla || phase == 'M')
+        xla_translate(&reader->xla, entry, chrome_process_key(entry), chrome_thread_key(entry));
+
+    uint32_t known_ranks = table_count(&reader->ranks.all);
+    if (phase != 's' && phase != 'f')
+        chrome_ranks_select(&reader->ranks, entry);
+    struct chrome_rank *rank = reader->ranks.current;
+    if (table_count(&reader->ranks.all) > known_ranks)
+        publish(reader, rank);
+
+    rank->import.repairs[REPAIRED_BARE_MARK] += (reader->json.repairs & JSON_BARE_MARK) != 0;
+    rank->import.repairs[REPAIRED_ODD_VALUE] += (reader->json.repairs & JSON_ODD_VALUE) != 0;
+    reader->json.repairs = 0;
 
     int64_t before_ns = reader->events.last_ns;
-    chrome_events_take(&reader->events, &reader->entry);
+    chrome_events_take(&reader->events, rank, entry);
     if (before_ns < MIN_WALL_TIME_NS && reader->events.last_ns >= MIN_WALL_TIME_NS)
-        publish_process(reader);
+        publish_all(reader);
+}
+
+/* XLA ends its array with an empty object. */
+static bool is_filler(const struct chrome_reader *reader)
+{
+    return reader->xla.is_xla && !reader->entry.fields[FIELD_NAME].size &&
+           !reader->entry.fields[FIELD_START].size;
 }
 
 static void read_entries(struct chrome_reader *reader)
 {
     struct json_reader *json = &reader->json;
-    uint64_t *repairs = reader->process.import.repairs;
+    uint64_t *skipped = reader->shared.import.repairs;
 
     while (json_next_item(json)) {
         json->repairs = 0;
         bool is_event = entry_read(&reader->entry, json) && reader->entry.fields[FIELD_PHASE].size;
         if (json->ended || json->expected)
-            repairs[SKIPPED_CUT_OFF]++;
+            skipped[SKIPPED_CUT_OFF]++;
         else if (!is_event)
-            repairs[SKIPPED_NOT_AN_EVENT]++;
+            skipped[SKIPPED_NOT_AN_EVENT] += !is_filler(reader);
         else if (start_trace(reader))
-            take_entry(reader);
+            take_entry(reader, &reader->entry);
+    }
+}
+
+static void read_rocprof(struct chrome_reader *reader)
+{
+    struct json_reader *json = &reader->json;
+    while (start_trace(reader) && json_next_item(json)) {
+        if (!json_enter_item(json))
+            continue;
+
+        struct rocprof_output output = {take_entry, reader, &reader->entry, .pid = -1};
+        if (chrome_ranks_start(&reader->ranks))
+            publish(reader, reader->ranks.current);
+        rocprof_read_process(json, &output);
+        reader->shared.pid = output.pid;
+        reader->shared.host =
+            text_intern(&reader->catalog->names, *output.host ? output.host : NULL);
+        reader->shared.import.repairs[SKIPPED_CUT_OFF] += output.cut_off;
     }
 }
 
@@ -89,12 +137,23 @@ static int64_t read_integer(struct json_reader *json)
     return json_read_scaled(json, 0, &value) && json_peek(json) ? value : -1;
 }
 
+/* Ranks' files that were joined end to end each state their rank before their entries. */
+static void take_rank(struct chrome_reader *reader, int64_t rank)
+{
+    if (reader->ranks.current && !reader->object_has_entries && reader->shared.rank >= 0 &&
+        rank >= 0 && rank != reader->shared.rank) {
+        chrome_ranks_change(&reader->ranks, reader->shared.rank, rank);
+        publish(reader, reader->ranks.current);
+    }
+    reader->shared.rank = rank >= 0 ? rank : reader->shared.rank;
+}
+
 static void read_distributed_info(struct chrome_reader *reader)
 {
     struct json_reader *json = &reader->json;
     while (json_next_member(json)) {
         if (json_key_is(json, "rank"))
-            reader->process.rank = read_integer(json);
+            take_rank(reader, read_integer(json));
         else if (json_key_is(json, "world_size"))
             reader->job.world_size = read_integer(json);
         else if (json_key_is(json, "pg_count"))
@@ -104,101 +163,144 @@ static void read_distributed_info(struct chrome_reader *reader)
     }
 }
 
+static void read_base_time(struct chrome_reader *reader)
+{
+    int64_t base_ns = read_integer(&reader->json);
+    base_ns = base_ns > 0 && base_ns <= EVENT_TIME_LIMIT_NS / 2 ? base_ns : 0;
+    if (!reader->is_later_cycle)
+        reader->base_time_ns = base_ns;
+    reader->events.base_shift_ns =
+        base_ns && reader->base_time_ns ? base_ns - reader->base_time_ns : 0;
+}
+
 static void read_top_member(struct chrome_reader *reader)
 {
     struct json_reader *json = &reader->json;
     if (json_key_is(json, "traceEvents") && json_enter(json, '[')) {
         start_trace(reader);
         read_entries(reader);
+    } else if (json_key_is(json, ROCPROF_KEY) && json_enter(json, '[')) {
+        read_rocprof(reader);
     } else if (json_key_is(json, "distributedInfo") && json_enter(json, '{')) {
         read_distributed_info(reader);
     } else if (json_key_is(json, "baseTimeNanoseconds")) {
-        int64_t base_ns = read_integer(json);
-        reader->base_time_ns = base_ns > 0 && base_ns <= EVENT_TIME_LIMIT_NS / 2 ? base_ns : 0;
+        read_base_time(reader);
     } else if (json_key_is(json, "host_name")) {
-        reader->process.host = text_intern(&reader->catalog->names, json_read_value(json));
+        reader->shared.host = text_intern(&reader->catalog->names, json_read_value(json));
     } else {
         if (json_key_is(json, EXPORT_CATALOG_KEY))
             LOG_WARNING_ONCE(
                 "%s was exported by gputap, but its keys have been reordered: it is read as "
-                "another tool's trace, with one rank and no collectives",
+                "another tool's trace, with no recorded collectives",
                 json->input->path);
         json_skip(json, true);
     }
 }
 
-static gt_status read_document(struct chrome_reader *reader)
+/* Proton writes an object for each stream, one after another. */
+static void read_top_level(struct chrome_reader *reader)
 {
     struct json_reader *json = &reader->json;
-    const char *path = json->input->path;
-
-    char start[12];
-    json_peek(json);
-    snprintf(start, sizeof start, "%.*s", (int)strcspn((const char *)json->input->next, "\r\n"),
-             (const char *)json->input->next);
-
     if (json_enter(json, '[')) {
         read_entries(reader);
-    } else if (json_enter(json, '{')) {
+        return;
+    }
+
+    for (bool more = true; more && json_enter(json, '{'); more = reader->is_trace) {
+        reader->object_has_entries = false;
         while (json_next_member(json))
             read_top_member(reader);
     }
+}
 
-    bool is_trace = reader->process_number != NONE;
-    gt_status status = json_reader_finish(json, !is_trace);
+static gt_status read_file(struct chrome_reader *reader, struct input *input)
+{
+    struct json_reader *json = &reader->json;
+    json_reader_free(json);
+    *json = (struct json_reader){.input = input, .line = 1};
+    reader->is_trace = false;
+
+    char start[12];
+    json_peek(json);
+    snprintf(start, sizeof start, "%.*s", (int)strcspn((const char *)input->next, "\r\n"),
+             (const char *)input->next);
+    read_top_level(reader);
+
+    gt_status status = json_reader_finish(json, !reader->is_trace);
     if (status != GT_OK)
         return status;
-    if (!is_trace && (json->ended || json->input->cut_off))
-        return FAIL(GT_ERROR_FORMAT, "%s: the file is cut off before its first event", path);
+    if (!reader->is_trace && (json->ended || input->cut_off))
+        return FAIL(GT_ERROR_FORMAT, "%s: the file is cut off before its first event", input->path);
 
     char visible_start[4 * sizeof start + 1];
     text_for_terminal(visible_start, sizeof visible_start, start);
-    if (!is_trace)
+    if (!reader->is_trace)
         return FAIL(GT_ERROR_UNAVAILABLE,
-                    "%s: not a trace: it starts with '%s'; expected a .gtap file, or JSON with a "
-                    "\"traceEvents\" array",
-                    path, visible_start);
+                    "%s: not a trace: it starts with '%s'; expected a .gtap file, JSON with a "
+                    "\"traceEvents\" array, or rocprofv3's JSON",
+                    input->path, visible_start);
+
+    reader->shared.unfinished |= json->ended || input->cut_off;
+    table_each (&reader->ranks.all, struct chrome_rank, rank)
+        chrome_events_end_cycle(&reader->events, rank);
     return GT_OK;
+}
+
+static gt_status read_later_cycle(struct chrome_reader *reader, const char *path)
+{
+    struct input input;
+    gt_status status = input_open(&input, path);
+    if (status != GT_OK)
+        return status;
+
+    reader->is_later_cycle = true;
+    reader->events.base_shift_ns = 0;
+    status = input_start_text(&input);
+    if (status == GT_OK)
+        status = read_file(reader, &input);
+    input_close(&input);
+    return status == GT_ERROR_UNAVAILABLE ? GT_ERROR_FORMAT : status;
 }
 
 static void finish_trace(struct chrome_reader *reader)
 {
-    struct process *process = &reader->process;
-    if (process->rank >= 0)
-        process->import.rank_source = RANK_IN_FILE;
-    else if ((process->rank = imports_rank_in_name(reader->json.input->path)) >= 0)
-        process->import.rank_source = RANK_IN_NAME;
-    process->rank = MAX(process->rank, 0);
-    process->unfinished = reader->json.ended || reader->json.input->cut_off;
-    publish_process(reader);
-
-    chrome_events_finish(&reader->events);
-    kineto_collectives_finish(&reader->events.collectives, reader->job);
+    struct chrome_rank *first = table_row(&reader->ranks.all, 0);
+    for (int repair = 0; repair < FIRST_REPAIR; repair++)
+        first->import.repairs[repair] += reader->shared.import.repairs[repair];
+    chrome_ranks_number(&reader->ranks, reader->shared.rank, reader->shared.file);
+    publish_all(reader);
+    chrome_events_finish(&reader->events, &reader->ranks);
 
     uint64_t skipped = 0;
-    for (int repair = 0; repair < FIRST_REPAIR; repair++)
-        skipped += process->import.repairs[repair];
-    sink_add_count(reader->sink, COUNTER_IGNORED_EVENTS, skipped);
+    table_each (&reader->ranks.all, struct chrome_rank, rank) {
+        kineto_collectives_finish(&rank->collectives, reader->job);
+        for (int repair = 0; repair < FIRST_REPAIR; repair++)
+            skipped += rank->import.repairs[repair];
+    }
+    sink_add_count(reader->ranks.sink, COUNTER_IGNORED_EVENTS, skipped);
 }
 
-gt_status chrome_read(struct input *input, struct catalog *catalog, struct sink *sink)
+gt_status chrome_read(struct input *input, const struct vector *later_cycles,
+                      struct catalog *catalog, struct sink *sink)
 {
     struct chrome_reader *reader = calloc(1, sizeof *reader);
     if (!reader)
         return FAIL_NO_MEMORY();
 
-    reader->json = (struct json_reader){.input = input, .line = 1};
     reader->catalog = catalog;
-    reader->sink = sink;
-    reader->process = (struct process){
-        .rank = -1, .pid = -1, .import.rank_source = RANK_MISSING, .has_gpu_activity = true};
-    reader->process_number = NONE;
+    reader->shared = (struct process){.rank = -1, .pid = -1};
+    reader->ranks = (struct chrome_ranks){.catalog = catalog, .sink = sink};
+    chrome_events_init(&reader->events, catalog, sink);
 
-    gt_status status = read_document(reader);
+    gt_status status = read_file(reader, input);
+    vector_each (later_cycles, const char *const, path)
+        status = status == GT_OK ? read_later_cycle(reader, *path) : status;
     if (status == GT_OK)
         finish_trace(reader);
 
     chrome_events_free(&reader->events);
+    chrome_ranks_free(&reader->ranks);
+    xla_names_free(&reader->xla);
     entry_free(&reader->entry);
     json_reader_free(&reader->json);
     free(reader);

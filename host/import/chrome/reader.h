@@ -1,4 +1,4 @@
-/* The source that reads Chrome and PyTorch (Kineto) traces. */
+/* Reads a trace in Chrome's JSON format, or rocprofv3's, as a stream. */
 #ifndef IMPORT_CHROME_READER_H
 #define IMPORT_CHROME_READER_H
 
@@ -6,8 +6,9 @@
 #include "event/catalog.h"
 #include "event/sink.h"
 
-/* Adds one process to the catalog. GT_ERROR_UNAVAILABLE means that the file is no trace at all,
- * and then nothing has been added. */
-gt_status chrome_read(struct input *input, struct catalog *catalog, struct sink *sink);
+/* Adds a process for each rank in the file. `later_cycles` are the paths of the same ranks' later
+ * files, in order. JSON that is no trace gives GT_ERROR_UNAVAILABLE. */
+gt_status chrome_read(struct input *input, const struct vector *later_cycles,
+                      struct catalog *catalog, struct sink *sink);
 
 #endif

@@ -2,6 +2,7 @@
 #include "import/kineto/collectives.h"
 
 #include "base/id_map.h"
+#include "event/communication.h"
 
 enum {
     MAX_KERNELS = 1 << 21,
@@ -9,12 +10,6 @@ enum {
     MAX_LAUNCHES = 1 << 22,
     MAX_GROUPS = 1 << 12,
     MAX_GROUP_SIZE = 1 << 20
-};
-
-struct launch {
-    uint64_t correlation;
-    int64_t time_ns;
-    uint32_t track;
 };
 
 static const char *intern(struct kineto_collectives *collectives, struct json_text text)
@@ -57,16 +52,33 @@ static bool add_span(struct vector *spans, size_t max, struct kineto_span span)
     return spans->count < max && vector_append(spans, &span);
 }
 
+static struct kineto_span span_of(const struct event *event, uint32_t track)
+{
+    return (struct kineto_span){event->time_ns, event->duration_ns, event->id, track,
+                                .site = event->site};
+}
+
+void kineto_collectives_add(struct kineto_collectives *collectives, const struct event *kernel,
+                            uint32_t track, struct kineto_call call)
+{
+    struct kineto_span span = span_of(kernel, track);
+    span.call = call;
+    span.cycle = collectives->cycle;
+    span.is_nccl = kernel_is_nccl(catalog_site(collectives->catalog, kernel->site)->name);
+    if (!add_span(&collectives->kernels, MAX_KERNELS, span))
+        sink_add_count(collectives->sink, COUNTER_OVER_LIMIT, 1);
+}
+
 void kineto_collectives_take(struct kineto_collectives *collectives, enum kineto_role role,
                              const struct entry *entry, const struct event *event, uint32_t track)
 {
     if (track == NONE || event->site == NONE)
         return;
 
-    struct kineto_span span = {event->time_ns, event->duration_ns, event->id,
-                               track,          event->site,        {0}};
+    struct kineto_span span = span_of(event, track);
     if (role == KINETO_LAUNCH) {
-        struct launch launch = {event->id, event->time_ns, track};
+        const char *name = catalog_site(collectives->catalog, event->site)->name;
+        struct kineto_launch launch = {event->id, event->time_ns, track, strstr(name, "Graph")};
         if (event->id && collectives->launches.count < MAX_LAUNCHES)
             vector_append(&collectives->launches, &launch);
     } else if (role == KINETO_ANNOTATION) {
@@ -77,8 +89,8 @@ void kineto_collectives_take(struct kineto_collectives *collectives, enum kineto
         span.call.group = group_of(collectives, entry);
         if (role == KINETO_RECORD && span.call.function)
             add_span(&collectives->records, MAX_HOST_SPANS, span);
-        if (role == KINETO_COLLECTIVE && !add_span(&collectives->kernels, MAX_KERNELS, span))
-            sink_add_count(collectives->sink, COUNTER_OVER_LIMIT, 1);
+        if (role == KINETO_COLLECTIVE)
+            kineto_collectives_add(collectives, event, track, span.call);
     }
 }
 
@@ -90,7 +102,8 @@ static int by_track_and_start(const void *left, const void *right)
 }
 
 /* Returns the last span to start on the launch's thread before it, or NULL if that had ended. */
-static struct kineto_span *span_around(const struct vector *sorted, const struct launch *launch)
+static struct kineto_span *span_around(const struct vector *sorted,
+                                       const struct kineto_launch *launch)
 {
     struct kineto_span after = {.start_ns = launch->time_ns + 1, .track = launch->track};
     size_t low = vector_count_before(sorted, struct kineto_span, &after, by_track_and_start);
@@ -121,7 +134,7 @@ void kineto_collectives_join(struct kineto_collectives *collectives)
 
     vector_sort(&collectives->records, struct kineto_span, by_track_and_start);
     vector_sort(&collectives->annotations, struct kineto_span, by_track_and_start);
-    vector_each (&collectives->launches, const struct launch, launch) {
+    vector_each (&collectives->launches, const struct kineto_launch, launch) {
         struct kineto_span *kernel = id_map_find(&undescribed, launch->correlation);
         if (kernel) {
             inherit(&kernel->call, span_around(&collectives->records, launch));

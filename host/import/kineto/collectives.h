@@ -1,4 +1,4 @@
-/* Makes operations from the NCCL and RCCL kernels in a PyTorch trace. */
+/* Makes operations from the communication kernels in a PyTorch trace. */
 #ifndef IMPORT_KINETO_COLLECTIVES_H
 #define IMPORT_KINETO_COLLECTIVES_H
 
@@ -46,6 +46,15 @@ struct kineto_span {
     uint32_t track;
     uint32_t site;
     struct kineto_call call;
+    uint32_t cycle;
+    bool is_nccl;
+};
+
+struct kineto_launch {
+    uint64_t correlation;
+    int64_t time_ns;
+    uint32_t track;
+    bool is_of_graph;
 };
 
 /* A PyTorch process group, which becomes a communicator. */
@@ -65,6 +74,8 @@ struct kineto_collectives {
     uint32_t process;
     struct sink *sink;
 
+    uint32_t cycle;        /* the profiling cycle that is being read, from 0 */
+    bool nccl_is_matched;  /* NCCL's plugin has reported the collectives of its kernels */
     struct vector kernels; /* struct kineto_span, like the next two */
     struct vector records;
     struct vector annotations;
@@ -74,6 +85,10 @@ struct kineto_collectives {
 
 void kineto_collectives_take(struct kineto_collectives *collectives, enum kineto_role role,
                              const struct entry *entry, const struct event *event, uint32_t track);
+
+/* Adds a kernel for which there is no entry. */
+void kineto_collectives_add(struct kineto_collectives *collectives, const struct event *kernel,
+                            uint32_t track, struct kineto_call call);
 
 /* Fills in what a kernel does not say from the host spans around its launch. */
 void kineto_collectives_join(struct kineto_collectives *collectives);

@@ -1,11 +1,12 @@
-/* Gives each collective kernel of a PyTorch trace a communicator and a sequence number, so that
+/* Gives each collective kernel of a trace a communicator and a sequence number, so that
  * ranks can be matched, and passes it on as an operation. */
 #include <stdlib.h>
 
+#include "event/communication.h"
 #include "event/words.h"
 #include "import/kineto/collectives.h"
 
-enum { MAX_WORLD_SIZE = 1 << 20 };
+enum { MAX_WORLD_SIZE = 1 << 20, OTHER_LIBRARIES_GROUP = 0xc000 };
 
 /* A GPU stream that runs collectives. */
 struct collective_stream {
@@ -21,6 +22,7 @@ struct call_count {
     } key;
     uint64_t count;
     uint64_t last_sequence;
+    uint32_t cycle;
 };
 
 /* Makes up a process group for a stream, since PyTorch gives each group its own. Streams' numbers
@@ -42,12 +44,26 @@ static uint32_t group_for_stream(struct kineto_collectives *collectives,
     return added + 1;
 }
 
+/* Other libraries than NCCL run on whichever stream is current, and their groups are not stated.
+ * So all their kernels are put in one group. */
+static uint32_t group_of_others(struct kineto_collectives *collectives)
+{
+    uint64_t id = OTHER_LIBRARIES_GROUP;
+    return table_intern(&collectives->groups, &id, sizeof id, sizeof(struct kineto_group)) + 1;
+}
+
 /* A kernel launched before the trace began has no metadata, but its stream's other kernels may. */
 static void give_groups(struct kineto_collectives *collectives, struct kineto_job job)
 {
     enum { MAX_STREAMS = 1024 };
     struct table streams = {0};
-    vector_each (&collectives->kernels, const struct kineto_span, kernel) {
+    vector_each (&collectives->kernels, struct kineto_span, kernel) {
+        if (!kernel->is_nccl) {
+            kernel->call.group =
+                kernel->call.group ? kernel->call.group : group_of_others(collectives);
+            continue;
+        }
+
         struct collective_stream *stream =
             table_put(&streams, &kernel->track, struct collective_stream);
         if (stream && kernel->call.group && kernel->call.group != stream->group)
@@ -72,8 +88,11 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
 /* Names the site after the call. Its category is the kernel's function, if that is different. */
 static uint32_t site_of(struct catalog *catalog, const struct kineto_span *kernel)
 {
-    const char *own = function_of_kernel(catalog_site(catalog, kernel->site)->name);
-    const char *function = kernel->call.function ? kernel->call.function : own;
+    const char *name = catalog_site(catalog, kernel->site)->name;
+    const char *own = function_of_kernel(name);
+    const char *function = kernel->call.function             ? kernel->call.function
+                           : own == name && !kernel->is_nccl ? SOME_COLLECTIVE
+                                                             : own;
     return catalog_add_site(catalog, (struct site){.name = function,
                                                    .group = strcmp(function, own) ? own : NULL,
                                                    .type = operation_words[GT_OPERATION_COLLECTIVE],
@@ -139,6 +158,14 @@ static void add_members(struct kineto_collectives *collectives)
     }
 }
 
+/* A number is left out after each cycle, since ranks' cycles are matched one by one. */
+static uint64_t next_in_order(struct call_count *calls, const struct kineto_span *kernel)
+{
+    calls->count += calls->count && calls->cycle != kernel->cycle;
+    calls->cycle = kernel->cycle;
+    return ++calls->count;
+}
+
 static void pass_operation(struct kineto_collectives *collectives, struct table *all,
                            const struct kineto_span *kernel)
 {
@@ -170,8 +197,9 @@ static void pass_operation(struct kineto_collectives *collectives, struct table 
     /* Do not match a file with several GPUs, or one with no rank, which may be of another run. */
     const struct process *process = catalog_process(collectives->catalog, collectives->process);
     if (process->import.rank_source != RANK_MISSING && group->gpu != NONE &&
-        is_sync_point(collectives->catalog, kernel))
-        operation.sequence = group->lacks_sequences ? ++calls->count : call->sequence;
+        is_sync_point(collectives->catalog, kernel) &&
+        !(kernel->is_nccl && collectives->nccl_is_matched))
+        operation.sequence = group->lacks_sequences ? next_in_order(calls, kernel) : call->sequence;
     sink_operation(collectives->sink, &operation);
 }
 

@@ -210,7 +210,7 @@ static void read_forgivingly(struct entry *entry, struct json_reader *json)
     }
 }
 
-static void clear(struct entry *entry)
+void entry_clear(struct entry *entry)
 {
     for (int field = 0; field < FIELDS; field++)
         entry->fields[field].size = 0;
@@ -220,7 +220,7 @@ static void clear(struct entry *entry)
 bool entry_read(struct entry *entry, struct json_reader *json)
 {
     struct input *input = json->input;
-    clear(entry);
+    entry_clear(entry);
     if (json_peek(json) != '{') {
         json_skip(json, false);
         return false;
@@ -233,7 +233,7 @@ bool entry_read(struct entry *entry, struct json_reader *json)
         input->next = (const uint8_t *)end;
         json->line += lines;
     } else {
-        clear(entry);
+        entry_clear(entry);
         read_forgivingly(entry, json);
     }
     return true;

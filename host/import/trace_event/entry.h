@@ -42,6 +42,7 @@ struct entry {
 
 /* Reads the next item of an array. Returns false if that is no object. */
 bool entry_read(struct entry *entry, struct json_reader *json);
+void entry_clear(struct entry *entry);
 void entry_free(struct entry *entry);
 
 struct json_text entry_argument(const struct entry *entry, const char *key);

@@ -8,6 +8,7 @@
 #include "base/demangle.h"
 #include "base/id_map.h"
 #include "event/batcher.h"
+#include "event/communication.h"
 #include "source/gpu/gaps.h"
 #include "source/gpu/work.h"
 #include "source/thread/threads.h"
@@ -89,8 +90,7 @@ static uint32_t site_number(struct host_threads *threads, struct host_site *site
     struct site entry = site->site;
     char *plain = entry.activity == ACTIVITY_COMPUTE ? demangle(entry.name) : NULL;
     entry.name = plain ? plain : entry.name;
-    if (entry.activity == ACTIVITY_COMPUTE)
-        kernel_classify(&entry);
+    kernel_classify(&entry, NULL);
 
     *number = catalog_add_site(threads->catalog, entry);
     free(plain);

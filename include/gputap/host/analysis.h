@@ -21,8 +21,9 @@ struct gt_trace_options {
     uint64_t first_step; /* GT_INDEX of its number, like the last */
     uint64_t last_step;
     const char *step_name;
-    const char *thresholds; /* such as "memory_transfer=0.3,launch_bound=0.1" */
-    const char *what_if;    /* further estimates to make, such as "load=4,mma=1.5" */
+    const char *thresholds;    /* such as "memory_transfer=0.3,launch_bound=0.1" */
+    const char *what_if;       /* further estimates to make, such as "load=4,mma=1.5" */
+    const char *communication; /* parts of further kernels' names, such as "my_exchange,ring_*" */
 };
 
 /* Unlike a live snapshot, it has the GPU's breakdown and the critical path. `options` may be NULL.
