@@ -135,6 +135,7 @@ struct member {
     uint32_t nodes;
     uint32_t device; /* or NONE */
     enum numbering numbering;
+    uint32_t group; /* which of the communicators that were imported under one id it is in */
 };
 
 /* One measurement: added to a process's time `at_ns`, `offset_ns` gives the first rank's time. */

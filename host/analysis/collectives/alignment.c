@@ -119,6 +119,10 @@ static void align_all(const struct ranks *ranks)
 gt_status alignment_derive(const struct operations *operations)
 {
     struct ranks ranks;
+    if (ranks_arrange(&ranks, operations))
+        divide_imported(&ranks);
+    ranks_free(&ranks);
+
     bool arranged = ranks_arrange(&ranks, operations);
     if (arranged) {
         renumber_imported(&ranks);

@@ -355,8 +355,10 @@ void operations_forget(struct operations *operations, uint32_t process)
 void operations_free(struct operations *operations)
 {
     operations_clear(operations);
-    table_each (&operations->sequences, struct collective_sequence, calls)
+    table_each (&operations->sequences, struct collective_sequence, calls) {
         vector_free(&calls->open);
+        vector_free(&calls->shifts);
+    }
     table_free(&operations->sequences);
     table_free(&operations->signatures);
     vector_free(&operations->with_open);

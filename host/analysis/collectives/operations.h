@@ -21,6 +21,13 @@ struct signature {
     int64_t root;
 };
 
+/* What is added to a range of an imported rank's sequence numbers, to match the others'. */
+struct sequence_shift {
+    int64_t first;
+    int64_t last;
+    int64_t by;
+};
+
 /* One rank's calls of one function on one communicator, such as all its AllReduces. Sends and
  * receives have a sequence for each peer. Call n on one rank matches call n on another. */
 struct collective_sequence {
@@ -33,9 +40,10 @@ struct collective_sequence {
     const struct function *function;
     struct totals totals;
     struct history history;
-    int64_t shift; /* was added to an imported rank's sequence numbers, to match the others' */
-    bool has_unnumbered; /* some calls had no sequence number, and cannot be matched */
-    struct vector open;  /* struct history_entry: unfinished calls, with their ages as durations */
+    struct vector shifts; /* struct sequence_shift */
+    bool is_renumbered;   /* its history has only the calls in `shifts`, with their new numbers */
+    bool has_unnumbered;  /* some calls had no sequence number, and cannot be matched */
+    struct vector open;   /* struct history_entry: unfinished calls, with their ages as durations */
 };
 
 struct size_row {

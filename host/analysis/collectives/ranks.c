@@ -10,8 +10,10 @@ static int by_communicator_and_rank(const void *left, const void *right)
 {
     const struct member_key *a = &((const struct rank *)left)->member->key;
     const struct member_key *b = &((const struct rank *)right)->member->key;
-    return FIRST_OF(COMPARE(a->communicator, b->communicator), COMPARE(a->rank, b->rank),
-                    COMPARE(a->process, b->process));
+    return FIRST_OF(COMPARE(a->communicator, b->communicator),
+                    COMPARE(((const struct rank *)left)->member->group,
+                            ((const struct rank *)right)->member->group),
+                    COMPARE(a->rank, b->rank), COMPARE(a->process, b->process));
 }
 
 static bool list_ranks(struct ranks *ranks)
@@ -40,10 +42,12 @@ static bool list_communicators(struct ranks *ranks)
     struct communicator *group = NULL;
     vector_each (&ranks->all, struct rank, rank) {
         const struct member *member = rank->member;
-        if (group && group->id == member->key.communicator)
+        if (group && group->ranks->member->key.communicator == member->key.communicator &&
+            group->ranks->member->group == member->group)
             group->repeats_a_rank |= rank[-1].member->key.rank == member->key.rank;
         else if ((group = vector_push(&ranks->communicators, struct communicator)))
-            *group = (struct communicator){.id = member->key.communicator, .ranks = rank};
+            *group = (struct communicator){
+                .id = member->key.communicator + ((uint64_t)member->group << 16), .ranks = rank};
         else
             return false;
 

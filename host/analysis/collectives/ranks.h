@@ -85,4 +85,11 @@ gt_status alignment_derive(const struct operations *operations);
  * numbers, if their end times agree. Otherwise they lose their numbers, and match nothing. */
 void renumber_imported(const struct ranks *ranks);
 
+/* Returns the number that a call has after that, or 0 if it matches nothing. */
+uint64_t sequence_renumbered(const struct collective_sequence *calls, uint64_t sequence);
+
+/* Where the traces do not say which ranks a communicator has, it may stand for several, such as a
+ * job's tensor-parallel groups. This sets each member's `group`. Arrange the ranks again after. */
+void divide_imported(const struct ranks *ranks);
+
 #endif

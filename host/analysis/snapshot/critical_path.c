@@ -25,6 +25,7 @@ struct known_sequence {
         uint64_t process;
     } key;
     const struct collective_sequence *calls;
+    uint64_t communicator; /* differs from the key's if an imported one was divided */
 };
 
 /* The rank that arrived last at one collective, and the time that it spent there. */
@@ -83,13 +84,13 @@ static void list_sequences(struct search *search, const struct ranks *ranks)
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
             rank_each_sequence (rank, calls) {
-                struct sequence_name key = {communicator->id,
+                struct sequence_name key = {rank->member->key.communicator,
                                             snapshot_name(search->snapshot, calls->key.name),
                                             rank->member->key.process};
                 struct known_sequence *known = snapshot_intern(search->snapshot, &search->sequences,
                                                                key, struct known_sequence);
                 if (known && !communicator->repeats_a_rank)
-                    known->calls = calls;
+                    *known = (struct known_sequence){key, calls, communicator->id};
             }
         }
     }
@@ -111,8 +112,10 @@ static struct last_arrival *last_arrival_at(struct search *search, struct link_r
     if (!known || !known->calls || !known->calls->history.added)
         return NULL;
 
-    struct sync_point_key key = {name.communicator, name.function,
-                                 link->sequence + (uint64_t)known->calls->shift};
+    struct sync_point_key key = {known->communicator, name.function,
+                                 sequence_renumbered(known->calls, link->sequence)};
+    if (!key.sequence)
+        return NULL;
     return snapshot_intern(search->snapshot, &search->last_arrivals, key, struct last_arrival);
 }
 

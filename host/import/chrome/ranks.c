@@ -15,6 +15,7 @@ struct pid_row {
     uint64_t key;
     struct rank_label label;
     struct chrome_rank *rank;
+    unsigned kinds;
     bool is_host;
     bool is_shared; /* a GPU's, which each rank has in turn */
     int64_t latest_ns;
@@ -190,21 +191,32 @@ static struct chrome_rank *rank_of_gpu(struct chrome_ranks *ranks, struct pid_ro
     return pid->rank;
 }
 
+/* Another process is another rank only in a trace with calls of a GPU's API. */
+static void take_host_entry(struct chrome_ranks *ranks, struct pid_row *pid, enum entry_kind kind)
+{
+    bool is_first = !ranks->seen_kinds;
+    bool is_other = (ranks->seen_kinds & OF_CALL) || (kind == OF_CALL && (pid->kinds & ranks->seen_kinds));
+    pid->kinds |= kind;
+    if (is_first || is_other || kind == OF_CALL) {
+        pid->rank = is_other ? add_rank(ranks) : ranks->current;
+        pid->is_host = pid->rank;
+    }
+}
+
 static struct chrome_rank *rank_by_pid(struct chrome_ranks *ranks, struct pid_row *pid,
                                        const struct entry *entry)
 {
-    enum entry_kind kind =
-        pid->is_host && (ranks->seen_kinds & OF_CALL) ? OF_OTHER : chrome_kind_of(entry);
-    if (!pid->is_host && (kind & OF_HOST)) {
-        pid->rank = ranks->seen_kinds & (kind | OF_CALL) ? add_rank(ranks) : ranks->current;
-        pid->is_host = pid->rank;
-        if (pid->rank)
-            pid->rank->host_pid = CLAMP(json_integer_or(entry->fields[FIELD_PID], 0), 0, INT32_MAX);
-    }
-
-    ranks->seen_kinds |= kind & OF_HOST;
-    if (pid->is_host)
+    if (pid->is_host && (ranks->seen_kinds & OF_CALL))
         return ranks->latest_host = pid->rank;
+
+    enum entry_kind kind = chrome_kind_of(entry);
+    if (!pid->is_host && (kind & OF_HOST))
+        take_host_entry(ranks, pid, kind);
+    if (pid->is_host) {
+        ranks->seen_kinds |= kind & OF_HOST;
+        pid->rank->host_pid = CLAMP(json_integer_or(entry->fields[FIELD_PID], 0), 0, INT32_MAX);
+        return ranks->latest_host = pid->rank;
+    }
     if (kind == OF_GPU)
         return rank_of_gpu(ranks, pid, entry);
     return pid->is_shared ? ranks->latest_host : pid->rank;
