@@ -15,6 +15,7 @@
     X(host_wait, 0.2, SHARE)                 \
     X(launch_bound, 0.2, SHARE)              \
     X(synchronization, 0.1, SHARE)           \
+    X(incomplete_trace, 0.02, SHARE)         \
     X(lane_wait, 0.5, SHARE)                 \
     X(saturation, 0.9, SHARE)                \
     X(exposed_communication, 0.1, SHARE)     \

@@ -187,6 +187,12 @@ struct short_text text_of_bytes(double bytes)
     return in_units(bytes, units, COUNT_OF(units));
 }
 
+struct short_text text_of_flops(double flops)
+{
+    static const char *const units[] = {"FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"};
+    return in_units(flops, units, COUNT_OF(units));
+}
+
 struct short_text text_of_count(uint64_t count)
 {
     char digits[24];

@@ -64,6 +64,7 @@ struct short_text {
 
 struct short_text text_of_ns(double ns);
 struct short_text text_of_bytes(double bytes);
+struct short_text text_of_flops(double flops);
 struct short_text text_of_count(uint64_t count);
 
 /* Uses a decimal point whatever the job's locale, and enough digits to read back the same. */

@@ -2,6 +2,8 @@
 #ifndef EVENT_DETAILS_H
 #define EVENT_DETAILS_H
 
+#include <string.h>
+
 #include "event/batch.h"
 
 /* Traces store these numbers. */
@@ -14,12 +16,29 @@ enum {
     DETAIL_MAX_BYTES = DETAIL_KEY_BYTES + DETAIL_STRING_BYTES + 3 * VARINT_MAX_BYTES
 };
 
+/* The keys under which PyTorch gives an operator's inputs: lists with an item for each. */
+#define DETAIL_INPUT_DIMS "Input Dims"
+#define DETAIL_INPUT_TYPES "Input type"
+#define DETAIL_INPUT_VALUES "Concrete Inputs"
+
+/* The mark that PyTorch makes when it allocates or frees memory, and that mark's keys. */
+#define ALLOCATION_MARK "[memory]"
+#define DETAIL_DEVICE_TYPE "Device Type"
+#define DETAIL_DEVICE_ID "Device Id"
+#define DETAIL_TOTAL_ALLOCATED "Total Allocated"
+#define DETAIL_TOTAL_RESERVED "Total Reserved"
+
 struct detail {
     enum detail_type type;
     struct reader key;
     struct reader string;
     uint64_t bits; /* of a number or a truth value */
 };
+
+static inline bool detail_is(const struct detail *detail, const char *key)
+{
+    return detail->key.left == strlen(key) && !memcmp(detail->key.next, key, detail->key.left);
+}
 
 /* Packs one detail into `out`, which has DETAIL_MAX_BYTES. Returns how many it wrote. */
 size_t detail_pack(uint8_t *out, enum detail_type type, const char *key, uint64_t bits,

@@ -32,6 +32,7 @@ static gt_status read_and_profile(struct job *job, size_t index, struct catalog 
     struct excerpts excerpts;
     type_time_init(&type_time, catalog, TYPE_TIME_FULL_INTERVALS);
     timelines_init(&timelines, catalog, job->request->step_name);
+    timelines.is_cut_short = job->request->window.to_ns || job->request->window.last_step;
     excerpts_init(&excerpts, catalog, EXCERPTS_FOR_VERDICT);
     type_time.sink.next = &timelines.sink;
     timelines.sink.next = &excerpts.sink;

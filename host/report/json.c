@@ -48,10 +48,10 @@ static void write_figures(struct json_writer *json, const struct gt_statistics *
     json_uint(json, "p99_ns", row->p99_ns);
     json_uint(json, "p999_ns", row->p999_ns);
 
-    if (row->has_self_time) {
+    if (row->has_self_time && row->kind == origin_words[ORIGIN_DEVICE])
         json_string(json, "class", site_class_words[row->site_class]);
+    if (row->has_self_time)
         json_uint(json, "self_ns", row->self_ns);
-    }
     if (row->failures)
         json_uint(json, "failed_ns", row->failed_ns);
     if (row->has_wall_share)
@@ -141,6 +141,7 @@ static void write_ranks(struct json_writer *json, const struct vector *rows)
             write_clock(json, &row->process.alignment);
         import_repairs_write_json(&row->process.import, json);
         report_time_json_of_rank(row, json);
+        report_operators_json_of_rank(row, json);
     }
 }
 
@@ -202,6 +203,7 @@ gt_status gt_snapshot_write_json(const gt_snapshot *snapshot, FILE *out)
     write_ranks(json, &snapshot->ranks);
     write_devices(json, &snapshot->devices);
     report_time_json(snapshot, json);
+    report_operators_json(snapshot, json);
     write_table(json, "types", snapshot, GT_BY_TYPE);
     write_table(json, "spans", snapshot, GT_BY_SITE);
     write_instances(json, "open_spans", &snapshot->open, "age_ns");

@@ -137,7 +137,8 @@ static void write_gpu_gaps(const gt_snapshot *snapshot, struct section *section)
                 text_of_ns((double)site->row.total_ns).text, site->row.name);
 
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
-        if (!rank->profile.figures.has_no_path)
+        if (!rank->profile.figures.has_no_path ||
+            gpu_clock_is_unusable(&rank->profile.figures.clock))
             continue;
 
         text_paragraph(next_line(section), 2,
@@ -145,6 +146,24 @@ static void write_gpu_gaps(const gt_snapshot *snapshot, struct section *section)
                        "--steps");
         return;
     }
+}
+
+static void write_faults(const gt_snapshot *snapshot, struct section *section)
+{
+    uint64_t launches = 0;
+    bool lacks_clock = false;
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        launches += rank->profile.figures.missing.launches;
+        lacks_clock |= gpu_clock_is_unusable(&rank->profile.figures.clock);
+    }
+
+    if (launches)
+        fprintf(next_line(section), "  the GPU work of %s launch%s, which the trace lacks\n",
+                text_of_count(launches).text, launches == 1 ? "" : "es");
+    if (lacks_clock)
+        fputs("  the critical path and the causes of idle time: the GPU's clock contradicts the "
+              "host's\n",
+              next_line(section));
 }
 
 static void write_signals(const gt_snapshot *snapshot, FILE *out)
@@ -167,6 +186,7 @@ void report_losses_text(const gt_snapshot *snapshot, FILE *out)
     write_missing_ends(snapshot, &section);
     write_timelines(snapshot, &section);
     write_gpu_gaps(snapshot, &section);
+    write_faults(snapshot, &section);
     if (!section.has_begun)
         fputs("\nNothing was lost or left out.\n", out);
 }

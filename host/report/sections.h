@@ -16,6 +16,21 @@ void report_time_text(const gt_snapshot *snapshot, struct report_options options
 void report_time_json(const gt_snapshot *snapshot, struct json_writer *json);
 void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *json);
 
+/* Operators and ranges, sequences of small kernels, and peak memory. The JSON has idle gaps too. */
+void report_operators_text(const gt_snapshot *snapshot, size_t top, FILE *out);
+void report_operators_json(const gt_snapshot *snapshot, struct json_writer *json);
+void report_operators_json_of_rank(const struct rank_row *rank, struct json_writer *json);
+
+/* Returns 0 if there is no time to divide by. */
+static inline double report_per_second(double amount, int64_t ns)
+{
+    return ns ? 1e9 * amount / (double)ns : 0;
+}
+
+/* What the GPUs waited for: late ranks, and the host. */
+void report_late_ranks_headline(const gt_snapshot *snapshot, FILE *out);
+void report_waiting_text(const gt_snapshot *snapshot, size_t top, FILE *out);
+
 /* What limits each kernel: the prediction under the headline, the estimates, roles and waits. */
 void report_limit_headline(const gt_snapshot *snapshot, FILE *out);
 void report_limit_text(const gt_snapshot *snapshot, struct report_options options, FILE *out);

@@ -1,6 +1,7 @@
 /* Writes the text report: the findings, then the figures behind them, then what was left out. */
 #include <inttypes.h>
 
+#include "analysis/findings/findings.h"
 #include "base/io/text_table.h"
 #include "event/words.h"
 #include "report/sections.h"
@@ -11,6 +12,7 @@ struct report {
     const gt_snapshot *snapshot;
     size_t top;
     FILE *out;
+    bool of_annotations; /* a table of spans has those, and not the other rows */
 };
 
 static void time_cell(struct text_table *table, double ns)
@@ -64,6 +66,20 @@ static void write_silent_tap(const struct report *report)
               "end? If so, recompile it against this version's <gputap/device.h>.");
 }
 
+static void write_no_gpu_work(const struct report *report)
+{
+    vector_each (&report->snapshot->ranks, const struct rank_row, rank)
+        if (rank->process.import.rank_source == NOT_IMPORTED || rank->profile.figures.gpu.span_ns ||
+            rank->profile.figures.timeline != TIMELINE_WHOLE)
+            return;
+
+    if (report->snapshot->ranks.count && !report->snapshot->findings.count &&
+        !window_is_set(&report->snapshot->window) && !any_lane_wrote(report->snapshot))
+        text_paragraph(report->out, 0,
+                       "The trace has no kernels or copies. If the job uses a GPU, record its "
+                       "activity too, as with ProfilerActivity.CUDA in PyTorch.");
+}
+
 static void write_findings(const struct report *report)
 {
     const gt_snapshot *snapshot = report->snapshot;
@@ -72,6 +88,7 @@ static void write_findings(const struct report *report)
             any || snapshot->devices.count || snapshot->path.count ? "\n" : "",
             any ? "Findings" : "No findings.");
     write_silent_tap(report);
+    write_no_gpu_work(report);
 
     size_t number = 0;
     vector_each (&snapshot->findings, const struct gt_finding, finding) {
@@ -80,8 +97,11 @@ static void write_findings(const struct report *report)
             break;
         }
 
-        fprintf(report->out, "  %zu. %s (%s), costing %s", ++number, finding->id, finding->severity,
-                text_of_ns((double)finding->cost_ns).text);
+        fprintf(report->out, "  %zu. %s (%s)", ++number, finding->id, finding->severity);
+        if (finding->cost_ns || !finding_has(finding, DOUBTS_TRACE))
+            fprintf(report->out,
+                    finding_has(finding, DOUBTS_TRACE) ? ", hiding up to %s" : ", costing %s",
+                    text_of_ns((double)finding->cost_ns).text);
         if (finding->share > 0)
             fprintf(report->out, " (%.*f%%)", finding->share < 0.01, 100 * finding->share);
         if (snapshot->ranks.count > 1 && finding->rank >= 0)
@@ -126,6 +146,14 @@ static void remarks_cell(struct text_table *table, const struct gt_statistics *r
     text_table_cell(table, *remarks.text ? remarks.text + strlen(", ") : NULL);
 }
 
+/* Such a span is drawn on a stream, around work or between it, and is no work itself. */
+static bool is_annotation(const struct statistics_row *entry)
+{
+    return entry->origin == ORIGIN_GPU &&
+           (!text_compare(entry->row.category, "cuda_sync") ||
+            !text_compare(entry->row.category, "gpu_user_annotation"));
+}
+
 /* Writes the rows of one kind, or all if `kind` is NULL. Returns the number of lines written. */
 static size_t write_spans(const struct report *report, const char *title, gt_table which,
                           const char *kind)
@@ -138,6 +166,7 @@ static size_t write_spans(const struct report *report, const char *title, gt_tab
     vector_each (&report->snapshot->tables[which], const struct statistics_row, entry) {
         const struct gt_statistics *row = &entry->row;
         if ((kind && row->kind != kind) || report_is_gap(entry) ||
+            is_annotation(entry) != report->of_annotations ||
             !text_table_wants_row(&table, report->top))
             continue;
 
@@ -189,6 +218,23 @@ static void write_instances(const struct report *report, const char *title, cons
     text_table_print(&table, report->out);
 }
 
+static void write_slowest_work(const struct report *report, size_t top)
+{
+    struct table annotations = {0};
+    vector_each (&report->snapshot->tables[GT_BY_SITE], const struct statistics_row, entry)
+        if (is_annotation(entry))
+            table_intern(&annotations, (const void *)&entry->row.name, sizeof(void *),
+                         sizeof(void *));
+
+    struct vector work = {0};
+    vector_each (&report->snapshot->slowest, const struct gt_instance, row)
+        if (table_find(&annotations, (const void *)&row->name, sizeof(void *)) == NONE)
+            vector_append(&work, row);
+    write_instances(report, "Slowest on the GPU", "took", &work, origin_words[ORIGIN_GPU], top);
+    vector_free(&work);
+    table_free(&annotations);
+}
+
 static void write_counters(const struct report *report)
 {
     struct text_table table = {.title = "Counters and instants", .alignments = "lllrrrrr"};
@@ -212,7 +258,7 @@ static void write_counters(const struct report *report)
 
 void report_write_summary(const gt_snapshot *snapshot, FILE *out)
 {
-    struct report report = {snapshot, SUMMARY_ROWS, out};
+    struct report report = {snapshot, SUMMARY_ROWS, .out = out};
     fputc('\n', out);
     report_cost_warnings_text(snapshot, SUMMARY_ROWS, out);
     report_time_headline(snapshot, out);
@@ -223,7 +269,7 @@ void report_write_summary(const gt_snapshot *snapshot, FILE *out)
 
 size_t report_write_stages(const gt_snapshot *snapshot, const char *title, FILE *out)
 {
-    struct report report = {snapshot, REPORT_DEFAULT_TOP, out};
+    struct report report = {snapshot, REPORT_DEFAULT_TOP, .out = out};
     return write_spans(&report, title, GT_BY_SITE, origin_words[ORIGIN_DEVICE]);
 }
 
@@ -235,7 +281,7 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
         [GT_BY_SM] = "By SM",
         [GT_MESSAGE_LATENCY_BY_PRIORITY] = "Message latency by priority",
     };
-    const struct report *report = &(struct report){snapshot, options.top, out};
+    const struct report *report = &(struct report){snapshot, options.top, .out = out};
 
     report_cost_warnings_text(snapshot, options.top, out);
     report_time_headline(snapshot, out);
@@ -249,6 +295,8 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
     report_operations_text(snapshot, options, out);
     write_spans(report, "Inside kernels", GT_BY_SITE, origin_words[ORIGIN_DEVICE]);
     write_spans(report, "On the GPU", GT_BY_SITE, origin_words[ORIGIN_GPU]);
+    write_spans(&(struct report){snapshot, options.top, out, .of_annotations = true},
+                "Annotations and waits on the GPU", GT_BY_SITE, origin_words[ORIGIN_GPU]);
     write_spans(report, "On the host", GT_BY_SITE, origin_words[ORIGIN_HOST]);
     if (options.tables >> REPORT_BY_SIZE & 1)
         write_spans(report, "Transfers by size", GT_TRANSFERS_BY_SIZE, NULL);
@@ -261,8 +309,7 @@ gt_status report_write_text(const gt_snapshot *snapshot, struct report_options o
     write_counters(report);
     write_instances(report, "Slowest spans inside kernels", "took", &snapshot->slowest,
                     origin_words[ORIGIN_DEVICE], MIN(options.top, SLOWEST_SHOWN));
-    write_instances(report, "Slowest on the GPU", "took", &snapshot->slowest,
-                    origin_words[ORIGIN_GPU], MIN(options.top, SLOWEST_SHOWN));
+    write_slowest_work(report, MIN(options.top, SLOWEST_SHOWN));
     import_repairs_write_text(&snapshot->ranks, out);
     report_cost_text(snapshot, out);
     report_losses_text(snapshot, out);

@@ -80,6 +80,34 @@ static void write_steps(struct json_writer *json, const struct profile *profile)
     }
 }
 
+static void write_faults(struct json_writer *json, const struct profile_figures *figures)
+{
+    if (figures->missing.launches) {
+        json_open(json, "missing_work", '{');
+        json_uint(json, "launches", figures->missing.launches);
+        json_uint(json, "graph_launches", figures->missing.graph_launches);
+        json_uint(json, "of_launches", figures->missing.of_launches);
+        json_int(json, "idle_ns", figures->missing.idle_ns);
+        json_close(json, '}');
+    }
+    if (figures->clock.shift_ns || figures->clock.error_ns) {
+        json_open(json, "gpu_clock", '{');
+        json_int(json, "shift_ns", figures->clock.shift_ns);
+        json_int(json, "error_ns", figures->clock.error_ns);
+        json_close(json, '}');
+    }
+}
+
+static void write_arrivals(struct json_writer *json, const struct arrivals *arrivals)
+{
+    json_open(json, "arrivals", '{');
+    json_uint(json, "collectives", arrivals->collectives);
+    json_uint(json, "came_last", arrivals->came_last);
+    json_int(json, "others_waited_ns", arrivals->kept_waiting_ns);
+    json_int(json, "started_late_ns", arrivals->started_late_ns);
+    json_close(json, '}');
+}
+
 void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *json)
 {
     const struct profile *profile = &rank->profile;
@@ -104,6 +132,9 @@ void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *j
     }
     if (rank->waited_for_ranks_ns)
         json_int(json, "waited_for_ranks_ns", rank->waited_for_ranks_ns);
+    if (rank->arrivals.collectives)
+        write_arrivals(json, &rank->arrivals);
+    write_faults(json, figures);
     if (figures->launch_delay.count)
         write_launch_delay(json, &figures->launch_delay);
     if (figures->steps)

@@ -1,7 +1,9 @@
 /* Writes where the time goes as text: by type, rank, stream, step, kernel and critical path. */
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "analysis/findings/findings.h"
 #include "base/io/text_table.h"
 #include "report/sections.h"
 
@@ -27,19 +29,30 @@ static void add_share(char *line, double ns, double of_ns, const char *what)
 
 static void write_gpu_line(const gt_snapshot *snapshot, FILE *out)
 {
-    enum { COMPUTE, COMMUNICATION, MEMORY, IDLE, SPAN, SUMS };
-    static const char *const words[] = {"compute", "exposed communication", "exposed copies",
-                                        "idle"};
+    enum { COMPUTE, COMMUNICATION, LATE, START, MEMORY, IDLE, HOLES, SPAN, SUMS };
+    static const char *const words[] = {"compute",
+                                        "exposed communication",
+                                        "waiting for other ranks",
+                                        "waiting for other ranks' traces to start",
+                                        "exposed copies",
+                                        "idle",
+                                        "not recorded"};
 
     double sums_ns[SUMS] = {0};
     double ranks = 0;
     double gpus = 0;
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
         const struct profile_figures *figures = &rank->profile.figures;
+        int64_t waited_ns =
+            MIN(rank->arrivals.exposed_wait_ns, figures->gpu.exposed_communication_ns);
+        int64_t start_ns = MIN(rank->arrivals.start_wait_ns, waited_ns);
         sums_ns[COMPUTE] += (double)figures->gpu.compute_ns;
-        sums_ns[COMMUNICATION] += (double)figures->gpu.exposed_communication_ns;
+        sums_ns[COMMUNICATION] += (double)(figures->gpu.exposed_communication_ns - waited_ns);
+        sums_ns[LATE] += (double)(waited_ns - start_ns);
+        sums_ns[START] += (double)start_ns;
         sums_ns[MEMORY] += (double)figures->exposed_memory_ns;
-        sums_ns[IDLE] += (double)figures->gpu.idle_ns;
+        sums_ns[IDLE] += (double)(figures->gpu.idle_ns - figures->missing.idle_ns);
+        sums_ns[HOLES] += (double)figures->missing.idle_ns;
         sums_ns[SPAN] += (double)figures->gpu.span_ns;
         ranks += figures->gpu.span_ns > 0;
         gpus += figures->gpu.span_ns > 0 ? (double)rank->profile.tables[PROFILE_GPUS].count : 0;
@@ -55,10 +68,32 @@ static void write_gpu_line(const gt_snapshot *snapshot, FILE *out)
     text_paragraph(out, 0, line);
 }
 
+static void write_clock_shift(const gt_snapshot *snapshot, FILE *out)
+{
+    const struct rank_row *most = snapshot->ranks.items;
+    vector_each (&snapshot->ranks, const struct rank_row, rank)
+        if (llabs(rank->profile.figures.clock.shift_ns) >
+            llabs(most->profile.figures.clock.shift_ns))
+            most = rank;
+
+    int64_t shift_ns = most ? most->profile.figures.clock.shift_ns : 0;
+    if (shift_ns)
+        report_paragraph(
+            out, 0, "The GPU's clock contradicted the host's, so its times were moved %s %s%s.",
+            text_of_ns((double)llabs(shift_ns)).text, shift_ns > 0 ? "later" : "earlier",
+            phrase_if(snapshot->ranks.count > 1, " on rank %" PRId64 ", the most of any rank",
+                      most->process.rank)
+                .text);
+}
+
 void report_time_headline(const gt_snapshot *snapshot, FILE *out)
 {
     const struct gt_finding *first = snapshot->summary.bottleneck;
-    if (first) {
+    const struct gt_finding *doubt = vector_get(&snapshot->findings, struct gt_finding, 0);
+    if (doubt && finding_has(doubt, DOUBTS_TRACE))
+        report_paragraph(out, 0, "%s: %s (see the first finding)",
+                         doubt == first ? "No verdict" : "The trace is faulty", doubt->id);
+    if (first && !finding_has(first, DOUBTS_TRACE)) {
         struct phrase lane = phrase_if(first->lane >= 0, " on lane %" PRId64, first->lane);
         struct phrase where =
             phrase_if(first->kernel && first->site, "%s in %.40s,", lane.text, first->site);
@@ -79,6 +114,8 @@ void report_time_headline(const gt_snapshot *snapshot, FILE *out)
                       path_part_words[part]);
         text_paragraph(out, 0, line);
     }
+    report_late_ranks_headline(snapshot, out);
+    write_clock_shift(snapshot, out);
 }
 
 void report_time_types(const gt_snapshot *snapshot, size_t top, FILE *out)
@@ -265,6 +302,8 @@ void report_time_text(const gt_snapshot *snapshot, struct report_options options
     if (snapshot->ranks.count == 1 || (options.tables >> REPORT_BY_STEP & 1))
         write_steps(snapshot, options.top, out);
     write_path(snapshot, options.top, out);
+    report_waiting_text(snapshot, options.top, out);
+    report_operators_text(snapshot, options.top, out);
     write_kernels(snapshot, options.top, out);
     write_launches(snapshot, options.top, out);
     report_time_types(snapshot, options.top, out);

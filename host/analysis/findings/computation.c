@@ -1,9 +1,8 @@
 /* The `computation` finding: the stage that limits a kernel, or the kernel with most of the work.
  */
-#include <string.h>
-
 #include "analysis/findings/findings.h"
 #include "analysis/findings/limit_words.h"
+#include "base/short_name.h"
 
 /* Returns the stage's time that earlier findings, such as variance or an uneven lane, account for.
  */
@@ -119,11 +118,23 @@ static bool has_lanes(const struct profile *profile, profile_name kernel)
     return false;
 }
 
+static struct phrase largest_operator(const struct profile *profile)
+{
+    const struct operator_row *top = NULL;
+    vector_each (&profile->tables[PROFILE_OPERATORS], const struct operator_row, row)
+        if (row->is_operator && !row->dims &&
+            row->time.self_gpu_ns > (top ? top->time.self_gpu_ns : 0))
+            top = row;
+    return phrase_if(top, " The operator with the most GPU time of its own is %s (%s).",
+                     short_name(profile_text(profile, top->name)).text,
+                     text_of_ns((double)top->time.self_gpu_ns).text);
+}
+
 void computation_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
     const struct gt_gpu_time *gpu = &rank->profile.figures.gpu;
     struct named_time top = rank->profile.figures.kernel;
-    if (!top.name || has_lanes(&rank->profile, top.name) ||
+    if (!top.name || has_lanes(&rank->profile, top.name) || findings_lack_work(snapshot, rank) ||
         (double)gpu->compute_ns < snapshot->thresholds.computation * (double)gpu->span_ns)
         return;
 
@@ -131,11 +142,14 @@ void computation_on_rank(gt_snapshot *snapshot, const char *id, const struct ran
     finding.severity = "info";
     finding.site = profile_text(&rank->profile, top.name);
     finding.advice =
-        "The GPU is mostly computing, so the gain is in the kernels: start with this one.";
-    findings_add(
-        snapshot, finding,
-        "Compute fills %.0f%% of the GPU's %s. The largest part, %.0f%% of it, is %.120s%s",
-        100 * (double)gpu->compute_ns / (double)gpu->span_ns, text_of_ns((double)gpu->span_ns).text,
-        100 * (double)top.ns / (double)gpu->compute_ns, finding.site,
-        strlen(finding.site) > 120 ? "..." : ".");
+        *findings_host_first(snapshot)
+            ? "The critical path is mostly the host's, so faster kernels will gain little until "
+              "the host keeps ahead. Start with the host's spans on the path."
+            : "The GPU is mostly computing, so the gain is in the kernels: start with this one.";
+    findings_add(snapshot, finding,
+                 "Compute fills %.0f%% of the GPU's %s. The largest part, %.0f%% of it, is %s.%s",
+                 100 * (double)gpu->compute_ns / (double)gpu->span_ns,
+                 text_of_ns((double)gpu->span_ns).text,
+                 100 * (double)top.ns / (double)gpu->compute_ns, short_name(finding.site).text,
+                 largest_operator(&rank->profile).text);
 }

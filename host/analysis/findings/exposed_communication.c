@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "analysis/findings/findings.h"
+#include "base/short_name.h"
 
 #define ADVICE                                                                             \
     "Overlap it with compute: start collectives earlier and wait later (smaller buckets, " \
@@ -17,15 +18,13 @@ void exposed_communication_on_rank(gt_snapshot *snapshot, const char *id,
                             (double)rank->waited_for_ranks_ns);
     struct gt_finding finding =
         findings_on_gpu(id, rank, saturate((double)gpu->exposed_communication_ns - waited_ns));
-    if (finding.share <= snapshot->thresholds.exposed_communication)
+    if (finding.share <= snapshot->thresholds.exposed_communication ||
+        findings_lack_work(snapshot, rank))
         return;
 
     struct phrase waiting =
         phrase_if(waited_ns > 0, " Up to %s is waiting for other ranks, and not counted.",
                   text_of_ns(waited_ns).text);
-    const char *host_first = snapshot->path_parts_ns[GT_PATH_HOST] > snapshot->path_length_ns / 2
-                                 ? " The critical path is mostly the host's, so fix that first."
-                                 : "";
 
     finding.site = profile_text(&rank->profile, figures->exposed_collective.name);
     finding.advice = snapshot->ranks.count > 1 ? ADVICE
@@ -33,11 +32,11 @@ void exposed_communication_on_rank(gt_snapshot *snapshot, const char *id,
                          " Some may be waiting for other ranks: give all their traces to see.";
     findings_add(snapshot, finding,
                  "Communication runs with no compute beside it for %s, %.0f%% of the GPU's %s; "
-                 "%.0f%% of it is hidden.%s%s Most is in %.120s (%s).",
+                 "%.0f%% of it is hidden.%s%s Most is in %s (%s).",
                  text_of_ns((double)gpu->exposed_communication_ns).text,
                  100 * (double)gpu->exposed_communication_ns / (double)gpu->span_ns,
                  text_of_ns((double)gpu->span_ns).text,
                  100 - 100 * (double)gpu->exposed_communication_ns / (double)gpu->communication_ns,
-                 waiting.text, host_first, finding.site,
+                 waiting.text, findings_host_first(snapshot), short_name(finding.site).text,
                  text_of_ns((double)figures->exposed_collective.ns).text);
 }

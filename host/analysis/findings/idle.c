@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "analysis/findings/findings.h"
+#include "base/short_name.h"
+#include "event/words.h"
 
 enum {
     MIN_GAPS = 5,        /* fewer short gaps are chance, and do not make a GPU launch-bound */
-    SUSPECT_DIVISOR = 10 /* a host span is named if it fills a tenth of the long gaps */
+    SUSPECT_DIVISOR = 10 /* a host span is named if it fills a tenth of the gaps */
 };
 
 static bool waits_too_much(const gt_snapshot *snapshot, const struct profile_figures *figures)
@@ -43,6 +45,27 @@ void synchronization_on_rank(gt_snapshot *snapshot, const char *id, const struct
                  text_of_ns((double)figures->wait.ns).text);
 }
 
+/* Names the spans that have at least `min_ns`, in a sentence that `opening` starts. */
+static struct phrase list_spans(const struct profile *profile, const char *opening,
+                                const struct named_time *top, int64_t min_ns)
+{
+    struct phrase list = {""};
+    for (int i = 0; i < PROFILE_TOP && top[i].name && top[i].ns >= min_ns; i++)
+        list = phrase_of("%s%s%s (%s)", list.text, i ? ", " : opening,
+                         short_name(profile_text(profile, top[i].name)).text,
+                         text_of_ns((double)top[i].ns).text);
+    return phrase_if(*list.text, "%s.", list.text);
+}
+
+static bool lacks_launches(const struct profile_figures *figures)
+{
+    return figures->idle.unknown_ns - figures->missing.idle_ns >
+           (figures->gpu.idle_ns - figures->missing.idle_ns) / 2;
+}
+
+#define NO_LAUNCHES \
+    " The trace does not show when the work was launched, so the cause is not certain."
+
 void launch_bound_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
     const struct profile_figures *figures = &rank->profile.figures;
@@ -55,62 +78,175 @@ void launch_bound_on_rank(gt_snapshot *snapshot, const char *id, const struct ra
                      "slows launches too, so confirm the gain without one.";
     findings_add(snapshot, finding,
                  "The GPU finishes its work faster than it is given more: %s gaps of %s on average "
-                 "add up to %s, %.0f%% of its %s. The median kernel or copy takes %s.",
+                 "add up to %s, %.0f%% of its %s. The median kernel or copy takes %s.%s%s",
                  text_of_count(figures->short_gaps).text,
                  text_of_ns((double)finding.cost_ns / (double)figures->short_gaps).text,
                  text_of_ns((double)finding.cost_ns).text, 100 * finding.share,
                  text_of_ns((double)figures->gpu.span_ns).text,
-                 text_of_ns((double)figures->median_work_ns).text);
+                 text_of_ns((double)figures->median_work_ns).text,
+                 list_spans(&rank->profile, " The host's self time in the gaps is most in ",
+                            figures->self_in_short_gaps, 1)
+                     .text,
+                 lacks_launches(figures) ? NO_LAUNCHES : "");
 }
 
-static void list_suspects(const struct profile *profile, char *out, size_t size)
+/* The spans that launch nothing say more, if there are such, than the innermost ones. */
+static struct phrase describe_long_gaps(const struct profile *profile, const char **site)
 {
-    const struct named_time *top = profile->figures.in_long_gaps;
-    int64_t min_ns = profile->figures.idle_long_ns / SUSPECT_DIVISOR;
-    for (int i = 0; i < PROFILE_TOP && top[i].name && top[i].ns >= min_ns; i++) {
-        size_t used = strlen(out);
-        snprintf(out + used, size - used, "%s%.120s (%s)", i ? ", " : " The host was in ",
-                 profile_text(profile, top[i].name), text_of_ns((double)top[i].ns).text);
+    const struct profile_figures *figures = &profile->figures;
+    int64_t min_ns = figures->idle_long_ns / SUSPECT_DIVISOR;
+    int64_t named_ns = 0;
+    for (int i = 0; i < PROFILE_TOP && figures->in_long_gaps[i].ns >= min_ns; i++)
+        named_ns = sum_ns(named_ns, figures->in_long_gaps[i].ns);
+
+    bool by_self_time = named_ns < figures->self_in_long_gaps[0].ns || !named_ns;
+    const struct named_time *top =
+        by_self_time ? figures->self_in_long_gaps : figures->in_long_gaps;
+    *site = profile_text(profile, top->name);
+    return phrase_of(
+        " %s gap%s of over %.0f us account%s for %s.%s", text_of_count(figures->long_gaps).text,
+        plural(figures->long_gaps), (double)SHORT_GAP_NS / NS_PER_US,
+        figures->long_gaps == 1 ? "s" : "", text_of_ns((double)figures->idle_long_ns).text,
+        by_self_time ? list_spans(profile, " The host's self time in them is most in ", top, 1).text
+                     : list_spans(profile, " The host was in ", top, min_ns).text);
+}
+
+static struct phrase describe_held_work(const struct profile *profile)
+{
+    const struct profile_figures *figures = &profile->figures;
+    const struct gap_row *gap = &figures->longest_queued;
+    struct phrase host =
+        phrase_if(gap->host.ns > gap->duration_ns / 2, ", while the host was in %s",
+                  short_name(profile_text(profile, gap->host.name)).text);
+    struct phrase longest =
+        phrase_if(gap->next, " %s lasts %s, before %s on %s%s.",
+                  figures->held_gaps > 1 ? "The longest" : "The gap",
+                  text_of_ns((double)gap->duration_ns).text,
+                  short_name(profile_text(profile, gap->next)).text,
+                  short_name(profile_text(profile, gap->stream)).text, host.text);
+    return phrase_of(" For %s, in %s gap%s, work had been launched but did not start.%s",
+                     text_of_ns((double)figures->idle_held_ns).text,
+                     text_of_count(figures->held_gaps).text, plural(figures->held_gaps),
+                     longest.text);
+}
+
+/* The parts of the idle time that `gpu_underutilized` may be left with. */
+enum { LONG_GAPS, HELD, QUEUED, SHORT_GAPS, AFTER_WAITS, SETUP, IDLE_PARTS };
+
+static struct phrase describe_part(const struct profile *profile, int part, int64_t ns,
+                                   const char **site)
+{
+    const struct profile_figures *figures = &profile->figures;
+    struct short_text time = text_of_ns((double)ns);
+    switch (part) {
+    case LONG_GAPS:
+        return describe_long_gaps(profile, site);
+    case HELD:
+        return describe_held_work(profile);
+    case QUEUED:
+        return phrase_of(" %s is in %s short gaps before work that was already queued.", time.text,
+                         text_of_count(figures->queued_gaps - figures->held_gaps).text);
+    case SHORT_GAPS:
+        return phrase_of(" %s is in %s shorter gap%s before launches.", time.text,
+                         text_of_count(figures->short_gaps).text, plural(figures->short_gaps));
+    case AFTER_WAITS:
+        return phrase_of(" %s follows waits for the GPU, most of all in %s.", time.text,
+                         short_name(profile_text(profile, figures->wait.name)).text);
+    default:
+        return phrase_of(" %s is spent loading or compiling modules.", time.text);
     }
 }
 
-static const char *advice_for(const struct profile_figures *figures)
+/* Gaps no longer than this on average are the framework's overhead, and not one slow task. */
+#define OVERHEAD_GAP_NS NS_PER_MS
+
+static const char *advice_for(const struct profile_figures *figures, int part)
 {
-    if (figures->idle_queued_ns > figures->gpu.idle_ns / 2)
-        return "The work was launched in time, but did not start. Look for what else holds it: "
-               "another process on the GPU, a host callback, or a wait for another GPU.";
-    if (figures->long_gaps)
-        return "Shorten what the host does in the gaps, or do it beside the GPU's work: prefetch "
-               "input on more workers, and take logging, checkpoints and set-up out of the loop. "
-               "If the gaps are start-up, leave them out with --from or --steps.";
-    return "Give the GPU more at a time: larger batches, or independent work on other streams.";
+    static const char *const advice[IDLE_PARTS] = {
+        [LONG_GAPS] = "Shorten what the host does in the gaps, or do it beside the GPU's work: "
+                      "prefetch input on more workers, and take logging, checkpoints and set-up "
+                      "out of the loop. If the gaps are start-up, leave them out with --from or "
+                      "--steps.",
+        [HELD] = "The work was launched in time. Look for what else holds it: work that was "
+                 "launched before the trace began, another process on the GPU, a host callback, "
+                 "or a wait for another GPU.",
+        [QUEUED] = "The kernels are so short that the GPU's own pause between them counts. Fuse "
+                   "them, or use larger batches.",
+        [SHORT_GAPS] = "The host is slower than the GPU. Do less for each launch: capture the loop "
+                       "in a CUDA or HIP graph, fuse operators (torch.compile, fused optimizers), "
+                       "or use larger batches. A profiler slows the host too, so confirm the gain "
+                       "without one.",
+        [AFTER_WAITS] = "Let the host run ahead of the GPU: keep values on the device, and order "
+                        "streams with events.",
+        [SETUP] = "Load and compile each module once, before the loop. If this is start-up, leave "
+                  "it out with --from or --steps.",
+    };
+
+    if (part != LONG_GAPS)
+        return advice[part];
+    if (lacks_launches(figures))
+        return "Look at what the host does in the gaps. A trace that has its calls and spans as "
+               "well will name them.";
+    if (figures->idle_long_in_calls_ns > figures->idle_long_ns / 2)
+        return "The host is held up inside CUDA or HIP. A first call loads code and libraries, so "
+               "warm up before recording, or leave the start out with --from or --steps. If it "
+               "recurs, reuse memory rather than allocate and free it.";
+
+    bool is_overhead = figures->idle_long_ns / (int64_t)figures->long_gaps < OVERHEAD_GAP_NS &&
+                       figures->in_long_gaps[0].ns < figures->idle_long_ns / 2;
+    return advice[is_overhead ? SHORT_GAPS : LONG_GAPS];
 }
 
-/* If the GPU is mostly idle, the cost includes the idle time that the other two did not report. */
+static bool sets_up_too_long(const gt_snapshot *snapshot, const struct profile *profile)
+{
+    double timeline_ns = (double)profile->figures.timeline_ns;
+    int64_t compiling_ns =
+        profile_covered_ns(profile, operation_words[GT_OPERATION_MODULE_COMPILE], ORIGIN_HOST);
+    return (double)profile->figures.loading_ns > snapshot->thresholds.module_load * timeline_ns ||
+           (double)compiling_ns > snapshot->thresholds.module_compile * timeline_ns;
+}
+
+/* The cost is all the idle time that no other finding reports, so that none goes unexplained. */
 void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
     const struct profile_figures *figures = &rank->profile.figures;
     const struct gt_gpu_time *gpu = &figures->gpu;
-    double busy = gpu->span_ns ? (double)gpu->busy_ns / (double)gpu->span_ns : 1;
-    bool is_low = busy < snapshot->thresholds.gpu_busy;
+    int64_t parts_ns[IDLE_PARTS] = {
+        [LONG_GAPS] = figures->idle_long_ns,
+        [HELD] = figures->idle_held_ns,
+        [QUEUED] = figures->idle_queued_ns - figures->idle_held_ns,
+        [SHORT_GAPS] = is_launch_bound(snapshot, figures) ? 0 : figures->idle_short_ns,
+        [AFTER_WAITS] = waits_too_much(snapshot, figures) ? 0 : figures->idle_after_wait_ns,
+        [SETUP] = sets_up_too_long(snapshot, &rank->profile) ? 0 : figures->idle_setup_ns,
+    };
 
-    int64_t cost_ns = figures->idle_long_ns + (is_low ? figures->idle_queued_ns : 0);
-    cost_ns += is_low && !is_launch_bound(snapshot, figures) ? figures->idle_short_ns : 0;
-    cost_ns += is_low && !waits_too_much(snapshot, figures) ? figures->idle_after_wait_ns : 0;
+    int64_t cost_ns = 0;
+    int largest = 0;
+    for (int part = 0; part < IDLE_PARTS; part++) {
+        cost_ns = sum_ns(cost_ns, parts_ns[part]);
+        largest = parts_ns[part] > parts_ns[largest] ? part : largest;
+    }
+
     struct gt_finding finding = findings_on_gpu(id, rank, cost_ns);
-    if (!is_low && finding.share <= snapshot->thresholds.host_wait)
+    double at_most_busy_ns = (double)gpu->busy_ns + (double)figures->missing.idle_ns;
+    bool is_low = at_most_busy_ns < snapshot->thresholds.gpu_busy * (double)gpu->span_ns;
+    if (!cost_ns || (!is_low && finding.share <= snapshot->thresholds.host_wait))
         return;
 
-    struct phrase gaps =
-        phrase_if(figures->long_gaps, " %s gap%s of over %.0f us account%s for %s.",
-                  text_of_count(figures->long_gaps).text, plural(figures->long_gaps),
-                  (double)SHORT_GAP_NS / NS_PER_US, figures->long_gaps == 1 ? "s" : "",
-                  text_of_ns((double)figures->idle_long_ns).text);
-    char suspects[600] = "";
-    list_suspects(&rank->profile, suspects, sizeof suspects);
+    char parts[EVIDENCE_BYTES] = "";
+    for (int part = 0; part < IDLE_PARTS; part++) {
+        const char *site = NULL;
+        size_t used = strlen(parts);
+        if (parts_ns[part] > cost_ns / SUSPECT_DIVISOR)
+            snprintf(parts + used, sizeof parts - used, "%s",
+                     describe_part(&rank->profile, part, parts_ns[part], &site).text);
+        finding.site = part == largest ? site : finding.site;
+    }
 
-    finding.site = *suspects ? profile_text(&rank->profile, figures->in_long_gaps[0].name) : NULL;
-    finding.advice = advice_for(figures);
-    findings_add(snapshot, finding, "The GPU is busy for %.0f%% of its %s.%s%s%s", 100 * busy,
-                 text_of_ns((double)gpu->span_ns).text, gaps.text, suspects, *suspects ? "." : "");
+    finding.advice = advice_for(figures, largest);
+    findings_add(snapshot, finding, "The GPU is busy for %s%.0f%% of its %s.%s%s",
+                 findings_lack_work(snapshot, rank) ? "at most " : "",
+                 100 * at_most_busy_ns / (double)gpu->span_ns,
+                 text_of_ns((double)gpu->span_ns).text, parts,
+                 lacks_launches(figures) ? NO_LAUNCHES : "");
 }

@@ -100,7 +100,7 @@ void memory_transfer_on_rank(gt_snapshot *snapshot, const char *id, const struct
                      id, rank,
                      snapshot->devices.count || rank->process.has_gpu_activity ? 0 : on_host_ns);
     const struct gt_statistics *largest =
-        finding.share > snapshot->thresholds.memory_transfer
+        finding.share > snapshot->thresholds.memory_transfer && !findings_lack_work(snapshot, rank)
             ? row_named(snapshot, profile_text(profile, profile->figures.exposed_copy.name))
             : NULL;
     if (!largest)

@@ -1,6 +1,7 @@
 /* Orders the findings: merges those that several ranks have, and picks the primary bottleneck. */
 #include "analysis/findings/findings.h"
 #include "base/compare.h"
+#include "event/words.h"
 
 /* A fault that costs at least this share of the run outranks `computation` as the bottleneck. */
 static const double OUTWEIGHS_COMPUTE = 0.1;
@@ -60,14 +61,16 @@ static int by_cost(const void *left, const void *right)
 {
     const struct gt_finding *a = left;
     const struct gt_finding *b = right;
-    return FIRST_OF(COMPARE(b->cost_ns, a->cost_ns), COMPARE(a->rank, b->rank),
+    return FIRST_OF(COMPARE(finding_has(b, DOUBTS_TRACE), finding_has(a, DOUBTS_TRACE)),
+                    COMPARE(b->cost_ns, a->cost_ns), COMPARE(a->rank, b->rank),
                     text_compare(a->evidence, b->evidence));
 }
 
 static bool is_of_lanes(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
     const struct gt_statistics *row = gt_snapshot_find(snapshot, finding->site);
-    return finding->kernel || (row && row->has_self_time);
+    return finding->kernel ||
+           (row && row->has_self_time && row->kind == origin_words[ORIGIN_DEVICE]);
 }
 
 static bool stops_the_job(const struct gt_finding *finding)
@@ -148,10 +151,17 @@ void findings_order(gt_snapshot *snapshot)
 
         struct gt_finding *place = vector_at(findings, struct gt_finding, kept++);
         *place = *finding;
-        if (!primary && (any_major ? is_major(snapshot, place) : !is_beside_limit(snapshot, place)))
+        if (!primary && !finding_has(place, DOUBTS_TRACE) &&
+            (any_major ? is_major(snapshot, place) : !is_beside_limit(snapshot, place)))
             primary = place;
     }
     findings->count = kept;
+
+    /* If more may be hidden in missing work than the worst fault costs, there is no verdict. */
+    const struct gt_finding *first = vector_get(findings, struct gt_finding, 0);
+    if (first && finding_has(first, DOUBTS_TRACE) && !strcmp(first->severity, "critical") &&
+        (!primary || first->cost_ns >= primary->cost_ns))
+        primary = first;
 
     /* A hang or mismatch is the primary bottleneck, however short the wait has been so far. */
     vector_each (findings, const struct gt_finding, finding)

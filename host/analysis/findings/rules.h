@@ -23,13 +23,17 @@ enum rule_trait {
     STOPS_JOB = 1 << 2,      /* the doctor lists it; if critical, it is the primary bottleneck */
     IS_MISMATCH = 1 << 3,    /* the rank that it blames called something other than its peers */
     IS_REMAINDER = 1 << 4,   /* it is no fault, but where the rest of the time goes */
-    SLOWS_STAGE = 1 << 5 /* in a kernel, it matters only as far as its stage limits the kernel */
+    SLOWS_STAGE = 1 << 5, /* in a kernel, it matters only as far as its stage limits the kernel */
+    DOUBTS_TRACE = 1 << 6 /* it is a fault of the trace and not of the job, and is listed first */
 };
 
 /* A row is RULE(id, category, traits, checks). Rules run in this order, so one that explains
  * waiting must come before those that would otherwise count it. */
 /* clang-format off */
 #define RULES(RULE, CHECK)                                                                    \
+    RULE("incomplete_trace", "runtime", DOUBTS_TRACE,                                         \
+         CHECK(on_rank, incomplete_trace_on_rank))                                            \
+    RULE("clock_mismatch", "runtime", DOUBTS_TRACE, CHECK(on_rank, clock_mismatch_on_rank))   \
     RULE("straggler", "parallelism", DELAYS_PEERS,                                            \
          CHECK(across_ranks, straggler_across_ranks))                                         \
     RULE("slow_channel", "parallelism", EXPLAINS_WAITS,                                       \

@@ -191,10 +191,24 @@ static void report(gt_snapshot *snapshot, const char *id, const struct rank *ran
                  100 * difference->total_ns / wall_ns(lateness));
 }
 
+/* Collectives that are matched by their order are out of step after one that is missing. */
+static bool may_be_out_of_step(const gt_snapshot *snapshot, const struct communicator *communicator)
+{
+    communicator_each (communicator, rank) {
+        const struct rank_row *row =
+            vector_get(&snapshot->ranks, struct rank_row, rank->member->key.process);
+        if (row && rank->member->numbering == NUMBERING_BY_ORDER &&
+            findings_lack_work(snapshot, row))
+            return true;
+    }
+    return false;
+}
+
 static void find(gt_snapshot *snapshot, const char *id, struct comparison *comparison)
 {
     vector_each (&comparison->ranks->communicators, const struct communicator, communicator)
-        if (communicator->count > 1 && !communicator->repeats_a_rank)
+        if (communicator->count > 1 && !communicator->repeats_a_rank &&
+            !may_be_out_of_step(snapshot, communicator))
             compare_ranks(comparison, communicator);
 
     vector_each (&comparison->ranks->all, const struct rank, rank) {

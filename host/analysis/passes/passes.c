@@ -82,6 +82,7 @@ gt_status snapshot_finish(gt_snapshot *snapshot, bool findings)
 
     snapshot_sort(snapshot);
     snapshot_add_totals(snapshot);
+    snapshot_add_operators(snapshot);
     snapshot_add_tracing_cost(snapshot);
     replay_ranks(snapshot);
     if (findings && !snapshot->failed)

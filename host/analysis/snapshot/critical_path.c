@@ -36,7 +36,8 @@ struct last_arrival {
     } key;
     struct link_ref place;
     int64_t ns;
-    bool any;
+    uint64_t ranks;
+    bool kept_others_waiting;
 };
 
 struct search {
@@ -123,21 +124,60 @@ static struct last_arrival *last_arrival_at(struct search *search, struct link_r
              place.link < profile_of(search, place.process)->tables[PROFILE_LINKS].count; \
              place.link++)
 
+/* Returns how long after the start of its trace a rank came to a collective. */
+static int64_t traced_for_ns(const struct search *search, struct link_ref place)
+{
+    return MAX(
+        link_at(search, place)->start_ns - profile_of(search, place.process)->figures.first_ns, 0);
+}
+
+static struct arrivals *arrivals_of(const struct search *search, struct link_ref place)
+{
+    return &vector_at(&search->snapshot->ranks, struct rank_row, place.process)->arrivals;
+}
+
+/* If the wait began before the last rank's trace did, the traces started at different times. Then
+ * that rank was late only by how much longer it took from its own start. */
+static void add_wait(const struct search *search, struct link_ref place, struct last_arrival *last,
+                     int64_t waited_ns)
+{
+    int64_t last_ns = traced_for_ns(search, last->place);
+    int64_t late_ns =
+        waited_ns > last_ns ? MAX(last_ns - traced_for_ns(search, place), 0) : waited_ns;
+    int64_t exposed_ns = CLAMP(link_at(search, place)->exposed_ns - last->ns, 0, waited_ns);
+
+    struct arrivals *own = arrivals_of(search, place);
+    own->exposed_wait_ns = sum_ns(own->exposed_wait_ns, exposed_ns);
+    own->start_wait_ns = sum_ns(own->start_wait_ns, MIN(exposed_ns, waited_ns - late_ns));
+
+    struct arrivals *theirs = arrivals_of(search, last->place);
+    int64_t others = (int64_t)last->ranks - 1;
+    theirs->came_last += !last->kept_others_waiting;
+    theirs->kept_waiting_ns = sum_ns(theirs->kept_waiting_ns, late_ns / others);
+    theirs->started_late_ns = sum_ns(theirs->started_late_ns, (waited_ns - late_ns) / others);
+    last->kept_others_waiting = true;
+}
+
 static void find_crossings(struct search *search)
 {
     EACH_LINK (search, place) {
         struct last_arrival *last = last_arrival_at(search, place);
-        if (last && (!last->any || own_ns(search, place) < last->ns))
-            *last = (struct last_arrival){last->key, place, own_ns(search, place), true};
+        if (last && (!last->ranks++ || own_ns(search, place) < last->ns)) {
+            last->place = place;
+            last->ns = own_ns(search, place);
+        }
     }
 
     EACH_LINK (search, place) {
-        const struct last_arrival *last = last_arrival_at(search, place);
+        struct last_arrival *last = last_arrival_at(search, place);
         int64_t waited_ns = last ? own_ns(search, place) - last->ns : 0;
         crossing_at(search, place)->to = waited_ns > 0 ? last->place : place;
 
         struct rank_row *rank = vector_at(&search->snapshot->ranks, struct rank_row, place.process);
         rank->waited_for_ranks_ns = sum_ns(rank->waited_for_ranks_ns, waited_ns);
+        rank->arrivals.collectives += last && last->ranks > 1;
+        if (waited_ns > 0)
+            add_wait(search, place, last, waited_ns);
     }
 }
 

@@ -61,6 +61,8 @@ static void free_snapshot(gt_snapshot *snapshot)
     vector_free(&snapshot->roles);
     vector_free(&snapshot->waits);
     vector_free(&snapshot->what_ifs);
+    vector_free(&snapshot->operators);
+    vector_free(&snapshot->operator_shapes);
     vector_free(&snapshot->path);
     vector_free(&snapshot->path_ranks);
     vector_free(&snapshot->collectives);

@@ -17,6 +17,28 @@
 
 enum { SNAPSHOT_TABLES = GT_TRANSFERS_BY_SIZE + 1, PATH_PARTS = GT_PATH_UNTRACED + 1 };
 
+/* How a rank met the others, in the collectives that no rank can finish until all have started. */
+struct arrivals {
+    uint64_t collectives;
+    uint64_t came_last;
+    int64_t kept_waiting_ns; /* how long the others then waited, on average */
+    int64_t started_late_ns; /* the same, but for its trace to begin; it is not part of that */
+    int64_t exposed_wait_ns; /* of its own waiting, at least this had no compute beside it */
+    int64_t start_wait_ns;   /* of that, the part before the last rank's trace began */
+};
+
+/* An operator or range over all ranks, or its calls with one shape if it has `dims`. */
+struct operator_total {
+    const char *name;
+    const char *category;
+    const char *dims;
+    const char *types;
+    bool is_operator;
+    struct operator_time time;
+    size_t first_shape; /* an operator's rows in operator_shapes */
+    size_t shapes;
+};
+
 struct rank_row {
     struct gt_rank_time time;
     uint32_t number; /* of the process, in the catalog */
@@ -26,6 +48,7 @@ struct rank_row {
         selections;     /* struct selection: those of a live process, until they are replayed */
     struct notes notes; /* a live snapshot has these only if it has findings */
     int64_t waited_for_ranks_ns; /* in collectives, until the last rank arrived */
+    struct arrivals arrivals;
 };
 
 struct collective_row {
@@ -135,17 +158,19 @@ struct gt_snapshot {
     struct vector collectives;             /* struct collective_row, like the next two */
     struct vector collectives_by_size;
     struct vector collectives_by_rank;
-    struct vector members;  /* struct member_row, by communicator */
-    struct vector pairs;    /* struct pair_row */
-    struct vector channels; /* struct channel_row */
-    struct vector stalls;   /* struct stall_row */
-    struct vector tracks;   /* struct track_facts, by track */
-    struct vector findings; /* struct gt_finding */
-    struct vector warnings; /* struct gt_warning */
-    struct vector kernels;  /* struct kernel_row, in the order of their lanes */
-    struct vector roles;    /* struct role_row, in the same order */
-    struct vector waits;    /* struct wait_row; only with the findings, like the next two */
-    struct vector what_ifs; /* struct gt_what_if */
+    struct vector members;         /* struct member_row, by communicator */
+    struct vector pairs;           /* struct pair_row */
+    struct vector channels;        /* struct channel_row */
+    struct vector stalls;          /* struct stall_row */
+    struct vector tracks;          /* struct track_facts, by track */
+    struct vector findings;        /* struct gt_finding */
+    struct vector warnings;        /* struct gt_warning */
+    struct vector kernels;         /* struct kernel_row, in the order of their lanes */
+    struct vector roles;           /* struct role_row, in the same order */
+    struct vector waits;           /* struct wait_row; only with the findings, like the next two */
+    struct vector what_ifs;        /* struct gt_what_if */
+    struct vector operators;       /* struct operator_total, by self time */
+    struct vector operator_shapes; /* the same, by operator and then by time */
     struct rank_statuses statuses;
 
     /* The critical path, as struct gt_path_entry: by name, part and rank, and by rank alone. */
@@ -181,6 +206,9 @@ void snapshot_find_critical_path(gt_snapshot *snapshot, const struct catalog *ca
 void snapshot_sort(gt_snapshot *snapshot);
 void snapshot_add_totals(gt_snapshot *snapshot);
 void snapshot_add_tracing_cost(gt_snapshot *snapshot);
+
+/* Sums the operators, and the self times of host spans, over the ranks. */
+void snapshot_add_operators(gt_snapshot *snapshot);
 
 /* Parts of the above. The first sets the lanes' groups, and returns whether they need sorting. */
 bool snapshot_group_lanes(gt_snapshot *snapshot);

@@ -1,6 +1,5 @@
 /* Works out why each GPU, and each of its streams, was idle. */
-#include "analysis/timeline/intervals.h"
-#include "analysis/timeline/timeline.h"
+#include "analysis/timeline/gap_names.h"
 #include "base/clock.h"
 #include "event/words.h"
 
@@ -17,25 +16,34 @@ struct idle_analysis {
     struct intervals setup;
     struct intervals long_gaps;
     struct vector waits; /* time by site */
+    struct gap_names names;
 };
+
+/* Divides a part of the gap before the work among its causes. */
+static void split_part(const struct timeline *timeline, const struct work *work, int64_t from_ns,
+                       int64_t to_ns, struct gt_idle_time *idle)
+{
+    const struct work *awaited = timeline_work(timeline, work->awaited);
+    int64_t launched_ns = CLAMP(work_launched_ns(timeline, work), from_ns, to_ns);
+
+    /* The delay after the other stream's work ends counts as part of the wait for that stream. */
+    bool waited_for_stream = awaited && awaited->slice.end_ns >= launched_ns;
+    idle->host_ns += launched_ns - from_ns;
+    *(waited_for_stream ? &idle->stream_ns : &idle->gaps_ns) += to_ns - launched_ns;
+}
 
 /* Divides the gap from `from_ns` to the work's start among its causes. */
 static void split_gap(const struct timeline *timeline, const struct work *work, int64_t from_ns,
                       struct gt_idle_time *idle)
 {
-    int64_t start_ns = work->slice.start_ns;
-    if (work->call == NONE) {
-        idle->unknown_ns += start_ns - from_ns;
-        return;
+    for (int64_t to_ns; from_ns < work->slice.start_ns; from_ns = to_ns) {
+        bool in_hole;
+        to_ns = intervals_end_of_part(&timeline->holes, from_ns, work->slice.start_ns, &in_hole);
+        if (in_hole || work->call == NONE)
+            idle->unknown_ns += to_ns - from_ns;
+        else
+            split_part(timeline, work, from_ns, to_ns, idle);
     }
-
-    const struct work *awaited = timeline_work(timeline, work->awaited);
-    int64_t launched_ns = MAX(work_launched_ns(timeline, work), from_ns);
-
-    /* The delay after the other stream's work ends counts as part of the wait for that stream. */
-    bool waited_for_stream = awaited && awaited->slice.end_ns >= launched_ns;
-    idle->host_ns += launched_ns - from_ns;
-    *(waited_for_stream ? &idle->stream_ns : &idle->gaps_ns) += start_ns - launched_ns;
 }
 
 static void add_streams(struct timeline *timeline, struct profile *profile)
@@ -102,21 +110,30 @@ static int64_t end_of_hosts_part_ns(const struct timeline *timeline, int64_t fro
                                                                : MAX(launched_ns, from_ns);
 }
 
-/* Assigns a gap to what would remove it. A synchronising call is blamed for at most as long as it
- * blocked, since without it the host would have been only that far ahead. */
-static void blame_gap(struct idle_analysis *analysis, const struct work *before,
-                      const struct work *after)
+/* Assigns a part of a gap to what would remove it. A synchronising call is blamed for at most as
+ * long as it blocked, since without it the host would have been only that far ahead. */
+static void blame_part(struct idle_analysis *analysis, const struct work *before, struct gap part,
+                       int64_t to_ns)
 {
     struct profile_figures *figures = analysis->figures;
-    int64_t from_ns = before->slice.end_ns;
-    int64_t until_ns = end_of_hosts_part_ns(analysis->timeline, from_ns, after);
-    figures->idle_queued_ns += after->slice.start_ns - until_ns;
+    const struct work *after = part.after;
+    int64_t from_ns = part.from_ns;
+    int64_t until_ns = MIN(end_of_hosts_part_ns(analysis->timeline, from_ns, after), to_ns);
+    figures->idle_queued_ns += to_ns - until_ns;
+    figures->queued_gaps += to_ns > until_ns;
+    if (to_ns - until_ns > SHORT_GAP_NS) {
+        figures->idle_held_ns += to_ns - until_ns;
+        figures->held_gaps++;
+    }
+    gap_names_add_host_time(&analysis->names, part, until_ns);
 
     int64_t setup_ns = intervals_within_ns(&analysis->setup, from_ns, until_ns);
     int64_t left_ns = until_ns - from_ns - setup_ns;
+    figures->idle_setup_ns += setup_ns;
 
     const struct slice *wait = timeline_call(analysis->timeline, before->waiter);
-    if (wait && work_launched_ns(analysis->timeline, after) >= wait->end_ns) {
+    if (wait && from_ns == before->slice.end_ns &&
+        work_launched_ns(analysis->timeline, after) >= wait->end_ns) {
         int64_t waited_ns = MIN(left_ns, wait->end_ns - wait->start_ns);
         timeline_add_time(analysis->timeline, &analysis->waits, wait->site, waited_ns);
         figures->idle_after_wait_ns += waited_ns;
@@ -132,6 +149,34 @@ static void blame_gap(struct idle_analysis *analysis, const struct work *before,
         figures->long_gaps++;
         intervals_add(&analysis->long_gaps, until_ns - left_ns, until_ns);
     }
+}
+
+/* Nothing is blamed for a hole, in which the GPU may not have been idle at all. */
+static void blame_gap(struct idle_analysis *analysis, const struct work *before, struct gap gap)
+{
+    struct profile_figures *figures = analysis->figures;
+    int64_t end_ns = gap.after->slice.start_ns;
+    int64_t half_ns = (end_ns - gap.from_ns) / 2;
+    int64_t queued_before_ns = figures->idle_queued_ns;
+    int64_t hole_ns = 0;
+
+    for (struct gap part = gap; part.from_ns < end_ns;) {
+        bool in_hole;
+        int64_t to_ns =
+            intervals_end_of_part(&analysis->timeline->holes, part.from_ns, end_ns, &in_hole);
+        if (in_hole)
+            hole_ns += to_ns - part.from_ns;
+        else
+            blame_part(analysis, before, part, to_ns);
+        part.from_ns = to_ns;
+    }
+
+    figures->missing.idle_ns += hole_ns;
+    gap.cause = hole_ns > half_ns                                      ? IDLE_UNRECORDED
+                : gap.after->call == NONE                              ? IDLE_UNKNOWN
+                : figures->idle_queued_ns - queued_before_ns > half_ns ? IDLE_QUEUED
+                                                                       : IDLE_HOST;
+    gap_names_add(&analysis->names, gap);
 }
 
 /* The search for the host spans that ran while the GPU was in a long gap. */
@@ -161,7 +206,7 @@ static void find_suspects(const struct idle_analysis *analysis, const struct vec
     vector_each (slices, const struct slice, slice) {
         const bool *launching = vector_get(&search->launching, bool, slice->track);
         int64_t idle_ns =
-            launching && *launching
+            launching && *launching && timeline_kind(analysis->timeline, slice->site) != SITE_STEP
                 ? intervals_within_ns(&analysis->long_gaps, slice->start_ns, slice->end_ns)
                 : 0;
         if (!idle_ns)
@@ -181,6 +226,9 @@ static void blame_host(struct idle_analysis *analysis, struct profile *profile)
 {
     struct timeline *timeline = analysis->timeline;
     struct suspect_search search = {0};
+    if (!analysis->long_gaps.items.count)
+        return;
+
     list_launches(timeline, &search);
     find_suspects(analysis, &timeline->host, &search);
     find_suspects(analysis, &timeline->calls, &search);
@@ -213,7 +261,8 @@ static void explain_gaps(struct idle_analysis *analysis, const struct timeline_g
     gpu_each_work (timeline, gpu, work) {
         if (timeline_was_idle(timeline, latest->slice.end_ns, work->slice.start_ns)) {
             split_gap(timeline, work, latest->slice.end_ns, idle);
-            blame_gap(analysis, latest, work);
+            blame_gap(analysis, latest,
+                      (struct gap){latest->slice.end_ns, work, .ordinal = gpu->ordinal});
         }
         latest = work->slice.end_ns >= latest->slice.end_ns ? work : latest;
     }
@@ -226,7 +275,8 @@ static void explain_gaps(struct idle_analysis *analysis, const struct timeline_g
 
 void timeline_idle(struct timeline *timeline, struct profile *profile)
 {
-    struct idle_analysis analysis = {.timeline = timeline, .figures = &profile->figures};
+    struct idle_analysis analysis = {
+        .timeline = timeline, .figures = &profile->figures, .names.timeline = timeline};
     add_setup(&analysis, &timeline->host);
     add_setup(&analysis, &timeline->calls);
     intervals_merge(&analysis.setup);
@@ -238,6 +288,7 @@ void timeline_idle(struct timeline *timeline, struct profile *profile)
     profile->figures.wait = timeline_take_top(timeline, &analysis.waits, profile);
     intervals_merge(&analysis.long_gaps);
     blame_host(&analysis, profile);
+    gap_names_finish(&analysis.names, profile);
     add_streams(timeline, profile);
 
     timeline->failed |= analysis.setup.failed || analysis.long_gaps.failed;

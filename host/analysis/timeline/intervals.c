@@ -82,6 +82,15 @@ int64_t intervals_within_ns(const struct intervals *intervals, int64_t start_ns,
     return MAX(total_ns, 0);
 }
 
+int64_t intervals_end_of_part(const struct intervals *intervals, int64_t start_ns, int64_t end_ns,
+                              bool *is_inside)
+{
+    size_t ended = vector_count_before(&intervals->items, struct interval, &start_ns, ends_by);
+    const struct interval *next = vector_get(&intervals->items, struct interval, ended);
+    *is_inside = next && next->start_ns <= start_ns;
+    return next ? MIN(end_ns, *is_inside ? next->end_ns : next->start_ns) : end_ns;
+}
+
 void intervals_compact(struct intervals *intervals)
 {
     intervals_merge(intervals);

@@ -39,6 +39,11 @@ void intervals_merge(struct intervals *intervals);
 int64_t intervals_total_ns(const struct intervals *intervals);
 int64_t intervals_within_ns(const struct intervals *intervals, int64_t start_ns, int64_t end_ns);
 
+/* Returns the end of the part of a time, from its start, that is all inside the union or all
+ * outside it, and says which. The union must be merged. */
+int64_t intervals_end_of_part(const struct intervals *intervals, int64_t start_ns, int64_t end_ns,
+                              bool *is_inside);
+
 /* Saves memory by replacing the older half of the items with one that has holes. The total stays
  * exact unless an interval that is added later starts or ends inside that one.
  * intervals_within_ns counts the holes as covered, so it is no longer exact there. */

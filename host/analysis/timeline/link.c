@@ -2,7 +2,7 @@
  * the host call that waited for it. */
 #include <string.h>
 
-#include "analysis/timeline/timeline.h"
+#include "analysis/timeline/call_work.h"
 #include "base/clock.h"
 #include "base/id_map.h"
 #include "event/calls.h"
@@ -203,17 +203,15 @@ static uint32_t find_blocker(const struct links *links, const struct slice *call
 }
 
 /* Drops the calls of threads that launch nothing, since those cannot delay the GPU. */
-static void keep_launching_threads(struct timeline *timeline)
+static void keep_launching_threads(struct timeline *timeline, const struct call_works *works)
 {
-    struct id_map ids = {0};
     struct vector launches = {0}; /* bool, by track */
-    vector_each (&timeline->works, struct work, work)
-        put(timeline, &ids, work->slice.id, work);
-    vector_each (&timeline->calls, const struct slice, call) {
-        bool *any = vector_reach(&launches, bool, call->track);
+    for (size_t index = 0; index < timeline->calls.count; index++) {
+        uint32_t track = timeline_call(timeline, (uint32_t)index)->track;
+        bool *any = vector_reach(&launches, bool, track);
         timeline->failed |= !any;
-        if (any && !*any)
-            *any = id_map_find(&ids, call->id);
+        if (any && !*any && (*any = call_work_of_call(works, index)))
+            timeline_append(timeline, &timeline->launchers, track);
     }
 
     size_t kept = 0;
@@ -222,7 +220,19 @@ static void keep_launching_threads(struct timeline *timeline)
             *vector_at(&timeline->calls, struct slice, kept++) = *call;
     timeline->calls.count = kept;
     vector_free(&launches);
-    id_map_free(&ids);
+}
+
+/* Finds what is wrong with the trace, before anything rests on it. */
+static void check_launches(struct timeline *timeline, struct profile *profile)
+{
+    struct call_works works;
+    call_works_make(&works, timeline);
+    if (!timeline->failed)
+        timeline_correct_clocks(timeline, &works, profile);
+    if (!timeline->failed && profile->figures.has_gpu)
+        timeline_find_missing(timeline, &works, profile);
+    keep_launching_threads(timeline, &works);
+    call_works_free(&works);
 }
 
 /* A call does not count as blocking the host if another thread went on making calls meanwhile. */
@@ -244,13 +254,12 @@ static void link_blocked_calls(const struct links *links)
     }
 }
 
-bool timeline_link(struct timeline *timeline)
+bool timeline_link(struct timeline *timeline, struct profile *profile)
 {
     struct links links = {.timeline = timeline};
     vector_sort(&timeline->works, struct work, slices_by_start);
     slices_keep_outermost(&timeline->steps);
-    keep_launching_threads(timeline);
-    vector_sort(&timeline->calls, struct slice, slices_by_start);
+    check_launches(timeline, profile);
 
     link_launches(&links);
     timeline_find_gpus(timeline);

@@ -5,7 +5,7 @@
  * and each chain that does not branch becomes one link. */
 #include <stdlib.h>
 
-#include "analysis/timeline/timeline.h"
+#include "analysis/timeline/host_spans.h"
 
 /* The time from the node `before` to this node is charged to this node's site and part. */
 struct node {
@@ -64,8 +64,11 @@ static void add_work(struct graph *graph, const struct work *work)
         launched_ns = call->start_ns;
 
     int64_t start_ns = CLAMP(freed_ns, work->slice.start_ns, work->slice.end_ns);
+
+    /* Work that starts long after its launch has returned was held up by something else. */
     if (call && launched_ns > freed_ns && call->start_ns <= start_ns)
-        add_node(graph, start_ns, call_start(graph, work->call), GT_PATH_LAUNCH, NONE);
+        add_node(graph, start_ns, call_start(graph, work->call),
+                 start_ns - call->end_ns > SHORT_GAP_NS ? GT_PATH_GAPS : GT_PATH_LAUNCH, NONE);
     else
         add_node(graph, start_ns, gpu != NONE ? work_end(gpu) : NONE,
                  call ? GT_PATH_GAPS : GT_PATH_UNTRACED, NONE);
@@ -77,13 +80,20 @@ static void add_calls(struct graph *graph)
 {
     const struct timeline *timeline = graph->timeline;
     uint32_t latest = NONE; /* the node of the latest end of a call */
+    size_t polls = 0;
 
     for (uint32_t index = 0; index < timeline->calls.count; index++) {
         const struct slice *call = timeline_call(timeline, index);
         uint32_t blocker = *vector_at(&timeline->blockers, uint32_t, index);
         bool overlaps = latest != NONE && graph->nodes[latest].time_ns > call->start_ns;
 
-        add_node(graph, call->start_ns, latest - overlaps, GT_PATH_HOST, NONE);
+        const struct poll *poll = vector_get(&timeline->polls, struct poll, polls);
+        if (poll && poll->call == index) {
+            add_node(graph, call->start_ns, work_end(poll->work), GT_PATH_SYNCHRONIZATION, NONE);
+            polls++;
+        } else {
+            add_node(graph, call->start_ns, latest - overlaps, GT_PATH_HOST, NONE);
+        }
         if (blocker != NONE)
             add_node(graph, call->end_ns, work_end(blocker), GT_PATH_SYNCHRONIZATION, call->site);
         else
@@ -138,6 +148,28 @@ static void add_sync_points(struct graph *graph)
     }
 }
 
+static void measure_exposure(const struct graph *graph, const struct timeline_gpu *gpu)
+{
+    struct timeline *timeline = graph->timeline;
+    struct intervals compute = {0};
+    gpu_each_work (timeline, gpu, work)
+        if (work->activity == ACTIVITY_COMPUTE)
+            intervals_add(&compute, work->slice.start_ns, work->slice.end_ns);
+    intervals_merge(&compute);
+
+    gpu_each_work (timeline, gpu, work) {
+        uint32_t index = (uint32_t)(work - timeline_work(timeline, 0));
+        struct sync_point *point = vector_get(&timeline->sync_points, struct sync_point,
+                                              graph->nodes[work_end(index)].sync_point - 1);
+        if (point)
+            point->exposed_ns =
+                work->slice.end_ns - work->slice.start_ns -
+                intervals_within_ns(&compute, work->slice.start_ns, work->slice.end_ns);
+    }
+    timeline->failed |= compute.failed;
+    intervals_free(&compute);
+}
+
 /* Marks the nodes that lead to `root`, and makes `root` the end of a link. */
 static void reach(struct graph *graph, uint32_t root)
 {
@@ -148,6 +180,44 @@ static void reach(struct graph *graph, uint32_t root)
             break;
         node = &graph->nodes[node->before];
         node->followers = MIN(node->followers + 1, 2);
+    }
+}
+
+struct host_namer {
+    const struct timeline *timeline;
+    struct link_builder *builder;
+};
+
+static void add_host_time(void *data, const struct stretch *stretch, int64_t ns)
+{
+    struct host_namer *namer = data;
+    link_add_time(namer->builder, stretch ? timeline_name(namer->timeline, stretch->site) : NULL,
+                  GT_PATH_HOST, ns);
+}
+
+/* Adds the time from `from_ns` to the node. Between calls, the host's spans give the names. */
+static void add_time(const struct graph *graph, struct link_builder *builder,
+                     const struct node *node, int64_t from_ns)
+{
+    const struct timeline *timeline = graph->timeline;
+    const char *name = node->site != NONE ? timeline_name(timeline, node->site) : NULL;
+    bool is_work = node->part == GT_PATH_COMPUTE || node->part == GT_PATH_COMMUNICATION ||
+                   node->part == GT_PATH_MEMORY;
+
+    for (int64_t to_ns; from_ns < node->time_ns; from_ns = to_ns) {
+        bool in_hole = false;
+        to_ns = is_work ? node->time_ns
+                        : intervals_end_of_part(&timeline->holes, from_ns, node->time_ns, &in_hole);
+        if (in_hole) {
+            link_add_time(builder, NULL, GT_PATH_UNTRACED, to_ns - from_ns);
+        } else if (node->part == GT_PATH_HOST && !name) {
+            uint32_t call = ((uint32_t)(node - graph->nodes) - call_start(graph, 0)) / 2;
+            host_divide_time(
+                timeline, timeline_call(timeline, call)->track, from_ns, to_ns,
+                (struct host_visitor){add_host_time, &(struct host_namer){timeline, builder}});
+        } else {
+            link_add_time(builder, name, node->part, to_ns - from_ns);
+        }
     }
 }
 
@@ -162,12 +232,13 @@ static void add_link(struct graph *graph, struct link_builder *builder, const st
             profile_add_name(builder->profile, timeline_name(timeline, sync_point->slice.site));
         link.communicator = sync_point->communicator;
         link.sequence = sync_point->sequence;
+        link.exposed_ns = sync_point->exposed_ns;
+        link.start_ns = sync_point->slice.start_ns;
     }
 
     while (node->before != NONE && link.before == NONE) {
         const struct node *before = &graph->nodes[node->before];
-        link_add_time(builder, node->site != NONE ? timeline_name(timeline, node->site) : NULL,
-                      node->part, node->time_ns - before->time_ns);
+        add_time(graph, builder, node, before->time_ns);
         link.before = before->link - 1;
         node = before;
     }
@@ -211,6 +282,9 @@ void timeline_path(struct timeline *timeline, struct profile *profile)
         add_work(&graph, work);
     add_calls(&graph);
     add_sync_points(&graph);
+    vector_each (&timeline->gpus, const struct timeline_gpu, gpu)
+        if (timeline->sync_points.count)
+            measure_exposure(&graph, gpu);
     if (graph.count)
         add_links(&graph, profile);
     free(graph.nodes);

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/table.h"
+#include "base/text.h"
 
 typedef uint32_t profile_name; /* an offset + 1 into the profile's text, or 0 for none */
 
@@ -43,6 +44,115 @@ struct step_row {
     struct gt_gpu_time gpu;
 };
 
+/* The self time of a site on the host. A job has many such sites on each of many ranks, so the row
+ * has only a hash of the names. */
+struct self_time {
+    uint64_t key;
+    int64_t ns;
+};
+
+static inline uint64_t self_time_key(const char *name, const char *category, const char *type)
+{
+    return text_hash_all((const char *const[]){name, category, type}, 3, NAME_MAX_BYTES);
+}
+
+/* The GPU's times are sums of durations, so work that runs side by side counts in full. */
+struct operator_time {
+    uint64_t count;
+    int64_t self_gpu_ns; /* of the work that it launched itself */
+    int64_t gpu_ns;      /* with that of the operators inside it */
+    double flops;
+    double bytes;
+    int64_t flops_ns; /* the parts of gpu_ns for whose calls those two are known */
+    int64_t bytes_ns;
+};
+
+static inline void operator_time_add(struct operator_time *sum, const struct operator_time *more)
+{
+    sum->count += more->count;
+    sum->self_gpu_ns = sum_ns(sum->self_gpu_ns, more->self_gpu_ns);
+    sum->gpu_ns = sum_ns(sum->gpu_ns, more->gpu_ns);
+    sum->flops += more->flops;
+    sum->bytes += more->bytes;
+    sum->flops_ns = sum_ns(sum->flops_ns, more->flops_ns);
+    sum->bytes_ns = sum_ns(sum->bytes_ns, more->bytes_ns);
+}
+
+/* All calls of an operator or range or, if it has `dims`, those with one shape. */
+struct operator_row {
+    profile_name name;
+    profile_name category;
+    profile_name dims;
+    profile_name types;
+    bool is_operator; /* a framework's, and not a range of the program's own */
+    struct operator_time time;
+};
+
+/* What most of an idle gap was spent on. */
+enum idle_cause {
+    IDLE_HOST,       /* the next work had not been launched */
+    IDLE_QUEUED,     /* it had been */
+    IDLE_UNKNOWN,    /* its launch is not in the trace */
+    IDLE_UNRECORDED, /* the GPU may have been running work that is not in the trace */
+    IDLE_CAUSES
+};
+
+struct gap_row {
+    int64_t start_ns;
+    int64_t duration_ns;
+    uint32_t ordinal; /* of the GPU */
+    enum idle_cause cause;
+    profile_name next; /* the work that ends it */
+    profile_name next_operator;
+    profile_name stream;
+    struct named_time host;   /* the span or call with the most self time in it */
+    struct named_time within; /* the same among operators and ranges */
+};
+
+struct memory_peak {
+    uint32_t ordinal;
+    profile_name operator_name;
+    int64_t allocated_bytes;
+    int64_t reserved_bytes; /* the most at any time, or 0 */
+    int64_t time_ns;
+    int64_t step; /* or -1 */
+};
+
+enum { SEQUENCE_NAMES = 8 };
+
+/* A sequence of small kernels that is repeated. Only its first kernels are named. */
+struct small_kernels {
+    uint64_t length;
+    uint64_t repeats;
+    int64_t gpu_ns;
+    int64_t gaps_ns; /* between its kernels */
+    bool is_in_graph;
+    profile_name kernels[SEQUENCE_NAMES];
+    profile_name operators[SEQUENCE_NAMES];
+};
+
+static inline int64_t small_kernels_ns(const struct small_kernels *row)
+{
+    return sum_ns(row->gpu_ns, row->gaps_ns);
+}
+
+/* The launches whose work is not in the trace. */
+struct missing_work {
+    uint64_t launches;
+    uint64_t of_launches;
+    uint64_t graph_launches;
+    uint64_t at_start; /* before every launch that has its work */
+    uint64_t at_end;
+    int64_t idle_ns;    /* the idle time in which that work may have run */
+    int64_t outside_ns; /* the same before the first work and after the last */
+};
+
+/* How the GPU's times were fitted to the host's. With several GPUs, these are the largest. */
+struct gpu_clock_fit {
+    int64_t shift_ns; /* what was added to them */
+    int64_t error_ns; /* how far they contradict the host's even so */
+};
+
 /* A kernel's run, and the lanes that it claimed. */
 struct launch_row {
     profile_name name;
@@ -74,6 +184,8 @@ struct path_link {
     profile_name function;
     uint64_t communicator;
     uint64_t sequence;
+    int64_t exposed_ns; /* the part of that time with no compute beside it */
+    int64_t start_ns;   /* on the rank's clock */
 };
 
 /* Why a kernel's spans could not be replayed. */
@@ -151,6 +263,12 @@ enum profile_table {
     PROFILE_STEPS,             /* struct step_row */
     PROFILE_IRREGULAR_KERNELS, /* struct named_time: see patterns.c */
     PROFILE_LAUNCHES,          /* struct launch_row */
+    PROFILE_SELF_TIMES,        /* struct self_time */
+    PROFILE_OPERATORS,         /* struct operator_row */
+    PROFILE_GAPS,              /* struct gap_row: the longest */
+    PROFILE_IDLE_SPANS,        /* struct named_time: self time while the GPU waited for the host */
+    PROFILE_MEMORY_PEAKS,      /* struct memory_peak */
+    PROFILE_SMALL_KERNELS,     /* struct small_kernels */
     PROFILE_LINKS,             /* struct path_link */
     PROFILE_PATH_TIMES,        /* struct path_time */
     PROFILE_REPLAYS,           /* struct replay_row */
@@ -162,6 +280,12 @@ enum profile_table {
 
 /* In a gap up to this long, the host was only getting to its next launch. */
 #define SHORT_GAP_NS (200 * NS_PER_US)
+
+/* Whether the clocks disagree too much for a launch to be compared with the start of its work. */
+static inline bool gpu_clock_is_unusable(const struct gpu_clock_fit *fit)
+{
+    return fit->error_ns > SHORT_GAP_NS / 2;
+}
 
 struct profile {
     struct profile_figures {
@@ -179,11 +303,19 @@ struct profile {
         double efficiency;
         uint64_t steps; /* how many there were; the table may have only the first */
 
-        /* The idle time outside loading and compiling, divided by what would remove it. */
+        struct missing_work missing;
+        struct gpu_clock_fit clock;
+
+        /* The idle time, less missing.idle_ns, divided by what would remove it. */
+        int64_t idle_setup_ns; /* in loading and compiling */
         int64_t idle_after_wait_ns;
         int64_t idle_short_ns;
         int64_t idle_long_ns;
-        int64_t idle_queued_ns; /* with the next work already launched */
+        int64_t idle_queued_ns;        /* with the next work already launched */
+        int64_t idle_held_ns;          /* the part of that in long gaps */
+        int64_t idle_long_in_calls_ns; /* of idle_long_ns: with the host inside CUDA or HIP */
+        uint64_t held_gaps;
+        uint64_t queued_gaps;
         uint64_t waits;
         uint64_t short_gaps;
         uint64_t long_gaps;
@@ -195,7 +327,10 @@ struct profile {
         struct named_time exposed_collective;
         struct named_time exposed_copy;
         struct named_time wait;
-        struct named_time in_long_gaps[PROFILE_TOP];
+        struct named_time in_long_gaps[PROFILE_TOP]; /* among the spans that launch nothing */
+        struct named_time self_in_long_gaps[PROFILE_TOP];
+        struct named_time self_in_short_gaps[PROFILE_TOP];
+        struct gap_row longest_queued;
 
         uint32_t last_link; /* the index + 1 of the link that ends the path */
         bool path_follows_messages;

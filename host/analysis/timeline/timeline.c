@@ -1,50 +1,25 @@
 /* Sorts a process's events into the lists of its timeline, and runs the analyses on them. */
 #include "analysis/timeline/timeline.h"
 
-#include <string.h>
-
-#include "event/calls.h"
+#include "analysis/timeline/host_spans.h"
 #include "event/details.h"
 
 /* The limits of each list. Lanes' spans are needed only for the critical path through messages, so
  * few are kept until there has been a message. */
 enum { MAX_SLICES = 1 << 23, LANE_SPANS_WITHOUT_MESSAGES = 1 << 16 };
 
-enum site_kind { UNSEEN, OTHER, WORK, GAP, WAIT, CALL, HOST, STEP, LANE, CLAIM, SEND, RECEIVE };
-
 static struct timelines *timelines_of(struct sink *sink)
 {
     return CONTAINER_OF(sink, struct timelines, sink);
-}
-
-static enum site_kind classify(const struct site *site, const char *step_name)
-{
-    if (site->kind == EVENT_CLAIM)
-        return CLAIM;
-    if (site->kind == EVENT_SEND || site->kind == EVENT_RECEIVE)
-        return site->kind == EVENT_SEND ? SEND : RECEIVE;
-    if (site->kind != EVENT_SPAN)
-        return OTHER;
-    if (site->origin == ORIGIN_DEVICE)
-        return LANE;
-    if (site->origin == ORIGIN_GPU && site->activity != ACTIVITY_NONE)
-        return WORK;
-    if (site_is_gap(site))
-        return GAP;
-    if (site->origin == ORIGIN_GPU)
-        return text_compare(site->group, "cuda_sync") == 0 ? WAIT : OTHER;
-    if (is_api_call_category(site->group))
-        return CALL;
-    return is_step(site->name, step_name, &(int64_t){0}) ? STEP : HOST;
 }
 
 static enum site_kind kind_of(struct timelines *timelines, uint32_t site)
 {
     uint8_t *kind = vector_get(&timelines->kinds, uint8_t, site);
     if (!kind && !(kind = vector_reach(&timelines->kinds, uint8_t, site)))
-        return OTHER;
-    if (*kind == UNSEEN)
-        *kind = (uint8_t)classify(catalog_site(timelines->catalog, site), timelines->step_name);
+        return SITE_OTHER;
+    if (*kind == SITE_UNSEEN)
+        *kind = (uint8_t)site_kind_of(catalog_site(timelines->catalog, site), timelines->step_name);
     return *kind;
 }
 
@@ -62,18 +37,13 @@ static void keep(struct timeline *timeline, struct vector *list, const void *ite
         timeline->failed |= !vector_append_sized(list, item, size);
 }
 
-static bool key_is(const struct detail *detail, const char *key)
-{
-    return detail->key.left == strlen(key) && !memcmp(detail->key.next, key, detail->key.left);
-}
-
 static void keep_wait(struct timeline *timeline, struct slice slice, struct reader details)
 {
     struct stream_wait wait = {.slice = slice};
     for (struct detail detail; details_next(&details, &detail);) {
-        if (key_is(&detail, "wait_on_stream"))
+        if (detail_is(&detail, "wait_on_stream"))
             wait.on_stream = detail.bits;
-        if (key_is(&detail, "wait_on_cuda_event_record_corr_id") && (int64_t)detail.bits > 0)
+        if (detail_is(&detail, "wait_on_cuda_event_record_corr_id") && (int64_t)detail.bits > 0)
             wait.on_call = detail.bits;
     }
     KEEP(timeline, waits, wait);
@@ -86,6 +56,15 @@ static void keep_step(struct timeline *timeline, struct slice slice, const struc
     is_step(catalog_site(timelines->catalog, event->site)->name, timelines->step_name, &number);
     slice.id = step_id(event, number);
     KEEP(timeline, steps, slice);
+}
+
+static void keep_host_span(struct timeline *timeline, struct slice slice, struct reader details,
+                           struct timelines *timelines)
+{
+    const char *name = details.left ? catalog_site(timelines->catalog, slice.site)->name : NULL;
+    slice.id = host_span_id(timeline->host.count,
+                            name ? shapes_add(&timelines->shapes, name, details) : 0);
+    KEEP(timeline, host, slice);
 }
 
 /* Whether to keep a lane's span. If not, it records that spans before `end_ns` are missing. */
@@ -116,42 +95,50 @@ static void take_events(struct sink *sink, const struct batch *batch)
                               event->id, event->site, batch->track};
         struct work work;
 
-        switch (kind_of(timelines, event->site)) {
-        case WORK:
+        enum site_kind kind = kind_of(timelines, event->site);
+        switch (site_kind_is_call(kind) ? SITE_CALL : kind) {
+        case SITE_WORK:
             work =
                 (struct work){slice, event->value,
                               .activity = catalog_site(timelines->catalog, slice.site)->activity};
             KEEP(timeline, works, work);
             break;
-        case GAP:
+        case SITE_GAP:
             intervals_add(&timeline->trace_gaps, slice.start_ns, slice.end_ns);
             break;
-        case WAIT:
+        case SITE_WAIT:
             keep_wait(timeline, slice, details_of(batch, event));
             break;
-        case CALL:
+        case SITE_CALL:
+            slice.id = event->flags & EVENT_FAILED && site_kind_is_launch(kind) ? 0 : slice.id;
             KEEP(timeline, calls, slice);
             break;
-        case STEP:
+        case SITE_STEP:
             keep_step(timeline, slice, event, timelines);
+            keep_host_span(timeline, slice, (struct reader){0}, timelines);
             break;
-        case HOST:
-            KEEP(timeline, host, slice);
+        case SITE_OPERATOR:
+        case SITE_RANGE:
+        case SITE_FRAME:
+            keep_host_span(timeline, slice, details_of(batch, event), timelines);
             break;
-        case LANE:
+        case SITE_ALLOCATION:
+            timeline_take_allocation(timeline, slice, details_of(batch, event));
+            break;
+        case SITE_LANE:
             /* An accumulated span has no real position, so the path uses the span around it. */
             if (!event_is_accumulated(event) && wants_lane_span(timeline, slice.end_ns))
                 KEEP(timeline, lanes, slice);
             break;
-        case CLAIM:
+        case SITE_CLAIM:
             slice.id = event->value;
             if (timeline->claims.count < MAX_SLICES / 8)
                 KEEP(timeline, claims, slice);
             break;
-        case SEND:
+        case SITE_SEND:
             KEEP(timeline, sends, slice);
             break;
-        case RECEIVE:
+        case SITE_RECEIVE:
             KEEP(timeline, receives, slice);
             break;
         default:
@@ -168,7 +155,7 @@ static void take_open_spans(struct sink *sink, uint32_t process, const struct ve
     const struct process *about = catalog_process(timelines->catalog, process);
 
     vector_each (spans, const struct instance, span) {
-        if (!timeline || kind_of(timelines, span->site) != WORK)
+        if (!timeline || kind_of(timelines, span->site) != SITE_WORK)
             continue;
 
         struct work work = {{on_timeline_ns(about, span->time_ns),
@@ -197,7 +184,8 @@ static void take_operation(struct sink *sink, const struct operation *operation)
         {operation->start_ns, operation->start_ns + operation->duration_ns, operation->id,
          operation->site, NONE},
         catalog_member(timelines->catalog, operation->member)->key.communicator,
-        operation->sequence};
+        operation->sequence,
+        0};
     KEEP(timeline, sync_points, sync_point);
 }
 
@@ -228,6 +216,11 @@ static void free_timeline(struct timeline *timeline)
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         vector_free(lists[i]);
     vector_free(&timeline->gpus);
+    vector_free(&timeline->peaks);
+    vector_free(&timeline->launchers);
+    vector_free(&timeline->polls);
+    host_threads_free(&timeline->threads);
+    intervals_free(&timeline->holes);
     intervals_free(&timeline->trace_gaps);
 }
 
@@ -237,9 +230,22 @@ static void find_path(struct timeline *timeline, struct profile *profile)
     if (timeline_message_path(timeline, profile))
         return;
 
-    profile->figures.has_no_path = profile->figures.trace_gaps_ns && profile->figures.has_gpu;
-    if (!profile->figures.has_no_path)
-        timeline_path(timeline, profile);
+    profile->figures.has_no_path = (profile->figures.trace_gaps_ns && profile->figures.has_gpu) ||
+                                   gpu_clock_is_unusable(&profile->figures.clock);
+    if (profile->figures.has_no_path)
+        return;
+
+    timeline_polling(timeline);
+    timeline_path(timeline, profile);
+}
+
+/* If the clocks cannot be fitted, nothing may be concluded from when work was launched. */
+static void forget_launches(struct timeline *timeline, struct profile *profile)
+{
+    vector_each (&timeline->works, struct work, work)
+        work->call = work->awaited = work->waiter = NONE;
+    timeline->launchers.count = 0;
+    profile->figures.launch_delay = (struct gt_launch_delay){0};
 }
 
 /* The passes need every event, so a timeline that was sampled or cut short gets none. */
@@ -254,9 +260,19 @@ static void analyse(struct timeline *timeline, const struct process *process, bo
     timeline_find_running(timeline);
     if (sampled || timeline->too_long) {
         profile->figures.timeline = sampled ? TIMELINE_SAMPLED : TIMELINE_TOO_LONG;
-    } else if (timeline_link(timeline)) {
-        profile->figures.has_gpu = process->has_gpu_activity;
+        profile->failed |= timeline->failed;
+        return;
+    }
+
+    profile->figures.has_gpu = process->has_gpu_activity;
+    timeline_nest(timeline, profile);
+    if (!timeline->failed && timeline_link(timeline, profile)) {
         timeline_gpu_time(timeline, profile);
+        timeline_operators(timeline, profile);
+        timeline_small_kernels(timeline, profile);
+        timeline_memory_peak(timeline, profile);
+        if (gpu_clock_is_unusable(&profile->figures.clock))
+            forget_launches(timeline, profile);
         timeline_idle(timeline, profile);
         timeline_patterns(timeline, profile);
         timeline_launches(timeline, profile);
@@ -273,8 +289,17 @@ void timelines_analyse(struct timelines *timelines, uint32_t process, struct pro
         return;
     }
 
+    const struct process *about = catalog_process(timelines->catalog, process);
     timeline->catalog = timelines->catalog;
-    analyse(timeline, catalog_process(timeline->catalog, process), timelines->sampled, profile);
+    timeline->kinds = &timelines->kinds;
+    timeline->shapes = &timelines->shapes;
+    timeline->stops_short =
+        timelines->is_cut_short || !process_has_finished(about) || timeline->launched.count;
+    timeline->cut_at_ns = timelines->is_cut_short ? INT64_MIN : INT64_MAX;
+    vector_each (&timeline->calls, const struct slice, call)
+        timeline->cut_at_ns = MAX(timeline->cut_at_ns, call->end_ns);
+
+    analyse(timeline, about, timelines->sampled, profile);
     free_timeline(timeline);
 }
 
@@ -284,4 +309,5 @@ void timelines_free(struct timelines *timelines)
         free_timeline(timeline);
     vector_free(&timelines->processes);
     vector_free(&timelines->kinds);
+    shapes_free(&timelines->shapes);
 }

@@ -3,8 +3,10 @@
 #ifndef ANALYSIS_TIMELINE_TIMELINE_H
 #define ANALYSIS_TIMELINE_TIMELINE_H
 
+#include "analysis/operators/shapes.h"
 #include "analysis/timeline/intervals.h"
 #include "analysis/timeline/profile.h"
+#include "analysis/timeline/site_kinds.h"
 #include "event/catalog.h"
 #include "event/event.h"
 #include "event/sink.h"
@@ -55,11 +57,28 @@ struct sync_point {
     struct slice slice;
     uint64_t communicator;
     uint64_t sequence;
+    int64_t exposed_ns;
+};
+
+/* The host made this call only once it had seen this work end. */
+struct poll {
+    uint32_t call;
+    uint32_t work;
+};
+
+struct allocation_peak {
+    int64_t allocated_bytes;
+    int64_t reserved_bytes;
+    struct slice mark;
 };
 
 struct timeline {
     const struct catalog *catalog;
+    const struct vector *kinds;
+    const struct shapes *shapes;
     uint64_t steps_before;
+    int64_t cut_at_ns; /* a call that ends at this time may have been cut by the window's end */
+    bool stops_short;  /* work that was launched near its end may lie beyond it */
     bool too_long;
     bool failed;
 
@@ -69,10 +88,15 @@ struct timeline {
     struct vector waits;
     struct vector sync_points;
     struct intervals trace_gaps; /* where work may be missing */
+    struct intervals holes;      /* where the work of launches that lack it may have run */
+    struct vector peaks;         /* struct allocation_peak, by the GPU's ordinal */
+    struct vector threads;       /* struct host_thread, by track */
+    struct vector launchers;     /* uint32_t: the tracks of the threads that launch work */
+    struct vector polls;         /* struct poll, in order of the calls */
 
     /* The vectors below hold struct slice. */
     struct vector calls;
-    struct vector host;
+    struct vector host;   /* with the steps; host_spans.h says what `id` is */
     struct vector steps;  /* `id` is the number + 1, or 0 */
     struct vector claims; /* `id` is the launch's number */
     struct vector sends;
@@ -89,7 +113,9 @@ struct timelines {
     const char *step_name; /* NULL for the usual names of steps */
     struct vector processes;
     struct vector kinds; /* by site */
+    struct shapes shapes;
     bool sampled;
+    bool is_cut_short; /* the caller sets this if a window leaves out the end of the run */
 };
 
 void timelines_init(struct timelines *timelines, const struct catalog *catalog,
@@ -99,17 +125,26 @@ void timelines_init(struct timelines *timelines, const struct catalog *catalog,
 void timelines_analyse(struct timelines *timelines, uint32_t process, struct profile *profile);
 void timelines_free(struct timelines *timelines);
 
-/* The analyses, in the order they run. Each has a file of its name; the first is in launches.c. */
+/* The analyses, in the order they run. Each has a file of its name, but the first two are in
+ * launches.c and host_spans.c. */
 void timeline_find_running(struct timeline *timeline);
-bool timeline_link(struct timeline *timeline);
+void timeline_nest(struct timeline *timeline, struct profile *profile);
+bool timeline_link(struct timeline *timeline, struct profile *profile);
 void timeline_gpu_time(struct timeline *timeline, struct profile *profile);
+void timeline_operators(struct timeline *timeline, struct profile *profile);
+void timeline_small_kernels(struct timeline *timeline, struct profile *profile);
+void timeline_memory_peak(struct timeline *timeline, struct profile *profile);
 void timeline_idle(struct timeline *timeline, struct profile *profile);
 void timeline_patterns(struct timeline *timeline, struct profile *profile);
 void timeline_launches(struct timeline *timeline, struct profile *profile);
 bool timeline_message_path(struct timeline *timeline, struct profile *profile);
+void timeline_polling(struct timeline *timeline);
 void timeline_path(struct timeline *timeline, struct profile *profile);
 
 /* What follows is shared by the analyses. */
+
+/* Takes one of the marks from which timeline_memory_peak works. */
+void timeline_take_allocation(struct timeline *timeline, struct slice mark, struct reader details);
 
 /* Lists the GPUs. The work must be in order of start, and linked within its streams. */
 void timeline_find_gpus(struct timeline *timeline);
@@ -140,6 +175,12 @@ static inline struct slice *timeline_call(const struct timeline *timeline, uint3
 static inline const char *timeline_name(const struct timeline *timeline, uint32_t site)
 {
     return catalog_site(timeline->catalog, site)->name;
+}
+
+/* The site must be that of an event on the timeline. */
+static inline enum site_kind timeline_kind(const struct timeline *timeline, uint32_t site)
+{
+    return (enum site_kind) * vector_at(timeline->kinds, uint8_t, site);
 }
 
 /* When the host had handed the work over, or INT64_MIN if that is not known. */

@@ -3,10 +3,11 @@
 
 #include <string.h>
 
+#include "base/io/long_cells.h"
 #include "base/phrase.h"
 #include "base/text.h"
 
-enum { CELL_CHARACTERS = 48, LINE_CHARACTERS = 100, TEXT_BYTES = 4096 };
+enum { LINE_CHARACTERS = 100, TEXT_BYTES = 4096 };
 
 static size_t column_count(const struct text_table *table)
 {
@@ -31,14 +32,24 @@ static size_t width_of(const struct text_table *table, const char *text, size_t 
     return (table->fit ? table->fit->measure : characters_in)(text, size);
 }
 
+static bool keep_long_cell(struct text_table *table, const char *text)
+{
+    char safe[TEXT_BYTES];
+    text_for_terminal(safe, sizeof safe, text);
+    return long_cells_add(&table->long_cells, table->cell_count / column_count(table),
+                          table->cell_count % column_count(table), safe);
+}
+
 void text_table_cell(struct text_table *table, const char *text)
 {
-    char safe[4 * CELL_CHARACTERS + 16];
+    char safe[CELL_BYTES];
     text_for_terminal(safe, sizeof safe, text ? text : "");
 
     size_t size = strlen(safe);
     size_t max = table->fit ? CLAMP(table->fit->cell_columns, 4, CELL_CHARACTERS) : CELL_CHARACTERS;
-    if (width_of(table, safe, size) > max) {
+    if (width_of(table, safe, size) > max && !table->fit && keep_long_cell(table, text)) {
+        size = (size_t)snprintf(safe, sizeof safe, "...");
+    } else if (width_of(table, safe, size) > max) {
         while (width_of(table, safe, size) > max - 3 || size + sizeof "..." > sizeof safe ||
                !starts_character(safe[size]))
             size--;
@@ -102,8 +113,32 @@ static void drop_what_overflows(struct text_table *table)
     }
 }
 
+static void fill_in_long_cells(struct text_table *table)
+{
+    struct buffer cells = {0};
+    const char *cell = (const char *)table->cells.bytes;
+    size_t filled = 0;
+    long_cells_shorten(&table->long_cells);
+
+    for (size_t i = 0; i < table->cell_count; i++, cell += strlen(cell) + 1) {
+        const struct long_cell *next = vector_get(&table->long_cells, struct long_cell, filled);
+        size_t column = i % column_count(table);
+        bool is_long = next && next->row == i / column_count(table) && next->column == column;
+        const char *text = is_long ? next->shown : cell;
+        filled += is_long;
+        table->widths[column] = MAX(table->widths[column], width_of(table, text, strlen(text)));
+        buffer_append(&cells, text, strlen(text) + 1);
+    }
+    buffer_free(&table->cells);
+    table->cells = cells;
+}
+
 size_t text_table_print(struct text_table *table, FILE *out)
 {
+    if (table->long_cells.count && !table->cells.failed)
+        fill_in_long_cells(table);
+    long_cells_free(&table->long_cells);
+
     size_t rows = table->cells.failed ? 0 : table->cell_count / column_count(table);
     size_t lines = rows > 1 ? 2 + rows + (table->hidden_rows > 0) : 0;
 

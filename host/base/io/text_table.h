@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "base/buffer.h"
+#include "base/vector.h"
 
 enum { TEXT_TABLE_COLUMNS = 12 };
 
@@ -22,14 +23,15 @@ struct text_table {
     const char *alignments;
     const struct text_fit *fit; /* or NULL */
 
-    struct buffer cells; /* each ends with a NUL */
+    struct buffer cells;      /* each ends with a NUL */
+    struct vector long_cells; /* those that are filled in when it is printed; none with `fit` */
     size_t cell_count;
     size_t widths[TEXT_TABLE_COLUMNS];
     bool used[TEXT_TABLE_COLUMNS];
     size_t hidden_rows;
 };
 
-/* Cells fill row after row, the headings first. Long ones are cut. NULL is an empty cell. */
+/* Cells fill row after row, the headings first. Long ones are shortened. NULL is an empty cell. */
 void text_table_cell(struct text_table *table, const char *text);
 void text_table_cellf(struct text_table *table, const char *format, ...) PRINTF_LIKE(2);
 void text_table_headings(struct text_table *table, const char *const *headings);

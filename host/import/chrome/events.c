@@ -62,6 +62,10 @@ static struct entry_site describe(struct chrome_events *events, const struct ent
     } else if (found.role == KINETO_SYNC) {
         entry_put_integer(entry, "wait_on_stream", &events->details);
         entry_put_integer(entry, "wait_on_cuda_event_record_corr_id", &events->details);
+    } else if (event->kind == EVENT_MARK) {
+        entry_put_allocation(entry, &events->details);
+    } else if (found.origin == ORIGIN_HOST) {
+        entry_put_inputs(entry, &events->details);
     }
     return found;
 }

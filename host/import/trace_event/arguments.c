@@ -1,4 +1,6 @@
 /* Looks up the "args" of a Chrome trace's entry, and packs them as an event's details. */
+#include <stdio.h>
+
 #include "base/text.h"
 #include "event/details.h"
 #include "import/trace_event/entry.h"
@@ -53,6 +55,49 @@ static bool is_in_event(const char *key)
     return false;
 }
 
+static bool is_list_of_inputs(const struct argument *argument)
+{
+    return json_text_is(argument->key, DETAIL_INPUT_DIMS) ||
+           json_text_is(argument->key, DETAIL_INPUT_TYPES) ||
+           json_text_is(argument->key, DETAIL_INPUT_VALUES);
+}
+
+/* Spaces the list as in "[[2, 3], []]", however the file was laid out. A long one ends in "...". */
+static void put_inputs(const struct argument *argument, struct buffer *details)
+{
+    char key[DETAIL_KEY_BYTES];
+    char text[DETAIL_STRING_BYTES + 1];
+    size_t size = 0;
+    size_t taken = 0;
+    for (bool quoted = false;
+         taken < argument->value.size && size + sizeof ", ..." < sizeof text;) {
+        char byte = argument->value.bytes[taken++];
+        quoted ^= byte == '"';
+        if ((unsigned char)byte > ' ' || (quoted && byte == ' '))
+            text[size++] = byte;
+        if (byte == ',' && !quoted)
+            text[size++] = ' ';
+    }
+
+    snprintf(text + size, sizeof text - size, "%s", taken < argument->value.size ? "..." : "");
+    details_put_string(details, json_text_copy(key, sizeof key, argument->key), text);
+}
+
+void entry_put_inputs(const struct entry *entry, struct buffer *details)
+{
+    for (size_t i = 0; i < entry->argument_count; i++)
+        if (is_list_of_inputs(&entry->arguments[i]))
+            put_inputs(&entry->arguments[i], details);
+}
+
+void entry_put_allocation(const struct entry *entry, struct buffer *details)
+{
+    entry_put_integer(entry, DETAIL_DEVICE_TYPE, details);
+    entry_put_integer(entry, DETAIL_DEVICE_ID, details);
+    entry_put_integer(entry, DETAIL_TOTAL_ALLOCATED, details);
+    entry_put_integer(entry, DETAIL_TOTAL_RESERVED, details);
+}
+
 void entry_put_arguments(const struct entry *entry, struct buffer *details)
 {
     for (size_t i = 0; i < entry->argument_count; i++) {
@@ -64,7 +109,9 @@ void entry_put_arguments(const struct entry *entry, struct buffer *details)
             continue;
 
         bool is_short_list = value.size && value.size <= SHORT_LIST_BYTES && *value.bytes == '[';
-        if (argument->is_string || is_short_list)
+        if (is_list_of_inputs(argument))
+            put_inputs(argument, details);
+        else if (argument->is_string || is_short_list)
             details_put_string(details, key, json_text_copy(text, sizeof text, value));
         else
             put_word(details, key, value);

@@ -48,6 +48,10 @@ struct json_text entry_argument(const struct entry *entry, const char *key);
 
 /* Adds the arguments that are numbers, strings or short lists to an event's details. */
 void entry_put_arguments(const struct entry *entry, struct buffer *details);
+
+/* These add only what the analysis reads: an operator's inputs, a memory total, or one number. */
+void entry_put_inputs(const struct entry *entry, struct buffer *details);
+void entry_put_allocation(const struct entry *entry, struct buffer *details);
 void entry_put_integer(const struct entry *entry, const char *key, struct buffer *details);
 
 #endif

@@ -24,6 +24,7 @@ static const struct {
     SNAPSHOT_ROWS("spans_by_lane", tables[GT_BY_LANE]),
     SNAPSHOT_ROWS("spans_by_sm", tables[GT_BY_SM]),
     SNAPSHOT_ROWS("kernels", kernels),
+    SNAPSHOT_ROWS("operators", operators),
     SNAPSHOT_ROWS("what_if", what_ifs),
     SNAPSHOT_ROWS("roles", roles),
     SNAPSHOT_ROWS("waits", waits),
@@ -126,6 +127,9 @@ static bool shorten_tables(struct json_writer *json, gt_snapshot *shortened)
     json_open(json, "whole_rows", '{');
     shorten_rank_table(json, &shortened->ranks, "ranks: steps", PROFILE_STEPS);
     shorten_rank_table(json, &shortened->ranks, "ranks: streams", PROFILE_STREAMS);
+    shorten_rank_table(json, &shortened->ranks, "ranks: idle gaps", PROFILE_GAPS);
+    shorten_rank_table(json, &shortened->ranks, "ranks: idle by host span", PROFILE_IDLE_SPANS);
+    shorten_rank_table(json, &shortened->ranks, "ranks: small kernels", PROFILE_SMALL_KERNELS);
     shorten_rank_table(json, &shortened->ranks, "launches", PROFILE_LAUNCHES);
     for (size_t i = 0; i < COUNT_OF(long_tables); i++) {
         struct vector *rows = (struct vector *)((char *)shortened + long_tables[i].offset);

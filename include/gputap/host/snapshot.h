@@ -52,7 +52,7 @@ struct gt_statistics {
     uint64_t recorded; /* of those, on the trace's timeline; 0 in a live snapshot */
     uint64_t failures;
     uint64_t total_ns;
-    uint64_t self_ns; /* device spans: the total, less the spans nested in them */
+    uint64_t self_ns; /* the total, less the spans nested in them; see has_self_time */
     uint64_t min_ns;
     uint64_t max_ns;
     double mean_ns;

@@ -99,7 +99,7 @@ const IDLE_CAUSES = [
   ["host_ns", "waiting for the host", PALETTE[3]],
   ["stream_ns", "waiting for another stream", PALETTE[5]],
   ["gaps_ns", "gaps between launches", PALETTE[6]],
-  ["unknown_ns", "launch not traced", "var(--idle)"],
+  ["unknown_ns", "launch or work not traced", "var(--idle)"],
 ];
 
 function idleCard(report) {
@@ -220,7 +220,7 @@ function breakdownSection(report, model) {
   const cards =
     [
       gpuCard, idleCard, stepsCard, stageCards, lanesCard, launchesCard, launchDelayCard, pathCard,
-      kernelsCard, typesCard
+      idleSpansCard, lateRanksCard, operatorCards, kernelsCard, typesCard
     ].flatMap((card) => card(report, model))
       .filter(Boolean);
   return cards.length > 0 &&

@@ -13,6 +13,8 @@ const LOSSES = {
   ignored_events: "entries were not timed or not read",
 };
 
+const TRACE_FAULTS = ["incomplete_trace", "clock_mismatch"];
+
 function jobName(report) {
   const files = [...new Set(report.ranks.map((rank) => rank.file).filter(Boolean))];
   const parts = (files[0] ?? "").split("/");
@@ -57,8 +59,18 @@ function cautions(report) {
   const gaps = report.spans.filter((row) => row.category === "gpu_gap");
   for (const gap of gaps)
     lines.push(`work on the GPU during ${timeText(gap.total_ns)} (${gap.name})`);
+  const lacking = sum(report.ranks, (rank) => rank.missing_work?.launches ?? 0);
+  if (lacking) lines.push(`the GPU work of ${countText(lacking)} of the launches`);
   return lines.length > 0 &&
          h("p.note.caution", {}, `Not everything was seen: ${lines.join("; ")}.`);
+}
+
+function clockNote({ranks}) {
+  const shift = maxOf(ranks, (rank) => Math.abs(rank.gpu_clock?.shift_ns ?? 0));
+  return shift > 0 &&
+         h("p.note.caution", {},
+           `The GPU's clock contradicted the host's, so the analysis moved its times by up to ` +
+             `${timeText(shift)}. The timeline shows them as they were recorded.`);
 }
 
 function findingRow(finding, isPrimary, limit) {
@@ -71,7 +83,8 @@ function findingRow(finding, isPrimary, limit) {
     {style: `--tone:var(--${finding.severity})`},
     h("div", {},
       h("div.bar", {}, h("h3", {}, titleText(finding.id)),
-        h("span.severity", {}, finding.severity, isPrimary && " · primary bottleneck"),
+        h("span.severity", {}, finding.severity,
+          isPrimary && !TRACE_FAULTS.includes(finding.id) && " · primary bottleneck"),
         finding.category && h("span.chip", {}, finding.category), blamed),
       h("p", {}, finding.evidence), h("p.advice", {}, h("b", {}, "Try: "), finding.advice),
       isPrimary && limit &&
@@ -84,11 +97,12 @@ function findingRow(finding, isPrimary, limit) {
 function findingsSection(report, limits) {
   const limit = limits.find(({headline}) => headline);
   const primary = report.findings.find((finding) => finding.id === report.bottleneck);
-  const ordered = [...report.findings].sort((a, b) => (b === primary) - (a === primary));
+  const weight = (finding) => 2 * TRACE_FAULTS.includes(finding.id) + (finding === primary);
+  const ordered = [...report.findings].sort((a, b) => weight(b) - weight(a));
   const list = h("div.card.findings");
   const more =
     paged(list, ordered, 5, (finding) => findingRow(finding, finding === primary, limit));
   return section("findings", "Findings", null, warningsCard(report),
     report.findings.length ? [list, more] : h("div.card", {}, "No rule found anything to report."),
-    cautions(report));
+    cautions(report), clockNote(report));
 }

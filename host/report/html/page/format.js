@@ -15,6 +15,8 @@ const TIME_UNITS = ["ns", "µs", "ms", "s"];
 const timeText = (ns) => scaled(ns, 1000, TIME_UNITS);
 const bytesText = (bytes) => scaled(bytes, 1024, ["B", "KiB", "MiB", "GiB", "TiB", "PiB"]);
 const rateText = (rate) => scaled(rate, 1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
+const flopsRateText = (rate) =>
+  scaled(rate, 1000, ["FLOP/s", "kFLOP/s", "MFLOP/s", "GFLOP/s", "TFLOP/s", "PFLOP/s"]);
 const countText = (count) => count.toLocaleString("en-US", {maximumFractionDigits: 2});
 const plural = (count, word) => `${countText(count)} ${word}${count === 1 ? "" : "s"}`;
 const shareText = (share) =>
@@ -51,6 +53,7 @@ function valueText(key, value) {
   if (typeof value !== "number") return value === undefined ? "" : String(value);
   if (/(^|_)ns$/.test(key)) return timeText(value);
   if (key.endsWith("bytes_per_second")) return rateText(value);
+  if (key.endsWith("flops_per_second")) return flopsRateText(value);
   if (key.endsWith("bytes")) return bytesText(value);
   if (/(share|efficiency|utilization|^busiest_lane|^replayed)$/.test(key)) return shareText(value);
   return /^(pid|id|value|step)$/.test(key) ? String(value) : countText(value);

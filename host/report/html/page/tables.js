@@ -2,7 +2,8 @@
 
 const FIRST_COLUMNS = [
   "name", "rank", "step", "kind", "kernel", "lane", "sm", "value", "accumulated", "count",
-  "total_ns", "self_ns", "duration_ns", "mean_ns", "p50_ns", "p99_ns", "max_ns"
+  "self_gpu_ns", "gpu_ns", "total_ns", "self_ns", "duration_ns", "mean_ns", "p50_ns", "p99_ns",
+  "max_ns"
 ];
 const LAST_COLUMNS = ["recorded", "failures", "file", "settings"];
 
