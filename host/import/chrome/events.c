@@ -79,6 +79,10 @@ static struct entry_site describe(struct chrome_events *events, const struct ent
     } else if (found.role == KINETO_SYNC) {
         entry_put_integer(entry, "wait_on_stream", &events->details);
         put_awaited_call(events, entry);
+    } else if (event->kind == EVENT_MARK) {
+        entry_put_allocation(entry, &events->details);
+    } else if (found.origin == ORIGIN_HOST) {
+        entry_put_inputs(entry, &events->details);
     }
     return found;
 }
