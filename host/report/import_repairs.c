@@ -125,6 +125,8 @@ void import_repairs_write_json(const struct import *import, struct json_writer *
     json_string(json, "rank_from", rank_sources[import->rank_source].key);
     if (import->cycles > 1)
         json_uint(json, "cycles", import->cycles);
+    if (import->between_cycles_ns)
+        json_int(json, "between_cycles_ns", import->between_cycles_ns);
     write_counts(import, "skipped", 0, FIRST_REPAIR, json);
     write_counts(import, "repaired", FIRST_REPAIR, IMPORT_REPAIRS, json);
     json_close(json, '}');

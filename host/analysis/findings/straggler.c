@@ -21,7 +21,8 @@ enum { ON_TIME_SAMPLES = 8 };
 /* How much later than the median of the others one rank arrived, in one communicator. */
 struct lateness {
     struct paired_difference difference;
-    struct extent extent; /* of the collectives that were compared */
+    struct extent extent;      /* of the collectives that were compared */
+    int64_t between_cycles_ns; /* in which its rank was not profiled */
     bool is_late;
     const struct history *history; /* of the function that is being compared */
 };
@@ -84,7 +85,8 @@ static void compare_function(struct comparison *comparison, const struct communi
 
 static double wall_ns(const struct lateness *lateness)
 {
-    return (double)lateness->extent.last_ns - (double)lateness->extent.first_ns;
+    double ns = (double)lateness->extent.last_ns - (double)lateness->extent.first_ns;
+    return ns > (double)lateness->between_cycles_ns ? ns - (double)lateness->between_cycles_ns : ns;
 }
 
 static void compare_ranks(struct comparison *comparison, const struct communicator *communicator)
@@ -95,6 +97,7 @@ static void compare_ranks(struct comparison *comparison, const struct communicat
 
     communicator_each (communicator, rank) {
         struct lateness *lateness = lateness_of(comparison, rank);
+        lateness->between_cycles_ns = rank->process->import.between_cycles_ns;
         lateness->is_late = paired_difference_is_steady(&lateness->difference) &&
                             lateness->difference.total_ns >= MIN_SHARE * wall_ns(lateness);
     }

@@ -258,6 +258,7 @@ bool timeline_link(struct timeline *timeline, struct profile *profile)
 {
     struct links links = {.timeline = timeline};
     vector_sort(&timeline->works, struct work, slices_by_start);
+    timeline_mark_communication(timeline);
     slices_keep_outermost(&timeline->steps);
     check_launches(timeline, profile);
 

@@ -98,11 +98,13 @@ static void judge(struct search *search, const struct slice *call, const struct 
                   struct missing_work *missing)
 {
     const struct timeline *timeline = search->timeline;
-    const struct slice *wait = sequel->next_wait;
-    bool is_overdue = (int128)search->last_ns - call->end_ns >
-                          (int128)2 * search->longest_delay_ns + OVERDUE_NS &&
-                      (sequel->next_work || !timeline->stops_short);
-    int64_t until_ns = sequel->next_work ? sequel->next_work->all.start_ns : search->last_ns;
+    int64_t last_ns = MIN(search->last_ns, timeline_cycle_end_ns(timeline, call->start_ns));
+    const struct slice *wait =
+        sequel->next_wait && sequel->next_wait->start_ns <= last_ns ? sequel->next_wait : NULL;
+    bool is_overdue =
+        (int128)last_ns - call->end_ns > (int128)2 * search->longest_delay_ns + OVERDUE_NS &&
+        (sequel->next_work || !timeline->stops_short);
+    int64_t until_ns = sequel->next_work ? MIN(sequel->next_work->all.start_ns, last_ns) : last_ns;
     until_ns = wait ? MIN(until_ns, wait->end_ns) : until_ns;
     bool has_no_work = !timeline->works.count && !timeline->stops_short;
     if ((!wait && !is_overdue && !has_no_work) || may_be_stray(search, call, until_ns))

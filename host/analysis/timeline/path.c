@@ -17,6 +17,7 @@ struct node {
     uint8_t part;
     uint8_t followers; /* how many reached nodes point to it; 2 stands for 2 or more */
     bool reached;
+    bool starts_cycle; /* the time before it was not traced */
 };
 
 /* The works' nodes come first, two for each, then the calls', then the other collectives'. */
@@ -170,6 +171,28 @@ static void measure_exposure(const struct graph *graph, const struct timeline_gp
     intervals_free(&compute);
 }
 
+/* Each profiling cycle follows the last node of the cycle before it, with no time between them. */
+static void join_cycles(struct graph *graph)
+{
+    const struct vector *breaks = &graph->timeline->breaks.items;
+    vector_each (breaks, const struct interval, gap) {
+        uint32_t last = NONE;
+        for (uint32_t index = 0; index < graph->count; index++)
+            if (graph->nodes[index].time_ns <= gap->start_ns &&
+                (last == NONE || graph->nodes[index].time_ns >= graph->nodes[last].time_ns))
+                last = index;
+
+        for (struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+            bool follows_gap =
+                node->before == NONE || graph->nodes[node->before].time_ns <= gap->start_ns;
+            if (node->time_ns > gap->start_ns && follows_gap) {
+                node->before = last;
+                node->starts_cycle = true;
+            }
+        }
+    }
+}
+
 /* Marks the nodes that lead to `root`, and makes `root` the end of a link. */
 static void reach(struct graph *graph, uint32_t root)
 {
@@ -238,7 +261,8 @@ static void add_link(struct graph *graph, struct link_builder *builder, const st
 
     while (node->before != NONE && link.before == NONE) {
         const struct node *before = &graph->nodes[node->before];
-        add_time(graph, builder, node, before->time_ns);
+        if (!node->starts_cycle)
+            add_time(graph, builder, node, before->time_ns);
         link.before = before->link - 1;
         node = before;
     }
@@ -282,6 +306,7 @@ void timeline_path(struct timeline *timeline, struct profile *profile)
         add_work(&graph, work);
     add_calls(&graph);
     add_sync_points(&graph);
+    join_cycles(&graph);
     vector_each (&timeline->gpus, const struct timeline_gpu, gpu)
         if (timeline->sync_points.count)
             measure_exposure(&graph, gpu);

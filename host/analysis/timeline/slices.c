@@ -39,6 +39,19 @@ size_t slices_before(const struct vector *sorted, size_t item_size, int64_t time
     return sorted_count_before(sorted->items, sorted->count, item_size, &time_ns, starts_before);
 }
 
+static int starts_earlier(const void *interval, const void *time_ns)
+{
+    return COMPARE(((const struct interval *)interval)->start_ns, *(const int64_t *)time_ns);
+}
+
+int64_t timeline_cycle_end_ns(const struct timeline *timeline, int64_t time_ns)
+{
+    const struct vector *breaks = &timeline->breaks.items;
+    size_t before = vector_count_before(breaks, struct interval, &time_ns, starts_earlier);
+    return before < breaks->count ? vector_at(breaks, struct interval, before)->start_ns
+                                  : INT64_MAX;
+}
+
 void timeline_add_time(struct timeline *timeline, struct vector *by_site, uint32_t site, int64_t ns)
 {
     int64_t *sum = vector_reach(by_site, int64_t, site);

@@ -105,6 +105,8 @@ static void take_events(struct sink *sink, const struct batch *batch)
             break;
         case SITE_GAP:
             intervals_add(&timeline->trace_gaps, slice.start_ns, slice.end_ns);
+            if (!strcmp(catalog_site(timelines->catalog, slice.site)->name, CYCLE_GAP_NAME))
+                intervals_add(&timeline->breaks, slice.start_ns, slice.end_ns);
             break;
         case SITE_WAIT:
             keep_wait(timeline, slice, details_of(batch, event));
@@ -175,17 +177,20 @@ static void take_operation(struct sink *sink, const struct operation *operation)
 {
     struct timelines *timelines = timelines_of(sink);
     struct timeline *timeline = timeline_of(timelines, operation->process);
-    if (!timeline || operation->member == NONE || !operation->sequence ||
-        operation->timing == TIMING_NONE ||
+    if (!timeline || operation->member == NONE || operation->timing == TIMING_NONE)
+        return;
+
+    struct slice slice = {operation->start_ns, operation->start_ns + operation->duration_ns,
+                          operation->id, operation->site, NONE};
+    if (catalog_member(timelines->catalog, operation->member)->numbering != NUMBERING_RECORDED)
+        KEEP(timeline, kernel_collectives, slice);
+    if (!operation->sequence ||
         !function_named(catalog_site(timelines->catalog, operation->site)->name)->synchronizes)
         return;
 
     struct sync_point sync_point = {
-        {operation->start_ns, operation->start_ns + operation->duration_ns, operation->id,
-         operation->site, NONE},
-        catalog_member(timelines->catalog, operation->member)->key.communicator,
-        operation->sequence,
-        0};
+        slice, catalog_member(timelines->catalog, operation->member)->key.communicator,
+        operation->sequence, 0};
     KEEP(timeline, sync_points, sync_point);
 }
 
@@ -222,6 +227,8 @@ static void free_timeline(struct timeline *timeline)
     host_threads_free(&timeline->threads);
     intervals_free(&timeline->holes);
     intervals_free(&timeline->trace_gaps);
+    intervals_free(&timeline->breaks);
+    vector_free(&timeline->kernel_collectives);
 }
 
 /* A path across a gap in the trace would blame the host for the time of the missing work. */
@@ -254,8 +261,12 @@ static void analyse(struct timeline *timeline, const struct process *process, bo
 {
     timeline->steps_before = process->steps_before;
     intervals_merge(&timeline->trace_gaps);
-    profile->figures.trace_gaps_ns = intervals_total_ns(&timeline->trace_gaps);
-    timeline->failed |= timeline->trace_gaps.failed;
+    intervals_merge(&timeline->breaks);
+    int64_t breaks_ns = intervals_total_ns(&timeline->breaks);
+    profile->figures.trace_gaps_ns = intervals_total_ns(&timeline->trace_gaps) - breaks_ns;
+    profile->figures.wall_ns = MAX(profile->figures.wall_ns - breaks_ns, 0);
+    profile->figures.timeline_ns = MAX(profile->figures.timeline_ns - breaks_ns, 0);
+    timeline->failed |= timeline->trace_gaps.failed || timeline->breaks.failed;
 
     timeline_find_running(timeline);
     if (sampled || timeline->too_long) {

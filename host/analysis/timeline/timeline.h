@@ -87,12 +87,14 @@ struct timeline {
     struct vector launched; /* struct work: open, on a stream that is not known */
     struct vector waits;
     struct vector sync_points;
-    struct intervals trace_gaps; /* where work may be missing */
-    struct intervals holes;      /* where the work of launches that lack it may have run */
-    struct vector peaks;         /* struct allocation_peak, by the GPU's ordinal */
-    struct vector threads;       /* struct host_thread, by track */
-    struct vector launchers;     /* uint32_t: the tracks of the threads that launch work */
-    struct vector polls;         /* struct poll, in order of the calls */
+    struct intervals trace_gaps;      /* where work may be missing */
+    struct intervals breaks;          /* those of them that lie between profiling cycles */
+    struct vector kernel_collectives; /* struct slice: see communication.c */
+    struct intervals holes;           /* where the work of launches that lack it may have run */
+    struct vector peaks;              /* struct allocation_peak, by the GPU's ordinal */
+    struct vector threads;            /* struct host_thread, by track */
+    struct vector launchers;          /* uint32_t: the tracks of the threads that launch work */
+    struct vector polls;              /* struct poll, in order of the calls */
 
     /* The vectors below hold struct slice. */
     struct vector calls;
@@ -145,6 +147,12 @@ void timeline_path(struct timeline *timeline, struct profile *profile);
 
 /* Takes one of the marks from which timeline_memory_peak works. */
 void timeline_take_allocation(struct timeline *timeline, struct slice mark, struct reader details);
+
+/* The work must be in order of start. */
+void timeline_mark_communication(struct timeline *timeline);
+
+/* Returns when the profiling cycle that has this time ends, or INT64_MAX for the last cycle. */
+int64_t timeline_cycle_end_ns(const struct timeline *timeline, int64_t time_ns);
 
 /* Lists the GPUs. The work must be in order of start, and linked within its streams. */
 void timeline_find_gpus(struct timeline *timeline);
