@@ -41,13 +41,29 @@ void name_strip(char *out, size_t out_size, const char *name)
     out[size] = '\0';
 }
 
+/* Cuts off the list of a C++ function's parameters, if the name ends with one. */
+static void drop_parameters(char *name)
+{
+    size_t size = strlen(name);
+    if (!size || name[size - 1] != ')')
+        return;
+
+    int depth = 0;
+    while (size-- > 1 && (depth += (name[size] == ')') - (name[size] == '(')))
+        continue;
+    if (size)
+        name[size] = '\0';
+}
+
 struct short_name short_name(const char *name)
 {
+    enum { LONG_BYTES = 64, STRIPPED_BYTES = 2048 };
     struct short_name result;
-    char stripped[sizeof result.text + 1];
+    char stripped[STRIPPED_BYTES];
     name = text_or_empty(name);
-    if (strlen(name) >= sizeof result.text) {
+    if (strlen(name) > LONG_BYTES) {
         name_strip(stripped, sizeof stripped, name);
+        drop_parameters(stripped);
         name = stripped;
     }
 

@@ -12,7 +12,7 @@ struct short_name {
     char text[104];
 };
 
-/* For a sentence. A name that does not fit is stripped, and then cut with "...". NULL gives "". */
+/* For a sentence. A long name is stripped, and cut with "..." if need be. NULL gives "". */
 struct short_name short_name(const char *name);
 
 #endif

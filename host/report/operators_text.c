@@ -27,7 +27,7 @@ static void operator_cells(struct text_table *table, const struct operator_time 
     report_cell_if(table, bytes > 0, "%s/s", text_of_bytes(bytes).text);
 }
 
-#define OPERATOR_HEADINGS "count", "self", "total", "compute", "memory"
+#define OPERATOR_HEADINGS "count", "self", "total", "arithmetic", "bandwidth"
 
 /* Scalars have no shape, so those at the end of the list are left out. */
 static void shape_cell(struct text_table *table, const char *dims)

@@ -2,7 +2,7 @@
 #include "event/words.h"
 #include "report/sections.h"
 
-enum { MAX_PATH_ENTRIES = 100 };
+enum { MAX_PATH_ENTRIES = 1000 };
 
 const char *const path_part_words[] = {"compute", "communication", "memory",          "host",
                                        "launch",  "gaps",          "synchronization", "messages",

@@ -1,5 +1,6 @@
 /* Writes where the time goes as text: by type, rank, stream, step, kernel and critical path. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -86,6 +87,21 @@ static void write_clock_shift(const gt_snapshot *snapshot, FILE *out)
                 .text);
 }
 
+/* A share of the GPU's time is also one of the run, unless the GPU worked in only a part of that. */
+static const char *whole_of(const gt_snapshot *snapshot, const struct gt_finding *finding)
+{
+    static const double MOST = 0.75;
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        const struct profile *profile = &rank->profile;
+        double span_ns = (double)profile->figures.gpu.span_ns /
+                         (double)MAX(profile->tables[PROFILE_GPUS].count, 1);
+        if (rank->process.rank == finding->rank && span_ns < MOST * (double)profile->figures.wall_ns &&
+            fabs(finding->share * span_ns - (double)finding->cost_ns) < 2)
+            return "GPU's time";
+    }
+    return window_is_set(&snapshot->window) ? "window" : "run";
+}
+
 void report_time_headline(const gt_snapshot *snapshot, FILE *out)
 {
     const struct gt_finding *first = snapshot->summary.bottleneck;
@@ -98,7 +114,7 @@ void report_time_headline(const gt_snapshot *snapshot, FILE *out)
         struct phrase where =
             phrase_if(first->kernel && first->site, "%s in %.40s,", lane.text, first->site);
         struct phrase share = phrase_if(first->share > 0, " (%.0f%% of the %s)", 100 * first->share,
-                                        window_is_set(&snapshot->window) ? "window" : "run");
+                                        whole_of(snapshot, first));
         report_paragraph(out, 0, "Primary bottleneck: %s,%s costing %s%s", first->id, where.text,
                          text_of_ns((double)first->cost_ns).text, share.text);
     }

@@ -118,14 +118,19 @@ static bool has_lanes(const struct profile *profile, profile_name kernel)
     return false;
 }
 
+/* Says nothing if most work belongs to no operator, as when it is replayed from graphs. */
 static struct phrase largest_operator(const struct profile *profile)
 {
     const struct operator_row *top = NULL;
+    int64_t total_ns = 0;
     vector_each (&profile->tables[PROFILE_OPERATORS], const struct operator_row, row)
-        if (row->is_operator && !row->dims &&
-            row->time.self_gpu_ns > (top ? top->time.self_gpu_ns : 0))
-            top = row;
-    return phrase_if(top, " The operator with the most GPU time of its own is %s (%s).",
+    {
+        if (!row->is_operator || row->dims)
+            continue;
+        total_ns = sum_ns(total_ns, row->time.self_gpu_ns);
+        top = !top || row->time.self_gpu_ns > top->time.self_gpu_ns ? row : top;
+    }
+    return phrase_if(top && total_ns > profile->figures.gpu.compute_ns / 2, " The operator with the most GPU time of its own is %s (%s).",
                      short_name(profile_text(profile, top->name)).text,
                      text_of_ns((double)top->time.self_gpu_ns).text);
 }
@@ -145,11 +150,11 @@ void computation_on_rank(gt_snapshot *snapshot, const char *id, const struct ran
         *findings_host_first(snapshot)
             ? "The critical path is mostly the host's, so faster kernels will gain little until "
               "the host keeps ahead. Start with the host's spans on the path."
-            : "The GPU is mostly computing, so the gain is in the kernels: start with this one.";
+            : "The GPU is mostly computing, so the gain is in the kernels: start with the largest.";
     findings_add(snapshot, finding,
-                 "Compute fills %.0f%% of the GPU's %s. The largest part, %.0f%% of it, is %s.%s",
+                 "Compute fills %.0f%% of the GPU's %s. The largest part is %s (%.0f%% of it).%s",
                  100 * (double)gpu->compute_ns / (double)gpu->span_ns,
                  text_of_ns((double)gpu->span_ns).text,
-                 100 * (double)top.ns / (double)gpu->compute_ns, short_name(finding.site).text,
+                 short_name(finding.site).text, 100 * (double)top.ns / (double)gpu->compute_ns,
                  largest_operator(&rank->profile).text);
 }

@@ -8,7 +8,8 @@
 
 enum {
     MIN_GAPS = 5,        /* fewer short gaps are chance, and do not make a GPU launch-bound */
-    SUSPECT_DIVISOR = 10 /* a host span is named if it fills a tenth of the gaps */
+    SUSPECT_DIVISOR = 10, /* a host span is named if it fills a tenth of the gaps */
+    SELF_DIVISOR = 50 /* or if its self time is a fiftieth */
 };
 
 static bool waits_too_much(const gt_snapshot *snapshot, const struct profile_figures *figures)
@@ -85,7 +86,7 @@ void launch_bound_on_rank(gt_snapshot *snapshot, const char *id, const struct ra
                  text_of_ns((double)figures->gpu.span_ns).text,
                  text_of_ns((double)figures->median_work_ns).text,
                  list_spans(&rank->profile, " The host's self time in the gaps is most in ",
-                            figures->self_in_short_gaps, 1)
+                            figures->self_in_short_gaps, figures->idle_short_ns / SELF_DIVISOR)
                      .text,
                  lacks_launches(figures) ? NO_LAUNCHES : "");
 }
@@ -99,16 +100,18 @@ static struct phrase describe_long_gaps(const struct profile *profile, const cha
     for (int i = 0; i < PROFILE_TOP && figures->in_long_gaps[i].ns >= min_ns; i++)
         named_ns = sum_ns(named_ns, figures->in_long_gaps[i].ns);
 
-    bool by_self_time = named_ns < figures->self_in_long_gaps[0].ns || !named_ns;
-    const struct named_time *top =
-        by_self_time ? figures->self_in_long_gaps : figures->in_long_gaps;
-    *site = profile_text(profile, top->name);
-    return phrase_of(
-        " %s gap%s of over %.0f us account%s for %s.%s", text_of_count(figures->long_gaps).text,
-        plural(figures->long_gaps), (double)SHORT_GAP_NS / NS_PER_US,
-        figures->long_gaps == 1 ? "s" : "", text_of_ns((double)figures->idle_long_ns).text,
-        by_self_time ? list_spans(profile, " The host's self time in them is most in ", top, 1).text
-                     : list_spans(profile, " The host was in ", top, min_ns).text);
+    struct phrase outer = list_spans(profile, " The host was in ", figures->in_long_gaps, min_ns);
+    struct phrase inner = list_spans(profile, " The host's self time in them is most in ",
+                                     figures->self_in_long_gaps, figures->idle_long_ns / SELF_DIVISOR);
+    bool is_explained = named_ns > figures->idle_long_ns / 2;
+    *site = *outer.text   ? profile_text(profile, figures->in_long_gaps->name)
+            : *inner.text ? profile_text(profile, figures->self_in_long_gaps->name)
+                          : NULL;
+    return phrase_of(" %s gap%s of over %.0f us account%s for %s.%s%s",
+                     text_of_count(figures->long_gaps).text, plural(figures->long_gaps),
+                     (double)SHORT_GAP_NS / NS_PER_US, figures->long_gaps == 1 ? "s" : "",
+                     text_of_ns((double)figures->idle_long_ns).text, outer.text,
+                     is_explained ? "" : inner.text);
 }
 
 static struct phrase describe_held_work(const struct profile *profile)
@@ -153,7 +156,7 @@ static struct phrase describe_part(const struct profile *profile, int part, int6
         return phrase_of(" %s follows waits for the GPU, most of all in %s.", time.text,
                          short_name(profile_text(profile, figures->wait.name)).text);
     default:
-        return phrase_of(" %s is spent loading or compiling modules.", time.text);
+        return phrase_of(" %s is spent loading or compiling modules, or capturing graphs.", time.text);
     }
 }
 
@@ -178,7 +181,7 @@ static const char *advice_for(const struct profile_figures *figures, int part)
                        "without one.",
         [AFTER_WAITS] = "Let the host run ahead of the GPU: keep values on the device, and order "
                         "streams with events.",
-        [SETUP] = "Load and compile each module once, before the loop. If this is start-up, leave "
+        [SETUP] = "Load, compile and capture once, before the loop. If this is start-up, leave "
                   "it out with --from or --steps.",
     };
 

@@ -5,23 +5,22 @@
 
 enum { MAX_SPAN_ROWS = 20 };
 
-/* The host's time by innermost span, and by innermost operator or range. Either may be NULL. */
+/* Sums the host's time by innermost span. If `inside` is a site, it sums only that site's time, by
+ * the operator or range around it. */
 struct tally {
     struct timeline *timeline;
     struct vector *by_site;
-    struct vector *by_owner;
+    uint32_t inside;
 };
 
 static void add_to_tally(void *data, const struct stretch *stretch, int64_t ns)
 {
     struct tally *tally = data;
-    if (!stretch)
-        return;
-
-    const struct slice *owner = vector_get(&tally->timeline->host, struct slice, stretch->owner);
-    timeline_add_time(tally->timeline, tally->by_site, stretch->site, ns);
-    if (owner && tally->by_owner)
-        timeline_add_time(tally->timeline, tally->by_owner, owner->site, ns);
+    if (stretch && tally->inside == NONE)
+        timeline_add_time(tally->timeline, tally->by_site, stretch->site, ns);
+    else if (stretch && stretch->site == tally->inside && stretch->owner != NONE)
+        timeline_add_time(tally->timeline, tally->by_site,
+                          vector_at(&tally->timeline->host, struct slice, stretch->owner)->site, ns);
 }
 
 static void tally_gap(struct tally tally, struct gap gap, int64_t until_ns)
@@ -57,7 +56,7 @@ void gap_names_add_host_time(struct gap_names *names, struct gap gap, int64_t un
 {
     bool is_short = until_ns - gap.from_ns <= SHORT_GAP_NS;
     tally_gap((struct tally){names->timeline,
-                             is_short ? &names->in_short_gaps : &names->in_long_gaps, NULL},
+                             is_short ? &names->in_short_gaps : &names->in_long_gaps, NONE},
               gap, until_ns);
 }
 
@@ -67,7 +66,10 @@ static struct gap_row describe(struct timeline *timeline, struct gap gap, struct
     struct vector by_owner = {0};
     const struct slice *next = &gap.after->slice;
     const struct slice *owner = host_owner_of(timeline, gap.after);
-    tally_gap((struct tally){timeline, &by_site, &by_owner}, gap, next->start_ns);
+    tally_gap((struct tally){timeline, &by_site, NONE}, gap, next->start_ns);
+    uint32_t top = timeline_top_site(&by_site);
+    if (top != NONE)
+        tally_gap((struct tally){timeline, &by_owner, top}, gap, next->start_ns);
 
     struct gap_row row = {
         .start_ns = gap.from_ns,

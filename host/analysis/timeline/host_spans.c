@@ -70,10 +70,13 @@ static bool spans_nest(const struct track *track)
 static void open_span(struct nesting *nesting, const struct slice *span)
 {
     struct timeline *timeline = nesting->timeline;
-    struct nest *nest = vector_reach(&nesting->nests, struct nest, span->track);
-    timeline->failed |= !nest || !vector_reach(&timeline->threads, struct host_thread, span->track);
+    if (span->track >= nesting->nests.count)
+        timeline->failed |= !vector_reach(&nesting->nests, struct nest, span->track) ||
+                            !vector_reach(&timeline->threads, struct host_thread, span->track);
     if (timeline->failed)
         return;
+
+    struct nest *nest = vector_at(&nesting->nests, struct nest, span->track);
     if (!nest->spans.capacity && !spans_nest(catalog_track(timeline->catalog, span->track))) {
         timeline_add_time(timeline, &nesting->self_times, span->site,
                           span->end_ns - span->start_ns);
@@ -81,10 +84,9 @@ static void open_span(struct nesting *nesting, const struct slice *span)
     }
 
     advance(nesting, span->track, span->start_ns);
-    timeline->failed |= !vector_append_sized(&nest->spans, (const void *)&span, sizeof(void *));
+    timeline_append_sized(timeline, &nest->spans, (const void *)&span, sizeof(void *));
     if (site_kind_owns_work(timeline_kind(timeline, span->site)))
-        timeline->failed |=
-            !vector_append_sized(&nest->owners, (const void *)&span, sizeof(void *));
+        timeline_append_sized(timeline, &nest->owners, (const void *)&span, sizeof(void *));
 }
 
 /* Of two spans with the same times, the outer comes first in a trace that is written in order of
@@ -118,8 +120,8 @@ void timeline_nest(struct timeline *timeline, struct profile *profile)
 {
     struct nesting nesting = {.timeline = timeline};
     number_from_outside(&timeline->host);
-    vector_sort(&timeline->host, struct slice, slices_by_start);
-    vector_sort(&timeline->calls, struct slice, slices_by_start);
+    slices_sort(&timeline->host);
+    slices_sort(&timeline->calls);
 
     for (size_t spans = 0, calls = 0; !timeline->failed;) {
         const struct slice *span = vector_get(&timeline->host, struct slice, spans);
@@ -152,7 +154,7 @@ static int starts_by(const void *stretch, const void *time_ns)
 
 /* Returns how many of the thread's stretches have started by a time. Most times that are asked for
  * are near the one before. */
-static size_t count_started(struct host_thread *thread, int64_t time_ns)
+static inline size_t count_started(struct host_thread *thread, int64_t time_ns)
 {
     const struct stretch *all = thread->stretches.items;
     size_t *count = &thread->latest_found;
@@ -168,7 +170,7 @@ static size_t count_started(struct host_thread *thread, int64_t time_ns)
 }
 
 /* Returns the stretch at a time, or NULL if no span was open. Lowers `until_ns` to its end. */
-static const struct stretch *stretch_at(const struct timeline *timeline, uint32_t track,
+static inline const struct stretch *stretch_at(const struct timeline *timeline, uint32_t track,
                                         int64_t time_ns, int64_t *until_ns)
 {
     struct host_thread *thread = vector_get(&timeline->threads, struct host_thread, track);
@@ -194,6 +196,21 @@ const struct slice *host_owner_of(const struct timeline *timeline, const struct 
     return call ? host_owner_at(timeline, call->track, slice_middle_ns(call)) : NULL;
 }
 
+/* A thread with one span, such as the one around a whole PyTorch trace, says nothing. */
+void timeline_find_bystander(struct timeline *timeline, const struct vector *launches)
+{
+    size_t most = 2;
+    timeline->bystander = NONE;
+    for (uint32_t track = 0; track < timeline->threads.count; track++) {
+        const bool *any = vector_get(launches, bool, track);
+        size_t count = vector_at(&timeline->threads, struct host_thread, track)->stretches.count;
+        if (count > most && !(any && *any)) {
+            most = count;
+            timeline->bystander = track;
+        }
+    }
+}
+
 static bool is_in_operator(const struct timeline *timeline, const struct stretch *stretch)
 {
     const struct slice *owner =
@@ -215,6 +232,7 @@ void host_divide_time(const struct timeline *timeline, uint32_t track, int64_t f
                 others[i] != track ? stretch_at(timeline, others[i], from_ns, &end_ns) : NULL;
             best = !best || is_in_operator(timeline, other) ? other : best;
         }
+        best = best ? best : stretch_at(timeline, timeline->bystander, from_ns, &end_ns);
         visitor.visit(visitor.data, best, end_ns - from_ns);
         from_ns = end_ns;
     }

@@ -37,6 +37,9 @@ static inline int64_t slice_middle_ns(const struct slice *slice)
     return slice->start_ns + (slice->end_ns - slice->start_ns) / 2;
 }
 
+/* Sets `bystander`. `launches` is a vector of bool, by track. */
+void timeline_find_bystander(struct timeline *timeline, const struct vector *launches);
+
 /* Is given each part of a time, with the stretch that covers that part, or NULL. */
 struct host_visitor {
     void (*visit)(void *data, const struct stretch *stretch, int64_t ns);
@@ -45,7 +48,8 @@ struct host_visitor {
 
 /* Divides a time among the spans that the host was in. The thread `track`, which may be NONE, is
  * asked first, and then the other threads that launch work. An operator on any of them comes before
- * other spans, since a thread that waits for another, as in backward(), is in a span too. */
+ * other spans, since a thread that waits for another, as in backward(), is in a span too. If
+ * none of them is in a span, the bystander is asked: in JAX, it is the thread that runs Python. */
 void host_divide_time(const struct timeline *timeline, uint32_t track, int64_t from_ns,
                       int64_t until_ns, struct host_visitor visitor);
 

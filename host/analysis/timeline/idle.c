@@ -89,11 +89,30 @@ static bool is_setup(const struct timeline *timeline, uint32_t site)
            !text_compare(type, operation_words[GT_OPERATION_MODULE_COMPILE]);
 }
 
+/* A launch that is being captured in a graph gives the GPU nothing to do. */
+static void add_captures(struct idle_analysis *analysis)
+{
+    const struct slice *begin = NULL;
+    vector_each (&analysis->timeline->calls, const struct slice, call) {
+        enum site_kind kind = timeline_kind(analysis->timeline, call->site);
+        if (kind == SITE_END_CAPTURE && begin)
+            intervals_add(&analysis->setup, begin->start_ns, call->end_ns);
+        begin = kind == SITE_BEGIN_CAPTURE ? call : kind == SITE_END_CAPTURE ? NULL : begin;
+    }
+}
+
 static void add_setup(struct idle_analysis *analysis, const struct vector *slices)
 {
-    vector_each (slices, const struct slice, slice)
-        if (is_setup(analysis->timeline, slice->site))
+    struct vector known = {0}; /* by site: 1 if it is set-up, and -1 if not */
+    vector_each (slices, const struct slice, slice) {
+        int8_t *answer = vector_reach(&known, int8_t, slice->site);
+        analysis->timeline->failed |= !answer;
+        if (answer && !*answer)
+            *answer = is_setup(analysis->timeline, slice->site) ? 1 : -1;
+        if (answer && *answer > 0)
             intervals_add(&analysis->setup, slice->start_ns, slice->end_ns);
+    }
+    vector_free(&known);
 }
 
 /* Returns when the part of a gap that is the host's fault ends. A launch's usual delay is included,
@@ -196,7 +215,7 @@ static void list_launches(struct timeline *timeline, struct suspect_search *sear
         if (launching && work->activity != ACTIVITY_MEMORY)
             timeline_append(timeline, &search->launches, *call);
     }
-    vector_sort(&search->launches, struct slice, slices_by_start);
+    slices_sort(&search->launches);
 }
 
 /* A span that launches kernels, such as a forward pass, is too broad to explain a gap. */
@@ -279,6 +298,7 @@ void timeline_idle(struct timeline *timeline, struct profile *profile)
         .timeline = timeline, .figures = &profile->figures, .names.timeline = timeline};
     add_setup(&analysis, &timeline->host);
     add_setup(&analysis, &timeline->calls);
+    add_captures(&analysis);
     intervals_merge(&analysis.setup);
 
     const struct timeline_gpu *gpu = timeline->gpus.items;

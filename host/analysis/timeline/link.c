@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/timeline/call_work.h"
+#include "analysis/timeline/host_spans.h"
 #include "base/clock.h"
 #include "base/id_map.h"
 #include "event/calls.h"
@@ -102,7 +103,7 @@ static void link_launches(struct links *links)
         put(timeline, &links->works, work->slice.id, work);
     }
 
-    vector_sort(&links->by_end, struct slice, slices_by_start);
+    slices_sort(&links->by_end);
     vector_sort(&links->by_id, struct stream_entry, by_stream_and_id);
     vector_free(&latest);
     id_map_free(&calls);
@@ -214,6 +215,7 @@ static void keep_launching_threads(struct timeline *timeline, const struct call_
             timeline_append(timeline, &timeline->launchers, track);
     }
 
+    timeline_find_bystander(timeline, &launches);
     size_t kept = 0;
     vector_each (&timeline->calls, const struct slice, call)
         if (!timeline->failed && *vector_at(&launches, bool, call->track))

@@ -24,6 +24,11 @@ struct graph {
     struct timeline *timeline;
     struct node *nodes;
     uint32_t count;
+
+    /* The host's time in the link that is being built, which comes in very many small parts. */
+    struct vector host_times; /* by site */
+    struct vector host_sites; /* uint32_t: those that have any */
+    int64_t unnamed_host_ns;
 };
 
 static uint32_t work_end(uint32_t work)
@@ -65,10 +70,12 @@ static void add_work(struct graph *graph, const struct work *work)
 
     int64_t start_ns = CLAMP(freed_ns, work->slice.start_ns, work->slice.end_ns);
 
-    /* Work that starts long after its launch has returned was held up by something else. */
+    /* Work that starts long after its launch has returned was held up by something else. If no
+     * work came before it, that is most likely work from before the trace. */
+    gt_path_part held = work == timeline->works.items ? GT_PATH_UNTRACED : GT_PATH_GAPS;
     if (call && launched_ns > freed_ns && call->start_ns <= start_ns)
         add_node(graph, start_ns, call_start(graph, work->call),
-                 start_ns - call->end_ns > SHORT_GAP_NS ? GT_PATH_GAPS : GT_PATH_LAUNCH, NONE);
+                 start_ns - call->end_ns > SHORT_GAP_NS ? held : GT_PATH_LAUNCH, NONE);
     else
         add_node(graph, start_ns, gpu != NONE ? work_end(gpu) : NONE,
                  call ? GT_PATH_GAPS : GT_PATH_UNTRACED, NONE);
@@ -183,24 +190,42 @@ static void reach(struct graph *graph, uint32_t root)
     }
 }
 
-struct host_namer {
-    const struct timeline *timeline;
-    struct link_builder *builder;
-};
+static void add_to_site(struct graph *graph, uint32_t site, int64_t ns)
+{
+    const int64_t *sum = vector_get(&graph->host_times, int64_t, site);
+    if (!sum || !*sum)
+        timeline_append(graph->timeline, &graph->host_sites, site);
+    timeline_add_time(graph->timeline, &graph->host_times, site, ns);
+}
 
 static void add_host_time(void *data, const struct stretch *stretch, int64_t ns)
 {
-    struct host_namer *namer = data;
-    link_add_time(namer->builder, stretch ? timeline_name(namer->timeline, stretch->site) : NULL,
-                  GT_PATH_HOST, ns);
+    struct graph *graph = data;
+    if (stretch)
+        add_to_site(graph, stretch->site, ns);
+    else
+        graph->unnamed_host_ns += ns;
+}
+
+static void move_host_times(struct graph *graph, struct link_builder *builder)
+{
+    vector_each (&graph->host_sites, const uint32_t, site) {
+        int64_t *sum = vector_get(&graph->host_times, int64_t, *site);
+        if (!sum)
+            continue;
+        link_add_time(builder, timeline_name(graph->timeline, *site), GT_PATH_HOST, *sum);
+        *sum = 0;
+    }
+    link_add_time(builder, NULL, GT_PATH_HOST, graph->unnamed_host_ns);
+    graph->host_sites.count = 0;
+    graph->unnamed_host_ns = 0;
 }
 
 /* Adds the time from `from_ns` to the node. Between calls, the host's spans give the names. */
-static void add_time(const struct graph *graph, struct link_builder *builder,
+static void add_time(struct graph *graph, struct link_builder *builder,
                      const struct node *node, int64_t from_ns)
 {
     const struct timeline *timeline = graph->timeline;
-    const char *name = node->site != NONE ? timeline_name(timeline, node->site) : NULL;
     bool is_work = node->part == GT_PATH_COMPUTE || node->part == GT_PATH_COMMUNICATION ||
                    node->part == GT_PATH_MEMORY;
 
@@ -210,13 +235,15 @@ static void add_time(const struct graph *graph, struct link_builder *builder,
                         : intervals_end_of_part(&timeline->holes, from_ns, node->time_ns, &in_hole);
         if (in_hole) {
             link_add_time(builder, NULL, GT_PATH_UNTRACED, to_ns - from_ns);
-        } else if (node->part == GT_PATH_HOST && !name) {
+        } else if (node->part == GT_PATH_HOST && node->site != NONE) {
+            add_to_site(graph, node->site, to_ns - from_ns);
+        } else if (node->part == GT_PATH_HOST) {
             uint32_t call = ((uint32_t)(node - graph->nodes) - call_start(graph, 0)) / 2;
             host_divide_time(
                 timeline, timeline_call(timeline, call)->track, from_ns, to_ns,
-                (struct host_visitor){add_host_time, &(struct host_namer){timeline, builder}});
+                (struct host_visitor){add_host_time, graph});
         } else {
-            link_add_time(builder, name, node->part, to_ns - from_ns);
+            link_add_time(builder, node->site != NONE ? timeline_name(timeline, node->site) : NULL, node->part, to_ns - from_ns);
         }
     }
 }
@@ -242,6 +269,7 @@ static void add_link(struct graph *graph, struct link_builder *builder, const st
         link.before = before->link - 1;
         node = before;
     }
+    move_host_times(graph, builder);
     link_finish(builder, link);
 }
 
@@ -273,7 +301,7 @@ void timeline_path(struct timeline *timeline, struct profile *profile)
 {
     size_t max_steps =
         2 * (timeline->works.count + timeline->calls.count + timeline->sync_points.count);
-    struct graph graph = {timeline, max_steps ? calloc(max_steps, sizeof(struct node)) : NULL, 0};
+    struct graph graph = {timeline, max_steps ? calloc(max_steps, sizeof(struct node)) : NULL, .count = 0};
     timeline->failed |= max_steps && !graph.nodes;
     if (!graph.nodes)
         return;
@@ -288,4 +316,6 @@ void timeline_path(struct timeline *timeline, struct profile *profile)
     if (graph.count)
         add_links(&graph, profile);
     free(graph.nodes);
+    vector_free(&graph.host_times);
+    vector_free(&graph.host_sites);
 }

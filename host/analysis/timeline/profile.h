@@ -106,7 +106,7 @@ struct gap_row {
     profile_name next_operator;
     profile_name stream;
     struct named_time host;   /* the span or call with the most self time in it */
-    struct named_time within; /* the same among operators and ranges */
+    struct named_time within; /* the operator or range around that, or that itself */
 };
 
 struct memory_peak {
@@ -307,7 +307,7 @@ struct profile {
         struct gpu_clock_fit clock;
 
         /* The idle time, less missing.idle_ns, divided by what would remove it. */
-        int64_t idle_setup_ns; /* in loading and compiling */
+        int64_t idle_setup_ns; /* in loading, compiling and capturing graphs */
         int64_t idle_after_wait_ns;
         int64_t idle_short_ns;
         int64_t idle_long_ns;

@@ -1,4 +1,6 @@
 /* Sorts, searches and sums a timeline's slices. */
+#include <stdlib.h>
+
 #include "analysis/timeline/timeline.h"
 
 /* Of two that start together the longer is first, so that a span precedes those inside it. */
@@ -18,9 +20,57 @@ int slices_by_track(const void *left, const void *right)
     return a->track != b->track ? COMPARE(a->track, b->track) : slices_by_start(a, b);
 }
 
+static const struct slice *end_of_ordered(const struct slice *next, const struct slice *end)
+{
+    if (next < end)
+        for (next++; next < end && slices_by_start(next - 1, next) <= 0;)
+            next++;
+    return next;
+}
+
+/* Merges the stretches that are in order, two by two. Returns how many that leaves, at most. */
+static size_t merge_pairs(const struct slice *next, const struct slice *end, struct slice *out)
+{
+    size_t left = 0;
+    for (; next < end; left++) {
+        const struct slice *a = next;
+        const struct slice *middle = end_of_ordered(a, end);
+        const struct slice *b = middle;
+        next = end_of_ordered(b, end);
+        while (a < middle || b < next)
+            *out++ = b == next || (a < middle && slices_by_start(a, b) <= 0) ? *a++ : *b++;
+    }
+    return left;
+}
+
+/* Each thread's spans mostly come in order. qsort gains nothing from that, and took a third of the
+ * analysis. */
+void slices_sort(struct vector *slices)
+{
+    struct slice *from = slices->items;
+    size_t count = slices->count;
+    if (!count || end_of_ordered(from, from + count) == from + count)
+        return;
+
+    struct slice *to = malloc(count * sizeof *to);
+    if (!to) {
+        vector_sort(slices, struct slice, slices_by_start);
+        return;
+    }
+
+    for (size_t left = 2; left > 1;) {
+        left = merge_pairs(from, from + count, to);
+        struct slice *merged = to;
+        to = from;
+        from = merged;
+    }
+    free(to);
+    *slices = (struct vector){from, count, count};
+}
+
 void slices_keep_outermost(struct vector *slices)
 {
-    vector_sort(slices, struct slice, slices_by_start);
+    slices_sort(slices);
     struct slice *all = slices->items;
     size_t kept = 0;
     for (size_t i = 0; i < slices->count; i++)
@@ -41,7 +91,8 @@ size_t slices_before(const struct vector *sorted, size_t item_size, int64_t time
 
 void timeline_add_time(struct timeline *timeline, struct vector *by_site, uint32_t site, int64_t ns)
 {
-    int64_t *sum = vector_reach(by_site, int64_t, site);
+    int64_t *sum = vector_get(by_site, int64_t, site);
+    sum = sum ? sum : vector_reach(by_site, int64_t, site);
     if (sum)
         *sum = sum_ns(*sum, MAX(ns, 0));
     timeline->failed |= !sum;

@@ -12,7 +12,7 @@ static const double MIN_SHARE = 0.01;
 
 struct sequence_sum {
     uint64_t hash;
-    uint32_t examples[SEQUENCE_NAMES]; /* the first works of its first run */
+    uint32_t examples[SEQUENCE_NAMES]; /* the first works of a run, with its launches if any has them */
     struct small_kernels row;
 };
 
@@ -42,9 +42,9 @@ static void add_sequence(struct sequence_search *search, const uint32_t *works, 
         return;
 
     struct small_kernels *row = &sum->row;
-    if (!row->repeats) {
-        const struct slice *call =
-            timeline_call(search->timeline, timeline_work(search->timeline, *works)->call);
+    const struct slice *call =
+        timeline_call(search->timeline, timeline_work(search->timeline, *works)->call);
+    if (!row->repeats || (call && timeline_work(search->timeline, *sum->examples)->call == NONE)) {
         memcpy(sum->examples, works, MIN(length, SEQUENCE_NAMES) * sizeof *works);
         row->is_in_graph = call && timeline_kind(search->timeline, call->site) == SITE_GRAPH_LAUNCH;
     }

@@ -30,11 +30,11 @@ static struct timeline *timeline_of(struct timelines *timelines, uint32_t proces
 
 #define KEEP(timeline, list, item) keep(timeline, &(timeline)->list, &(item), sizeof(item))
 
-static void keep(struct timeline *timeline, struct vector *list, const void *item, size_t size)
+static inline void keep(struct timeline *timeline, struct vector *list, const void *item, size_t size)
 {
     timeline->too_long |= list->count == MAX_SLICES;
     if (!timeline->too_long)
-        timeline->failed |= !vector_append_sized(list, item, size);
+        timeline_append_sized(timeline, list, item, size);
 }
 
 static void keep_wait(struct timeline *timeline, struct slice slice, struct reader details)
@@ -245,6 +245,7 @@ static void forget_launches(struct timeline *timeline, struct profile *profile)
     vector_each (&timeline->works, struct work, work)
         work->call = work->awaited = work->waiter = NONE;
     timeline->launchers.count = 0;
+    timeline->bystander = NONE;
     profile->figures.launch_delay = (struct gt_launch_delay){0};
 }
 

@@ -93,6 +93,7 @@ struct timeline {
     struct vector threads;       /* struct host_thread, by track */
     struct vector launchers;     /* uint32_t: the tracks of the threads that launch work */
     struct vector polls;         /* struct poll, in order of the calls */
+    uint32_t bystander; /* the track of the thread with most spans of those that launch none */
 
     /* The vectors below hold struct slice. */
     struct vector calls;
@@ -151,7 +152,19 @@ void timeline_find_gpus(struct timeline *timeline);
 
 /* Appends a copy of the item. If memory runs out, it sets the timeline's `failed`. */
 #define timeline_append(timeline, list, item) \
-    ((timeline)->failed |= !vector_append_sized(list, &(item), sizeof(item)))
+    timeline_append_sized(timeline, list, (const void *)&(item), sizeof(item))
+
+static inline void timeline_append_sized(struct timeline *timeline, struct vector *list,
+                                         const void *item, size_t size)
+{
+    if (LIKELY(list->count < list->capacity))
+        memcpy((char *)list->items + list->count++ * size, item, size);
+    else
+        timeline->failed |= !vector_append_sized(list, item, size);
+}
+
+/* Sorts by slices_by_start, and quickly if the slices are in order for long stretches. */
+void slices_sort(struct vector *slices);
 
 int slices_by_start(const void *left, const void *right);
 int slices_by_track(const void *left, const void *right); /* and then by start */

@@ -75,12 +75,17 @@ static void show_from(struct long_cell *cell, size_t differs_at)
                          (differs_at - start < MAX_WORD_BYTES &&
                           (!text[start] || isalnum((unsigned char)text[start - 1])))))
         start--;
+
+    /* If the text ends soon after, there is room to start earlier. */
+    size_t room = CELL_CHARACTERS - HEAD_CHARACTERS - 3;
+    size_t size = strlen(text);
+    while (start > 0 && (size - start < room || (text[start] & 0xc0) == 0x80))
+        start--;
     if (start <= (size_t)head)
         return;
 
     int used = snprintf(cell->shown, sizeof cell->shown, "%.*s...", head, text);
-    cut(cell->shown + used, sizeof cell->shown - (size_t)used, text + start,
-        CELL_CHARACTERS - HEAD_CHARACTERS - 3);
+    cut(cell->shown + used, sizeof cell->shown - (size_t)used, text + start, room);
 }
 
 /* The cells look alike, and are in order of their texts, so the most similar are neighbours. */
