@@ -43,6 +43,7 @@ struct import {
     uint64_t repairs[IMPORT_REPAIRS]; /* how often each was needed */
     uint64_t cycles;                  /* how many profiling cycles were read */
     int64_t between_cycles_ns;
+    uint64_t unmatched_collectives; /* see renumber_imported */
 };
 
 #endif

@@ -151,15 +151,22 @@ static void write_gpu_gaps(const gt_snapshot *snapshot, struct section *section)
 static void write_faults(const gt_snapshot *snapshot, struct section *section)
 {
     uint64_t launches = 0;
+    uint64_t unmatched = 0;
     bool lacks_clock = false;
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
         launches += rank->profile.figures.missing.launches;
+        unmatched += rank->process.import.unmatched_collectives;
         lacks_clock |= gpu_clock_is_unusable(&rank->profile.figures.clock);
     }
 
     if (launches)
         fprintf(next_line(section), "  the GPU work of %s launch%s, which the trace lacks\n",
                 text_of_count(launches).text, launches == 1 ? "" : "es");
+    if (unmatched)
+        fprintf(next_line(section),
+                "  stragglers and waits in %s collective%s, whose sizes or times match no other "
+                "rank's\n",
+                text_of_count(unmatched).text, plural(unmatched));
     if (lacks_clock)
         fputs("  the critical path and the causes of idle time: the GPU's clock contradicts the "
               "host's\n",

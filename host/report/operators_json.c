@@ -51,7 +51,7 @@ static void write_gaps(struct json_writer *json, const struct profile *profile)
         json_string(json, "cause", idle_cause_words[row->cause]);
         json_string(json, "host_span", profile_text(profile, row->host.name));
         report_json_nonzero(json, "host_span_ns", (uint64_t)row->host.ns);
-        json_string(json, "within", profile_text(profile, row->within.name));
+        json_string(json, "within", profile_text(profile, row->within));
         json_string(json, "next", profile_text(profile, row->next));
         json_string(json, "next_operator", profile_text(profile, row->next_operator));
         json_string(json, "stream", profile_text(profile, row->stream));

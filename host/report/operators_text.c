@@ -1,7 +1,7 @@
 /* Writes the text report's tables of operators, ranges, small kernels and peak memory. */
 #include <inttypes.h>
 
-#include "base/short_name.h"
+#include "base/io/short_name.h"
 #include "report/sections.h"
 
 enum { SHORT_TABLE_ROWS = 8, SEQUENCE_ROWS = 5 };

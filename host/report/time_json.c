@@ -132,6 +132,7 @@ void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *j
     }
     if (rank->waited_for_ranks_ns)
         json_int(json, "waited_for_ranks_ns", rank->waited_for_ranks_ns);
+    report_json_nonzero(json, "unmatched_collectives", rank->process.import.unmatched_collectives);
     if (rank->arrivals.collectives)
         write_arrivals(json, &rank->arrivals);
     write_faults(json, figures);

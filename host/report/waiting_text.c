@@ -98,10 +98,9 @@ static void write_gaps(const gt_snapshot *snapshot, const struct rank_row *rank,
         time_cell(&table, MAX(row->start_ns - profile->figures.first_ns, 0));
         time_cell(&table, row->duration_ns);
         text_table_cell(&table, causes[row->cause]);
-        text_table_cell(&table, profile_text(profile, row->host.name));
-        text_table_cell(
-            &table,
-            profile_text(profile, row->within.name != row->host.name ? row->within.name : 0));
+        bool fills_some = row->host.ns >= row->duration_ns / 10;
+        text_table_cell(&table, profile_text(profile, fills_some ? row->host.name : row->within));
+        text_table_cell(&table, profile_text(profile, fills_some ? row->within : 0));
         text_table_cell(&table,
                         profile_text(profile, row->next_operator ? row->next_operator : row->next));
     }

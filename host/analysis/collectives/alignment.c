@@ -11,7 +11,7 @@
 /* An offset is the median over this many collectives, few enough that the clocks hardly drift. */
 enum { SAMPLES = 31 };
 
-struct pairing {
+struct paired_calls {
     const struct collective_sequence *own;
     const struct collective_sequence *known; /* of a rank that is aligned already */
     const struct alignment *known_alignment;
@@ -19,7 +19,7 @@ struct pairing {
 
 /* Measures the offset from the first or the last collectives that both ranks timed. Returns false
  * if there are none. */
-static bool measure(struct pairing pairing, bool from_end, struct clock_offset *out)
+static bool measure(struct paired_calls pairing, bool from_end, struct clock_offset *out)
 {
     const struct history *history = &pairing.own->history;
     int64_t offsets_ns[SAMPLES];
@@ -66,7 +66,7 @@ static bool align_with(const struct ranks *ranks, const struct rank *rank, const
 {
     struct alignment best = {0};
     rank_each_sequence (rank, calls) {
-        struct pairing pairing = {calls, rank_match(ranks, known, rank, calls),
+        struct paired_calls pairing = {calls, rank_match(ranks, known, rank, calls),
                                   alignment_of(ranks, known)};
         struct alignment found = {.source = CLOCK_FROM_COLLECTIVES};
         if (calls->function->synchronizes && pairing.known &&

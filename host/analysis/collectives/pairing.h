@@ -4,13 +4,18 @@
 
 #include "analysis/collectives/operations.h"
 
-struct pairing_side {
-    const struct history *history;
-    double epoch_offset_ns;
+/* The calls of one function on two ranks. The caller sets all but the last field. */
+struct pairing {
+    const struct history *own;
+    const struct history *reference;
+    const struct table *signatures; /* NULL if the sizes may differ between ranks */
+    double offset_ns; /* from own's clock to the reference's; a correction is written back */
+    bool may_correct_clocks;
+    bool is_one_group; /* the traces say that the two ranks communicate with each other */
+    uint64_t unmatched; /* own's calls that have no partner, though the other was being traced */
 };
 
-/* Appends a struct sequence_shift for each of own's profiling cycles that could be paired. Returns
- * whether all could. */
-bool pairing_find(struct pairing_side own, struct pairing_side reference, struct vector *shifts);
+/* Appends a struct sequence_shift, in order, for each run of own's calls that have partners. */
+void pairing_find(struct pairing *pairing, struct vector *shifts);
 
 #endif

@@ -142,9 +142,11 @@ struct phrase rank_describe_gpu(const struct rank *rank)
 
 struct phrase rank_describe(const struct rank *rank, bool starts_sentence)
 {
-    return phrase_of("%cank %" PRId64 " (host %.100s%s)", starts_sentence ? 'R' : 'r', rank->global,
-                     rank->process->host ? rank->process->host : "unknown",
-                     phrase_if(rank->device, ", GPU %s", rank_describe_gpu(rank).text).text);
+    struct phrase place =
+        phrase_if(rank->process->host || rank->device, " (host %.100s%s)",
+                  rank->process->host ? rank->process->host : "unknown",
+                  phrase_if(rank->device, ", GPU %s", rank_describe_gpu(rank).text).text);
+    return phrase_of("%cank %" PRId64 "%s", starts_sentence ? 'R' : 'r', rank->global, place.text);
 }
 
 static int compare_to_number(const void *rank, const void *number)

@@ -82,7 +82,7 @@ bool sequence_has_entered(const struct collective_sequence *calls, uint64_t sequ
 gt_status alignment_derive(const struct operations *operations);
 
 /* Collectives of imported ranks that were numbered by their order in the trace get the first rank's
- * numbers, if their end times agree. Otherwise they lose their numbers, and match nothing. */
+ * numbers, where their sizes and times agree. The others lose their numbers, and match nothing. */
 void renumber_imported(const struct ranks *ranks);
 
 /* Returns the number that a call has after that, or 0 if it matches nothing. */

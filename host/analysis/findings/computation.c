@@ -2,7 +2,7 @@
  */
 #include "analysis/findings/findings.h"
 #include "analysis/findings/limit_words.h"
-#include "base/short_name.h"
+#include "base/io/short_name.h"
 
 /* Returns the stage's time that earlier findings, such as variance or an uneven lane, account for.
  */
@@ -147,7 +147,7 @@ void computation_on_rank(gt_snapshot *snapshot, const char *id, const struct ran
     finding.severity = "info";
     finding.site = profile_text(&rank->profile, top.name);
     finding.advice =
-        *findings_host_first(snapshot)
+        findings_path_is_hosts(snapshot)
             ? "The critical path is mostly the host's, so faster kernels will gain little until "
               "the host keeps ahead. Start with the host's spans on the path."
             : "The GPU is mostly computing, so the gain is in the kernels: start with the largest.";

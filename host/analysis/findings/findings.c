@@ -125,11 +125,9 @@ double findings_waits_ns(const gt_snapshot *snapshot, int64_t rank, const char *
     return late_ns + others_ns;
 }
 
-const char *findings_host_first(const gt_snapshot *snapshot)
+bool findings_path_is_hosts(const gt_snapshot *snapshot)
 {
-    return snapshot->path_parts_ns[GT_PATH_HOST] > snapshot->path_length_ns / 2
-               ? " The critical path is mostly the host's, so fix that first."
-               : "";
+    return snapshot->path_parts_ns[GT_PATH_HOST] > snapshot->path_length_ns / 2;
 }
 
 const struct kernel_row *findings_kernel(const gt_snapshot *snapshot, struct lane_rows lanes)

@@ -37,9 +37,8 @@ void findings_add(gt_snapshot *snapshot, struct gt_finding finding, const char *
 /* Whether so much of a rank's GPU work is missing that no verdict may rest on what there is. */
 bool findings_lack_work(const gt_snapshot *snapshot, const struct rank_row *rank);
 
-/* Returns a sentence, with a space before it, if the critical path is mostly the host's; else "".
- */
-const char *findings_host_first(const gt_snapshot *snapshot);
+/* Whether most of the critical path is on the host. */
+bool findings_path_is_hosts(const gt_snapshot *snapshot);
 
 /* How much of a rank's waiting the findings so far may explain. `kernel` is NULL for any. */
 double findings_waits_ns(const gt_snapshot *snapshot, int64_t rank, const char *kernel);

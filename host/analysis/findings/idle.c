@@ -1,9 +1,10 @@
 /* The findings on why a GPU stands idle: `synchronization`, `launch_bound` and `gpu_underutilized`.
  * Each idle moment is the cost of one of them at most. */
+#include <math.h>
 #include <string.h>
 
 #include "analysis/findings/findings.h"
-#include "base/short_name.h"
+#include "base/io/short_name.h"
 #include "event/words.h"
 
 enum {
@@ -100,10 +101,12 @@ static struct phrase describe_long_gaps(const struct profile *profile, const cha
     for (int i = 0; i < PROFILE_TOP && figures->in_long_gaps[i].ns >= min_ns; i++)
         named_ns = sum_ns(named_ns, figures->in_long_gaps[i].ns);
 
-    struct phrase outer = list_spans(profile, " The host was in ", figures->in_long_gaps, min_ns);
+    bool is_explained = named_ns > figures->idle_long_ns / 2;
+    bool is_repeat = !is_explained && figures->in_long_gaps->name == figures->self_in_long_gaps->name;
+    struct phrase outer = list_spans(profile, " The host was in ", figures->in_long_gaps,
+                                     is_repeat ? INT64_MAX : min_ns);
     struct phrase inner = list_spans(profile, " The host's self time in them is most in ",
                                      figures->self_in_long_gaps, figures->idle_long_ns / SELF_DIVISOR);
-    bool is_explained = named_ns > figures->idle_long_ns / 2;
     *site = *outer.text   ? profile_text(profile, figures->in_long_gaps->name)
             : *inner.text ? profile_text(profile, figures->self_in_long_gaps->name)
                           : NULL;
@@ -134,7 +137,7 @@ static struct phrase describe_held_work(const struct profile *profile)
 }
 
 /* The parts of the idle time that `gpu_underutilized` may be left with. */
-enum { LONG_GAPS, HELD, QUEUED, SHORT_GAPS, AFTER_WAITS, SETUP, IDLE_PARTS };
+enum { LONG_GAPS, HELD, QUEUED, SHORT_GAPS, AFTER_WAITS, SETUP, EDGES, IDLE_PARTS };
 
 static struct phrase describe_part(const struct profile *profile, int part, int64_t ns,
                                    const char **site)
@@ -155,6 +158,13 @@ static struct phrase describe_part(const struct profile *profile, int part, int6
     case AFTER_WAITS:
         return phrase_of(" %s follows waits for the GPU, most of all in %s.", time.text,
                          short_name(profile_text(profile, figures->wait.name)).text);
+    case EDGES:
+        *site = profile_text(profile, figures->self_in_edges->name);
+        return phrase_of(" It is also idle for %s before its first work or after its last.%s",
+                         time.text,
+                         list_spans(profile, " The host's self time there is most in ",
+                                    figures->self_in_edges, figures->edges_ns / SELF_DIVISOR)
+                             .text);
     default:
         return phrase_of(" %s is spent loading or compiling modules, or capturing graphs.", time.text);
     }
@@ -185,8 +195,15 @@ static const char *advice_for(const struct profile_figures *figures, int part)
                   "it out with --from or --steps.",
     };
 
+    if (part == HELD && figures->held_for_streams_ns > figures->idle_held_ns / 2)
+        return "The work was launched in time, but waits for work on another GPU or stream. Give "
+               "each GPU something to do meanwhile, as by cutting the batch into micro-batches.";
+    if (part == HELD && figures->held_in_graphs_ns > figures->idle_held_ns / 2)
+        return "The work is a graph's, and some profilers record only a part of a graph, so the GPU "
+               "may not have been idle. Record once with graphs turned off. If the gaps stay, look "
+               "for another process on the GPU, a host callback, or a wait for another GPU.";
     if (part != LONG_GAPS)
-        return advice[part];
+        return advice[part == EDGES ? LONG_GAPS : part];
     if (lacks_launches(figures))
         return "Look at what the host does in the gaps. A trace that has its calls and spans as "
                "well will name them.";
@@ -209,12 +226,22 @@ static bool sets_up_too_long(const gt_snapshot *snapshot, const struct profile *
            (double)compiling_ns > snapshot->thresholds.module_compile * timeline_ns;
 }
 
+/* Every trace has some idle time at its edges. Like the other times, this is a sum over the GPUs. */
+static int64_t edges_that_matter_ns(const gt_snapshot *snapshot, const struct profile *profile)
+{
+    double ns = (double)profile->figures.edges_ns * (double)profile->tables[PROFILE_GPUS].count;
+    bool matters = ns > snapshot->thresholds.host_wait * (ns + (double)profile->figures.gpu.span_ns);
+    return matters && !sets_up_too_long(snapshot, profile) ? (int64_t)fmin(ns, 0x1p62) : 0;
+}
+
 /* The cost is all the idle time that no other finding reports, so that none goes unexplained. */
 void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const struct rank_row *rank)
 {
     const struct profile_figures *figures = &rank->profile.figures;
     const struct gt_gpu_time *gpu = &figures->gpu;
+    int64_t edges_ns = edges_that_matter_ns(snapshot, &rank->profile);
     int64_t parts_ns[IDLE_PARTS] = {
+        [EDGES] = edges_ns,
         [LONG_GAPS] = figures->idle_long_ns,
         [HELD] = figures->idle_held_ns,
         [QUEUED] = figures->idle_queued_ns - figures->idle_held_ns,
@@ -231,9 +258,11 @@ void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const stru
     }
 
     struct gt_finding finding = findings_on_gpu(id, rank, cost_ns);
+    finding.share = cost_ns ? (double)cost_ns / (double)sum_ns(gpu->span_ns, edges_ns) : 0;
+    double min_share = snapshot->thresholds.host_wait / (findings_path_is_hosts(snapshot) ? 2 : 1);
     double at_most_busy_ns = (double)gpu->busy_ns + (double)figures->missing.idle_ns;
     bool is_low = at_most_busy_ns < snapshot->thresholds.gpu_busy * (double)gpu->span_ns;
-    if (!cost_ns || (!is_low && finding.share <= snapshot->thresholds.host_wait))
+    if (!cost_ns || (!is_low && finding.share <= min_share))
         return;
 
     char parts[EVIDENCE_BYTES] = "";
@@ -249,7 +278,7 @@ void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const stru
     finding.advice = advice_for(figures, largest);
     findings_add(snapshot, finding, "The GPU is busy for %s%.0f%% of its %s.%s%s",
                  findings_lack_work(snapshot, rank) ? "at most " : "",
-                 100 * at_most_busy_ns / (double)gpu->span_ns,
+                 100 * at_most_busy_ns / (double)MAX(gpu->span_ns, 1),
                  text_of_ns((double)gpu->span_ns).text, parts,
                  lacks_launches(figures) ? NO_LAUNCHES : "");
 }

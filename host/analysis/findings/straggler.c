@@ -165,7 +165,8 @@ static bool is_delayed_in_pipeline(const struct comparison *comparison, const st
 
     vector_each (&comparison->ranks->all, const struct rank, other) {
         if (others < ON_TIME_SAMPLES && !lateness_of(comparison, other)->is_late &&
-            other->member->key.communicator == rank->member->key.communicator) {
+            other->member->key.communicator == rank->member->key.communicator &&
+            other->member->group == rank->member->group) {
             others_ns += send_recv_time_ns(comparison->ranks, other);
             others++;
         }
@@ -184,34 +185,24 @@ static void report(gt_snapshot *snapshot, const char *id, const struct rank *ran
                      "loader, a throttled GPU, or work that only it does. If the host or GPU is at "
                      "fault, the finding follows it when ranks are moved.";
 
+    /* The importer makes up the id of a communicator that the trace does not name. */
+    struct phrase where = phrase_if(rank->member->numbering == NUMBERING_RECORDED || rank->member->name,
+                                    " on communicator %" PRIx64, rank->member->key.communicator);
     findings_add(snapshot, finding,
-                 "%s came later than most ranks to %s of %s collectives on communicator %" PRIx64
-                 ", by %s on average. The others waited %s for it, %.0f%% of that time.",
+                 "%s came later than most ranks to %s of %s collectives%s, by %s on average. The "
+                 "others waited %s for it, %.0f%% of that time. Each function's first call is not "
+                 "counted.",
                  rank_describe(rank, true).text, text_of_count(difference->above).text,
-                 text_of_count(difference->count).text, rank->member->key.communicator,
+                 text_of_count(difference->count).text, where.text,
                  text_of_ns(difference->total_ns / (double)difference->count).text,
                  text_of_ns(difference->total_ns).text,
                  100 * difference->total_ns / wall_ns(lateness));
 }
 
-/* Collectives that are matched by their order are out of step after one that is missing. */
-static bool may_be_out_of_step(const gt_snapshot *snapshot, const struct communicator *communicator)
-{
-    communicator_each (communicator, rank) {
-        const struct rank_row *row =
-            vector_get(&snapshot->ranks, struct rank_row, rank->member->key.process);
-        if (row && rank->member->numbering == NUMBERING_BY_ORDER &&
-            findings_lack_work(snapshot, row))
-            return true;
-    }
-    return false;
-}
-
 static void find(gt_snapshot *snapshot, const char *id, struct comparison *comparison)
 {
     vector_each (&comparison->ranks->communicators, const struct communicator, communicator)
-        if (communicator->count > 1 && !communicator->repeats_a_rank &&
-            !may_be_out_of_step(snapshot, communicator))
+        if (communicator->count > 1 && !communicator->repeats_a_rank)
             compare_ranks(comparison, communicator);
 
     vector_each (&comparison->ranks->all, const struct rank, rank) {

@@ -26,6 +26,7 @@ struct known_sequence {
     } key;
     const struct collective_sequence *calls;
     uint64_t communicator; /* differs from the key's if an imported one was divided */
+    size_t members;
 };
 
 /* The rank that arrived last at one collective, and the time that it spent there. */
@@ -37,7 +38,8 @@ struct last_arrival {
     } key;
     struct link_ref place;
     int64_t ns;
-    uint64_t ranks;
+    uint64_t ranks;   /* whose traces have the collective */
+    uint64_t members; /* of its communicator, that have a trace */
     bool kept_others_waiting;
 };
 
@@ -91,7 +93,7 @@ static void list_sequences(struct search *search, const struct ranks *ranks)
                 struct known_sequence *known = snapshot_intern(search->snapshot, &search->sequences,
                                                                key, struct known_sequence);
                 if (known && !communicator->repeats_a_rank)
-                    *known = (struct known_sequence){key, calls, communicator->id};
+                    *known = (struct known_sequence){key, calls, communicator->id, communicator->count};
             }
         }
     }
@@ -115,9 +117,13 @@ static struct last_arrival *last_arrival_at(struct search *search, struct link_r
 
     struct sync_point_key key = {known->communicator, name.function,
                                  sequence_renumbered(known->calls, link->sequence)};
-    if (!key.sequence)
-        return NULL;
-    return snapshot_intern(search->snapshot, &search->last_arrivals, key, struct last_arrival);
+    struct last_arrival *last =
+        key.sequence
+            ? snapshot_intern(search->snapshot, &search->last_arrivals, key, struct last_arrival)
+            : NULL;
+    if (last)
+        last->members = known->members;
+    return last;
 }
 
 #define EACH_LINK(search, place)                                                          \
@@ -153,6 +159,10 @@ static void add_wait(const struct search *search, struct link_ref place, struct 
     own->exposed_wait_ns = sum_ns(own->exposed_wait_ns, exposed_ns);
     own->start_wait_ns = sum_ns(own->start_wait_ns, MIN(exposed_ns, waited_ns - late_ns));
 
+    /* The rank that really came last may be one whose trace lacks this collective. */
+    if (last->ranks < last->members)
+        return;
+
     struct arrivals *theirs = arrivals_of(search, last->place);
     int64_t others = (int64_t)last->ranks - 1;
     theirs->came_last += !last->kept_others_waiting;
@@ -178,7 +188,7 @@ static void find_crossings(struct search *search)
 
         struct rank_row *rank = vector_at(&search->snapshot->ranks, struct rank_row, place.process);
         rank->waited_for_ranks_ns = sum_ns(rank->waited_for_ranks_ns, waited_ns);
-        rank->arrivals.collectives += last && last->ranks > 1;
+        rank->arrivals.collectives += last && last->ranks > 1 && last->ranks >= last->members;
         if (waited_ns > 0)
             add_wait(search, place, last, waited_ns);
     }

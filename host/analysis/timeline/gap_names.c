@@ -5,22 +5,17 @@
 
 enum { MAX_SPAN_ROWS = 20 };
 
-/* Sums the host's time by innermost span. If `inside` is a site, it sums only that site's time, by
- * the operator or range around it. */
+/* Sums the host's time by innermost span. */
 struct tally {
     struct timeline *timeline;
     struct vector *by_site;
-    uint32_t inside;
 };
 
 static void add_to_tally(void *data, const struct stretch *stretch, int64_t ns)
 {
     struct tally *tally = data;
-    if (stretch && tally->inside == NONE)
+    if (stretch)
         timeline_add_time(tally->timeline, tally->by_site, stretch->site, ns);
-    else if (stretch && stretch->site == tally->inside && stretch->owner != NONE)
-        timeline_add_time(tally->timeline, tally->by_site,
-                          vector_at(&tally->timeline->host, struct slice, stretch->owner)->site, ns);
 }
 
 static void tally_gap(struct tally tally, struct gap gap, int64_t until_ns)
@@ -56,20 +51,36 @@ void gap_names_add_host_time(struct gap_names *names, struct gap gap, int64_t un
 {
     bool is_short = until_ns - gap.from_ns <= SHORT_GAP_NS;
     tally_gap((struct tally){names->timeline,
-                             is_short ? &names->in_short_gaps : &names->in_long_gaps, NONE},
+                             is_short ? &names->in_short_gaps : &names->in_long_gaps},
               gap, until_ns);
+}
+
+/* Returns the shortest span, but for those of one site, that covers most of the gap on the thread
+ * that ended it; or NULL. */
+static const struct slice *span_around(const struct timeline *timeline, struct gap gap,
+                                       uint32_t but_site)
+{
+    const struct slice *call = timeline_call(timeline, gap.after->call);
+    const struct slice *best = NULL;
+    int64_t end_ns = gap.after->slice.start_ns;
+    vector_each (&timeline->host, const struct slice, span) {
+        if (!call || span->start_ns >= end_ns)
+            break;
+        if (span->track == call->track && timeline_naming_site(timeline, span->site) != but_site &&
+            MIN(span->end_ns, end_ns) - MAX(span->start_ns, gap.from_ns) > length_ns(&gap) / 2 &&
+            (!best || span->end_ns - span->start_ns <= best->end_ns - best->start_ns))
+            best = span;
+    }
+    return best;
 }
 
 static struct gap_row describe(struct timeline *timeline, struct gap gap, struct profile *profile)
 {
     struct vector by_site = {0};
-    struct vector by_owner = {0};
     const struct slice *next = &gap.after->slice;
     const struct slice *owner = host_owner_of(timeline, gap.after);
-    tally_gap((struct tally){timeline, &by_site, NONE}, gap, next->start_ns);
-    uint32_t top = timeline_top_site(&by_site);
-    if (top != NONE)
-        tally_gap((struct tally){timeline, &by_owner, top}, gap, next->start_ns);
+    tally_gap((struct tally){timeline, &by_site}, gap, next->start_ns);
+    const struct slice *around = span_around(timeline, gap, timeline_top_site(&by_site));
 
     struct gap_row row = {
         .start_ns = gap.from_ns,
@@ -82,9 +93,8 @@ static struct gap_row describe(struct timeline *timeline, struct gap gap, struct
         .stream = profile_add_name(profile, catalog_track(timeline->catalog, next->track)->name),
     };
     row.host = timeline_take_top(timeline, &by_site, profile);
-    row.within = timeline_take_top(timeline, &by_owner, profile);
+    row.within = profile_add_name(profile, around ? timeline_name(timeline, around->site) : NULL);
     vector_free(&by_site);
-    vector_free(&by_owner);
     return row;
 }
 
@@ -106,7 +116,7 @@ void gap_names_finish(struct gap_names *names, struct profile *profile)
 
     for (uint32_t site = 0; site < names->in_long_gaps.count; site++) {
         int64_t ns = *vector_at(&names->in_long_gaps, int64_t, site);
-        if (ns && site_kind_is_call(timeline_kind(timeline, site)))
+        if (ns && site < timeline->kinds->count && site_kind_is_call(timeline_kind(timeline, site)))
             profile->figures.idle_long_in_calls_ns =
                 sum_ns(profile->figures.idle_long_in_calls_ns, ns);
     }

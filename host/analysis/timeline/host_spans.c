@@ -49,7 +49,7 @@ static void advance(struct nesting *nesting, uint32_t track, int64_t until_ns)
         const struct slice *owner = innermost(&nest->owners, nest->reached_ns);
         add_stretch(timeline, thread,
                     (struct stretch){
-                        nest->reached_ns, span ? span->site : NONE,
+                        nest->reached_ns, span ? timeline_naming_site(timeline, span->site) : NONE,
                         owner ? (uint32_t)(owner - (struct slice *)timeline->host.items) : NONE});
         if (!span)
             break;

@@ -7,7 +7,7 @@
 /* A time in which a thread stayed in one span. It lasts until the thread's next stretch starts. */
 struct stretch {
     int64_t start_ns;
-    uint32_t site;  /* of the innermost span or call, or NONE */
+    uint32_t site;  /* the naming site of the innermost span or call, or NONE */
     uint32_t owner; /* the index in timeline->host of the innermost span that owns work, or NONE */
 };
 

@@ -115,6 +115,14 @@ static void add_setup(struct idle_analysis *analysis, const struct vector *slice
     vector_free(&known);
 }
 
+/* Whether work whose launch is missing had been launched by then, as before the trace began. */
+static bool was_launched_by(const struct timeline *timeline, const struct work *work, int64_t time_ns)
+{
+    size_t before = slices_before(&timeline->calls, sizeof(struct slice), time_ns);
+    const struct slice *call = timeline_call(timeline, (uint32_t)MAX(before, 1) - 1);
+    return call && timeline->launchers.count && work->slice.id && work->slice.id < call->id;
+}
+
 /* Returns when the part of a gap that is the host's fault ends. A launch's usual delay is included,
  * since it would have been hidden if the host had been ahead of the GPU. */
 static int64_t end_of_hosts_part_ns(const struct timeline *timeline, int64_t from_ns,
@@ -122,11 +130,25 @@ static int64_t end_of_hosts_part_ns(const struct timeline *timeline, int64_t fro
 {
     int64_t launched_ns = work_launched_ns(timeline, after);
     if (after->call == NONE)
-        return after->slice.start_ns;
+        return was_launched_by(timeline, after, from_ns) ? from_ns : after->slice.start_ns;
     if (launched_ns <= from_ns - LAUNCH_DELAY_NS)
         return from_ns;
     return after->slice.start_ns - launched_ns <= SHORT_GAP_NS ? after->slice.start_ns
                                                                : MAX(launched_ns, from_ns);
+}
+
+static void add_held(struct idle_analysis *analysis, const struct work *work, int64_t from_ns,
+                     int64_t to_ns)
+{
+    struct profile_figures *figures = analysis->figures;
+    const struct work *awaited = timeline_work(analysis->timeline, work->awaited);
+    const struct slice *call = timeline_call(analysis->timeline, work->call);
+    figures->idle_held_ns += to_ns - from_ns;
+    figures->held_gaps++;
+    if (awaited && awaited->slice.end_ns - from_ns > (to_ns - from_ns) / 2)
+        figures->held_for_streams_ns += to_ns - from_ns;
+    else if (call && timeline_kind(analysis->timeline, call->site) == SITE_GRAPH_LAUNCH)
+        figures->held_in_graphs_ns += to_ns - from_ns;
 }
 
 /* Assigns a part of a gap to what would remove it. A synchronising call is blamed for at most as
@@ -140,10 +162,8 @@ static void blame_part(struct idle_analysis *analysis, const struct work *before
     int64_t until_ns = MIN(end_of_hosts_part_ns(analysis->timeline, from_ns, after), to_ns);
     figures->idle_queued_ns += to_ns - until_ns;
     figures->queued_gaps += to_ns > until_ns;
-    if (to_ns - until_ns > SHORT_GAP_NS) {
-        figures->idle_held_ns += to_ns - until_ns;
-        figures->held_gaps++;
-    }
+    if (to_ns - until_ns > SHORT_GAP_NS)
+        add_held(analysis, after, until_ns, to_ns);
     gap_names_add_host_time(&analysis->names, part, until_ns);
 
     int64_t setup_ns = intervals_within_ns(&analysis->setup, from_ns, until_ns);
@@ -192,8 +212,8 @@ static void blame_gap(struct idle_analysis *analysis, const struct work *before,
 
     figures->missing.idle_ns += hole_ns;
     gap.cause = hole_ns > half_ns                                      ? IDLE_UNRECORDED
-                : gap.after->call == NONE                              ? IDLE_UNKNOWN
                 : figures->idle_queued_ns - queued_before_ns > half_ns ? IDLE_QUEUED
+                : gap.after->call == NONE                              ? IDLE_UNKNOWN
                                                                        : IDLE_HOST;
     gap_names_add(&analysis->names, gap);
 }

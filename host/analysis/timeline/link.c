@@ -144,9 +144,9 @@ static bool link_stream_waits(struct links *links)
     return any;
 }
 
-/* Returns the last work to end between two times, of that launched in time and not on `not_on`. */
+/* Returns the last work to end between two times, of that launched before the call and not on `not_on`. */
 static uint32_t last_ended(const struct links *links, int64_t after_ns, int64_t until_ns,
-                           int64_t launched_by_ns, uint32_t not_on)
+                           const struct slice *call, uint32_t not_on)
 {
     const struct slice *ends = links->by_end.items;
     size_t above = slices_before(&links->by_end, sizeof *ends, until_ns + 1);
@@ -155,9 +155,7 @@ static uint32_t last_ended(const struct links *links, int64_t after_ns, int64_t 
          left--) {
         uint32_t index = (uint32_t)ends[--above].id;
         const struct work *work = timeline_work(links->timeline, index);
-        const struct slice *call = timeline_call(links->timeline, work->call);
-        if (work->slice.track != not_on &&
-            (call ? call->start_ns : work->slice.start_ns) <= launched_by_ns)
+        if (work->slice.track != not_on && work_precedes_call(links->timeline, work, call))
             return index;
     }
     return NONE;
@@ -175,9 +173,9 @@ static void infer_stream_waits(const struct links *links)
         if (free_ns == INT64_MIN || free_ns > start_ns - MIN_READY_NS)
             continue;
 
+        struct slice launch = {.start_ns = work->call == NONE ? start_ns : launched_ns};
         uint32_t awaited =
-            last_ended(links, start_ns - HANDOVER_NS, start_ns,
-                       work->call == NONE ? start_ns : launched_ns, work->slice.track);
+            last_ended(links, start_ns - HANDOVER_NS, start_ns, &launch, work->slice.track);
         work->awaited = awaited < index ? awaited : NONE;
     }
 }
@@ -200,7 +198,7 @@ static uint32_t find_blocker(const struct links *links, const struct slice *call
         return recorded_work(links, wait);
     if (wait && strstr(timeline_name(timeline, wait->slice.site), "Stream Sync"))
         return next_to(links, own_stream(timeline, wait->slice.track), call->id, false);
-    return last_ended(links, call->start_ns, call->end_ns + SKEW_NS, call->start_ns, NONE);
+    return last_ended(links, call->start_ns, call->end_ns + SKEW_NS, call, NONE);
 }
 
 /* Drops the calls of threads that launch nothing, since those cannot delay the GPU. */

@@ -107,7 +107,9 @@ static void judge(struct search *search, const struct slice *call, const struct 
     int64_t until_ns = sequel->next_work ? MIN(sequel->next_work->all.start_ns, last_ns) : last_ns;
     until_ns = wait ? MIN(until_ns, wait->end_ns) : until_ns;
     bool has_no_work = !timeline->works.count && !timeline->stops_short;
-    if ((!wait && !is_overdue && !has_no_work) || may_be_stray(search, call, until_ns))
+    bool may_be_queued = !wait && !is_overdue && !has_no_work;
+    search->timeline->ends_with_queued_work |= may_be_queued;
+    if (may_be_queued || may_be_stray(search, call, until_ns))
         return;
 
     if (until_ns > call->start_ns)

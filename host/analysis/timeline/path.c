@@ -73,7 +73,9 @@ static void add_work(struct graph *graph, const struct work *work)
 
     /* Work that starts long after its launch has returned was held up by something else. If no
      * work came before it, that is most likely work from before the trace. */
-    gt_path_part held = work == timeline->works.items ? GT_PATH_UNTRACED : GT_PATH_GAPS;
+    bool is_first = work == timeline->works.items ||
+                    timeline_cycle_end_ns(timeline, work[-1].slice.start_ns) < work->slice.start_ns;
+    gt_path_part held = is_first ? GT_PATH_UNTRACED : GT_PATH_GAPS;
     if (call && launched_ns > freed_ns && call->start_ns <= start_ns)
         add_node(graph, start_ns, call_start(graph, work->call),
                  start_ns - call->end_ns > SHORT_GAP_NS ? held : GT_PATH_LAUNCH, NONE);

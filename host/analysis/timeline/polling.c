@@ -45,7 +45,7 @@ static void add_to_pause(void *data, const struct stretch *stretch, int64_t ns)
         return;
 
     const struct slice *owner = vector_get(&pause->timeline->host, struct slice, stretch->owner);
-    if (!owner || owner->site != stretch->site || owner->start_ns >= pause->from_ns)
+    if (!owner || timeline_naming_site(pause->timeline, owner->site) != stretch->site || owner->start_ns >= pause->from_ns)
         pause->in_spans_ns += ns;
 }
 

@@ -105,8 +105,8 @@ struct gap_row {
     profile_name next; /* the work that ends it */
     profile_name next_operator;
     profile_name stream;
-    struct named_time host;   /* the span or call with the most self time in it */
-    struct named_time within; /* the operator or range around that, or that itself */
+    struct named_time host; /* the span or call with the most self time in it */
+    profile_name within;    /* the shortest other span that covers most of it */
 };
 
 struct memory_peak {
@@ -314,6 +314,9 @@ struct profile {
         int64_t idle_queued_ns;        /* with the next work already launched */
         int64_t idle_held_ns;          /* the part of that in long gaps */
         int64_t idle_long_in_calls_ns; /* of idle_long_ns: with the host inside CUDA or HIP */
+        int64_t held_for_streams_ns;   /* of idle_held_ns: for work on another stream or GPU */
+        int64_t held_in_graphs_ns;     /* of idle_held_ns: the rest of it before a graph's work */
+        int64_t edges_ns;              /* see edges.c; it is no part of the idle time, nor a sum */
         uint64_t held_gaps;
         uint64_t queued_gaps;
         uint64_t waits;
@@ -330,6 +333,7 @@ struct profile {
         struct named_time in_long_gaps[PROFILE_TOP]; /* among the spans that launch nothing */
         struct named_time self_in_long_gaps[PROFILE_TOP];
         struct named_time self_in_short_gaps[PROFILE_TOP];
+        struct named_time self_in_edges[PROFILE_TOP];
         struct gap_row longest_queued;
 
         uint32_t last_link; /* the index + 1 of the link that ends the path */

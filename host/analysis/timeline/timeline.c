@@ -286,6 +286,7 @@ static void analyse(struct timeline *timeline, const struct process *process, bo
         if (gpu_clock_is_unusable(&profile->figures.clock))
             forget_launches(timeline, profile);
         timeline_idle(timeline, profile);
+        timeline_edges(timeline, process->import.rank_source != NOT_IMPORTED, profile);
         timeline_patterns(timeline, profile);
         timeline_launches(timeline, profile);
         find_path(timeline, profile);

@@ -79,6 +79,7 @@ struct timeline {
     uint64_t steps_before;
     int64_t cut_at_ns; /* a call that ends at this time may have been cut by the window's end */
     bool stops_short;  /* work that was launched near its end may lie beyond it */
+    bool ends_with_queued_work; /* the work of its last launches may have come after its end */
     bool too_long;
     bool failed;
 
@@ -138,6 +139,7 @@ void timeline_operators(struct timeline *timeline, struct profile *profile);
 void timeline_small_kernels(struct timeline *timeline, struct profile *profile);
 void timeline_memory_peak(struct timeline *timeline, struct profile *profile);
 void timeline_idle(struct timeline *timeline, struct profile *profile);
+void timeline_edges(struct timeline *timeline, bool is_imported, struct profile *profile);
 void timeline_patterns(struct timeline *timeline, struct profile *profile);
 void timeline_launches(struct timeline *timeline, struct profile *profile);
 bool timeline_message_path(struct timeline *timeline, struct profile *profile);
@@ -195,13 +197,35 @@ static inline struct slice *timeline_call(const struct timeline *timeline, uint3
 
 static inline const char *timeline_name(const struct timeline *timeline, uint32_t site)
 {
-    return catalog_site(timeline->catalog, site)->name;
+    return site < table_count(&timeline->catalog->sites)
+               ? catalog_site(timeline->catalog, site)->name
+               : "ProfilerStep"; /* see timeline_naming_site */
 }
 
 /* The site must be that of an event on the timeline. */
 static inline enum site_kind timeline_kind(const struct timeline *timeline, uint32_t site)
 {
     return (enum site_kind) * vector_at(timeline->kinds, uint8_t, site);
+}
+
+/* Returns the site under which the host's time in a span is summed. PyTorch gives each step a name
+ * of its own, so those share one site, which lies past the catalog's and has only a name. */
+static inline uint32_t timeline_naming_site(const struct timeline *timeline, uint32_t site)
+{
+    return timeline_kind(timeline, site) == SITE_STEP &&
+                   !strncmp(timeline_name(timeline, site), "ProfilerStep#", strlen("ProfilerStep#"))
+               ? table_count(&timeline->catalog->sites)
+               : site;
+}
+
+/* Whether the work was launched before the call. Ids ascend, so they tell if its launch is missing. */
+static inline bool work_precedes_call(const struct timeline *timeline, const struct work *work,
+                                      const struct slice *call)
+{
+    const struct slice *own = timeline_call(timeline, work->call);
+    return own ? own->start_ns <= call->start_ns
+               : work->slice.start_ns <= call->start_ns ||
+                     (work->slice.id && work->slice.id < call->id);
 }
 
 /* When the host had handed the work over, or INT64_MIN if that is not known. */

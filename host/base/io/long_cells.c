@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/short_name.h"
+#include "base/io/short_name.h"
 
 enum { HEAD_CHARACTERS = 14, MAX_WORD_BYTES = 20, NUMBER_CHARACTERS = 8 };
 

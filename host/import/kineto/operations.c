@@ -45,11 +45,16 @@ static uint32_t group_for_stream(struct kineto_collectives *collectives,
 }
 
 /* Other libraries than NCCL run on whichever stream is current, and their groups are not stated.
- * So all their kernels are put in one group. */
-static uint32_t group_of_others(struct kineto_collectives *collectives)
+ * So all their kernels are put in one group. A job of two ranks can have no other. */
+static uint32_t group_of_others(struct kineto_collectives *collectives, struct kineto_job job)
 {
     uint64_t id = OTHER_LIBRARIES_GROUP;
-    return table_intern(&collectives->groups, &id, sizeof id, sizeof(struct kineto_group)) + 1;
+    uint32_t added =
+        table_intern(&collectives->groups, &id, sizeof id, sizeof(struct kineto_group));
+    struct kineto_group *group = table_row(&collectives->groups, added);
+    if (group && job.world_size == 2)
+        group->size = 2;
+    return added + 1;
 }
 
 /* A kernel launched before the trace began has no metadata, but its stream's other kernels may. */
@@ -60,7 +65,7 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
     vector_each (&collectives->kernels, struct kineto_span, kernel) {
         if (!kernel->is_nccl) {
             kernel->call.group =
-                kernel->call.group ? kernel->call.group : group_of_others(collectives);
+                kernel->call.group ? kernel->call.group : group_of_others(collectives, job);
             continue;
         }
 

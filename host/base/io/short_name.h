@@ -1,6 +1,6 @@
 /* Shortens the long names of C++ kernels and Python frames, keeping the parts that say most. */
-#ifndef BASE_SHORT_NAME_H
-#define BASE_SHORT_NAME_H
+#ifndef BASE_IO_SHORT_NAME_H
+#define BASE_IO_SHORT_NAME_H
 
 #include "base/macros.h"
 

@@ -1,5 +1,5 @@
 /* Drops the parts of a long name that most names share. */
-#include "base/short_name.h"
+#include "base/io/short_name.h"
 
 #include <ctype.h>
 #include <string.h>
