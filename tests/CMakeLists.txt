@@ -103,6 +103,9 @@ target_link_libraries(lane_trace PRIVATE gputap_core)
 add_executable(kernel_trace cli/kernel_trace.c)
 target_link_libraries(kernel_trace PRIVATE gputap_core)
 
+add_executable(stream_trace cli/stream_trace.c)
+target_link_libraries(stream_trace PRIVATE gputap_core)
+
 add_executable(every_item package/every_item.c)
 target_link_libraries(every_item PRIVATE gputap_core)
 

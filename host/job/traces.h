@@ -5,7 +5,7 @@
 #include "base/status.h"
 #include "event/catalog.h"
 #include "event/sink.h"
-#include "import/peek.h"
+#include "import/peek/peek.h"
 
 struct trace_file {
     char *path;

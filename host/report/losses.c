@@ -129,6 +129,13 @@ static void write_timelines(const gt_snapshot *snapshot, struct section *section
 
 static void write_gpu_gaps(const gt_snapshot *snapshot, struct section *section)
 {
+    int64_t between_ns = 0;
+    vector_each (&snapshot->ranks, const struct rank_row, rank)
+        between_ns = MAX(between_ns, rank->process.import.between_cycles_ns);
+    if (between_ns)
+        fputs("  the time between profiling cycles, which is not counted as idle time\n",
+              next_line(section));
+
     vector_each (&snapshot->tables[GT_BY_SITE], const struct statistics_row, site)
         if (report_is_gap(site))
             report_paragraph(

@@ -113,9 +113,18 @@ class Export(Case):
         )
 
     def test_collectives_align_ranks_better_than_their_wall_clocks(self):
-        events = self.export(launches(self.folder / "job", "ncclKernel_AllReduce"))
-        ends = [event["ts"] + event["dur"] for event in self.slices(events, "ncclKernel_AllReduce")]
-        self.assertEqual(ends, [80, 80])
+        ends = [100 * step**2 for step in range(1, 13)]
+        for rank in (0, 1):
+            length = 20 - rank
+            kernels = [span("nccl_AllReduce", end - length, length, 7, "kernel") for end in ends]
+            base_ns = 1_700_000_000_000_000_000 + rank * 50_000
+            path = self.folder / f"job/{rank}.json"
+            write_trace(path, kernels, rank, baseTimeNanoseconds=base_ns)
+
+        slices = self.slices(self.export("job"), "nccl_AllReduce")
+        found = [event["ts"] + event["dur"] for event in slices]
+        self.assertEqual(len(found), 24)
+        self.assertEqual(found[:12], found[12:])
 
     def test_slices_nest_on_every_track_and_none_is_lost(self):
         given = tangle()

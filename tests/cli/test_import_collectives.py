@@ -77,7 +77,7 @@ class Collectives(Case):
 
     def test_ranks_that_did_not_run_together_are_not_compared(self):
         self.assertEqual(self.blamed([*job(seed=1)[:3], job(late=0, seed=2)[0]]), [])
-        self.assertIn("3.json: its AllReduce kernels do not end together", self.warnings)
+        self.assertIn("3.json: some of its collectives could not be matched", self.warnings)
 
     def test_a_long_last_kernel_is_no_hang_and_other_sizes_no_mismatch(self):
         ranks = job(facts=lambda step: {**METADATA, "Seq": step})

@@ -122,7 +122,7 @@ static struct phrase describe_held_work(const struct profile *profile)
     const struct profile_figures *figures = &profile->figures;
     const struct gap_row *gap = &figures->longest_queued;
     struct phrase host =
-        phrase_if(gap->host.ns > gap->duration_ns / 2, ", while the host was in %s",
+        phrase_if(gap->host_is_call && gap->host.ns > gap->duration_ns / 2, ", while the host was in %s",
                   short_name(profile_text(profile, gap->host.name)).text);
     struct phrase longest =
         phrase_if(gap->next, " %s lasts %s, before %s on %s%s.",
@@ -160,9 +160,9 @@ static struct phrase describe_part(const struct profile *profile, int part, int6
                          short_name(profile_text(profile, figures->wait.name)).text);
     case EDGES:
         *site = profile_text(profile, figures->self_in_edges->name);
-        return phrase_of(" It is also idle for %s before its first work or after its last.%s",
+        return phrase_of(" Before that time or after it, it is idle for %s.%s",
                          time.text,
-                         list_spans(profile, " The host's self time there is most in ",
+                         list_spans(profile, " The host's self time then is most in ",
                                     figures->self_in_edges, figures->edges_ns / SELF_DIVISOR)
                              .text);
     default:
@@ -172,6 +172,11 @@ static struct phrase describe_part(const struct profile *profile, int part, int6
 
 /* Gaps no longer than this on average are the framework's overhead, and not one slow task. */
 #define OVERHEAD_GAP_NS NS_PER_MS
+
+#define IN_CALLS_ADVICE \
+    "The host is held up inside CUDA or HIP. A first call loads code and libraries, so warm up " \
+    "before recording, or leave the start out with --from or --steps. If it recurs, reuse memory " \
+    "rather than allocate and free it."
 
 static const char *advice_for(const struct profile_figures *figures, int part)
 {
@@ -202,15 +207,15 @@ static const char *advice_for(const struct profile_figures *figures, int part)
         return "The work is a graph's, and some profilers record only a part of a graph, so the GPU "
                "may not have been idle. Record once with graphs turned off. If the gaps stay, look "
                "for another process on the GPU, a host callback, or a wait for another GPU.";
+    if (part == EDGES)
+        return figures->edges_in_calls_ns > figures->edges_ns / 2 ? IN_CALLS_ADVICE : advice[LONG_GAPS];
     if (part != LONG_GAPS)
-        return advice[part == EDGES ? LONG_GAPS : part];
+        return advice[part];
     if (lacks_launches(figures))
         return "Look at what the host does in the gaps. A trace that has its calls and spans as "
                "well will name them.";
     if (figures->idle_long_in_calls_ns > figures->idle_long_ns / 2)
-        return "The host is held up inside CUDA or HIP. A first call loads code and libraries, so "
-               "warm up before recording, or leave the start out with --from or --steps. If it "
-               "recurs, reuse memory rather than allocate and free it.";
+        return IN_CALLS_ADVICE;
 
     bool is_overhead = figures->idle_long_ns / (int64_t)figures->long_gaps < OVERHEAD_GAP_NS &&
                        figures->in_long_gaps[0].ns < figures->idle_long_ns / 2;

@@ -209,7 +209,8 @@ static void copy_site(struct copier *copier, const struct site_statistics *stati
 {
     const struct site *site = catalog_site(copier->catalog, statistics->whole.key.site);
     const struct moments *moments = &statistics->whole.summary.moments;
-    if (moments->count == 0 || site->kind == EVENT_CLAIM)
+    bool is_break = site_is_gap(site) && !strcmp(site->name, CYCLE_GAP_NAME);
+    if (moments->count == 0 || site->kind == EVENT_CLAIM || is_break)
         return;
 
     if (event_has_duration(site->kind))

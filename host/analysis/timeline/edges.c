@@ -61,10 +61,17 @@ static void add_start(struct edge_search *search, int64_t from_ns, const struct 
         add_edge(search, from_ns, first->slice.start_ns);
 }
 
+/* What follows the last work is mostly the profiler's own stopping, unless it is in a step. */
+static void add_end(struct edge_search *search, int64_t from_ns, int64_t until_ns)
+{
+    if (search->timeline->steps.count)
+        add_edge(search, from_ns, until_ns);
+}
+
 void timeline_edges(struct timeline *timeline, bool is_imported, struct profile *profile)
 {
     struct profile_figures *figures = &profile->figures;
-    if (!timeline->works.count || figures->missing.launches || figures->trace_gaps_ns)
+    if (!timeline->launchers.count || figures->missing.launches || figures->trace_gaps_ns)
         return;
 
     struct edge_search search = {.timeline = timeline};
@@ -74,7 +81,7 @@ void timeline_edges(struct timeline *timeline, bool is_imported, struct profile 
     int64_t cycle_end_ns = INT64_MIN;
     vector_each (&timeline->works, const struct work, work) {
         if (work->slice.start_ns > cycle_end_ns) {
-            add_edge(&search, reached_ns, cycle_end_ns);
+            add_end(&search, reached_ns, cycle_end_ns);
             add_start(&search, MAX(reached_ns, cycle_end_ns), work);
             cycle_end_ns = timeline_cycle_end_ns(timeline, work->slice.start_ns);
         }
@@ -82,9 +89,10 @@ void timeline_edges(struct timeline *timeline, bool is_imported, struct profile 
     }
 
     if (!timeline->stops_short && !timeline->ends_with_queued_work)
-        add_edge(&search, reached_ns, EVENT_TIME_LIMIT_NS);
+        add_end(&search, reached_ns, EVENT_TIME_LIMIT_NS);
 
     figures->edges_ns = search.total_ns;
+    figures->edges_in_calls_ns = timeline_time_in_calls_ns(timeline, &search.by_site);
     for (int i = 0; i < PROFILE_TOP; i++)
         figures->self_in_edges[i] = timeline_take_top(timeline, &search.by_site, profile);
     timeline->failed |= search.at_work.failed;

@@ -92,6 +92,7 @@ static struct gap_row describe(struct timeline *timeline, struct gap gap, struct
             profile_add_name(profile, owner ? timeline_name(timeline, owner->site) : NULL),
         .stream = profile_add_name(profile, catalog_track(timeline->catalog, next->track)->name),
     };
+    row.host_is_call = timeline_time_in_calls_ns(timeline, &by_site) > row.duration_ns / 2;
     row.host = timeline_take_top(timeline, &by_site, profile);
     row.within = profile_add_name(profile, around ? timeline_name(timeline, around->site) : NULL);
     vector_free(&by_site);
@@ -114,13 +115,8 @@ void gap_names_finish(struct gap_names *names, struct profile *profile)
         for (uint32_t site = 0; site < parts[i]->count; site++)
             timeline_add_time(timeline, &in_all, site, *vector_at(parts[i], int64_t, site));
 
-    for (uint32_t site = 0; site < names->in_long_gaps.count; site++) {
-        int64_t ns = *vector_at(&names->in_long_gaps, int64_t, site);
-        if (ns && site < timeline->kinds->count && site_kind_is_call(timeline_kind(timeline, site)))
-            profile->figures.idle_long_in_calls_ns =
-                sum_ns(profile->figures.idle_long_in_calls_ns, ns);
-    }
-
+    profile->figures.idle_long_in_calls_ns =
+        timeline_time_in_calls_ns(timeline, &names->in_long_gaps);
     for (int i = 0; i < MAX_SPAN_ROWS; i++) {
         struct named_time top = timeline_take_top(timeline, &in_all, profile);
         if (top.name)

@@ -94,13 +94,15 @@ static void open_span(struct nesting *nesting, const struct slice *span)
 static void number_from_outside(struct vector *host)
 {
     struct slice *spans = host->items;
-    int64_t balance = 0;
-    for (size_t i = 1; i < host->count; i++)
-        if (spans[i].track == spans[i - 1].track)
-            balance += (spans[i].start_ns < spans[i - 1].start_ns) -
-                       (spans[i].end_ns < spans[i - 1].end_ns);
+    size_t earlier_starts = 0;
+    size_t earlier_ends = 0;
+    for (size_t i = 1; i < host->count; i++) {
+        bool on_one_track = spans[i].track == spans[i - 1].track;
+        earlier_starts += on_one_track && spans[i].start_ns < spans[i - 1].start_ns;
+        earlier_ends += on_one_track && spans[i].end_ns < spans[i - 1].end_ns;
+    }
 
-    for (size_t i = 0; balance > 0 && i < host->count; i++)
+    for (size_t i = 0; earlier_starts > 4 * earlier_ends && i < host->count; i++)
         spans[i].id = host_span_id(host->count - i, host_span_shape(&spans[i]));
 }
 

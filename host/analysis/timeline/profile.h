@@ -106,6 +106,7 @@ struct gap_row {
     profile_name next_operator;
     profile_name stream;
     struct named_time host; /* the span or call with the most self time in it */
+    bool host_is_call;
     profile_name within;    /* the shortest other span that covers most of it */
 };
 
@@ -317,6 +318,7 @@ struct profile {
         int64_t held_for_streams_ns;   /* of idle_held_ns: for work on another stream or GPU */
         int64_t held_in_graphs_ns;     /* of idle_held_ns: the rest of it before a graph's work */
         int64_t edges_ns;              /* see edges.c; it is no part of the idle time, nor a sum */
+        int64_t edges_in_calls_ns;
         uint64_t held_gaps;
         uint64_t queued_gaps;
         uint64_t waits;

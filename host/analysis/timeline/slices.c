@@ -102,6 +102,15 @@ int64_t timeline_cycle_end_ns(const struct timeline *timeline, int64_t time_ns)
                                   : INT64_MAX;
 }
 
+int64_t timeline_time_in_calls_ns(const struct timeline *timeline, const struct vector *by_site)
+{
+    int64_t total_ns = 0;
+    for (uint32_t site = 0; site < MIN(by_site->count, timeline->kinds->count); site++)
+        if (site_kind_is_call(timeline_kind(timeline, site)))
+            total_ns = sum_ns(total_ns, *vector_at(by_site, int64_t, site));
+    return total_ns;
+}
+
 void timeline_add_time(struct timeline *timeline, struct vector *by_site, uint32_t site, int64_t ns)
 {
     int64_t *sum = vector_get(by_site, int64_t, site);

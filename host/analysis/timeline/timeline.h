@@ -157,6 +157,9 @@ void timeline_mark_communication(struct timeline *timeline);
 /* Returns when the profiling cycle that has this time ends, or INT64_MAX for the last cycle. */
 int64_t timeline_cycle_end_ns(const struct timeline *timeline, int64_t time_ns);
 
+/* Returns the part of some times by site that is in calls of CUDA or HIP. */
+int64_t timeline_time_in_calls_ns(const struct timeline *timeline, const struct vector *by_site);
+
 /* Lists the GPUs. The work must be in order of start, and linked within its streams. */
 void timeline_find_gpus(struct timeline *timeline);
 

@@ -1,6 +1,6 @@
 /* Reads the start of another tool's trace, to tell how it is related to the files beside it. */
-#ifndef IMPORT_PEEK_H
-#define IMPORT_PEEK_H
+#ifndef IMPORT_PEEK_PEEK_H
+#define IMPORT_PEEK_PEEK_H
 
 #include "base/macros.h"
 

@@ -1,5 +1,5 @@
 /* Finds a trace's tool, rank, process and start from its first entries. */
-#include "import/peek.h"
+#include "import/peek/peek.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

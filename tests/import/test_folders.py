@@ -1,0 +1,310 @@
+"""Files and folders as profilers, servers and merging tools write them."""
+
+import json
+from copy import deepcopy
+
+from support.profiles import CUSTOM, US, Process, Profiles, group, stragglers, waits_us
+
+EPOCH_US = 1_750_000_000_000_000
+
+
+def metadata(kind, pid, name, tid=0):
+    return {"ph": "M", "name": f"{kind}_name", "pid": pid, "tid": tid, "args": {"name": name}}
+
+
+def relabel(ranks, pid_of):
+    return [{**event, "pid": pid_of(p.rank, event["pid"])} for p in ranks for event in p.events]
+
+
+def front_end(start=0):
+    process = Process(pid=77)
+    process.host("wait_for_output", start, 90_000, "python_function")
+    process.host("aten::empty", start + 10, 5)
+    return {"traceEvents": process.events}
+
+
+class Layouts(Profiles):
+    def assert_job(self, *inputs, ranks=2, cycles=1):
+        report = self.report(*inputs)
+        self.assertEqual([rank["rank"] for rank in report["ranks"]], list(range(ranks)))
+        for rank in report["ranks"]:
+            gpu = rank["gpu"]
+            self.assertEqual((gpu["kernels"], gpu["idle_ns"]), (40 * cycles, 0))
+            self.assertEqual(gpu["span_ns"], 20_000 * US * cycles)
+        self.assertEqual([row["id"] for row in report["findings"]], ["straggler"])
+        self.assertEqual(stragglers(report), [1])
+        self.assertEqual(waits_us(report)[:2], [12_000 * cycles, 0])
+        self.assertGreater(report["findings"][0]["share"], 0.5)
+        return report
+
+
+class Merged(Layouts):
+    def test_each_way_of_labelling_ranks(self):
+        ranks = group(range(3))
+        numbered = relabel(ranks, lambda rank, pid: 10_000 * rank + pid)
+        names = [
+            metadata("process", 10_000 * p.rank + pid, f"Rank {p.rank} - {what}")
+            for p in ranks
+            for pid, what in ((p.pid, "CPU"), (p.gpu, "GPU"))
+        ]
+        plain = relabel(ranks, lambda rank, pid: pid)
+        on_gpu_0 = deepcopy(ranks)
+        for process in on_gpu_0:
+            for kernel in process.kernels():
+                kernel["pid"] = kernel["args"]["device"] = 0
+
+        forms = {
+            "SGLang": relabel(ranks, lambda rank, pid: f"[TP{rank:02}] {pid}"),
+            "with more axes": relabel(ranks, lambda rank, pid: f"[TP{rank:02}-PP00-EP00] {pid}"),
+            "by replica": relabel(ranks, lambda rank, pid: f"[TP00-DP{rank:02}] {pid}"),
+            "a prefix": relabel(ranks, lambda rank, pid: f"rank{rank}_{pid}"),
+            "a suffix": relabel(ranks, lambda rank, pid: f"{pid} (Rank {rank})"),
+            "names first": names + numbered,
+            "names last": numbered + names,
+            "arguments": [
+                {**event, "args": {**event["args"], "rank": p.rank}}
+                for p in ranks
+                for event in p.events
+            ],
+            "no labels": plain,
+            "no labels, in order of time": sorted(plain, key=lambda event: event["ts"]),
+            "no labels, the GPUs first": sorted(plain, key=lambda e: e["cat"] != "kernel"),
+            "no labels, each on GPU 0": relabel(on_gpu_0, lambda rank, pid: pid),
+        }
+        for form, events in forms.items():
+            with self.subTest(form):
+                self.assert_job(self.write("all.json", {"traceEvents": events}), ranks=3)
+                stated = {**ranks[0].trace(3), "traceEvents": events}
+                self.assert_job(self.write("all.json.gz", stated), ranks=3)
+
+    def test_files_joined_end_to_end(self):
+        text = "\n".join(json.dumps(process.trace()) for process in group())
+        self.assert_job(self.write("all.json", text))
+
+    def test_a_merged_file_beside_the_ranks_own(self):
+        ranks = group()
+        labelled = relabel(ranks, lambda rank, pid: f"[TP{rank:02}] {pid}")
+        plain = relabel(ranks, lambda rank, pid: pid)
+        for index, (name, content) in enumerate(
+            (
+                ("merged-17.trace.json.gz", {"traceEvents": labelled}),
+                ("all.json", {**ranks[0].trace(), "traceEvents": labelled}),
+                ("merged.json", {"traceEvents": plain}),
+                ("combined.json", {"traceEvents": plain}),
+                ("whole.json", {**ranks[0].trace(), "traceEvents": plain}),
+            )
+        ):
+            with self.subTest(name):
+                for process in ranks:
+                    self.write(f"{index}/17-TP-{process.rank}.trace.json.gz", process.trace())
+                self.write(f"{index}/{name}", content)
+                self.assert_job(str(index))
+                self.assertIn(f"{name} is left out", self.gputap("report", str(index)).stderr)
+
+    def test_a_process_with_two_gpus_and_a_data_loader_is_one_rank(self):
+        process, loader = Process(), Process(pid=900)
+        loader.host("aten::stack", 0, 50)
+        process.host("aten::mm", 80, 200)
+        process.launch("gemm", 100, 100, gpu=0)
+        process.launch("gemm", 200, 100, gpu=1)
+        for events in (process.events + loader.events, loader.events + process.events):
+            (rank,) = self.report(self.write("one.json", events))["ranks"]
+            self.assertEqual([gpu["device"] for gpu in rank["gpus"]], [0, 1])
+
+
+class Cycles(Layouts):
+    def test_each_layout(self):
+        layouts = {
+            "handler": "node_50{rank}.17500000{cycle}0000000000.pt.trace.json",
+            "worker": "worker{rank}.17500000{cycle}0000.pt.trace.json.gz",
+            "vllm": "dp0_pp0_tp{rank}_dcp0_ep{rank}_rank{rank}.175000{cycle}000.pt.trace.json.gz",
+            "sglang": "175000{cycle}000.5-TP-{rank}.trace.json.gz",
+            "steps": "trace_rank{rank}_step{cycle}.json",
+            "titan": "iteration_{cycle}/rank{rank}_trace.json",
+            "by rank": "rank{rank}/step_{cycle}.json",
+            "deep": "profiling/traces/step{cycle}/rank_{rank}/trace.json.gz",
+        }
+        for layout, name in layouts.items():
+            for epoch in (0, EPOCH_US):
+                with self.subTest(layout, epoch=epoch):
+                    folder = f"{layout}{epoch}"
+                    for cycle in (8, 9, 10):
+                        for process in group(start=epoch + cycle * 10_000_000):
+                            path = name.format(rank=process.rank, cycle=cycle)
+                            self.write(f"{folder}/{path}", process.trace())
+                    report = self.assert_job(folder, cycles=3)
+                    self.assertEqual(report["ranks"][0]["import"]["cycles"], 3)
+                    self.assertIn("the time between profiling cycles", self.text(folder))
+
+    def test_cycles_whose_clocks_start_afresh(self):
+        for cycle in (5, 10):
+            for process in group():
+                self.write(f"job/iteration_{cycle}/rank{process.rank}.json", process.trace())
+        self.assert_job("job", cycles=2)
+
+    def test_cycles_that_differ_only_in_their_base_time(self):
+        for cycle in (1, 2):
+            for process in group():
+                base = {"baseTimeNanoseconds": (EPOCH_US + cycle * 10**7) * US}
+                self.write(f"job/rank{process.rank}.{cycle}.json", base | process.trace())
+        self.assert_job("job", cycles=2)
+
+    def test_files_that_are_named_one_by_one(self):
+        names = [
+            self.write(f"{process.rank}-{start}.json", process.trace())
+            for start in (900_000, 1000)
+            for process in group(start=start)
+        ]
+        self.assert_job(*names, cycles=2)
+
+    def test_a_rank_that_lacks_a_cycle(self):
+        for cycle in range(3):
+            for process in group(start=EPOCH_US + cycle * 10**6)[: 2 if cycle else 1]:
+                self.write(f"job/{cycle}/rank{process.rank}.json", process.trace())
+        report = self.report("job")
+        self.assertEqual((stragglers(report), waits_us(report)), ([1], [24_000, 0]))
+
+
+class FrontEnds(Layouts):
+    def test_one_is_no_rank(self):
+        stated = {"distributedInfo": {"rank": 0}, **front_end()}
+        for index, (name, content) in enumerate(
+            (
+                ("node_77.async_llm.1750000000.pt.trace.json.gz", front_end()),
+                ("node_77.async_llm.1750000000.pt.trace.json", stated),
+                ("api_server.json", front_end()),
+                ("frontend/node_77.1750000000.pt.trace.json", front_end()),
+                ("driver.json", stated),
+            )
+        ):
+            with self.subTest(name):
+                for process in group(kernel=CUSTOM):
+                    path = f"{index}/rank{process.rank}.1750000000.pt.trace.json"
+                    self.write(path, process.trace())
+                self.write(f"{index}/{name}", content)
+                self.assert_job(str(index))
+
+    def test_workers_in_a_subfolder_of_the_front_ends(self):
+        self.write("job/node_77.async_llm.1750000000.pt.trace.json", front_end())
+        self.write("job/config.json", {"layers": 3})
+        self.write_job(group(), folder="job/workers")
+        self.assert_job("job")
+
+    def test_one_is_read_by_itself(self):
+        report = self.report(self.write("node_77.async_llm.1.pt.trace.json", front_end()))
+        self.assertEqual(len(report["spans"]), 2)
+
+
+def xla(pid, tid, name, start, length, **arguments):
+    where = {"pid": pid, "tid": tid, "ts": start, "dur": length}
+    return {"ph": "X", "name": name, **where, "args": arguments}
+
+
+def jax_trace(metadata_first=True):
+    names, events = [metadata("process", 701, "/host:CPU")], [xla(701, 1, "$train.py:9 f", 0, 900)]
+    for gpu in (0, 1):
+        pid = gpu + 1
+        names += [
+            metadata("process", pid, f"node /device:GPU:{gpu}"),
+            metadata("thread", pid, "Stream #13(Compute)", 13),
+            metadata("thread", pid, "Stream #14(MemcpyH2D)", 14),
+            metadata("thread", pid, "XLA Ops", 3),
+            metadata("thread", pid, "Steps", 4),
+        ]
+        copy = {"memcpy_details": "kind_src:pinned kind_dst:device size:4096 dest:0 async:1"}
+        events += [
+            xla(701, 1, "loop_fusion", 90 + 5 * gpu, 4, correlation_id=str(pid)),
+            xla(pid, 14, "MemcpyH2D", 50, 50, **copy),
+            xla(pid, 13, "loop_fusion", 100, 300, correlation_id=str(pid)),
+            xla(pid, 13, "exchange", 400, 200, hlo_op="all-reduce-start.1"),
+            xla(pid, 3, "fusion.1", 100, 300),
+            xla(pid, 4, "0", 0, 900),
+        ]
+    return {"traceEvents": [*(names + events if metadata_first else events + names), {}]}
+
+
+def rocprof_trace(pid=40):
+    def record(number, start, end, **more):
+        times = {"start_timestamp": 10**12 + start * US, "end_timestamp": 10**12 + end * US}
+        return {"thread_id": pid, "correlation_id": {"internal": number}, **times, **more}
+
+    def kernel(number, start, end, symbol, agent):
+        about = {"agent_id": {"handle": agent}, "queue_id": {"handle": 1}, "kernel_id": symbol}
+        return record(number, start, end, dispatch_info=about, stream_id={"handle": 2})
+
+    copy = {"src_agent_id": {"handle": 10}, "dst_agent_id": {"handle": 11}, "bytes": 64}
+    process = {
+        "metadata": {"pid": pid},
+        "buffer_records": {
+            "kernel_dispatch": [kernel(1, 10, 110, 1, 11), kernel(2, 20, 70, 2, 12)],
+            "memory_copy": [record(3, 110, 130, **copy)],
+            "hip_api": [record(number, 5 * number, 5 * number + 2, kind=1, operation=0) for number in (1, 2)],
+            "marker_api": [record(4, 0, 9)],
+        },
+        "agents": [
+            {"id": {"handle": 10}, "type": 1},
+            {"id": {"handle": 11}, "type": 2, "gpu_index": 0},
+            {"id": {"handle": 12}, "type": 2, "gpu_index": 1},
+        ],
+        "strings": {
+            "buffer_records": [{"operations": []}, {"operations": ["hipLaunchKernel"]}],
+            "marker_api": [{"key": 4, "value": "forward"}],
+        },
+        "kernel_symbols": [
+            {"kernel_id": 1, "kernel_name": "_Z4gemmv.kd", "formatted_kernel_name": "gemm()"},
+            {"kernel_id": 2, "kernel_name": "ncclDevKernel_Generic.kd"},
+        ],
+    }
+    return {"rocprofiler-sdk-tool": [process]}
+
+
+class OtherTools(Profiles):
+    def gpus(self, report):
+        keys = ("compute_ns", "exposed_communication_ns", "memory_ns")
+        (rank,) = report["ranks"]
+        return [tuple(gpu[key] / US for key in keys) for gpu in rank["gpus"]]
+
+    def test_jax(self):
+        for name in ("node.trace.json.gz", "perfetto_trace.json.gz"):
+            self.write(f"logs/plugins/profile/2026_01_01_10_00_00/{name}", jax_trace())
+        report = self.report("logs")
+        self.assertEqual(self.gpus(report), [(300, 200, 50)] * 2)
+        self.assertEqual(report["loss"]["ignored_events"], 0)
+        self.assertEqual(report["ranks"][0]["launch_delay"]["count"], 2)
+        self.assertEqual(sum(row["bytes"] for row in report["transfers_by_size"]), 8192)
+
+    def test_jax_with_its_names_after_its_events(self):
+        report = self.report(self.write("trace.json", jax_trace(metadata_first=False)))
+        self.assertEqual(self.gpus(report), [(300, 200, 50)] * 2)
+
+    def test_proton(self):
+        def stream(tid, start):
+            kernel = {"name": "k", "cat": "kernel", "ph": "X", "ts": start, "dur": 100, "tid": tid}
+            return json.dumps({"displayTimeUnit": "us", "traceEvents": [kernel]})
+
+        for between in ("", "\n", "\r\n\r\n"):
+            text = between.join(stream(tid, 50 * tid) for tid in range(3)) + between
+            self.write("job/proton.chrome_trace", text)
+            report = self.report("job")
+            self.assertEqual(self.gpus(report), [(200, 0, 0)])
+            self.assertEqual(len(report["ranks"][0]["streams"]), 3)
+
+    def test_rocprofv3(self):
+        report = self.report(self.write("40_results.json", rocprof_trace()))
+        self.assertEqual(self.gpus(report), [(100, 0, 20), (0, 50, 0)])
+        self.assertEqual(
+            [(row["name"], row["gpu_ns"]) for row in report["operators"]], [("forward", 100 * US)]
+        )
+        self.assertIn("gemm()", [row["name"] for row in report["spans"]])
+
+    def test_rocprofv3_with_a_file_for_each_process(self):
+        for pid in (40, 41):
+            self.write(f"out/node/{pid}_results.json", rocprof_trace(pid))
+        ranks = self.report("out")["ranks"]
+        self.assertEqual([(rank["pid"], rank["gpu"]["kernels"]) for rank in ranks], [(40, 2), (41, 2)])
+
+    def test_rocprofv3s_file_cut_off_anywhere(self):
+        text = json.dumps(rocprof_trace())
+        for size in range(40, len(text), 97):
+            (rank,) = self.report(self.write("cut.json", text[:size]))["ranks"]
+            self.assertFalse(rank["complete"])
