@@ -135,7 +135,7 @@ endif()
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 if(GPUTAP_SANITIZE)
   # A program built the ordinary way cannot load a sanitized library, and the rest run none of it.
-  list(FILTER scripts INCLUDE REGEX "^cli/|^nccl/test_hosts|^package/test_stored")
+  list(FILTER scripts INCLUDE REGEX "^cli/|^import/|^nccl/test_hosts|^package/test_stored")
 endif()
 
 foreach(script IN LISTS scripts)

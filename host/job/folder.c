@@ -152,12 +152,24 @@ static gt_status scan_subfolders(struct listing *listing, const char *inner, int
     return status;
 }
 
-/* Whether the entries are at most other JSON, such as a model's settings. */
-static bool has_no_trace(struct listing *listing)
+static bool has_subfolders(const struct listing *listing)
+{
+    struct dirent **found;
+    int count = scandir(listing->folder, &found, is_visible, NULL);
+    for (int i = 0; i < count; i++)
+        free(found[i]);
+    if (count >= 0)
+        free((void *)found);
+    return count > 0;
+}
+
+/* Whether the entries are at most a front end's trace and other JSON, such as a model's settings. */
+static bool has_no_rank(struct listing *listing)
 {
     vector_each (&listing->entries, struct trace_file, entry)
         if (!strstr(entry->path + entry->folder_length, ".json") ||
-            file_kind_of(entry->path) != FILE_OTHER || related_peek(entry)->tool)
+            file_kind_of(entry->path) != FILE_OTHER ||
+            (related_peek(entry)->tool && !related_is_front_end(entry)))
             return false;
     return true;
 }
@@ -257,7 +269,7 @@ static gt_status choose(struct listing *listing)
 static gt_status find_runs(struct listing *listing)
 {
     gt_status status = scan(listing, "");
-    if (status == GT_OK && has_no_trace(listing))
+    if (status == GT_OK && has_subfolders(listing) && has_no_rank(listing))
         status = scan_subfolders(listing, "", 0);
     listing->own_entries = listing->entries.count;
     if (status == GT_OK && (listing->own_entries || listing->choice))

@@ -127,9 +127,20 @@ static bool is_same_process(const struct candidate *a, const struct candidate *b
            (a->peek->rank >= 0 || a->peek->has_pid);
 }
 
+static bool in_one_folder(const char *a, const char *b)
+{
+    size_t length = (size_t)(name_of(a) - a);
+    return name_of(b) == b + length && !memcmp(a, b, length);
+}
+
+/* A clock that is not the wall's may start afresh in each cycle. */
 static bool is_same_cycle(const struct candidate *a, const struct candidate *b)
 {
-    return a->peek->start_ns == b->peek->start_ns && a->named_ns == b->named_ns;
+    size_t given = a->file->folder_length;
+    bool in_two_subfolders = given && !strncmp(a->file->path, b->file->path, given) &&
+                             !in_one_folder(a->file->path, b->file->path);
+    return a->peek->start_ns == b->peek->start_ns && a->named_ns == b->named_ns &&
+           (a->peek->has_wall_clock || !in_two_subfolders);
 }
 
 /* Whether the file starts as one with a rank does, although it has none. */
@@ -175,6 +186,12 @@ static bool could_be_front_end(const struct candidate *candidate)
     const char *name = name_of(candidate->file->path);
     return candidate->peek->tool == TOOL_PYTORCH && !candidate->peek->is_merged &&
            (candidate->peek->rank < 0 || strstr(name, "async_llm"));
+}
+
+bool related_is_front_end(struct trace_file *file)
+{
+    struct candidate candidate = {file, related_peek(file), 0};
+    return could_be_front_end(&candidate) && !has_gpu_work(&candidate);
 }
 
 /* Showing that a file has no GPU work takes a whole reading, so only likely ones are looked into.

@@ -9,6 +9,9 @@
 /* Returns what the start of the file shows, which it reads only once. */
 const struct import_peek *related_peek(struct trace_file *file);
 
+/* Whether the file is PyTorch's, with no rank and no GPU work. This may read all of it. */
+bool related_is_front_end(struct trace_file *file);
+
 /* Marks the files that would count ranks twice, or that are of no rank, as left out, and says so in
  * `notice`. It looks only at the files of a folder, or only at those that the user named. */
 void related_leave_out(struct vector *files, bool of_folder, struct buffer *notice);

@@ -1,6 +1,5 @@
 """Communication from any library, in imported traces and in recordings."""
 
-from support import named
 from support.profiles import CUSTOM, NCCL, US, Process, Profiles, group, stragglers
 
 COMMUNICATION = [
@@ -94,7 +93,7 @@ class Communication(Profiles):
         for inputs in ([self.write_job(ranks)], [*map(self.record, ranks)]):
             self.assertEqual(self.communication_us(*inputs), 0)
             report = self.report("--communication", "other, RING_*_kernel", *inputs)
-            self.assertEqual(named(report["collectives"], "Collective")["count"], 40)
+            self.assertEqual(report["ranks"][1]["gpu"]["communication_ns"], 2000 * US)
             self.assertEqual((report["bottleneck"], stragglers(report)), ("straggler", [1]))
 
         job = self.write_job(group(kernel=CUSTOM))

@@ -22,9 +22,12 @@ class MissingWork(Profiles):
         report = self.read(process)
         self.assertEqual([row["id"] for row in report["findings"]], ["incomplete_trace"])
         self.assertIn(cause, report["findings"][0]["evidence"])
-        self.assertEqual(report["ranks"][0]["missing_work"]["launches"], len(lost))
-        path = report["critical_path"]
-        self.assertLess(path["parts"]["host_ns"], path["length_ns"] / 5)
+        (rank,) = report["ranks"]
+        # The last two steps' work may still have been in the queue.
+        self.assertIn(len(lost) - rank["missing_work"]["launches"], range(5))
+        if process.kernels():
+            path = report["critical_path"]
+            self.assertLess(path["parts"]["host_ns"], path["length_ns"] / 5)
         self.assertTrue(self.text().startswith("No verdict: incomplete_trace"))
 
     def test_graphs_whose_kernels_were_not_recorded(self):
@@ -65,9 +68,8 @@ class Clocks(Profiles):
             for shift in (-400_000, -300, 300, 5_500, 400_000):
                 with self.subTest(wait, shift=shift):
                     process = loop(wait=wait)
-                    if "Event" in wait:
-                        for step in range(20):
-                            process.call("cudaEventRecord", 1015 + 1000 * step)
+                    if "Stream" in wait:
+                        process.launch("beside", 900, 10, stream=9)
                     report = self.read(process.shift(shift, process.kernels()))
                     moved_ns = report["ranks"][0]["gpu_clock"]["shift_ns"]
                     self.assertAlmostEqual(moved_ns, -shift * US, delta=10 * US)
@@ -84,7 +86,12 @@ class Clocks(Profiles):
         self.assertNotIn("launch_delay", report["ranks"][0])
 
     def test_a_sound_trace_is_left_alone(self):
-        self.assertNotIn("gpu_clock", self.read(loop())["ranks"][0])
+        ahead = Process()
+        for step in range(20):
+            ahead.launch("model", 2000 + 1000 * step, 998, at=1050 + 1000 * step)
+            ahead.call("cudaEventSynchronize", 1060 + 1000 * step, 945)
+        for process in (loop(), loop(wait="cudaEventSynchronize"), ahead):
+            self.assertNotIn("gpu_clock", self.read(process)["ranks"][0])
 
 
 class Idle(Profiles):

@@ -44,6 +44,8 @@ struct gpu_clock {
 struct thread_state {
     const struct call_work *last_to_end; /* since its last wait for the whole GPU */
     const struct call_work *copy;        /* to the host, if that was its latest call */
+    const struct call_work *latest;
+    const struct slice *vague_wait; /* since `latest`, for a stream or event that is not known */
     bool uses_several_gpus;
 };
 
@@ -93,6 +95,18 @@ static void add_wait(struct clock_check *check, const struct slice *call,
     clock->was_drained = true;
 }
 
+/* If a stream pauses for as long as the host does between a wait and its next launch, that wait was
+ * for the stream. Work that had been queued would have followed at once. */
+static bool drained_stream(const struct thread_state *thread, const struct call_work *next)
+{
+    if (!thread->vague_wait || !thread->latest || thread->latest->all.track != next->all.track)
+        return false;
+
+    int64_t host_ns = next->call->start_ns - thread->vague_wait->end_ns;
+    int64_t gpu_ns = next->all.start_ns - thread->latest->all.end_ns;
+    return gpu_ns > TOLERANCE_NS && gpu_ns >= host_ns && (int128)gpu_ns - host_ns <= BLOCKED_NS;
+}
+
 static void add_launch(struct clock_check *check, struct thread_state *thread,
                        const struct call_work *work)
 {
@@ -100,6 +114,11 @@ static void add_launch(struct clock_check *check, struct thread_state *thread,
     struct gpu_clock *clock = clock_of(check, &work->all);
     if (!clock)
         return;
+
+    if (drained_stream(thread, work))
+        add_wait(check, thread->vague_wait, thread->latest);
+    thread->vague_wait = NULL;
+    thread->latest = work;
 
     bound_add(&clock->early, work->call->start_ns - work->all.start_ns,
               work->all.start_ns - work->call->end_ns <= SHORT_GAP_NS);
@@ -119,7 +138,7 @@ static void add_launch(struct clock_check *check, struct thread_state *thread,
         add_wait(check, work->call, work);
 }
 
-/* A trace seldom says which stream a call waited for, so only the plain cases count. */
+/* A trace seldom says which stream or event a call waited for. */
 static void gather_evidence(struct clock_check *check)
 {
     struct timeline *timeline = check->timeline;
@@ -146,6 +165,9 @@ static void gather_evidence(struct clock_check *check)
             thread->last_to_end = NULL;
         } else if (kind == SITE_STREAM_SYNC && copy) {
             add_wait(check, call, copy);
+        } else if ((kind == SITE_STREAM_SYNC || kind == SITE_EVENT_SYNC) &&
+                   call->end_ns - call->start_ns >= BLOCKED_NS) {
+            thread->vague_wait = call;
         }
     }
 }

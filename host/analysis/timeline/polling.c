@@ -107,7 +107,7 @@ void timeline_polling(struct timeline *timeline)
 
     for (uint32_t index = 0; index < timeline->calls.count; index++) {
         const struct slice *call = vector_at(&timeline->calls, struct slice, index);
-        if (timeline_kind(timeline, call->site) == SITE_QUERY) {
+        if (timeline_kind(timeline, call->site) == SITE_QUERY && index + 1 < timeline->calls.count) {
             queries += call->track == track;
             continue;
         }

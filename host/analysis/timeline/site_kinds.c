@@ -19,6 +19,7 @@ static enum site_kind kind_of_call(const char *name)
         {"DeviceSynchronize", SITE_DEVICE_SYNC},
         {"CtxSynchronize", SITE_DEVICE_SYNC},
         {"StreamSynchronize", SITE_STREAM_SYNC},
+        {"EventSynchronize", SITE_EVENT_SYNC},
         {"EventQuery", SITE_QUERY},
         {"StreamQuery", SITE_QUERY},
         {"StreamBeginCapture", SITE_BEGIN_CAPTURE},

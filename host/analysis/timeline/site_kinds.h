@@ -28,6 +28,7 @@ enum site_kind {
     SITE_GRAPH_LAUNCH,
     SITE_DEVICE_SYNC,
     SITE_STREAM_SYNC,
+    SITE_EVENT_SYNC,
     SITE_QUERY, /* it asks whether a stream or an event is done */
     SITE_BEGIN_CAPTURE,
     SITE_END_CAPTURE

@@ -7,12 +7,13 @@
 #include <stdlib.h>
 
 #include "base/io/short_name.h"
+#include "base/text.h"
 
-enum { HEAD_CHARACTERS = 14, MAX_WORD_BYTES = 20, NUMBER_CHARACTERS = 8 };
+enum { HEAD_CHARACTERS = 14, MAX_WORD_BYTES = 20, NUMBER_CHARACTERS = 8, MAX_ESCAPE_BYTES = 4 };
 
 bool long_cells_add(struct vector *cells, size_t row, size_t column, const char *whole)
 {
-    size_t size = strlen(whole) + 1;
+    size_t size = MAX_ESCAPE_BYTES * strlen(whole) + 1;
     char *texts = malloc(2 * size);
     struct long_cell *cell = texts ? vector_push(cells, struct long_cell) : NULL;
     if (!cell) {
@@ -20,8 +21,9 @@ bool long_cells_add(struct vector *cells, size_t row, size_t column, const char 
         return false;
     }
 
-    *cell = (struct long_cell){row, column, memcpy(texts, whole, size), .stripped = texts + size};
-    name_strip(cell->stripped, size, whole);
+    *cell = (struct long_cell){row, column, texts, .stripped = texts + size};
+    text_for_terminal(cell->whole, size, whole);
+    name_strip(cell->stripped, size, cell->whole);
     return true;
 }
 

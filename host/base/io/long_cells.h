@@ -15,7 +15,7 @@ struct long_cell {
     char shown[CELL_BYTES];
 };
 
-/* Appends a struct long_cell. `whole` is safe to show. Returns false if memory ran out. */
+/* Appends a struct long_cell.  Returns false if memory ran out. */
 bool long_cells_add(struct vector *cells, size_t row, size_t column, const char *whole);
 
 /* Sets what each shows, and leaves them in the order of the table. */

@@ -34,10 +34,8 @@ static size_t width_of(const struct text_table *table, const char *text, size_t 
 
 static bool keep_long_cell(struct text_table *table, const char *text)
 {
-    char safe[TEXT_BYTES];
-    text_for_terminal(safe, sizeof safe, text);
     return long_cells_add(&table->long_cells, table->cell_count / column_count(table),
-                          table->cell_count % column_count(table), safe);
+                          table->cell_count % column_count(table), text);
 }
 
 void text_table_cell(struct text_table *table, const char *text)
