@@ -51,8 +51,8 @@ def make_trace(path: Path, megabytes: int) -> None:
         out.write('{"ph": "i", "name": "end", "ts": 1}]}')
 
 
-def measure(name: str, command: Sequence[str | Path], runs: int) -> tuple[float, float]:
-    """Returns the median seconds, and the peak MiB of its largest process."""
+def measure(name: str, command: Sequence[str | Path], runs: int) -> tuple[float, float, float]:
+    """Returns the median seconds, the peak MiB of its largest process, and the CPU's seconds."""
     seconds, cpu_seconds, peaks = [], [], []
     for _ in range(runs):
         start = time.perf_counter()
@@ -67,7 +67,7 @@ def measure(name: str, command: Sequence[str | Path], runs: int) -> tuple[float,
 
     wall, cpu = statistics.median(seconds), statistics.median(cpu_seconds)
     print(f"  {name:24}{wall:8.2f} s{cpu:8.2f} s of CPU{max(peaks):7.0f} MiB")
-    return wall, max(peaks)
+    return wall, max(peaks), cpu
 
 
 def main() -> None:
@@ -85,8 +85,9 @@ def main() -> None:
         ours = measure("gputap", [options.gputap, "report", options.job], 5)
         if options.peer:
             peer = measure("HolisticTraceAnalysis", [options.peer, "-c", PEER, options.job], 5)
-            speed, memory = peer[0] / ours[0], peer[1] / ours[1]
+            speed, memory, cpu = (peer[index] / ours[index] for index in range(3))
             print(f"  {speed:.0f} times as fast, in 1/{memory:.0f} of the memory")
+            print(f"  and 1/{cpu:.0f} of the CPU's time")
             for index, unit, target in ((0, "s", "1/20"), (1, "MiB", "1/10")):
                 figures.append(
                     {

@@ -177,8 +177,11 @@ static bool has_words(const char *text, const char *words)
 {
     for (unsigned char before = 0; *words && *text; before = (unsigned char)*text++) {
         unsigned char first = (unsigned char)*text;
+        if ((first | 0x20) != *words)
+            continue;
+
         bool starts_word = !isalpha(before) || (islower(before) && isupper(first));
-        if (tolower(first) == *words && starts_word && starts_with_words(text, words))
+        if (starts_word && starts_with_words(text, words))
             return true;
     }
     return !*words;

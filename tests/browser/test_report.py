@@ -4,6 +4,7 @@ from support import BUILD
 from support.browser import CONTROL
 from support.lanes import LANE_RECORDS, REFILLS, repeated, tiles, write_lanes
 from support.page import Page
+from support.profiles import group
 from support.timelines import launches, span, write_trace
 
 MARKUP = "</script><b>"
@@ -21,6 +22,21 @@ class Report(Page):
         (page,) = self.texts("main")
         self.assertIn(r"a\u202ez\udb40\udc41 \u202e שלום", page)
         self.assertNotIn("\u202e", page)
+
+    def test_operators_late_ranks_and_faults_of_the_trace_are_shown(self):
+        ranks = group()
+        ranks[0].host(MARKUP, 990, 8)
+        ranks[1].drop(ranks[1].kernels("nccl")[5:7])
+        ranks[0].drop(ranks[0].kernels("nccl")[10:12], with_launches=False)
+        for process in ranks:
+            write_trace(self.folder / f"job/{process.rank}.json", process.events, process.rank)
+        self.open("job")
+
+        self.assertEqual(self.texts(".findings h3")[0], "Incomplete trace")
+        self.assertIn("2 collectives that could not be matched", self.texts(".caution")[0])
+        self.assertLessEqual({"GPU time by operator", "Late ranks"}, set(self.texts(".card > h3")))
+        self.assertIn(MARKUP, self.texts(".bar-row > .clip"))
+        self.press_every_tab()
 
     def point(self, time_us):
         """On the timeline's last track."""

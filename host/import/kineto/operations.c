@@ -105,6 +105,25 @@ static uint32_t site_of(struct catalog *catalog, const struct kineto_span *kerne
                                                    .activity = ACTIVITY_COMMUNICATION});
 }
 
+/* The same, but it looks at each name only once. */
+static uint32_t known_site_of(struct table *known, struct catalog *catalog,
+                              const struct kineto_span *kernel)
+{
+    struct known_site {
+        struct known_site_key {
+            const char *function;
+            uint64_t kernel;
+        } key;
+        uint32_t site; /* + 1 */
+    };
+
+    struct known_site_key key = {kernel->call.function, kernel->site};
+    struct known_site *row = table_put(known, &key, struct known_site);
+    if (row && !row->site)
+        row->site = site_of(catalog, kernel) + 1;
+    return row ? row->site - 1 : NONE;
+}
+
 static struct call_count *call_count_of(struct table *all, const struct kineto_span *kernel)
 {
     struct call_count_key key = {kernel->call.group, kernel->site};
@@ -121,8 +140,9 @@ static bool is_sync_point(const struct catalog *catalog, const struct kineto_spa
  * they are missing or repeated, as they are in a CUDA graph's replays. */
 static void check_sequences(struct kineto_collectives *collectives, struct table *all)
 {
+    struct table sites = {0};
     vector_each (&collectives->kernels, struct kineto_span, kernel) {
-        kernel->site = site_of(collectives->catalog, kernel);
+        kernel->site = known_site_of(&sites, collectives->catalog, kernel);
         struct kineto_group *group = table_row(&collectives->groups, kernel->call.group - 1);
         struct call_count *calls = call_count_of(all, kernel);
         if (!group || !calls)
@@ -134,6 +154,7 @@ static void check_sequences(struct kineto_collectives *collectives, struct table
                                   kernel->call.sequence <= calls->last_sequence;
         calls->last_sequence = kernel->call.sequence;
     }
+    table_free(&sites);
 }
 
 /* Returns the place of `rank` in a list such as "[0, 2, 4]". PyTorch cuts a long list short with

@@ -6,6 +6,10 @@ const BY_RANK = {
 };
 const WIDE_LABEL = "min(46%, 420px)";
 
+// Drops the parts that the names of most kernels share, so that a clipped label shows the rest.
+const plainName = (name) =>
+  name.replace(/\bvoid |\b(at::native|torch::autograd|std|c10)::|\(anonymous namespace\)::/g, "");
+
 // Returns a function that draws one of the rows, all of which share one scale. A row is {label,
 // text, parts}, and a part {name, ns, colour} and perhaps its own text.
 function barRowOf(rows) {
@@ -17,7 +21,7 @@ function barRowOf(rows) {
     const style = `width:${(part.ns / longest) * 100}%;background:${part.colour}`;
     return part.ns > 0 && h("i", {style, ...tipOn(row.label, [time, share])});
   };
-  return (row) => h("div.bar-row", {}, clipped("span", row.label),
+  return (row) => h("div.bar-row", {}, h("span.clip", {title: row.label}, plainName(row.label)),
            h("div.stack", {}, row.parts.map((part) => segment(row, part))),
            h("span", {}, row.text));
 }

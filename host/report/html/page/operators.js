@@ -2,17 +2,10 @@
 
 const MAX_BARS = 100;
 
-function ratesText(row) {
-  return [
-    row.flops_per_second && flopsRateText(row.flops_per_second),
-    row.bytes_per_second && rateText(row.bytes_per_second),
-  ].filter(Boolean);
-}
-
 function operatorBars(rows, key, labelOf = (row) => row.name) {
   return [...rows].sort((a, b) => b[key] - a[key]).slice(0, MAX_BARS).map((row) => ({
     label: labelOf(row),
-    text: [timeText(row[key]), ...ratesText(row)].join(" · "),
+    text: timeText(row[key]) + (row.flops_per_second ? ` · ${flopsRateText(row.flops_per_second)}` : ""),
     parts: [{name: keyText(key), ns: row[key], colour: "var(--compute)"}],
   }));
 }
@@ -31,7 +24,7 @@ function operatorCards({operators = []}) {
       {labelWidth: WIDE_LABEL, about: "The work that each launched itself, summed over ranks."}),
     barsCard("Matrix products, convolutions and attention",
       operatorBars(shapes, "gpu_ns", (row) => `${row.name} ${row.input_dims}`),
-      {labelWidth: WIDE_LABEL, about: "The rates count the least work that the shapes need."}),
+      {labelWidth: WIDE_LABEL, about: "The rate counts the least work that the shapes need."}),
     barsCard("GPU time by range or annotation", operatorBars(ranges, "gpu_ns"),
       {labelWidth: WIDE_LABEL, about: "All the work launched inside each, summed over ranks."}),
   ];
