@@ -163,7 +163,8 @@ static bool has_subfolders(const struct listing *listing)
     return count > 0;
 }
 
-/* Whether the entries are at most a front end's trace and other JSON, such as a model's settings. */
+/* Whether the entries are at most a front end's trace and other JSON, such as a model's settings.
+ */
 static bool has_no_rank(struct listing *listing)
 {
     vector_each (&listing->entries, struct trace_file, entry)

@@ -87,7 +87,8 @@ static void write_clock_shift(const gt_snapshot *snapshot, FILE *out)
                 .text);
 }
 
-/* A share of the GPU's time is also one of the run, unless the GPU worked in only a part of that. */
+/* A share of the GPU's time is also one of the run, unless the GPU worked in only a part of that.
+ */
 static const char *whole_of(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
     static const double MOST = 0.75;
@@ -95,7 +96,8 @@ static const char *whole_of(const gt_snapshot *snapshot, const struct gt_finding
         const struct profile *profile = &rank->profile;
         double span_ns = (double)profile->figures.gpu.span_ns /
                          (double)MAX(profile->tables[PROFILE_GPUS].count, 1);
-        if (rank->process.rank == finding->rank && span_ns < MOST * (double)profile->figures.wall_ns &&
+        if (rank->process.rank == finding->rank &&
+            span_ns < MOST * (double)profile->figures.wall_ns &&
             fabs(finding->share * span_ns - (double)finding->cost_ns) < 2)
             return "GPU's time";
     }

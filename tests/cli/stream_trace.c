@@ -34,8 +34,9 @@ static void add_event(struct catalog *catalog, struct sink *sink, char *line)
 
     track.name = track.role;
     event.site = catalog_add_site(catalog, site);
-    sink_events(sink, &(struct batch){
-                          .events = &event, .count = 1, .track = catalog_add_track(catalog, track)});
+    sink_events(
+        sink,
+        &(struct batch){.events = &event, .count = 1, .track = catalog_add_track(catalog, track)});
 }
 
 int main(int argc, char **argv)

@@ -105,6 +105,9 @@ class Communication(Profiles):
         process.launch(CUSTOM, 200, 800, gpu=1)
         (rank,) = self.report(self.record(process))["ranks"]
         self.assertEqual(
-            [(gpu["device"], gpu["busy_ns"], gpu["exposed_communication_ns"]) for gpu in rank["gpus"]],
+            [
+                (gpu["device"], gpu["busy_ns"], gpu["exposed_communication_ns"])
+                for gpu in rank["gpus"]
+            ],
             [(1, 800 * US, 800 * US), (3, 1000 * US, 0)],
         )

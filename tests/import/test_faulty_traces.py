@@ -31,7 +31,12 @@ class MissingWork(Profiles):
         self.assertTrue(self.text().startswith("No verdict: incomplete_trace"))
 
     def test_graphs_whose_kernels_were_not_recorded(self):
-        for call in ("cudaGraphLaunch", "cudaGraphLaunch_v10000", "hipGraphLaunch", "cuGraphLaunch"):
+        for call in (
+            "cudaGraphLaunch",
+            "cudaGraphLaunch_v10000",
+            "hipGraphLaunch",
+            "cuGraphLaunch",
+        ):
             for wait in ("cudaStreamSynchronize", "cudaEventSynchronize", None):
                 with self.subTest(call, wait=wait):
                     process = loop(call=call, wait=wait)

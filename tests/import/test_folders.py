@@ -236,7 +236,9 @@ def rocprof_trace(pid=40):
         "buffer_records": {
             "kernel_dispatch": [kernel(1, 10, 110, 1, 11), kernel(2, 20, 70, 2, 12)],
             "memory_copy": [record(3, 110, 130, **copy)],
-            "hip_api": [record(number, 5 * number, 5 * number + 2, kind=1, operation=0) for number in (1, 2)],
+            "hip_api": [
+                record(number, 5 * number, 5 * number + 2, kind=1, operation=0) for number in (1, 2)
+            ],
             "marker_api": [record(4, 0, 9)],
         },
         "agents": [
@@ -299,7 +301,9 @@ class OtherTools(Profiles):
         for pid in (40, 41):
             self.write(f"out/node/{pid}_results.json", rocprof_trace(pid))
         ranks = self.report("out")["ranks"]
-        self.assertEqual([(rank["pid"], rank["gpu"]["kernels"]) for rank in ranks], [(40, 2), (41, 2)])
+        self.assertEqual(
+            [(rank["pid"], rank["gpu"]["kernels"]) for rank in ranks], [(40, 2), (41, 2)]
+        )
 
     def test_rocprofv3s_file_cut_off_anywhere(self):
         text = json.dumps(rocprof_trace())

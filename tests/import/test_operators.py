@@ -31,7 +31,10 @@ class Operators(Profiles):
     def test_self_time_is_the_work_that_it_launched_itself(self):
         for report in (self.read(nested()), self.report(self.record(nested()))):
             self.assertEqual(
-                [(r["name"], r["count"], r["self_gpu_ns"], r["gpu_ns"]) for r in report["operators"]],
+                [
+                    (r["name"], r["count"], r["self_gpu_ns"], r["gpu_ns"])
+                    for r in report["operators"]
+                ],
                 [
                     ("aten::mm", 2, 200 * US, 200 * US),
                     ("MmBackward0", 2, 80 * US, 80 * US),
@@ -159,7 +162,9 @@ class Tables(Profiles):
         self.assertEqual(self.rows("Annotations and waits on the GPU"), ["forward"])
 
     def test_shortened_names_stay_distinct(self):
-        start = "void at::native::vectorized_elementwise_kernel<4, at::native::BinaryFunctor<float, "
+        start = (
+            "void at::native::vectorized_elementwise_kernel<4, at::native::BinaryFunctor<float, "
+        )
         names = [
             f"{start}{a}Functor, {'é' * 60}, {b}, {'x' * 60}, {c}>(int)"
             for a in ("Mul", "Div")

@@ -67,7 +67,7 @@ static bool align_with(const struct ranks *ranks, const struct rank *rank, const
     struct alignment best = {0};
     rank_each_sequence (rank, calls) {
         struct paired_calls pairing = {calls, rank_match(ranks, known, rank, calls),
-                                  alignment_of(ranks, known)};
+                                       alignment_of(ranks, known)};
         struct alignment found = {.source = CLOCK_FROM_COLLECTIVES};
         if (calls->function->synchronizes && pairing.known &&
             measure(pairing, false, &found.first) && measure(pairing, true, &found.latest) &&

@@ -130,8 +130,8 @@ static void walk(const struct search *search, int64_t from, int64_t to, struct f
     for (int64_t own = from;; own += from < to ? 1 : -1) {
         int64_t other = nearest(search, own, offset_ns);
         double ns = apart_ns(search, own, other);
-        bool is_outside = ns > offset_ns ? other == search->reference->first
-                                         : other == search->reference->last;
+        bool is_outside =
+            ns > offset_ns ? other == search->reference->first : other == search->reference->last;
         bool is_paired = are_partners(search, own, other, ns - offset_ns);
         fit->tried += is_paired || !is_outside;
         if (is_paired) {
@@ -230,8 +230,8 @@ static bool is_clearly_less(double scatter_ns, double than_ns)
 }
 
 /* The clocks are believed unless another offset fits clearly better, and that one only if it also
- * stands out from the rest. In a regular job many fit, which is harmless only if the ranks are known
- * to have run together, and all the offsets give the same waits. */
+ * stands out from the rest. In a regular job many fit, which is harmless only if the ranks are
+ * known to have run together, and all the offsets give the same waits. */
 static struct fit choose_offset(const struct search *search)
 {
     const struct pairing *pairing = search->pairing;

@@ -11,7 +11,7 @@ struct pairing {
     const struct table *signatures; /* NULL if the sizes may differ between ranks */
     double offset_ns; /* from own's clock to the reference's; a correction is written back */
     bool may_correct_clocks;
-    bool is_one_group; /* the traces say that the two ranks communicate with each other */
+    bool is_one_group;  /* the traces say that the two ranks communicate with each other */
     uint64_t unmatched; /* own's calls that have no partner, though the other was being traced */
 };
 

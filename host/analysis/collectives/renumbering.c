@@ -131,7 +131,8 @@ static bool join_group(const struct ranks *ranks, const struct rank *rank, struc
     return false;
 }
 
-/* Ranks are grouped by the clocks as they are. Only for one that is then alone may they be wrong. */
+/* Ranks are grouped by the clocks as they are. Only for one that is then alone may they be wrong.
+ */
 static void divide(const struct ranks *ranks, const struct communicator *communicator)
 {
     struct vector groups = {0};
@@ -193,9 +194,10 @@ void renumber_imported(const struct ranks *ranks)
 
     vector_each (&ranks->all, const struct rank, rank) {
         if (rank->process->import.unmatched_collectives) {
-            log_warning("%s: some of its collectives could not be matched with other ranks' by size "
-                        "and time, so no straggler or wait is looked for in them",
-                        rank->process->file);
+            log_warning(
+                "%s: some of its collectives could not be matched with other ranks' by size "
+                "and time, so no straggler or wait is looked for in them",
+                rank->process->file);
             return;
         }
     }

@@ -123,14 +123,14 @@ static struct phrase largest_operator(const struct profile *profile)
 {
     const struct operator_row *top = NULL;
     int64_t total_ns = 0;
-    vector_each (&profile->tables[PROFILE_OPERATORS], const struct operator_row, row)
-    {
+    vector_each (&profile->tables[PROFILE_OPERATORS], const struct operator_row, row) {
         if (!row->is_operator || row->dims)
             continue;
         total_ns = sum_ns(total_ns, row->time.self_gpu_ns);
         top = !top || row->time.self_gpu_ns > top->time.self_gpu_ns ? row : top;
     }
-    return phrase_if(top && total_ns > profile->figures.gpu.compute_ns / 2, " The operator with the most GPU time of its own is %s (%s).",
+    return phrase_if(top && total_ns > profile->figures.gpu.compute_ns / 2,
+                     " The operator with the most GPU time of its own is %s (%s).",
                      short_name(profile_text(profile, top->name)).text,
                      text_of_ns((double)top->time.self_gpu_ns).text);
 }
@@ -154,7 +154,7 @@ void computation_on_rank(gt_snapshot *snapshot, const char *id, const struct ran
     findings_add(snapshot, finding,
                  "Compute fills %.0f%% of the GPU's %s. The largest part is %s (%.0f%% of it).%s",
                  100 * (double)gpu->compute_ns / (double)gpu->span_ns,
-                 text_of_ns((double)gpu->span_ns).text,
-                 short_name(finding.site).text, 100 * (double)top.ns / (double)gpu->compute_ns,
+                 text_of_ns((double)gpu->span_ns).text, short_name(finding.site).text,
+                 100 * (double)top.ns / (double)gpu->compute_ns,
                  largest_operator(&rank->profile).text);
 }

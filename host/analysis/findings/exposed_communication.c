@@ -15,9 +15,9 @@ static const char *advice_for(const gt_snapshot *snapshot)
         if (rank->process.import.unmatched_collectives)
             return ADVICE " Some may be waiting for other ranks, since not all their collectives "
                           "could be matched: record the same steps on every rank.";
-    return snapshot->ranks.count > 1
-               ? ADVICE
-               : ADVICE " Some may be waiting for other ranks: give all their traces to see.";
+    return snapshot->ranks.count > 1 ? ADVICE
+                                     : ADVICE
+               " Some may be waiting for other ranks: give all their traces to see.";
 }
 
 void exposed_communication_on_rank(gt_snapshot *snapshot, const char *id,
@@ -37,10 +37,10 @@ void exposed_communication_on_rank(gt_snapshot *snapshot, const char *id,
         phrase_if(waited_ns > 0, " Up to %s is waiting for other ranks, and not counted.",
                   text_of_ns(waited_ns).text);
 
-    struct phrase host_first =
-        phrase_if(findings_path_is_hosts(snapshot) &&
-                      (uint64_t)snapshot->path_parts_ns[GT_PATH_COMMUNICATION] < finding.cost_ns / 2,
-                  " The critical path is mostly the host's, so fix that first.");
+    struct phrase host_first = phrase_if(
+        findings_path_is_hosts(snapshot) &&
+            (uint64_t)snapshot->path_parts_ns[GT_PATH_COMMUNICATION] < finding.cost_ns / 2,
+        " The critical path is mostly the host's, so fix that first.");
 
     finding.site = profile_text(&rank->profile, figures->exposed_collective.name);
     finding.advice = advice_for(snapshot);

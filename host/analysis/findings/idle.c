@@ -8,9 +8,9 @@
 #include "event/words.h"
 
 enum {
-    MIN_GAPS = 5,        /* fewer short gaps are chance, and do not make a GPU launch-bound */
+    MIN_GAPS = 5,         /* fewer short gaps are chance, and do not make a GPU launch-bound */
     SUSPECT_DIVISOR = 10, /* a host span is named if it fills a tenth of the gaps */
-    SELF_DIVISOR = 50 /* or if its self time is a fiftieth */
+    SELF_DIVISOR = 50     /* or if its self time is a fiftieth */
 };
 
 static bool waits_too_much(const gt_snapshot *snapshot, const struct profile_figures *figures)
@@ -102,11 +102,13 @@ static struct phrase describe_long_gaps(const struct profile *profile, const cha
         named_ns = sum_ns(named_ns, figures->in_long_gaps[i].ns);
 
     bool is_explained = named_ns > figures->idle_long_ns / 2;
-    bool is_repeat = !is_explained && figures->in_long_gaps->name == figures->self_in_long_gaps->name;
+    bool is_repeat =
+        !is_explained && figures->in_long_gaps->name == figures->self_in_long_gaps->name;
     struct phrase outer = list_spans(profile, " The host was in ", figures->in_long_gaps,
                                      is_repeat ? INT64_MAX : min_ns);
-    struct phrase inner = list_spans(profile, " The host's self time in them is most in ",
-                                     figures->self_in_long_gaps, figures->idle_long_ns / SELF_DIVISOR);
+    struct phrase inner =
+        list_spans(profile, " The host's self time in them is most in ", figures->self_in_long_gaps,
+                   figures->idle_long_ns / SELF_DIVISOR);
     *site = *outer.text   ? profile_text(profile, figures->in_long_gaps->name)
             : *inner.text ? profile_text(profile, figures->self_in_long_gaps->name)
                           : NULL;
@@ -121,9 +123,9 @@ static struct phrase describe_held_work(const struct profile *profile)
 {
     const struct profile_figures *figures = &profile->figures;
     const struct gap_row *gap = &figures->longest_queued;
-    struct phrase host =
-        phrase_if(gap->host_is_call && gap->host.ns > gap->duration_ns / 2, ", while the host was in %s",
-                  short_name(profile_text(profile, gap->host.name)).text);
+    struct phrase host = phrase_if(gap->host_is_call && gap->host.ns > gap->duration_ns / 2,
+                                   ", while the host was in %s",
+                                   short_name(profile_text(profile, gap->host.name)).text);
     struct phrase longest =
         phrase_if(gap->next, " %s lasts %s, before %s on %s%s.",
                   figures->held_gaps > 1 ? "The longest" : "The gap",
@@ -160,21 +162,21 @@ static struct phrase describe_part(const struct profile *profile, int part, int6
                          short_name(profile_text(profile, figures->wait.name)).text);
     case EDGES:
         *site = profile_text(profile, figures->self_in_edges->name);
-        return phrase_of(" Before that time or after it, it is idle for %s.%s",
-                         time.text,
+        return phrase_of(" Before that time or after it, it is idle for %s.%s", time.text,
                          list_spans(profile, " The host's self time then is most in ",
                                     figures->self_in_edges, figures->edges_ns / SELF_DIVISOR)
                              .text);
     default:
-        return phrase_of(" %s is spent loading or compiling modules, or capturing graphs.", time.text);
+        return phrase_of(" %s is spent loading or compiling modules, or capturing graphs.",
+                         time.text);
     }
 }
 
 /* Gaps no longer than this on average are the framework's overhead, and not one slow task. */
 #define OVERHEAD_GAP_NS NS_PER_MS
 
-#define IN_CALLS_ADVICE \
-    "The host is held up inside CUDA or HIP. A first call loads code and libraries, so warm up " \
+#define IN_CALLS_ADVICE                                                                            \
+    "The host is held up inside CUDA or HIP. A first call loads code and libraries, so warm up "   \
     "before recording, or leave the start out with --from or --steps. If it recurs, reuse memory " \
     "rather than allocate and free it."
 
@@ -204,11 +206,13 @@ static const char *advice_for(const struct profile_figures *figures, int part)
         return "The work was launched in time, but waits for work on another GPU or stream. Give "
                "each GPU something to do meanwhile, as by cutting the batch into micro-batches.";
     if (part == HELD && figures->held_in_graphs_ns > figures->idle_held_ns / 2)
-        return "The work is a graph's, and some profilers record only a part of a graph, so the GPU "
+        return "The work is a graph's, and some profilers record only a part of a graph, so the "
+               "GPU "
                "may not have been idle. Record once with graphs turned off. If the gaps stay, look "
                "for another process on the GPU, a host callback, or a wait for another GPU.";
     if (part == EDGES)
-        return figures->edges_in_calls_ns > figures->edges_ns / 2 ? IN_CALLS_ADVICE : advice[LONG_GAPS];
+        return figures->edges_in_calls_ns > figures->edges_ns / 2 ? IN_CALLS_ADVICE
+                                                                  : advice[LONG_GAPS];
     if (part != LONG_GAPS)
         return advice[part];
     if (lacks_launches(figures))
@@ -231,11 +235,13 @@ static bool sets_up_too_long(const gt_snapshot *snapshot, const struct profile *
            (double)compiling_ns > snapshot->thresholds.module_compile * timeline_ns;
 }
 
-/* Every trace has some idle time at its edges. Like the other times, this is a sum over the GPUs. */
+/* Every trace has some idle time at its edges. Like the other times, this is a sum over the GPUs.
+ */
 static int64_t edges_that_matter_ns(const gt_snapshot *snapshot, const struct profile *profile)
 {
     double ns = (double)profile->figures.edges_ns * (double)profile->tables[PROFILE_GPUS].count;
-    bool matters = ns > snapshot->thresholds.host_wait * (ns + (double)profile->figures.gpu.span_ns);
+    bool matters =
+        ns > snapshot->thresholds.host_wait * (ns + (double)profile->figures.gpu.span_ns);
     return matters && !sets_up_too_long(snapshot, profile) ? (int64_t)fmin(ns, 0x1p62) : 0;
 }
 

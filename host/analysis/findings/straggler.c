@@ -186,8 +186,9 @@ static void report(gt_snapshot *snapshot, const char *id, const struct rank *ran
                      "fault, the finding follows it when ranks are moved.";
 
     /* The importer makes up the id of a communicator that the trace does not name. */
-    struct phrase where = phrase_if(rank->member->numbering == NUMBERING_RECORDED || rank->member->name,
-                                    " on communicator %" PRIx64, rank->member->key.communicator);
+    struct phrase where =
+        phrase_if(rank->member->numbering == NUMBERING_RECORDED || rank->member->name,
+                  " on communicator %" PRIx64, rank->member->key.communicator);
     findings_add(snapshot, finding,
                  "%s came later than most ranks to %s of %s collectives%s, by %s on average. The "
                  "others waited %s for it, %.0f%% of that time. Each function's first call is not "

@@ -93,7 +93,8 @@ static void list_sequences(struct search *search, const struct ranks *ranks)
                 struct known_sequence *known = snapshot_intern(search->snapshot, &search->sequences,
                                                                key, struct known_sequence);
                 if (known && !communicator->repeats_a_rank)
-                    *known = (struct known_sequence){key, calls, communicator->id, communicator->count};
+                    *known =
+                        (struct known_sequence){key, calls, communicator->id, communicator->count};
             }
         }
     }

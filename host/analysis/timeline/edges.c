@@ -1,5 +1,6 @@
 /* Measures the time in which the host was at work before the GPU's first work, or after its last.
- * That time lies outside the GPU's span, but a step that starts by loading its input is mostly so. */
+ * That time lies outside the GPU's span, but a step that starts by loading its input is mostly so.
+ */
 #include "analysis/timeline/host_spans.h"
 
 struct edge_search {

@@ -50,9 +50,9 @@ void gap_names_add(struct gap_names *names, struct gap gap)
 void gap_names_add_host_time(struct gap_names *names, struct gap gap, int64_t until_ns)
 {
     bool is_short = until_ns - gap.from_ns <= SHORT_GAP_NS;
-    tally_gap((struct tally){names->timeline,
-                             is_short ? &names->in_short_gaps : &names->in_long_gaps},
-              gap, until_ns);
+    tally_gap(
+        (struct tally){names->timeline, is_short ? &names->in_short_gaps : &names->in_long_gaps},
+        gap, until_ns);
 }
 
 /* Returns the shortest span, but for those of one site, that covers most of the gap on the thread

@@ -173,7 +173,7 @@ static inline size_t count_started(struct host_thread *thread, int64_t time_ns)
 
 /* Returns the stretch at a time, or NULL if no span was open. Lowers `until_ns` to its end. */
 static inline const struct stretch *stretch_at(const struct timeline *timeline, uint32_t track,
-                                        int64_t time_ns, int64_t *until_ns)
+                                               int64_t time_ns, int64_t *until_ns)
 {
     struct host_thread *thread = vector_get(&timeline->threads, struct host_thread, track);
     if (!thread)

@@ -116,7 +116,8 @@ static void add_setup(struct idle_analysis *analysis, const struct vector *slice
 }
 
 /* Whether work whose launch is missing had been launched by then, as before the trace began. */
-static bool was_launched_by(const struct timeline *timeline, const struct work *work, int64_t time_ns)
+static bool was_launched_by(const struct timeline *timeline, const struct work *work,
+                            int64_t time_ns)
 {
     size_t before = slices_before(&timeline->calls, sizeof(struct slice), time_ns);
     const struct slice *call = timeline_call(timeline, (uint32_t)MAX(before, 1) - 1);

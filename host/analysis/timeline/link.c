@@ -144,7 +144,8 @@ static bool link_stream_waits(struct links *links)
     return any;
 }
 
-/* Returns the last work to end between two times, of that launched before the call and not on `not_on`. */
+/* Returns the last work to end between two times, of that launched before the call and not on
+ * `not_on`. */
 static uint32_t last_ended(const struct links *links, int64_t after_ns, int64_t until_ns,
                            const struct slice *call, uint32_t not_on)
 {

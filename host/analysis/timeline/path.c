@@ -247,8 +247,8 @@ static void move_host_times(struct graph *graph, struct link_builder *builder)
 }
 
 /* Adds the time from `from_ns` to the node. Between calls, the host's spans give the names. */
-static void add_time(struct graph *graph, struct link_builder *builder,
-                     const struct node *node, int64_t from_ns)
+static void add_time(struct graph *graph, struct link_builder *builder, const struct node *node,
+                     int64_t from_ns)
 {
     const struct timeline *timeline = graph->timeline;
     bool is_work = node->part == GT_PATH_COMPUTE || node->part == GT_PATH_COMMUNICATION ||
@@ -264,11 +264,11 @@ static void add_time(struct graph *graph, struct link_builder *builder,
             add_to_site(graph, node->site, to_ns - from_ns);
         } else if (node->part == GT_PATH_HOST) {
             uint32_t call = ((uint32_t)(node - graph->nodes) - call_start(graph, 0)) / 2;
-            host_divide_time(
-                timeline, timeline_call(timeline, call)->track, from_ns, to_ns,
-                (struct host_visitor){add_host_time, graph});
+            host_divide_time(timeline, timeline_call(timeline, call)->track, from_ns, to_ns,
+                             (struct host_visitor){add_host_time, graph});
         } else {
-            link_add_time(builder, node->site != NONE ? timeline_name(timeline, node->site) : NULL, node->part, to_ns - from_ns);
+            link_add_time(builder, node->site != NONE ? timeline_name(timeline, node->site) : NULL,
+                          node->part, to_ns - from_ns);
         }
     }
 }
@@ -327,7 +327,8 @@ void timeline_path(struct timeline *timeline, struct profile *profile)
 {
     size_t max_steps =
         2 * (timeline->works.count + timeline->calls.count + timeline->sync_points.count);
-    struct graph graph = {timeline, max_steps ? calloc(max_steps, sizeof(struct node)) : NULL, .count = 0};
+    struct graph graph = {timeline, max_steps ? calloc(max_steps, sizeof(struct node)) : NULL,
+                          .count = 0};
     timeline->failed |= max_steps && !graph.nodes;
     if (!graph.nodes)
         return;

@@ -45,7 +45,8 @@ static void add_to_pause(void *data, const struct stretch *stretch, int64_t ns)
         return;
 
     const struct slice *owner = vector_get(&pause->timeline->host, struct slice, stretch->owner);
-    if (!owner || timeline_naming_site(pause->timeline, owner->site) != stretch->site || owner->start_ns >= pause->from_ns)
+    if (!owner || timeline_naming_site(pause->timeline, owner->site) != stretch->site ||
+        owner->start_ns >= pause->from_ns)
         pause->in_spans_ns += ns;
 }
 
@@ -107,7 +108,8 @@ void timeline_polling(struct timeline *timeline)
 
     for (uint32_t index = 0; index < timeline->calls.count; index++) {
         const struct slice *call = vector_at(&timeline->calls, struct slice, index);
-        if (timeline_kind(timeline, call->site) == SITE_QUERY && index + 1 < timeline->calls.count) {
+        if (timeline_kind(timeline, call->site) == SITE_QUERY &&
+            index + 1 < timeline->calls.count) {
             queries += call->track == track;
             continue;
         }

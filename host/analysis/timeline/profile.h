@@ -107,7 +107,7 @@ struct gap_row {
     profile_name stream;
     struct named_time host; /* the span or call with the most self time in it */
     bool host_is_call;
-    profile_name within;    /* the shortest other span that covers most of it */
+    profile_name within; /* the shortest other span that covers most of it */
 };
 
 struct memory_peak {

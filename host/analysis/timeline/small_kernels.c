@@ -12,7 +12,8 @@ static const double MIN_SHARE = 0.01;
 
 struct sequence_sum {
     uint64_t hash;
-    uint32_t examples[SEQUENCE_NAMES]; /* the first works of a run, with its launches if any has them */
+    uint32_t
+        examples[SEQUENCE_NAMES]; /* the first works of a run, with its launches if any has them */
     struct small_kernels row;
 };
 

@@ -30,7 +30,8 @@ static struct timeline *timeline_of(struct timelines *timelines, uint32_t proces
 
 #define KEEP(timeline, list, item) keep(timeline, &(timeline)->list, &(item), sizeof(item))
 
-static inline void keep(struct timeline *timeline, struct vector *list, const void *item, size_t size)
+static inline void keep(struct timeline *timeline, struct vector *list, const void *item,
+                        size_t size)
 {
     timeline->too_long |= list->count == MAX_SLICES;
     if (!timeline->too_long)

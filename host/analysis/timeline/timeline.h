@@ -221,7 +221,8 @@ static inline uint32_t timeline_naming_site(const struct timeline *timeline, uin
                : site;
 }
 
-/* Whether the work was launched before the call. Ids ascend, so they tell if its launch is missing. */
+/* Whether the work was launched before the call. Ids ascend, so they tell if its launch is missing.
+ */
 static inline bool work_precedes_call(const struct timeline *timeline, const struct work *work,
                                       const struct slice *call)
 {

@@ -195,7 +195,8 @@ static struct chrome_rank *rank_of_gpu(struct chrome_ranks *ranks, struct pid_ro
 static void take_host_entry(struct chrome_ranks *ranks, struct pid_row *pid, enum entry_kind kind)
 {
     bool is_first = !ranks->seen_kinds;
-    bool is_other = (ranks->seen_kinds & OF_CALL) || (kind == OF_CALL && (pid->kinds & ranks->seen_kinds));
+    bool is_other =
+        (ranks->seen_kinds & OF_CALL) || (kind == OF_CALL && (pid->kinds & ranks->seen_kinds));
     pid->kinds |= kind;
     if (is_first || is_other || kind == OF_CALL) {
         pid->rank = is_other ? add_rank(ranks) : ranks->current;

@@ -72,9 +72,10 @@ static void take_entry(void *data, struct entry *entry)
     if (was_xla || phase == 'M')
         xla_translate(&reader->xla, entry, chrome_process_key(entry), chrome_thread_key(entry));
     if (!was_xla && reader->xla.is_xla && reader->ranks.current->cycles.current.any)
-        log_warning("%s is XLA's, but has events before its names of devices, so those count as the "
-                    "host's: move the entries whose \"ph\" is \"M\" to the start",
-                    reader->json.input->path);
+        log_warning(
+            "%s is XLA's, but has events before its names of devices, so those count as the "
+            "host's: move the entries whose \"ph\" is \"M\" to the start",
+            reader->json.input->path);
 
     uint32_t known_ranks = table_count(&reader->ranks.all);
     if (phase != 's' && phase != 'f')

@@ -29,8 +29,9 @@ static struct site_histogram *histogram_of(struct html_histograms *histograms, u
 void html_histograms_add(struct html_histograms *histograms, const struct batch *batch)
 {
     for (const struct event *event = batch->events; event < batch->events + batch->count; event++) {
-        struct site_histogram *entry =
-            event_has_duration(event->kind) ? histogram_of(histograms, event->site) : NULL;
+        bool counts = event_has_duration(event->kind) &&
+                      !site_is_gap(catalog_site(histograms->catalog, event->site));
+        struct site_histogram *entry = counts ? histogram_of(histograms, event->site) : NULL;
         if (entry) {
             histogram_add(entry->histogram, histogram_bucket(event_turn_ns(event)),
                           event_turns(event));

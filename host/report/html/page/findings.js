@@ -63,7 +63,8 @@ function cautions(report) {
   if (lacking) lines.push(`the GPU work of ${countText(lacking)} of the launches`);
   const unmatched = sum(report.ranks, (rank) => rank.unmatched_collectives ?? 0);
   if (unmatched)
-    lines.push(`stragglers and waits in ${plural(unmatched, "collective")} that could not be matched`);
+    lines.push(
+      `stragglers and waits in ${plural(unmatched, "collective")} that could not be matched`);
   return lines.length > 0 &&
          h("p.note.caution", {}, `Not everything was seen: ${lines.join("; ")}.`);
 }

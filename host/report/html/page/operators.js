@@ -5,7 +5,8 @@ const MAX_BARS = 100;
 function operatorBars(rows, key, labelOf = (row) => row.name) {
   return [...rows].sort((a, b) => b[key] - a[key]).slice(0, MAX_BARS).map((row) => ({
     label: labelOf(row),
-    text: timeText(row[key]) + (row.flops_per_second ? ` · ${flopsRateText(row.flops_per_second)}` : ""),
+    text: timeText(row[key]) +
+            (row.flops_per_second ? ` · ${flopsRateText(row.flops_per_second)}` : ""),
     parts: [{name: keyText(key), ns: row[key], colour: "var(--compute)"}],
   }));
 }
