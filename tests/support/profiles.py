@@ -1,4 +1,4 @@
-"""Made-up traces of training and serving jobs, in the forms that profilers write. Times are in us."""
+"""Made-up PyTorch traces of training and serving jobs. Times are in microseconds."""
 
 import gzip
 import json
