@@ -93,6 +93,13 @@ class Matching(Profiles):
                     self.assertEqual(stragglers(report), [2])
                     self.assertEqual(waits_us(report), [20 * 600, 0, 0, 0])
 
+    def test_files_with_no_rank_are_not_compared(self):
+        for process in group():
+            self.write(f"job/{'ab'[process.rank]}.json", process.trace(world=None))
+        report = self.report("job")
+        self.assertEqual(waits_us(report), [0, 0])
+        self.assertIn("no rank are not compared", report["findings"][0]["advice"])
+
     def test_one_rank_from_each_of_two_groups(self):
         first = group((0, 1), 1, CUSTOM)[0]
         second = group((2, 3), None, CUSTOM, 1300)[0]

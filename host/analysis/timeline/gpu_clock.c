@@ -206,7 +206,7 @@ static void doubt_shifts(struct clock_check *check)
             continue;
 
         int128 delay_ns = (int128)work->slice.start_ns + clock->shift_ns - of_call->call->end_ns;
-        if (delay_ns > SHORT_GAP_NS && delay_ns <= llabs(clock->shift_ns) + SHORT_GAP_NS)
+        if (delay_ns > (int128)SHORT_GAP_NS && delay_ns <= llabs(clock->shift_ns) + SHORT_GAP_NS)
             clock->doubtful_ns += MIN(gap_ns, (int64_t)delay_ns);
     }
 

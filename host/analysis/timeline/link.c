@@ -207,7 +207,7 @@ static void keep_launching_threads(struct timeline *timeline, const struct call_
 {
     struct vector launches = {0}; /* bool, by track */
     for (size_t index = 0; index < timeline->calls.count; index++) {
-        uint32_t track = timeline_call(timeline, (uint32_t)index)->track;
+        uint32_t track = vector_at(&timeline->calls, struct slice, index)->track;
         bool *any = vector_reach(&launches, bool, track);
         timeline->failed |= !any;
         if (any && !*any && (*any = call_work_of_call(works, index)))

@@ -170,7 +170,7 @@ void timeline_find_gpus(struct timeline *timeline);
 static inline void timeline_append_sized(struct timeline *timeline, struct vector *list,
                                          const void *item, size_t size)
 {
-    if (LIKELY(list->count < list->capacity))
+    if (LIKELY(list->items && list->count < list->capacity))
         memcpy((char *)list->items + list->count++ * size, item, size);
     else
         timeline->failed |= !vector_append_sized(list, item, size);

@@ -48,18 +48,20 @@ static void drop_parameters(char *name)
     if (!size || name[size - 1] != ')')
         return;
 
-    int depth = 0;
-    while (size-- > 1 && (depth += (name[size] == ')') - (name[size] == '(')))
-        continue;
-    if (size)
-        name[size] = '\0';
+    for (int depth = 0; --size > 0;) {
+        depth += (name[size] == ')') - (name[size] == '(');
+        if (!depth) {
+            name[size] = '\0';
+            return;
+        }
+    }
 }
 
 struct short_name short_name(const char *name)
 {
     enum { LONG_BYTES = 64, STRIPPED_BYTES = 2048 };
     struct short_name result;
-    char stripped[STRIPPED_BYTES];
+    char stripped[STRIPPED_BYTES] = "";
     name = text_or_empty(name);
     if (strlen(name) > LONG_BYTES) {
         name_strip(stripped, sizeof stripped, name);

@@ -186,7 +186,7 @@ static struct chrome_rank *rank_of_gpu(struct chrome_ranks *ranks, struct pid_ro
         return pid->rank;
 
     int64_t gpu = chrome_gpu_of(entry);
-    pid->rank = pid->is_shared ? host : rank_for_new_gpu(ranks, gpu);
+    pid->rank = pid->is_shared && host ? host : rank_for_new_gpu(ranks, gpu);
     pid->rank->gpu = pid->rank->gpu < 0 ? gpu : pid->rank->gpu;
     return pid->rank;
 }
