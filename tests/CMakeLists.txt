@@ -135,7 +135,11 @@ endif()
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 if(GPUTAP_SANITIZE)
   # A program built the ordinary way cannot load a sanitized library, and the rest run none of it.
-  list(FILTER scripts INCLUDE REGEX "^cli/|^import/|^nccl/test_hosts|^package/test_stored")
+  set(sanitized "^cli/|^nccl/test_hosts|^package/test_stored")
+  if(GPUTAP_SANITIZE MATCHES address)
+    string(APPEND sanitized "|^import/test_(folders|operators)")
+  endif()
+  list(FILTER scripts INCLUDE REGEX "${sanitized}")
 endif()
 
 foreach(script IN LISTS scripts)
