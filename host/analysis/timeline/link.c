@@ -216,9 +216,11 @@ static void keep_launching_threads(struct timeline *timeline, const struct call_
 
     timeline_find_bystander(timeline, &launches);
     size_t kept = 0;
-    vector_each (&timeline->calls, const struct slice, call)
-        if (!timeline->failed && *vector_at(&launches, bool, call->track))
+    vector_each (&timeline->calls, const struct slice, call) {
+        const bool *any = vector_get(&launches, bool, call->track);
+        if (any && *any)
             *vector_at(&timeline->calls, struct slice, kept++) = *call;
+    }
     timeline->calls.count = kept;
     vector_free(&launches);
 }
