@@ -34,7 +34,12 @@ print(seconds, cpu_seconds, peak_kib / 1024, getattr(result, "get_total_buffer_s
 def measure(python: str, trace: Path, name: str, statement: str, runs: int = RUNS) -> list[float]:
     """Returns the medians of the seconds, the CPU's seconds, the peak MiB and the table's bytes."""
     whose = "CHILDREN" if "export" in statement else "SELF"
-    command = [python, "-Bc", TIMED.format(statement=statement, spans=SPANS, whose=whose), str(trace)]
+    command = [
+        python,
+        "-Bc",
+        TIMED.format(statement=statement, spans=SPANS, whose=whose),
+        str(trace),
+    ]
     rows = [map(float, subprocess.check_output(command).split()) for _ in range(runs)]
     figures = [statistics.median(column) for column in zip(*rows, strict=True)]
     print("  {:10}{:8.2f} s{:8.2f} s of CPU{:8.0f} MiB".format(name, *figures[:3]))
@@ -61,7 +66,13 @@ def main() -> None:
         floor = measure(options.python, trace, "the floor", fill)
 
         for format in ("parquet", "sqlite"):
-            measure(options.python, trace, format, f"gputap.export(trace, output=trace + '.{format}')", 1)
+            measure(
+                options.python,
+                trace,
+                format,
+                f"gputap.export(trace, output=trace + '.{format}')",
+                1,
+            )
             print(f"  {'':10}{Path(f'{trace}.{format}').stat().st_size / 1e6:8.0f} MB")
 
     figures = [

@@ -1,6 +1,7 @@
 /* Records a trace of so many spans, for the benchmarks that read one: many_spans FILE COUNT
  *
- * Each of 132 lanes runs tiles, which have a value and three stages inside. Durations vary by half. */
+ * Each of 132 lanes runs tiles, which have a value and three stages inside. Durations vary by half.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -22,7 +23,8 @@ static void run_tile(struct lane *lane, struct event events[SITES], uint64_t *se
     int64_t start_ns = lane->now_ns;
     for (uint32_t site = 0; site < TILE; site++) {
         int64_t duration_ns = 32 * (int64_t)((site + 1) * (8 + random_below(seed, 16)));
-        events[site] = (struct event){.time_ns = lane->now_ns, .duration_ns = duration_ns, .site = site};
+        events[site] =
+            (struct event){.time_ns = lane->now_ns, .duration_ns = duration_ns, .site = site};
         lane->now_ns += duration_ns;
     }
 
@@ -40,7 +42,8 @@ static void describe(struct catalog *catalog, struct lane *lanes)
 {
     struct process *process = catalog_process(catalog, catalog_add_process(catalog));
     *process = (struct process){.host = "node", .rank = 1, .pid = 1000};
-    catalog_add_device(catalog, (struct device){.key = {0, GT_BACKEND_CUDA, 1}, .name = "Made-up GPU"});
+    catalog_add_device(catalog,
+                       (struct device){.key = {0, GT_BACKEND_CUDA, 1}, .name = "Made-up GPU"});
     for (size_t site = 0; site < SITES; site++)
         catalog_add_site(catalog, (struct site){.name = site_names[site],
                                                 .group = "gemm",

@@ -103,6 +103,9 @@ target_link_libraries(lane_trace PRIVATE gputap_core)
 add_executable(kernel_trace cli/kernel_trace.c)
 target_link_libraries(kernel_trace PRIVATE gputap_core)
 
+add_executable(stream_trace cli/stream_trace.c)
+target_link_libraries(stream_trace PRIVATE gputap_core)
+
 add_executable(every_item package/every_item.c)
 target_link_libraries(every_item PRIVATE gputap_core)
 
@@ -132,7 +135,11 @@ endif()
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 if(GPUTAP_SANITIZE)
   # A program built the ordinary way cannot load a sanitized library, and the rest run none of it.
-  list(FILTER scripts INCLUDE REGEX "^cli/|^nccl/test_hosts|^package/test_stored")
+  set(sanitized "^cli/|^nccl/test_hosts|^package/test_stored")
+  if(GPUTAP_SANITIZE MATCHES address)
+    string(APPEND sanitized "|^import/test_(folders|operators)")
+  endif()
+  list(FILTER scripts INCLUDE REGEX "${sanitized}")
 endif()
 
 foreach(script IN LISTS scripts)

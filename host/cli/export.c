@@ -25,7 +25,8 @@ static gt_status export_table(const struct job_request *request, const struct ta
                               const char *path)
 {
     if (text_ends_with(path, ".gz"))
-        return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s: the format %s cannot be gzipped", path, format->word);
+        return FAIL(GT_ERROR_INVALID_ARGUMENT, "%s: the format %s cannot be gzipped", path,
+                    format->word);
 
     struct output output;
     gt_status status = output_spare_inputs(path, request->paths, request->path_count);
@@ -48,6 +49,7 @@ static int run(const struct command *command, int argc, char **argv)
     static const struct option options[] = {
         {"format", required_argument, NULL, 'f'},
         {"output", required_argument, NULL, 'o'},
+        COMMUNICATION_OPTION,
         WINDOW_OPTIONS,
         {0},
     };
@@ -63,7 +65,9 @@ static int run(const struct command *command, int argc, char **argv)
         word = letter == 'f' ? optarg : word;
         if (letter == 'f' && !find_table_format(word) && !find_format(word, &format))
             return cli_bad_usage(
-                command, "--format is \"%s\": expected chrome, perfetto, prometheus, parquet or sqlite", optarg);
+                command,
+                "--format is \"%s\": expected chrome, perfetto, prometheus, parquet or sqlite",
+                optarg);
     }
     if (!path)
         return cli_bad_usage(command, "no output is named");
@@ -71,11 +75,14 @@ static int run(const struct command *command, int argc, char **argv)
         return cli_bad_usage(command, "no input is named");
 
     const char *extension = strrchr(path, '.');
-    const struct table_format *table = find_table_format(word ? word : extension ? extension + 1 : "");
+    const struct table_format *table = find_table_format(word        ? word
+                                                         : extension ? extension + 1
+                                                                     : "");
     if (!table && format == GT_FORMAT_PROMETHEUS)
         request.thresholds = request_thresholds();
     request_take_inputs(&request, argc, argv);
-    gt_status status = table ? export_table(&request, table, path) : request_export(&request, format, path, NULL);
+    gt_status status =
+        table ? export_table(&request, table, path) : request_export(&request, format, path, NULL);
     return status == GT_OK ? EXIT_SUCCESS : cli_failed();
 }
 
@@ -91,6 +98,6 @@ const struct command export_command = {
         "  --format parquet     A table with a row for each event. It needs Python's pyarrow.\n"
         "  --format sqlite      The same table, in an SQLite database.\n"
         "  -o FILE              Where to write: - is standard output, and .gz "
-        "compresses.\n" WINDOW_HELP,
+        "compresses.\n" COMMUNICATION_HELP WINDOW_HELP,
     .run = run,
 };

@@ -30,7 +30,8 @@ static void *run(void *unused)
         }
 
         struct timespec until = clock_timespec(MAX(due_ns, 0));
-        syscall(SYS_futex, &is_woken, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL, FUTEX_BITSET_MATCH_ANY);
+        syscall(SYS_futex, &is_woken, FUTEX_WAIT_BITSET_PRIVATE, 0, &until, NULL,
+                FUTEX_BITSET_MATCH_ANY);
         __atomic_exchange_n(&is_woken, 0, __ATOMIC_ACQUIRE);
     }
 

@@ -1,5 +1,6 @@
-/* The destructor of the capsules in which the Python package hands out Arrow streams. Python may call
- * it while an exception is pending or as it exits, when a callback through ctypes cannot run. */
+/* The destructor of the capsules in which the Python package hands out Arrow streams. Python may
+ * call it while an exception is pending or as it exits, when a callback through ctypes cannot run.
+ */
 #include <gputap/host/types.h>
 #include <stdlib.h>
 

@@ -56,7 +56,8 @@ bool ending_needs_this_thread(void)
     return watcher;
 }
 
-static int bare_execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags)
+static int bare_execveat(int fd, const char *path, char *const argv[], char *const envp[],
+                         int flags)
 {
     return (int)syscall(SYS_execveat, fd, path, argv, envp, flags);
 }

@@ -2,15 +2,14 @@
 #include "event/words.h"
 #include "report/sections.h"
 
-enum { MAX_PATH_ENTRIES = 100 };
+enum { MAX_PATH_ENTRIES = 1000 };
 
 const char *const path_part_words[] = {"compute", "communication", "memory",          "host",
                                        "launch",  "gaps",          "synchronization", "messages",
                                        "untraced"};
 
-static void write_gpu(struct json_writer *json, const struct gt_gpu_time *gpu)
+static void write_gpu_time(struct json_writer *json, const struct gt_gpu_time *gpu)
 {
-    json_open(json, "gpu", '{');
     json_uint(json, "kernels", gpu->kernels);
     json_int(json, "span_ns", gpu->span_ns);
     json_int(json, "busy_ns", gpu->busy_ns);
@@ -19,6 +18,12 @@ static void write_gpu(struct json_writer *json, const struct gt_gpu_time *gpu)
     json_int(json, "communication_ns", gpu->communication_ns);
     json_int(json, "memory_ns", gpu->memory_ns);
     json_int(json, "exposed_communication_ns", gpu->exposed_communication_ns);
+}
+
+static void write_gpu(struct json_writer *json, const struct gt_gpu_time *gpu)
+{
+    json_open(json, "gpu", '{');
+    write_gpu_time(json, gpu);
     json_close(json, '}');
 }
 
@@ -41,6 +46,15 @@ static void write_launch_delay(struct json_writer *json, const struct gt_launch_
     json_int(json, "p99_ns", delay->p99_ns);
     json_int(json, "max_ns", delay->max_ns);
     json_close(json, '}');
+}
+
+static void write_gpus(struct json_writer *json, const struct profile *profile)
+{
+    report_json_each (json, "gpus", &profile->tables[PROFILE_GPUS], const struct gpu_row, row) {
+        json_uint(json, "device", row->ordinal);
+        write_gpu_time(json, &row->time);
+        write_idle(json, &row->idle);
+    }
 }
 
 static void write_streams(struct json_writer *json, const struct profile *profile)
@@ -66,6 +80,34 @@ static void write_steps(struct json_writer *json, const struct profile *profile)
     }
 }
 
+static void write_faults(struct json_writer *json, const struct profile_figures *figures)
+{
+    if (figures->missing.launches) {
+        json_open(json, "missing_work", '{');
+        json_uint(json, "launches", figures->missing.launches);
+        json_uint(json, "graph_launches", figures->missing.graph_launches);
+        json_uint(json, "of_launches", figures->missing.of_launches);
+        json_int(json, "idle_ns", figures->missing.idle_ns);
+        json_close(json, '}');
+    }
+    if (figures->clock.shift_ns || figures->clock.error_ns) {
+        json_open(json, "gpu_clock", '{');
+        json_int(json, "shift_ns", figures->clock.shift_ns);
+        json_int(json, "error_ns", figures->clock.error_ns);
+        json_close(json, '}');
+    }
+}
+
+static void write_arrivals(struct json_writer *json, const struct arrivals *arrivals)
+{
+    json_open(json, "arrivals", '{');
+    json_uint(json, "collectives", arrivals->collectives);
+    json_uint(json, "came_last", arrivals->came_last);
+    json_int(json, "others_waited_ns", arrivals->kept_waiting_ns);
+    json_int(json, "started_late_ns", arrivals->started_late_ns);
+    json_close(json, '}');
+}
+
 void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *json)
 {
     const struct profile *profile = &rank->profile;
@@ -83,12 +125,17 @@ void report_time_json_of_rank(const struct rank_row *rank, struct json_writer *j
     if (figures->has_gpu)
         write_gpu(json, &figures->gpu);
     if (figures->has_gpu && figures->gpu.span_ns) {
+        write_gpus(json, profile);
         write_idle(json, &figures->idle);
         json_double(json, "efficiency", figures->efficiency);
         write_streams(json, profile);
     }
     if (rank->waited_for_ranks_ns)
         json_int(json, "waited_for_ranks_ns", rank->waited_for_ranks_ns);
+    report_json_nonzero(json, "unmatched_collectives", rank->process.import.unmatched_collectives);
+    if (rank->arrivals.collectives)
+        write_arrivals(json, &rank->arrivals);
+    write_faults(json, figures);
     if (figures->launch_delay.count)
         write_launch_delay(json, &figures->launch_delay);
     if (figures->steps)

@@ -1,7 +1,10 @@
 /* Writes where the time goes as text: by type, rank, stream, step, kernel and critical path. */
 #include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "analysis/findings/findings.h"
 #include "base/io/text_table.h"
 #include "report/sections.h"
 
@@ -27,41 +30,93 @@ static void add_share(char *line, double ns, double of_ns, const char *what)
 
 static void write_gpu_line(const gt_snapshot *snapshot, FILE *out)
 {
-    enum { COMPUTE, COMMUNICATION, MEMORY, IDLE, SPAN, SUMS };
-    static const char *const words[] = {"compute", "exposed communication", "exposed copies",
-                                        "idle"};
+    enum { COMPUTE, COMMUNICATION, LATE, START, MEMORY, IDLE, HOLES, SPAN, SUMS };
+    static const char *const words[] = {"compute",
+                                        "exposed communication",
+                                        "waiting for other ranks",
+                                        "waiting for other ranks' traces to start",
+                                        "exposed copies",
+                                        "idle",
+                                        "not recorded"};
 
     double sums_ns[SUMS] = {0};
     double ranks = 0;
+    double gpus = 0;
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
         const struct profile_figures *figures = &rank->profile.figures;
+        int64_t waited_ns =
+            MIN(rank->arrivals.exposed_wait_ns, figures->gpu.exposed_communication_ns);
+        int64_t start_ns = MIN(rank->arrivals.start_wait_ns, waited_ns);
         sums_ns[COMPUTE] += (double)figures->gpu.compute_ns;
-        sums_ns[COMMUNICATION] += (double)figures->gpu.exposed_communication_ns;
+        sums_ns[COMMUNICATION] += (double)(figures->gpu.exposed_communication_ns - waited_ns);
+        sums_ns[LATE] += (double)(waited_ns - start_ns);
+        sums_ns[START] += (double)start_ns;
         sums_ns[MEMORY] += (double)figures->exposed_memory_ns;
-        sums_ns[IDLE] += (double)figures->gpu.idle_ns;
+        sums_ns[IDLE] += (double)(figures->gpu.idle_ns - figures->missing.idle_ns);
+        sums_ns[HOLES] += (double)figures->missing.idle_ns;
         sums_ns[SPAN] += (double)figures->gpu.span_ns;
         ranks += figures->gpu.span_ns > 0;
+        gpus += figures->gpu.span_ns > 0 ? (double)rank->profile.tables[PROFILE_GPUS].count : 0;
     }
     if (ranks == 0)
         return;
 
     char line[LINE_BYTES];
-    snprintf(line, sizeof line, ranks > 1 ? "GPU time, %s on each of %.0f ranks:" : "GPU time, %s:",
-             text_of_ns(sums_ns[SPAN] / ranks).text, ranks);
+    snprintf(line, sizeof line, gpus > 1 ? "GPU time, %s on each of %.0f %s:" : "GPU time, %s:",
+             text_of_ns(sums_ns[SPAN] / gpus).text, gpus, gpus > ranks ? "GPUs" : "ranks");
     for (int sum = 0; sum < SPAN; sum++)
         add_share(line, sums_ns[sum], sums_ns[SPAN], words[sum]);
     text_paragraph(out, 0, line);
 }
 
+static void write_clock_shift(const gt_snapshot *snapshot, FILE *out)
+{
+    const struct rank_row *most = snapshot->ranks.items;
+    vector_each (&snapshot->ranks, const struct rank_row, rank)
+        if (llabs(rank->profile.figures.clock.shift_ns) >
+            llabs(most->profile.figures.clock.shift_ns))
+            most = rank;
+
+    int64_t shift_ns = most ? most->profile.figures.clock.shift_ns : 0;
+    if (shift_ns)
+        report_paragraph(
+            out, 0, "The GPU's clock contradicted the host's, so its times were moved %s %s%s.",
+            text_of_ns((double)llabs(shift_ns)).text, shift_ns > 0 ? "later" : "earlier",
+            phrase_if(snapshot->ranks.count > 1, " on rank %" PRId64 ", the most of any rank",
+                      most->process.rank)
+                .text);
+}
+
+/* A share of the GPU's time is also one of the run, unless the GPU worked in only a part of that.
+ */
+static const char *whole_of(const gt_snapshot *snapshot, const struct gt_finding *finding)
+{
+    static const double MOST = 0.75;
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        const struct profile *profile = &rank->profile;
+        double span_ns = (double)profile->figures.gpu.span_ns /
+                         (double)MAX(profile->tables[PROFILE_GPUS].count, 1);
+        if (rank->process.rank == finding->rank &&
+            span_ns < MOST * (double)profile->figures.wall_ns &&
+            fabs(finding->share * span_ns - (double)finding->cost_ns) < 2)
+            return "GPU's time";
+    }
+    return window_is_set(&snapshot->window) ? "window" : "run";
+}
+
 void report_time_headline(const gt_snapshot *snapshot, FILE *out)
 {
     const struct gt_finding *first = snapshot->summary.bottleneck;
-    if (first) {
+    const struct gt_finding *doubt = vector_get(&snapshot->findings, struct gt_finding, 0);
+    if (doubt && finding_has(doubt, DOUBTS_TRACE))
+        report_paragraph(out, 0, "%s: %s (see the first finding)",
+                         doubt == first ? "No verdict" : "The trace is faulty", doubt->id);
+    if (first && !finding_has(first, DOUBTS_TRACE)) {
         struct phrase lane = phrase_if(first->lane >= 0, " on lane %" PRId64, first->lane);
         struct phrase where =
             phrase_if(first->kernel && first->site, "%s in %.40s,", lane.text, first->site);
         struct phrase share = phrase_if(first->share > 0, " (%.0f%% of the %s)", 100 * first->share,
-                                        window_is_set(&snapshot->window) ? "window" : "run");
+                                        whole_of(snapshot, first));
         report_paragraph(out, 0, "Primary bottleneck: %s,%s costing %s%s", first->id, where.text,
                          text_of_ns((double)first->cost_ns).text, share.text);
     }
@@ -77,6 +132,8 @@ void report_time_headline(const gt_snapshot *snapshot, FILE *out)
                       path_part_words[part]);
         text_paragraph(out, 0, line);
     }
+    report_late_ranks_headline(snapshot, out);
+    write_clock_shift(snapshot, out);
 }
 
 void report_time_types(const gt_snapshot *snapshot, size_t top, FILE *out)
@@ -136,6 +193,25 @@ static void write_ranks(const gt_snapshot *snapshot, size_t top, FILE *out)
     idle.hidden_rows = busy.hidden_rows;
     text_table_print(&busy, out);
     text_table_print(&idle, out);
+}
+
+/* Lists the GPUs of the ranks that have several. */
+static void write_gpus(const gt_snapshot *snapshot, size_t top, FILE *out)
+{
+    struct text_table table = {.title = "By GPU", .alignments = "rrrrrrrrrr"};
+    text_table_headings(&table, (const char *const[]){"rank", "GPU", GPU_HEADINGS});
+
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        const struct vector *rows = &rank->profile.tables[PROFILE_GPUS];
+        if (rows->count < 2)
+            continue;
+        report_each_row (&table, top, rows, const struct gpu_row, row) {
+            report_rank_cell(&table, snapshot, rank->process.rank);
+            text_table_cellf(&table, "%" PRIu32, row->ordinal);
+            gpu_cells(&table, &row->time);
+        }
+    }
+    text_table_print(&table, out);
 }
 
 static void write_streams(const gt_snapshot *snapshot, size_t top, FILE *out)
@@ -238,11 +314,14 @@ static void write_launches(const gt_snapshot *snapshot, size_t top, FILE *out)
 void report_time_text(const gt_snapshot *snapshot, struct report_options options, FILE *out)
 {
     write_ranks(snapshot, options.top, out);
+    write_gpus(snapshot, options.top, out);
     if (options.tables >> REPORT_BY_STREAM & 1)
         write_streams(snapshot, options.top, out);
     if (snapshot->ranks.count == 1 || (options.tables >> REPORT_BY_STEP & 1))
         write_steps(snapshot, options.top, out);
     write_path(snapshot, options.top, out);
+    report_waiting_text(snapshot, options.top, out);
+    report_operators_text(snapshot, options.top, out);
     write_kernels(snapshot, options.top, out);
     write_launches(snapshot, options.top, out);
     report_time_types(snapshot, options.top, out);

@@ -32,7 +32,9 @@ BUNDLED_NAMES = re.compile(r"cJSON|ZSTD|sqlite3|_nc_|(in|de)flate|gz(open|read)|
 
 
 def faults_of(file: Path) -> Iterator[str]:
-    listing = subprocess.check_output(["readelf", "--wide", "--dynamic", "--dyn-syms", file], text=True)
+    listing = subprocess.check_output(
+        ["readelf", "--wide", "--dynamic", "--dyn-syms", file], text=True
+    )
     for library in re.findall(r"\(NEEDED\).*\[(.*)\]", listing):
         if not ALLOWED_LIBRARIES.fullmatch(library):
             yield f"needs {library}"

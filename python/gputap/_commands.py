@@ -70,7 +70,9 @@ def export(
     if format is None and os.fsdecode(output).lower().endswith(".html"):
         format = "html"
     command = (
-        ["report", "--html"] if format == "html" else ["export", *as_options({"format": format}), "-o"]
+        ["report", "--html"]
+        if format == "html"
+        else ["export", *as_options({"format": format}), "-o"]
     )
     window = window_options(from_ns, to_ns, first_step, last_step, step_name)
     run(*command, as_argument(output), *window, *map(as_argument, paths))

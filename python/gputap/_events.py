@@ -57,7 +57,9 @@ class Events:
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """A new stream of all the rows. The protocol lets it ignore `requested_schema`."""
-        destroy = ctypes.CDLL(str(PREFIX / "lib/gputap/libgputap-python.so")).gt_private_destroy_capsule
+        destroy = ctypes.CDLL(
+            str(PREFIX / "lib/gputap/libgputap-python.so")
+        ).gt_private_destroy_capsule
         stream = libc.calloc(1, STREAM_BYTES)
         if not stream:
             raise MemoryError

@@ -124,6 +124,7 @@ class TraceOptions(Options):
         ("step_name", c_char_p),
         ("thresholds", c_char_p),
         ("what_if", c_char_p),
+        ("communication", c_char_p),
     ]
 
 
@@ -252,6 +253,7 @@ def trace_options(
     step_name: str | None,
     thresholds: str | None = None,
     what_if: str | None = None,
+    communication: str | None = None,
 ) -> TraceOptions:
     return TraceOptions(
         paths=c_strings([c_path(path) for path in paths]),
@@ -263,4 +265,5 @@ def trace_options(
         step_name=c_text(step_name),
         thresholds=c_text(thresholds),
         what_if=c_text(what_if),
+        communication=c_text(communication),
     )

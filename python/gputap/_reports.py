@@ -25,10 +25,11 @@ def report(
     step_name: str | None = None,
     thresholds: str | None = None,
     what_if: str | None = None,
+    communication: str | None = None,
 ) -> dict[str, Any]:
     """What `gputap report --json` prints. With no paths, of this process's trace so far."""
     options = trace_options(
-        paths, from_ns, to_ns, first_step, last_step, step_name, thresholds, what_if
+        paths, from_ns, to_ns, first_step, last_step, step_name, thresholds, what_if, communication
     )
     snapshot = c_void_p()
     check(gt.gt_snapshot_read(options, snapshot))
@@ -64,11 +65,12 @@ def html(
     step_name: str | None = None,
     thresholds: str | None = None,
     what_if: str | None = None,
+    communication: str | None = None,
     height: int = 800,
 ) -> Page:
     """The page of `gputap report --html`. With no paths, of this process's trace so far."""
     options = trace_options(
-        paths, from_ns, to_ns, first_step, last_step, step_name, thresholds, what_if
+        paths, from_ns, to_ns, first_step, last_step, step_name, thresholds, what_if, communication
     )
     text = written_by(lambda stream: gt.gt_trace_export(options, FORMAT_HTML, stream))
     return Page(text.decode(), height)

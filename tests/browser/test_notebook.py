@@ -13,7 +13,9 @@ class Notebook(Page):
         browser, outer = self.browser, self.browser.address
         targets = browser.call("Target.getTargets")["targetInfos"]
         for target in (target for target in targets if target["type"] == "iframe"):
-            attached = browser.call("Target.attachToTarget", flatten=True, targetId=target["targetId"])
+            attached = browser.call(
+                "Target.attachToTarget", flatten=True, targetId=target["targetId"]
+            )
             browser.address = attached
             try:
                 return browser.evaluate(expression)
@@ -21,7 +23,9 @@ class Notebook(Page):
                 browser.address = outer
 
         context = browser.seen("Runtime.executionContextCreated")[-1]["context"]["id"]
-        reply = browser.call("Runtime.evaluate", expression=expression, contextId=context, awaitPromise=True)
+        reply = browser.call(
+            "Runtime.evaluate", expression=expression, contextId=context, awaitPromise=True
+        )
         return reply["result"].get("value")
 
     def test_it_draws_follows_its_links_and_keeps_to_its_frame(self):
@@ -33,7 +37,9 @@ class Notebook(Page):
 
         self.assertEqual(self.browser.evaluate("document.body.childNodes.length"), 1)
         self.assertIn(NAME, self.in_frame("document.querySelector('main').textContent"))
-        self.assertEqual(self.in_frame("pageTimeline.view.to - pageTimeline.view.from >= 1e5"), True)
+        self.assertEqual(
+            self.in_frame("pageTimeline.view.to - pageTimeline.view.from >= 1e5"), True
+        )
         self.assertEqual(self.in_frame("origin"), "null")
 
         followed = self.in_frame("""new Promise((go) => {

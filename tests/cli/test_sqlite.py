@@ -89,7 +89,10 @@ class Sqlite(Case):
             ("kind = 'send'", {"id": 500, "priority": 3, "bytes": 4096, "duration_ns": None}),
             ("kind = 'delivery'", {"duration_ns": 10000, "self_ns": None}),
             ("name = 'retrying'", {"level": "warning", "category": "train", "lane": None}),
-            ("name = 'copy'", {"direction": "host_to_device", "gpu": 3, "host": "node", "pid": 4242}),
+            (
+                "name = 'copy'",
+                {"direction": "host_to_device", "gpu": 3, "host": "node", "pid": 4242},
+            ),
             ("failed", {"name": "wait"}),
             ("open", {"name": "wait", "duration_ns": None, "self_ns": None}),
         ):

@@ -26,12 +26,16 @@ class Frames(Case):
         super().setUp()
         stack = contextlib.ExitStack()
         self.addCleanup(stack.close)
-        stack.enter_context(mock.patch.dict(os.environ, PYTHONPATH=PYTHONPATH, PYTHONDONTWRITEBYTECODE="1"))
+        stack.enter_context(
+            mock.patch.dict(os.environ, PYTHONPATH=PYTHONPATH, PYTHONDONTWRITEBYTECODE="1")
+        )
         stack.enter_context(warnings.catch_warnings())
         warnings.simplefilter("error", gputap.TraceWarning)
 
     def lossy(self, function, *arguments, **options):
-        with self.assertWarnsRegex(gputap.TraceWarning, "incomplete: 101 records dropped") as caught:
+        with self.assertWarnsRegex(
+            gputap.TraceWarning, "incomplete: 101 records dropped"
+        ) as caught:
             result = function(*arguments, **options)
         self.assertEqual(caught.filename, __file__)
         return result
@@ -180,7 +184,9 @@ class Parquet(Frames):
     def test_a_failure_names_its_cause_and_leaves_no_file(self):
         trace = self.record()
         done = self.command("-o", "out.parquet", "absent.gtap", status=2)
-        self.assertRegex(done.stderr, "^gputap: absent.gtap: .*\ngputap: out.parquet is not written\n$")
+        self.assertRegex(
+            done.stderr, "^gputap: absent.gtap: .*\ngputap: out.parquet is not written\n$"
+        )
         done = self.command("--format=parquet", "-o", "/dev/full", trace, status=2)
         self.assertIn("No space left", done.stderr)
         self.assertEqual([path.name for path in self.folder.iterdir()], [trace])
@@ -190,8 +196,12 @@ class Parquet(Frames):
         (self.folder / "bare").write_text(f'#!/bin/sh\nexec "{sys.executable}" -IS "$@"\n')
         (self.folder / "bare").chmod(0o755)
         for python, cause in (("./absent", "./absent: No such"), ("./bare", "No module named")):
-            done = self.run_program(GPUTAP, "export", "-o", "a.parquet", trace, status=2, GPUTAP_PYTHON=python)
-            self.assertRegex(done.stderr, f"{cause}.*\n.*needs the Python packages gputap and pyarrow")
+            done = self.run_program(
+                GPUTAP, "export", "-o", "a.parquet", trace, status=2, GPUTAP_PYTHON=python
+            )
+            self.assertRegex(
+                done.stderr, f"{cause}.*\n.*needs the Python packages gputap and pyarrow"
+            )
         self.assertEqual(list(self.folder.glob("a.parquet*")), [])
 
 
@@ -207,7 +217,9 @@ class Commands(Frames):
             ("out.txt", "prometheus", ("export", "--format=prometheus", "-o-")),
             ("out.html", None, ("report", "--html=-")),
         ):
-            gputap.export(trace, output=self.folder / name, format=format, first_step=0, last_step=4)
+            gputap.export(
+                trace, output=self.folder / name, format=format, first_step=0, last_step=4
+            )
             expected = self.gputap(*words, "--steps=0:4", trace).stdout
             self.assertEqual((self.folder / name).read_text(), expected)
         self.assertEqual(gputap.html(trace, first_step=0, last_step=4).text, expected)
@@ -224,5 +236,7 @@ class Commands(Frames):
         self.assertEqual(result["outcome"], "regression")
         printed = self.gputap("diff", "--json", *before, "--vs", after, status=1).stdout
         self.assertEqual(result, json.loads(printed))
-        self.assertNotEqual(gputap.diff(before, after, threshold_percent=80)["outcome"], "regression")
+        self.assertNotEqual(
+            gputap.diff(before, after, threshold_percent=80)["outcome"], "regression"
+        )
         self.assertRaisesRegex(gputap.Error, "-absent", gputap.diff, "-absent", after)

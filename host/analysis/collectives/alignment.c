@@ -11,7 +11,7 @@
 /* An offset is the median over this many collectives, few enough that the clocks hardly drift. */
 enum { SAMPLES = 31 };
 
-struct pairing {
+struct paired_calls {
     const struct collective_sequence *own;
     const struct collective_sequence *known; /* of a rank that is aligned already */
     const struct alignment *known_alignment;
@@ -19,7 +19,7 @@ struct pairing {
 
 /* Measures the offset from the first or the last collectives that both ranks timed. Returns false
  * if there are none. */
-static bool measure(struct pairing pairing, bool from_end, struct clock_offset *out)
+static bool measure(struct paired_calls pairing, bool from_end, struct clock_offset *out)
 {
     const struct history *history = &pairing.own->history;
     int64_t offsets_ns[SAMPLES];
@@ -66,8 +66,8 @@ static bool align_with(const struct ranks *ranks, const struct rank *rank, const
 {
     struct alignment best = {0};
     rank_each_sequence (rank, calls) {
-        struct pairing pairing = {calls, rank_match(ranks, known, rank, calls),
-                                  alignment_of(ranks, known)};
+        struct paired_calls pairing = {calls, rank_match(ranks, known, rank, calls),
+                                       alignment_of(ranks, known)};
         struct alignment found = {.source = CLOCK_FROM_COLLECTIVES};
         if (calls->function->synchronizes && pairing.known &&
             measure(pairing, false, &found.first) && measure(pairing, true, &found.latest) &&
@@ -119,6 +119,10 @@ static void align_all(const struct ranks *ranks)
 gt_status alignment_derive(const struct operations *operations)
 {
     struct ranks ranks;
+    if (ranks_arrange(&ranks, operations))
+        divide_imported(&ranks);
+    ranks_free(&ranks);
+
     bool arranged = ranks_arrange(&ranks, operations);
     if (arranged) {
         renumber_imported(&ranks);

@@ -1,171 +1,204 @@
-/* Renumbers imported ranks' collectives, so that equal numbers mean the same collective.
- *
- * All ranks end a collective such as an all-reduce together. So if two ranks' collectives are
- * paired correctly, their end times differ by a constant, whatever their clocks say. */
+/* Renumbers imported ranks' collectives, so that equal numbers mean the same collective, and finds
+ * which ranks communicate with one another where the traces do not say. */
+#include <string.h>
+
+#include "analysis/collectives/pairing.h"
 #include "analysis/collectives/ranks.h"
-
-#include <math.h>
-#include <stdlib.h>
-
-#include "base/compare.h"
 #include "base/status.h"
 
-enum { SAMPLES = 63 };
+/* A rank is compared with this many of the groups found before it, the latest first. */
+enum { MAX_GROUPS_TRIED = 16 };
 
-/* Two ends count as simultaneous if they differ by no more than the sum of these three slacks. */
-static const double SLACK_NS = 50e3;
-static const double SLACK_OF_DURATION = 0.25;
-static const double SLACK_OF_ELAPSED = 50e-6; /* clocks drift */
-
-/* A shift fits if at least this share of the sampled pairs end simultaneously. */
-static const double MIN_TOGETHER = 0.8;
-
-struct side {
-    const struct history *history;
-    double epoch_offset_ns;
-};
-
-/* A candidate pairing, in which this rank's collective n is the reference rank's n + shift. */
-struct fit {
-    int64_t shift;
-    double scatter_ns; /* infinite if it does not fit */
-};
-
-static struct fit try_shift(struct side own, struct side reference, int64_t shift)
+static int ends_before(const void *range, const void *sequence)
 {
-    struct fit no_fit = {shift, INFINITY};
-    int64_t first = MAX(1, 1 - shift);
-    int64_t last = MIN((int64_t)own.history->highest, (int64_t)reference.history->highest - shift);
-    int64_t shared = last - first + 1;
-    if (2 * shared < (int64_t)MIN(own.history->highest, reference.history->highest))
-        return no_fit;
-
-    double apart_ns[SAMPLES];
-    double sorted_ns[SAMPLES];
-    double slack_ns[SAMPLES];
-    const struct history_entry *middle = history_find(own.history, (uint64_t)(first + last) / 2);
-    size_t count = 0;
-    for (int64_t n = first; middle && n <= last; n += (shared + SAMPLES - 1) / SAMPLES) {
-        const struct history_entry *a = history_find(own.history, (uint64_t)n);
-        const struct history_entry *b = history_find(reference.history, (uint64_t)(n + shift));
-        if (!a || !b)
-            continue;
-
-        sorted_ns[count] = apart_ns[count] = (double)((int128)a->end_ns - b->end_ns);
-        slack_ns[count++] = SLACK_NS + SLACK_OF_DURATION * fmaxf(a->duration_ns, b->duration_ns) +
-                            SLACK_OF_ELAPSED * fabs((double)a->end_ns - (double)middle->end_ns);
-    }
-    if (count == 0)
-        return no_fit;
-
-    qsort(sorted_ns, count, sizeof *sorted_ns, compare_double);
-    double together = 0;
-    double scatter_ns = 0;
-    for (size_t i = 0; i < count; i++) {
-        double off_ns = fabs(apart_ns[i] - sorted_ns[count / 2]);
-        together += off_ns <= slack_ns[i];
-        scatter_ns += off_ns / (double)count;
-    }
-    return together >= MIN_TOGETHER * (double)count ? (struct fit){shift, scatter_ns} : no_fit;
+    return COMPARE(((const struct sequence_shift *)range)->last, *(const int64_t *)sequence);
 }
 
-/* Returns the shift that pairs our middle collective with the nearest one by the wall clocks. */
-static int64_t shift_by_clock(struct side own, struct side reference)
+uint64_t sequence_renumbered(const struct collective_sequence *calls, uint64_t sequence)
 {
-    const struct history_entry *middle = history_find(own.history, (own.history->highest + 1) / 2);
-    double nearest_ns = INFINITY;
-    int64_t shift = 0;
-
-    history_each (reference.history, sequence) {
-        const struct history_entry *entry = history_find(reference.history, sequence);
-        if (!entry || !middle)
-            continue;
-
-        double apart_ns = fabs((double)((int128)entry->end_ns - middle->end_ns) +
-                               (reference.epoch_offset_ns - own.epoch_offset_ns));
-        if (apart_ns < nearest_ns) {
-            nearest_ns = apart_ns;
-            shift = (int64_t)sequence - (int64_t)middle->sequence;
-        }
-    }
-    return shift;
+    int64_t number = (int64_t)sequence;
+    size_t index = vector_count_before(&calls->shifts, struct sequence_shift, &number, ends_before);
+    const struct sequence_shift *range = vector_get(&calls->shifts, struct sequence_shift, index);
+    if (range && number >= range->first)
+        return sequence + (uint64_t)range->by;
+    return calls->is_renumbered ? 0 : sequence;
 }
 
-/* The clocks may be far apart, so it also tries lining up the traces' starts, and their ends. In a
- * regular job many shifts fit, so only a clearly better one overrules the clocks. */
-static struct fit best_fit(struct side own, struct side reference)
+static void apply(struct collective_sequence *calls, size_t history_length)
 {
-    struct fit best = try_shift(own, reference, shift_by_clock(own, reference));
-    int64_t others[] = {0, (int64_t)reference.history->highest - (int64_t)own.history->highest};
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        struct fit fit = try_shift(own, reference, others[i]);
-        best = fit.scatter_ns < best.scatter_ns / 2 ? fit : best;
-    }
-    return best;
-}
-
-static void apply(struct collective_sequence *calls, struct fit fit, size_t history_length)
-{
-    if (fit.shift == 0 && isfinite(fit.scatter_ns))
-        return;
-
     struct history renumbered = {0};
+    calls->is_renumbered = true;
     history_each (&calls->history, sequence) {
         const struct history_entry *found = history_find(&calls->history, sequence);
-        if (found && isfinite(fit.scatter_ns) && (int64_t)sequence + fit.shift > 0) {
-            struct history_entry entry = *found;
-            entry.sequence += (uint64_t)fit.shift;
+        struct history_entry entry = found ? *found : (struct history_entry){0};
+        entry.sequence = found ? sequence_renumbered(calls, sequence) : 0;
+        calls->has_unnumbered |= found && entry.sequence != sequence;
+        if (entry.sequence)
             history_add(&renumbered, entry, history_length);
-        }
     }
     history_free(&calls->history);
     calls->history = renumbered;
-    calls->shift = fit.shift;
-    calls->has_unnumbered = true;
 }
 
-/* Returns false if no shift fits. The profiler's own sequence numbers have gaps, so a rank that has
- * them cannot be matched with one whose collectives were counted from the start of its trace. */
-static bool renumber_sequence(const struct ranks *ranks, const struct rank *rank,
-                              const struct rank *first, const struct collective_sequence *calls)
-{
-    const struct collective_sequence *known = rank_match(ranks, first, rank, calls);
-    bool by_order = rank->member->numbering == NUMBERING_BY_ORDER;
-    bool alike = rank->member->numbering == first->member->numbering;
-    if (!calls->history.added || (alike && !by_order))
-        return true;
+/* A rank, and the one whose numbers it is to take. */
+struct couple {
+    const struct ranks *ranks;
+    const struct rank *rank;
+    const struct rank *first;
+    double offset_ns;
+    bool may_correct_clocks;
+};
 
-    struct fit fit = {0, INFINITY};
-    if (alike && known && known->history.added)
-        fit = best_fit((struct side){&calls->history, (double)rank->process->epoch_offset_ns},
-                       (struct side){&known->history, (double)first->process->epoch_offset_ns});
-    apply((struct collective_sequence *)calls, fit, ranks->operations->history_length);
-    return isfinite(fit.scatter_ns) || !known;
+static struct couple couple_of(const struct ranks *ranks, const struct rank *rank,
+                               const struct rank *first, bool may_correct_clocks)
+{
+    int128 offset_ns = (int128)rank->process->epoch_offset_ns - first->process->epoch_offset_ns;
+    return (struct couple){ranks, rank, first, (double)offset_ns, may_correct_clocks};
+}
+
+static bool is_stated(const struct member *member)
+{
+    return member->size || member->name;
+}
+
+/* Returns how many of the calls should have had a partner, and have none. */
+static uint64_t pair(struct couple *couple, const struct collective_sequence *calls,
+                     struct vector *shifts)
+{
+    const struct collective_sequence *known =
+        rank_match(couple->ranks, couple->first, couple->rank, calls);
+    if (!known || couple->rank->member->numbering != couple->first->member->numbering)
+        return calls->history.added;
+
+    bool is_uneven = !strcmp(calls->key.name, "AllToAll");
+    struct pairing pairing = {.own = &calls->history,
+                              .reference = &known->history,
+                              .signatures =
+                                  is_uneven ? NULL : &couple->ranks->operations->signatures,
+                              .offset_ns = couple->offset_ns,
+                              .may_correct_clocks = couple->may_correct_clocks,
+                              .is_one_group = is_stated(couple->rank->member)};
+    pairing_find(&pairing, shifts);
+    couple->offset_ns = pairing.offset_ns;
+    return pairing.unmatched;
+}
+
+/* Returns NULL if none of the rank's calls has a number. */
+static const struct collective_sequence *busiest_function(const struct rank *rank)
+{
+    const struct collective_sequence *busiest = NULL;
+    rank_each_sequence (rank, calls)
+        busiest = calls->history.added > (busiest ? busiest->history.added : 0) ? calls : busiest;
+    return busiest;
+}
+
+/* Pairs the function with the most calls, which shows best how far apart the clocks are. */
+static bool run_together(struct couple *couple)
+{
+    const struct collective_sequence *busiest = busiest_function(couple->rank);
+    struct vector shifts = {0};
+    if (busiest)
+        pair(couple, busiest, &shifts);
+    bool any = shifts.count;
+    vector_free(&shifts);
+    return any;
+}
+
+static void count_unmatched(const struct ranks *ranks, const struct rank *rank, uint64_t count)
+{
+    catalog_process(ranks->operations->catalog, rank->member->key.process)
+        ->import.unmatched_collectives += count;
+}
+
+struct group {
+    const struct rank *first;
+    size_t ranks;
+};
+
+/* Puts the rank in a group before the `end`th that it ran with. Returns whether there is one. */
+static bool join_group(const struct ranks *ranks, const struct rank *rank, struct vector *groups,
+                       size_t end, bool may_correct_clocks)
+{
+    for (size_t i = end; i > 0 && end - i < MAX_GROUPS_TRIED; i--) {
+        struct group *group = vector_at(groups, struct group, i - 1);
+        struct couple couple = couple_of(ranks, rank, group->first, may_correct_clocks);
+        if (group->ranks && run_together(&couple)) {
+            ((struct member *)rank->member)->group = (uint32_t)i - 1;
+            group->ranks++;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Ranks are grouped by the clocks as they are. Only for one that is then alone may they be wrong.
+ */
+static void divide(const struct ranks *ranks, const struct communicator *communicator)
+{
+    struct vector groups = {0};
+    communicator_each (communicator, rank) {
+        if (!busiest_function(rank) || join_group(ranks, rank, &groups, groups.count, false))
+            continue;
+        ((struct member *)rank->member)->group = (uint32_t)groups.count;
+        vector_append(&groups, (&(struct group){rank, 1}));
+    }
+
+    for (size_t i = 0; i < groups.count; i++) {
+        struct group *group = vector_at(&groups, struct group, i);
+        if (group->ranks == 1 && join_group(ranks, group->first, &groups, i, true))
+            group->ranks = 0;
+    }
+
+    vector_each (&groups, const struct group, group)
+        rank_each_sequence (group->first, calls)
+            count_unmatched(ranks, group->first, group->ranks == 1 ? calls->history.added : 0);
+    vector_free(&groups);
+}
+
+void divide_imported(const struct ranks *ranks)
+{
+    vector_each (&ranks->communicators, const struct communicator, communicator)
+        if (!communicator->size && !communicator->name && communicator->count > 1 &&
+            !communicator->repeats_a_rank &&
+            communicator->ranks->member->numbering == NUMBERING_BY_ORDER)
+            divide(ranks, communicator);
+}
+
+/* Sequence numbers that were in a trace need no renumbering, but a rank that has them cannot be
+ * matched with one whose collectives were counted from the start of its trace. */
+static void renumber_rank(const struct ranks *ranks, const struct rank *rank,
+                          const struct rank *first)
+{
+    if (rank->member->numbering == NUMBERING_IMPORTED &&
+        first->member->numbering == NUMBERING_IMPORTED)
+        return;
+
+    struct couple couple = couple_of(ranks, rank, first, true);
+    run_together(&couple);
+    rank_each_sequence (rank, each) {
+        struct collective_sequence *calls = (struct collective_sequence *)each;
+        if (!calls->history.added)
+            continue;
+        count_unmatched(ranks, rank, pair(&couple, calls, &calls->shifts));
+        apply(calls, ranks->operations->history_length);
+    }
 }
 
 void renumber_imported(const struct ranks *ranks)
 {
-    const struct collective_sequence *no_fit = NULL;
-    const struct rank *no_fit_rank = NULL;
+    vector_each (&ranks->communicators, const struct communicator, communicator)
+        communicator_each (communicator, rank)
+            if (rank != communicator->ranks && !communicator->repeats_a_rank &&
+                rank->member->numbering != NUMBERING_RECORDED)
+                renumber_rank(ranks, rank, communicator->ranks);
 
-    vector_each (&ranks->communicators, const struct communicator, communicator) {
-        communicator_each (communicator, rank) {
-            if (rank == communicator->ranks || communicator->repeats_a_rank ||
-                rank->member->numbering == NUMBERING_RECORDED)
-                continue;
-
-            rank_each_sequence (rank, calls) {
-                if (!renumber_sequence(ranks, rank, communicator->ranks, calls) && !no_fit) {
-                    no_fit = calls;
-                    no_fit_rank = rank;
-                }
-            }
+    vector_each (&ranks->all, const struct rank, rank) {
+        if (rank->process->import.unmatched_collectives) {
+            log_warning(
+                "%s: some of its collectives could not be matched with other ranks' by size "
+                "and time, so no straggler or wait is looked for in them",
+                rank->process->file);
+            return;
         }
     }
-
-    if (no_fit)
-        log_warning(
-            "%s: its %s kernels do not end together with the other ranks', so no straggler is "
-            "looked for in them",
-            no_fit_rank->process->file, no_fit->key.name);
 }

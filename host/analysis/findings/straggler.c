@@ -21,7 +21,8 @@ enum { ON_TIME_SAMPLES = 8 };
 /* How much later than the median of the others one rank arrived, in one communicator. */
 struct lateness {
     struct paired_difference difference;
-    struct extent extent; /* of the collectives that were compared */
+    struct extent extent;      /* of the collectives that were compared */
+    int64_t between_cycles_ns; /* in which its rank was not profiled */
     bool is_late;
     const struct history *history; /* of the function that is being compared */
 };
@@ -84,7 +85,8 @@ static void compare_function(struct comparison *comparison, const struct communi
 
 static double wall_ns(const struct lateness *lateness)
 {
-    return (double)lateness->extent.last_ns - (double)lateness->extent.first_ns;
+    double ns = (double)lateness->extent.last_ns - (double)lateness->extent.first_ns;
+    return ns > (double)lateness->between_cycles_ns ? ns - (double)lateness->between_cycles_ns : ns;
 }
 
 static void compare_ranks(struct comparison *comparison, const struct communicator *communicator)
@@ -95,6 +97,7 @@ static void compare_ranks(struct comparison *comparison, const struct communicat
 
     communicator_each (communicator, rank) {
         struct lateness *lateness = lateness_of(comparison, rank);
+        lateness->between_cycles_ns = rank->process->import.between_cycles_ns;
         lateness->is_late = paired_difference_is_steady(&lateness->difference) &&
                             lateness->difference.total_ns >= MIN_SHARE * wall_ns(lateness);
     }
@@ -162,7 +165,8 @@ static bool is_delayed_in_pipeline(const struct comparison *comparison, const st
 
     vector_each (&comparison->ranks->all, const struct rank, other) {
         if (others < ON_TIME_SAMPLES && !lateness_of(comparison, other)->is_late &&
-            other->member->key.communicator == rank->member->key.communicator) {
+            other->member->key.communicator == rank->member->key.communicator &&
+            other->member->group == rank->member->group) {
             others_ns += send_recv_time_ns(comparison->ranks, other);
             others++;
         }
@@ -181,11 +185,16 @@ static void report(gt_snapshot *snapshot, const char *id, const struct rank *ran
                      "loader, a throttled GPU, or work that only it does. If the host or GPU is at "
                      "fault, the finding follows it when ranks are moved.";
 
+    /* The importer makes up the id of a communicator that the trace does not name. */
+    struct phrase where =
+        phrase_if(rank->member->numbering == NUMBERING_RECORDED || rank->member->name,
+                  " on communicator %" PRIx64, rank->member->key.communicator);
     findings_add(snapshot, finding,
-                 "%s came later than most ranks to %s of %s collectives on communicator %" PRIx64
-                 ", by %s on average. The others waited %s for it, %.0f%% of that time.",
+                 "%s came later than most ranks to %s of %s collectives%s, by %s on average. The "
+                 "others waited %s for it, %.0f%% of that time. Each function's first call is not "
+                 "counted.",
                  rank_describe(rank, true).text, text_of_count(difference->above).text,
-                 text_of_count(difference->count).text, rank->member->key.communicator,
+                 text_of_count(difference->count).text, where.text,
                  text_of_ns(difference->total_ns / (double)difference->count).text,
                  text_of_ns(difference->total_ns).text,
                  100 * difference->total_ns / wall_ns(lateness));

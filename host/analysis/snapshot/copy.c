@@ -4,6 +4,7 @@
 
 #include "analysis/snapshot/snapshot.h"
 #include "analysis/timeline/type_time.h"
+#include "event/communication.h"
 #include "event/words.h"
 
 struct copier {
@@ -196,7 +197,8 @@ static void copy_counter(struct copier *copier, const struct site *site,
     snapshot_add(copier->snapshot, &copier->snapshot->counters, row);
 }
 
-/* Counts NCCL's kernels as collectives in a recording or export, where they are not operations. */
+/* Counts communication kernels as collectives in a recording or export, where they are not
+ * operations. */
 static void add_collective(gt_snapshot *snapshot, const struct site *site,
                            const struct moments *moments)
 {
@@ -223,7 +225,8 @@ static void copy_site(struct copier *copier, const struct site_statistics *stati
 {
     const struct site *site = catalog_site(copier->catalog, statistics->whole.key.site);
     const struct moments *moments = &statistics->whole.summary.moments;
-    if (moments->count == 0 || site->kind == EVENT_CLAIM)
+    bool is_break = site_is_gap(site) && !strcmp(site->name, CYCLE_GAP_NAME);
+    if (moments->count == 0 || site->kind == EVENT_CLAIM || is_break)
         return;
 
     if (event_has_duration(site->kind))

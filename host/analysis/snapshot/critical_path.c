@@ -25,6 +25,8 @@ struct known_sequence {
         uint64_t process;
     } key;
     const struct collective_sequence *calls;
+    uint64_t communicator; /* differs from the key's if an imported one was divided */
+    size_t members;
 };
 
 /* The rank that arrived last at one collective, and the time that it spent there. */
@@ -36,7 +38,9 @@ struct last_arrival {
     } key;
     struct link_ref place;
     int64_t ns;
-    bool any;
+    uint64_t ranks;   /* whose traces have the collective */
+    uint64_t members; /* of its communicator, that have a trace */
+    bool kept_others_waiting;
 };
 
 struct search {
@@ -83,13 +87,14 @@ static void list_sequences(struct search *search, const struct ranks *ranks)
     vector_each (&ranks->communicators, const struct communicator, communicator) {
         communicator_each (communicator, rank) {
             rank_each_sequence (rank, calls) {
-                struct sequence_name key = {communicator->id,
+                struct sequence_name key = {rank->member->key.communicator,
                                             snapshot_name(search->snapshot, calls->key.name),
                                             rank->member->key.process};
                 struct known_sequence *known = snapshot_intern(search->snapshot, &search->sequences,
                                                                key, struct known_sequence);
                 if (known && !communicator->repeats_a_rank)
-                    known->calls = calls;
+                    *known =
+                        (struct known_sequence){key, calls, communicator->id, communicator->count};
             }
         }
     }
@@ -111,9 +116,15 @@ static struct last_arrival *last_arrival_at(struct search *search, struct link_r
     if (!known || !known->calls || !known->calls->history.added)
         return NULL;
 
-    struct sync_point_key key = {name.communicator, name.function,
-                                 link->sequence + (uint64_t)known->calls->shift};
-    return snapshot_intern(search->snapshot, &search->last_arrivals, key, struct last_arrival);
+    struct sync_point_key key = {known->communicator, name.function,
+                                 sequence_renumbered(known->calls, link->sequence)};
+    struct last_arrival *last =
+        key.sequence
+            ? snapshot_intern(search->snapshot, &search->last_arrivals, key, struct last_arrival)
+            : NULL;
+    if (last)
+        last->members = known->members;
+    return last;
 }
 
 #define EACH_LINK(search, place)                                                          \
@@ -123,21 +134,64 @@ static struct last_arrival *last_arrival_at(struct search *search, struct link_r
              place.link < profile_of(search, place.process)->tables[PROFILE_LINKS].count; \
              place.link++)
 
+/* Returns how long after the start of its trace a rank came to a collective. */
+static int64_t traced_for_ns(const struct search *search, struct link_ref place)
+{
+    return MAX(
+        link_at(search, place)->start_ns - profile_of(search, place.process)->figures.first_ns, 0);
+}
+
+static struct arrivals *arrivals_of(const struct search *search, struct link_ref place)
+{
+    return &vector_at(&search->snapshot->ranks, struct rank_row, place.process)->arrivals;
+}
+
+/* If the wait began before the last rank's trace did, the traces started at different times. Then
+ * that rank was late only by how much longer it took from its own start. */
+static void add_wait(const struct search *search, struct link_ref place, struct last_arrival *last,
+                     int64_t waited_ns)
+{
+    int64_t last_ns = traced_for_ns(search, last->place);
+    int64_t late_ns =
+        waited_ns > last_ns ? MAX(last_ns - traced_for_ns(search, place), 0) : waited_ns;
+    int64_t exposed_ns = CLAMP(link_at(search, place)->exposed_ns - last->ns, 0, waited_ns);
+
+    struct arrivals *own = arrivals_of(search, place);
+    own->exposed_wait_ns = sum_ns(own->exposed_wait_ns, exposed_ns);
+    own->start_wait_ns = sum_ns(own->start_wait_ns, MIN(exposed_ns, waited_ns - late_ns));
+
+    /* The rank that really came last may be one whose trace lacks this collective. */
+    if (last->ranks < last->members)
+        return;
+
+    struct arrivals *theirs = arrivals_of(search, last->place);
+    int64_t others = (int64_t)last->ranks - 1;
+    theirs->came_last += !last->kept_others_waiting;
+    theirs->kept_waiting_ns = sum_ns(theirs->kept_waiting_ns, late_ns / others);
+    theirs->started_late_ns = sum_ns(theirs->started_late_ns, (waited_ns - late_ns) / others);
+    last->kept_others_waiting = true;
+}
+
 static void find_crossings(struct search *search)
 {
     EACH_LINK (search, place) {
         struct last_arrival *last = last_arrival_at(search, place);
-        if (last && (!last->any || own_ns(search, place) < last->ns))
-            *last = (struct last_arrival){last->key, place, own_ns(search, place), true};
+        if (last && (!last->ranks++ || own_ns(search, place) < last->ns)) {
+            last->place = place;
+            last->ns = own_ns(search, place);
+        }
     }
 
     EACH_LINK (search, place) {
-        const struct last_arrival *last = last_arrival_at(search, place);
+        struct last_arrival *last = last_arrival_at(search, place);
         int64_t waited_ns = last ? own_ns(search, place) - last->ns : 0;
         crossing_at(search, place)->to = waited_ns > 0 ? last->place : place;
 
         struct rank_row *rank = vector_at(&search->snapshot->ranks, struct rank_row, place.process);
         rank->waited_for_ranks_ns = sum_ns(rank->waited_for_ranks_ns, waited_ns);
+        rank->arrivals.collectives += last && last->ranks > 1 && last->ranks >= last->members;
+        if (waited_ns > 0)
+            add_wait(search, place, last, waited_ns);
     }
 }
 

@@ -2,7 +2,8 @@
  * the host call that waited for it. */
 #include <string.h>
 
-#include "analysis/timeline/timeline.h"
+#include "analysis/timeline/call_work.h"
+#include "analysis/timeline/host_spans.h"
 #include "base/clock.h"
 #include "base/id_map.h"
 #include "event/calls.h"
@@ -102,7 +103,7 @@ static void link_launches(struct links *links)
         put(timeline, &links->works, work->slice.id, work);
     }
 
-    vector_sort(&links->by_end, struct slice, slices_by_start);
+    slices_sort(&links->by_end);
     vector_sort(&links->by_id, struct stream_entry, by_stream_and_id);
     vector_free(&latest);
     id_map_free(&calls);
@@ -143,9 +144,10 @@ static bool link_stream_waits(struct links *links)
     return any;
 }
 
-/* Returns the last work to end between two times, of that launched in time and not on `not_on`. */
+/* Returns the last work to end between two times, of that launched before the call and not on
+ * `not_on`. */
 static uint32_t last_ended(const struct links *links, int64_t after_ns, int64_t until_ns,
-                           int64_t launched_by_ns, uint32_t not_on)
+                           const struct slice *call, uint32_t not_on)
 {
     const struct slice *ends = links->by_end.items;
     size_t above = slices_before(&links->by_end, sizeof *ends, until_ns + 1);
@@ -154,9 +156,7 @@ static uint32_t last_ended(const struct links *links, int64_t after_ns, int64_t 
          left--) {
         uint32_t index = (uint32_t)ends[--above].id;
         const struct work *work = timeline_work(links->timeline, index);
-        const struct slice *call = timeline_call(links->timeline, work->call);
-        if (work->slice.track != not_on &&
-            (call ? call->start_ns : work->slice.start_ns) <= launched_by_ns)
+        if (work->slice.track != not_on && work_precedes_call(links->timeline, work, call))
             return index;
     }
     return NONE;
@@ -174,9 +174,9 @@ static void infer_stream_waits(const struct links *links)
         if (free_ns == INT64_MIN || free_ns > start_ns - MIN_READY_NS)
             continue;
 
+        struct slice launch = {.start_ns = work->call == NONE ? start_ns : launched_ns};
         uint32_t awaited =
-            last_ended(links, start_ns - HANDOVER_NS, start_ns,
-                       work->call == NONE ? start_ns : launched_ns, work->slice.track);
+            last_ended(links, start_ns - HANDOVER_NS, start_ns, &launch, work->slice.track);
         work->awaited = awaited < index ? awaited : NONE;
     }
 }
@@ -199,30 +199,43 @@ static uint32_t find_blocker(const struct links *links, const struct slice *call
         return recorded_work(links, wait);
     if (wait && strstr(timeline_name(timeline, wait->slice.site), "Stream Sync"))
         return next_to(links, own_stream(timeline, wait->slice.track), call->id, false);
-    return last_ended(links, call->start_ns, call->end_ns + SKEW_NS, call->start_ns, NONE);
+    return last_ended(links, call->start_ns, call->end_ns + SKEW_NS, call, NONE);
 }
 
 /* Drops the calls of threads that launch nothing, since those cannot delay the GPU. */
-static void keep_launching_threads(struct timeline *timeline)
+static void keep_launching_threads(struct timeline *timeline, const struct call_works *works)
 {
-    struct id_map ids = {0};
     struct vector launches = {0}; /* bool, by track */
-    vector_each (&timeline->works, struct work, work)
-        put(timeline, &ids, work->slice.id, work);
-    vector_each (&timeline->calls, const struct slice, call) {
-        bool *any = vector_reach(&launches, bool, call->track);
+    for (size_t index = 0; index < timeline->calls.count; index++) {
+        uint32_t track = vector_at(&timeline->calls, struct slice, index)->track;
+        bool *any = vector_reach(&launches, bool, track);
         timeline->failed |= !any;
-        if (any && !*any)
-            *any = id_map_find(&ids, call->id);
+        if (any && !*any && (*any = call_work_of_call(works, index)))
+            timeline_append(timeline, &timeline->launchers, track);
     }
 
+    timeline_find_bystander(timeline, &launches);
     size_t kept = 0;
-    vector_each (&timeline->calls, const struct slice, call)
-        if (!timeline->failed && *vector_at(&launches, bool, call->track))
+    vector_each (&timeline->calls, const struct slice, call) {
+        const bool *any = vector_get(&launches, bool, call->track);
+        if (any && *any)
             *vector_at(&timeline->calls, struct slice, kept++) = *call;
+    }
     timeline->calls.count = kept;
     vector_free(&launches);
-    id_map_free(&ids);
+}
+
+/* Finds what is wrong with the trace, before anything rests on it. */
+static void check_launches(struct timeline *timeline, struct profile *profile)
+{
+    struct call_works works;
+    call_works_make(&works, timeline);
+    if (!timeline->failed)
+        timeline_correct_clocks(timeline, &works, profile);
+    if (!timeline->failed && profile->figures.has_gpu)
+        timeline_find_missing(timeline, &works, profile);
+    keep_launching_threads(timeline, &works);
+    call_works_free(&works);
 }
 
 /* A call does not count as blocking the host if another thread went on making calls meanwhile. */
@@ -244,15 +257,16 @@ static void link_blocked_calls(const struct links *links)
     }
 }
 
-bool timeline_link(struct timeline *timeline)
+bool timeline_link(struct timeline *timeline, struct profile *profile)
 {
     struct links links = {.timeline = timeline};
     vector_sort(&timeline->works, struct work, slices_by_start);
+    timeline_mark_communication(timeline);
     slices_keep_outermost(&timeline->steps);
-    keep_launching_threads(timeline);
-    vector_sort(&timeline->calls, struct slice, slices_by_start);
+    check_launches(timeline, profile);
 
     link_launches(&links);
+    timeline_find_gpus(timeline);
     if (!timeline->failed && !link_stream_waits(&links))
         infer_stream_waits(&links);
     link_blocked_calls(&links);

@@ -7,11 +7,18 @@
 
 static const size_t row_bytes[PROFILE_TABLES] = {
     [PROFILE_COVERS] = sizeof(struct type_cover),
+    [PROFILE_GPUS] = sizeof(struct gpu_row),
     [PROFILE_STREAMS] = sizeof(struct stream_row),
     [PROFILE_STEPS] = sizeof(struct step_row),
     [PROFILE_IRREGULAR_KERNELS] = sizeof(struct named_time),
     [PROFILE_LAUNCHES] = sizeof(struct launch_row),
     [PROFILE_LAUNCH_SUMS] = sizeof(struct launch_sum),
+    [PROFILE_SELF_TIMES] = sizeof(struct self_time),
+    [PROFILE_OPERATORS] = sizeof(struct operator_row),
+    [PROFILE_GAPS] = sizeof(struct gap_row),
+    [PROFILE_IDLE_SPANS] = sizeof(struct named_time),
+    [PROFILE_MEMORY_PEAKS] = sizeof(struct memory_peak),
+    [PROFILE_SMALL_KERNELS] = sizeof(struct small_kernels),
     [PROFILE_LINKS] = sizeof(struct path_link),
     [PROFILE_PATH_TIMES] = sizeof(struct path_time),
     [PROFILE_REPLAYS] = sizeof(struct replay_row),

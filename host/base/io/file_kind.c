@@ -53,7 +53,8 @@ static bool is_nccl_dump(const char *start)
            (strstr(start, "\"cat\": \"") && strstr(start, "\"ph\": \"b\", \"id\": 0, "));
 }
 
-/* Parquet's metadata lies at the file's end, and gputap's key is in the last few kilobytes of it. */
+/* Parquet's metadata lies at the file's end, and gputap's key is in the last few kilobytes of it.
+ */
 static bool is_parquet_export(const char *path)
 {
     static const char key[] = "gputap.export";
@@ -69,7 +70,8 @@ static bool is_parquet_export(const char *path)
     return memmem(end, size, key, strlen(key));
 }
 
-/* Users add tables of their own to a database, so it must have seen only the export's transaction. */
+/* Users add tables of their own to a database, so it must have seen only the export's transaction.
+ */
 static bool is_sqlite_export(const char *start, size_t size)
 {
     enum { CHANGE_COUNTER_AT = 24, APPLICATION_ID_AT = 68 };
@@ -88,8 +90,8 @@ enum file_kind file_kind_of(const char *path)
         if (!strncmp(start, kinds[kind].start, strlen(kinds[kind].start)) &&
             memmem(start, size, kinds[kind].within, strlen(kinds[kind].within)) &&
             (kind != FILE_NCCL_DUMP || is_nccl_dump(start)) &&
- (kind != FILE_PARQUET_EXPORT || is_parquet_export(path)) &&
- (kind != FILE_SQLITE_EXPORT || is_sqlite_export(start, size)))
+            (kind != FILE_PARQUET_EXPORT || is_parquet_export(path)) &&
+            (kind != FILE_SQLITE_EXPORT || is_sqlite_export(start, size)))
             return kind;
     return FILE_OTHER;
 }

@@ -13,10 +13,11 @@
 #include "cli/common/command.h"
 
 /* Python would otherwise import any file of the current folder that has a module's name. */
-static const char SCRIPT[] = "import sys; sys.path = list(filter(None, sys.path))\n"
-                             "try: from gputap import _parquet\n"
-                             "except ImportError as error: sys.exit(f'gputap: {sys.executable}: {error}')\n"
-                             "_parquet.main()";
+static const char SCRIPT[] =
+    "import sys; sys.path = list(filter(None, sys.path))\n"
+    "try: from gputap import _parquet\n"
+    "except ImportError as error: sys.exit(f'gputap: {sys.executable}: {error}')\n"
+    "_parquet.main()";
 
 static void run_python(const char **arguments, const struct output *output)
 {
@@ -30,13 +31,15 @@ static void run_python(const char **arguments, const struct output *output)
 gt_status parquet_export(const struct job_request *request, const struct output *output)
 {
     const struct window *window = &request->window;
-    struct phrase numbers = phrase_of("%" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64, window->from_ns,
-                                      window->to_ns, window->first_step, window->last_step);
+    struct phrase numbers =
+        phrase_of("%" PRId64 " %" PRId64 " %" PRIu64 " %" PRIu64, window->from_ns, window->to_ns,
+                  window->first_step, window->last_step);
     const char *python = text_of_variable("GPUTAP_PYTHON");
     const char *first[] = {python ? python : "python3", "-c", SCRIPT, numbers.text,
                            text_or_empty(request->step_name)};
 
-    const char **arguments = (const char **)calloc(COUNT_OF(first) + request->path_count + 1, sizeof(char *));
+    const char **arguments =
+        (const char **)calloc(COUNT_OF(first) + request->path_count + 1, sizeof(char *));
     if (!arguments)
         return FAIL_NO_MEMORY();
     memcpy((void *)arguments, (const void *)first, sizeof first);

@@ -29,12 +29,14 @@ static bool bit_at(const void *bits, int64_t index)
 
 static int bind_unsigned(sqlite3_stmt *insert, int parameter, uint64_t value)
 {
-    return value <= INT64_MAX ? sqlite3_bind_int64(insert, parameter, (int64_t)value)
-                              : sqlite3_bind_text(insert, parameter, phrase_of("%" PRIu64, value).text,
-                                                  -1, SQLITE_TRANSIENT);
+    return value <= INT64_MAX
+               ? sqlite3_bind_int64(insert, parameter, (int64_t)value)
+               : sqlite3_bind_text(insert, parameter, phrase_of("%" PRIu64, value).text, -1,
+                                   SQLITE_TRANSIENT);
 }
 
-static int bind_text(sqlite3_stmt *insert, int parameter, const struct ArrowArray *texts, int64_t index)
+static int bind_text(sqlite3_stmt *insert, int parameter, const struct ArrowArray *texts,
+                     int64_t index)
 {
     const int64_t *offsets = texts->buffers[1];
     return sqlite3_bind_text64(insert, parameter, (const char *)texts->buffers[2] + offsets[index],
@@ -86,7 +88,8 @@ static int create_events(sqlite3 *database, sqlite3_stmt **insert)
     char *parameters = NULL;
     for (size_t i = 0; i < table_column_count; i++) {
         const struct column *column = &table_columns[i];
-        columns = sqlite3_mprintf("%z%s\"%w\"%s", columns, i ? ", " : "", column->name, types[column->type]);
+        columns = sqlite3_mprintf("%z%s\"%w\"%s", columns, i ? ", " : "", column->name,
+                                  types[column->type]);
         parameters = sqlite3_mprintf("%z%s?", parameters, i ? ", " : "");
     }
 
@@ -116,9 +119,11 @@ static int write_events(sqlite3 *database, const gt_event_table *table)
 static int write_omissions(sqlite3 *database, const gt_event_table *table)
 {
     sqlite3_stmt *insert = NULL;
-    int error = sqlite3_prepare_v2(database, "INSERT INTO left_out VALUES (?, ?, ?)", -1, &insert, NULL);
+    int error =
+        sqlite3_prepare_v2(database, "INSERT INTO left_out VALUES (?, ?, ?)", -1, &insert, NULL);
     vector_each (&table->omissions, const struct gt_omission, omission) {
-        log_warning("the table is incomplete: %s %s", text_of_count(omission->count).text, omission->meaning);
+        log_warning("the table is incomplete: %s %s", text_of_count(omission->count).text,
+                    omission->meaning);
         error = error ? error : sqlite3_bind_text(insert, 1, omission->cause, -1, SQLITE_STATIC);
         error = error ? error : bind_unsigned(insert, 2, omission->count);
         error = error ? error : sqlite3_bind_text(insert, 3, omission->meaning, -1, SQLITE_STATIC);
@@ -142,8 +147,9 @@ gt_status sqlite_export(const struct job_request *request, const struct output *
     /* Without the prefix, a name that starts with "file:" could be taken for a URI. */
     sqlite3 *database = NULL;
     char *path = sqlite3_mprintf("%s%s", *output->temporary == '/' ? "" : "./", output->temporary);
-    int error = path ? sqlite3_open_v2(path, &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)
-                     : SQLITE_NOMEM;
+    int error =
+        path ? sqlite3_open_v2(path, &database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL)
+             : SQLITE_NOMEM;
     error = error ? error : sqlite3_exec(database, START, NULL, NULL, NULL);
     error = error ? error : write_omissions(database, table);
     error = error ? error : write_events(database, table);

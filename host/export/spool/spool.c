@@ -165,7 +165,8 @@ int64_t process_shared_ns(const struct process *process, int64_t epoch_offset_ns
 
 int64_t spool_process_ns(const struct spool *spool, uint32_t number, int64_t time_ns)
 {
-    return process_shared_ns(catalog_process(spool->catalog, number), spool->epoch_offset_ns, time_ns);
+    return process_shared_ns(catalog_process(spool->catalog, number), spool->epoch_offset_ns,
+                             time_ns);
 }
 
 int64_t spool_shared_ns(const struct spool *spool, uint32_t track, int64_t time_ns)

@@ -4,30 +4,31 @@
 #include "event/words.h"
 #include "export/spool/spool.h"
 
-#define OF_SITE(column, text)                               \
+#define OF_SITE(column, text)                                 \
     static const char *site_##column(const struct site *site) \
-    {                                                       \
-        return text;                                        \
+    {                                                         \
+        return text;                                          \
     }
 
-#define OF_TRACK(column, text)                                                     \
+#define OF_TRACK(column, text)                                                       \
     static const char *track_##column(const struct row_context *context, char *room) \
-    {                                                                              \
-        (void)room;                                                                \
-        return text;                                                               \
+    {                                                                                \
+        (void)room;                                                                  \
+        return text;                                                                 \
     }
 
-#define OF_BATCH(column, condition, value)                               \
+#define OF_BATCH(column, condition, value)                                 \
     static struct number batch_##column(const struct row_context *context) \
-    {                                                                    \
-        return (struct number){condition, (uint64_t)(value)};            \
+    {                                                                      \
+        return (struct number){condition, (uint64_t)(value)};              \
     }
 
-#define OF_EVENT(column, condition, value)                                                          \
-    static struct number event_##column##_of(const struct row_context *context, const struct event *event, const struct site *site) \
-    {                                                                                               \
-        (void)context, (void)event, (void)site;                                                                              \
-        return (struct number){condition, (uint64_t)(value)};                                       \
+#define OF_EVENT(column, condition, value)                                                       \
+    static struct number event_##column##_of(const struct row_context *context,                  \
+                                             const struct event *event, const struct site *site) \
+    {                                                                                            \
+        (void)context, (void)event, (void)site;                                                  \
+        return (struct number){condition, (uint64_t)(value)};                                    \
     }
 
 static bool is_lane(const struct row_context *context)
@@ -43,7 +44,8 @@ static bool is_message(const struct event *event)
 
 static bool has_value(const struct event *event)
 {
-    return (event->flags & EVENT_HAS_VALUE) && (event->kind == EVENT_SPAN || event->kind == EVENT_MARK);
+    return (event->flags & EVENT_HAS_VALUE) &&
+           (event->kind == EVENT_SPAN || event->kind == EVENT_MARK);
 }
 
 static uint64_t own_flops(const struct event *event)
@@ -62,7 +64,8 @@ static struct number batch_gpu(const struct row_context *context)
     const struct track *track = context->track;
     const struct device *device = catalog_device(context->catalog, track->device);
     if (device)
-        return (struct number){device->key.backend != GT_BACKEND_CPU, (uint64_t)device->key.ordinal};
+        return (struct number){device->key.backend != GT_BACKEND_CPU,
+                               (uint64_t)device->key.ordinal};
 
     bool is_stream = track->origin == ORIGIN_GPU && !track_is_nccl(track);
     return (struct number){is_stream && track->gpu_plus_one, track->gpu_plus_one - 1};
@@ -101,8 +104,10 @@ OF_EVENT(value, has_value(event), event->value)
 OF_EVENT(counter, event->kind == EVENT_COUNTER, event->value)
 OF_EVENT(priority, is_message(event), event->value)
 OF_EVENT(level, event->kind == EVENT_LOG && event->value && event->value < LEVELS, event->value - 1)
-OF_EVENT(bytes, event_bytes(event) || site->bytes, event_bytes(event) + site->bytes * event_turns(event))
-OF_EVENT(flops, own_flops(event) || site->flops, own_flops(event) + site->flops * event_turns(event))
+OF_EVENT(bytes, event_bytes(event) || site->bytes,
+         event_bytes(event) + site->bytes * event_turns(event))
+OF_EVENT(flops, own_flops(event) || site->flops,
+         own_flops(event) + site->flops * event_turns(event))
 OF_EVENT(line, site->line, site->line)
 OF_EVENT(cycles, (event->flags & EVENT_IN_CYCLES) && !event_is_accumulated(event), event->cycles)
 OF_EVENT(id, event->id || is_message(event), event->id)

@@ -6,7 +6,8 @@
 
 static bool add(gt_event_table *table, const char *cause, uint64_t count, const char *meaning)
 {
-    return !count || vector_append(&table->omissions, (&(struct gt_omission){cause, count, meaning}));
+    return !count ||
+           vector_append(&table->omissions, (&(struct gt_omission){cause, count, meaning}));
 }
 
 static uint64_t count_unfinished(const struct catalog *catalog)

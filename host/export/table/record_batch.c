@@ -144,8 +144,9 @@ static void append_each(struct builder *builder, struct array *array, const stru
     uint64_t any_bits = 0;
     for (size_t i = 0; i < builder->stored.count; i++) {
         const struct event *event = &builder->stored.events[i];
-        struct number number = column->of_event ? column->of_event(&builder->context, event, builder->sites[i])
-                                                : name_of(dictionary, event->site);
+        struct number number = column->of_event
+                                   ? column->of_event(&builder->context, event, builder->sites[i])
+                                   : name_of(dictionary, event->site);
         present += builder->is_present[i] = number.is_present;
         any_bits |= builder->numbers[i] = number.is_present ? number.bits : 0;
     }
@@ -183,7 +184,8 @@ static void append_arguments(struct builder *builder, struct array *array)
 
     append_validity(builder, array, present);
     if (builder->argument_bytes && (array->values = allocate(builder, array->values, 64)))
-        memcpy((int64_t *)array->values + builder->rows + 1, builder->numbers, 8 * builder->stored.count);
+        memcpy((int64_t *)array->values + builder->rows + 1, builder->numbers,
+               8 * builder->stored.count);
 }
 
 static void append_stored(struct builder *builder, struct children *children)
@@ -203,7 +205,8 @@ static void append_stored(struct builder *builder, struct children *children)
         else if (column->of_batch)
             append_constant(builder, array, column->type, column->of_batch(&builder->context));
         else if (column->of_track)
-            append_constant(builder, array, column->type, name_of(dictionary, builder->stored.track));
+            append_constant(builder, array, column->type,
+                            name_of(dictionary, builder->stored.track));
         else if (column->of_event || dictionary->offsets.count > 1)
             append_each(builder, array, column, dictionary);
     }
@@ -217,10 +220,11 @@ static bool start_column(const gt_event_table *table, size_t index, struct Arrow
         return false;
 
     array->table = event_table_keep(table);
-    *column = (struct ArrowArray){.n_buffers = table_columns[index].type == COLUMN_ARGUMENTS ? 3 : 2,
-                                  .buffers = array->buffers,
-                                  .release = release_column,
-                                  .private_data = array};
+    *column =
+        (struct ArrowArray){.n_buffers = table_columns[index].type == COLUMN_ARGUMENTS ? 3 : 2,
+                            .buffers = array->buffers,
+                            .release = release_column,
+                            .private_data = array};
     if (table_columns[index].type != COLUMN_NAME)
         return true;
 

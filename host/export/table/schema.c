@@ -44,7 +44,8 @@ static bool describe(const struct column *column, struct ArrowSchema *field)
 
     field->dictionary = malloc(sizeof *field->dictionary);
     if (field->dictionary)
-        *field->dictionary = (struct ArrowSchema){.format = "U", .name = "", .release = release_field};
+        *field->dictionary =
+            (struct ArrowSchema){.format = "U", .name = "", .release = release_field};
     return field->dictionary;
 }
 

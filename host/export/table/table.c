@@ -42,7 +42,8 @@ static bool add_name(struct dictionary *dictionary, struct table *seen, const ch
         index = (int32_t)table_intern(seen, dictionary->text.bytes + start, size, size);
         bool is_new = table_count(seen) > known;
         dictionary->text.size = is_new ? start + size - 1 : start;
-        if (index < 0 || (is_new && !vector_append(&dictionary->offsets, &(int64_t){(int64_t)dictionary->text.size})))
+        if (index < 0 || (is_new && !vector_append(&dictionary->offsets,
+                                                   &(int64_t){(int64_t)dictionary->text.size})))
             return false;
     }
     return vector_append(&dictionary->indices, &index);
@@ -62,7 +63,8 @@ static bool make_dictionary(gt_event_table *table, const struct column *column,
         ok = add_name(dictionary, &seen, column->words[i]);
     for (uint32_t i = 0; ok && column->of_site && i < sites->count; i++) {
         const struct site *site = catalog_site(&table->catalog, i);
-        ok = add_name(dictionary, &seen, *vector_at(sites, uint64_t, i) ? column->of_site(site) : NULL);
+        ok = add_name(dictionary, &seen,
+                      *vector_at(sites, uint64_t, i) ? column->of_site(site) : NULL);
     }
     for (uint32_t i = 0; ok && column->of_track && i < tracks->count; i++) {
         struct row_context context = event_table_context(table, i);
@@ -175,6 +177,7 @@ gt_status gt_event_table_stream(const gt_event_table *table, struct ArrowArraySt
         return FAIL_NO_MEMORY();
 
     *cursor = (struct cursor){event_table_keep(table), table->store.bytes};
-    *stream = (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, cursor};
+    *stream =
+        (struct ArrowArrayStream){get_schema, get_next, get_last_error, release_stream, cursor};
     return GT_OK;
 }

@@ -1,4 +1,5 @@
-/* A job's events as a table, with a row for each. It is read as a stream of Arrow record batches. */
+/* A job's events as a table, with a row for each. It is read as a stream of Arrow record batches.
+ */
 #ifndef EXPORT_TABLE_TABLE_H
 #define EXPORT_TABLE_TABLE_H
 

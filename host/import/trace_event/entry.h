@@ -42,12 +42,17 @@ struct entry {
 
 /* Reads the next item of an array. Returns false if that is no object. */
 bool entry_read(struct entry *entry, struct json_reader *json);
+void entry_clear(struct entry *entry);
 void entry_free(struct entry *entry);
 
 struct json_text entry_argument(const struct entry *entry, const char *key);
 
 /* Adds the arguments that are numbers, strings or short lists to an event's details. */
 void entry_put_arguments(const struct entry *entry, struct buffer *details);
+
+/* These add only what the analysis reads: an operator's inputs, a memory total, or one number. */
+void entry_put_inputs(const struct entry *entry, struct buffer *details);
+void entry_put_allocation(const struct entry *entry, struct buffer *details);
 void entry_put_integer(const struct entry *entry, const char *key, struct buffer *details);
 
 #endif

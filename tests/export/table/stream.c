@@ -1,4 +1,5 @@
-/* The table's Arrow stream, as a consumer sees it. The command's tests cover what the columns hold. */
+/* The table's Arrow stream, as a consumer sees it. The command's tests cover what the columns hold.
+ */
 #include "base/phrase.h"
 #include "event/details.h"
 #include "export/table/table.h"

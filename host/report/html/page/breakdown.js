@@ -6,6 +6,10 @@ const BY_RANK = {
 };
 const WIDE_LABEL = "min(46%, 420px)";
 
+// Drops the parts that the names of most kernels share, so that a clipped label shows the rest.
+const plainName = (name) =>
+  name.replace(/\bvoid |\b(at::native|torch::autograd|std|c10)::|\(anonymous namespace\)::/g, "");
+
 // Returns a function that draws one of the rows, all of which share one scale. A row is {label,
 // text, parts}, and a part {name, ns, colour} and perhaps its own text.
 function barRowOf(rows) {
@@ -17,7 +21,7 @@ function barRowOf(rows) {
     const style = `width:${(part.ns / longest) * 100}%;background:${part.colour}`;
     return part.ns > 0 && h("i", {style, ...tipOn(row.label, [time, share])});
   };
-  return (row) => h("div.bar-row", {}, clipped("span", row.label),
+  return (row) => h("div.bar-row", {}, h("span.clip", {title: row.label}, plainName(row.label)),
            h("div.stack", {}, row.parts.map((part) => segment(row, part))),
            h("span", {}, row.text));
 }
@@ -52,8 +56,11 @@ const rankPrefix = (ranks, rank) => (ranks.length > 1 ? `rank ${rank}: ` : "");
 const gpuRanks = (report) => report.ranks.filter((rank) => rank.gpu?.span_ns > 0);
 
 function gpuCard(report) {
-  const rows = gpuRanks(report).map(
-    ({rank, gpu}) => ({label: `rank ${rank}`, text: busyText(gpu), parts: gpuParts(gpu)}));
+  const rows = gpuRanks(report).flatMap(({rank, gpus}) => gpus.map((gpu) => ({
+    label: gpus.length > 1 ? `rank ${rank}, GPU ${gpu.device}` : `rank ${rank}`,
+    text: busyText(gpu),
+    parts: gpuParts(gpu),
+  })));
   return barsCard("GPU time by rank", rows, BY_RANK);
 }
 
@@ -96,7 +103,7 @@ const IDLE_CAUSES = [
   ["host_ns", "waiting for the host", PALETTE[3]],
   ["stream_ns", "waiting for another stream", PALETTE[5]],
   ["gaps_ns", "gaps between launches", PALETTE[6]],
-  ["unknown_ns", "launch not traced", "var(--idle)"],
+  ["unknown_ns", "launch or work not traced", "var(--idle)"],
 ];
 
 function idleCard(report) {
@@ -217,7 +224,7 @@ function breakdownSection(report, model) {
   const cards =
     [
       gpuCard, idleCard, stepsCard, stageCards, lanesCard, launchesCard, launchDelayCard, pathCard,
-      kernelsCard, typesCard
+      idleSpansCard, lateRanksCard, operatorCards, kernelsCard, typesCard
     ].flatMap((card) => card(report, model))
       .filter(Boolean);
   return cards.length > 0 &&
