@@ -27,7 +27,7 @@ int main()
 {
     float *on_device = nullptr;
     float result = 0;
-    cudaMalloc(&on_device, sizeof result);
+    (void)cudaMalloc(&on_device, sizeof result); // a failure shows in the copy
     smooth<<<4, 64>>>(on_device, 100);
     cudaError_t failed = cudaMemcpy(&result, on_device, sizeof result, cudaMemcpyDeviceToHost);
     printf("%g (%s)\n", result, failed ? cudaGetErrorString(failed) : "done");

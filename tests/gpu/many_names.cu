@@ -34,7 +34,7 @@ enum { NAMES = 500 };
     TEN(ONE, digits "6") TEN(ONE, digits "7") TEN(ONE, digits "8") TEN(ONE, digits "9")
 
 /* Both units' kernels have this name, and number their sites alike. */
-static __global__ void many_names()
+static __global__ void many_names() /* NOLINT(readability-function-size): it names 500 sites */
 {
     gt_lane lane = gt_lane_open(gt_default_tap(), gt_block_leader());
     const gt_u32 sites[NAMES] = {TENS("0") TENS("1") TENS("2") TENS("3") TENS("4")};
