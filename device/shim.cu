@@ -78,6 +78,20 @@ EXPORT gt_u32 gputap_open_at(gt_u64 lane, gt_u32 writes, gt_u64 address, NAME_PA
                        n6, n7);
 }
 
+/* The host writes a tap over these bytes of the binary before it loads it, so a kernel needs no
+ * parameter for one, and no registers. As they are, they name no back end and give inert lanes. */
+extern "C" {
+__attribute__((constant)) gt_u64 gputap_bound[4] = {0x622d706174757067, 0x9c3f5ae1646e756f,
+                                                    0x27d4eb2f165667c5, 0x85ebca77c2b2ae63};
+}
+
+/* Opens a lane on that tap, in one of any `threads` consecutive threads. */
+EXPORT gt_u32 gputap_open_bound(gt_u64 lane, gt_u32 threads, NAME_PARAMETERS)
+{
+    return gputap_open(lane, gputap_leader(threads), gputap_bound[0], gputap_bound[1],
+                       gputap_bound[2], gputap_bound[3], n0, n1, n2, n3, n4, n5, n6, n7);
+}
+
 EXPORT gt_u32 gputap_close(gt_u64 lane)
 {
     gt_writer_close(writer_of(lane));
@@ -93,6 +107,18 @@ EXPORT gt_u32 gputap_span(gt_u64 lane, gt_u32 site, gt_u64 start)
 {
     gt_put_one(writer_of(lane), GT_RECORD_SPAN, site, start);
     return 0;
+}
+
+/* These keep a span's start in `room` from gputap_lane, so that no loop has to carry it. */
+EXPORT gt_u32 gputap_set_start(gt_u64 room)
+{
+    *(gt_u64 *)room = gt_timer();
+    return 0;
+}
+
+EXPORT gt_u32 gputap_span_from(gt_u64 lane, gt_u32 site, gt_u64 room)
+{
+    return gputap_span(lane, site, *(const gt_u64 *)room);
 }
 
 EXPORT gt_u32 gputap_span_value(gt_u64 lane, gt_u32 site, gt_u64 start, gt_u32 value)

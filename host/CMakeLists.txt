@@ -91,6 +91,10 @@ foreach(module gputap-preload gputap-inject gputap-rocprofiler)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${GPUTAP_MODULE_DIR})
 endforeach()
 
+# For `gputap run --kernels`.
+configure_file(${PROJECT_SOURCE_DIR}/python/startup/sitecustomize.py
+  ${PROJECT_BINARY_DIR}/${GPUTAP_MODULE_DIR}/python/sitecustomize.py COPYONLY)
+
 # A sanitizer's runtime cannot be preloaded into programs that were built without it.
 target_compile_options(gputap-preload PRIVATE -fno-sanitize=all)
 target_link_options(gputap-preload PRIVATE -fno-sanitize=all)

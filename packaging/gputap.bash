@@ -21,7 +21,7 @@ _gputap_find_traced() {
     for ((start = 2; start < COMP_CWORD; start++)); do
         case ${COMP_WORDS[start]} in
         --) ((++start)) && return ;;
-        -o | --sources) ((++start)) ;;
+        -o | --sources | --kernels) ((++start)) ;;
         -*) ;;
         *) return ;;
         esac

@@ -109,8 +109,17 @@ static gt_status make_pattern(const char *path, int64_t rank, struct buffer *pat
     return pattern->failed ? FAIL_NO_MEMORY() : check_pattern(buffer_text(pattern), rank);
 }
 
+/* Has each Python process run the sitecustomize.py in that folder, which waits for Triton. */
+static void inject_into_python(const char *modules, const char *kernels)
+{
+    char folder[PATH_MAX + sizeof "/python"];
+    snprintf(folder, sizeof folder, "%s/python", modules);
+    add_to_list("PYTHONPATH", folder, true);
+    setenv("_GPUTAP_KERNELS", kernels, true);
+}
+
 /* Sets the variables that load gputap's libraries into the program. */
-static gt_status inject(unsigned sources)
+static gt_status inject(unsigned sources, const char *kernels)
 {
     char modules[PATH_MAX];
     char preload[PATH_MAX + sizeof PRELOAD];
@@ -129,13 +138,16 @@ static gt_status inject(unsigned sources)
     /* AddressSanitizer would refuse to start behind a preloaded library. */
     add_to_list("ASAN_OPTIONS", "verify_asan_link_order=0", true);
 
+    if (kernels)
+        inject_into_python(folder, kernels);
+
     *strrchr(folder, '/') = '\0';
     sources_set_variables(sources, folder);
     return GT_OK;
 }
 
 /* Bad settings are refused before the job starts, rather than by each of its processes. */
-static gt_status prepare(const char *output, const char *name, const char *id,
+static gt_status prepare(const char *output, const char *kernels, const char *name, const char *id,
                          struct buffer *pattern, bool *enabled)
 {
     struct settings settings;
@@ -154,7 +166,7 @@ static gt_status prepare(const char *output, const char *name, const char *id,
         setenv("GPUTAP_TRACE", buffer_text(pattern), true);
         setenv("GPUTAP_RUN", id, true);
         setenv("GPUTAP_SOURCES", sources ? sources : "all", true);
-        status = inject(sources ? settings.sources : ALL_SOURCES);
+        status = inject(sources ? settings.sources : ALL_SOURCES, kernels);
     }
     settings_free(&settings);
     return status;
@@ -165,15 +177,21 @@ static int run(const struct command *command, int argc, char **argv)
     static const struct option options[] = {
         {"output", required_argument, NULL, 'o'},
         {"sources", required_argument, NULL, 's'},
+        {"kernels", required_argument, NULL, 'k'},
         {"quiet", no_argument, NULL, 'q'},
         {0},
     };
 
     const char *output = NULL;
+    const char *kernels = NULL;
     bool quiet = false;
     for (int letter; (letter = cli_next_option(command, argc, argv, "+o:q", options)) != -1;) {
         if (letter == 'o')
             output = optarg;
+        else if (letter == 'k' && kernels)
+            return cli_bad_usage(command, "--kernels is given twice: put commas between patterns");
+        else if (letter == 'k')
+            kernels = optarg;
         else if (letter == 'q')
             quiet = true;
         else if (sources_parse(optarg, "--sources", &(unsigned){0}) == GT_OK)
@@ -183,6 +201,8 @@ static int run(const struct command *command, int argc, char **argv)
     }
     if (output && !*output)
         return cli_bad_usage(command, "-o is empty");
+    if (kernels && !kernels[strspn(kernels, ",")])
+        return cli_bad_usage(command, "--kernels is empty");
     if (optind == argc)
         return cli_bad_usage(command, "no command is named");
 
@@ -194,7 +214,7 @@ static int run(const struct command *command, int argc, char **argv)
 
     bool enabled = false;
     struct buffer pattern = {0};
-    if (prepare(output, name, id, &pattern, &enabled) != GT_OK) {
+    if (prepare(output, kernels, name, id, &pattern, &enabled) != GT_OK) {
         buffer_free(&pattern);
         return cli_failed();
     }
@@ -212,13 +232,15 @@ static void print_details(void)
            "  -o TRACE        A file, or a folder/ for one of each rank; by default a new folder.\n"
            "                  %%r is the rank, %%p the process id and %%h the host.\n"
            "  --sources LIST  Only some of %s; -mpi is all but that.\n"
+           "  --kernels GLOB  Also time each block and each of Proton's scopes, in the Triton\n"
+           "                  kernels whose names match. Commas separate several patterns.\n"
            "  -q              Print no summary.\n",
            sources_list(" and ").text);
 }
 
 const struct command run_command = {
     .name = "run",
-    .arguments = "[-o TRACE] [--sources LIST] [-q] -- COMMAND...",
+    .arguments = "[-o TRACE] [--sources LIST] [--kernels GLOB] [-q] -- COMMAND...",
     .summary = "Traces a program that was not changed.",
     .print_details = print_details,
     .run = run,

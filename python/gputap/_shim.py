@@ -8,6 +8,11 @@ from ._library import PREFIX, Device, Error
 BUILDS = {"cuda": "cuda", "gfx90a": "gfx90a", "gfx942": "gfx942", "gfx950": "gfx942"}
 NAME_BYTES = 60
 
+# What gputap_bound holds in a binary that has no tap yet.
+UNBOUND = struct.pack(
+    "<4Q", 0x622D706174757067, 0x9C3F5AE1646E756F, 0x27D4EB2F165667C5, 0x85EBCA77C2B2AE63
+)
+
 
 def path(target: str) -> str:
     """The shim for "cuda", or for an AMD architecture such as "gfx942"."""
@@ -32,3 +37,10 @@ def name_words(name: str) -> tuple[int, ...]:
 def tap_words(device: Device) -> tuple[int, ...]:
     """A `gt_device` as the four integers that the shim takes."""
     return struct.unpack("<4q", bytes(device))
+
+
+def bind(binary: bytes, tap: bytes) -> bytes:
+    """The binary of a kernel that calls gputap_open_bound, with a `gt_device` for it to use."""
+    if UNBOUND not in binary:
+        raise Error("the compiler has left no place for a tap in its binary")
+    return binary.replace(UNBOUND, tap)

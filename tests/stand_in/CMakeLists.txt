@@ -41,7 +41,7 @@ if(hip IN_LIST GPUTAP_GPU_BACKENDS)
   add_stand_in(hsa libhsa-runtime64.so.1 rocm "" hsa.c)
   add_stand_in(hsa_alone libhsa-runtime64.so.1 rocm_without_sdk "" hsa.c)
   find_path(GPUTAP_ROCPROFILER_INCLUDE rocprofiler-sdk/fwd.h NO_DEFAULT_PATH
-    PATHS ${PROJECT_SOURCE_DIR}/build/tools/rocm-7-headers/triton/backends/amd/include)
+    PATHS ${PROJECT_SOURCE_DIR}/build/tools/triton-3.9.0/triton/backends/amd/include)
   if(GPUTAP_ROCPROFILER_INCLUDE)
     add_stand_in(rocprofiler librocprofiler-sdk.so.1 rocm ${GPUTAP_ROCPROFILER_INCLUDE} rocprofiler.c)
   endif()

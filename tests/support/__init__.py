@@ -24,7 +24,9 @@ NVDISASM = os.environ.get("TEST_NVDISASM", "")
 CUDA_12 = ROOT / "build/tools/cuda-12.9"
 VENV = ROOT / "build/tools/venv"
 NEWER_HIP_HEADERS = ROOT / "build/tools/hip-headers/usr/include"
-ROCM_7_HEADERS = ROOT / "build/tools/rocm-7-headers/triton/backends/amd/include"
+OLDEST_TRITON = ROOT / "build/tools/triton-3.6.0"
+NEWEST_TRITON = ROOT / "build/tools/triton-3.9.0"
+ROCM_7_HEADERS = NEWEST_TRITON / "triton/backends/amd/include"
 CUPTI_12_0 = ROOT / "build/tools/cupti-12.0/nvidia/cuda_cupti"
 
 REAL_TRACES = ROOT.parent / "shared/traces"

@@ -20,7 +20,7 @@ _ANCHOR = re.compile(r'tt\.store %[^,]+, %[^, ]+(?:, (%\S+))? \{.*gputap\.(\w+) 
 
 class Anchor(NamedTuple):
     kind: str  # "begin", "end" or "role"
-    index: int  # of the site or the role
+    number: int  # the index of the site or the role
     mask: str | None
 
 

@@ -26,6 +26,15 @@ class Op:
         return found[1] if found else ""
 
     @property
+    def is_label(self) -> bool:
+        return self.lines[0].startswith("^")
+
+    @property
+    def results(self) -> list[str]:
+        first = self.lines[0]
+        return re.findall(r"%[^\s,:]+", first.partition(" = ")[0]) if first[0] == "%" else []
+
+    @property
     def location(self) -> str | None:
         found = _LOCATION.search(self.lines[-1])
         return found[1] if found else None
