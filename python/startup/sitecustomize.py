@@ -32,7 +32,7 @@ class AfterTriton:
                 if module.__name__ == "triton":
                     start_tracing()
 
-            vars(spec.loader)["exec_module"] = execute_and_trace
+            spec.loader.exec_module = execute_and_trace  # type: ignore[method-assign]
         return spec
 
 

@@ -246,7 +246,7 @@ static const struct {
     bool system_scope;
 } qualifiers[] = {
     {"param", .space = SPACE_PARAM},     {"shared", .space = SPACE_SHARED},
-    {"local", .space = SPACE_LOCAL},     {"global", .space = SPACE_GLOBAL},
+    {"local", .space = SPACE_LOCAL},     {"global", .space = SPACE_GLOBAL}, {"const", .space = SPACE_GLOBAL},
     {"relaxed", .order = ORDER_RELAXED}, {"acquire", .order = ORDER_ACQUIRE},
     {"release", .order = ORDER_RELEASE}, {"volatile", .order = ORDER_RELAXED, .system_scope = true},
     {"sys", .system_scope = true},       {"gpu", .system_scope = false},

@@ -411,7 +411,7 @@ struct ptx_kernel *ptx_parse(const char *text)
         if (take(&parser, ".version") || take(&parser, ".target") ||
             take(&parser, ".address_size")) {
             advance(&parser);
-        } else if (take(&parser, ".global")) {
+        } else if (take(&parser, ".global") || take(&parser, ".const")) {
             parse_global(&parser);
         } else if (take(&parser, ".shared")) {
             parse_placed(&parser, &parser.variables, SPACE_SHARED, &parser.shared_bytes);

@@ -36,6 +36,10 @@ needs_real_traces = unittest.skipUnless(
 )
 needs_cuda = unittest.skipUnless(CUDA, "there is no CUDA toolkit")
 needs_hip = unittest.skipUnless(HIP, "there is no HIP compiler")
+needs_triton = unittest.skipUnless(
+    CUDA and NEWEST_TRITON.exists() and list(BUILD.glob("lib*/gputap/shim-*.bc")),
+    "there is no CUDA toolkit, Triton or clang: see ./dev toolchains",
+)
 needs_cuda_12 = unittest.skipUnless(
     CUDA and CUDA_12.exists(), "there is no CUDA 12.9: see ./dev toolchains"
 )

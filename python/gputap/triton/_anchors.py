@@ -5,6 +5,7 @@ pipeliner gives it a mask where it might run once too often. A call would stop s
 abort the process in others.
 """
 
+import itertools
 import re
 from collections.abc import Collection
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from ._scopes import Site, read_marker
 ADDRESS = 0x67707574617000
 
 _ANCHOR = re.compile(r'tt\.store %[^,]+, %[^, ]+(?:, (%\S+))? \{.*gputap\.(\w+) = (\d+)')
+_serial = itertools.count()
 
 
 class Anchor(NamedTuple):
@@ -53,7 +55,11 @@ class Source:
         ]
 
         for role, call in _partitions(module):
-            call.insert_before(*_store(call, "role", self.roles.index(role)))
+            call.insert_before(*_store("role", self.roles.index(role)))
+
+        for _, begin, end in scopes:
+            if begin.location:
+                end.relocate(begin.location)
 
         for index, begin, end in scopes:
             ops = begin.siblings
@@ -63,18 +69,17 @@ class Source:
                         module.add_name(op, tag_of(index))
 
         for index, begin, end in scopes:
-            begin.replace_with(*_store(begin, "begin", index))
-            end.replace_with(*_store(end, "end", index))
+            begin.replace_with(*_store("begin", index))
+            end.replace_with(*_store("end", index))
         return str(module)
 
 
-def _store(at: Op, kind: str, index: int) -> list[str]:
-    value = f"%gputap_{id(at)}"
-    place = f" loc({at.location})" if at.location else ""
+def _store(kind: str, index: int) -> list[str]:
+    value = f"%gputap_{next(_serial)}"
     return [
         f"{value}_a = arith.constant {ADDRESS} : i64",
         f"{value}_p = tt.int_to_ptr {value}_a : i64 -> !tt.ptr<i64>",
-        f"tt.store {value}_p, {value}_a {{gputap.{kind} = {index} : i32}} : !tt.ptr<i64>{place}",
+        f"tt.store {value}_p, {value}_a {{gputap.{kind} = {index} : i32}} : !tt.ptr<i64>",
     ]
 
 
@@ -96,7 +101,8 @@ def _pair_markers(module: Module) -> tuple[list[tuple[Site, Op, Op]], list[Site]
                 stack.remove(same[-1])
                 scopes.append((*same[-1], op))
 
-    return scopes, unpaired + [site for stack in begun.values() for site, _ in stack]
+    unpaired += (site for stack in begun.values() for site, _ in stack)
+    return scopes, list(dict.fromkeys(unpaired))
 
 
 def _partitions(module: Module) -> list[tuple[str, Op]]:

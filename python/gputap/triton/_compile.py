@@ -26,7 +26,7 @@ _PIPELINE = re.compile(r"(?!arith|scf|tt\.store)\w+\..*(dot|mma|mfma|async|copy|
 
 UNPAIRED = "it does not end on every path through the block of code in which it begins"
 SPECIALISED = "Triton is splitting this kernel into partitions itself, and cannot keep scopes whole"
-UNPIPELINED = "Triton would pipeline the kernel differently"
+UNPIPELINED = "Triton would optimise the loop differently with it"
 
 
 @dataclass

@@ -60,7 +60,7 @@ class Op:
 
     def insert_before(self, *lines: str) -> None:
         assert self.region
-        self.region.insert(self.siblings.index(self), *lines)
+        self.region.insert(self.siblings.index(self), *lines, location=self.location)
 
     def replace_with(self, *lines: str) -> None:
         self.insert_before(*lines)
@@ -85,8 +85,14 @@ class Region:
         for op in list(self.ops):
             yield from op.walk()
 
-    def insert(self, at: int, *lines: str) -> None:
-        self.ops[at:at] = [Op([line], region=self) for line in lines]
+    def insert(self, at: int, *lines: str, location: str | None = None) -> None:
+        """Each line is an operation, unless it opens a region. One with no location of its own or
+        of its region's would get that of the temporary file that it is parsed from."""
+        location = location or (self.owner.location if self.owner else None)
+        ops = self.ops[at:at] = [Op([line], region=self) for line in lines]
+        for op in ops:
+            if location and not op.lines[0].endswith("{"):
+                op.relocate(location)
 
 
 class Module:

@@ -1,0 +1,242 @@
+"""Tests of the code that gputap.triton compiles, for kernels that the stand-in cannot run."""
+
+import functools
+import itertools
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+import triton
+import triton.language as tl
+import triton.profiler.language as pl
+from triton.backends.compiler import GPUTarget
+
+import gputap.triton as gt
+from gputap import _shim
+from gputap.triton._compile import compile_traced
+
+HOPPER = GPUTarget("cuda", 90, 32)
+BLACKWELL = GPUTarget("cuda", 100, 32)
+MI300 = GPUTarget("hip", "gfx942", 64)
+DESCRIPTORS = {name: f"tensordesc<fp16[128, {n}]>" for name, n in zip("abc", (64, 64, 128), strict=True)}
+
+
+@triton.jit
+def matmul(a, b, c, M, N, K):
+    for tile in range(tl.program_id(0), (M // 128) * (N // 128), tl.num_programs(0)):
+        rows = tile // (N // 128) * 128 + tl.arange(0, 128)
+        columns = tile % (N // 128) * 128 + tl.arange(0, 128)
+        total = tl.zeros((128, 128), tl.float32)
+        with gt.scope("k_loop"):
+            for k in range(0, K, 64):
+                ks = k + tl.arange(0, 64)
+                with gt.scope("load"):
+                    left = tl.load(a + rows[:, None] * K + ks[None, :])
+                    right = tl.load(b + ks[:, None] * N + columns[None, :])
+                total = tl.dot(left, right, total)
+        with gt.scope("store"):
+            tl.store(c + rows[:, None] * N + columns[None, :], total.to(tl.float16))
+
+
+@triton.jit
+def flat_matmul(a, b, c, M, N, K, SPECIALISE: tl.constexpr):
+    tiles = (M // 128) * (N // 128)
+    for tile in tl.range(tl.program_id(0), tiles, tl.num_programs(0), flatten=True, warp_specialize=SPECIALISE):
+        row, column = tile // (N // 128) * 128, tile % (N // 128) * 128
+        total = tl.zeros((128, 128), tl.float32)
+        with gt.scope("k_loop"):
+            for k in range(tl.cdiv(K, 64)):
+                total = tl.dot(a.load([row, k * 64]), b.load([column, k * 64]).T, total)
+        with gt.scope("store"):
+            c.store([row, column], total.to(tl.float16))
+
+
+@triton.jit
+def stages(a, b):
+    with gt.scope("read"):
+        values = tl.load(a + tl.arange(0, 1024))
+    with gt.scope("exp"):
+        values = tl.exp(values.to(tl.float32))
+    with gt.scope("write"):
+        tl.store(b + tl.arange(0, 1024), values)
+
+
+@triton.jit
+def stages_unscoped(a, b):
+    values = tl.exp(tl.load(a + tl.arange(0, 1024)).to(tl.float32))
+    tl.store(b + tl.arange(0, 1024), values)
+
+
+@triton.jit(noinline=True)
+def apart(a):
+    with gt.scope("apart"):
+        tl.store(a, 1.0)
+
+
+@triton.jit
+def awkward(a, M):
+    apart(a)
+    pl.enter_scope("left open")
+    if M > 16:
+        pl.exit_scope("left open")
+
+
+@triton.jit
+def hoisting(a, b, M):
+    total = tl.zeros([128], tl.float16)
+    for _ in range(M):
+        with gt.scope("hoisted"):
+            total += tl.load(a + tl.arange(0, 128))
+    tl.store(b + tl.arange(0, 128), total)
+
+
+@triton.jit
+def mistaken(M, CASE: tl.constexpr):
+    with gt.scope(M if CASE == "name" else "load", bytes=M):
+        pass
+
+
+def compile_for(target, kernel, types=None, warps=8, **constants):
+    types = types or dict.fromkeys("abc", "*fp16")
+    signature = {n: "constexpr" if n in constants else types.get(n, "i32") for n in kernel.arg_names}
+    aligned = {
+        (at,): [["tt.divisibility", 16]]
+        for at, kind in enumerate(signature.values())
+        if kind in ("*fp16", "i32")
+    }
+    source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
+    return triton.compile(source, target=target, options={"num_warps": warps})
+
+
+def run_on(cubin, tool, *options):
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(cubin)
+        file.flush()
+        return subprocess.check_output([tool.path, *options, file.name], text=True)
+
+
+@functools.cache
+def sass_of(cubin):
+    return run_on(cubin, triton.knobs.nvidia.nvdisasm, "--print-code")
+
+
+def hot_path(cubin, *opcodes):
+    """The given opcodes in the code's order, with a | for the timer read of each begin and end.
+    That read is the last before the record's store, the only such store that has a predicate."""
+    seen, read = [], None
+    for text in sass_of(cubin).splitlines():
+        if "GLOBALTIMER" in text:
+            read = len(seen)
+        elif re.search(r"@!?P\d STG.E.128.STRONG.SYS", text):
+            seen.insert(read, "|")
+        elif ".STRONG." not in text:
+            seen += [opcode for opcode in opcodes if re.search(rf" {re.escape(opcode)}[. ]", text)]
+    return " ".join("".join(same) if key == "|" else key for key, same in itertools.groupby(seen))
+
+
+def names_in(messages):
+    return [re.match(r'the scope "(.*?)" \(triton_compiled.py:\d+\)', text)[1] for text in messages]
+
+
+class Compiled(unittest.TestCase):
+    maxDiff = None
+
+    def assert_same_pipeline(self, kernel, traced, *opcodes):
+        """compile_traced itself refuses a copy whose shared memory differs."""
+        before, after = sass_of(kernel.kernel), sass_of(traced.binary)
+        for opcode in (*opcodes, "HGMMA", "WARPGROUP.DEPBAR", "BAR.SYNC"):
+            self.assertGreater(before.count(opcode), 0, opcode)
+            self.assertEqual(after.count(opcode), before.count(opcode), opcode)
+
+        waits = re.compile(r"(?:wgmma|async|bulk)\.wait_group\S* +\d")
+        self.assertCountEqual(waits.findall(traced.assembly), waits.findall(kernel.asm["ptx"]))
+        self.assertIn(" STACK:0 ", run_on(traced.binary, triton.knobs.nvidia.cuobjdump, "-res-usage"))
+
+    def assert_hot_path(self, expected, cubin, *opcodes):
+        """The record that opens the lane may have a predicate too."""
+        self.assertIn(hot_path(cubin, *opcodes), (expected, f"|{expected}"))
+
+    def test_a_persistent_matmul_keeps_its_pipeline_and_its_pipelined_loads_are_refused(self):
+        kernel = compile_for(HOPPER, matmul)
+        traced = compile_traced(kernel, is_chosen=False)
+        self.assert_same_pipeline(kernel, traced, "LDGSTS")
+        self.assert_hot_path("| HGMMA || STG |", traced.binary, "HGMMA", "STG")
+        self.assertEqual(names_in(traced.messages), ["load"])
+        self.assertIn("Leave the loop's loads out of the scope", traced.messages[0])
+
+    def test_a_flattened_matmul_keeps_its_pipeline_and_times_the_wait_for_its_last_wgmma(self):
+        kernel = compile_for(HOPPER, flat_matmul, DESCRIPTORS, SPECIALISE=False)
+        traced = compile_traced(kernel, is_chosen=False)
+        self.assertEqual(traced.messages, [])
+        self.assert_same_pipeline(kernel, traced, "UTMALDG", "UTMASTG")
+        self.assertIn(
+            "HGMMA WARPGROUP.DEPBAR || UTMASTG |",
+            hot_path(traced.binary, "HGMMA", "WARPGROUP.DEPBAR", "UTMASTG"),
+        )
+
+    def test_the_matmul_compiles_for_gfx942(self):
+        traced = compile_traced(compile_for(MI300, matmul), is_chosen=True)
+        self.assertEqual(names_in(traced.messages), ["load"])
+        self.assertEqual(traced.binary.count(_shim.UNBOUND), 1)
+        self.assertRegex(traced.assembly, r"(?s)s_memrealtime.*v_mfma.*s_memrealtime")
+        self.assertIn("; ScratchSize: 0\n", traced.assembly)
+        self.assertNotIn("s_swappc", traced.assembly)
+
+    def test_loads_and_arithmetic_end_within_their_scopes(self):
+        traced = compile_traced(compile_for(HOPPER, stages, warps=4), is_chosen=False)
+        self.assert_hot_path("| LDG NANOSLEEP RZ || MUFU.EX2 || STG |", traced.binary, "LDG", "NANOSLEEP RZ", "MUFU.EX2", "STG")
+
+    def test_a_tap_in_the_binary_is_as_if_ptxas_had_been_given_it(self):
+        traced = compile_traced(compile_for(HOPPER, stages, warps=4), is_chosen=False)
+        tap = bytes(range(101, 133))
+        given = traced.assembly.replace(*(", ".join(map(str, b)) for b in (_shim.UNBOUND, tap)))
+
+        from triton.backends.nvidia.compiler import get_ptxas
+
+        with tempfile.TemporaryDirectory() as folder:
+            cubins = []
+            for ptx in traced.assembly, given:
+                Path(folder, "kernel.ptx").write_text(ptx)
+                subprocess.run([get_ptxas(90).path, "-arch=sm_90a", "-lineinfo", "-suppress-debug-info", "kernel.ptx"], cwd=folder, check=True)
+                cubins.append(Path(folder, "elf.o").read_bytes())
+        self.assertNotEqual(*cubins)
+        self.assertEqual(_shim.bind(cubins[0], tap), cubins[1])
+
+    def test_scopes_leave_nothing_in_an_untraced_kernel(self):
+        scoped, plain = (
+            re.findall(r"/\*\w{4}\*/.*", sass_of(compile_for(HOPPER, kernel, warps=4).kernel))
+            for kernel in (stages, stages_unscoped)
+        )
+        self.assertGreater(len(plain), 20)
+        self.assertEqual(scoped, plain)
+
+    def test_tritons_own_partitions_get_lanes_and_its_scopes_are_refused(self):
+        kernel = compile_for(BLACKWELL, flat_matmul, DESCRIPTORS, SPECIALISE=True)
+        traced = compile_traced(kernel, is_chosen=False)
+        self.assertEqual(names_in(traced.messages), ["k_loop", "store"])
+        self.assertIn("splitting this kernel into partitions", traced.messages[0])
+
+        partitions = len(re.findall(r"(?m)^ *partition\d", kernel.asm["ttgir"]))
+        self.assertGreater(partitions, 1)
+        self.assertEqual(traced.assembly.count("%gridid"), 1 + partitions)
+
+    def test_scopes_with_no_lane_or_no_end_are_refused(self):
+        traced = compile_traced(compile_for(HOPPER, awkward), is_chosen=True)
+        self.assertEqual(names_in(traced.messages), ["apart", "left open"])
+        self.assertRegex("\n".join(traced.messages), "not inlined.\n.* does not end on every path")
+
+    def test_a_scope_that_would_change_the_optimised_loop_is_refused(self):
+        traced = compile_traced(compile_for(HOPPER, hoisting, warps=4), is_chosen=False)
+        self.assertEqual(names_in(traced.messages), ["hoisted"])
+        self.assertIn("differently", traced.messages[0])
+
+    def test_mistakes_are_named_when_the_kernel_is_compiled(self):
+        for case, message in ("name", "needs a constant name"), ("bytes", "must be a constexpr"):
+            with self.assertRaisesRegex(triton.CompilationError, message):
+                compile_for(HOPPER, mistaken, CASE=case)
+
+
+if __name__ == "__main__":
+    unittest.main()
