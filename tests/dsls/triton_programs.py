@@ -38,7 +38,7 @@ class Programs(Case):
         )
 
     def said(self, done):
-        """The stand-in has no CUPTI to load, and says so."""
+        """A machine may have no CUPTI to load, which is no concern here."""
         return [line for line in done.stderr.splitlines() if "CUPTI" not in line]
 
     def spans(self):

@@ -219,6 +219,23 @@ else
     step demo 30 bash -c 'exec "$@" >/dev/null' - "$build/bin/gputap" demo --backend "$backend" --seconds 1
 fi
 
+# A rehearsal uses the Triton that ./dev toolchains installs, with a stand-in for PyTorch.
+triton=(env PYTHONPATH="$root/tests:$build/python${PYTHONPATH:+:$PYTHONPATH}" TEST_BUILD="$build")
+if [[ -n $stand_in ]]; then
+    folder=$root/build/tools/triton-3.9.0
+    triton+=(TEST_TRITON="$folder" LD_LIBRARY_PATH="$build/tests/stand_in/dsl"
+        PYTHONPATH="$root/tests:$build/python:$folder:$root/tests/dsls/triton_stand_in")
+fi
+if ! compgen -G "$build/lib*/gputap/shim-*.bc" >/dev/null; then
+    conclude skipped "triton: there is no clang 19 or later to build its shim"
+elif ! timeout 40 "${triton[@]}" python3 -Bc 'import torch, triton; assert torch.cuda.is_available()' &>/dev/null; then
+    conclude skipped "triton: there is no Triton, or no PyTorch that sees a GPU"
+else
+    step triton_tests 120 "${triton[@]}" python3 -B -m support.run dsls.triton_programs.OnThisGpu
+    step triton_times 90 "${triton[@]}" TRITON_CACHE_DIR="$build/triton-cache" python3 -B \
+        "$root/tests/gpu/triton_times.py" "${smoke[@]}" --json "$figures/triton.json"
+fi
+
 measure benchmarks 180 bench cycles loop kernels throughput delay clock
 
 activity=("$root/tests/gpu/activity.sh" "$build/bin/gputap")

@@ -117,8 +117,10 @@ RUN(move)
 {
     if (instruction->operands[1] == REGISTER_GLOBALTIMER)
         OPERAND(1) = stand_in_timer();
-    if (instruction->operands[1] == REGISTER_CLOCK64)
+    if (instruction->operands[1] == REGISTER_CLOCK64 || instruction->operands[1] == REGISTER_CLOCK)
         OPERAND(1) = (uint64_t)clock_now_ns() * STAND_IN_CYCLES_PER_NS;
+    if (instruction->operands[1] == REGISTER_CLOCK_HI)
+        OPERAND(1) = (uint64_t)clock_now_ns() * STAND_IN_CYCLES_PER_NS >> 32;
     OPERAND(0) = OPERAND(1);
 }
 

@@ -60,6 +60,9 @@ def zeros(shape, *, dtype=float32, device):
     return Tensor([0] * math.prod(shape), dtype)
 
 
+empty = zeros
+
+
 def empty_like(tensor):
     return zeros([tensor.numel()], dtype=tensor.dtype, device="cuda")
 

@@ -106,6 +106,8 @@ def launch(types, metadata, x, y, z, stream, function, _, about, on_enter, on_ex
     shape = x, y, z, 32 * metadata.num_warps, 1, 1, metadata.shared
     on_enter(about)
     call("cuLaunchKernel", ctypes.c_void_p(function), *shape, None, addresses, None)
+    if size:
+        synchronize()
     on_exit(about)
 
 
