@@ -92,8 +92,11 @@ foreach(module gputap-preload gputap-inject gputap-rocprofiler)
 endforeach()
 
 # For `gputap run --kernels`.
-configure_file(${PROJECT_SOURCE_DIR}/python/startup/sitecustomize.py
-  ${PROJECT_BINARY_DIR}/${GPUTAP_MODULE_DIR}/python/sitecustomize.py COPYONLY)
+foreach(file startup/sitecustomize.py gputap/_after_import.py)
+  cmake_path(GET file FILENAME name)
+  configure_file(${PROJECT_SOURCE_DIR}/python/${file}
+    ${PROJECT_BINARY_DIR}/${GPUTAP_MODULE_DIR}/python/${name} COPYONLY)
+endforeach()
 
 # A sanitizer's runtime cannot be preloaded into programs that were built without it.
 target_compile_options(gputap-preload PRIVATE -fno-sanitize=all)

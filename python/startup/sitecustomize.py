@@ -5,44 +5,17 @@ import importlib
 import os
 import sys
 
-TYPE_CHECKING = False  # importing `typing` would slow every process's start
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-    from importlib.machinery import ModuleSpec
-    from types import ModuleType
+from _after_import import after_import  # type: ignore[import-not-found]
 
 
-class AfterTriton:
-    """Finds Triton as the other finders would, and adds a step to the end of its import."""
-
-    def find_spec(
-        self, name: str, path: "Sequence[str] | None", target: "ModuleType | None" = None
-    ) -> "ModuleSpec | None":
-        if name != "triton":
-            return None
-
-        others = (finder for finder in sys.meta_path if finder is not self)
-        specs = (f.find_spec(name, path, target) for f in others if hasattr(f, "find_spec"))
-        spec = next(filter(None, specs), None)
-        if spec and spec.loader and spec.origin:
-            execute = spec.loader.exec_module
-
-            def execute_and_trace(module: "ModuleType") -> None:
-                execute(module)
-                if module.__name__ == "triton":
-                    start_tracing()
-
-            spec.loader.exec_module = execute_and_trace  # type: ignore[method-assign]
-        return spec
-
-
-def start_tracing() -> None:
+def start_tracing(triton: object) -> None:
     try:
         importlib.import_module("gputap.triton")
     except Exception as error:
+        os.environ.pop("_GPUTAP_KERNELS", None)  # or each child process would say it again
         sys.stderr.write(
-            "gputap: --kernels needs gputap's Python package in " + sys.executable + ", so Triton's "
-            "kernels run untraced: " + repr(error) + "\n"
+            "gputap: --kernels needs gputap's Python package in " + sys.executable + ", so "
+            "Triton's kernels run untraced: " + repr(error) + "\n"
         )
 
 
@@ -68,6 +41,8 @@ def run_the_hidden_sitecustomize() -> None:
         sys.modules.setdefault(__name__, this)
 
 
-sys.meta_path.insert(0, AfterTriton())
-leave_inductors_launches_to_triton(os.environ.get("_GPUTAP_KERNELS", ""))
+del sys.modules["_after_import"]
+if "_GPUTAP_KERNELS" in os.environ:
+    after_import("triton", start_tracing)
+    leave_inductors_launches_to_triton(os.environ["_GPUTAP_KERNELS"])
 run_the_hidden_sitecustomize()

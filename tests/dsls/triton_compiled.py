@@ -15,7 +15,8 @@ from triton.backends.compiler import GPUTarget
 
 import gputap.triton as gt
 from gputap import _shim
-from gputap.triton._compile import compile_traced
+from gputap.triton._build import build
+from gputap.triton._compile import request_for
 
 HOPPER = GPUTarget("cuda", 90, 32)
 BLACKWELL = GPUTarget("cuda", 100, 32)
@@ -108,6 +109,10 @@ def compile_for(target, kernel, types=None, warps=8, **constants):
     }
     source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
     return triton.compile(source, target=target, options={"num_warps": warps})
+
+
+def compile_traced(kernel, is_chosen):
+    return build(request_for(kernel, is_chosen))
 
 
 def run_on(cubin, tool, *options):

@@ -22,7 +22,7 @@ if(cuda IN_LIST GPUTAP_GPU_BACKENDS)
   target_link_options(stand_in_cudart PRIVATE LINKER:--default-symver)
 
   add_stand_in(dsl libcuda.so.1 dsl ${GPUTAP_CUDA_INCLUDE} cuda.c cuda_events.c dsl_runtime.c
-    proton_calls.c ${common})
+    cuda_modules.c proton_calls.c ${common})
 
   find_path(GPUTAP_CUPTI_INCLUDE cupti.h HINTS ${GPUTAP_CUDA_FOLDERS}
     PATH_SUFFIXES include extras/CUPTI/include)

@@ -1,12 +1,13 @@
-"""Compiles the traced copy of a kernel that Triton has compiled, or finds it in the cache."""
+"""Gets the traced copy of a kernel that Triton has compiled, from the cache or from _build."""
 
 import functools
 import hashlib
 import json
-import re
+import os
+import pickle
+import subprocess
 import sys
-from collections import Counter
-from dataclasses import dataclass
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -15,32 +16,46 @@ from triton.runtime.cache import get_cache_manager
 
 from .._sites import register_role, register_site
 from ._anchors import Source
-from ._calls import Instrumenter, Numbers, partitions_of
+from ._build import Request, Traced
+from ._calls import Numbers, partitions_of
 from ._ir import Module
-from ._placement import place
-from ._scopes import PROTON
-from ._stages import Compiler
+from ._scopes import MARKER, PROTON, marking_proton
+from ._stages import Compiler, Original
+from ._support import Untraceable
 
 _FILES = "gputap.binary", "gputap.assembly", "gputap.messages"
-_PIPELINE = re.compile(r"(?!arith|scf|tt\.store)\w+\..*(dot|mma|mfma|async|copy|wait|alloc|load)")
-
-UNPAIRED = "it does not end on every path through the block of code in which it begins"
-SPECIALISED = "Triton is splitting this kernel into partitions itself, and cannot keep scopes whole"
-UNPIPELINED = "Triton would optimise the loop differently with it"
-
-
-@dataclass
-class Traced:
-    binary: bytes
-    assembly: str
-    messages: list[str]  # for the user, about what could not be kept
+_TIME_LIMIT_S = 600
+_BUILDER = (
+    "import sys; _, folder, *sys.path = sys.argv; "
+    "from gputap.triton._build import main; main(folder)"
+)
 
 
 def compile_traced(kernel: Any, is_chosen: bool) -> Traced:
     """`is_chosen` adds a span for each block, and Proton's scopes."""
-    compiler = Compiler(kernel)
-    source = Source(compiler.source(with_proton=is_chosen and PROTON in sys.modules))
-    parts = partitions_of(compiler.untraced)
+    request = request_for(kernel, is_chosen)
+
+    # Triton derives its own keys from other text, so it never finds these files.
+    code = [_digest(file) for file in (Path(request.original.shim), *_own_files())]
+    key = repr((code, kernel.hash, request.source.text, request.numbers, is_chosen))
+    cache = get_cache_manager(hashlib.sha256(key.encode()).hexdigest())
+
+    files = cache.get_group("gputap") or {}
+    if len(files) == len(_FILES) and not knobs.compilation.always_compile:
+        binary, assembly, messages = (Path(files[name]).read_bytes() for name in _FILES)
+        return Traced(binary, assembly.decode(), json.loads(messages))
+
+    traced = _build_apart(request)
+    contents = traced.binary, traced.assembly.encode(), json.dumps(traced.messages).encode()
+    files = {name: cache.put(data, name) for name, data in zip(_FILES, contents, strict=True)}
+    cache.put_group("gputap", files)
+    return traced
+
+
+def request_for(kernel: Any, is_chosen: bool) -> Request:
+    original = _original_of(kernel)
+    source = Source(_source_of(kernel, original, with_proton=is_chosen and PROTON in sys.modules))
+    parts = partitions_of(Module(original.ttgir))
     unnamed = max(map(len, parts)) if parts and not source.roles else 0
 
     numbers = Numbers(
@@ -50,22 +65,63 @@ def compile_traced(kernel: Any, is_chosen: bool) -> Traced:
         block=register_site("block"),
         partition=register_site("partition"),
     )
+    return Request(original, source, numbers, is_chosen)
 
-    # Triton derives its own keys from other text, so it never finds these files.
-    shim = _digest(Path(compiler.shim))
-    key = repr((_own_digest(), shim, kernel.hash, source.text, numbers, is_chosen))
-    cache = get_cache_manager(hashlib.sha256(key.encode()).hexdigest())
 
-    files = cache.get_group("gputap") or {}
-    if len(files) == len(_FILES) and not knobs.compilation.always_compile:
-        binary, assembly, messages = (Path(files[name]).read_bytes() for name in _FILES)
-        return Traced(binary, assembly.decode(), json.loads(messages))
+def _original_of(kernel: Any) -> Original:
+    """Refuses a kernel whose copy might not do what it does."""
+    metadata, asm = kernel.metadata._asdict(), kernel.asm
+    if metadata.get("instrumentation_mode"):
+        raise Untraceable("Proton or one of Triton's sanitizers has instrumented it")
+    if metadata.get("ir_override") or knobs.compilation.override:
+        raise Untraceable("its IR may have been overridden")
+    if knobs.runtime.add_stages_inspection_hook:
+        raise Untraceable("a hook changes the stages of Triton's compiler")
+    if not {"source", "ttgir", "llir"} <= asm.keys():
+        raise Untraceable("Triton has not kept its IR, as with TRITON_STORE_BINARY_ONLY")
+    if " externally_initialized " in asm["llir"]:
+        raise Untraceable("it links a library with variables that the host sets, as NVSHMEM has")
+    return Original(metadata, kernel.src.language, asm["ttgir"], asm.get("ptx", ""))
 
-    traced = _build(compiler, source, numbers, is_chosen)
-    contents = traced.binary, traced.assembly.encode(), json.dumps(traced.messages).encode()
-    files = {name: cache.put(data, name) for name, data in zip(_FILES, contents, strict=True)}
-    cache.put_group("gputap", files)
-    return traced
+
+def _source_of(kernel: Any, original: Original, with_proton: bool) -> str:
+    """Triton's cache has the front end's IR, but without Proton's scopes, and with the paths of
+    whichever copy of the program was compiled first. torch.compile keeps no Python function."""
+    cached: str = kernel.asm["source"]
+    function = getattr(kernel.src.fn, "fn", None)
+    if not function:
+        return cached
+
+    has_moved = MARKER in cached and f'"{function.__code__.co_filename}"' not in cached
+    if not has_moved and not with_proton:
+        return cached
+    with marking_proton(with_proton):
+        return Compiler(original).front_end(kernel.src)
+
+
+def _build_apart(request: Request) -> Traced:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "request").write_bytes(pickle.dumps(request))
+        try:
+            done = subprocess.run(
+                [sys.executable, "-c", _BUILDER, folder, *sys.path],
+                env={**os.environ, "TMPDIR": folder},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_TIME_LIMIT_S,
+            )
+        except subprocess.TimeoutExpired:
+            raise Untraceable(f"its traced copy did not compile in {_TIME_LIMIT_S} s") from None
+
+        if not Path(folder, "answer").exists():
+            last_line = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            cause = last_line[:300] or f"status {done.returncode}"
+            raise Untraceable(f"the compiler crashed on its traced copy: {cause}")
+        answer: Traced | str = pickle.loads(Path(folder, "answer").read_bytes())
+
+    if isinstance(answer, str):
+        raise Untraceable(answer)
+    return answer
 
 
 @functools.cache
@@ -74,65 +130,5 @@ def _digest(file: Path) -> str:
 
 
 @functools.cache
-def _own_digest() -> list[str]:
-    return [_digest(file) for file in sorted(Path(__file__).parent.glob("*.py"))]
-
-
-def _build(compiler: Compiler, source: Source, numbers: Numbers, is_chosen: bool) -> Traced:
-    text, refused = _optimise_with_anchors(compiler, source)
-    module, placement = place(text)
-    refused |= placement.refused
-
-    if not is_chosen and len(refused) < len(source.sites):
-        numbers.block = numbers.partition = None
-    name = compiler.metadata["name"]
-    Instrumenter(module, name, numbers, compiler.is_amd).run(placement)
-
-    reasons = [(source.sites[index], reason) for index, reason in sorted(refused.items())]
-    reasons += [(site, UNPAIRED) for site in source.unpaired]
-    messages = [f"the scope {site} of {name} is not traced: {reason}." for site, reason in reasons]
-
-    assembly = compiler.lower(str(module))
-    if compiler.serialises_wgmma(assembly) and not compiler.serialises_wgmma(compiler.asm["ptx"]):
-        messages.append(
-            f"tracing slows {name}, since ptxas now waits for each wgmma before it starts the "
-            "next. Move the scopes out of the innermost loop."
-        )
-    return Traced(compiler.assemble(assembly), assembly, messages)
-
-
-def _optimise_with_anchors(compiler: Compiler, source: Source) -> tuple[str, dict[int, str]]:
-    """Returns the IR with as many scopes as leave the pipeline as it is, and those left out."""
-    indexes = range(len(source.sites))
-    untraced = compiler.asm["ttgir"]
-    if partitions_of(compiler.untraced) and not source.roles:
-        return untraced, dict.fromkeys(indexes, SPECIALISED)
-    if not source.sites and not source.roles:
-        return untraced, {}
-
-    pipeline = _pipeline_of(compiler.untraced)
-    text = compiler.optimise(source.anchored(indexes))
-    if _pipeline_of(Module(text)) == pipeline:
-        return text, {}
-
-    kept: list[int] = []
-    text = compiler.optimise(source.anchored(kept)) if source.roles else untraced
-    for index in indexes:
-        trial = compiler.optimise(source.anchored([*kept, index]))
-        if _pipeline_of(Module(trial)) == pipeline:
-            text = trial
-            kept.append(index)
-    return text, {index: UNPIPELINED for index in indexes if index not in kept}
-
-
-def _pipeline_of(module: Module) -> Counter[tuple[object, ...]]:
-    """The operations that make up a pipeline, with their depth in loops and what they wait for."""
-    return Counter(
-        (
-            op.name,
-            sum(outer.name == "scf.for" for outer in op.ancestors()),
-            *re.findall(r"(?:pendings|num) = (\d+)", op.lines[0]),
-        )
-        for op in module.walk()
-        if _PIPELINE.match(op.name)
-    )
+def _own_files() -> list[Path]:
+    return sorted(Path(__file__).parent.glob("*.py"))

@@ -1,7 +1,10 @@
 """Runs the stages of Triton's compiler one at a time, on IR that gputap has changed."""
 
+import contextlib
+import io
 import json
 import tempfile
+from dataclasses import dataclass
 from typing import Any
 
 from triton import knobs
@@ -11,8 +14,6 @@ from triton.compiler.compiler import make_backend
 from .. import _shim
 from ._anchors import ADDRESS
 from ._ir import Module
-from ._registers import ptxas_log
-from ._scopes import MARKER, marking_proton
 from ._support import Untraceable
 
 # The copy is launched with the kernel's own launcher, so these must be the same in both.
@@ -26,56 +27,48 @@ LAUNCH_FIELDS = (
 )
 
 
+@dataclass
+class Original:
+    """What Triton made of the kernel, in a form that can be sent to another process."""
+
+    metadata: dict[str, Any]
+    language: Any
+    ttgir: str
+    ptx: str  # empty on AMD
+
+    @property
+    def shim(self) -> str:
+        target = self.metadata["target"]
+        return _shim.path(target.arch if target.backend == "hip" else target.backend)
+
+
 class Compiler:
     """The compiler, with the options that Triton used for this kernel."""
 
-    def __init__(self, kernel: Any) -> None:
-        self.src = kernel.src
-        self.asm = kernel.asm
-        self.metadata = kernel.metadata._asdict()
-        if self.metadata.get("instrumentation_mode"):
-            raise Untraceable("Proton or one of Triton's sanitizers has instrumented it")
-        if self.metadata.get("ir_override") or knobs.compilation.override:
-            raise Untraceable("its IR may have been overridden")
-        if "source" not in self.asm or "ttgir" not in self.asm:
-            raise Untraceable("Triton has not kept its IR. Is TRITON_STORE_BINARY_ONLY set?")
-
-        self.target = self.metadata["target"]
+    def __init__(self, original: Original) -> None:
+        self.original = original
+        self.target = original.metadata["target"]
         self.is_amd = self.target.backend == "hip"
-        self.shim = _shim.path(self.target.arch if self.is_amd else self.target.backend)
-        self.untraced = Module(self.asm["ttgir"])
 
         # JSON has made lists of tuples, and warp specialisation has added to num_warps.
-        options = {k: tuple(v) if isinstance(v, list) else v for k, v in self.metadata.items()}
-        options["num_warps"] = self.untraced.attribute("ttg.num-warps")
-        options["extern_libs"] = {**dict(options["extern_libs"]), "gputap": self.shim}
+        options = {k: tuple(v) if isinstance(v, list) else v for k, v in original.metadata.items()}
+        options["num_warps"] = Module(original.ttgir).attribute("ttg.num-warps")
+        options["extern_libs"] = {**dict(options["extern_libs"]), "gputap": original.shim}
 
         self.backend = make_backend(self.target)
         self.options = self.backend.parse_options(options)
         self.stages: dict[str, Any] = {}
-        self.backend.add_stages(self.stages, self.options, self.src.language)
-        self.results = {"hash": kernel.hash, "target": self.target, **vars(self.options)}
+        self.backend.add_stages(self.stages, self.options, original.language)
+        self.results = {"hash": options["hash"], "target": self.target, **vars(self.options)}
 
         self.context = ir.context()
         ir.load_dialects(self.context)
         self.backend.load_dialects(self.context)
 
-    def source(self, with_proton: bool) -> str:
-        """Triton's cache has the front end's IR, but without Proton's scopes, and with the paths of
-        whichever copy of the program was compiled first. torch.compile keeps no Python function."""
-        cached: str = self.asm["source"]
-        function = getattr(self.src.fn, "fn", None)
-        if not function:
-            return cached
-
-        has_moved = MARKER in cached and f'"{function.__code__.co_filename}"' not in cached
-        if not has_moved and not with_proton:
-            return cached
-
+    def front_end(self, source: Any) -> str:
         codegen = self.backend.get_codegen_implementation(self.options)
         modules = self.backend.get_module_map()
-        with marking_proton(with_proton):
-            return str(self.src.make_ir(self.target, self.options, codegen, modules, self.context))
+        return str(source.make_ir(self.target, self.options, codegen, modules, self.context))
 
     def _parse(self, text: str) -> Any:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".mlir") as file:
@@ -101,15 +94,14 @@ class Compiler:
         assembly = self.stages["amdgcn" if self.is_amd else "ptx"](llir, self.results)
         results = json.loads(json.dumps(self.results, default=vars))
         for name in LAUNCH_FIELDS:
-            if name in results and results[name] != self.metadata[name]:
+            if name in results and results[name] != self.original.metadata[name]:
                 raise Untraceable(f"tracing would change its {name}")
         return str(assembly)
 
-    def assemble(self, assembly: str) -> bytes:
-        return bytes(self.stages[self.backend.binary_ext](assembly, self.results))
-
-    def serialises_wgmma(self, assembly: str) -> bool:
-        """It also finds out quietly whether ptxas can keep within the kernel's `maxnreg`."""
-        if "wgmma.mma_async" not in assembly and ".maxnreg" not in assembly:
-            return False
-        return "wgmma.mma_async instructions are serialized" in ptxas_log(assembly, self.target.arch)
+    def assemble(self, assembly: str) -> tuple[bytes, str]:
+        """Returns the binary, and the log of ptxas, which refuses a path that is not ASCII."""
+        text = assembly.encode("ascii", "replace").decode()
+        with knobs.nvidia.scope(), contextlib.redirect_stdout(io.StringIO()) as log:
+            knobs.nvidia.dump_ptxas_log = True
+            binary = self.stages[self.backend.binary_ext](text, self.results)
+        return bytes(binary), log.getvalue()

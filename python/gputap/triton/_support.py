@@ -5,6 +5,8 @@ import os
 
 import triton
 
+from .._library import Error
+
 KNOWN_VERSIONS = ("3.6", "3.7", "3.8", "3.9")
 IS_KNOWN = ".".join(triton.__version__.split(".")[:2]) in KNOWN_VERSIONS
 
@@ -13,6 +15,11 @@ _said: set[str] = set()
 
 class Untraceable(Exception):
     """A kernel must run as it is. The text says why."""
+
+
+def reason_of(error: Exception) -> str:
+    text = str(error) if isinstance(error, Untraceable | Error) else repr(error)[:300]
+    return text.rstrip(".")
 
 
 def say(message: str) -> None:
