@@ -39,12 +39,16 @@ class Newest(Launching, triton_programs.Programs):
         (later / "__init__.py").write_text(re.sub("__version__ = .*", "__version__ = '3.60.0'", text))
 
         program = UNEDITED.read_text().replace("pl.scope", "gt.scope")
-        (self.folder / "edited.py").write_text(f"import gputap.triton as gt\n{program}")
+        child = "import os, sys; os.system(sys.executable + ' -c \"import triton\"')"
+        (self.folder / "edited.py").write_text(f"import gputap.triton as gt\n{program}\n{child}")
         done = self.python("edited.py", traced=["--kernels", "*"], first_folders=[later.parent])
         self.assertEqual(done.stdout, "True\n")
         (message,) = self.said(done)
         self.assertRegex(message, "^gputap: Triton 3.60.0 is not one that this gputap knows")
         self.assertEqual([file for file, data in self.cache().items() if b'"gputap.' in data], [])
+
+    def test_inductors_copy_of_a_kernel_has_its_imports_and_its_tuners_are_untraced(self):
+        self.python(HERE / "triton_inductor_hooks.py")
 
     def test_the_benchmark_is_rehearsed(self):
         self.python(ROOT / "tests/gpu/triton_times.py", "--smoke", "--json", "figures.json")

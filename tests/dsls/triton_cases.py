@@ -22,7 +22,8 @@ BLOCKS, WIDTH = 3, 128
 STEP_RECORDS = 4
 MOST_LAUNCHES = 500
 ODD_NAME = tl.constexpr('say "é" <b>\\n %s')
-IS_AMD = triton.runtime.driver.active.get_current_target().backend == "hip"
+DRIVER = triton.runtime.driver.active
+IS_AMD = DRIVER.get_current_target().backend == "hip"
 
 
 @triton.jit
@@ -53,6 +54,13 @@ def flattened(out, tiles, steps, WIDTH: tl.constexpr):
                     total += tl.load(at) + 1
             with gt.scope("store"):
                 tl.store(at, total)
+
+
+@triton.jit
+def polling(out):
+    with gt.wait("poll"):
+        while tl.load(out, volatile=True) < 0:
+            pass
 
 
 @gluon.jit
@@ -222,6 +230,49 @@ class Launches(unittest.TestCase):
                 self.launch(steps=2, kernel=fresh)
             self.assertEqual(counts(take_report()), {})
         self.assertEqual(said, ["gputap: worker runs untraced: its IR may have been overridden."])
+
+    def test_a_crash_of_the_compiler_is_not_the_programs(self):
+        fresh = triton.jit(worker.fn, do_not_specialize=["steps"])
+        self.launch(steps=2, kernel=fresh)
+        with (
+            gputap.tracing(),
+            messages() as said,
+            triton.knobs.compilation.scope(),
+            mock.patch("gputap.triton._compile._BUILDER", "import os; os.kill(os.getpid(), 9)"),
+        ):
+            triton.knobs.compilation.always_compile = True
+            self.launch(steps=2, kernel=fresh)
+        self.assertEqual(
+            said,
+            ["gputap: worker runs untraced: the compiler crashed on its traced copy: status -9."],
+        )
+
+    def test_nothing_is_loaded_after_a_traces_first_launch(self):
+        """It could wait for that kernel, and that kernel for the next."""
+        earlier, later = (triton.jit(worker.fn, do_not_specialize=["steps"]) for _ in range(2))
+        self.launch(steps=1, kernel=earlier)
+        with gputap.tracing():
+            out = torch.zeros([1], device="cuda")
+            later.warmup(out, 1, WIDTH, num_warps=1, grid=(1,))._init_handles()
+            with mock.patch.object(DRIVER.utils, "load_binary", side_effect=AssertionError):
+                self.launch(steps=2, kernel=earlier)
+                self.launch(steps=3, kernel=later)
+            self.assertEqual(counts(take_report())["step"], BLOCKS * 5)
+
+    def test_blocks_that_may_wait_for_each_other_are_traced_only_if_they_still_fit(self):
+        sms = DRIVER.utils.get_device_properties(0)["multiprocessor_count"]
+        out = torch.zeros([1], device="cuda")
+        with (
+            gputap.tracing(),
+            messages() as said,
+            mock.patch("gputap.triton._launch.blocks_that_fit", side_effect=[1, 2]),
+            mock.patch("gputap.triton._launch._in_use", set()),
+        ):
+            for blocks in sms, sms + 1, 2 * sms:
+                polling[(blocks,)](out, num_warps=1)
+            self.assertEqual(counts(take_report()), {"poll": sms})
+        (message,) = said
+        self.assertIn(f"polling runs untraced when it has {sms + 1} to {2 * sms} blocks", message)
 
     @contextlib.contextmanager
     def small_pool(self, when_full):

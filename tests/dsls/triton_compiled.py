@@ -12,16 +12,26 @@ import triton
 import triton.language as tl
 import triton.profiler.language as pl
 from triton.backends.compiler import GPUTarget
+from triton.experimental import gluon
+from triton.experimental.gluon import language as gl
+from triton.experimental.gluon._runtime import GluonASTSource
+from triton.experimental.gluon.language.nvidia import hopper
+from triton.experimental.gluon.language.nvidia.hopper import mbarrier, tma
+from triton.language.extra import libdevice
 
 import gputap.triton as gt
 from gputap import _shim
 from gputap.triton._build import build
 from gputap.triton._compile import request_for
+from gputap.triton._occupancy import blocks_that_fit
+from gputap.triton._support import Untraceable
 
 HOPPER = GPUTarget("cuda", 90, 32)
 BLACKWELL = GPUTarget("cuda", 100, 32)
 MI300 = GPUTarget("hip", "gfx942", 64)
 DESCRIPTORS = {name: f"tensordesc<fp16[128, {n}]>" for name, n in zip("abc", (64, 64, 128), strict=True)}
+BUFFERS = gl.constexpr(3)
+tma_load = getattr(tma, "async_load", None) or tma.async_copy_global_to_shared
 
 
 @triton.jit
@@ -52,6 +62,72 @@ def flat_matmul(a, b, c, M, N, K, SPECIALISE: tl.constexpr):
                 total = tl.dot(a.load([row, k * 64]), b.load([column, k * 64]).T, total)
         with gt.scope("store"):
             c.store([row, column], total.to(tl.float16))
+
+
+@gluon.jit
+def load(a, b, left, right, full, empty, steps):
+    for k in range(steps):
+        slot = k % BUFFERS
+        with gt.wait("room"):
+            mbarrier.wait(empty.index(slot), k // BUFFERS & 1 ^ 1)
+        mbarrier.expect(full.index(slot), 2 * a.block_type.nbytes)
+        tma_load(a, [0, k * 64], full.index(slot), left.index(slot))
+        tma_load(b, [0, k * 64], full.index(slot), right.index(slot))
+
+
+@gluon.jit
+def multiply(c, left, right, full, empty, steps):
+    layout: gl.constexpr = gl.NVMMADistributedLayout([3, 0], [4, 1], [16, 128, 16])
+    total = gl.zeros([128, 128], gl.float32, layout)
+    with gt.scope("k_loop"):
+        for k in range(steps):
+            slot = k % BUFFERS
+            with gt.wait("operands"):
+                mbarrier.wait(full.index(slot), k // BUFFERS & 1)
+            total = hopper.warpgroup_mma(left.index(slot), right.index(slot).permute((1, 0)), total)
+            mbarrier.arrive(empty.index(slot))
+    with gt.scope("store"):
+        rows = gl.arange(0, 128, gl.SliceLayout(1, layout))
+        columns = gl.arange(0, 128, gl.SliceLayout(0, layout))
+        gl.store(c + rows[:, None] * 128 + columns[None, :], total.to(gl.float16))
+
+
+@gluon.jit
+def gluon_matmul(a, b, c, steps):
+    left = gl.allocate_shared_memory(gl.float16, [BUFFERS, 128, 64], a.layout)
+    right = gl.allocate_shared_memory(gl.float16, [BUFFERS, 128, 64], b.layout)
+    full = gl.allocate_shared_memory(gl.int64, [BUFFERS, 1], mbarrier.MBarrierLayout())
+    empty = gl.allocate_shared_memory(gl.int64, [BUFFERS, 1], mbarrier.MBarrierLayout())
+    for slot in gl.static_range(BUFFERS):
+        mbarrier.init(full.index(slot), count=1)
+        mbarrier.init(empty.index(slot), count=1)
+
+    consumer = c, left, right, full, empty, steps
+    producer = a, b, left, right, full, empty, steps
+    gl.warp_specialize([(multiply, consumer), (load, producer)], [1], [40])
+
+
+@gluon.jit
+def gluon_copy(a, b):
+    at = gl.arange(0, 512, gl.BlockedLayout([1], [64], [8], [0]))
+    with gt.scope("copy"):
+        gl.store(b + at, gl.load(a + at))
+
+
+@triton.jit
+def counted(a, b):
+    total = tl.zeros([1024], tl.float16)
+    for k in tl.range(8, num_stages=3):
+        with gt.scope("load"):
+            values = tl.load(a + k * 1024 + tl.arange(0, 1024))
+        total += values
+    with gt.scope("store"):
+        tl.store(b + tl.arange(0, 1024), total)
+
+
+@triton.jit
+def linked(a):
+    tl.store(a, libdevice.rhadd(tl.program_id(0), 1))
 
 
 @triton.jit
@@ -99,7 +175,7 @@ def mistaken(M, CASE: tl.constexpr):
         pass
 
 
-def compile_for(target, kernel, types=None, warps=8, **constants):
+def compile_for(target, kernel, types=None, warps=8, options=(), **constants):
     types = types or dict.fromkeys("abc", "*fp16")
     signature = {n: "constexpr" if n in constants else types.get(n, "i32") for n in kernel.arg_names}
     aligned = {
@@ -107,8 +183,9 @@ def compile_for(target, kernel, types=None, warps=8, **constants):
         for at, kind in enumerate(signature.values())
         if kind in ("*fp16", "i32")
     }
-    source = triton.compiler.ASTSource(kernel, signature, constants, aligned)
-    return triton.compile(source, target=target, options={"num_warps": warps})
+    source_type = GluonASTSource if kernel.is_gluon() else triton.compiler.ASTSource
+    source = source_type(kernel, signature, constants, aligned)
+    return triton.compile(source, target=target, options={"num_warps": warps, **dict(options)})
 
 
 def compile_traced(kernel, is_chosen):
@@ -155,8 +232,8 @@ class Compiled(unittest.TestCase):
             self.assertGreater(before.count(opcode), 0, opcode)
             self.assertEqual(after.count(opcode), before.count(opcode), opcode)
 
-        waits = re.compile(r"(?:wgmma|async|bulk)\.wait_group\S* +\d")
-        self.assertCountEqual(waits.findall(traced.assembly), waits.findall(kernel.asm["ptx"]))
+        steps = re.compile(r"(?:wgmma|async|bulk)\.wait_group\S* +\d|cp\.async\.(?!\S*wait)\S+")
+        self.assertCountEqual(steps.findall(traced.assembly), steps.findall(kernel.asm["ptx"]))
         self.assertIn(" STACK:0 ", run_on(traced.binary, triton.knobs.nvidia.cuobjdump, "-res-usage"))
 
     def assert_hot_path(self, expected, cubin, *opcodes):
@@ -188,6 +265,51 @@ class Compiled(unittest.TestCase):
         self.assertRegex(traced.assembly, r"(?s)s_memrealtime.*v_mfma.*s_memrealtime")
         self.assertIn("; ScratchSize: 0\n", traced.assembly)
         self.assertNotIn("s_swappc", traced.assembly)
+        self.assertIn("gputap_bound@", traced.assembly, "the tap is not read from the binary")
+
+    def test_gluon_compiles_for_gfx942(self):
+        traced = compile_traced(compile_for(MI300, gluon_copy), is_chosen=False)
+        self.assertEqual(traced.messages, [])
+        self.assertRegex(traced.assembly, r"(?s)s_memrealtime.*load_ushort.*s_memrealtime")
+
+    def test_a_warp_specialised_gluon_matmul_keeps_its_pipeline(self):
+        descriptor = f"tensordesc<fp16[128, 64],{gl.NVMMASharedLayout(128, 16, 2)!r}>"
+        types = {"a": descriptor, "b": descriptor, "c": "*fp16"}
+        kernel = compile_for(HOPPER, gluon_matmul, types, warps=4)
+        traced = compile_traced(kernel, is_chosen=False)
+        self.assertEqual(request_for(kernel, False).source.roles, ["multiply", "load"])
+        self.assertEqual(traced.messages, [])
+        self.assert_same_pipeline(kernel, traced, "USETMAXREG")
+
+        path = hot_path(traced.binary, "HGMMA", "UTMALDG", "SYNCS.PHASECHK", "STG")
+        self.assertIn("| SYNCS.PHASECHK | UTMALDG", path)
+        self.assertIn("|| SYNCS.PHASECHK | HGMMA || STG |", path)
+
+    def test_a_pipelined_loop_of_a_known_length_is_checked_with_no_line_numbers(self):
+        with triton.knobs.compilation.scope():
+            triton.knobs.compilation.disable_line_info = True
+            traced = compile_traced(compile_for(HOPPER, counted, warps=4), is_chosen=False)
+        (message,) = traced.messages
+        self.assertRegex(message, '^the scope "load" of counted is not traced')
+
+    def test_a_kernel_is_refused_if_the_host_may_set_its_variables(self):
+        with tempfile.NamedTemporaryFile("w", suffix=".ll") as library:
+            library.write(
+                "@state = addrspace(4) externally_initialized global i32 0\n"
+                "define i32 @__nv_rhadd(i32 %a, i32 %b) {\n"
+                "  %state = load i32, ptr addrspace(4) @state\n"
+                "  ret i32 %state\n"
+                "}\n"
+            )
+            library.flush()
+            options = {"extern_libs": {"libdevice": library.name}}
+            kernel = compile_for(HOPPER, linked, options=options)
+            with self.assertRaisesRegex(Untraceable, "variables that the host sets"):
+                compile_traced(kernel, is_chosen=True)
+
+    def test_blocks_fit_as_nvidias_occupancy_rules_say(self):
+        cases = {(32, 8): 8, (33, 8): 6, (128, 8): 2, (129, 8): 1, (168, 4): 3, (16, 1): 32}
+        self.assertEqual({case: blocks_that_fit("cuda", *case) for case in cases}, cases)
 
     def test_loads_and_arithmetic_end_within_their_scopes(self):
         traced = compile_traced(compile_for(HOPPER, stages, warps=4), is_chosen=False)

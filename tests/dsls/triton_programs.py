@@ -115,3 +115,17 @@ class OnThisGpu(Launching, Programs):
     """For `./dev gpu-check`, which rehearses with TEST_TRITON."""
 
     TRITON = os.environ.get("TEST_TRITON")
+
+
+class WithTorchCompile(Programs):
+    """For `./dev gpu-check`. The stand-in for PyTorch has no compiler."""
+
+    def test_a_users_kernel_and_a_generated_one_are_traced(self):
+        program = HERE / "triton_under_torch_compile.py", "cuda"
+        cache = {"TORCHINDUCTOR_CACHE_DIR": self.folder / "inductor"}
+        self.assertEqual(self.python(*program, traced=["--kernels", "*"], **cache).stdout, "True\n")
+
+        counts = {key: count for key, (count, *_) in self.spans().items()}
+        self.assertEqual([n for (_, name), n in counts.items() if name == "double"], [12])
+        self.assertIn(("triton_poi", "block"), {(kernel[:10], name) for kernel, name in counts})
+        self.assertEqual(self.python(*program, **cache).stdout, "True\n")

@@ -1,8 +1,8 @@
 """Turns scopes' markers into anchors, which hold their places while Triton optimises the kernel.
 
-An anchor is a scalar store with an attribute. Every pass knows what to do with a store, and the
-pipeliner gives it a mask where it might run once too often. A call would stop some passes, and
-abort the process in others.
+An anchor is a scalar store. Every pass knows what to do with a store, and the pipeliner gives it a
+mask where it might run once too often. A call would stop some passes, and abort in others. What it
+stands for is a name in its location, since a pass that rebuilds a store drops its attributes.
 """
 
 import itertools
@@ -55,7 +55,7 @@ class Source:
         ]
 
         for role, call in _partitions(module):
-            call.insert_before(*_store("role", self.roles.index(role)))
+            _anchor_before(module, call, "role", self.roles.index(role))
 
         for _, begin, end in scopes:
             if begin.location:
@@ -69,18 +69,30 @@ class Source:
                         module.add_name(op, tag_of(index))
 
         for index, begin, end in scopes:
-            begin.replace_with(*_store("begin", index))
-            end.replace_with(*_store("end", index))
+            for kind, marker in ("begin", begin), ("end", end):
+                _anchor_before(module, marker, kind, index)
+                marker.replace_with()
         return str(module)
 
 
-def _store(kind: str, index: int) -> list[str]:
+def _anchor_before(module: Module, op: Op, kind: str, index: int) -> None:
     value = f"%gputap_{next(_serial)}"
-    return [
+    op.insert_before(
         f"{value}_a = arith.constant {ADDRESS} : i64",
         f"{value}_p = tt.int_to_ptr {value}_a : i64 -> !tt.ptr<i64>",
-        f"tt.store {value}_p, {value}_a {{gputap.{kind} = {index} : i32}} : !tt.ptr<i64>",
-    ]
+        f"tt.store {value}_p, {value}_a : !tt.ptr<i64>",
+    )
+    module.add_name(op.siblings[op.siblings.index(op) - 1], f"gputap.{kind} = {index}")
+
+
+def read_optimised(text: str) -> Module:
+    """Copies each anchor's name to an attribute, for `anchor_of`."""
+    module = Module(text)
+    for op in module.walk():
+        for name in module.names(op) if op.name == "tt.store" else ():
+            if re.fullmatch(r"gputap\.\w+ = \d+", name):
+                op.lines[0] = op.lines[0].replace(" : ", f" {{{name}}} : ", 1)
+    return module
 
 
 def _pair_markers(module: Module) -> tuple[list[tuple[Site, Op, Op]], list[Site]]:

@@ -9,7 +9,7 @@ _NAME = re.compile(r'(?:%[^=]* = )?"?([\w.]+)')
 _LOCATION = re.compile(r" loc\((#\w+)\)$")
 _ALIAS = re.compile(r"(#\w+) = loc\((.*)\)")
 _GOES_ON = re.compile(r"[})]|default \{|partition\d+\(")
-_STRING_OR_ALIAS = re.compile(r'"(?:[^"\\]|\\.)*"\(?|#\w+')
+_STRING_OR_ALIAS = re.compile(r'"(?:[^"\\]|\\.)*":?|#\w+')  # a file's name has a colon after it
 
 
 @dataclass(eq=False)
@@ -146,6 +146,6 @@ class Module:
     def _names_in(self, alias: str) -> frozenset[str]:
         if alias not in self._names:
             parts = _STRING_OR_ALIAS.findall(self._aliases.get(alias, ""))
-            own = frozenset(part[1:-2] for part in parts if part.endswith("("))
+            own = frozenset(part[1:-1] for part in parts if part.endswith('"'))
             self._names[alias] = own.union(*(self._names_in(p) for p in parts if p[0] == "#"))
         return self._names[alias]

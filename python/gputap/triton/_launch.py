@@ -77,7 +77,7 @@ class _Launcher:
         self._is_chosen = is_chosen
         self._backend = kernel.metadata.target.backend
         self._device = driver.active.get_current_device()
-        self._may_spin = kernel.metadata.launch_cooperative_grid or bool(
+        self._may_spin = getattr(kernel.metadata, "launch_cooperative_grid", False) or bool(
             _MAY_SPIN.search(kernel.asm.get("ttgir", ""))
         )
         self._has_failed = False

@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ._anchors import anchor_of, tag_of
+from ._anchors import anchor_of, read_optimised, tag_of
 from ._ir import Module, Op, Region
 
 # What takes time. Moves within an SM's own memories are left out, since the compiler adds them,
@@ -53,7 +53,7 @@ def place(text: str) -> tuple[Module, Placement]:
     """Returns the optimised kernel with only those anchors left that can be trusted."""
     refused: dict[int, str] = {}
     while True:
-        module = Module(text)
+        module = read_optimised(text)
         for op in module.walk():
             if (anchor := anchor_of(op)) and anchor.kind != "role" and anchor.number in refused:
                 op.replace_with()
