@@ -1,6 +1,7 @@
 /* A stand-in for libcuda.so.1. The vendor's header gives the functions their types and their
  * versioned names, and no other name is exported. */
 #include <cuda.h>
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -323,6 +324,15 @@ CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
     return kernel ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
 }
 
+static void add_launch(struct ptx_launch launch, void **values, struct stream *stream)
+{
+    const struct ptx_kernel *kernel = launch.kernel;
+    for (size_t i = 0; i < kernel->parameter_count; i++)
+        memcpy(launch.parameters + kernel->parameters[i].offset, values[i],
+               kernel->parameters[i].size);
+    stream_add(stream, &(struct work){.launch = launch});
+}
+
 CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
                         unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,
                         unsigned sharedMemBytes, CUstream hStream, void **kernelParams,
@@ -333,14 +343,11 @@ CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsi
     TRACED(DRIVER, kernel->name);
     ENTER_CONTEXT(false);
 
-    struct work work = {.launch = {.kernel = kernel,
+    add_launch((struct ptx_launch){.kernel = kernel,
                                    .grid = {gridDimX, gridDimY, gridDimZ},
                                    .block = {blockDimX, blockDimY, blockDimZ},
-                                   .dynamic_shared_bytes = sharedMemBytes}};
-    for (size_t i = 0; i < kernel->parameter_count; i++)
-        memcpy(work.launch.parameters + kernel->parameters[i].offset, kernelParams[i],
-               kernel->parameters[i].size);
-    stream_add((struct stream *)hStream, &work);
+                                   .dynamic_shared_bytes = sharedMemBytes},
+               kernelParams, (struct stream *)hStream);
     return CUDA_SUCCESS;
 }
 
@@ -350,9 +357,54 @@ static __typeof__(cuLaunchKernel) launch_unexported __attribute__((alias("cuLaun
 CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
                           CUdriverProcAddressQueryResult *symbolStatus)
 {
-    (void)flags;
-    REQUIRE(cudaVersion >= 12000 && symbolStatus);
-    *pfn = strcmp(symbol, "cuLaunchKernel") == 0 ? __extension__(void *) launch_unexported : NULL;
-    *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    (void)cudaVersion, (void)flags;
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    char versioned[128];
+    snprintf(versioned, sizeof versioned, "%s_v2", symbol);
+    *pfn = strcmp(symbol, "cuLaunchKernel") == 0 ? __extension__(void *) launch_unexported
+                                                 : dlsym(driver, versioned);
+    *pfn = *pfn ? *pfn : dlsym(driver, symbol);
+    dlclose(driver);
+
+    if (symbolStatus)
+        *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return CUDA_SUCCESS;
+}
+
+/* A graph is a stream that is being captured, and its executable form is a vector of work. */
+CUresult cuGraphAddKernelNode(CUgraphNode *phGraphNode, CUgraph hGraph,
+                              const CUgraphNode *dependencies, size_t numDependencies,
+                              const CUDA_KERNEL_NODE_PARAMS *nodeParams)
+{
+    const CUDA_KERNEL_NODE_PARAMS *of = nodeParams;
+    REQUIRE(phGraphNode && !dependencies && !numDependencies);
+    add_launch(
+        (struct ptx_launch){.kernel = stand_in_kernel_of(of->func ? (void *)of->func : of->kern),
+                            .grid = {of->gridDimX, of->gridDimY, of->gridDimZ},
+                            .block = {of->blockDimX, of->blockDimY, of->blockDimZ}},
+        of->kernelParams, (struct stream *)hGraph);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphCreate(CUgraph *phGraph, unsigned flags)
+{
+    REQUIRE(flags == 0);
+    *phGraph = (CUgraph)stream_create();
+    stream_capture((struct stream *)*phGraph, calloc(1, sizeof(struct vector)));
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)
+{
+    REQUIRE(flags == 0);
+    *phGraphExec = (CUgraphExec)stream_capture((struct stream *)hGraph, NULL);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
+{
+    TRACED(DRIVER, NULL);
+    vector_each ((struct vector *)hGraphExec, struct work, work)
+        stream_add((struct stream *)hStream, work);
     return CUDA_SUCCESS;
 }
