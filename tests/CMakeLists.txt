@@ -153,7 +153,7 @@ if(TEST faults_soak)
 endif()
 
 # The longest start first.
-foreach(name targets_machine_code gpu_bundle package_install)
+foreach(name targets_machine_code gpu_bundle package_install dsls_triton dsls_triton_oldest)
   if(TEST ${name})
     set_tests_properties(${name} PROPERTIES COST 100)
   endif()

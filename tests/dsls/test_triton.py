@@ -36,7 +36,9 @@ class Newest(Launching, triton_programs.Programs):
             if entry.name != "__init__.py":
                 (later / entry.name).symlink_to(entry)
         text = (NEWEST_TRITON / "triton/__init__.py").read_text()
-        (later / "__init__.py").write_text(re.sub("__version__ = .*", "__version__ = '3.60.0'", text))
+        (later / "__init__.py").write_text(
+            re.sub("__version__ = .*", "__version__ = '3.60.0'", text)
+        )
 
         program = UNEDITED.read_text().replace("pl.scope", "gt.scope")
         child = "import os, sys; os.system(sys.executable + ' -c \"import triton\"')"
@@ -65,7 +67,9 @@ class Starting(triton_programs.Programs):
     def test_the_programs_own_sitecustomize_runs_and_nothing_else_is_imported(self):
         (self.folder / "own").mkdir()
         (self.folder / "own/sitecustomize.py").write_text("ran = True")
-        code = "import sys; print(sys.modules['sitecustomize'].ran, 'gputap' in sys.modules, sys.path)"
+        code = (
+            "import sys; print(sys.modules['sitecustomize'].ran, 'gputap' in sys.modules, sys.path)"
+        )
         plain, traced = (
             self.python("-c", code, traced=options, first_folders=[self.folder / "own"])
             for options in (None, ["--kernels", "*"])
@@ -81,10 +85,25 @@ class Starting(triton_programs.Programs):
 
     def test_a_python_without_the_package_says_so_and_runs(self):
         (self.folder / "triton.py").write_text("print('imported')")
-        command = GPUTAP, "run", "-q", "--kernels", "*", "--", sys.executable, "-Bc", "import triton"
+        command = (
+            GPUTAP,
+            "run",
+            "-q",
+            "--kernels",
+            "*",
+            "--",
+            sys.executable,
+            "-Bc",
+            "import triton",
+        )
         done = self.run_program(*command, PYTHONPATH="")
         self.assertEqual(done.stdout, "imported\n")
         self.assertRegex(done.stderr, r"\Agputap: --kernels needs gputap's Python package .*\n\Z")
+
+    def test_the_manual_quotes_kernels_that_are_tested(self):
+        quoted = re.findall(r"(?s)```python\n(.*?)```", (ROOT / "docs/triton.md").read_text())
+        tested = (HERE / "triton_compiled.py").read_text()
+        self.assertEqual([code in tested for code in quoted], [True, True])
 
     def test_bad_patterns_are_refused(self):
         for options, message in (

@@ -197,7 +197,10 @@ class Launches(unittest.TestCase):
         self.assertEqual(out.tolist(), [10, 10] * BLOCKS)
         self.assert_lossless(report, BLOCKS * (2 + 2 * 16))
         self.assertCountEqual(
-            [(row["name"], row["block"], row["thread"] > 0, row["role"], row["count"]) for row in report["spans_by_lane"]],
+            [
+                (row["name"], row["block"], row["thread"] > 0, row["role"], row["count"])
+                for row in report["spans_by_lane"]
+            ],
             [
                 (name, block, *rest)
                 for block in range(BLOCKS)

@@ -29,7 +29,9 @@ from gputap.triton._support import Untraceable
 HOPPER = GPUTarget("cuda", 90, 32)
 BLACKWELL = GPUTarget("cuda", 100, 32)
 MI300 = GPUTarget("hip", "gfx942", 64)
-DESCRIPTORS = {name: f"tensordesc<fp16[128, {n}]>" for name, n in zip("abc", (64, 64, 128), strict=True)}
+DESCRIPTORS = {
+    name: f"tensordesc<fp16[128, {n}]>" for name, n in zip("abc", (64, 64, 128), strict=True)
+}
 BUFFERS = gl.constexpr(3)
 tma_load = getattr(tma, "async_load", None) or tma.async_copy_global_to_shared
 
@@ -54,7 +56,9 @@ def matmul(a, b, c, M, N, K):
 @triton.jit
 def flat_matmul(a, b, c, M, N, K, SPECIALISE: tl.constexpr):
     tiles = (M // 128) * (N // 128)
-    for tile in tl.range(tl.program_id(0), tiles, tl.num_programs(0), flatten=True, warp_specialize=SPECIALISE):
+    for tile in tl.range(
+        tl.program_id(0), tiles, tl.num_programs(0), flatten=True, warp_specialize=SPECIALISE
+    ):
         row, column = tile // (N // 128) * 128, tile % (N // 128) * 128
         total = tl.zeros((128, 128), tl.float32)
         with gt.scope("k_loop"):
@@ -177,7 +181,9 @@ def mistaken(M, CASE: tl.constexpr):
 
 def compile_for(target, kernel, types=None, warps=8, options=(), **constants):
     types = types or dict.fromkeys("abc", "*fp16")
-    signature = {n: "constexpr" if n in constants else types.get(n, "i32") for n in kernel.arg_names}
+    signature = {
+        n: "constexpr" if n in constants else types.get(n, "i32") for n in kernel.arg_names
+    }
     aligned = {
         (at,): [["tt.divisibility", 16]]
         for at, kind in enumerate(signature.values())
@@ -234,7 +240,9 @@ class Compiled(unittest.TestCase):
 
         steps = re.compile(r"(?:wgmma|async|bulk)\.wait_group\S* +\d|cp\.async\.(?!\S*wait)\S+")
         self.assertCountEqual(steps.findall(traced.assembly), steps.findall(kernel.asm["ptx"]))
-        self.assertIn(" STACK:0 ", run_on(traced.binary, triton.knobs.nvidia.cuobjdump, "-res-usage"))
+        self.assertIn(
+            " STACK:0 ", run_on(traced.binary, triton.knobs.nvidia.cuobjdump, "-res-usage")
+        )
 
     def assert_hot_path(self, expected, cubin, *opcodes):
         """The record that opens the lane may have a predicate too."""
@@ -313,7 +321,14 @@ class Compiled(unittest.TestCase):
 
     def test_loads_and_arithmetic_end_within_their_scopes(self):
         traced = compile_traced(compile_for(HOPPER, stages, warps=4), is_chosen=False)
-        self.assert_hot_path("| LDG NANOSLEEP RZ || MUFU.EX2 || STG |", traced.binary, "LDG", "NANOSLEEP RZ", "MUFU.EX2", "STG")
+        self.assert_hot_path(
+            "| LDG NANOSLEEP RZ || MUFU.EX2 || STG |",
+            traced.binary,
+            "LDG",
+            "NANOSLEEP RZ",
+            "MUFU.EX2",
+            "STG",
+        )
 
     def test_a_tap_in_the_binary_is_as_if_ptxas_had_been_given_it(self):
         traced = compile_traced(compile_for(HOPPER, stages, warps=4), is_chosen=False)
@@ -326,7 +341,17 @@ class Compiled(unittest.TestCase):
             cubins = []
             for ptx in traced.assembly, given:
                 Path(folder, "kernel.ptx").write_text(ptx)
-                subprocess.run([get_ptxas(90).path, "-arch=sm_90a", "-lineinfo", "-suppress-debug-info", "kernel.ptx"], cwd=folder, check=True)
+                subprocess.run(
+                    [
+                        get_ptxas(90).path,
+                        "-arch=sm_90a",
+                        "-lineinfo",
+                        "-suppress-debug-info",
+                        "kernel.ptx",
+                    ],
+                    cwd=folder,
+                    check=True,
+                )
                 cubins.append(Path(folder, "elf.o").read_bytes())
         self.assertNotEqual(*cubins)
         self.assertEqual(_shim.bind(cubins[0], tap), cubins[1])

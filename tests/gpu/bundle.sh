@@ -32,6 +32,14 @@ else
     echo "gpu-bundle: there is no CUTLASS here, so the check will skip the GEMM" >&2
 fi
 
+cmake -S . -B "$staging/shim" -GNinja -DCMAKE_INSTALL_LIBDIR=lib -DGPUTAP_{CUDA,HIP,MPI}=OFF >/dev/null
+if ninja -C "$staging/shim" -t query gputap_shim &>/dev/null; then
+    ninja -C "$staging/shim" gputap_shim >&2
+    install -D -m 644 -t "$bundle/shim" "$staging"/shim/lib/gputap/shim-*.bc
+else
+    echo "gpu-bundle: there is no clang 19 here, so the node needs one to check Triton and CuTe DSL" >&2
+fi
+
 sanitizer=
 for folder in "${CUDA_HOME:-/usr/local/cuda}" build/tools/sanitizer; do
     [[ -n $sanitizer || ! -d $folder/compute-sanitizer ]] || sanitizer=$folder/compute-sanitizer

@@ -142,6 +142,12 @@ else
     configure+=(-DGPUTAP_CUDA=ON -DGPUTAP_HIP=OFF -DGPUTAP_CUDA_ARCHITECTURES="$architecture")
 fi
 
+# A bundle may bring the DSLs' shim, for a node that has no clang.
+if [[ -d $bundle/shim ]]; then
+    configure+=(-DGPUTAP_SHIM=OFF -DCMAKE_INSTALL_LIBDIR=lib)
+    install -D -m 644 -t "$build/lib/gputap" "$bundle"/shim/*.bc
+fi
+
 # What an earlier check left must not pass for this one's.
 rm -rf "$figures" "$build/gpu" "$traces"-{gemm,launch,megakernel}.gtap
 mkdir -p "$figures"
@@ -220,20 +226,28 @@ else
 fi
 
 # A rehearsal uses the Triton that ./dev toolchains installs, with a stand-in for PyTorch.
-triton=(env PYTHONPATH="$root/tests:$build/python${PYTHONPATH:+:$PYTHONPATH}" TEST_BUILD="$build")
+folders=$root/tests:$build/python
+triton=(env TEST_BUILD="$build" PYTHONPYCACHEPREFIX="$build/pycache" TRITON_CACHE_DIR="$build/triton")
 if [[ -n $stand_in ]]; then
     folder=$root/build/tools/triton-3.9.0
-    triton+=(TEST_TRITON="$folder" LD_LIBRARY_PATH="$build/tests/stand_in/dsl"
-        PYTHONPATH="$root/tests:$build/python:$folder:$root/tests/dsls/triton_stand_in")
+    folders+=:$folder:$root/tests/dsls/triton_stand_in
+    triton+=(TEST_TRITON="$folder" LD_LIBRARY_PATH="$build/tests/stand_in/dsl")
 fi
+triton+=(PYTHONPATH="$folders${PYTHONPATH:+:$PYTHONPATH}" python3)
+
+no_triton=
 if ! compgen -G "$build/lib*/gputap/shim-*.bc" >/dev/null; then
-    conclude skipped "triton: there is no clang 19 or later to build its shim"
-elif ! timeout 40 "${triton[@]}" python3 -Bc 'import torch, triton; assert torch.cuda.is_available()' &>/dev/null; then
-    conclude skipped "triton: there is no Triton, or no PyTorch that sees a GPU"
+    no_triton="there is no clang 19 or later to build its shim"
+elif ! timeout 60 "${triton[@]}" -c 'import torch, triton; assert torch.cuda.is_available()' &>/dev/null; then
+    no_triton="there is no Triton, or no PyTorch that sees a GPU"
+fi
+
+if [[ -n $no_triton ]]; then
+    conclude skipped "triton: $no_triton"
 else
-    step triton_tests 120 "${triton[@]}" python3 -B -m support.run dsls.triton_programs.OnThisGpu
-    step triton_times 90 "${triton[@]}" TRITON_CACHE_DIR="$build/triton-cache" python3 -B \
-        "$root/tests/gpu/triton_times.py" "${smoke[@]}" --json "$figures/triton.json"
+    step triton_times 90 "${triton[@]}" "$root/tests/gpu/triton_times.py" "${smoke[@]}" \
+        --json "$figures/triton.json"
+    step triton_tests 120 "${triton[@]}" -m support.run dsls.triton_programs.OnThisGpu
 fi
 
 measure benchmarks 180 bench cycles loop kernels throughput delay clock
@@ -281,6 +295,12 @@ if [[ -z $stand_in ]] && timeout 40 python3 -c 'import torch; assert torch.cuda.
     step pytorch 90 "${activity[@]}" pytorch python3 "$root/tests/gpu/training.py"
 else
     conclude skipped "pytorch: there is no PyTorch that sees a GPU"
+fi
+
+if [[ -n $stand_in$no_triton ]]; then
+    conclude skipped "torch_compile: ${no_triton:-the stand-in for PyTorch has no compiler}"
+else
+    step torch_compile 120 "${triton[@]}" -m support.run dsls.triton_programs.WithTorchCompile
 fi
 
 nccl_stand_in=$build/tests/real_nccl/stand_in

@@ -5,7 +5,7 @@ import os
 import shutil
 import unittest
 
-from support import CUDA, ROOT, Case, named, needs_cuda
+from support import CUDA, ROOT, SHIMS, Case, named, needs_cuda
 
 CUTLASS = ROOT / "build/tools/cutlass/cutlass_library/source/include"
 
@@ -34,6 +34,13 @@ class Bundle(Case):
         for library in ("cjson", "cmocka", "z", "zstd"):
             for part in ("INCLUDE", "LIBRARY"):
                 self.assertRegex(cache, f"GPUTAP_{library}_{part}:.*/build/bundle/")
+
+        # The bundle has no Triton to rehearse with, but it has the shim for the node's.
+        if SHIMS:
+            self.assertIn("GPUTAP_SHIM:BOOL=OFF", cache)
+            shims = (self.folder / "gputap/build/gpu-check/lib/gputap").glob("shim-*.bc")
+            self.assertCountEqual([file.name for file in shims], [file.name for file in SHIMS])
+            self.assertIn("\nskipped  triton: there is no Triton", result)
 
         if CUTLASS.exists():
             self.assertRegex(cache, "GPUTAP_CUTLASS_INCLUDE:.*/build/bundle/")

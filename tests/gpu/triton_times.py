@@ -138,7 +138,11 @@ def main():
             for variant, (kernel_us, wall_us) in times.items():
                 for group, unit, value in (
                     ("Triton: a kernel's time", "us", kernel_us),
-                    ("Triton: over the untraced time", "%", 100 * (kernel_us / times["untraced"][0] - 1)),
+                    (
+                        "Triton: over the untraced time",
+                        "%",
+                        100 * (kernel_us / times["untraced"][0] - 1),
+                    ),
                     ("Triton: a launch and its wait", "us", wall_us),
                 ):
                     samples.setdefault((group, f"{kernel}, {variant}", unit), []).append(value)

@@ -12,9 +12,10 @@ enum { TOKEN_BYTES = 256, DYNAMIC_SHARED_ALIGNMENT = 1024 };
 static const uint64_t NEVER_WRITTEN = 0xdeadbeefdeadbeef;
 
 static const char *const special_names[SPECIAL_REGISTERS] = {
-    "(true)",   "%tid.x",   "%tid.y",   "%tid.z",    "%ntid.x",      "%ntid.y",   "%ntid.z",
-    "%ctaid.x", "%ctaid.y", "%ctaid.z", "%nctaid.x", "%nctaid.y",    "%nctaid.z", "%smid",
-    "%nsmid",   "%warpid",  "%laneid",  "%gridid",   "%globaltimer", "%clock64", "%clock", "%clock_hi"};
+    "(true)",       "%tid.x",   "%tid.y",   "%tid.z",   "%ntid.x",   "%ntid.y",
+    "%ntid.z",      "%ctaid.x", "%ctaid.y", "%ctaid.z", "%nctaid.x", "%nctaid.y",
+    "%nctaid.z",    "%smid",    "%nsmid",   "%warpid",  "%laneid",   "%gridid",
+    "%globaltimer", "%clock64", "%clock",   "%clock_hi"};
 
 /* A symbol's number is its register's. */
 struct symbol {

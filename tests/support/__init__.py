@@ -13,6 +13,7 @@ BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build/check"))
 GPUTAP = BUILD / "bin/gputap"
 JOB = BUILD / "tests/traced_job"
 LIBRARY = next(BUILD.glob("lib*/libgputap.so"), None)
+SHIMS = list(BUILD.glob("lib*/gputap/shim-*.bc"))
 CUDA_STAND_IN = BUILD / "tests/stand_in/cuda"
 SHIFTED_CLOCK = BUILD / "tests/libshifted_clock.so"  # preload it, and set TEST_CLOCK_SHIFT_NS
 
@@ -37,7 +38,7 @@ needs_real_traces = unittest.skipUnless(
 needs_cuda = unittest.skipUnless(CUDA, "there is no CUDA toolkit")
 needs_hip = unittest.skipUnless(HIP, "there is no HIP compiler")
 needs_triton = unittest.skipUnless(
-    CUDA and NEWEST_TRITON.exists() and list(BUILD.glob("lib*/gputap/shim-*.bc")),
+    CUDA and NEWEST_TRITON.exists() and SHIMS,
     "there is no CUDA toolkit, Triton or clang: see ./dev toolchains",
 )
 needs_cuda_12 = unittest.skipUnless(

@@ -16,7 +16,7 @@ from ._scopes import Site, read_marker
 # Nothing is ever stored there: a kernel that still has this number at the end is not launched.
 ADDRESS = 0x67707574617000
 
-_ANCHOR = re.compile(r'tt\.store %[^,]+, %[^, ]+(?:, (%\S+))? \{.*gputap\.(\w+) = (\d+)')
+_ANCHOR = re.compile(r"tt\.store %[^,]+, %[^, ]+(?:, (%\S+))? \{.*gputap\.(\w+) = (\d+)")
 _serial = itertools.count()
 
 

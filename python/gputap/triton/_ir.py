@@ -98,7 +98,9 @@ class Region:
 class Module:
     def __init__(self, text: str) -> None:
         self.top = Region(None)
-        self._aliases = dict(found.groups() for found in map(_ALIAS.match, text.split("\n")) if found)
+        self._aliases = dict(
+            found.groups() for found in map(_ALIAS.match, text.split("\n")) if found
+        )
         self._names: dict[str, frozenset[str]] = {}
 
         open_regions = [self.top]  # one for each level of indentation

@@ -39,7 +39,9 @@ class FlatLoop:
 @dataclass
 class Placement:
     refused: dict[int, str] = field(default_factory=dict)  # the reason, for each site's index
-    fills_loop: set[int] = field(default_factory=set)  # scopes that hold a whole pipelined loop body
+    fills_loop: set[int] = field(
+        default_factory=set
+    )  # scopes that hold a whole pipelined loop body
     flat_loops: list[FlatLoop] = field(default_factory=list)
     flat_ends: dict[Op, FlatLoop] = field(default_factory=dict)  # anchors whose begin was removed
 
@@ -175,7 +177,9 @@ class _Placer:
 
         for op, at in places.items():
             block = _places_in_block(op, at, others)
-            allowed[op] = range(max(allowed[op].start, block.start), min(allowed[op].stop, block.stop))
+            allowed[op] = range(
+                max(allowed[op].start, block.start), min(allowed[op].stop, block.stop)
+            )
 
         anchors = list(places)
         latest = list(itertools.accumulate((allowed[op].stop - 1 for op in anchors[::-1]), min))

@@ -74,7 +74,9 @@ def resources_of(cubin):
     with tempfile.NamedTemporaryFile() as file:
         file.write(cubin)
         file.flush()
-        text = subprocess.check_output([triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name])
+        text = subprocess.check_output(
+            [triton.knobs.nvidia.cuobjdump.path, "-res-usage", file.name]
+        )
     registers, stack_bytes = re.search(rb"REG:(\d+) STACK:(\d+)", text).groups()
     return int(registers), int(stack_bytes) // 4
 
