@@ -1,4 +1,4 @@
-"""gputap.triton's hooks, on modules that have the names of Inductor's. They are imported after it."""
+"""gputap.triton's hooks, on modules that are named as Inductor's, and are imported later."""
 
 import importlib
 import runpy

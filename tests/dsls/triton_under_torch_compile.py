@@ -1,5 +1,5 @@
-"""A model with a kernel of its own that has a scope, and one that torch.compile writes. It needs the
-real PyTorch, and prints whether its result is right."""
+"""A model with a kernel of its own that has a scope, and one that torch.compile writes. It needs
+the real PyTorch, and prints whether its result is right."""
 
 import sys
 

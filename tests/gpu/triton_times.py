@@ -86,7 +86,7 @@ def with_proton(spans):
 
 
 def measure(launch, launches):
-    """Returns the mean time of the kernel and of a launch, in microseconds, after a first launch."""
+    """Returns the mean time of the kernel and of a launch, in microseconds, once warmed up."""
     events = []
 
     def record(_):

@@ -9,9 +9,9 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 from triton import knobs
+from triton.compiler import CompiledKernel
 from triton.runtime.cache import get_cache_manager
 
 from .._sites import register_role, register_site
@@ -31,7 +31,7 @@ _BUILDER = (
 )
 
 
-def compile_traced(kernel: Any, is_chosen: bool) -> Traced:
+def compile_traced(kernel: CompiledKernel, is_chosen: bool) -> Traced:
     """`is_chosen` adds a span for each block, and Proton's scopes."""
     request = request_for(kernel, is_chosen)
 
@@ -52,7 +52,7 @@ def compile_traced(kernel: Any, is_chosen: bool) -> Traced:
     return traced
 
 
-def request_for(kernel: Any, is_chosen: bool) -> Request:
+def request_for(kernel: CompiledKernel, is_chosen: bool) -> Request:
     original = _original_of(kernel)
     source = Source(_source_of(kernel, original, with_proton=is_chosen and PROTON in sys.modules))
     parts = partitions_of(Module(original.ttgir))
@@ -68,7 +68,7 @@ def request_for(kernel: Any, is_chosen: bool) -> Request:
     return Request(original, source, numbers, is_chosen)
 
 
-def _original_of(kernel: Any) -> Original:
+def _original_of(kernel: CompiledKernel) -> Original:
     """Refuses a kernel whose copy might not do what it does."""
     metadata, asm = kernel.metadata._asdict(), kernel.asm
     if metadata.get("instrumentation_mode"):
@@ -84,7 +84,7 @@ def _original_of(kernel: Any) -> Original:
     return Original(metadata, kernel.src.language, asm["ttgir"], asm.get("ptx", ""))
 
 
-def _source_of(kernel: Any, original: Original, with_proton: bool) -> str:
+def _source_of(kernel: CompiledKernel, original: Original, with_proton: bool) -> str:
     """Triton's cache has the front end's IR, but without Proton's scopes, and with the paths of
     whichever copy of the program was compiled first. torch.compile keeps no Python function."""
     cached: str = kernel.asm["source"]

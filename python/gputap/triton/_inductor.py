@@ -4,7 +4,6 @@ import functools
 import sys
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
 
 import triton
 
@@ -41,14 +40,14 @@ def _copy_imports_too(module: ModuleType) -> None:
         return
 
     @functools.wraps(copy)
-    def copy_with_imports(kernel: Any, *arguments: object, **options: object) -> str:
+    def copy_with_imports(kernel: triton.JITFunction, *arguments: object, **options: object) -> str:
         source: str = copy(kernel, *arguments, **options)
         return source + "".join(f"\n{line}\n" for line in sorted(set(_imports_of(kernel, set()))))
 
     setattr(module, COPIER, copy_with_imports)
 
 
-def _imports_of(kernel: Any, seen: set[object]) -> Iterator[str]:
+def _imports_of(kernel: triton.JITFunction, seen: set[object]) -> Iterator[str]:
     """The lines that import what the kernel, and the functions that it calls, use of gputap."""
     seen.add(kernel.fn)
     for name in kernel.fn.__code__.co_names:

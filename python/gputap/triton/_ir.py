@@ -98,9 +98,8 @@ class Region:
 class Module:
     def __init__(self, text: str) -> None:
         self.top = Region(None)
-        self._aliases = dict(
-            found.groups() for found in map(_ALIAS.match, text.split("\n")) if found
-        )
+        aliases = filter(None, map(_ALIAS.match, text.split("\n")))
+        self._aliases = {found[1]: found[2] for found in aliases}
         self._names: dict[str, frozenset[str]] = {}
 
         open_regions = [self.top]  # one for each level of indentation

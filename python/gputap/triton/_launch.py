@@ -8,7 +8,7 @@ import re
 import threading
 import weakref
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from triton.compiler.compiler import CompiledKernel
 from triton.runtime import driver
@@ -39,7 +39,7 @@ def install() -> None:
     load = CompiledKernel._init_handles
 
     @functools.wraps(load)
-    def load_and_wrap(kernel: Any) -> None:
+    def load_and_wrap(kernel: CompiledKernel) -> None:
         if kernel.module is not None:
             return
         load(kernel)
@@ -71,7 +71,7 @@ class _Copy(NamedTuple):
 class _Launcher:
     """Stands in for a kernel's launcher, and passes it another function to launch."""
 
-    def __init__(self, kernel: Any, is_chosen: bool) -> None:
+    def __init__(self, kernel: CompiledKernel, is_chosen: bool) -> None:
         self._launch = kernel._run
         self._kernel = SimpleNamespace(**vars(kernel))  # the kernel itself would make a cycle
         self._is_chosen = is_chosen
@@ -155,7 +155,7 @@ class _Launcher:
         return _Copy(function, registers, now, before)
 
     def _suits(self, copy: _Copy, blocks: int) -> bool:
-        """With more registers, fewer blocks run at once. Those that wait for the rest would hang."""
+        """With more registers, fewer blocks run at once. Any that wait for the rest would hang."""
         if blocks <= copy.fitting:
             return True
 

@@ -14,7 +14,7 @@ _TENSOR = r"tensor<([\dx]+)(?:!tt\.ptr<)?((?:b?f|i)(8|16|32|64)\w*)>?, (.*)>(?: 
 _ARITHMETIC = re.compile(rf"%\S+ = (?:math\.|arith\.\w+f |tt\.extern_el).*(?::|to|->) {_TENSOR}")
 _LOAD = re.compile(rf"%\S+ = (?:tt\.load|amdg\w*\.buffer_load) .*: {_TENSOR}")
 
-# ptxas deletes empty assembly, but waits for the operand of a side effect that almost never happens.
+# ptxas deletes empty assembly, but waits for the operand of a side effect, however rare.
 _AWAIT = "{{ .reg .pred rare; setp.eq.b{} rare, ${}, 0x7fc5a3e1; @rare nanosleep.u32 0; }}"
 
 
@@ -38,8 +38,9 @@ def pin_results(begin: Op, end: Op, is_amd: bool, values: Iterator[str]) -> None
         constraints = ",".join([f"={register}"] * registers + [register] * registers)
         tensor = f"tensor<{shape}{element}, {layout}>"
         end.insert_before(
-            f'{next(values)} = tt.elementwise_inline_asm "{text}" {{constraints = "{constraints}", '
-            f"packed_element = {elements} : i32, pure = false}} {op.results[0]} : {tensor} -> {tensor}"
+            f'{next(values)} = tt.elementwise_inline_asm "{text}" '
+            f'{{constraints = "{constraints}", packed_element = {elements} : i32, pure = false}} '
+            f"{op.results[0]} : {tensor} -> {tensor}"
         )
 
 

@@ -6,15 +6,19 @@ import os
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from urllib.parse import quote, unquote
 
 import triton.language as tl
 import triton.runtime.jit
 
 from ._support import IS_KNOWN
+
+if TYPE_CHECKING:  # an unknown Triton may have moved them
+    from triton._C.libtriton import ir
+    from triton.language.semantic import TritonSemantic
 
 # Markers outlive this gputap in Triton's cache, so a change to their form needs a new number.
 MARKER = "gputap.scope1."
@@ -45,14 +49,14 @@ def read_marker(text: str) -> tuple[bool, Site] | None:
     return begins, Site(*fields)
 
 
-def _mark(builder: Any, begins: bool, site: Site) -> None:
+def _mark(builder: "ir.builder", begins: bool, site: Site) -> None:
     """Adds a pure call whose result nothing uses, so that it never reaches an untraced kernel."""
     symbol = MARKER + quote(json.dumps([begins, *site]))
     argument = builder.get_int32(0)
     builder.create_extern_elementwise("", "", symbol, [argument], builder.get_int32_ty(), True)
 
 
-def _located(builder: Any, site: Site) -> Site:
+def _located(builder: "ir.builder", site: Site) -> Site:
     found = re.search(r'"([^"]*)":(\d+):\d+', str(builder.get_loc()))
     if not found:  # TRITON_DISABLE_LINE_INFO
         return site
@@ -78,7 +82,7 @@ def _amount(what: str, value: object) -> int:
 
 
 @contextmanager
-def _marked(builder: Any, site: Site) -> Iterator[None]:
+def _marked(builder: "ir.builder | None", site: Site) -> Iterator[None]:
     if builder is None:
         yield
         return
@@ -99,7 +103,14 @@ class _Scopes(getattr(triton.runtime.jit, "JITCallable", object)):  # type: igno
         self.site_class = site_class
         self.used_global_vals: dict[object, object] = {}
 
-    def __call__(self, name: str, *, bytes: int = 0, flops: int = 0, _semantic: Any = None) -> Any:
+    def __call__(
+        self,
+        name: str,
+        *,
+        bytes: int = 0,
+        flops: int = 0,
+        _semantic: "TritonSemantic | None" = None,
+    ) -> AbstractContextManager[None]:
         """Times a `with` block. `bytes` and `flops` are the work of one pass through it."""
         text = _unwrapped(name)
         if not isinstance(text, str) or not text or "\0" in text:
@@ -121,7 +132,7 @@ def _intercept_proton() -> None:
     proton: Any = sys.modules[PROTON]
     protons_own = proton.record
 
-    def record(is_start: bool, scope_name: str, semantic: Any) -> None:
+    def record(is_start: bool, scope_name: str, semantic: "TritonSemantic") -> None:
         if _marks_proton.get():
             site = _located(semantic.builder, Site(str(_unwrapped(scope_name))))
             _mark(semantic.builder, bool(is_start), site)

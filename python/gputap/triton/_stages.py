@@ -9,7 +9,7 @@ from typing import Any
 
 from triton import knobs
 from triton._C.libtriton import ir
-from triton.compiler.compiler import make_backend
+from triton.compiler.compiler import ASTSource, make_backend
 
 from .. import _shim
 from ._anchors import ADDRESS
@@ -65,12 +65,12 @@ class Compiler:
         ir.load_dialects(self.context)
         self.backend.load_dialects(self.context)
 
-    def front_end(self, source: Any) -> str:
+    def front_end(self, source: ASTSource) -> str:
         codegen = self.backend.get_codegen_implementation(self.options)
         modules = self.backend.get_module_map()
         return str(source.make_ir(self.target, self.options, codegen, modules, self.context))
 
-    def _parse(self, text: str) -> Any:
+    def _parse(self, text: str) -> ir.module:
         with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".mlir") as file:
             file.write(text)
             file.flush()

@@ -1,5 +1,5 @@
 """As much of PyTorch as the Triton tests use, over the stand-in driver. Importing it also gives
-Triton a driver that runs each kernel's PTX there. Triton's compiler and its launch path are real."""
+Triton a driver that runs each kernel's PTX there. Triton's compiler and its JIT are real."""
 
 import array
 import ctypes
