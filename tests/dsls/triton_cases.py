@@ -234,6 +234,15 @@ class Launches(unittest.TestCase):
             self.assertEqual(counts(take_report()), {})
         self.assertEqual(said, ["gputap: worker runs untraced: its IR may have been overridden."])
 
+    @unittest.skipIf(IS_AMD, "maxnreg is NVIDIA's")
+    def test_a_copy_that_spills_is_exact_and_the_user_is_told(self):
+        out = torch.zeros([BLOCKS * 512], device="cuda")
+        with gputap.tracing(), messages() as said:
+            triton.jit(worker.fn)[(BLOCKS,)](out, 5, 512, num_warps=1, maxnreg=24)
+            self.assertEqual(counts(take_report())["step"], BLOCKS * 5)
+        self.assertEqual(out.tolist(), [10] * BLOCKS * 512)
+        self.assertRegex("".join(said), r"^gputap: tracing slows worker, .* spills \d+ registers")
+
     def test_a_crash_of_the_compiler_is_not_the_programs(self):
         fresh = triton.jit(worker.fn, do_not_specialize=["steps"])
         self.launch(steps=2, kernel=fresh)

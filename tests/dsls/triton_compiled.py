@@ -68,6 +68,28 @@ def flat_matmul(a, b, c, M, N, K, SPECIALISE: tl.constexpr):
             c.store([row, column], total.to(tl.float16))
 
 
+@triton.jit
+def finely_scoped(a, b, c, M, K):
+    if tl.program_id(0) < M:
+        total = tl.zeros((128, 128), tl.float32)
+        for k in range(tl.cdiv(K, 64)):
+            left, right = a.load([0, k * 64]), b.load([0, k * 64])
+            with gt.scope("dot"):
+                total = tl.dot(left, right.T, total)
+        result = total.to(tl.float16)
+        with gt.scope("store"):
+            c.store([0, 0], result)
+
+
+@triton.jit
+def stepping(a, b, c, K):
+    total = tl.zeros((128, 128), tl.float32)
+    for k in range(K):
+        with gt.scope("step"):
+            total = tl.dot(a.load([0, k * 64]), b.load([0, k * 64]).T, total)
+    c.store([0, 0], total.to(tl.float16))
+
+
 @gluon.jit
 def load(a, b, left, right, full, empty, steps):
     for k in range(steps):
@@ -175,6 +197,8 @@ def hoisting(a, b, M):
 
 @triton.jit
 def mistaken(M, CASE: tl.constexpr):
+    if CASE == "with":
+        gt.scope("load")
     with gt.scope(M if CASE == "name" else "load", bytes=M):
         pass
 
@@ -265,6 +289,23 @@ class Compiled(unittest.TestCase):
             "HGMMA WARPGROUP.DEPBAR || UTMASTG |",
             hot_path(traced.binary, "HGMMA", "WARPGROUP.DEPBAR", "UTMASTG"),
         )
+
+    def test_a_scope_around_a_pipelined_loops_body_ends_after_its_wgmmas_and_copies(self):
+        traced = compile_traced(compile_for(HOPPER, stepping, DESCRIPTORS), is_chosen=False)
+        self.assertEqual(traced.messages, [])
+        path = hot_path(traced.binary, "HGMMA", "UTMALDG")
+        self.assertRegex(path, r"UTMALDG \| HGMMA UTMALDG \|$")
+
+    @unittest.skipIf(triton.__version__ < "3.9", "its ptxas may serialise the untraced kernel too")
+    def test_the_user_is_told_if_ptxas_serialises_the_wgmmas(self):
+        traced = compile_traced(compile_for(HOPPER, finely_scoped, DESCRIPTORS), is_chosen=False)
+        self.assertRegex("".join(traced.messages), "^tracing slows finely_scoped, since ptxas now")
+
+    def test_a_copy_with_other_shared_memory_is_refused(self):
+        request = request_for(compile_for(HOPPER, stages, warps=4), is_chosen=False)
+        request.original.metadata["shared"] += 16
+        with self.assertRaisesRegex(Untraceable, "would change its shared"):
+            build(request)
 
     def test_the_matmul_compiles_for_gfx942(self):
         traced = compile_traced(compile_for(MI300, matmul), is_chosen=True)
@@ -385,7 +426,8 @@ class Compiled(unittest.TestCase):
         self.assertIn("differently", traced.messages[0])
 
     def test_mistakes_are_named_when_the_kernel_is_compiled(self):
-        for case, message in ("name", "needs a constant name"), ("bytes", "must be a constexpr"):
+        cases = {"name": "a constant name", "bytes": "be a constexpr", "with": "write `with gt"}
+        for case, message in cases.items():
             with self.assertRaisesRegex(triton.CompilationError, message):
                 compile_for(HOPPER, mistaken, CASE=case)
 

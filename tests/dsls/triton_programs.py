@@ -23,6 +23,9 @@ class Programs(Case):
         if self.TRITON:
             folders += [self.TRITON, HERE / "triton_stand_in"]
             variables["LD_LIBRARY_PATH"] = BUILD / "tests/stand_in/dsl"
+            variables["PYTHONPYCACHEPREFIX"] = BUILD / "pycache"  # that Triton has no bytecode
+        else:
+            variables["PYTHONDONTWRITEBYTECODE"] = "1"
         folders += filter(None, [os.environ.get("PYTHONPATH")])
 
         run = [] if traced is None else [GPUTAP, "run", "-q", "-o", "job.gtap", *traced, "--"]
@@ -31,7 +34,6 @@ class Programs(Case):
             sys.executable,
             *arguments,
             PYTHONPATH=":".join(map(str, folders)),
-            PYTHONPYCACHEPREFIX=BUILD / "pycache",
             TRITON_CACHE_DIR=self.folder / "cache",
             TRITON_DEFAULT_FP_FUSION="1",  # Triton 3.9 warns unless it is set
             **variables,

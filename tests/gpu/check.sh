@@ -227,13 +227,13 @@ fi
 
 # A rehearsal uses the Triton that ./dev toolchains installs, with a stand-in for PyTorch.
 folders=$root/tests:$build/python
-triton=(env TEST_BUILD="$build" PYTHONPYCACHEPREFIX="$build/pycache" TRITON_CACHE_DIR="$build/triton")
+triton=(env TEST_BUILD="$build" TRITON_CACHE_DIR="$build/triton")
 if [[ -n $stand_in ]]; then
     folder=$root/build/tools/triton-3.9.0
     folders+=:$folder:$root/tests/dsls/triton_stand_in
     triton+=(TEST_TRITON="$folder" LD_LIBRARY_PATH="$build/tests/stand_in/dsl")
 fi
-triton+=(PYTHONPATH="$folders${PYTHONPATH:+:$PYTHONPATH}" python3)
+triton+=(PYTHONPATH="$folders${PYTHONPATH:+:$PYTHONPATH}" python3 -B)
 
 no_triton=
 if ! compgen -G "$build/lib*/gputap/shim-*.bc" >/dev/null; then

@@ -119,7 +119,9 @@ class _Scopes(getattr(triton.runtime.jit, "JITCallable", object)):  # type: igno
         amounts = _amount("bytes", bytes), _amount("flops", flops)
         site = Site(text, self.site_class, None, 0, *amounts)
 
-        # Triton's interpreter runs a kernel as plain Python, with no `_semantic`.
+        # Triton passes `_semantic` in a `with` statement, unless it runs the kernel as Python.
+        if IS_KNOWN and not _semantic and not triton.knobs.runtime.interpret:
+            raise ValueError(f'write `with gt.{self.__name__}("{text}"):` inside a kernel')
         return _marked(_semantic.builder if _semantic and IS_KNOWN else None, site)
 
 
