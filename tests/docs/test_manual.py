@@ -83,7 +83,8 @@ class Manual(Case):
 
     def test_links_lead_to_files_and_headings(self):
         for page in PAGES:
-            for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+            for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
                 target = page.parent / path if path else page
                 with self.subTest(page=page.name, path=path, anchor=anchor):
                     self.assertTrue(target.exists())

@@ -21,6 +21,7 @@ from triton.language.extra import libdevice
 
 import gputap.triton as gt
 from gputap import _shim
+from gputap.triton import _compile
 from gputap.triton._build import build
 from gputap.triton._compile import request_for
 from gputap.triton._occupancy import blocks_that_fit
@@ -164,6 +165,16 @@ def stages(a, b):
         values = tl.exp(values.to(tl.float32))
     with gt.scope("write"):
         tl.store(b + tl.arange(0, 1024), values)
+
+
+@triton.jit
+def indirect_stages(a, b, M):
+    at = tl.arange(0, 1024)
+    with gt.scope("scalar"):
+        scale = tl.load(b)
+    with gt.scope("compared"):
+        is_large = tl.load(a + at) > 1
+    tl.store(b + at, tl.where(is_large, scale, M))
 
 
 @triton.jit
@@ -316,6 +327,11 @@ class Compiled(unittest.TestCase):
         self.assertNotIn("s_swappc", traced.assembly)
         self.assertIn("gputap_bound@", traced.assembly, "the tap is not read from the binary")
 
+    def test_a_load_of_bytes_ends_within_its_scope_on_gfx942(self):
+        kernel = compile_for(MI300, indirect_stages, dict.fromkeys("ab", "*i8"), warps=4)
+        traced = _compile.compile_traced(kernel, is_chosen=False)
+        self.assertRegex(traced.assembly, r"(?s)load_.byte.*ASMSTART\s+s_waitcnt vmcnt\(0\)")
+
     def test_gluon_compiles_for_gfx942(self):
         traced = compile_traced(compile_for(MI300, gluon_copy), is_chosen=False)
         self.assertEqual(traced.messages, [])
@@ -370,6 +386,11 @@ class Compiled(unittest.TestCase):
             "MUFU.EX2",
             "STG",
         )
+
+    def test_a_load_ends_within_its_scope_even_if_it_is_scalar_or_is_used_indirectly(self):
+        traced = compile_traced(compile_for(HOPPER, indirect_stages, warps=4), is_chosen=False)
+        expected = "| LDG NANOSLEEP RZ || LDG NANOSLEEP RZ | STG"
+        self.assert_hot_path(expected, traced.binary, "LDG", "NANOSLEEP RZ", "STG")
 
     def test_a_tap_in_the_binary_is_as_if_ptxas_had_been_given_it(self):
         traced = compile_traced(compile_for(HOPPER, stages, warps=4), is_chosen=False)

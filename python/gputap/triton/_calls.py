@@ -8,17 +8,14 @@ from dataclasses import dataclass
 from .. import _shim
 from ._anchors import anchor_of
 from ._ir import Module, Op, Region
-from ._pins import pin_results
+from ._pins import pin_results, statement
 from ._placement import Placement, pairs_in
 
 TIMED = "begin", "end", "set_start", "span_from"
 
 # ptxas moves a read of the timer up past waits, barriers and wgmmas, but not past this. It costs
 # nothing, since a warp's threads are together wherever a scope can be.
-FENCE = (
-    'tt.elementwise_inline_asm "bar.warp.sync 0xffffffff;" '
-    '{constraints = "=r,~{memory}", packed_element = 1 : i32, pure = false} -> i32'
-)
+FENCE = statement("bar.warp.sync 0xffffffff;", "r")
 
 
 @dataclass

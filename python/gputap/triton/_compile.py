@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
 import tempfile
@@ -121,6 +122,10 @@ def _build_apart(request: Request) -> Traced:
 
     if isinstance(answer, str):
         raise Untraceable(answer)
+
+    # After some errors, LLVM goes on and makes a binary all the same.
+    if error := re.search(rb"(?m)^error: (.{,300})", done.stderr):
+        raise Untraceable(f"LLVM refuses its traced copy: {error[1].decode(errors='replace')}")
     return answer
 
 

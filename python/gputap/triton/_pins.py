@@ -9,13 +9,32 @@ from collections.abc import Iterator
 
 from ._ir import Op
 
-# The tensor's shape, its element's type and bits, and its layout.
-_TENSOR = r"tensor<([\dx]+)(?:!tt\.ptr<)?((?:b?f|i)(8|16|32|64)\w*)>?, (.*)>(?: loc\(.*\))?$"
-_ARITHMETIC = re.compile(rf"%\S+ = (?:math\.|arith\.\w+f |tt\.extern_el).*(?::|to|->) {_TENSOR}")
-_LOAD = re.compile(rf"%\S+ = (?:tt\.load|amdg\w*\.buffer_load) .*: {_TENSOR}")
+# A tensor's shape, the element's type and bits, and a tensor's layout.
+_TYPE = (
+    r"(?:tensor<([\dx]+))?(?:!tt\.ptr<)?((?:b?f|i)(8|16|32|64)\w*)>?(?:, (.*?)>)?(?: loc\(.*\))?$"
+)
+_ARITHMETIC = re.compile(
+    rf"%\S+ = (?:math\.|arith\.(?!cmp)\w+f |tt\.extern_el).*(?::|to|->) {_TYPE}"
+)
+_LOAD = re.compile(rf"%\S+ = (?:tt\.load|amdg\w*\.buffer_load) .*: {_TYPE}")
+
+# These may leave no code, or code that can be put off, so what they use is pinned in their place.
+_LIGHT = re.compile(
+    r"arith\.|ttg\.convert_layout|tt\.(addptr|bitcast|broadcast|clampf|expand_dims|fp_to_fp|"
+    r"int_to_ptr|join|reshape|splat|split|trans)$"
+)
 
 # ptxas deletes empty assembly, but waits for the operand of a side effect, however rare.
 _AWAIT = "{{ .reg .pred rare; setp.eq.b{} rare, ${}, 0x7fc5a3e1; @rare nanosleep.u32 0; }}"
+_AWAIT_ALL = "s_waitcnt vmcnt(0)"
+
+
+def statement(assembly: str, register: str) -> str:
+    """Assembly with no operands. Triton needs it to have a result, in such a register."""
+    return (
+        f'tt.elementwise_inline_asm "{assembly}" {{constraints = "={register},~{{memory}}", '
+        "packed_element = 1 : i32, pure = false} -> i32"
+    )
 
 
 def pin_results(begin: Op, end: Op, is_amd: bool, values: Iterator[str]) -> None:
@@ -27,20 +46,29 @@ def pin_results(begin: Op, end: Op, is_amd: bool, values: Iterator[str]) -> None
     used = _operands(after)
     used_at_once = _operands([op for op in after if op.name != "scf.yield"])
 
-    for op in inside[max(labels, default=0) :]:
+    for op in reversed(inside[max(labels, default=0) :]):
         load = _LOAD.match(op.lines[0])
         found = load or _ARITHMETIC.match(op.lines[0])
+        if not found and _LIGHT.match(op.name):
+            for values_used in used, used_at_once:
+                if not values_used.isdisjoint(op.results):
+                    values_used |= _operands([op])
         if not found or op.results[0] not in (used_at_once if load else used):
             continue
 
         shape, element, bits, layout = found.groups()
+        if is_amd and bits == "8":  # AMD's assembly cannot take bytes as operands
+            if load:
+                end.insert_before(f"{next(values)} = {statement(_AWAIT_ALL, 'v')}")
+            continue
+
         text, register, registers, elements = _assembly(int(bits), bool(load), is_amd)
         constraints = ",".join([f"={register}"] * registers + [register] * registers)
-        tensor = f"tensor<{shape}{element}, {layout}>"
+        kind = f"tensor<{shape}{element}, {layout}>" if shape else element
         end.insert_before(
             f'{next(values)} = tt.elementwise_inline_asm "{text}" '
             f'{{constraints = "{constraints}", packed_element = {elements} : i32, pure = false}} '
-            f"{op.results[0]} : {tensor} -> {tensor}"
+            f"{op.results[0]} : {kind} -> {kind}"
         )
 
 
