@@ -49,6 +49,11 @@ void hip_runtime_disable(void)
     __atomic_store_n(&is_disabled, true, __ATOMIC_RELAXED);
 }
 
+bool hip_runtime_is_disabled(void)
+{
+    return __atomic_load_n(&is_disabled, __ATOMIC_RELAXED);
+}
+
 /* Other threads do not wait for this to finish, since it may be waiting for the loader's lock. */
 static void bind_to(void *library)
 {
@@ -74,8 +79,7 @@ bool hip_runtime_is_usable(void *library)
     if (first && first != library)
         LOG_WARNING_ONCE("the process has two HIP runtimes: only the first one's work is timed");
 
-    if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != library ||
-        __atomic_load_n(&is_disabled, __ATOMIC_RELAXED))
+    if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != library || hip_runtime_is_disabled())
         return false;
 
     int error = hip.hipPeekAtLastError();
@@ -142,7 +146,7 @@ void hip_kernel_load(const void *stub, int device)
 const char *hip_kernel_name(const struct hip_call *call)
 {
     if (__atomic_load_n(&bound, __ATOMIC_ACQUIRE) != call->library || !call->kernel ||
-        __atomic_load_n(&is_disabled, __ATOMIC_RELAXED))
+        hip_runtime_is_disabled())
         return NULL;
     return call->action == HIP_LAUNCHES_MODULE ? hip.hipKernelNameRef((void *)call->kernel)
                                                : hip.hipKernelNameRefByPtr(call->kernel, NULL);
