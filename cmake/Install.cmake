@@ -7,6 +7,8 @@ install(TARGETS gputap gputap_static EXPORT gputap)
 install(TARGETS gputap_program)
 install(TARGETS gputap_nccl DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(TARGETS gputap-preload gputap-inject gputap-rocprofiler DESTINATION ${GPUTAP_MODULE_DIR})
+install(FILES python/startup/sitecustomize.py python/gputap/_after_import.py
+  DESTINATION ${GPUTAP_MODULE_DIR}/python)
 install(TARGETS gputap-python DESTINATION ${GPUTAP_MODULE_DIR})
 install(FILES ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/librccl-profiler-gputap.so TYPE LIB)
 install(DIRECTORY include/gputap TYPE INCLUDE)

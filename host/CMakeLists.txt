@@ -91,6 +91,13 @@ foreach(module gputap-preload gputap-inject gputap-rocprofiler)
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${GPUTAP_MODULE_DIR})
 endforeach()
 
+# For `gputap run --kernels`.
+foreach(file startup/sitecustomize.py gputap/_after_import.py)
+  cmake_path(GET file FILENAME name)
+  configure_file(${PROJECT_SOURCE_DIR}/python/${file}
+    ${PROJECT_BINARY_DIR}/${GPUTAP_MODULE_DIR}/python/${name} COPYONLY)
+endforeach()
+
 # A sanitizer's runtime cannot be preloaded into programs that were built without it.
 target_compile_options(gputap-preload PRIVATE -fno-sanitize=all)
 target_link_options(gputap-preload PRIVATE -fno-sanitize=all)

@@ -22,7 +22,7 @@ if(cuda IN_LIST GPUTAP_GPU_BACKENDS)
   target_link_options(stand_in_cudart PRIVATE LINKER:--default-symver)
 
   add_stand_in(dsl libcuda.so.1 dsl ${GPUTAP_CUDA_INCLUDE} cuda.c cuda_events.c cuda_modules.c
-    dsl_runtime.c ${common})
+    dsl_runtime.c proton_calls.c ${common})
 
   find_path(GPUTAP_CUPTI_INCLUDE cupti.h HINTS ${GPUTAP_CUDA_FOLDERS}
     PATH_SUFFIXES include extras/CUPTI/include)
@@ -45,7 +45,7 @@ if(hip IN_LIST GPUTAP_GPU_BACKENDS)
   add_stand_in(hsa libhsa-runtime64.so.1 rocm "" hsa.c)
   add_stand_in(hsa_alone libhsa-runtime64.so.1 rocm_without_sdk "" hsa.c)
   find_path(GPUTAP_ROCPROFILER_INCLUDE rocprofiler-sdk/fwd.h NO_DEFAULT_PATH
-    PATHS ${PROJECT_SOURCE_DIR}/build/tools/rocm-7-headers/triton/backends/amd/include)
+    PATHS ${PROJECT_SOURCE_DIR}/build/tools/triton-3.9.0/triton/backends/amd/include)
   if(GPUTAP_ROCPROFILER_INCLUDE)
     add_stand_in(rocprofiler librocprofiler-sdk.so.1 rocm ${GPUTAP_ROCPROFILER_INCLUDE} rocprofiler.c)
   endif()

@@ -13,6 +13,7 @@ BUILD = Path(os.environ.get("TEST_BUILD", ROOT / "build/check"))
 GPUTAP = BUILD / "bin/gputap"
 JOB = BUILD / "tests/traced_job"
 LIBRARY = next(BUILD.glob("lib*/libgputap.so"), None)
+SHIMS = list(BUILD.glob("lib*/gputap/shim-*.bc"))
 CUDA_STAND_IN = BUILD / "tests/stand_in/cuda"
 SHIFTED_CLOCK = BUILD / "tests/libshifted_clock.so"  # preload it, and set TEST_CLOCK_SHIFT_NS
 
@@ -24,7 +25,9 @@ NVDISASM = os.environ.get("TEST_NVDISASM", "")
 CUDA_12 = ROOT / "build/tools/cuda-12.9"
 VENV = ROOT / "build/tools/venv"
 NEWER_HIP_HEADERS = ROOT / "build/tools/hip-headers/usr/include"
-ROCM_7_HEADERS = ROOT / "build/tools/rocm-7-headers/triton/backends/amd/include"
+OLDEST_TRITON = ROOT / "build/tools/triton-3.6.0"
+NEWEST_TRITON = ROOT / "build/tools/triton-3.9.0"
+ROCM_7_HEADERS = NEWEST_TRITON / "triton/backends/amd/include"
 CUPTI_12_0 = ROOT / "build/tools/cupti-12.0/nvidia/cuda_cupti"
 
 REAL_TRACES = ROOT.parent / "shared/traces"
@@ -34,6 +37,10 @@ needs_real_traces = unittest.skipUnless(
 )
 needs_cuda = unittest.skipUnless(CUDA, "there is no CUDA toolkit")
 needs_hip = unittest.skipUnless(HIP, "there is no HIP compiler")
+needs_triton = unittest.skipUnless(
+    CUDA and NEWEST_TRITON.exists() and SHIMS,
+    "there is no CUDA toolkit, Triton or clang: see ./dev toolchains",
+)
 needs_cuda_12 = unittest.skipUnless(
     CUDA and CUDA_12.exists(), "there is no CUDA 12.9: see ./dev toolchains"
 )
