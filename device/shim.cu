@@ -5,6 +5,7 @@
 #include "cuda_builtins.h"
 #endif
 
+#define GT_FOR_ANY_GPU
 #include <gputap/device/target.h>
 
 /* A kernel's name, eight bytes to a word. Indexing an array would put it in local memory. */
@@ -100,7 +101,7 @@ EXPORT gt_u32 gputap_close(gt_u64 lane)
 
 EXPORT gt_u64 gputap_now(gt_u32 /* unused */)
 {
-    return gt_timer();
+    return gt_timer_here();
 }
 
 EXPORT gt_u32 gputap_span(gt_u64 lane, gt_u32 site, gt_u64 start)
@@ -112,7 +113,7 @@ EXPORT gt_u32 gputap_span(gt_u64 lane, gt_u32 site, gt_u64 start)
 /* These keep a span's start in `room` from gputap_lane, so that no loop has to carry it. */
 EXPORT gt_u32 gputap_set_start(gt_u64 room)
 {
-    *(gt_u64 *)room = gt_timer();
+    *(gt_u64 *)room = gt_timer_here();
     return 0;
 }
 

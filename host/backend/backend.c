@@ -57,6 +57,23 @@ void backend_unmap_pages(struct backend_memory *memory)
         munmap(memory->mapped, memory->mapped_bytes);
 }
 
+gt_status backend_describe(struct backend_device *device,
+                           gt_status (*describe)(struct backend_device *device))
+{
+    static _Thread_local struct backend_device latest;
+    if (device->backend && latest.backend == device->backend && latest.ordinal == device->ordinal) {
+        latest.context = device->context;
+        latest.owns_context = device->owns_context;
+        *device = latest;
+        return GT_OK;
+    }
+
+    gt_status status = describe(device);
+    if (status == GT_OK)
+        latest = *device;
+    return status;
+}
+
 void backend_set_uuid(struct backend_device *device, const unsigned char uuid[16])
 {
     char *out = device->uuid;

@@ -72,6 +72,10 @@ uint32_t backend_add_to_catalog(const struct backend_device *device, struct cata
 /* What follows is for the back ends' own files. */
 gt_status backend_map_pages(struct backend_memory *memory);
 void backend_unmap_pages(struct backend_memory *memory);
+/* Fills in the device's name and all after it. The default tap is looked up at each launch, so the
+ * thread's latest description is kept, and `describe` is called only for another device. */
+gt_status backend_describe(struct backend_device *device,
+                           gt_status (*describe)(struct backend_device *device));
 void backend_set_uuid(struct backend_device *device, const unsigned char uuid[16]);
 
 #endif

@@ -38,8 +38,9 @@ static void leave_context(void)
 }
 
 /* The driver's handle for a device (a CUdevice) equals its ordinal, so either can be given. */
-static bool describe(struct backend_device *device, int handle)
+static gt_status describe(struct backend_device *device)
 {
+    int handle = device->ordinal;
     int sms;
     int threads_per_sm;
     int warp_threads;
@@ -48,7 +49,7 @@ static bool describe(struct backend_device *device, int handle)
         !CALL(cuDeviceGetAttribute, &sms, CUDA_ATTRIBUTE_SM_COUNT, handle) ||
         !CALL(cuDeviceGetAttribute, &threads_per_sm, CUDA_ATTRIBUTE_THREADS_PER_SM, handle) ||
         !CALL(cuDeviceGetAttribute, &warp_threads, CUDA_ATTRIBUTE_WARP_SIZE, handle))
-        return false;
+        return GT_ERROR_DRIVER;
 
     if (cuda.cuDeviceGetUuid_v2(uuid, handle) == 0)
         backend_set_uuid(device, uuid);
@@ -56,7 +57,7 @@ static bool describe(struct backend_device *device, int handle)
 
     device->default_lanes = (uint32_t)(sms * (threads_per_sm / warp_threads));
     device->ns_per_tick = 1;
-    return true;
+    return GT_OK;
 }
 
 /* Uses the thread's current context if it is on the right device, and otherwise the device's
@@ -90,7 +91,7 @@ static gt_status cuda_open(struct backend_device *device, int ordinal)
 
     int handle;
     device->ordinal = ordinal == CURRENT_DEVICE ? MAX(current, 0) : ordinal;
-    if (!CALL(cuDeviceGet, &handle, device->ordinal) || !describe(device, handle))
+    if (!CALL(cuDeviceGet, &handle, device->ordinal) || backend_describe(device, describe) != GT_OK)
         return GT_ERROR_DRIVER;
 
     device->owns_context = handle != current || !alive;
@@ -105,9 +106,7 @@ static gt_status cuda_describe_current(struct backend_device *device)
         !CALL(cuCtxGetCurrent, &device->context) || !device->context)
         return FAIL(GT_ERROR_UNAVAILABLE, "the thread has no CUDA context");
 
-    return CALL(cuCtxGetDevice, &device->ordinal) && describe(device, device->ordinal)
-               ? GT_OK
-               : GT_ERROR_DRIVER;
+    return CALL(cuCtxGetDevice, &device->ordinal) ? describe(device) : GT_ERROR_DRIVER;
 }
 
 static void cuda_close(struct backend_device *device)

@@ -102,6 +102,7 @@ GT_INLINE gt_lane gt_lane_open_with(gt_device tap, bool writes, gt_kernel_name n
 
 GT_INLINE gt_cycles gt_cycles_now(void)
 {
+    gt_hold_clock();
     gt_cycles now = {gt_cycle_counter()};
     return now;
 }
@@ -114,7 +115,7 @@ GT_INLINE gt_accumulator gt_accumulator_empty(void)
 
 GT_INLINE void gt_accumulate(gt_accumulator *accumulator, gt_time start)
 {
-    accumulator->total += gt_timer() - start;
+    accumulator->total += gt_timer_here() - start;
     accumulator->turns++;
 }
 
@@ -128,7 +129,7 @@ GT_INLINE void gt_span_accumulated(struct gt_at at, gt_accumulator *accumulator)
 #define GT_CLOSE(lane) gt_writer_close(&(lane).writer)
 
 /* The cheapest span: one record, written at its end. A value (task, layer) has 32 bits. */
-#define GT_NOW() gt_timer()
+#define GT_NOW() gt_timer_here()
 #define GT_SPAN(lane, site, start) gt_write_one(GT_AT(lane, site), GT_RECORD_SPAN, start)
 #define GT_SPAN_VALUE(lane, site, start, value) \
     gt_write_pair(GT_AT(lane, site), GT_RECORD_SPAN_VALUE, start, 0, value)

@@ -79,7 +79,8 @@ class Manual(Case):
         ]
         self.assertGreater(len(commands), 10)
         for _, *arguments, _ in commands:
-            self.gputap(*arguments, trace)
+            if not any("parquet" in word for word in arguments):  # package/test_frames.py has it
+                self.gputap(*arguments, trace)
 
     def test_links_lead_to_files_and_headings(self):
         for page in PAGES:

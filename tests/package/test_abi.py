@@ -6,7 +6,7 @@ import shutil
 from package import abi
 from support import BUILD, ROOT, Case
 
-LAYOUT = (4, "35a53540c3f8736a")
+LAYOUT = (4, "288f9a01a599f413")
 
 
 class Interface(Case):

@@ -28,7 +28,7 @@ struct simulation {
 
     uint64_t block;
     uint64_t blocks;
-    uint32_t sm_number; /* the SM + 1 */
+    uint32_t sm_number; /* the SM + 1, or 0 for none */
 
     int64_t nap_ns;
     void (*on_nap)(void);
@@ -67,7 +67,7 @@ GT_INLINE gt_u64 gt_block_count(void)
 
 GT_INLINE gt_u32 gt_sm_number(void)
 {
-    return simulation.sm_number;
+    return simulation.sm_number ? simulation.sm_number - 1 : GT_NO_SM;
 }
 
 #endif

@@ -24,17 +24,18 @@ HERE = ROOT / "tests/targets"
 FUSED = "FFMA|v_fma|.*v_dual_fma"  # RDNA 3 may issue it as half of a pair
 SPILL = "STL|LDL|scratch_|buffer_(load|store)"
 
-# The most instructions, and the most registers, that each kind of span may add.
+# The most instructions, and the most registers, that each kind of span may add. From sm_90 on, that
+# includes one instruction for each read of the timer, which keeps the read in its place.
 LIMITS = {
     "sm_80": {"closed_span": (12, 10), "begin_end": (19, 10), "value_span": (17, 12)},
-    "sm_90": {"closed_span": (11, 10), "begin_end": (18, 10), "value_span": (16, 12)},
-    "sm_100": {"closed_span": (11, 12), "begin_end": (19, 12), "value_span": (20, 14)},
+    "sm_90": {"closed_span": (13, 10), "begin_end": (20, 10), "value_span": (17, 14)},
+    "sm_100": {"closed_span": (13, 12), "begin_end": (21, 12), "value_span": (17, 14)},
     "gfx942": {"closed_span": (19, 21), "begin_end": (32, 21), "value_span": (28, 21)},
 }
 MOST_IN_A_TURN = {"sm_80": 6, "sm_90": 6, "sm_100": 6, "gfx942": 7}
 
 # The most that one span may add to a short kernel: executed, of code, and registers.
-SHORT_LIMITS = {"sm_90": (120, 550, 10), "gfx942": (264, 1011, 14)}
+SHORT_LIMITS = {"sm_90": (120, 550, 10), "gfx942": (262, 1009, 14)}
 
 needs_nvdisasm = unittest.skipUnless(CUDA and NVDISASM, "there is no nvcc, or no nvdisasm")
 
@@ -244,6 +245,14 @@ class Nvidia(EveryTarget):
 
         laden = target.compile(HERE / "producer.cu", ["-DBALLAST=12"])["specialised"].code
         self.assertTrue(count(laden, SPILL))
+
+    def test_a_span_that_ends_with_a_tma_copy_is_timed_after_it(self):
+        other = self.targets()[0]
+        kernels = Target("sm_90a", other.compiler, other.nvdisasm).compile(HERE / "after_copy.cu")
+        self.assertEqual(len(kernels), 4)
+        for name, kernel in kernels.items():
+            order = re.findall("HGMMA|UBLKCP|SR_GLOBALTIMER|SR_CLOCK", text_of(kernel.code))
+            self.assertEqual(order[order.index("HGMMA") :][:3], ["HGMMA", "UBLKCP", "UBLKCP"], name)
 
     def test_a_pinned_matrix_product_is_waited_for_inside_its_span(self):
         other = self.targets()[0]

@@ -31,11 +31,11 @@ static uint64_t wide_of(uint64_t first, uint64_t second)
 /* CPU threads have no SM, and so no block or thread index either. */
 static struct place place_of(const struct record *record)
 {
-    int32_t sm = (int32_t)(record->second >> GT_PLACE_SM_SHIFT) - 1;
+    int32_t sm = (int32_t)(record->second >> GT_PLACE_SM_SHIFT);
     uint64_t below_name = record->first & ((UINT64_C(1) << GT_PLACE_NAME_SHIFT) - 1);
-    return sm < 0 ? NOWHERE
-                  : (struct place){(uint32_t)record->first,
-                                   (int32_t)(below_name >> GT_PLACE_THREAD_SHIFT), sm};
+    return sm == GT_NO_SM ? NOWHERE
+                          : (struct place){(uint32_t)record->first,
+                                           (int32_t)(below_name >> GT_PLACE_THREAD_SHIFT), sm};
 }
 
 static void take_open(struct decoder *decoder, struct lane *lane, uint64_t cycles, int64_t ticks)

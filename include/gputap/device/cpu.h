@@ -194,7 +194,7 @@ GT_INLINE gt_u32 gt_warp_threads(void)
 
 GT_INLINE gt_u32 gt_sm_number(void)
 {
-    return 0;
+    return GT_NO_SM;
 }
 
 GT_INLINE gt_u32 gt_resident_warp(gt_u32 place, gt_u32 lanes)

@@ -79,6 +79,12 @@ GT_INLINE void gt_end_step(void)
     asm volatile("pmevent.mask 0;" : : : "memory");
 }
 
+/* After an instruction that starts a TMA copy, ptxas may move a read of a clock up past that copy,
+ * and past the barriers and the waits for wgmma before it. The DSLs' shim serves every GPU. */
+#if defined(GT_FOR_ANY_GPU) || (defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900)
+#define GT_CLOCK_READS_MOVE 1
+#endif
+
 /* Hides from the front end where a value came from. */
 GT_INLINE gt_u64 gt_opaque(gt_u64 value)
 {
@@ -226,7 +232,7 @@ GT_INLINE gt_u32 gt_sm_number(void)
 {
     gt_u32 sm;
     asm volatile("mov.u32 %0, %%smid;" : "=r"(sm));
-    return sm + 1;
+    return sm;
 }
 
 /* Returns a lane that no other resident warp gets, provided that there are enough lanes. */
@@ -237,7 +243,7 @@ GT_INLINE gt_u32 gt_resident_warp(gt_u32 place, gt_u32 lanes)
     gt_u32 sms;
     asm volatile("mov.u32 %0, %%warpid;" : "=r"(warp));
     asm("mov.u32 %0, %%nsmid;" : "=r"(sms));
-    gt_u32 folded = (warp * sms + gt_sm_number() - 1) & ~0u >> __clz(lanes);
+    gt_u32 folded = (warp * sms + gt_sm_number()) & ~0u >> __clz(lanes);
     return min(folded, folded - lanes);
 }
 

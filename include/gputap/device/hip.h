@@ -225,14 +225,13 @@ GT_INLINE gt_u32 gt_sm_number(void)
 {
 #if defined(__gfx940__) || defined(__gfx941__) || defined(__gfx942__) || defined(__gfx950__)
     /* XCC_ID above the CU, shader array and shader engine fields of HW_ID. */
-    return (GT_HARDWARE_FIELD(20, 0, 4) << 8 | GT_HARDWARE_FIELD(4, 8, 8)) + 1;
+    return GT_HARDWARE_FIELD(20, 0, 4) << 8 | GT_HARDWARE_FIELD(4, 8, 8);
 #elif defined(__GFX10__) || defined(__GFX11__) || defined(__GFX12__)
     /* The shader engine, shader array and WGP fields of HW_ID1. */
-    return (GT_HARDWARE_FIELD(23, 18, 3) << 5 | GT_HARDWARE_FIELD(23, 16, 1) << 4 |
-            GT_HARDWARE_FIELD(23, 10, 4)) +
-           1;
+    return GT_HARDWARE_FIELD(23, 18, 3) << 5 | GT_HARDWARE_FIELD(23, 16, 1) << 4 |
+           GT_HARDWARE_FIELD(23, 10, 4);
 #else
-    return GT_HARDWARE_FIELD(4, 8, 8) + 1;
+    return GT_HARDWARE_FIELD(4, 8, 8);
 #endif
 }
 

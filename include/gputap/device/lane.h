@@ -120,7 +120,7 @@ GT_INLINE void gt_put(struct gt_writer *writer, struct gt_stored stored, gt_u64 
 GT_INLINE void gt_put_one(struct gt_writer *writer, gt_u32 kind, gt_u32 site, gt_u64 first)
 {
     struct gt_stored stored = {1, kind, gt_site(site), gt_site(site)};
-    gt_put(writer, stored, first, gt_timer());
+    gt_put(writer, stored, first, gt_timer_here());
 }
 
 /* Writes a begin, an end or a mark, whose only payload is its time. */
@@ -133,7 +133,7 @@ GT_INLINE void gt_put_instant(struct gt_writer *writer, gt_u32 kind, gt_u32 site
 GT_INLINE void gt_put_extended(struct gt_writer *writer, bool has_extra, gt_u32 kind, gt_u32 site,
                                gt_u64 first, gt_u64 wide, gt_u32 narrow)
 {
-    gt_u64 now = gt_timer();
+    gt_u64 now = gt_timer_here();
     struct gt_stored stored = {has_extra ? 2u : 1u, kind, gt_site(site), 0};
     struct gt_stream *stream = &writer->stream;
     stream->cursor = gt_advance(stream->cursor, stored.records * GT_RECORD_BYTES);
@@ -150,6 +150,7 @@ GT_INLINE void gt_put_pair(struct gt_writer *writer, gt_u32 kind, gt_u32 site, g
 
 GT_INLINE void gt_put_cycle_span(struct gt_writer *writer, gt_u32 site, gt_u64 start)
 {
+    gt_hold_clock();
     gt_u64 end = gt_cycle_counter();
     gt_put_pair(writer, GT_RECORD_CYCLE_SPAN, site, end - start, end, 0);
 }

@@ -59,7 +59,7 @@ enum gt_control_type {
     /* Written by the protocol. */
     GT_CONTROL_HEADER, /* lane above the low byte of the link's address, ticket: a chunk's first */
     GT_CONTROL_LINK,   /* the next limit and GT_LANE_HAS_WAITED, ticket: a chunk's last */
-    GT_CONTROL_PLACE,  /* name's slot above thread above block, SM + 1 above launch */
+    GT_CONTROL_PLACE,  /* name's slot above thread above block, SM above launch */
     GT_CONTROL_OPEN,   /* cycle counter, time */
     GT_CONTROL_GAP,    /* the writer's flags, unused: records may be left out from here on */
     GT_CONTROL_RESUME_ROLE, /* as GT_CONTROL_ROLE, for one that was left out */
@@ -72,6 +72,7 @@ enum gt_control_type {
 #define GT_PLACE_THREAD_SHIFT 32
 #define GT_PLACE_NAME_SHIFT 42
 #define GT_PLACE_SM_SHIFT 40
+#define GT_NO_SM ((1u << (GT_PAYLOAD_BITS - GT_PLACE_SM_SHIFT)) - 1) /* for a CPU thread */
 
 /* An accumulated span is one record if its total fits this many bits, and its turns the rest. */
 #define GT_TOTAL_BITS 32
@@ -223,9 +224,10 @@ enum gt_staged {
     GT_STAGED_RECORDS = GT_STAGED_LATEST + 2
 };
 
-/* A writer's flags, which it keeps in the low bits of gt_stream's `lane`. */
-#define GT_LANE_MUST_FENCE 1u /* it has stored more of the lane's state than the word */
+/* A writer's flags, which it keeps in the low bits of gt_stream's `lane`. None is bit 0, which
+ * takes ptxas one instruction more to test. */
 #define GT_LANE_STAGING 2u    /* its cursor is in the staged slots */
+#define GT_LANE_MUST_FENCE 4u /* it has stored more of the lane's state than the word */
 #define GT_LANE_HAS_WAITED 8u /* since its last link or gap marker */
 
 /* With the bias, a word's low half is at most its limit exactly when there is room for a claim. The

@@ -170,7 +170,7 @@ GT_INLINE struct gt_at gt_resolve(struct gt_writer *writer, gt_site_name site,
 GT_INLINE void gt_write_one(struct gt_at at, gt_u32 kind, gt_u64 first)
 {
     struct gt_stored stored = {1, kind, gt_site(at.site), at.pairing};
-    gt_put(at.writer, stored, first, gt_timer());
+    gt_put(at.writer, stored, first, gt_timer_here());
 }
 
 GT_INLINE void gt_write_instant(struct gt_at at, gt_u32 kind)

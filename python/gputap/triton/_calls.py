@@ -8,14 +8,8 @@ from dataclasses import dataclass
 from .. import _shim
 from ._anchors import anchor_of
 from ._ir import Module, Op, Region
-from ._pins import pin_results, statement
+from ._pins import pin_results
 from ._placement import Placement, pairs_in
-
-TIMED = "begin", "end", "set_start", "span_from"
-
-# ptxas moves a read of the timer up past waits, barriers and wgmmas, but not past this. It costs
-# nothing, since a warp's threads are together wherever a scope can be.
-FENCE = statement("bar.warp.sync 0xffffffff;", "r")
 
 
 @dataclass
@@ -90,9 +84,6 @@ class Instrumenter:
             operands.append(argument if isinstance(argument, str) else next(self.values))
             if isinstance(argument, int):
                 lines.append(f"{operands[-1]} = arith.constant {argument} : i32")
-
-        if function in TIMED and not self.is_amd:
-            lines.append(f"{next(self.values)} = {FENCE}")
 
         types = ", ".join("i64" if isinstance(argument, str) else "i32" for argument in arguments)
         return [
