@@ -8,18 +8,30 @@
 
 static const struct backend *const by_preference[] = {&cuda_backend, &hip_backend, &cpu_backend};
 
-gt_status backend_open(struct backend_device *device, gt_backend id, int ordinal)
+static gt_status open_device(struct backend_device *device, gt_backend id, int ordinal,
+                             bool is_bare)
 {
     for (size_t i = 0; i < COUNT_OF(by_preference); i++) {
         if (id != GT_BACKEND_DEFAULT && id != by_preference[i]->id)
             continue;
 
-        *device = (struct backend_device){.backend = by_preference[i]};
+        *device = (struct backend_device){.backend = by_preference[i], .is_bare = is_bare};
         gt_status status = device->backend->open(device, ordinal);
         if (status != GT_ERROR_UNAVAILABLE || id != GT_BACKEND_DEFAULT)
             return status;
     }
     return FAIL(GT_ERROR_INVALID_ARGUMENT, "backend is %d: expected a gt_backend", (int)id);
+}
+
+gt_status backend_open(struct backend_device *device, gt_backend id, int ordinal)
+{
+    return open_device(device, id, ordinal, false);
+}
+
+/* The default back end is the first whose device can be described. */
+gt_status backend_identify(struct backend_device *device, gt_backend id, int ordinal)
+{
+    return open_device(device, id, ordinal, id != GT_BACKEND_DEFAULT);
 }
 
 uint32_t backend_add_to_catalog(const struct backend_device *device, struct catalog *catalog,
@@ -55,23 +67,6 @@ void backend_unmap_pages(struct backend_memory *memory)
 {
     if (memory->mapped)
         munmap(memory->mapped, memory->mapped_bytes);
-}
-
-gt_status backend_describe(struct backend_device *device,
-                           gt_status (*describe)(struct backend_device *device))
-{
-    static _Thread_local struct backend_device latest;
-    if (device->backend && latest.backend == device->backend && latest.ordinal == device->ordinal) {
-        latest.context = device->context;
-        latest.owns_context = device->owns_context;
-        *device = latest;
-        return GT_OK;
-    }
-
-    gt_status status = describe(device);
-    if (status == GT_OK)
-        latest = *device;
-    return status;
 }
 
 void backend_set_uuid(struct backend_device *device, const unsigned char uuid[16])

@@ -13,6 +13,7 @@ struct backend_device {
     int ordinal;
     void *context;
     bool owns_context;
+    bool is_bare; /* the fields below may be left empty */
 
     char name[256];
     char uuid[48]; /* empty if unknown, as is the PCI address */
@@ -66,16 +67,15 @@ extern const struct backend hip_backend;
 /* GT_BACKEND_DEFAULT takes the first of CUDA, HIP and CPU that is there. */
 gt_status backend_open(struct backend_device *device, gt_backend id, int ordinal);
 
+/* The same, for a caller that needs only the ordinal and the context, which takes fewer calls. */
+gt_status backend_identify(struct backend_device *device, gt_backend id, int ordinal);
+
 uint32_t backend_add_to_catalog(const struct backend_device *device, struct catalog *catalog,
                                 uint32_t process);
 
 /* What follows is for the back ends' own files. */
 gt_status backend_map_pages(struct backend_memory *memory);
 void backend_unmap_pages(struct backend_memory *memory);
-/* Fills in the device's name and all after it. The default tap is looked up at each launch, so the
- * thread's latest description is kept, and `describe` is called only for another device. */
-gt_status backend_describe(struct backend_device *device,
-                           gt_status (*describe)(struct backend_device *device));
 void backend_set_uuid(struct backend_device *device, const unsigned char uuid[16]);
 
 #endif

@@ -38,9 +38,8 @@ static void leave_context(void)
 }
 
 /* The driver's handle for a device (a CUdevice) equals its ordinal, so either can be given. */
-static gt_status describe(struct backend_device *device)
+static bool describe(struct backend_device *device, int handle)
 {
-    int handle = device->ordinal;
     int sms;
     int threads_per_sm;
     int warp_threads;
@@ -49,7 +48,7 @@ static gt_status describe(struct backend_device *device)
         !CALL(cuDeviceGetAttribute, &sms, CUDA_ATTRIBUTE_SM_COUNT, handle) ||
         !CALL(cuDeviceGetAttribute, &threads_per_sm, CUDA_ATTRIBUTE_THREADS_PER_SM, handle) ||
         !CALL(cuDeviceGetAttribute, &warp_threads, CUDA_ATTRIBUTE_WARP_SIZE, handle))
-        return GT_ERROR_DRIVER;
+        return false;
 
     if (cuda.cuDeviceGetUuid_v2(uuid, handle) == 0)
         backend_set_uuid(device, uuid);
@@ -57,7 +56,7 @@ static gt_status describe(struct backend_device *device)
 
     device->default_lanes = (uint32_t)(sms * (threads_per_sm / warp_threads));
     device->ns_per_tick = 1;
-    return GT_OK;
+    return true;
 }
 
 /* Uses the thread's current context if it is on the right device, and otherwise the device's
@@ -91,7 +90,8 @@ static gt_status cuda_open(struct backend_device *device, int ordinal)
 
     int handle;
     device->ordinal = ordinal == CURRENT_DEVICE ? MAX(current, 0) : ordinal;
-    if (!CALL(cuDeviceGet, &handle, device->ordinal) || backend_describe(device, describe) != GT_OK)
+    if (!CALL(cuDeviceGet, &handle, device->ordinal) ||
+        (!device->is_bare && !describe(device, handle)))
         return GT_ERROR_DRIVER;
 
     device->owns_context = handle != current || !alive;
@@ -106,7 +106,9 @@ static gt_status cuda_describe_current(struct backend_device *device)
         !CALL(cuCtxGetCurrent, &device->context) || !device->context)
         return FAIL(GT_ERROR_UNAVAILABLE, "the thread has no CUDA context");
 
-    return CALL(cuCtxGetDevice, &device->ordinal) ? describe(device) : GT_ERROR_DRIVER;
+    return CALL(cuCtxGetDevice, &device->ordinal) && describe(device, device->ordinal)
+               ? GT_OK
+               : GT_ERROR_DRIVER;
 }
 
 static void cuda_close(struct backend_device *device)

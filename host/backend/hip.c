@@ -89,7 +89,7 @@ static gt_status hip_open(struct backend_device *device, int ordinal)
     device->ordinal = ordinal;
     if (ordinal == CURRENT_DEVICE && !CALL(hipGetDevice, &device->ordinal))
         return GT_ERROR_DRIVER;
-    return backend_describe(device, describe);
+    return device->is_bare ? GT_OK : describe(device);
 }
 
 /* This returns GT_ERROR_UNAVAILABLE only if the process has no HIP at all. */

@@ -53,7 +53,7 @@ gt_status gt_tap_default(gt_backend backend, uint32_t device, gt_device *handle)
         return GT_OK;
 
     struct backend_device opened;
-    gt_status status = backend_open(&opened, backend, (int)device - 1);
+    gt_status status = backend_identify(&opened, backend, (int)device - 1);
     if (status != GT_OK)
         return status;
 

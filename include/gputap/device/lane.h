@@ -8,6 +8,21 @@
  * limit, so only the store itself has to test whether the thread writes. */
 #define GT_NOT_WRITING (~0u)
 
+/* Keeps the next read of a clock after all the code that comes before it. */
+GT_INLINE void gt_hold_clock(void)
+{
+#ifdef GT_CLOCK_READS_MOVE
+    gt_end_step();
+#endif
+}
+
+/* Reads the timer for a macro, exactly where the kernel has that macro. */
+GT_INLINE gt_u64 gt_timer_here(void)
+{
+    gt_hold_clock();
+    return gt_timer();
+}
+
 /* The part of a lane's state that stays in registers. Its fields are private. */
 struct gt_writer {
     gt_device tap; /* takes no register where it is a kernel's parameter */

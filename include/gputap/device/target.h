@@ -46,19 +46,4 @@
 
 #include GT_TARGET_HEADER
 
-/* Keeps the next read of a clock after all the code that comes before it. */
-GT_INLINE void gt_hold_clock(void)
-{
-#ifdef GT_CLOCK_READS_MOVE
-    gt_end_step();
-#endif
-}
-
-/* Reads the timer for a macro, exactly where the kernel has that macro. */
-GT_INLINE gt_u64 gt_timer_here(void)
-{
-    gt_hold_clock();
-    return gt_timer();
-}
-
 #endif
