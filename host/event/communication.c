@@ -33,6 +33,11 @@ static const struct known_name local_kernels[] = {
     {"", "blockallreduce", NULL},
     {"", "warpallreduce", NULL},
     {"", "lamportinitialize", NULL},
+    {"", "moea2aprepare", NULL},
+    {"", "moea2asanitize", NULL},
+    {"", "lowprecisionpreprocess", NULL},
+    {"", "lowprecisionhierpreprocess", NULL},
+    {"", "localdeviceload", NULL},
 };
 
 static const struct known_name kernels[] = {
@@ -59,7 +64,11 @@ static const struct known_name kernels[] = {
     {"", "epcombine", "Combine"},
     {"", "a2adispatch", "Dispatch"},
     {"", "a2acombine", "Combine"},
+    {"", "a2alamportdispatch", "Dispatch"},
     {"", "a2akernel", "AllToAll"},
+    {"", "storepublish", "SendRecv"},
+    {"", "combinepublish", "SendRecv"},
+    {"", "waitcombine", "SendRecv"},
 
     /* Most libraries name a kernel after its function. */
     {"", "allreduce", "AllReduce"},
@@ -71,6 +80,8 @@ static const struct known_name kernels[] = {
 
     /* vLLM, SGLang, AITER and FlashInfer. */
     {"", "crossdevicereduce", "AllReduce"},
+    {"", "minimaxreducerms", "AllReduce"},
+    {"", "fp8blockscale2shot", "AllReduce"},
     {"aiter", "argfx", "AllReduce"},
     {"aiter", "arllgfx", "AllReduce"},
     {"aiter", "aggfx", "AllGather"},
@@ -81,7 +92,10 @@ static const struct known_name kernels[] = {
     {"", "multimemoneshotreduce", "Reduce"},
     {"symmetricmemory", "barrier", "Barrier"},
     {"symmetricmemory", "signal", "SendRecv"},
+    {"", "lsaput", "SendRecv"},
+    {"", "lsaget", "SendRecv"},
     {"nvshmemextension", "exchangesplit", "Barrier"},
+    {"nvshmemextension", "tilereduce", "Reduce"},
 
     /* NVSHMEM, and the libraries that follow it. */
     {"", "rdxnonstream", "AllReduce"},
@@ -92,6 +106,7 @@ static const struct known_name kernels[] = {
     {"", "shmembarrier", "Barrier"},
     {"", "nvshmemiinit", NULL},
     {"", "nvshmemiteam", NULL},
+    {"", "nvshmemireduce", "AllReduce"},
     {"", "nvshmem", "SendRecv"},
     {"", "rocshmem", "SendRecv"},
 
@@ -118,6 +133,7 @@ static const struct known_name operators[] = {
     {"c10d", "send", "SendRecv"},
     {"c10d", "recv", "SendRecv"},
     {"symmmem", "barrier", "Barrier"},
+    {"symmmem", "nvshmembroadcast", "Broadcast"},
     {"symmmem", "nvshmem", "SendRecv"},
     {"deepep", "dispatch", "Dispatch"},
     {"deepep", "combine", "Combine"},

@@ -21,6 +21,10 @@ enum {
 #define DETAIL_INPUT_TYPES "Input type"
 #define DETAIL_INPUT_VALUES "Concrete Inputs"
 
+/* The keys under which a recording and PyTorch give the graph that a kernel is part of. */
+#define DETAIL_GRAPH "graph"
+#define DETAIL_GRAPH_ID "graph id"
+
 /* The mark that PyTorch makes when it allocates or frees memory, and that mark's keys. */
 #define ALLOCATION_MARK "[memory]"
 #define DETAIL_DEVICE_TYPE "Device Type"

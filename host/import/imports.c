@@ -85,9 +85,20 @@ static void number_the_rest(struct catalog *catalog)
     table_free(&owners);
 }
 
+/* A member was given its rank before its process had one. No member is looked up after this. */
+static void number_members(struct catalog *catalog)
+{
+    table_each (&catalog->members, struct member, member) {
+        const struct process *process = catalog_process(catalog, member->key.process);
+        if (process->import.rank_source == RANK_BY_ORDER)
+            member->key.rank = (uint32_t)process->rank;
+    }
+}
+
 void imports_finish(struct catalog *catalog)
 {
     if (table_count(&catalog->processes) > 1)
         number_the_rest(catalog);
+    number_members(catalog);
     import_repairs_warn(catalog);
 }

@@ -170,7 +170,7 @@ static bool has_no_rank(struct listing *listing)
     vector_each (&listing->entries, struct trace_file, entry)
         if (!strstr(entry->path + entry->folder_length, ".json") ||
             file_kind_of(entry->path) != FILE_OTHER ||
-            (related_peek(entry)->tool && !related_is_front_end(entry)))
+            (related_peek(entry)->tool && !related_lacks_gpu_work(entry)))
             return false;
     return true;
 }

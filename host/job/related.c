@@ -176,22 +176,39 @@ static struct omission omit_repeats(struct vector *candidates)
     return omission;
 }
 
-static bool has_gpu_work(const struct candidate *candidate)
+bool related_lacks_gpu_work(struct trace_file *file)
 {
-    return candidate->peek->has_gpu_work || import_may_have_gpu_work(candidate->file->path);
+    const struct import_peek *peek = related_peek(file);
+    if (peek->tool != TOOL_PYTORCH || peek->is_merged)
+        return false;
+
+    if (!peek->has_gpu_work && !file->was_searched)
+        file->peek.has_gpu_work = import_may_have_gpu_work(file->path);
+    file->was_searched = true;
+    return !peek->has_gpu_work;
 }
 
-static bool could_be_front_end(const struct candidate *candidate)
+/* Files that show no time of day may have been recorded together. */
+static bool may_be_simultaneous(const struct candidate *a, const struct candidate *b)
 {
-    const char *name = name_of(candidate->file->path);
-    return candidate->peek->tool == TOOL_PYTORCH && !candidate->peek->is_merged &&
-           (candidate->peek->rank < 0 || strstr(name, "async_llm"));
+    if (a->peek->has_wall_clock && b->peek->has_wall_clock)
+        return llabs(a->peek->start_ns - b->peek->start_ns) <= RELATED_START_NS;
+    return !a->named_ns || !b->named_ns || llabs(a->named_ns - b->named_ns) <= RELATED_START_NS;
 }
 
-bool related_is_front_end(struct trace_file *file)
+/* A front end may have inherited a worker's rank. But a file with that rank from another time is
+ * of another run, which may have been recorded without its GPU. */
+static bool could_be_front_end(const struct vector *candidates, const struct candidate *file)
 {
-    struct candidate candidate = {file, related_peek(file), 0};
-    return could_be_front_end(&candidate) && !has_gpu_work(&candidate);
+    if (file->peek->rank < 0 || strstr(name_of(file->file->path), "async_llm"))
+        return true;
+
+    vector_each (candidates, const struct candidate, other)
+        if ((other->peek->rank == file->peek->rank || other->peek->rank < 0) &&
+            other->peek->process != file->peek->process && !other->file->is_skipped &&
+            may_be_simultaneous(file, other) && !related_lacks_gpu_work(other->file))
+            return true;
+    return false;
 }
 
 /* Showing that a file has no GPU work takes a whole reading, so only likely ones are looked into.
@@ -199,19 +216,17 @@ bool related_is_front_end(struct trace_file *file)
 static struct omission omit_front_ends(struct vector *candidates)
 {
     struct vector idle = {0}; /* struct trace_file * */
-    bool any_works = false;
-    vector_each (candidates, const struct candidate, each) {
-        if (each->file->is_skipped || !could_be_front_end(each))
-            continue;
-        if (has_gpu_work(each))
-            any_works = true;
-        else
-            vector_append_sized(&idle, (const void *)&each->file, sizeof(void *));
-    }
-
     vector_each (candidates, const struct candidate, each)
-        if (idle.count && !any_works && !each->file->is_skipped && !could_be_front_end(each))
-            any_works = has_gpu_work(each);
+        if (!each->file->is_skipped && !each->peek->has_gpu_work &&
+            could_be_front_end(candidates, each) && related_lacks_gpu_work(each->file))
+            vector_append_sized(&idle, (const void *)&each->file, sizeof(void *));
+
+    bool any_works = false;
+    vector_each (candidates, const struct candidate, each)
+        if (idle.count && !any_works && !each->file->is_skipped)
+            any_works = each->peek->tool == TOOL_OTHER
+                            ? import_may_have_gpu_work(each->file->path)
+                            : !related_lacks_gpu_work(each->file);
 
     struct omission omission = {0};
     vector_each (&idle, struct trace_file *, file)
@@ -231,7 +246,7 @@ void related_leave_out(struct vector *files, bool of_folder, struct buffer *noti
         if (of_folder)
             tell(notice, omit_repeats(&candidates), "another trace there has the same events");
         tell(notice, omit_front_ends(&candidates),
-             "a trace with no rank and no GPU work, such as a front end's, is read only by itself");
+             "a trace with no GPU work, such as a front end's, is read only by itself");
     }
     vector_free(&candidates);
 }

@@ -4,13 +4,17 @@
 #define JOB_RELATED_H
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "job/traces.h"
+
+/* The profilers of one job start within this time of one another. */
+#define RELATED_START_NS (60 * NS_PER_S)
 
 /* Returns what the start of the file shows, which it reads only once. */
 const struct import_peek *related_peek(struct trace_file *file);
 
-/* Whether the file is PyTorch's, with no rank and no GPU work. This may read all of it. */
-bool related_is_front_end(struct trace_file *file);
+/* Whether the file is PyTorch's, and launches nothing on a GPU. This may read all of it. */
+bool related_lacks_gpu_work(struct trace_file *file);
 
 /* Marks the files that would count ranks twice, or that are of no rank, as left out, and says so in
  * `notice`. It looks only at the files of a folder, or only at those that the user named. */

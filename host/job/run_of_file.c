@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "base/io/file_kind.h"
@@ -90,8 +91,26 @@ static int64_t rank_in_run(const char *name, int64_t rank)
     return rank < 0 || rank >= MAX_RANKS ? rank : replica % MAX_RANKS * MAX_RANKS + rank;
 }
 
-/* Files are of one process if their names or their entries say so. Each of JAX's sessions has a
- * folder. Nothing tells apart the runs of other files that lie in one folder. */
+/* Each host names the folder of a session after the time at which it saved its trace. So a run is
+ * the hosts' folders of about one time, and a host's name stands in for its rank. */
+static bool describe_xla(struct runs *runs, const char *path, const char *name, struct run *run)
+{
+    size_t length = (size_t)(name - path);
+    run->id = run->job = text_intern_sized(&runs->texts, path, length);
+
+    const char *slash = length ? memrchr(path, '/', length - 1) : NULL;
+    struct tm parts = {.tm_isdst = -1};
+    if (!strptime(slash ? slash + 1 : path, "%Y_%m_%d_%H_%M_%S/", &parts))
+        return true;
+
+    time_t seconds = mktime(&parts);
+    run->began_ns = CLAMP(seconds, 0, INT64_MAX / NS_PER_S / 2) * NS_PER_S;
+    run->ended_ns = run->began_ns + RELATED_START_NS;
+    return add_rank(run, (int64_t)(hash_bytes(name, strlen(name)) >> 1));
+}
+
+/* Files are of one process if their names or their entries say so.
+ * Nothing tells apart the runs of other files that lie in one folder. */
 static bool describe_import(struct runs *runs, const struct trace_file *file, struct run *run)
 {
     const struct import_peek *peek = &file->peek;
@@ -103,10 +122,9 @@ static bool describe_import(struct runs *runs, const struct trace_file *file, st
 
     run->origin = RUN_IMPORTED;
     run->id = keep(runs, "/");
-    if (peek->tool == TOOL_XLA) {
-        run->id = run->job =
-            text_intern_sized(&runs->texts, file->path, (size_t)(name - file->path));
-    } else if (peek->has_pid && rank >= 0 &&
+    if (peek->tool == TOOL_XLA)
+        return describe_xla(runs, file->path, name, run);
+    if (peek->has_pid && rank >= 0 &&
                (peek->has_wall_clock || worker.time_ns || is_in_subfolder)) {
         run->id = keep(runs, phrase_of("%" PRIx64 " %" PRId64, peek->process, rank).text);
     } else if (worker.time_ns) {

@@ -16,6 +16,7 @@ struct trace_file {
 
     /* job/related.h sets these. */
     bool was_peeked;
+    bool was_searched; /* for GPU work, beyond what the peek read */
     struct import_peek peek;
     bool is_skipped;            /* it is left out, or is read as another file's later cycle */
     struct vector later_cycles; /* const char *: the paths of other files of the list */

@@ -86,6 +86,7 @@ static void write_faults(struct json_writer *json, const struct profile_figures 
         json_open(json, "missing_work", '{');
         json_uint(json, "launches", figures->missing.launches);
         json_uint(json, "graph_launches", figures->missing.graph_launches);
+        json_uint(json, "partial_graphs", figures->missing.partial_graphs);
         json_uint(json, "of_launches", figures->missing.of_launches);
         json_int(json, "idle_ns", figures->missing.idle_ns);
         json_close(json, '}');

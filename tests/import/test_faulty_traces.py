@@ -67,6 +67,54 @@ class MissingWork(Profiles):
         self.assertNotIn("missing_work", report["ranks"][0])
 
 
+def replays(recorded, wait="cudaStreamSynchronize", lengths=None, **arguments):
+    """Ten replays of a graph of ten kernels, of which `recorded` gives those in the trace. Without
+    a wait, the host launches them all at once."""
+    process, start = Process(), 1000
+    for step in range(10):
+        nodes = lengths(step) if lengths else 10
+        number = process.call("cudaGraphLaunch", start if wait else 10 * step + 1000)
+        for node in recorded(step):
+            process.work(f"node{node % 4}", start + 10 + 100 * node, 98, number, **arguments)
+        if wait:
+            process.call(wait, start + 5, 100 * nodes + 10)
+        start += 100 * nodes + (20 if wait else 0)
+    return process
+
+
+class PartialGraphs(Profiles):
+    def check(self, process, partial):
+        report = self.read(process)
+        self.assertEqual([row["id"] for row in report["findings"]], ["incomplete_trace"])
+        self.assertIn("only some of the kernels of graphs", report["findings"][0]["evidence"])
+        self.assertEqual(report["ranks"][0]["missing_work"]["partial_graphs"], partial)
+        self.assertLess(report["ranks"][0]["idle"]["host_ns"], 200 * US)
+
+    def test_replays_that_lack_kernels_which_another_has(self):
+        for part in ((0, 1), (8, 9), (0, 9), (1, 4, 7)):
+            for wait in ("cudaStreamSynchronize", "hipEventSynchronize", None):
+                with self.subTest(part, wait=wait):
+                    self.check(replays(lambda step, p=part: p if step % 9 else range(10), wait), 8)
+
+    def test_replays_that_all_lack_their_ends(self):
+        self.check(replays(lambda step: (0, 1)), 10)
+
+    def test_a_graphs_id_shows_it_where_the_host_does_not_wait(self):
+        for arguments, bottleneck in (({"graph id": 3}, "incomplete_trace"), ({}, "gpu_underutilized")):
+            process = replays(lambda step: (0, 1) if step else range(10), **arguments)
+            process.events = [e for e in process.events if "Synchronize" not in e["name"]]
+            self.assertEqual(self.read(process)["bottleneck"], bottleneck)
+
+    def test_smaller_graphs_and_branches_lack_nothing(self):
+        def length(step):
+            return 3 if step % 2 else 10
+
+        for arguments in ({}, {"graph id": 3}):
+            for wait in ("cudaStreamSynchronize", None):
+                process = replays(lambda step: range(length(step)), wait, length, **arguments)
+                self.assertNotIn("missing_work", self.read(process)["ranks"][0])
+
+
 class Clocks(Profiles):
     def test_a_shift_either_way_is_corrected(self):
         for wait in ("cudaDeviceSynchronize", "hipStreamSynchronize", "cudaEventSynchronize"):

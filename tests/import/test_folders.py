@@ -1,8 +1,10 @@
 """Files and folders as profilers, servers and merging tools write them."""
 
 import json
+import subprocess
 from copy import deepcopy
 
+from support import GPUTAP
 from support.profiles import CUSTOM, US, Process, Profiles, group, stragglers, waits_us
 
 EPOCH_US = 1_750_000_000_000_000
@@ -172,6 +174,8 @@ class FrontEnds(Layouts):
                 ("node_77.async_llm.1750000000.pt.trace.json.gz", front_end()),
                 ("node_77.async_llm.1750000000.pt.trace.json", stated),
                 ("api_server.json", front_end()),
+                ("node_77.1750000009.pt.trace.json", stated),
+                ("server-rank1.json", front_end()),
                 ("frontend/node_77.1750000000.pt.trace.json", front_end()),
             )
         ):
@@ -182,8 +186,53 @@ class FrontEnds(Layouts):
                 self.write(f"{index}/{name}", content)
                 self.assert_job(str(index))
 
+    def test_one_with_a_workers_rank_is_told_from_another_run_by_its_time(self):
+        for process in group(start=EPOCH_US):
+            self.write(f"job/{process.rank}.json", process.trace())
+        for seconds in (-2, 2):
+            server = front_end(EPOCH_US + seconds * 10**6)
+            self.write("job/server.json", {"distributedInfo": {"rank": 0}, **server})
+            self.assert_job("job")
+
+        later = front_end(EPOCH_US + 3600 * 10**6)
+        self.write("job/server.json", {"distributedInfo": {"rank": 0}, **later})
+        self.assertEqual([row["name"] for row in self.report("job")["spans"]][0], "wait_for_output")
+
+    def test_one_anywhere_in_a_merged_file(self):
+        ranks = group()
+        for process in ranks:
+            process.host("aten::mm", 990, 6)
+            process.events.sort(key=lambda event: event["ts"])
+        for place in range(3):
+            for label in ("{pid}", "[TP{rank:02}] {pid}"):
+                with self.subTest(place=place, label=label):
+                    parts = [
+                        relabel([p], lambda rank, pid, at=label: at.format(rank=rank, pid=pid))
+                        for p in ranks
+                    ]
+                    parts.insert(place, front_end()["traceEvents"])
+                    events = [event for part in parts for event in part]
+                    stated = {**ranks[0].trace(), "traceEvents": events}
+                    self.assert_job(self.write("all.json", events))
+                    self.assert_job(self.write("all.json", stated))
+
+            texts = [json.dumps(process.trace()) for process in ranks]
+            texts.insert(place, json.dumps({"distributedInfo": {"rank": 2}, **front_end()}))
+            self.assert_job(self.write("joined.json", "".join(texts)))
+        self.assertIn("front end, is left out", self.gputap("report", "joined.json").stderr)
+
+    def test_a_worker_whose_gpu_was_not_traced_is_not_one(self):
+        ranks = group()
+        ranks[1].drop(ranks[1].kernels(), with_launches=False)
+        for process in ranks:
+            self.write(f"job/{process.rank}.json", process.trace(world=None))
+        merged = self.write("all.json", ranks[0].events + ranks[1].events)
+        for report in (self.report("job"), self.report(merged)):
+            first = report["findings"][0]
+            self.assertEqual((first["id"], first["rank"]), ("incomplete_trace", 1))
+
     def test_workers_in_a_subfolder_of_the_front_ends(self):
-        self.write("job/node_77.async_llm.1750000000.pt.trace.json", front_end())
+        self.write("job/server.json", {"distributedInfo": {"rank": 0}, **front_end()})
         self.write("job/config.json", {"layers": 3})
         self.write_job(group(), folder="job/workers")
         self.assert_job("job")
@@ -273,9 +322,53 @@ class OtherTools(Profiles):
         self.assertEqual(report["ranks"][0]["launch_delay"]["count"], 2)
         self.assertEqual(sum(row["bytes"] for row in report["transfers_by_size"]), 8192)
 
-    def test_jax_with_its_names_after_its_events(self):
-        done = self.gputap("report", self.write("trace.json", jax_trace(metadata_first=False)))
-        self.assertIn("has events before its names of devices", done.stderr)
+    def test_jax_with_its_names_anywhere(self):
+        events = jax_trace()["traceEvents"][:-1]
+        events += [xla(701, 1, "$train.py:9 f", 1000 + at, 1) for at in range(300)]
+        for order in (("",), ("thread_name",), ("thread_name", "process_name")):
+            late = sorted(events, key=lambda event: event["name"] in order)
+            for name in ("node.trace.json.gz", "perfetto_trace.json.gz"):
+                self.write(f"logs/{name}", {"traceEvents": late})
+            self.assertEqual(self.gpus(self.report("logs")), [(300, 200, 50)] * 2)
+            self.assertEqual(self.gpus(self.report(self.write("a", late))), [(300, 200, 50)] * 2)
+
+    def test_jax_with_its_names_last_is_refused_from_a_pipe(self):
+        text = json.dumps(jax_trace(metadata_first=False))
+        command = [GPUTAP, "report", "/dev/stdin"]
+        done = subprocess.run(command, input=text, text=True, capture_output=True, check=False)
+        self.assertEqual(done.returncode, 2)
+        self.assertIn("not through a pipe", done.stderr)
+
+    def test_jaxs_hosts_are_compared(self):
+        for process in group(seed=5):
+            events = [metadata("process", 1, "/device:GPU:0")]
+            events += [metadata("thread", 1, "Stream #7(Compute)", 7)]
+            events += [
+                xla(1, 7, kernel["name"], kernel["ts"] + 7300 * process.rank, kernel["dur"])
+                for kernel in process.kernels()
+            ]
+            for time in (f"09_00_0{process.rank}", f"09_00_3{process.rank}"):
+                folder = f"logs/plugins/profile/2026_01_01_{time}"
+                self.write(f"{folder}/node{process.rank}.trace.json.gz", events)
+        report = self.report("logs")
+        self.assertEqual([rank["host"] for rank in report["ranks"]], ["node0", "node1"])
+        self.assertEqual((stragglers(report), waits_us(report)), ([1], [12_000, 0]))
+        self.assertIn("holds 2 runs", self.gputap("report", "logs").stderr)
+
+    def test_rocprofv3s_processes_are_compared(self):
+        for process in group():
+            trace = rocprof_trace(40 + process.rank)
+            records = trace["rocprofiler-sdk-tool"][0]["buffer_records"]
+            models = records["kernel_dispatch"]
+            records.clear()
+            records["kernel_dispatch"] = [
+                models["nccl" in kernel["name"]]
+                | {"start_timestamp": kernel["ts"] * US}
+                | {"end_timestamp": (kernel["ts"] + kernel["dur"]) * US}
+                for kernel in process.kernels()
+            ]
+            self.write(f"out/{40 + process.rank}_results.json", trace)
+        self.assertEqual(waits_us(self.report("out")), [12_000, 0])
 
     def test_proton(self):
         def stream(tid, start):

@@ -93,12 +93,36 @@ class Matching(Profiles):
                     self.assertEqual(stragglers(report), [2])
                     self.assertEqual(waits_us(report), [20 * 600, 0, 0, 0])
 
-    def test_files_with_no_rank_are_not_compared(self):
-        for process in group():
-            self.write(f"job/{'ab'[process.rank]}.json", process.trace(world=None))
-        report = self.report("job")
-        self.assertEqual(waits_us(report), [0, 0])
-        self.assertIn("no rank are not compared", report["findings"][0]["advice"])
+    def write_without_ranks(self, processes):
+        for process in processes:
+            self.write(f"job/{'abcd'[process.rank]}.json", process.trace(world=None))
+        self.job = "job"
+        return self.report("job")
+
+    def test_files_with_no_rank_are_compared_if_their_times_agree(self):
+        for kernel in (NCCL, CUSTOM):
+            report = self.write_without_ranks(group(range(3), kernel=kernel))
+            self.assertEqual((stragglers(report), waits_us(report)), ([1], [12_000, 0, 12_000]))
+
+    def test_files_with_no_rank_from_two_runs_are_not(self):
+        for with_numbers in (False, True):
+            ranks = group(seed=2)
+            for process in ranks:
+                for number, kernel in enumerate(process.kernels("nccl") if with_numbers else []):
+                    kernel["args"] |= {"Collective name": "allreduce", "Seq": number + 1}
+                    kernel["args"] |= {"Process Group Name": "0", "Group size": 2}
+            self.assert_no_verdict(self.write_without_ranks([ranks[0], ranks[1].shift(10**7)]))
+
+    def test_processes_with_two_gpus_each(self):
+        for kernel in (NCCL, CUSTOM):
+            hosts = group(kernel=kernel, gpu=0)
+            for process in hosts:
+                for work in process.kernels():
+                    process.launch(work["name"], work["ts"], work["dur"], thread=1, gpu=1)
+            report = self.read(*hosts)
+            self.assertEqual((stragglers(report), waits_us(report)), ([1], [2 * 12_000, 0]))
+            self.assertEqual([row["id"] for row in report["findings"]], ["straggler"])
+            self.assertAlmostEqual(report["findings"][0]["share"], 0.57, delta=0.04)
 
     def test_one_rank_from_each_of_two_groups(self):
         first = group((0, 1), 1, CUSTOM)[0]

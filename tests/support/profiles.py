@@ -73,7 +73,7 @@ def group(ranks=(0, 1), late=1, kernel=NCCL, start=1000, steps=20, seed=None, **
         length = 1000 if seed is None else chance.randrange(1000, 3000)
         for process in processes:
             exchange = 100 if late in (None, process.rank) else 700
-            process.launch("gemm", start, length - exchange)
+            process.launch("gemm", start, length - exchange, gpu=arguments.get("gpu"))
             process.launch(kernel, start + length - exchange, exchange, **arguments)
         start += length
     return processes

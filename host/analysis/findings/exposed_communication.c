@@ -8,13 +8,9 @@
     "Overlap it with compute: start collectives earlier and wait later (smaller buckets, " \
     "prefetching, async_op), or send less (lower precision, gradient accumulation)."
 
-/* Time spent waiting for other ranks is left out, since it is the cost of what made them late. */
 static const char *advice_for(const gt_snapshot *snapshot)
 {
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
-        if (rank->process.import.rank_source == RANK_BY_ORDER)
-            return ADVICE " Some may be waiting for other ranks, but files with no rank are not "
-                          "compared: put one in each name, as in rank3.json.";
         if (rank->process.import.unmatched_collectives)
             return ADVICE " Some may be waiting for other ranks, since not all their collectives "
                           "could be matched: record the same steps on every rank.";
@@ -24,6 +20,7 @@ static const char *advice_for(const gt_snapshot *snapshot)
                " Some may be waiting for other ranks: give all their traces to see.";
 }
 
+/* Time spent waiting for other ranks is left out, since it is the cost of what made them late. */
 void exposed_communication_on_rank(gt_snapshot *snapshot, const char *id,
                                    const struct rank_row *rank)
 {

@@ -206,10 +206,7 @@ static const char *advice_for(const struct profile_figures *figures, int part)
         return "The work was launched in time, but waits for work on another GPU or stream. Give "
                "each GPU something to do meanwhile, as by cutting the batch into micro-batches.";
     if (part == HELD && figures->held_in_graphs_ns > figures->idle_held_ns / 2)
-        return "The work is a graph's, and some profilers record only a part of a graph, so the "
-               "GPU "
-               "may not have been idle. Record once with graphs turned off. If the gaps stay, look "
-               "for another process on the GPU, a host callback, or a wait for another GPU.";
+        return "The work is a graph's. Look in the graph for a host callback or a wait for another GPU, and for another process on the GPU. To rule out a profiler that records only a part of a graph, record once with graphs turned off.";
     if (part == EDGES)
         return figures->edges_in_calls_ns > figures->edges_ns / 2 ? IN_CALLS_ADVICE
                                                                   : advice[LONG_GAPS];

@@ -267,6 +267,8 @@ bool timeline_link(struct timeline *timeline, struct profile *profile)
 
     link_launches(&links);
     timeline_find_gpus(timeline);
+    if (!timeline->failed && !gpu_clock_is_unusable(&profile->figures.clock))
+        timeline_find_partial_graphs(timeline, &profile->figures.missing);
     if (!timeline->failed && !link_stream_waits(&links))
         infer_stream_waits(&links);
     link_blocked_calls(&links);

@@ -50,6 +50,20 @@ static void keep_wait(struct timeline *timeline, struct slice slice, struct read
     KEEP(timeline, waits, wait);
 }
 
+static void keep_graph_id(struct timeline *timeline, uint64_t launch, struct reader details)
+{
+    const struct graph_id *latest =
+        vector_get(&timeline->graph_ids, struct graph_id, timeline->graph_ids.count - 1);
+    if (latest && latest->launch == launch)
+        return;
+
+    for (struct detail detail; details.left && details_next(&details, &detail);) {
+        struct graph_id id = {launch, detail.bits};
+        if (id.graph && (detail_is(&detail, DETAIL_GRAPH) || detail_is(&detail, DETAIL_GRAPH_ID)))
+            KEEP(timeline, graph_ids, id);
+    }
+}
+
 static void keep_step(struct timeline *timeline, struct slice slice, const struct event *event,
                       const struct timelines *timelines)
 {
@@ -103,6 +117,7 @@ static void take_events(struct sink *sink, const struct batch *batch)
                 (struct work){slice, event->value,
                               .activity = catalog_site(timelines->catalog, slice.site)->activity};
             KEEP(timeline, works, work);
+            keep_graph_id(timeline, slice.id, details_of(batch, event));
             break;
         case SITE_GAP:
             intervals_add(&timeline->trace_gaps, slice.start_ns, slice.end_ns);
@@ -225,6 +240,7 @@ static void free_timeline(struct timeline *timeline)
     vector_free(&timeline->peaks);
     vector_free(&timeline->launchers);
     vector_free(&timeline->polls);
+    vector_free(&timeline->graph_ids);
     host_threads_free(&timeline->threads);
     intervals_free(&timeline->holes);
     intervals_free(&timeline->trace_gaps);

@@ -66,6 +66,12 @@ struct poll {
     uint32_t work;
 };
 
+/* Which graph a launch replayed, where the trace says. */
+struct graph_id {
+    uint64_t launch;
+    uint64_t graph;
+};
+
 struct allocation_peak {
     int64_t allocated_bytes;
     int64_t reserved_bytes;
@@ -96,6 +102,7 @@ struct timeline {
     struct vector threads;            /* struct host_thread, by track */
     struct vector launchers;          /* uint32_t: the tracks of the threads that launch work */
     struct vector polls;              /* struct poll, in order of the calls */
+    struct vector graph_ids;
     uint32_t bystander; /* the track of the thread with most spans of those that launch none */
 
     /* The vectors below hold struct slice. */
@@ -162,6 +169,10 @@ int64_t timeline_time_in_calls_ns(const struct timeline *timeline, const struct 
 
 /* Lists the GPUs. The work must be in order of start, and linked within its streams. */
 void timeline_find_gpus(struct timeline *timeline);
+
+/* Adds the launches of graphs that lack a part of their work to the missing work and its holes. The
+ * GPUs must have been listed. */
+void timeline_find_partial_graphs(struct timeline *timeline, struct missing_work *missing);
 
 /* Appends a copy of the item. If memory runs out, it sets the timeline's `failed`. */
 #define timeline_append(timeline, list, item) \

@@ -83,6 +83,8 @@ static struct entry_site describe(struct chrome_events *events, const struct ent
         entry_put_allocation(entry, &events->details);
     } else if (found.origin == ORIGIN_HOST) {
         entry_put_inputs(entry, &events->details);
+    } else if (found.role == KINETO_KERNEL || found.role == KINETO_COLLECTIVE) {
+        entry_put_integer(entry, DETAIL_GRAPH_ID, &events->details);
     }
     return found;
 }

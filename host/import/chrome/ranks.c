@@ -2,14 +2,10 @@
  * their pids, since PyTorch's profiler traces one process. */
 #include "import/chrome/ranks.h"
 
-#include <ctype.h>
-#include <stdlib.h>
-
-#include "event/calls.h"
 #include "import/chrome/names.h"
 #include "import/imports.h"
 
-enum { MAX_RANKS = 1 << 12, MAX_PIDS = 1 << 16, TEXT_BYTES = 128 };
+enum { MAX_RANKS = 1 << 12, MAX_PIDS = 1 << 16 };
 
 struct pid_row {
     uint64_t key;
@@ -25,48 +21,6 @@ struct label_row {
     uint64_t key;
     struct chrome_rank *rank;
 };
-
-enum entry_kind chrome_kind_of(const struct entry *entry)
-{
-    char category[32];
-    json_text_copy(category, sizeof category, entry->fields[FIELD_CATEGORY]);
-    if (kineto_is_operator(category))
-        return OF_OPERATOR;
-    if (!strcmp(category, "python_function") || !strcmp(category, "user_annotation"))
-        return OF_ANNOTATION;
-    if (is_api_call_category(category))
-        return OF_CALL;
-    return kineto_is_gpu_work(category) ? OF_GPU : OF_OTHER;
-}
-
-static struct rank_label numbered(int64_t number)
-{
-    return (struct rank_label){number >= 0 ? (uint64_t)number + 1 : 0, number};
-}
-
-static struct rank_label label_in(struct json_text name)
-{
-    char text[TEXT_BYTES];
-    json_text_copy(text, sizeof text, name);
-    size_t letters = strspn(text + (*text == '['), "TDPE-");
-    const char *end = strchr(text, ']');
-    if (*text == '[' && end && letters >= 2 && isdigit((unsigned char)text[1 + letters]))
-        return (struct rank_label){hash_bytes(text, (size_t)(end - text)) | UINT64_C(1) << 63,
-                                   MIN(strtoll(text + 1 + letters, NULL, 10), INT32_MAX)};
-    return numbered(imports_rank_in_text(text));
-}
-
-static struct rank_label label_in_arguments(const struct entry *entry)
-{
-    int64_t number = json_integer_or(entry_argument(entry, "rank"), -1);
-    return numbered(number <= INT32_MAX ? number : -1);
-}
-
-struct rank_label chrome_label_of(const struct entry *entry)
-{
-    struct rank_label label = label_in(entry->fields[FIELD_PID]);
-    return label.key || !entry_argument(entry, "pid_raw").size ? label : label_in_arguments(entry);
-}
 
 static struct chrome_rank *add_rank(struct chrome_ranks *ranks)
 {
@@ -123,8 +77,8 @@ static struct chrome_rank *rank_labelled(struct chrome_ranks *ranks, struct rank
 
 void chrome_ranks_change(struct chrome_ranks *ranks, int64_t old_number, int64_t number)
 {
-    rank_labelled(ranks, numbered(old_number), ranks->current);
-    struct chrome_rank *rank = rank_labelled(ranks, numbered(number), NULL);
+    rank_labelled(ranks, chrome_label_numbered(old_number), ranks->current);
+    struct chrome_rank *rank = rank_labelled(ranks, chrome_label_numbered(number), NULL);
     forget_pids(ranks);
     ranks->current = rank ? rank : ranks->current;
 }
@@ -139,15 +93,17 @@ static struct pid_row *pid_of(struct chrome_ranks *ranks, const struct entry *en
     struct pid_row *pid = table_row(
         &ranks->pids, table_intern_within(&ranks->pids, &key, sizeof key, sizeof *pid, MAX_PIDS));
     if (table_count(&ranks->pids) > count)
-        pid->label = label_in(entry->fields[FIELD_PID]);
+        pid->label = chrome_label_in(entry->fields[FIELD_PID]);
+    if (pid && !pid->label.key && !pid->rank)
+        pid->label = chrome_survey_find(&ranks->survey, key)->label;
     return ranks->latest_pid = pid;
 }
 
 static void take_process_name(struct chrome_ranks *ranks, struct pid_row *pid,
                               const struct entry *entry)
 {
-    struct rank_label label = label_in(entry_argument(entry, "name"));
-    if (!label.key || pid->label.key || !json_text_is(entry->fields[FIELD_NAME], "process_name"))
+    struct rank_label label = chrome_label_in_metadata(entry);
+    if (!label.key || pid->label.key)
         return;
 
     if (!pid->rank)
@@ -191,12 +147,17 @@ static struct chrome_rank *rank_of_gpu(struct chrome_ranks *ranks, struct pid_ro
     return pid->rank;
 }
 
-/* Another process is another rank only in a trace with calls of a GPU's API. */
+/* Another process is another rank only in a trace with calls of a GPU's API. A front end that was
+ * read before the survey showed it to be one is taken into the first rank. */
 static void take_host_entry(struct chrome_ranks *ranks, struct pid_row *pid, enum entry_kind kind)
 {
-    bool is_first = !ranks->seen_kinds;
-    bool is_other =
-        (ranks->seen_kinds & OF_CALL) || (kind == OF_CALL && (pid->kinds & ranks->seen_kinds));
+    const struct surveyed_process *own = chrome_survey_find(&ranks->survey, pid->key);
+    const struct surveyed_process *latest =
+        chrome_survey_find(&ranks->survey, ranks->latest_host ? ranks->latest_host->host_key : 0);
+    bool is_first = !ranks->seen_kinds || latest->is_front_end;
+    bool is_other = !is_first && ((ranks->seen_kinds & OF_CALL) ||
+                                  (own->launches && latest->launches) ||
+                                  (kind == OF_CALL && (pid->kinds & ranks->seen_kinds)));
     pid->kinds |= kind;
     if (is_first || is_other || kind == OF_CALL) {
         pid->rank = is_other ? add_rank(ranks) : ranks->current;
@@ -207,7 +168,7 @@ static void take_host_entry(struct chrome_ranks *ranks, struct pid_row *pid, enu
 static struct chrome_rank *rank_by_pid(struct chrome_ranks *ranks, struct pid_row *pid,
                                        const struct entry *entry)
 {
-    if (pid->is_host && (ranks->seen_kinds & OF_CALL))
+    if (pid->is_host && pid->rank->host_key == pid->key && (ranks->seen_kinds & OF_CALL))
         return ranks->latest_host = pid->rank;
 
     enum entry_kind kind = chrome_kind_of(entry);
@@ -215,6 +176,7 @@ static struct chrome_rank *rank_by_pid(struct chrome_ranks *ranks, struct pid_ro
         take_host_entry(ranks, pid, kind);
     if (pid->is_host) {
         ranks->seen_kinds |= kind & OF_HOST;
+        pid->rank->host_key = pid->key;
         pid->rank->host_pid = CLAMP(json_integer_or(entry->fields[FIELD_PID], 0), 0, INT32_MAX);
         return ranks->latest_host = pid->rank;
     }
@@ -235,7 +197,7 @@ void chrome_ranks_select(struct chrome_ranks *ranks, const struct entry *entry)
 
     /* A tool that puts the rank among the arguments does so in every entry. */
     struct rank_label label =
-        ranks->arguments != ARGUMENTS_LACK_RANKS ? label_in_arguments(entry) : numbered(-1);
+        ranks->arguments != ARGUMENTS_LACK_RANKS ? chrome_label_in_arguments(entry) : chrome_label_numbered(-1);
     if (ranks->arguments == ARGUMENTS_UNSEEN)
         ranks->arguments = label.key ? ARGUMENTS_HAVE_RANKS : ARGUMENTS_LACK_RANKS;
     label = pid->label.key ? pid->label : label;
@@ -301,5 +263,6 @@ void chrome_ranks_free(struct chrome_ranks *ranks)
     }
     table_free(&ranks->all);
     table_free(&ranks->labelled);
+    chrome_survey_free(&ranks->survey);
     table_free(&ranks->pids);
 }

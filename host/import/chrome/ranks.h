@@ -3,13 +3,8 @@
 #define IMPORT_CHROME_RANKS_H
 
 #include "import/chrome/cycles.h"
+#include "import/chrome/survey.h"
 #include "import/kineto/kernels.h"
-
-/* How a file names a rank. */
-struct rank_label {
-    uint64_t key; /* 0 if it does not */
-    int64_t number;
-};
 
 struct chrome_rank {
     uint32_t process; /* its number in the catalog */
@@ -20,6 +15,7 @@ struct chrome_rank {
 
     struct rank_label label;
     int64_t host_pid;
+    uint64_t host_key; /* its chrome_process_key */
     int64_t gpu; /* the first that it used, or -1 */
     bool is_used;
 };
@@ -29,6 +25,7 @@ struct chrome_ranks {
     struct catalog *catalog;
     struct sink *sink;
 
+    struct chrome_survey survey; /* of the file that is being read, once the reader needs one */
     struct table all; /* struct chrome_rank, keyed by its process */
     struct chrome_rank *current;
     struct chrome_rank *latest_host;
@@ -52,13 +49,5 @@ void chrome_ranks_select(struct chrome_ranks *ranks, const struct entry *entry);
 /* Numbers the ranks in the catalog. `stated` is the rank that the file states, or -1. */
 void chrome_ranks_number(struct chrome_ranks *ranks, int64_t stated, const char *path);
 void chrome_ranks_free(struct chrome_ranks *ranks);
-
-/* Returns the label in the entry's pid, such as SGLang's "[TP01] 4711", or in its arguments. */
-struct rank_label chrome_label_of(const struct entry *entry);
-
-enum entry_kind { OF_OTHER = 0, OF_OPERATOR = 1, OF_CALL = 2, OF_ANNOTATION = 4, OF_GPU = 8 };
-enum { OF_HOST = OF_OPERATOR | OF_CALL | OF_ANNOTATION };
-
-enum entry_kind chrome_kind_of(const struct entry *entry);
 
 #endif

@@ -17,6 +17,9 @@ struct chrome_reader {
     int64_t base_time_ns;
     bool is_later_cycle;
     bool is_trace;           /* the file has shown itself to be one */
+    bool has_profiler_header; /* it starts as the files that PyTorch writes do */
+    uint64_t first_host;     /* the chrome_process_key of its first host, or 0 */
+    int64_t earlier_rank;    /* the rank before the one just stated, until that has entries; or -1 */
     bool object_has_entries; /* a file may have several objects at its top level */
 
     struct entry entry;
@@ -68,15 +71,6 @@ static void take_entry(void *data, struct entry *entry)
 {
     struct chrome_reader *reader = data;
     char phase = *entry->fields[FIELD_PHASE].bytes;
-    bool was_xla = reader->xla.is_xla;
-    if (was_xla || phase == 'M')
-        xla_translate(&reader->xla, entry, chrome_process_key(entry), chrome_thread_key(entry));
-    if (!was_xla && reader->xla.is_xla && reader->ranks.current->cycles.current.any)
-        log_warning(
-            "%s is XLA's, but has events before its names of devices, so those count as the "
-            "host's: move the entries whose \"ph\" is \"M\" to the start",
-            reader->json.input->path);
-
     uint32_t known_ranks = table_count(&reader->ranks.all);
     if (phase != 's' && phase != 'f')
         chrome_ranks_select(&reader->ranks, entry);
@@ -92,6 +86,57 @@ static void take_entry(void *data, struct entry *entry)
     chrome_events_take(&reader->events, rank, entry);
     if (before_ns < MIN_WALL_TIME_NS && reader->events.last_ns >= MIN_WALL_TIME_NS)
         publish_all(reader);
+}
+
+/* A survey takes a second reading, so it is spared where the file seems to be a worker's own trace
+ * from PyTorch, with one process. XLA's entries have no category, and need the file's names. */
+static bool needs_survey(struct chrome_reader *reader, const struct entry *entry, uint64_t process)
+{
+    if (process == reader->first_host || !strchr("XB", *entry->fields[FIELD_PHASE].bytes))
+        return false;
+    if (!entry->fields[FIELD_CATEGORY].size)
+        return !reader->has_profiler_header || reader->xla.is_xla;
+    if (!(chrome_kind_of(entry) & OF_HOST))
+        return false;
+
+    bool is_second_host = reader->first_host;
+    reader->first_host = process;
+    return is_second_host || !reader->has_profiler_header ||
+           json_text_is(entry->fields[FIELD_CATEGORY], "python_function");
+}
+
+static void translate(struct chrome_reader *reader, struct entry *entry, uint64_t process)
+{
+    struct input *input = reader->json.input;
+    bool was_xla = reader->xla.is_xla;
+    if (was_xla || *entry->fields[FIELD_PHASE].bytes == 'M')
+        xla_translate(&reader->xla, entry, process, chrome_thread_key(entry));
+    if (!was_xla && reader->xla.is_xla && reader->ranks.survey.was_tried)
+        input->status = FAIL(GT_ERROR_FORMAT,
+                             "%s: its devices are named after their events, so it must be read "
+                             "twice: give it as a file, not through a pipe",
+                             input->path);
+}
+
+static void take_chrome_entry(struct chrome_reader *reader, struct entry *entry)
+{
+    struct chrome_survey *survey = &reader->ranks.survey;
+    const char *path = reader->json.input->path;
+    uint64_t process = chrome_process_key(entry);
+    if (!survey->was_tried && needs_survey(reader, entry, process))
+        chrome_survey_make(survey, path, &reader->xla);
+    if (survey->was_tried && chrome_survey_find(survey, process)->is_front_end) {
+        LOG_WARNING_ONCE("%s: a process with no GPU work, such as a front end, is left out", path);
+        return;
+    }
+
+    if (reader->earlier_rank >= 0) {
+        chrome_ranks_change(&reader->ranks, reader->earlier_rank, reader->shared.rank);
+        publish(reader, reader->ranks.current);
+        reader->earlier_rank = -1;
+    }
+    translate(reader, entry, process);
+    take_entry(reader, entry);
 }
 
 /* XLA ends its array with an empty object. */
@@ -114,7 +159,7 @@ static void read_entries(struct chrome_reader *reader)
         else if (!is_event)
             skipped[SKIPPED_NOT_AN_EVENT] += !is_filler(reader);
         else if (start_trace(reader))
-            take_entry(reader, &reader->entry);
+            take_chrome_entry(reader, &reader->entry);
     }
 }
 
@@ -146,11 +191,9 @@ static int64_t read_integer(struct json_reader *json)
 /* Ranks' files that were joined end to end each state their rank before their entries. */
 static void take_rank(struct chrome_reader *reader, int64_t rank)
 {
-    if (reader->ranks.current && !reader->object_has_entries && reader->shared.rank >= 0 &&
-        rank >= 0 && rank != reader->shared.rank) {
-        chrome_ranks_change(&reader->ranks, reader->shared.rank, rank);
-        publish(reader, reader->ranks.current);
-    }
+    if (reader->ranks.current && reader->ranks.current->is_used && !reader->object_has_entries && reader->shared.rank >= 0 &&
+        rank >= 0 && rank != reader->shared.rank && reader->earlier_rank < 0)
+        reader->earlier_rank = reader->shared.rank;
     reader->shared.rank = rank >= 0 ? rank : reader->shared.rank;
 }
 
@@ -182,6 +225,8 @@ static void read_base_time(struct chrome_reader *reader)
 static void read_top_member(struct chrome_reader *reader)
 {
     struct json_reader *json = &reader->json;
+    reader->has_profiler_header |=
+        json_key_is(json, "deviceProperties") || json_key_is(json, "distributedInfo");
     if (json_key_is(json, "traceEvents") && json_enter(json, '[')) {
         start_trace(reader);
         read_entries(reader);
@@ -224,7 +269,10 @@ static gt_status read_file(struct chrome_reader *reader, struct input *input)
     struct json_reader *json = &reader->json;
     json_reader_free(json);
     *json = (struct json_reader){.input = input, .line = 1};
-    reader->is_trace = false;
+    reader->is_trace = reader->has_profiler_header = false;
+    reader->first_host = 0;
+    reader->earlier_rank = -1;
+    chrome_survey_free(&reader->ranks.survey);
 
     char start[12];
     json_peek(json);
@@ -273,6 +321,8 @@ static void finish_trace(struct chrome_reader *reader)
     struct chrome_rank *first = table_row(&reader->ranks.all, 0);
     for (int repair = 0; repair < FIRST_REPAIR; repair++)
         first->import.repairs[repair] += reader->shared.import.repairs[repair];
+    if (reader->xla.is_xla && !reader->shared.host)
+        reader->shared.host = xla_host_in_name(reader->shared.file, &reader->catalog->names);
     chrome_ranks_number(&reader->ranks, reader->shared.rank, reader->shared.file);
     publish_all(reader);
     chrome_events_finish(&reader->events, &reader->ranks);

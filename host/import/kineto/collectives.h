@@ -64,7 +64,8 @@ struct kineto_group {
     const char *ranks; /* as text */
     uint32_t size;
     uint32_t member;
-    uint32_t gpu; /* + 1, of its kernels; NONE if they are on several */
+    uint32_t first_gpu; /* the lowest number of its kernels' GPUs + 1, or 0 */
+    bool has_kernels;
     bool lacks_sequences;
 };
 

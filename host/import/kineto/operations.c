@@ -30,10 +30,12 @@ struct call_count {
 static uint32_t group_for_stream(struct kineto_collectives *collectives,
                                  const struct table *streams, uint32_t track, struct kineto_job job)
 {
-    uint64_t number = catalog_track(collectives->catalog, track)->number;
+    const struct track *own = catalog_track(collectives->catalog, track);
     uint64_t id = 1;
-    table_each (streams, const struct collective_stream, other)
-        id += catalog_track(collectives->catalog, other->track)->number < number;
+    table_each (streams, const struct collective_stream, stream) {
+        const struct track *other = catalog_track(collectives->catalog, stream->track);
+        id += other->gpu_plus_one == own->gpu_plus_one && other->number < own->number;
+    }
 
     uint32_t added =
         table_intern(&collectives->groups, &id, sizeof id, sizeof(struct kineto_group));
@@ -90,6 +92,32 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
     table_free(&streams);
 }
 
+/* A process takes part in a collective once for each of its GPUs. So each GPU after its first gets a
+ * copy of the group, and is compared with the GPU in the same place on the other ranks. */
+static void divide_among_gpus(struct kineto_collectives *collectives)
+{
+    vector_each (&collectives->kernels, const struct kineto_span, kernel) {
+        struct kineto_group *group = table_row(&collectives->groups, kernel->call.group - 1);
+        uint32_t gpu = catalog_track(collectives->catalog, kernel->track)->gpu_plus_one;
+        if (group && gpu)
+            group->first_gpu = group->first_gpu ? MIN(group->first_gpu, gpu) : gpu;
+    }
+
+    vector_each (&collectives->kernels, struct kineto_span, kernel) {
+        const struct kineto_group *group = table_row(&collectives->groups, kernel->call.group - 1);
+        uint32_t gpu = catalog_track(collectives->catalog, kernel->track)->gpu_plus_one;
+        if (!group || gpu <= group->first_gpu)
+            continue;
+
+        uint64_t id = group->id + ((uint64_t)(gpu - group->first_gpu) << 32);
+        uint32_t number = table_intern(&collectives->groups, &id, sizeof id, sizeof *group);
+        struct kineto_group *copy = table_row(&collectives->groups, number);
+        if (copy)
+            *copy = (struct kineto_group){id, group->name, group->ranks, .size = group->size};
+        kernel->call.group = number + 1;
+    }
+}
+
 /* Names the site after the call. Its category is the kernel's function, if that is different. */
 static uint32_t site_of(struct catalog *catalog, const struct kineto_span *kernel)
 {
@@ -137,9 +165,11 @@ static bool is_sync_point(const struct catalog *catalog, const struct kineto_spa
 }
 
 /* Gives each kernel its site, and finds the groups whose sequence numbers cannot be used because
- * they are missing or repeated, as they are in a CUDA graph's replays. */
+ * they are missing or repeated, as they are in a CUDA graph's replays. Nor can those of a file with no rank, since it may be of another run. */
 static void check_sequences(struct kineto_collectives *collectives, struct table *all)
 {
+    const struct process *process = catalog_process(collectives->catalog, collectives->process);
+    bool has_no_rank = process->import.rank_source == RANK_MISSING;
     struct table sites = {0};
     vector_each (&collectives->kernels, struct kineto_span, kernel) {
         kernel->site = known_site_of(&sites, collectives->catalog, kernel);
@@ -148,10 +178,9 @@ static void check_sequences(struct kineto_collectives *collectives, struct table
         if (!group || !calls)
             continue;
 
-        uint32_t gpu = catalog_track(collectives->catalog, kernel->track)->gpu_plus_one;
-        group->gpu = !group->gpu || group->gpu == gpu ? gpu : NONE;
+        group->has_kernels = true;
         group->lacks_sequences |= is_sync_point(collectives->catalog, kernel) &&
-                                  kernel->call.sequence <= calls->last_sequence;
+                                  (has_no_rank || kernel->call.sequence <= calls->last_sequence);
         calls->last_sequence = kernel->call.sequence;
     }
     table_free(&sites);
@@ -180,7 +209,7 @@ static void add_members(struct kineto_collectives *collectives)
             .device = NONE,
             .numbering = group->lacks_sequences ? NUMBERING_BY_ORDER : NUMBERING_IMPORTED,
         };
-        group->member = group->gpu ? catalog_add_member(collectives->catalog, member) : NONE;
+        group->member = group->has_kernels ? catalog_add_member(collectives->catalog, member) : NONE;
     }
 }
 
@@ -220,10 +249,7 @@ static void pass_operation(struct kineto_collectives *collectives, struct table 
         operation.count = operation.bytes / call->type->bytes;
     }
 
-    /* Do not match a file with several GPUs, or one with no rank, which may be of another run. */
-    const struct process *process = catalog_process(collectives->catalog, collectives->process);
-    if (process->import.rank_source != RANK_MISSING && group->gpu != NONE &&
-        is_sync_point(collectives->catalog, kernel) &&
+    if (is_sync_point(collectives->catalog, kernel) &&
         !(kernel->is_nccl && collectives->nccl_is_matched))
         operation.sequence = group->lacks_sequences ? next_in_order(calls, kernel) : call->sequence;
     sink_operation(collectives->sink, &operation);
@@ -242,6 +268,7 @@ void kineto_collectives_finish(struct kineto_collectives *collectives, struct ki
     vector_sort(&collectives->kernels, struct kineto_span, by_start);
     kineto_collectives_join(collectives);
     give_groups(collectives, job);
+    divide_among_gpus(collectives);
 
     struct table counts = {0};
     check_sequences(collectives, &counts);

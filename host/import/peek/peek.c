@@ -5,8 +5,9 @@
 #include <sys/stat.h>
 
 #include "base/io/file_kind.h"
+#include "import/chrome/cycles.h"
+#include "import/chrome/labels.h"
 #include "import/chrome/names.h"
-#include "import/chrome/ranks.h"
 #include "import/imports.h"
 #include "import/rocprof/rocprof.h"
 #include "import/xla/xla.h"
@@ -30,7 +31,7 @@ static void take_entry(struct peeker *peeker, const struct entry *entry)
 {
     struct import_peek *found = &peeker->found;
     enum entry_kind kind = chrome_kind_of(entry);
-    found->has_gpu_work |= kind == OF_GPU;
+    found->has_gpu_work |= kind == OF_GPU || (kind == OF_CALL && chrome_is_launch(entry));
     if (kind == OF_OTHER || !entry->fields[FIELD_PID].size)
         return;
 
@@ -65,7 +66,11 @@ static void read_entries(struct peeker *peeker)
             take_entry(peeker, &peeker->entry);
         }
 
-        ++*(is_metadata ? &metadata : &entries);
+        /* Entries with no category may be XLA's, with their names yet to come. */
+        bool is_unexplained =
+            is_event && found->tool == TOOL_OTHER && !peeker->entry.fields[FIELD_CATEGORY].size;
+        metadata += is_metadata;
+        entries += !is_metadata && !is_unexplained;
         peeker->has_stopped = peeker->wants_gpu_work
                                   ? found->has_gpu_work
                                   : entries == MAX_ENTRIES || metadata == MAX_METADATA;

@@ -26,7 +26,7 @@ struct import_peek {
 
 struct import_peek import_peek(const char *path);
 
-/* Reads on until there is a kernel or copy. A file that cannot be read to its end may have one. */
+/* Reads on until there is a kernel, a copy or a launch. A file that is cut off may have had one. */
 bool import_may_have_gpu_work(const char *path);
 
 #endif

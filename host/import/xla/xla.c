@@ -1,4 +1,4 @@
-/* XLA's entries have no categories. Its metadata, which comes first, names a GPU "/device:GPU:0"
+/* XLA's entries have no categories. Its metadata names a GPU "/device:GPU:0"
  * and a stream "Stream #13(Compute)". A GPU's other rows repeat its work under other names. */
 #include "import/xla/xla.h"
 
@@ -6,6 +6,8 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+#include "base/text.h"
 
 enum { MAX_ROWS = 1 << 18, NAME_BYTES = 256 };
 
@@ -167,6 +169,14 @@ void xla_translate(struct xla_names *names, struct entry *entry, uint64_t proces
         translate_on_gpu(entry, gpu, table_get(&names->rows, &thread_key));
     else
         translate_on_host(entry);
+}
+
+const char *xla_host_in_name(const char *path, struct table *texts)
+{
+    const char *slash = strrchr(path, '/');
+    const char *name = slash ? slash + 1 : path;
+    const char *ending = strstr(name, ".trace.json");
+    return ending && ending > name ? text_intern_sized(texts, name, (size_t)(ending - name)) : NULL;
 }
 
 void xla_names_free(struct xla_names *names)

@@ -19,4 +19,7 @@ void xla_translate(struct xla_names *names, struct entry *entry, uint64_t proces
                    uint64_t thread_key);
 void xla_names_free(struct xla_names *names);
 
+/* XLA names a file HOST.trace.json.gz. Returns that host, interned, or NULL. */
+const char *xla_host_in_name(const char *path, struct table *texts);
+
 #endif
