@@ -135,7 +135,8 @@ struct member {
     uint32_t nodes;
     uint32_t device; /* or NONE */
     enum numbering numbering;
-    uint32_t group; /* which of the communicators that were imported under one id it is in */
+    uint32_t gpu_place; /* among its process's GPUs, if it has no device */
+    uint32_t group;     /* which of the communicators that were imported under one id it is in */
 };
 
 /* One measurement: added to a process's time `at_ns`, `offset_ns` gives the first rank's time. */

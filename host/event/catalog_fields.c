@@ -58,6 +58,7 @@ static const struct catalog_field member_fields[] = {
     FIELD(member, nodes, STORED_UNSIGNED, FORM_TRACE, 0),
     FIELD(member, device, STORED_DEVICE, FORM_TRACE, 0),
     FIELD(member, numbering, STORED_UNSIGNED, FORM_EXPORT, NUMBERING_BY_ORDER + 1),
+    FIELD(member, gpu_place, STORED_UNSIGNED, FORM_EXPORT, 0),
     {0},
 };
 

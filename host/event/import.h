@@ -43,6 +43,7 @@ struct import {
     uint64_t repairs[IMPORT_REPAIRS]; /* how often each was needed */
     uint64_t cycles;                  /* how many profiling cycles were read */
     int64_t between_cycles_ns;
+    int64_t gpu_shift_ns;           /* what its GPU's times need, to fit its host's */
     uint64_t unmatched_collectives; /* see renumber_imported */
 };
 

@@ -34,10 +34,22 @@ int64_t imports_rank_in_text(const char *text)
     return rank_between(text, text + strlen(text));
 }
 
+/* SGLang's "-TP-3" is the rank, unless the name shows replicas or stages, which repeat it. */
+static int64_t tensor_parallel_rank(const char *name)
+{
+    const char *found = strstr(name, "-TP-");
+    const char *digits = found ? found + strlen("-TP-") : "";
+    size_t length = strspn(digits, "0123456789");
+    return length && length <= MAX_RANK_DIGITS && !strstr(name, "-DP-") && !strstr(name, "-PP-")
+               ? strtol(digits, NULL, 10)
+               : -1;
+}
+
 int64_t imports_rank_in_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     int64_t rank = rank_between(slash ? slash + 1 : path, path + strlen(path));
+    rank = rank >= 0 ? rank : tensor_parallel_rank(slash ? slash + 1 : path);
     if (rank >= 0 || !slash)
         return rank;
 

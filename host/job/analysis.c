@@ -162,6 +162,9 @@ static gt_status conclude(struct analysis *analysis, gt_status status, gt_snapsh
                       window_has_steps(&request->window)
                           ? ": the report lists the steps, and --step-name says what marks them"
                           : ", which counts from each rank's first event");
+    for (uint32_t process = 0; status == GT_OK && process < analysis->profiles.count; process++)
+        catalog_process(&analysis->catalog, process)->import.gpu_shift_ns =
+            vector_at(&analysis->profiles, struct profile, process)->figures.clock.shift_ns;
     if (status == GT_OK)
         status = alignment_derive(&analysis->operations);
     if (status == GT_OK && snapshot)

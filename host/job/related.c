@@ -224,9 +224,8 @@ static struct omission omit_front_ends(struct vector *candidates)
     bool any_works = false;
     vector_each (candidates, const struct candidate, each)
         if (idle.count && !any_works && !each->file->is_skipped)
-            any_works = each->peek->tool == TOOL_OTHER
-                            ? import_may_have_gpu_work(each->file->path)
-                            : !related_lacks_gpu_work(each->file);
+            any_works = each->peek->tool == TOOL_OTHER ? import_may_have_gpu_work(each->file->path)
+                                                       : !related_lacks_gpu_work(each->file);
 
     struct omission omission = {0};
     vector_each (&idle, struct trace_file *, file)

@@ -124,8 +124,7 @@ static bool describe_import(struct runs *runs, const struct trace_file *file, st
     run->id = keep(runs, "/");
     if (peek->tool == TOOL_XLA)
         return describe_xla(runs, file->path, name, run);
-    if (peek->has_pid && rank >= 0 &&
-               (peek->has_wall_clock || worker.time_ns || is_in_subfolder)) {
+    if (peek->has_pid && rank >= 0 && (peek->has_wall_clock || worker.time_ns || is_in_subfolder)) {
         run->id = keep(runs, phrase_of("%" PRIx64 " %" PRId64, peek->process, rank).text);
     } else if (worker.time_ns) {
         run->id = text_intern_sized(&runs->texts, worker.text, worker.length);

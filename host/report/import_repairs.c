@@ -47,14 +47,17 @@ struct cause {
     uint64_t count;
     uint64_t files;
     const char *first_file;
+    const char *latest_file;
 };
 
 enum { CAUSES = IMPORT_REPAIRS + COUNT_OF(rank_sources) };
 
 static void add_cause(struct cause *cause, const char *meaning, uint64_t count, const char *file)
 {
-    *cause = (struct cause){meaning, cause->count + count, cause->files + (count > 0),
-                            cause->count ? cause->first_file : file};
+    bool is_new_file = count && (!cause->count || text_compare(file, cause->latest_file));
+    *cause =
+        (struct cause){meaning, cause->count + count, cause->files + is_new_file,
+                       cause->count ? cause->first_file : file, count ? file : cause->latest_file};
 }
 
 static void add_causes(struct cause *causes, const struct process *process)

@@ -170,7 +170,7 @@ static void write_faults(const gt_snapshot *snapshot, struct section *section)
     }
 
     if (launches)
-        fprintf(next_line(section), "  GPU work of %s launch%s, which the trace lacks\n",
+        fprintf(next_line(section), "  the GPU work of %s launch%s, which the trace lacks\n",
                 text_of_count(launches).text, launches == 1 ? "" : "es");
     if (unmatched)
         fprintf(next_line(section),

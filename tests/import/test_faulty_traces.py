@@ -99,8 +99,15 @@ class PartialGraphs(Profiles):
     def test_replays_that_all_lack_their_ends(self):
         self.check(replays(lambda step: (0, 1)), 10)
 
+    def test_replays_of_which_none_is_whole(self):
+        parts = ((0, 1, 2, 4, 5, 9), (0, 4, 9), (3, 7))
+        self.check(replays(lambda step: parts[step % 3]), 10)
+
     def test_a_graphs_id_shows_it_where_the_host_does_not_wait(self):
-        for arguments, bottleneck in (({"graph id": 3}, "incomplete_trace"), ({}, "gpu_underutilized")):
+        for arguments, bottleneck in (
+            ({"graph id": 3}, "incomplete_trace"),
+            ({}, "gpu_underutilized"),
+        ):
             process = replays(lambda step: (0, 1) if step else range(10), **arguments)
             process.events = [e for e in process.events if "Synchronize" not in e["name"]]
             self.assertEqual(self.read(process)["bottleneck"], bottleneck)

@@ -33,6 +33,7 @@ class Layouts(Profiles):
             gpu = rank["gpu"]
             self.assertEqual((gpu["kernels"], gpu["idle_ns"]), (40 * cycles, 0))
             self.assertEqual(gpu["span_ns"], 20_000 * US * cycles)
+            self.assertNotIn("gpu_clock", rank)
         self.assertEqual([row["id"] for row in report["findings"]], ["straggler"])
         self.assertEqual(stragglers(report), [1])
         self.assertEqual(waits_us(report)[:2], [12_000 * cycles, 0])
@@ -137,6 +138,13 @@ class Cycles(Layouts):
                     self.assertEqual(report["ranks"][0]["import"]["cycles"], 3)
                     self.assertIn("the time between profiling cycles", self.text(folder))
 
+    def test_sglangs_stages_with_their_ranks_only_in_their_names(self):
+        for stage, start in (("EXTEND", 1000), ("DECODE", 900_000)):
+            for process in group(start=start):
+                self.write(f"job/17-TP-{process.rank}-{stage}.trace.json", process.trace(None))
+        report = self.assert_job("job", cycles=2)
+        self.assertEqual(report["ranks"][1]["import"]["rank_from"], "name")
+
     def test_cycles_whose_clocks_start_afresh(self):
         for cycle in (5, 10):
             for process in group():
@@ -196,7 +204,7 @@ class FrontEnds(Layouts):
 
         later = front_end(EPOCH_US + 3600 * 10**6)
         self.write("job/server.json", {"distributedInfo": {"rank": 0}, **later})
-        self.assertEqual([row["name"] for row in self.report("job")["spans"]][0], "wait_for_output")
+        self.assertEqual(self.report("job")["spans"][0]["name"], "wait_for_output")
 
     def test_one_anywhere_in_a_merged_file(self):
         ranks = group()
@@ -220,6 +228,19 @@ class FrontEnds(Layouts):
             texts.insert(place, json.dumps({"distributedInfo": {"rank": 2}, **front_end()}))
             self.assert_job(self.write("joined.json", "".join(texts)))
         self.assertIn("front end, is left out", self.gputap("report", "joined.json").stderr)
+
+    def test_a_python_thread_with_no_ids_is_not_one(self):
+        process = group()[0]
+        process.add("python_function", "monitor", 1000, 5000, 0, 0, {})
+        report = self.read(process)
+        self.assertEqual(len(report["ranks"]), 1)
+        self.assertIn("monitor", [row["name"] for row in report["spans"]])
+
+    def test_a_rank_that_uses_no_gpu_dilutes_no_share(self):
+        self.write("job/2.json", {"distributedInfo": {"rank": 2}, **front_end()})
+        report = self.report(self.write_job(group(), world=3))
+        self.assertEqual(report["bottleneck"], "straggler")
+        self.assertAlmostEqual(report["findings"][0]["share"], 0.57, 2)
 
     def test_a_worker_whose_gpu_was_not_traced_is_not_one(self):
         ranks = group()

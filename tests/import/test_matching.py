@@ -103,6 +103,12 @@ class Matching(Profiles):
         for kernel in (NCCL, CUSTOM):
             report = self.write_without_ranks(group(range(3), kernel=kernel))
             self.assertEqual((stragglers(report), waits_us(report)), ([1], [12_000, 0, 12_000]))
+        self.assertIn("Rank 1 (file b.json) came later", self.text())
+
+    def test_a_rank_whose_gpu_clock_is_off_by_whole_steps(self):
+        ranks = group(start=10_000)
+        report = self.read(ranks[0], ranks[1].shift(-4000, ranks[1].kernels()))
+        self.assertEqual((stragglers(report), waits_us(report)), ([1], [12_000, 0]))
 
     def test_files_with_no_rank_from_two_runs_are_not(self):
         for with_numbers in (False, True):

@@ -146,6 +146,9 @@ struct phrase rank_describe(const struct rank *rank, bool starts_sentence)
         phrase_if(rank->process->host || rank->device, " (host %.100s%s)",
                   rank->process->host ? rank->process->host : "unknown",
                   phrase_if(rank->device, ", GPU %s", rank_describe_gpu(rank).text).text);
+    const char *file = rank->process->file;
+    if (rank->process->import.rank_source == RANK_BY_ORDER && file)
+        place = phrase_of(" (file %.100s)", strrchr(file, '/') ? strrchr(file, '/') + 1 : file);
     return phrase_of("%cank %" PRId64 "%s", starts_sentence ? 'R' : 'r', rank->global, place.text);
 }
 

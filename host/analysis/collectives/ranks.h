@@ -46,7 +46,7 @@ static inline const struct rank *ranks_of_member(const struct ranks *ranks, uint
 /* Whether two members are the same GPU of the same process. MPI's members have no device. */
 static inline bool rank_is_same_gpu(const struct rank *a, const struct rank *b)
 {
-    return a->process == b->process &&
+    return a->process == b->process && a->member->gpu_place == b->member->gpu_place &&
            (a->device && b->device ? a->device == b->device : a->global == b->global);
 }
 

@@ -49,8 +49,8 @@ struct couple {
     bool may_correct_clocks;
 };
 
-/* Files that state no rank may be of two runs, whose calls some offset might happen to fit. So their
- * clocks are believed, unless they are different hosts' and show no time of day. */
+/* Files that state no rank may be of two runs, whose calls some offset might happen to fit. So
+ * their clocks are believed, unless they are different hosts' and show no time of day. */
 static bool may_clocks_differ(const struct process *a, const struct process *b)
 {
     if (a->import.rank_source != RANK_BY_ORDER && b->import.rank_source != RANK_BY_ORDER)
@@ -62,8 +62,10 @@ static bool may_clocks_differ(const struct process *a, const struct process *b)
 static struct couple couple_of(const struct ranks *ranks, const struct rank *rank,
                                const struct rank *first, bool may_correct_clocks)
 {
-    int128 offset_ns = (int128)rank->process->epoch_offset_ns - first->process->epoch_offset_ns;
-    return (struct couple){ranks, rank, first, (double)offset_ns, may_correct_clocks && may_clocks_differ(rank->process, first->process)};
+    int128 offset_ns = (int128)rank->process->epoch_offset_ns - first->process->epoch_offset_ns +
+                       rank->process->import.gpu_shift_ns - first->process->import.gpu_shift_ns;
+    return (struct couple){ranks, rank, first, (double)offset_ns,
+                           may_correct_clocks && may_clocks_differ(rank->process, first->process)};
 }
 
 static bool is_stated(const struct member *member)

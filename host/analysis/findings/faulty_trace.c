@@ -34,8 +34,9 @@ static struct cause likely_cause(const struct profile_figures *figures)
                               "their cause, or choose a part that has none with --from and --to."};
     if (2 * missing->graph_launches > missing->launches)
         return (struct cause){
-            2 * missing->partial_graphs > missing->graph_launches ? "The likely cause is a profiler that records only some of the kernels of graphs." :
-            "The likely cause is a profiler that does not record the kernels of graphs.",
+            2 * missing->partial_graphs > missing->graph_launches
+                ? "The likely cause is a profiler that records only some of the kernels of graphs."
+                : "The likely cause is a profiler that does not record the kernels of graphs.",
             "Record again with graphs turned off (as by vLLM's --enforce-eager or SGLang's "
             "--disable-cuda-graph), or with a newer CUDA or ROCm, or with `gputap run`."};
     if (missing->launches == missing->of_launches)
@@ -69,17 +70,19 @@ void incomplete_trace_on_rank(gt_snapshot *snapshot, const char *id, const struc
     finding.share = hole_share(figures);
     finding.severity = "critical";
     finding.advice = cause.advice;
-    findings_add(snapshot, finding, "The trace lacks %sthe GPU work of %s of its %s launches%s.%s %s",
-                 !missing->partial_graphs ? "" : missing->partial_graphs == missing->launches ? "some of " : "some or all of ",
-                 text_of_count(missing->launches).text, text_of_count(missing->of_launches).text,
-                 phrase_if(missing->graph_launches, ", including %s of graphs",
-                           text_of_count(missing->graph_launches).text)
-                     .text,
-                 phrase_if(finding.cost_ns,
-                           " That work may have filled %s in which the GPU seems idle.",
-                           text_of_ns((double)finding.cost_ns).text)
-                     .text,
-                 cause.evidence);
+    findings_add(
+        snapshot, finding, "The trace lacks %sthe GPU work of %s of its %s launches%s.%s %s",
+        !missing->partial_graphs                       ? ""
+        : missing->partial_graphs == missing->launches ? "some of "
+                                                       : "some or all of ",
+        text_of_count(missing->launches).text, text_of_count(missing->of_launches).text,
+        phrase_if(missing->graph_launches, ", including %s of graphs",
+                  text_of_count(missing->graph_launches).text)
+            .text,
+        phrase_if(finding.cost_ns, " That work may have filled %s in which the GPU seems idle.",
+                  text_of_ns((double)finding.cost_ns).text)
+            .text,
+        cause.evidence);
 }
 
 /* It costs the job nothing. A clock that one shift puts right is only mentioned in the report. */

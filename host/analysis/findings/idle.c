@@ -206,12 +206,16 @@ static const char *advice_for(const struct profile_figures *figures, int part)
         return "The work was launched in time, but waits for work on another GPU or stream. Give "
                "each GPU something to do meanwhile, as by cutting the batch into micro-batches.";
     if (part == HELD && figures->held_in_graphs_ns > figures->idle_held_ns / 2)
-        return "The work is a graph's. Look in the graph for a host callback or a wait for another GPU, and for another process on the GPU. To rule out a profiler that records only a part of a graph, record once with graphs turned off.";
+        return "The work is a graph's. Look in the graph for a host callback or a wait for another "
+               "GPU, and for another process on the GPU. To rule out a profiler that records only "
+               "a part of a graph, record once with graphs turned off.";
     if (part == EDGES)
         return figures->edges_in_calls_ns > figures->edges_ns / 2 ? IN_CALLS_ADVICE
                                                                   : advice[LONG_GAPS];
     if (part != LONG_GAPS)
         return advice[part];
+    if (gpu_clock_is_unusable(&figures->clock))
+        return "Get a trace whose clocks agree first, since it will show the cause.";
     if (lacks_launches(figures))
         return "Look at what the host does in the gaps. A trace that has its calls and spans as "
                "well will name them.";
@@ -288,5 +292,8 @@ void gpu_underutilized_on_rank(gt_snapshot *snapshot, const char *id, const stru
                  findings_lack_work(snapshot, rank) ? "at most " : "",
                  100 * at_most_busy_ns / (double)MAX(gpu->span_ns, 1),
                  text_of_ns((double)gpu->span_ns).text, parts,
-                 lacks_launches(figures) ? NO_LAUNCHES : "");
+                 gpu_clock_is_unusable(&figures->clock)
+                     ? " The GPU's clock is faulty, so the gaps may not be real."
+                 : lacks_launches(figures) ? NO_LAUNCHES
+                                           : "");
 }

@@ -121,12 +121,25 @@ static bool is_major(const gt_snapshot *snapshot, const struct gt_finding *findi
            finding->share >= OUTWEIGHS_COMPUTE;
 }
 
+/* In another tool's trace, a process that uses no GPU may have been traced for far longer. */
+static int64_t run_ns(const gt_snapshot *snapshot)
+{
+    int64_t ns = 0;
+    vector_each (&snapshot->ranks, const struct rank_row, rank) {
+        if (rank->process.import.rank_source == NOT_IMPORTED)
+            return snapshot->summary.wall_ns;
+        if (rank->profile.figures.gpu.span_ns)
+            ns = MAX(ns, rank->profile.figures.wall_ns);
+    }
+    return ns ? ns : snapshot->summary.wall_ns;
+}
+
 /* `computation` is not a fault, so a GPU's is dropped where it would be listed before a major
  * fault. A kernel's limiting stage is always kept. */
 void findings_order(gt_snapshot *snapshot)
 {
     struct vector *findings = &snapshot->findings;
-    double wall_ns = (double)snapshot->summary.wall_ns;
+    double wall_ns = (double)run_ns(snapshot);
     if (snapshot->failed)
         return;
 

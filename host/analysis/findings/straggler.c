@@ -143,6 +143,23 @@ static bool is_delayed_by_straggler(const struct comparison *comparison, const s
     return false;
 }
 
+/* The GPUs of an imported process are late side by side, so only the latest is reported. */
+static bool has_later_gpu(const struct comparison *comparison, const struct rank *rank,
+                          double cost_ns)
+{
+    vector_each (&comparison->ranks->all, const struct rank, other) {
+        const struct rank *worst = other;
+        if (other->process != rank->process || other->member->gpu_place == rank->member->gpu_place)
+            continue;
+
+        double other_ns = total_cost_ns(comparison, other, &worst);
+        if (FIRST_OF(COMPARE(other_ns, cost_ns),
+                     COMPARE(rank->member->gpu_place, other->member->gpu_place)) > 0)
+            return true;
+    }
+    return false;
+}
+
 static double send_recv_time_ns(const struct ranks *ranks, const struct rank *rank)
 {
     double total_ns = 0;
@@ -210,7 +227,8 @@ static void find(gt_snapshot *snapshot, const char *id, struct comparison *compa
         const struct lateness *lateness = lateness_of(comparison, rank);
         const struct rank *worst = NULL;
         double cost_ns = lateness->is_late ? total_cost_ns(comparison, rank, &worst) : 0;
-        if (worst == rank && !is_delayed_by_straggler(comparison, rank, cost_ns) &&
+        if (worst == rank && !has_later_gpu(comparison, rank, cost_ns) &&
+            !is_delayed_by_straggler(comparison, rank, cost_ns) &&
             !is_delayed_in_pipeline(comparison, rank))
             report(snapshot, id, rank, lateness, cost_ns);
     }

@@ -14,22 +14,25 @@ enum { MAX_CALLS_TO_WAIT = 64, MAX_FULLER_TRIED = 64 };
 /* One launch of a graph, on one GPU. */
 struct replay {
     uint64_t call;
-    uint64_t graph;       /* 0 if the trace does not say */
-    uint64_t contents;    /* a hash of its kernels' names, in any order */
-    struct vector sites;  /* uint32_t: of its kernels, in ascending order */
-    int64_t work_ns;      /* their durations, added up */
+    uint64_t graph;        /* 0 if the trace does not say */
+    uint64_t contents;     /* a hash of its kernels' names, in any order */
+    struct vector sites;   /* uint32_t: of its kernels, in ascending order */
+    int64_t work_ns;       /* their durations, added up */
+    int64_t inner_gaps_ns; /* the idle time between them */
     int64_t end_ns;
-    int64_t next_work_ns; /* when the GPU's next work began */
+    int64_t next_work_ns;  /* when the GPU's next work began */
     struct intervals held; /* when the GPU seems idle, but cannot have run out of work */
     bool is_awaited;
     bool is_awaited_late;
+    bool is_partial;
 };
 
 struct search {
     struct timeline *timeline;
     struct table graph_ids; /* struct graph_id */
     struct table replays;   /* struct replay */
-    struct vector fullest;  /* struct replay *: one for each content, those with most kernels first */
+    struct vector
+        fullest; /* struct replay *: one for each content, those with most kernels first */
 };
 
 /* Returns NULL for work that no graph launched. */
@@ -89,8 +92,8 @@ static void take_end(struct timeline *timeline, struct replay *replay, const str
 {
     const struct slice *wait = wait_after(timeline, replay);
     int64_t next_ns = after ? after->slice.start_ns : INT64_MAX;
-    bool is_queued = after && after->call != NONE &&
-                     next_ns - work_launched_ns(timeline, after) > MIN_HOLE_NS;
+    bool is_queued =
+        after && after->call != NONE && next_ns - work_launched_ns(timeline, after) > MIN_HOLE_NS;
     replay->next_work_ns = after ? next_ns : replay->end_ns;
     add_held(replay, replay->end_ns,
              is_queued ? next_ns
@@ -113,6 +116,8 @@ static void take_gap(struct search *search, const struct work *before, const str
     if (started)
         add_held(started, MAX(before->slice.end_ns, work_launched_ns(timeline, after)),
                  after->slice.start_ns);
+    if (ended && ended == started)
+        ended->inner_gaps_ns += MAX(after->slice.start_ns - before->slice.end_ns, 0);
     if (ended && ended != started && ended->end_ns == before->slice.end_ns)
         take_end(timeline, ended, after);
 }
@@ -181,11 +186,11 @@ static bool may_be_part_of(const struct replay *part, const struct replay *whole
 static bool lacks_kernels_of(struct replay *replay, const struct replay *whole)
 {
     int64_t lacking_ns = whole->work_ns - replay->work_ns;
-    int64_t usual_ns = intervals_total_ns(&whole->held);
     int64_t held_ns = intervals_total_ns(&replay->held);
     bool may_go_on = replay->graph && replay->graph == whole->graph && !replay->is_awaited;
-    int64_t more_ns = may_go_on ? MIN(lacking_ns - held_ns, replay->next_work_ns - replay->end_ns) : 0;
-    double room_ns = (double)held_ns + (double)MAX(more_ns, 0) - (double)usual_ns;
+    int64_t more_ns =
+        may_go_on ? MIN(lacking_ns - held_ns, replay->next_work_ns - replay->end_ns) : 0;
+    double room_ns = (double)held_ns + (double)MAX(more_ns, 0) - (double)whole->inner_gaps_ns;
     if (lacking_ns < MIN_HOLE_NS || room_ns < (double)lacking_ns / 2 ||
         room_ns > 4 * (double)lacking_ns + (double)LATE_NS || !may_be_part_of(replay, whole))
         return false;
@@ -219,8 +224,18 @@ static bool do_waits_end_late(const struct search *search)
 static void judge(struct search *search, struct missing_work *missing)
 {
     bool waits_end_late = do_waits_end_late(search);
+    size_t partial = 0;
     table_each (&search->replays, struct replay, replay) {
-        if (!has_fuller_replay(search, replay) && !(waits_end_late && replay->is_awaited_late))
+        replay->is_partial =
+            has_fuller_replay(search, replay) || (waits_end_late && replay->is_awaited_late);
+        partial += replay->is_partial;
+    }
+
+    /* A profiler that loses the kernels of several replays may have left no whole one. */
+    table_each (&search->replays, const struct replay, replay) {
+        bool has_room = replay->inner_gaps_ns > MAX(replay->work_ns / 4, MIN_HOLE_NS) ||
+                        replay->is_awaited_late;
+        if (!replay->is_partial && !(partial >= 2 && has_room))
             continue;
 
         vector_each (&replay->held.items, const struct interval, held)

@@ -115,25 +115,31 @@ static void add_calls(struct graph *graph)
 }
 
 /* Returns the communication kernel in which a collective ran, or NONE. */
-static uint32_t kernel_of(const struct timeline *timeline, const struct slice *sync_point)
+static uint32_t kernel_of(const struct graph *graph, const struct slice *sync_point)
 {
+    const struct timeline *timeline = graph->timeline;
     int64_t middle_ns = sync_point->start_ns + (sync_point->end_ns - sync_point->start_ns) / 2;
     size_t above = slices_before(&timeline->works, sizeof(struct work), middle_ns + 1);
     size_t first = slices_before(&timeline->works, sizeof(struct work), sync_point->start_ns);
+    uint32_t exact = NONE;
     uint32_t found = NONE;
 
-    /* An imported collective has exactly its kernel's times. NCCL's own times are a little
-     * later. */
+    /* An imported collective has exactly its kernel's times, as another GPU's may too. NCCL's own
+     * times are a little later. */
     for (size_t index = first - MIN(first, 16); index < MIN(above, first + 16); index++) {
         const struct work *work = timeline_work(timeline, (uint32_t)index);
         if (work->activity != ACTIVITY_COMMUNICATION || work->slice.end_ns < middle_ns)
             continue;
         if (work->slice.start_ns == sync_point->start_ns &&
-            work->slice.end_ns == sync_point->end_ns)
-            return (uint32_t)index;
+            work->slice.end_ns == sync_point->end_ns &&
+            !graph->nodes[work_end((uint32_t)index)].sync_point) {
+            if (work->slice.id == sync_point->id)
+                return (uint32_t)index;
+            exact = MIN(exact, (uint32_t)index);
+        }
         found = index <= first || found == NONE ? (uint32_t)index : found;
     }
-    return found;
+    return exact != NONE ? exact : found;
 }
 
 /* Where the GPU's work was not traced, collectives follow one another with the host in between. */
@@ -145,7 +151,7 @@ static void add_sync_points(struct graph *graph)
     for (uint32_t index = 0; index < timeline->sync_points.count; index++) {
         const struct slice *slice =
             &vector_at(&timeline->sync_points, struct sync_point, index)->slice;
-        uint32_t kernel = kernel_of(timeline, slice);
+        uint32_t kernel = kernel_of(graph, slice);
         if (kernel != NONE && !graph->nodes[work_end(kernel)].sync_point)
             graph->nodes[work_end(kernel)].sync_point = index + 1;
         if (timeline->works.count ||

@@ -143,7 +143,7 @@ struct missing_work {
     uint64_t of_launches;
     uint64_t graph_launches;
     uint64_t partial_graphs; /* those of them that have some of their work */
-    uint64_t at_start; /* before every launch that has its work */
+    uint64_t at_start;       /* before every launch that has its work */
     uint64_t at_end;
     int64_t idle_ns;    /* the idle time in which that work may have run */
     int64_t outside_ns; /* the same before the first work and after the last */

@@ -16,6 +16,11 @@ enum entry_kind chrome_kind_of(const struct entry *entry)
     json_text_copy(category, sizeof category, entry->fields[FIELD_CATEGORY]);
     if (kineto_is_operator(category))
         return OF_OPERATOR;
+
+    /* PyTorch gives these ids to a Python thread whose own it does not know. */
+    if (!strcmp(category, "python_function") && json_text_is(entry->fields[FIELD_PID], "0") &&
+        json_text_is(entry->fields[FIELD_TID], "0"))
+        return OF_OTHER;
     if (!strcmp(category, "python_function") || !strcmp(category, "user_annotation"))
         return OF_ANNOTATION;
     if (is_api_call_category(category))
@@ -49,7 +54,8 @@ struct rank_label chrome_label_in_arguments(const struct entry *entry)
 struct rank_label chrome_label_of(const struct entry *entry)
 {
     struct rank_label label = chrome_label_in(entry->fields[FIELD_PID]);
-    return label.key || !entry_argument(entry, "pid_raw").size ? label : chrome_label_in_arguments(entry);
+    return label.key || !entry_argument(entry, "pid_raw").size ? label
+                                                               : chrome_label_in_arguments(entry);
 }
 
 struct rank_label chrome_label_in_metadata(const struct entry *entry)

@@ -116,14 +116,17 @@ static void take_process_name(struct chrome_ranks *ranks, struct pid_row *pid,
 static struct chrome_rank *rank_for_new_gpu(const struct chrome_ranks *ranks, int64_t gpu)
 {
     struct chrome_rank *lowest = NULL;
-    table_each (&ranks->all, struct chrome_rank, rank)
+    int64_t first_pid = INT64_MAX;
+    table_each (&ranks->all, struct chrome_rank, rank) {
+        first_pid = MIN(first_pid, rank->host_pid);
         if (rank->gpu < 0 && (!lowest || rank->host_pid < lowest->host_pid))
             lowest = rank;
+    }
     if (!lowest)
         return ranks->latest_host ? ranks->latest_host : ranks->current;
 
     table_each (&ranks->all, struct chrome_rank, rank)
-        if (rank->gpu < 0 && rank->host_pid - lowest->host_pid == gpu)
+        if (rank->gpu < 0 && rank->host_pid - first_pid == gpu)
             return rank;
     return lowest;
 }
@@ -155,9 +158,9 @@ static void take_host_entry(struct chrome_ranks *ranks, struct pid_row *pid, enu
     const struct surveyed_process *latest =
         chrome_survey_find(&ranks->survey, ranks->latest_host ? ranks->latest_host->host_key : 0);
     bool is_first = !ranks->seen_kinds || latest->is_front_end;
-    bool is_other = !is_first && ((ranks->seen_kinds & OF_CALL) ||
-                                  (own->launches && latest->launches) ||
-                                  (kind == OF_CALL && (pid->kinds & ranks->seen_kinds)));
+    bool is_other =
+        !is_first && ((ranks->seen_kinds & OF_CALL) || (own->launches && latest->launches) ||
+                      (kind == OF_CALL && (pid->kinds & ranks->seen_kinds)));
     pid->kinds |= kind;
     if (is_first || is_other || kind == OF_CALL) {
         pid->rank = is_other ? add_rank(ranks) : ranks->current;
@@ -196,8 +199,9 @@ void chrome_ranks_select(struct chrome_ranks *ranks, const struct entry *entry)
     }
 
     /* A tool that puts the rank among the arguments does so in every entry. */
-    struct rank_label label =
-        ranks->arguments != ARGUMENTS_LACK_RANKS ? chrome_label_in_arguments(entry) : chrome_label_numbered(-1);
+    struct rank_label label = ranks->arguments != ARGUMENTS_LACK_RANKS
+                                  ? chrome_label_in_arguments(entry)
+                                  : chrome_label_numbered(-1);
     if (ranks->arguments == ARGUMENTS_UNSEEN)
         ranks->arguments = label.key ? ARGUMENTS_HAVE_RANKS : ARGUMENTS_LACK_RANKS;
     label = pid->label.key ? pid->label : label;

@@ -16,7 +16,7 @@ struct chrome_rank {
     struct rank_label label;
     int64_t host_pid;
     uint64_t host_key; /* its chrome_process_key */
-    int64_t gpu; /* the first that it used, or -1 */
+    int64_t gpu;       /* the first that it used, or -1 */
     bool is_used;
 };
 
@@ -26,7 +26,7 @@ struct chrome_ranks {
     struct sink *sink;
 
     struct chrome_survey survey; /* of the file that is being read, once the reader needs one */
-    struct table all; /* struct chrome_rank, keyed by its process */
+    struct table all;            /* struct chrome_rank, keyed by its process */
     struct chrome_rank *current;
     struct chrome_rank *latest_host;
     struct table labelled;

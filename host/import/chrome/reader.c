@@ -16,10 +16,10 @@ struct chrome_reader {
     struct kineto_job job;
     int64_t base_time_ns;
     bool is_later_cycle;
-    bool is_trace;           /* the file has shown itself to be one */
+    bool is_trace;            /* the file has shown itself to be one */
     bool has_profiler_header; /* it starts as the files that PyTorch writes do */
-    uint64_t first_host;     /* the chrome_process_key of its first host, or 0 */
-    int64_t earlier_rank;    /* the rank before the one just stated, until that has entries; or -1 */
+    uint64_t first_host;      /* the chrome_process_key of its first host, or 0 */
+    int64_t earlier_rank; /* the rank before the one just stated, until that has entries; or -1 */
     bool object_has_entries; /* a file may have several objects at its top level */
 
     struct entry entry;
@@ -191,8 +191,9 @@ static int64_t read_integer(struct json_reader *json)
 /* Ranks' files that were joined end to end each state their rank before their entries. */
 static void take_rank(struct chrome_reader *reader, int64_t rank)
 {
-    if (reader->ranks.current && reader->ranks.current->is_used && !reader->object_has_entries && reader->shared.rank >= 0 &&
-        rank >= 0 && rank != reader->shared.rank && reader->earlier_rank < 0)
+    if (reader->ranks.current && reader->ranks.current->is_used && !reader->object_has_entries &&
+        reader->shared.rank >= 0 && rank >= 0 && rank != reader->shared.rank &&
+        reader->earlier_rank < 0)
         reader->earlier_rank = reader->shared.rank;
     reader->shared.rank = rank >= 0 ? rank : reader->shared.rank;
 }

@@ -20,9 +20,9 @@ static void take_entry(struct surveyor *surveyor, struct entry *entry)
     struct table *processes = &surveyor->survey->processes;
     uint64_t key = chrome_process_key(entry);
     uint32_t known = table_count(processes);
-    struct surveyed_process *process = table_row(
-        processes,
-        table_intern_within(processes, &key, sizeof key, sizeof *process, MAX_PROCESSES));
+    struct surveyed_process *process =
+        table_row(processes,
+                  table_intern_within(processes, &key, sizeof key, sizeof *process, MAX_PROCESSES));
     if (!process)
         return;
     if (table_count(processes) > known)

@@ -65,6 +65,7 @@ struct kineto_group {
     uint32_t size;
     uint32_t member;
     uint32_t first_gpu; /* the lowest number of its kernels' GPUs + 1, or 0 */
+    uint32_t gpu_place; /* of a copy for another GPU: how far that comes after the first */
     bool has_kernels;
     bool lacks_sequences;
 };

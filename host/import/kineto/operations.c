@@ -92,8 +92,8 @@ static void give_groups(struct kineto_collectives *collectives, struct kineto_jo
     table_free(&streams);
 }
 
-/* A process takes part in a collective once for each of its GPUs. So each GPU after its first gets a
- * copy of the group, and is compared with the GPU in the same place on the other ranks. */
+/* A process takes part in a collective once for each of its GPUs. So each GPU after its first gets
+ * a copy of the group, and is compared with the GPU in the same place on the other ranks. */
 static void divide_among_gpus(struct kineto_collectives *collectives)
 {
     vector_each (&collectives->kernels, const struct kineto_span, kernel) {
@@ -113,7 +113,8 @@ static void divide_among_gpus(struct kineto_collectives *collectives)
         uint32_t number = table_intern(&collectives->groups, &id, sizeof id, sizeof *group);
         struct kineto_group *copy = table_row(&collectives->groups, number);
         if (copy)
-            *copy = (struct kineto_group){id, group->name, group->ranks, .size = group->size};
+            *copy = (struct kineto_group){id, group->name, group->ranks, .size = group->size,
+                                          .gpu_place = gpu - group->first_gpu};
         kernel->call.group = number + 1;
     }
 }
@@ -123,9 +124,10 @@ static uint32_t site_of(struct catalog *catalog, const struct kineto_span *kerne
 {
     const char *name = catalog_site(catalog, kernel->site)->name;
     const char *own = function_of_kernel(name);
-    const char *function = kernel->call.function             ? kernel->call.function
-                           : own == name && !kernel->is_nccl ? SOME_COLLECTIVE
-                                                             : own;
+    bool is_any_collective = !kernel->is_nccl || strstr(name, "Generic"); /* RCCL's runs all */
+    const char *function = kernel->call.function              ? kernel->call.function
+                           : own == name && is_any_collective ? SOME_COLLECTIVE
+                                                              : own;
     return catalog_add_site(catalog, (struct site){.name = function,
                                                    .group = strcmp(function, own) ? own : NULL,
                                                    .type = operation_words[GT_OPERATION_COLLECTIVE],
@@ -165,7 +167,8 @@ static bool is_sync_point(const struct catalog *catalog, const struct kineto_spa
 }
 
 /* Gives each kernel its site, and finds the groups whose sequence numbers cannot be used because
- * they are missing or repeated, as they are in a CUDA graph's replays. Nor can those of a file with no rank, since it may be of another run. */
+ * they are missing or repeated, as they are in a CUDA graph's replays. Nor can those of a file with
+ * no rank, since it may be of another run. */
 static void check_sequences(struct kineto_collectives *collectives, struct table *all)
 {
     const struct process *process = catalog_process(collectives->catalog, collectives->process);
@@ -207,9 +210,11 @@ static void add_members(struct kineto_collectives *collectives)
             .name = group->name,
             .size = group->size,
             .device = NONE,
+            .gpu_place = group->gpu_place,
             .numbering = group->lacks_sequences ? NUMBERING_BY_ORDER : NUMBERING_IMPORTED,
         };
-        group->member = group->has_kernels ? catalog_add_member(collectives->catalog, member) : NONE;
+        group->member =
+            group->has_kernels ? catalog_add_member(collectives->catalog, member) : NONE;
     }
 }
 
