@@ -66,15 +66,15 @@ void incomplete_trace_on_rank(gt_snapshot *snapshot, const char *id, const struc
         return;
 
     struct cause cause = likely_cause(figures);
+    const char *part = missing->partial_graphs == missing->launches ? "some of "
+                       : missing->partial_graphs                    ? "some or all of "
+                                                                    : "";
     struct gt_finding finding = findings_on_gpu(id, rank, hole_ns(missing));
     finding.share = hole_share(figures);
     finding.severity = "critical";
     finding.advice = cause.advice;
     findings_add(
-        snapshot, finding, "The trace lacks %sthe GPU work of %s of its %s launches%s.%s %s",
-        !missing->partial_graphs                       ? ""
-        : missing->partial_graphs == missing->launches ? "some of "
-                                                       : "some or all of ",
+        snapshot, finding, "The trace lacks %sthe GPU work of %s of its %s launches%s.%s %s", part,
         text_of_count(missing->launches).text, text_of_count(missing->of_launches).text,
         phrase_if(missing->graph_launches, ", including %s of graphs",
                   text_of_count(missing->graph_launches).text)

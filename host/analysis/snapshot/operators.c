@@ -75,8 +75,9 @@ static void add_self_times(gt_snapshot *snapshot)
 {
     struct table sums = {0};
     vector_each (&snapshot->ranks, const struct rank_row, rank) {
-        vector_each (&rank->profile.tables[PROFILE_SELF_TIMES], const struct self_time, row) {
-            struct self_time *sum = snapshot_intern(snapshot, &sums, row->key, struct self_time);
+        vector_each (&rank->profile.tables[PROFILE_SELF_TIMES], const struct site_self_time, row) {
+            struct site_self_time *sum =
+                snapshot_intern(snapshot, &sums, row->key, struct site_self_time);
             if (sum)
                 sum->ns = sum_ns(sum->ns, row->ns);
         }
@@ -88,7 +89,7 @@ static void add_self_times(gt_snapshot *snapshot)
             continue;
 
         uint64_t key = self_time_key(row->name, row->category, row->type);
-        const struct self_time *sum = table_get(&sums, &key);
+        const struct site_self_time *sum = table_get(&sums, &key);
         row->has_self_time = true;
         row->self_ns = sum ? MIN((uint64_t)sum->ns, row->total_ns) : 0;
     }

@@ -114,7 +114,7 @@ static void add_self_times(const struct nesting *nesting, struct profile *profil
         if (ns)
             profile_add(
                 profile, PROFILE_SELF_TIMES,
-                &(struct self_time){self_time_key(site->name, site->group, site->type), ns});
+                &(struct site_self_time){self_time_key(site->name, site->group, site->type), ns});
     }
 }
 

@@ -46,7 +46,7 @@ struct step_row {
 
 /* The self time of a site on the host. A job has many such sites on each of many ranks, so the row
  * has only a hash of the names. */
-struct self_time {
+struct site_self_time {
     uint64_t key;
     int64_t ns;
 };
@@ -265,7 +265,7 @@ enum profile_table {
     PROFILE_STEPS,             /* struct step_row */
     PROFILE_IRREGULAR_KERNELS, /* struct named_time: see patterns.c */
     PROFILE_LAUNCHES,          /* struct launch_row */
-    PROFILE_SELF_TIMES,        /* struct self_time */
+    PROFILE_SELF_TIMES,        /* struct site_self_time */
     PROFILE_OPERATORS,         /* struct operator_row */
     PROFILE_GAPS,              /* struct gap_row: the longest */
     PROFILE_IDLE_SPANS,        /* struct named_time: self time while the GPU waited for the host */

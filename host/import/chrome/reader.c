@@ -95,7 +95,7 @@ static bool needs_survey(struct chrome_reader *reader, const struct entry *entry
     if (process == reader->first_host || !strchr("XB", *entry->fields[FIELD_PHASE].bytes))
         return false;
     if (!entry->fields[FIELD_CATEGORY].size)
-        return !reader->has_profiler_header || reader->xla.is_xla;
+        return true;
     if (!(chrome_kind_of(entry) & OF_HOST))
         return false;
 
