@@ -64,6 +64,15 @@ static void keep_graph_id(struct timeline *timeline, uint64_t launch, struct rea
     }
 }
 
+static void keep_work(struct timeline *timeline, struct slice slice, const struct event *event,
+                      struct reader details, const struct catalog *catalog)
+{
+    struct work work = {slice, event->value,
+                        .activity = catalog_site(catalog, slice.site)->activity};
+    KEEP(timeline, works, work);
+    keep_graph_id(timeline, slice.id, details);
+}
+
 static void keep_step(struct timeline *timeline, struct slice slice, const struct event *event,
                       const struct timelines *timelines)
 {
@@ -108,16 +117,11 @@ static void take_events(struct sink *sink, const struct batch *batch)
         struct slice slice = {on_timeline_ns(process, event->time_ns),
                               on_timeline_ns(process, event->time_ns + event->duration_ns),
                               event->id, event->site, batch->track};
-        struct work work;
 
         enum site_kind kind = kind_of(timelines, event->site);
         switch (site_kind_is_call(kind) ? SITE_CALL : kind) {
         case SITE_WORK:
-            work =
-                (struct work){slice, event->value,
-                              .activity = catalog_site(timelines->catalog, slice.site)->activity};
-            KEEP(timeline, works, work);
-            keep_graph_id(timeline, slice.id, details_of(batch, event));
+            keep_work(timeline, slice, event, details_of(batch, event), timelines->catalog);
             break;
         case SITE_GAP:
             intervals_add(&timeline->trace_gaps, slice.start_ns, slice.end_ns);
