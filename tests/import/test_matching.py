@@ -129,6 +129,7 @@ class Matching(Profiles):
             self.assertEqual((stragglers(report), waits_us(report)), ([1], [2 * 12_000, 0]))
             self.assertEqual([row["id"] for row in report["findings"]], ["straggler"])
             self.assertAlmostEqual(report["findings"][0]["share"], 0.57, delta=0.04)
+            self.assertIn("the others waited 12.0 ms", self.text())
 
     def test_one_rank_from_each_of_two_groups(self):
         first = group((0, 1), 1, CUSTOM)[0]

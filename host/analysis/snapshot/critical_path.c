@@ -165,7 +165,11 @@ static void add_wait(const struct search *search, struct link_ref place, struct 
         return;
 
     struct arrivals *theirs = arrivals_of(search, last->place);
-    int64_t others = (int64_t)last->ranks - 1;
+    const struct rank_row *rank =
+        vector_at(&search->snapshot->ranks, struct rank_row, place.process);
+    bool is_by_gpu = rank->process.import.rank_source != NOT_IMPORTED; /* each is matched apart */
+    size_t gpus = is_by_gpu ? MAX(rank->profile.tables[PROFILE_GPUS].count, 1) : 1;
+    int64_t others = (int64_t)((last->ranks - 1) * gpus);
     theirs->came_last += !last->kept_others_waiting;
     theirs->kept_waiting_ns = sum_ns(theirs->kept_waiting_ns, late_ns / others);
     theirs->started_late_ns = sum_ns(theirs->started_late_ns, (waited_ns - late_ns) / others);
