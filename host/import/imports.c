@@ -34,10 +34,22 @@ int64_t imports_rank_in_text(const char *text)
     return rank_between(text, text + strlen(text));
 }
 
+/* SGLang's "-TP-3" is the rank, unless the name shows replicas or stages, which repeat it. */
+static int64_t tensor_parallel_rank(const char *name)
+{
+    const char *found = strstr(name, "-TP-");
+    const char *digits = found ? found + strlen("-TP-") : "";
+    size_t length = strspn(digits, "0123456789");
+    return length && length <= MAX_RANK_DIGITS && !strstr(name, "-DP-") && !strstr(name, "-PP-")
+               ? strtol(digits, NULL, 10)
+               : -1;
+}
+
 int64_t imports_rank_in_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     int64_t rank = rank_between(slash ? slash + 1 : path, path + strlen(path));
+    rank = rank >= 0 ? rank : tensor_parallel_rank(slash ? slash + 1 : path);
     if (rank >= 0 || !slash)
         return rank;
 
@@ -85,9 +97,20 @@ static void number_the_rest(struct catalog *catalog)
     table_free(&owners);
 }
 
+/* A member was given its rank before its process had one. No member is looked up after this. */
+static void number_members(struct catalog *catalog)
+{
+    table_each (&catalog->members, struct member, member) {
+        const struct process *process = catalog_process(catalog, member->key.process);
+        if (process->import.rank_source == RANK_BY_ORDER)
+            member->key.rank = (uint32_t)process->rank;
+    }
+}
+
 void imports_finish(struct catalog *catalog)
 {
     if (table_count(&catalog->processes) > 1)
         number_the_rest(catalog);
+    number_members(catalog);
     import_repairs_warn(catalog);
 }

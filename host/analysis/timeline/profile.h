@@ -46,7 +46,7 @@ struct step_row {
 
 /* The self time of a site on the host. A job has many such sites on each of many ranks, so the row
  * has only a hash of the names. */
-struct self_time_row {
+struct site_self_time {
     uint64_t key;
     int64_t ns;
 };
@@ -142,7 +142,8 @@ struct missing_work {
     uint64_t launches;
     uint64_t of_launches;
     uint64_t graph_launches;
-    uint64_t at_start; /* before every launch that has its work */
+    uint64_t partial_graphs; /* those of them that have some of their work */
+    uint64_t at_start;       /* before every launch that has its work */
     uint64_t at_end;
     int64_t idle_ns;    /* the idle time in which that work may have run */
     int64_t outside_ns; /* the same before the first work and after the last */
@@ -271,7 +272,7 @@ enum profile_table {
     PROFILE_IRREGULAR_KERNELS, /* struct named_time: see patterns.c */
     PROFILE_LAUNCHES,          /* struct launch_row */
     PROFILE_LAUNCH_SUMS,       /* struct launch_sum */
-    PROFILE_SELF_TIMES,        /* struct self_time_row */
+    PROFILE_SELF_TIMES,        /* struct site_self_time */
     PROFILE_OPERATORS,         /* struct operator_row */
     PROFILE_GAPS,              /* struct gap_row: the longest */
     PROFILE_IDLE_SPANS,        /* struct named_time: self time while the GPU waited for the host */
