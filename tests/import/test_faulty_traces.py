@@ -130,7 +130,9 @@ class Clocks(Profiles):
                     process = loop(wait=wait)
                     if "Stream" in wait:
                         process.launch("beside", 900, 10, stream=9)
+                    wall_ns = self.read(process)["ranks"][0]["wall_ns"]
                     report = self.read(process.shift(shift, process.kernels()))
+                    self.assertAlmostEqual(report["ranks"][0]["wall_ns"], wall_ns, delta=10 * US)
                     moved_ns = report["ranks"][0]["gpu_clock"]["shift_ns"]
                     self.assertAlmostEqual(moved_ns, -shift * US, delta=10 * US)
                     path = report["critical_path"]

@@ -241,6 +241,25 @@ static void shift_work(struct clock_check *check)
     vector_sort(&timeline->works, struct work, slices_by_start);
 }
 
+/* The run's length was measured on the times as they came. */
+static void measure_run_again(const struct timeline *timeline, struct profile *profile)
+{
+    struct extent run = {0};
+    vector_each (&timeline->works, const struct work, work)
+        extent_add(&run, work->slice.start_ns, work->slice.end_ns);
+    vector_each (&timeline->calls, const struct slice, call)
+        extent_add(&run, call->start_ns, call->end_ns);
+    vector_each (&timeline->host, const struct slice, span)
+        extent_add(&run, span->start_ns, span->end_ns);
+
+    int64_t run_ns = MAX(run.last_ns - run.first_ns - intervals_total_ns(&timeline->breaks), 0);
+    if (profile->figures.timeline_ns == profile->figures.wall_ns) {
+        profile->figures.first_ns = run.first_ns;
+        profile->figures.wall_ns = run_ns;
+    }
+    profile->figures.timeline_ns = MIN(run_ns, profile->figures.wall_ns);
+}
+
 void timeline_correct_clocks(struct timeline *timeline, struct call_works *works,
                              struct profile *profile)
 {
@@ -263,10 +282,12 @@ void timeline_correct_clocks(struct timeline *timeline, struct call_works *works
             llabs(clock->shift_ns) > llabs(fit->shift_ns) ? clock->shift_ns : fit->shift_ns;
         fit->error_ns = MAX(fit->error_ns, clock->error_ns);
     }
-    if (gpu_clock_is_unusable(fit))
+    if (gpu_clock_is_unusable(fit)) {
         fit->shift_ns = 0;
-    else if (any)
+    } else if (any) {
         shift_work(&check);
+        measure_run_again(timeline, profile);
+    }
 
     table_free(&check.clocks);
     vector_free(&check.threads);
