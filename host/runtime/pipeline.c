@@ -187,9 +187,9 @@ static void free_pipeline(struct pipeline *pipeline)
 {
     crew_stop(&pipeline->crew);
     shared_chain_free(&pipeline->shared_chain);
+    host_threads_close(&pipeline->host_threads); /* its handlers may still use the sinks */
     if (pipeline->nccl_dump)
         nccl_dump_close(pipeline->nccl_dump);
-    host_threads_close(&pipeline->host_threads);
     if (pipeline->recording)
         recorder_close(&pipeline->recorder);
     messages_free(&pipeline->messages);

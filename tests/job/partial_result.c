@@ -12,7 +12,7 @@ static const struct process imported = {
     .timeline_from_ns = 7,
     .steps_before = 8,
     .alignment = {CLOCK_FROM_MPI, {1, 2, 3}, {4, 5, 6}},
-    .import = {RANK_IN_NAME, true, {[REPAIRED_FRACTION] = 9}},
+    .import = {RANK_IN_NAME, true, {[REPAIRED_FRACTION] = 9}, 10, 11, -12, 13},
     .unfinished = true,
 };
 
