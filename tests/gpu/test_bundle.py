@@ -20,7 +20,8 @@ class Bundle(Case):
         self.run_program(ROOT / "tests/gpu/bundle.sh", "bundle.tar.gz")
         self.run_program("tar", "-xf", "bundle.tar.gz")
         path = f"{os.path.dirname(CUDA[0])}:{os.environ['PATH']}"
-        self.run_program("gputap/dev", "gpu-check", "--stand-in", "-o", "result.txt", PATH=path)
+        check = "gputap/dev gpu-check --stand-in -o result.txt || { cat result.txt; false; }"
+        self.run_program("sh", "-c", check, PATH=path)
 
         result = (self.folder / "result.txt").read_text()
         self.assertRegex(result, "^gputap GPU check, .*: 0 failed.*\nA rehearsal")
