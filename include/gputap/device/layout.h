@@ -133,10 +133,12 @@ struct gt_record {
 #define GT_FIRST_LISTED (GT_FIRST_LOOKED_UP + GT_SITE_SLOTS)
 #define GT_MAX_LISTED (GT_SITE_OVERFLOW - GT_FIRST_LISTED)
 
-/* A key's slot is the first of these that is free or has it. An odd step reaches every slot. */
+/* A key's slot is the first of these that is free or has it. No two of them are the same. The
+ * steps grow, since equal ones could follow another list's names, which are evenly spaced. */
 #define GT_SITE_PROBES 64u
-#define GT_SITE_SLOT(key, probe) \
-    (((gt_u32)((key) >> 32) + (probe) * ((gt_u32)((key) >> 48) | 1)) % GT_SITE_SLOTS)
+#define GT_SITE_SLOT(key, probe)                                                       \
+    (((gt_u32)((key) >> 32) + (probe) * (((gt_u32)((key) >> 48) | 1) + 2 * (probe))) % \
+     GT_SITE_SLOTS)
 #define GT_LISTED_KEY(list, place)                                    \
     ((gt_u64)((gt_u32)((list) >> 32) + (place) * 0x9e3779b9u) << 32 | \
      ((gt_u32)(list) + 4 * (place)))

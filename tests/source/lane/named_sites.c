@@ -1,4 +1,5 @@
 /* Sites and roles that are named in the kernel, as C has them looked up. */
+#include "base/random.h"
 #include "support/rig.h"
 #include "support/test.h"
 
@@ -104,9 +105,31 @@ TEST(a_description_that_is_scribbled_on_costs_only_its_name)
     assert_int_equal(site_of(0)->site_class, GT_SITE_WORK);
 }
 
+/* A list's hash depends on its file's path, so every hash must work. */
+TEST(lists_of_names_find_room_whatever_their_hashes)
+{
+    enum { LISTS = 4, NAMES = 500 };
+    uint64_t seed = 1;
+    for (int trial = 0; trial < 2000; trial++) {
+        bool is_taken[GT_SITE_SLOTS] = {false};
+        for (int unit = 0; unit < LISTS; unit++) {
+            uint64_t list = random_next(&seed);
+            for (uint32_t place = 0; place < NAMES; place++) {
+                uint64_t key = GT_LISTED_KEY(list, place);
+                uint32_t probe = 0;
+                while (probe < GT_SITE_PROBES && is_taken[GT_SITE_SLOT(key, probe)])
+                    probe++;
+                assert_true(probe < GT_SITE_PROBES);
+                is_taken[GT_SITE_SLOT(key, probe)] = true;
+            }
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(lists_of_names_find_room_whatever_their_hashes),
         cmocka_unit_test_teardown(a_span_has_the_line_and_the_class_of_its_begin, close_rig),
         cmocka_unit_test_teardown(an_end_that_is_dropped_leaves_no_span_open_and_spares_the_others,
                                   close_rig),
