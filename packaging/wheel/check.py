@@ -1,4 +1,4 @@
-"""Fails unless a wheel has all its parts, needs only glibc, and hides the libraries that it bundles.
+"""Fails unless a wheel has all its parts, needs only glibc, and hides its bundled libraries.
 
 python3 packaging/wheel/check.py WHEEL
 """

@@ -6,7 +6,7 @@ import itertools
 import warnings
 import weakref
 from ctypes import c_void_p, py_object
-from typing import Any
+from typing import Any, NoReturn
 
 from ._library import (
     PREFIX,
@@ -50,9 +50,10 @@ class Events:
 
     def __repr__(self) -> str:
         causes = ", ".join(f"{count:,} {cause}" for cause, count in self.left_out.items())
-        return f"<gputap.Events: {len(self):,} rows, {f'left out: {causes}' if causes else 'complete'}>"
+        state = f"left out: {causes}" if causes else "complete"
+        return f"<gputap.Events: {len(self):,} rows, {state}>"
 
-    def __reduce__(self) -> Any:
+    def __reduce__(self) -> NoReturn:
         raise TypeError("Events cannot be copied or pickled: use its to_arrow()")
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -67,20 +68,20 @@ class Events:
         check(gt.gt_event_table_stream(self._table, stream))
         return capsule
 
-    def to_arrow(self) -> Any:
+    def to_arrow(self) -> Any:  # noqa: ANN401 (the library is optional)
         """A pyarrow.Table."""
         return importlib.import_module("pyarrow").table(self)
 
-    def to_polars(self) -> Any:
+    def to_polars(self) -> Any:  # noqa: ANN401 (the library is optional)
         """A polars.DataFrame."""
         return importlib.import_module("polars").DataFrame(self)
 
-    def to_pandas(self) -> Any:
+    def to_pandas(self) -> Any:  # noqa: ANN401 (the library is optional)
         """A pandas.DataFrame, by way of pyarrow. Its `attrs` has `left_out`."""
         pandas, pyarrow = map(importlib.import_module, ("pandas", "pyarrow"))
 
         # By default, a column of integers with a null becomes one of floats, which round.
-        def dtype_of(type: Any) -> Any:
+        def dtype_of(type: object) -> object:
             return None if pyarrow.types.is_dictionary(type) else pandas.ArrowDtype(type)
 
         frame = self.to_arrow().to_pandas(types_mapper=dtype_of)

@@ -4,7 +4,7 @@ import importlib
 import os
 import signal
 import sys
-from typing import Any
+from types import ModuleType
 
 from ._events import Events
 from ._library import Error, TraceOptions, c_path, c_strings
@@ -13,7 +13,7 @@ from ._library import Error, TraceOptions, c_path, c_strings
 EXIT_UNUSABLE = 2
 
 
-def write(arrow: Any, parquet: Any, events: Events) -> None:
+def write(arrow: ModuleType, parquet: ModuleType, events: Events) -> None:
     batches = arrow.RecordBatchReader.from_stream(events)
     names = [field.name for field in batches.schema if arrow.types.is_dictionary(field.type)]
     times = {name: "DELTA_BINARY_PACKED" for name in ("start_ns", "id")}
@@ -33,7 +33,7 @@ def write(arrow: Any, parquet: Any, events: Events) -> None:
 
 
 def main() -> None:
-    """Writes to stdout. The arguments are the window's four numbers, the step's name, and inputs."""
+    """Writes to stdout. It takes the window's four numbers, the step's name, and inputs."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
         arrow, parquet = map(importlib.import_module, ("pyarrow", "pyarrow.parquet"))

@@ -1,4 +1,4 @@
-"""`gputap.events` in the real data frame libraries, Parquet, and `export` and `diff` from Python."""
+"""`gputap.events` in real data frame libraries, Parquet, and `export` and `diff` from Python."""
 
 import contextlib
 import copy
