@@ -12,7 +12,11 @@ static const struct process imported = {
     .timeline_from_ns = 7,
     .steps_before = 8,
     .alignment = {CLOCK_FROM_MPI, {1, 2, 3}, {4, 5, 6}},
-    .import = {RANK_IN_NAME, true, {[REPAIRED_FRACTION] = 9}, 10, 11, -12, 13},
+    .import = {.rank_source = RANK_IN_NAME,
+               .has_wall_clock = true,
+               .repairs = {[REPAIRED_FRACTION] = 9},
+               .cycles = 10,
+               .between_cycles_ns = 11},
     .unfinished = true,
 };
 
