@@ -289,8 +289,9 @@ class Nvidia(EveryTarget):
         kernels = Target("sm_90a", other.compiler, other.nvdisasm).compile(HERE / "after_copy.cu")
         self.assertEqual(len(kernels), 4)
         for name, kernel in kernels.items():
-            order = re.findall("HGMMA|UBLKCP|SR_GLOBALTIMER|SR_CLOCK", text_of(kernel.code))
-            self.assertEqual(order[order.index("HGMMA") :][:3], ["HGMMA", "UBLKCP", "UBLKCP"], name)
+            order = re.findall("LDS|HGMMA|UBLKCP|SR_GLOBALTIMER|SR_CLOCK", text_of(kernel.code))
+            step = order[order.index("LDS") :][:4]
+            self.assertEqual(step, ["LDS", "HGMMA", "UBLKCP", "UBLKCP"], name)
 
     def test_a_pinned_matrix_product_is_waited_for_inside_its_span(self):
         other = self.targets()[0]
