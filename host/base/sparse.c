@@ -12,8 +12,12 @@ void sparse_set(struct sparse *sparse, size_t index, void *pointer)
     held_add((sparse->pages.capacity - capacity) * sizeof *page);
     if (page && !*page && (*page = (void **)calloc(SPARSE_PAGE, sizeof **page)))
         held_add(SPARSE_PAGE * sizeof **page);
-    if (page && *page)
-        (*page)[index % SPARSE_PAGE] = pointer;
+    if (!page || !*page)
+        return;
+
+    (*page)[index % SPARSE_PAGE] = pointer;
+    if (index < SPARSE_PAGE)
+        sparse->first_page = *page;
 }
 
 void sparse_free(struct sparse *sparse)
@@ -25,4 +29,5 @@ void sparse_free(struct sparse *sparse)
     }
     held_subtract(pointers * sizeof(void *));
     vector_free(&sparse->pages);
+    sparse->first_page = NULL;
 }

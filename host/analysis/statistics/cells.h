@@ -66,6 +66,12 @@ static inline struct cell *breakdown_cell(struct statistics *statistics,
                : breakdown_add(statistics, breakdown, site);
 }
 
+static inline void breakdown_prefetch(const struct breakdown *breakdown, uint32_t site)
+{
+    if (breakdown->cells)
+        PREFETCH((const void *)sparse_place(breakdown->cells, site));
+}
+
 static inline void cell_add_moments(struct cell *cell, const struct event *event)
 {
     struct moments *moments = &cell->summary.moments;

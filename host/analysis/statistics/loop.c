@@ -178,8 +178,19 @@ static void add_rest(struct statistics *statistics, const struct batch *batch, s
     }
 }
 
-/* With thousands of lanes, a lane's cells are not in the cache. So they are found and prefetched
- * after the loop's first batch, and their buckets after its second, long before they are needed. */
+/* With thousands of lanes, a lane's cells are not in the cache. So the pointers to them are
+ * prefetched before the loop's first batch, the cells after it, and their buckets after the second,
+ * each long before it is needed. */
+static void prefetch_pointers(struct statistics *statistics, const struct loop *loop)
+{
+    struct track_context context;
+    track_context_init(&context, statistics, loop->track, loop->place);
+    for (const struct run *run = loop->runs; run < loop->runs + loop->period; run++) {
+        breakdown_prefetch(&context.lane, run->site);
+        breakdown_prefetch(&context.sm, run->site);
+    }
+}
+
 static void prefetch_cells(struct statistics *statistics, struct loop *loop)
 {
     struct track_context context;
@@ -211,6 +222,7 @@ bool loop_add(struct statistics *statistics, const struct batch *batch)
     if (is_new) {
         loop_finish(statistics);
         start_loop(loop, batch, period);
+        prefetch_pointers(statistics, loop);
         phase = 0;
     }
     if (!add_durations(loop, batch, phase)) {

@@ -1,6 +1,8 @@
 /* Sums a traced loop's durations by site and counts them into histograms, with AVX2 or AVX-512. */
 #include "analysis/statistics/table_sums.h"
 
+#include <string.h>
+
 #include "base/simd.h"
 
 WITH_AVX2 void table_sum_totals_only(struct duration_table *table)
@@ -23,14 +25,19 @@ WITH_AVX2 void table_sum_totals_only(struct duration_table *table)
 
 #if defined(__x86_64__)
 
-/* Adds `step` to the counts at the first `count` of the indexes. */
+/* Adds `step` to the counts at the first `count` of the indexes. Loads limit its speed, so it
+ * loads two indexes at a time. */
 ALWAYS_INLINE void add_to_counts(uint64_t *counts, const uint32_t *indexes, size_t count,
                                  size_t width, uint64_t step)
 {
     if (count == width) {
 #pragma GCC unroll 16
-        for (size_t i = 0; i < width; i++)
-            counts[indexes[i]] += step;
+        for (size_t i = 0; i < width; i += 2) {
+            uint64_t pair;
+            memcpy(&pair, &indexes[i], sizeof pair);
+            counts[(uint32_t)pair] += step;
+            counts[pair >> 32] += step;
+        }
     } else {
         for (size_t i = 0; i < count; i++)
             counts[indexes[i]] += step;

@@ -120,6 +120,9 @@ struct pending_spans {
     uint32_t lengths[PENDING_SPANS + VECTOR_SLACK];
     int64_t epoch; /* its first tick */
     size_t count;
+
+    /* A vector decoder's notes for span_run_commit. On its stack they would have to be cleared. */
+    uint64_t parents[BATCH_EVENTS / 64 + 1];
 };
 
 enum { GROUP_LANES = 32, LOOKAHEAD_CHUNKS = 40 };

@@ -122,17 +122,19 @@ INLINE words to_ns(words ticks, const struct epoch *epoch, uint64_t offset)
     return ticks * epoch->whole_ns + multiply_high(ticks, epoch->fraction_ns, offset);
 }
 
-/* Returns a bit for each span that the fast path may take. `previous` has the end before each. */
+/* Returns a bit for each span that the fast path may take. `previous` has the end before each.
+ * The tests form two chains, since the loop's last branch waits for the longest. */
 INLINE unsigned check(const struct spans *spans, const struct epoch *epoch, words previous,
                       words numbers)
 {
     const words zeros = {0};
     mask valid = where_zero(spans->wrong);
+    mask ordered = where_zero(zeros);
     valid = and_at_most(valid, zeros + epoch->earliest, spans->start);
-    valid = and_at_most(valid, spans->start, spans->end);
-    valid = and_at_most(valid, previous, spans->end);
-    valid = and_at_most(valid, spans->end, zeros + epoch->latest);
-    return mask_bits(and_at_most(valid, zeros + 1, numbers));
+    ordered = and_at_most(ordered, spans->start, spans->end);
+    ordered = and_at_most(ordered, previous, spans->end);
+    ordered = and_at_most(ordered, spans->end, zeros + epoch->latest);
+    return mask_bits(and_at_most(valid, zeros + 1, numbers)) & mask_bits(ordered);
 }
 
 /* The columns must have no value past their last span, so only `count` spans keep theirs. */
@@ -163,7 +165,7 @@ INLINE void decode(struct span_run *run, enum shape shape)
     const uint64_t offset =
         (uint64_t)(local.epoch.first_ns - columns->base_ns) << 32 | local.epoch.first_fraction_ns;
 
-    uint64_t parents[BATCH_EVENTS / 64 + 1] = {0};
+    uint64_t *parents = local.pending->parents;
     words earlier_ends = (words){0} + local.last_end;
     size_t at = 0;
     for (;; at += WIDTH) {
