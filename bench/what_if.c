@@ -14,6 +14,7 @@
 struct tally {
     unsigned workloads;
     unsigned verdicts;
+    unsigned misleading; /* wrong verdicts that advise a change */
     unsigned strict;
     unsigned copies;
     unsigned estimates;
@@ -25,6 +26,7 @@ static void add_score(struct tally *tally, const struct score *score)
 {
     tally->workloads++;
     tally->verdicts += score->verdict_right;
+    tally->misleading += score->has_advice && !score->verdict_right;
     tally->strict += score->strict_right;
     tally->copies += score->copies_right;
     tally->estimates += score->estimates_right;
@@ -37,9 +39,10 @@ static void print_tally(const char *name, const struct tally *tally)
     if (!tally->workloads)
         return;
     double percent = 100.0 / tally->workloads;
-    printf("%-10s %9u %9.1f%% %9.1f%% %9.1f%% %9.1f%% %16.1f%% %13.1f%%\n", name, tally->workloads,
-           tally->verdicts * percent, tally->strict * percent, tally->copies * percent,
-           tally->estimates * percent, tally->error * percent, tally->queue_best * percent);
+    printf("%-10s %9u %9.1f%% %12.1f%% %9.1f%% %9.1f%% %9.1f%% %16.1f%% %13.1f%%\n", name,
+           tally->workloads, tally->verdicts * percent, tally->misleading * percent,
+           tally->strict * percent, tally->copies * percent, tally->estimates * percent,
+           tally->error * percent, tally->queue_best * percent);
 }
 
 static void print_miss(const struct workload *workload, const struct score *score)
@@ -65,8 +68,8 @@ static int mark_seeds(uint64_t first, uint64_t count, struct generate_options op
         workload_free(&workload);
     }
 
-    printf("\n%-10s %9s %10s %10s %10s %10s %17s %14s\n", "family", "workloads", "verdicts",
-           "strict", "copies", "estimates", "mean worst error", "queue is best");
+    printf("\n%-10s %9s %10s %13s %10s %10s %10s %17s %14s\n", "family", "workloads", "verdicts",
+           "wrong advice", "strict", "copies", "estimates", "mean worst error", "queue is best");
     for (int family = 0; family < FAMILIES; family++)
         print_tally(family_names[family], &families[family]);
     print_tally("all", &all);

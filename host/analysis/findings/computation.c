@@ -97,12 +97,9 @@ void computation_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_ro
                  "The %s stage of %.60s is %.200s%s: %.0f%% of %s, in %s spans of %s on average. "
                  "Work fills %.0f%% of the traced time of %s.%s",
                  limit->advised.site ? "limiting" : "slowest", kernel_name(kernel), stage->name,
-                 !stage->is_serial     ? ""
-                 : limit->was_replayed ? ", which lanes run one at a time"
-                                       : ", which lanes seem to run one at a time",
+                 stage->is_serial ? ", which lanes run one at a time" : "",
                  percent_of_kernel(kernel, stage->path_ns),
                  limit->was_replayed     ? "the critical path"
-                 : stage->is_serial      ? "the run"
                  : limit->is_traced_time ? "the busiest lane's traced time"
                                          : "the busiest lane's time",
                  text_of_count(stage->count).text,

@@ -119,7 +119,9 @@ double findings_waits_ns(const gt_snapshot *snapshot, int64_t rank, const char *
         unsigned traits = rule_of(finding)->traits;
         if ((traits & DELAYS_PEERS) && finding->rank != rank)
             late_ns = MAX(late_ns, (double)finding->cost_ns);
-        if ((traits & EXPLAINS_WAITS) && (!kernel || !finding->kernel || finding->kernel == kernel))
+        if ((traits & EXPLAINS_WAITS) &&
+            (!kernel || !finding->kernel || finding->kernel == kernel) &&
+            !finding_is_beside_limit(snapshot, finding))
             others_ns += (double)finding->cost_ns;
     }
     return late_ns + others_ns;

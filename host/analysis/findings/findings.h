@@ -22,6 +22,9 @@ void findings_order(gt_snapshot *snapshot);
 /* Whether the finding's rule has this trait. */
 bool finding_has(const struct gt_finding *finding, enum rule_trait trait);
 
+/* Whether the finding is about a stage, and something else is known to limit the stage's kernel. */
+bool finding_is_beside_limit(const gt_snapshot *snapshot, const struct gt_finding *finding);
+
 /* These four start a finding of severity "warning". A `rank` of -1 or NULL blames no rank. */
 struct gt_finding findings_at_site(const char *id, int64_t rank, const char *kernel,
                                    const char *site, uint64_t cost_ns);

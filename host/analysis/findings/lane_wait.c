@@ -2,21 +2,38 @@
 #include "analysis/findings/findings.h"
 #include "analysis/findings/limit_words.h"
 
-static void report_unseen_copies(gt_snapshot *snapshot, const char *id,
-                                 const struct kernel_row *kernel)
+static struct phrase phrase_of_turns(const struct limit *limit)
+{
+    return phrase_if(limit->may_take_turns,
+                     " Lanes may be taking turns at %.60s, since their times in it add up to about "
+                     "the length of the run.",
+                     limit->may_take_turns);
+}
+
+static struct phrase phrase_of_doubt(const struct limit *limit)
+{
+    if (limit->kind == LIMIT_UNSEEN_COPIES)
+        return phrase_of("%.60s takes so little time that it may only issue copies. The trace does "
+                         "not show their time in flight, so it cannot tell whether their latency, "
+                         "their bandwidth or the queue's depth is the limit.",
+                         limit->stage);
+    return phrase_of("The trace cannot tell whether a stage is too slow, or a queue, such as the "
+                     "one after %.60s, is too shallow.%s",
+                     limit->stage, phrase_of_turns(limit).text);
+}
+
+static void report_unseen(gt_snapshot *snapshot, const char *id, const struct kernel_row *kernel)
 {
     const struct limit *limit = &kernel->limit;
     struct gt_finding finding = findings_at_site(id, kernel->time.rank, kernel->time.kernel,
                                                  limit->stage, saturate(limit->waited_ns));
-    finding.advice = "Record a short run with a span for each wait and each issue, which shows "
-                     "how long each copy is in flight. Faster work alone will gain little.";
-    findings_add(
-        snapshot, finding,
-        "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the time. "
-        "%.60s takes so little time that it probably only issues copies. The trace does "
-        "not show their time in flight, so it cannot tell whether their latency, their "
-        "bandwidth or the queue's depth is the limit.",
-        kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns), limit->stage);
+    finding.advice = "Record a short run with a span for each wait and each stage. That shows what "
+                     "ends each wait, and how long any copy is in flight.";
+    findings_add(snapshot, finding,
+                 "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the "
+                 "time. %s",
+                 kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns),
+                 phrase_of_doubt(limit).text);
 }
 
 /* A wait is on the critical path from its signal to its end, or throughout if it has no signal. */
@@ -55,8 +72,10 @@ void synchronization_in_kernel(gt_snapshot *snapshot, const char *id, struct lan
 
     const struct gt_kernel_time *time = &kernel->time;
     double explained_ns = findings_waits_ns(snapshot, time->rank, time->kernel);
-    if (kernel->limit.kind == LIMIT_UNSEEN_COPIES && explained_ns < kernel->limit.waited_ns / 2) {
-        report_unseen_copies(snapshot, id, kernel);
+    bool is_unseen =
+        kernel->limit.kind == LIMIT_UNSEEN_COPIES || kernel->limit.kind == LIMIT_UNSEEN_WAITS;
+    if (is_unseen && explained_ns < kernel->limit.waited_ns / 2) {
+        report_unseen(snapshot, id, kernel);
         return;
     }
 
@@ -74,12 +93,13 @@ void synchronization_in_kernel(gt_snapshot *snapshot, const char *id, struct lan
     finding.advice = advice_for(kernel);
     findings_add(snapshot, finding,
                  "The %s lanes of %.200s wait for %.0f%% of its %s and work for %.0f%%. %.200s is "
-                 "%.0f%% of the waiting.%s",
+                 "%.0f%% of the waiting.%s%s",
                  text_of_count(time->lanes).text, kernel_name(kernel),
                  100 * (double)time->wait_ns / (double)time->lanes / (double)time->wall_ns,
                  text_of_ns((double)time->wall_ns).text, 100 * time->efficiency, stage->name,
                  100 * (double)stage->self_ns / (double)time->wait_ns,
                  phrase_if(has_path, " Waits are %.0f%% of the critical path.",
                            percent_of_kernel(kernel, waited_ns))
-                     .text);
+                     .text,
+                 phrase_of_turns(&kernel->limit).text);
 }

@@ -90,8 +90,7 @@ const struct kernel_row *finding_kernel(const gt_snapshot *snapshot,
     return longest;
 }
 
-/* Whether the finding is about a stage, and something else is known to limit the stage's kernel. */
-static bool is_beside_limit(const gt_snapshot *snapshot, const struct gt_finding *finding)
+bool finding_is_beside_limit(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
     const struct kernel_row *kernel = finding->site && finding_has(finding, SLOWS_STAGE)
                                           ? finding_kernel(snapshot, finding)
@@ -117,7 +116,7 @@ static void demote(const gt_snapshot *snapshot, struct gt_finding *finding)
 
 static bool is_major(const gt_snapshot *snapshot, const struct gt_finding *finding)
 {
-    return !is_beside_limit(snapshot, finding) && !finding_has(finding, IS_REMAINDER) &&
+    return !finding_is_beside_limit(snapshot, finding) && !finding_has(finding, IS_REMAINDER) &&
            finding->share >= OUTWEIGHS_COMPUTE;
 }
 
@@ -145,7 +144,7 @@ void findings_order(gt_snapshot *snapshot)
 
     bool any_major = false;
     vector_each (findings, struct gt_finding, finding) {
-        if (is_beside_limit(snapshot, finding))
+        if (finding_is_beside_limit(snapshot, finding))
             demote(snapshot, finding);
         if (finding->share == 0 && wall_ns > 0)
             finding->share = MIN((double)finding->cost_ns / wall_ns, 1);
@@ -156,7 +155,7 @@ void findings_order(gt_snapshot *snapshot)
     size_t kept = 0;
     const struct gt_finding *primary = NULL;
     vector_each (findings, const struct gt_finding, finding) {
-        if (is_beside_limit(snapshot, finding) && finding->share < NEGLIGIBLE)
+        if (finding_is_beside_limit(snapshot, finding) && finding->share < NEGLIGIBLE)
             continue;
         if (any_major && !primary && finding_has(finding, IS_REMAINDER) &&
             !is_of_lanes(snapshot, finding))
@@ -165,7 +164,7 @@ void findings_order(gt_snapshot *snapshot)
         struct gt_finding *place = vector_at(findings, struct gt_finding, kept++);
         *place = *finding;
         if (!primary && !finding_has(place, DOUBTS_TRACE) &&
-            (any_major ? is_major(snapshot, place) : !is_beside_limit(snapshot, place)))
+            (any_major ? is_major(snapshot, place) : !finding_is_beside_limit(snapshot, place)))
             primary = place;
     }
     findings->count = kept;

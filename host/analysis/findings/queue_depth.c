@@ -27,9 +27,12 @@ static const struct wait_row *find_other_side(const gt_snapshot *snapshot,
     return NULL;
 }
 
-static void report_replayed(gt_snapshot *snapshot, const struct kernel_row *kernel,
-                            struct gt_finding finding)
+void queue_depth_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows lanes)
 {
+    const struct kernel_row *kernel = findings_kernel(snapshot, lanes);
+    if (!kernel || kernel->limit.kind != LIMIT_QUEUE)
+        return;
+
     const struct limit *limit = &kernel->limit;
     const struct wait_row *slots = find_slot_wait(snapshot, kernel);
     if (!slots)
@@ -51,8 +54,9 @@ static void report_replayed(gt_snapshot *snapshot, const struct kernel_row *kern
              "Give the queue %s slots. If it cannot grow, free each slot sooner or make the slots "
              "smaller.",
              text_of_count((uint64_t)saturate(slots->depth * limit->advised.factor)).text);
+    struct gt_finding finding = findings_at_site(id, kernel->time.rank, kernel->time.kernel,
+                                                 limit->stage, (uint64_t)limit->advised.gain_ns);
     finding.advice = snapshot_name(snapshot, advice);
-    finding.cost_ns = (uint64_t)limit->advised.gain_ns;
     findings_add(
         snapshot, finding,
         "The queue that %.60s fills has %s slot%s, too few to keep %.60s busy. The critical "
@@ -62,27 +66,4 @@ static void report_replayed(gt_snapshot *snapshot, const struct kernel_row *kern
         phrase_of_role(slots->role).text, slots->role->time.lanes == 1 ? "s" : "",
         percent_waiting(kernel, slots), slots->wait.site, phrase_of_cause(&slots->wait).text,
         other_side, flight.text);
-}
-
-void queue_depth_in_kernel(gt_snapshot *snapshot, const char *id, struct lane_rows lanes)
-{
-    const struct kernel_row *kernel = findings_kernel(snapshot, lanes);
-    if (!kernel || kernel->limit.kind != LIMIT_QUEUE)
-        return;
-
-    const struct limit *limit = &kernel->limit;
-    struct gt_finding finding = findings_at_site(id, kernel->time.rank, kernel->time.kernel,
-                                                 limit->stage, saturate(limit->waited_ns));
-    if (limit->was_replayed) {
-        report_replayed(snapshot, kernel, finding);
-        return;
-    }
-
-    finding.advice = "Try a deeper queue. If the stage only issues asynchronous copies, their "
-                     "latency or bandwidth may be the limit instead, which this trace cannot show.";
-    findings_add(snapshot, finding,
-                 "Every role of %.60s waits, and even its busiest lane does for %.0f%% of the "
-                 "time. So no stage alone is the limit, and a queue between its roles, such as the "
-                 "one after %.60s, is probably too shallow.",
-                 kernel_name(kernel), percent_of_kernel(kernel, limit->waited_ns), limit->stage);
 }

@@ -4,8 +4,13 @@
  * what limits the kernel, until a change makes some other lane the busiest. */
 #include "analysis/limit/limit.h"
 
+#include "base/phrase.h"
+
 /* A stage is large if it has this share of the work of the kernel, or of its busiest lane. */
 static const double LARGE = 0.05;
+
+/* Gains that differ by less than this share of the kernel's time are as good as each other. */
+static const double TIE = 0.02;
 
 /* A producer that works for less than this share of its time may only be issuing copies. */
 static const double ONLY_ISSUES = 0.25;
@@ -61,13 +66,6 @@ static void estimate(gt_snapshot *snapshot, struct kernel_row *kernel,
 {
     struct busiest after = find_busiest(kernel, stage->name, factor);
     double gain_ns = busiest_ns - after.work_ns;
-    const struct stage_row *serial = kernel_stage(kernel, kernel->limit.stage);
-    if (serial && serial->is_serial) {
-        double serial_ns = serial->path_ns / (stage == serial ? factor : 1);
-        gain_ns = serial->path_ns - MAX(serial_ns, after.work_ns);
-        after.stage = serial_ns > after.work_ns ? serial->name : after.stage;
-    }
-
     limit_add_what_if(
         snapshot, kernel,
         (struct gt_what_if){.site = stage->name,
@@ -75,28 +73,6 @@ static void estimate(gt_snapshot *snapshot, struct kernel_row *kernel,
                             .gain_ns = gain_ns < 0 ? -saturate(-gain_ns) : saturate(gain_ns),
                             .next_site = after.stage,
                             .at_most = kernel->time.wait_ns || kernel->time.idle_ns});
-}
-
-static void estimate_all(gt_snapshot *snapshot, struct kernel_row *kernel, double busiest_ns)
-{
-    vector_each (&kernel->stages, const struct stage_row, stage)
-        if (stage->site_class == GT_SITE_WORK &&
-            ((double)stage->self_ns >= LARGE * (double)kernel->time.work_ns ||
-             stage->path_ns >= LARGE * busiest_ns))
-            estimate(snapshot, kernel, stage, WHAT_IF_FACTOR, busiest_ns);
-
-    struct gt_what_if *advised = limit_choose(snapshot, kernel);
-    if (advised) {
-        advised->advised = true;
-        kernel->limit.advised = *advised;
-        kernel->limit.stage = advised->site;
-    }
-
-    EACH_REQUEST (&snapshot->requests, request) {
-        const struct stage_row *stage = kernel_stage(kernel, request->site);
-        if (stage && stage->site_class == GT_SITE_WORK)
-            estimate(snapshot, kernel, stage, request->factor, busiest_ns);
-    }
 }
 
 static size_t count_blocks(gt_snapshot *snapshot, const struct kernel_row *kernel)
@@ -110,32 +86,86 @@ static size_t count_blocks(gt_snapshot *snapshot, const struct kernel_row *kerne
     return MAX(count, 1);
 }
 
-/* A stage probably runs one at a time if the time of several lanes in it adds up to the length of
- * the run, in each block or in all. If that is so of several stages, it is taken for chance. */
-static struct stage_row *find_serial(gt_snapshot *snapshot, const struct kernel_row *kernel)
+/* Returns how long the stage would take if all lanes, or else those of each block, took turns at
+ * it. Returns 0 if they cannot have. The totals never show that they did: the sum of several lanes'
+ * times often comes near the length of the run by chance. */
+static double time_in_turns_ns(const struct kernel_row *kernel, const struct stage_row *stage,
+                               size_t blocks)
 {
-    const size_t ways[] = {1, count_blocks(snapshot, kernel)};
-    struct stage_row *serial = NULL;
-    double serial_ns = 0;
-    vector_each (&kernel->stages, struct stage_row, stage) {
-        for (size_t i = 0; i < COUNT_OF(ways) && stage->site_class == GT_SITE_WORK; i++) {
-            double ns = (double)stage->self_ns / (double)ways[i];
-            if (stage->lanes <= ways[i] || ns > 1.01 * kernel->limit.running_ns ||
-                ns < snapshot->thresholds.saturation * kernel->limit.running_ns)
-                continue;
-            if (serial && serial != stage)
-                return NULL;
+    const size_t ways[] = {1, blocks};
+    for (size_t i = 0; i < COUNT_OF(ways) && kernel->time.wait_ns; i++) {
+        double ns = (double)stage->self_ns / (double)ways[i];
+        if (stage->site_class == GT_SITE_WORK && stage->lanes > ways[i] &&
+            ns <= 1.01 * kernel->limit.running_ns)
+            return ns;
+    }
+    return 0;
+}
 
-            serial = stage;
-            serial_ns = ns;
-        }
+/* Returns a stage that would be the better one to speed up if lanes took turns at it, or NULL. */
+static const char *find_rival(gt_snapshot *snapshot, const struct kernel_row *kernel,
+                              const struct gt_what_if *best, double busiest_ns)
+{
+    size_t blocks = count_blocks(snapshot, kernel);
+    EACH_WHAT_IF (snapshot, kernel, other) {
+        double turns_ns = time_in_turns_ns(kernel, kernel_stage(kernel, other->site), blocks);
+        double after_best_ns = MAX(busiest_ns - (double)best->gain_ns, turns_ns);
+        double after_other_ns = MAX(busiest_ns - (double)other->gain_ns, turns_ns / other->factor);
+        if (other != best && after_best_ns - after_other_ns > TIE * kernel->limit.running_ns)
+            return other->site;
+    }
+    return NULL;
+}
+
+static void advise(gt_snapshot *snapshot, struct kernel_row *kernel, double busiest_ns)
+{
+    struct gt_what_if *best = limit_choose(snapshot, kernel);
+    if (!best)
+        return;
+
+    const char *rival = find_rival(snapshot, kernel, best, busiest_ns);
+    if (rival) {
+        kernel->limit.no_estimate = snapshot_name(
+            snapshot, phrase_of("If lanes take turns at %.60s, speed that up first, and otherwise "
+                                "%.60s. To find out, record a short run with a span for each wait.",
+                                rival, best->site)
+                          .text);
+        return;
     }
 
-    if (serial) {
-        serial->path_ns = serial_ns;
-        serial->is_serial = true;
+    best->advised = true;
+    kernel->limit.advised = *best;
+    kernel->limit.stage = best->site;
+}
+
+static void estimate_all(gt_snapshot *snapshot, struct kernel_row *kernel, double busiest_ns)
+{
+    vector_each (&kernel->stages, const struct stage_row, stage)
+        if (stage->site_class == GT_SITE_WORK &&
+            ((double)stage->self_ns >= LARGE * (double)kernel->time.work_ns ||
+             stage->path_ns >= LARGE * busiest_ns))
+            estimate(snapshot, kernel, stage, WHAT_IF_FACTOR, busiest_ns);
+    advise(snapshot, kernel, busiest_ns);
+
+    EACH_REQUEST (&snapshot->requests, request) {
+        const struct stage_row *stage = kernel_stage(kernel, request->site);
+        if (stage && stage->site_class == GT_SITE_WORK)
+            estimate(snapshot, kernel, stage, request->factor, busiest_ns);
     }
-    return serial;
+}
+
+/* Returns the stage that would fill most of the run if lanes took turns at it, or NULL. */
+static const char *find_likely_turns(gt_snapshot *snapshot, const struct kernel_row *kernel)
+{
+    size_t blocks = count_blocks(snapshot, kernel);
+    const char *found = NULL;
+    double most_ns = snapshot->thresholds.saturation * kernel->limit.running_ns;
+    vector_each (&kernel->stages, const struct stage_row, stage) {
+        double ns = time_in_turns_ns(kernel, stage, blocks);
+        found = ns > most_ns ? stage->name : found;
+        most_ns = MAX(most_ns, ns);
+    }
+    return found;
 }
 
 /* Roles that wait at the same site are at a barrier or in a task graph, and not at a queue. */
@@ -159,7 +189,7 @@ static double working_share(const struct gt_role_time *time)
 
 /* Every role waits. The totals do not say which is the producer. Of two roles, one that hardly
  * works is taken for it, and otherwise the role with the first lane. */
-static void blame_queue(const gt_snapshot *snapshot, struct kernel_row *kernel)
+static void name_producer(const gt_snapshot *snapshot, struct kernel_row *kernel)
 {
     if (!wait_at_own_sites(snapshot, kernel))
         return;
@@ -182,7 +212,7 @@ static void blame_queue(const gt_snapshot *snapshot, struct kernel_row *kernel)
 
     kernel->limit.stage = producer->main_stage;
     kernel->limit.kind =
-        working_share(&producer->time) < ONLY_ISSUES ? LIMIT_UNSEEN_COPIES : LIMIT_QUEUE;
+        working_share(&producer->time) < ONLY_ISSUES ? LIMIT_UNSEEN_COPIES : LIMIT_UNSEEN_WAITS;
 }
 
 static bool was_opened_once(struct lane_rows lane)
@@ -210,12 +240,9 @@ void limit_from_totals(gt_snapshot *snapshot, struct kernel_row *kernel,
         if (next->row.site_class == GT_SITE_WORK)
             kernel_stage(kernel, next->row.name)->path_ns = (double)next->row.self_ns;
 
-    const struct stage_row *serial = limit->is_saturated ? NULL : find_serial(snapshot, kernel);
-    if (serial) {
-        limit->stage = serial->name;
-        limit->is_saturated = true;
-    } else if (!limit->is_saturated) {
-        blame_queue(snapshot, kernel);
+    if (!limit->is_saturated) {
+        limit->may_take_turns = find_likely_turns(snapshot, kernel);
+        name_producer(snapshot, kernel);
     }
 
     double lifetime_ns = (double)(totals.last_ns - totals.first_ns);

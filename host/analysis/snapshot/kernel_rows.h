@@ -45,8 +45,9 @@ struct limit {
         LIMIT_UNKNOWN, /* the kernel has no spans of work */
         LIMIT_STAGE,
         LIMIT_QUEUE,
-        LIMIT_COPIES,       /* their bandwidth or their latency, as `advised` says */
-        LIMIT_UNSEEN_COPIES /* probably, but the trace does not show their time in flight */
+        LIMIT_COPIES,        /* their bandwidth or their latency, as `advised` says */
+        LIMIT_UNSEEN_COPIES, /* probably, but the trace does not show their time in flight */
+        LIMIT_UNSEEN_WAITS   /* every role waits, and the trace does not show for what */
     } kind;
     const char *stage; /* that limits the kernel, fills the queue or issues the copies */
 
@@ -64,10 +65,11 @@ struct limit {
     double latency_ns;  /* what that would be if copies did not queue for the bandwidth */
 
     /* From the totals. */
-    bool is_saturated;   /* a lane, or a stage that runs one at a time, is busy nearly throughout */
-    double waited_ns;    /* by the busiest lane */
-    bool is_traced_time; /* `running_ns` lacks much time between spans, which may be between
-                            launches */
+    bool is_saturated;          /* a lane is busy nearly throughout */
+    const char *may_take_turns; /* if none is: a stage that would fill the run in turns, or NULL */
+    double waited_ns;           /* by the busiest lane */
+    bool is_traced_time;        /* `running_ns` lacks much time between spans, which may be between
+                                   launches */
 };
 
 struct kernel_row {

@@ -146,6 +146,8 @@ static void mark_verdict(struct marking *marking, const struct gt_finding *findi
         advice ? gain_of(marking, (struct sim_change){named.site, named.change, 2}) : 0;
 
     struct score *score = &marking->score;
+    score->finding = finding ? finding->id : NULL;
+    score->has_advice = advice != NULL;
     score->verdict_right = !fault && gain >= score->best_gain - VERDICT_TOLERANCE;
     score->strict_right = !fault && strict_gain >= score->best_gain - VERDICT_TOLERANCE;
     double copy_gain = best_copy_gain(marking);

@@ -8,8 +8,10 @@
 
 /* Gains and errors are shares of the run. */
 struct score {
-    bool verdict_right; /* the named change gains the most, or within 2% of the run of that */
-    bool strict_right;  /* the same, if a named queue is only doubled */
+    bool verdict_right;  /* the named change gains the most, or within 2% of the run of that */
+    const char *finding; /* the id of the primary one, or NULL */
+    bool has_advice;
+    bool strict_right; /* the same, if a named queue is only doubled */
     bool copies_right; /* the same, if the copies' bandwidth and latency compete for the most too */
     bool estimates_right;   /* each is within 10%, and no stage that gains over 10% lacks one */
     struct sim_change best; /* of each stage halved and each queue doubled */
