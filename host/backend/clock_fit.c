@@ -13,7 +13,6 @@ static const double TIGHT = 20e-6;
 static const int64_t REFIT_NS = 10 * NS_PER_MS;
 static const int64_t SHORTEST_BASELINE_NS = NS_PER_S;
 static const int64_t LONGEST_BASELINE_NS = 64 * NS_PER_S;
-static const int64_t JUMP_NS = NS_PER_MS;
 static const double UNMEASURED_STEP_NS = 2048;
 
 void clock_fit_init(struct clock_fit *fit, double nominal_ns_per_tick, bool exact)
@@ -142,7 +141,7 @@ void clock_fit_echo(struct clock_fit *fit, int64_t ticks, int64_t beacon_ns, int
     int64_t miss_ns =
         MAX(lower.ns - latest(fit, fit->upper, ticks), earliest(fit, fit->lower, ticks) - upper.ns);
     if (miss_ns > 0) {
-        fit->resets += miss_ns > JUMP_NS;
+        fit->resets += miss_ns > CLOCK_JUMP_NS;
         restart(fit, lower, upper);
         return;
     }
@@ -153,6 +152,12 @@ void clock_fit_echo(struct clock_fit *fit, int64_t ticks, int64_t beacon_ns, int
     tighten_upper(fit, upper);
     refit_rate(fit, arrival_ns);
     recenter(fit);
+}
+
+void clock_fit_reset(struct clock_fit *fit, int64_t ticks, int64_t earliest_ns, int64_t latest_ns)
+{
+    fit->resets++;
+    restart(fit, (struct clock_point){ticks, earliest_ns}, (struct clock_point){ticks, latest_ns});
 }
 
 /* Any record might be a kernel's stray store, so one that contradicts the fit is ignored. */

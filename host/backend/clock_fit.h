@@ -6,7 +6,11 @@
 #ifndef BACKEND_CLOCK_FIT_H
 #define BACKEND_CLOCK_FIT_H
 
+#include "base/clock.h"
 #include "base/macros.h"
+
+/* A timestamp that misses the fit by more than this shows that the clock has jumped. */
+#define CLOCK_JUMP_NS NS_PER_MS
 
 struct clock_point {
     int64_t ticks;
@@ -38,6 +42,9 @@ void clock_fit_init(struct clock_fit *fit, double nominal_ns_per_tick, bool exac
 /* Adds an echo's bounds to a fit that is not exact, or a record's upper bound to any fit. */
 void clock_fit_echo(struct clock_fit *fit, int64_t ticks, int64_t beacon_ns, int64_t arrival_ns);
 void clock_fit_arrival(struct clock_fit *fit, int64_t ticks, int64_t arrival_ns);
+
+/* Counts a jump, and starts again from a timestamp that was taken between these times. */
+void clock_fit_reset(struct clock_fit *fit, int64_t ticks, int64_t earliest_ns, int64_t latest_ns);
 
 /* These two need a fit that has started. The first returns the mapping's point near a host time. */
 struct clock_point clock_fit_near(const struct clock_fit *fit, int64_t ns);

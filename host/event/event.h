@@ -168,6 +168,7 @@ enum trace_counter {
     COUNTER_NCCL_UNREPORTED, /* calls for which NCCL told of no collective */
     COUNTER_RCCL_BYPASSES,   /* members of communicators in which RCCL may use DDA */
     COUNTER_LATE_TAGGED_SPANS, /* of COUNTER_OVER_LIMIT: those whose operation had been passed on */
+    COUNTER_WIPED_CHUNKS, /* of COUNTER_IGNORED_EVENTS: those whose records cannot be counted */
     TRACE_COUNTERS
 };
 

@@ -37,7 +37,8 @@ const char *const counter_words[] = {"delivered",
                                      "nccl_captured",
                                      "nccl_unreported",
                                      "rccl_bypasses",
-                                     "late_tagged_spans"};
+                                     "late_tagged_spans",
+                                     "wiped_chunks"};
 
 const char *const level_words[] = {NULL, "trace", "debug", "info", "warning", "error", "critical"};
 

@@ -17,8 +17,9 @@ static const struct loss {
                                  "and GPUTAP_WHEN_FULL)"},
     {COUNTER_DROPPED_FROM_RINGS, COUNTER_DROPPED,
      "records of host threads dropped (see GPUTAP_HOST_RING_BYTES and GPUTAP_WHEN_FULL)"},
-    {COUNTER_INVALID, .meaning = "invalid records: a stray store, or a span whose start is no "
-                                 "GT_NOW or precedes a jump of the clock"},
+    {COUNTER_INVALID, .meaning =
+                          "invalid records: a stray store, or a span whose start is no "
+                          "GT_NOW, precedes a jump of the clock, or may be 104 days earlier"},
     {COUNTER_NCCL_UNTIMED, COUNTER_INVALID,
      "collectives have no time: NCCL gave none, or it may have been another collective's"},
     {COUNTER_UNCLAIMED,
@@ -48,6 +49,9 @@ static const struct loss {
      "calls for which NCCL reported no collective, as for symmetric kernels before 2.31"},
     {COUNTER_RCCL_BYPASSES, COUNTER_IGNORED_EVENTS,
      "ranks of communicators may lack RCCL's smaller collectives (RCCL_DDA_ENABLE=0 shows them)"},
+    {COUNTER_WIPED_CHUNKS, COUNTER_IGNORED_EVENTS,
+     "chunks of a tap's pool were overwritten by stray stores: each may have lost up to 512 more "
+     "records"},
     {COUNTER_OVERWRITTEN,
      .meaning = "old spans are in the statistics, but left the timeline at its size limit"},
 };

@@ -21,6 +21,7 @@ typedef struct gt_cycles {
 typedef struct gt_accumulator {
     gt_u64 total;
     gt_u32 turns;
+    gt_u32 wraps; /* of `turns`. Unlike a wider count, this costs a counted loop nothing. */
 } gt_accumulator;
 
 /* True in one thread of each warp or block, and in every CPU thread. */
@@ -109,7 +110,7 @@ GT_INLINE gt_cycles gt_cycles_now(void)
 
 GT_INLINE gt_accumulator gt_accumulator_empty(void)
 {
-    gt_accumulator empty = {0, 0};
+    gt_accumulator empty = {0, 0, 0};
     return empty;
 }
 
@@ -117,12 +118,13 @@ GT_INLINE void gt_accumulate(gt_accumulator *accumulator, gt_time start)
 {
     gt_keep_loop();
     accumulator->total += gt_timer_here() - start;
-    accumulator->turns++;
+    accumulator->wraps += ++accumulator->turns == 0;
 }
 
 GT_INLINE void gt_span_accumulated(struct gt_at at, gt_accumulator *accumulator)
 {
-    gt_put_accumulated(at.writer, at.site, accumulator->total, accumulator->turns);
+    gt_put_accumulated(at.writer, at.site, accumulator->total,
+                       (gt_u64)accumulator->wraps << 32 | accumulator->turns);
     *accumulator = gt_accumulator_empty();
 }
 

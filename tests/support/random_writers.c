@@ -160,7 +160,7 @@ static void write_accumulated(struct program *program)
     struct expected_event sum = new_event(program, EVENT_SPAN);
     sum.turns = 1 + below(1 << 20) + ((uint64_t)is_wide << 30);
     gt_accumulator accumulator = {(gt_u64)(simulation.now_ns - sum.latest_start_ns),
-                                  (gt_u32)sum.turns};
+                                  (gt_u32)sum.turns, 0};
     before_event(program, sum);
     GT_SPAN_ACCUMULATED(program->lane, sum.site, accumulator);
     after_event(program, is_wide ? 2 : 1);

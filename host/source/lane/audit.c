@@ -37,6 +37,27 @@ static bool awaits_slot(const struct lane *lane)
     return lane->witness && lane->slot < lane->witness;
 }
 
+static void count_wiped_chunk(struct lanes *lanes)
+{
+    lanes->decoders[0]->counters[COUNTER_IGNORED_EVENTS]++;
+    lanes->decoders[0]->counters[COUNTER_WIPED_CHUNKS]++;
+}
+
+/* A store that wipes the end of a lane's records leaves no witness. It shows only if it also hit a
+ * slot that was read before. The spans that were open may have ended there. */
+static void check_last_read(struct lanes *lanes, struct lane *lane)
+{
+    const struct gt_record *last = lane->slot - 1;
+    if (lane->is_wiped || last < lane->lost_before ||
+        last == pool_chunk(lanes->setup.pool, lane->use.chunk) ||
+        record_load(last, lane->use.lap, &(struct record){0}))
+        return;
+
+    lane->is_wiped = lane->has_lost = true;
+    lane_abandon_spans(lanes->decoders[0], lane, UINT64_MAX);
+    count_wiped_chunk(lanes);
+}
+
 static bool audit_lane(struct lanes *lanes, struct lane *lane)
 {
     struct decoder *decoder = lanes->decoders[0];
@@ -50,6 +71,8 @@ static bool audit_lane(struct lanes *lanes, struct lane *lane)
         lane->witness_audits = 0;
         if (lane->witness) /* a running writer may just have got there */
             drain_lane(decoder, lane, lanes->setup.pool->chunk_records);
+        else
+            check_last_read(lanes, lane);
     }
     return awaits_slot(lane);
 }
@@ -202,8 +225,10 @@ static bool audit_tickets(struct lanes *lanes)
         }
         if (audits >= WITNESS_AUDITS && tickets_read_header(tickets, ticket, &header))
             recover_chunk(lanes, ticket, header);
-        if (audits >= ORPHAN_AUDITS)
+        if (audits >= ORPHAN_AUDITS && !tickets_is_done(tickets, ticket)) {
+            count_wiped_chunk(lanes);
             tickets_finish(tickets, ticket, (struct chunk_use){.chunk = NONE});
+        }
         any_awaited |= !tickets_is_done(tickets, ticket);
     }
     return any_awaited;

@@ -1,20 +1,6 @@
 /* Reads what a tap's writers store outside their chunks: echoes, counts and a layout mismatch. */
 #include "source/lane/lane.h"
 
-/* A span from before the jump may have its two ends on different clocks. After a short jump back,
- * the old clock's starts look like new ones until the new clock has caught up. After a long one,
- * such a span ends before it starts, unless it is longer still. */
-static void distrust_earlier_spans(struct lanes *lanes, int64_t old_ticks, int64_t new_ticks)
-{
-    int64_t second_ticks = (int64_t)((double)NS_PER_S / lanes->clock.ns_per_tick);
-    lanes->first_start_ticks =
-        old_ticks - new_ticks <= second_ticks ? MAX(old_ticks, new_ticks) : new_ticks;
-    vector_each (&lanes->used, const struct used_lane, used) {
-        lane_abandon_spans(lanes->decoders[0], used->lane, UINT64_MAX);
-        self_time_reset(&used->lane->self_time, new_ticks, used->lane->index);
-    }
-}
-
 bool lanes_read_echo(struct lanes *lanes)
 {
     struct gt_record echo = record_load_halves(&pool_control(lanes->setup.pool)->echo);
@@ -40,7 +26,7 @@ bool lanes_read_echo(struct lanes *lanes)
     int64_t ticks = view_unwrap(&decoder->view, echo.second);
     clock_fit_echo(&lanes->clock, ticks, beacon_ns, now_ns);
     if (lanes->clock.resets != resets)
-        distrust_earlier_spans(lanes, decoder->view.origin.ticks, ticks);
+        lanes_distrust_earlier_spans(lanes, ticks);
     return true;
 }
 

@@ -7,6 +7,10 @@
 static const int64_t START_SLACK_NS = 3600 * NS_PER_S;
 /* Over this long, even a 1 us timer gives the cycle counter's rate to 0.1%. */
 static const int64_t CYCLE_BASELINE_NS = NS_PER_MS;
+/* Over this long, 53 bits of cycles might wrap at 8 GHz. */
+static const int64_t LONGEST_BASELINE_NS = GT_PAYLOAD_MASK / 8;
+
+static const int64_t WRAP = INT64_C(1) << GT_PAYLOAD_BITS;
 
 /* Fills in the event's site and time, and adds it to the batch. */
 static void add_event(struct decoder *decoder, struct lane *lane, uint32_t site, int64_t end_ticks,
@@ -92,7 +96,8 @@ static enum record_status take_span(struct decoder *decoder, struct lane *lane,
                                     const struct record *record, int64_t end_ticks)
 {
     int64_t start_ticks = end_ticks - (int64_t)((record->second - record->first) & GT_PAYLOAD_MASK);
-    if (!is_valid_start(decoder, start_ticks))
+    if (!is_valid_start(decoder, start_ticks) ||
+        lane_span_may_have_wrapped(lane, record->site, start_ticks, end_ticks, WRAP))
         return RECORD_INVALID;
 
     struct event span = span_of(decoder, lane, start_ticks, end_ticks, SELF_TIME_UNKNOWN);
@@ -114,9 +119,11 @@ static enum record_status take_accumulated(struct decoder *decoder, struct lane 
                                            const struct record *record, bool has_extra,
                                            int64_t ticks)
 {
-    uint64_t turns = has_extra ? lane->extra_narrow : record->first >> GT_TOTAL_BITS;
+    uint64_t turns =
+        has_extra ? lane->extra_wide << 32 | lane->extra_narrow : record->first >> GT_TOTAL_BITS;
     int64_t total_ticks = (int64_t)(has_extra ? record->first : (uint32_t)record->first);
-    if (turns == 0 || !is_valid_start(decoder, ticks - total_ticks))
+    bool is_too_great = has_extra && lane->extra_wide >= EVENT_MAX_TURNS >> 32;
+    if (turns == 0 || is_too_great || !is_valid_start(decoder, ticks - total_ticks))
         return RECORD_INVALID;
 
     struct claim *claim = &lane->claim;
@@ -135,33 +142,40 @@ static enum record_status take_accumulated(struct decoder *decoder, struct lane 
     return RECORD_DELIVERED;
 }
 
-/* The baseline is at least the span, so the error is under a timer step even for an early rate. */
-static void measure_cycle_rate(const struct decoder *decoder, struct claim *claim, uint64_t cycles,
+/* The baseline is at least the span, so the error is under a timer step even for an early rate.
+ * Returns false if the rate is not known. */
+static bool measure_cycle_rate(const struct decoder *decoder, struct claim *claim, uint64_t cycles,
                                int64_t ticks)
 {
     uint64_t baseline_cycles = (cycles - claim->anchor_cycles) & GT_PAYLOAD_MASK;
     int64_t baseline_ticks = ticks - claim->anchor_ticks;
-    bool long_enough = view_length_ns(&decoder->view, baseline_ticks) >= CYCLE_BASELINE_NS;
+    int64_t baseline_ns = view_length_ns(&decoder->view, baseline_ticks);
+    bool long_enough = baseline_ns >= CYCLE_BASELINE_NS;
+    bool may_have_wrapped = baseline_ns > LONGEST_BASELINE_NS;
 
-    if (baseline_cycles > 0 && baseline_ticks >= 0 && (long_enough || !claim->cycle_rate_settled))
+    if (baseline_cycles > 0 && baseline_ticks >= 0 && !may_have_wrapped &&
+        (long_enough || !claim->cycle_rate_settled))
         claim->ticks_per_cycle = (double)baseline_ticks / (double)baseline_cycles;
     if (long_enough) {
-        claim->cycle_rate_settled = true;
+        claim->cycle_rate_settled |= !may_have_wrapped;
         claim->anchor_cycles = cycles;
         claim->anchor_ticks = ticks;
     }
+    return claim->cycle_rate_settled || !may_have_wrapped;
 }
 
 static enum record_status take_cycle_span(struct decoder *decoder, struct lane *lane,
                                           const struct record *record, int64_t end_ticks)
 {
-    if (!lane->claim.opened_ticks)
+    if (!lane->claim.opened_ticks ||
+        !measure_cycle_rate(decoder, &lane->claim, lane->extra_wide, end_ticks))
         return RECORD_INVALID;
 
-    measure_cycle_rate(decoder, &lane->claim, lane->extra_wide, end_ticks);
     double length_ticks = (double)record->first * lane->claim.ticks_per_cycle;
     int64_t start_ticks = end_ticks - (int64_t)MIN(length_ticks, (double)GT_PAYLOAD_MASK);
-    if (!is_valid_start(decoder, start_ticks))
+    int64_t wrap_ticks = saturate((double)WRAP * MIN(lane->claim.ticks_per_cycle, 64));
+    if (!is_valid_start(decoder, start_ticks) ||
+        lane_span_may_have_wrapped(lane, record->site, start_ticks, end_ticks, wrap_ticks))
         return RECORD_INVALID;
 
     /* The end is only known to a timer step, so an overlap within one is not nesting. */
@@ -265,7 +279,11 @@ enum record_status lane_take_record(struct decoder *decoder, struct lane *lane,
     if ((paired_kinds >> record->kind & 1) && !has_extra)
         return RECORD_INVALID;
 
-    lane->has_extra = false;
+    enum record_status status = lane_check_stamp(decoder, lane, ticks);
+    lane->has_extra &= status == RECORD_REJECTED;
+    if (status != RECORD_DELIVERED)
+        return status;
+
     decoder->newest_ticks = ticks;
     if (lane->claim.track == NONE)
         lane_start_track(decoder, lane, ticks);

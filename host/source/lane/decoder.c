@@ -40,12 +40,16 @@ void decoder_set_time(struct decoder *decoder, int64_t now_ns)
     view->whole_ns = (uint32_t)(fixed_ns >> 32);
     view->fraction_ns = (uint32_t)fixed_ns;
 
-    double slack_ns =
-        (double)(STAMP_SLACK_NS + clock_fit_error_ns(&lanes->clock, view->origin.ticks));
+    int64_t error_ns = clock_fit_error_ns(&lanes->clock, view->origin.ticks);
+    double slack_ns = (double)(STAMP_SLACK_NS + error_ns);
     double age_ns = (double)(now_ns - lanes->opened_ns);
     view->half_batch_ticks = (int64_t)(HALF_BATCH_NS * 0.99 / ns_per_tick);
     view->first_start_ticks = lanes->clock.resets ? lanes->first_start_ticks : INT64_MIN;
     view->latest_ticks = view->origin.ticks + (int64_t)(slack_ns / ns_per_tick);
+    view->present_ticks =
+        lanes->clock.exact
+            ? view->latest_ticks
+            : view->origin.ticks + (int64_t)((double)(CLOCK_JUMP_NS + error_ns) / ns_per_tick);
     view->earliest_ticks = view->origin.ticks - (int64_t)((age_ns + slack_ns) / ns_per_tick);
 }
 

@@ -21,6 +21,7 @@ void lane_enter_chunk(struct lanes *lanes, struct lane *lane, struct chunk_use u
     lane->end = header + lanes->setup.pool->chunk_records;
     lane->lost_before = header;
     lane->witness = NULL;
+    lane->is_wiped = false;
     __atomic_store_n(&lanes->chunk_lanes[use.chunk], lane->index, __ATOMIC_RELAXED);
 }
 

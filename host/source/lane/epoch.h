@@ -14,6 +14,7 @@ struct clock_view {
     uint32_t fraction_ns;
     int64_t earliest_ticks; /* a stamp outside these two is a stray store */
     int64_t latest_ticks;
+    int64_t present_ticks; /* a valid stamp after this shows that the clock has jumped */
     int64_t
         first_start_ticks; /* a span that starts before this may lie across a jump of the clock */
     int64_t half_batch_ticks; /* a little less than HALF_BATCH_NS */

@@ -29,7 +29,7 @@ struct echo_status {
 /* Call this after each round. Returns whether to start the next one without sleeping. */
 bool echo_watch_update(struct echo_watch *watch, struct echo_status echo, int64_t now_ns);
 
-enum { LANE_MAX_DEPTH = 64, LANE_KNOWN_TRACKS = 4 };
+enum { LANE_MAX_DEPTH = 64, LANE_KNOWN_TRACKS = 4, LANE_LONG_SPANS = 8 };
 
 /* An open span. */
 struct frame {
@@ -72,6 +72,12 @@ struct known_track {
     uint32_t track;
 };
 
+/* A site's latest closed span of more than an epoch. */
+struct long_span {
+    int64_t end_ticks;
+    uint32_t site;
+};
+
 struct lane {
     struct gt_record *slot; /* the next to read */
     struct gt_record *end;  /* of its chunk */
@@ -91,10 +97,12 @@ struct lane {
     struct record place_record; /* awaits the claim's opening record; or all zeros */
     struct known_track known_tracks[LANE_KNOWN_TRACKS];
     uint32_t tracks_cached;
+    struct long_span long_spans[LANE_LONG_SPANS];
 
     /* A valid record that an audit found beyond `slot`, and the number of audits since. */
     const struct gt_record *witness;
     uint32_t witness_audits;
+    bool is_wiped; /* its present chunk has been counted as that */
 
     struct frame frames[LANE_MAX_DEPTH];
 };
@@ -154,6 +162,8 @@ struct decoder {
     struct clock_point arrival; /* the record seen soonest after its stamp; 0 ns for none */
     uint64_t max_taken;         /* from one lane */
     bool is_echo_due;
+    bool has_seen_jump;
+    int64_t jump_ticks; /* of the record that showed it */
 
     /* The batch. It is in `columns` until it has an event that they cannot hold. */
     size_t count;
@@ -183,11 +193,13 @@ struct lanes {
     int64_t next_audit_ns;
 
     struct clock_fit clock;
-    struct gt_record echo;     /* the latest that was given to the clock's fit */
-    int64_t first_start_ticks; /* as in clock_view, once the clock has jumped */
-    int64_t step_ticks;        /* the smallest timer step reported, or 0 */
+    struct gt_record echo;      /* the latest that was given to the clock's fit */
+    int64_t first_start_ticks;  /* as in clock_view, once the clock has jumped */
+    int64_t unsettled_until_ns; /* after a jump */
+    int64_t step_ticks;         /* the smallest timer step reported, or 0 */
     struct echo_watch echo_watch;
     int64_t opened_ns;
+    int64_t round_ns; /* when the latest round began */
 
     struct decoder *decoders[CREW_MAX_THREADS]; /* by thread; the first always exists */
 };
@@ -258,6 +270,18 @@ enum record_status {
 enum record_status lane_take_record(struct decoder *decoder, struct lane *lane,
                                     const struct record *record);
 void lane_start_track(struct decoder *decoder, struct lane *lane, int64_t ticks);
+
+/* stamps.c. lane_check_stamp rejects a record that shows a jump of the clock. Once the round has
+ * ended, lanes_follow_jump moves the clock's fit to that record, and returns true. */
+enum record_status lane_check_stamp(struct decoder *decoder, struct lane *lane, int64_t ticks);
+bool lanes_follow_jump(struct lanes *lanes, int64_t previous_round_ns);
+/* Call this before the first decoder's view has followed the jump. */
+void lanes_distrust_earlier_spans(struct lanes *lanes, int64_t new_ticks);
+/* Call this before a round. It acts if the host has been stopped for a whole wrap. */
+void lanes_distrust_unread(struct lanes *lanes, int64_t now_ns);
+/* Returns whether a closed span may really be `wrap_ticks` longer. */
+bool lane_span_may_have_wrapped(struct lane *lane, uint32_t site, int64_t start_ticks,
+                                int64_t end_ticks, int64_t wrap_ticks);
 
 /* control_records.c */
 enum record_status lane_take_control(struct decoder *decoder, struct lane *lane,

@@ -49,7 +49,7 @@ static void list_between_spans(struct source *source, struct vector *spans)
         const struct claim *claim = &used->lane->claim;
         struct instance silence = {
             .time_ns = now_ns, .place = claim->place, .site = NONE, .track = claim->track};
-        if (claim->track != NONE && !claim->depth && !claim->in_gap &&
+        if (claim->track != NONE && !claim->depth && !claim->in_gap && !used->lane->is_wiped &&
             lane_has_chunk(lanes, used->lane))
             vector_append(spans, &silence);
     }
@@ -110,7 +110,7 @@ gt_status lanes_open(const struct lanes_setup *setup, struct source **source)
 
     const struct backend_device *device = &setup->pool->device;
     clock_fit_init(&lanes->clock, device->ns_per_tick, device->backend->uses_host_clock);
-    lanes->opened_ns = setup->now_ns();
+    lanes->opened_ns = lanes->round_ns = setup->now_ns();
     decoder_set_time(lanes->decoders[0], lanes->opened_ns);
     tickets_publish_grant(&lanes->tickets, false);
 

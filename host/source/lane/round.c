@@ -250,6 +250,7 @@ enum pressure lanes_drain(struct source *source, bool thorough)
 {
     struct lanes *lanes = lanes_of(source);
     struct decoder *decoder = lanes->decoders[0];
+    lanes_distrust_unread(lanes, lanes->setup.now_ns());
     struct echo_status echo = {.arrived = lanes_read_echo(lanes)};
     find_new_lanes(lanes);
 
@@ -260,6 +261,10 @@ enum pressure lanes_drain(struct source *source, bool thorough)
     } else {
         poll_lanes(lanes, DRAIN_RECORDS);
     }
+    if (lanes_follow_jump(lanes, lanes->round_ns))
+        poll_lanes_and_mailboxes(lanes);
+    lanes->round_ns = start_ns;
+
     if (thorough && start_ns >= lanes->next_audit_ns) {
         lanes_audit(lanes);
         lanes->next_audit_ns = lanes->setup.now_ns() + LANES_AUDIT_NS;

@@ -309,7 +309,7 @@ static struct clock_view view_of_columns(struct decoder *decoder, int64_t ticks)
     }
     view.earliest_ticks = MAX(view.earliest_ticks, view.first_start_ticks);
     view.earliest_ticks = MAX(view.earliest_ticks, decoder->middle_ticks - view.half_batch_ticks);
-    view.latest_ticks = MIN(view.latest_ticks, decoder->middle_ticks + view.half_batch_ticks);
+    view.latest_ticks = MIN(view.present_ticks, decoder->middle_ticks + view.half_batch_ticks);
     return view;
 }
 

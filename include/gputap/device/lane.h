@@ -189,12 +189,13 @@ GT_INLINE void gt_put_counter(struct gt_writer *writer, gt_u32 site, gt_i64 valu
     gt_put_extended(writer, is_wide, kind, site, (gt_u64)value, (gt_u64)value, 0);
 }
 
-GT_INLINE void gt_put_accumulated(struct gt_writer *writer, gt_u32 site, gt_u64 total, gt_u32 turns)
+GT_INLINE void gt_put_accumulated(struct gt_writer *writer, gt_u32 site, gt_u64 total, gt_u64 turns)
 {
     bool is_wide = (total >> GT_TOTAL_BITS | turns >> (GT_PAYLOAD_BITS - GT_TOTAL_BITS)) != 0;
     if (turns)
         gt_put_extended(writer, is_wide, GT_RECORD_ACCUMULATED, site,
-                        is_wide ? total : (gt_u64)turns << GT_TOTAL_BITS | total, 0, turns);
+                        is_wide ? total : turns << GT_TOTAL_BITS | total,
+                        total >> GT_PAYLOAD_BITS << 32 | turns >> 32, (gt_u32)turns);
 }
 
 /* Roles and tags describe later spans, so they are written in skipped iterations too. */

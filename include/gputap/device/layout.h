@@ -74,7 +74,8 @@ enum gt_control_type {
 #define GT_PLACE_SM_SHIFT 40
 #define GT_NO_SM ((1u << (GT_PAYLOAD_BITS - GT_PLACE_SM_SHIFT)) - 1) /* for a CPU thread */
 
-/* An accumulated span is one record if its total fits this many bits, and its turns the rest. */
+/* An accumulated span is one record if its total fits this many bits, and its turns the rest.
+ * Otherwise its extra record's wide part has the total's top 11 bits, above the turns' top 32. */
 #define GT_TOTAL_BITS 32
 
 struct gt_record {

@@ -90,6 +90,18 @@ TEST(a_long_total_or_a_great_count_takes_a_second_record)
     }
 }
 
+TEST(a_count_goes_on_past_32_bits)
+{
+    gt_lane lane = open_rig(0);
+    gt_accumulator sum = GT_ACCUMULATOR();
+    sum.turns = UINT32_MAX - 1; /* so many turns would take the test a minute */
+    for (int step = 0; step < 2; step++)
+        turn(&sum, 100 * NS_PER_S);
+    GT_SPAN_ACCUMULATED(lane, MMA, sum);
+    assert_int_equal(row_of("mma")->count, UINT64_C(1) << 32);
+    assert_int_equal(row_of("mma")->total_ns, 200 * NS_PER_S);
+}
+
 enum epilogue { NO_EPILOGUE, BEFORE_THE_SUMS, AFTER_THE_SUMS, EPILOGUES };
 
 /* Each tile has 10 waits of 30 ns, 10 steps of 100 ns, and 70 ns of its own. */
@@ -189,6 +201,7 @@ int main(void)
         cmocka_unit_test_teardown(many_turns_are_one_record_with_their_count_and_total, close_rig),
         cmocka_unit_test_teardown(writing_starts_the_sum_afresh_and_no_turns_are_no_record,
                                   close_rig),
+        cmocka_unit_test_teardown(a_count_goes_on_past_32_bits, close_rig),
         cmocka_unit_test_teardown(a_long_total_or_a_great_count_takes_a_second_record, close_rig),
         cmocka_unit_test_teardown(two_sums_come_out_of_the_self_time_of_the_span_around_them,
                                   close_rig),

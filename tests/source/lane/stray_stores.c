@@ -86,6 +86,7 @@ TEST(a_corrupt_slot_is_counted_after_two_audits_with_a_witness)
     assert_int_equal(rig_counter(COUNTER_INVALID), 0);
     audit(1);
     assert_counts(2);
+    assert_int_equal(rig_counter(COUNTER_WIPED_CHUNKS), 0);
     assert_pool_goes_on();
 }
 
@@ -292,6 +293,36 @@ static void write_through_audits(int audits)
     }
 }
 
+static void assert_losses_are_covered(void)
+{
+    uint64_t counted = rig_counter(COUNTER_DELIVERED) + rig_counter(COUNTER_DROPPED) +
+                       rig_counter(COUNTER_INVALID);
+    assert_in_range(written, counted,
+                    counted + rig_counter(COUNTER_WIPED_CHUNKS) * rig.pool.chunk_records);
+}
+
+static void wipe_pool(void)
+{
+    memset(pool_chunk(&rig.pool, 0), 0,
+           (size_t)pool_chunk_count(&rig.pool) * rig.pool.chunk_records * GT_RECORD_BYTES);
+}
+
+TEST(a_wipe_that_leaves_no_witness_is_counted_and_leaves_no_span_open)
+{
+    open_rig(LANES, 256);
+    GT_BEGIN(lane, OUTER);
+    rig_drain();
+    write_spans(20);
+    GT_END(lane, OUTER);
+    written += 2;
+    wipe_pool();
+
+    audit(10);
+    assert_int_equal(rig_counter(COUNTER_WIPED_CHUNKS), 1);
+    assert_losses_are_covered();
+    assert_null(gt_snapshot_open(rig_snapshot(), 0));
+}
+
 /* No link or header is left to show that any ticket was taken, and the writer gets no more. */
 TEST(a_full_pool_that_is_wiped_goes_on)
 {
@@ -299,11 +330,11 @@ TEST(a_full_pool_that_is_wiped_goes_on)
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         open_rig(LANES, sizes[i]);
         write_spans(2 * (uint64_t)LANES * sizes[i]);
-        memset(pool_chunk(&rig.pool, 0), 0,
-               (size_t)pool_chunk_count(&rig.pool) * rig.pool.chunk_records * GT_RECORD_BYTES);
+        wipe_pool();
 
         write_through_audits(30);
         assert_true(rig_counter(COUNTER_INVALID) > 0);
+        assert_losses_are_covered();
         assert_pool_goes_on();
         rig_close();
     }
@@ -367,6 +398,8 @@ int main(void)
             a_ticket_with_neither_link_nor_header_is_given_up_and_a_late_link_is_still_followed,
             close_rig),
         cmocka_unit_test_teardown(a_chunk_that_the_host_missed_shows_nothing_of_the_use_before,
+                                  close_rig),
+        cmocka_unit_test_teardown(a_wipe_that_leaves_no_witness_is_counted_and_leaves_no_span_open,
                                   close_rig),
         cmocka_unit_test_teardown(a_full_pool_that_is_wiped_goes_on, close_rig),
         cmocka_unit_test_teardown(a_corrupt_grant_is_ignored_and_is_mended, close_rig),
