@@ -81,6 +81,12 @@ bool binding_is_possible(const char *name);
 GT_API void *gt_private_dlsym(void *handle, const char *name);
 void *wrapper_for(void *address);
 
+/* cupti.c: has gputap leave CUPTI to the program for good. */
+void make_way_for_cupti(void);
+
+/* static_cupti.c: call this with the program's own string, before it looks up cuDeviceGet. */
+void notice_static_cupti(const char *name);
+
 /* Writes the path of a file in the folder of the loaded object that has this address. */
 bool path_beside(const void *address, const char *file, char *path, size_t size);
 

@@ -2,7 +2,7 @@
 #include "preload/binding.h"
 #include "runtime/hooks.h"
 
-static const struct cupti_sharing *share(const struct binding *real, bool is_v2)
+static const struct cupti_sharing *share(void *library, bool is_alone)
 {
     static __typeof__(gt_private_share_cupti) *hook; /* atomic, like the next */
     static bool has_looked;
@@ -13,16 +13,21 @@ static const struct cupti_sharing *share(const struct binding *real, bool is_v2)
     }
 
     __typeof__(hook) found = __atomic_load_n(&hook, __ATOMIC_RELAXED);
-    return found && real->library ? found(real->library, is_v2, sizeof(struct cupti_sharing))
-                                  : NULL;
+    return found && (library || is_alone) ? found(library, is_alone, sizeof(struct cupti_sharing))
+                                          : NULL;
 }
 
-#define SHARE(identifier, arguments)                          \
-    const struct cupti_sharing *sharing = share(real, false); \
+void make_way_for_cupti(void)
+{
+    share(NULL, true);
+}
+
+#define SHARE(identifier, arguments)                                   \
+    const struct cupti_sharing *sharing = share(real->library, false); \
     return (sharing ? sharing->identifier : REAL(identifier))arguments;
 
 #define MAKE_WAY(identifier, arguments) \
-    share(real, true);                  \
+    make_way_for_cupti();               \
     return REAL(identifier) arguments;
 
 #define WRAP(name, parameters, arguments) \

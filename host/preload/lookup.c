@@ -108,6 +108,8 @@ static void *find_nothing(void *handle, const char *name)
 finder *choose_finder(void *handle, const char *name);
 __attribute__((used, visibility("hidden"))) finder *choose_finder(void *handle, const char *name)
 {
+    if (name && is_same(name, "cuDeviceGet"))
+        notice_static_cupti(name);
     if (handle == RTLD_NEXT || !wrapped_named(name))
         return next_finder();
     if (handle == RTLD_DEFAULT)

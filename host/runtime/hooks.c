@@ -24,10 +24,11 @@ void gt_private_start_cupti(void)
         pthread_once(&after_driver, runtime_end_at_exit);
 }
 
-const struct cupti_sharing *gt_private_share_cupti(void *library, bool is_v2, size_t sharing_size)
+const struct cupti_sharing *gt_private_share_cupti(void *library, bool is_alone,
+                                                   size_t sharing_size)
 {
     bool is_wanted = sharing_size == sizeof(struct cupti_sharing) && gt_private_wants("cuda");
-    const struct cupti_sharing *sharing = cupti_share(library, is_wanted, is_v2);
+    const struct cupti_sharing *sharing = cupti_share(library, is_wanted, is_alone);
     return sharing_size == sizeof *sharing ? sharing : NULL;
 }
 

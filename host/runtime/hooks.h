@@ -19,7 +19,7 @@ GT_API bool gt_private_start_nvtx(nvtx_get_exports *get_exports);
 GT_API void gt_private_nccl_profiler(struct nccl_profiler *profiler, int version);
 
 /* Precedes each call of the program's to CUPTI. Returns what to call instead, or NULL. */
-GT_API const struct cupti_sharing *gt_private_share_cupti(void *library, bool is_v2,
+GT_API const struct cupti_sharing *gt_private_share_cupti(void *library, bool is_alone,
                                                           size_t sharing_size);
 
 /* Gives the default tap to the module of a CUfunction or a CUkernel, if that asks for it. The

@@ -182,6 +182,16 @@ static void print_open_spans(void)
     gt_snapshot_free(snapshot);
 }
 
+/* It has a library with CUPTI linked into it make its first call. */
+static void use_static_cupti(void)
+{
+    void *address = dlsym(dlopen(getenv("TEST_STATIC"), RTLD_NOW), "profile");
+    void (*profile)(void);
+    EXPECT(address);
+    memcpy((void *)&profile, (const void *)&address, sizeof profile);
+    profile();
+}
+
 static void init(void)
 {
     EXPECT(gt_init(NULL) == GT_OK);
@@ -217,6 +227,7 @@ int main(int argc, char **argv)
                  {"unsubscribe", unsubscribe},
                  {"v2", subscribe_v2},
                  {"teardown", tear_down},
+                 {"static", use_static_cupti},
                  {"clock", register_clock},
                  {"buffers", register_buffers},
                  {"enable", enable},

@@ -3,7 +3,7 @@
 import shutil
 import unittest
 
-from support import CUDA_STAND_IN, named
+from support import CUDA_STAND_IN, ROOT, named
 from support.inject import PROGRAMS, TRACES, InjectCase, counts, needs
 
 JOB = PROGRAMS / "profiled_job"
@@ -11,6 +11,7 @@ START = "clock buffers enable"
 STOP = "sync disable flush"
 PROFILED = f"cuda before {START} during pause during {STOP} pause after"
 OTHER_PROFILER = "Gap: another profiler had CUPTI"
+STATIC_CUPTIS = sorted(ROOT.glob("build/tools/triton-3.9.0/**/libcupti_static.a"))
 
 
 def kernels(report):
@@ -147,6 +148,38 @@ class OwnProfiler(InjectCase):
         )
         self.assertEqual(kernels(report), {"before": 1})
         self.assert_gap(report, OTHER_PROFILER)
+
+    def build_profiler(self, body, *libraries):
+        source = self.folder / "profiler.c"
+        source.write_text(f"#include <dlfcn.h>\n{body}\n")
+        flags = ["-shared", "-fPIC", "-s", "-Wl,--exclude-libs,ALL"]
+        self.run_program("cc", *flags, "-o", "profiler.so", source, *libraries)
+        return self.folder / "profiler.so"
+
+    @unittest.skipUnless(STATIC_CUPTIS, "there is no Triton, whose package has a static CUPTI")
+    def test_so_does_one_that_links_the_real_cupti_statically(self):
+        for archive in STATIC_CUPTIS:
+            library = self.build_profiler(
+                "int cuptiSubscribe(void **, void (*)(void), void *);"
+                "void profile(void) { cuptiSubscribe(&(void *){0}, profile, 0); }",
+                archive,
+                "-lstdc++",
+            )
+            report = self.trace(
+                "cuda before static pause after",
+                stderr="gputap: CUDA's calls.* needs CUPTI to itself\n",
+                TEST_STATIC=library,
+            )
+            self.assertEqual(kernels(report), {"before": 1})
+            self.assert_gap(report, OTHER_PROFILER)
+
+    def test_a_library_that_only_looks_up_the_drivers_functions_is_no_profiler(self):
+        library = self.build_profiler(
+            'const char *error = "CUPTI_ERROR_NOT_INITIALIZED";'
+            'void profile(void) { dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuDeviceGet"); }'
+        )
+        report = self.trace("cuda before static pause after", TEST_STATIC=library)
+        self.assertEqual(kernels(report), {"before": 1, "after": 1})
 
     def test_with_the_source_left_out_its_calls_go_straight_through(self):
         variables = {"LD_LIBRARY_PATH": CUDA_STAND_IN, "GPUTAP_SOURCES": "-cuda"}

@@ -203,17 +203,17 @@ static void make_way(void)
     cupti_leave();
 }
 
-const struct cupti_sharing *cupti_share(void *library, bool is_wanted, bool is_v2)
+const struct cupti_sharing *cupti_share(void *library, bool is_wanted, bool is_alone)
 {
     if (__atomic_load_n(&is_forked, __ATOMIC_RELAXED))
         return NULL;
-    if (!is_v2 && __atomic_load_n(&shared_library, __ATOMIC_ACQUIRE) == library)
+    if (!is_alone && __atomic_load_n(&shared_library, __ATOMIC_ACQUIRE) == library)
         return &cupti_for_program;
     if (__atomic_load_n(&has_left, __ATOMIC_RELAXED))
         return NULL;
 
     cupti_lock();
-    bool shares = is_wanted && !is_v2 && is_ours(library);
+    bool shares = is_wanted && !is_alone && is_ours(library);
     if (shares)
         __atomic_store_n(&shared_library, library, __ATOMIC_RELEASE);
     else

@@ -18,7 +18,7 @@ void cupti_stop(void);
 /* Called before each call that the program makes to the CUPTI in `library`. Returns the functions
  * to call instead. If it cannot share, or must not try, it leaves CUPTI to the program for good,
  * and returns NULL. */
-const struct cupti_sharing *cupti_share(void *library, bool is_wanted, bool is_v2);
+const struct cupti_sharing *cupti_share(void *library, bool is_wanted, bool is_alone);
 
 /* For `gputap doctor`: the first finds the library, and the second starts and stops it. */
 gt_status cupti_load(void);

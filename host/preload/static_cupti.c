@@ -1,0 +1,42 @@
+/* Notices a CUPTI that is linked statically, whose calls cannot be wrapped.
+ *
+ * At its first call, CUPTI opens the driver and looks up cuDeviceGet, before it uses the driver in
+ * any other way. The name that it passes lies among its own strings, which stripping leaves. */
+#include <link.h>
+#include <string.h>
+
+#include "preload/binding.h"
+
+/* Every CUPTI from 12.0 to 13.4 has this within 41 kB of the name. Its clients do not, though some
+ * have the names of its errors. A linker may merge the name with an equal one further away. */
+static const char MARK[] = "NSYS_CONTROL_CUPTI_FEATURES";
+enum { REACH_BYTES = 4 << 20 };
+
+static bool has_mark_near(uintptr_t name, uintptr_t start, uintptr_t end)
+{
+    start = name - MIN(name - start, REACH_BYTES);
+    return memmem((const void *)start, MIN(end, name + REACH_BYTES) - start, MARK, sizeof MARK - 1);
+}
+
+/* Returns 1 for a static CUPTI, -1 for any other object that holds the name, and else 0. */
+static int visit(struct dl_phdr_info *object, size_t size, void *name)
+{
+    (void)size;
+    for (size_t i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &object->dlpi_phdr[i];
+        uintptr_t start = object->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || (uintptr_t)name - start >= segment->p_filesz)
+            continue;
+
+        bool is_shared = strstr(basename(object->dlpi_name), "libcupti");
+        return !is_shared && has_mark_near((uintptr_t)name, start, start + segment->p_filesz) ? 1
+                                                                                              : -1;
+    }
+    return 0;
+}
+
+void notice_static_cupti(const char *name)
+{
+    if (dl_iterate_phdr(visit, (void *)name) == 1)
+        make_way_for_cupti();
+}
