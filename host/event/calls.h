@@ -9,6 +9,9 @@
 /* A call's id is not 0, and is below this, where host spans' own ids start. */
 #define CALL_ID_LIMIT (UINT64_C(1) << 40)
 
+/* The source of the log entry which says that a call has reported a kernel's fault. */
+#define GPU_FAULT_SOURCE "gputap.gpu_fault"
+
 /* Returns GT_OPERATION_USER for a call that starts no work and waits for none. */
 gt_operation_type call_type(const char *name);
 

@@ -30,7 +30,9 @@ static void write_devices(const struct report *report)
             device->ordinal,
             device->timer_step_ns < 0 ? "unknown" : text_of_ns((double)device->timer_step_ns).text,
             text_of_ns((double)device->worst_clock_error_ns).text,
-            device->clock_resets ? "; it jumped, and the spans open then were left out" : "");
+            device->clock_resets
+                ? "; it jumped, and the spans open when that was seen were left out"
+                : "");
         if (report->top == 0 || shown++ < report->top || device->clock_resets)
             report_paragraph(report->out, 0, "Rank %" PRId64 ": %.200s%s", device->rank,
                              text_or_empty(device->name), clock.text);
@@ -98,7 +100,7 @@ static void write_findings(const struct report *report)
         }
 
         fprintf(report->out, "  %zu. %s (%s)", ++number, finding->id, finding->severity);
-        if (finding->cost_ns || !finding_has(finding, DOUBTS_TRACE))
+        if (finding->cost_ns || !finding_has(finding, DOUBTS_TRACE | IS_CRASH))
             fprintf(report->out,
                     finding_has(finding, DOUBTS_TRACE) ? ", hiding up to %s" : ", costing %s",
                     text_of_ns((double)finding->cost_ns).text);

@@ -111,7 +111,9 @@ void report_time_headline(const gt_snapshot *snapshot, FILE *out)
     if (doubt && finding_has(doubt, DOUBTS_TRACE))
         report_paragraph(out, 0, "%s: %s (see the first finding)",
                          doubt == first ? "No verdict" : "The trace is faulty", doubt->id);
-    if (first && !finding_has(first, DOUBTS_TRACE)) {
+    if (first && finding_has(first, IS_CRASH)) {
+        report_paragraph(out, 0, "The job has a fault: %s (see the first finding)", first->id);
+    } else if (first && !finding_has(first, DOUBTS_TRACE)) {
         struct phrase lane = phrase_if(first->lane >= 0, " on lane %" PRId64, first->lane);
         struct phrase where =
             phrase_if(first->kernel && first->site, "%s in %.40s,", lane.text, first->site);

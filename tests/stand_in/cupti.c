@@ -65,9 +65,12 @@ static void report_call(const struct traced_call *call, bool enters)
     if (!subscribed || which == MAX_CALLBACKS || !enabled[call->domain][which])
         return;
 
+    /* Only the tool is told of this error, so the program goes on. */
+    const char *error = getenv("STAND_IN_CUPTI_WAIT_ERROR");
+    int result = error && strstr(call->function, "Synchronize") ? (int)strtol(error, NULL, 10) : 0;
     CUpti_CallbackData data = {.callbackSite = enters ? CUPTI_API_ENTER : CUPTI_API_EXIT,
                                .functionName = call->function,
-                               .functionReturnValue = enters ? (void *)1 : &(int){0},
+                               .functionReturnValue = enters ? (void *)1 : &result,
                                .symbolName = call->kernel ? call->kernel : (const char *)1,
                                .correlationId = call->id};
     is_in_exit_callback = !enters;

@@ -25,9 +25,13 @@ struct cause {
     const char *advice;
 };
 
-static struct cause likely_cause(const struct profile_figures *figures)
+static struct cause likely_cause(const struct rank_row *rank)
 {
+    const struct profile_figures *figures = &rank->profile.figures;
     const struct missing_work *missing = &figures->missing;
+    if (findings_gpu_fault(rank))
+        return (struct cause){"A kernel faulted, and work that had not ended by then never did.",
+                              "Fix that fault first."};
     if (figures->trace_gaps_ns)
         return (struct cause){"The trace has gaps, in which the GPU's work was not being recorded.",
                               "The report's last section names the gaps. Record again without "
@@ -65,7 +69,7 @@ void incomplete_trace_on_rank(gt_snapshot *snapshot, const char *id, const struc
     if (!findings_lack_work(snapshot, rank))
         return;
 
-    struct cause cause = likely_cause(figures);
+    struct cause cause = likely_cause(rank);
     const char *part = missing->partial_graphs == missing->launches ? "some of "
                        : missing->partial_graphs                    ? "some or all of "
                                                                     : "";

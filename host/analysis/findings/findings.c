@@ -26,9 +26,9 @@ static const struct rule *rule_of(const struct gt_finding *finding)
     return &unknown;
 }
 
-bool finding_has(const struct gt_finding *finding, enum rule_trait trait)
+bool finding_has(const struct gt_finding *finding, unsigned traits)
 {
-    return rule_of(finding)->traits & trait;
+    return rule_of(finding)->traits & traits;
 }
 
 void findings_add(gt_snapshot *snapshot, struct gt_finding finding, const char *evidence, ...)

@@ -19,8 +19,8 @@ void findings_fold_ranks(gt_snapshot *snapshot, size_t first);
 /* Gives each finding its share of the run, sorts them by cost, and picks the primary bottleneck. */
 void findings_order(gt_snapshot *snapshot);
 
-/* Whether the finding's rule has this trait. */
-bool finding_has(const struct gt_finding *finding, enum rule_trait trait);
+/* Whether the finding's rule has this trait, or one of these. */
+bool finding_has(const struct gt_finding *finding, unsigned traits);
 
 /* Whether the finding is about a stage, and something else is known to limit the stage's kernel. */
 bool finding_is_beside_limit(const gt_snapshot *snapshot, const struct gt_finding *finding);
@@ -45,6 +45,9 @@ bool findings_path_is_hosts(const gt_snapshot *snapshot);
 
 /* How much of a rank's waiting the findings so far may explain. `kernel` is NULL for any. */
 double findings_waits_ns(const gt_snapshot *snapshot, int64_t rank, const char *kernel);
+
+/* Returns what the rank logged of a kernel's fault, or NULL. */
+const char *findings_gpu_fault(const struct rank_row *rank);
 
 /* These look up a snapshot's rows, and return NULL if there is none or `kernel` is NULL. */
 const struct kernel_row *findings_kernel(const gt_snapshot *snapshot, struct lane_rows lanes);

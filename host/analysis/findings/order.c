@@ -61,7 +61,8 @@ static int by_cost(const void *left, const void *right)
 {
     const struct gt_finding *a = left;
     const struct gt_finding *b = right;
-    return FIRST_OF(COMPARE(finding_has(b, DOUBTS_TRACE), finding_has(a, DOUBTS_TRACE)),
+    return FIRST_OF(COMPARE(finding_has(b, IS_CRASH), finding_has(a, IS_CRASH)),
+                    COMPARE(finding_has(b, DOUBTS_TRACE), finding_has(a, DOUBTS_TRACE)),
                     COMPARE(b->cost_ns, a->cost_ns), COMPARE(a->rank, b->rank),
                     text_compare(a->evidence, b->evidence));
 }

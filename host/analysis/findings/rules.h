@@ -23,8 +23,9 @@ enum rule_trait {
     STOPS_JOB = 1 << 2,      /* the doctor lists it; if critical, it is the primary bottleneck */
     IS_MISMATCH = 1 << 3,    /* the rank that it blames called something other than its peers */
     IS_REMAINDER = 1 << 4,   /* it is no fault, but where the rest of the time goes */
-    SLOWS_STAGE = 1 << 5, /* in a kernel, it matters only as far as its stage limits the kernel */
-    DOUBTS_TRACE = 1 << 6 /* it is a fault of the trace and not of the job, and is listed first */
+    SLOWS_STAGE = 1 << 5,  /* in a kernel, it matters only as far as its stage limits the kernel */
+    DOUBTS_TRACE = 1 << 6, /* it is a fault of the trace and not of the job, and is listed first */
+    IS_CRASH = 1 << 7      /* other faults may follow from it, so it is listed even before those */
 };
 
 /* A row is RULE(id, category, traits, checks). Rules run in this order, so one that explains
@@ -42,6 +43,7 @@ enum rule_trait {
          CHECK(across_ranks, collective_mismatch_across_ranks))                               \
     RULE("hang", "parallelism", EXPLAINS_WAITS | STOPS_JOB,                                   \
          CHECK(across_ranks, hang_across_ranks) CHECK(on_job, hang_in_open_spans))            \
+    RULE("gpu_fault", "runtime", STOPS_JOB | IS_CRASH, CHECK(on_rank, gpu_fault_on_rank))     \
     RULE("exposed_communication", "parallelism", 0,                                           \
          CHECK(on_rank, exposed_communication_on_rank))                                       \
     RULE("lane_imbalance", "parallelism", EXPLAINS_WAITS | SLOWS_STAGE,                       \

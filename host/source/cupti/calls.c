@@ -195,10 +195,8 @@ static void leave(struct stack *calls, const struct call_kind *kind, const struc
         return;
 
     int result = call->result ? *(const int *)call->result : 0;
-    if (result != 0) {
-        gt_span_set_int(frame->span, "result", result);
-        gt_span_fail(frame->span, NULL);
-    }
+    if (result != 0)
+        gpu_call_fail(frame->span, call->function, result);
     gt_span_end(frame->span);
 
     if (--calls->depth > 0)

@@ -11,6 +11,7 @@
 
 /* Begins a host span that is linked to the work with this id. End it with gt_span_end. */
 gt_span gpu_call_begin(const char *name, const char *category, gt_operation_type type, uint64_t id);
+void gpu_call_fail(gt_span span, const char *name, int result);
 
 /* Lists a kernel as open from its launch until its work is written or cancelled. Here and below,
  * its name may be mangled. Returns a lasting copy of the name, or NULL if it is not traced.

@@ -204,8 +204,7 @@ void hip_call_leave(struct hip_call *call, int result)
         describe_on_call(call, result != 0);
 
     if (result != 0) {
-        gt_span_set_int(call->span, "result", result);
-        gt_span_fail(call->span, NULL);
+        gpu_call_fail(call->span, call->function, result);
     } else if (call->action == HIP_WAITS) {
         hip_timings_note_wait();
     } else if (call->id && has_work(call) && !is_timed && !call->is_captured) {

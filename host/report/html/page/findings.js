@@ -13,7 +13,7 @@ const LOSSES = {
   ignored_events: "entries were not timed or not read",
 };
 
-const TRACE_FAULTS = ["incomplete_trace", "clock_mismatch"];
+const FAULTS = ["gpu_fault", "incomplete_trace", "clock_mismatch"];
 
 function jobName(report) {
   const files = [...new Set(report.ranks.map((rank) => rank.file).filter(Boolean))];
@@ -88,7 +88,7 @@ function findingRow(finding, isPrimary, limit) {
     h("div", {},
       h("div.bar", {}, h("h3", {}, titleText(finding.id)),
         h("span.severity", {}, finding.severity,
-          isPrimary && !TRACE_FAULTS.includes(finding.id) && " · primary bottleneck"),
+          isPrimary && !FAULTS.includes(finding.id) && " · primary bottleneck"),
         finding.category && h("span.chip", {}, finding.category), blamed),
       h("p", {}, finding.evidence), h("p.advice", {}, h("b", {}, "Try: "), finding.advice),
       isPrimary && limit &&
