@@ -101,7 +101,7 @@ function findingRow(finding, isPrimary, limit) {
 function findingsSection(report, limits) {
   const limit = limits.find(({headline}) => headline);
   const primary = report.findings.find((finding) => finding.id === report.bottleneck);
-  const weight = (finding) => 2 * TRACE_FAULTS.includes(finding.id) + (finding === primary);
+  const weight = (finding) => 2 * FAULTS.includes(finding.id) + (finding === primary);
   const ordered = [...report.findings].sort((a, b) => weight(b) - weight(a));
   const list = h("div.card.findings");
   const more =
