@@ -26,6 +26,8 @@ static bool add_lane(struct lanes *lanes, uint32_t index)
     }
 
     lane->index = index;
+    for (size_t i = 0; i < LANE_LONG_SPANS; i++)
+        lane->long_spans[i] = (struct long_span){INT64_MIN, NONE};
     lane_enter_chunk(lanes, lane, (struct chunk_use){index, GT_FIRST_LAP});
     lane_forget_claim(lanes->decoders[0], lane);
     lanes->by_index[index] = lane;

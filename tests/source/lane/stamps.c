@@ -57,6 +57,21 @@ TEST(a_closed_span_that_has_wrapped_is_counted_and_gets_no_duration)
     assert_int_equal(rig_event(1)->duration_ns, 110 * DAY_NS);
 }
 
+/* The host unwraps such a timer's stamps to negative numbers. */
+TEST(a_wrapped_span_is_found_whatever_the_timer_started_at)
+{
+    rig_open((struct rig_options){.pool = {2, 1 << 14, 0}, .ns_per_tick = 1});
+    simulation.first_ticks = GT_PAYLOAD_MASK / 4 * 3;
+    gt_lane lane = gt_lane_open(rig.device, true);
+    gt_time start = GT_NOW();
+    rig_drain();
+    pass_days(110);
+
+    GT_SPAN(lane, STAGE, start);
+    assert_int_equal(count_of("site 0"), 0);
+    assert_int_equal(rig_counter(COUNTER_INVALID), 1);
+}
+
 TEST(the_rate_of_cycles_is_not_measured_across_their_wrap)
 {
     gt_lane lane = open_rig(0);
@@ -155,6 +170,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_closed_span_that_has_wrapped_is_counted_and_gets_no_duration,
                                   close_rig),
+        cmocka_unit_test_teardown(a_wrapped_span_is_found_whatever_the_timer_started_at, close_rig),
         cmocka_unit_test_teardown(the_rate_of_cycles_is_not_measured_across_their_wrap, close_rig),
         cmocka_unit_test_teardown(a_lane_that_is_open_for_a_year_keeps_its_other_spans, close_rig),
         cmocka_unit_test_teardown(records_that_wait_for_a_whole_wrap_do_not_pass_for_new_ones,
