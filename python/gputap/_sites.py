@@ -1,8 +1,9 @@
 """The default tap, and numbers for sites and roles, for code that generates kernels."""
 
 import operator
+import os
 from ctypes import c_uint32
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 from ._library import (
     BACKENDS,
@@ -62,3 +63,28 @@ def register_role(name: str) -> int:
     number = c_uint32()
     check(gt.gt_register_role(c_text(name), number))
     return number.value
+
+
+class Site(NamedTuple):
+    """A site or a role, as a DSL describes it while it compiles a kernel."""
+
+    name: str
+    site_class: Literal["work", "wait"] = "work"
+    file: str | None = None
+    line: int = 0
+    bytes: int = 0
+    flops: int = 0
+    is_role: bool = False
+
+    def register(self) -> int:
+        """Its number in this process."""
+        if self.is_role:
+            return register_role(self.name)
+        place: dict[str, Any] = {"file": self.file, "line": self.line}
+        return register_site(
+            self.name, self.site_class, **place, bytes=self.bytes, flops=self.flops
+        )
+
+    def __str__(self) -> str:
+        place = f" ({os.path.basename(self.file)}:{self.line})" if self.file else ""
+        return f'"{self.name}"{place}'

@@ -10,7 +10,7 @@ import inspect
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 import cutlass
 from cutlass import cute
@@ -19,7 +19,7 @@ from cutlass._mlir.dialects import arith
 
 from .. import _shim
 from .._library import Error
-from .._sites import register_role, register_site
+from .._sites import Site
 
 WARP_THREADS = 32
 TAP_WORDS = 4
@@ -29,25 +29,6 @@ SITES = "gputap.sites"
 NAME = "gputap.name"
 LANE_THREADS = "gputap.lane_threads"
 SHIM_DIGEST = "gputap.shim"
-
-
-class Site(NamedTuple):
-    name: str
-    site_class: Literal["work", "wait"] = "work"
-    file: str | None = None
-    line: int = 0
-    bytes: int = 0
-    flops: int = 0
-    is_role: bool = False
-
-    def register(self) -> int:
-        """Its number in this process."""
-        if self.is_role:
-            return register_role(self.name)
-        place: dict[str, Any] = {"file": self.file, "line": self.line}
-        return register_site(
-            self.name, self.site_class, **place, bytes=self.bytes, flops=self.flops
-        )
 
 
 def integer_type(bits: int) -> ir.Type:

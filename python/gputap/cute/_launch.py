@@ -14,8 +14,9 @@ from cutlass._mlir.dialects import arith, llvm, scf
 from cutlass.cutlass_dsl import extract_mlir_values
 
 from .._library import BACKENDS, SITE_CLASSES, SONAME, SiteOptions, c_path, c_text
+from .._sites import Site
 from ._fences import add_fences
-from ._kernel import NAME, SITES, TAP_WORDS, Kernel, Site, call, constant, find, integer_type
+from ._kernel import NAME, SITES, TAP_WORDS, Kernel, call, constant, find, integer_type
 
 CURRENT_DEVICE = 0
 STDERR = 2

@@ -9,7 +9,8 @@ from cutlass import Int32, Int64
 from cutlass._mlir import ir
 from cutlass.cute.typing import Int as Integer
 
-from ._kernel import WARP_THREADS, Kernel, Site
+from .._sites import Site
+from ._kernel import WARP_THREADS, Kernel
 from ._launch import finish_module
 
 MOST_THREADS = 1024

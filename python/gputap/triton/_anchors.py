@@ -10,8 +10,9 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from .._sites import Site
 from ._ir import Module, Op, Region
-from ._scopes import Site, read_marker
+from ._scopes import read_marker
 
 # Nothing is ever stored there: a kernel that still has this number at the end is not launched.
 ADDRESS = 0x67707574617000

@@ -60,7 +60,7 @@ def request_for(kernel: CompiledKernel, is_chosen: bool) -> Request:
     unnamed = max(map(len, parts)) if parts and not source.roles else 0
 
     numbers = Numbers(
-        sites=[register_site(**site._asdict()) for site in source.sites],
+        sites=[site.register() for site in source.sites],
         roles=[register_role(role) for role in source.roles],
         unnamed_roles=[register_role(f"partition {at}") for at in range(unnamed)],
         block=register_site("block"),

@@ -8,12 +8,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import quote, unquote
 
 import triton.language as tl
 import triton.runtime.jit
 
+from .._sites import Site
 from ._support import IS_KNOWN
 
 if TYPE_CHECKING:  # an unknown Triton may have moved them
@@ -21,23 +22,10 @@ if TYPE_CHECKING:  # an unknown Triton may have moved them
     from triton.language.semantic import TritonSemantic
 
 # Markers outlive this gputap in Triton's cache, so a change to their form needs a new number.
-MARKER = "gputap.scope1."
+MARKER = "gputap.scope2."
 PROTON = "triton.profiler.language"
 
 _marks_proton = ContextVar("marks_proton", default=False)
-
-
-class Site(NamedTuple):
-    name: str
-    site_class: Literal["work", "wait"] = "work"
-    file: str | None = None
-    line: int = 0
-    bytes: int = 0
-    flops: int = 0
-
-    def __str__(self) -> str:
-        place = f" ({os.path.basename(self.file)}:{self.line})" if self.file else ""
-        return f'"{self.name}"{place}'
 
 
 def read_marker(text: str) -> tuple[bool, Site] | None:
