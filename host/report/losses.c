@@ -50,8 +50,8 @@ static const struct loss {
     {COUNTER_RCCL_BYPASSES, COUNTER_IGNORED_EVENTS,
      "ranks of communicators may lack RCCL's smaller collectives (RCCL_DDA_ENABLE=0 shows them)"},
     {COUNTER_WIPED_CHUNKS, COUNTER_IGNORED_EVENTS,
-     "chunks of a tap's pool were overwritten by stray stores: each may have lost up to 512 more "
-     "records"},
+     "chunks of a tap's pool could not be read, after stray stores or a jump of the clock: each "
+     "may have lost up to 512 more records"},
     {COUNTER_OVERWRITTEN,
      .meaning = "old spans are in the statistics, but left the timeline at its size limit"},
 };

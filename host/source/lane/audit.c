@@ -13,12 +13,17 @@ enum {
     LONGEST_HOLE_TICKETS = 64
 };
 
+static bool has_time(const struct record *record)
+{
+    return record->kind < GT_RECORD_KINDS &&
+           (record->kind != GT_RECORD_CONTROL || control_has_time(record->site));
+}
+
 static bool is_witness(struct decoder *decoder, const struct gt_record *slot, uint32_t lap)
 {
     struct record record;
     int64_t ticks;
-    return record_load(slot, lap, &record) && record.kind < GT_RECORD_KINDS &&
-           (record.kind != GT_RECORD_CONTROL || control_has_time(record.site)) &&
+    return record_load(slot, lap, &record) && has_time(&record) &&
            decoder_validate_time(decoder, record.second, &ticks);
 }
 
@@ -43,19 +48,39 @@ static void count_wiped_chunk(struct lanes *lanes)
     lanes->decoders[0]->counters[COUNTER_WIPED_CHUNKS]++;
 }
 
-/* A store that wipes the end of a lane's records leaves no witness. It shows only if it also hit a
- * slot that was read before. The spans that were open may have ended there. */
-static void check_last_read(struct lanes *lanes, struct lane *lane)
+/* The spans that were open may have ended in what cannot be read. */
+static void give_up_on_chunk(struct lanes *lanes, struct lane *lane)
 {
-    const struct gt_record *last = lane->slot - 1;
-    if (lane->is_wiped || last < lane->lost_before ||
-        last == pool_chunk(lanes->setup.pool, lane->use.chunk) ||
-        record_load(last, lane->use.lap, &(struct record){0}))
-        return;
-
     lane->is_wiped = lane->has_lost = true;
     lane_abandon_spans(lanes->decoders[0], lane, UINT64_MAX);
     count_wiped_chunk(lanes);
+}
+
+/* A store that wipes the end of a lane's records leaves no witness. It shows only if it also hit a
+ * slot that was read before. */
+static void check_last_read(struct lanes *lanes, struct lane *lane)
+{
+    const struct gt_record *last = lane->slot - 1;
+    if (!lane->is_wiped && last >= lane->lost_before &&
+        last != pool_chunk(lanes->setup.pool, lane->use.chunk) &&
+        !record_load(last, lane->use.lap, &(struct record){0}))
+        give_up_on_chunk(lanes, lane);
+}
+
+bool lane_is_blocked(struct decoder *decoder, const struct lane *lane)
+{
+    struct record record;
+    int64_t ticks;
+    return lane->slot < lane->end && record_load(lane->slot, lane->use.lap, &record) &&
+           has_time(&record) && !decoder_validate_time(decoder, record.second, &ticks);
+}
+
+void lanes_count_blocked(struct lanes *lanes)
+{
+    vector_each (&lanes->used, const struct used_lane, used)
+        if (!used->lane->is_wiped && lane_has_chunk(lanes, used->lane) &&
+            lane_is_blocked(lanes->decoders[0], used->lane))
+            give_up_on_chunk(lanes, used->lane);
 }
 
 static bool audit_lane(struct lanes *lanes, struct lane *lane)

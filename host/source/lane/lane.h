@@ -246,6 +246,10 @@ void lanes_read_mailbox(struct lanes *lanes, struct lane *lane);
 
 /* audit.c: skips the slots that have long been missing. Returns whether any is still missing. */
 bool lanes_audit(struct lanes *lanes);
+/* A lane is blocked if its next record has arrived with an impossible time, as after a long jump of
+ * the clock. The second function is for when no echo or witness can come any more. */
+bool lane_is_blocked(struct decoder *decoder, const struct lane *lane);
+void lanes_count_blocked(struct lanes *lanes);
 
 /* drain.c: decodes up to about `max_records`, and returns how many it found. */
 uint64_t drain_lane(struct decoder *decoder, struct lane *lane, uint64_t max_records);

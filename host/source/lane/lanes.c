@@ -7,7 +7,13 @@
 static const int64_t LAST_AUDITS_APART_NS = 5 * NS_PER_MS;
 enum { LAST_AUDITS = 8 };
 
-/* Leaves out lanes that are in a gap or that the host has lost: their spans may have ended. */
+/* Otherwise the lane's spans may have ended, unknown to the host. */
+static bool is_up_to_date(struct lanes *lanes, const struct lane *lane)
+{
+    return !lane->claim.in_gap && lane_has_chunk(lanes, lane) &&
+           !lane_is_blocked(lanes->decoders[0], lane);
+}
+
 static void list_open(struct source *source, struct vector *spans)
 {
     struct lanes *lanes = lanes_of(source);
@@ -16,7 +22,7 @@ static void list_open(struct source *source, struct vector *spans)
 
     vector_each (&lanes->used, const struct used_lane, used) {
         const struct lane *lane = used->lane;
-        bool is_known = !lane->claim.in_gap && lane_has_chunk(lanes, lane);
+        bool is_known = lane->claim.depth && is_up_to_date(lanes, lane);
         for (uint32_t depth = 0; is_known && depth < lane->claim.depth; depth++) {
             const struct frame *frame = &lane->frames[depth];
             int64_t start_ns = view_time_ns(&decoder->view, frame->start_ticks);
@@ -49,8 +55,8 @@ static void list_between_spans(struct source *source, struct vector *spans)
         const struct claim *claim = &used->lane->claim;
         struct instance silence = {
             .time_ns = now_ns, .place = claim->place, .site = NONE, .track = claim->track};
-        if (claim->track != NONE && !claim->depth && !claim->in_gap && !used->lane->is_wiped &&
-            lane_has_chunk(lanes, used->lane))
+        if (claim->track != NONE && !claim->depth && !used->lane->is_wiped &&
+            is_up_to_date(lanes, used->lane))
             vector_append(spans, &silence);
     }
 }
@@ -124,6 +130,7 @@ void lanes_finish(struct source *source)
     lanes_drain(source, true);
     for (int audits = 0; audits < LAST_AUDITS && lanes_audit(lanes); audits++)
         clock_sleep_ns(LAST_AUDITS_APART_NS);
+    lanes_count_blocked(lanes);
     lanes_end_round(lanes);
 }
 

@@ -165,6 +165,22 @@ TEST(records_from_far_back_are_counted_and_leave_the_clock_alone)
     assert_int_equal(gt_snapshot_device(rig.snapshot, 0)->clock_resets, 0);
 }
 
+TEST(records_from_far_ahead_leave_no_span_open_and_are_counted_at_the_end)
+{
+    gt_lane lane = open_rig(1);
+    GT_BEGIN(lane, ACROSS);
+    assert_non_null(gt_snapshot_open(rig_snapshot(), 0));
+
+    simulation.first_ticks += (uint64_t)(60 * NS_PER_S);
+    GT_END(lane, ACROSS);
+    assert_null(gt_snapshot_open(rig_snapshot(), 0));
+
+    GT_CLOSE(lane);
+    lanes_finish(rig.lanes);
+    assert_int_equal(rig.events.count, 0);
+    assert_int_equal(rig_counter(COUNTER_WIPED_CHUNKS), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -176,6 +192,8 @@ int main(void)
         cmocka_unit_test_teardown(records_that_wait_for_a_whole_wrap_do_not_pass_for_new_ones,
                                   close_rig),
         cmocka_unit_test_teardown(a_slow_writers_records_show_a_jump, close_rig),
+        cmocka_unit_test_teardown(
+            records_from_far_ahead_leave_no_span_open_and_are_counted_at_the_end, close_rig),
         cmocka_unit_test_teardown(records_from_far_back_are_counted_and_leave_the_clock_alone,
                                   close_rig),
     };
