@@ -82,6 +82,7 @@ function findingRow(finding, isPrimary, limit) {
                    .filter((key) => finding[key] !== undefined)
                    .map((key) => clipped("span.chip", `${keyText(key)} ${finding[key]}`));
   const hasShare = finding.share !== undefined;
+  const hasCost = finding.cost_ns > 0 || !FAULTS.includes(finding.id);
 
   return h(isPrimary ? "article.finding.primary" : "article.finding",
     {style: `--tone:var(--${finding.severity})`},
@@ -94,7 +95,8 @@ function findingRow(finding, isPrimary, limit) {
       isPrimary && limit &&
         h("p.prediction", {}, limit.prediction, " ", h("a", {href: "#limits"}, "Details"))),
     h("div", {},
-      fact(timeText(finding.cost_ns), hasShare ? `${shareText(finding.share)} of the run` : "cost"),
+      hasCost && fact(timeText(finding.cost_ns),
+                   hasShare ? `${shareText(finding.share)} of the run` : "cost"),
       hasShare && h("div.meter", {}, h("i", {style: `width:${finding.share * 100}%`}))));
 }
 
