@@ -7,8 +7,9 @@
 
 #include "preload/binding.h"
 
-/* Every CUPTI from 12.0 to 13.4 has this within 41 kB of the name. Its clients do not, though some
- * have the names of its errors. A linker may merge the name with an equal one further away. */
+/* This string is undocumented. CUPTI 12.0, 12.8 and 13.4 have it within 41 kB of the name, but a
+ * linker may merge the name with an equal one further away. The names of CUPTI's errors would not
+ * do as a mark, because some of its clients have them too. */
 static const char MARK[] = "NSYS_CONTROL_CUPTI_FEATURES";
 enum { REACH_BYTES = 4 << 20 };
 

@@ -7,7 +7,8 @@
  *   STAND_IN_CUPTI_STARTS    subscribing starts the driver, which loads the injected library
  *   STAND_IN_CUPTI_UNTIMED   kernels whose names have this text get 0 for both times
  *   STAND_IN_CUPTI_SHARES    a buffer for few records is given back unused
- *   STAND_IN_CUPTI_WASTES    each record takes a whole buffer, however large */
+ *   STAND_IN_CUPTI_WASTES    each record takes a whole buffer, however large
+ *   STAND_IN_CUPTI_WAIT_ERROR  the tool is told that each wait returned this error */
 #ifndef STAND_IN_CUPTI_PARTS_H
 #define STAND_IN_CUPTI_PARTS_H
 

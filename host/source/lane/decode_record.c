@@ -173,6 +173,8 @@ static enum record_status take_cycle_span(struct decoder *decoder, struct lane *
 
     double length_ticks = (double)record->first * lane->claim.ticks_per_cycle;
     int64_t start_ticks = end_ticks - (int64_t)MIN(length_ticks, (double)GT_PAYLOAD_MASK);
+
+    /* No real cycle is this slow. The bound keeps a corrupt rate from overflowing a time. */
     int64_t wrap_ticks = saturate((double)WRAP * MIN(lane->claim.ticks_per_cycle, 64));
     if (!is_valid_start(decoder, start_ticks) ||
         lane_span_may_have_wrapped(lane, record->site, start_ticks, end_ticks, wrap_ticks))
@@ -280,7 +282,9 @@ enum record_status lane_take_record(struct decoder *decoder, struct lane *lane,
         return RECORD_INVALID;
 
     enum record_status status = lane_check_stamp(decoder, lane, ticks);
-    lane->has_extra &= status == RECORD_REJECTED;
+    if (status == RECORD_REJECTED)
+        return status;
+    lane->has_extra = false;
     if (status != RECORD_DELIVERED)
         return status;
 

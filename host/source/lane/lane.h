@@ -199,7 +199,7 @@ struct lanes {
     int64_t step_ticks;         /* the smallest timer step reported, or 0 */
     struct echo_watch echo_watch;
     int64_t opened_ns;
-    int64_t round_ns; /* when the latest round began */
+    int64_t round_ns; /* when the previous round began */
 
     struct decoder *decoders[CREW_MAX_THREADS]; /* by thread; the first always exists */
 };
@@ -278,7 +278,7 @@ void lane_start_track(struct decoder *decoder, struct lane *lane, int64_t ticks)
 /* stamps.c. lane_check_stamp rejects a record that shows a jump of the clock. Once the round has
  * ended, lanes_follow_jump moves the clock's fit to that record, and returns true. */
 enum record_status lane_check_stamp(struct decoder *decoder, struct lane *lane, int64_t ticks);
-bool lanes_follow_jump(struct lanes *lanes, int64_t previous_round_ns);
+bool lanes_follow_jump(struct lanes *lanes);
 /* Call this before the first decoder's view has followed the jump. */
 void lanes_distrust_earlier_spans(struct lanes *lanes, int64_t new_ticks);
 /* Call this before a round. It acts if the host has been stopped for a whole wrap. */

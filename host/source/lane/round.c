@@ -263,7 +263,7 @@ enum pressure lanes_drain(struct source *source, bool thorough)
     } else {
         poll_lanes(lanes, DRAIN_RECORDS);
     }
-    if (lanes_follow_jump(lanes, lanes->round_ns))
+    if (lanes_follow_jump(lanes))
         poll_lanes_and_mailboxes(lanes);
     lanes->round_ns = start_ns;
 

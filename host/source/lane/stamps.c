@@ -49,7 +49,7 @@ enum record_status lane_check_stamp(struct decoder *decoder, struct lane *lane, 
 
 /* The record was stamped between the previous round and now, unless it has waited to be read. Its
  * lane is then a busy one, and will soon correct the fit with an echo. */
-bool lanes_follow_jump(struct lanes *lanes, int64_t previous_round_ns)
+bool lanes_follow_jump(struct lanes *lanes)
 {
     const struct decoder *witness = NULL;
     for (size_t thread = 0; thread < CREW_MAX_THREADS && lanes->decoders[thread]; thread++) {
@@ -60,7 +60,7 @@ bool lanes_follow_jump(struct lanes *lanes, int64_t previous_round_ns)
         return false;
 
     int64_t now_ns = decoder_read_clock(lanes->decoders[0]);
-    clock_fit_reset(&lanes->clock, witness->jump_ticks, previous_round_ns - CLOCK_JUMP_NS, now_ns);
+    clock_fit_reset(&lanes->clock, witness->jump_ticks, lanes->round_ns - CLOCK_JUMP_NS, now_ns);
     lanes_distrust_earlier_spans(lanes, witness->jump_ticks);
     decoder_read_clock(lanes->decoders[0]);
     return true;
