@@ -14,7 +14,8 @@ enum {
     COMPRESSION_LEVEL = 1,
     OWN_BLOCK_BYTES = 256,
     BLOCK_HEADERS_BYTES = 256,
-    HIGH_DESCRIPTOR = 768
+    HIGH_DESCRIPTOR = 768,
+    MAX_LOSSES = 16 /* of the descriptor, in one write */
 };
 
 /* Moves the descriptor to a high number. A daemon closes them all, and then reuses the low ones. */
@@ -49,36 +50,48 @@ static bool leads_to(const struct gtap_output *output, int descriptor)
     return fstat(descriptor, &about) == 0 && gtap_output_is(output, &about);
 }
 
+/* The job may take the new descriptor's number at any moment, and it is then not ours to close. */
 static void open_again(struct gtap_output *output)
 {
-    int descriptor = output->path && S_ISREG(output->about.st_mode)
-                         ? open(output->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK)
-                         : -1;
-    if (descriptor >= 0 && leads_to(output, descriptor) &&
-        lseek(descriptor, 0, SEEK_END) == (off_t)output->written_bytes) {
+    struct stat about;
+    if (!output->path || !S_ISREG(output->about.st_mode) || stat(output->path, &about) != 0 ||
+        !gtap_output_is(output, &about))
+        return;
+
+    int descriptor = open(output->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    bool is_whole = leads_to(output, descriptor) &&
+                    lseek(descriptor, 0, SEEK_END) == (off_t)output->written_bytes;
+    if (!leads_to(output, descriptor))
+        return;
+
+    if (is_whole) {
         flock(descriptor, LOCK_EX | LOCK_NB);
         output->descriptor = move_high(descriptor);
-        return;
-    }
-
-    if (descriptor >= 0)
+    } else {
         close(descriptor);
-    output->error = EBADF;
+    }
 }
 
+/* The job may still be closing descriptors, so one that is lost again is not yet an error. */
 void gtap_output_write(struct gtap_output *output, const uint8_t *bytes, size_t size)
 {
-    if (!output->error && !leads_to(output, output->descriptor))
-        open_again(output);
-
-    while (size > 0 && !output->error) {
-        ssize_t done = write(output->descriptor, bytes, size);
-        if (done < 0 && errno != EINTR)
-            output->error = errno;
-        if (done > 0) {
-            bytes += done;
-            size -= (size_t)done;
-            output->written_bytes += (size_t)done;
+    for (int losses = 0; size > 0 && !output->error;) {
+        if (losses == MAX_LOSSES) {
+            output->error = EBADF;
+        } else if (!leads_to(output, output->descriptor)) {
+            losses++;
+            open_again(output);
+        } else {
+            ssize_t done = write(output->descriptor, bytes, size);
+            if (done >= 0) {
+                bytes += done;
+                size -= (size_t)done;
+                output->written_bytes += (size_t)done;
+            } else if (errno == EBADF) {
+                losses++;
+            } else if (errno != EINTR) {
+                output->error = errno;
+            }
         }
     }
 }
