@@ -14,7 +14,7 @@ PYTHON = [*dsls.PYTHON, HERE / "cute_on_stand_in.py"]
 class Cute(DslCase):
     def test_the_example_is_traced_with_no_host_code(self):
         example = ROOT / "examples/cute_pipeline.py"
-        done, report = self.trace(*PYTHON, example)
+        done, report = self.trace(*PYTHON, example, STAND_IN_ONE_WORKER="1")
         self.assertNotIn("Linking two modules", done.stderr)
 
         lines = example.read_text().splitlines()

@@ -199,7 +199,9 @@ static struct grid grid_of(const struct ptx_launch *launch)
     grid.block_warps = (grid.block_threads - 1) / WARP_THREADS + 1;
     uint64_t per_sm = (uint32_t)shape.threads_per_sm / WARP_THREADS / grid.block_warps;
     grid.seats = (uint32_t)MIN(grid.blocks, grid.sms * MIN(per_sm, MAX_BLOCKS_PER_SM));
-    grid.workers = MIN(grid.seats, MAX_WORKERS);
+
+    /* On one worker, resident blocks overlap in time however the CPU's threads are scheduled. */
+    grid.workers = getenv("STAND_IN_ONE_WORKER") ? 1 : MIN(grid.seats, MAX_WORKERS);
     return grid;
 }
 

@@ -27,9 +27,9 @@ class DslCase(Case):
             **variables,
         )
 
-    def trace(self, *command):
+    def trace(self, *command, **variables):
         """Returns what the program wrote, and the report."""
-        done = self.run_there(GPUTAP, "run", "-o", "job.gtap", "--", *command)
+        done = self.run_there(GPUTAP, "run", "-o", "job.gtap", "--", *command, **variables)
         report = self.report("job.gtap")
         self.assertEqual([report["loss"][kind] for kind in ("dropped", "invalid")], [0, 0])
         return done, report
