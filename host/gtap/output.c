@@ -59,6 +59,9 @@ static void open_again(struct gtap_output *output)
         return;
 
     int descriptor = open(output->path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return;
+
     bool is_whole = leads_to(output, descriptor) &&
                     lseek(descriptor, 0, SEEK_END) == (off_t)output->written_bytes;
     if (!leads_to(output, descriptor))

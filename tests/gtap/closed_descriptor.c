@@ -16,15 +16,19 @@ static int jobs_descriptor = -1;
 /* These two take the place of the C library's, to act as the job at the worst moment. */
 ssize_t write(int fd, const void *buf, size_t n)
 {
-    if (writes_to_spoil > 0 && writes_to_spoil--)
+    if (writes_to_spoil > 0) {
+        writes_to_spoil--;
         close(fd);
+    }
     return syscall(SYS_write, fd, buf, n);
 }
 
 off_t lseek(int fd, off_t offset, int whence)
 {
-    if (seeks_to_spoil > 0 && seeks_to_spoil--)
+    if (seeks_to_spoil > 0) {
+        seeks_to_spoil--;
         jobs_descriptor = dup2(STDERR_FILENO, fd);
+    }
     return syscall(SYS_lseek, fd, offset, whence);
 }
 
